@@ -47,7 +47,7 @@ start_postgres() {
 start_mariadb() {
 	local dir port
 	dir=$(server_folder mariadb) port=$(free_port)
-	echo "GRANT ALL ON *.* TO pivot@'127.0.0.1' IDENTIFIED BY '$password';" >"$dir/init.sql"
+	echo "GRANT ALL ON *.* TO pivot@'127.0.0.1' IDENTIFIED BY '$password' WITH GRANT OPTION;" >"$dir/init.sql"
 	"${unprivileged[@]}" mariadb-install-db --no-defaults --datadir="$dir/data" --skip-test-db --skip-name-resolve --innodb-log-file-size=8M >"$dir/log" 2>&1
 	"${unprivileged[@]}" /usr/sbin/mariadbd --no-defaults --datadir="$dir/data" --socket="$dir/socket" --bind-address=127.0.0.1 --port="$port" \
 		--skip-name-resolve --character-set-server=utf8mb4 --innodb-log-file-size=8M --innodb-flush-log-at-trx-commit=0 --init-file="$dir/init.sql" 2>>"$dir/log" &
@@ -67,6 +67,34 @@ load_foodmart() {
 		done
 		echo 'ANALYZE;'
 	} | psql -q -v ON_ERROR_STOP=1 "$PIVOT_TEST_POSTGRES"
+}
+
+# load_shop copies the sample's tables into a database "shop" on both servers, which ann may read.
+load_shop() {
+	local dir=$CI_SCRATCH/shop port=${PIVOT_TEST_MYSQL##*:}
+	local product='product (product text, category text, list_price decimal(8,2))'
+	local sales='sales (date date, country text, city text, channel text, product text, customer_id text,
+		units integer, revenue decimal(10,2), cost decimal(10,2))'
+	"$PIVOT" demo --dir "$dir" </dev/null >/dev/null
+	psql -q -v ON_ERROR_STOP=1 "$PIVOT_TEST_POSTGRES" <<-END
+		CREATE DATABASE shop;
+		CREATE USER ann PASSWORD 'secret' IN ROLE pg_read_all_data;
+		\c shop
+		CREATE TABLE $product;
+		CREATE TABLE $sales;
+		\copy product FROM '$dir/product.csv' CSV HEADER
+		\copy sales FROM '$dir/sales.csv' CSV HEADER
+		ALTER TABLE sales ADD updated_at timestamp DEFAULT now();
+	END
+	mariadb --no-defaults --local-infile -h 127.0.0.1 -P "${port%/}" -u pivot -p"$password" <<-END
+		CREATE DATABASE shop;
+		USE shop;
+		CREATE TABLE $product;
+		CREATE TABLE $sales;
+		LOAD DATA LOCAL INFILE '$dir/product.csv' INTO TABLE product FIELDS TERMINATED BY ',' IGNORE 1 LINES;
+		LOAD DATA LOCAL INFILE '$dir/sales.csv' INTO TABLE sales FIELDS TERMINATED BY ',' IGNORE 1 LINES;
+		GRANT SELECT ON shop.* TO ann@'127.0.0.1' IDENTIFIED BY 'secret';
+	END
 }
 
 # start_trino sets PIVOT_TEST_TRINO, to a server with the catalogs "memory" and, if

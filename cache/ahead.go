@@ -25,7 +25,7 @@ const (
 
 // readAhead adds wider needs, from which those of the batch can be derived.
 func (r *reading) readAhead() {
-	latency := r.cache.options.Latency()
+	latency := r.cache.distant.Latency()
 	if latency < slowLink {
 		return
 	}

@@ -11,13 +11,11 @@ package cache
 import (
 	"cmp"
 	"context"
-	"runtime/debug"
 	"sync"
 	"sync/atomic"
-	"time"
 
-	"github.com/pbnjay/memory"
-
+	"github.com/pivotkit/pivotkit/internal/remote"
+	"github.com/pivotkit/pivotkit/internal/sysmem"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -39,12 +37,6 @@ type Options struct {
 	// LargeLevel is the number of members from which a level is fetched page
 	// by page. A smaller one is fetched whole. Zero stands for 4096.
 	LargeLevel int
-	// Remote says that each fetch is a round trip, so the names of all small
-	// levels are fetched along with the first thing that is missing.
-	Remote bool
-	// Latency, if set, gives the time of a round trip to the source. From 10 ms
-	// on, a miss also fetches other members, the levels below and other measures.
-	Latency func() time.Duration
 	// Hold makes every snapshot one of the same version, until [Cache.Release].
 	Hold bool
 }
@@ -64,6 +56,7 @@ type Stats struct {
 // Cache is an [olap.Source] around another. It is safe for concurrent use.
 type Cache struct {
 	source  olap.Source
+	distant remote.Distant // the source, if each fetch is a round trip
 	options Options
 	store   *store
 	flights flights
@@ -76,22 +69,19 @@ type Cache struct {
 }
 
 // New returns an empty cache of source, which it closes when it is closed.
+//
+// If the source is a server, the names of all small levels are fetched along with
+// the first thing that is missing. Where a round trip takes 10 ms or more, a miss
+// also fetches other members, the levels below and other measures.
 func New(source olap.Source, o Options) *Cache {
 	o.LargeLevel = cmp.Or(o.LargeLevel, defaultLargeLevel)
-	return &Cache{source: source, options: o, store: newStore(sizeOrDefault(o.MaxBytes))}
-}
-
-// PercentOfMemory returns that share, in bytes, of the machine's memory, or of
-// the Go runtime's memory limit if that is less.
-func PercentOfMemory(percent int) int64 {
-	const assumed = 2 << 30 // where the system does not say
-	total := cmp.Or(int64(memory.TotalMemory()), assumed)
-	return min(total, debug.SetMemoryLimit(-1)) / 100 * int64(percent)
+	distant, _ := source.(remote.Distant)
+	return &Cache{source: source, distant: distant, options: o, store: newStore(sizeOrDefault(o.MaxBytes))}
 }
 
 func sizeOrDefault(maxBytes int64) int64 {
 	if maxBytes == 0 {
-		return PercentOfMemory(defaultPercent)
+		return sysmem.Percent(defaultPercent)
 	}
 	return maxBytes
 }

@@ -28,10 +28,30 @@ type rig struct {
 	source *olaptest.Source
 }
 
-func newRig(t testing.TB, o cache.Options) *rig {
+func newRig(t testing.TB, o cache.Options) *rig { return newRigAt(t, o, 0) }
+
+// server is a source at the end of a link.
+type server struct {
+	olap.Source
+	latency time.Duration
+}
+
+func (s server) Latency() time.Duration { return s.latency }
+
+const nearby, distant = time.Millisecond, 50 * time.Millisecond
+
+// at returns a source as a server, unless the latency is 0.
+func at(source olap.Source, latency time.Duration) olap.Source {
+	if latency == 0 {
+		return source
+	}
+	return server{source, latency}
+}
+
+func newRigAt(t testing.TB, o cache.Options, latency time.Duration) *rig {
 	db := olaptest.Random(1)
 	source := olaptest.NewSource(db)
-	r := &rig{cache.New(source, o), t, db, source}
+	r := &rig{cache.New(at(source, latency), o), t, db, source}
 	t.Cleanup(func() {
 		if err := r.Close(); err != nil || source.Open.Load() != 0 {
 			t.Errorf("closing gives %v and leaves %d snapshots open", err, source.Open.Load())
@@ -75,8 +95,8 @@ func (r *rig) fetches(want int64, requests ...olap.Request) olap.Reply {
 }
 
 func TestContract(t *testing.T) {
-	for i, o := range []cache.Options{{}, {MaxBytes: 1}, {MaxBytes: 8000}, {Transient: true}, {Remote: true, Hold: true, LargeLevel: 10}} {
-		t.Run(fmt.Sprintf("%+v", o), func(t *testing.T) { olaptest.Contract(t, newRig(t, o), uint64(i)) })
+	for i, o := range []cache.Options{{}, {MaxBytes: 1}, {MaxBytes: 8000}, {Transient: true}, {Hold: true, LargeLevel: 10}} {
+		t.Run(fmt.Sprintf("%+v", o), func(t *testing.T) { olaptest.Contract(t, newRigAt(t, o, time.Duration(i/4)*nearby), uint64(i)) })
 	}
 }
 
@@ -229,8 +249,8 @@ func TestLeastRecentlyUsedGoesFirst(t *testing.T) {
 }
 
 func TestSmallLevelsComeWhole(t *testing.T) {
-	for want, o := range map[int64]cache.Options{3: {LargeLevel: 1000}, 2: {}, 1: {Remote: true}} {
-		r := newRig(t, o)
+	for want, o := range map[int64]cache.Options{3: {LargeLevel: 1000}, 2: {}, 1: {}} {
+		r := newRigAt(t, o, map[int64]time.Duration{1: nearby}[want])
 		for _, p := range []olap.PageRequest{{Level: r.db.Level("Customer")}, {Level: r.db.Level("Customer"), Page: 1}, {}, {}} {
 			p.Field = olap.NameField
 			olaptest.Check(t, r.db, olaptest.Pin(t, r), olap.Batch{Pages: []olap.PageRequest{p}})
@@ -277,22 +297,20 @@ func TestEqualRequestsShareAFetch(t *testing.T) {
 	}
 }
 
-func distant() time.Duration { return 50 * time.Millisecond }
-
 func TestASlowLinkIsReadAhead(t *testing.T) {
-	r := newRig(t, cache.Options{Latency: distant})
+	r := newRigAt(t, cache.Options{}, distant)
 	r.fetches(1, r.request(of("Units", "Year"), r.term("Country", 0)))
 	r.fetches(0, r.request(of("Amount", "Month"), r.term("Year", 1), r.term("Country", 2)))
 	r.fetches(1, r.request(of("Buyers", "Year"), r.term("Country", 0)))
 	r.fetches(0, r.request(of("Buyers", "Year"), r.term("Country", 1)))
 
-	near := newRig(t, cache.Options{Latency: func() time.Duration { return time.Millisecond }})
+	near := newRigAt(t, cache.Options{}, nearby)
 	near.fetches(1, r.request(of("Units", "Year")))
 	near.fetches(1, r.request(of("Units", "Quarter")))
 }
 
 func TestAFailureInWhatWasReadAheadFailsNothing(t *testing.T) {
-	r := newRig(t, cache.Options{Latency: distant})
+	r := newRigAt(t, cache.Options{}, distant)
 	r.source.Before = func(_ context.Context, b olap.Batch) error {
 		if len(b.Slices[0].Measures) > 1 {
 			return olap.ErrOverflow
@@ -310,10 +328,7 @@ func TestRandomSessions(t *testing.T) {
 		random, db := olaptest.Rand(seed), olaptest.Random(seed)
 		source := olaptest.NewSource(db)
 		options := cache.Options{MaxBytes: []int64{0, 0, 30000}[seed%3]}
-		if seed%4 == 0 {
-			options.Latency = distant
-		}
-		c := cache.New(source, options)
+		c := cache.New(at(source, []time.Duration{distant, 0, 0, 0}[seed%4]), options)
 		ask := olaptest.Asker{Rand: random, Schema: db.Schema}
 		asked := []olap.Request{ask.Request()}
 		snaps, versions := []olap.Snapshot{olaptest.Pin(t, c)}, []*olaptest.Database{db}

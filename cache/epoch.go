@@ -18,7 +18,7 @@ type epoch struct {
 	ticket    int64
 	version   *olap.Version
 	schema    *olap.Schema
-	namesSent atomic.Bool // see Options.Remote
+	namesSent atomic.Bool // those of the small levels, by a server
 }
 
 func (c *Cache) epochOfLocked(s olap.Snapshot, ticket int64) *epoch {

@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"github.com/pivotkit/pivotkit/cache/internal/derive"
+	"github.com/pivotkit/pivotkit/internal/remote"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -103,8 +104,8 @@ func (r *reading) fetch(ctx context.Context) error {
 			if err := r.fly(ctx, own); err != nil {
 				return err
 			}
-		} else if r.cache.options.Remote {
-			olap.CountRoundTrip(ctx)
+		} else if r.cache.distant != nil {
+			remote.CountRoundTrip(ctx)
 		}
 		open = open[:0]
 		for n, fl := range others {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/pivotkit/pivotkit/cache/internal/derive"
+	"github.com/pivotkit/pivotkit/internal/rollup"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -57,7 +58,7 @@ func (r *reading) plan(want olap.Request, parts int) plan {
 		rest.Measures = slices.DeleteFunc(slices.Clone(want.Measures), func(m olap.MeasureID) bool {
 			return slices.Contains(recipe.Measures, m)
 		})
-		return both(known, r.plan(rest, parts-1), func(a, b *olap.Slice) (*olap.Slice, error) {
+		return both(known, r.plan(rest, parts-1), func(_ context.Context, a, b *olap.Slice) (*olap.Slice, error) {
 			if a.Rows != b.Rows {
 				return nil, fmt.Errorf("the facts changed within one version; refresh the cube: %w", olap.ErrVersionGone)
 			}
@@ -67,8 +68,8 @@ func (r *reading) plan(want olap.Request, parts int) plan {
 	}
 	for _, e := range kept {
 		if recipe, rest, ok := facts.Split(e.request, want); ok {
-			return both(r.derived(e, recipe), r.plan(rest, parts-1), func(a, b *olap.Slice) (*olap.Slice, error) {
-				return derive.Interleave(a, b), nil
+			return both(r.derived(e, recipe), r.plan(rest, parts-1), func(ctx context.Context, a, b *olap.Slice) (*olap.Slice, error) {
+				return rollup.Merge(ctx, r.schema, want, a, b)
 			})
 		}
 	}
@@ -110,7 +111,7 @@ func verb(recipe *derive.Recipe) string {
 }
 
 // both puts together a part that is kept and the rest, wherever that comes from.
-func both(known, rest plan, join func(a, b *olap.Slice) (*olap.Slice, error)) plan {
+func both(known, rest plan, join func(ctx context.Context, a, b *olap.Slice) (*olap.Slice, error)) plan {
 	return func(ctx context.Context) (answer, error) {
 		a, err := known(ctx)
 		if err != nil {
@@ -127,7 +128,7 @@ func both(known, rest plan, join func(a, b *olap.Slice) (*olap.Slice, error)) pl
 			a.origin, a.outcome = b.origin, partial
 		}
 		a.outcome = max(a.outcome, min(b.outcome, partial))
-		a.slice, err = join(a.slice, b.slice)
+		a.slice, err = join(ctx, a.slice, b.slice)
 		return a, err
 	}
 }
@@ -151,9 +152,9 @@ func (r *reading) fetched(want olap.Request) plan {
 
 // subsume finds the needs that can be derived from others. One is only ever
 // put under a need that is still to be fetched, so there is no cycle.
-func (r *reading) subsume() {
+func (r *reading) subsume(ctx context.Context) {
 	for i, n := range r.needs {
-		if n.slice == nil {
+		if n.slice == nil || ctx.Err() != nil {
 			continue
 		}
 		facts := derive.Facts{Schema: r.schema, Group: n.slice.Group}

@@ -1,6 +1,7 @@
 package cache
 
 import (
+	"cmp"
 	"context"
 	"iter"
 	"sync/atomic"
@@ -45,7 +46,7 @@ func (s *snapshot) Read(ctx context.Context, batch olap.Batch) (olap.Reply, erro
 	if err := s.usable(ctx); err != nil {
 		return olap.Reply{}, err
 	}
-	r := reading{snapshot: s, epoch: s.pin.epoch.number, schema: s.Schema(), ahead: s.cache.options.Latency != nil && !s.cache.options.Transient}
+	r := reading{snapshot: s, epoch: s.pin.epoch.number, schema: s.Schema(), ahead: s.cache.distant != nil && !s.cache.options.Transient}
 	reply, err := r.answer(ctx, batch)
 	if r.widened && mayBeForWidening(ctx, err) {
 		r = reading{snapshot: s, epoch: r.epoch, schema: r.schema}
@@ -67,12 +68,12 @@ func (r *reading) answer(ctx context.Context, batch olap.Batch) (olap.Reply, err
 		}
 	}
 	for i, request := range batch.Pages {
-		if err := r.page(request, &reply.Pages[i]); err != nil {
+		if err := cmp.Or(r.page(request, &reply.Pages[i]), ctx.Err()); err != nil {
 			return olap.Reply{}, err
 		}
 	}
 	for i, search := range batch.Searches {
-		if err := r.search(search, &reply.Found[i]); err != nil {
+		if err := cmp.Or(r.search(search, &reply.Found[i]), ctx.Err()); err != nil {
 			return olap.Reply{}, err
 		}
 	}
@@ -192,8 +193,10 @@ func (r *reading) finish(ctx context.Context) error {
 		if r.ahead {
 			r.readAhead()
 		}
-		r.subsume()
-		sendNames := r.cache.options.Remote && r.epoch > 0 && !r.pin.epoch.namesSent.Load()
+		if r.subsume(ctx); ctx.Err() != nil {
+			return ctx.Err()
+		}
+		sendNames := r.cache.distant != nil && r.epoch > 0 && !r.pin.epoch.namesSent.Load()
 		if sendNames {
 			r.smallLevels()
 		}
@@ -205,6 +208,9 @@ func (r *reading) finish(ctx context.Context) error {
 		}
 	}
 	for _, step := range r.then {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
 		if err := step(); err != nil {
 			return err
 		}

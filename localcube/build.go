@@ -55,8 +55,7 @@ type Report struct {
 	Skipped  int64
 	Changes  []Change
 	Warnings []string
-	Version  string // the file's version afterwards
-	Bytes    int64  // the file's size
+	Bytes    int64 // the file's size
 	Elapsed  time.Duration
 }
 
@@ -99,7 +98,7 @@ func reported(path string, work func() (*process.Report, error)) (*Report, error
 	}
 	report := &Report{
 		Read: done.Loaded + done.Rejected, Loaded: done.Loaded, Rejected: done.Rejected, Unknown: done.Unknown, Skipped: done.Skipped,
-		Warnings: done.Warnings, Version: done.Version, Elapsed: time.Since(start),
+		Warnings: done.Warnings, Elapsed: time.Since(start),
 	}
 	for _, change := range done.Changes {
 		report.Changes = append(report.Changes, Change(change))

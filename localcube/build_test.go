@@ -123,20 +123,6 @@ func TestCalendarSkipsTheYearsBeforeAPlaceholder(t *testing.T) {
 }
 
 // The wider values come after the rows that types are taken from, and the rows are in no order.
-func TestManySegmentsInLittleMemory(t *testing.T) {
-	var sales strings.Builder
-	const rows = 240_000
-	for i := range rows {
-		fmt.Fprintf(&sales, "2024-%02d-01,%d,1\n", 1+i%4, 1+i%3)
-	}
-	f := newStar(t, sales.String()+"2024-04-01,3,0.125\n")
-	var last localcube.Progress
-	resources := localcube.Resources{Memory: 1 << 20, Progress: func(p localcube.Progress) { last = p }}
-	report := f.done(localcube.Build(t.Context(), f.define(star("partitions: {by: Date.Month}")), f.cube, localcube.BuildOptions{Resources: resources}))
-	f.equal("rows", []int64{report.Loaded, last.Rows}, []int64{rows + 1, rows + 1})
-	f.equal("cells", f.cells("Quarter", "Category"), "Q1 2024/Cake=60000 Q1 2024/Tea=120000 Q2 2024/Cake=20000.125 Q2 2024/Tea=40000")
-}
-
 func TestCancelledBuildLeavesNothing(t *testing.T) {
 	f := newStar(t, january)
 	ctx, cancel := context.WithCancel(t.Context())

@@ -1,33 +1,43 @@
 package localcube
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
 
-	"github.com/pivotkit/pivotkit/localcube/definition"
+	"github.com/pivotkit/pivotkit/localcube/internal/process"
 	"github.com/pivotkit/pivotkit/localcube/internal/replica"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
+// Origin says what a cube file is a copy of.
+type Origin struct {
+	Connection string    // without its password
+	Selection  string    // what was asked for, in the saver's own notation
+	Covers     string    // which part this is, for people; "" for all
+	Time       time.Time // when the origin was read; zero stands for now
+}
+
 // Copy writes all that a snapshot shows as a cube file, which records where it
 // came from. If it fails or is cancelled, an earlier file at path stays as it
-// was. To save a part of a cube, and to refresh it, use a provider's connection.
-func Copy(ctx context.Context, from olap.Snapshot, path string, origin definition.Saved) error {
+// was. It reports no progress. To save a part of a cube, and to refresh it, use
+// a provider's connection.
+func Copy(ctx context.Context, from olap.Snapshot, path string, origin Origin, r Resources) error {
 	if origin.Time.IsZero() {
 		origin.Time = time.Now()
 	}
-	if err := replica.Write(ctx, from, path, origin); err != nil {
+	if err := replica.Write(ctx, from, path, replica.Origin(origin), replica.Options{Wait: r.Wait, Workers: r.MaxParallel, Memory: cmp.Or(r.Memory, process.DefaultMemory)}); err != nil {
 		return fmt.Errorf("write %s: %w", path, err)
 	}
 	return nil
 }
 
-// SavedFrom returns where a cube file was copied from, or nil if it was built from rows.
-func SavedFrom(path string) (*definition.Saved, error) {
-	saved, err := replica.ReadSaved(path)
+// OriginOf returns what a cube file was copied from, or nil if it was built from rows.
+func OriginOf(path string) (*Origin, error) {
+	origin, err := replica.ReadOrigin(path)
 	if err != nil {
 		return nil, fmt.Errorf("open %s: %w", path, err)
 	}
-	return saved, nil
+	return (*Origin)(origin), nil
 }

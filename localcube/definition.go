@@ -7,7 +7,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/pivotkit/pivotkit/localcube/definition"
@@ -25,12 +24,6 @@ type Definition = definition.Definition
 // maxDefinitionFile keeps a data file with the wrong ending from being parsed.
 // [ParseDefinition] takes any size.
 const maxDefinitionFile = 16 << 20
-
-// IsDefinition reports whether a path ends as a definition's does, rather than
-// as a data file's: in .yaml, .yml or .xml.
-func IsDefinition(path string) bool {
-	return slices.Contains([]string{".yaml", ".yml", ".xml"}, strings.ToLower(filepath.Ext(path)))
-}
 
 // ReadDefinition reads and checks a YAML definition or a Mondrian 3 schema of
 // up to 16 MiB. Its paths are relative to its folder, which is also its source

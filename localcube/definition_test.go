@@ -37,6 +37,21 @@ const smallSchema = `<Schema name="Shop">
   <UserDefinedFunction name="F" className="x.F"/>
 </Schema>`
 
+func inlineKind(kind, value string) string {
+	return `<InlineTable alias="kind"><ColumnDefs><ColumnDef name="id" type="` + kind + `"/></ColumnDefs>` +
+		`<Rows><Row><Value column="id">` + value + `</Value></Row></Rows></InlineTable>`
+}
+
+func TestAnInlineValueStaysTextInEveryDialect(t *testing.T) {
+	def, err := localcube.ParseDefinition("d.xml", []byte(strings.Replace(smallSchema, `<Table name="kind"/>`, inlineKind("String", `a\'b`), 1)))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if kind := def.Tables[0]; kind.SQL != `SELECT 'a\''b' AS "id"` || kind.Dialects["mysql"] != `SELECT 'a\\''b' AS "id"` {
+		t.Errorf("got %s and %v", kind.SQL, kind.Dialects)
+	}
+}
+
 func TestMistakesInADefinitionNameTheirLine(t *testing.T) {
 	for _, c := range []struct{ text, old, new, want string }{
 		{smallYAML, "sum:", "summ:", `d:9: a measure has no key "summ"; did you mean "sum"?`},
@@ -48,6 +63,7 @@ func TestMistakesInADefinitionNameTheirLine(t *testing.T) {
 		{smallYAML, "    measures:", "    calculated: [{name: X, mdx: 1 +}]\n    measures:", "d:8: "},
 		{smallSchema, `aggregator="sum"`, `aggregator="mode"`, `d:12: aggregator="mode" on <Measure> is none of`},
 		{smallSchema, `source="Item"`, `source="Iten"`, `d:11: `},
+		{smallSchema, `<Table name="kind"/>`, inlineKind("Numeric", "NaN"), `d:4: "NaN" is not a number`},
 		{smallSchema, "</Cube>", "</Cub>", "d:15: "},
 		{smallSchema, `name="Shop"`, `name="Shop" metamodelVersion="4.0"`, "d:1: this is a Mondrian 4 schema"},
 	} {

@@ -18,12 +18,13 @@ import (
 type folder struct {
 	*testing.T
 	dir, cube string
+	resources localcube.Resources // of build, refresh and process
 }
 
 // newFolder takes the names and the contents of files, in turn.
 func newFolder(t *testing.T, files ...string) *folder {
 	dir := t.TempDir()
-	f := &folder{t, dir, filepath.Join(dir, "test.cub")}
+	f := &folder{T: t, dir: dir, cube: filepath.Join(dir, "test.cub")}
 	for pair := range slices.Chunk(files, 2) {
 		f.write(pair[0], pair[1])
 	}
@@ -72,17 +73,17 @@ func (f *folder) done(report *localcube.Report, err error) *localcube.Report {
 
 func (f *folder) build(yaml string) *localcube.Report {
 	f.Helper()
-	return f.done(localcube.Build(f.Context(), f.define(yaml), f.cube, localcube.BuildOptions{}))
+	return f.done(localcube.Build(f.Context(), f.define(yaml), f.cube, localcube.BuildOptions{Resources: f.resources}))
 }
 
 func (f *folder) refresh() *localcube.Report {
 	f.Helper()
-	return f.done(localcube.Refresh(f.Context(), f.cube, localcube.ProcessOptions{}))
+	return f.done(localcube.Refresh(f.Context(), f.cube, localcube.ProcessOptions{Resources: f.resources}))
 }
 
 func (f *folder) process(kind localcube.ProcessType, object string) *localcube.Report {
 	f.Helper()
-	return f.done(f.try(localcube.ProcessOptions{}, localcube.Command{Type: kind, Object: object}))
+	return f.done(f.try(localcube.ProcessOptions{Resources: f.resources}, localcube.Command{Type: kind, Object: object}))
 }
 
 func (f *folder) try(o localcube.ProcessOptions, commands ...localcube.Command) (*localcube.Report, error) {

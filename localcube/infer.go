@@ -17,35 +17,24 @@ type InferOptions struct {
 	Read definition.Read
 	// Tables limits the search to some tables, sheets or files.
 	Tables []string
-	// SampleRows is the most rows to look at in each table. Zero stands for 200,000.
-	SampleRows int
 }
 
 // Infer proposes a definition for a data file, a folder of them or a database
 // URL. Dates become calendars and amounts measures, columns that nest become
-// hierarchies, and tables with matching keys a star. Its Warnings name the
-// columns that it leaves out.
+// hierarchies, and tables with matching keys a star. It looks at the first
+// 200,000 rows of each table. Its Warnings name the columns that it leaves out.
 func Infer(ctx context.Context, location string, o InferOptions) (*Definition, error) {
 	src, err := input.Open(ctx, location, input.Config{Options: o.Read})
 	if err != nil {
 		return nil, err
 	}
 	defer src.Close()
-	def, err := infer.Definition(ctx, src, infer.Options{Name: nameOfLocation(location), Tables: o.Tables, SampleRows: o.SampleRows})
+	def, err := infer.Definition(ctx, src, infer.Options{Name: nameOfLocation(location), Tables: o.Tables})
 	if err != nil {
 		return nil, err
 	}
 	def.Source, def.Read = location, o.Read
 	return def, nil
-}
-
-// Load returns the definition that a location holds, if [IsDefinition] says so,
-// and otherwise infers one for its data.
-func Load(ctx context.Context, location string, o InferOptions) (*Definition, error) {
-	if IsDefinition(location) {
-		return ReadDefinition(location)
-	}
-	return Infer(ctx, location, o)
 }
 
 // nameOfLocation returns the stem of a file, or the name of a folder or a database.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"time"
 
 	"github.com/pivotkit/pivotkit/localcube/definition"
 	"github.com/pivotkit/pivotkit/localcube/internal/catalog"
@@ -19,16 +18,10 @@ type FileInfo struct {
 	Bytes      int64 // the file's size
 	Version    *olap.Version
 	Schema     *olap.Schema
-	Definition *Definition // the recipe, without passwords
-	Dimensions []DimensionInfo
+	Definition *Definition // the recipe, without passwords; a copy has only a name
 	Partitions []PartitionInfo
-}
-
-// DimensionInfo describes a table of members, which may play several roles.
-type DimensionInfo struct {
-	Name      string
-	Processed bool
-	Rows      int
+	// Unprocessed names the dimensions that have yet to be read.
+	Unprocessed []string
 }
 
 // PartitionInfo describes a part of a measure group's facts.
@@ -37,7 +30,6 @@ type PartitionInfo struct {
 	Name         string // "" if it is not yet known which partitions the group has
 	Storage      definition.Storage
 	Processed    bool
-	Loaded       time.Time
 	Rows, Bytes  int64
 	Aggregations []AggregationInfo
 }
@@ -70,7 +62,9 @@ func Info(ctx context.Context, path string) (*FileInfo, error) {
 		return nil, fmt.Errorf("read %s: %w", path, err)
 	}
 	for _, o := range c.Origins {
-		info.Dimensions = append(info.Dimensions, DimensionInfo{Name: o.Name, Processed: o.Processed, Rows: o.Rows})
+		if !o.Processed {
+			info.Unprocessed = append(info.Unprocessed, o.Name)
+		}
 	}
 	for _, g := range c.Groups {
 		info.Partitions = append(info.Partitions, describePartitions(g)...)
@@ -81,7 +75,7 @@ func Info(ctx context.Context, path string) (*FileInfo, error) {
 func describePartitions(g *catalog.Group) (all []PartitionInfo) {
 	for _, p := range g.Partitions {
 		info := PartitionInfo{
-			Group: g.Name, Name: p.Name, Storage: p.Storage, Processed: p.Processed, Loaded: p.Time, Rows: p.Rows, Bytes: p.Bytes,
+			Group: g.Name, Name: p.Name, Storage: p.Storage, Processed: p.Processed, Rows: p.Rows, Bytes: p.Bytes,
 		}
 		for _, a := range p.Aggregations {
 			info.Aggregations = append(info.Aggregations, AggregationInfo{Name: a.Name, Rows: a.Rows, Bytes: a.Bytes})

@@ -159,6 +159,51 @@ func TestDropMergeAndWindow(t *testing.T) {
 	f.write("sales4.csv", header+"2024-04-01,1,1\n")
 	f.refresh()
 	f.equal("the window", f.partitions(), "Mar 2024:2, Apr 2024:1")
+
+	f.done(f.try(localcube.ProcessOptions{}, localcube.Command{Type: "merge", Object: "Sales/Apr 2024", Into: "Mar 2024"}))
+	f.write("sales5.csv", header+"2024-05-01,1,1\n")
+	f.equal("a window over a merged partition", f.refresh().Warnings,
+		"[the facts of Mar 2024 have left the window, though partition Sales/Mar 2024 stays with those that were merged]")
+	f.equal("what stays", f.cells("Month"), "Apr 2024=1 May 2024=1")
+}
+
+func TestRowsThatGoWithTheirFileAreReported(t *testing.T) {
+	merge := localcube.Command{Type: "merge", Object: "Sales/sales2.csv", Into: "sales1.csv"}
+	var f *folder
+	for _, c := range []struct{ partitions, name string }{{byMonth, "Jan 2024"}, {"partitions: {byFile: true}", "sales1.csv"}} {
+		f = newFolder(t, "product.csv", products, "sales1.csv", header+january, "sales2.csv", header+january, "late.txt", header+march)
+		if f.build(star(c.partitions)); c.partitions != byMonth {
+			f.done(f.try(localcube.ProcessOptions{}, merge))
+		}
+		f.check(os.Remove(filepath.Join(f.dir, "sales1.csv")))
+		want := []localcube.Change{{Kind: "partition", Object: "Sales/" + c.name, Action: "updated", Detail: "2 rows removed"}}
+		f.equal("a dry run", f.done(localcube.Refresh(t.Context(), f.cube, localcube.ProcessOptions{DryRun: true})).Changes, want)
+		f.equal("a refresh", f.refresh().Changes, want)
+	}
+	f.done(f.try(localcube.ProcessOptions{}, localcube.Command{Type: "add", Object: "Sales/sales1.csv", Table: definition.Table{From: "late.txt"}}))
+	f.equal("added to a partition whose own file is gone", f.partitions(), "sales1.csv:3")
+	_, err := f.try(localcube.ProcessOptions{}, merge)
+	f.fails(err, `was merged into "Sales/sales1.csv"`)
+}
+
+func TestDryRunNamesWhatARunChanges(t *testing.T) {
+	for _, partitions := range []string{byMonth, "partitions: {by: Date.Month, keep: 2}", "partitions: {byFile: true}", "partitions: {}"} {
+		f := newFolder(t, "product.csv", products, "sales1.csv", header+january+february, "sales2.csv", header+march)
+		f.build(star(partitions))
+		same := func(what string, run func(o localcube.ProcessOptions) (*localcube.Report, error)) {
+			foretold := changes(f.done(run(localcube.ProcessOptions{Affected: true, DryRun: true})))
+			f.equal(partitions+", "+what, foretold, changes(f.done(run(localcube.ProcessOptions{Affected: true}))))
+		}
+		for _, object := range []string{"", "Product", "Sales", "Sales/" + f.info().Partitions[0].Name} {
+			same("full on "+object, func(o localcube.ProcessOptions) (*localcube.Report, error) {
+				return f.try(o, localcube.Command{Type: "full", Object: object})
+			})
+		}
+		f.write("sales1.csv", header+february+february+january+january)
+		same("refresh", func(o localcube.ProcessOptions) (*localcube.Report, error) {
+			return localcube.Refresh(t.Context(), f.cube, o)
+		})
+	}
 }
 
 func TestFactOutsideItsSlice(t *testing.T) {
@@ -171,13 +216,62 @@ func TestFactOutsideItsSlice(t *testing.T) {
 	f.equal("cells", f.cells("Year"), "2024=7.75")
 }
 
-func TestSlicesOfOneTableOverlap(t *testing.T) {
-	f := newFolder(t, "product.csv", products, "sales1.csv", header+january+february)
-	for slice, warnings := range map[string]int{"[Q1 2024]": 1, "[Q1 2024].[Feb 2024]": 0} {
-		report := f.build(star(`partitions: {list: [{name: A, where: "day < '2024-02'", slice: ["[Date].[2024].[Q1 2024].[Jan 2024]"]},
-      {name: B, where: "day > '2024-02'", slice: ["[Date].[2024].` + slice + `"]}]}`))
-		f.equal("warnings under "+slice, len(report.Warnings), warnings)
+func TestNoRowIsInTwoPartitionsOfOneTable(t *testing.T) {
+	const early = `{name: A, where: "day <= '2024-02-20' -- late ones follow"`
+	for _, list := range []string{
+		early + `}, {name: B, where: "day >= '2024-02-20'"}`,
+		early + `, slice: ["[Date].[2024]"]}, {name: B, where: "day >= '2024-02-20'", slice: ["[Date].[2024].[Q1 2024]"]}`,
+		early + `}, {name: C, where: "day > '2025'"}, {name: B, where: "day >= '2024-02-20'"}`,
+	} {
+		f := newFolder(t, "product.csv", products, "sales1.csv", header+"2024-01-05,1,1\n2024-03-01,1,2\n")
+		yaml := star("partitions: {list: [" + list + "]}")
+		f.equal("warnings", len(f.build(yaml).Warnings), 0)
+		f.write("sales1.csv", header+"2024-01-05,1,1\n2024-03-01,1,2\n2024-02-20,1,4\n")
+		_, err := localcube.Refresh(t.Context(), f.cube, localcube.ProcessOptions{})
+		f.fails(err, "sales1.csv, line 4 is also in")
+		f.equal("cells", f.cells("Year"), "2024=3")
+		f.fails(f.buildError(yaml), "sales1.csv, line 4 is also in")
 	}
+	f := newFolder(t, "product.csv", products, "sales1.csv", header+january+february)
+	f.fails(f.buildError(star(`partitions: {list: [{name: All}, {name: Late, where: "day > '2024-02'"}]}`)), "would count twice")
+
+	f.write("sales1.csv", header+"2024-01-05,1,1\n2024-01-06,1,8,8\n2024-03-01,1,2\n")
+	f.build("badRows: {badValue: reject}\n" + star(`partitions: {list: [`+early+`}, {name: B, where: "day > '2024-02-20'"}]}`))
+	f.equal("cells beside a row of the wrong shape", f.cells("Year"), "2024=3")
+}
+
+func TestAnOverlapDoesNotHide(t *testing.T) {
+	f := newFolder(t, "s.csv", "city,code,amount\nOslo,1,1\nBergen,x,10\nRome,3,100\n")
+	cube := func(list string) string {
+		return `badRows: {badValue: reject}
+tables:
+  - {name: typed, from: s, columns: [{name: code, type: integer}]}
+  - {name: nulls, from: s, read: {nulls: [x]}}
+cubes:
+  - name: Sales
+    from: typed
+    partitions: {list: [` + list + `]}
+    dimensions: [{name: City, levels: [{name: City, column: city}]}]
+    measures: [{name: Amount, sum: amount}]`
+	}
+	const low, high = `{name: A, where: "amount <= 10"}`, `{name: B, where: "amount >= 10"`
+	for list, want := range map[string]string{
+		low + ", " + high + `}, {name: C, where: "code > 5"}`: "line 3 is also in",
+		low + ", " + high + `, from: nulls}`:                  "with other settings",
+		low + ", " + high + `, from: s.csv}`:                  "under another name",
+		low + ", " + high + `, from: "*.csv"}`:                "under another name",
+		low + ", " + high + `, source: "./"}`:                 "under another name",
+	} {
+		f.fails(f.buildError(cube(list)), want)
+	}
+
+	f.build(cube(low + `, {name: B, where: "amount > 10"}`))
+	moved := localcube.ProcessOptions{Definition: f.define(cube(`{name: A, where: "amount < 10"}, ` + high + "}"))}
+	a, b := localcube.Command{Type: "full", Object: "Sales/A"}, localcube.Command{Type: "full", Object: "Sales/B"}
+	_, err := f.try(moved, b)
+	f.fails(err, "A has rows of the same table from an earlier definition")
+	f.done(f.try(moved, b, a))
+	f.equal("cells", f.cells("City"), "Bergen=10 Oslo=1 Rome=100")
 }
 
 func TestAllOrNothingOrSeparately(t *testing.T) {
@@ -252,6 +346,8 @@ func TestWatermarks(t *testing.T) {
 		{"INSERT INTO sales(id, changed, day) VALUES (3, 3, '2024-02-02')", "Sales/Feb 2024 loaded", 3},
 	} {
 		exec(c.script)
+		foretold := f.done(localcube.Refresh(t.Context(), f.cube, localcube.ProcessOptions{DryRun: true}))
+		f.equal("a dry run after "+c.script, changes(foretold), strings.Replace(c.want, "Sales/Mar 2024 loaded", "Sales added to", 1))
 		report := f.refresh()
 		f.equal(c.script, []any{changes(report), report.Read + report.Skipped}, []any{c.want, c.read})
 	}
@@ -261,6 +357,12 @@ func TestWatermarks(t *testing.T) {
 	f.equal("cells", f.cells("Month"), "Jan 2024=2 Feb 2024=7 Mar 2024=2")
 	report := f.process("full", "Sales/Feb 2024")
 	f.equal("rows read for one partition", report.Read+report.Skipped, 3)
+
+	exec("INSERT INTO sales(id, changed, day) VALUES (15, 9, '2024-01-03'), (16, 10, '2024-02-03')")
+	f.equal("add to one partition", changes(f.process("add", "Sales/Feb 2024")), "Sales/Feb 2024 added to")
+	f.equal("add to it again", changes(f.process("add", "Sales/Feb 2024")), "")
+	f.equal("the refresh after it", changes(f.refresh()), "Sales/Jan 2024 added to")
+	f.equal("cells", f.cells("Month"), "Jan 2024=3 Feb 2024=8 Mar 2024=2")
 }
 
 // A database is asked for a partition's rows by the range of its keys, which a new fact may lie outside.

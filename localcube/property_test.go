@@ -180,6 +180,7 @@ func (h *history) command() string {
 		commands = append(commands, c)
 	}
 	o := localcube.ProcessOptions{Affected: h.IntN(2) == 0, Separately: h.IntN(4) == 0, DryRun: h.IntN(5) == 0, LazyAggregations: h.IntN(4) == 0}
+	o.Resources = h.resources
 	_, err := h.try(o, commands...)
 	if err != nil && (strings.Contains(err.Error(), "internal error") || strings.Contains(err.Error(), olap.ErrDamaged.Error())) {
 		h.Fatalf("%v: %v", commands, err)
@@ -218,7 +219,10 @@ func TestHistories(t *testing.T) {
 				defer h.db.Close()
 				from = "sales"
 			}
-			t.Log(scheme, policy)
+			if seed%2 == 1 { // all that can spill does
+				h.resources.Memory = 1
+			}
+			t.Log(scheme, policy, h.resources.Memory)
 			h.follow(fmt.Sprintf(shopDefinition, scheme.source, policy, from, scheme.partitions))
 		})
 	}
@@ -244,7 +248,7 @@ func (h *history) follow(yaml string) {
 		h.check(err)
 		h.answers(want)
 		before, wantTotal := h.info().Version.ID, h.cells()
-		if again := h.refresh(); len(again.Changes) > 0 || again.Version != before {
+		if again := h.refresh(); len(again.Changes) > 0 || h.info().Version.ID != before {
 			h.Fatalf("a second refresh changed the version, or: %s", changes(again))
 		}
 		h.Log(h.command())

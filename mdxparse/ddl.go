@@ -58,18 +58,15 @@ type InsertInto struct {
 	Cube    string
 	Targets []*Name  // as written, with any .KEY or .NAME; SKIPONECOLUMN is a bare name
 	Options []string // in upper case
-	Bind    []*Name
-	SQL     string // the rest of the statement, untouched, without its semicolon
+	SQL     string   // the rest of the statement, untouched, without its semicolon
 }
 
-// CreateGlobalCube copies part of a cube into a file, or with CREATE SESSION CUBE
-// into the connection.
+// CreateGlobalCube copies part of a cube into a file.
 type CreateGlobalCube struct {
 	Place
-	Session    bool
 	Name       string
-	Storage    string   // the file's path; "" in a session cube
-	From       []string // the source cubes; a global cube has one
+	Storage    string // the file's path
+	From       string // the cube to copy from
 	Measures   []*GlobalMeasure
 	Dimensions []*GlobalDimension
 }
@@ -85,31 +82,19 @@ type GlobalMeasure struct {
 // GlobalDimension is a DIMENSION of a [CreateGlobalCube].
 type GlobalDimension struct {
 	Place
-	Name              *Name // the cube, then a dimension or a hierarchy
-	NotRelatedToFacts bool
-	Hidden            bool
-	As                string
-	From              *Name // or nil
-	Levels            []*GlobalLevel
-	Groups            []*GlobalGroup
-	Members           []*Name
-	DefaultMember     Expr // or nil
+	Name          *Name // the cube, then a dimension or a hierarchy
+	Hidden        bool
+	As            string
+	Levels        []*GlobalLevel
+	Members       []*Name
+	DefaultMember Expr // or nil
 }
 
 // GlobalLevel is a LEVEL of a [GlobalDimension].
 type GlobalLevel struct {
 	Place
 	Name         *Name
-	Grouping     bool
 	As           string
 	Properties   []string
 	NoProperties bool
-}
-
-// GlobalGroup is a parent that a [GlobalDimension] adds.
-type GlobalGroup struct {
-	Place
-	Name    *Name
-	Members []*Name
-	Groups  []*GlobalGroup
 }

@@ -20,6 +20,11 @@ func fail(at olap.Span, format string, args ...any) {
 	panic(&olap.Error{Kind: olap.ErrSyntax, Span: at, Message: fmt.Sprintf(format, args...)})
 }
 
+// unsupported ends the parse at a token that starts something which pivotkit does not do.
+func unsupported(t *lexer.Token, message string) {
+	panic(&olap.Error{Kind: olap.ErrUnsupported, Span: span(t), Message: message})
+}
+
 // expected ends the parse at the next token, which may be one of words, misspelt.
 func (p parser) expected(what string, words ...string) { unexpected(p.Peek(), what, words) }
 
@@ -53,10 +58,6 @@ func describe(t *lexer.Token) string {
 	return line
 }
 
-func tooLong(limit int) error {
-	return &olap.Error{Kind: olap.ErrLimit, Message: fmt.Sprintf("the statement is longer than %d bytes; shorten it, or raise Max Statement Size", limit)}
-}
-
 // malformed explains a token that is unclosed or invalid.
 func malformed(t mdxlex.Token, at olap.Position) error {
 	r, size := utf8.DecodeRuneInString(t.Text)
@@ -77,7 +78,7 @@ func malformed(t mdxlex.Token, at olap.Position) error {
 	case r == ']':
 		message = "this ] closes nothing; inside a name, write it ]]"
 	}
-	return &olap.Error{Kind: olap.ErrSyntax, Span: olap.Span{Start: at, End: advance(at, t.Text[:size])}, Message: message}
+	return &olap.Error{Kind: olap.ErrSyntax, Span: olap.Span{Start: at, End: mdxlex.Advance(at, t.Text[:size])}, Message: message}
 }
 
 // explain ends the parse with participle's error, put in plain words. Its message
@@ -158,9 +159,7 @@ func inPlainWords(symbol string) string {
 	case "globalpartrule":
 		return "MEASURE or DIMENSION"
 	case "globalitemrule":
-		return "LEVEL, GROUP, MEMBER or DEFAULT_MEMBER"
-	case "groupitemrule":
-		return "MEMBER or GROUP"
+		return "LEVEL, MEMBER or DEFAULT_MEMBER"
 	case "(", ")", "=", ".", "*":
 		return `"` + symbol + `"`
 	}

@@ -18,7 +18,7 @@ func TestSyntaxErrors(t *testing.T) {
 		"SELECT a ON 0 b ON 1 FROM c":         "1:15: expected a comma before the next axis, but found b",
 		"SELECT a ON 0, FROM c":               "1:16: expected a set for the next axis, but found FROM",
 		"SELECT a ON colums FROM c":           "1:13: expected COLUMNS, ROWS, PAGES, SECTIONS, CHAPTERS or an axis number, but found colums; did you mean COLUMNS?",
-		"SELECT a ON 128 FROM c":              "1:13: expected an axis number from 0 to 127, but found 128",
+		"SELECT a ON 1.5 FROM c":              "1:13: expected an axis number from 0 to 127, but found 1.5",
 		"SELECT NON a ON 0 FROM c":            "1:12: expected EMPTY, but found a",
 		"SELECT NON EMPTY ON 0 FROM c":        "1:18: expected an expression, but found ON",
 		"SELECT {a, b ON 0 FROM c":            "1:14: expected a comma or the } that closes the { at 1:8, but found ON",
@@ -67,9 +67,20 @@ func TestSyntaxErrors(t *testing.T) {
 	}
 }
 
-func TestWritebackIsNamedAsUnsupported(t *testing.T) {
-	if _, err := Parse("UPDATE CUBE c SET (a) = 1"); !errors.Is(err, olap.ErrUnsupported) {
-		t.Errorf("got %v", err)
+func TestWhatIsUnsupportedIsNamed(t *testing.T) {
+	const global = "CREATE GLOBAL CUBE w STORAGE 'w.cub' FROM c (DIMENSION c.d "
+	for text, want := range map[string]string{
+		"UPDATE CUBE c SET (a) = 1":                     "UPDATE",
+		"CREATE SESSION CUBE s FROM a, b (MEASURE a.m)": "SESSION CUBE",
+		"INSERT INTO c (a) BIND (a) SELECT 1":           "BIND",
+		global + "NOT_RELATED_TO_FACTS HIDDEN)":         "NOT_RELATED_TO_FACTS",
+		global + "AS e FROM d)":                         "FROM",
+		global + "(LEVEL a GROUPING))":                  "groups",
+		global + "(LEVEL a, GROUP a.x (MEMBER d.u)))":   "groups",
+	} {
+		if _, err := Parse(text); !errors.Is(err, olap.ErrUnsupported) || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v", text, err)
+		}
 	}
 }
 
@@ -92,7 +103,7 @@ var shapes = []struct {
 	{"not", "Terms", func(n int) string { return "THIS = " + strings.Repeat("NOT ", n) + "1" }},
 	{"methods", "Terms", func(n int) string { return "THIS = f()" + strings.Repeat(".Parent", n) }},
 	{"list", "Tokens", func(n int) string { return "SELECT {a" + strings.Repeat(", [Geo].[Oslo]", 4*n) + "} ON 0 FROM c" }},
-	{"members", "Size", func(n int) string {
+	{"members", "Statement Size", func(n int) string {
 		return "WITH" + strings.Repeat(" MEMBER m AS 1 /*"+strings.Repeat(" ", 200)+"*/", n) + "SELECT FROM c"
 	}},
 }
@@ -103,7 +114,7 @@ func TestLimits(t *testing.T) {
 		if _, err := Parse(shape.text(5000)); err != nil {
 			t.Errorf("%s within the defaults: %v", shape.name, err)
 		}
-		if _, err := small.Parse(shape.text(200)); !errors.Is(err, olap.ErrLimit) || !strings.Contains(err.Error(), shape.limit) {
+		if _, err := small.Parse(shape.text(200)); !errors.Is(err, olap.ErrLimit) || !strings.Contains(err.Error(), "raise Max "+shape.limit) {
 			t.Errorf("%s: got %v, want the %s limit", shape.name, err, shape.limit)
 		}
 	}

@@ -1,12 +1,15 @@
 package mdxparse
 
 import (
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/alecthomas/participle/v2"
 	"github.com/alecthomas/participle/v2/lexer"
+
+	"github.com/pivotkit/pivotkit/olap"
 )
 
 // The statements are participle grammars. A type named ...Rule is a production,
@@ -158,8 +161,11 @@ func (l *axisLeaf) Parse(tokens *lexer.PeekingLexer) error {
 		return participle.NextMatch
 	}
 	var count countLeaf
-	if t := p.Peek(); count.Parse(tokens) != nil || count.n > lastAxis {
+	if t := p.Peek(); count.Parse(tokens) != nil {
 		unexpected(t, "an axis number from 0 to "+strconv.Itoa(lastAxis), nil)
+	} else if count.n > lastAxis {
+		panic(&olap.Error{Kind: olap.ErrLimit, Span: span(t),
+			Message: fmt.Sprintf("a query has at most %d axes, numbered from 0; cross some of the sets with *", lastAxis+1)})
 	}
 	if wrapped {
 		p.expect(")")

@@ -31,14 +31,14 @@ type insertRule struct {
 	Cube    identifierLeaf `parser:"'INSERT' 'INTO' @@"`
 	Targets []nameLeaf     `parser:"'(' @@ (',' @@)* ')'"`
 	Options []string       `parser:"('OPTIONS' (@Word (',' @Word)* | '(' @Word (',' @Word)* ')'))?"`
-	Bind    []nameLeaf     `parser:"('BIND' '(' @@ (',' @@)* ')')?"`
+	Bind    refusedLeaf    `parser:"@@?"`
 	SQL     string         `parser:"@SQL"`
 }
 
 func (r *insertRule) tree(at Place) *InsertInto {
 	return &InsertInto{
 		Place: at, Cube: r.Cube.text(), Targets: each(r.Targets, nameLeaf.tree), Options: upper(r.Options),
-		Bind: each(r.Bind, nameLeaf.tree), SQL: strings.TrimSpace(r.SQL),
+		SQL: strings.TrimSpace(r.SQL),
 	}
 }
 

@@ -1,20 +1,21 @@
 package mdxparse
 
-import "github.com/alecthomas/participle/v2/lexer"
+import (
+	"strings"
+
+	"github.com/alecthomas/participle/v2"
+	"github.com/alecthomas/participle/v2/lexer"
+)
 
 type globalRule struct {
-	Session bool              `parser:"(@'SESSION' 'CUBE'"`
-	Name    identifierLeaf    `parser:" @@ | 'GLOBAL' 'CUBE' @@"`
-	Storage stringLeaf        `parser:" 'STORAGE' @@)"`
-	From    []identifierLeaf  `parser:"'FROM' @@ (',' @@)*"`
+	Name    identifierLeaf    `parser:"'GLOBAL' 'CUBE' @@"`
+	Storage stringLeaf        `parser:"'STORAGE' @@"`
+	From    identifierLeaf    `parser:"'FROM' @@"`
 	Parts   []*globalPartRule `parser:"'(' @@ (',' @@)* ')'"`
 }
 
 func (r *globalRule) tree(at Place) *CreateGlobalCube {
-	c := &CreateGlobalCube{Place: at, Session: r.Session, Name: r.Name.text(), Storage: r.Storage.text, From: each(r.From, identifierLeaf.text)}
-	if !r.Session && len(r.From) > 1 {
-		fail(r.From[1].segment.Span, "a global cube is cut from one cube")
-	}
+	c := &CreateGlobalCube{Place: at, Name: r.Name.text(), Storage: r.Storage.text, From: r.From.text()}
 	for _, part := range r.Parts {
 		if part.Dimension != nil {
 			c.Dimensions = append(c.Dimensions, part.Dimension.tree(place(part.Tokens)))
@@ -34,25 +35,24 @@ type globalPartRule struct {
 }
 
 type globalDimensionRule struct {
-	Name      nameLeaf          `parser:"@@"`
-	Unrelated bool              `parser:"@'NOT_RELATED_TO_FACTS'?"`
-	Hidden    bool              `parser:"@'HIDDEN'?"`
-	As        identifierLeaf    `parser:"('AS' @@)?"`
-	From      nameLeaf          `parser:"('FROM' @@)?"`
-	Items     []*globalItemRule `parser:"('(' @@ (',' @@)* ')')?"`
+	Name    nameLeaf          `parser:"@@"`
+	Hidden  bool              `parser:"@'HIDDEN'?"`
+	As      identifierLeaf    `parser:"('AS' @@)?"`
+	Refused refusedLeaf       `parser:"@@?"`
+	Items   []*globalItemRule `parser:"('(' @@ (',' @@)* ')')?"`
 }
 
 func (r *globalDimensionRule) tree(at Place) *GlobalDimension {
-	d := &GlobalDimension{Place: at, Name: r.Name.name, NotRelatedToFacts: r.Unrelated, Hidden: r.Hidden, As: r.As.text(), From: r.From.name}
+	d := &GlobalDimension{Place: at, Name: r.Name.name, Hidden: r.Hidden, As: r.As.text()}
 	for _, item := range r.Items {
 		switch {
 		case item.Level.name != nil:
 			d.Levels = append(d.Levels, &GlobalLevel{
-				Place: place(item.Tokens), Name: item.Level.name, Grouping: item.Grouping, As: item.As.text(),
+				Place: place(item.Tokens), Name: item.Level.name, As: item.As.text(),
 				Properties: each(item.Properties, identifierLeaf.text), NoProperties: item.NoProperties,
 			})
-		case item.Entry != nil:
-			item.Entry.addTo(&d.Members, &d.Groups)
+		case item.Member.name != nil:
+			d.Members = append(d.Members, item.Member.name)
 		default:
 			d.DefaultMember = item.Default.expr
 		}
@@ -63,29 +63,26 @@ func (r *globalDimensionRule) tree(at Place) *GlobalDimension {
 type globalItemRule struct {
 	Tokens       []lexer.Token
 	Level        nameLeaf         `parser:"  'LEVEL' @@"`
-	Grouping     bool             `parser:"  @'GROUPING'?"`
+	Grouping     refusedLeaf      `parser:"  @@?"`
 	As           identifierLeaf   `parser:"  ('AS' @@)?"`
 	Properties   []identifierLeaf `parser:"  ('(' 'PROPERTY' @@ (',' 'PROPERTY' @@)* ')'"`
 	NoProperties bool             `parser:"  | @'NO_PROPERTIES')?"`
 	Default      formulaLeaf      `parser:"| 'DEFAULT_MEMBER' 'AS' @@"`
-	Entry        *groupItemRule   `parser:"| @@"`
+	Member       nameLeaf         `parser:"| 'MEMBER' @@"`
+	Group        refusedLeaf      `parser:"| @@"`
 }
 
-type groupItemRule struct {
-	Tokens []lexer.Token
-	Member nameLeaf         `parser:"  'MEMBER' @@"`
-	Group  nameLeaf         `parser:"| 'GROUP' @@"`
-	Items  []*groupItemRule `parser:"  '(' @@ (',' @@)* ')'"`
-}
+// refusedLeaf matches nothing, but names a clause that no cube file can follow.
+type refusedLeaf struct{}
 
-func (r *groupItemRule) addTo(members *[]*Name, groups *[]*GlobalGroup) {
-	if r.Member.name != nil {
-		*members = append(*members, r.Member.name)
-		return
+func (*refusedLeaf) Parse(tokens *lexer.PeekingLexer) error {
+	switch t := tokens.Peek(); strings.ToUpper(t.Value) {
+	case "NOT_RELATED_TO_FACTS", "FROM":
+		unsupported(t, "NOT_RELATED_TO_FACTS and FROM are not supported: a dimension relates to the facts as it does in its cube")
+	case "GROUP", "GROUPING":
+		unsupported(t, "a global cube cannot have groups of its own: add them as calculated members with Aggregate")
+	case "BIND":
+		unsupported(t, "BIND is not supported: targets take the columns of the SELECT in order")
 	}
-	g := &GlobalGroup{Place: place(r.Tokens), Name: r.Group.name}
-	for _, item := range r.Items {
-		item.addTo(&g.Members, &g.Groups)
-	}
-	*groups = append(*groups, g)
+	return participle.NextMatch
 }

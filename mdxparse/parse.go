@@ -7,6 +7,7 @@ import (
 
 	"github.com/alecthomas/participle/v2/lexer"
 
+	"github.com/pivotkit/pivotkit/internal/mdxlex"
 	"github.com/pivotkit/pivotkit/internal/suggest"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -22,7 +23,7 @@ type Limits struct {
 
 func (l Limits) withDefaults() Limits {
 	return Limits{
-		Size:    cmp.Or(l.Size, 16<<20),
+		Size:    cmp.Or(l.Size, mdxlex.DefaultSize),
 		Tokens:  cmp.Or(l.Tokens, 2_000_000),
 		Nesting: cmp.Or(l.Nesting, 5_000),
 		Terms:   cmp.Or(l.Terms, 100_000),
@@ -31,12 +32,6 @@ func (l Limits) withDefaults() Limits {
 
 // Parse reads one statement, with or without its semicolon.
 func Parse(text string) (Statement, error) { return Limits{}.Parse(text) }
-
-// ParseExpr reads one expression.
-func ParseExpr(text string) (Expr, error) { return Limits{}.ParseExpr(text) }
-
-// ParseScript reads any number of statements, separated by semicolons.
-func ParseScript(text string) ([]Statement, error) { return Limits{}.ParseScript(text) }
 
 // Parse is [Parse] within these limits.
 func (l Limits) Parse(text string) (Statement, error) {
@@ -51,9 +46,9 @@ func (l Limits) Parse(text string) (Statement, error) {
 	})
 }
 
-// ParseExpr is [ParseExpr] within these limits.
-func (l Limits) ParseExpr(text string) (Expr, error) {
-	return parse(l, text, func(p parser) Expr {
+// ParseExpr reads one expression, within the default limits.
+func ParseExpr(text string) (Expr, error) {
+	return parse(Limits{}, text, func(p parser) Expr {
 		x := p.expr()
 		if !p.Peek().EOF() {
 			p.expected("an operator or the end of the expression")
@@ -62,9 +57,9 @@ func (l Limits) ParseExpr(text string) (Expr, error) {
 	})
 }
 
-// ParseScript is [ParseScript] within these limits.
-func (l Limits) ParseScript(text string) ([]Statement, error) {
-	return parse(l, text, func(p parser) []Statement {
+// ParseScript reads any number of statements, separated by semicolons, within the default limits.
+func ParseScript(text string) ([]Statement, error) {
+	return parse(Limits{}, text, func(p parser) []Statement {
 		var script []Statement
 		for p.skipTerminators(); !p.Peek().EOF(); p.endStatement() {
 			script = append(script, p.statement())
@@ -118,7 +113,9 @@ func (p parser) statement() Statement {
 		}
 		return run(p, selectGrammar()).tree()
 	case "CREATE":
-		if is(p.ahead(1), "CUBE") || is(p.ahead(1), "GLOBAL") || is(p.ahead(2), "CUBE") && is(p.ahead(1), "SESSION") {
+		if is(p.ahead(1), "SESSION") && is(p.ahead(2), "CUBE") {
+			unsupported(p.Peek(), "CREATE SESSION CUBE is not supported: narrow a cube with CREATE SUBCUBE, and group members with CREATE MEMBER")
+		} else if is(p.ahead(1), "CUBE") || is(p.ahead(1), "GLOBAL") {
 			return run(p, cubeGrammar()).tree()
 		}
 		return run(p, commandGrammar()).tree()
@@ -127,7 +124,7 @@ func (p parser) statement() Statement {
 	case "DRILLTHROUGH", "EXPLAIN", "DROP", "REFRESH":
 		return run(p, commandGrammar()).tree()
 	case "UPDATE", "ALTER", "CALL", "BEGIN", "COMMIT", "ROLLBACK":
-		panic(&olap.Error{Kind: olap.ErrUnsupported, Span: span(p.Peek()), Message: first + " statements are not supported"})
+		unsupported(p.Peek(), first+" statements are not supported")
 	case "CALCULATE", "SCOPE", "FREEZE", "IF":
 	default:
 		if !p.atAssignment() {

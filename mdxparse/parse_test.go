@@ -61,11 +61,10 @@ var statements = [][2]string{
 		DIMENSION G HIDDEN, LEVEL C, MEASURE M Function Distinct Count Format '#,0', COMMAND (CREATE MEMBER Mini.x AS '1'))`,
 		`CREATE CUBE [Mini] (DIMENSION [Day] TYPE TIME, HIERARCHY [H], LEVEL [All] TYPE ALL, LEVEL [Y] OPTIONS (SORTBYKEY, UNIQUE) FORMAT_NAME 'yyyy', PROPERTY [p], ` +
 			`DIMENSION [G] HIDDEN, LEVEL [C], MEASURE [M] FUNCTION DISTINCT COUNT FORMAT '#,0', COMMAND (CREATE MEMBER Mini.x AS 1))`},
-	{"INSERT INTO Mini (SKIPONECOLUMN, \"G\".C.KEY) OPTIONS passthrough BIND (a, b) SELECT a % 2, ';' AS `x;`, v[w[1]] FROM t -- ;\n WHERE a != 1;",
-		"INSERT INTO [Mini] (SKIPONECOLUMN, [G].C.KEY) OPTIONS PASSTHROUGH BIND (a, b) SELECT a % 2, ';' AS `x;`, v[w[1]] FROM t -- ;\n WHERE a != 1"},
-	{`CREATE GLOBAL CUBE [West] STORAGE 'c:\o''s.cub' FROM [Shop] (MEASURE s.m HIDDEN AS [n], DIMENSION s.t, DIMENSION s.g NOT_RELATED_TO_FACTS AS [h] FROM g ` +
-		`(LEVEL a GROUPING AS [b] (PROPERTY [p], PROPERTY [q]), LEVEL c NO_PROPERTIES, GROUP a.x (GROUP a.y (MEMBER g.u), MEMBER g.v), MEMBER g.w, DEFAULT_MEMBER AS g.w))`},
-	{`CREATE SESSION CUBE [S] FROM [A], [B] (MEASURE A.m)`},
+	{"INSERT INTO Mini (SKIPONECOLUMN, \"G\".C.KEY) OPTIONS passthrough SELECT a % 2, ';' AS `x;`, v[w[1]] FROM t -- ;\n WHERE a != 1;",
+		"INSERT INTO [Mini] (SKIPONECOLUMN, [G].C.KEY) OPTIONS PASSTHROUGH SELECT a % 2, ';' AS `x;`, v[w[1]] FROM t -- ;\n WHERE a != 1"},
+	{`CREATE GLOBAL CUBE [West] STORAGE 'c:\o''s.cub' FROM [Shop] (MEASURE s.m HIDDEN AS [n], DIMENSION s.t, DIMENSION s.g AS [h] ` +
+		`(LEVEL a AS [b] (PROPERTY [p], PROPERTY [q]), LEVEL c NO_PROPERTIES, MEMBER g.w, DEFAULT_MEMBER AS g.w))`},
 }
 
 func TestStatements(t *testing.T) {

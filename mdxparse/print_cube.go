@@ -20,18 +20,13 @@ func printed[T Node](node T) string { return Print(node) }
 func (p *printer) insert(s *InsertInto) {
 	list(p, "INSERT INTO "+Quote(s.Cube)+" (", s.Targets, ")")
 	p.writeIf(len(s.Options) > 0, " OPTIONS ", strings.Join(s.Options, ", "))
-	optionalList(p, " BIND (", s.Bind, ")")
 	p.write(" ", s.SQL)
 }
 
 func (p *printer) globalCube(c *CreateGlobalCube) {
-	if c.Session {
-		p.write("CREATE SESSION CUBE ", Quote(c.Name))
-	} else {
-		p.write("CREATE GLOBAL CUBE ", Quote(c.Name), " STORAGE ", singleQuote(c.Storage))
-	}
+	p.write("CREATE GLOBAL CUBE ", Quote(c.Name), " STORAGE ", singleQuote(c.Storage))
 	parts := slices.Concat(each(c.Measures, printed), each(c.Dimensions, printed))
-	p.write(" FROM ", strings.Join(each(c.From, Quote), ", "), " (", strings.Join(parts, ", "), ")")
+	p.write(" FROM ", Quote(c.From), " (", strings.Join(parts, ", "), ")")
 }
 
 func (p *printer) cubePart(node Node) {
@@ -82,34 +77,22 @@ func (p *printer) globalPart(node Node) {
 		p.globalDimension(n)
 	case *GlobalLevel:
 		p.write("LEVEL ", n.Name.String())
-		p.writeIf(n.Grouping, " GROUPING")
 		p.writeIf(n.As != "", " AS ", Quote(n.As))
 		p.writeIf(len(n.Properties) > 0, " (PROPERTY ", strings.Join(each(n.Properties, Quote), ", PROPERTY "), ")")
 		p.writeIf(n.NoProperties, " NO_PROPERTIES")
-	case *GlobalGroup:
-		p.write("GROUP ", n.Name.String(), " (", strings.Join(groupItems(n.Groups, n.Members), ", "), ")")
 	}
 }
 
 func (p *printer) globalDimension(d *GlobalDimension) {
 	p.write("DIMENSION ", d.Name.String())
-	p.writeIf(d.NotRelatedToFacts, " NOT_RELATED_TO_FACTS")
 	p.writeIf(d.Hidden, " HIDDEN")
 	p.writeIf(d.As != "", " AS ", Quote(d.As))
-	if d.From != nil {
-		p.write(" FROM ", d.From.String())
+	items := each(d.Levels, printed)
+	for _, member := range d.Members {
+		items = append(items, "MEMBER "+member.String())
 	}
-	items := append(each(d.Levels, printed), groupItems(d.Groups, d.Members)...)
 	if d.DefaultMember != nil {
 		items = append(items, "DEFAULT_MEMBER AS "+Print(d.DefaultMember))
 	}
 	p.writeIf(len(items) > 0, " (", strings.Join(items, ", "), ")")
-}
-
-func groupItems(groups []*GlobalGroup, members []*Name) []string {
-	items := each(groups, printed)
-	for _, member := range members {
-		items = append(items, "MEMBER "+member.String())
-	}
-	return items
 }

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"io"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/alecthomas/participle/v2/lexer"
 
@@ -66,7 +65,7 @@ func newTokenizer(text string, limits Limits) *tokenizer {
 // Next returns the next token.
 func (z *tokenizer) Next() (lexer.Token, error) {
 	if len(z.text) > z.limits.Size {
-		return lexer.Token{}, tooLong(z.limits.Size)
+		return lexer.Token{}, mdxlex.TooLong(z.limits.Size)
 	}
 	t, flags := z.scan()
 	for t.Kind == mdxlex.Comment && !t.Unclosed {
@@ -76,7 +75,7 @@ func (z *tokenizer) Next() (lexer.Token, error) {
 		// A missing ending is shown just after the last token, not on a later blank line.
 		t.Start = max(z.at.Offset, len(strings.TrimRight(z.text, " \t\r\n")))
 	}
-	z.at = advance(z.at, z.text[z.at.Offset:t.Start])
+	z.at = mdxlex.Advance(z.at, z.text[z.at.Offset:t.Start])
 	token := lexer.Token{
 		Type: lexer.TokenType(t.Kind) | flags, Value: t.Text,
 		Pos: lexer.Position{Offset: z.at.Offset, Line: z.at.Line, Column: z.at.Column},
@@ -128,25 +127,12 @@ func (f *quotedFormula) locate(inner int) int {
 	return f.outer
 }
 
-// advance returns the position after text, which starts at p.
-func advance(p olap.Position, text string) olap.Position {
-	p.Offset += len(text)
-	for i := range len(text) {
-		if c := text[i]; c == '\n' {
-			p.Line, p.Column = p.Line+1, 1
-		} else if utf8.RuneStart(c) {
-			p.Column++
-		}
-	}
-	return p
-}
-
 func start(t *lexer.Token) olap.Position {
 	return olap.Position{Offset: t.Pos.Offset, Line: t.Pos.Line, Column: t.Pos.Column}
 }
 
 func span(t *lexer.Token) olap.Span {
-	return olap.Span{Start: start(t), End: advance(start(t), t.Value)}
+	return olap.Span{Start: start(t), End: mdxlex.Advance(start(t), t.Value)}
 }
 
 // place returns the place of a run of tokens, which is not empty.

@@ -18,7 +18,7 @@ var (
 	ErrLimit       = errors.New("limit exceeded")
 	ErrUnsupported = errors.New("not supported")
 	ErrDenied      = errors.New("access denied")
-	ErrBusy        = errors.New("server busy")
+	ErrBusy        = errors.New("server busy") // or a file that another program is writing
 	ErrBadRequest  = errors.New("bad request")
 )
 

@@ -3,7 +3,6 @@ package olap
 import (
 	"cmp"
 	"encoding/binary"
-	"maps"
 	"slices"
 )
 
@@ -133,14 +132,15 @@ func (p Product) appendKey(key []byte) []byte {
 	return key
 }
 
-func levelsOf(products []Product) []LevelID {
-	seen := map[LevelID]bool{}
+func levelsOf(products []Product) (levels []LevelID) {
 	for _, p := range products {
 		for _, t := range p {
-			seen[t.Level] = true
+			if at, seen := slices.BinarySearch(levels, t.Level); !seen {
+				levels = slices.Insert(levels, at, t.Level)
+			}
 		}
 	}
-	return slices.Sorted(maps.Keys(seen))
+	return levels
 }
 
 // mergeAlong joins the products that agree on every level but one. It changes

@@ -3,7 +3,6 @@ package olap
 import (
 	"context"
 	"iter"
-	"sync/atomic"
 	"time"
 )
 
@@ -24,7 +23,7 @@ type Snapshot interface {
 	// as the stamps of the schema and of all dimensions stay the same.
 	Schema() *Schema
 	Freshness() Freshness
-	// Read answers a whole batch, in at most one round trip.
+	// Read answers a whole batch, in one round trip for each 100,000 entries.
 	Read(ctx context.Context, batch Batch) (Reply, error)
 	// Facts yields single facts in bounded chunks, and stops at the first error.
 	Facts(ctx context.Context, request FactRequest) iter.Seq2[*Slice, error]
@@ -60,18 +59,4 @@ type Freshness struct {
 	Offline bool      // the data's origin could not be asked
 	AsOf    time.Time // when it was last known to be current
 	Covers  string    // for a saved part of a cube, which part; otherwise ""
-}
-
-type roundTripKey struct{}
-
-// WithRoundTrips returns a context under which [CountRoundTrip] adds to n.
-func WithRoundTrips(ctx context.Context, n *atomic.Int64) context.Context {
-	return context.WithValue(ctx, roundTripKey{}, n)
-}
-
-// CountRoundTrip notes that the work of ctx waited for a server.
-func CountRoundTrip(ctx context.Context) {
-	if n, ok := ctx.Value(roundTripKey{}).(*atomic.Int64); ok {
-		n.Add(1)
-	}
 }

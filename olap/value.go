@@ -1,7 +1,6 @@
 package olap
 
 import (
-	"fmt"
 	"math"
 	"strconv"
 	"strings"
@@ -34,7 +33,8 @@ func (t Type) String() string {
 const MaxScale = 18
 
 // Value is the content of a cell, a property or a parameter. The zero Value is
-// empty, which is neither zero nor "". Values can be compared with ==.
+// empty, which is neither zero nor "". With ==, values are equal only if
+// their types are, and the scales of decimals.
 type Value struct {
 	kind  Type
 	scale uint8
@@ -111,8 +111,6 @@ func (v Value) Time() time.Time {
 	return time.UnixMicro(v.bits).UTC()
 }
 
-const timeLayout = "2006-01-02 15:04:05.999999"
-
 // String writes v without a format string and without loss: "", "Oslo", "12",
 // "12.5", "1e+21", "Infinity", "true", "2024-01-10", "2024-01-10 08:30:00".
 // A decimal has no trailing zeros.
@@ -125,40 +123,9 @@ func (v Value) String() string {
 	case Boolean:
 		return strconv.FormatBool(v.Bool())
 	case Date:
-		return strings.TrimSuffix(v.Time().Format(timeLayout), " 00:00:00")
+		return strings.TrimSuffix(v.Time().Format("2006-01-02 15:04:05.999999"), " 00:00:00")
 	default:
 		return v.text
-	}
-}
-
-// ParseValue reads what [Value.String] wrote for a value of type t.
-func ParseValue(t Type, s string) (Value, error) {
-	switch t {
-	case Integer:
-		n, err := strconv.ParseInt(s, 10, 64)
-		return IntValue(n), err
-	case Decimal:
-		whole, fraction, _ := strings.Cut(s, ".")
-		if len(fraction) > MaxScale {
-			return Value{}, fmt.Errorf("%q has more than %d decimal places", s, MaxScale)
-		}
-		n, err := strconv.ParseInt(whole+fraction, 10, 64)
-		return DecimalValue(n, uint8(len(fraction))), err
-	case Float:
-		f, err := strconv.ParseFloat(s, 64)
-		return FloatValue(f), err
-	case Boolean:
-		b, err := strconv.ParseBool(s)
-		return BoolValue(b), err
-	case Date:
-		layout := timeLayout
-		if !strings.Contains(s, " ") {
-			layout = time.DateOnly
-		}
-		date, err := time.Parse(layout, s)
-		return DateValue(date), err
-	default:
-		return TextValue(s), nil
 	}
 }
 

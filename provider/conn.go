@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -33,11 +32,11 @@ type Conn struct {
 // backend answers for one session: our evaluator, or a server that takes statements whole.
 type backend interface {
 	execute(ctx context.Context, s *statement) (*Cellset, error)
-	why(ctx context.Context, s *statement, cell int) (*Derivation, error)
+	why(ctx context.Context, s *statement, cell int) (*olap.Derivation, error)
 	drillThrough(ctx context.Context, s *statement, cell, maxRows int) (*Cellset, error)
-	Cubes(ctx context.Context) ([]*CubeInfo, error)
+	Cubes(ctx context.Context) ([]*olap.CubeInfo, error)
 	Members(ctx context.Context, query MemberQuery) ([]*Member, error)
-	Functions(ctx context.Context) ([]FunctionInfo, error)
+	Functions(ctx context.Context) ([]olap.FunctionInfo, error)
 	status(ctx context.Context) (Status, error)
 	// refresh moves to the current version.
 	refresh(ctx context.Context) error
@@ -46,7 +45,7 @@ type backend interface {
 	close() error
 }
 
-// newConn starts a session, which takes over one reference to db.
+// newConn starts a session, which takes over db.
 func newConn(db *database) *Conn {
 	c := &Conn{db: db, session: db.config.newSession()}
 	c.lifetime, c.end = context.WithCancel(context.Background())
@@ -59,25 +58,6 @@ func newConn(db *database) *Conn {
 		c.fallback = &evaluator{origin: db.offline, config: &db.config, session: c.session}
 	}
 	return c
-}
-
-// Session returns another connection to the same database. It shares c's cache
-// and link to the server, but has calculated members, sets, subcubes and
-// functions of its own. Each of the two must be closed.
-func (c *Conn) Session() (*Conn, error) {
-	if err := c.enter(); err != nil {
-		return nil, err
-	}
-	defer c.work.Done()
-	c.db.users.Add(1)
-	return newConn(c.db), nil
-}
-
-// Config returns the settings that the connection was opened with, passwords included.
-func (c *Conn) Config() Config {
-	config := c.db.config
-	config.Roles = slices.Clone(config.Roles)
-	return config
 }
 
 // Close cancels the calls in progress, waits for them and releases the

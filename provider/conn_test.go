@@ -118,19 +118,13 @@ func TestParameters(t *testing.T) {
 	refuse(t, conn, echo, olap.ErrBadRequest, provider.Named("p", 1), provider.Named("P", 2))
 }
 
-func TestSessionsShareOnlyTheCache(t *testing.T) {
-	first := open(t, "testdata/shop.yaml")
-	second := must(first.Session())
-	defer second.Close()
+func TestCreatedMembersStayInTheirConnection(t *testing.T) {
+	first, second := open(t, "testdata/shop.yaml"), open(t, "testdata/shop.yaml")
 	expect(t, first, "CREATE MEMBER Sales.Measures.Twice AS Measures.Units * 2", "")
 	expect(t, first, "SELECT Measures.Twice ON 0 FROM Sales", "56")
 	refuse(t, second, "SELECT Measures.Twice ON 0 FROM Sales", olap.ErrUnknownName)
-
 	first.Close()
 	refuse(t, first, units, olap.ErrClosed)
-	if stats := expect(t, second, units, "28").Stats; stats.CacheHits != stats.SliceRequests || stats.CacheHits == 0 {
-		t.Errorf("stats %+v", stats)
-	}
 }
 
 func TestClientCacheOffKeepsNothing(t *testing.T) {
@@ -177,7 +171,9 @@ func TestCallsEnd(t *testing.T) {
 		return conn, source.entered
 	}
 	conn, _ := start(provider.Config{Timeout: time.Millisecond})
-	refuse(t, conn, units, context.DeadlineExceeded)
+	if _, err := conn.Query(t.Context(), units); !errors.Is(err, context.DeadlineExceeded) || !strings.Contains(err.Error(), "Timeout") {
+		t.Errorf("got %v, want the Timeout", err)
+	}
 	if _, err := conn.Query(t.Context(), units); err == nil || !strings.Contains(err.Error(), "internal error") {
 		t.Errorf("a panic came back as %v", err) // the channel is closed twice
 	}

@@ -184,17 +184,4 @@ func withoutCredentials(source string) string {
 	return scheme + "://" + rest
 }
 
-// Redact returns a path, a URL or a connection string in a form that is safe to
-// show or to log. One that cannot be read comes back as "(invalid)".
-func Redact(connection string) string {
-	config, err := ParseConfig(connection)
-	if err != nil {
-		return "(invalid)"
-	}
-	if source := withoutCredentials(config.DataSource); config.String() == (Config{DataSource: source}).String() {
-		return source
-	}
-	return config.String()
-}
-
 var errNoDataSource = errors.New("no Data Source: name a cube file, a data file or a server's URL")

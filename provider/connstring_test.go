@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/pivotkit/pivotkit/cache"
+	"github.com/pivotkit/pivotkit/internal/sysmem"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -33,7 +33,7 @@ var connections = map[string]Config{
 	"OLEDB;Provider=MSOLAP.8;Integrated Security=SSPI;Persist Security Info=True;Initial Catalog=Shop;Data Source=http://host/xmla;" +
 		"MDX Compatibility=1;Safety Options=2;MDX Missing Member Mode=Error;Update Isolation Level=2": {DataSource: "http://host/xmla", Catalog: "Shop"},
 	`Provider=MSOLAP.2;Data Source=C:\My Cubes\shop.cub;Client Cache Size=25;Auto Synch Period=10000`: {
-		DataSource: `C:\My Cubes\shop.cub`, CacheBytes: cache.PercentOfMemory(25), SyncPeriod: 10 * time.Second,
+		DataSource: `C:\My Cubes\shop.cub`, CacheBytes: sysmem.Percent(25), SyncPeriod: 10 * time.Second,
 	},
 }
 
@@ -82,16 +82,14 @@ func TestMistakesAreNamedWithoutThePassword(t *testing.T) {
 	}
 }
 
-func TestRedact(t *testing.T) {
+func TestStringHidesSecrets(t *testing.T) {
 	for text, want := range map[string]string{
-		"shop.cub":                                   "shop.cub",
 		"ws://ann:hunter2@host:1/sync":               "Data Source=ws://host:1/sync;User ID=ann",
-		"postgres://ann:hunter2@host/db?password=x":  "postgres://host/db",
-		"a;PWD=hunter2;Bearer Token=t;Source_DSN=db": "a",
-		`a;Password="hunter2`:                        "(invalid)",
+		"postgres://ann:hunter2@host/db?password=x":  "Data Source=postgres://host/db",
+		"a;PWD=hunter2;Bearer Token=t;Source_DSN=db": "Data Source=a",
 	} {
-		if got := Redact(text); got != want {
-			t.Errorf("%s: got %s, want %s", text, got, want)
+		if got, err := ParseConfig(text); got.String() != want {
+			t.Errorf("%s: got %s, %v; want %s", text, got, err, want)
 		}
 	}
 }

@@ -157,7 +157,7 @@ func (c *sqlConn) typed(ctx context.Context, result *Cellset, columns []olap.Col
 }
 
 func (c *sqlConn) Prepare(mdx string) (driver.Stmt, error) {
-	if s, _ := c.conn.db.prepare(mdx, nil); s.mistake != nil && c.conn.db.main != nil {
+	if s, _ := c.conn.db.prepare(context.Background(), mdx, nil); s.mistake != nil && c.conn.db.main != nil {
 		return nil, s.mistake
 	}
 	return &sqlStmt{c, mdx}, nil

@@ -6,9 +6,9 @@ import (
 	"fmt"
 
 	"github.com/pivotkit/pivotkit/internal/engine"
+	"github.com/pivotkit/pivotkit/internal/remote"
 	"github.com/pivotkit/pivotkit/mdxparse"
 	"github.com/pivotkit/pivotkit/olap"
-	pivotsync "github.com/pivotkit/pivotkit/sync"
 )
 
 // evaluator is the backend that computes formulas itself, over slices of an origin.
@@ -45,7 +45,7 @@ func atOneVersion[T any](ctx context.Context, e *evaluator, read func(olap.Snaps
 func (e *evaluator) execute(ctx context.Context, s *statement) (*Cellset, error) {
 	return e.cellset(ctx, s, func(snapshot olap.Snapshot) (*Cellset, error) {
 		if e.prefersServer(s) {
-			result, err := e.origin.client.Execute(ctx, pivotsync.Statement{
+			result, err := e.origin.client.Execute(ctx, remote.Statement{
 				Text: s.text, Params: s.params, Version: snapshot.Version().ID,
 				IgnoreMissingMembers: e.config.IgnoreMissingMembers, Language: e.config.Language, CustomData: e.config.CustomData,
 			})
@@ -98,24 +98,24 @@ func (e *evaluator) freshness(snapshot olap.Snapshot) olap.Freshness {
 	return freshness
 }
 
-func (e *evaluator) why(ctx context.Context, s *statement, cell int) (*Derivation, error) {
+func (e *evaluator) why(ctx context.Context, s *statement, cell int) (*olap.Derivation, error) {
 	if s.mistake != nil {
 		return nil, s.mistake
 	}
-	return atOneVersion(ctx, e, func(snapshot olap.Snapshot) (*Derivation, error) {
+	return atOneVersion(ctx, e, func(snapshot olap.Snapshot) (*olap.Derivation, error) {
 		return e.session.Why(ctx, snapshot, s.tree, s.params, cell)
 	})
 }
 
-func (e *evaluator) Cubes(ctx context.Context) ([]*CubeInfo, error) {
-	return atOneVersion(ctx, e, func(snapshot olap.Snapshot) ([]*CubeInfo, error) { return e.session.Cubes(ctx, snapshot) })
+func (e *evaluator) Cubes(ctx context.Context) ([]*olap.CubeInfo, error) {
+	return atOneVersion(ctx, e, func(snapshot olap.Snapshot) ([]*olap.CubeInfo, error) { return e.session.Cubes(ctx, snapshot) })
 }
 
 func (e *evaluator) Members(ctx context.Context, query MemberQuery) ([]*Member, error) {
 	return atOneVersion(ctx, e, func(snapshot olap.Snapshot) ([]*Member, error) { return e.session.Members(ctx, snapshot, query) })
 }
 
-func (e *evaluator) Functions(context.Context) ([]FunctionInfo, error) {
+func (e *evaluator) Functions(context.Context) ([]olap.FunctionInfo, error) {
 	return e.session.Functions(), nil
 }
 

@@ -5,8 +5,8 @@ import (
 	"errors"
 	"time"
 
+	"github.com/pivotkit/pivotkit/internal/remote"
 	"github.com/pivotkit/pivotkit/olap"
-	pivotsync "github.com/pivotkit/pivotkit/sync"
 )
 
 // Event is a change in the data, or in the way to it.
@@ -134,12 +134,12 @@ func watchServer(ctx context.Context, main *origin) (w *watcher, stop func()) {
 		return now
 	}}
 	latest <- sighting{}
-	stop = main.client.Subscribe(func(event pivotsync.Event) {
+	stop = main.client.Subscribe(func(event remote.Event) {
 		now := <-latest
 		if event.Version != nil {
 			now.version = event.Version.ID
 		}
-		now.offline, now.err = event.Kind == pivotsync.Offline, event.Err
+		now.offline, now.err = event.Kind == remote.Offline, event.Err
 		latest <- now
 		select {
 		case w.news <- struct{}{}:

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/pivotkit/pivotkit/internal/dsn"
+	"github.com/pivotkit/pivotkit/internal/recipe"
 	"github.com/pivotkit/pivotkit/localcube"
 	"github.com/pivotkit/pivotkit/mdxparse"
 	"github.com/pivotkit/pivotkit/olap"
@@ -21,10 +22,10 @@ func (db *database) openLocal(ctx context.Context) (err error) {
 	if db.rows, err = dsn.Location(config.SourceDSN, config.SourceDSNSuffix); err != nil {
 		return badSetting("%v", err)
 	}
-	switch recipe := config.CreateCube+config.InsertInto != ""; {
-	case (recipe || config.SourceDSN != "") && isData(db.path):
+	switch statements := config.CreateCube+config.InsertInto != ""; {
+	case (statements || config.SourceDSN != "") && isData(db.path):
 		return badSetting("with Source_DSN, Data Source names the cube file to build, and %s is data", withoutCredentials(db.path))
-	case recipe && (!config.UseExistingFile || !exists(db.path)):
+	case statements && (!config.UseExistingFile || !exists(db.path)):
 		if err := db.buildFromProperties(ctx); err != nil {
 			return err
 		}
@@ -54,7 +55,7 @@ func (db *database) openOptions() localcube.OpenOptions {
 // isData reports whether a data source names rows or a definition, and not a cube file.
 func isData(source string) bool {
 	switch strings.ToLower(filepath.Ext(source)) {
-	case ".csv", ".tsv", ".tab", ".txt", ".gz", ".xlsx", ".xlsm", ".parquet", ".db", ".sqlite", ".sqlite3", ".yaml", ".yml", ".xml":
+	case ".csv", ".tsv", ".tab", ".psv", ".txt", ".gz", ".xlsx", ".xlsm", ".parquet", ".db", ".sqlite", ".sqlite3", ".yaml", ".yml", ".xml":
 		return true
 	}
 	info, err := os.Stat(source)
@@ -63,7 +64,7 @@ func isData(source string) bool {
 
 // buildTemporary builds, or builds again, a cube that lasts as long as the connection.
 func (db *database) buildTemporary(ctx context.Context) error {
-	def, err := localcube.Load(ctx, db.config.DataSource, localcube.InferOptions{})
+	def, err := recipe.Load(ctx, db.config.DataSource, localcube.InferOptions{})
 	if err != nil {
 		return err
 	}

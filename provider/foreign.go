@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/pivotkit/pivotkit/cache"
 	"github.com/pivotkit/pivotkit/internal/xmla/client"
 	"github.com/pivotkit/pivotkit/mdxparse"
 	"github.com/pivotkit/pivotkit/olap"
@@ -114,7 +115,7 @@ func (f *foreign) noteSession(s *statement, offline bool, result *Cellset) *Cell
 	return &noted
 }
 
-func (f *foreign) why(context.Context, *statement, int) (*Derivation, error) {
+func (f *foreign) why(context.Context, *statement, int) (*olap.Derivation, error) {
 	return nil, &Error{Kind: olap.ErrUnsupported, Message: "an XMLA server does not say how it computed a cell"}
 }
 
@@ -149,16 +150,16 @@ func (f *foreign) drillThrough(ctx context.Context, s *statement, cell, maxRows 
 	return f.execute(ctx, &statement{text: text, params: s.params})
 }
 
-func (f *foreign) Cubes(ctx context.Context) ([]*CubeInfo, error) {
-	return ask(ctx, f, func(c *client.Client) ([]*CubeInfo, error) { return c.Cubes(ctx) })
+func (f *foreign) Cubes(ctx context.Context) ([]*olap.CubeInfo, error) {
+	return ask(ctx, f, func(c *client.Client) ([]*olap.CubeInfo, error) { return c.Cubes(ctx) })
 }
 
 func (f *foreign) Members(ctx context.Context, query MemberQuery) ([]*Member, error) {
 	return ask(ctx, f, func(c *client.Client) ([]*Member, error) { return c.Members(ctx, query) })
 }
 
-func (f *foreign) Functions(ctx context.Context) ([]FunctionInfo, error) {
-	return ask(ctx, f, func(c *client.Client) ([]FunctionInfo, error) { return c.Functions(ctx) })
+func (f *foreign) Functions(ctx context.Context) ([]olap.FunctionInfo, error) {
+	return ask(ctx, f, func(c *client.Client) ([]olap.FunctionInfo, error) { return c.Functions(ctx) })
 }
 
 func (f *foreign) status(ctx context.Context) (Status, error) {
@@ -180,11 +181,11 @@ func (f *foreign) clearCache() {
 	}
 }
 
-func (f *foreign) counters() Counters {
+func (f *foreign) counters() cache.Stats {
 	if c := f.client.Load(); c != nil {
 		return c.Stats()
 	}
-	return Counters{}
+	return cache.Stats{}
 }
 
 func (f *foreign) close() error {

@@ -3,12 +3,10 @@ package provider
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/pivotkit/pivotkit/internal/engine"
 	"github.com/pivotkit/pivotkit/internal/suggest"
 	"github.com/pivotkit/pivotkit/mdxparse"
 	"github.com/pivotkit/pivotkit/olap"
@@ -31,18 +29,18 @@ func (c *Conn) Status(ctx context.Context) (Status, error) {
 }
 
 // Cubes describes the database's cubes. The caller must not change the result.
-func (c *Conn) Cubes(ctx context.Context) ([]*CubeInfo, error) {
-	return call(ctx, c, func(ctx context.Context, b backend) ([]*CubeInfo, error) { return b.Cubes(ctx) })
+func (c *Conn) Cubes(ctx context.Context) ([]*olap.CubeInfo, error) {
+	return call(ctx, c, func(ctx context.Context, b backend) ([]*olap.CubeInfo, error) { return b.Cubes(ctx) })
 }
 
 // Cube describes one cube. A name of "" stands for [Config.Cube], or else the first.
-func (c *Conn) Cube(ctx context.Context, name string) (*CubeInfo, error) {
-	return call(ctx, c, func(ctx context.Context, b backend) (*CubeInfo, error) {
+func (c *Conn) Cube(ctx context.Context, name string) (*olap.CubeInfo, error) {
+	return call(ctx, c, func(ctx context.Context, b backend) (*olap.CubeInfo, error) {
 		return findCube(ctx, b, cmp.Or(name, c.db.config.Cube), olap.Span{})
 	})
 }
 
-func findCube(ctx context.Context, b backend, name string, place olap.Span) (*CubeInfo, error) {
+func findCube(ctx context.Context, b backend, name string, place olap.Span) (*olap.CubeInfo, error) {
 	cubes, err := b.Cubes(ctx)
 	if err != nil {
 		return nil, err
@@ -78,76 +76,4 @@ func (c *Conn) Members(ctx context.Context, query MemberQuery) ([]*Member, error
 		}
 		return b.Members(ctx, query)
 	})
-}
-
-// Functions describes the MDX functions that statements may call.
-func (c *Conn) Functions(ctx context.Context) ([]FunctionInfo, error) {
-	return call(ctx, c, func(ctx context.Context, b backend) ([]FunctionInfo, error) { return b.Functions(ctx) })
-}
-
-// Function is an MDX function written in Go.
-type Function struct {
-	Name   string
-	Doc    string
-	Params []olap.Type // [olap.Empty] accepts any
-	// Call may run on several goroutines at once, and more than once for a cell.
-	// Its error, or its panic, fails the cell.
-	Call func(args []Value) (Value, error)
-}
-
-// Register adds a function to this connection. Its statements are then always
-// evaluated on the client. An XMLA server gives [olap.ErrUnsupported].
-func (c *Conn) Register(f Function) error {
-	_, err := call(context.Background(), c, func(context.Context, backend) (struct{}, error) {
-		switch {
-		case c.db.main == nil:
-			return struct{}{}, &Error{Kind: olap.ErrUnsupported, Message: "an XMLA server evaluates statements itself, and cannot call a Go function"}
-		case f.Call == nil:
-			return struct{}{}, badSetting("function %s has no Call", f.Name)
-		}
-		return struct{}{}, c.session.Register(engine.UserFunction{Name: f.Name, Doc: f.Doc, Params: f.Params, Call: f.guarded})
-	})
-	return err
-}
-
-func (f Function) guarded(args []Value) (value Value, err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("%s panicked: %v", f.Name, cause)
-		}
-	}()
-	return f.Call(args)
-}
-
-// Counters returns the client cache's counters, which all sessions of one [Open] share.
-func (c *Conn) Counters() Counters {
-	if server, ok := c.primary.(*foreign); ok {
-		return server.counters()
-	}
-	if c.db.main.cache == nil {
-		return Counters{}
-	}
-	return c.db.main.cache.Stats()
-}
-
-// ClearCache empties the client cache.
-func (c *Conn) ClearCache() {
-	if server, ok := c.primary.(*foreign); ok {
-		server.clearCache()
-	}
-	for _, o := range c.db.origins() {
-		if o.cache != nil {
-			o.cache.Clear()
-		}
-	}
-}
-
-// SetCacheSize changes [Config.CacheBytes], and evicts what no longer fits. It
-// does not affect the cache of an XMLA server's results.
-func (c *Conn) SetCacheSize(bytes int64) {
-	for _, o := range c.db.origins() {
-		if o.cache != nil {
-			o.cache.Resize(bytes)
-		}
-	}
 }

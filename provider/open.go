@@ -9,7 +9,6 @@ import (
 	"strconv"
 	"strings"
 	"sync"
-	"sync/atomic"
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
@@ -64,17 +63,16 @@ func OpenSource(ctx context.Context, source olap.Source, config Config) (*Conn, 
 	})
 }
 
-// database is what the sessions of one [Open] share.
+// database is what [Open] has opened.
 type database struct {
 	config   Config
-	main     *origin                                // nil for an XMLA server, which each session reaches by itself
+	main     *origin                                // nil for an XMLA server, which takes statements whole
 	offline  *origin                                // or nil
 	borrowed bool                                   // main is the caller's
 	path     string                                 // of main's cube file, or ""
 	scratch  string                                 // the folder of a temporary cube, or ""
 	rows     string                                 // the location that Source_DSN names, with its password
 	trees    *lru.Cache[string, mdxparse.Statement] // recent statements, or nil
-	users    atomic.Int64
 
 	mu       sync.Mutex
 	warnings []string // from opening or building, for the next result
@@ -96,7 +94,6 @@ func (db *database) takeWarnings() (warnings []string) {
 func open(ctx context.Context, config Config, connect func(*database) error) (conn *Conn, err error) {
 	db := &database{config: config}
 	db.config.Roles = slices.Clone(config.Roles)
-	db.users.Store(1)
 	closeAll := db.release
 	defer func() {
 		if err != nil {
@@ -168,7 +165,7 @@ func (db *database) connect(ctx context.Context) (err error) {
 }
 
 func (db *database) release() error {
-	if db.users.Add(-1) > 0 || db.borrowed {
+	if db.borrowed {
 		return nil
 	}
 	var errs []error

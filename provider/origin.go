@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"github.com/pivotkit/pivotkit/cache"
+	"github.com/pivotkit/pivotkit/internal/remote"
 	"github.com/pivotkit/pivotkit/internal/roles"
 	"github.com/pivotkit/pivotkit/localcube"
 	"github.com/pivotkit/pivotkit/olap"
@@ -14,34 +15,32 @@ import (
 // origin is where an evaluator reads.
 type origin struct {
 	olap.Source
-	raw     olap.Source       // below the cache, which may be holding an old version
-	cache   *cache.Cache      // nil for a borrowed source
-	client  *pivotsync.Client // nil unless raw is a server
-	standIn bool              // it answers for a server that is away
+	raw     olap.Source   // below the cache, which may be holding an old version
+	cache   *cache.Cache  // nil for a borrowed source
+	client  remote.Client // nil unless raw is a server
+	standIn bool          // it answers for a server that is away
 }
 
 // leastLargeLevel is the floor of Large Level Threshold.
 const leastLargeLevel = 10
 
-func newOrigin(source olap.Source, config *Config, client *pivotsync.Client) *origin {
-	options := cache.Options{MaxBytes: config.CacheBytes, Transient: config.NoCache, Remote: client != nil, Hold: config.Isolated}
+func newOrigin(source olap.Source, config *Config) *origin {
+	client, _ := source.(remote.Client)
+	options := cache.Options{MaxBytes: config.CacheBytes, Transient: config.NoCache, Hold: config.Isolated}
 	if config.LargeLevel > 0 {
 		options.LargeLevel = max(config.LargeLevel, leastLargeLevel)
-	}
-	if client != nil {
-		options.Latency = client.Latency
 	}
 	cached := cache.New(source, options)
 	return &origin{Source: cached, raw: source, cache: cached, client: client}
 }
 
 func localOrigin(source olap.Source, config *Config) *origin {
-	return newOrigin(roles.Restrict(source, config.Roles), config, nil)
+	return newOrigin(roles.Restrict(source, config.Roles), config)
 }
 
 // offlineOrigin applies no roles: the file holds only what they let through.
 func offlineOrigin(config *Config) *origin {
-	o := newOrigin(&lateFile{path: config.OfflineFile}, config, nil)
+	o := newOrigin(&lateFile{path: config.OfflineFile}, config)
 	o.standIn = true
 	return o
 }
@@ -59,11 +58,11 @@ func dialOrigin(ctx context.Context, config *Config) (*origin, error) {
 	if config.SyncPeriod < 0 {
 		options.PingPeriod = pivotsync.NoPing
 	}
-	client, err := pivotsync.Dial(ctx, config.DataSource, options)
+	source, err := pivotsync.Dial(ctx, config.DataSource, options)
 	if err != nil {
 		return nil, err
 	}
-	return newOrigin(client, config, client), nil
+	return newOrigin(source, config), nil
 }
 
 // lateFile is a cube file that need not exist until it is first read.

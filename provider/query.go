@@ -6,13 +6,14 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/pivotkit/pivotkit/internal/remote"
 	"github.com/pivotkit/pivotkit/internal/xmla/rowset"
 	"github.com/pivotkit/pivotkit/mdxparse"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
 // Query runs one statement. A mistake in it comes back as an [*Error]; a
-// formula that fails in some cells fails only those, in [Cell].Err.
+// formula that fails in some cells fails only those, in [olap.Cell].Err.
 //
 // The whole result is of one version of the data.
 func (c *Conn) Query(ctx context.Context, mdx string, params ...Param) (*Cellset, error) {
@@ -30,9 +31,9 @@ func (c *Conn) DrillThrough(ctx context.Context, mdx string, cell, maxRows int, 
 // Why explains one cell of a SELECT: its formula, that formula's inputs with
 // their values, and the filter in force. The cell is an index in the Cells of
 // its result. An XMLA server cannot tell, and gives [olap.ErrUnsupported].
-func (c *Conn) Why(ctx context.Context, mdx string, cell int, params ...Param) (*Derivation, error) {
-	return call(ctx, c, func(ctx context.Context, b backend) (*Derivation, error) {
-		s, err := c.db.prepare(mdx, params)
+func (c *Conn) Why(ctx context.Context, mdx string, cell int, params ...Param) (*olap.Derivation, error) {
+	return call(ctx, c, func(ctx context.Context, b backend) (*olap.Derivation, error) {
+		s, err := c.db.prepare(ctx, mdx, params)
 		if err != nil {
 			return nil, err
 		}
@@ -40,27 +41,12 @@ func (c *Conn) Why(ctx context.Context, mdx string, cell int, params ...Param) (
 	})
 }
 
-// Preheat runs queries and keeps only what they bring into the cache, so that
-// they, and others that need less, cost no round trip later.
-func (c *Conn) Preheat(ctx context.Context, queries ...string) error {
-	for i, mdx := range queries {
-		_, err := c.measure(ctx, mdx, nil, func(ctx context.Context, b backend, s *statement) (*Cellset, error) {
-			s.onClient = true
-			return c.dispatch(ctx, b, s)
-		})
-		if err != nil {
-			return fmt.Errorf("preheat query %d: %w", i+1, err)
-		}
-	}
-	return nil
-}
-
 // measure prepares and runs a statement, and notes what it cost.
 func (c *Conn) measure(ctx context.Context, mdx string, params []Param, run func(context.Context, backend, *statement) (*Cellset, error)) (*Cellset, error) {
 	start := time.Now()
 	var roundTrips atomic.Int64
-	result, err := call(olap.WithRoundTrips(ctx, &roundTrips), c, func(ctx context.Context, b backend) (*Cellset, error) {
-		s, err := c.db.prepare(mdx, params)
+	result, err := call(remote.WithRoundTrips(ctx, &roundTrips), c, func(ctx context.Context, b backend) (*Cellset, error) {
+		s, err := c.db.prepare(ctx, mdx, params)
 		if err != nil {
 			return nil, err
 		}

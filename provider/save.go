@@ -23,8 +23,8 @@ type SaveOptions struct {
 	Dimensions []string // dimensions or hierarchies; none for all
 	Depth      []string // levels at which their hierarchies end
 	Where      []string // sets in MDX; a fact must lie within every one
-	// Progress is told how many facts have been read from the origin. It may be nil.
-	Progress func(facts int64)
+	// Resources bound the writing of the file. Their Progress counts the facts read from the origin.
+	Resources localcube.Resources
 }
 
 // SaveReport says what a saved file holds.
@@ -59,21 +59,21 @@ func (c *Conn) Save(ctx context.Context, path string, options SaveOptions) (*Sav
 		Measures: choices(options.Measures), Dimensions: choices(options.Dimensions), Levels: choices(options.Depth),
 	}
 	return call(ctx, c, func(ctx context.Context, b backend) (*SaveReport, error) {
-		return c.save(ctx, b, path, selection, options.Progress)
+		return c.save(ctx, b, path, selection, options.Resources)
 	})
 }
 
-func (c *Conn) save(ctx context.Context, b backend, path string, selection save.Selection, progress func(int64)) (*SaveReport, error) {
-	report, err := withJob(ctx, c, b, path, progress, func(job saver) (*save.Report, error) { return job.Save(ctx, selection) })
+func (c *Conn) save(ctx context.Context, b backend, path string, selection save.Selection, resources localcube.Resources) (*SaveReport, error) {
+	report, err := withJob(ctx, c, b, path, resources, func(job saver) (*save.Report, error) { return job.Save(ctx, selection) })
 	return (*SaveReport)(report), err
 }
 
 // RefreshSaved brings a saved file up to date from this connection, which is
 // usually one to its [SavedOrigin]. Of the facts, it moves only the partitions
-// that changed. Others may go on reading the file meanwhile. Progress may be nil.
-func (c *Conn) RefreshSaved(ctx context.Context, path string, progress func(facts int64)) (*SaveReport, error) {
+// that changed. Others may go on reading the file meanwhile.
+func (c *Conn) RefreshSaved(ctx context.Context, path string, resources localcube.Resources) (*SaveReport, error) {
 	report, err := call(ctx, c, func(ctx context.Context, b backend) (*save.Report, error) {
-		return withJob(ctx, c, b, path, progress, func(job saver) (*save.Report, error) { return job.Refresh(ctx) })
+		return withJob(ctx, c, b, path, resources, func(job saver) (*save.Report, error) { return job.Refresh(ctx) })
 	})
 	return (*SaveReport)(report), err
 }
@@ -81,7 +81,7 @@ func (c *Conn) RefreshSaved(ctx context.Context, path string, progress func(fact
 // VerifySaved compares the totals of a saved file with this connection's.
 func (c *Conn) VerifySaved(ctx context.Context, path string) (*Comparison, error) {
 	comparison, err := call(ctx, c, func(ctx context.Context, b backend) (*save.Comparison, error) {
-		return withJob(ctx, c, b, path, nil, func(job saver) (*save.Comparison, error) { return job.Verify(ctx) })
+		return withJob(ctx, c, b, path, localcube.Resources{}, func(job saver) (*save.Comparison, error) { return job.Verify(ctx) })
 	})
 	return (*Comparison)(comparison), err
 }
@@ -89,7 +89,7 @@ func (c *Conn) VerifySaved(ctx context.Context, path string) (*Comparison, error
 // SavedOrigin returns the settings that reach what a file was saved from, but
 // for the password, which no file holds. It contacts nothing.
 func SavedOrigin(path string) (Config, error) {
-	saved, err := localcube.SavedFrom(path)
+	saved, err := localcube.OriginOf(path)
 	if err != nil {
 		return Config{}, err
 	} else if saved == nil {
@@ -130,7 +130,7 @@ type saver interface {
 }
 
 // withJob runs some work on a saved file at one version of the connection's database.
-func withJob[T any](ctx context.Context, c *Conn, b backend, path string, progress func(int64), work func(saver) (*T, error)) (*T, error) {
+func withJob[T any](ctx context.Context, c *Conn, b backend, path string, resources localcube.Resources, work func(saver) (*T, error)) (*T, error) {
 	db := c.db
 	switch {
 	case db.borrowed:
@@ -142,7 +142,7 @@ func withJob[T any](ctx context.Context, c *Conn, b backend, path string, progre
 	case samefile.Among(path, db.path, db.config.DataSource):
 		return nil, badSetting("%s is the origin itself: name another file", path)
 	}
-	job := &save.Job{Path: path, Session: db.config.newSession(), Progress: progress}
+	job := &save.Job{Path: path, Session: db.config.newSession(), Resources: resources}
 	var err error
 	if job.Connection, err = db.recordedOrigin(); err != nil {
 		return nil, err
@@ -150,11 +150,11 @@ func withJob[T any](ctx context.Context, c *Conn, b backend, path string, progre
 	e, native := b.(*evaluator)
 	if !native {
 		return ask(ctx, b.(*foreign), func(server *client.Client) (*T, error) {
-			return work(&save.ForeignJob{Server: server, Connection: job.Connection, Path: path, Progress: progress})
+			return work(&save.ForeignJob{Server: server, Connection: job.Connection, Path: path, Resources: resources})
 		})
 	}
 	if db.path != "" {
-		first, _ := localcube.SavedFrom(db.path) // reading the file reports any fault in it
+		first, _ := localcube.OriginOf(db.path) // reading the file reports any fault in it
 		job.OriginSaved = first != nil
 	}
 	if !db.config.Isolated { // read the latest version, and keep whole levels out of the cache
@@ -176,7 +176,7 @@ func (c *Conn) createGlobalCube(ctx context.Context, b backend, tree *mdxparse.C
 	if err != nil {
 		return nil, err
 	}
-	report, err := c.save(ctx, b, tree.Storage, selection, nil)
+	report, err := c.save(ctx, b, tree.Storage, selection, localcube.Resources{})
 	if err != nil {
 		return nil, err
 	}

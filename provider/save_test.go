@@ -1,9 +1,13 @@
 package provider_test
 
 import (
+	"errors"
 	"net/http/httptest"
 	"path/filepath"
 	"testing"
+	"time"
+
+	"github.com/gofrs/flock"
 
 	"github.com/pivotkit/pivotkit/localcube"
 	"github.com/pivotkit/pivotkit/olap"
@@ -34,7 +38,7 @@ func TestSaveVerifyAndRefresh(t *testing.T) {
 			if c := must(conn.VerifySaved(t.Context(), saved)); c.Current || len(c.Differences) == 0 {
 				t.Errorf("a stale file gives %+v", c)
 			}
-			must(conn.RefreshSaved(t.Context(), saved, nil))
+			must(conn.RefreshSaved(t.Context(), saved, localcube.Resources{}))
 			expect(t, open(t, saved), "SELECT FROM Part", "128")
 			if c := must(conn.VerifySaved(t.Context(), saved)); !c.Current || c.Totals == 0 || len(c.Differences) > 0 {
 				t.Errorf("a fresh file gives %+v", c)
@@ -48,4 +52,23 @@ func TestACubeIsNotSavedOverItself(t *testing.T) {
 	conn := open(t, path)
 	refuse(t, conn, "CREATE GLOBAL CUBE Part STORAGE '"+path+"' FROM Sales (MEASURE Sales.Units, DIMENSION Sales.Geo)", olap.ErrBadRequest)
 	expect(t, conn, units, "28")
+}
+
+func TestRefreshWaitsForAnotherWriter(t *testing.T) {
+	conn, saved := open(t, "testdata/shop.yaml"), filepath.Join(t.TempDir(), "saved.cub")
+	must(conn.Save(t.Context(), saved, provider.SaveOptions{}))
+	writer := flock.New(saved + "-lock")
+	must(writer.TryLock())
+	if _, err := conn.RefreshSaved(t.Context(), saved, localcube.Resources{}); !errors.Is(err, olap.ErrBusy) {
+		t.Errorf("without waiting: %v", err)
+	}
+	time.AfterFunc(100*time.Millisecond, func() { _ = writer.Close() })
+	must(conn.RefreshSaved(t.Context(), saved, localcube.Resources{Wait: time.Hour}))
+}
+
+// Price would be computed from the buyers.
+func TestAMeasureCannotTakeTheNameOfAnother(t *testing.T) {
+	saved := filepath.Join(t.TempDir(), "saved.cub")
+	refuse(t, open(t, "testdata/shop.yaml"),
+		"CREATE GLOBAL CUBE Part STORAGE '"+saved+"' FROM Sales (MEASURE Amount, MEASURE Buyers AS Units, DIMENSION Geo)", olap.ErrBadRequest)
 }

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/pivotkit/pivotkit/cache"
 	"github.com/pivotkit/pivotkit/internal/format"
+	"github.com/pivotkit/pivotkit/internal/sysmem"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -220,7 +220,7 @@ func cacheSize(field *int64) codec {
 		case size == 0:
 			return Unlimited, err
 		case size < leastKilobytes*kilobyte:
-			return cache.PercentOfMemory(int(size / kilobyte)), nil
+			return sysmem.Percent(int(size / kilobyte)), nil
 		}
 		return size, nil
 	}, func(size int64) string {

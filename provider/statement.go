@@ -1,12 +1,14 @@
 package provider
 
 import (
+	"context"
 	"fmt"
 	"math"
 	"reflect"
 	"strings"
 	"time"
 
+	"github.com/pivotkit/pivotkit/internal/engine"
 	"github.com/pivotkit/pivotkit/mdxparse"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -35,14 +37,16 @@ type statement struct {
 // The trees of this many statements of at most this many bytes are kept.
 const keptStatements, keptStatementSize = 128, 16 << 10
 
-func (db *database) prepare(text string, params []Param) (*statement, error) {
+func (db *database) prepare(ctx context.Context, text string, params []Param) (*statement, error) {
 	s := &statement{text: text}
 	keep := db.trees != nil && len(text) <= keptStatementSize
 	if keep {
 		s.tree, _ = db.trees.Get(text)
 	}
 	if s.tree == nil {
-		if s.tree, s.mistake = db.config.Limits.syntax().Parse(text); s.mistake != nil {
+		if s.tree, s.mistake = engine.Parse(ctx, db.config.Limits.syntax(), text); ctx.Err() != nil {
+			return nil, context.Cause(ctx)
+		} else if s.mistake != nil {
 			s.tree = nil
 		} else if keep {
 			db.trees.Add(text, s.tree)

@@ -64,7 +64,7 @@ func (c *call) receive(frame wire.Frame) error {
 		return nil
 	case int64(len(c.parts)+len(frame.Body)) > limit:
 		c.abandon()
-		tooLarge := fmt.Errorf("%w: the reply has more than %d bytes; ask for less", olap.ErrLimit, limit)
+		tooLarge := fmt.Errorf("%w: the reply has more than the client's limit of %d bytes; ask for less, or raise Max Query Memory", olap.ErrLimit, limit)
 		frame = wire.Frame{Kind: wire.KindFailure, Body: wire.Append(nil, wire.FailureOf(tooLarge))}
 	case frame.Kind == wire.KindPart:
 		c.parts = append(c.parts, frame.Body...)
@@ -97,7 +97,7 @@ func (c *call) next(ctx context.Context) (frame wire.Frame, err error) {
 		return frame, ctx.Err()
 	}
 	failure := &olap.Error{}
-	if err := c.link.decode(frame, (*wire.Failure)(failure), nil); err != nil {
+	if err := c.link.decode(ctx, frame, (*wire.Failure)(failure), nil); err != nil {
 		return frame, err
 	}
 	return frame, failure
@@ -112,5 +112,5 @@ func (c *call) result(ctx context.Context, into wire.Message, verify func() erro
 	case frame.Kind != wire.KindResult:
 		return c.link.reject(errors.New("it is a chunk of facts"))
 	}
-	return c.link.decode(frame, into, verify)
+	return c.link.decode(ctx, frame, into, verify)
 }

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/pivotkit/pivotkit/internal/remote"
 	"github.com/pivotkit/pivotkit/internal/valid"
 	"github.com/pivotkit/pivotkit/olap"
 	"github.com/pivotkit/pivotkit/sync/internal/wire"
@@ -34,7 +35,7 @@ type checks struct {
 }
 
 // ping checks at every period, and with back-off while that fails.
-func (c *Client) ping() {
+func (c *client) ping() {
 	backOff := firstPause
 	for {
 		pause, lost := c.options.PingPeriod, c.lost
@@ -57,7 +58,7 @@ func (c *Client) ping() {
 
 // check learns a version that was current at some time after the call. Callers
 // that queue behind one check share the next.
-func (c *Client) check(ctx context.Context) error {
+func (c *client) check(ctx context.Context) error {
 	c.mu.Lock()
 	arrival := c.checks.begun
 	c.mu.Unlock()
@@ -109,7 +110,7 @@ func (c *Client) check(ctx context.Context) error {
 }
 
 // relink returns the given link if it still works, or else a new one.
-func (c *Client) relink(ctx context.Context, old *link) (*link, error) {
+func (c *client) relink(ctx context.Context, old *link) (*link, error) {
 	if old != nil && old.failure() == nil {
 		return old, nil
 	}
@@ -132,7 +133,7 @@ func (c *Client) relink(ctx context.Context, old *link) (*link, error) {
 	return link, nil
 }
 
-func (c *Client) lose(link *link, why error) {
+func (c *client) lose(link *link, why error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.link == link && c.lifetime.Err() == nil {
@@ -181,7 +182,7 @@ func (s *state) update(reply *wire.State) error {
 	return valid.Version(s.schema, s.version)
 }
 
-func (c *Client) adoptLocked(next *state) {
+func (c *client) adoptLocked(next *state) {
 	changed := c.current == nil || c.current.version.ID != next.version.ID
 	if changed {
 		c.current = next
@@ -192,21 +193,21 @@ func (c *Client) adoptLocked(next *state) {
 	}
 	if c.offline != nil {
 		c.offline = nil
-		c.tellLocked(Online)
+		c.tellLocked(remote.Online)
 	}
 	if changed {
-		c.tellLocked(DataChanged)
+		c.tellLocked(remote.DataChanged)
 	}
 	c.releaseLocked()
 }
 
-func (c *Client) goOfflineLocked(why error) {
+func (c *client) goOfflineLocked(why error) {
 	if !errors.Is(why, olap.ErrOffline) && !errors.Is(why, olap.ErrDenied) {
 		why = fmt.Errorf("%w: %w", olap.ErrOffline, why)
 	}
 	wasOnline := c.offline == nil
 	if c.offline = why; wasOnline {
-		c.tellLocked(Offline)
+		c.tellLocked(remote.Offline)
 		select {
 		case c.lost <- struct{}{}:
 		default:
@@ -216,7 +217,7 @@ func (c *Client) goOfflineLocked(why error) {
 
 // releaseLocked lets the server drop the versions that nobody here reads. It
 // stays silent during a check, whose version is not in the list yet.
-func (c *Client) releaseLocked() {
+func (c *client) releaseLocked() {
 	unused := func(id string) bool { return c.readers[id] == 0 && (!c.pings() || id != c.current.version.ID) }
 	if c.checks.waiting > 0 || !slices.ContainsFunc(c.link.kept, unused) {
 		return

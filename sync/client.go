@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/pivotkit/pivotkit/internal/remote"
 	"github.com/pivotkit/pivotkit/internal/valid"
 	"github.com/pivotkit/pivotkit/olap"
 	"github.com/pivotkit/pivotkit/sync/internal/wire"
@@ -19,7 +20,7 @@ import (
 // the server for its version first.
 const NoPing time.Duration = -1
 
-// Options adjusts a [Client]. The zero value works.
+// Options adjusts [Dial]. The zero value works.
 type Options struct {
 	Database       string // "" for the server's first
 	User, Password string
@@ -33,12 +34,8 @@ type Options struct {
 	Redial bool
 }
 
-// Client is a database on a server. It is safe for concurrent use.
-//
-// While the server is out of reach its snapshots are of the last version that
-// it saw and are marked offline, and reading them fails with [olap.ErrOffline].
-// While the server refuses the user, it gives no snapshots but [olap.ErrDenied].
-type Client struct {
+// client is a database on a server.
+type client struct {
 	address  address
 	options  Options
 	lifetime context.Context
@@ -56,9 +53,15 @@ type Client struct {
 	subscribers []*subscriber
 }
 
+var _ remote.Client = (*client)(nil)
+
 // Dial connects to a URL such as ws://localhost:8790/sync and loads the schema.
 // The context bounds the connecting only.
-func Dial(ctx context.Context, url string, o Options) (*Client, error) {
+//
+// While the server is out of reach, the source's snapshots are of the last version
+// that it saw and are marked offline, and reading them fails with [olap.ErrOffline].
+// While the server refuses the user, it gives no snapshots but [olap.ErrDenied].
+func Dial(ctx context.Context, url string, o Options) (olap.Source, error) {
 	o.ConnectTimeout = cmp.Or(o.ConnectTimeout, 15*time.Second)
 	o.PingPeriod = cmp.Or(o.PingPeriod, 250*time.Millisecond)
 	o.MaxReplyBytes = cmp.Or(o.MaxReplyBytes, 1<<30)
@@ -66,7 +69,7 @@ func Dial(ctx context.Context, url string, o Options) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Client{address: address, options: o, turn: make(chan struct{}, 1), lost: make(chan struct{}, 1), readers: map[string]int{}}
+	c := &client{address: address, options: o, turn: make(chan struct{}, 1), lost: make(chan struct{}, 1), readers: map[string]int{}}
 	c.lifetime, c.end = context.WithCancel(context.Background())
 	if err := c.greet(ctx); err != nil && (!o.Redial || !errors.Is(err, olap.ErrOffline)) {
 		return nil, errors.Join(err, c.Close())
@@ -78,7 +81,7 @@ func Dial(ctx context.Context, url string, o Options) (*Client, error) {
 }
 
 // greet is the first check, all of which counts as connecting.
-func (c *Client) greet(ctx context.Context) error {
+func (c *client) greet(ctx context.Context) error {
 	limited, cancel := context.WithTimeout(ctx, c.options.ConnectTimeout)
 	defer cancel()
 	err := c.check(limited)
@@ -91,13 +94,13 @@ func (c *Client) greet(ctx context.Context) error {
 	return err
 }
 
-func (c *Client) pings() bool { return c.options.PingPeriod > 0 }
+func (c *client) pings() bool { return c.options.PingPeriod > 0 }
 
 var errClosed = fmt.Errorf("the connection to the server is %w", olap.ErrClosed)
 
 // Close fails the calls in progress and waits for the client's goroutines. A
 // second call does nothing.
-func (c *Client) Close() error {
+func (c *client) Close() error {
 	c.mu.Lock()
 	c.end()
 	c.mu.Unlock()
@@ -105,14 +108,13 @@ func (c *Client) Close() error {
 	return nil
 }
 
-// Online reports whether the server answered the last check and is still connected.
-func (c *Client) Online() bool {
+func (c *client) Online() bool {
 	_, err := c.connected()
 	return err == nil
 }
 
 // connected returns the link, or why there is none to use.
-func (c *Client) connected() (*link, error) {
+func (c *client) connected() (*link, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.lifetime.Err() != nil {
@@ -121,8 +123,7 @@ func (c *Client) connected() (*link, error) {
 	return c.link, c.offline
 }
 
-// Databases lists those that the server lets this user open.
-func (c *Client) Databases() []string {
+func (c *client) Databases() []string {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.link == nil {
@@ -131,8 +132,7 @@ func (c *Client) Databases() []string {
 	return slices.Clone(c.link.welcome.Databases)
 }
 
-// Latency returns the time of the quickest round trip on the latest connection, or 0.
-func (c *Client) Latency() time.Duration {
+func (c *client) Latency() time.Duration {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.link == nil {
@@ -141,15 +141,14 @@ func (c *Client) Latency() time.Duration {
 	return c.link.latency
 }
 
-// Refresh asks the server for its version now, and reconnects first if it must.
-func (c *Client) Refresh(ctx context.Context) error {
-	olap.CountRoundTrip(ctx)
+func (c *client) Refresh(ctx context.Context) error {
+	remote.CountRoundTrip(ctx)
 	return c.check(ctx)
 }
 
 // Snapshot pins the latest version that is known. The server keeps it for as
 // long as the snapshot is open and the connection lasts.
-func (c *Client) Snapshot(ctx context.Context) (olap.Snapshot, error) {
+func (c *client) Snapshot(ctx context.Context) (olap.Snapshot, error) {
 	c.mu.Lock()
 	ask := !c.pings() && !time.Now().Before(c.checks.notBefore)
 	c.checks.waiting++
@@ -172,18 +171,7 @@ func (c *Client) Snapshot(ctx context.Context) (olap.Snapshot, error) {
 	return &snapshot{client: c, state: c.current}, nil
 }
 
-// Statement is MDX for the server to evaluate.
-type Statement struct {
-	Version              string // the ID of the version to read, which an open snapshot should pin
-	Text                 string
-	Params               map[string]olap.Value
-	IgnoreMissingMembers bool
-	Language             int // a Windows locale id, or 0
-	CustomData           string
-}
-
-// Execute has the server evaluate a statement, in one round trip.
-func (c *Client) Execute(ctx context.Context, s Statement) (*olap.Cellset, error) {
+func (c *client) Execute(ctx context.Context, s remote.Statement) (*olap.Cellset, error) {
 	result := &olap.Cellset{Version: s.Version}
 	err := c.call(ctx, wire.KindExecute, (*wire.Execute)(&s), (*wire.Cellset)(result), func() error { return valid.Cellset(result) })
 	if err != nil {
@@ -193,7 +181,7 @@ func (c *Client) Execute(ctx context.Context, s Statement) (*olap.Cellset, error
 }
 
 // call sends a request, and fills in its one reply.
-func (c *Client) call(ctx context.Context, kind wire.Kind, request, reply wire.Message, verify func() error) error {
+func (c *client) call(ctx context.Context, kind wire.Kind, request, reply wire.Message, verify func() error) error {
 	call, err := c.start(ctx, kind, request)
 	if err != nil {
 		return err
@@ -202,18 +190,18 @@ func (c *Client) call(ctx context.Context, kind wire.Kind, request, reply wire.M
 	return c.explain(ctx, call.result(ctx, reply, verify))
 }
 
-func (c *Client) start(ctx context.Context, kind wire.Kind, request wire.Message) (*call, error) {
+func (c *client) start(ctx context.Context, kind wire.Kind, request wire.Message) (*call, error) {
 	link, err := c.connected()
 	if err != nil {
 		return nil, err
 	}
-	olap.CountRoundTrip(ctx)
+	remote.CountRoundTrip(ctx)
 	return link.start(ctx, kind, request)
 }
 
 // explain brings the client up to date with what a failure shows, so that a
 // caller who starts again gets a version that exists.
-func (c *Client) explain(ctx context.Context, err error) error {
+func (c *client) explain(ctx context.Context, err error) error {
 	if errors.Is(err, olap.ErrVersionGone) && c.pings() {
 		return cmp.Or(c.Refresh(ctx), err)
 	}

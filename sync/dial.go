@@ -74,7 +74,7 @@ func (a address) dial(caller context.Context, o *Options) (*link, error) {
 	}
 	var welcome wire.Welcome
 	if err == nil {
-		if err = readWelcome(socket, &welcome); err != nil {
+		if err = readWelcome(ctx, socket, &welcome); err != nil {
 			socket.Close()
 		}
 	}
@@ -96,7 +96,7 @@ func (a address) late(o *Options) error {
 	return fmt.Errorf("%w: %s did not answer within the connect timeout of %v", olap.ErrOffline, a.name, o.ConnectTimeout)
 }
 
-func readWelcome(socket *websocket.Conn, welcome *wire.Welcome) error {
+func readWelcome(ctx context.Context, socket *websocket.Conn, welcome *wire.Welcome) error {
 	if socket.Subprotocol() != wire.Protocol {
 		return fmt.Errorf("%w: the server does not speak %s", olap.ErrUnsupported, wire.Protocol)
 	}
@@ -108,7 +108,7 @@ func readWelcome(socket *websocket.Conn, welcome *wire.Welcome) error {
 	if frame.Kind != wire.KindWelcome {
 		return fmt.Errorf("%w: the server began without a welcome", wire.ErrMalformed)
 	}
-	return wire.Decode(frame.Body, welcome)
+	return wire.Decode(ctx, frame.Body, welcome)
 }
 
 func readFrame(socket *websocket.Conn) (wire.Frame, error) {

@@ -3,32 +3,12 @@ package sync
 import (
 	"slices"
 
-	"github.com/pivotkit/pivotkit/olap"
+	"github.com/pivotkit/pivotkit/internal/remote"
 )
 
-// Event is a change in the server's data, or in the way to it.
-type Event struct {
-	Kind    EventKind
-	Version *olap.Version // the latest that is known, or nil
-	Err     error         // for Offline, the reason
-}
+type subscriber struct{ notify func(remote.Event) }
 
-// EventKind says what happened.
-type EventKind uint8
-
-// The kinds of event.
-const (
-	DataChanged EventKind = iota
-	Offline
-	Online
-)
-
-type subscriber struct{ notify func(Event) }
-
-// Subscribe calls notify for each event, in order, until cancel is called. The
-// client stands still meanwhile, so notify must not block, use the client or
-// cancel: it should pass the event on.
-func (c *Client) Subscribe(notify func(Event)) (cancel func()) {
+func (c *client) Subscribe(notify func(remote.Event)) (cancel func()) {
 	s := &subscriber{notify}
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -40,8 +20,8 @@ func (c *Client) Subscribe(notify func(Event)) (cancel func()) {
 	}
 }
 
-func (c *Client) tellLocked(kind EventKind) {
-	event := Event{Kind: kind, Err: c.offline}
+func (c *client) tellLocked(kind remote.EventKind) {
+	event := remote.Event{Kind: kind, Err: c.offline}
 	if c.current != nil {
 		event.Version = c.current.version
 	}

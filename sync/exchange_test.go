@@ -19,6 +19,7 @@ import (
 	"github.com/gorilla/websocket"
 
 	"github.com/pivotkit/pivotkit/internal/olaptest"
+	"github.com/pivotkit/pivotkit/internal/remote"
 	"github.com/pivotkit/pivotkit/olap"
 	pivotsync "github.com/pivotkit/pivotkit/sync"
 	"github.com/pivotkit/pivotkit/sync/internal/wire"
@@ -27,7 +28,7 @@ import (
 var update = flag.Bool("update", false, "rewrite testdata/exchange.txt")
 
 // tiny is a database of two cities, which has one answer to each kind of request.
-type tiny struct{}
+type tiny struct{ remote.OpenGate }
 
 var (
 	tinySlice = &olap.Slice{Rows: 2, Members: [][]uint32{{0, 1}}, Values: []olap.Values{{Ints: []int64{10, -3}}}}
@@ -64,7 +65,9 @@ func (tiny) Facts(context.Context, olap.FactRequest) iter.Seq2[*olap.Slice, erro
 	return func(yield func(*olap.Slice, error) bool) { yield(tinySlice, nil) }
 }
 
-func (tiny) execute(_ context.Context, _ olap.Snapshot, s pivotsync.Statement) (*olap.Cellset, error) {
+func (tiny) Observe(context.Context, string, time.Duration, error) {}
+
+func (tiny) Execute(_ context.Context, _ olap.Snapshot, s remote.Statement) (*olap.Cellset, error) {
 	if s.Text != "SELECT FROM Sales" {
 		return nil, &olap.Error{Kind: olap.ErrUnknownName, Message: "there is no such cube", Suggestion: "[Sales]"}
 	}
@@ -123,7 +126,7 @@ func (p *tap) transcript() []string {
 // Both ends must go on sending these very frames, or else the protocol needs a new name.
 func TestTheRecordedExchange(t *testing.T) {
 	handler := pivotsync.NewHandler(pivotsync.HandlerOptions{Heartbeat: time.Minute, Open: func(*http.Request, string, []string) (pivotsync.Access, error) {
-		return pivotsync.Access{Source: tiny{}, Databases: []string{"Shop"}, Execute: tiny{}.execute}, nil
+		return pivotsync.Access{Source: tiny{}, Databases: []string{"Shop"}}, nil
 	}})
 	server := httptest.NewServer(handler)
 	defer server.Close()
@@ -136,7 +139,7 @@ func TestTheRecordedExchange(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer client.Close()
-	converse(t, client)
+	converse(t, client.(remote.Client))
 
 	const golden = "testdata/exchange.txt"
 	got := strings.Join(p.transcript(), "\n") + "\n"
@@ -151,7 +154,7 @@ func TestTheRecordedExchange(t *testing.T) {
 }
 
 // converse makes each kind of call, and ends with a check that finds nothing new.
-func converse(t *testing.T, client *pivotsync.Client) {
+func converse(t *testing.T, client remote.Client) {
 	snap, units, cities := olaptest.Pin(t, client), []olap.MeasureID{0}, []olap.LevelID{0}
 	reply := olaptest.Read(t, snap, olap.Batch{Slices: []olap.Request{{Measures: units, Grain: cities}}, Pages: []olap.PageRequest{{Field: olap.NameField}}})
 	if !reflect.DeepEqual(snap.Schema(), tiny{}.Schema()) || !reflect.DeepEqual(reply.Slices[0], tinySlice) || !reflect.DeepEqual(reply.Pages[0], tinyPage) {
@@ -162,10 +165,10 @@ func converse(t *testing.T, client *pivotsync.Client) {
 			t.Errorf("the facts are %+v (%v)", chunk, err)
 		}
 	}
-	if result, err := client.Execute(t.Context(), pivotsync.Statement{Version: "v1", Text: "SELECT FROM Sales"}); err != nil || result.Cells[0].Value != olap.IntValue(7) {
+	if result, err := client.Execute(t.Context(), remote.Statement{Version: "v1", Text: "SELECT FROM Sales"}); err != nil || result.Cells[0].Value != olap.IntValue(7) {
 		t.Errorf("the result is %+v (%v)", result, err)
 	}
-	if _, err := client.Execute(t.Context(), pivotsync.Statement{Version: "v1", Text: "SELECT FROM Sale"}); !errors.Is(err, olap.ErrUnknownName) {
+	if _, err := client.Execute(t.Context(), remote.Statement{Version: "v1", Text: "SELECT FROM Sale"}); !errors.Is(err, olap.ErrUnknownName) {
 		t.Errorf("the mistake is %v", err)
 	}
 	if err := client.Refresh(t.Context()); err != nil {

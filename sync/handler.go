@@ -6,14 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"net/url"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
 	"github.com/gorilla/websocket"
 
+	"github.com/pivotkit/pivotkit/internal/remote"
 	"github.com/pivotkit/pivotkit/olap"
 	"github.com/pivotkit/pivotkit/sync/internal/wire"
 )
@@ -22,9 +21,6 @@ import (
 type Access struct {
 	Source    olap.Source // as this user may see it; the handler does not close it
 	Databases []string    // the names that the user could have asked for
-	// Execute evaluates a statement at a snapshot of Source. Without it, clients
-	// have to evaluate their own.
-	Execute func(context.Context, olap.Snapshot, Statement) (*olap.Cellset, error)
 }
 
 // HandlerOptions connects a [Handler] to its host. Only Open is required.
@@ -35,12 +31,6 @@ type HandlerOptions struct {
 	// Open admits a client to a database ("" for the default) in the given ones
 	// of its roles (none for all). The client is told the text of an error.
 	Open func(r *http.Request, database string, roles []string) (Access, error)
-	// Admit waits for a worker, or refuses with [olap.ErrBusy]. A worker is not
-	// held while the client is waited for.
-	Admit func(context.Context) (done func(), err error)
-	// Observe is told of each call that has ended, but for version checks. The
-	// kind is "read", "facts" or "execute".
-	Observe func(ctx context.Context, kind string, elapsed time.Duration, err error)
 
 	Timeout         time.Duration // for a batch or a statement; 0 for none
 	Heartbeat       time.Duration // how often to show life; 0 stands for 2 s
@@ -51,7 +41,7 @@ type HandlerOptions struct {
 }
 
 // Handler serves clients. It checks Origin; the Host header and passwords are
-// left to its host.
+// left to its host. Clients evaluate their own statements.
 type Handler struct {
 	options  HandlerOptions
 	draining context.Context // ends when idle connections are to close
@@ -70,9 +60,6 @@ func NewHandler(o HandlerOptions) *Handler {
 	o.MaxRequestBytes = cmp.Or(o.MaxRequestBytes, 16<<20)
 	o.MaxReplyBytes = cmp.Or(o.MaxReplyBytes, 1<<30)
 	o.MaxConnections = cmp.Or(o.MaxConnections, 1000)
-	if o.Admit == nil {
-		o.Admit = func(context.Context) (func(), error) { return func() {}, nil }
-	}
 	h := &Handler{options: o}
 	h.lifetime, h.end = context.WithCancel(context.Background())
 	h.draining, h.drain = context.WithCancel(h.lifetime)
@@ -148,10 +135,7 @@ func (h *Handler) leave() {
 }
 
 func (h *Handler) allowsOrigin(r *http.Request) bool {
-	origin := r.Header.Get("Origin")
-	page, err := url.Parse(origin)
-	return origin == "" || err == nil && strings.EqualFold(page.Host, r.Host) ||
-		slices.ContainsFunc(h.options.Origins, func(o string) bool { return strings.EqualFold(strings.TrimSuffix(o, "/"), origin) })
+	return remote.AllowsOrigin(r, h.options.Origins)
 }
 
 func refuse(w http.ResponseWriter, err error) {

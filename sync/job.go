@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/pivotkit/pivotkit/internal/remote"
 	"github.com/pivotkit/pivotkit/internal/valid"
 	"github.com/pivotkit/pivotkit/olap"
 	"github.com/pivotkit/pivotkit/sync/internal/wire"
@@ -16,17 +17,21 @@ import (
 type job struct {
 	session *session
 	request wire.Frame
-	cancel  context.CancelFunc
+	size    int   // of the request's body
+	refusal error // why that was not read, or nil
+	held    remote.Holding
+	cancel  context.CancelCauseFunc
 	unused  chan struct{} // has an entry for each chunk that the client has yet to use
 	done    func()        // gives back the worker; nil if none is held
 }
 
 func (j *job) run(ctx context.Context) {
-	defer j.cancel()
+	defer j.held.Release()
+	defer j.cancel(nil)
 	start := time.Now()
 	kind, body, err := j.answer(ctx)
-	if observe := j.session.handler.options.Observe; observe != nil && kind != "" {
-		observe(ctx, kind, time.Since(start), err)
+	if kind != "" {
+		j.session.host.Observe(ctx, kind, time.Since(start), err)
 	}
 	if err == nil {
 		j.send(ctx, wire.KindResult, body)
@@ -50,7 +55,7 @@ func (j *job) send(ctx context.Context, kind wire.Kind, body []byte) {
 
 func (j *job) answer(ctx context.Context) (kind string, body []byte, err error) {
 	defer func() {
-		if j.rest(); err != nil && ctx.Err() != nil {
+		if j.rest(); ctx.Err() != nil {
 			err = ctx.Err() // however the socket broke, the call itself is not at fault
 			if reason, ok := errors.AsType[*olap.Error](context.Cause(ctx)); ok {
 				err = reason
@@ -74,6 +79,9 @@ func (j *job) answer(ctx context.Context) (kind string, body []byte, err error) 
 	default:
 		return "", nil, fmt.Errorf("%w: the server knows no request of kind %d", olap.ErrUnsupported, j.request.Kind)
 	}
+	if j.refusal != nil {
+		return kind, nil, j.refusal
+	}
 	limited := ctx
 	if timeout > 0 {
 		var cancel context.CancelFunc
@@ -83,24 +91,32 @@ func (j *job) answer(ctx context.Context) (kind string, body []byte, err error) 
 	reply, err := work(limited)
 	switch {
 	case err == nil:
-		body, err = j.encode(reply)
+		body, err = j.encode(ctx, reply)
 	case limited.Err() != nil:
 		err = fmt.Errorf("%w: the request took longer than the server's time limit of %v", olap.ErrLimit, timeout)
 	}
-	return kind, body, err
+	if j.held.Release(); err == nil {
+		err = j.held.Add(int64(cap(body)))
+	}
+	if err != nil {
+		return kind, nil, err
+	}
+	return kind, body, nil
 }
 
-func (j *job) encode(reply wire.Message) ([]byte, error) {
+func (j *job) encode(ctx context.Context, reply wire.Message) ([]byte, error) {
 	limit := j.session.handler.options.MaxReplyBytes
-	body, fits := wire.Encode(reply, limit)
-	if !fits {
+	body, whole := wire.Encode(ctx, reply, limit)
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	} else if !whole {
 		return nil, fmt.Errorf("%w: the reply has more than the server's limit of %d bytes; ask for less", olap.ErrLimit, limit)
 	}
 	return body, nil
 }
 
 func (j *job) admit(ctx context.Context) error {
-	done, err := j.session.handler.options.Admit(ctx)
+	done, err := j.session.host.Admit(ctx, j.size, j.cancel)
 	if err == nil {
 		j.done = done
 	}
@@ -114,13 +130,14 @@ func (j *job) rest() {
 	}
 }
 
-func (j *job) decode(request wire.Message) error {
+func (j *job) decode(ctx context.Context, request wire.Message) error {
 	body := j.request.Body
 	j.request.Body = nil
-	if err := wire.Decode(body, request); err != nil {
+	err := wire.Decode(ctx, body, request)
+	if errors.Is(err, wire.ErrMalformed) {
 		return fmt.Errorf("%w: %w", olap.ErrBadRequest, err)
 	}
-	return nil
+	return err
 }
 
 // begin takes a worker, reads the request and finds the version that it names.
@@ -128,7 +145,7 @@ func (j *job) begin(ctx context.Context, request wire.Message, version *string) 
 	if err := j.admit(ctx); err != nil {
 		return nil, err
 	}
-	if err := j.decode(request); err != nil {
+	if err := j.decode(ctx, request); err != nil {
 		return nil, err
 	}
 	return j.session.pins.find(ctx, *version)
@@ -136,7 +153,7 @@ func (j *job) begin(ctx context.Context, request wire.Message, version *string) 
 
 func (j *job) check(ctx context.Context) (wire.Message, error) {
 	var known wire.Check
-	if err := j.decode(&known); err != nil {
+	if err := j.decode(ctx, &known); err != nil {
 		return nil, err
 	}
 	p, err := j.session.pins.current(ctx)
@@ -168,17 +185,13 @@ func (j *job) read(ctx context.Context) (wire.Message, error) {
 }
 
 func (j *job) execute(ctx context.Context) (wire.Message, error) {
-	execute := j.session.access.Execute
-	if execute == nil {
-		return nil, fmt.Errorf("%w: this server evaluates no statements; set Execution Location to Client", olap.ErrUnsupported)
-	}
 	var request wire.Execute
 	p, err := j.begin(ctx, &request, &request.Version)
 	if err != nil {
 		return nil, err
 	}
 	defer p.drop()
-	result, err := execute(ctx, p.Snapshot, Statement(request))
+	result, err := j.session.host.Execute(ctx, p.Snapshot, remote.Statement(request))
 	return (*wire.Cellset)(result), err
 }
 
@@ -192,6 +205,11 @@ func (j *job) facts(ctx context.Context) (wire.Message, error) {
 	if err := valid.FactRequest(p.Schema(), request.Request); err != nil {
 		return nil, err
 	}
+	const streamBytes = 2 << 20 // about what a stream keeps while it waits for its client
+	if err := j.held.Add(streamBytes); err != nil {
+		return nil, err
+	}
+	j.size = 0 // the request has been read
 	for chunk, err := range p.Facts(ctx, request.Request) {
 		if err == nil {
 			err = j.pass(ctx, (*wire.Chunk)(chunk))
@@ -206,11 +224,13 @@ func (j *job) facts(ctx context.Context) (wire.Message, error) {
 // pass sends a chunk once the client has room for it, and holds no worker meanwhile.
 func (j *job) pass(ctx context.Context, chunk *wire.Chunk) error {
 	const pause = 20 * time.Millisecond
-	body, err := j.encode(chunk)
+	body, err := j.encode(ctx, chunk)
 	if err != nil {
 		return err
 	}
-	j.rest()
+	if j.rest(); ctx.Err() != nil { // the server may have stopped it, while the client still listens
+		return ctx.Err()
+	}
 	select {
 	case j.unused <- struct{}{}:
 		j.send(ctx, wire.KindChunk, body)

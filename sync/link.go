@@ -25,7 +25,7 @@ type link struct {
 	welcome  wire.Welcome
 	maxReply int64
 
-	// These are guarded by Client.mu.
+	// These are guarded by client.mu.
 	kept    []string      // the versions that the server keeps for it
 	latency time.Duration // the quickest of its handshake and its checks
 
@@ -165,15 +165,15 @@ func (l *link) write() {
 }
 
 // decode reads a reply. A server that sends a wrong one is not trusted further.
-func (l *link) decode(frame wire.Frame, into wire.Message, verify func() error) error {
-	err := wire.Decode(frame.Body, into)
+func (l *link) decode(ctx context.Context, frame wire.Frame, into wire.Message, verify func() error) error {
+	err := wire.Decode(ctx, frame.Body, into)
 	if err == nil && verify != nil {
 		err = verify()
 	}
-	if err != nil {
+	if err != nil && ctx.Err() == nil {
 		return l.reject(err)
 	}
-	return nil
+	return ctx.Err()
 }
 
 func (l *link) reject(fault error) error {

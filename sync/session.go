@@ -4,25 +4,28 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
 	"github.com/gorilla/websocket"
 
+	"github.com/pivotkit/pivotkit/internal/remote"
 	"github.com/pivotkit/pivotkit/olap"
 	"github.com/pivotkit/pivotkit/sync/internal/wire"
 )
 
 // session is the server's side of one connection.
 type session struct {
-	handler *Handler
-	socket  *websocket.Conn
-	access  Access
-	pins    pins
-	end     context.CancelCauseFunc
-	work    sync.WaitGroup
-	turn    chan struct{} // held to write a frame; it goes round in order
-	idle    chan struct{} // told when the last open call ends
+	handler   *Handler
+	socket    *websocket.Conn
+	host      remote.Host
+	databases []string
+	pins      pins
+	end       context.CancelCauseFunc
+	work      sync.WaitGroup
+	turn      chan struct{} // held to write a frame; it goes round in order
+	idle      chan struct{} // told when the last open call ends
 
 	mu   sync.Mutex // guards what follows
 	jobs map[uint64]*job
@@ -31,7 +34,7 @@ type session struct {
 
 func newSession(h *Handler, socket *websocket.Conn, access Access) *session {
 	return &session{
-		handler: h, socket: socket, access: access, pins: pins{source: access.Source},
+		handler: h, socket: socket, host: hostOf(access.Source), databases: access.Databases, pins: pins{source: access.Source},
 		turn: make(chan struct{}, 1), idle: make(chan struct{}, 1), jobs: map[uint64]*job{},
 	}
 }
@@ -39,7 +42,7 @@ func newSession(h *Handler, socket *websocket.Conn, access Access) *session {
 func (s *session) run(ctx context.Context) {
 	ctx, s.end = context.WithCancelCause(ctx)
 	options := &s.handler.options
-	welcome := wire.Welcome{Databases: s.access.Databases, Heartbeat: options.Heartbeat, MaxRequestBytes: options.MaxRequestBytes}
+	welcome := wire.Welcome{Databases: s.databases, Heartbeat: options.Heartbeat, MaxRequestBytes: options.MaxRequestBytes}
 	s.write(wire.Frame{Kind: wire.KindWelcome, Body: wire.Append(nil, &welcome)})
 	s.work.Go(func() { s.tend(ctx) })
 	s.end(s.read(ctx))
@@ -100,10 +103,7 @@ func (s *session) read(ctx context.Context) error {
 		if err := heard(""); err != nil {
 			return err
 		}
-		frame, err := readFrame(s.socket)
-		if err == nil {
-			err = s.accept(ctx, frame)
-		}
+		err := s.receive(ctx)
 		if errors.Is(err, wire.ErrMalformed) {
 			return &olap.Error{Kind: olap.ErrBadRequest, Message: err.Error()}
 		} else if err != nil {
@@ -112,11 +112,36 @@ func (s *session) read(ctx context.Context) error {
 	}
 }
 
+// receive reads a frame. If there is no room for its body, its call is to fail.
+func (s *session) receive(ctx context.Context) error {
+	_, message, err := s.socket.NextReader() // which skips what is left of the last
+	if err != nil {
+		return err
+	}
+	j := &job{session: s, held: remote.Holding{Budget: s.host.Budget()}}
+	data, err := j.held.ReadAll(message)
+	if errors.Is(err, olap.ErrBusy) {
+		j.held.Release()
+		j.refusal, data, err = err, slices.Clone(data[:wire.MaxHeader]), nil
+	}
+	if err == nil {
+		j.request, err = wire.ParseFrame(data)
+	}
+	if err == nil {
+		err = s.accept(ctx, j)
+	}
+	if j.cancel == nil { // it is no call
+		j.held.Release()
+	}
+	return err
+}
+
 // accept acts on a frame without waiting for anything, so that a Cancel is never held up.
-func (s *session) accept(ctx context.Context, frame wire.Frame) error {
+func (s *session) accept(ctx context.Context, arrived *job) error {
+	frame := arrived.request
 	if frame.Kind == wire.KindKeep {
 		var keep wire.Keep
-		err := wire.Decode(frame.Body, &keep)
+		err := wire.Decode(ctx, frame.Body, &keep)
 		s.pins.keep(keep.Versions)
 		return err
 	}
@@ -124,7 +149,7 @@ func (s *session) accept(ctx context.Context, frame wire.Frame) error {
 	defer s.mu.Unlock()
 	switch j := s.jobs[frame.Call]; {
 	case frame.Kind == wire.KindCancel && j != nil:
-		j.cancel()
+		j.cancel(nil)
 	case frame.Kind == wire.KindNext && j != nil:
 		select {
 		case <-j.unused:
@@ -134,8 +159,9 @@ func (s *session) accept(ctx context.Context, frame wire.Frame) error {
 	case j != nil || len(s.jobs) > wire.MaxCalls:
 		return fmt.Errorf("%w: a call's number is in use, or more than %d calls are open", wire.ErrMalformed, wire.MaxCalls)
 	default:
-		j = &job{session: s, request: frame, unused: make(chan struct{}, wire.Window)}
-		ctx, j.cancel = context.WithCancel(ctx)
+		j = arrived
+		j.size, j.unused = len(frame.Body), make(chan struct{}, wire.Window)
+		ctx, j.cancel = context.WithCancelCause(ctx)
 		s.jobs[frame.Call] = j
 		s.busy++
 		s.work.Go(func() {

@@ -12,7 +12,7 @@ import (
 
 // snapshot names its version in each request, and so outlives a connection.
 type snapshot struct {
-	client *Client
+	client *client
 	state  *state
 	closed atomic.Bool
 }
@@ -53,13 +53,31 @@ func (s *snapshot) admit(ctx context.Context, invalid error) error {
 }
 
 func (s *snapshot) Read(ctx context.Context, batch olap.Batch) (olap.Reply, error) {
-	var reply olap.Reply
-	err := s.admit(ctx, valid.Batch(s.Schema(), batch))
-	if err != nil || len(batch.Slices)+len(batch.Pages)+len(batch.Searches) == 0 {
-		return reply, err
+	var all olap.Reply
+	if err := s.admit(ctx, valid.Batch(s.Schema(), batch)); err != nil {
+		return all, err
 	}
+	for len(batch.Slices)+len(batch.Pages)+len(batch.Searches) > 0 {
+		reply, err := s.read(ctx, olap.Batch{Slices: take(&batch.Slices), Pages: take(&batch.Pages), Searches: take(&batch.Searches)})
+		if err != nil {
+			return olap.Reply{}, err
+		}
+		all.Slices, all.Origins = append(all.Slices, reply.Slices...), append(all.Origins, reply.Origins...)
+		all.Pages, all.Found = append(all.Pages, reply.Pages...), append(all.Found, reply.Found...)
+	}
+	return all, nil
+}
+
+// take cuts as many entries off a list as one call may carry.
+func take[T any](list *[]T) (head []T) {
+	n := min(len(*list), wire.MaxEntries)
+	head, *list = (*list)[:n], (*list)[n:]
+	return head
+}
+
+func (s *snapshot) read(ctx context.Context, batch olap.Batch) (reply olap.Reply, err error) {
 	request := &wire.Read{Version: s.Version().ID, Batch: batch}
-	verify := func() error { return valid.Reply(s.Schema(), batch, reply) }
+	verify := func() error { return valid.Reply(ctx, s.Schema(), batch, reply) }
 	if err := s.client.call(ctx, wire.KindRead, request, (*wire.Reply)(&reply), verify); err != nil {
 		return olap.Reply{}, err
 	}
@@ -92,7 +110,7 @@ func (s *snapshot) stream(ctx context.Context, r olap.FactRequest, use func(*ola
 			return err
 		}
 		chunk := &olap.Slice{}
-		if err := call.link.decode(frame, (*wire.Chunk)(chunk), func() error { return valid.FactRows(s.Schema(), r, chunk) }); err != nil {
+		if err := call.link.decode(ctx, frame, (*wire.Chunk)(chunk), func() error { return valid.FactRows(s.Schema(), r, chunk) }); err != nil {
 			return err
 		}
 		call.link.send(wire.Frame{Kind: wire.KindNext, Call: call.id})

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
-	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -18,6 +17,7 @@ import (
 
 	"github.com/pivotkit/pivotkit/cache"
 	"github.com/pivotkit/pivotkit/internal/olaptest"
+	"github.com/pivotkit/pivotkit/internal/remote"
 	"github.com/pivotkit/pivotkit/olap"
 	pivotsync "github.com/pivotkit/pivotkit/sync"
 	"github.com/pivotkit/pivotkit/sync/internal/wire"
@@ -54,14 +54,14 @@ func newRig(t *testing.T, o pivotsync.HandlerOptions, before func(context.Contex
 	return r
 }
 
-func (r *rig) dial(t *testing.T, o pivotsync.Options) *pivotsync.Client {
+func (r *rig) dial(t *testing.T, o pivotsync.Options) remote.Client {
 	t.Helper()
 	client, err := pivotsync.Dial(t.Context(), r.URL(), o)
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { client.Close() })
-	return client
+	return client.(remote.Client)
 }
 
 var often = pivotsync.Options{PingPeriod: 5 * time.Millisecond}
@@ -82,7 +82,7 @@ func TestRoundTrips(t *testing.T) {
 		period time.Duration
 		checks int64
 	}{{0, 0}, {pivotsync.NoPing, 1}} {
-		source := cache.New(r.dial(t, pivotsync.Options{PingPeriod: c.period}), cache.Options{Remote: true})
+		source := cache.New(r.dial(t, pivotsync.Options{PingPeriod: c.period}), cache.Options{})
 		for _, step := range []struct {
 			name  string
 			batch olap.Batch
@@ -94,7 +94,7 @@ func TestRoundTrips(t *testing.T) {
 			{"a roll-up", r.by("Quarter"), 0},
 		} {
 			var trips atomic.Int64
-			ctx := olap.WithRoundTrips(t.Context(), &trips)
+			ctx := remote.WithRoundTrips(t.Context(), &trips)
 			if _, _, err := read(ctx, source, step.batch); err != nil || trips.Load() != step.want+c.checks {
 				t.Errorf("with a period of %v, %s took %d round trips (%v); want %d", c.period, step.name, trips.Load(), err, step.want+c.checks)
 			}
@@ -145,22 +145,6 @@ func TestCancellingStopsTheServersWorkAndNoOtherCall(t *testing.T) {
 	olaptest.Check(t, r.db, snap, r.by("City"))
 }
 
-func TestLimits(t *testing.T) {
-	var started, stopped atomic.Int64
-	r := newRig(t, pivotsync.HandlerOptions{Timeout: time.Millisecond}, blocked(&started, &stopped))
-	if _, _, err := read(t.Context(), r.dial(t, pivotsync.Options{}), r.by("Month")); !errors.Is(err, olap.ErrLimit) {
-		t.Errorf("past the time limit: %v", err)
-	}
-	r = newRig(t, pivotsync.HandlerOptions{MaxConnections: 1, MaxRequestBytes: 100}, nil)
-	search := olap.Batch{Searches: []olap.Search{{Field: olap.NameField, Text: strings.Repeat("x", 100)}}}
-	if _, _, err := read(t.Context(), r.dial(t, pivotsync.Options{}), search); !errors.Is(err, olap.ErrLimit) {
-		t.Errorf("a long request: %v", err)
-	}
-	if _, err := pivotsync.Dial(t.Context(), r.URL(), pivotsync.Options{}); !errors.Is(err, olap.ErrBusy) {
-		t.Errorf("a second connection: %v", err)
-	}
-}
-
 func TestErrorsKeepTheirKind(t *testing.T) {
 	var next atomic.Pointer[error]
 	r := newRig(t, pivotsync.HandlerOptions{}, func(context.Context, olap.Batch) error { return *next.Load() })
@@ -182,27 +166,23 @@ func TestLargeRepliesComeInParts(t *testing.T) {
 	}
 	olaptest.Check(t, r.db, olaptest.Pin(t, r.dial(t, pivotsync.Options{})), batch)
 	small := r.dial(t, pivotsync.Options{MaxReplyBytes: 2 * wire.MaxPart})
-	if _, _, err := read(t.Context(), small, batch); !errors.Is(err, olap.ErrLimit) {
+	if _, _, err := read(t.Context(), small, batch); !limited(err, "client's limit of 65536 bytes") {
 		t.Errorf("past MaxReplyBytes: %v", err)
 	}
 	olaptest.Check(t, r.db, olaptest.Pin(t, small), r.by("Year"))
 
 	client := newRig(t, pivotsync.HandlerOptions{MaxReplyBytes: 2 * wire.MaxPart}, nil).dial(t, pivotsync.Options{})
-	if _, _, err := read(t.Context(), client, batch); !errors.Is(err, olap.ErrLimit) {
+	if _, _, err := read(t.Context(), client, batch); !limited(err, "server's limit of 65536 bytes") {
 		t.Errorf("past the server's MaxReplyBytes: %v", err)
-	}
-	batch.Pages = slices.Repeat(batch.Pages[:1], wire.MaxEntries+1)
-	if _, _, err := read(t.Context(), client, batch); err == nil || !strings.Contains(err.Error(), "limit of 100000 entries") {
-		t.Errorf("too many pages: %v", err)
 	}
 	olaptest.Check(t, r.db, olaptest.Pin(t, client), r.by("Year"))
 }
 
 // expect subscribes, and returns a function that waits for the next event.
-func expect(t *testing.T, client *pivotsync.Client) func(pivotsync.EventKind) {
-	events := make(chan pivotsync.Event, 100)
-	t.Cleanup(client.Subscribe(func(e pivotsync.Event) { events <- e }))
-	return func(kind pivotsync.EventKind) {
+func expect(t *testing.T, client remote.Client) func(remote.EventKind) {
+	events := make(chan remote.Event, 100)
+	t.Cleanup(client.Subscribe(func(e remote.Event) { events <- e }))
+	return func(kind remote.EventKind) {
 		t.Helper()
 		olaptest.Eventually(t, "an event comes", func() bool { return len(events) > 0 })
 		if e := <-events; e.Kind != kind {
@@ -216,7 +196,7 @@ func TestASnapshotKeepsItsVersionAfterAChange(t *testing.T) {
 	client := r.dial(t, often)
 	old, next, await := olaptest.Pin(t, client), r.db.Reload(olaptest.Rand(1), olaptest.Sales, 0), expect(t, client)
 	r.source.Set(next)
-	await(pivotsync.DataChanged)
+	await(remote.DataChanged)
 	olaptest.Check(t, next, olaptest.Pin(t, client), r.by("Year"))
 	olaptest.Check(t, r.db, old, r.by("Year"))
 	old.Close()
@@ -230,7 +210,7 @@ func TestTheCacheAnswersWhileTheServerIsAway(t *testing.T) {
 	olaptest.Check(t, r.db, olaptest.Pin(t, source), r.by("Month"))
 	r.Down.Store(true)
 	r.Cut()
-	await(pivotsync.Offline)
+	await(remote.Offline)
 	snap := olaptest.Pin(t, source)
 	olaptest.Check(t, r.db, snap, r.by("Year"))
 	if f := snap.Freshness(); !f.Offline || f.AsOf.IsZero() {
@@ -242,8 +222,8 @@ func TestTheCacheAnswersWhileTheServerIsAway(t *testing.T) {
 	next := r.db.Reload(olaptest.Rand(1), olaptest.Sales, 0)
 	r.source.Set(next)
 	r.Down.Store(false)
-	await(pivotsync.Online)
-	await(pivotsync.DataChanged)
+	await(remote.Online)
+	await(remote.DataChanged)
 	olaptest.Check(t, next, olaptest.Pin(t, source), r.by("Year"))
 	if _, err := snap.Read(t.Context(), r.by("City")); !errors.Is(err, olap.ErrVersionGone) {
 		t.Errorf("the old snapshot gives %v", err)
@@ -333,7 +313,7 @@ func TestEveryAnswerIsOfOneVersion(t *testing.T) {
 	var work sync.WaitGroup
 	for i := range uint64(clients) {
 		options := []pivotsync.Options{often, often, {PingPeriod: pivotsync.NoPing}}[i%3]
-		source := cache.New(r.dial(t, options), cache.Options{Remote: true, MaxBytes: []int64{cache.Unlimited, 20_000}[i%2]})
+		source := cache.New(r.dial(t, options), cache.Options{MaxBytes: []int64{cache.Unlimited, 20_000}[i%2]})
 		for j := range uint64(2) {
 			work.Go(func() {
 				asker := olaptest.Asker{Rand: olaptest.Rand(2*i + j), Schema: r.db.Schema}

@@ -10,9 +10,8 @@ import (
 )
 
 type demoCommand struct {
-	Dir     string `placeholder:"FOLDER" help:"Keep the data, the definition and shop.cub in this folder. By default they are removed at the end."`
-	UI      bool   `name:"ui" help:"Open the pivot table in a browser, in place of the shell."`
-	NoShell bool   `help:"Stop after the queries, even on a terminal."`
+	Dir string `placeholder:"FOLDER" help:"Keep the data, the definition and shop.cub in this folder. By default they are removed at the end."`
+	UI  bool   `name:"ui" help:"Open the pivot table in a browser, in place of the shell."`
 }
 
 func (d *demoCommand) Run(ctx context.Context, env *environment) (err error) {
@@ -42,9 +41,9 @@ func (d *demoCommand) Run(ctx context.Context, env *environment) (err error) {
 	if d.Dir == "" {
 		fmt.Fprintln(env.stdout, "\nFor a pivot table in your browser: pivot demo --ui\nTo keep the data and the cube:     pivot demo --dir shop")
 	} else {
-		fmt.Fprintf(env.stdout, "\nThe cube is in %[1]s. Try: pivot ui %[1]s\n", path)
+		fmt.Fprintf(env.stdout, "\nThe cube is in %s. Try: pivot ui %s\n", render.Visible(path), render.Visible(shellWord(path)))
 	}
-	if d.NoShell || !isTerminal(env.stdin) || !isTerminal(env.stdout) {
+	if !isTerminal(env.stdin) || !isTerminal(env.stdout) {
 		return nil
 	}
 	fmt.Fprintln(env.stdout)
@@ -63,7 +62,7 @@ func tour(ctx context.Context, env *environment, path string) error {
 			return err
 		}
 		fmt.Fprintf(env.stdout, "\n-- %s\n%s;\n", question.Title, question.MDX)
-		if err := render.Write(env.stdout, result, render.Table, terminalOptions(env)); err != nil {
+		if err := render.Write(ctx, env.stdout, result, render.Table, terminalOptions(env)); err != nil {
 			return err
 		}
 	}

@@ -1,11 +1,13 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -17,6 +19,7 @@ import (
 //
 //	```yaml file=NAME   is written to NAME at that point, whatever its language
 //	```console          holds commands after "$ ", each followed by its output
+//	```console sql      likewise, if .ci/checks/databases has given the servers that stand for db.example.com
 //
 // A command goes on while a quote is open or its line ends in a backslash. It
 // must succeed unless its output shows "error:". Output that the page leaves out
@@ -56,7 +59,8 @@ func manual(t *testing.T) (pages []string) {
 var (
 	fenced       = regexp.MustCompile("(?ms)^```(.*?)\n(.*?)^```$")
 	codeSpan     = regexp.MustCompile("`[^`\n]*`")
-	relativeLink = regexp.MustCompile(`\]\(([^):#]+)[#)]`)
+	relativeLink = regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]*))?\)`)
+	heading      = regexp.MustCompile(`(?m)^#+ (.*)$`)
 	loopback     = regexp.MustCompile(`(?:localhost|127\.0\.0\.1):(\d+)`)
 	quoted       = regexp.MustCompile(`(?s)\\.|'[^']*'|"(?:\\.|[^"\\])*"|\s#[^\n]*`)
 )
@@ -64,8 +68,10 @@ var (
 func checkLinks(t *testing.T, page, text string) {
 	prose := codeSpan.ReplaceAllString(fenced.ReplaceAllString(text, ""), "")
 	for _, link := range relativeLink.FindAllStringSubmatch(prose, -1) {
-		if _, err := os.Stat(filepath.Join(filepath.Dir(page), link[1])); err != nil {
-			t.Errorf("broken link: %v", err)
+		target, err := os.ReadFile(filepath.Join(filepath.Dir(page), cmp.Or(link[1], filepath.Base(page))))
+		isAnchor := func(title []string) bool { return strings.ReplaceAll(strings.ToLower(title[1]), " ", "-") == link[2] }
+		if err != nil || link[2] != "" && !slices.ContainsFunc(heading.FindAllStringSubmatch(string(target), -1), isAnchor) {
+			t.Errorf("the link to %s#%s is broken", link[1], link[2])
 		}
 	}
 }
@@ -82,12 +88,15 @@ func readSteps(page string) (steps []step) {
 		if _, name, ok := strings.Cut(info, " file="); ok {
 			command := fmt.Sprintf("mkdir -p %q && cat >%q <<'END OF FILE'\n%sEND OF FILE", filepath.Dir(name), name, body)
 			steps = append(steps, step{line: first, command: command})
-		} else if info == "console" {
+		} else if info == "console" || info == "console sql" && len(sqlServers()) > 0 {
 			steps = append(steps, readTranscript(body, first)...)
 		}
 	}
 	return steps
 }
+
+// sqlServers pairs the start of each database URL in the manual with that of a running server.
+func sqlServers() []string { return strings.Fields(os.Getenv("PIVOT_TEST_MANUAL_SERVERS")) }
 
 func readTranscript(body string, first int) (steps []step) {
 	for i, line := range strings.Split(strings.TrimSuffix(body, "\n"), "\n") {
@@ -116,7 +125,8 @@ func replay(t *testing.T, page string, steps []step) {
 			script += fmt.Sprintf("until (: <>/dev/tcp/127.0.0.1:%s) 2>/dev/null; do kill -0 $! || exit; sleep 0.02; done\n", port[1])
 		}
 	}
-	bash := exec.CommandContext(t.Context(), "bash", "-c", strings.ReplaceAll(toFree.Replace(script), "tcp/127.0.0.1:", "tcp/127.0.0.1/"))
+	script = strings.NewReplacer(sqlServers()...).Replace(toFree.Replace(script))
+	bash := exec.CommandContext(t.Context(), "bash", "-c", strings.ReplaceAll(script, "tcp/127.0.0.1:", "tcp/127.0.0.1/"))
 	bash.Dir, bash.Env = dir, append(os.Environ(), "RESULTS="+results, "HOME="+dir, "TZ=UTC")
 	complaints, _ := bash.CombinedOutput() // each step has a status of its own
 	for i, s := range steps {

@@ -53,3 +53,9 @@ func isTerminal(stream any) bool {
 	file, ok := stream.(*os.File)
 	return ok && term.IsTerminal(int(file.Fd()))
 }
+
+func (env *environment) warnEach(warnings []string) {
+	for _, warning := range warnings {
+		env.warnf("%s", warning)
+	}
+}

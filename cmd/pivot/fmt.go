@@ -11,6 +11,7 @@ import (
 
 	"github.com/pivotkit/pivotkit/internal/mdxfmt"
 	"github.com/pivotkit/pivotkit/internal/render"
+	"github.com/pivotkit/pivotkit/internal/replace"
 )
 
 type fmtCommand struct {
@@ -41,6 +42,9 @@ func (f *fmtCommand) Run(ctx context.Context, env *environment) error {
 	}
 	var failed error
 	for _, path := range f.Files {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
 		text, err := os.ReadFile(path)
 		if err != nil {
 			env.report(err, "")
@@ -58,6 +62,7 @@ func (f *fmtCommand) format(env *environment, path string, content []byte) error
 	formatted, err := mdxfmt.Format(text, f.Width)
 	switch {
 	case err != nil:
+		err = fmt.Errorf("%s:%w", path, err)
 	case !f.Check && !f.Write:
 		_, err = io.WriteString(env.stdout, formatted)
 	case formatted == text:
@@ -65,10 +70,10 @@ func (f *fmtCommand) format(env *environment, path string, content []byte) error
 		fmt.Fprintln(env.stdout, render.Visible(path))
 		return errReported
 	default:
-		err = os.WriteFile(path, []byte(formatted), 0o600) // the file exists, and keeps its mode
+		err = replace.Bytes(path, []byte(formatted), 0o666)
 	}
 	if err != nil {
-		env.report(fmt.Errorf("%s:%w", path, err), text)
+		env.report(err, text)
 		return errReported
 	}
 	return nil

@@ -24,13 +24,17 @@ func (c *infoCommand) Run(ctx context.Context, env *environment) error {
 	if err != nil {
 		return err
 	}
-	if c.Definition && info.Definition.Saved != nil {
+	origin, err := localcube.OriginOf(c.File)
+	if err != nil {
+		return err
+	}
+	if c.Definition && origin != nil {
 		return fmt.Errorf("%s was saved from another cube, and keeps no definition", c.File)
 	} else if c.Definition {
 		_, err := env.stdout.Write(localcube.FormatDefinition(info.Definition))
 		return err
 	}
-	sections := [][][]string{c.heading(info)}
+	sections := [][][]string{c.heading(info, origin)}
 	for i := range info.Schema.Cubes {
 		sections = append(sections, cubeRows(info.Schema, &info.Schema.Cubes[i]))
 	}
@@ -48,26 +52,24 @@ func (c *infoCommand) Run(ctx context.Context, env *environment) error {
 	return nil
 }
 
-func (c *infoCommand) heading(info *localcube.FileInfo) [][]string {
+func (c *infoCommand) heading(info *localcube.FileInfo, saved *localcube.Origin) [][]string {
 	rows := [][]string{
 		{"File", fmt.Sprintf("%s, %s, format %d", c.File, sizeText(info.Bytes), info.Format)},
 		{"Database", info.Schema.Name},
 		{"Version", info.Version.ID + " of " + info.Version.Time.Local().Format(time.DateTime)},
 	}
-	if saved := info.Definition.Saved; saved != nil {
+	if saved != nil {
 		rows = append(rows, []string{"Saved from", saved.Connection + " at " + saved.Time.Local().Format(time.DateTime)})
 		if saved.Covers != "" {
 			rows = append(rows, []string{"Covers", saved.Covers})
 		}
-	} else if source := info.Definition.Source; source != "" && isRelativePath(source) {
-		rows = append(rows, []string{"Source", source + " in " + info.Definition.Dir})
-	} else if source != "" {
+	} else if _, relative := relativePath(info.Definition.Source); relative {
+		rows = append(rows, []string{"Source", info.Definition.Source + " in " + info.Definition.Dir})
+	} else if source := info.Definition.Source; source != "" {
 		rows = append(rows, []string{"Source", source})
 	}
-	for _, d := range info.Dimensions {
-		if !d.Processed {
-			rows = append(rows, []string{"Not processed", "dimension " + d.Name})
-		}
+	for _, name := range info.Unprocessed {
+		rows = append(rows, []string{"Not processed", "dimension " + name})
 	}
 	return rows
 }

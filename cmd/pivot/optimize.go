@@ -80,7 +80,7 @@ func (c *optimizeCommand) Run(ctx context.Context, env *environment) (err error)
 	case c.DryRun:
 		_, err = fmt.Fprintln(env.stdout, "This was a dry run: nothing has changed")
 	default:
-		_, err = fmt.Fprintf(env.stdout, "Optimized %s: %s in %s\n", c.File, sizeText(report.Bytes), report.Elapsed.Round(time.Millisecond))
+		_, err = fmt.Fprintf(env.stdout, "Optimized %s: %s in %s\n", render.Visible(c.File), sizeText(report.Bytes), report.Elapsed.Round(time.Millisecond))
 	}
 	return err
 }
@@ -122,7 +122,7 @@ func (c *optimizeCommand) logged(ctx context.Context, env *environment) ([]olap.
 	if len(w.Requests) == 0 {
 		return nil, fmt.Errorf("none of the %d entries of %s is both selected and about %s", w.Entries, c.Log, c.File)
 	}
-	_, err = fmt.Fprintf(env.stdout, "Designing for %d of the %d requests in %s\n", len(w.Requests), w.Entries, c.Log)
+	_, err = fmt.Fprintf(env.stdout, "Designing for %d of the %d requests in %s\n", len(w.Requests), w.Entries, render.Visible(c.Log))
 	return w.Requests, err
 }
 
@@ -154,6 +154,6 @@ func (c *optimizeCommand) asked(ctx context.Context, env *environment, location 
 	if len(requests) == 0 {
 		return nil, fmt.Errorf("no statement in %s reads any facts", c.MDX)
 	}
-	_, err = fmt.Fprintf(env.stdout, "Designing for the %d requests of %s\n", len(requests), c.MDX)
+	_, err = fmt.Fprintf(env.stdout, "Designing for the %d requests of %s\n", len(requests), render.Visible(c.MDX))
 	return requests, err
 }

@@ -67,14 +67,19 @@ func (q *queryCommand) Run(ctx context.Context, env *environment) error {
 	default:
 		statements = untilDone(ctx, env.stdin)
 	}
-	conn, err := connect(ctx, q.Connection)
+	config, err := provider.ParseConfig(q.Connection)
+	if err != nil {
+		return err
+	}
+	if samefile.Among(q.Output, config.DataSource, config.OfflineFile, q.File) {
+		return usagef("the output would replace the input %s; choose another name", q.Output)
+	}
+	conn, err := connectTo(ctx, config)
 	if err != nil {
 		return err
 	}
 	defer conn.Close()
-	if samefile.Among(q.Output, conn.Config().DataSource, conn.Config().OfflineFile, q.File) {
-		return usagef("the output would replace the input %s; choose another name", q.Output)
-	}
+	run.MaxSize = config.Limits.Statement
 	if q.MDX == "" && q.File == "" && isTerminal(env.stdin) {
 		fmt.Fprintln(env.stderr, `Reading MDX from the terminal; end each statement with ";". "pivot repl" is more comfortable.`)
 	}
@@ -127,13 +132,17 @@ func terminalOptions(env *environment) render.Options {
 	return render.Options{Width: width, Color: os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"}
 }
 
-// connect opens a connection. The password may come from the environment,
-// where other users' process lists do not show it.
 func connect(ctx context.Context, connection string) (*provider.Conn, error) {
 	config, err := provider.ParseConfig(connection)
 	if err != nil {
 		return nil, err
 	}
+	return connectTo(ctx, config)
+}
+
+// connectTo takes a missing password from the environment, where other users'
+// process lists do not show it.
+func connectTo(ctx context.Context, config provider.Config) (*provider.Conn, error) {
 	config.Password = cmp.Or(config.Password, os.Getenv("PIVOT_PASSWORD"))
 	conn, err := provider.OpenConfig(ctx, config)
 	return conn, withoutDefinition(err, config.DataSource, "pivot build")

@@ -3,7 +3,6 @@ package main
 import (
 	"fmt"
 	"io"
-	"math"
 	"strings"
 	"text/tabwriter"
 	"time"
@@ -14,19 +13,6 @@ import (
 	"github.com/pivotkit/pivotkit/internal/render"
 	"github.com/pivotkit/pivotkit/localcube"
 )
-
-// byteSize is a flag such as 512MB or 1.5GiB.
-type byteSize int64
-
-// UnmarshalText reads a size.
-func (s *byteSize) UnmarshalText(text []byte) error {
-	n, err := humanize.ParseBytes(string(text))
-	if err != nil || n == 0 || n > math.MaxInt64 {
-		return fmt.Errorf("%q is not a size, such as 500MB or 2GB", text)
-	}
-	*s = byteSize(n)
-	return nil
-}
 
 func sizeText(bytes int64) string { return humanize.Bytes(uint64(max(bytes, 0))) }
 
@@ -116,35 +102,6 @@ func writeChanges(w io.Writer, changes []localcube.Change) error {
 		rows = append(rows, []string{c.Kind + " " + c.Object, c.Action, c.Detail})
 	}
 	return writeColumns(w, rows)
-}
-
-func writeDamages(w io.Writer, damages []localcube.Damage) error {
-	var rows [][]string
-	for _, d := range damages {
-		rows = append(rows, []string{d.Object + ":", d.Cause})
-	}
-	return writeColumns(w, rows)
-}
-
-// remedy names the one command that repairs all of some damage.
-func remedy(path string, damages []localcube.Damage, saved bool) string {
-	if saved {
-		return "save it again, or try: pivot refresh " + shellWord(path)
-	}
-	kind, objects, all := localcube.ProcessIndexes, "", false
-	for _, d := range damages {
-		if d.Repair == nil {
-			return "build it again"
-		}
-		if d.Repair.Type != localcube.ProcessIndexes {
-			kind = d.Repair.Type
-		}
-		objects, all = objects+" "+shellWord(d.Repair.Object), all || d.Repair.Object == ""
-	}
-	if all {
-		objects = ""
-	}
-	return fmt.Sprintf("to repair it, run: pivot process %s%s --type %s", shellWord(path), objects, kind)
 }
 
 func shellWord(text string) string {

@@ -10,6 +10,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/pivotkit/pivotkit/internal/render"
+	"github.com/pivotkit/pivotkit/localcube"
 	"github.com/pivotkit/pivotkit/olap"
 	"github.com/pivotkit/pivotkit/provider"
 )
@@ -22,6 +23,8 @@ type saveCommand struct {
 	Measure    []string `sep:"none" placeholder:"NAME" help:"Keep this measure, stored or calculated. May be repeated; by default all."`
 	Dimension  []string `sep:"none" placeholder:"NAME" help:"Keep this dimension or hierarchy. May be repeated; by default all."`
 	Depth      []string `sep:"none" placeholder:"LEVEL" help:"End a hierarchy at this level. May be repeated."`
+
+	Resources resourceFlags `embed:""`
 }
 
 func (*saveCommand) Help() string {
@@ -41,9 +44,9 @@ func (c *saveCommand) Run(ctx context.Context, env *environment) error {
 		return err
 	}
 	defer conn.Close()
-	progress, done := factCounter(env)
+	resources, done := c.Resources.start(env)
 	report, err := conn.Save(ctx, c.Output, provider.SaveOptions{
-		Cube: c.Cube, Measures: c.Measure, Dimensions: c.Dimension, Depth: c.Depth, Where: c.Where, Progress: progress,
+		Cube: c.Cube, Measures: c.Measure, Dimensions: c.Dimension, Depth: c.Depth, Where: c.Where, Resources: resources,
 	})
 	if done(); err != nil {
 		return err
@@ -55,21 +58,6 @@ func (c *saveCommand) Run(ctx context.Context, env *environment) error {
 		_, err = fmt.Fprintln(env.stdout, "It covers", render.Lines(report.Covers))
 	}
 	return err
-}
-
-func (env *environment) warnEach(warnings []string) {
-	for _, warning := range warnings {
-		env.warnf("%s", warning)
-	}
-}
-
-// factCounter shows on a terminal how many facts have been read, until done is called.
-func factCounter(env *environment) (progress func(facts int64), done func()) {
-	if !isTerminal(env.stderr) {
-		return nil, func() {}
-	}
-	return func(facts int64) { fmt.Fprintf(env.stderr, "\r%s facts read", humanize.Comma(facts)) },
-		func() { fmt.Fprint(env.stderr, "\r\x1b[K") }
 }
 
 // connectToOrigin opens what a file was saved from or, if it is given, what stands for that.
@@ -99,20 +87,20 @@ func withWayIn(err error) error {
 	return err
 }
 
-func refreshFromOrigin(ctx context.Context, path, connection string, progress func(facts int64)) (*provider.SaveReport, error) {
+func refreshFromOrigin(ctx context.Context, path, connection string, resources localcube.Resources) (*provider.SaveReport, error) {
 	conn, err := connectToOrigin(ctx, path, connection)
 	if err != nil {
 		return nil, err
 	}
 	defer conn.Close()
-	report, err := conn.RefreshSaved(ctx, path, progress)
+	report, err := conn.RefreshSaved(ctx, path, resources)
 	return report, withWayIn(err)
 }
 
 // refreshSaved is "pivot refresh" for a file that was saved from a cube.
-func refreshSaved(ctx context.Context, env *environment, path, connection string) error {
-	progress, done := factCounter(env)
-	report, err := refreshFromOrigin(ctx, path, connection, progress)
+func refreshSaved(ctx context.Context, env *environment, path string, flags *processFlags) error {
+	resources, done := flags.Resources.start(env)
+	report, err := refreshFromOrigin(ctx, path, flags.Source, resources)
 	if done(); err != nil {
 		return err
 	}
@@ -126,35 +114,5 @@ func refreshSaved(ctx context.Context, env *environment, path, connection string
 	}
 	_, err = fmt.Fprintf(env.stdout, "Refreshed %s: %s of its %s facts were read from the origin\n",
 		render.Visible(path), humanize.Comma(report.Moved), humanize.Comma(report.Facts))
-	return err
-}
-
-// shownDifferences is enough to show the coarsest totals, since one fact changes many.
-const shownDifferences = 12
-
-// verifySaved is "pivot verify --origin".
-func verifySaved(ctx context.Context, env *environment, path, connection string) error {
-	conn, err := connectToOrigin(ctx, path, connection)
-	if err != nil {
-		return err
-	}
-	defer conn.Close()
-	comparison, err := conn.VerifySaved(ctx, path)
-	if err != nil {
-		return withWayIn(err)
-	}
-	for _, difference := range comparison.Differences[:min(len(comparison.Differences), shownDifferences)] {
-		fmt.Fprintln(env.stdout, render.Lines(difference))
-	}
-	switch differing := len(comparison.Differences); {
-	case differing > 0 && comparison.Current:
-		return fmt.Errorf("%d of %d totals differ from the origin's, though it has not changed: "+
-			"unless a role's totals include members that it hides, save %s again", differing, comparison.Totals, path)
-	case differing > 0:
-		return fmt.Errorf("%d of %d totals differ from the origin's, which has changed: run \"pivot refresh\"", differing, comparison.Totals)
-	case !comparison.Current:
-		env.warnf(`the origin has changed since %s was saved: run "pivot refresh"`, path)
-	}
-	_, err = fmt.Fprintf(env.stdout, "%d totals equal the origin's\n", comparison.Totals)
 	return err
 }

@@ -12,8 +12,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/dustin/go-humanize"
-
 	"github.com/pivotkit/pivotkit/internal/render"
 	"github.com/pivotkit/pivotkit/internal/server"
 	"github.com/pivotkit/pivotkit/internal/server/users"
@@ -41,10 +39,11 @@ type serveCommand struct {
 
 	Workers     uint16        `group:"Limits" placeholder:"N" help:"Requests that run at once (default: twice the cores)."`
 	Queue       uint16        `group:"Limits" default:"1000" placeholder:"N" help:"Requests that may wait; more are told that the server is busy (default: ${default})."`
-	Connections uint16        `group:"Limits" default:"1000" placeholder:"N" help:"Clients that may be connected to /sync, and XMLA requests that may be open (default: ${default})."`
-	MaxRequest  string        `group:"Limits" default:"16MiB" placeholder:"SIZE" help:"The largest request (default: ${default})."`
+	Connections uint16        `group:"Limits" default:"1000" placeholder:"N" help:"Clients that may be connected to /sync, and XMLA requests and sessions that may be open (default: ${default})."`
+	MaxRequest  byteSize      `group:"Limits" default:"16MiB" placeholder:"SIZE" help:"The largest request (default: ${default})."`
 	Timeout     time.Duration `group:"Limits" default:"5m" placeholder:"DURATION" help:"The longest that a request may take, or 0 (default: ${default})."`
-	Memory      string        `group:"Limits" placeholder:"SIZE" help:"The memory to stay within, such as 2GiB (default: half of the machine's)."`
+	SessionIdle time.Duration `group:"Limits" default:"1h" placeholder:"DURATION" help:"How long an unused XMLA session lasts (default: ${default})."`
+	Memory      byteSize      `group:"Limits" placeholder:"SIZE" help:"The memory to stay within, such as 2GiB (default: half of the machine's)."`
 	Grace       time.Duration `group:"Limits" default:"30s" placeholder:"DURATION" help:"How long running requests get when the server is stopped (default: ${default})."`
 
 	LogFormat      string     `group:"Logs" enum:"text,json" default:"text" placeholder:"FORMAT" help:"text or json."`
@@ -142,21 +141,19 @@ func (c *serveCommand) address() (*net.TCPAddr, error) {
 func (c *serveCommand) options(env *environment) (o server.Options, err error) {
 	o = server.Options{
 		Hosts: c.Host, Origins: c.Origin, Process: c.XMLAProcess, Sample: c.QueryLogSample,
-		Workers: int(c.Workers), Queue: int(c.Queue), Connections: int(c.Connections), Timeout: c.Timeout, Grace: c.Grace,
+		Workers: int(c.Workers), Queue: int(c.Queue), Connections: int(c.Connections), Timeout: c.Timeout, Grace: c.Grace, SessionIdle: c.SessionIdle,
 	}
 	if !(c.QueryLogSample > 0 && c.QueryLogSample <= 1) {
 		return o, usagef("--query-log-sample is above 0 and at most 1")
 	}
+	if c.SessionIdle <= 0 {
+		return o, usagef("--session-idle takes a time above 0, such as 8h")
+	}
 	if c.Timeout < 0 || c.Grace < 0 {
 		return o, usagef("--timeout and --grace cannot be negative")
 	}
-	if c.Memory != "" {
-		if o.Memory, err = sizeFlag("--memory", c.Memory, 32<<20); err != nil {
-			return o, err
-		}
-	}
-	if o.MaxRequest, err = sizeFlag("--max-request", c.MaxRequest, 4<<10); err != nil {
-		return o, err
+	if o.Memory, o.MaxRequest = int64(c.Memory), int64(c.MaxRequest); o.Memory != 0 && o.Memory < 32<<20 || o.MaxRequest < 4<<10 {
+		return o, usagef("--memory is at least 32MiB, and --max-request at least 4KiB")
 	}
 	o.Memory = o.MemoryLimit()
 	if host := c.host(); host != "" {
@@ -177,13 +174,4 @@ func (c *serveCommand) options(env *environment) (o server.Options, err error) {
 		o.Users, err = users.Open(c.Users)
 	}
 	return o, err
-}
-
-func sizeFlag(flag, text string, least uint64) (int64, error) {
-	const most = 1 << 50
-	size, err := humanize.ParseBytes(text)
-	if err != nil || size < least || size > most {
-		return 0, usagef("%s takes a size of at least %s, such as 512MiB or 2GB", flag, strings.ReplaceAll(humanize.IBytes(least), " ", ""))
-	}
-	return int64(size), nil
 }

@@ -11,7 +11,7 @@ import (
 
 // shellCommands are for people who write MDX.
 type shellCommands struct {
-	Repl replCommand `cmd:"" aliases:"shell" interactive:"" help:"Explore a cube at an MDX prompt."`
+	Repl replCommand `cmd:"" interactive:"" help:"Explore a cube at an MDX prompt."`
 	Fmt  fmtCommand  `cmd:"" help:"Lay out MDX files, keeping their comments."`
 }
 

@@ -12,8 +12,9 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/pivotkit/pivotkit/internal/mdxlex"
 	"github.com/pivotkit/pivotkit/internal/render"
-	"github.com/pivotkit/pivotkit/mdxparse"
+	"github.com/pivotkit/pivotkit/internal/valuetext"
 	"github.com/pivotkit/pivotkit/olap"
 	"github.com/pivotkit/pivotkit/provider"
 )
@@ -22,6 +23,7 @@ import (
 type Run struct {
 	Name      string // of the statements' file, for errors; or ""
 	Params    []provider.Param
+	MaxSize   int  // of a statement, in bytes; 0 for the default
 	KeepGoing bool // after a statement fails
 	Stats     bool // say what each statement cost
 
@@ -35,10 +37,12 @@ type Run struct {
 // in failed; err is for what went wrong in reading or writing.
 func (r *Run) Statements(ctx context.Context, conn *provider.Conn, statements io.Reader) (failed bool, err error) {
 	out := &output{Run: r}
-	defer func() { err = errors.Join(err, out.close(err == nil && (!failed || r.KeepGoing))) }()
+	defer func() {
+		err = errors.Join(err, out.close(ctx, err == nil && (!failed || r.KeepGoing && out.results > 0)))
+	}()
 
 	decoded := transform.NewReader(statements, unicode.BOMOverride(transform.Nop))
-	scanner := mdxparse.Limits{Size: conn.Config().Limits.Statement}.NewScanner(decoded)
+	scanner := mdxlex.NewScanner(decoded, r.MaxSize)
 	empty := true
 	for (!failed || r.KeepGoing) && scanner.Scan() {
 		empty = false
@@ -49,7 +53,7 @@ func (r *Run) Statements(ctx context.Context, conn *provider.Conn, statements io
 		case err != nil:
 			failed, err = true, r.fail(out, err, scanner)
 		default:
-			err = out.add(result)
+			err = out.add(ctx, result)
 			r.remark(result)
 		}
 		if err != nil {
@@ -63,7 +67,7 @@ func (r *Run) Statements(ctx context.Context, conn *provider.Conn, statements io
 }
 
 // fail reports an error at its place in the whole stream.
-func (r *Run) fail(out *output, err error, scanner *mdxparse.Scanner) error {
+func (r *Run) fail(out *output, err error, scanner *mdxlex.Scanner) error {
 	if mistake, ok := errors.AsType[*olap.Error](err); ok && mistake.Span.Start.Line > 0 {
 		placed, start := *mistake, scanner.Start()
 		if placed.Span.Start.Line == 1 {
@@ -124,7 +128,7 @@ func parseValue(text string) olap.Value {
 	if strings.Contains(text, ".") {
 		kind, shortest = olap.Decimal, strings.TrimSuffix(strings.TrimRight(text, "0"), ".")
 	}
-	if number, err := olap.ParseValue(kind, text); err == nil && number.String() == shortest {
+	if number, err := valuetext.Parse(kind, text); err == nil && number.String() == shortest {
 		return number
 	}
 	return olap.TextValue(text)

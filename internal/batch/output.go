@@ -1,24 +1,22 @@
 package batch
 
 import (
-	"bytes"
-	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
-	"os"
 
 	"github.com/pivotkit/pivotkit/internal/export"
 	"github.com/pivotkit/pivotkit/internal/render"
+	"github.com/pivotkit/pivotkit/internal/replace"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
-// output writes text at once, and holds other results until the end. It makes
-// its file only when there is something to put in it, so an early failure
-// leaves an older file as it was.
+// output writes text at once, and holds other results until the end. Only a
+// complete run that has something to write replaces an older file.
 type output struct {
 	*Run
-	file    *os.File
+	draft   *replace.Draft
 	results int // with data
 	held    []*olap.Cellset
 }
@@ -27,13 +25,13 @@ func (o *output) writer() (w io.Writer, err error) {
 	if o.Path == "" {
 		return o.Stdout, nil
 	}
-	if o.file == nil {
-		o.file, err = os.Create(o.Path)
+	if o.draft == nil {
+		o.draft, err = replace.Start(o.Path)
 	}
-	return o.file, err
+	return o.draft, err
 }
 
-func (o *output) add(result *olap.Cellset) error {
+func (o *output) add(ctx context.Context, result *olap.Cellset) error {
 	if render.HasData(result) {
 		o.results++
 	} else if o.Format != render.JSON {
@@ -52,36 +50,33 @@ func (o *output) add(result *olap.Cellset) error {
 	if o.results > 1 && o.Format != render.JSON {
 		fmt.Fprintln(w)
 	}
-	return render.Write(w, result, o.Format, o.Options)
+	return render.Write(ctx, w, result, o.Format, o.Options)
 }
 
-// close writes what was held, if the run is complete.
-func (o *output) close(complete bool) (err error) {
+// close writes what was held, and puts the file in place, if the run is complete.
+func (o *output) close(ctx context.Context, complete bool) (err error) {
 	if complete && !o.Format.Textual() {
-		err = o.writeHeld()
+		err = o.writeHeld(ctx)
 	}
-	if o.file != nil {
-		err = cmp.Or(err, o.file.Close())
+	if o.draft != nil {
+		defer o.draft.Close()
+		if complete && err == nil {
+			return o.draft.Commit()
+		}
 	}
 	return err
 }
 
-func (o *output) writeHeld() (err error) {
-	var content bytes.Buffer
-	switch {
-	case len(o.held) == 0:
+func (o *output) writeHeld(ctx context.Context) error {
+	if len(o.held) == 0 {
 		return errors.New("no statement gave cells or rows to export")
-	case o.Format == render.XLSX:
-		err = export.Workbook(&content, o.held...)
-	default:
-		err = export.Write(&content, o.held[0], o.Format, o.Options)
-	}
-	if err != nil {
-		return err
 	}
 	w, err := o.writer()
-	if err == nil {
-		_, err = content.WriteTo(w)
+	switch {
+	case err != nil:
+		return err
+	case o.Format == render.XLSX:
+		return export.Workbook(ctx, w, o.held...)
 	}
-	return err
+	return export.Write(ctx, w, o.held[0], o.Format, o.Options)
 }

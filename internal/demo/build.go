@@ -18,7 +18,7 @@ func Build(ctx context.Context, dir string) (string, error) {
 	if err := Write(dir); err != nil {
 		return "", err
 	}
-	def, err := localcube.Load(ctx, filepath.Join(dir, DefinitionFile), localcube.InferOptions{})
+	def, err := localcube.ReadDefinition(filepath.Join(dir, DefinitionFile))
 	if err != nil {
 		return "", err
 	}

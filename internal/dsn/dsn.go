@@ -1,4 +1,4 @@
-// Package dsn reads the Source_DSN of a connection string.
+// Package dsn reads the location of a source, and the Source_DSN of a connection string that names one.
 package dsn
 
 import (

@@ -16,6 +16,7 @@ import (
 func (s *Session) Cubes(ctx context.Context, snap olap.Snapshot) (infos []*olap.CubeInfo, err error) {
 	defer fault.Recover(&err)
 	c := s.begin(ctx, snap, nil)
+	defer c.end()
 	for _, cube := range snap.Schema().Cubes {
 		r := c.open(cubeName(cube.Name), nil)
 		info := &olap.CubeInfo{Named: named(cube.Label, mdxparse.Quote(cube.Name)), Measures: r.measureInfos(), Groups: r.groupInfos(), Sets: r.binder.Sets(), KPIs: r.binder.KPIs()}
@@ -67,7 +68,7 @@ func (r *run) hierarchyInfo(h *model.Hierarchy) olap.HierarchyInfo {
 
 func (r *run) measureInfos() (infos []olap.MeasureInfo) {
 	h := r.Cube.Hierarchies[0]
-	for m := range model.List(h.Shape(), append(h.Roots().AppendTo(nil), r.binder.AllCalculated(h)...)).Hierarchize(r, false).Members() {
+	for m := range model.List(h.Shape(), append(h.Roots().AppendTo(r, nil), r.binder.AllCalculated(h)...)).Hierarchize(r, false).Members() {
 		if m.IsCalculated() {
 			f := r.FormulaOf(m)
 			info := olap.MeasureInfo{Named: named(m.Calculated.Label, r.Reader.UniqueName(m)), Formula: f.Text()}

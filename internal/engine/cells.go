@@ -5,6 +5,7 @@ import (
 	"unsafe"
 
 	"github.com/pivotkit/pivotkit/internal/engine/fault"
+	"github.com/pivotkit/pivotkit/internal/engine/halt"
 	"github.com/pivotkit/pivotkit/internal/engine/model"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -75,7 +76,7 @@ func (q *query) fill() []olap.Cell {
 		q.Reader.WantLabels(q.Admit(set))
 	}
 	q.Reader.WantLabels(q.slicer)
-	g := &grid{query: q, cells: make([]olap.Cell, count), done: make([]bool, count)}
+	g := &grid{query: q, cells: halt.Make[olap.Cell](q, count), done: halt.Make[bool](q, count)}
 	g.next = func() { g.cell = olap.Cell{Value: q.Cell().Export(), Style: q.Style()} }
 	if q.where != nil && q.slicer.Len() == 0 {
 		g.next = func() { g.cell = olap.Cell{Style: q.Style()} }
@@ -101,6 +102,7 @@ func (g *grid) walk(axis, first, count int) {
 	count /= set.Len()
 	var buffer [8]model.Member
 	for i := range set.Len() {
+		g.Check()
 		if at := first + i*count; slices.Contains(g.done[at:at+count], false) {
 			for _, m := range set.AppendTuple(buffer[:0], i) {
 				g.Place(m)
@@ -127,7 +129,7 @@ func (q *query) dropEmpty(cells []olap.Cell) []olap.Cell {
 		if q.written[axis].NonEmpty {
 			used := make([]bool, min(set.Len(), len(cells)))
 			for i := range cells {
-				if !cells[i].Value.IsEmpty() || cells[i].Err != nil {
+				if q.Check(); !cells[i].Value.IsEmpty() || cells[i].Err != nil {
 					used[i/stride%len(used)] = true
 				}
 			}
@@ -143,11 +145,11 @@ func (q *query) dropEmpty(cells []olap.Cell) []olap.Cell {
 func (q *query) keepUsed(set model.Set, cells []olap.Cell, used []bool, stride int) (model.Set, []olap.Cell) {
 	kept := cells[:0]
 	for at := 0; at < len(cells); at += stride {
-		if used[at/stride%len(used)] {
+		if q.Check(); used[at/stride%len(used)] {
 			kept = append(kept, cells[at:at+stride]...)
 		}
 	}
-	return set.Pick(q, slices.DeleteFunc(model.Positions(len(used)), func(i int) bool { return !used[i] })), kept
+	return set.Pick(q, slices.DeleteFunc(model.Positions(q, len(used)), func(i int) bool { return !used[i] })), kept
 }
 
 // enterCell makes current the cell that has an ordinal in the query's result.

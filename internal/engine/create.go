@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pivotkit/pivotkit/internal/engine/bind"
 	"github.com/pivotkit/pivotkit/internal/engine/eval"
 	"github.com/pivotkit/pivotkit/internal/engine/fault"
+	"github.com/pivotkit/pivotkit/internal/engine/halt"
 	"github.com/pivotkit/pivotkit/internal/engine/model"
 	"github.com/pivotkit/pivotkit/mdxparse"
 	"github.com/pivotkit/pivotkit/olap"
@@ -112,7 +112,7 @@ func (c *call) create(next *creations, statement *mdxparse.Create) {
 		if set, ok := def.(*mdxparse.SetDef); ok && !set.Dynamic {
 			// Names cannot spell a visual total, so a set that has one keeps its formula.
 			members := r.Admit(r.settle(r.binder.Axis(set.Name)))
-			if !slices.ContainsFunc(members.AppendTo(nil), func(m model.Member) bool { return m != m.Base() }) {
+			if members.Find(r, func(m model.Member) bool { return m != m.Base() }).IsNull() {
 				set.Formula = r.spell(members)
 			}
 		}
@@ -134,9 +134,12 @@ func (c *call) refuseParameters(tree mdxparse.Node) {
 
 // spell writes a set by the names of its members, which mean the same in later versions.
 func (r *run) spell(s model.Set) mdxparse.Expr {
-	r.Reader.WantLabels(r.Admit(s))
+	const nameBytes = 600 // of a member's syntax, and of what later statements bind it to
+	r.Reserve(int64(r.Admit(s).Len()) * int64(1+s.Arity()) * nameBytes)
+	r.Reader.WantLabels(s)
 	spelled := &mdxparse.Set{}
 	for _, tuple := range s.Tuples() {
+		r.Check()
 		item := &mdxparse.Tuple{}
 		for _, m := range tuple {
 			name, err := mdxparse.ParseExpr(r.Reader.UniqueName(m))
@@ -145,7 +148,7 @@ func (r *run) spell(s model.Set) mdxparse.Expr {
 			}
 			item.Items = append(item.Items, name)
 		}
-		spelled.Items = append(spelled.Items, item)
+		spelled.Items = halt.Append(r, spelled.Items, mdxparse.Expr(item))
 	}
 	return spelled
 }
@@ -165,8 +168,9 @@ func identify(def mdxparse.Definition) (mdxparse.ObjectKind, *mdxparse.Name) {
 // find returns the index of the definition that has a kind and a name, or -1.
 func (r *run) find(defs []mdxparse.Definition, kind mdxparse.ObjectKind, name *mdxparse.Name) int {
 	return slices.IndexFunc(defs, func(def mdxparse.Definition) (same bool) {
+		r.Check()
 		otherKind, other := identify(def)
-		if same = otherKind == kind && strings.EqualFold(bind.DefinitionName(def), name.Last().Text); same && kind == mdxparse.MemberObject {
+		if same = otherKind == kind && strings.EqualFold(other.Last().Text, name.Last().Text); same && kind == mdxparse.MemberObject {
 			// A member whose parent has gone can still be dropped by its name.
 			_ = fault.Try(func() { same = strings.EqualFold(r.binder.UniqueName(other), r.binder.UniqueName(name)) })
 		}
@@ -175,7 +179,7 @@ func (r *run) find(defs []mdxparse.Definition, kind mdxparse.ObjectKind, name *m
 }
 
 func (c *call) createSubcube(next *creations, statement *mdxparse.CreateSubcube) {
-	if c.findCube(statement.Cube) != c.findCube(cubeOf(statement.Select)) {
+	if c.findCube(statement.Cube) != c.findCube(statement.Select.CubeName()) {
 		fault.At(statement.Cube.Span, olap.ErrType, "a subcube has the name of the cube that it selects from")
 	}
 	c.refuseParameters(statement.Select)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/pivotkit/pivotkit/internal/engine/eval"
 	"github.com/pivotkit/pivotkit/internal/engine/fault"
+	"github.com/pivotkit/pivotkit/internal/engine/halt"
 	"github.com/pivotkit/pivotkit/internal/engine/model"
 	"github.com/pivotkit/pivotkit/mdxparse"
 	"github.com/pivotkit/pivotkit/olap"
@@ -25,7 +26,7 @@ func newDescriber(r *run) *describer {
 }
 
 func (d *describer) axis(name string, shape []*model.Hierarchy, s model.Set, properties []*mdxparse.Name) olap.Axis {
-	axis := olap.Axis{Name: name, Tuples: make([]olap.Tuple, d.Admit(s).Len())}
+	axis := olap.Axis{Name: name, Tuples: halt.Make[olap.Tuple](d, d.Admit(s).Len())}
 	for _, h := range shape {
 		axis.Hierarchies = append(axis.Hierarchies, h.UniqueName)
 	}
@@ -37,7 +38,7 @@ func (d *describer) axis(name string, shape []*model.Hierarchy, s model.Set, pro
 	d.Reader.WantLabels(s)
 	width := s.Arity()
 	_, _, distinct := s.AsRun()
-	members, previous := make([]*olap.Member, s.Len()*width), make(model.Tuple, width)
+	members, previous := halt.Make[*olap.Member](d, s.Len()*width), make(model.Tuple, width)
 	for i, tuple := range s.Tuples() {
 		d.Step(1)
 		for k, m := range tuple {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/pivotkit/pivotkit/internal/engine/eval"
 	"github.com/pivotkit/pivotkit/internal/engine/fault"
+	"github.com/pivotkit/pivotkit/internal/engine/halt"
 	"github.com/pivotkit/pivotkit/internal/engine/model"
 	"github.com/pivotkit/pivotkit/internal/engine/slicing"
 	"github.com/pivotkit/pivotkit/mdxparse"
@@ -75,7 +76,7 @@ func (q *query) factRows(request olap.FactRequest, columns []factColumn, skip in
 	if len(request.Filter.Products()) == 0 {
 		return nil
 	}
-	for chunk, err := range q.call.snap.Facts(q.call.ctx, request) {
+	for chunk, err := range q.call.snap.Facts(q.Context(), request) {
 		if err != nil {
 			fault.Abort(err)
 		}
@@ -92,11 +93,12 @@ func (q *query) factRows(request olap.FactRequest, columns []factColumn, skip in
 			}
 		}
 		for i := min(skip, chunk.Rows); i < chunk.Rows; i++ {
+			q.Check()
 			row := make([]olap.Value, len(columns))
 			for k := range columns {
 				row[k] = columns[k].value(request, chunk, i)
 			}
-			rows = append(rows, row)
+			rows = halt.Append(q, rows, row)
 		}
 		skip = max(0, skip-chunk.Rows)
 	}

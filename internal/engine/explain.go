@@ -51,8 +51,10 @@ func (c *call) explain(statement *mdxparse.Explain) *olap.Cellset {
 }
 
 func (p *plan) add(depth int, text string, rest ...olap.Value) {
+	const deepest = 100 // levels; indenting a long chain in full would take quadratic space
+	p.Check()
 	row := make([]olap.Value, len(p.Columns))
-	row[0] = olap.TextValue(strings.Repeat("  ", depth) + text)
+	row[0] = olap.TextValue(strings.Repeat("  ", min(depth, deepest)) + text)
 	copy(row[1:], rest)
 	p.Rows = append(p.Rows, row)
 }

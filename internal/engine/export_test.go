@@ -6,3 +6,10 @@ func NewExhaustiveSession(options Options) *Session {
 	s.exhaustive = true
 	return s
 }
+
+// NewWatchfulSession returns a session that calls its context's Err wherever it could be cancelled.
+func NewWatchfulSession(options Options) *Session {
+	s := NewSession(options)
+	s.watchful = true
+	return s
+}

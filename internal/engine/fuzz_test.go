@@ -92,8 +92,7 @@ func FuzzCalls(f *testing.F) {
 	})
 }
 
-// briefly runs a statement under a timeout, since IsError around a formula that
-// reads itself can take exponential time.
+// briefly runs a statement under a timeout, since random loops inside one another may take very long.
 func briefly(t *testing.T, s *engine.Session, snap olap.Snapshot, mdx string) error {
 	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Second)
 	defer cancel()

@@ -19,7 +19,9 @@ import (
 // Members lists members.
 func (s *Session) Members(ctx context.Context, snap olap.Snapshot, q olap.MemberQuery) (members []*olap.Member, err error) {
 	defer fault.Recover(&err)
-	r := s.begin(ctx, snap, nil).open(cubeName(q.Cube), nil)
+	c := s.begin(ctx, snap, nil)
+	defer c.end()
+	r := c.open(cubeName(q.Cube), nil)
 	matches, described := r.matcher(q), newDescriber(r)
 	for set := range r.listed(q) {
 		listed := set
@@ -34,10 +36,11 @@ func (s *Session) Members(ctx context.Context, snap olap.Snapshot, q olap.Member
 		if q.Limit > 0 {
 			end = min(end, max(0, q.Offset)+min(end, q.Limit-len(members)))
 		}
-		page := r.Admit(set.Slice(q.Offset, end))
+		page := r.Admit(set.Slice(r, q.Offset, end))
 		q.Offset = max(0, q.Offset-set.Len())
 		r.Reader.WantLabels(page)
 		for m := range page.Members() {
+			r.Check()
 			member := described.member(m)
 			if members = append(members, member); q.Properties {
 				described.addProperties(member, m, ownProperties(m))
@@ -127,13 +130,13 @@ func (r *run) relatives(m model.Member, wanted olap.Relatives) model.Set {
 	var found []model.Member
 	add := func(relation olap.Relatives, stored func() model.Set, related func(model.Member) bool) {
 		if wanted&relation != 0 {
-			found = r.Admit(stored()).AppendTo(found)
+			found = r.Admit(stored()).AppendTo(r, found)
 			found = append(found, slices.DeleteFunc(slices.Clone(calculated), func(c model.Member) bool { return !related(c) })...)
 		}
 	}
 	add(olap.Children, m.Children, func(c model.Member) bool { return c.Parent() == m })
 	add(olap.Siblings, m.Siblings, func(c model.Member) bool { return c.Parent() == m.Parent() })
-	add(olap.Descendants, m.Subtree, m.Contains)
+	add(olap.Descendants, func() model.Set { return model.Subtrees(r, model.Single(m)) }, m.Contains)
 	if found = slices.DeleteFunc(found, func(other model.Member) bool { return other == m }); wanted&olap.Self != 0 {
 		found = append(found, m)
 	}

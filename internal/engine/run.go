@@ -11,6 +11,7 @@ import (
 	"github.com/pivotkit/pivotkit/internal/engine/bind"
 	"github.com/pivotkit/pivotkit/internal/engine/eval"
 	"github.com/pivotkit/pivotkit/internal/engine/fault"
+	"github.com/pivotkit/pivotkit/internal/engine/halt"
 	"github.com/pivotkit/pivotkit/internal/engine/model"
 	"github.com/pivotkit/pivotkit/internal/engine/scalar"
 	"github.com/pivotkit/pivotkit/internal/suggest"
@@ -41,7 +42,8 @@ func (s *Session) modelsOf(schema *olap.Schema) *models {
 
 // call is one use of a session, over one snapshot.
 type call struct {
-	ctx      context.Context
+	signal   *halt.Signal
+	end      func() bool // must be called when it is over
 	snap     olap.Snapshot
 	session  *Session
 	created  *creations
@@ -49,12 +51,17 @@ type call struct {
 
 	runs    []*run
 	lookups map[int]*run // by cube
+	looking int          // the lookups in progress
 }
 
 func (s *Session) begin(ctx context.Context, snap olap.Snapshot, params map[string]olap.Value) *call {
 	o, now := s.options, time.Now()
 	_, offset := now.Zone()
-	return &call{ctx: ctx, snap: snap, session: s, created: s.created.Load(), settings: eval.Settings{
+	signal, end := halt.Watch(ctx)
+	if s.watchful {
+		signal.Raise()
+	}
+	return &call{signal: signal, end: end, snap: snap, session: s, created: s.created.Load(), settings: eval.Settings{
 		User: o.User, CustomData: o.CustomData, Language: o.Language, Params: params,
 		Now:       now.UTC().Add(time.Duration(offset) * time.Second).Truncate(time.Second), // dates have no zone
 		MaxTuples: o.Limits.Tuples, MaxRecursion: o.Limits.Recursion, MaxMemory: o.Limits.Memory, Exhaustive: s.exhaustive,
@@ -98,8 +105,8 @@ func (c *call) findCube(name *mdxparse.Name) int {
 
 func (c *call) newRun(cube int) *run {
 	shown, stored := c.session.modelsOf(c.snap.Schema()).cubes[cube]()
-	r := &run{Eval: eval.New(c.ctx, c.snap, shown, c.settings), call: c, stored: stored}
-	r.binder = bind.New(r.Eval, bind.Options{IgnoreMissing: c.session.options.IgnoreMissingMembers, Functions: c.created.functions, Lookup: c.lookup})
+	r := &run{Eval: eval.New(c.signal, c.snap, shown, c.settings), call: c, stored: stored}
+	r.binder = bind.New(r.Eval, bind.Options{IgnoreMissing: c.session.options.IgnoreMissingMembers, Functions: c.created.functions, Lookup: r.lookup})
 	c.runs = append(c.runs, r)
 	return r
 }
@@ -131,23 +138,30 @@ func (r *run) settle(set *eval.Node) (s model.Set) {
 }
 
 // lookup computes an expression at the default members of a cube.
-func (c *call) lookup(cube, text string) (v scalar.Value) {
+func (r *run) lookup(cube, text string) (v scalar.Value) {
+	const deepest = 256 // each has a run of its own
+	c := r.call
+	if c.looking == deepest {
+		fault.Limit("calls of LookupCube run one another more than %d deep; look for one that names itself", deepest)
+	}
+	c.looking++
+	defer func() { c.looking-- }()
 	name := cubeName(strings.TrimSuffix(strings.TrimPrefix(cube, "["), "]"))
 	i := c.findCube(name)
 	// A run that is at work is taken out, so that a lookup inside it starts another.
-	r := c.lookups[i]
-	delete(c.lookups, i)
-	c.runs[0].Nest(func() {
-		if r == nil {
-			r = c.open(name, nil)
-		}
-		value := r.binder.Compile(text, eval.Scalar).Expr.(eval.ScalarExpr)
-		r.Settle(func() { v = value(r.Eval) })
+	other := c.lookups[i]
+	if delete(c.lookups, i); other == nil {
+		other = c.open(name, nil)
+	}
+	other.Inherit(r.Eval)
+	other.Nest(func() {
+		value := other.binder.Compile(text, eval.Scalar).Expr.(eval.ScalarExpr)
+		other.Settle(func() { v = value(other.Eval) })
 	})
 	if c.lookups == nil {
 		c.lookups = map[int]*run{}
 	}
-	c.lookups[i] = r
+	c.lookups[i] = other
 	return v
 }
 

@@ -21,15 +21,8 @@ type query struct {
 	slicer    model.Set
 }
 
-func cubeOf(s *mdxparse.Select) *mdxparse.Name {
-	for s.Sub != nil {
-		s = s.Sub
-	}
-	return s.Cube
-}
-
 func (c *call) query(s *mdxparse.Select) *query {
-	q := &query{run: c.open(cubeOf(s), s), statement: s, written: numbered(s.Axes)}
+	q := &query{run: c.open(s.CubeName(), s), statement: s, written: numbered(s.Axes)}
 	q.binder.Define(s.With, eval.QueryScope)
 	q.checkProperties()
 	for i, axis := range q.written {

@@ -9,6 +9,8 @@ import (
 	"sync/atomic"
 
 	"github.com/pivotkit/pivotkit/internal/engine/fault"
+	"github.com/pivotkit/pivotkit/internal/engine/halt"
+	"github.com/pivotkit/pivotkit/internal/engine/model"
 	"github.com/pivotkit/pivotkit/mdxparse"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -17,7 +19,7 @@ import (
 type Limits struct {
 	Tuples    int   // in one set that has to be written out
 	Cells     int   // in a result
-	Recursion int   // formulas inside one another
+	Recursion int   // formulas or texts of MDX inside one another, and rounds of fetching
 	Memory    int64 // bytes of slices, sets and results
 }
 
@@ -40,6 +42,7 @@ func (l Limits) filled() Limits {
 type Session struct {
 	options    Options
 	exhaustive bool // see eval.Settings
+	watchful   bool // every check for cancellation looks at the context, which lets a benchmark time them
 
 	changing sync.Mutex // held by a statement that replaces created
 	created  atomic.Pointer[creations]
@@ -54,11 +57,26 @@ func NewSession(options Options) *Session {
 	return s
 }
 
+// Parse reads a statement, and returns as soon as ctx ends.
+func Parse(ctx context.Context, limits mdxparse.Limits, text string) (statement mdxparse.Statement, err error) {
+	defer fault.Recover(&err)
+	signal, end := halt.Watch(ctx)
+	defer end()
+	return halt.Aside(signal, len(text), func() mdxparse.Statement {
+		statement, err := limits.Parse(text)
+		if err != nil {
+			fault.Abort(err)
+		}
+		return statement
+	}), nil
+}
+
 // Execute runs a SELECT, DRILLTHROUGH, EXPLAIN, CREATE or DROP. The caller fills
 // in the result's Version, Freshness, Stats.Elapsed and Stats.RoundTrips.
 func (s *Session) Execute(ctx context.Context, snap olap.Snapshot, statement mdxparse.Statement, params map[string]olap.Value) (result *olap.Cellset, err error) {
 	defer fault.Recover(&err)
 	c := s.begin(ctx, snap, params)
+	defer c.end()
 	switch statement := statement.(type) {
 	case *mdxparse.Select:
 		return c.query(statement).cellset(), nil
@@ -80,7 +98,9 @@ func (s *Session) Execute(ctx context.Context, snap olap.Snapshot, statement mdx
 // Why explains one cell of a SELECT.
 func (s *Session) Why(ctx context.Context, snap olap.Snapshot, statement mdxparse.Statement, params map[string]olap.Value, cell int) (d *olap.Derivation, err error) {
 	defer fault.Recover(&err)
-	q := s.begin(ctx, snap, params).query(selectOf(statement))
+	c := s.begin(ctx, snap, params)
+	defer c.end()
+	q := c.query(selectOf(statement))
 	q.enterCell(cell)
 	q.Settle(func() { d = q.Derive() })
 	return d, nil
@@ -89,7 +109,9 @@ func (s *Session) Why(ctx context.Context, snap olap.Snapshot, statement mdxpars
 // DrillThrough returns the facts behind one cell of a SELECT.
 func (s *Session) DrillThrough(ctx context.Context, snap olap.Snapshot, statement mdxparse.Statement, params map[string]olap.Value, cell, maxRows int) (result *olap.Cellset, err error) {
 	defer fault.Recover(&err)
-	q := s.begin(ctx, snap, params).query(selectOf(statement))
+	c := s.begin(ctx, snap, params)
+	defer c.end()
+	q := c.query(selectOf(statement))
 	q.enterCell(cell)
 	return q.facts(&mdxparse.DrillThrough{MaxRows: maxRows}), nil
 }
@@ -105,37 +127,18 @@ func selectOf(statement mdxparse.Statement) *mdxparse.Select {
 // Filter returns the filter that admits the facts that lie in every one of some sets.
 func (s *Session) Filter(ctx context.Context, snap olap.Snapshot, cube string, sets []mdxparse.Expr) (filter olap.Filter, err error) {
 	defer fault.Recover(&err)
-	r := s.begin(ctx, snap, nil).open(cubeName(cube), nil)
+	c := s.begin(ctx, snap, nil)
+	defer c.end()
+	r := c.open(cubeName(cube), nil)
 	for _, x := range sets {
 		set := r.settle(r.binder.Axis(x))
-		for _, m := range r.Admit(set).AppendTo(nil) {
-			if m.IsCalculated() || m.Hierarchy.IsMeasures() {
-				fault.At(x.Pos(), olap.ErrType, "%s does not pick facts; use stored members of dimensions", r.Reader.UniqueName(m))
-			}
+		if m := set.Find(r, func(m model.Member) bool { return m.IsCalculated() || m.Hierarchy.IsMeasures() }); !m.IsNull() {
+			fault.At(x.Pos(), olap.ErrType, "%s does not pick facts; use stored members of dimensions", r.Reader.UniqueName(m))
 		}
-		filter = filter.And(set.Filter(r))
+		filter = model.And(r, filter, set.Filter(r))
 	}
 	return filter, nil
 }
 
 // Stateful reports whether the session has created or registered anything.
 func (s *Session) Stateful() bool { return !s.created.Load().isEmpty() }
-
-// Problem is a stored calculation that does not bind.
-type Problem struct {
-	Cube, Name string
-	Err        error
-}
-
-// Check binds every cube's stored calculations.
-func Check(ctx context.Context, snap olap.Snapshot) (problems []Problem, err error) {
-	defer fault.Recover(&err)
-	c := NewSession(Options{}).begin(ctx, snap, nil)
-	for i, cube := range snap.Schema().Cubes {
-		r := c.newRun(i)
-		for _, p := range r.binder.Check(r.stored) {
-			problems = append(problems, Problem{Cube: cube.Name, Name: p.Name, Err: p.Err})
-		}
-	}
-	return problems, nil
-}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/pivotkit/pivotkit/internal/engine"
 	"github.com/pivotkit/pivotkit/mdxparse"
@@ -25,7 +26,8 @@ func TestSession(t *testing.T) {
 	snap := fixture(t, "works", "")
 	for name, test := range map[string]func(works){
 		"Register": works.register, "Why": works.why, "Members": works.members, "Cubes": works.cubes, "MissingMembers": works.missingMembers,
-		"Properties": works.properties, "Limits": works.limits, "Cancel": works.cancel, "ShortCuts": works.shortCuts,
+		"Properties": works.properties, "Pruning": works.pruning, "Filters": works.filters, "Cancel": works.cancel, "ShortCuts": works.shortCuts,
+		"SizeLimits": works.sizeLimits, "TextLimits": works.textLimits, "DepthLimits": works.depthLimits, "Rounds": works.rounds, "FailingRecursion": works.failingRecursion,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -190,17 +192,9 @@ const everything = "[Customer].[Customer].Members * [Date].[Calendar].Members * 
 // drilled is the arguments of a drill from 6 * 6 * 6 * 3 * 3 = 1,944 tuples to 7,776.
 const drilled = "[Customer].[Customer].Children * [Date].[Month].Children * [Ship Date].[Month].Children * [Store].[Country].Members * [Channel].Children * [Product].[Product].[All], {[Product].[Product].[All]}"
 
-func (w works) limits() {
-	w = w.with(engine.Options{Limits: engine.Limits{Tuples: 3000, Cells: 2000, Recursion: 100}})
-	for mdx, want := range map[string]string{
-		"SELECT Order(" + everything + ", 1) ON 0 FROM Sales":                                "...raise Max Tuples",
-		"SELECT " + everything + " ON 0 FROM Sales":                                          "...raise Max Cells",
-		"WITH MEMBER One AS 1 SELECT One ON 0, NON EMPTY " + everything + " ON 1 FROM Sales": "...raise Max Tuples",
-	} {
-		if _, err := w.run(mdx); !errors.Is(err, olap.ErrLimit) || !fits(err.Error(), want) {
-			w.Errorf("%s: %v", mdx, err)
-		}
-	}
+// pruning has limits that only NON EMPTY's short cuts keep within.
+func (w works) pruning() {
+	w = w.within(engine.Limits{Tuples: 3000, Cells: 2000})
 	// The one sale of Bob's lies under 2 * 4 * 4 * 3 * 2 tuples, and NON EMPTY visits no others.
 	result, err := w.run("SELECT [Price] ON 0, NON EMPTY " + everything + " ON 1 FROM (SELECT [Customer].[Customer].[Bob] ON 0 FROM Sales)")
 	if err != nil || len(result.Cells) != 192 {
@@ -227,15 +221,6 @@ func (w works) limits() {
 			" ON 1 FROM (SELECT [Customer].[Customer].[Bob] ON 0 FROM Sales)"
 		w.gives(mdx, show(execute(w.T, engine.NewExhaustiveSession(engine.Options{}), w.snap, mdx)))
 	}
-	w.with(engine.Options{Limits: engine.Limits{Memory: 1 << 20}}).gives(
-		"WITH MEMBER Long AS Space(200000) SELECT Long ON 0, [Customer].[Geo].Members ON 1 FROM Sales", "error: ...raise Max Query Memory")
-	for _, set := range []string{"Order(S, 1, BASC)", "Order(S, 1)", "TopSum(S, 1, 1)", "Except(S, S)", "Distinct({S, Head(S)})", "Hierarchize({S, Head(S)})"} {
-		w.with(engine.Options{Limits: engine.Limits{Memory: 12 << 20}}).gives("WITH SET S AS "+everything+" SELECT Head("+set+") ON 0 FROM Sales", "error: ...raise Max Query Memory")
-	}
-	const chain = "WITH MEMBER R AS IIf([Date].[Month].CurrentMember IS NULL, 0, ([Date].[Month].PrevMember, R) + 1) SELECT R ON 0 FROM Sales WHERE [Date].[Month].[Apr25]"
-	w.gives(chain, "{R}\n6")
-	w.with(engine.Options{Limits: engine.Limits{Recursion: 3}}).gives(chain, "error: ...raise Max Recursion")
-	w.gives(`WITH MEMBER A AS StrToValue("A + 1") SELECT A ON 0 FROM Sales`, "{A}\n#...depends on its own value...")
 }
 
 func (w works) cancel() {
@@ -245,6 +230,7 @@ func (w works) cancel() {
 	err := w.Register(engine.UserFunction{Name: "Halt", Params: []olap.Type{olap.Text}, Call: func([]olap.Value) (olap.Value, error) {
 		calls++
 		stop()
+		time.Sleep(time.Millisecond) // another goroutine passes the news on
 		return olap.BoolValue(true), nil
 	}})
 	if err != nil {
@@ -279,6 +265,17 @@ func (w works) shortCuts() {
 	}
 	for _, value := range []string{"([Date].[Month].PrevMember, [Amount])", "[Target]", "IIf([Product].[Product] IS [Product].[Product].[Cup], [Closing], NULL)"} {
 		w.agrees("WITH MEMBER X AS " + value + " SELECT X ON 0, NON EMPTY Hierarchize(DrilldownMember(" + drilled + ")) ON 1 FROM Sales")
+	}
+}
+
+// filters checks that Filter skips no tuple that a condition holds at.
+func (w works) filters() {
+	const set = "[Date].[Calendar].Members * [Customer].[Geo].Members * [Product].[Range].Members * [Channel].Members"
+	for _, condition := range []string{
+		"[Amount] > 3", "[Amount] < 3", "NOT [Amount] > 3", "NOT [Amount] < 3", "NOT IsEmpty([Amount])", "NOT NOT [Amount] IS EMPTY",
+		"[Amount] > 3 AND TRUE", "[Amount] > 3 OR TRUE", "NOT ([Amount] < 3 OR FALSE)", "NOT ([Amount] < 3 AND FALSE)",
+	} {
+		w.agrees(valueOf("Count(Filter(" + set + ", " + condition + "))"))
 	}
 }
 

@@ -20,12 +20,17 @@ import (
 // fixture builds the cube of a folder in testdata.
 func fixture(t testing.TB, name string, dialect definition.Dialect) olap.Snapshot {
 	t.Helper()
-	def, err := localcube.ReadDefinition(filepath.Join("testdata", name, "cube.yaml"))
+	return built(t, filepath.Join("testdata", name), dialect)
+}
+
+func built(t testing.TB, dir string, dialect definition.Dialect) olap.Snapshot {
+	t.Helper()
+	def, err := localcube.ReadDefinition(filepath.Join(dir, "cube.yaml"))
 	if err != nil {
 		t.Fatal(err)
 	}
 	def.Dialect = cmp.Or(dialect, def.Dialect)
-	path := filepath.Join(t.TempDir(), name+".cub")
+	path := filepath.Join(t.TempDir(), "test.cub")
 	if _, err := localcube.Build(t.Context(), def, path, localcube.BuildOptions{}); err != nil {
 		t.Fatal(err)
 	}

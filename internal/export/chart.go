@@ -2,6 +2,7 @@ package export
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"image/color"
 	"io"
@@ -43,15 +44,23 @@ type chart struct {
 }
 
 // writeChart draws the groups of a result one above the other.
-func writeChart(w io.Writer, result *olap.Cellset, format render.Format, kind render.ChartKind) error {
+func writeChart(ctx context.Context, w io.Writer, result *olap.Cellset, format render.Format, kind render.ChartKind) error {
 	if err := render.Fits(result); err != nil {
 		return err
 	}
-	data, err := series.New(render.NewGrid(result), series.Options{Kind: kind, MaxBars: maxBars})
+	grid, err := render.NewGrid(ctx, result)
 	if err != nil {
 		return err
 	}
-	footnote := render.Visible(strings.Join(footnotes(result), " · "))
+	notes, err := footnotes(ctx, result)
+	if err != nil {
+		return err
+	}
+	data, err := series.New(ctx, grid, series.Options{Kind: kind, MaxBars: maxBars})
+	if err != nil {
+		return err
+	}
+	footnote := render.Visible(strings.Join(notes, " · "))
 	names, count := append([]string{footnote}, data.Categories...), 0
 	for _, group := range data.Groups {
 		names, count = append(names, group.Title), count+len(group.Series)

@@ -3,33 +3,52 @@
 package export
 
 import (
-	"bytes"
+	"context"
 	"errors"
+	"fmt"
 	"io"
-	"os"
+	"strings"
 
 	"github.com/pivotkit/pivotkit/internal/render"
+	"github.com/pivotkit/pivotkit/internal/replace"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
 // Write writes one result in any format.
-func Write(w io.Writer, result *olap.Cellset, format render.Format, options render.Options) error {
+func Write(ctx context.Context, w io.Writer, result *olap.Cellset, format render.Format, options render.Options) error {
 	switch {
 	case format.Textual():
-		return render.Write(w, result, format, options)
+		return render.Write(ctx, w, result, format, options)
 	case !render.HasData(result):
 		return errors.New("the statement has no cells or rows to export")
 	case format == render.XLSX:
-		return Workbook(w, result)
+		return Workbook(ctx, w, result)
 	}
-	return writeChart(w, result, format, options.Chart)
+	return writeChart(ctx, w, result, format, options.Chart)
 }
 
-// File writes one result to a file, which stays as it was if the result does not suit the format.
-func File(path string, result *olap.Cellset, format render.Format, options render.Options) error {
-	var content bytes.Buffer
-	if err := Write(&content, result, format, options); err != nil {
-		return err
+// File writes one result to a file, which stays as it was if that fails.
+func File(ctx context.Context, path string, result *olap.Cellset, format render.Format, options render.Options) error {
+	return replace.File(path, func(w io.Writer) error { return Write(ctx, w, result, format, options) })
+}
+
+// footnotes says what a file that travels alone must: its filter, and its notes.
+func footnotes(ctx context.Context, result *olap.Cellset) ([]string, error) {
+	const mostTuples = 8
+	grid, err := render.NewGrid(ctx, &olap.Cellset{Axes: []olap.Axis{result.Slicer}, Cells: result.Cells})
+	if err != nil {
+		return nil, err
 	}
-	return os.WriteFile(path, content.Bytes(), 0o666)
+	slicer := grid.Columns
+	var chosen []string
+	for _, heads := range slicer[:min(len(slicer), mostTuples)] {
+		chosen = append(chosen, heads.Label())
+	}
+	if len(slicer) > mostTuples {
+		chosen = append(chosen, fmt.Sprintf("and %d more", len(slicer)-mostTuples))
+	}
+	if len(result.Slicer.Hierarchies) == 0 || len(chosen) == 0 {
+		return render.Notes(result), nil
+	}
+	return append([]string{"Filter: " + strings.Join(chosen, ", ")}, render.Notes(result)...), nil
 }

@@ -1,7 +1,9 @@
 package export
 
 import (
+	"archive/zip"
 	"cmp"
+	"context"
 	"fmt"
 	"io"
 	"math"
@@ -9,12 +11,13 @@ import (
 
 	"github.com/xuri/excelize/v2"
 
+	"github.com/pivotkit/pivotkit/internal/pace"
 	"github.com/pivotkit/pivotkit/internal/render"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
 // Workbook writes an xlsx file with a sheet for each result.
-func Workbook(w io.Writer, results ...*olap.Cellset) error {
+func Workbook(ctx context.Context, w io.Writer, results ...*olap.Cellset) error {
 	book := workbook{excelize.NewFile(), map[look]int{}}
 	defer book.Close()
 	for i, result := range results {
@@ -29,11 +32,12 @@ func Workbook(w io.Writer, results ...*olap.Cellset) error {
 		if err != nil {
 			return err
 		}
-		s := &worksheet{workbook: book, stream: stream, grid: render.NewReport(result)}
-		if err := s.write(footnotes(result)); err != nil {
+		s := &worksheet{workbook: book, stream: stream}
+		if err := s.write(ctx, result); err != nil {
 			return fmt.Errorf("write xlsx: %w", err)
 		}
 	}
+	book.SetZipWriter(func(w io.Writer) excelize.ZipWriter { return zip.NewWriter(pace.Writer(ctx, w)) })
 	return book.Write(w)
 }
 
@@ -61,13 +65,20 @@ type worksheet struct {
 
 func (s *worksheet) check(err error) { s.err = cmp.Or(s.err, err) }
 
-func (s *worksheet) write(notes []string) error {
+func (s *worksheet) write(ctx context.Context, result *olap.Cellset) error {
+	notes, err := footnotes(ctx, result)
+	if err != nil {
+		return err
+	}
+	if s.grid, err = render.NewReport(ctx, result); err != nil {
+		return err
+	}
 	g := s.grid
 	if height, width := g.HeaderRows()+len(g.Rows), len(g.Titles)+len(g.Columns); height > excelize.TotalRows || width > excelize.MaxColumns {
 		return fmt.Errorf("%w: %d rows by %d columns do not fit a sheet, which holds %d by %d; use csv",
 			olap.ErrLimit, height, width, excelize.TotalRows, excelize.MaxColumns)
 	}
-	s.sizeColumns()
+	s.sizeColumns(ctx)
 	s.check(s.stream.SetPanes(&excelize.Panes{
 		Freeze: true, XSplit: len(g.Titles), YSplit: g.HeaderRows(),
 		TopLeftCell: s.address(len(g.Titles), g.HeaderRows()), ActivePane: "bottomRight",
@@ -85,6 +96,10 @@ func (s *worksheet) write(notes []string) error {
 			row = append(row, s.value(cell))
 		}
 		s.addRow(row)
+		s.check(ctx.Err())
+	}
+	if s.err != nil {
+		return s.err
 	}
 	s.rows++
 	for _, note := range notes {
@@ -106,7 +121,7 @@ func (s *worksheet) address(column, row int) string {
 }
 
 // sizeColumns makes room for the longest number and for most text.
-func (s *worksheet) sizeColumns() {
+func (s *worksheet) sizeColumns(ctx context.Context) {
 	const sampleRows, widest = 1000, 60
 	g := s.grid
 	var widths []int
@@ -118,6 +133,9 @@ func (s *worksheet) sizeColumns() {
 		widths = append(widths, width)
 	}
 	for c, heads := range g.Columns {
+		if s.check(ctx.Err()); s.err != nil {
+			return
+		}
 		width, largest := render.Width(heads[len(heads)-1].Text), olap.Cell{}
 		for r := range g.Rows {
 			cell := g.Row(r)[c]
@@ -192,85 +210,4 @@ func (s *worksheet) cell(value any, l look) excelize.Cell {
 		s.styles[l] = id
 	}
 	return excelize.Cell{StyleID: id, Value: value}
-}
-
-// numberFormat translates a cell's format string for Excel, or returns "".
-func numberFormat(style *olap.Style) string {
-	if style == nil {
-		return ""
-	}
-	switch strings.ToLower(style.FormatString) {
-	case "standard":
-		return "#,##0.00"
-	case "fixed":
-		return "0.00"
-	case "percent":
-		return "0.00%"
-	case "scientific":
-		return "0.00E+00"
-	case "currency":
-		return currencyFormat(style)
-	}
-	if !strings.ContainsAny(style.FormatString, "0#") {
-		return ""
-	}
-	return quoteLiterals(style.FormatString)
-}
-
-// currencyFormat borrows the symbol, its side and the decimals from how the cell's language shows 1.
-func currencyFormat(style *olap.Style) string {
-	sample := olap.Cell{Value: olap.IntValue(1), Style: style}.Formatted()
-	before, after, _ := strings.Cut(sample, "1")
-	number := "#,##0"
-	if len(after) >= 3 && after[1:3] == "00" {
-		number, after = "#,##0.00", after[3:]
-	}
-	return quoteLiterals(before) + number + quoteLiterals(after)
-}
-
-// quoteLiterals escapes what MDX shows as it stands but Excel would take for a
-// code, and drops the fourth section, which is for empty cells here and text there.
-func quoteLiterals(format string) string {
-	var out strings.Builder
-	quoted, escaped, sections := false, false, 1
-	for i, r := range format {
-		exponent := (r == 'E' || r == 'e') && strings.IndexAny(format[i+1:], "+-") == 0
-		switch {
-		case escaped:
-			escaped = false
-		case r == '"':
-			quoted = !quoted
-		case quoted, exponent:
-		case r == '\\':
-			escaped = true
-		case r == ';':
-			if sections++; sections > 3 {
-				return out.String()
-			}
-		case !strings.ContainsRune("0#.,%$+-() ", r):
-			out.WriteByte('\\')
-		}
-		out.WriteRune(r)
-	}
-	if quoted || escaped {
-		return ""
-	}
-	return out.String()
-}
-
-// footnotes says what a file that travels alone must: its filter, and its notes.
-func footnotes(result *olap.Cellset) []string {
-	const mostTuples = 8
-	slicer := render.NewGrid(&olap.Cellset{Axes: []olap.Axis{result.Slicer}, Cells: result.Cells}).Columns
-	var chosen []string
-	for _, heads := range slicer[:min(len(slicer), mostTuples)] {
-		chosen = append(chosen, heads.Label())
-	}
-	if len(slicer) > mostTuples {
-		chosen = append(chosen, fmt.Sprintf("and %d more", len(slicer)-mostTuples))
-	}
-	if len(result.Slicer.Hierarchies) == 0 || len(chosen) == 0 {
-		return render.Notes(result)
-	}
-	return append([]string{"Filter: " + strings.Join(chosen, ", ")}, render.Notes(result)...)
 }

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pivotkit/pivotkit/internal/pace"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -29,18 +30,18 @@ func rowFields(ctx context.Context, result *olap.Cellset, lookUp Members) (field
 		var ofAxis []field
 		for h := range axis.Hierarchies {
 			tree := family{byName: map[string]*olap.Member{}}
-			for _, tuple := range axis.Tuples {
-				tree.members = append(tree.members, tuple[h])
-				tree.byName[tuple[h].UniqueName] = tuple[h]
+			for i := range pace.Range(ctx, len(axis.Tuples)) {
+				member := axis.Tuples[i][h]
+				tree.members, tree.byName[member.UniqueName] = append(tree.members, member), member
 			}
 			if err := tree.findAncestors(ctx, result.Cube, lookUp); err != nil {
 				return nil, 0, err
 			}
-			ofAxis = append(ofAxis, tree.fields(axis.Properties, height)...)
+			ofAxis = append(ofAxis, tree.fields(ctx, axis.Properties, height)...)
 		}
 		fields, height = append(ofAxis, fields...), height*len(axis.Tuples)
 	}
-	return fields, height, nil
+	return fields, height, ctx.Err()
 }
 
 // family is the members that an axis has of one hierarchy, and their ancestors.
@@ -50,8 +51,8 @@ type family struct {
 }
 
 func (f *family) findAncestors(ctx context.Context, cube string, lookUp Members) error {
-	for _, m := range f.members {
-		for ; m != nil && m.Parent != ""; m = f.byName[m.Parent] {
+	for i := range pace.Range(ctx, len(f.members)) {
+		for m := f.members[i]; m != nil && m.Parent != ""; m = f.byName[m.Parent] {
 			if _, known := f.byName[m.Parent]; known {
 				break
 			}
@@ -65,12 +66,15 @@ func (f *family) findAncestors(ctx context.Context, cube string, lookUp Members)
 			}
 		}
 	}
-	return nil
+	return ctx.Err()
 }
 
-func (f *family) fields(requested []string, stride int) []field {
+func (f *family) fields(ctx context.Context, requested []string, stride int) []field {
 	numbers := map[string]int{}
 	for _, m := range f.byName {
+		if ctx.Err() != nil {
+			return nil
+		}
 		if m != nil && m.Kind != olap.AllMember {
 			numbers[m.Level] = max(numbers[m.Level], m.LevelNumber)
 		}
@@ -83,7 +87,7 @@ func (f *family) fields(requested []string, stride int) []field {
 	var fields []field
 	for _, level := range levels {
 		for _, property := range properties {
-			if values := f.column(level, property); values != nil {
+			if values := f.column(ctx, level, property); values != nil {
 				name := level + ".[" + strings.ReplaceAll(property, "]", "]]") + "]"
 				fields = append(fields, field{name, values, stride})
 			}
@@ -94,9 +98,10 @@ func (f *family) fields(requested []string, stride int) []field {
 
 // column returns a property of each member's ancestor at a level, or nil if
 // none of them has it.
-func (f *family) column(level, property string) []olap.Value {
+func (f *family) column(ctx context.Context, level, property string) []olap.Value {
 	values, found := make([]olap.Value, len(f.members)), false
-	for i, m := range f.members {
+	for i := range pace.Range(ctx, len(f.members)) {
+		m := f.members[i]
 		// The bound guards against a server whose members are their own ancestors.
 		for steps := len(f.byName); m != nil && m.Level != level && steps > 0; steps-- {
 			m = f.byName[m.Parent]

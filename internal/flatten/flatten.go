@@ -46,6 +46,9 @@ func Table(ctx context.Context, result *olap.Cellset, lookUp Members) (*olap.Tab
 	width := len(table.Columns)
 	values := make([]olap.Value, width*height)
 	for r := range table.Rows {
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
 		row := values[r*width : (r+1)*width : (r+1)*width]
 		for i, f := range fields {
 			row[i] = f.values[r/f.stride%len(f.values)]
@@ -58,10 +61,10 @@ func Table(ctx context.Context, result *olap.Cellset, lookUp Members) (*olap.Tab
 		}
 		table.Rows[r] = row
 	}
-	for i := range table.Columns {
+	for i := 0; i < width && ctx.Err() == nil; i++ {
 		table.Columns[i].Type = cmp.Or(commonType(table.Rows, i), emptyColumnType(table, i))
 	}
-	return table, nil
+	return table, ctx.Err()
 }
 
 func cellColumns(result *olap.Cellset) []string {

@@ -86,8 +86,8 @@ func (f *dateFormat) resolve(p *datePart, previous int) {
 			p.code = "nn"[:len(p.code)]
 		}
 	case "s", "ss": // nobody means the month by mm:ss
-		if previous >= 0 && f.parts[previous].code == "mm" && f.parts[len(f.parts)-1].text == ":" {
-			f.parts[previous].code = "nn"
+		if previous >= 0 && strings.HasPrefix("mm", f.parts[previous].code) && f.parts[len(f.parts)-1].text == ":" {
+			f.parts[previous].code = "nn"[:len(f.parts[previous].code)]
 		}
 	case "am/pm", "ampm", "a/p":
 		f.twelveHour = true

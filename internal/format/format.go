@@ -7,6 +7,7 @@ package format
 
 import (
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/pivotkit/pivotkit/olap"
@@ -15,7 +16,8 @@ import (
 // Format is a compiled format string. It is safe for concurrent use.
 type Format struct {
 	locale *locale
-	// One of numbers, date and text is set, or none for the general format.
+	// One of numbers, date and text is set, or none for the general format. A
+	// format such as yyyymm01 is both: dates take it one way, and numbers the other.
 	numbers *numberFormat
 	date    *dateFormat
 	text    textFormat
@@ -40,7 +42,9 @@ func Compile(formatString string, language int) *Format {
 	switch first := sections[0]; {
 	case len(sections) == 1 && len(first) == 0:
 	case first.has("0#"):
-		f.numbers = compileNumbers(sections)
+		if f.numbers = compileNumbers(sections); isDateFormat(first) && !first.has("#") {
+			f.date = compileDate(first, f.locale)
+		}
 	case first.has("@&<>!"):
 		f.text, emptySection = compileText(first), 1
 	case isDateFormat(first):
@@ -90,7 +94,7 @@ func (f *Format) show(v olap.Value) string {
 		}
 		return f.text.show(f.general(v))
 	case kind == olap.Float && (math.IsInf(v.Float(), 0) || math.IsNaN(v.Float())):
-	case f.date != nil:
+	case f.date != nil && (f.numbers == nil || kind == olap.Date):
 		if t, ok := timeOf(v); ok {
 			return f.date.show(t)
 		}
@@ -130,12 +134,7 @@ func (c code) in(chars string) bool { return !c.literal && strings.ContainsRune(
 type section []code
 
 func (s section) has(chars string) bool {
-	for _, c := range s {
-		if c.in(chars) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(s, func(c code) bool { return c.in(chars) })
 }
 
 // split resolves quotes and escapes, and returns at least one section.

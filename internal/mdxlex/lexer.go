@@ -8,6 +8,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/pivotkit/pivotkit/olap"
 )
 
 // Kind is what a token is.
@@ -177,6 +179,19 @@ func skipSpace(text string, i int) int {
 		i += size
 	}
 	return i
+}
+
+// Advance returns the position after text, which starts at p.
+func Advance(p olap.Position, text string) olap.Position {
+	p.Offset += len(text)
+	for i := range len(text) {
+		if c := text[i]; c == '\n' {
+			p.Line, p.Column = p.Line+1, 1
+		} else if utf8.RuneStart(c) {
+			p.Column++
+		}
+	}
+	return p
 }
 
 // Unquote returns what a closed Bracketed, String or Formula token stands for.

@@ -107,7 +107,7 @@ func Check(t testing.TB, db *Database, snap olap.Snapshot, batch olap.Batch) ola
 
 // Differs returns nil if reply is db's answer to the batch.
 func (db *Database) Differs(batch olap.Batch, reply olap.Reply) error {
-	if err := valid.Reply(db.Schema, batch, reply); err != nil {
+	if err := valid.Reply(context.Background(), db.Schema, batch, reply); err != nil {
 		return fmt.Errorf("%+v: %w", batch, err)
 	}
 	for i, r := range batch.Slices {

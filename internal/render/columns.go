@@ -1,6 +1,7 @@
 package render
 
 import (
+	"context"
 	"slices"
 	"strings"
 
@@ -38,7 +39,7 @@ func WithShortNames(table *olap.Table) *olap.Table {
 
 // Styles returns, for each column of a table, a style that gives all its
 // decimals the same number of places, so that their points line up; or nil.
-func Styles(table *olap.Table) []*olap.Style {
+func Styles(ctx context.Context, table *olap.Table) []*olap.Style {
 	fraction := func(v olap.Value) int {
 		_, digits, _ := strings.Cut(v.String(), ".")
 		return len(digits)
@@ -46,7 +47,7 @@ func Styles(table *olap.Table) []*olap.Style {
 	styles := make([]*olap.Style, len(table.Columns))
 	for c, column := range table.Columns {
 		places := 0
-		for i := 0; column.Type == olap.Decimal && i < len(table.Rows); i++ {
+		for i := 0; column.Type == olap.Decimal && i < len(table.Rows) && ctx.Err() == nil; i++ {
 			places = max(places, fraction(table.Rows[i][c]))
 		}
 		if places == 0 {
@@ -58,7 +59,7 @@ func Styles(table *olap.Table) []*olap.Style {
 			case v.Type() != olap.Decimal && v.Type() != olap.Integer:
 				return v.String()
 			case digits > 0:
-				return v.String() + zeros[1+digits:]
+				return v.String() + zeros[1+min(digits, places):] // places falls short if ctx has ended
 			}
 			return v.String() + zeros
 		}}

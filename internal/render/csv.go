@@ -1,6 +1,7 @@
 package render
 
 import (
+	"context"
 	"encoding/csv"
 	"io"
 	"strconv"
@@ -10,7 +11,7 @@ import (
 )
 
 // writeCSV writes one header line and unformatted values.
-func writeCSV(w io.Writer, grid *Grid) error {
+func writeCSV(ctx context.Context, w io.Writer, grid *Grid) error {
 	out := csv.NewWriter(w)
 	record := grid.header()
 	for i, name := range record {
@@ -19,7 +20,7 @@ func writeCSV(w io.Writer, grid *Grid) error {
 	if err := out.Write(record); err != nil {
 		return err
 	}
-	for r, heads := range grid.Rows {
+	for r, heads := range until(ctx, grid.Rows) {
 		record = record[:0]
 		for _, head := range heads {
 			record = append(record, inert(head.Text))

@@ -2,12 +2,15 @@ package render
 
 import (
 	"bufio"
+	"cmp"
+	"context"
 	"fmt"
 	"io"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/pivotkit/pivotkit/internal/pace"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -79,26 +82,36 @@ func Fits(result *olap.Cellset) error {
 }
 
 // Write writes a result in a textual format. Only JSON has anything to say of
-// a statement without data.
-func Write(w io.Writer, result *olap.Cellset, format Format, options Options) error {
-	if err := Fits(result); err != nil && format != JSON {
-		return err
-	}
-	out := bufio.NewWriterSize(w, 32<<10)
+// a statement without data. If ctx ends, what was written is cut short.
+func Write(ctx context.Context, w io.Writer, result *olap.Cellset, format Format, options Options) error {
+	out := bufio.NewWriterSize(pace.Writer(ctx, w), 32<<10)
 	switch {
 	case format == JSON:
-		writeJSON(out, result)
+		writeJSON(ctx, out, result)
 	case !format.Textual():
 		return fmt.Errorf("%q is not a text format", format)
-	case !HasData(result):
-	case format == Table:
-		writeTable(out, result, options)
-	case format == Markdown:
-		writeMarkdown(out, result)
-	default:
-		if err := writeCSV(out, NewReport(result)); err != nil {
+	case HasData(result):
+		if err := writeGrid(ctx, out, result, format, options); err != nil {
 			return err
 		}
 	}
-	return out.Flush()
+	return cmp.Or(out.Flush(), ctx.Err())
+}
+
+func writeGrid(ctx context.Context, out *bufio.Writer, result *olap.Cellset, format Format, options Options) error {
+	if err := Fits(result); err != nil {
+		return err
+	}
+	grid, err := NewReport(ctx, result)
+	switch {
+	case err != nil:
+		return err
+	case format == Table:
+		writeTable(ctx, out, grid, result, options)
+	case format == Markdown:
+		writeMarkdown(ctx, out, grid, Notes(result))
+	default:
+		return writeCSV(ctx, out, grid)
+	}
+	return nil
 }

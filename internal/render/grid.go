@@ -2,6 +2,8 @@ package render
 
 import (
 	"cmp"
+	"context"
+	"iter"
 	"slices"
 	"strings"
 
@@ -54,19 +56,19 @@ func HasData(result *olap.Cellset) bool {
 }
 
 // NewGrid lays a result out, each cell at its own ordinal.
-func NewGrid(result *olap.Cellset) *Grid {
+func NewGrid(ctx context.Context, result *olap.Cellset) (*Grid, error) {
 	if result.Table != nil {
-		return tableGrid(result.Table)
+		return tableGrid(ctx, result.Table), ctx.Err()
 	}
 	grid := &Grid{Columns: []Heads{nil}, Rows: []Heads{nil}, Cells: result.Cells}
 	for a, axis := range result.Axes {
-		heads := axisHeads(axis)
+		heads := axisHeads(ctx, axis)
 		if a == 0 {
 			grid.Columns = heads
 			continue
 		}
 		grid.Titles = append(axisTitles(axis), grid.Titles...)
-		grid.Rows = nest(heads, grid.Rows)
+		grid.Rows = nest(ctx, heads, grid.Rows)
 	}
 	if len(grid.Columns) == 1 && len(grid.Columns[0]) == 0 {
 		grid.Columns[0] = Heads{{Text: "Value"}}
@@ -74,7 +76,18 @@ func NewGrid(result *olap.Cellset) *Grid {
 	if len(grid.Cells) == 0 {
 		grid.Cells = make([]olap.Cell, len(grid.Rows)*len(grid.Columns))
 	}
-	return grid
+	return grid, ctx.Err()
+}
+
+// until yields the rows of a grid, or its columns, until ctx ends. One of them may have many cells.
+func until[T any](ctx context.Context, all []T) iter.Seq2[int, T] {
+	return func(yield func(int, T) bool) {
+		for i, one := range all {
+			if ctx.Err() != nil || !yield(i, one) {
+				return
+			}
+		}
+	}
 }
 
 // Row returns the cells of one row.
@@ -124,13 +137,13 @@ func (g *Grid) textual(column int) bool {
 	return text
 }
 
-func tableGrid(table *olap.Table) *Grid {
+func tableGrid(ctx context.Context, table *olap.Table) *Grid {
 	grid := &Grid{Rows: make([]Heads, len(table.Rows)), Cells: make([]olap.Cell, 0, len(table.Rows)*len(table.Columns))}
 	for _, column := range table.Columns {
 		grid.Columns = append(grid.Columns, Heads{{Text: column.Name}})
 	}
-	styles := Styles(table)
-	for _, row := range table.Rows {
+	styles := Styles(ctx, table)
+	for _, row := range until(ctx, table.Rows) {
 		for c, value := range row {
 			grid.Cells = append(grid.Cells, olap.Cell{Value: value, Style: styles[c]})
 		}
@@ -138,7 +151,7 @@ func tableGrid(table *olap.Table) *Grid {
 	return grid
 }
 
-func axisHeads(axis olap.Axis) []Heads {
+func axisHeads(ctx context.Context, axis olap.Axis) []Heads {
 	if len(axis.Tuples) == 0 {
 		return nil
 	}
@@ -147,10 +160,10 @@ func axisHeads(axis olap.Axis) []Heads {
 	for i := range all {
 		all[i] = flat[i*arity : (i+1)*arity : (i+1)*arity]
 	}
-	for h := range arity {
+	for h := 0; h < arity && ctx.Err() == nil; h++ {
 		top := slices.MinFunc(axis.Tuples, func(a, b olap.Tuple) int { return cmp.Compare(a[h].Depth, b[h].Depth) })[h].Depth
 		heads := map[string]*Head{}
-		for i, tuple := range axis.Tuples {
+		for i, tuple := range until(ctx, axis.Tuples) {
 			member := tuple[h]
 			head := heads[member.UniqueName]
 			if head == nil {
@@ -193,12 +206,12 @@ func lastName(uniqueName string) string {
 	return strings.ReplaceAll(strings.TrimSuffix(strings.TrimPrefix(uniqueName[start:], "["), "]"), "]]", "]")
 }
 
-func nest(outer, inner []Heads) []Heads {
+func nest(ctx context.Context, outer, inner []Heads) []Heads {
 	if len(inner) == 1 && len(inner[0]) == 0 {
 		return outer
 	}
 	rows := make([]Heads, 0, len(outer)*len(inner))
-	for _, o := range outer {
+	for _, o := range until(ctx, outer) {
 		for _, i := range inner {
 			rows = append(rows, slices.Concat(o, i))
 		}

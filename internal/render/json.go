@@ -2,6 +2,7 @@ package render
 
 import (
 	"bufio"
+	"context"
 	"encoding/json"
 	"maps"
 	"math"
@@ -15,8 +16,8 @@ import (
 
 // writeJSON writes a result as one line. It is written piece by piece, so that
 // a million cells need no second copy, and decimals keep all their digits.
-func writeJSON(out *bufio.Writer, result *olap.Cellset) {
-	j := jsonWriter{out, map[*olap.Member][]byte{}}
+func writeJSON(ctx context.Context, out *bufio.Writer, result *olap.Cellset) {
+	j := jsonWriter{ctx, out, map[*olap.Member][]byte{}}
 	switch {
 	case !HasData(result):
 		out.WriteString(`{"ok":true`)
@@ -25,34 +26,35 @@ func writeJSON(out *bufio.Writer, result *olap.Cellset) {
 		j.circumstances(result)
 	default:
 		out.WriteString(`{"axes":`)
-		writeList(out, result.Axes, j.axis)
+		writeList(j, result.Axes, j.axis)
 		out.WriteString(`,"slicer":`)
 		j.axis(result.Slicer)
 		out.WriteString(`,"cells":`)
-		writeList(out, result.Cells, j.cell)
+		writeList(j, result.Cells, j.cell)
 		j.circumstances(result)
 	}
 	if len(result.Warnings) > 0 {
 		out.WriteString(`,"warnings":`)
-		writeList(out, result.Warnings, func(text string) { j.text("", text) })
+		writeList(j, result.Warnings, func(text string) { j.text("", text) })
 	}
 	out.WriteString("}\n")
 }
 
 type jsonWriter struct {
+	ctx     context.Context
 	out     *bufio.Writer
 	members map[*olap.Member][]byte
 }
 
-func writeList[T any](out *bufio.Writer, items []T, write func(T)) {
-	out.WriteByte('[')
-	for i, item := range items {
+func writeList[T any](j jsonWriter, items []T, write func(T)) {
+	j.out.WriteByte('[')
+	for i, item := range until(j.ctx, items) {
 		if i > 0 {
-			out.WriteByte(',')
+			j.out.WriteByte(',')
 		}
 		write(item)
 	}
-	out.WriteByte(']')
+	j.out.WriteByte(']')
 }
 
 func (j jsonWriter) text(prefix, text string) {
@@ -62,9 +64,9 @@ func (j jsonWriter) text(prefix, text string) {
 func (j jsonWriter) axis(axis olap.Axis) {
 	j.text(`{"name":`, axis.Name)
 	j.out.WriteString(`,"hierarchies":`)
-	writeList(j.out, axis.Hierarchies, func(name string) { j.text("", name) })
+	writeList(j, axis.Hierarchies, func(name string) { j.text("", name) })
 	j.out.WriteString(`,"tuples":`)
-	writeList(j.out, axis.Tuples, func(tuple olap.Tuple) { writeList(j.out, tuple, j.member) })
+	writeList(j, axis.Tuples, func(tuple olap.Tuple) { writeList(j, tuple, j.member) })
 	j.out.WriteByte('}')
 }
 
@@ -104,7 +106,7 @@ func (j jsonWriter) cell(cell olap.Cell) {
 
 func (j jsonWriter) table(table *olap.Table) {
 	j.out.WriteString(`{"columns":`)
-	writeList(j.out, table.Columns, func(column olap.Column) {
+	writeList(j, table.Columns, func(column olap.Column) {
 		j.text(`{"name":`, column.Name)
 		if column.Type != olap.Empty {
 			j.text(`,"type":`, column.Type.String())
@@ -112,8 +114,8 @@ func (j jsonWriter) table(table *olap.Table) {
 		j.out.WriteByte('}')
 	})
 	j.out.WriteString(`,"rows":`)
-	writeList(j.out, table.Rows, func(row []olap.Value) {
-		writeList(j.out, row, func(v olap.Value) { j.out.Write(AppendJSONValue(j.out.AvailableBuffer(), v)) })
+	writeList(j, table.Rows, func(row []olap.Value) {
+		writeList(j, row, func(v olap.Value) { j.out.Write(AppendJSONValue(j.out.AvailableBuffer(), v)) })
 	})
 }
 

@@ -2,16 +2,14 @@ package render
 
 import (
 	"bufio"
+	"context"
 	"strings"
-
-	"github.com/pivotkit/pivotkit/olap"
 )
 
 // writeMarkdown writes a GitHub table, padded so that the source reads well too.
-func writeMarkdown(out *bufio.Writer, result *olap.Cellset) {
-	grid := NewReport(result)
+func writeMarkdown(ctx context.Context, out *bufio.Writer, grid *Grid, notes []string) {
 	lines := [][]string{grid.header()}
-	for r, heads := range grid.Rows {
+	for r, heads := range until(ctx, grid.Rows) {
 		var line []string
 		for _, head := range heads {
 			line = append(line, strings.Repeat("\u2003", head.Indent)+head.Text)
@@ -24,9 +22,9 @@ func writeMarkdown(out *bufio.Writer, result *olap.Cellset) {
 
 	widths, right := make([]int, len(lines[0])), make([]bool, len(lines[0]))
 	rule := make([]string, len(widths))
-	for c := range widths {
+	for c := range until(ctx, widths) {
 		widths[c] = len("--:")
-		for _, line := range lines {
+		for _, line := range until(ctx, lines) {
 			line[c] = escapeMarkdown(line[c])
 			widths[c] = max(widths[c], Width(line[c]))
 		}
@@ -35,13 +33,13 @@ func writeMarkdown(out *bufio.Writer, result *olap.Cellset) {
 			rule[c] = rule[c][1:] + ":"
 		}
 	}
-	for i, line := range lines {
+	for i, line := range until(ctx, lines) {
 		writeMarkdownLine(out, line, widths, right)
 		if i == 0 {
 			writeMarkdownLine(out, rule, widths, right)
 		}
 	}
-	for _, note := range Notes(result) {
+	for _, note := range notes {
 		out.WriteString("\n" + escapeMarkdown(note) + "\n")
 	}
 }

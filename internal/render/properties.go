@@ -1,6 +1,7 @@
 package render
 
 import (
+	"context"
 	"slices"
 
 	"github.com/pivotkit/pivotkit/olap"
@@ -11,8 +12,11 @@ var blank = &Head{}
 
 // NewReport is [NewGrid] with a column, before the cells, for each member
 // property that DIMENSION PROPERTIES brought to the rows.
-func NewReport(result *olap.Cellset) *Grid {
-	grid := NewGrid(result)
+func NewReport(ctx context.Context, result *olap.Cellset) (*Grid, error) {
+	grid, err := NewGrid(ctx, result)
+	if err != nil {
+		return nil, err
+	}
 	var columns []Heads
 	var values []func(row int) olap.Value
 	stride := len(grid.Rows) // how many rows in turn share a tuple
@@ -34,14 +38,14 @@ func NewReport(result *olap.Cellset) *Grid {
 		}
 	}
 	if len(columns) == 0 {
-		return grid
+		return grid, nil
 	}
 	report := &Grid{Titles: grid.Titles, Rows: grid.Rows, Columns: append(columns, grid.Columns...)}
-	for r := range grid.Rows {
+	for r := range until(ctx, grid.Rows) {
 		for _, value := range values {
 			report.Cells = append(report.Cells, olap.Cell{Value: value(r)})
 		}
 		report.Cells = append(report.Cells, grid.Row(r)...)
 	}
-	return report
+	return report, ctx.Err()
 }

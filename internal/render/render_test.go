@@ -1,6 +1,7 @@
 package render_test
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -21,7 +22,7 @@ import (
 
 func written(t rapid.TB, result *olap.Cellset, format render.Format, width int) string {
 	var out strings.Builder
-	if err := render.Write(&out, result, format, render.Options{Width: width}); err != nil {
+	if err := render.Write(context.Background(), &out, result, format, render.Options{Width: width}); err != nil {
 		t.Fatal(err)
 	}
 	return out.String()
@@ -157,10 +158,10 @@ Level 1,'@Sum
 
 func TestOnlyJSONTakesAnyWidth(t *testing.T) {
 	wide := Counting(olap.Axis{Tuples: slices.Repeat(Axis("M/a").Tuples, 100_001)})
-	if err := render.Write(io.Discard, wide, render.CSV, render.Options{}); !errors.Is(err, olap.ErrLimit) {
+	if err := render.Write(t.Context(), io.Discard, wide, render.CSV, render.Options{}); !errors.Is(err, olap.ErrLimit) {
 		t.Errorf("csv: %v", err)
 	}
-	if err := render.Write(io.Discard, wide, render.JSON, render.Options{}); err != nil {
+	if err := render.Write(t.Context(), io.Discard, wide, render.JSON, render.Options{}); err != nil {
 		t.Errorf("json: %v", err)
 	}
 }
@@ -243,10 +244,37 @@ func BenchmarkMillionCells(b *testing.B) {
 	for _, format := range []render.Format{render.CSV, render.JSON, render.Table} {
 		b.Run(string(format), func(b *testing.B) {
 			for b.Loop() {
-				if err := render.Write(io.Discard, result, format, render.Options{}); err != nil {
+				if err := render.Write(b.Context(), io.Discard, result, format, render.Options{}); err != nil {
 					b.Fatal(err)
 				}
 			}
 		})
 	}
+}
+
+func TestCancelledWritingStops(t *testing.T) {
+	rows := make([]string, 20_000)
+	for i := range rows {
+		rows[i] = fmt.Sprint("Geo/City ", i)
+	}
+	result := Counting(Axis("M/a"), Axis(rows...))
+	for _, format := range []render.Format{render.CSV, render.JSON, render.Table, render.Markdown} {
+		ctx, cancel := context.WithCancel(t.Context())
+		out := &cancelling{cancel: cancel}
+		if err := render.Write(ctx, out, result, format, render.Options{}); !errors.Is(err, context.Canceled) || out.writes != 1 {
+			t.Errorf("%s: got %v after %d writes", format, err, out.writes)
+		}
+	}
+}
+
+// cancelling ends a context when it is first written to.
+type cancelling struct {
+	cancel context.CancelFunc
+	writes int
+}
+
+func (c *cancelling) Write(p []byte) (int, error) {
+	c.writes++
+	c.cancel()
+	return len(p), nil
 }

@@ -2,6 +2,7 @@ package render
 
 import (
 	"bufio"
+	"context"
 	"slices"
 	"strconv"
 	"strings"
@@ -24,18 +25,18 @@ type sheet struct {
 	aligns      []alignment
 }
 
-func writeTable(out *bufio.Writer, result *olap.Cellset, options Options) {
-	s := measure(NewReport(result))
+func writeTable(ctx context.Context, out *bufio.Writer, grid *Grid, result *olap.Cellset, options Options) {
+	s := measure(ctx, grid)
 	if options.Width > 0 && !s.squeeze(options.Width) && result.Table != nil {
-		s = measure(numbered(s.Grid))
+		s = measure(ctx, numbered(ctx, s.Grid))
 	}
 	if len(s.Titles)+len(s.Columns) == 0 {
 		out.WriteString("(no columns)\n")
 	} else {
 		room := s.fit(options.Width)
-		for from := 0; from == 0 || from < len(s.Columns); {
+		for from := 0; (from == 0 || from < len(s.Columns)) && ctx.Err() == nil; {
 			to := s.panelEnd(from, room)
-			s.draw(&panel{out: out, color: options.Color}, from, to)
+			s.draw(ctx, &panel{out: out, color: options.Color}, from, to)
 			from = max(to, 1)
 		}
 	}
@@ -47,23 +48,23 @@ func writeTable(out *bufio.Writer, result *olap.Cellset, options Options) {
 	}
 }
 
-func measure(grid *Grid) *sheet {
+func measure(ctx context.Context, grid *Grid) *sheet {
 	s := &sheet{Grid: grid, texts: make([]string, len(grid.Cells))}
 	for _, title := range grid.Titles {
 		s.titleWidths = append(s.titleWidths, Width(Visible(title)))
 	}
-	for _, heads := range grid.Rows {
+	for _, heads := range until(ctx, grid.Rows) {
 		for h, head := range heads {
 			s.titleWidths[h] = max(s.titleWidths[h], 2*head.Indent+Width(Visible(head.Text)))
 		}
 	}
 	s.widths, s.aligns = make([]int, len(grid.Columns)), make([]alignment, len(grid.Columns))
-	for i, cell := range grid.Cells {
+	for i, cell := range until(ctx, grid.Cells) {
 		s.texts[i] = Visible(cell.Formatted())
 		c := i % len(s.widths)
 		s.widths[c] = max(s.widths[c], Width(s.texts[i]))
 	}
-	for c, heads := range grid.Columns {
+	for c, heads := range until(ctx, grid.Columns) {
 		s.widths[c] = max(s.widths[c], Width(Visible(heads[len(heads)-1].Text)))
 		if !grid.textual(c) {
 			s.aligns[c] = right
@@ -107,9 +108,9 @@ func (s *sheet) squeeze(terminal int) bool {
 }
 
 // numbered gives the rows of a table headings, by which to follow them from panel to panel.
-func numbered(grid *Grid) *Grid {
+func numbered(ctx context.Context, grid *Grid) *Grid {
 	grid.Titles = []string{"#"}
-	for r := range grid.Rows {
+	for r := range until(ctx, grid.Rows) {
 		grid.Rows[r] = Heads{{Text: strconv.Itoa(r + 1)}}
 	}
 	return grid
@@ -179,7 +180,7 @@ func (s *sheet) headerLine(line, from, to int) []box {
 	return boxes
 }
 
-func (s *sheet) draw(p *panel, from, to int) {
+func (s *sheet) draw(ctx context.Context, p *panel, from, to int) {
 	p.widths = append(append(p.widths, s.titleWidths...), s.widths[from:to]...)
 	for line := range s.HeaderRows() {
 		boxes := make([]box, len(s.Titles))
@@ -200,7 +201,7 @@ func (s *sheet) draw(p *panel, from, to int) {
 	}
 	var boxes []box
 	var above Heads
-	for r, heads := range s.Rows {
+	for r, heads := range until(ctx, s.Rows) {
 		boxes = boxes[:0]
 		shared := heads.Shared(above)
 		for h, head := range heads {

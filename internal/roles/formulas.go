@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/pivotkit/pivotkit/internal/engine"
+	"github.com/pivotkit/pivotkit/internal/failure"
 	"github.com/pivotkit/pivotkit/mdxparse"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -23,7 +24,7 @@ func (r *realm) standAtDefault(ctx context.Context, h olap.HierarchyID) error {
 		return nil
 	}
 	filter, err := locate(ctx, r.origin, r.cubes[0].Name, hierarchy.DefaultMember)
-	if isMistake(err) || err == nil && len(filter.Products()) != 1 {
+	if failure.IsMistake(err) || err == nil && len(filter.Products()) != 1 {
 		return faulty("a hidden hierarchy's default member is not a stored member")
 	} else if err != nil {
 		return err
@@ -56,10 +57,6 @@ func locate(ctx context.Context, in olap.Snapshot, cube, mdx string) (olap.Filte
 	return engine.NewSession(engine.Options{}).Filter(ctx, in, cube, []mdxparse.Expr{member})
 }
 
-func isMistake(err error) bool {
-	return errors.Is(err, olap.ErrUnknownName) || errors.Is(err, olap.ErrType) || errors.Is(err, olap.ErrSyntax) || errors.Is(err, olap.ErrEvaluation)
-}
-
 // trial returns a snapshot of the view with one cube, whose formulas are being tried.
 func (r *realm) trial(cube olap.Cube) olap.Snapshot {
 	v, s := *r.view, *r.schema
@@ -84,8 +81,8 @@ func (r *realm) dropLostFormulas(ctx context.Context) error {
 		return fmt.Errorf("cube %s: %w", cube.Name, faulty("its script cannot be read"))
 	}
 	f := &formulas{realm: r, cube: cube, script: script}
-	f.drop(func(name string, measure bool) bool {
-		return measure && !slices.ContainsFunc(r.grants, func(g *grant) bool { return g.allows(name) })
+	f.drop(func(_ engine.Entry, measure string) bool {
+		return measure != "" && !slices.ContainsFunc(r.grants, func(g *grant) bool { return g.allows(measure) })
 	})
 	if err := f.dropUnbound(ctx); err != nil {
 		return err
@@ -106,7 +103,7 @@ func (r *realm) dropLostDefaults(ctx context.Context, cube *olap.Cube) error {
 			}
 			if _, err := locate(ctx, r.trial(*cube), cube.Name, hierarchy.DefaultMember); errors.Is(err, olap.ErrUnknownName) {
 				hierarchy.DefaultMember = ""
-			} else if err != nil && !isMistake(err) && !errors.Is(err, olap.ErrUnsupported) {
+			} else if err != nil && !failure.IsMistake(err) && !errors.Is(err, olap.ErrUnsupported) {
 				return err
 			}
 		}
@@ -123,14 +120,12 @@ type formulas struct {
 
 func (f *formulas) dropUnbound(ctx context.Context) error {
 	for len(f.cube.Calculated)+len(f.cube.Sets)+len(f.cube.KPIs)+len(f.script) > 0 {
-		problems, err := engine.Check(ctx, f.trial(*f.cube))
+		problems, err := engine.CheckPart(ctx, f.trial(*f.cube), f.origin, f.cube.Name)
 		if err != nil || len(problems) == 0 {
 			return err
 		}
-		if f.drop(func(name string, _ bool) bool {
-			return slices.ContainsFunc(problems, func(p engine.Problem) bool {
-				return strings.EqualFold(p.Name, name) || strings.HasSuffix(p.Name, "."+mdxparse.Quote(name))
-			})
+		if f.drop(func(entry engine.Entry, _ string) bool {
+			return slices.ContainsFunc(problems, func(p engine.Problem) bool { return p.Entry == entry })
 		}) {
 			continue
 		}
@@ -144,22 +139,34 @@ func (f *formulas) dropUnbound(ctx context.Context) error {
 	return nil
 }
 
-// drop removes some calculations, and reports whether there were any.
-func (f *formulas) drop(lost func(name string, measure bool) bool) (dropped bool) {
-	goes := func(name string, measure bool) bool {
-		is := lost(name, measure)
+// drop removes some calculations, and reports whether there were any. Those
+// that are measures come with their names.
+func (f *formulas) drop(lost func(entry engine.Entry, measure string) bool) (dropped bool) {
+	goes := func(entry engine.Entry, measure string) bool {
+		is := lost(entry, measure)
 		dropped = dropped || is
 		return is
 	}
-	c := f.cube
-	c.Calculated = slices.DeleteFunc(slices.Clone(c.Calculated), func(m olap.CalculatedMember) bool { return goes(m.Name, isMeasure(m)) })
-	c.Sets = slices.DeleteFunc(slices.Clone(c.Sets), func(set olap.NamedSet) bool { return goes(set.Name, false) })
-	c.KPIs = slices.DeleteFunc(slices.Clone(c.KPIs), func(k olap.KPI) bool { return goes(k.Name, false) })
+	members := f.cube.Calculated
+	engine.Weed(f.cube, func(entry engine.Entry) bool {
+		if entry.List == engine.Calculated && isMeasure(members[entry.Index]) {
+			return goes(entry, members[entry.Index].Name)
+		}
+		return goes(entry, "")
+	})
 	var script []mdxparse.Statement
+	next := engine.Entry{List: engine.Scripted}
 	for _, statement := range f.script {
 		if create, ok := statement.(*mdxparse.Create); ok {
 			kept := *create
-			kept.Definitions = slices.DeleteFunc(slices.Clone(create.Definitions), func(d mdxparse.Definition) bool { return goes(f.defined(d)) })
+			kept.Definitions = nil
+			for _, d := range create.Definitions {
+				// Without a cell calculation, visible numbers would change.
+				if _, assigns := d.(*mdxparse.CellDef); assigns || !goes(next, f.measureOf(d)) {
+					kept.Definitions = append(kept.Definitions, d)
+				}
+				next.Index++
+			}
 			if statement = &kept; len(kept.Definitions) == 0 {
 				continue
 			}
@@ -183,19 +190,20 @@ func isMeasure(m olap.CalculatedMember) bool {
 	return m.Parent == "" || strings.EqualFold(strings.Trim(m.Parent, "[]"), "Measures")
 }
 
-// defined returns the name of what a script creates, and whether that is a measure.
-func (f *formulas) defined(d mdxparse.Definition) (name string, measure bool) {
-	switch d := d.(type) {
-	case *mdxparse.MemberDef:
-		path := d.Name.Segments
-		if len(path) > 1 && (path[0].Is("CURRENTCUBE") || strings.EqualFold(path[0].Text, f.cube.Name)) {
-			path = path[1:]
-		}
-		return d.Name.Last().Text, len(path) == 1 || strings.EqualFold(path[0].Text, "Measures")
-	case *mdxparse.SetDef:
-		return d.Name.Last().Text, false
+// measureOf returns the name of the measure that a script creates, or "" for anything else.
+func (f *formulas) measureOf(d mdxparse.Definition) string {
+	member, ok := d.(*mdxparse.MemberDef)
+	if !ok {
+		return ""
 	}
-	return mdxparse.Print(d), false
+	path := member.Name.Segments
+	if len(path) > 1 && (path[0].Is("CURRENTCUBE") || strings.EqualFold(path[0].Text, f.cube.Name)) {
+		path = path[1:]
+	}
+	if len(path) > 1 && !strings.EqualFold(path[0].Text, "Measures") {
+		return ""
+	}
+	return member.Name.Last().Text
 }
 
 func (f *formulas) measureNames() (names []string) {
@@ -210,7 +218,7 @@ func (f *formulas) measureNames() (names []string) {
 	for _, statement := range f.script {
 		if create, ok := statement.(*mdxparse.Create); ok {
 			for _, d := range create.Definitions {
-				if name, measure := f.defined(d); measure {
+				if name := f.measureOf(d); name != "" {
 					names = append(names, name)
 				}
 			}
@@ -237,8 +245,8 @@ func (f *formulas) dropAimless(ctx context.Context) (dropped bool, err error) {
 			return slices.ContainsFunc(target.Items, hidden)
 		case *mdxparse.Name:
 			if len(target.Segments) > 1 {
-				_, failure := locate(ctx, trial, bare.Name, mdxparse.Print(target))
-				return errors.Is(failure, olap.ErrUnknownName)
+				_, missing := locate(ctx, trial, bare.Name, mdxparse.Print(target))
+				return errors.Is(missing, olap.ErrUnknownName)
 			}
 		}
 		return false

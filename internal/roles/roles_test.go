@@ -180,7 +180,7 @@ func TestFullTotalsLeaveVisibleMembersTheirValues(t *testing.T) {
 			// The cache derives these from one another, which is right only if children add up to their parents.
 			for _, near := range []olap.Request{r, asker.Near(r), asker.Near(r), asker.Near(asker.Near(r))} {
 				batch := olap.Batch{Slices: []olap.Request{near}}
-				if err := valid.Reply(snap.Schema(), batch, olaptest.Read(t, snap, batch)); err != nil {
+				if err := valid.Reply(t.Context(), snap.Schema(), batch, olaptest.Read(t, snap, batch)); err != nil {
 					t.Fatalf("seed %d: %v", seed, err)
 				}
 				if !maps.Equal(byName(t, cached, near), byName(t, snap, near)) {
@@ -327,5 +327,71 @@ func TestWhatCannotBeEnforcedIsRefused(t *testing.T) {
 		if !errors.Is(err, olap.ErrDenied) || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "Secret") {
 			t.Errorf("got %v; want a denial with %q", err, want)
 		}
+	}
+}
+
+func TestAPartitionDoesNotNameAMemberOfAHiddenLevel(t *testing.T) {
+	noTime := olap.HierarchyRule{Dimension: "Time", Deny: true}
+	for _, c := range []struct {
+		inForce []olap.Role
+		named   bool
+	}{
+		{[]olap.Role{onSales(noTime)}, false},
+		{[]olap.Role{onSales(noTime), onSales(allow("Time", "Calendar", "Year 1"))}, false},
+		{[]olap.Role{onSales(olap.HierarchyRule{Dimension: "Staff", Deny: true})}, false},
+		{[]olap.Role{{Cubes: []olap.CubeRule{{Cube: "Sales", DenyMeasures: []string{"Amount"}}}}}, true},
+	} {
+		db := plain(9)
+		byYear := olaptest.Pin(t, olaptest.NewSource(db)).Version().Partitions[olaptest.Sales]
+		snap, facts := olaptest.Pin(t, under(db, c.inForce...)), 0
+		for i, p := range snap.Version().Partitions[olaptest.Sales] {
+			if (p.Name == byYear[i].Name) != c.named {
+				t.Errorf("under %v the partition %q is called %q", c.inForce, byYear[i].Name, p.Name)
+			}
+			for chunk, err := range snap.Facts(t.Context(), olap.FactRequest{Group: olaptest.Sales, Partition: p.Name}) {
+				if err != nil {
+					t.Fatal(err)
+				}
+				facts += chunk.Rows
+			}
+		}
+		if want := len(db.Facts[olaptest.Sales]); facts != want {
+			t.Errorf("under %v the partitions have %d facts; want %d", c.inForce, facts, want)
+		}
+	}
+}
+
+func TestAGuessAtAPartitionsNameCannotBeChecked(t *testing.T) {
+	concealed := func(db *olaptest.Database) string {
+		return olaptest.Pin(t, under(db, onSales(olap.HierarchyRule{Dimension: "Time", Deny: true}))).Version().Partitions[olaptest.Sales][0].Name
+	}
+	other := plain(9)
+	other.Version.Partitions[olaptest.Sales][0].Stamp++
+	if name := concealed(plain(9)); name == concealed(other) {
+		t.Errorf("%q follows from the real name and the rules alone", name)
+	}
+}
+
+func TestALostFormulaLeavesItsNamesakes(t *testing.T) {
+	db := plain(9)
+	cube, x := &db.Schema.Cubes[0], olap.Label{Name: "X"}
+	cube.Calculated = []olap.CalculatedMember{{Label: x, Formula: "Measures.Amount"}, {Label: x, Parent: "[Time].[Calendar]", Formula: "1"}}
+	cube.Script = "CREATE MEMBER [Geo].[Places].[X] AS Measures.Amount; CREATE SET [X] AS {[Time].[Calendar].[X]};"
+	role := olap.Role{Cubes: []olap.CubeRule{{Cube: "Sales", DenyMeasures: []string{"Amount"}}}}
+	left := olaptest.Pin(t, under(db, role)).Schema().Cubes[0]
+	if len(left.Calculated) != 1 || left.Calculated[0].Parent == "" || !strings.Contains(left.Script, "SET [X]") || strings.Contains(left.Script, "Amount") {
+		t.Errorf("left are %v and %q", left.Calculated, left.Script)
+	}
+}
+
+func TestTheNameOfAHiddenMeasureDoesNotPassToAMember(t *testing.T) {
+	db := plain(9)
+	db.Schema.Cubes[0].Calculated = []olap.CalculatedMember{
+		{Label: olap.Label{Name: "Amount"}, Parent: "[Time].[Calendar]", Formula: "1"},
+		{Label: olap.Label{Name: "Twice"}, Formula: "[Amount] * 2"},
+	}
+	role := olap.Role{Cubes: []olap.CubeRule{{Cube: "Sales", DenyMeasures: []string{"Amount"}}}}
+	if left := olaptest.Pin(t, under(db, role)).Schema().Cubes[0].Calculated; len(left) != 1 || left[0].Name != "Amount" {
+		t.Errorf("left are %v", left)
 	}
 }

@@ -1,10 +1,12 @@
 package roles
 
 import (
-	"cmp"
+	"context"
 	"fmt"
 	"slices"
 
+	"github.com/pivotkit/pivotkit/internal/pace"
+	"github.com/pivotkit/pivotkit/internal/rollup"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -97,7 +99,7 @@ func (t *tier) bands(s *olap.Schema) []band {
 }
 
 // column returns the view's members for the rows of a piece.
-func (t *tier) column(s *olap.Schema, b band, p piece, slice *olap.Slice) []uint32 {
+func (t *tier) column(ctx context.Context, s *olap.Schema, b band, p piece, slice *olap.Slice) []uint32 {
 	var members []uint32
 	switch {
 	case slice.Rows == 0:
@@ -107,12 +109,10 @@ func (t *tier) column(s *olap.Schema, b band, p piece, slice *olap.Slice) []uint
 	case b.by == nil:
 		members = make([]uint32, slice.Rows)
 	default:
-		members = b.by.holders(s, slice.Members[slices.Index(p.request.Grain, b.by.from)])
+		members = b.by.holders(ctx, s, slice.Members[slices.Index(p.request.Grain, b.by.from)])
 	}
 	if b.rests != nil {
-		for row, parent := range members {
-			members[row] = t.restBelow(b.rests, parent)
-		}
+		return pace.Map(ctx, members, func(parent uint32) uint32 { return t.restBelow(b.rests, parent) })
 	}
 	return members
 }
@@ -126,75 +126,16 @@ func (t *tier) restBelow(begins *tier, parent uint32) uint32 {
 }
 
 // assemble makes one slice of the answers to its pieces.
-func (v *view) assemble(r olap.Request, pieces []piece, answers []*olap.Slice) *olap.Slice {
-	all := &olap.Slice{Members: make([][]uint32, len(r.Grain)), Values: make([]olap.Values, len(r.Measures))}
+func (v *view) assemble(ctx context.Context, r olap.Request, pieces []piece, answers []*olap.Slice) (*olap.Slice, error) {
+	parts := make([]*olap.Slice, len(answers))
 	for i, slice := range answers {
-		if slice.Rows == 0 {
-			continue
-		}
+		parts[i] = &olap.Slice{Rows: slice.Rows, Values: slice.Values}
 		for c, l := range r.Grain {
-			all.Members[c] = joined(all.Members[c], v.tiers[l].column(v.from, pieces[i].bands[c], pieces[i], slice))
-		}
-		for m, more := range slice.Values {
-			values := &all.Values[m]
-			values.Ints, values.Floats, values.Counts = joined(values.Ints, more.Ints), joined(values.Floats, more.Floats), joined(values.Counts, more.Counts)
-			if values.Empty != nil || more.Empty != nil {
-				values.Empty = joined(orFalse(values.Empty, all.Rows), orFalse(more.Empty, slice.Rows))
+			parts[i].Members = append(parts[i].Members, v.tiers[l].column(ctx, v.from, pieces[i].bands[c], pieces[i], slice))
+			if err := ctx.Err(); err != nil {
+				return nil, err
 			}
 		}
-		all.Rows += slice.Rows
 	}
-	sortRows(all)
-	return all
-}
-
-// joined leaves both lists as they are, since slices are shared.
-func joined[T any](a, b []T) []T {
-	if a == nil {
-		return slices.Clip(b)
-	}
-	return append(a, b...)
-}
-
-func orFalse(flags []bool, rows int) []bool {
-	if flags == nil {
-		return make([]bool, rows)
-	}
-	return flags
-}
-
-func sortRows(s *olap.Slice) {
-	compare := func(a, b int) int {
-		for _, column := range s.Members {
-			if order := cmp.Compare(column[a], column[b]); order != 0 {
-				return order
-			}
-		}
-		return 0
-	}
-	order := make([]int, s.Rows)
-	for row := range order {
-		order[row] = row
-	}
-	if slices.IsSortedFunc(order, compare) {
-		return
-	}
-	slices.SortFunc(order, compare)
-	for c := range s.Members {
-		s.Members[c] = inOrder(s.Members[c], order)
-	}
-	for m, v := range s.Values {
-		s.Values[m] = olap.Values{Ints: inOrder(v.Ints, order), Floats: inOrder(v.Floats, order), Counts: inOrder(v.Counts, order), Empty: inOrder(v.Empty, order)}
-	}
-}
-
-func inOrder[T any](column []T, order []int) []T {
-	if len(column) == 0 {
-		return nil
-	}
-	sorted := make([]T, len(order))
-	for i, row := range order {
-		sorted[i] = column[row]
-	}
-	return sorted
+	return rollup.Merge(ctx, v.schema, r, parts...)
 }

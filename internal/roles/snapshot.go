@@ -1,12 +1,15 @@
 package roles
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"iter"
 	"slices"
 	"strings"
 
+	"github.com/pivotkit/pivotkit/internal/filters"
+	"github.com/pivotkit/pivotkit/internal/pace"
 	"github.com/pivotkit/pivotkit/internal/valid"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -29,8 +32,9 @@ func (s *snapshot) Read(ctx context.Context, batch olap.Batch) (olap.Reply, erro
 	pieces := make([][]piece, len(batch.Slices))
 	for i, r := range batch.Slices {
 		var err error
-		if pieces[i], err = s.piecesOf(r); err != nil {
-			return olap.Reply{}, err
+		pieces[i], err = pace.Aside(ctx, filters.Work(r.Filter.Products()), func() ([]piece, error) { return s.piecesOf(r) })
+		if err != nil || ctx.Err() != nil {
+			return olap.Reply{}, cmp.Or(err, ctx.Err())
 		}
 		for _, p := range pieces[i] {
 			asked.Slices = append(asked.Slices, p.request)
@@ -55,10 +59,16 @@ func (s *snapshot) Read(ctx context.Context, batch olap.Batch) (olap.Reply, erro
 		for _, o := range take(&answer.Origins, len(pieces[i])) {
 			origin.Elapsed += o.Elapsed
 		}
-		reply.Origins = append(reply.Origins, origin)
-		reply.Slices = append(reply.Slices, s.assemble(r, pieces[i], take(&answer.Slices, len(pieces[i]))))
+		slice, err := s.assemble(ctx, r, pieces[i], take(&answer.Slices, len(pieces[i])))
+		if err != nil {
+			return olap.Reply{}, err
+		}
+		reply.Slices, reply.Origins = append(reply.Slices, slice), append(reply.Origins, origin)
 	}
 	for i, p := range batch.Pages {
+		if err := ctx.Err(); err != nil {
+			return olap.Reply{}, err
+		}
 		reply.Pages = append(reply.Pages, s.tiers[p.Level].page(p, under[i], take(&answer.Pages, len(under[i]))))
 	}
 	for i, q := range batch.Searches {
@@ -83,7 +93,7 @@ func firstOf(members olap.Set, limit int) olap.Set {
 // Facts yields no fact of a hidden member, even where totals include it.
 func (s *snapshot) Facts(ctx context.Context, r olap.FactRequest) iter.Seq2[*olap.Slice, error] {
 	return func(yield func(*olap.Slice, error) bool) {
-		asked, err := s.factRequest(r)
+		asked, err := pace.Aside(ctx, filters.Work(r.Filter.Products()), func() (olap.FactRequest, error) { return s.factRequest(r) })
 		if err != nil {
 			yield(nil, err)
 			return
@@ -96,7 +106,11 @@ func (s *snapshot) Facts(ctx context.Context, r olap.FactRequest) iter.Seq2[*ola
 			own := *chunk
 			own.Members = slices.Clone(chunk.Members)
 			for i, members := range chunk.Members {
-				own.Members[i] = s.tiers[r.Levels[i]].holders(s.from, members)
+				own.Members[i] = s.tiers[r.Levels[i]].holders(ctx, s.from, members)
+			}
+			if err := ctx.Err(); err != nil {
+				yield(nil, err)
+				return
 			}
 			if !yield(&own, nil) {
 				return
@@ -118,7 +132,7 @@ func (s *snapshot) factRequest(r olap.FactRequest) (olap.FactRequest, error) {
 		return asked, nil
 	}
 	for _, p := range s.Snapshot.Version().Partitions[g.from] {
-		if g.partitionName(p.Name) == r.Partition {
+		if s.partitionName(r.Group, p) == r.Partition {
 			asked.Partition = p.Name
 			return asked, nil
 		}
@@ -126,15 +140,11 @@ func (s *snapshot) factRequest(r olap.FactRequest) (olap.FactRequest, error) {
 	return r, fmt.Errorf("%w: there is no partition %q", olap.ErrBadRequest, r.Partition)
 }
 
-func (t *tier) holders(s *olap.Schema, members []uint32) []uint32 {
+func (t *tier) holders(ctx context.Context, s *olap.Schema, members []uint32) []uint32 {
 	if t.whole {
 		return members
 	}
-	own := make([]uint32, len(members))
-	for row, member := range members {
-		own[row] = t.holder(s, member)
-	}
-	return own
+	return pace.Map(ctx, members, func(member uint32) uint32 { return t.holder(s, member) })
 }
 
 func (t *tier) field(f olap.Field) olap.Field {

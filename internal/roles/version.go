@@ -45,7 +45,7 @@ func (v *view) versionOf(from *olap.Version) *olap.Version {
 				p.Rows = withheld
 			}
 			if bounds, ok := v.bounds(olap.GroupID(id), p.Bounds); ok {
-				p.Name, p.Stamp, p.Bounds = g.partitionName(p.Name), digest(p.Stamp, deciding, g.facts[shown].Nothing()), bounds
+				p.Name, p.Stamp, p.Bounds = v.partitionName(olap.GroupID(id), p), digest(p.Stamp, deciding, g.facts[shown].Nothing()), bounds
 				own.Partitions[id] = append(own.Partitions[id], p)
 			}
 		}
@@ -53,12 +53,28 @@ func (v *view) versionOf(from *olap.Version) *olap.Version {
 	return own
 }
 
-// partitionName conceals, where facts are hidden, a name that may be a hidden member's.
-func (g *group) partitionName(name string) string {
-	if g.facts[shown].Everything() {
-		return name
+// partitionName conceals a name that may be a hidden member's, as a file's or a
+// month's may. The origin's stamp, which no client sees, keeps a guess from being
+// checked against the digest.
+func (v *view) partitionName(g olap.GroupID, p olap.Partition) string {
+	safe := v.groups[g].facts[shown].Everything()
+	for level := range olap.LevelID(len(v.from.Levels)) {
+		safe = safe && (!v.from.Reaches(v.groups[g].from, level) || v.showsWhole(g, level))
 	}
-	return fmt.Sprintf("%016x", digest(name, g.facts[shown].Levels()))
+	if safe {
+		return p.Name
+	}
+	return fmt.Sprintf("%016x", digest(p.Name, p.Stamp))
+}
+
+// showsWhole reports whether a group has every member of one of the origin's levels.
+func (v *view) showsWhole(g olap.GroupID, origin olap.LevelID) bool {
+	for l, t := range v.tiers {
+		if t.from == origin && t.whole && v.schema.Reaches(g, olap.LevelID(l)) {
+			return true
+		}
+	}
+	return false
 }
 
 // bounds renumbers a partition's bounds, and reports whether any visible member lies within them.

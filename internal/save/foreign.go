@@ -14,7 +14,6 @@ import (
 	"github.com/pivotkit/pivotkit/internal/xmla/client"
 	"github.com/pivotkit/pivotkit/internal/xmla/extract"
 	"github.com/pivotkit/pivotkit/localcube"
-	"github.com/pivotkit/pivotkit/localcube/definition"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -23,7 +22,7 @@ type ForeignJob struct {
 	Server     *client.Client
 	Connection string
 	Path       string
-	Progress   func(facts int64)
+	Resources  localcube.Resources
 }
 
 // Save writes a new file, of those measures that the copy gets right.
@@ -33,8 +32,8 @@ func (j *ForeignJob) Save(ctx context.Context, selection Selection) (_ *Report, 
 		return nil, err
 	}
 	defer func() { err = errors.Join(err, e.Close()) }()
-	saved := definition.Saved{Connection: j.Connection, Covers: selection.Covers(), Version: e.Status.Version, Time: time.Now()}
-	if err := e.Fetch(ctx, j.Progress); err != nil {
+	saved := localcube.Origin{Connection: j.Connection, Covers: selection.Covers(), Time: time.Now()}
+	if err := e.Fetch(ctx, progressOf(j.Resources)); err != nil {
 		return nil, err
 	}
 	notation, err := json.Marshal(selection)
@@ -48,12 +47,12 @@ func (j *ForeignJob) Save(ctx context.Context, selection Selection) (_ *Report, 
 	}
 	defer os.RemoveAll(dir)
 	draft := filepath.Join(dir, "draft.cub")
-	built, err := buildChecked(ctx, e, draft)
+	built, err := j.buildChecked(ctx, e, draft)
 	if err != nil {
 		return nil, err
 	}
 	err = withFile(ctx, draft, func(file olap.Snapshot) error {
-		return localcube.Copy(ctx, named(file, cmp.Or(selection.As, cube)), j.Path, saved)
+		return localcube.Copy(ctx, named(file, cmp.Or(selection.As, cube)), j.Path, saved, j.Resources)
 	})
 	if err != nil {
 		return nil, err
@@ -70,10 +69,11 @@ func named(file olap.Snapshot, name string) olap.Snapshot {
 }
 
 // buildChecked builds a copy until all that is left in it agrees with the server.
-func buildChecked(ctx context.Context, e *extract.Extract, path string) (report *localcube.Report, err error) {
+func (j *ForeignJob) buildChecked(ctx context.Context, e *extract.Extract, path string) (report *localcube.Report, err error) {
+	resources := localcube.Resources{MaxParallel: j.Resources.MaxParallel, Memory: j.Resources.Memory}
 	for changed := true; changed && err == nil; {
 		def, rows := e.Recipe()
-		if report, err = localcube.Build(ctx, def, path, localcube.BuildOptions{Source: rows, NoAggregations: true}); err == nil {
+		if report, err = localcube.Build(ctx, def, path, localcube.BuildOptions{Source: rows, NoAggregations: true, Resources: resources}); err == nil {
 			err = withFile(ctx, path, func(file olap.Snapshot) (err error) {
 				changed, err = e.Check(ctx, file)
 				return err

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/pivotkit/pivotkit/internal/engine"
+	"github.com/pivotkit/pivotkit/internal/failure"
 	"github.com/pivotkit/pivotkit/mdxparse"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -94,10 +95,6 @@ func cause(err error) string {
 	return err.Error()
 }
 
-func isMistake(err error) bool {
-	return errors.Is(err, olap.ErrUnknownName) || errors.Is(err, olap.ErrType) || errors.Is(err, olap.ErrSyntax) || errors.Is(err, olap.ErrEvaluation)
-}
-
 // dropLostDefaults forgets the default members that the view does not have.
 func (s *shaper) dropLostDefaults(ctx context.Context, view olap.Snapshot) error {
 	bare := newTrial(view, func(schema *olap.Schema, cube *olap.Cube) {
@@ -115,7 +112,7 @@ func (s *shaper) dropLostDefaults(ctx context.Context, view olap.Snapshot) error
 		if err == nil {
 			_, err = engine.NewSession(engine.Options{}).Filter(ctx, bare, bare.schema.Cubes[0].Name, []mdxparse.Expr{member})
 		}
-		if isMistake(err) {
+		if failure.IsMistake(err) {
 			s.warnf("the default member of %s is not saved: %s", s.hierarchyName(olap.HierarchyID(h)), cause(err))
 			hierarchy.DefaultMember = ""
 		} else if err != nil {
@@ -140,11 +137,7 @@ func (s *shaper) dropLostCalculations(ctx context.Context, view olap.Snapshot) e
 		if err != nil {
 			return err
 		}
-		dropped := false
-		for _, problem := range problems {
-			dropped = s.dropCalculation(cube, problem) || dropped
-		}
-		if dropped {
+		if s.dropCalculations(cube, problems) {
 			continue
 		}
 		if len(problems) > 0 && cube.Script != "" {
@@ -166,25 +159,22 @@ func (s *shaper) dropLostCalculations(ctx context.Context, view olap.Snapshot) e
 
 func (s *shaper) problems(ctx context.Context, view olap.Snapshot, script string) ([]engine.Problem, error) {
 	cube := &s.Schema.Cubes[0]
-	return engine.Check(ctx, newTrial(view, func(_ *olap.Schema, tried *olap.Cube) {
+	return engine.CheckPart(ctx, newTrial(view, func(_ *olap.Schema, tried *olap.Cube) {
 		withoutCalculations(tried)
 		tried.Calculated, tried.Sets, tried.KPIs, tried.Script = cube.Calculated, cube.Sets, cube.KPIs, script
-	}))
+	}), s.whole, s.wholeCube)
 }
 
-// dropCalculation reports whether a problem is with one of a cube's calculations.
-func (s *shaper) dropCalculation(cube *olap.Cube, problem engine.Problem) (dropped bool) {
-	lost := func(kind, name string) bool {
-		if !strings.EqualFold(problem.Name, name) && !strings.HasSuffix(problem.Name, mdxparse.Quote(name)) {
-			return false
+// dropCalculations reports whether some of the problems are with a cube's members, sets or KPIs.
+func (s *shaper) dropCalculations(cube *olap.Cube, problems []engine.Problem) (dropped bool) {
+	engine.Weed(cube, func(entry engine.Entry) bool {
+		at := slices.IndexFunc(problems, func(p engine.Problem) bool { return p.Entry == entry })
+		if at >= 0 {
+			s.warnf("the %s %s is not saved: %s", entry.List, mdxparse.Quote(problems[at].Name), cause(problems[at].Err))
+			dropped = true
 		}
-		s.warnf("the %s %s is not saved: %s", kind, mdxparse.Quote(name), cause(problem.Err))
-		dropped = true
-		return true
-	}
-	cube.Calculated = slices.DeleteFunc(slices.Clone(cube.Calculated), func(m olap.CalculatedMember) bool { return lost("calculated member", m.Name) })
-	cube.Sets = slices.DeleteFunc(slices.Clone(cube.Sets), func(set olap.NamedSet) bool { return lost("set", set.Name) })
-	cube.KPIs = slices.DeleteFunc(slices.Clone(cube.KPIs), func(k olap.KPI) bool { return lost("KPI", k.Name) })
+		return at >= 0
+	})
 	return dropped
 }
 
@@ -206,7 +196,7 @@ func (s *shaper) dropLostStatements(ctx context.Context, view olap.Snapshot, cub
 			return err
 		}
 		added := slices.IndexFunc(problems, func(p engine.Problem) bool {
-			return !slices.ContainsFunc(known, func(k engine.Problem) bool { return k.Name == p.Name })
+			return !slices.ContainsFunc(known, func(k engine.Problem) bool { return k.Name == p.Name && k.Entry == p.Entry })
 		})
 		if added >= 0 {
 			s.warnf("the script's statement %.80q is not saved, nor any value that it assigns: %s", strings.Join(strings.Fields(text), " "), cause(problems[added].Err))

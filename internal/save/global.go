@@ -9,10 +9,7 @@ import (
 
 // FromStatement returns the selection that a CREATE GLOBAL CUBE describes.
 func FromStatement(tree *mdxparse.CreateGlobalCube) (Selection, error) {
-	if tree.Session {
-		return Selection{}, unsupported(tree, "CREATE SESSION CUBE is not supported: narrow a cube with CREATE SUBCUBE, and group members with CREATE MEMBER")
-	}
-	s := Selection{Cube: tree.From[0]}
+	s := Selection{Cube: tree.From}
 	if tree.Name != s.Cube {
 		s.As = tree.Name
 	}
@@ -20,9 +17,7 @@ func FromStatement(tree *mdxparse.CreateGlobalCube) (Selection, error) {
 		s.Measures = append(s.Measures, Choice{Name: withinCube(s.Cube, m.Name), As: m.As, Hidden: m.Hidden})
 	}
 	for _, d := range tree.Dimensions {
-		if err := s.addDimension(d); err != nil {
-			return Selection{}, err
-		}
+		s.addDimension(d)
 	}
 	if len(s.Measures) == 0 || len(s.Dimensions) == 0 {
 		return Selection{}, &olap.Error{Kind: olap.ErrBadRequest, Span: tree.Pos(), Message: "a global cube needs at least one MEASURE and one DIMENSION"}
@@ -30,23 +25,13 @@ func FromStatement(tree *mdxparse.CreateGlobalCube) (Selection, error) {
 	return s, nil
 }
 
-func (s *Selection) addDimension(d *mdxparse.GlobalDimension) error {
-	const noGroups = "a global cube cannot have groups of its own: add them as calculated members with Aggregate"
-	switch {
-	case d.NotRelatedToFacts || d.From != nil:
-		return unsupported(d, "NOT_RELATED_TO_FACTS and FROM are not supported: a dimension relates to the facts as it does in its cube")
-	case len(d.Groups) > 0:
-		return unsupported(d.Groups[0], noGroups)
-	}
+func (s *Selection) addDimension(d *mdxparse.GlobalDimension) {
 	choice := Choice{Name: withinCube(s.Cube, d.Name), As: d.As, Hidden: d.Hidden}
 	if d.DefaultMember != nil {
 		choice.Default = mdxparse.Print(d.DefaultMember)
 	}
 	s.Dimensions = append(s.Dimensions, choice)
 	for _, l := range d.Levels {
-		if l.Grouping {
-			return unsupported(l, noGroups)
-		}
 		if name := l.Name.Last().Text; !strings.EqualFold(name, "(All)") {
 			s.Levels = append(s.Levels, Choice{Name: choice.Name + "." + mdxparse.Quote(name), As: l.As, Properties: l.Properties, NoProperties: l.NoProperties})
 		}
@@ -58,7 +43,6 @@ func (s *Selection) addDimension(d *mdxparse.GlobalDimension) error {
 		}
 		s.Where = append(s.Where, mdxparse.Print(members))
 	}
-	return nil
 }
 
 // withinCube prints a name without the cube that it starts with.
@@ -68,8 +52,4 @@ func withinCube(cube string, name *mdxparse.Name) string {
 		segments = segments[1:]
 	}
 	return mdxparse.Print(&mdxparse.Name{Segments: segments})
-}
-
-func unsupported(node mdxparse.Node, message string) error {
-	return &olap.Error{Kind: olap.ErrUnsupported, Span: node.Pos(), Message: message}
 }

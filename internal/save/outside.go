@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/pivotkit/pivotkit/internal/engine"
+	"github.com/pivotkit/pivotkit/internal/failure"
 	"github.com/pivotkit/pivotkit/mdxparse"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -39,7 +40,7 @@ func (j *Job) formulasThatLookOutside(ctx context.Context, file olap.Snapshot, s
 		}
 		for _, hierarchy := range sliced.Axes[1].Hierarchies {
 			found, err := j.differingFormulas(ctx, file, measures, hierarchy, within)
-			if err != nil && !isMistake(err) { // the file may lack the hierarchy, or have another name for it
+			if err != nil && !failure.IsMistake(err) { // the file may lack the hierarchy, or have another name for it
 				return nil, err
 			}
 			measures = slices.DeleteFunc(measures, func(m string) bool {
@@ -72,8 +73,11 @@ func (j *Job) differingFormulas(ctx context.Context, file olap.Snapshot, measure
 	found := map[string]string{}
 	for at, tuple := range original.Axes[1].Tuples {
 		row := slices.Index(names, tuple[0].UniqueName)
+		if row < 0 {
+			continue
+		}
 		for column, m := range measures {
-			if ours, theirs := saved.At(column, row).Value, original.At(column, at).Value; row >= 0 && found[m] == "" && !agree(ours, theirs) {
+			if ours, theirs := saved.At(column, row).Value, original.At(column, at).Value; found[m] == "" && !agree(ours, theirs) {
 				found[m] = fmt.Sprintf("for %s it is %s in the file and %s at the origin", names[row], shown(ours), shown(theirs))
 			}
 		}

@@ -134,6 +134,18 @@ func TestAFormulaThatLooksOutsideTheSliceIsNamed(t *testing.T) {
 	}
 }
 
+func TestAFormulaThatTheSliceMakesInfiniteIsNamed(t *testing.T) {
+	f := newFixture(t, 0)
+	cube := &f.origin.Current().Schema.Cubes[0]
+	cube.Calculated = append(cube.Calculated, olap.CalculatedMember{
+		Label: olap.Label{Name: "Growth"}, Formula: "Measures.Units / (Measures.Units, [Time].[Calendar].PrevMember)",
+	})
+	report := must(f.job().Save(t.Context(), save.Selection{Cube: "Sales", Where: []string{"[Time].[Calendar].[Year 1]"}}))
+	if len(report.Warnings) != 1 || !strings.Contains(report.Warnings[0], "[Growth] looks outside the slice: for [Time].[Calendar].[Year 1] it is") {
+		t.Errorf("got %q", report.Warnings)
+	}
+}
+
 func TestMistakesInASelection(t *testing.T) {
 	f := newFixture(t, 0)
 	for want, selection := range map[string]save.Selection{
@@ -147,5 +159,34 @@ func TestMistakesInASelection(t *testing.T) {
 		if _, err := f.job().Save(t.Context(), selection); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %s", err, want)
 		}
+	}
+}
+
+func TestALostCalculationLeavesItsNamesakes(t *testing.T) {
+	f := newFixture(t, 0)
+	cube, both := &f.origin.Current().Schema.Cubes[0], olap.Label{Name: "Both"}
+	cube.Calculated = []olap.CalculatedMember{
+		{Label: both, Parent: "[Geo].[Places]", Formula: "Measures.Amount"},
+		{Label: both, Parent: "[Time].[Calendar]", Formula: "[Time].[Calendar].[Year 0] + [Time].[Calendar].[Year 1]"},
+	}
+	cube.Sets = []olap.NamedSet{{Label: both, Formula: "{[Time].[Calendar].[Year 1], [Time].[Calendar].[Both]}"}}
+	report := must(f.job().Save(t.Context(), save.Selection{Cube: "Sales", Measures: []save.Choice{{Name: "Units"}}}))
+	if len(report.Warnings) != 1 || !strings.HasPrefix(report.Warnings[0], "the calculated member [Both] is not saved") {
+		t.Errorf("got %q", report.Warnings)
+	}
+	const mdx = "SELECT Measures.Units ON 0, [Both] ON 1 FROM Sales"
+	if got, want := answer(t, f.file(), mdx), answer(t, f.job().Origin, mdx); !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestTheNameOfALostSetDoesNotPassToAMeasure(t *testing.T) {
+	f := newFixture(t, 0)
+	cube := &f.origin.Current().Schema.Cubes[0]
+	cube.Sets = []olap.NamedSet{{Label: olap.Label{Name: "Units"}, Formula: "[Geo].[Places].Members"}}
+	cube.Calculated = []olap.CalculatedMember{{Label: olap.Label{Name: "Count of Places"}, Formula: "Count([Units])"}}
+	must(f.job().Save(t.Context(), save.Selection{Cube: "Sales", Dimensions: []save.Choice{{Name: "Time"}}}))
+	if left := f.file().Schema().Cubes[0].Calculated; len(left) != 0 {
+		t.Errorf("left are %v", left)
 	}
 }

@@ -197,27 +197,23 @@ const exactRows = 512
 
 // filterOf returns a filter that admits some rows. If they are many it admits others too.
 func filterOf(rows *survey.Rows, branches [][]olap.LevelID, indexes []int) olap.Filter {
-	products := make([]olap.Product, len(indexes))
-	for i, row := range indexes {
-		for _, levels := range branches {
+	var filter olap.Filter
+	products, under := make([]olap.Product, len(indexes)), make([]olap.Product, len(indexes))
+	for _, levels := range branches {
+		for i, row := range indexes {
+			under[i] = nil // a row that has no member here is admitted only if all are
 			for _, l := range slices.Backward(levels) {
 				if member := rows.Of[l][row]; member != olap.None {
-					products[i] = append(products[i], olap.Term{Level: l, Members: olap.SetOf(member)})
+					under[i] = olap.Product{{Level: l, Members: olap.SetOf(member)}}
 					break
 				}
 			}
+			products[i] = append(products[i], under[i]...)
 		}
+		filter = filter.And(olap.AnyOf(under...))
 	}
 	if len(products) <= exactRows {
 		return olap.AnyOf(products...)
-	}
-	var filter olap.Filter
-	for b := range branches {
-		terms := make([]olap.Product, len(products))
-		for i, p := range products {
-			terms[i] = p[b : b+1]
-		}
-		filter = filter.And(olap.AnyOf(terms...))
 	}
 	return filter
 }

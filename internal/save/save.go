@@ -6,7 +6,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"iter"
 	"os"
 	"slices"
 	"strings"
@@ -15,7 +14,6 @@ import (
 	"github.com/pivotkit/pivotkit/internal/engine"
 	"github.com/pivotkit/pivotkit/internal/save/cut"
 	"github.com/pivotkit/pivotkit/localcube"
-	"github.com/pivotkit/pivotkit/localcube/definition"
 	"github.com/pivotkit/pivotkit/mdxparse"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -27,7 +25,7 @@ type Job struct {
 	OriginSaved bool            // Origin is a saved file itself
 	Session     *engine.Session // evaluates Selection.Where
 	Path        string          // of the cube file
-	Progress    func(facts int64)
+	Resources   localcube.Resources
 }
 
 // Report says what was saved.
@@ -55,13 +53,13 @@ func (j *Job) cut(ctx context.Context, selection *Selection) (olap.Snapshot, []s
 		return nil, nil, fmt.Errorf("the origin is %w", olap.ErrOffline)
 	}
 	schema := j.Origin.Schema()
-	s := newShaper(schema)
+	s := newShaper(j.Origin)
 	if selection.Cube != "" || selection.isPart() {
 		cube, err := findCube(schema, selection.Cube)
 		if err != nil {
 			return nil, nil, err
 		}
-		s.Schema.Cubes, selection.Cube = []olap.Cube{cube}, cube.Name
+		s.Schema.Cubes, selection.Cube, s.wholeCube = []olap.Cube{cube}, cube.Name, cube.Name
 	}
 	if len(s.Schema.Cubes) == 0 {
 		return nil, nil, fmt.Errorf("%w: there is no cube to save", olap.ErrDenied)
@@ -143,8 +141,8 @@ func (j *Job) write(ctx context.Context, from *transfer, selection *Selection, w
 	if err != nil {
 		return nil, err
 	}
-	saved := definition.Saved{
-		Connection: j.Connection, Selection: string(notation), Covers: selection.Covers(), Version: j.Origin.Version().ID, Time: time.Now(),
+	saved := localcube.Origin{
+		Connection: j.Connection, Selection: string(notation), Covers: selection.Covers(), Time: time.Now(),
 	}
 	// A copy of a copy is no fresher and no larger than the first.
 	if first := j.Origin.Freshness(); j.OriginSaved {
@@ -154,8 +152,8 @@ func (j *Job) write(ctx context.Context, from *transfer, selection *Selection, w
 	if roleHidesFacts(from) {
 		saved.Covers = strings.TrimPrefix(saved.Covers+"; only the facts that the user's role shows", "; ")
 	}
-	from.progress = j.Progress
-	if err := localcube.Copy(ctx, from, j.Path, saved); err != nil {
+	from.progress = progressOf(j.Resources)
+	if err := localcube.Copy(ctx, from, j.Path, saved, j.Resources); err != nil {
 		return nil, err
 	}
 	report := &Report{Covers: saved.Covers, Moved: from.moved, Warnings: warnings}
@@ -173,6 +171,15 @@ func (j *Job) write(ctx context.Context, from *transfer, selection *Selection, w
 		}
 		return err
 	})
+}
+
+// progressOf returns what to tell how many facts have been read from the origin.
+func progressOf(r localcube.Resources) func(facts int64) {
+	return func(facts int64) {
+		if r.Progress != nil {
+			r.Progress(localcube.Progress{Doing: "reading the origin", Rows: facts})
+		}
+	}
 }
 
 // check adds to the report what a new file answers otherwise than its origin.
@@ -214,7 +221,7 @@ func withFile(ctx context.Context, path string, use func(olap.Snapshot) error) e
 
 // ReadSelection returns what a saved file was asked to hold.
 func ReadSelection(path string) (selection Selection, err error) {
-	saved, err := localcube.SavedFrom(path)
+	saved, err := localcube.OriginOf(path)
 	switch {
 	case err != nil:
 		return selection, err
@@ -225,47 +232,4 @@ func ReadSelection(path string) (selection Selection, err error) {
 		return selection, fmt.Errorf("%w: %s does not say which part of its origin it holds: save it again", olap.ErrUnsupported, path)
 	}
 	return selection, nil
-}
-
-// transfer is the snapshot that a file is written from: the origin's view, but
-// for the partitions that an earlier file still has right.
-type transfer struct {
-	olap.Snapshot
-	earlier  *matching // or nil
-	kept     map[partition]bool
-	moved    int64
-	progress func(facts int64)
-}
-
-type partition struct {
-	group olap.GroupID
-	name  string
-}
-
-func (t *transfer) Facts(ctx context.Context, r olap.FactRequest) iter.Seq2[*olap.Slice, error] {
-	if t.kept[partition{r.Group, r.Partition}] {
-		return t.earlier.facts(ctx, r)
-	}
-	return func(yield func(*olap.Slice, error) bool) {
-		for chunk, err := range t.Snapshot.Facts(ctx, r) {
-			if err == nil {
-				t.count(chunk)
-			}
-			if !yield(chunk, err) {
-				return
-			}
-		}
-	}
-}
-
-func (t *transfer) count(chunk *olap.Slice) {
-	t.moved += int64(chunk.Rows)
-	for _, repeats := range chunk.Repeats {
-		if repeats {
-			t.moved--
-		}
-	}
-	if t.progress != nil {
-		t.progress(t.moved)
-	}
 }

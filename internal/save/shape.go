@@ -15,15 +15,18 @@ import (
 // shaper works out which objects a selection keeps.
 type shaper struct {
 	cut.Shape
-	origin   *olap.Schema
-	warnings []string
+	origin    *olap.Schema
+	whole     olap.Snapshot // has that schema
+	wholeCube string        // the origin's name for the cube, if one was chosen
+	warnings  []string
 }
 
-func newShaper(origin *olap.Schema) *shaper {
+func newShaper(whole olap.Snapshot) *shaper {
+	origin := whole.Schema()
 	s := *origin
 	s.Dimensions, s.Hierarchies, s.Levels = slices.Clone(s.Dimensions), slices.Clone(s.Hierarchies), slices.Clone(s.Levels)
 	s.Measures, s.Cubes = slices.Clone(s.Measures), slices.Clone(s.Cubes)
-	return &shaper{origin: origin, Shape: cut.Shape{Schema: &s, Depths: make([]int, len(s.Hierarchies)), Properties: map[olap.LevelID][]int{}}}
+	return &shaper{origin: origin, whole: whole, Shape: cut.Shape{Schema: &s, Depths: make([]int, len(s.Hierarchies)), Properties: map[olap.LevelID][]int{}}}
 }
 
 func (s *shaper) warnf(format string, args ...any) {
@@ -85,6 +88,9 @@ func (s *shaper) chooseMeasures(cube *olap.Cube, choices []Choice) error {
 		label, err := labels.find("cube "+cube.Name+" has no measure", choice.Name)
 		if err != nil {
 			return err
+		}
+		if other, err := labels.find("", choice.As); err == nil && other != label { // formulas would take this one for it
+			return &olap.Error{Kind: olap.ErrBadRequest, Message: "cube " + cube.Name + " has another measure " + other.Name + ": choose another name after AS"}
 		}
 		chosen[label] = choice
 		needs.addFormula(mdxparse.Quote(label.Name))

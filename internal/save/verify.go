@@ -190,5 +190,6 @@ func agree(a, b olap.Value) bool {
 	if a.String() == b.String() {
 		return true
 	}
-	return a.Type() == olap.Float && b.Type() == olap.Float && math.Abs(a.Float()-b.Float()) <= 1e-9*math.Abs(a.Float())
+	x, y := a.Float(), b.Float()
+	return a.Type() == olap.Float && b.Type() == olap.Float && math.Abs(x-y) <= 1e-9*min(math.Abs(x), math.Abs(y), math.MaxFloat64)
 }

@@ -2,12 +2,14 @@
 package series
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"math"
 	"slices"
 	"strings"
 
+	"github.com/pivotkit/pivotkit/internal/pace"
 	"github.com/pivotkit/pivotkit/internal/render"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -50,10 +52,10 @@ type edge struct {
 	measures []string // likewise, its measure or ""
 }
 
-func newEdge(all []render.Heads) *edge {
+func newEdge(ctx context.Context, all []render.Heads) *edge {
 	e, known := &edge{}, map[string]int{}
-	for i, heads := range all {
-		measure, key := "", ""
+	for i := range pace.Range(ctx, len(all)) {
+		heads, measure, key := all[i], "", ""
 		for _, head := range heads {
 			if head.Measure {
 				measure = render.Visible(head.Text)
@@ -81,8 +83,11 @@ func label(heads render.Heads) string {
 }
 
 // New makes the rows the categories, or the columns where they are the long edge.
-func New(grid *render.Grid, options Options) (*Chart, error) {
-	along, across := newEdge(grid.Rows), newEdge(grid.Columns)
+func New(ctx context.Context, grid *render.Grid, options Options) (*Chart, error) {
+	along, across := newEdge(ctx, grid.Rows), newEdge(ctx, grid.Columns)
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
 	cell := func(a, b int) olap.Cell { return grid.Row(a)[b] }
 	rows, columns := len(along.labels), len(across.labels)
 	chart := &Chart{Lines: options.Kind == render.LineChart ||
@@ -99,14 +104,18 @@ func New(grid *render.Grid, options Options) (*Chart, error) {
 		}
 	}
 	chart.Categories = along.labels
-	if chart.Groups = group(gather(along, across, cell)); len(chart.Groups) == 0 {
+	all := gather(ctx, along, across, cell)
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	if chart.Groups = group(all); len(chart.Groups) == 0 {
 		return nil, errors.New("the result has no numbers to chart")
 	}
 	return chart, nil
 }
 
 // gather returns a series for each measure and each label across.
-func gather(along, across *edge, cell func(along, across int) olap.Cell) (all []Series) {
+func gather(ctx context.Context, along, across *edge, cell func(along, across int) olap.Cell) (all []Series) {
 	type key struct {
 		measure string
 		place   int
@@ -114,6 +123,9 @@ func gather(along, across *edge, cell func(along, across int) olap.Cell) (all []
 	known := map[key]int{}
 	for b, place := range across.places {
 		for a, category := range along.places {
+			if ctx.Err() != nil {
+				return nil
+			}
 			k := key{along.measures[a] + across.measures[b], place}
 			if _, ok := known[k]; !ok {
 				known[k] = len(all)

@@ -13,7 +13,7 @@ import (
 
 func arranged(t *testing.T, result *olap.Cellset, kind render.ChartKind) string {
 	t.Helper()
-	chart, err := series.New(render.NewGrid(result), series.Options{Kind: kind, MaxBars: 30})
+	chart, err := series.New(t.Context(), gridOf(t, result), series.Options{Kind: kind, MaxBars: 30})
 	if err != nil {
 		return err.Error()
 	}
@@ -64,8 +64,16 @@ func TestMonthsOnColumnsBecomeLines(t *testing.T) {
 	for i := range 24 {
 		months = append(months, "Date/"+strings.Repeat("m", i+1))
 	}
-	chart, err := series.New(render.NewGrid(Counting(Axis(months...), Axis("Geo/x", "Geo/y"))), series.Options{MaxBars: 30})
+	chart, err := series.New(t.Context(), gridOf(t, Counting(Axis(months...), Axis("Geo/x", "Geo/y"))), series.Options{MaxBars: 30})
 	if err != nil || !chart.Lines || len(chart.Categories) != 24 || len(chart.Groups[0].Series) != 2 {
 		t.Errorf("got %+v, %v", chart, err)
 	}
+}
+
+func gridOf(t *testing.T, result *olap.Cellset) *render.Grid {
+	grid, err := render.NewGrid(t.Context(), result)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return grid
 }

@@ -7,12 +7,28 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/pivotkit/pivotkit/internal/failure"
+	"github.com/pivotkit/pivotkit/internal/remote"
 	"github.com/pivotkit/pivotkit/internal/xmla/process"
 	xmlaserver "github.com/pivotkit/pivotkit/internal/xmla/server"
 	"github.com/pivotkit/pivotkit/localcube"
 	"github.com/pivotkit/pivotkit/olap"
 	pivotsync "github.com/pivotkit/pivotkit/sync"
 )
+
+// host is a database as one connection sees it, with the server's services.
+type host struct {
+	olap.Source
+	remote.Gate
+	*evaluator
+	observe func(ctx context.Context, kind string, elapsed time.Duration, err error)
+}
+
+var _ remote.Host = (*host)(nil)
+
+func (h *host) Observe(ctx context.Context, kind string, elapsed time.Duration, err error) {
+	h.observe(ctx, kind, elapsed, err)
+}
 
 func (s *Server) newSyncHandler() *pivotsync.Handler {
 	const heartbeats = 15 // of silence, after which the handler gives up on a client
@@ -27,14 +43,15 @@ func (s *Server) newSyncHandler() *pivotsync.Handler {
 			s.clients.Add(1)
 			context.AfterFunc(r.Context(), func() { s.clients.Add(-1) })
 			s.log.Debug("connected", "user", u.Name, "from", r.RemoteAddr)
-			return pivotsync.Access{Source: source, Databases: s.library.openTo(r.Context(), u), Execute: newEvaluator(u.Name, s.limits).execute}, nil
+			return pivotsync.Access{Source: &host{source, s.pool, newEvaluator(u.Name, s.limits), s.observe}, Databases: s.library.openTo(r.Context(), u)}, nil
 		},
-		Admit: s.pool.admit, Observe: s.observe, Timeout: o.Timeout, Origins: o.Origins,
+		Timeout: o.Timeout, Origins: o.Origins,
 		MaxConnections: o.Connections, MaxRequestBytes: o.MaxRequest, MaxReplyBytes: max(s.limits.Memory, o.MaxRequest), Heartbeat: o.Patience / heartbeats,
 	})
 }
 
 func (s *Server) newXMLAHandler() *xmlaserver.Handler {
+	const memoryPerDefinedByte = 512 // parsed, they take up to a quarter of that
 	o := xmlaserver.Options{
 		Identify: func(r *http.Request) (xmlaserver.Caller, error) {
 			u := userOf(r.Context())
@@ -42,9 +59,10 @@ func (s *Server) newXMLAHandler() *xmlaserver.Handler {
 		},
 		Databases: func(r *http.Request) []string { return s.library.openTo(r.Context(), userOf(r.Context())) },
 		Observe:   func(r *http.Request, e xmlaserver.Event) { s.observe(r.Context(), "xmla", e.Elapsed, e.Err) },
-		Open:      s.open, Admit: s.pool.admit,
+		Open:      s.open, Gate: s.pool,
 		Limits: s.limits, Timeout: s.options.Timeout, Origins: s.options.Origins, Authenticated: s.options.Users != nil,
 		MaxRequests: s.options.Connections, MaxRequestBytes: s.options.MaxRequest, Patience: s.options.Patience,
+		MaxSessions: s.options.Connections, SessionIdle: s.options.SessionIdle, MaxDefinedBytes: s.options.Memory / memoryPerDefinedByte,
 	}
 	if s.options.Process {
 		o.Process = process.New(s.process)
@@ -92,13 +110,9 @@ func outcomeOf(err error) (string, slog.Level) {
 		return "busy", slog.LevelDebug
 	case errors.Is(err, olap.ErrLimit):
 		return "limit", slog.LevelWarn
-	}
-	for _, mistake := range []error{
-		olap.ErrSyntax, olap.ErrUnknownName, olap.ErrType, olap.ErrEvaluation, olap.ErrUnsupported, olap.ErrDenied, olap.ErrBadRequest, olap.ErrVersionGone,
-	} {
-		if errors.Is(err, mistake) {
-			return "refused", slog.LevelDebug
-		}
+	case failure.IsMistake(err), errors.Is(err, olap.ErrUnsupported), errors.Is(err, olap.ErrDenied),
+		errors.Is(err, olap.ErrBadRequest), errors.Is(err, olap.ErrVersionGone):
+		return "refused", slog.LevelDebug
 	}
 	return "failed", slog.LevelError
 }

@@ -5,9 +5,10 @@ import (
 	"sync"
 
 	"github.com/pivotkit/pivotkit/internal/engine"
+	"github.com/pivotkit/pivotkit/internal/failure"
+	"github.com/pivotkit/pivotkit/internal/remote"
 	"github.com/pivotkit/pivotkit/mdxparse"
 	"github.com/pivotkit/pivotkit/olap"
-	pivotsync "github.com/pivotkit/pivotkit/sync"
 )
 
 // evaluator runs the statements of one connection whose Execution Location is the server.
@@ -21,20 +22,21 @@ func newEvaluator(user string, limits engine.Limits) *evaluator {
 	return &evaluator{options: engine.Options{User: user, Limits: limits}}
 }
 
-// execute runs queries alone, so no statement leaves anything behind or reaches a file.
-func (e *evaluator) execute(ctx context.Context, snapshot olap.Snapshot, s pivotsync.Statement) (*olap.Cellset, error) {
-	tree, err := mdxparse.Parse(s.Text)
+// Execute runs queries alone, so no statement leaves anything behind or reaches a file.
+func (e *evaluator) Execute(ctx context.Context, snapshot olap.Snapshot, s remote.Statement) (*olap.Cellset, error) {
+	tree, err := engine.Parse(ctx, mdxparse.Limits{}, s.Text)
 	if err != nil {
-		return nil, err
+		return nil, failure.OnServer(err)
 	}
 	switch tree.(type) {
 	case *mdxparse.Select, *mdxparse.DrillThrough, *mdxparse.Explain:
-		return e.sessionFor(s).Execute(ctx, snapshot, tree, s.Params)
+		result, err := e.sessionFor(s).Execute(ctx, snapshot, tree, s.Params)
+		return result, failure.OnServer(err)
 	}
 	return nil, &olap.Error{Kind: olap.ErrDenied, Message: "the server runs only SELECT, DRILLTHROUGH and EXPLAIN"}
 }
 
-func (e *evaluator) sessionFor(s pivotsync.Statement) *engine.Session {
+func (e *evaluator) sessionFor(s remote.Statement) *engine.Session {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	options := e.options

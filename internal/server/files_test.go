@@ -83,7 +83,7 @@ func (f *folder) write(name, text string) {
 
 func (f *folder) build() {
 	f.t.Helper()
-	definition, err := localcube.Load(f.t.Context(), filepath.Join(f.dir, "shop.yaml"), localcube.InferOptions{})
+	definition, err := localcube.ReadDefinition(filepath.Join(f.dir, "shop.yaml"))
 	if err == nil {
 		_, err = localcube.Build(f.t.Context(), definition, f.cube, localcube.BuildOptions{})
 	}

@@ -1,14 +1,12 @@
 package server
 
 import (
-	"container/list"
 	"context"
-	"errors"
 	"runtime"
 	runtimemetrics "runtime/metrics"
-	"sync"
 	"time"
 
+	"github.com/pivotkit/pivotkit/internal/alloc"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -17,44 +15,38 @@ const memoryPeriod = 20 * time.Millisecond
 
 var errMemory = &olap.Error{Kind: olap.ErrLimit, Message: "the request was stopped at the server's memory limit; ask for less, or raise --memory"}
 
-// reads is the reading of files that is going on. How large a slice is shows
+// readWithinMemory has a scan ask before it takes much. How large a slice is shows
 // only as it is read, so one that is too large has to be stopped then.
-type reads struct {
-	mu      sync.Mutex
-	running list.List // of context.CancelCauseFunc, the oldest first
+func (s *Server) readWithinMemory(ctx context.Context, from olap.Snapshot, batch olap.Batch) (olap.Reply, error) {
+	return from.Read(alloc.WithGuard(ctx, s.allocate), batch)
 }
 
-func (r *reads) track(ctx context.Context, from olap.Snapshot, batch olap.Batch) (olap.Reply, error) {
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	r.mu.Lock()
-	place := r.running.PushBack(cancel)
-	r.mu.Unlock()
-	defer func() {
-		r.mu.Lock()
-		defer r.mu.Unlock()
-		r.running.Remove(place)
-	}()
-	reply, err := from.Read(ctx, batch)
-	if err != nil && errors.Is(context.Cause(ctx), errMemory) {
-		err = errMemory
+// allocate is an [alloc.Guard].
+func (s *Server) allocate(bytes int64, allocate func()) error {
+	s.allocating.Lock()
+	defer s.allocating.Unlock()
+	if heapBytes(allObjects)+bytes > s.options.Memory && !s.makeRoom(bytes) {
+		return errMemory
 	}
-	return reply, err
+	allocate()
+	return nil
 }
 
-// stopOldest stops the read that has had the most time to grow.
-func (r *reads) stopOldest() {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if oldest := r.running.Front(); oldest != nil {
-		if cancel, ok := oldest.Value.(context.CancelCauseFunc); ok {
-			cancel(errMemory)
-		}
+// makeRoom collects garbage and, if it must, empties the caches. It reports whether some more bytes then fit.
+func (s *Server) makeRoom(bytes int64) bool {
+	fits := func() bool {
+		runtime.GC()
+		return heapBytes(liveObjects)+bytes <= s.options.Memory
 	}
+	if fits() {
+		return true
+	}
+	s.library.views.clearCaches()
+	return fits()
 }
 
 // watchMemory empties the caches when more than the limit is in use. If that is
-// not enough, it stops the oldest read, and no request starts beside another.
+// not enough, it stops the oldest request, and no request starts beside another.
 func (s *Server) watchMemory(ctx context.Context) {
 	tick := time.NewTicker(memoryPeriod)
 	defer tick.Stop()
@@ -64,23 +56,24 @@ func (s *Server) watchMemory(ctx context.Context) {
 			return
 		case <-tick.C:
 		}
-		short := s.pool.running() > 0 && liveBytes() > s.options.Memory
-		if short {
-			s.library.views.clearCaches()
-			runtime.GC()
-			short = liveBytes() > s.options.Memory
-		}
+		short := s.pool.running() > 0 && heapBytes(liveObjects) > s.options.Memory && !s.makeRoom(0)
 		if was := s.pool.short.Swap(short); short && !was {
 			s.log.Warn("at the memory limit", "bytes", s.options.Memory)
 		}
 		if short {
-			s.reads.stopOldest()
+			s.pool.stopOldest(errMemory)
 		}
 	}
 }
 
-func liveBytes() int64 {
-	sample := []runtimemetrics.Sample{{Name: "/gc/heap/live:bytes"}}
+// The runtime's measures of the heap.
+const (
+	liveObjects = "/gc/heap/live:bytes" // as the last collection found them
+	allObjects  = "/memory/classes/heap/objects:bytes"
+)
+
+func heapBytes(metric string) int64 {
+	sample := []runtimemetrics.Sample{{Name: metric}}
 	runtimemetrics.Read(sample)
 	return int64(sample[0].Value.Uint64())
 }

@@ -17,9 +17,9 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/pivotkit/pivotkit/cache"
 	"github.com/pivotkit/pivotkit/internal/engine"
 	"github.com/pivotkit/pivotkit/internal/server/users"
+	"github.com/pivotkit/pivotkit/internal/sysmem"
 	xmlaserver "github.com/pivotkit/pivotkit/internal/xmla/server"
 	pivotsync "github.com/pivotkit/pivotkit/sync"
 )
@@ -34,9 +34,10 @@ type Options struct {
 
 	Workers     int           // 0 stands for twice the cores
 	Queue       int           // the requests that may wait for a worker
-	Connections int           // to /sync, and as many XMLA requests; 0 stands for 1,000
+	Connections int           // to /sync, and as many XMLA requests and sessions; 0 stands for 1,000
 	MaxRequest  int64         // the bytes of one; 0 stands for 16 MiB
 	Patience    time.Duration // with a client that sends or takes nothing; 0 stands for 30 s
+	SessionIdle time.Duration // how long an unused XMLA session lasts; 0 stands for an hour
 	Timeout     time.Duration // for one request; 0 for none
 	Memory      int64         // 0 stands for half of the machine's
 	Grace       time.Duration // how long running requests get when the server stops
@@ -54,21 +55,21 @@ const quarter = 4
 func (o Options) FileCache(files int) int64 { return o.MemoryLimit() / quarter / int64(files) }
 
 // MemoryLimit returns Memory or its default.
-func (o Options) MemoryLimit() int64 { return cmp.Or(o.Memory, cache.PercentOfMemory(50)) }
+func (o Options) MemoryLimit() int64 { return cmp.Or(o.Memory, sysmem.Percent(50)) }
 
 // Server serves databases.
 type Server struct {
-	options Options
-	log     *slog.Logger
-	limits  engine.Limits
-	library *library
-	pool    *pool
-	reads   reads
-	metrics *metrics
-	sync    *pivotsync.Handler
-	xmla    *xmlaserver.Handler
-	clients atomic.Int64 // of /sync
-	serving sync.RWMutex // shared by requests, and taken for good when the server stops
+	options    Options
+	log        *slog.Logger
+	limits     engine.Limits
+	library    *library
+	pool       *pool
+	metrics    *metrics
+	sync       *pivotsync.Handler
+	xmla       *xmlaserver.Handler
+	clients    atomic.Int64 // of /sync
+	allocating sync.Mutex   // held to make a large array
+	serving    sync.RWMutex // shared by requests, and taken for good when the server stops
 }
 
 // New returns a server of some databases, the first being the default. It does
@@ -79,11 +80,11 @@ func New(ctx context.Context, databases []Database, o Options) (*Server, error) 
 	s := &Server{
 		options: o, log: cmp.Or(o.Log, slog.New(slog.DiscardHandler)),
 		limits: engine.Limits{Memory: 2 * o.Memory / quarter / int64(min(o.Workers, quarter))},
-		pool:   newPool(o.Workers, o.Queue),
+		pool:   newPool(&o),
 	}
 	databases = slices.Clone(databases)
 	for i := range databases {
-		databases[i].Source = intercept(databases[i].Source, s.reads.track)
+		databases[i].Source = intercept(databases[i].Source, s.readWithinMemory)
 	}
 	var err error
 	if s.library, err = newLibrary(ctx, databases, o.Memory/quarter, newQueryLog(o.QueryLog, o.Sample, s.log)); err != nil {

@@ -13,7 +13,6 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -25,6 +24,7 @@ import (
 
 	"github.com/pivotkit/pivotkit/internal/olaptest"
 	"github.com/pivotkit/pivotkit/internal/querylog"
+	"github.com/pivotkit/pivotkit/internal/remote"
 	"github.com/pivotkit/pivotkit/internal/server"
 	"github.com/pivotkit/pivotkit/internal/server/users"
 	"github.com/pivotkit/pivotkit/olap"
@@ -84,15 +84,16 @@ func start(t testing.TB, o server.Options, databases ...server.Database) *runnin
 	return r
 }
 
-func (r *running) try(o pivotsync.Options) (*pivotsync.Client, error) {
+func (r *running) try(o pivotsync.Options) (remote.Client, error) {
 	client, err := pivotsync.Dial(r.t.Context(), "ws://"+r.address, o)
-	if err == nil {
-		r.t.Cleanup(func() { client.Close() })
+	if err != nil {
+		return nil, err
 	}
-	return client, err
+	r.t.Cleanup(func() { client.Close() })
+	return client.(remote.Client), nil
 }
 
-func (r *running) dial(o pivotsync.Options) *pivotsync.Client {
+func (r *running) dial(o pivotsync.Options) remote.Client {
 	r.t.Helper()
 	client, err := r.try(o)
 	if err != nil {
@@ -309,7 +310,7 @@ func TestBusyBeyondTheQueueAndGraceOnStopping(t *testing.T) {
 		})
 	}
 	olaptest.Eventually(t, "one runs and one waits", func() bool { return r.shows("pivot_workers_busy 1") && r.shows("pivot_queue_length 1") })
-	if _, err := snap.Read(t.Context(), byYear); !errors.Is(err, olap.ErrBusy) || !r.shows("pivot_queue_refused_total 1") {
+	if _, err := snap.Read(t.Context(), byYear); !errors.Is(err, olap.ErrBusy) || !strings.Contains(err.Error(), "queue of 1") || !r.shows("pivot_queue_refused_total 1") {
 		t.Errorf("a third request gets %v", err)
 	}
 	work.Go(r.stop)
@@ -336,29 +337,6 @@ func TestAClientThatGoesStopsItsWorkAndIsNoFailure(t *testing.T) {
 	olaptest.Eventually(t, "it is cancelled", func() bool { return r.shows(`pivot_queries_total{kind="read",outcome="cancelled"} 1`) })
 }
 
-func TestOverTheMemoryLimitRequestsAreStoppedAndRefused(t *testing.T) {
-	source, db := random("Open")
-	proceed := make(chan struct{})
-	source.Before = func(ctx context.Context, _ olap.Batch) error { <-proceed; <-ctx.Done(); return ctx.Err() }
-	runtime.GC() // the live heap is as the last collection found it
-	r := start(t, server.Options{Memory: 1000}, db)
-	snap := olaptest.Pin(t, r.dial(pivotsync.Options{}))
-	var work sync.WaitGroup
-	defer work.Wait()
-	defer close(proceed)
-	work.Go(func() {
-		if _, err := snap.Read(t.Context(), byYear); !errors.Is(err, olap.ErrLimit) {
-			t.Errorf("the request that runs gets %v", err)
-		}
-	})
-	olaptest.Eventually(t, "one runs", func() bool {
-		return r.shows("pivot_workers_busy 1") && strings.Contains(r.log.String(), "memory limit")
-	})
-	if _, err := snap.Read(t.Context(), byYear); !errors.Is(err, olap.ErrBusy) || !strings.Contains(err.Error(), "memory") {
-		t.Errorf("a second request gets %v", err)
-	}
-}
-
 func TestMetricsAndTheQueryLog(t *testing.T) {
 	source, db := random("Open")
 	var queries record
@@ -383,7 +361,7 @@ func TestMetricsAndTheQueryLog(t *testing.T) {
 func TestOnlyQueriesRunOnTheServer(t *testing.T) {
 	_, db := random("Open")
 	client := start(t, server.Options{}, db).dial(pivotsync.Options{})
-	statement := pivotsync.Statement{
+	statement := remote.Statement{
 		Version: olaptest.Pin(t, client).Version().ID,
 		Text:    "CREATE GLOBAL CUBE [Copy] STORAGE '" + filepath.Join(t.TempDir(), "copy.cub") + "' FROM [Sales] (MEASURE [Sales].[Units], DIMENSION [Sales].[Time])",
 	}

@@ -2,6 +2,9 @@ package server
 
 import (
 	"context"
+	"errors"
+	"strconv"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -36,4 +39,23 @@ func TestUnusedViewsAreDroppedAndStayCounted(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestSetsOfRolesPastTheLimitAreRefused(t *testing.T) {
+	all, source := newViews(1<<20), olaptest.NewSource(olaptest.Random(1))
+	build := func() *view {
+		cached := cache.New(source, cache.Options{})
+		return &view{Source: cached, cache: cached}
+	}
+	for i := range maxViews {
+		v := build()
+		v.users, all.byKey[viewKey{roles: strconv.Itoa(i)}] = 1, v
+	}
+	if _, err := all.use(t.Context(), viewKey{roles: "more"}, build); !errors.Is(err, olap.ErrLimit) || !strings.Contains(err.Error(), "4096 different sets of roles") {
+		t.Errorf("got %v", err)
+	}
+	all.byKey[viewKey{roles: "0"}].users = 0
+	if _, err := all.use(t.Context(), viewKey{roles: "more"}, build); err != nil {
+		t.Errorf("once one is unused: %v", err)
+	}
 }

@@ -106,7 +106,7 @@ func files(_ context.Context, _ language, argument string) editor.Menu {
 }
 
 // headings offers those of the last result.
-func headings(_ context.Context, l language, argument string) editor.Menu {
+func headings(ctx context.Context, l language, argument string) editor.Menu {
 	if l.selected == nil {
 		return editor.Menu{}
 	}
@@ -115,7 +115,10 @@ func headings(_ context.Context, l language, argument string) editor.Menu {
 		start = open
 	}
 	typed := strings.TrimPrefix(argument[start:], "[")
-	grid := render.NewGrid(l.selected.result)
+	grid, err := render.NewGrid(ctx, l.selected.result)
+	if err != nil {
+		return editor.Menu{}
+	}
 	var items []editor.Item
 	for _, heads := range slices.Concat(grid.Columns, grid.Rows) {
 		for _, head := range heads {

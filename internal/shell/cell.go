@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,6 +16,8 @@ import (
 	"github.com/pivotkit/pivotkit/provider"
 )
 
+var errNoCells = errors.New("there is no result with cells; run a SELECT first")
+
 // selection is a result with cells, and what gave it.
 type selection struct {
 	statement string
@@ -27,10 +30,14 @@ type selection struct {
 // ordinal still stands for what the user saw.
 func (s *shell) cell(ctx context.Context, argument string) (int, error) {
 	if s.selected == nil {
-		return 0, errors.New("there is no result with cells; run a SELECT first")
+		return 0, errNoCells
 	}
 	seen := s.selected.result
-	ordinal, err := findCell(render.NewGrid(seen), words(strings.ReplaceAll(argument, ", ", " ")))
+	grid, err := render.NewGrid(ctx, seen)
+	if err != nil {
+		return 0, err
+	}
+	ordinal, err := findCell(ctx, grid, argument)
 	if err != nil {
 		return 0, err
 	}
@@ -56,12 +63,13 @@ func coordinates(result *olap.Cellset, ordinal int) (names []string) {
 }
 
 // findCell takes a row and a column counted from 1, or else headings.
-func findCell(grid *render.Grid, names []string) (int, error) {
+func findCell(ctx context.Context, grid *render.Grid, argument string) (int, error) {
+	names := slices.DeleteFunc(words(argument), func(word string) bool { return word == "," })
 	if ordinal, ok := byPosition(grid, names); ok {
 		return ordinal, nil
 	}
 	rows, columns := newChoice(grid.Rows), newChoice(grid.Columns)
-	if err := narrow(names, rows, columns); err != nil {
+	if err := narrow(ctx, names, rows, columns); err != nil {
 		return 0, fmt.Errorf("%w; it has %s and %s", err, count(len(grid.Rows), "row"), count(len(grid.Columns), "column"))
 	}
 	if err := errors.Join(rows.single("row"), columns.single("column")); err != nil {
@@ -79,7 +87,7 @@ func byPosition(grid *render.Grid, names []string) (ordinal int, ok bool) {
 		return 0, false
 	}
 	for i, name := range names {
-		n, err := strconv.Atoi(name)
+		n, err := strconv.Atoi(strings.TrimSuffix(name, ","))
 		if err != nil || n < 1 || n > sizes[i] {
 			return 0, false
 		}
@@ -103,9 +111,9 @@ func newChoice(heads []render.Heads) *choice {
 }
 
 // keep narrows c to those with a heading that passes a test, if there are any.
-func (c *choice) keep(test func(heading string) bool) bool {
+func (c *choice) keep(ctx context.Context, test func(heading string) bool) bool {
 	kept := slices.DeleteFunc(slices.Clone(c.left), func(i int) bool {
-		return !slices.ContainsFunc(c.heads[i], func(head *render.Head) bool { return test(complete.Fold(head.Text)) })
+		return ctx.Err() != nil || !slices.ContainsFunc(c.heads[i], func(head *render.Head) bool { return test(complete.Fold(head.Text)) })
 	})
 	if len(kept) > 0 {
 		c.left = kept
@@ -129,25 +137,25 @@ func (c *choice) single(noun string) error {
 
 // narrow applies names in turn. The longest run of them that is a whole heading
 // counts as one name; failing that, one name may be part of a heading.
-func narrow(names []string, choices ...*choice) error {
+func narrow(ctx context.Context, names []string, choices ...*choice) error {
 	for len(names) > 0 {
 		used := 0
 		for n := len(names); n > 0 && used == 0; n-- {
-			if keepAny(choices, names[:n], func(heading, name string) bool { return heading == name }) {
+			if keepAny(ctx, choices, names[:n], func(heading, name string) bool { return heading == name }) {
 				used = n
 			}
 		}
-		if used == 0 && !keepAny(choices, names[:1], strings.HasPrefix) && !keepAny(choices, names[:1], strings.Contains) {
-			return fmt.Errorf("the result has no heading %s there", names[0])
+		if used == 0 && !keepAny(ctx, choices, names[:1], strings.HasPrefix) && !keepAny(ctx, choices, names[:1], strings.Contains) {
+			return cmp.Or(ctx.Err(), fmt.Errorf("the result has no heading %s there", names[0]))
 		}
 		names = names[max(used, 1):]
 	}
-	return nil
+	return ctx.Err()
 }
 
 // keepAny narrows the first choice that has the name, preferring those still open.
-func keepAny(choices []*choice, names []string, fits func(heading, name string) bool) bool {
-	name := strings.Join(names, " ")
+func keepAny(ctx context.Context, choices []*choice, names []string, fits func(heading, name string) bool) bool {
+	name := strings.TrimSuffix(strings.Join(names, " "), ",") // a comma may follow a name, or be inside it
 	if tokens := slices.Collect(mdxlex.Tokens(name)); len(names) == 1 && len(tokens) > 0 {
 		if last := tokens[len(tokens)-1]; last.Kind == mdxlex.Bracketed && !last.Unclosed {
 			name = mdxlex.Unquote(last.Text)
@@ -156,7 +164,7 @@ func keepAny(choices []*choice, names []string, fits func(heading, name string) 
 	name = complete.Fold(name)
 	for _, open := range []bool{true, false} {
 		for _, c := range choices {
-			if (len(c.left) > 1) == open && c.keep(func(heading string) bool { return fits(heading, name) }) {
+			if (len(c.left) > 1) == open && c.keep(ctx, func(heading string) bool { return fits(heading, name) }) {
 				return true
 			}
 		}

@@ -109,9 +109,9 @@ const helpEnding = `A CELL is its headings, as in \why Norway Margin, or its row
 Tab completes, Ctrl-R searches the history, Alt-Enter adds a line, Ctrl-C cancels.
 `
 
-func (s *shell) help(_ context.Context, topic string) error {
+func (s *shell) help(ctx context.Context, topic string) error {
 	if topic != "" {
-		return s.helpOn(topic)
+		return s.helpOn(ctx, topic)
 	}
 	var text strings.Builder
 	for _, group := range commandGroups() {
@@ -120,7 +120,7 @@ func (s *shell) help(_ context.Context, topic string) error {
 			text.WriteString(s.helpLine(c))
 		}
 	}
-	return s.page(text.String() + "\n" + helpEnding)
+	return s.page(ctx, text.String()+"\n"+helpEnding)
 }
 
 func (s *shell) helpLine(c command) string {
@@ -131,7 +131,7 @@ func (s *shell) helpLine(c command) string {
 	return fmt.Sprintf("  %-2s %s %-*s %s\n", short, s.paint.Paint(style.Keyword, `\`+c.names[0]), 24-len(c.names[0]), c.argument, c.help)
 }
 
-func (s *shell) helpOn(topic string) error {
+func (s *shell) helpOn(ctx context.Context, topic string) error {
 	name := strings.Trim(topic, ".()")
 	var forms, known []string
 	for _, f := range s.functions {
@@ -148,7 +148,7 @@ func (s *shell) helpOn(topic string) error {
 			Suggestion: suggest.Nearest(name, slices.Values(known)),
 		}
 	}
-	return s.page(strings.Join(forms, "\n"))
+	return s.page(ctx, strings.Join(forms, "\n"))
 }
 
 func (s *shell) functionHelp(f olap.FunctionInfo) string {

@@ -27,7 +27,7 @@ func (s *shell) listCubes(ctx context.Context, _ string) error {
 			})
 		}
 	}
-	return s.list(rows, "Cube", "Dimensions", "Measures", "Description")
+	return s.list(ctx, rows, "Cube", "Dimensions", "Measures", "Description")
 }
 
 func (s *shell) use(ctx context.Context, name string) error {
@@ -67,17 +67,17 @@ func (s *shell) listMeasures(ctx context.Context, _ string) error {
 	for _, m := range visibleMeasures(cube) {
 		rows = append(rows, texts(m.Name, rule(m), m.Format, m.Description))
 	}
-	return s.list(rows, "Measure", "Computed as", "Format", "Description")
+	return s.list(ctx, rows, "Measure", "Computed as", "Format", "Description")
 }
 
-func (s *shell) listFunctions(_ context.Context, text string) error {
+func (s *shell) listFunctions(ctx context.Context, text string) error {
 	var rows [][]olap.Value
 	for _, f := range s.functions {
 		if strings.Contains(complete.Fold(f.Signature+" "+f.Family+" "+f.Doc), complete.Fold(text)) {
 			rows = append(rows, texts(f.Family, f.Signature))
 		}
 	}
-	if err := s.list(rows, "Family", "Function"); err != nil {
+	if err := s.list(ctx, rows, "Family", "Function"); err != nil {
 		return err
 	}
 	s.remark(`\help NAME explains one.`)
@@ -146,16 +146,16 @@ func (s *shell) describe(ctx context.Context, name string) error {
 		return err
 	}
 	if name == "" {
-		return s.showTree(cubeNode(cube))
+		return s.showTree(ctx, cubeNode(cube))
 	}
 	if strings.EqualFold(strings.Trim(name, "[]"), "Measures") {
 		return s.listMeasures(ctx, "")
 	}
 	if o, ok := s.findObject(cube, name); ok {
-		return s.showTree(o.node)
+		return s.showTree(ctx, o.node)
 	}
 	if other, err := s.conn.Cube(ctx, unquote(name)); err == nil {
-		return s.showTree(cubeNode(other))
+		return s.showTree(ctx, cubeNode(other))
 	}
 	member, err := s.findMember(ctx, name)
 	if err != nil {
@@ -165,7 +165,7 @@ func (s *shell) describe(ctx context.Context, name string) error {
 	for _, property := range slices.Sorted(maps.Keys(member.Properties)) {
 		n.children = append(n.children, node{label: property + ": " + member.Properties[property].String()})
 	}
-	return s.showTree(n)
+	return s.showTree(ctx, n)
 }
 
 func described(label olap.Label) []string {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/pivotkit/pivotkit/internal/shell/complete"
+	"github.com/pivotkit/pivotkit/mdxparse"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -33,7 +34,7 @@ func (s *shell) findMember(ctx context.Context, name string) (*olap.Member, erro
 		case len(found) == 1:
 			query.Of = found[0].UniqueName
 		case !strings.ContainsAny(name, ".["):
-			query.Of = "[" + own + "]"
+			query.Of = mdxparse.Quote(own)
 		}
 	}
 	found, err := s.conn.Members(ctx, query)
@@ -99,7 +100,7 @@ func (s *shell) showMembers(ctx context.Context, query olap.MemberQuery, more st
 	for _, member := range members[:min(len(members), listPage)] {
 		rows = append(rows, texts(member.Name, member.UniqueName))
 	}
-	if err = s.list(rows, "Member", "Unique name"); len(members) > listPage {
+	if err = s.list(ctx, rows, "Member", "Unique name"); len(members) > listPage {
 		s.aside(more)
 	}
 	return err
@@ -132,7 +133,7 @@ func (s *shell) tree(ctx context.Context, argument string) error {
 	if err != nil {
 		return err
 	}
-	return s.showTree(root)
+	return s.showTree(ctx, root)
 }
 
 // memberTree fetches members to draw, within a budget.

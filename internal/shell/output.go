@@ -2,19 +2,18 @@ package shell
 
 import (
 	"cmp"
+	"context"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"golang.org/x/term"
 
+	"github.com/pivotkit/pivotkit/internal/pace"
 	"github.com/pivotkit/pivotkit/internal/render"
-	"github.com/pivotkit/pivotkit/internal/shell/style"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -42,7 +41,7 @@ func (s *shell) wrap(paragraph, indent string) string {
 }
 
 // show writes a result in the chosen format.
-func (s *shell) show(result *olap.Cellset) error {
+func (s *shell) show(ctx context.Context, result *olap.Cellset) error {
 	if render.HasData(result) {
 		s.shown = result
 	}
@@ -51,10 +50,10 @@ func (s *shell) show(result *olap.Cellset) error {
 		width = 0 // the pager scrolls sideways, while panels would part a row by many screens
 	}
 	var out strings.Builder
-	if err := render.Write(&out, result, s.format, render.Options{Width: width, Color: s.Color}); err != nil {
+	if err := render.Write(ctx, &out, result, s.format, render.Options{Width: width, Color: s.Color}); err != nil {
 		return err
 	}
-	err := s.page(out.String())
+	err := s.page(ctx, out.String())
 	warnings := result.Warnings
 	if s.format == render.CSV {
 		warnings = append(render.Notes(result), warnings...)
@@ -77,7 +76,7 @@ func rowCount(result *olap.Cellset) int {
 }
 
 // list shows rows under column names. A table leaves out a last column that is blank.
-func (s *shell) list(rows [][]olap.Value, columns ...string) error {
+func (s *shell) list(ctx context.Context, rows [][]olap.Value, columns ...string) error {
 	last := len(columns) - 1
 	if s.format == render.Table && len(rows) > 0 && !slices.ContainsFunc(rows, func(row []olap.Value) bool { return row[last].String() != "" }) {
 		columns = columns[:last]
@@ -93,7 +92,7 @@ func (s *shell) list(rows [][]olap.Value, columns ...string) error {
 		}
 		table.Columns = append(table.Columns, column)
 	}
-	return s.show(&olap.Cellset{Table: table})
+	return s.show(ctx, &olap.Cellset{Table: table})
 }
 
 func texts(values ...string) []olap.Value {
@@ -116,10 +115,10 @@ func (s *shell) pager(lines int) *exec.Cmd {
 }
 
 // page writes output, through the pager if it is longer than the terminal.
-func (s *shell) page(output string) error {
+func (s *shell) page(ctx context.Context, output string) error {
 	pager := s.pager(strings.Count(output, "\n"))
 	if pager == nil {
-		_, err := io.WriteString(s.Stdout, output)
+		_, err := io.Copy(pace.Writer(ctx, s.Stdout), struct{ io.Reader }{strings.NewReader(output)}) // in pieces, with no copy of it all
 		return err
 	}
 	pager.Stdin, pager.Stdout, pager.Stderr = strings.NewReader(output), s.Stdout, s.Stderr
@@ -140,67 +139,4 @@ func program(fallback string, variables ...string) *exec.Cmd {
 		}
 	}
 	return exec.Command(fallback)
-}
-
-// expandHome replaces a leading ~, as a system shell would have.
-func expandHome(path string) string {
-	home, err := os.UserHomeDir()
-	if err != nil || len(path) < 2 || path[0] != '~' || !os.IsPathSeparator(path[1]) {
-		return path
-	}
-	return filepath.Join(home, path[2:])
-}
-
-// node is a line of a tree.
-type node struct {
-	label    string
-	detail   string // dimmed
-	notes    []string
-	children []node
-}
-
-func (s *shell) showTree(root node) error {
-	var out strings.Builder
-	s.drawNode(&out, root, "", "")
-	return s.page(out.String())
-}
-
-func (s *shell) drawNode(out *strings.Builder, n node, branch, indent string) {
-	dim := func(text string) string { return s.paint.Paint(style.Dim, text) }
-	label := render.Visible(n.label)
-	if branch == "" {
-		label = s.paint.Paint(style.Bold, label)
-	}
-	trunk := "  "
-	if len(n.children) > 0 {
-		trunk = "│ "
-	}
-	detail, below := render.Visible(n.detail), ""
-	if width, _ := s.size(); width > 0 && detail != "" && render.Width(branch+render.Visible(n.label)+"  "+detail) > width {
-		detail, below = "", s.wrap(detail, indent+trunk)
-	}
-	if detail != "" {
-		label += "  " + dim(detail)
-	}
-	fmt.Fprintln(out, dim(branch)+label)
-	for line := range strings.Lines(below) {
-		fmt.Fprintln(out, dim(strings.TrimSuffix(line, "\n")))
-	}
-	for _, note := range n.notes {
-		for line := range strings.SplitSeq(note, "\n") {
-			fmt.Fprintln(out, dim(indent+trunk)+line)
-		}
-	}
-	for i, child := range n.children {
-		if i == len(n.children)-1 {
-			s.drawNode(out, child, indent+"└─ ", indent+"   ")
-		} else {
-			s.drawNode(out, child, indent+"├─ ", indent+"│  ")
-		}
-	}
-}
-
-// formula returns MDX as a note of a node.
-func (s *shell) formula(mdx string) string {
-	return s.paint.MDX(render.Lines(strings.NewReplacer("\r\n", "\n", "\t", "  ").Replace(strings.TrimSpace(mdx))))
 }

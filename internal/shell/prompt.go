@@ -120,10 +120,11 @@ var secretPattern = sync.OnceValue(func() *regexp.Regexp {
 func (s *shell) remember(text string) {
 	text = strings.TrimSpace(text)
 	if c, argument, err := findCommand(text); err == nil && c.names[0] == "connect" && argument != "" {
-		if _, err := provider.ParseConfig(unquote(argument)); err != nil {
+		config, err := provider.ParseConfig(unquote(argument))
+		if err != nil {
 			return
 		}
-		text = `\connect ` + provider.Redact(unquote(argument))
+		text = `\connect ` + spell(config)
 	}
 	if text == "" || secretPattern().MatchString(text) {
 		return

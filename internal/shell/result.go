@@ -37,7 +37,7 @@ func (s *shell) why(ctx context.Context, argument string) error {
 	if len(why.Filters) == 0 {
 		root.notes = append(root.notes, s.paint.Paint(style.Dim, "filter: none beyond those members"))
 	}
-	return s.showTree(root)
+	return s.showTree(ctx, root)
 }
 
 // derivation describes a cell by how it differs from the one that read it, and
@@ -90,34 +90,37 @@ func (s *shell) drill(ctx context.Context, argument string) error {
 		facts.Table.Rows = facts.Table.Rows[:maxDrillRows]
 		facts.Warnings = append(facts.Warnings, fmt.Sprintf("only the first %d facts are listed; DRILLTHROUGH MAXROWS gives more", maxDrillRows))
 	}
-	if err := s.show(facts); err != nil {
+	if err := s.show(ctx, facts); err != nil {
 		return err
 	}
 	s.remark("%s behind %s.", count(len(facts.Table.Rows), "fact"), cmp.Or(strings.Join(coordinates(s.selected.result, cell), ", "), "the cell"))
 	return nil
 }
 
-func (s *shell) chart(_ context.Context, argument string) error {
+func (s *shell) chart(ctx context.Context, argument string) error {
 	if s.selected == nil {
-		return errors.New("there is no result with cells; run a SELECT first")
+		return errNoCells
 	}
 	names, options := words(argument), series.Options{MaxBars: maxBars}
 	if len(names) > 0 && slices.Contains([]string{"bar", "line"}, strings.ToLower(names[0])) {
 		options.Kind, names = render.ChartKind(strings.ToLower(names[0])), names[1:]
 	}
-	grid := render.NewGrid(s.selected.result)
-	columns := newChoice(grid.Columns)
-	if err := narrow(names, columns); err != nil {
-		return fmt.Errorf("%w; name a column", err)
-	}
-	data, err := series.New(grid.Only(columns.left), options)
+	grid, err := render.NewGrid(ctx, s.selected.result)
 	if err != nil {
 		return err
 	}
-	return s.page(chart.Draw(data, s.paint, s.width()))
+	columns := newChoice(grid.Columns)
+	if err := narrow(ctx, names, columns); err != nil {
+		return fmt.Errorf("%w; name a column", err)
+	}
+	data, err := series.New(ctx, grid.Only(columns.left), options)
+	if err != nil {
+		return err
+	}
+	return s.page(ctx, chart.Draw(data, s.paint, s.width()))
 }
 
-func (s *shell) export(_ context.Context, path string) error {
+func (s *shell) export(ctx context.Context, path string) error {
 	if s.shown == nil {
 		return errNoResult
 	}
@@ -129,7 +132,7 @@ func (s *shell) export(_ context.Context, path string) error {
 	if err := s.spare(path); err != nil {
 		return err
 	}
-	if err := export.File(path, s.shown, format, render.Options{}); err != nil {
+	if err := export.File(ctx, path, s.shown, format, render.Options{}); err != nil {
 		return err
 	}
 	s.remark("Wrote %s.", path)
@@ -138,7 +141,7 @@ func (s *shell) export(_ context.Context, path string) error {
 
 // spare refuses a path to write if it is the connection's own file.
 func (s *shell) spare(path string) error {
-	if samefile.Among(path, s.conn.Config().DataSource) {
+	if samefile.Among(path, s.config.DataSource) {
 		return fmt.Errorf("%s is the data that you are connected to; choose another name", path)
 	}
 	return nil

@@ -7,12 +7,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 	"syscall"
-	"unicode"
 
-	textunicode "golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
 	"github.com/pivotkit/pivotkit/internal/mdxlex"
@@ -103,7 +101,7 @@ func (s *shell) runText(ctx context.Context, text string) error {
 
 // runScript runs each entry of a stream as it arrives, and reports the first failure with its line.
 func (s *shell) runScript(ctx context.Context, script io.Reader, name string) error {
-	lines := bufio.NewScanner(transform.NewReader(script, textunicode.BOMOverride(transform.Nop)))
+	lines := bufio.NewScanner(transform.NewReader(script, unicode.BOMOverride(transform.Nop)))
 	lines.Buffer(nil, maxEntrySize)
 	var pending strings.Builder
 	line := 1
@@ -148,47 +146,4 @@ func placed(err error, e entry, name string, line int) error {
 		return &statementError{fmt.Errorf("%s%w", name, &moved), e.statement}
 	}
 	return fmt.Errorf("%s%d: %w", cmp.Or(name, "line "), line, err)
-}
-
-// words cuts a command's argument at spaces. Quotes keep a word together and are
-// removed; square brackets and braces keep it together and stay. A backslash is
-// an ordinary character, as in a Windows path.
-func words(text string) []string {
-	var list []string
-	for text = strings.TrimSpace(text); text != ""; text = strings.TrimSpace(text) {
-		if quote := text[:1]; (quote == `"` || quote == "'") && strings.Contains(text[1:], quote) {
-			word, rest, _ := strings.Cut(text[1:], quote)
-			list, text = append(list, word), rest
-			continue
-		}
-		end := wordEnd(text)
-		list, text = append(list, text[:end]), text[end:]
-	}
-	return slices.Clip(list)
-}
-
-func wordEnd(text string) int {
-	bracketed, depth := false, 0
-	for i, r := range text {
-		switch {
-		case r == '[', r == ']':
-			bracketed = r == '[' || !bracketed && i > 0 && text[i-1] == ']' // ]] closes and opens again
-		case bracketed:
-		case r == '{', r == '(':
-			depth++
-		case r == '}', r == ')':
-			depth--
-		case unicode.IsSpace(r) && depth <= 0:
-			return i
-		}
-	}
-	return len(text)
-}
-
-// unquote returns an argument that is one word, with or without quotes around it.
-func unquote(text string) string {
-	if list := words(text); len(list) == 1 {
-		return list[0]
-	}
-	return text
 }

@@ -1,6 +1,8 @@
 package shell
 
 import (
+	"context"
+	"errors"
 	"slices"
 	"testing"
 
@@ -38,16 +40,23 @@ func TestFindCell(t *testing.T) {
 		return all
 	}
 	grid := &render.Grid{
-		Rows:    heads([]string{"New York"}, []string{"York"}, []string{"Zürich"}, []string{"1"}),
+		Rows: heads([]string{"New York"}, []string{"York"}, []string{"Zürich"}, []string{"1"},
+			[]string{"Lee, Ann"}, []string{"Lee Ann"}),
 		Columns: heads([]string{"2024", "Units"}, []string{"2024", "Unit Cost"}, []string{"2025", "Units"}),
 	}
 	for argument, want := range map[string]int{
 		"2 3": 5, "york 2025": 5, "2025 new york": 2, "zur cost": 7, "[1] 2024 units": 9, `"unit cost" [Geo].[York]`: 4,
+		`[Lee, Ann], 2025`: 14, `"Lee, Ann", 2025`: 14, "Lee, Ann 2025": 14, "Lee Ann, 2025": 17, "york, 2025": 5, "2, 3": 5,
 		"": -1, "york": -1, "york units": -1, "5 9": -1, "paris 2025": -1,
 	} {
-		if got, err := findCell(grid, words(argument)); (err != nil) != (want < 0) || err == nil && got != want {
+		if got, err := findCell(t.Context(), grid, argument); (err != nil) != (want < 0) || err == nil && got != want {
 			t.Errorf("%q gives cell %d, %v; want %d", argument, got, err, want)
 		}
+	}
+	cancelled, cancel := context.WithCancel(t.Context())
+	cancel()
+	if _, err := findCell(cancelled, grid, "york 2025"); !errors.Is(err, context.Canceled) {
+		t.Errorf("after a cancel: %v", err)
 	}
 }
 

@@ -23,7 +23,11 @@ import (
 
 // connect replaces the connection, once the new one has answered.
 func (s *shell) connect(ctx context.Context, connection string) error {
-	conn, err := s.open(ctx, connection)
+	config, err := provider.ParseConfig(connection)
+	if err != nil {
+		return err
+	}
+	conn, err := s.open(ctx, config)
 	if err != nil {
 		return err
 	}
@@ -32,7 +36,7 @@ func (s *shell) connect(ctx context.Context, connection string) error {
 		return errors.Join(err, conn.Close())
 	}
 	s.disconnect()
-	s.conn, s.database, s.cube, s.selected = conn, cmp.Or(status.Database, "pivot"), conn.Config().Cube, nil
+	s.conn, s.config, s.database, s.cube, s.selected = conn, config, cmp.Or(status.Database, "pivot"), config.Cube, nil
 	s.offline.Store(status.Freshness.Offline)
 	if s.functions, err = conn.Functions(ctx); err != nil {
 		s.warn("there is no help on functions: " + err.Error())
@@ -53,11 +57,7 @@ func (s *shell) connect(ctx context.Context, connection string) error {
 }
 
 // open asks for a password if a server wants one.
-func (s *shell) open(ctx context.Context, connection string) (*provider.Conn, error) {
-	config, err := provider.ParseConfig(connection)
-	if err != nil {
-		return nil, err
-	}
+func (s *shell) open(ctx context.Context, config provider.Config) (*provider.Conn, error) {
 	config.Password = cmp.Or(config.Password, s.Password)
 	conn, err := provider.OpenConfig(ctx, config)
 	if !errors.Is(err, olap.ErrDenied) || !s.Interactive || config.User == "" || config.Password != "" {
@@ -113,6 +113,15 @@ func (s *shell) notice(event provider.Event) {
 	}
 }
 
+// spell shows a connection without its secrets, as a bare path or URL if it has no other settings.
+func spell(config provider.Config) string {
+	text := config.String()
+	if bare := strings.TrimPrefix(text, "Data Source="); !strings.ContainsAny(bare, `;="'`) {
+		return bare
+	}
+	return text
+}
+
 func (s *shell) reconnect(ctx context.Context, connection string) error {
 	if connection != "" {
 		return s.connect(ctx, expandHome(unquote(connection)))
@@ -122,7 +131,7 @@ func (s *shell) reconnect(ctx context.Context, connection string) error {
 		return err
 	}
 	rows := [][]olap.Value{
-		texts("Connection", provider.Redact(s.conn.Config().String())),
+		texts("Connection", spell(s.config)),
 		texts("Database", status.Database),
 		texts("Cube", s.cube),
 		texts("State", cmp.Or(render.FreshnessNote(status.Freshness), "current")),
@@ -131,17 +140,17 @@ func (s *shell) reconnect(ctx context.Context, connection string) error {
 	if !status.Updated.IsZero() {
 		rows = append(rows, texts("Updated", status.Updated.Local().Format(time.DateTime)))
 	}
-	return s.list(rows, "Property", "Value")
+	return s.list(ctx, rows, "Property", "Value")
 }
 
-func (s *shell) set(_ context.Context, argument string) error {
+func (s *shell) set(ctx context.Context, argument string) error {
 	if argument == "" {
 		var rows [][]olap.Value
 		for _, param := range s.params {
 			value, _ := param.Value.(olap.Value)
 			rows = append(rows, texts("@"+param.Name, value.String(), value.Type().String()))
 		}
-		return s.list(rows, "Parameter", "Value", "Type")
+		return s.list(ctx, rows, "Parameter", "Value", "Type")
 	}
 	end := strings.IndexAny(argument, " =")
 	if end < 0 {
@@ -207,7 +216,7 @@ func (s *shell) toggle(setting *bool, name, argument string) error {
 	return nil
 }
 
-func (s *shell) cache(_ context.Context, argument string) error {
+func (s *shell) cache(ctx context.Context, argument string) error {
 	if strings.EqualFold(argument, "clear") {
 		s.conn.ClearCache()
 		s.remark("The cache is empty.")
@@ -217,7 +226,7 @@ func (s *shell) cache(_ context.Context, argument string) error {
 	}
 	c := s.conn.Counters()
 	row := func(name string, n int64) []olap.Value { return append(texts(name), olap.IntValue(n)) }
-	return s.list([][]olap.Value{
+	return s.list(ctx, [][]olap.Value{
 		row("Direct hits", c.DirectHits), row("Hits by filtering", c.FilterHits), row("Hits by rolling up", c.RollUpHits),
 		row("Partial hits", c.PartialHits), row("Misses", c.Misses), row("Evictions", c.Evictions),
 		row("Entries", c.Entries), row("Bytes", c.Bytes),

@@ -11,6 +11,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/dustin/go-humanize/english"
+
 	"github.com/pivotkit/pivotkit/internal/render"
 	"github.com/pivotkit/pivotkit/internal/shell/editor"
 	"github.com/pivotkit/pivotkit/internal/shell/style"
@@ -43,6 +45,7 @@ type shell struct {
 	history *editor.History
 
 	conn      *provider.Conn
+	config    provider.Config // of conn
 	database  string
 	functions []olap.FunctionInfo
 	offline   atomic.Bool
@@ -102,7 +105,7 @@ func (s *shell) execute(ctx context.Context, statement string) error {
 	if !render.HasData(result) {
 		s.remark("Done.")
 	}
-	if err := s.show(result); err != nil {
+	if err := s.show(ctx, result); err != nil {
 		return err
 	}
 	if stats := result.Stats; s.timing {
@@ -157,9 +160,4 @@ func duration(d time.Duration) string {
 	return fmt.Sprintf("%.2f ms", d.Seconds()*1000)
 }
 
-func count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}
+func count(n int, noun string) string { return english.Plural(n, noun, "") }

@@ -24,7 +24,7 @@ func (s *shell) again(ctx context.Context, _ string) error {
 }
 
 // layOut formats the last statement, and offers it at the prompt if there is one.
-func (s *shell) layOut(context.Context, string) error {
+func (s *shell) layOut(ctx context.Context, _ string) error {
 	if s.statement == "" {
 		return errNoStatement
 	}
@@ -36,7 +36,7 @@ func (s *shell) layOut(context.Context, string) error {
 		s.draft = strings.TrimSpace(text)
 		return nil
 	}
-	return s.page(s.formula(text) + "\n")
+	return s.page(ctx, s.formula(text)+"\n")
 }
 
 // edit opens a file or the last statement. What is saved is run if it is
@@ -101,12 +101,12 @@ func (s *shell) runFile(ctx context.Context, path string) error {
 	return s.runScript(ctx, file, path)
 }
 
-func (s *shell) listHistory(_ context.Context, text string) error {
+func (s *shell) listHistory(ctx context.Context, text string) error {
 	var out strings.Builder
 	for _, entry := range s.history.Find(text) {
 		if !strings.HasPrefix(entry, `\history`) {
 			out.WriteString(s.formula(entry) + "\n")
 		}
 	}
-	return s.page(out.String())
+	return s.page(ctx, out.String())
 }

@@ -76,10 +76,10 @@ func endpoint[Request, Reply any](serve func(context.Context, Request) (Reply, e
 
 // catalog is the database as the field list shows it.
 type catalog struct {
-	Database string             `json:"database"`
-	Notice   string             `json:"notice"`
-	Cubes    []string           `json:"cubes"`
-	Cube     *provider.CubeInfo `json:"cube"`
+	Database string         `json:"database"`
+	Notice   string         `json:"notice"`
+	Cubes    []string       `json:"cubes"`
+	Cube     *olap.CubeInfo `json:"cube"`
 }
 
 func (s *Server) catalog(ctx context.Context, v view) (*catalog, error) {
@@ -173,7 +173,7 @@ func (s *Server) query(ctx context.Context, v view) (*window, error) {
 	if err != nil {
 		return nil, err
 	}
-	w := newWindow(a.result, v.RowPage, v.ColumnPage, rowsPerPage)
+	w := newWindow(ctx, a.result, v.RowPage, v.ColumnPage, rowsPerPage)
 	w.MDX = a.mdx
 	return w, nil
 }
@@ -203,10 +203,10 @@ func (s *Server) facts(ctx context.Context, c cellOf) (*window, error) {
 	if err != nil {
 		return nil, err
 	}
-	return newWindow(result, 0, 0, factsShown), nil
+	return newWindow(ctx, result, 0, 0, factsShown), nil
 }
 
-// step is a [provider.Derivation] with its values as text.
+// step is a [olap.Derivation] with its values as text.
 type step struct {
 	Tuple   []string `json:"tuple"`
 	Value   string   `json:"value"`
@@ -217,7 +217,7 @@ type step struct {
 	Omitted int      `json:"omitted"`
 }
 
-func stepOf(d *provider.Derivation) step {
+func stepOf(d *olap.Derivation) step {
 	s := step{Tuple: d.Tuple, Value: d.Cell.Formatted(), Rule: d.Rule, Formula: d.Formula, Filters: d.Filters, Omitted: d.Omitted}
 	for i := range d.Inputs {
 		s.Inputs = append(s.Inputs, stepOf(&d.Inputs[i]))
@@ -260,6 +260,6 @@ func (s *Server) export(ctx context.Context, request struct {
 		return nil, err
 	}
 	var file bytes.Buffer
-	err = export.Write(&file, a.result, format, render.Options{Chart: render.ChartKind(request.View.Chart)})
+	err = export.Write(ctx, &file, a.result, format, render.Options{Chart: render.ChartKind(request.View.Chart)})
 	return file.Bytes(), err
 }

@@ -12,6 +12,7 @@ import (
 	"io/fs"
 	"net"
 	"net/http"
+	"net/url"
 	"strings"
 	"sync"
 	"time"
@@ -93,7 +94,7 @@ func (s *Server) guard(next http.Handler) http.Handler {
 		header.Set("X-Content-Type-Options", "nosniff")
 		header.Set("Cache-Control", "no-store")
 
-		host, _, _ := net.SplitHostPort(r.Host)
+		host := (&url.URL{Host: r.Host}).Hostname()
 		token, _, hasSlash := strings.Cut(strings.TrimPrefix(r.URL.Path, "/"), "/")
 		switch {
 		case host != "localhost" && !net.ParseIP(host).IsLoopback(), subtle.ConstantTimeCompare([]byte(token), []byte(s.token)) != 1:

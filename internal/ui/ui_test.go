@@ -148,6 +148,7 @@ func TestOnlyThePageGetsIn(t *testing.T) {
 		"as printed":   {func(*http.Request) {}, http.StatusOK},
 		"no token":     {func(r *http.Request) { r.URL.Path = "/api/catalog" }, http.StatusForbidden},
 		"wrong token":  {func(r *http.Request) { r.URL.Path = "/x" + r.URL.Path[1:] }, http.StatusForbidden},
+		"port 80":      {func(r *http.Request) { r.Host = "127.0.0.1" }, http.StatusOK},
 		"other host":   {func(r *http.Request) { r.Host = "other.example:80" }, http.StatusForbidden},
 		"other origin": {func(r *http.Request) { r.Header.Set("Origin", "https://other.example") }, http.StatusForbidden},
 	} {

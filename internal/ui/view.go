@@ -47,7 +47,7 @@ type filter struct {
 type writer struct {
 	*view
 	conn *provider.Conn
-	cube *provider.CubeInfo
+	cube *olap.CubeInfo
 }
 
 func (v *view) write(ctx context.Context, conn *provider.Conn) (string, error) {

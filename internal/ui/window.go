@@ -2,6 +2,7 @@ package ui
 
 import (
 	"cmp"
+	"context"
 	"math"
 	"slices"
 
@@ -61,7 +62,7 @@ func describeAll(members []*provider.Member) []member {
 	return described
 }
 
-func cellFrom(c provider.Cell) cell {
+func cellFrom(c olap.Cell) cell {
 	shown := cell{Text: c.Formatted()}
 	if f := c.Value.Float(); c.Err != nil {
 		shown.Error = c.Err.Message
@@ -71,16 +72,16 @@ func cellFrom(c provider.Cell) cell {
 	return shown
 }
 
-func newWindow(result *provider.Cellset, rowPage, columnPage, height int) *window {
+func newWindow(ctx context.Context, result *provider.Cellset, rowPage, columnPage, height int) *window {
 	w := &window{
 		Version: result.Version, Notice: render.FreshnessNote(result.Freshness), Warnings: result.Warnings,
 		ElapsedMs: result.Stats.Elapsed.Seconds() * 1000, Flat: result.Table != nil, Cells: [][]cell{},
 	}
-	at := func(row, column int) provider.Cell { return result.Cells[row*w.Columns.Count+column] }
+	at := func(row, column int) olap.Cell { return result.Cells[row*w.Columns.Count+column] }
 	if table := result.Table; table != nil {
-		styles := render.Styles(table)
-		at = func(row, column int) provider.Cell {
-			return provider.Cell{Value: table.Rows[row][column], Style: styles[column]}
+		styles := render.Styles(ctx, table)
+		at = func(row, column int) olap.Cell {
+			return olap.Cell{Value: table.Rows[row][column], Style: styles[column]}
 		}
 		w.Rows = cut(len(table.Rows), rowPage, height, func(int) []member { return []member{} })
 		w.Columns = cut(len(table.Columns), columnPage, max(len(table.Columns), 1), func(i int) []member {
@@ -101,13 +102,13 @@ func newWindow(result *provider.Cellset, rowPage, columnPage, height int) *windo
 }
 
 // cutAxes nests axes into one edge, the last outermost.
-func cutAxes(axes []provider.Axis, page, size int) edge {
+func cutAxes(axes []olap.Axis, page, size int) edge {
 	count, hierarchies := 1, []string{}
 	for _, axis := range axes {
 		count, hierarchies = count*len(axis.Tuples), slices.Concat(axis.Hierarchies, hierarchies)
 	}
 	e := cut(count, page, size, func(i int) []member {
-		var tuple provider.Tuple
+		var tuple olap.Tuple
 		for _, axis := range axes {
 			tuple, i = slices.Concat(axis.Tuples[i%len(axis.Tuples)], tuple), i/len(axis.Tuples)
 		}

@@ -1,21 +1,23 @@
 package valid
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
 
+	"github.com/pivotkit/pivotkit/internal/pace"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
 // Reply returns an error unless reply has the shape of an answer to a valid batch.
-func Reply(s *olap.Schema, b olap.Batch, reply olap.Reply) error {
+func Reply(ctx context.Context, s *olap.Schema, b olap.Batch, reply olap.Reply) error {
 	if len(reply.Slices) != len(b.Slices) || len(reply.Origins) != len(b.Slices) ||
 		len(reply.Pages) != len(b.Pages) || len(reply.Found) != len(b.Searches) {
 		return errors.New("the reply does not have an entry for each request")
 	}
 	for i, r := range b.Slices {
-		if err := slice(s, r, reply.Slices[i]); err != nil {
+		if err := slice(ctx, s, r, reply.Slices[i]); err != nil {
 			return fmt.Errorf("slice %d: %w", i, err)
 		}
 	}
@@ -45,20 +47,20 @@ func FactRows(s *olap.Schema, r olap.FactRequest, chunk *olap.Slice) error {
 	return nil
 }
 
-func slice(s *olap.Schema, r olap.Request, answer *olap.Slice) error {
+func slice(ctx context.Context, s *olap.Schema, r olap.Request, answer *olap.Slice) error {
 	if err := columns(s, r.Group, r.Grain, r.Measures, answer, false); err != nil {
 		return err
 	}
-	for row := 1; row < answer.Rows; row++ {
-		c := 0
-		for c < len(r.Grain) && answer.Members[c][row] == answer.Members[c][row-1] {
+	for before := range pace.Range(ctx, answer.Rows-1) {
+		row, c := before+1, 0
+		for c < len(r.Grain) && answer.Members[c][row] == answer.Members[c][before] {
 			c++
 		}
-		if c == len(r.Grain) || answer.Members[c][row] < answer.Members[c][row-1] {
+		if c == len(r.Grain) || answer.Members[c][row] < answer.Members[c][before] {
 			return fmt.Errorf("row %d is out of order", row)
 		}
 	}
-	return nil
+	return ctx.Err()
 }
 
 func columns(s *olap.Schema, g olap.GroupID, levels []olap.LevelID, measures []olap.MeasureID, answer *olap.Slice, facts bool) error {

@@ -146,3 +146,21 @@ func TestProcessingChangesTheCube(t *testing.T) {
 
 	gained("full", run(`<Batch ProcessAffectedObjects="true">`+processCommand("ProcessFull", "<DimensionID>Geo</DimensionID>", "")+"</Batch>"), 0)
 }
+
+func TestPushedRowsPastTheLimitsAreRefused(t *testing.T) {
+	url := serveShop(t, server.Options{Identify: asUser, MaxRequestBytes: 8000, Process: recording(new(recorded))})
+	chunk := pushedChunk(false, 1)
+	row := chunk[strings.Index(chunk, "<row>"):strings.Index(chunk, "</row>")] + "</row>"
+	for want, content := range map[string]string{
+		"limit of 2000 values":  strings.Replace(chunk, row, strings.Repeat(row, 15), 1),
+		"limit of 256000 bytes": strings.Replace(chunk, "Rice", strings.Repeat("x", 5000), 1),
+	} {
+		p := &peer{t: t, url: url, http: http.Header{"User": {"dba"}}}
+		p.beginSession()
+		reply := p.call("Execute", content)
+		for sent := 1; sent < 60 && faultOf(reply) == ""; sent++ {
+			reply = p.call("Execute", content)
+		}
+		p.wantFault(reply, want)
+	}
+}

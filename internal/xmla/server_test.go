@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/pivotkit/pivotkit/internal/remote"
 	"github.com/pivotkit/pivotkit/internal/xmla/rowset"
 	"github.com/pivotkit/pivotkit/internal/xmla/server"
 	"github.com/pivotkit/pivotkit/internal/xmla/soap"
@@ -125,15 +126,22 @@ func TestSessionsExpire(t *testing.T) {
 	p.wantFault(p.execute(""), "expired")
 }
 
+// shutGate has no worker, and tells of each request that waits for one.
+type shutGate struct {
+	remote.OpenGate
+	waiting chan struct{}
+}
+
+func (g shutGate) Admit(ctx context.Context, _ int, _ context.CancelCauseFunc) (func(), error) {
+	g.waiting <- struct{}{}
+	<-ctx.Done()
+	return nil, ctx.Err()
+}
+
 func TestCancelAndTimeout(t *testing.T) {
 	waiting := make(chan struct{}, 1)
-	admit := func(ctx context.Context) (func(), error) {
-		waiting <- struct{}{}
-		<-ctx.Done()
-		return nil, ctx.Err()
-	}
 	path := buildShop(t)
-	p := &peer{t: t, url: listen(t, handlerFor(t, path, server.Options{Admit: admit}))}
+	p := &peer{t: t, url: listen(t, handlerFor(t, path, server.Options{Gate: shutGate{waiting: waiting}}))}
 	id := p.beginSession()
 	done := make(chan struct{})
 	go func() {
@@ -145,7 +153,7 @@ func TestCancelAndTimeout(t *testing.T) {
 	p.wantFault(p.execute("SELECT FROM Sales"), "cancelled")
 	<-done
 
-	p = &peer{t: t, url: listen(t, handlerFor(t, path, server.Options{Admit: admit, Timeout: time.Millisecond}))}
+	p = &peer{t: t, url: listen(t, handlerFor(t, path, server.Options{Gate: shutGate{waiting: waiting}, Timeout: time.Millisecond}))}
 	p.wantFault(p.execute("SELECT FROM Sales"), "time limit of 1ms")
 }
 
@@ -204,4 +212,21 @@ func FuzzRequest(f *testing.F) {
 			t.Fatalf("%v: %s", err, faultOf(reply))
 		}
 	})
+}
+
+func TestDefinitionsPastTheLimitsAreRefused(t *testing.T) {
+	url := serveShop(t, server.Options{MaxRequestBytes: 4096, MaxDefinedBytes: 10_000})
+	define := func(p *peer) *soap.Element {
+		return p.execute("CREATE SET Sales.Mine AS {Product.Food}" + strings.Repeat(" ", 3000))
+	}
+	peers := make([]*peer, 4)
+	for i := range peers {
+		peers[i] = &peer{t: t, url: url}
+		peers[i].beginSession()
+	}
+	for _, p := range peers[:3] {
+		p.root(define(p))
+	}
+	peers[0].wantFault(define(peers[0]), "this session's definitions would pass the limit of 4096 bytes")
+	peers[3].wantFault(define(peers[3]), "all sessions would pass the server's limit of 10000 bytes")
 }

@@ -6,10 +6,7 @@
 // and columns are matched ignoring case.
 package definition
 
-import (
-	"strconv"
-	"time"
-)
+import "strconv"
 
 // Definition is the recipe for one cube file.
 type Definition struct {
@@ -31,8 +28,6 @@ type Definition struct {
 
 	// Dir is the folder that relative paths start from; "" is the current one.
 	Dir string `json:"dir,omitempty" yaml:"-"`
-	// Saved is set in the recipe of a file that was saved from another cube.
-	Saved *Saved `json:"saved,omitempty" yaml:"-"`
 	// Warnings names what a reader could not honour. A build reports them.
 	Warnings []string `json:"-"`
 	At       Place    `json:"-"`
@@ -46,15 +41,6 @@ const (
 	Microsoft Dialect = "microsoft"
 	Mondrian  Dialect = "mondrian"
 )
-
-// Saved says where a saved cube came from.
-type Saved struct {
-	Connection string    `json:"connection"` // without its password
-	Selection  string    `json:"selection"`  // what was asked for, in the saver's own notation
-	Covers     string    `json:"covers"`     // which part this is, for people; "" for all
-	Version    string    `json:"version"`    // the origin's version
-	Time       time.Time `json:"time"`       // when the origin was read
-}
 
 // Place is where in a file an object was defined. It is zero for one made in Go.
 type Place struct {

@@ -1,7 +1,5 @@
 package definition
 
-import "github.com/pivotkit/pivotkit/localcube/source"
-
 // Table gives a name to some rows, or says how to read those of that name.
 type Table struct {
 	Name string `json:"name,omitempty"`
@@ -48,10 +46,6 @@ const (
 	Boolean Type = "boolean"
 	Date    Type = "date"
 )
-
-// Read settles what a file leaves ambiguous. All that it omits is worked out
-// from the file.
-type Read = source.Options
 
 // BadRows says what becomes of rows that cannot be loaded as they are.
 type BadRows struct {

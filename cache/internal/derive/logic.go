@@ -8,6 +8,7 @@ package derive
 import (
 	"slices"
 
+	"github.com/pivotkit/pivotkit/internal/filters"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -81,23 +82,11 @@ func (f Facts) Disjoint(filter olap.Filter, bounds olap.Product) bool {
 		!slices.ContainsFunc(filter.Products(), func(p olap.Product) bool { return !f.exclusive(p, bounds) })
 }
 
+// exclusive reports whether no fact can be admitted by both products.
 func (f Facts) exclusive(p, q olap.Product) bool {
-	for _, t := range p {
-		for _, u := range q {
-			if !f.sameHierarchy(t.Level, u.Level) || f.manyToMany(t.Level) {
-				continue
-			}
-			upper, lower := t, u
-			if f.Schema.Depth(t.Level) > f.Schema.Depth(u.Level) {
-				upper, lower = u, t
-			}
-			below := f.Schema.Descendants(upper.Level, upper.Members, lower.Level)
-			if !slices.ContainsFunc(lower.Members, below.Overlaps) {
-				return true
-			}
-		}
-	}
-	return false
+	return slices.ContainsFunc(p, func(t olap.Term) bool {
+		return !f.manyToMany(t.Level) && slices.ContainsFunc(q, func(u olap.Term) bool { return filters.Apart(f.Schema, t, u) })
+	})
 }
 
 // pins reports whether the filter admits facts under one member of l alone.

@@ -118,7 +118,7 @@ func (f Facts) testable(grain []olap.LevelID, p olap.Product) (tests []rowTest, 
 
 // Split divides want along a level of its grain, into the part that have gives
 // with every measure and the rest. No row belongs to both, so their answers
-// can be put together with [Interleave] whatever the measures are.
+// can be put together with rollup.Merge whatever the measures are.
 func (f Facts) Split(have, want olap.Request) (known *Recipe, rest olap.Request, ok bool) {
 	held, wanted := have.Filter.Products(), want.Filter.Products()
 	if len(held) != 1 || len(wanted) != 1 {

@@ -22,8 +22,8 @@ type assignment struct {
 }
 
 // collect declares what some statements define, and lists their assignments.
-// Each statement goes through guard.
-func (b *Binder) collect(statements []mdxparse.Statement, region []mdxparse.Expr, guard func(name string, f func())) []assignment {
+// What may fail goes through guard, with its definition or nil.
+func (b *Binder) collect(statements []mdxparse.Statement, region []mdxparse.Expr, guard func(mdxparse.Definition, func())) []assignment {
 	var found []assignment
 	add := func(a assignment) {
 		b.passes++
@@ -35,7 +35,7 @@ func (b *Binder) collect(statements []mdxparse.Statement, region []mdxparse.Expr
 		case *mdxparse.Calculate:
 		case *mdxparse.Create:
 			for _, def := range s.Definitions {
-				guard(DefinitionName(def), func() { found = append(found, b.declare(def, eval.CubeScope)...) })
+				guard(def, func() { found = append(found, b.declare(def, eval.CubeScope)...) })
 			}
 		case *mdxparse.Scope:
 			found = append(found, b.collect(s.Body, slices.Concat(region, s.Subcube), guard)...)
@@ -46,7 +46,7 @@ func (b *Binder) collect(statements []mdxparse.Statement, region []mdxparse.Expr
 		case *mdxparse.Freeze:
 			add(assignment{region: s.Subcube, source: s})
 		default:
-			guard("", func() {
+			guard(nil, func() {
 				fault.At(s.Pos(), olap.ErrUnsupported, "a cube's script may hold only CALCULATE, CREATE, SCOPE, FREEZE, IF and assignments")
 			})
 		}
@@ -54,8 +54,8 @@ func (b *Binder) collect(statements []mdxparse.Statement, region []mdxparse.Expr
 	return found
 }
 
-// DefinitionName returns the last segment of the name that a definition gives, or "".
-func DefinitionName(def mdxparse.Definition) string {
+// definitionName returns the last segment of the name that a definition gives, or "".
+func definitionName(def mdxparse.Definition) string {
 	switch def := def.(type) {
 	case *mdxparse.MemberDef:
 		return def.Name.Last().Text
@@ -68,6 +68,7 @@ func DefinitionName(def mdxparse.Definition) string {
 }
 
 func (b *Binder) declare(def mdxparse.Definition, scope eval.Scope) []assignment {
+	b.e.Check()
 	switch def := def.(type) {
 	case *mdxparse.MemberDef:
 		b.declareMember(def, scope)

@@ -5,6 +5,7 @@ package bind
 import (
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 
 	"github.com/pivotkit/pivotkit/internal/engine/eval"
@@ -29,6 +30,7 @@ type Binder struct {
 	e       *eval.Eval
 	options Options
 	library *funcs.Library
+	whole   *Binder // of the cube that this one was cut from, or nil; see [Binder.CutFrom]
 	place
 
 	members  []*member
@@ -38,7 +40,9 @@ type Binder struct {
 	kpis     map[[2]string]model.Member // by lower-case name, and part
 	named    []model.Member             // the stored measures named so far
 	passes   int                        // the assignments so far
-	compiled map[compiledText]*eval.Node
+
+	compiled      map[compiledText]*eval.Node
+	compiledBytes int
 }
 
 // place is where the expression being bound stands.
@@ -80,9 +84,13 @@ func call(span olap.Span, name string, args ...mdxparse.Expr) *mdxparse.Call {
 	return &mdxparse.Call{Place: mdxparse.Place{Span: span}, Name: mdxparse.Segment{Span: span, Text: name}, Args: args}
 }
 
+// termStack is the bytes of stack that each level of an expression takes to bind.
+const termStack = 2304
+
 // term resolves an expression's names, and finds the forms that its calls may take.
 func (b *Binder) term(x mdxparse.Expr) *term {
 	b.e.Step(1)
+	defer b.e.Unwind(b.e.Deepen(termStack))
 	span := x.Pos()
 	switch x := x.(type) {
 	case *mdxparse.Name:
@@ -104,7 +112,7 @@ func (b *Binder) term(x mdxparse.Expr) *term {
 		}
 		return b.operator(span, eval.Prefix, string(x.Op), x.X)
 	case *mdxparse.Binary:
-		return b.operator(span, eval.Infix, string(x.Op), x.Left, x.Right)
+		return b.chain(x)
 	case *mdxparse.Case:
 		return b.term(nestedIIf(x))
 	case *mdxparse.Alias:
@@ -128,6 +136,21 @@ func (b *Binder) term(x mdxparse.Expr) *term {
 	default:
 		return leaf(span, &eval.Node{Type: eval.Null, Constant: true, Text: "NULL"})
 	}
+}
+
+// chain is term for an operator. It goes along a + b + c in a loop, as growing a
+// stack for thousands of terms takes long, and cannot be cancelled.
+func (b *Binder) chain(last *mdxparse.Binary) *term {
+	links := make([]*mdxparse.Binary, 0, 8)
+	for x, ok := last, true; ok; x, ok = x.Left.(*mdxparse.Binary) {
+		links = append(links, x)
+	}
+	t := b.term(links[len(links)-1].Left)
+	for _, x := range slices.Backward(links) {
+		b.e.Step(1)
+		t = b.overload(x.Span, b.library.Forms(string(x.Op), eval.Infix), []*term{t, b.term(x.Right)})
+	}
+	return t
 }
 
 // nestedIIf rewrites CASE.

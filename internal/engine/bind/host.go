@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"github.com/pivotkit/pivotkit/internal/engine/eval"
+	"github.com/pivotkit/pivotkit/internal/engine/fault"
+	"github.com/pivotkit/pivotkit/internal/engine/halt"
 	"github.com/pivotkit/pivotkit/internal/engine/model"
 	"github.com/pivotkit/pivotkit/internal/engine/scalar"
 	"github.com/pivotkit/pivotkit/mdxparse"
@@ -18,7 +20,11 @@ type compiledText struct {
 
 // Compile binds an expression that a formula has built as text.
 func (b *Binder) Compile(text string, want eval.Type) *eval.Node {
-	const kept, quoted = 1 << 16, 80
+	const (
+		kept   = 4 << 20 // bytes of text, whose trees take some tens of times as much
+		entry  = 64
+		quoted = 80
+	)
 	key := compiledText{text, want}
 	n := b.compiled[key]
 	if n != nil {
@@ -30,12 +36,24 @@ func (b *Binder) Compile(text string, want eval.Type) *eval.Node {
 		}
 		return "the text " + mdxparse.QuoteString(text)
 	}
-	elsewhere(what, func() { n = b.at(b.placeIn(eval.QueryScope, eval.InFormula), parseExpr(text), want) })
-	if b.compiled == nil || len(b.compiled) == kept {
-		b.compiled = map[compiledText]*eval.Node{}
+	elsewhere(what, func() { n = b.at(b.placeIn(eval.QueryScope, eval.InFormula), b.parse(text), want) })
+	if b.compiledBytes += entry + len(text); b.compiled == nil || b.compiledBytes > kept {
+		b.compiled, b.compiledBytes = map[compiledText]*eval.Node{}, entry+len(text)
 	}
 	b.compiled[key] = n
 	return n
+}
+
+func (b *Binder) parse(text string) mdxparse.Expr {
+	var err error
+	x := halt.Aside(b.e, len(text), func() (x mdxparse.Expr) {
+		x, err = mdxparse.ParseExpr(text)
+		return x
+	})
+	if err != nil {
+		fault.Throw(asError(err))
+	}
+	return x
 }
 
 // KPI returns the member that computes a part of a KPI, or null if it has no such part.

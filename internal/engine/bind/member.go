@@ -123,6 +123,7 @@ func (b *Binder) constant(x mdxparse.Expr) (v scalar.Value) {
 }
 
 func (b *Binder) bindMember(m *member) {
+	defer b.e.Unwind(b.e.Deepen(termStack))
 	at := b.placeIn(m.Scope, eval.InFormula)
 	body := b.at(at, m.def.Formula, eval.Scalar)
 	m.Properties = map[string]*eval.Node{}
@@ -185,7 +186,7 @@ func (b *Binder) Calculated(h *model.Hierarchy) []model.Member {
 func (b *Binder) AllCalculated(h *model.Hierarchy) []model.Member {
 	var members []model.Member
 	for _, m := range b.members {
-		if m.Member.Hierarchy != h {
+		if b.e.Check(); m.Member.Hierarchy != h {
 			continue
 		}
 		replaced := slices.ContainsFunc(b.byName[strings.ToLower(m.Member.Calculated.Name)], func(other *member) bool {

@@ -23,6 +23,7 @@ func (b *Binder) name(x *mdxparse.Name) *term {
 		t = leaf(olap.Span{Start: x.Span.Start, End: segments[used-1].Span.End}, b.objectNode(o))
 	}
 	for _, s := range segments[used:] {
+		b.e.Check()
 		t = b.access(t, s, olap.Span{Start: x.Span.Start, End: s.Span.End})
 	}
 	return t
@@ -109,7 +110,7 @@ func (b *Binder) isProperty(shape []*model.Hierarchy, s mdxparse.Segment) bool {
 // path follows segments through the cube for as long as they name objects.
 func (b *Binder) path(segments []mdxparse.Segment) (o Object, used int) {
 	o, ok := b.first(segments[0])
-	if !ok {
+	if !ok || b.whole != nil && b.standing(segments) < b.whole.standing(segments) {
 		b.missing(Object{}, segments, 0)
 	}
 	for used = 1; used < len(segments); used++ {

@@ -237,6 +237,7 @@ func (b *Binder) child(parent model.Member, s mdxparse.Segment) model.Member {
 // Foresee notes the pages that the names in a tree will need, so that one read fetches them.
 func (b *Binder) Foresee(tree mdxparse.Node) {
 	mdxparse.Walk(tree, func(n mdxparse.Node) bool {
+		b.e.Check()
 		switch n := n.(type) {
 		case *mdxparse.Name:
 			b.foresee(n.Segments)

@@ -67,6 +67,8 @@ func (t *term) natural() eval.Type {
 
 // build compiles a term as a type.
 func (b *Binder) build(t *term, want eval.Type) *eval.Node {
+	b.e.Check()
+	defer b.e.Unwind(b.e.Deepen(termStack))
 	form, cost := b.choose(t, want)
 	if cost < 0 {
 		fault.At(t.span, olap.ErrType, "a %s is needed here, and this is a %s%s", want, t.natural(), advice(t.natural(), want))
@@ -224,7 +226,7 @@ func align(f *eval.Func, args []*term) ([]*term, bool) {
 // weigh returns the cost of converting some aligned arguments, and the first that cannot be, or -1.
 func (b *Binder) weigh(f *eval.Func, args []*term) (cost, misfit int) {
 	for i, arg := range args {
-		if arg == nil {
+		if b.e.Check(); arg == nil {
 			continue
 		}
 		_, c := b.choose(arg, f.Param(i).Type)

@@ -51,6 +51,7 @@ func (b *Binder) findSet(name string) *namedSet {
 
 func (b *Binder) bindSet(s *namedSet) {
 	s.once(s.scope, func() string { return "the set " + s.set.Name }, func() {
+		defer b.e.Unwind(b.e.Deepen(termStack))
 		at := b.placeIn(s.scope, eval.OnAxis)
 		at.ignoreMissing = at.ignoreMissing || s.scope == eval.SessionScope && s.set.Static // its members may have gone since
 		s.set.Node = b.at(at, s.def.Formula, eval.Set)

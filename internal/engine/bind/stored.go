@@ -16,42 +16,81 @@ import (
 // Stored is the calculations of a cube, parsed. Statements share it.
 type Stored struct {
 	statements []mdxparse.Statement
+	entries    map[mdxparse.Definition]Entry
 	defaults   map[*model.Hierarchy]mdxparse.Expr
 	problems   []Problem
 }
 
+// List is one of the lists in which a cube has its calculations.
+type List string
+
+// The lists, by what each holds. Scripted is the definitions of a script's
+// CREATE statements, outside any SCOPE.
+const (
+	Calculated List = "calculated member"
+	Sets       List = "set"
+	KPIs       List = "KPI"
+	Scripted   List = "definition"
+)
+
+// Entry is a place in a list. A name would not do: members of two hierarchies,
+// a set and a KPI may all have the same.
+type Entry struct {
+	List  List
+	Index int
+}
+
 // Problem is a stored calculation that does not bind.
 type Problem struct {
-	Name string // of a member, a set or a KPI; "" for the script
-	Err  *olap.Error
+	culprit
+	Err *olap.Error
+}
+
+type culprit struct {
+	Name  string // of a member, a set or a KPI; "" for the script
+	Entry Entry
+}
+
+func (s *Stored) culprit(def mdxparse.Definition) culprit {
+	return culprit{definitionName(def), s.entries[def]}
 }
 
 // Parse reads the calculations of a cube.
 func Parse(cube *model.Cube) *Stored {
-	s := &Stored{defaults: map[*model.Hierarchy]mdxparse.Expr{}}
-	define := func(name string, parse func() mdxparse.Definition) {
+	s := &Stored{entries: map[mdxparse.Definition]Entry{}, defaults: map[*model.Hierarchy]mdxparse.Expr{}}
+	define := func(name string, entry Entry, parse func() mdxparse.Definition) {
 		if err := fault.Try(func() {
-			s.statements = append(s.statements, &mdxparse.Create{Definitions: []mdxparse.Definition{parse()}})
+			def := parse()
+			s.statements, s.entries[def] = append(s.statements, &mdxparse.Create{Definitions: []mdxparse.Definition{def}}), entry
 		}); err != nil {
-			s.problems = append(s.problems, Problem{name, err})
+			s.problems = append(s.problems, Problem{culprit{name, entry}, err})
 		}
 	}
-	for _, c := range cube.Calculated {
-		define(c.Name, func() mdxparse.Definition { return memberDef(c) })
+	for i, c := range cube.Calculated {
+		define(c.Name, Entry{Calculated, i}, func() mdxparse.Definition { return memberDef(c) })
 	}
-	for _, set := range cube.Sets {
-		define(set.Name, func() mdxparse.Definition {
+	for i, set := range cube.Sets {
+		define(set.Name, Entry{Sets, i}, func() mdxparse.Definition {
 			return &mdxparse.SetDef{Name: named(set.Name), Hidden: set.Hidden, Formula: parseExpr(set.Formula), Properties: labelProperties(set.Label)}
 		})
 	}
 	script, err := mdxparse.ParseScript(cube.Script)
 	if s.statements = append(s.statements, script...); err != nil {
-		s.problems = append(s.problems, Problem{"", asError(err)})
+		s.problems = append(s.problems, Problem{Err: asError(err)})
+	}
+	next := Entry{List: Scripted}
+	for _, statement := range script {
+		if create, ok := statement.(*mdxparse.Create); ok {
+			for _, def := range create.Definitions {
+				s.entries[def] = next
+				next.Index++
+			}
+		}
 	}
 	for _, h := range cube.Hierarchies[1:] {
 		if text := h.Stored.DefaultMember; text != "" {
 			if err := fault.Try(func() { s.defaults[h] = parseExpr(text) }); err != nil {
-				s.problems = append(s.problems, Problem{"", err})
+				s.problems = append(s.problems, Problem{Err: err})
 			}
 		}
 	}
@@ -117,22 +156,22 @@ func (b *Binder) Load(s *Stored) {
 // Check is Load that binds everything, and lists what fails.
 func (b *Binder) Check(s *Stored) (problems []Problem) {
 	report := func(p Problem) { problems = append(problems, p) }
-	try := func(name string, f func()) {
+	try := func(c culprit, f func()) {
 		if err := fault.Try(f); err != nil {
-			report(Problem{name, err})
+			report(Problem{c, err})
 		}
 	}
 	b.load(s, true, report)
 	for _, m := range b.members {
 		if !m.ofKPI {
-			try(m.Member.Calculated.Name, m.Bind)
+			try(s.culprit(m.def), m.Bind)
 		}
 	}
 	for _, set := range b.setOrder {
-		try(set.Name, func() { b.bindSet(set) })
+		try(s.culprit(set.def), func() { b.bindSet(set) })
 	}
-	for _, kpi := range b.e.Cube.KPIs {
-		try(kpi.Name, func() {
+	for i, kpi := range b.e.Cube.KPIs {
+		try(culprit{kpi.Name, Entry{KPIs, i}}, func() {
 			for part, formula := range kpiParts(&kpi) {
 				if *formula != "" {
 					b.KPI(kpi.Name, part)
@@ -144,9 +183,9 @@ func (b *Binder) Check(s *Stored) (problems []Problem) {
 }
 
 func (b *Binder) load(s *Stored, strict bool, report func(Problem)) {
-	guard := func(name string, f func()) {
+	guard := func(c culprit, f func()) {
 		if err := fault.Try(f); err != nil {
-			report(Problem{name, err})
+			report(Problem{c, err})
 		}
 	}
 	for _, p := range s.problems {
@@ -155,9 +194,9 @@ func (b *Binder) load(s *Stored, strict bool, report func(Problem)) {
 	for _, x := range s.defaults {
 		b.Foresee(x)
 	}
-	assignments := b.collect(s.statements, nil, guard)
-	for _, kpi := range b.e.Cube.KPIs {
-		guard(kpi.Name, func() { b.declareKPI(&kpi) })
+	assignments := b.collect(s.statements, nil, func(def mdxparse.Definition, f func()) { guard(s.culprit(def), f) })
+	for i, kpi := range b.e.Cube.KPIs {
+		guard(culprit{kpi.Name, Entry{KPIs, i}}, func() { b.declareKPI(&kpi) })
 	}
 	if m := b.measure(mdxparse.Segment{Text: b.e.Cube.DefaultMeasure}); !m.IsNull() {
 		b.e.SetDefault(m)
@@ -169,13 +208,13 @@ func (b *Binder) load(s *Stored, strict bool, report func(Problem)) {
 	}
 	for _, h := range b.e.Cube.Hierarchies {
 		if x := s.defaults[h]; x != nil {
-			guard("", func() {
+			guard(culprit{}, func() {
 				elsewhere(func() string { return "the default member of " + h.UniqueName }, func() { b.setDefault(h, x, strict) })
 			})
 		}
 	}
 	for _, a := range assignments {
-		guard("", func() { b.assign(a, strict) })
+		guard(culprit{}, func() { b.assign(a, strict) })
 	}
 }
 
@@ -184,7 +223,7 @@ func (b *Binder) setDefault(h *model.Hierarchy, x mdxparse.Expr, strict bool) {
 	member := b.at(place{ignoreMissing: !strict, reach: eval.InFormula}, x, eval.Member).Expr.(eval.MemberExpr)
 	switch b.e.Settle(func() { m = member(b.e) }); {
 	case m.IsNull():
-		b.e.Warn("the default member of %s is not there, so %s stands in for it", h.UniqueName, b.e.Reader.UniqueName(b.e.Context()[h.Index]))
+		b.e.Warn("the default member of %s is not there, so %s stands in for it", h.UniqueName, b.e.Reader.UniqueName(b.e.CurrentTuple()[h.Index]))
 	case m.Hierarchy != h:
 		fault.At(olap.Span{}, olap.ErrType, "%s is a member of another hierarchy", b.e.Reader.UniqueName(m))
 	default:

@@ -60,7 +60,7 @@ func (b *Binder) missing(o Object, segments []mdxparse.Segment, i int) {
 		b.addMembers(c, o.Member.Children())
 		b.addHierarchies(c, o.Hierarchy.Shape(), true)
 	case o.Type == eval.Level:
-		b.addMembers(c, o.Level.Members())
+		b.addMembers(c, o.Level.Members(b.e))
 		b.addHierarchies(c, o.Hierarchy.Shape(), true)
 	default:
 		message = path.String() + " has no level or member " + s.String()
@@ -88,7 +88,7 @@ func (b *Binder) addHierarchies(c *candidates, hierarchies []*model.Hierarchy, m
 	for _, h := range hierarchies {
 		for _, l := range h.Levels {
 			if members && l.Tiers[0].Count <= small {
-				b.addMembers(c, l.Members())
+				b.addMembers(c, l.Members(b.e))
 			}
 		}
 		for _, m := range b.members {
@@ -101,7 +101,7 @@ func (b *Binder) addHierarchies(c *candidates, hierarchies []*model.Hierarchy, m
 
 func (b *Binder) addMembers(c *candidates, s model.Set) {
 	const most = 20_000
-	for m := range s.Slice(0, most).Members() {
+	for m := range s.Slice(b.e, 0, most).Members() {
 		c.add(b.e.Reader.Name(m), func() string { return b.e.Reader.UniqueName(m) })
 	}
 }

@@ -45,6 +45,7 @@ func (f *Func) Apply(a *Args, reach Reach) *Node {
 	if (takesSet || f.Returns == Set) && !f.Light && (!f.Gathers || len(a.Nodes) > 8) {
 		n.Expr = Remembered(n.Expr)
 	}
+	n.countStack(takesSet)
 	return n
 }
 

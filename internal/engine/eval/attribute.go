@@ -207,11 +207,12 @@ func (e *Eval) coarseTerms(group olap.GroupID, term olap.Term) (terms []olap.Ter
 		}
 		var ordinals []uint32
 		for ordinal := range term.Members.All() {
+			e.Check()
 			if m := e.Related(model.Member{Tier: from, Ordinal: ordinal}, t); !m.IsNull() {
 				ordinals = append(ordinals, m.Ordinal)
 			}
 		}
-		terms = append(terms, olap.Term{Level: t.StoredID, Members: olap.SetOf(ordinals...)})
+		terms = append(terms, olap.Term{Level: t.StoredID, Members: model.Ordinals(e, ordinals)})
 	}
 	return terms
 }

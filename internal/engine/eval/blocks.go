@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"slices"
 
+	"github.com/pivotkit/pivotkit/internal/engine/halt"
 	"github.com/pivotkit/pivotkit/internal/engine/model"
 	"github.com/pivotkit/pivotkit/internal/engine/slicing"
 	"github.com/pivotkit/pivotkit/olap"
@@ -22,7 +23,7 @@ type strand struct {
 	finders   map[string]map[string][]int
 }
 
-func strandsOf(s model.Set, stride int) []*strand {
+func (e *Eval) strandsOf(s model.Set, stride int) []*strand {
 	if t, _, ok := s.AsRun(); ok && t.Kind != model.MeasureTier {
 		return []*strand{{set: s, first: s.Tuple(0), stride: stride}}
 	}
@@ -30,6 +31,7 @@ func strandsOf(s model.Set, stride int) []*strand {
 	var key []byte
 	byKey := map[string]*strand{}
 	for i, tuple := range s.Tuples() {
+		e.Check()
 		key = key[:0]
 		for _, m := range tuple {
 			if m.Kind == model.StoredTier {
@@ -42,42 +44,43 @@ func strandsOf(s model.Set, stride int) []*strand {
 			found = &strand{set: s, first: slices.Clone(tuple), stride: stride}
 			byKey[string(key)], strands = found, append(strands, found)
 		}
-		found.positions = append(found.positions, i)
+		found.positions = halt.Append(e, found.positions, i)
 	}
 	return strands
 }
 
-func (s *strand) all() []int {
+func (s *strand) all(e *Eval) []int {
 	if s.positions == nil {
-		return model.Positions(s.set.Len())
+		return model.Positions(e, s.set.Len())
 	}
 	return s.positions
 }
 
 // members returns the members of t at or above the strand's k-th ones.
-func (s *strand) members(k int, t *model.Tier) olap.Set {
+func (s *strand) members(e *Eval, k int, t *model.Tier) olap.Set {
 	var members olap.Set
 	if _, r, ok := s.set.AsRun(); ok {
 		members = olap.Set{r}
 	} else {
-		ordinals := make([]uint32, len(s.positions))
+		ordinals := halt.Make[uint32](e, len(s.positions))
 		for i, position := range s.positions {
+			e.Check()
 			ordinals[i] = s.set.Member(position, k).Ordinal
 		}
-		members = olap.SetOf(ordinals...)
+		members = model.Ordinals(e, ordinals)
 	}
 	return t.Hierarchy.Cube.Schema.Ancestors(s.first[k].StoredID, members, t.StoredID)
 }
 
 // strandsOfFactors splits each factor of some sets, or returns nil if that makes too many blocks.
-func strandsOfFactors(sets ...model.Set) (strands [][]*strand, blocks int) {
+func (e *Eval) strandsOfFactors(sets ...model.Set) (strands [][]*strand, blocks int) {
 	const most = 1 << 14
 	blocks = 1
 	for _, s := range sets {
 		stride := s.Len()
 		for _, factor := range s.Factors() {
 			stride /= factor.Len()
-			strands = append(strands, strandsOf(factor, stride))
+			strands = append(strands, e.strandsOf(factor, stride))
 			blocks = min(blocks*len(strands[len(strands)-1]), most+1)
 		}
 	}
@@ -119,11 +122,11 @@ func (p *probe) source(block []*strand, i int) (strand, place int) {
 }
 
 // box returns the members that a block spans at each of the probe's tiers.
-func (p *probe) box(block []*strand) []olap.Set {
+func (p *probe) box(e *Eval, block []*strand) []olap.Set {
 	box := make([]olap.Set, len(p.tiers))
 	for i, t := range p.tiers {
 		if j, k := p.source(block, i); j >= 0 {
-			box[i] = block[j].members(k, t)
+			box[i] = block[j].members(e, k, t)
 		} else {
 			box[i] = olap.SetOf(p.pinned[i].Ordinal)
 		}
@@ -134,7 +137,7 @@ func (p *probe) box(block []*strand) []olap.Set {
 // finder returns, for a row of a slice, the positions of a strand's tuples that lie there.
 type finder func(row int) []int
 
-func (p *probe) finder(block []*strand, j int, part *slicing.Part) finder {
+func (p *probe) finder(e *Eval, block []*strand, j int, part *slicing.Part) finder {
 	s := block[j]
 	var columns, places []int
 	for i := range p.tiers {
@@ -143,7 +146,7 @@ func (p *probe) finder(block []*strand, j int, part *slicing.Part) finder {
 		}
 	}
 	if len(columns) == 0 {
-		all := s.all()
+		all := s.all(e)
 		return func(int) []int { return all }
 	}
 	if t, r, ok := s.set.AsRun(); ok && t == p.tiers[columns[0]] {
@@ -165,12 +168,13 @@ func (p *probe) finder(block []*strand, j int, part *slicing.Part) finder {
 			s.finders = map[string]map[string][]int{}
 		}
 		s.finders[string(key)] = index
-		for _, position := range s.all() {
+		for _, position := range s.all(e) {
+			e.Check()
 			key = key[:0]
 			for c, i := range columns {
 				key = binary.LittleEndian.AppendUint32(key, s.set.Member(position, places[c]).AncestorAt(p.tiers[i]).Ordinal)
 			}
-			index[string(key)] = append(index[string(key)], position)
+			index[string(key)] = halt.Append(e, index[string(key)], position)
 		}
 	}
 	return func(row int) []int {
@@ -193,7 +197,7 @@ type hits struct {
 func (h *hits) addProduct(block []*strand, choices [][]int, base int) {
 	if len(block) == 0 {
 		h.e.Step(1)
-		if h.positions = append(h.positions, base); len(h.positions) > h.tidy+h.e.MaxTuples/2 {
+		if h.positions = halt.Append(h.e, h.positions, base); len(h.positions) > h.tidy+h.e.MaxTuples/2 {
 			h.compact()
 		}
 		return
@@ -206,7 +210,7 @@ func (h *hits) addProduct(block []*strand, choices [][]int, base int) {
 func (h *hits) addBlock(block []*strand) {
 	choices, size := make([][]int, len(block)), 1
 	for j, s := range block {
-		choices[j] = s.all()
+		choices[j] = s.all(h.e)
 		size *= len(choices[j])
 	}
 	h.e.AdmitSize(size, len(block))
@@ -217,7 +221,7 @@ func (h *hits) addBlock(block []*strand) {
 func (h *hits) addRows(block []*strand, p *probe, box []olap.Set, part *slicing.Part) {
 	finders, choices := make([]finder, len(block)), make([][]int, len(block))
 	for j := range block {
-		finders[j] = p.finder(block, j, part)
+		finders[j] = p.finder(h.e, block, j, part)
 	}
 	var checked []int
 	for i := range p.tiers {
@@ -228,6 +232,7 @@ func (h *hits) addRows(block []*strand, p *probe, box []olap.Set, part *slicing.
 	h.e.Step(part.Rows)
 rows:
 	for row := range part.Rows {
+		h.e.Check()
 		for _, i := range checked {
 			if !box[i].Has(part.Members[i][row]) {
 				continue rows
@@ -243,8 +248,10 @@ rows:
 }
 
 func (h *hits) compact() {
-	slices.Sort(h.positions)
-	h.positions = slices.Compact(h.positions)
+	h.positions = halt.Aside(h.e, len(h.positions), func() []int {
+		slices.Sort(h.positions)
+		return slices.Compact(h.positions)
+	})
 	h.tidy = len(h.positions)
 	h.e.AdmitSize(h.tidy, 1)
 }

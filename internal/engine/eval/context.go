@@ -146,8 +146,8 @@ func (e *Eval) partlySelected(m model.Member) bool {
 	return false
 }
 
-// Context returns the current members, one for each hierarchy, as they are.
-func (e *Eval) Context() model.Tuple {
+// CurrentTuple returns the current members, one for each hierarchy, as they are.
+func (e *Eval) CurrentTuple() model.Tuple {
 	e.reads |= readsContext &^ e.own
 	return slices.Clone(e.cur)
 }

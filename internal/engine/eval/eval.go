@@ -1,7 +1,6 @@
 package eval
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"maps"
@@ -11,6 +10,7 @@ import (
 	"time"
 
 	"github.com/pivotkit/pivotkit/internal/engine/fault"
+	"github.com/pivotkit/pivotkit/internal/engine/halt"
 	"github.com/pivotkit/pivotkit/internal/engine/model"
 	"github.com/pivotkit/pivotkit/internal/engine/scalar"
 	"github.com/pivotkit/pivotkit/internal/engine/slicing"
@@ -22,7 +22,7 @@ type Settings struct {
 	User, CustomData string
 	Language         int
 	Params           map[string]olap.Value
-	Now              time.Time // what the clock functions return
+	Now              time.Time // what the clock functions return: the wall's time, as if it were UTC
 
 	MaxTuples, MaxRecursion int
 	MaxMemory               int64
@@ -48,6 +48,7 @@ type Host interface {
 // Eval is the state of one statement's evaluation. It is not safe for concurrent use.
 type Eval struct {
 	Settings
+	*halt.Signal
 	Cube     *model.Cube
 	Reader   *model.Reader
 	Store    *slicing.Store
@@ -57,7 +58,6 @@ type Eval struct {
 	Warnings []string
 	Declared map[string]*Node // what Parameter has declared, by lower-case name
 
-	ctx context.Context
 	frame
 	cur   []model.Member // by hierarchy
 	trail []model.Member // the members that moves have replaced
@@ -66,7 +66,6 @@ type Eval struct {
 	misses int // cells found pending so far
 	round  int
 	work   int // cells and tuples visited so far
-	nextAt int // the work at which to look for cancellation
 
 	made       []*Formula // by tier ID, counted from the cube's last; nil for a stand-in
 	selections map[string]*model.Selection
@@ -92,6 +91,7 @@ type frame struct {
 	space      *Space
 	inFormula  bool
 	depth      int // formulas inside one another
+	stack      int // bytes, by estimate
 	pass       int // the last calculation pass that is in force
 	activation int // numbers the innermost assignment being computed
 	landmark   *landmark
@@ -100,11 +100,11 @@ type frame struct {
 const lastPass = math.MaxInt
 
 // New starts an evaluation at the top of every hierarchy, and the first measure.
-func New(ctx context.Context, snap olap.Snapshot, cube *model.Cube, settings Settings) *Eval {
+func New(signal *halt.Signal, snap olap.Snapshot, cube *model.Cube, settings Settings) *Eval {
 	e := &Eval{
-		Settings: settings, Cube: cube, ctx: ctx, plain: true, Declared: map[string]*Node{},
-		Reader:   model.NewReader(ctx, snap),
-		Store:    slicing.NewStore(cube.Schema),
+		Settings: settings, Cube: cube, Signal: signal, plain: true, Declared: map[string]*Node{},
+		Reader:   model.NewReader(signal, snap),
+		Store:    slicing.NewStore(signal, cube.Schema),
 		Comparer: scalar.Comparer{EmptyIsZero: cube.Rules.EmptyIsZero, IgnoreCase: cube.Rules.IgnoreCase},
 		cur:      make([]model.Member, len(cube.Hierarchies)),
 		trail:    make([]model.Member, 0, 32),
@@ -135,9 +135,6 @@ func firstStored(h *model.Hierarchy) model.Member {
 	return h.Top()
 }
 
-// maxRounds bounds the fetches of a formula that finds its cells one by one.
-const maxRounds = 10_000
-
 // Settle runs f until it misses no cell, fetching after each round what it missed.
 func (e *Eval) Settle(f func()) {
 	before := e.misses
@@ -150,8 +147,8 @@ func (e *Eval) Settle(f func()) {
 			e.misses = before
 			return
 		}
-		if rounds == maxRounds {
-			fault.Limit("the statement needs more than %d rounds of fetching; simplify its recursive formulas", maxRounds)
+		if rounds == e.MaxRecursion {
+			fault.Limit("the statement needs more than %d rounds of fetching; simplify its recursive formulas, or raise Max Recursion", rounds)
 		}
 		e.Store.Fetch(func(requests []olap.Request) olap.Reply {
 			return e.Reader.Read(e.Cube, olap.Batch{Slices: requests})
@@ -165,11 +162,15 @@ func (e *Eval) Settle(f func()) {
 // and is dropped: see [Eval.Misses].
 func (e *Eval) Try(f func()) *olap.Error {
 	frame, mark, reads, misses, active := e.frame, e.Mark(), e.reads, e.misses, len(e.script.active)
+	volatile := e.volatile
 	err := fault.Try(f)
 	if err == nil {
 		return nil
 	}
-	e.frame, e.reads = frame, reads|readsContext|readsEpoch|readsVolatile
+	// The failure has cut short the watching of what f read.
+	if e.frame, e.reads = frame, reads|readsContext|readsEpoch; e.volatile != volatile {
+		e.reads |= readsVolatile
+	}
 	e.Restore(mark)
 	e.script.unwind(active)
 	e.tracer.unwind(e.depth)
@@ -197,29 +198,10 @@ func (e *Eval) Fails(f func()) bool {
 // is provisional, so a function must choose no branch by it.
 func (e *Eval) Misses() int { return e.misses }
 
-// Nest runs f, which binds or runs MDX that came from a text.
-func (e *Eval) Nest(f func()) {
-	const deepest = 256
-	if e.nesting == deepest {
-		fault.Limit("texts of MDX run one another more than %d deep; look for one that names itself", deepest)
-	}
-	e.nesting++
-	defer func() { e.nesting-- }()
-	f()
-}
-
 // Step accounts for work, and ends the statement if it has been cancelled.
 func (e *Eval) Step(n int) {
-	if e.work += n; e.work >= e.nextAt {
-		e.checkContext()
-	}
-}
-
-func (e *Eval) checkContext() {
-	e.nextAt = e.work + 4096
-	if e.ctx.Err() != nil {
-		fault.Abort(context.Cause(e.ctx))
-	}
+	e.work += n
+	e.Check()
 }
 
 const memberBytes = 16
@@ -244,6 +226,15 @@ func (e *Eval) Reserve(bytes int64) {
 	if need := e.Store.Bytes + e.remembered + bytes; need > e.MaxMemory {
 		fault.Limit("the statement needs over %d MB of memory, and the limit is %d MB; ask for less, or raise Max Query Memory", need>>20, e.MaxMemory>>20)
 	}
+}
+
+// AdmitText ends the statement if a text of so many bytes is too long to build.
+func (e *Eval) AdmitText(bytes int64) {
+	const share = 16
+	if bytes > e.MaxMemory/share {
+		fault.Limit("a formula builds a text of more than %d bytes; make it shorter, or raise Max Query Memory, of which a text may have 1/%d", e.MaxMemory/share, share)
+	}
+	e.Check()
 }
 
 // Hold accounts for bytes that the statement keeps until it ends.

@@ -24,7 +24,7 @@ func (e *Eval) existing(s model.Set, across bool) model.Set {
 	related := func(h *model.Hierarchy) bool {
 		return slices.ContainsFunc(s.Hierarchies(), func(g *model.Hierarchy) bool { return unitOf(g, across) == unitOf(h, across) })
 	}
-	return e.inside(s, e.filterOf(related).And(e.subselected()), across)
+	return e.inside(s, model.And(e, e.filterOf(related), e.subselected()), across)
 }
 
 // Autoexists drops the tuples that combine members of one dimension which no row has.
@@ -81,10 +81,10 @@ func (e *Eval) inside(s model.Set, f olap.Filter, across bool) model.Set {
 			units = append(units, unit)
 		}
 	}
-	f = e.Cube.Without(f, func(t *model.Tier) bool { return !slices.Contains(units, unitOf(t.Hierarchy, across)) })
+	f = e.Cube.Without(e, f, func(t *model.Tier) bool { return !slices.Contains(units, unitOf(t.Hierarchy, across)) })
 	for _, unit := range units {
 		member := func(h *model.Hierarchy) bool { return unitOf(h, across) == unit }
-		if own := e.Cube.Without(f, func(t *model.Tier) bool { return !member(t.Hierarchy) }); !own.Everything() {
+		if own := e.Cube.Without(e, f, func(t *model.Tier) bool { return !member(t.Hierarchy) }); !own.Everything() {
 			s = e.insideUnit(s, own, member)
 		}
 	}
@@ -94,6 +94,7 @@ func (e *Eval) inside(s model.Set, f olap.Filter, across bool) model.Set {
 	var kept model.Index // the filter ties dimensions together, so a tuple must fit one product
 	for _, p := range f.Products() {
 		for _, tuple := range e.Admit(e.inside(s, olap.AnyOf(p), across)).Tuples() {
+			e.Check()
 			kept.Add(tuple, 0)
 		}
 	}
@@ -153,12 +154,13 @@ func storedAbove(m model.Member) model.Member {
 
 // insideByRows asks the dimension's rows which combinations there are.
 func (e *Eval) insideByRows(s model.Set, f olap.Filter, member func(*model.Hierarchy) bool) model.Set {
-	strands, _ := strandsOfFactors(s)
+	strands, _ := e.strandsOfFactors(s)
 	if strands == nil {
-		strands = [][]*strand{strandsOf(model.List(s.Hierarchies(), e.Admit(s).AppendTo(nil)), 1)}
+		strands = [][]*strand{e.strandsOf(model.List(s.Hierarchies(), e.Admit(s).AppendTo(e, nil)), 1)}
 	}
 	found, misses := &hits{e: e}, e.misses
 	eachBlock(strands, nil, func(block []*strand) {
+		e.Check()
 		p := &probe{measure: slicing.NoMeasure}
 		for _, strand := range block {
 			for _, m := range strand.first {
@@ -172,7 +174,7 @@ func (e *Eval) insideByRows(s model.Set, f olap.Filter, member func(*model.Hiera
 			return
 		}
 		p.table = e.table(olap.NoGroup, p.tiers, f)
-		box := p.box(block)
+		box := p.box(e, block)
 		if part := p.table.Block(p.measure, box); part == nil {
 			e.misses++
 		} else if e.misses == misses {

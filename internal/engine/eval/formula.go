@@ -39,8 +39,9 @@ type Formula struct {
 	Body       *Node
 	Properties map[string]*Node // cell properties, by upper-case name
 
-	loop *Loop // of Body, once a sweep has met it
-	memo Memo[scalar.Value]
+	loop     *Loop // of Body, once a sweep has met it
+	memo     Memo[scalar.Value]
+	failures Memo[*olap.Error] // those that IsError has met
 }
 
 // Define makes a calculated member of h.
@@ -55,7 +56,9 @@ const visualTotalOrder = -4096
 
 // VisualTotal makes a member that looks like total, and adds up only some parts.
 func (e *Eval) VisualTotal(total model.Member, name string, parts []model.Member) model.Member {
+	const formulaBytes = 640
 	set := model.List(total.Hierarchy.Shape(), parts)
+	e.Hold(formulaBytes + set.Bytes())
 	loop := &Loop{value: (*Eval).Cell}
 	return e.Define(total.Hierarchy, &model.Calculated{Label: olap.Label{Name: name}, Total: total, Parts: parts}, &Formula{
 		Rank: Rank{SolveOrder: visualTotalOrder},
@@ -117,15 +120,36 @@ func (e *Eval) calculate(f *Formula) scalar.Value {
 	frame, mark := e.frame, e.Mark()
 	e.tracer.rule(e, f.Member, f.Text)
 	e.enter(f)
-	v := f.memo.Get(e, f.bound().Body.Expr.(ScalarExpr))
+	var v scalar.Value
+	if e.catching || f.failures.entries != nil {
+		v = e.mayFail(f)
+	} else {
+		v = f.memo.Get(e, f.Body.Expr.(ScalarExpr))
+	}
 	e.Restore(mark)
 	e.frame = frame
 	return v
 }
 
+// mayFail computes a formula, and remembers a failure as well as a value. A
+// recursion that tests each step before it takes it would else be exponential.
+func (e *Eval) mayFail(f *Formula) scalar.Value {
+	v := scalar.Pending()
+	if err := f.failures.revise(e, func(known *olap.Error) (*olap.Error, bool) {
+		if known != nil && e.remembers() {
+			return known, false
+		}
+		err := e.Try(func() { v = f.memo.Get(e, f.Body.Expr.(ScalarExpr)) })
+		return err, err != nil
+	}); err != nil {
+		fault.Throw(err)
+	}
+	return v
+}
+
 // enter sets the context that a formula is evaluated in.
 func (e *Eval) enter(f *Formula) {
-	e.descend(f)
+	e.descend(f, f.bound().Body.stack)
 	e.Place(e.resting(f.Member))
 }
 
@@ -147,9 +171,10 @@ type landmark struct {
 	pass, activation int
 }
 
-// descend goes one formula deeper. For an assignment f is nil.
-func (e *Eval) descend(f *Formula) {
+// descend goes one formula deeper, into an expression that takes some stack. For an assignment f is nil.
+func (e *Eval) descend(f *Formula, stack int) {
 	const shallow = 16
+	e.Deepen(formulaStack + stack)
 	e.inFormula = true
 	if e.depth++; e.depth < shallow && e.depth <= e.MaxRecursion {
 		return
@@ -158,6 +183,7 @@ func (e *Eval) descend(f *Formula) {
 		fault.At(olap.Span{}, olap.ErrLimit, "formulas are nested more than %d deep; end the recursion sooner, or raise Max Recursion", e.MaxRecursion)
 	}
 	if l := e.landmark; f != nil && l != nil && l.formula == f && l.pass == e.pass && l.activation == e.activation && slices.Equal(l.cell, e.cur) {
+		e.Volatile() // whether it fails depends on what is in progress
 		e.cycle = &olap.Error{Kind: olap.ErrEvaluation, Message: "the formula of " + e.Reader.UniqueName(f.Member) + " depends on its own value in the same cell"}
 		fault.Throw(e.cycle)
 	}

@@ -25,8 +25,14 @@ type Func struct {
 	Shape func(*Args) []*model.Hierarchy
 	// Empty says when the result is sure to be empty, which lets NON EMPTY skip cells.
 	Empty Emptiness
+	// Requires returns a value that cannot be empty if the result has a given
+	// truth, or nil. That lets Filter skip tuples.
+	Requires func(a *Args, truth bool) *Node
 	// Gathers says that the result is the arguments' members, put together.
 	Gathers bool
+	// Spells says that a call on names or literals is as harmless as they are, so
+	// that CONSTRAINED allows it. One that gathers need not say so.
+	Spells bool
 	// Current says that the result is the current member of the argument.
 	Current bool
 	// Expands says that the result has members that no set argument has.

@@ -1,6 +1,7 @@
 package eval
 
 import (
+	"github.com/pivotkit/pivotkit/internal/engine/halt"
 	"github.com/pivotkit/pivotkit/internal/engine/model"
 	"github.com/pivotkit/pivotkit/internal/engine/scalar"
 	"github.com/pivotkit/pivotkit/olap"
@@ -112,7 +113,7 @@ func (l *Loop) scan(e *Eval, s model.Set, wanted func(scalar.Value) bool, visit 
 func (l *Loop) Keep(e *Eval, s model.Set, wanted func(scalar.Value) bool) model.Set {
 	kept := l.kept[:0]
 	l.kept = nil // a formula that reads itself comes back to this loop
-	complete := l.scan(e, s, wanted, func(i int, _ scalar.Value) { kept = append(kept, i) })
+	complete := l.scan(e, s, wanted, func(i int, _ scalar.Value) { kept = halt.Append(e, kept, i) })
 	if l.kept = kept; !complete {
 		return model.EmptySet(s.Hierarchies())
 	} else if len(kept) == s.Len() {
@@ -132,12 +133,12 @@ func (l *Loop) Values(e *Eval, s model.Set) ([]scalar.Value, bool) {
 			e.Reserve(texts)
 		}
 		if values == nil {
-			values = make([]scalar.Value, s.Len())
+			values = halt.Make[scalar.Value](e, s.Len())
 		}
 		values[i] = v
 	})
 	if ok && values == nil {
-		values = make([]scalar.Value, s.Len())
+		values = halt.Make[scalar.Value](e, s.Len())
 	}
 	return values, ok
 }

@@ -23,6 +23,7 @@ type tracking struct {
 	bits       []uint64 // by hierarchy
 	tracked    []int    // the hierarchies that have a bit
 	epoch      int      // rises when an alias or an axis changes
+	volatile   int      // rises with each read that is volatile
 	key        []byte
 	remembered int64 // bytes in memos
 }
@@ -36,7 +37,10 @@ func (e *Eval) bit(h int) uint64 {
 }
 
 // Volatile keeps the computations in progress from being remembered.
-func (e *Eval) Volatile() { e.reads |= readsVolatile }
+func (e *Eval) Volatile() {
+	e.reads |= readsVolatile
+	e.volatile++
+}
 
 // watch returns a result, and what of the context its computation read.
 func watch[T any](e *Eval, compute func(*Eval) T) (value T, read uint64) {
@@ -70,7 +74,7 @@ const worthKeeping = 24
 
 // Get returns what compute gives in the current context.
 func (m *Memo[T]) Get(e *Eval, compute func(*Eval) T) T {
-	if e.Exhaustive || e.tracer.recording() {
+	if !e.remembers() {
 		return compute(e)
 	}
 	if value, ok := m.find(e); ok {
@@ -83,6 +87,8 @@ func (m *Memo[T]) Get(e *Eval, compute func(*Eval) T) T {
 	}
 	return value
 }
+
+func (e *Eval) remembers() bool { return !e.Exhaustive && !e.tracer.recording() }
 
 // revise lets change build on what is remembered for the current context, or on
 // the zero value, and keeps the result if change reports a new one.

@@ -28,6 +28,7 @@ func (n *NamedSet) Get(e *Eval) model.Set {
 		e.misses++
 		return n.value
 	case n.computing:
+		e.Volatile()
 		fault.Raise("the set %s depends on itself", n.Name)
 	}
 	n.computing = true
@@ -38,7 +39,10 @@ func (n *NamedSet) Get(e *Eval) model.Set {
 	}
 	e.tracer = nil
 	defer func() { e.tracer = tracer }()
-	e.within(space, func() { n.value = n.Node.Expr.(SetExpr)(e) })
+	e.within(space, func() {
+		e.Deepen(formulaStack + n.Node.stack)
+		n.value = n.Node.Expr.(SetExpr)(e)
+	})
 	n.known, n.round = e.misses == misses, e.round+1
 	return n.value
 }
@@ -75,7 +79,9 @@ type Alias struct {
 // Evaluate computes the set where it is written.
 func (a *Alias) Evaluate(e *Eval) model.Set {
 	misses := e.misses
+	was := e.Deepen(callStack + a.Node.stack)
 	a.value = a.Node.Expr.(SetExpr)(e)
+	e.Unwind(was)
 	a.round, a.known = e.round+1, e.misses == misses
 	e.epoch++
 	e.Volatile()

@@ -87,6 +87,8 @@ type Node struct {
 	// Thin, if set, drops from tuples like this set's some that NON EMPTY is sure
 	// to drop. Where the set is drilled, so it is with all that lie below them.
 	Thin func(model.Set) model.Set
+
+	stack int // the bytes that Expr takes without accounting for them
 }
 
 // Literal returns the leaf for a value.
@@ -170,6 +172,14 @@ func (n *Node) appendParts(parts []*Node) []*Node {
 		parts = arg.appendParts(parts)
 	}
 	return parts
+}
+
+// Requires returns a value that is not empty wherever the condition n has a given truth, or nil.
+func (n *Node) Requires(e *Eval, truth bool) *Node {
+	if n.Func == nil || n.Func.Requires == nil {
+		return nil
+	}
+	return n.Func.Requires(&Args{Eval: e, Nodes: n.Args, Span: n.Span}, truth)
 }
 
 // Flagged reports whether any argument of a call is this flag.

@@ -142,7 +142,7 @@ func (l *Loop) aggregateMeasures(e *Eval, s model.Set) scalar.Value {
 		own := factor.Keep(e, func(t model.Tuple) bool { return t[k] == measure })
 		rest := slices.Delete(slices.Clone(factors), at, at+1)
 		if own.Arity() > 1 {
-			rest = append(rest, own.Project(e, slices.Delete(model.Positions(own.Arity()), k, k+1)))
+			rest = append(rest, own.Project(e, slices.Delete(model.Positions(e, own.Arity()), k, k+1)))
 		}
 		mark := e.Mark()
 		if e.Move(measure); len(rest) == 0 {
@@ -164,7 +164,7 @@ func (e *Eval) commonCombiner(measures model.Set) func(a, b scalar.Value) scalar
 		return m.Measure().Aggregator
 	}
 	first := measures.Member(0, 0)
-	for m := range measures.Slice(1, measures.Len()).Members() {
+	for m := range measures.Slice(e, 1, measures.Len()).Members() {
 		if rule(m) != rule(first) || rule(m) == olap.Avg || rule(m) == olap.DistinctCount {
 			fault.Raise("%s and %s have no rule in common to be aggregated by; use Sum to add them", e.Reader.UniqueName(first), e.Reader.UniqueName(m))
 		}

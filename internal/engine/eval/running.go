@@ -1,6 +1,7 @@
 package eval
 
 import (
+	"github.com/pivotkit/pivotkit/internal/engine/halt"
 	"github.com/pivotkit/pivotkit/internal/engine/model"
 	"github.com/pivotkit/pivotkit/internal/engine/scalar"
 )
@@ -45,10 +46,11 @@ func (r *running) fold(e *Eval, l *Loop, s model.Set, combine func(a, b scalar.V
 		e.reads |= e.bit(0) // the measure may have chosen combine
 		pad := func(n int) {
 			for len(p.totals) < n {
-				p.totals = append(p.totals, total)
+				e.Check()
+				p.totals = halt.Append(e, p.totals, total)
 			}
 		}
-		l.Scan(e, s.Slice(from, s.Len()), func(i int, v scalar.Value) {
+		l.Scan(e, s.Slice(e, from, s.Len()), func(i int, v scalar.Value) {
 			pad(from + i)
 			total = combine(total, v)
 		})

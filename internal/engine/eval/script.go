@@ -51,6 +51,7 @@ func (p *regionPart) prepare(e *Eval) {
 	for k := range p.set.Arity() {
 		above, on, stored := &model.Index{}, &model.Index{}, false
 		for i := range p.set.Len() {
+			e.Check()
 			m := p.set.Member(i, k)
 			on.Add(model.Tuple{m}, 0)
 			stored = stored || !m.IsCalculated()
@@ -181,7 +182,7 @@ func (e *Eval) apply(i int, a *Assignment) (v scalar.Value, ok bool) {
 	a.running++
 	s.activations++
 	e.activation = s.activations
-	e.descend(nil)
+	e.descend(nil, uncountedStack)
 	switch holds := a.Condition == nil || a.Condition.Expr.(ScalarExpr)(e).Bool(); {
 	case e.misses != misses:
 		v, ok = scalar.Pending(), true

@@ -1,10 +1,12 @@
 package eval
 
 import (
+	"crypto/sha256"
 	"encoding/binary"
 	"slices"
 
 	"github.com/pivotkit/pivotkit/internal/engine/fault"
+	"github.com/pivotkit/pivotkit/internal/engine/halt"
 	"github.com/pivotkit/pivotkit/internal/engine/model"
 	"github.com/pivotkit/pivotkit/internal/engine/scalar"
 	"github.com/pivotkit/pivotkit/olap"
@@ -26,7 +28,7 @@ func (e *Eval) standIns(s model.Set) model.Tuple {
 		}
 		var varying []int
 		for k, first := range factor.Tuple(0) {
-			if isConstant(factor, k) {
+			if e.isConstant(factor, k) {
 				members = append(members, first)
 			} else {
 				varying = append(varying, k)
@@ -42,9 +44,9 @@ func (e *Eval) standIns(s model.Set) model.Tuple {
 	return members
 }
 
-func isConstant(s model.Set, k int) bool {
+func (e *Eval) isConstant(s model.Set, k int) bool {
 	for i := 1; i < s.Len(); i++ {
-		if s.Member(i, k) != s.Member(0, k) {
+		if e.Check(); s.Member(i, k) != s.Member(0, k) {
 			return false
 		}
 	}
@@ -58,9 +60,7 @@ func (e *Eval) flattened(s model.Set, depth int) model.Set {
 	if _, _, ok := s.AsRun(); ok && s.Len() > 1 || depth == deepest {
 		return s
 	}
-	if s.Keep(e, func(t model.Tuple) bool {
-		return slices.ContainsFunc(t, func(m model.Member) bool { return m.Kind == model.CalculatedTier })
-	}).Len() == 0 {
+	if s.Find(e, func(m model.Member) bool { return m.Kind == model.CalculatedTier }).IsNull() {
 		return s
 	}
 	var members []model.Member
@@ -76,10 +76,10 @@ func (e *Eval) flattened(s model.Set, depth int) model.Set {
 			factors, found = append(factors, parts), found || ok
 		}
 		if !found {
-			members = append(members, tuple...)
+			members = append(halt.Grow(e, members, len(tuple)), tuple...)
 			continue
 		}
-		members, changed = e.Admit(model.Cross(factors...)).AppendTo(members), true
+		members, changed = e.Admit(model.Cross(factors...)).AppendTo(e, members), true
 		e.AdmitSize(len(members)/s.Arity(), s.Arity())
 	}
 	if !changed {
@@ -116,10 +116,15 @@ func (e *Eval) selection(s model.Set) *model.Selection {
 	if t, r, ok := s.AsRun(); ok {
 		key = binary.AppendUvarint(binary.AppendUvarint(binary.AppendUvarint([]byte{0}, uint64(t.ID)), uint64(r.Lo)), uint64(r.Hi))
 	} else {
-		e.Reserve(2 * int64(s.Len()) * int64(s.Arity()) * memberBytes) // the set, and its key twice
-		key = append(make([]byte, 0, 1+8*s.Len()*s.Arity()), byte(s.Arity()))
+		const longest = 1 << 16
+		e.Reserve(int64(s.Len()) * int64(s.Arity()) * memberBytes)
+		key = append(make([]byte, 0, min(2+8*s.Len()*s.Arity(), longest)), 1)
+		key = binary.AppendUvarint(key, uint64(s.Arity()))
 		for _, tuple := range s.Tuples() {
-			e.Step(1)
+			if e.Step(1); len(key) >= longest {
+				sum := sha256.Sum256(key)
+				key = append(append(key[:0], 2), sum[:]...)
+			}
 			for _, m := range tuple {
 				key = binary.LittleEndian.AppendUint64(key, m.Key())
 				mixed = mixed || m.Kind >= model.MeasureTier
@@ -143,8 +148,9 @@ func (e *Eval) selection(s model.Set) *model.Selection {
 func (e *Eval) raised(standIn model.Member, t *model.Tier) model.Member {
 	selected := standIn.Selection.Set
 	k := slices.Index(standIn.Selection.Members, standIn)
-	members := make([]model.Member, selected.Len())
+	members := halt.Make[model.Member](e, selected.Len())
 	for i := range members {
+		e.Check()
 		for members[i] = selected.Member(i, k).Base(); members[i].Depth > t.Depth && !members[i].Up().IsNull(); {
 			members[i] = members[i].Up()
 		}
@@ -193,7 +199,7 @@ func (e *Eval) filterOf(wanted func(*model.Hierarchy) bool) olap.Filter {
 	}
 	filter := olap.AnyOf(terms)
 	for _, s := range e.Selected(wanted) {
-		filter = filter.And(s.Filter(e))
+		filter = model.And(e, filter, s.Filter(e))
 	}
 	return filter
 }
@@ -235,7 +241,7 @@ func (e *Eval) withoutOverlaps(s model.Set) model.Set {
 	outer := s.Keep(e, func(t model.Tuple) bool {
 		e.Step(s.Len())
 		for _, other := range s.Tuples() {
-			if !slices.Equal(other, t) && all(other, t, holds) {
+			if e.Check(); !slices.Equal(other, t) && all(other, t, holds) {
 				return false
 			}
 		}
@@ -243,7 +249,7 @@ func (e *Eval) withoutOverlaps(s model.Set) model.Set {
 	})
 	for i, a := range outer.Tuples() {
 		e.Step(i)
-		for _, b := range outer.Slice(0, i).Tuples() {
+		for _, b := range outer.Slice(e, 0, i).Tuples() {
 			if all(a, b, func(x, y model.Member) bool { return holds(x, y) || holds(y, x) }) {
 				fault.Raise("the selected tuples overlap, and their cells are calculated, so no total counts each fact once; select tuples that do not overlap")
 			}

@@ -70,20 +70,20 @@ func (e *Eval) Restrict(parent *Space, sets []model.Set, how Restriction) {
 		for _, factor := range set.Factors() {
 			e.requireStored(factor)
 			if k := slices.Index(factor.Hierarchies(), e.Cube.Hierarchies[0]); k >= 0 {
-				s.measures = factor.Project(e, []int{k}).Distinct(e).AppendTo(nil)
+				s.measures = factor.Project(e, []int{k}).Distinct(e).AppendTo(e, nil)
 			}
 		}
 		filter := set.Filter(e)
-		s.visible = s.visible.And(filter)
+		s.visible = model.And(e, s.visible, filter)
 		if how.Subcube {
-			s.subcube = s.subcube.And(filter)
+			s.subcube = model.And(e, s.subcube, filter)
 		}
 		switch {
 		case how.NonVisual:
 		case how.Subcube:
-			s.fixed = s.fixed.And(filter)
+			s.fixed = model.And(e, s.fixed, filter)
 		default:
-			s.totals = s.totals.And(filter)
+			s.totals = model.And(e, s.totals, filter)
 		}
 	}
 	s.numberFiltered(e.Cube)
@@ -98,11 +98,9 @@ func (e *Eval) requireStored(set model.Set) {
 	if t, _, ok := set.AsRun(); ok && t.Kind != model.CalculatedTier {
 		return
 	}
-	for _, m := range e.Admit(set).AppendTo(nil) {
-		if m.IsCalculated() && !m.Hierarchy.IsMeasures() {
-			fault.At(olap.Span{}, olap.ErrUnsupported, "a subselect cannot hold the calculated member %s; list the stored members that it stands for",
-				e.Reader.UniqueName(m))
-		}
+	if m := set.Find(e, func(m model.Member) bool { return m.IsCalculated() && !m.Hierarchy.IsMeasures() }); !m.IsNull() {
+		fault.At(olap.Span{}, olap.ErrUnsupported, "a subselect cannot hold the calculated member %s; list the stored members that it stands for",
+			e.Reader.UniqueName(m))
 	}
 }
 
@@ -117,7 +115,7 @@ func (s *Space) numberFiltered(cube *model.Cube) {
 		s.filtered = append(s.filtered, t)
 		if s.lifts[t.Hierarchy.Index] == 0 {
 			if next == 0 {
-				fault.Limit("subselects filter more than 64 hierarchies")
+				fault.Limit("subselects filter more than 64 hierarchies; move some to WHERE")
 			}
 			s.lifts[t.Hierarchy.Index], next = next, next<<1
 		}
@@ -223,7 +221,7 @@ func (e *Eval) Visible(s model.Set, reach Reach) model.Set {
 	}
 	filter := space.visible
 	if reach == OnAxis && !space.slicer.Everything() {
-		filter = filter.And(e.Cube.Without(space.slicer, func(t *model.Tier) bool { return slices.Contains(s.Hierarchies(), t.Hierarchy) }))
+		filter = model.And(e, filter, e.Cube.Without(e, space.slicer, func(t *model.Tier) bool { return slices.Contains(s.Hierarchies(), t.Hierarchy) }))
 	}
 	return e.Within(s, filter)
 }
@@ -240,7 +238,7 @@ func mapFactors(s model.Set, change func(model.Set) model.Set) model.Set {
 func (e *Eval) subselected() olap.Filter {
 	totals := e.space.totals
 	if e.lifted != 0 {
-		totals = e.Cube.Without(totals, func(t *model.Tier) bool { return e.lifted&e.space.liftBit(t.Hierarchy) != 0 })
+		totals = e.Cube.Without(e, totals, func(t *model.Tier) bool { return e.lifted&e.space.liftBit(t.Hierarchy) != 0 })
 	}
-	return totals.And(e.space.fixed)
+	return model.And(e, totals, e.space.fixed)
 }

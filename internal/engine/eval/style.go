@@ -130,7 +130,7 @@ func (e *Eval) Property(name string) scalar.Value {
 
 func (e *Eval) inStyle(n *Node) scalar.Value {
 	frame := e.frame
-	e.descend(nil)
+	e.descend(nil, n.stack)
 	v := n.Expr.(ScalarExpr)(e)
 	e.frame = frame
 	return v

@@ -3,6 +3,7 @@ package eval
 import (
 	"slices"
 
+	"github.com/pivotkit/pivotkit/internal/engine/halt"
 	"github.com/pivotkit/pivotkit/internal/engine/model"
 	"github.com/pivotkit/pivotkit/internal/engine/scalar"
 	"github.com/pivotkit/pivotkit/olap"
@@ -45,7 +46,7 @@ func (e *Eval) NonEmpty(s, against model.Set) model.Set {
 			e.Move(tuple...)
 			v := e.Cell()
 			if e.Restore(mark); v.IsPresent() {
-				kept = append(kept, i)
+				kept = halt.Append(e, kept, i)
 				return
 			}
 		}
@@ -66,8 +67,8 @@ func (e *Eval) candidates(s model.Set, others []model.Set, value *Node, axis boo
 	} else if s.Len() <= few || e.Exhaustive || e.tracer != nil {
 		return s
 	}
-	own, blocks := strandsOfFactors(s)
-	theirs, more := strandsOfFactors(others...)
+	own, blocks := e.strandsOfFactors(s)
+	theirs, more := e.strandsOfFactors(others...)
 	if blocks*more == 0 || blocks*more > max(s.Len(), 1024) {
 		return s
 	}
@@ -82,7 +83,7 @@ func (e *Eval) candidates(s model.Set, others []model.Set, value *Node, axis boo
 				var support []*probe
 				support, known = e.supportOfBlock(whole, value, axis)
 				for _, p := range support {
-					probes, boxes = append(probes, p), append(boxes, p.box(whole))
+					probes, boxes = append(probes, p), append(boxes, p.box(e, whole))
 				}
 			}
 		})
@@ -91,6 +92,7 @@ func (e *Eval) candidates(s model.Set, others []model.Set, value *Node, axis boo
 			return
 		}
 		for i, p := range probes {
+			e.Check()
 			part := p.table.Block(p.measure, boxes[i])
 			walked := slices.IndexFunc(probes, p.equal)
 			if part == nil {
@@ -153,6 +155,7 @@ type followed struct {
 // value adds the support of a node, or with nil of the current cell, and reports
 // whether it has one.
 func (s *supportSearch) value(n *Node, varying []*model.Hierarchy) bool {
+	s.e.Check()
 	switch s.budget--; {
 	case s.budget < 0:
 		return false

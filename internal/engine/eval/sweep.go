@@ -128,6 +128,7 @@ func (s *sweep) scan(e *Eval, t *model.Tier, r olap.Range, wanted func(scalar.Va
 		e.Step(part.Len())
 		for s.position = 0; s.position < part.Len() && e.misses == misses; s.position++ {
 			if filled[s.position] || !sparse {
+				e.Check()
 				compute(int(lo-r.Lo) + s.position)
 			}
 		}
@@ -164,6 +165,7 @@ func (c *column) readOnce(e *Eval, t *model.Tier, r olap.Range, visit func(i int
 	}
 	e.Step(r.Len())
 	for i := 0; i < r.Len() && v.IsPresent(); i++ {
+		e.Check()
 		visit(i, v)
 	}
 	return true
@@ -195,6 +197,7 @@ func (c *column) readSlice(e *Eval, t *model.Tier, r olap.Range, visit func(i in
 		}
 		e.reads |= e.bit(0) &^ e.own
 		e.enter(f)
+		e.Deepen(loopStack)
 		return f.loop.sweeping(e).scan(e, t, r, scalar.Value.IsPresent, visit)
 	case measure.Kind != model.MeasureTier || measure.Measure().OverTime != olap.Additive:
 		return false

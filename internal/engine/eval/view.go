@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/pivotkit/pivotkit/internal/engine/halt"
 	"github.com/pivotkit/pivotkit/internal/engine/model"
 	"github.com/pivotkit/pivotkit/internal/engine/scalar"
 	"github.com/pivotkit/pivotkit/internal/engine/slicing"
@@ -67,7 +68,7 @@ func (e *Eval) newView(group olap.GroupID, finer *model.Tier) *view {
 	}
 	filter := e.subselected()
 	for _, s := range e.Selected(nil) {
-		filter = filter.And(s.Filter(e))
+		filter = model.And(e, filter, s.Filter(e))
 	}
 	if filter = e.Reachable(group, filter); filter.Nothing() {
 		return &view{}
@@ -109,7 +110,7 @@ func (e *Eval) Reachable(group olap.GroupID, f olap.Filter) olap.Filter {
 	}
 	var products []olap.Product
 	for _, p := range f.Products() {
-		if !e.Cube.Rules.IgnoreUnrelated && slices.ContainsFunc(p, unreached) {
+		if e.Check(); !e.Cube.Rules.IgnoreUnrelated && slices.ContainsFunc(p, unreached) {
 			continue
 		}
 		var terms olap.Product
@@ -121,9 +122,9 @@ func (e *Eval) Reachable(group olap.GroupID, f olap.Filter) olap.Filter {
 				terms = append(terms, e.coarseTerms(group, term)...)
 			}
 		}
-		products = append(products, terms)
+		products = halt.Append(e, products, terms)
 	}
-	return olap.AnyOf(products...)
+	return model.AnyOf(e, products)
 }
 
 // locate fills in the current cell's ordinals, and reports whether it can have facts.
@@ -230,7 +231,7 @@ func (e *Eval) FactFilter(measure *olap.Measure) (olap.Filter, model.Member) {
 	related := func(h *model.Hierarchy) bool {
 		return h.Stored != nil && (e.reached(group, h.Tiers[0]) != nil || slices.Contains(e.coarse, h))
 	}
-	return e.Reachable(group, e.filterOf(related).And(e.subselected())), model.Member{}
+	return e.Reachable(group, model.And(e, e.filterOf(related), e.subselected())), model.Member{}
 }
 
 // enterPeriod moves to the one period that a semi-additive measure takes its
@@ -244,7 +245,7 @@ func (e *Eval) enterPeriod(measure *olap.Measure) bool {
 	if e.cur[t.Hierarchy.Index].Depth >= t.Depth {
 		return true
 	}
-	periods := e.existing(model.Run(t, olap.Range{Hi: t.Count}), true).AppendTo(nil)
+	periods := e.existing(model.Run(t, olap.Range{Hi: t.Count}), true).AppendTo(e, nil)
 	if rule == olap.LastChild || rule == olap.LastNonEmpty {
 		slices.Reverse(periods)
 	}

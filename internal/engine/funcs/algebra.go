@@ -44,7 +44,7 @@ func union(a *eval.Args) eval.SetExpr {
 	var all eval.SetExpr // compiled at first use, which the inner unions of a chain never come to
 	return func(e *eval.Eval) model.Set {
 		if all == nil {
-			all = concatenation(&eval.Args{Nodes: appendUnited(nil, a.Nodes, keepAll)})
+			all = concatenation(&eval.Args{Eval: e, Nodes: appendUnited(nil, a.Nodes, keepAll)})
 		}
 		if keepAll {
 			return all(e)
@@ -78,7 +78,7 @@ func except(a *eval.Args) eval.SetExpr {
 				first, others = first.Args[0], append(others, first.Args[1])
 			}
 			slices.Reverse(others)
-			whole, dropped = first.Expr.(eval.SetExpr), concatenation(&eval.Args{Nodes: others})
+			whole, dropped = first.Expr.(eval.SetExpr), concatenation(&eval.Args{Eval: e, Nodes: others})
 		}
 		s := e.Admit(whole(e))
 		index := indexAlike(e, dropped(e), s)
@@ -116,7 +116,7 @@ func withVisualTotals(e *eval.Eval, s, other model.Set, index *model.Index) mode
 		for k := range t {
 			if m := other.Member(at, k); m != m.Base() {
 				if members == nil {
-					members = s.AppendTo(nil)
+					members = s.AppendTo(e, nil)
 				}
 				members[i*len(t)+k] = m
 			}
@@ -140,9 +140,10 @@ func complement(a *eval.Args) eval.SetExpr {
 			var all builder
 			seen := map[*model.Level]bool{}
 			for i := range s.Len() {
+				e.Check()
 				if l := s.Member(i, k).Level; !seen[l] {
 					seen[l] = true
-					all.add(e, shown(e, l.Members()))
+					all.add(e, shown(e, l.Members(e)))
 				}
 			}
 			factors[k] = all.set()

@@ -101,7 +101,7 @@ func isPlain(n *eval.Node) bool {
 func each[E eval.Expr](a *eval.Args, from int, arg func(int) E) []E {
 	var exprs []E
 	for i := from; i < a.Len(); i++ {
-		if !a.Has(i) {
+		if a.Eval.Check(); !a.Has(i) {
 			a.Refuse("argument %d is missing", i+1)
 		}
 		exprs = append(exprs, arg(i))

@@ -21,7 +21,7 @@ func constructors() []*eval.Func {
 		infix("*", "set1 set2", crossjoin, crosses, joined, doc("The same as Crossjoin.", "[Geo].[Italy].Children * [Product].[Item].Members", pairs)),
 		call("Crossjoin", "set more:set...", crossjoin, crosses, joined,
 			doc("Combines each tuple of a set with each of the next.", "Crossjoin([Geo].[Italy].Children, [Product].[Item].Members)", pairs)),
-		infix(":", "member1 member2", memberRange, alike,
+		infix(":", "member1 member2", memberRange, alike, spells,
 			doc("Gives the members of a level from one to another.", "[Time].[Feb24] : [Time].[Apr24]", "{Feb24, Mar24, Apr24}")),
 	}
 }
@@ -34,6 +34,7 @@ func concatenation(a *eval.Args) eval.SetExpr {
 	return func(e *eval.Eval) model.Set {
 		var all builder
 		for i, set := range sets {
+			e.Check()
 			s := set(e)
 			if thin := a.Nodes[i].Thin; thin != nil {
 				s = thin(s)
@@ -63,7 +64,7 @@ func (b *builder) add(e *eval.Eval, s model.Set) {
 	}
 	e.AdmitSize(e.Admit(b.only).Len()+e.Admit(s).Len()+len(b.members)/len(b.shape), len(b.shape))
 	e.Step(s.Len())
-	b.members = s.AppendTo(b.only.AppendTo(b.members))
+	b.members = s.AppendTo(e, b.only.AppendTo(e, b.members))
 	b.only, b.n = model.Set{}, b.n+s.Len()
 }
 
@@ -111,10 +112,10 @@ func memberRange(a *eval.Args) eval.SetExpr {
 			return model.EmptySet(a.Shape(0))
 		case to.IsNull():
 			all := peers(e, from)
-			return all.Slice(position(all, from), all.Len())
+			return all.Slice(e, position(all, from), all.Len())
 		}
 		all := peers(e, to)
-		return all.Slice(0, position(all, to)+1)
+		return all.Slice(e, 0, position(all, to)+1)
 	}
 }
 
@@ -126,11 +127,11 @@ func between(e *eval.Eval, from, to model.Member) model.Set {
 	case from.Tier == to.Tier && from.Stored != nil:
 		return from.Visible(olap.Range{Lo: min(from.Ordinal, to.Ordinal), Hi: max(from.Ordinal, to.Ordinal) + 1})
 	}
-	all := withCalculated(e, from.Level.Members(), from.Hierarchy, func(m model.Member) bool {
+	all := withCalculated(e, from.Level.Members(e), from.Hierarchy, func(m model.Member) bool {
 		return m.Level == from.Level && (m == from || m == to || m.Hierarchy.IsMeasures())
 	})
 	i, j := position(all, from), position(all, to)
-	return all.Slice(min(i, j), max(i, j)+1)
+	return all.Slice(e, min(i, j), max(i, j)+1)
 }
 
 // peers returns the members at m's depth, with the calculated ones if m needs them.

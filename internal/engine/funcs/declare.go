@@ -90,10 +90,15 @@ func unites(f *eval.Func)             { f.Unites = true }
 func counts(f *eval.Func)             { f.Counts = true }
 func quotes(f *eval.Func)             { f.Quotes = true }
 func subtracts(f *eval.Func)          { f.Subtracts = true }
+func spells(f *eval.Func)             { f.Spells = true }
 func opens(f *eval.Func)              { f.Opens = true }
 func light(f *eval.Func)              { f.Light = true }
 
 func folds(fold func(*eval.Args) *eval.Node) trait { return func(f *eval.Func) { f.Fold = fold } }
+
+func requires(value func(a *eval.Args, truth bool) *eval.Node) trait {
+	return func(f *eval.Func) { f.Requires = value }
+}
 
 func shaped(shape func(*eval.Args) []*model.Hierarchy) trait {
 	return func(f *eval.Func) { f.Shape = shape }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/pivotkit/pivotkit/internal/engine/eval"
 	"github.com/pivotkit/pivotkit/internal/engine/fault"
+	"github.com/pivotkit/pivotkit/internal/engine/halt"
 	"github.com/pivotkit/pivotkit/internal/engine/model"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -97,6 +98,7 @@ func descendants(a *eval.Args) eval.SetExpr {
 		}
 		all := builder{shape: s.Hierarchies()}
 		for m := range s.Members() {
+			e.Check()
 			all.add(e, d.from(e, m))
 		}
 		if s.Len() > 1 {
@@ -123,7 +125,7 @@ func (d *descent) walk(e *eval.Eval, found []model.Member, m model.Member, gener
 	}
 	if offset < 0 && d.before || offset == 0 && d.self || offset > 0 && d.after && (d.self || m.Level != d.level) || offset <= 0 && d.leaves && m.IsLeaf() {
 		e.AdmitSize(len(found)+1, 1)
-		found = append(found, m)
+		found = halt.Append(e, found, m)
 	}
 	if offset < 0 || d.after || d.leaves && offset == 0 && d.level != nil {
 		for child := range m.Children().Members() {

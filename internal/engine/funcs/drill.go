@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/pivotkit/pivotkit/internal/engine/eval"
+	"github.com/pivotkit/pivotkit/internal/engine/halt"
 	"github.com/pivotkit/pivotkit/internal/engine/model"
 )
 
@@ -96,13 +97,17 @@ func hasChildNext(s model.Set, i int, t model.Tuple, place int) bool {
 func (d *drill) down(s model.Set, opened func(model.Set, int, model.Tuple, int) bool) model.Set {
 	d.from = s
 	for i, t := range s.Tuples() {
-		d.Step(1)
-		d.out = append(d.out, t...)
+		d.emit(t)
 		if k := d.place(t); k >= 0 && !opened(s, i+1, t, k) {
 			d.open(t, k)
 		}
 	}
 	return model.List(s.Hierarchies(), d.out)
+}
+
+func (d *drill) emit(t model.Tuple) {
+	d.Step(1)
+	d.out = append(halt.Grow(d, d.out, len(t)), t...)
 }
 
 func (d *drill) children(parent model.Member) model.Set {
@@ -130,7 +135,7 @@ func (d *drill) existingChildren(t model.Tuple, k int) model.Set {
 		for i, other := range d.from.Tuples() {
 			d.Step(1)
 			if at := d.place(other); at >= 0 {
-				d.openers[other[at]] = append(d.openers[other[at]], i)
+				d.openers[other[at]] = halt.Append(d, d.openers[other[at]], i)
 			}
 		}
 	}
@@ -148,12 +153,13 @@ func (d *drill) existingChildren(t model.Tuple, k int) model.Set {
 
 func (d *drill) newFamily(parent model.Member, relatives model.Set) *family {
 	relatives = relatives.Distinct(d)
-	f := &family{relatives: *model.IndexOf(d, relatives), children: make([][]model.Member, relatives.Len())}
+	f := &family{relatives: *model.IndexOf(d, relatives), children: halt.Make[[]model.Member](d, relatives.Len())}
 	rows := model.Cross(relatives, d.children(parent))
 	if d.thin != nil {
 		rows = d.thin(rows)
 	}
 	for _, row := range d.Admit(d.Autoexists(rows)).Tuples() {
+		d.Check()
 		i, _ := f.relatives.Find(row[:len(row)-1])
 		f.children[i] = append(f.children[i], row[len(row)-1])
 	}
@@ -168,20 +174,20 @@ func (d *drill) open(t model.Tuple, k int) {
 		children = extreme(d.Eval, d.loop, children, d.count, d.end)
 		d.Restore(mark)
 	}
-	d.Step(children.Len())
 	d.AdmitSize(len(d.out)/len(t)+children.Len(), len(t))
 	t = slices.Clone(t)
 	for t[k] = range children.Members() {
-		if d.out = append(d.out, t...); d.recursive && d.place(t) == k {
+		if d.emit(t); d.recursive && d.place(t) == k {
 			d.open(t, k)
 		}
 	}
 }
 
 // lowestLevel returns the deepest level that the tuples have at a place.
-func lowestLevel(s model.Set, place int) *model.Level {
+func lowestLevel(e *eval.Eval, s model.Set, place int) *model.Level {
 	lowest := s.Member(0, place).Level
 	for i := range s.Len() {
+		e.Check()
 		if l := s.Member(i, place).Level; l.Number > lowest.Number {
 			lowest = l
 		}
@@ -215,7 +221,7 @@ func drilldownLevel(end int) func(*eval.Args) eval.SetExpr {
 				d.place = func(model.Tuple) int { return k }
 				return d.down(s, isOpen)
 			} else if level == nil {
-				level = lowestLevel(s, k)
+				level = lowestLevel(e, s, k)
 			}
 			d.place = func(t model.Tuple) int {
 				if t[k].Level == level {
@@ -275,14 +281,14 @@ func toggle(opens bool) func(*eval.Args) eval.SetExpr {
 			s, d := set(e), newDrill(e, a, 0, 0)
 			d.place, d.from = targeted(e, a, s, 2), s
 			for i := 0; i < s.Len(); i++ {
-				e.Step(1)
 				t := s.Tuple(i)
-				d.out = append(d.out, t...)
+				d.emit(t)
 				k := d.place(t)
 				if k >= 0 && opens && !isOpen(s, i+1, t, k) {
 					d.open(t, k)
 				}
 				for k >= 0 && isOpen(s, i+1, t, k) {
+					e.Check()
 					i++
 				}
 			}
@@ -298,7 +304,7 @@ func drillupLevel(a *eval.Args) eval.SetExpr {
 		if s.Len() == 0 {
 			return s
 		}
-		k, keep := 0, lowestLevel(s, 0).Number-1
+		k, keep := 0, lowestLevel(e, s, 0).Number-1
 		if level != nil {
 			k, keep = placeOf(s.Hierarchies(), level.Hierarchy), level.Number
 		}
@@ -313,9 +319,10 @@ func visualTotals(a *eval.Args) eval.SetExpr {
 	set, pattern := membersOnly(a, 0, "VisualTotals"), a.Text(1)
 	return func(e *eval.Eval) model.Set {
 		s := set(e)
-		members := s.AppendTo(nil)
+		members := s.AppendTo(e, nil)
 		var later []model.Member // the outermost members that follow, nearest last
 		for i, m := range slices.Backward(members) {
+			e.Check()
 			var parts []model.Member
 			for n := len(later) - 1; n >= 0 && !sameMember(m, later[n]) && m.Contains(later[n]); n-- {
 				parts, later = append(parts, later[n]), later[:n]
@@ -325,9 +332,9 @@ func visualTotals(a *eval.Args) eval.SetExpr {
 				if a.Has(1) {
 					name = strings.NewReplacer("**", "*", "*", name).Replace(pattern(e))
 				}
-				members[i] = e.VisualTotal(m.Base(), name, model.List(s.Hierarchies(), parts).Distinct(e).AppendTo(nil))
+				members[i] = e.VisualTotal(m.Base(), name, model.List(s.Hierarchies(), parts).Distinct(e).AppendTo(e, nil))
 			}
-			later = append(later, members[i])
+			later = halt.Append(e, later, members[i])
 		}
 		return model.List(s.Hierarchies(), members)
 	}

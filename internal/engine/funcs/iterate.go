@@ -62,28 +62,8 @@ func filter(a *eval.Args) eval.SetExpr {
 // neededValue returns the loop of a value that Filter's condition cannot hold
 // without, or nil. Tuples where it is sure to be empty need no visit.
 func neededValue(a *eval.Args) *eval.Loop {
-	if n := neededBy(a.Eval, a.Nodes[1]); n != nil {
+	if n := a.Nodes[1].Requires(a.Eval, true); n != nil {
 		return (&eval.Args{Nodes: []*eval.Node{a.Nodes[0], n}}).Loop(0, 1)
-	}
-	return nil
-}
-
-func neededBy(e *eval.Eval, condition *eval.Node) *eval.Node {
-	if condition.Func == nil {
-		return nil
-	}
-	switch args := condition.Args; condition.Func.Name {
-	case "AND":
-		return neededBy(e, args[0])
-	case "NOT":
-		if f := args[0].Func; f != nil && (f.Name == "IsEmpty" || f.Name == "IS EMPTY") {
-			return args[0].Args[0]
-		}
-	case "=", "<>", "<", "<=", ">", ">=":
-		onEmpty := &eval.Args{Eval: e, Nodes: []*eval.Node{eval.NullNode(eval.Scalar), args[1]}}
-		if args[1].Constant && !condition.Func.Compile(onEmpty).(eval.ScalarExpr)(e).Bool() {
-			return args[0]
-		}
 	}
 	return nil
 }
@@ -117,7 +97,7 @@ func generateText(a *eval.Args) eval.ScalarExpr {
 				all.WriteString(between)
 			}
 			all.WriteString(text(e))
-			scalar.AdmitText(all.Len())
+			e.AdmitText(int64(all.Len()))
 		})
 		if e.Misses() != misses {
 			return scalar.Pending()
@@ -148,7 +128,7 @@ func nonEmptyCrossjoin(a *eval.Args) eval.SetExpr {
 
 func countedCrossjoin(a *eval.Args) eval.SetExpr {
 	last := a.Len() - 1
-	sets, count := each(&eval.Args{Nodes: a.Nodes[:last]}, 0, a.Lazy), a.Int(last, 0)
+	sets, count := each(&eval.Args{Eval: a.Eval, Nodes: a.Nodes[:last]}, 0, a.Lazy), a.Int(last, 0)
 	return func(e *eval.Eval) model.Set {
 		factors := make([]model.Set, len(sets))
 		for i, set := range sets {
@@ -195,7 +175,7 @@ func lastNonEmpty(a *eval.Args) eval.MemberExpr {
 		s := set(e)
 		values, ok := loop.Values(e, s)
 		for i, v := range slices.Backward(values) {
-			if ok && v.IsPresent() {
+			if e.Check(); ok && v.IsPresent() {
 				return s.Member(i, 0)
 			}
 		}

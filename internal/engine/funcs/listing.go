@@ -6,6 +6,7 @@ import (
 
 	"github.com/pivotkit/pivotkit/internal/engine/eval"
 	"github.com/pivotkit/pivotkit/internal/engine/fault"
+	"github.com/pivotkit/pivotkit/internal/engine/halt"
 	"github.com/pivotkit/pivotkit/internal/engine/model"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -39,7 +40,7 @@ func listings() []*eval.Func {
 func measuresShape(a *eval.Args) []*model.Hierarchy { return measuresHierarchy(a.Eval).Shape() }
 
 func levelMembers(a *eval.Args) eval.SetExpr {
-	return ofLevel(func(e *eval.Eval, l *model.Level) model.Set { return shown(e, l.Members()) })(a)
+	return ofLevel(func(e *eval.Eval, l *model.Level) model.Set { return shown(e, l.Members(e)) })(a)
 }
 
 func ofLevel(list func(*eval.Eval, *model.Level) model.Set) func(*eval.Args) eval.SetExpr {
@@ -82,12 +83,8 @@ func shown(e *eval.Eval, s model.Set) model.Set {
 }
 
 func hierarchyMembers(e *eval.Eval, h *model.Hierarchy) model.Set {
-	count := 0
-	for _, t := range h.Tiers {
-		count += int(t.Count)
-	}
-	e.AdmitSize(count, 1)
-	return shown(e, h.Members())
+	e.AdmitSize(h.Size(), 1)
+	return shown(e, model.Subtrees(e, h.Roots()))
 }
 
 func hierarchyChildren(e *eval.Eval, h *model.Hierarchy) model.Set {
@@ -106,7 +103,7 @@ func AllMembers(e *eval.Eval, h *model.Hierarchy) model.Set {
 
 // AllOfLevel lists a level with its calculated members.
 func AllOfLevel(e *eval.Eval, l *model.Level) model.Set {
-	return withCalculated(e, shown(e, l.Members()), l.Hierarchy, func(m model.Member) bool { return m.Level == l })
+	return withCalculated(e, shown(e, l.Members(e)), l.Hierarchy, func(m model.Member) bool { return m.Level == l })
 }
 
 // withCalculated merges some calculated members into stored ones that are in natural order.
@@ -115,7 +112,7 @@ func withCalculated(e *eval.Eval, stored model.Set, h *model.Hierarchy, wanted f
 	if len(extra) == 0 {
 		return stored
 	}
-	members := append(e.Admit(stored).AppendTo(nil), extra...)
+	members := append(halt.Grow(e, e.Admit(stored).AppendTo(e, nil), len(extra)), extra...)
 	return model.List(h.Shape(), members).Hierarchize(e, false)
 }
 
@@ -135,12 +132,13 @@ func addCalculated(a *eval.Args) eval.SetExpr {
 		}
 		parents, levels := map[model.Member]bool{}, map[*model.Level]bool{}
 		for m := range s.Members() {
+			e.Check()
 			parents[m.Parent()], levels[m.Level] = true, !e.Cube.Rules.AddsSiblings
 		}
-		members := s.AppendTo(nil)
+		members := s.AppendTo(e, nil)
 		for _, m := range e.Host.Calculated(s.Hierarchies()[0]) {
-			if (parents[m.Parent()] || levels[m.Level]) && position(s, m) < 0 {
-				members = append(members, m)
+			if e.Check(); (parents[m.Parent()] || levels[m.Level]) && position(s, m) < 0 {
+				members = halt.Append(e, members, m)
 			}
 		}
 		return model.List(s.Hierarchies(), members)

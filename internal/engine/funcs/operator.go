@@ -4,9 +4,11 @@ import (
 	"math"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/pivotkit/pivotkit/internal/engine/eval"
 	"github.com/pivotkit/pivotkit/internal/engine/fault"
+	"github.com/pivotkit/pivotkit/internal/engine/halt"
 	"github.com/pivotkit/pivotkit/internal/engine/model"
 	"github.com/pivotkit/pivotkit/internal/engine/scalar"
 )
@@ -22,8 +24,8 @@ func arithmetic() []*eval.Func {
 		infix("/", "a b", quotient, empty(eval.WhenAny(0)),
 			doc("Divides. Dividing by zero or by an empty value gives infinity; see Divide.", "[Revenue] / [Units]", "2")),
 		infix("^", "a b", binary(power), empty(eval.WhenAny(0)), doc("Raises to a power.", "2 ^ 10", "1024")),
-		infix("||", "a b", binary(concatenate), doc("Joins two values as text.", `"Q" || 1`, "Q1")),
-		form(eval.Prefix, "-", "a", unary(scalar.Negate), empty(eval.WhenAll()), doc("Negates.", "-[Units]", "-100")),
+		infix("||", "a b", joinTexts, doc("Joins two values as text.", `"Q" || 1`, "Q1")),
+		form(eval.Prefix, "-", "a", unary(scalar.Negate), empty(eval.WhenAll()), spells, doc("Negates.", "-[Units]", "-100")),
 		form(eval.Prefix, "+", "a", unary(scalar.Value.Number), empty(eval.WhenAll()), doc("Returns the number.", "+[Units]", "100")),
 		call("Divide", "a b otherwise?", safeQuotient, empty(eval.WhenAny(0)),
 			doc("Divides, and gives an empty value or another result where the divisor is zero or empty.", "Divide(1, 0, -1)", "-1")),
@@ -55,16 +57,15 @@ func plus(a *eval.Args) eval.ScalarExpr {
 		n := a.Nodes[i]
 		return n.Func != nil && n.Func.Quotes && !n.Flagged("TYPED")
 	}
-	left, right := quoted(0), quoted(1)
-	if !left && !right {
-		return binary(scalar.Add)(a)
-	}
-	return binary(func(x, y scalar.Value) scalar.Value {
-		if left && y.Kind() == scalar.KindText || right && x.Kind() == scalar.KindText {
-			return concatenate(x, y)
+	left, right, quotesLeft, quotesRight := a.Scalar(0), a.Scalar(1), quoted(0), quoted(1)
+	return func(e *eval.Eval) scalar.Value {
+		x, y := left(e), right(e)
+		textLeft, textRight := x.Kind() == scalar.KindText, y.Kind() == scalar.KindText
+		if textLeft && (textRight || quotesRight && !y.IsPending()) || textRight && quotesLeft && !x.IsPending() {
+			return concatenate(e, x, y)
 		}
 		return scalar.Add(x, y)
-	})(a)
+	}
 }
 
 func quotient(a *eval.Args) eval.ScalarExpr {
@@ -96,21 +97,38 @@ func power(x, y scalar.Value) scalar.Value {
 	return scalar.Float(math.Pow(x.Float(), y.Float()))
 }
 
-func concatenate(x, y scalar.Value) scalar.Value {
-	return scalar.Add(scalar.Text(x.String()), scalar.Text(y.String()))
+func joinTexts(a *eval.Args) eval.ScalarExpr {
+	return binary(func(x, y scalar.Value) scalar.Value { return concatenate(a.Eval, x, y) })(a)
+}
+
+func concatenate(e *eval.Eval, x, y scalar.Value) scalar.Value {
+	left, right := x.String(), y.String()
+	e.AdmitText(int64(len(left) + len(right)))
+	return scalar.Text(left + right)
 }
 
 func comparisons() []*eval.Func {
 	return []*eval.Func{
-		infix("=", "a b", equality(true), doc("Tests whether two values are equal. To compare members, use IS.", "[Units] = 100", "true")),
-		infix("<>", "a b", equality(false), doc("Tests whether two values differ.", "1 <> 2", "true")),
-		infix("<", "a b", ordering(func(c int) bool { return c < 0 }), doc("Tests whether a is less than b.", `"a" < "b"`, "true")),
-		infix("<=", "a b", ordering(func(c int) bool { return c <= 0 }), doc("Tests whether a is at most b.", "2 <= 2", "true")),
-		infix(">", "a b", ordering(func(c int) bool { return c > 0 }), doc("Tests whether a is more than b.", "2 > 2", "false")),
-		infix(">=", "a b", ordering(func(c int) bool { return c >= 0 }), doc("Tests whether a is at least b.", "3 >= 2", "true")),
+		infix("=", "a b", equality(true), compares, doc("Tests whether two values are equal. To compare members, use IS.", "[Units] = 100", "true")),
+		infix("<>", "a b", equality(false), compares, doc("Tests whether two values differ.", "1 <> 2", "true")),
+		infix("<", "a b", ordering(func(c int) bool { return c < 0 }), compares, doc("Tests whether a is less than b.", `"a" < "b"`, "true")),
+		infix("<=", "a b", ordering(func(c int) bool { return c <= 0 }), compares, doc("Tests whether a is at most b.", "2 <= 2", "true")),
+		infix(">", "a b", ordering(func(c int) bool { return c > 0 }), compares, doc("Tests whether a is more than b.", "2 > 2", "false")),
+		infix(">=", "a b", ordering(func(c int) bool { return c >= 0 }), compares, doc("Tests whether a is at least b.", "3 >= 2", "true")),
 		infix("MATCHES", "text pattern", matches(true),
 			doc("Tests whether a regular expression, in RE2 syntax, matches the whole text.", `"Paris" MATCHES "(?i)p.*"`, "true")),
 		infix("NOT MATCHES", "text pattern", matches(false), doc("The opposite of MATCHES.", `"Paris" NOT MATCHES "P"`, "true")),
+	}
+}
+
+// compares marks a comparison. With a constant on its right, it comes out the same for every empty value.
+func compares(f *eval.Func) {
+	f.Requires = func(a *eval.Args, truth bool) *eval.Node {
+		onEmpty := &eval.Args{Eval: a.Eval, Nodes: []*eval.Node{eval.NullNode(eval.Scalar), a.Nodes[1]}}
+		if a.Nodes[1].Constant && f.Compile(onEmpty).(eval.ScalarExpr)(a.Eval).Bool() != truth {
+			return a.Nodes[0]
+		}
+		return nil
 	}
 }
 
@@ -144,22 +162,59 @@ func matches(want bool) func(*eval.Args) eval.ScalarExpr {
 				next.Longest()
 				compiled = next
 			}
-			at := compiled.FindStringIndex(text.String())
+			const long = 1 << 16 // matching takes the text's length times the pattern's
+			var at []int
+			if s := text.String(); len(s)*pattern.Bytes() < long {
+				at = compiled.FindStringIndex(s)
+			} else {
+				at = compiled.FindReaderIndex(checkedReader{a.Eval, strings.NewReader(s)})
+			}
 			return scalar.Bool((at != nil && at[1]-at[0] == len(text.String())) == want)
 		})(a)
 	}
 }
 
+// checkedReader lets a long match be cancelled.
+type checkedReader struct {
+	halt.Checker
+	text *strings.Reader
+}
+
+func (r checkedReader) ReadRune() (rune, int, error) {
+	r.Check()
+	return r.text.ReadRune()
+}
+
 func logic() []*eval.Func {
 	xor := func(x, y scalar.Value) scalar.Value { return scalar.Bool(x.Bool() != y.Bool()) }
+	negates := requires(func(a *eval.Args, truth bool) *eval.Node { return a.Nodes[0].Requires(a.Eval, !truth) })
 	return []*eval.Func{
-		infix("AND", "a b", shortCircuit(false), doc("Tests whether both hold. It skips b if a does not.", "1 < 2 AND 2 < 1", "false")),
-		infix("OR", "a b", shortCircuit(true), doc("Tests whether either holds. It skips b if a does.", "1 < 2 OR 2 < 1", "true")),
+		infix("AND", "a b", shortCircuit(false), decidedBy(false), doc("Tests whether both hold. It skips b if a does not.", "1 < 2 AND 2 < 1", "false")),
+		infix("OR", "a b", shortCircuit(true), decidedBy(true), doc("Tests whether either holds. It skips b if a does.", "1 < 2 OR 2 < 1", "true")),
 		infix("XOR", "a b", binary(xor), doc("Tests whether exactly one holds.", "1 < 2 XOR 2 < 3", "false")),
-		form(eval.Prefix, "NOT", "a", test(func(v scalar.Value) bool { return !v.Bool() }), doc("Tests whether a does not hold.", "NOT 1 = 2", "true")),
-		form(eval.Postfix, "IS EMPTY", "value", test(scalar.Value.IsEmpty), doc("The same as IsEmpty.", "([Geo].[Oslo], [Units]) IS EMPTY", "true")),
-		call("IsEmpty", "value", test(scalar.Value.IsEmpty), func(f *eval.Func) { f.Pure = true }, doc("Tests whether a value is empty. Zero is not.", "IsEmpty(0)", "false")),
+		form(eval.Prefix, "NOT", "a", test(func(v scalar.Value) bool { return !v.Bool() }), negates, doc("Tests whether a does not hold.", "NOT 1 = 2", "true")),
+		form(eval.Postfix, "IS EMPTY", "value", test(scalar.Value.IsEmpty), testsEmpty, doc("The same as IsEmpty.", "([Geo].[Oslo], [Units]) IS EMPTY", "true")),
+		call("IsEmpty", "value", test(scalar.Value.IsEmpty), testsEmpty, func(f *eval.Func) { f.Pure = true }, doc("Tests whether a value is empty. Zero is not.", "IsEmpty(0)", "false")),
 	}
+}
+
+func testsEmpty(f *eval.Func) {
+	f.Requires = func(a *eval.Args, truth bool) *eval.Node {
+		if truth {
+			return nil
+		}
+		return a.Nodes[0]
+	}
+}
+
+// decidedBy marks an operator that has a truth if either operand does. To have the other, its first must.
+func decidedBy(decisive bool) trait {
+	return requires(func(a *eval.Args, truth bool) *eval.Node {
+		if truth == decisive {
+			return nil
+		}
+		return a.Nodes[0].Requires(a.Eval, truth)
+	})
 }
 
 func test(holds func(scalar.Value) bool) func(*eval.Args) eval.ScalarExpr {

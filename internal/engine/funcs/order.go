@@ -66,12 +66,12 @@ func order(a *eval.Args) eval.SetExpr {
 		if e.Misses() != misses {
 			return model.EmptySet(s.Hierarchies())
 		}
-		order := model.Positions(s.Len())
+		order := model.Positions(e, s.Len())
 		for k, key := range slices.Backward(keys) {
 			if !key.flat {
 				key.sign = 1 // the ranks have taken it in
 			}
-			e.Comparer.SortPositions(order, values[k], key.sign, e.Step)
+			e.Comparer.SortPositions(e.Signal, order, values[k], key.sign)
 		}
 		return s.Pick(e, order)
 	}
@@ -103,7 +103,10 @@ func rankByPlace(a *eval.Args) eval.ScalarExpr {
 func rankByValue(a *eval.Args) eval.ScalarExpr {
 	tuple, set, value, loop := a.Tuple(0), a.Set(1), a.Scalar(2), a.Loop(1, 2)
 	memo := &eval.Memo[[]scalar.Value]{Size: func(values []scalar.Value) int { return 32 * len(values) }}
-	descending := func(e *eval.Eval) []scalar.Value { return inOrder(ranking(e, loop, set(e), top)) }
+	descending := func(e *eval.Eval) []scalar.Value {
+		order, values := ranking(e, loop, set(e), top)
+		return inOrder(e, order, values)
+	}
 	return func(e *eval.Eval) scalar.Value {
 		misses, t := e.Misses(), tuple(e)
 		if t == nil {

@@ -30,7 +30,7 @@ func positions() []*eval.Func {
 // window returns a part of a set, which may be a crossjoin too large to write out.
 func window(e *eval.Eval, s model.Set, lo, hi int) model.Set {
 	e.AdmitSize(max(0, min(hi, s.Len())-max(lo, 0)), s.Arity())
-	return s.Slice(lo, hi)
+	return s.Slice(e, lo, hi)
 }
 
 func head(a *eval.Args) eval.SetExpr {
@@ -78,7 +78,11 @@ func setItem(a *eval.Args) eval.TupleExpr {
 func namedItem(e *eval.Eval, s model.Set, names []string) model.Tuple {
 	if len(names) == 1 && strings.HasPrefix(names[0], "(") {
 		var t model.Tuple
-		e.Nest(func() { t = e.Host.Compile(names[0], eval.Tuple).Expr.(eval.TupleExpr)(e) })
+		e.Nest(func() {
+			n := e.Host.Compile(names[0], eval.Tuple)
+			e.Deepen(n.Stack())
+			t = n.Expr.(eval.TupleExpr)(e)
+		})
 		if t == nil || len(t) != s.Arity() || !model.IndexOf(e, s).Has(arranged(t, s.Hierarchies())) {
 			return nil
 		}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/pivotkit/pivotkit/internal/engine/eval"
 	"github.com/pivotkit/pivotkit/internal/engine/fault"
+	"github.com/pivotkit/pivotkit/internal/engine/halt"
 	"github.com/pivotkit/pivotkit/internal/engine/scalar"
 )
 
@@ -16,12 +17,12 @@ func statistics() []*eval.Func {
 	)
 	overSet := empty(eval.OverSet())
 	all := []*eval.Func{
-		call("Median", "set value?", ofSample(func(x []float64) float64 { return quantile(x, 0.5) }), overSet,
+		call("Median", "set value?", ofSample(func(e *eval.Eval, x []float64) float64 { return quantile(sorted(e, x), 0.5) }), overSet,
 			doc("Gives the middle value, or the mean of the two in the middle.", "Median"+units+")", "25")),
 		call("Percentile", "set value percent", percentile, overSet,
 			doc("Gives the value that a share of the others lie below, interpolating between two.", "Percentile"+units+", 75)", "32.5")),
-		call("FirstQ", "set value?", ofSample(func(x []float64) float64 { return quartile(x, 1) }), overSet, doc("Gives the first quartile as Mondrian does. Percentile has the usual rule.", "FirstQ"+units+")", "25")),
-		call("ThirdQ", "set value?", ofSample(func(x []float64) float64 { return quartile(x, 3) }), overSet, doc("Gives the third quartile, likewise.", "ThirdQ"+units+")", "40")),
+		call("FirstQ", "set value?", ofSample(func(e *eval.Eval, x []float64) float64 { return quartile(sorted(e, x), 1) }), overSet, doc("Gives the first quartile as Mondrian does. Percentile has the usual rule.", "FirstQ"+units+")", "25")),
+		call("ThirdQ", "set value?", ofSample(func(e *eval.Eval, x []float64) float64 { return quartile(sorted(e, x), 3) }), overSet, doc("Gives the third quartile, likewise.", "ThirdQ"+units+")", "40")),
 		call("Covariance", "set y x?", ofPairs(func(m moments) float64 { return m.xy / m.n }), overSet,
 			doc("Gives the covariance of two values, taking the set as the whole population.", "Covariance"+both, "250")),
 		call("CovarianceN", "set y x?", ofPairs(func(m moments) float64 { return m.xy / (m.n - 1) }), overSet,
@@ -38,8 +39,8 @@ func statistics() []*eval.Func {
 	}
 	spread := func(about, want string, lost float64, root bool, names ...string) {
 		for _, name := range names {
-			all = append(all, call(name, "set value?", ofSample(func(x []float64) float64 {
-				variance := momentsOf(x, x).xx / (float64(len(x)) - lost)
+			all = append(all, call(name, "set value?", ofSample(func(e *eval.Eval, x []float64) float64 {
+				variance := momentsOf(e, x, x).xx / (float64(len(x)) - lost)
 				if root {
 					return math.Sqrt(variance)
 				}
@@ -55,22 +56,28 @@ func statistics() []*eval.Func {
 }
 
 // ofSample compiles a statistic of the values that are not empty, which has at least one.
-func ofSample(statistic func([]float64) float64) func(*eval.Args) eval.ScalarExpr {
+func ofSample(statistic func(*eval.Eval, []float64) float64) func(*eval.Args) eval.ScalarExpr {
 	return func(a *eval.Args) eval.ScalarExpr {
 		set, loop := a.Lazy(0), a.Loop(0, 1)
 		return settled(func(e *eval.Eval) scalar.Value {
 			var sample []float64
-			if !loop.Present(e, set(e), func(v scalar.Value) { sample = append(sample, v.Float()) }) || sample == nil {
+			if !loop.Present(e, set(e), func(v scalar.Value) { sample = halt.Append(e, sample, v.Float()) }) || sample == nil {
 				return scalar.Empty()
 			}
-			return scalar.Float(statistic(sample))
+			return scalar.Float(statistic(e, sample))
 		})
 	}
 }
 
-// quantile sorts x, and interpolates at a fraction of the way from its least to its greatest.
+func sorted(e *eval.Eval, x []float64) []float64 {
+	return halt.Aside(e, len(x), func() []float64 {
+		slices.Sort(x)
+		return x
+	})
+}
+
+// quantile interpolates at a fraction of the way through a sorted sample.
 func quantile(x []float64, fraction float64) float64 {
-	slices.Sort(x)
 	whole, part := math.Modf(fraction * float64(len(x)-1))
 	if part == 0 {
 		return x[int(whole)]
@@ -78,10 +85,9 @@ func quantile(x []float64, fraction float64) float64 {
 	return x[int(whole)] + part*(x[int(whole)+1]-x[int(whole)])
 }
 
-// quartile sorts x, and gives the first value after so many quarters of it. Where
+// quartile gives the first value after so many quarters of a sorted sample. Where
 // the quarters are whole, Mondrian takes the mean of that value and the next.
 func quartile(x []float64, which int) float64 {
-	slices.Sort(x)
 	i := which * len(x) / 4
 	if len(x)%4 == 0 && i+1 < len(x) {
 		return (x[i] + x[i+1]) / 2
@@ -91,25 +97,27 @@ func quartile(x []float64, which int) float64 {
 
 func percentile(a *eval.Args) eval.ScalarExpr {
 	percent := a.Scalar(2)
-	return ofSample(func(x []float64) float64 {
-		p := percent(a.Eval).Float()
+	return ofSample(func(e *eval.Eval, x []float64) float64 {
+		p := percent(e).Float()
 		if math.IsNaN(p) {
 			fault.Raise("the percent of Percentile is not a number")
 		}
-		return quantile(x, min(max(p/100, 0), 1))
+		return quantile(sorted(e, x), min(max(p/100, 0), 1))
 	})(a)
 }
 
 // moments is the means of some pairs, and the sums of products of their deviations.
 type moments struct{ n, meanX, meanY, xx, yy, xy float64 }
 
-func momentsOf(x, y []float64) moments {
+func momentsOf(e *eval.Eval, x, y []float64) moments {
 	m := moments{n: float64(len(x))}
 	for i := range x {
+		e.Check()
 		m.meanX, m.meanY = m.meanX+x[i], m.meanY+y[i]
 	}
 	m.meanX, m.meanY = m.meanX/m.n, m.meanY/m.n
 	for i := range x {
+		e.Check()
 		dx, dy := x[i]-m.meanX, y[i]-m.meanY
 		m.xx, m.yy, m.xy = m.xx+dx*dx, m.yy+dy*dy, m.xy+dx*dy
 	}
@@ -130,10 +138,10 @@ func pairs(a *eval.Args, setArg int) func(*eval.Eval) moments {
 		var x, y []float64
 		for i := 0; hasX && hasY && i < s.Len(); i++ {
 			if e.Step(1); xs[i].IsPresent() && ys[i].IsPresent() {
-				x, y = append(x, xs[i].Float()), append(y, ys[i].Float())
+				x, y = halt.Append(e, x, xs[i].Float()), halt.Append(e, y, ys[i].Float())
 			}
 		}
-		return momentsOf(x, y)
+		return momentsOf(e, x, y)
 	}
 	return func(e *eval.Eval) moments { return memo.Get(e, compute) }
 }

@@ -159,7 +159,10 @@ func parameterReference[E interface {
 			if n == nil || n.Type != want {
 				fault.Raise("the statement declares no %s parameter %q; declare it with Parameter", want, name(e))
 			}
-			e.Nest(func() { result = n.Expr.(E)(e) })
+			e.Nest(func() {
+				e.Deepen(n.Stack())
+				result = n.Expr.(E)(e)
+			})
 			return result
 		}
 	}

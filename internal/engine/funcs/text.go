@@ -27,7 +27,7 @@ func texts() []*eval.Func {
 		call("MemberToStr", "member", memberName((*model.Reader).UniqueName, true), doc("Writes a member as MDX.", "MemberToStr([Geo].[Italy])", "[Geo].[Italy]")),
 		call("TupleToStr", "tuple", func(a *eval.Args) eval.ScalarExpr {
 			tuple := a.Tuple(0)
-			return func(e *eval.Eval) scalar.Value { return scalar.Text(TupleText(e, tuple(e))) }
+			return func(e *eval.Eval) scalar.Value { return scalar.Text(tupleText(e, tuple(e))) }
 		}, doc("Writes a tuple as MDX.", "TupleToStr(([Geo].[Italy], [Product].[Tea]))", "([Geo].[Italy], [Product].[Tea])")),
 		call("SetToArray", "set more:set...", setToArray(false), doc("Lists the cells of a crossjoin. Values have no array type, so the list is a text.", "SetToArray([Product].[Item].Members)", "{75, 25}")),
 		call("SetToArray", "set value", setToArray(true), doc("Lists a value at each tuple, likewise.", "SetToArray([Product].[Item].Members, [Units] * 2)", "{150, 50}")),
@@ -45,10 +45,10 @@ func bindText(e *eval.Eval, a *eval.Args, text string, want eval.Type) *eval.Nod
 }
 
 func onlyNames(n *eval.Node) bool {
-	if n.Func != nil && (n.Func.Gathers || n.Func.Name == ":") {
+	if n.Func != nil && (n.Func.Gathers || n.Func.Spells) {
 		return !slices.ContainsFunc(n.Args, func(arg *eval.Node) bool { return !onlyNames(arg) })
 	}
-	return n.Constant || n.Func != nil && n.Func.Name == "-" && len(n.Args) == 1 && n.Type == eval.Scalar && n.Args[0].Constant
+	return n.Constant
 }
 
 func compiled[E interface {
@@ -63,7 +63,11 @@ func compiled[E interface {
 			if e.Misses() != misses {
 				fault.Raise("the text is not known yet") // dropped, as it follows a miss
 			}
-			e.Nest(func() { result = bindText(e, a, source, want).Expr.(E)(e) })
+			e.Nest(func() {
+				n := bindText(e, a, source, want)
+				e.Deepen(n.Stack())
+				result = n.Expr.(E)(e)
+			})
 			return result
 		}
 	}
@@ -86,8 +90,8 @@ func textShape(a *eval.Args) []*model.Hierarchy {
 	return nil
 }
 
-// TupleText writes a tuple as MDX.
-func TupleText(e *eval.Eval, t model.Tuple) string {
+// tupleText writes a tuple as MDX.
+func tupleText(e *eval.Eval, t model.Tuple) string {
 	names := make([]string, len(t))
 	for i, m := range t {
 		names[i] = e.Reader.UniqueName(m)
@@ -106,8 +110,8 @@ func setToStr(a *eval.Args) eval.ScalarExpr {
 			if e.Step(len(t)); i > 0 {
 				all.WriteString(", ")
 			}
-			all.WriteString(TupleText(e, t))
-			scalar.AdmitText(all.Len())
+			all.WriteString(tupleText(e, t))
+			e.AdmitText(int64(all.Len()))
 		}
 		return scalar.Text("{" + all.String() + "}")
 	})
@@ -121,14 +125,15 @@ func setToArray(valued bool) func(*eval.Args) eval.ScalarExpr {
 		}
 		return settled(func(e *eval.Eval) scalar.Value {
 			values, _ := loop.Values(e, set(e))
-			texts, size := make([]string, len(values)), 0
+			var all strings.Builder
 			for i, v := range values {
-				e.Step(1)
-				texts[i] = v.String()
-				size += len(texts[i])
-				scalar.AdmitText(size)
+				if i > 0 {
+					all.WriteString(", ")
+				}
+				all.WriteString(v.String())
+				e.AdmitText(int64(all.Len()))
 			}
-			return scalar.Text("{" + strings.Join(texts, ", ") + "}")
+			return scalar.Text("{" + all.String() + "}")
 		})
 	}
 }

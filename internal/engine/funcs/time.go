@@ -122,9 +122,9 @@ func lastPeriods(a *eval.Args) eval.SetExpr {
 		all, n := peers(e, m), count(e)
 		i := position(all, m)
 		if n < 0 {
-			return all.Slice(i, i-n)
+			return all.Slice(e, i, i-n)
 		}
-		return all.Slice(i+1-n, i+1)
+		return all.Slice(e, i+1-n, i+1)
 	}
 }
 

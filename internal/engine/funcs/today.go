@@ -36,7 +36,7 @@ func nearestBelow(e *eval.Eval, m model.Member, path []mdxparse.Segment, directi
 	if len(path) == 0 {
 		return m
 	}
-	children := m.Children().AppendTo(nil)
+	children := m.Children().AppendTo(e, nil)
 	if direction < 0 {
 		slices.Reverse(children)
 	}

@@ -5,6 +5,7 @@ import (
 	"sort"
 
 	"github.com/pivotkit/pivotkit/internal/engine/eval"
+	"github.com/pivotkit/pivotkit/internal/engine/halt"
 	"github.com/pivotkit/pivotkit/internal/engine/model"
 	"github.com/pivotkit/pivotkit/internal/engine/scalar"
 )
@@ -39,7 +40,7 @@ func byCount(end int) func(*eval.Args) eval.SetExpr {
 			last := tail(a)
 			return func(e *eval.Eval) model.Set {
 				s := last(e)
-				order := model.Positions(s.Len())
+				order := model.Positions(e, s.Len())
 				slices.Reverse(order)
 				return s.Pick(e, order)
 			}
@@ -104,15 +105,16 @@ func ranking(e *eval.Eval, loop *eval.Loop, s model.Set, end int) ([]int, []scal
 	if !ok {
 		return nil, nil
 	}
-	order := model.Positions(len(values))
-	e.Comparer.SortPositions(order, values, end, e.Step)
+	order := model.Positions(e, len(values))
+	e.Comparer.SortPositions(e.Signal, order, values, end)
 	return order, values
 }
 
 // inOrder returns the values at some positions.
-func inOrder(order []int, values []scalar.Value) []scalar.Value {
-	ranked := make([]scalar.Value, len(order))
+func inOrder(e *eval.Eval, order []int, values []scalar.Value) []scalar.Value {
+	ranked := halt.Make[scalar.Value](e, len(order))
 	for i, at := range order {
+		e.Check()
 		ranked[i] = values[at]
 	}
 	return ranked
@@ -127,41 +129,45 @@ func byTotal(end int, percent bool) func(*eval.Args) eval.SetExpr {
 			if target.IsPending() {
 				return model.EmptySet(s.Hierarchies())
 			}
-			ranked := inOrder(order, values)
+			ranked := inOrder(e, order, values)
 			for i, v := range ranked {
+				e.Check()
 				ranked[i] = v.Number()
 			}
 			if percent {
-				return s.Pick(e, order[:reachingShare(ranked, scalar.Multiply(target, scalar.Decimal(1, 2)))])
+				return s.Pick(e, order[:reachingShare(e, ranked, scalar.Multiply(target, scalar.Decimal(1, 2)))])
 			}
-			return s.Pick(e, order[:reaching(ranked, target, 1)])
+			return s.Pick(e, order[:reaching(e, ranked, target, 1)])
 		}
 	}
 }
 
 // reaching returns how many values it takes for their sum to rise to a target,
 // or to fall to it if the direction is -1.
-func reaching(values []scalar.Value, target scalar.Value, direction int) int {
+func reaching(e *eval.Eval, values []scalar.Value, target scalar.Value, direction int) int {
 	n, sum := 0, scalar.Int(0)
 	for ; n < len(values) && direction*scalar.Numbers(sum, target) < 0; n++ {
+		e.Check()
 		sum = scalar.Add(sum, values[n])
 	}
 	return n
 }
 
 // reachingShare is reaching for a share of the total. If all values are empty, it is a share of their number.
-func reachingShare(values []scalar.Value, share scalar.Value) int {
+func reachingShare(e *eval.Eval, values []scalar.Value, share scalar.Value) int {
 	total := scalar.Empty()
 	for _, v := range values {
+		e.Check()
 		total = scalar.Add(total, v)
 	}
 	switch {
 	case share.Float() <= 0:
 		return 0
 	case total.IsEmpty():
-		return reaching(slices.Repeat([]scalar.Value{scalar.Int(1)}, len(values)), scalar.Multiply(share, scalar.Int(len(values))), 1)
+		count := scalar.Multiply(share, scalar.Int(len(values)))
+		return sort.Search(len(values), func(n int) bool { return scalar.Numbers(scalar.Int(n), count) >= 0 })
 	case total.Float() == 0:
 		return len(values)
 	}
-	return reaching(values, scalar.Multiply(share, total), scalar.Numbers(total, scalar.Int(0)))
+	return reaching(e, values, scalar.Multiply(share, total), scalar.Numbers(total, scalar.Int(0)))
 }

@@ -4,133 +4,174 @@ import (
 	"slices"
 
 	"github.com/pivotkit/pivotkit/internal/engine/eval"
+	"github.com/pivotkit/pivotkit/internal/engine/halt"
 	"github.com/pivotkit/pivotkit/internal/engine/model"
 	"github.com/pivotkit/pivotkit/internal/engine/scalar"
 )
 
-// branch is a member among the tuples that start alike, or an ancestor of one.
-type branch struct {
-	member   model.Member
-	example  int // a tuple that lies at or below it
-	children []*branch
-	next     *branch // the root of the next hierarchy, for the tuples that have this very member
-	rank     int
+// forest is the members that some tuples have at one place, with their ancestors.
+// Tuples that start alike share a tree. Branches are known by their numbers.
+type forest struct {
+	roots    int      // the first branches, which have no member
+	branches []branch // the others
+	children []int    // those of branch b lie from starts[b] up to starts[b+1]
+	starts   []int
 }
+
+type branch struct {
+	member  model.Member
+	parent  int32
+	example int32 // a tuple that lies at or below it
+}
+
+func (f *forest) size() int              { return f.roots + len(f.branches) }
+func (f *forest) branch(b int) *branch   { return &f.branches[b-f.roots] }
+func (f *forest) childrenOf(b int) []int { return f.children[f.starts[b]:f.starts[b+1]] }
 
 // treeRanks orders the tuples hierarchy by hierarchy, with each parent before
 // its children, and siblings by their values. It returns nil if the round has misses.
 func (k sortKey) treeRanks(e *eval.Eval, s model.Set) []scalar.Value {
 	const branchBytes = 200 // with what finding and weighing one takes
 	e.Reserve(int64(s.Len()) * branchBytes)
-	root, misses := &branch{}, e.Misses()
-	ends := slices.Repeat([]*branch{{next: root}}, s.Len())
+	// The rank that a tuple has by its first members is the root of its next one's tree.
+	ranks, roots, misses := halt.Make[int](e, s.Len()), 1, e.Misses()
 	for place := range s.Arity() {
-		forks := growBranches(e, s, place, ends)
+		f := growForest(e, s, place, roots, ranks)
 		if place == s.Arity()-1 || !e.Cube.Rules.SortLastHierarchy {
-			k.sortChildren(e, s, place, forks)
+			k.sortChildren(e, s, place, f)
 		}
+		preorder := f.preorder(e)
+		for i, b := range ranks {
+			e.Check()
+			ranks[i] = preorder[b]
+		}
+		roots = f.size()
 	}
 	if e.Misses() != misses {
 		return nil
 	}
-	root.number(0)
-	ranks := make([]scalar.Value, s.Len())
-	for i, end := range ends {
-		ranks[i] = scalar.Int(end.rank)
+	values := halt.Make[scalar.Value](e, s.Len())
+	for i, rank := range ranks {
+		e.Check()
+		values[i] = scalar.Int(rank)
 	}
-	return ranks
+	return values
 }
 
-// growBranches moves each tuple's end to its member at a place. It returns the
-// branches that have several children, which it leaves in natural order.
-func growBranches(e *eval.Eval, s model.Set, place int, ends []*branch) (forks []*branch) {
-	type spot struct {
-		root   *branch
-		member uint64
-	}
-	made := map[spot]*branch{}
-	var slab []branch
-	var reach func(root *branch, m model.Member, i int) *branch
-	sprout := func(root *branch, m model.Member, i int) *branch {
-		if len(slab) == cap(slab) {
-			slab = make([]branch, 0, min(len(ends), 1024))
-			e.Step(cap(slab))
-		}
-		slab = append(slab, branch{member: m, example: i})
-		b := &slab[len(slab)-1]
+// growForest moves each tuple's end from its root to its member at a place. It
+// leaves children in natural order.
+func growForest(e *eval.Eval, s model.Set, place, roots int, ends []int) *forest {
+	type spot struct{ root, branch int }
+	f, latest := &forest{roots: roots}, map[uint64]spot{} // by member; one tree is finished before the next
+	var reach func(root int, m model.Member, i int) int
+	sprout := func(root int, m model.Member, i int) int {
 		parent := reach(root, m.Parent(), i)
-		if parent.children = append(parent.children, b); len(parent.children) == 2 {
-			forks = append(forks, parent)
-		}
-		return b
+		f.branches = halt.Append(e, f.branches, branch{m, int32(parent), int32(i)})
+		return f.size() - 1
 	}
-	reach = func(root *branch, m model.Member, i int) *branch {
+	reach = func(root int, m model.Member, i int) int {
 		if m.IsNull() {
 			return root
 		}
-		at := spot{root, m.Base().Key()}
-		b := made[at]
-		if b == nil {
-			b = sprout(root, m, i)
-			made[at] = b
+		at, ok := latest[m.Base().Key()]
+		if !ok || at.root != root {
+			at = spot{root, sprout(root, m, i)}
+			latest[m.Base().Key()] = at
 		}
-		return b
+		return at.branch
 	}
 	_, _, distinct := s.AsRun() // and none is another's ancestor
-	for i, end := range ends {
-		if end.next == nil {
-			end.next = &branch{}
-		}
-		if distinct {
-			ends[i] = sprout(end.next, s.Member(i, place), i)
+	byRoot, _ := grouped(e, 0, len(ends), roots, func(i int) int { return ends[i] })
+	for _, i := range byRoot {
+		if e.Step(1); distinct {
+			ends[i] = sprout(ends[i], s.Member(i, place), i)
 		} else {
-			ends[i] = reach(end.next, s.Member(i, place), i)
+			ends[i] = reach(ends[i], s.Member(i, place), i)
 		}
 	}
-	for _, fork := range forks {
-		if e.Step(len(fork.children)); !distinct {
-			slices.SortFunc(fork.children, func(x, y *branch) int { return model.Compare(x.member, y.member, false) })
-		}
+	f.children, f.starts = grouped(e, roots, f.size(), f.size(), func(b int) int { return int(f.branch(b).parent) })
+	for b := 0; b < f.size() && !distinct; b++ {
+		e.Check()
+		slices.SortFunc(f.childrenOf(b), func(x, y int) int {
+			e.Check()
+			return model.Compare(f.branch(x).member, f.branch(y).member, false)
+		})
 	}
-	return forks
+	return f
 }
 
-// sortChildren sorts the children of each fork by their values.
-func (k sortKey) sortChildren(e *eval.Eval, s model.Set, place int, forks []*branch) {
-	var members []model.Member
-	for _, fork := range forks {
-		for _, b := range fork.children {
+// grouped sorts the numbers from lo up to hi by their groups, and says where each group starts.
+func grouped(e *eval.Eval, lo, hi, groups int, groupOf func(int) int) (sorted, starts []int) {
+	sorted, starts = halt.Make[int](e, hi-lo), halt.Make[int](e, groups+1)
+	for i := lo; i < hi; i++ {
+		e.Check()
+		starts[groupOf(i)]++
+	}
+	for g := range groups {
+		e.Check()
+		starts[g+1] += starts[g]
+	}
+	for i := hi - 1; i >= lo; i-- {
+		e.Check()
+		start := &starts[groupOf(i)]
+		*start--
+		sorted[*start] = i
+	}
+	return sorted, starts
+}
+
+// forks yields each list of several children.
+func (f *forest) forks(yield func([]int) bool) {
+	for b := range f.size() {
+		if children := f.childrenOf(b); len(children) > 1 && !yield(children) {
+			return
+		}
+	}
+}
+
+// sortChildren sorts each list of children by their values.
+func (k sortKey) sortChildren(e *eval.Eval, s model.Set, place int, f *forest) {
+	members := halt.Make[model.Member](e, len(f.branches)*(place+1))[:0]
+	for children := range f.forks {
+		for _, b := range children {
+			e.Check()
 			for before := range place {
-				members = append(members, s.Member(b.example, before))
+				members = append(members, s.Member(int(f.branch(b).example), before))
 			}
-			members = append(members, b.member)
+			members = append(members, f.branch(b).member)
 		}
 	}
 	values, ok := k.loop.Values(e, model.List(s.Hierarchies()[:place+1], members))
 	if !ok {
 		return
 	}
-	for _, fork := range forks {
-		natural := slices.Clone(fork.children)
-		order := model.Positions(len(natural))
+	for children := range f.forks {
+		order := model.Positions(e, len(children))
 		if k.sign < 0 && s.Arity() > 1 && !e.Cube.Rules.TiesAscend {
 			slices.Reverse(order)
 		}
-		e.Comparer.SortPositions(order, values[:len(order)], k.sign, e.Step)
+		e.Comparer.SortPositions(e.Signal, order, values[:len(order)], k.sign)
 		for i, position := range order {
-			fork.children[i] = natural[position]
+			e.Check()
+			order[i] = children[position]
 		}
-		values = values[len(order):]
+		values = values[copy(children, order):]
 	}
 }
 
-func (b *branch) number(rank int) int {
-	b.rank = rank
-	if rank++; b.next != nil {
-		rank = b.next.number(rank)
+// preorder returns the place of each branch when parents come before their children.
+func (f *forest) preorder(e *eval.Eval) []int {
+	places, next := halt.Make[int](e, f.size()), 0
+	var number func(b int)
+	number = func(b int) {
+		e.Check()
+		places[b], next = next, next+1
+		for _, child := range f.childrenOf(b) {
+			number(child)
+		}
 	}
-	for _, child := range b.children {
-		rank = child.number(rank)
+	for root := range f.roots {
+		number(root)
 	}
-	return rank
+	return places
 }

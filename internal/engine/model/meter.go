@@ -1,8 +1,11 @@
 package model
 
+import "github.com/pivotkit/pivotkit/internal/engine/halt"
+
 // Meter accounts for an operation that passes over a set. It ends the operation
 // by a panic if the statement is cancelled, or may not have the memory.
 type Meter interface {
+	halt.Checker
 	Step(work int)
 	Reserve(bytes int64)
 }

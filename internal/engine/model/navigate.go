@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pivotkit/pivotkit/internal/engine/halt"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -111,7 +112,7 @@ func (m Member) Children() Set {
 	var children []Member
 	for child := range below.Members() {
 		if child.IsPlaceholder() {
-			children = child.Children().AppendTo(children)
+			children = slices.AppendSeq(children, child.Children().Members())
 		} else {
 			children = append(children, child)
 		}
@@ -126,7 +127,7 @@ func (m Member) IsLeaf() bool { return m.Children().Len() == 0 }
 func (h *Hierarchy) Roots() Set {
 	switch {
 	case h.IsMeasures():
-		return h.Levels[0].Members()
+		return Run(h.Tiers[0], olap.Range{Hi: h.Tiers[0].Count})
 	case h.HasAll:
 		return Single(h.Top())
 	}
@@ -193,22 +194,32 @@ func (t *Tier) SetOf(ordinals olap.Set) Set {
 }
 
 // Members returns the level's visible stored members, in natural order.
-func (l *Level) Members() Set {
+func (l *Level) Members(c halt.Checker) Set {
 	if len(l.Tiers) > 1 {
-		return List(l.Hierarchy.self, appendSubtrees(nil, l.Hierarchy.Top().Children()))
+		return Subtrees(c, l.Hierarchy.Top().Children())
 	}
 	return l.Tiers[0].Visible(olap.Range{Hi: l.Tiers[0].Count})
 }
 
-// Members returns the hierarchy's visible stored members, in natural order.
-func (h *Hierarchy) Members() Set { return List(h.self, appendSubtrees(nil, h.Roots())) }
+// Size returns the number of the hierarchy's stored members, visible or not.
+func (h *Hierarchy) Size() (n int) {
+	for _, t := range h.Tiers {
+		n += int(t.Count)
+	}
+	return n
+}
 
-// Subtree returns m and its visible descendants, in natural order.
-func (m Member) Subtree() Set { return List(m.Hierarchy.self, appendSubtrees(nil, Single(m))) }
+// Subtrees returns some members of one hierarchy and their visible descendants, in natural order.
+func Subtrees(c halt.Checker, roots Set) Set {
+	if roots.n == 0 {
+		return roots
+	}
+	return List(roots.shape, halt.Aside(c, roots.shape[0].Size(), func() []Member { return appendSubtrees(nil, roots) }))
+}
 
 func appendSubtrees(members []Member, roots Set) []Member {
 	if t, _, ok := roots.AsRun(); ok && t.below == nil && t.Calculated == nil {
-		return roots.AppendTo(members)
+		return slices.AppendSeq(slices.Grow(members, roots.Len()), roots.Members())
 	}
 	for m := range roots.Members() {
 		members = appendSubtrees(append(members, m), m.Children())

@@ -1,10 +1,11 @@
 package model
 
 import (
-	"context"
 	"strings"
 
 	"github.com/pivotkit/pivotkit/internal/engine/fault"
+	"github.com/pivotkit/pivotkit/internal/engine/halt"
+	"github.com/pivotkit/pivotkit/internal/valuetext"
 	"github.com/pivotkit/pivotkit/mdxparse"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -13,7 +14,7 @@ import (
 // and holds on to their pages until it ends. A failed read aborts the statement.
 type Reader struct {
 	expected []string // properties
-	ctx      context.Context
+	signal   *halt.Signal
 	snap     olap.Snapshot
 	columns  map[columnKey]*column
 	recent   *column
@@ -36,8 +37,8 @@ type column struct {
 }
 
 // NewReader returns a reader of a snapshot's members.
-func NewReader(ctx context.Context, snap olap.Snapshot) *Reader {
-	return &Reader{ctx: ctx, snap: snap, columns: map[columnKey]*column{}}
+func NewReader(signal *halt.Signal, snap olap.Snapshot) *Reader {
+	return &Reader{signal: signal, snap: snap, columns: map[columnKey]*column{}}
 }
 
 func (r *Reader) column(t *Tier, field olap.Field) *column {
@@ -74,7 +75,7 @@ func (r *Reader) Read(cube *Cube, batch olap.Batch) olap.Reply {
 	if len(batch.Pages)+len(batch.Slices)+len(batch.Searches) == 0 {
 		return olap.Reply{}
 	}
-	reply, err := r.snap.Read(r.ctx, batch)
+	reply, err := r.snap.Read(r.signal.Context(), batch)
 	if err != nil {
 		fault.Abort(err)
 	}
@@ -200,7 +201,7 @@ func (r *Reader) Field(m Member, i int) olap.Value {
 // typed reads a page's text. What is not of the level's type, such as the key
 // of an unknown member, stays text.
 func typed(kind olap.Type, text string) olap.Value {
-	v, err := olap.ParseValue(kind, text)
+	v, err := valuetext.Parse(kind, text)
 	switch {
 	case err == nil:
 		return v

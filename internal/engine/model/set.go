@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/pivotkit/pivotkit/internal/engine/fault"
+	"github.com/pivotkit/pivotkit/internal/engine/halt"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -240,19 +241,24 @@ func (s Set) Members() iter.Seq[Member] {
 }
 
 // AppendTo appends the members of every tuple.
-func (s Set) AppendTo(members []Member) []Member {
+func (s Set) AppendTo(meter Meter, members []Member) []Member {
+	members = halt.Grow(meter, members, s.n*len(s.shape))
 	if s.members != nil {
-		return append(members, s.members...)
+		for part := range slices.Chunk(s.members, 1<<14) {
+			meter.Check()
+			members = append(members, part...)
+		}
+		return members
 	}
-	members = slices.Grow(members, s.n*len(s.shape))
 	for i := range s.n {
+		tick(meter, i)
 		members = s.AppendTuple(members, i)
 	}
 	return members
 }
 
 // Slice returns the tuples from position lo up to hi, as far as there are any.
-func (s Set) Slice(lo, hi int) Set {
+func (s Set) Slice(meter Meter, lo, hi int) Set {
 	lo, hi = max(lo, 0), min(hi, s.n)
 	switch {
 	case lo >= hi:
@@ -264,8 +270,9 @@ func (s Set) Slice(lo, hi int) Set {
 	case s.product == nil:
 		return Set{shape: s.shape, n: hi - lo, first: s.Member(lo, 0)}
 	}
-	members := make([]Member, 0, (hi-lo)*len(s.shape))
+	members := halt.Make[Member](meter, (hi-lo)*len(s.shape))[:0]
 	for i := lo; i < hi; i++ {
+		tick(meter, i)
 		members = s.AppendTuple(members, i)
 	}
 	return List(s.shape, members)
@@ -273,7 +280,7 @@ func (s Set) Slice(lo, hi int) Set {
 
 // Pick returns the tuples at the given positions.
 func (s Set) Pick(meter Meter, positions []int) Set {
-	members := make([]Member, 0, len(positions)*len(s.shape))
+	members := halt.Make[Member](meter, len(positions)*len(s.shape))[:0]
 	for n, i := range positions {
 		tick(meter, n)
 		if s.first.Tier != nil {
@@ -290,7 +297,7 @@ func (s Set) Keep(meter Meter, test func(Tuple) bool) Set {
 	var kept []int
 	for i, tuple := range s.Tuples() {
 		if tick(meter, i); test(tuple) {
-			kept = append(kept, i)
+			kept = halt.Append(meter, kept, i)
 		}
 	}
 	if len(kept) == s.n {
@@ -299,13 +306,28 @@ func (s Set) Keep(meter Meter, test func(Tuple) bool) Set {
 	return s.Pick(meter, kept)
 }
 
+// Find returns a member of some tuple that passes a test, or null.
+func (s Set) Find(meter Meter, test func(Member) bool) Member {
+	for _, factor := range s.Factors() {
+		for i := range factor.n {
+			tick(meter, i)
+			for k := range factor.shape {
+				if m := factor.Member(i, k); test(m) {
+					return m
+				}
+			}
+		}
+	}
+	return Member{}
+}
+
 // Project returns the members at some places of each tuple, with duplicates.
 func (s Set) Project(meter Meter, places []int) Set {
 	shape := make([]*Hierarchy, len(places))
 	for i, k := range places {
 		shape[i] = s.shape[k]
 	}
-	members := make([]Member, 0, s.n*len(places))
+	members := halt.Make[Member](meter, s.n*len(places))[:0]
 	for i := range s.n {
 		tick(meter, i)
 		for _, k := range places {
@@ -328,7 +350,7 @@ func (s Set) Hierarchize(meter Meter, post bool) Set {
 		return Cross(factors...)
 	}
 	meter.Reserve(int64(s.n) * int64(8+32*s.Arity()))
-	order, turn := Positions(s.n), 0
+	order, turn := Positions(meter, s.n), 0
 	slices.SortFunc(order, func(i, j int) int {
 		turn++
 		tick(meter, turn)
@@ -343,9 +365,10 @@ func (s Set) Hierarchize(meter Meter, post bool) Set {
 }
 
 // Positions returns 0, 1, ... n-1.
-func Positions(n int) []int {
-	positions := make([]int, n)
+func Positions(meter Meter, n int) []int {
+	positions := halt.Make[int](meter, n)
 	for i := range positions {
+		tick(meter, i)
 		positions[i] = i
 	}
 	return positions

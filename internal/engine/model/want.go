@@ -25,6 +25,7 @@ func (r *Reader) WantLabels(s Set) {
 		for k := range factor.Arity() {
 			var page Member
 			for i := range factor.Len() {
+				r.signal.Check()
 				if m := factor.Member(i, k).Base(); m.Tier != page.Tier || m.Ordinal/olap.PageSize != page.Ordinal {
 					page = Member{m.Tier, m.Ordinal / olap.PageSize}
 					r.wantUpwards(m.Tier, olap.Range{Lo: m.Ordinal, Hi: m.Ordinal + 1})

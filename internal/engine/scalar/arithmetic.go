@@ -11,8 +11,8 @@ var powersOfTen = [olap.MaxScale + 1]int64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7,
 	1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18}
 
 // Add returns a + b, treating an empty operand as absent. Exact numbers stay
-// exact while they fit 64 bits, and become floats beyond that. Two texts join,
-// and a number moves a date by that many days.
+// exact while they fit 64 bits, and become floats beyond that. A number moves
+// a date by that many days.
 func Add(a, b Value) Value {
 	if a.kind == KindExact && b.kind == KindExact {
 		if x, y, scale, ok := align(a, b); ok {
@@ -28,9 +28,6 @@ func Add(a, b Value) Value {
 		return b
 	case b.IsEmpty():
 		return a
-	case a.kind == KindText && b.kind == KindText:
-		AdmitText(len(*a.text) + len(*b.text))
-		return Text(*a.text + *b.text)
 	case (a.kind == KindDate) != (b.kind == KindDate):
 		return Date(Float(a.Float() + b.Float()).Time())
 	}
@@ -109,7 +106,10 @@ func Round(v Value, digits int, mode Rounding) Value {
 	}
 	unit := math.Pow10(digits)
 	x := v.Float() * unit
-	if unit == 0 {
+	if digits < 0 { // a tenth is inexact, and would move a half off its mark
+		x = v.Float() / math.Pow10(-digits)
+	}
+	if digits < -308 {
 		return Int(0)
 	} else if !(math.Abs(x) < 1<<53) {
 		return v // it has no digits to drop, or is not finite

@@ -1,37 +1,46 @@
 package scalar
 
 import (
+	"cmp"
 	"math"
 	"math/bits"
 	"slices"
+
+	"github.com/pivotkit/pivotkit/internal/engine/halt"
 )
 
 // SortPositions puts positions in the order that [Comparer.Sort] gives their
 // values, or with a negative sign in the opposite one. Ties keep their order.
-// It reports its work to step, which may end it by a panic.
-func (c *Comparer) SortPositions(positions []int, values []Value, sign int, step func(int)) {
-	const few = 128 // below which comparing is quicker than counting
+func (c *Comparer) SortPositions(signal *halt.Signal, positions []int, values []Value, sign int) {
+	const (
+		tiny = 16  // below which inserting is quickest
+		few  = 128 // below which comparing is quicker than counting
+	)
+	compare := func(i, j int) int {
+		signal.Check()
+		return sign * c.Sort(values[i], values[j])
+	}
+	if len(positions) < tiny {
+		slices.SortStableFunc(positions, compare)
+		return
+	}
+	var keyed []keyedPosition
 	if len(positions) >= few {
-		if keyed, ok := c.withKeys(positions, values); ok {
-			for i, k := range sortByKey(keyed, sign, step) {
-				positions[i] = k.position
-			}
-			return
-		}
+		keyed = c.withKeys(signal, positions, values)
 	}
-	places, was := make([]int, len(positions)), slices.Clone(positions)
-	for i := range places {
-		places[i] = i
-	}
-	slices.SortFunc(places, func(i, j int) int {
-		step(1)
-		if order := c.Sort(values[was[i]], values[was[j]]); order != 0 {
-			return sign * order
+	if keyed != nil {
+		keyed = sortByKey(signal, keyed, sign)
+	} else {
+		keyed = halt.Make[keyedPosition](signal, len(positions))
+		for i, position := range positions {
+			signal.Check()
+			keyed[i] = keyedPosition{int64(i), position}
 		}
-		return i - j
-	})
-	for i, place := range places {
-		positions[i] = was[place]
+		slices.SortFunc(keyed, func(a, b keyedPosition) int { return cmp.Or(compare(a.position, b.position), int(a.key-b.key)) })
+	}
+	for i, k := range keyed {
+		signal.Check()
+		positions[i] = k.position
 	}
 }
 
@@ -41,13 +50,14 @@ type keyedPosition struct {
 	position int
 }
 
-// withKeys reports false unless integers can stand for all the values. Keys skip
+// withKeys returns nil unless integers can stand for all the values. Keys skip
 // 0, which is where an empty value may sort.
-func (c *Comparer) withKeys(positions []int, values []Value) ([]keyedPosition, bool) {
+func (c *Comparer) withKeys(signal *halt.Signal, positions []int, values []Value) []keyedPosition {
 	const safe = 1e15 // exact numbers below it differ as floats too
 	var first Value
 	alike, small, least := true, true, int64(0)
 	for _, v := range values {
+		signal.Check()
 		switch v.kind {
 		case KindEmpty:
 		case KindFloat:
@@ -59,11 +69,11 @@ func (c *Comparer) withKeys(positions []int, values []Value) ([]keyedPosition, b
 			alike = alike && v.scale == first.scale && v.bits > math.MinInt64 && v.bits < math.MaxInt64
 			small, least = small && -safe < v.bits && v.bits < safe, min(least, v.bits)
 		default:
-			return nil, false
+			return nil
 		}
 	}
 	if !alike && !small {
-		return nil, false
+		return nil
 	}
 	empty := least - 1
 	if c.EmptyIsZero {
@@ -71,8 +81,9 @@ func (c *Comparer) withKeys(positions []int, values []Value) ([]keyedPosition, b
 	} else if !alike {
 		empty = -infinityBits
 	}
-	keyed := make([]keyedPosition, len(positions))
+	keyed := halt.Make[keyedPosition](signal, len(positions))
 	for i, position := range positions {
+		signal.Check()
 		key := empty
 		switch v := values[position]; {
 		case v.IsEmpty():
@@ -83,7 +94,7 @@ func (c *Comparer) withKeys(positions []int, values []Value) ([]keyedPosition, b
 		}
 		keyed[i] = keyedPosition{key, position}
 	}
-	return keyed, true
+	return keyed
 }
 
 const infinityBits = 0x7ff << 52
@@ -105,32 +116,32 @@ func floatKey(f float64) int64 {
 }
 
 // sortByKey is a radix sort, from the lowest digit up to the highest in which keys differ.
-func sortByKey(keyed []keyedPosition, sign int, step func(int)) []keyedPosition {
+func sortByKey(signal *halt.Signal, keyed []keyedPosition, sign int) []keyedPosition {
 	const digitBits, digits = 11, 1 << 11
 	least, most := int64(math.MaxInt64), int64(math.MinInt64)
 	for i := range keyed {
+		signal.Check()
 		if sign < 0 {
 			keyed[i].key = ^keyed[i].key
 		}
 		least, most = min(least, keyed[i].key), max(most, keyed[i].key)
 	}
-	spare := make([]keyedPosition, len(keyed))
+	spare := halt.Make[keyedPosition](signal, len(keyed))
 	for shift := 0; shift < bits.Len64(uint64(most-least)); shift += digitBits {
 		var starts [digits]int
 		for _, k := range keyed {
+			signal.Check()
 			starts[uint64(k.key-least)>>shift%digits]++
 		}
 		total := 0
 		for digit, n := range &starts {
 			starts[digit], total = total, total+n
 		}
-		for part := range slices.Chunk(keyed, 1<<16) {
-			step(len(part))
-			for _, k := range part {
-				at := &starts[uint64(k.key-least)>>shift%digits]
-				spare[*at] = k
-				*at++
-			}
+		for _, k := range keyed {
+			signal.Check()
+			at := &starts[uint64(k.key-least)>>shift%digits]
+			spare[*at] = k
+			*at++
 		}
 		keyed, spare = spare, keyed
 	}

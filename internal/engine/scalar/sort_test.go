@@ -5,6 +5,8 @@ import (
 	"math/rand/v2"
 	"slices"
 	"testing"
+
+	"github.com/pivotkit/pivotkit/internal/engine/halt"
 )
 
 func TestSortPositionsAgreesWithSort(t *testing.T) {
@@ -23,7 +25,7 @@ func TestSortPositionsAgreesWithSort(t *testing.T) {
 	}
 	for mix := 1; mix < 1<<len(kinds); mix++ {
 		var values []Value
-		for len(values) < 300 {
+		for len(values) < []int{300, 10, 50, 300, 300}[mix%5] {
 			if kind := r.IntN(len(kinds)); mix>>kind&1 == 1 {
 				values = append(values, kinds[kind]())
 			}
@@ -33,7 +35,7 @@ func TestSortPositionsAgreesWithSort(t *testing.T) {
 				got := r.Perm(len(values))
 				want := slices.Clone(got)
 				slices.SortStableFunc(want, func(i, j int) int { return sign * c.Sort(values[i], values[j]) })
-				if c.SortPositions(got, values, sign, func(int) {}); !slices.Equal(got, want) {
+				if c.SortPositions(new(halt.Signal), got, values, sign); !slices.Equal(got, want) {
 					t.Fatalf("kinds %07b, sign %d, %+v: got %v, want %v", mix, sign, c, got, want)
 				}
 			}
@@ -49,6 +51,6 @@ func BenchmarkSortPositions(b *testing.B) {
 	}
 	positions := r.Perm(len(values))
 	for b.Loop() {
-		new(Comparer).SortPositions(slices.Clone(positions), values, -1, func(int) {})
+		new(Comparer).SortPositions(new(halt.Signal), slices.Clone(positions), values, -1)
 	}
 }

@@ -5,9 +5,11 @@ import (
 	"math"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/pivotkit/pivotkit/internal/engine/fault"
+	"github.com/pivotkit/pivotkit/internal/valuetext"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -129,7 +131,7 @@ func (v Value) Export() olap.Value {
 
 // ParseNumber reads a numeric literal, exactly if it has no exponent and fits.
 func ParseNumber(text string) (Value, bool) {
-	if exact, err := olap.ParseValue(olap.Decimal, text); err == nil {
+	if exact, err := valuetext.Parse(olap.Decimal, text); err == nil {
 		return Of(exact), true
 	}
 	f, err := strconv.ParseFloat(text, 64)
@@ -234,34 +236,31 @@ func (v Value) Time() time.Time {
 	return time.UnixMilli(int64(math.Round((days - unixEpochDay) * microsPerDay / 1e3))).UTC()
 }
 
-// ParseDate reads a date, a time of day or both, as VBA does in the en-US locale.
-func ParseDate(text string) (time.Time, bool) {
-	text = strings.ToUpper(strings.TrimSpace(text))
-	clocks := []string{"15:04:05", "15:04", "3:04:05 PM", "3:04 PM"}
+var clockLayouts = []string{"15:04:05", "15:04", "3:04:05 PM", "3:04 PM", "3:04:05PM", "3:04PM"}
+
+var dateLayouts = sync.OnceValue(func() []string {
 	days := []string{"2006-1-2", "2006/1/2", "1/2/2006", "January 2, 2006", "Jan 2, 2006", "2 January 2006", "2 Jan 2006", "2-Jan-2006", "January 2006", "Jan 2006"}
 	layouts := append([]string{"2006-01-02T15:04:05"}, days...)
 	for _, day := range days {
-		for _, clock := range clocks {
+		for _, clock := range clockLayouts {
 			layouts = append(layouts, day+" "+clock)
 		}
 	}
-	for _, layout := range layouts {
+	return layouts
+})
+
+// ParseDate reads a date, a time of day or both, as VBA does in the en-US locale.
+func ParseDate(text string) (time.Time, bool) {
+	text = strings.ToUpper(strings.TrimSpace(text))
+	for _, layout := range dateLayouts() {
 		if t, err := time.Parse(layout, text); err == nil {
 			return t, true
 		}
 	}
-	for _, clock := range clocks {
+	for _, clock := range clockLayouts {
 		if t, err := time.Parse(time.DateOnly+" "+clock, "1899-12-30 "+text); err == nil {
 			return t, true
 		}
 	}
 	return time.Time{}, false
-}
-
-// AdmitText ends the statement if a text of so many bytes is too long to build.
-func AdmitText(bytes int) {
-	const longest = 64 << 20
-	if bytes > longest {
-		fault.Limit("a formula builds a text of more than %d MB; make it shorter", longest>>20)
-	}
 }

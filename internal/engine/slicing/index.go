@@ -3,6 +3,7 @@ package slicing
 import (
 	"math/bits"
 
+	"github.com/pivotkit/pivotkit/internal/engine/halt"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -80,9 +81,10 @@ func (p *Part) buildIndex() {
 			return
 		}
 	}
-	p.index.box, p.index.slots = box, make([]int32, cells)
+	p.index.box, p.index.slots = box, halt.Make[int32](p.signal, cells)
 rows:
 	for row := range p.Rows {
+		p.signal.Check()
 		slot := 0
 		for i, e := range box {
 			ordinal := p.Members[i][row]
@@ -97,9 +99,10 @@ rows:
 
 func (p *Part) buildHash() {
 	x, width := &p.index, bits.Len(uint(2*p.Rows))
-	x.slots, x.shift = make([]int32, 1<<width), uint(64-width)
+	x.slots, x.shift = halt.Make[int32](p.signal, 1<<width), uint(64-width)
 	members := make([]uint32, len(p.Members))
 	for row := range p.Rows {
+		p.signal.Check()
 		for i, column := range p.Members {
 			members[i] = column[row]
 		}

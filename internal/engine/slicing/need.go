@@ -1,6 +1,9 @@
 package slicing
 
-import "github.com/pivotkit/pivotkit/olap"
+import (
+	"github.com/pivotkit/pivotkit/internal/engine/halt"
+	"github.com/pivotkit/pivotkit/olap"
+)
 
 // need collects members of one level as ranges. Evaluation mostly repeats a
 // member or steps to the next, and neither adds a range.
@@ -9,15 +12,7 @@ type need struct {
 	tidy   int // the number of ranges after the last merge
 }
 
-func (n *need) add(ordinal uint32) { n.addRange(olap.Range{Lo: ordinal, Hi: ordinal + 1}) }
-
-func (n *need) addSet(members olap.Set) {
-	for _, r := range members {
-		n.addRange(r)
-	}
-}
-
-func (n *need) addRange(r olap.Range) {
+func (n *need) addRange(signal *halt.Signal, r olap.Range) {
 	if len(n.ranges) > 0 {
 		if last := &n.ranges[len(n.ranges)-1]; r.Lo >= last.Lo && r.Lo <= last.Hi {
 			last.Hi = max(last.Hi, r.Hi)
@@ -28,9 +23,11 @@ func (n *need) addRange(r olap.Range) {
 		}
 	}
 	if n.ranges = append(n.ranges, r); len(n.ranges) > 2*n.tidy+8 {
-		n.ranges = n.members()
+		n.ranges = n.members(signal)
 		n.tidy = len(n.ranges)
 	}
 }
 
-func (n *need) members() olap.Set { return olap.SetOfRanges(n.ranges...) }
+func (n *need) members(signal *halt.Signal) olap.Set {
+	return halt.Aside(signal, 4*len(n.ranges), func() olap.Set { return olap.SetOfRanges(n.ranges...) })
+}

@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"testing"
 
+	"github.com/pivotkit/pivotkit/internal/engine/halt"
 	"github.com/pivotkit/pivotkit/internal/engine/scalar"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -27,7 +28,7 @@ func TestScanFindsTheCellsAlongEachLevel(t *testing.T) {
 		}
 	}
 	all := olap.Set{{Hi: size - 1}}
-	table := &Table{parts: []*Part{{Slice: slice, covers: []olap.Set{all, all, all}, measures: []olap.MeasureID{0}, defs: []*olap.Measure{{Type: olap.Integer}}}}}
+	table := &Table{parts: []*Part{{signal: new(halt.Signal), Slice: slice, covers: []olap.Set{all, all, all}, measures: []olap.MeasureID{0}, defs: []*olap.Measure{{Type: olap.Integer}}}}}
 	for range 300 {
 		cell, along, lo := [3]uint32{r.Uint32N(size - 1), r.Uint32N(size - 1), r.Uint32N(size - 1)}, r.IntN(3), r.Uint32N(size/2)
 		run, got, want := olap.Range{Lo: lo, Hi: lo + size/2}, map[int]int64{}, map[int]int64{}

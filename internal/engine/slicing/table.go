@@ -5,6 +5,7 @@ package slicing
 import (
 	"slices"
 
+	"github.com/pivotkit/pivotkit/internal/engine/halt"
 	"github.com/pivotkit/pivotkit/internal/engine/scalar"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -43,7 +44,7 @@ func (t *Table) Value(measure olap.MeasureID, members []uint32) scalar.Value {
 	}
 	t.need(measure)
 	for i, ordinal := range members {
-		t.needed[i].add(ordinal)
+		t.needed[i].addRange(t.store.signal, olap.Range{Lo: ordinal, Hi: ordinal + 1})
 	}
 	return scalar.Pending()
 }
@@ -58,7 +59,9 @@ func (t *Table) Block(measure olap.MeasureID, members []olap.Set) *Part {
 	}
 	t.need(measure)
 	for i, set := range members {
-		t.needed[i].addSet(set)
+		for _, r := range set {
+			t.needed[i].addRange(t.store.signal, r)
+		}
 	}
 	return nil
 }
@@ -76,6 +79,7 @@ func (t *Table) need(measure olap.MeasureID) {
 // Part is one fetched slice of a table.
 type Part struct {
 	*olap.Slice
+	signal   *halt.Signal
 	covers   []olap.Set // for each level of the grain
 	measures []olap.MeasureID
 	defs     []*olap.Measure
@@ -84,14 +88,7 @@ type Part struct {
 	crosswise []crosswise // by level
 }
 
-func (p *Part) column(measure olap.MeasureID) int {
-	for i, m := range p.measures {
-		if m == measure {
-			return i
-		}
-	}
-	return -1
-}
+func (p *Part) column(measure olap.MeasureID) int { return slices.Index(p.measures, measure) }
 
 func (p *Part) value(column, row int) scalar.Value {
 	if column < 0 {

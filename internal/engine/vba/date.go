@@ -11,10 +11,10 @@ const secondsPerDay = 86400
 
 func dates() []function {
 	return []function{
-		{"Now()", "Gives the date and time at which the statement started.", "IsDate(Now())", "true", never, func(c *call) scalar.Value { return scalar.Date(c.now()) }},
-		{"Date()", "Gives today's date.", "Hour(Date())", "0", never, func(c *call) scalar.Value { return scalar.Date(dayOf(c.now())) }},
-		{"Time()", "Gives the time of day.", "Year(Time())", "1899", never, func(c *call) scalar.Value { return scalar.Date(clockOf(c.now())) }},
-		{"Timer()", "Gives the seconds since midnight.", "IsNumeric(Timer())", "true", never, func(c *call) scalar.Value { return scalar.Int(secondOfDay(c.now())) }},
+		{"Now()", "Gives the date and time at which the statement started.", "IsDate(Now())", "true", never, func(c *call) scalar.Value { return scalar.Date(c.eval.Now) }},
+		{"Date()", "Gives today's date.", "Hour(Date())", "0", never, func(c *call) scalar.Value { return scalar.Date(dayOf(c.eval.Now)) }},
+		{"Time()", "Gives the time of day.", "Year(Time())", "1899", never, func(c *call) scalar.Value { return scalar.Date(clockOf(c.eval.Now)) }},
+		{"Timer()", "Gives the seconds since midnight.", "IsNumeric(Timer())", "true", never, func(c *call) scalar.Value { return scalar.Int(secondOfDay(c.eval.Now)) }},
 		{"DateSerial(year, month, day)", "Makes a date; a month or day out of range carries over, and years 0 to 99 mean 1930 to 2029.", "DateSerial(2024, 3, 0)", "2024-02-29", ifRequired, dateSerial},
 		{"TimeSerial(hour, minute, second)", "Makes a time of day.", "Hour(TimeSerial(9, 75, 0))", "10", ifRequired, timeSerial},
 		{"DateValue(date)", "Drops the time of day from a date.", `DateValue("2024-03-05 14:30")`, "2024-03-05", ifFirst, func(c *call) scalar.Value { return scalar.Date(dayOf(c.args[0].Time())) }},
@@ -29,13 +29,6 @@ func dates() []function {
 			return scalar.Int(1 + daysIntoWeek(c.args[0].Time(), c.firstDay(1)))
 		}},
 	}
-}
-
-// now returns what the clock on the wall shows: dates have no time zone.
-func (c *call) now() time.Time {
-	c.eval.Volatile()
-	_, offset := c.eval.Now.Zone()
-	return time.Unix(c.eval.Now.Unix()+int64(offset), 0).UTC()
 }
 
 // date returns t as a value, if it is in the range of dates.

@@ -81,12 +81,10 @@ func replace(c *call) scalar.Value {
 		kept := offset(text, utf8.RuneCountInString(before))
 		out.WriteString(text[:kept])
 		out.WriteString(replacement)
-		if out.Len() > maxText {
-			break
-		}
+		c.eval.AdmitText(int64(out.Len()))
 		text, searched = text[kept+offset(text[kept:], utf8.RuneCountInString(sought)):], after
 	}
-	c.admit(int64(out.Len()))
+	c.eval.AdmitText(int64(out.Len() + len(text)))
 	return scalar.Text(out.String() + text)
 }
 

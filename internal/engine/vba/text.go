@@ -1,6 +1,7 @@
 package vba
 
 import (
+	"math"
 	"slices"
 	"strings"
 	"unicode"
@@ -8,12 +9,8 @@ import (
 
 	"golang.org/x/text/encoding/charmap"
 
-	"github.com/pivotkit/pivotkit/internal/engine/fault"
 	"github.com/pivotkit/pivotkit/internal/engine/scalar"
 )
-
-// maxText is the most bytes that a function may make a text grow to.
-const maxText = 1 << 20
 
 func texts() []function {
 	return []function{
@@ -73,16 +70,9 @@ func reverse(s string) string {
 	return string(runes)
 }
 
-func (c *call) admit(bytes int64) {
-	if bytes > maxText {
-		fault.Raise("%s: the text would be longer than the limit of %d bytes", c.fn.Name, maxText)
-	}
-	c.eval.Step(int(bytes >> 6))
-}
-
 func repeat(c *call, r rune) scalar.Value {
 	count := c.atLeast(0, 0, 0)
-	c.admit(int64(count) * int64(utf8.RuneLen(r)))
+	c.eval.AdmitText(min(int64(count), math.MaxInt64/utf8.UTFMax) * int64(utf8.RuneLen(r)))
 	return scalar.Text(strings.Repeat(string(r), count))
 }
 

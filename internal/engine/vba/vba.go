@@ -8,6 +8,7 @@ import (
 
 	"github.com/pivotkit/pivotkit/internal/engine/eval"
 	"github.com/pivotkit/pivotkit/internal/engine/fault"
+	"github.com/pivotkit/pivotkit/internal/engine/halt"
 	"github.com/pivotkit/pivotkit/internal/engine/scalar"
 	"github.com/pivotkit/pivotkit/internal/format"
 )
@@ -41,7 +42,10 @@ const (
 	never
 )
 
-const maxArgs = 6
+const (
+	maxArgs  = 6
+	longText = 1 << 20 // bytes, on which a function may take too long to be waited for
+)
 
 func (f function) declare() *eval.Func {
 	name, list, _ := strings.Cut(strings.TrimSuffix(f.signature, ")"), "(")
@@ -73,12 +77,12 @@ func compile(f *eval.Func, a *eval.Args, strict []int, body func(*call) scalar.V
 	c := &call{fn: f}
 	return func(e *eval.Eval) scalar.Value {
 		var args [maxArgs]scalar.Value // not c's own: an argument may come back to this very call
-		pending := false
+		pending, size := false, 0
 		for i, expr := range exprs {
 			args[i] = expr(e)
-			pending = pending || args[i].IsPending()
+			pending, size = pending || args[i].IsPending(), size+args[i].Bytes()
 		}
-		if pending {
+		if e.Check(); pending {
 			return scalar.Pending()
 		}
 		for _, i := range strict {
@@ -87,7 +91,10 @@ func compile(f *eval.Func, a *eval.Args, strict []int, body func(*call) scalar.V
 			}
 		}
 		c.eval, c.args = e, args
-		return body(c)
+		if size < longText {
+			return body(c)
+		}
+		return halt.Aside(e, size/8, func() scalar.Value { return body(c) })
 	}
 }
 

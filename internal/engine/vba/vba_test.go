@@ -1,6 +1,7 @@
 package vba
 
 import (
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"strings"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/pivotkit/pivotkit/internal/engine/eval"
 	"github.com/pivotkit/pivotkit/internal/engine/fault"
+	"github.com/pivotkit/pivotkit/internal/engine/halt"
 	"github.com/pivotkit/pivotkit/internal/engine/model"
 	"github.com/pivotkit/pivotkit/internal/engine/scalar"
 	"github.com/pivotkit/pivotkit/mdxparse"
@@ -19,8 +21,8 @@ var library = Functions()
 
 func newEval(t *testing.T, rules model.Rules) *eval.Eval {
 	t.Helper()
-	now := time.Date(2024, 3, 5, 23, 30, 15, 0, time.FixedZone("west", -5*3600))
-	return eval.New(t.Context(), nil, &model.Cube{Rules: rules, Schema: &olap.Schema{}}, eval.Settings{Now: now, Language: 1033})
+	now := time.Date(2024, 3, 5, 23, 30, 15, 0, time.UTC)
+	return eval.New(new(halt.Signal), nil, &model.Cube{Rules: rules, Schema: &olap.Schema{}}, eval.Settings{Now: now, Language: 1033, MaxMemory: 16 << 20})
 }
 
 var microsoft = model.Rules{RoundHalfEven: true, IgnoreCase: true, GeneralFormat: true}
@@ -60,7 +62,11 @@ func answer(t *testing.T, e *eval.Eval, text string) string {
 		t.Fatal(err)
 	}
 	var v scalar.Value
-	if err := fault.Try(func() { v = bind(t, expr).Expr.(eval.ScalarExpr)(e) }); err != nil {
+	func() {
+		defer fault.Recover(&err)
+		v = bind(t, expr).Expr.(eval.ScalarExpr)(e)
+	}()
+	if err != nil {
 		return "error: " + err.Error()
 	}
 	if v.IsEmpty() {
@@ -97,6 +103,8 @@ func TestNumbers(t *testing.T) {
 		Round(2.5) => 2
 		Round(2.345, 2) => 2.34
 		Round(1250, -2) => 1200
+Round(250000, -5) => 200000
+Round(7, -400) => 0
 		Round(1.5, 9999999999) => 1.5
 		Sgn(NULL) => empty
 		Sqr(-1) => NaN
@@ -147,8 +155,9 @@ func TestTexts(t *testing.T) {
 		Replace("ȺxȺx", "ⱥ", "-", , , 1) => -x-x
 		Replace("ababab", "b", NULL, 3, 1) => abaab
 		Replace("abc", "", "x") => abc
-		Replace(Space(2000), " ", Space(2000)) => error: longer than the limit
-		Space(1e18) => error: longer than the limit
+		Replace(Space(2000), " ", Space(2000)) => error: raise Max Query Memory
+		Space(1e18) => error: raise Max Query Memory
+		String(1e300, 128512) => error: raise Max Query Memory
 		StrComp("a", "A") => 0
 		Chr(128) => €
 		Asc("€") => 128
@@ -169,6 +178,7 @@ func TestDates(t *testing.T) {
 		Date() => 2024-03-05
 		Timer() => 84615
 		Year(NULL) => empty
+		Hour("March 5, 2024 2:30pm") => 14
 		Year("soon") => error: not a date
 		CDate(45356.5) => 2024-03-05 12:00:00
 		DateSerial(97, 14, -1) => 1998-01-30
@@ -243,7 +253,7 @@ func TestAnyArguments(t *testing.T) {
 				defer fault.Recover(&crash)
 				_ = fault.Try(func() { got = f.Compile(args).(eval.ScalarExpr)(e) })
 			}()
-			if crash != nil || got.IsPending() != pending {
+			if crash != nil && !errors.Is(crash, olap.ErrLimit) || got.IsPending() != pending {
 				t.Fatalf("%s%q = %v (pending: %v), %v", f.Name, given, got, got.IsPending(), crash)
 			}
 		}

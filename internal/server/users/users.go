@@ -2,16 +2,16 @@
 package users
 
 import (
-	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"unicode"
 
 	"github.com/goccy/go-yaml"
 	"golang.org/x/crypto/bcrypt"
+
+	"github.com/pivotkit/pivotkit/internal/replace"
 )
 
 // User is one entry of a users file.
@@ -87,22 +87,7 @@ func (f *File) Write(path string) error {
 	if err != nil {
 		return err
 	}
-	if target, err := filepath.EvalSymlinks(path); err == nil {
-		path = target
-	}
-	draft, err := os.CreateTemp(filepath.Dir(path), filepath.Base(path)+".*")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(draft.Name())
-	if old, missing := os.Stat(path); missing == nil {
-		err = draft.Chmod(old.Mode().Perm())
-	}
-	_, unwritten := draft.Write(data)
-	if err := errors.Join(err, unwritten, draft.Sync(), draft.Close()); err != nil {
-		return err
-	}
-	return os.Rename(draft.Name(), path)
+	return replace.Bytes(path, data, 0o600)
 }
 
 // longestPassword is all that bcrypt reads, in bytes.

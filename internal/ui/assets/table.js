@@ -16,7 +16,7 @@ function shared(tuple, other = []) {
   return n;
 }
 
-export function label(member) {
+function label(member) {
   const field = shown(member.hierarchy);
   if (!field || !member.all) return member.text;
   return field.top ? 'Total of all' : 'Total';

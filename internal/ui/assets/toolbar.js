@@ -28,7 +28,7 @@ export function drawToolbar() {
   const { view, catalog } = state;
   document.title = `${catalog.cube.Caption} · pivot`;
   byId('database').textContent = catalog.database;
-  put(byId('cube'), catalog.cubes.map((name) => h('option', { selected: name === catalog.cube.Name }, name)));
+  put(byId('cube'), catalog.cubes.map((name) => h('option', { value: name, selected: name === catalog.cube.Name }, name)));
 
   const off = { boolean: false, string: '' };
   const toggle = (label, key, value, options = {}) => h('button', {

@@ -7,12 +7,12 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/pivotkit/pivotkit/internal/failure"
 	"github.com/pivotkit/pivotkit/internal/suggest"
 	"github.com/pivotkit/pivotkit/internal/xmla/soap"
 	"github.com/pivotkit/pivotkit/olap"
@@ -87,7 +87,7 @@ func Dial(ctx context.Context, url string, options Options) (*Client, error) {
 	if err != nil {
 		link.close()
 		if greeting.Err() != nil && ctx.Err() == nil {
-			err = failure(olap.ErrOffline, "%s did not answer within the Connect Timeout of %s", link.shown, options.ConnectTimeout)
+			err = failure.New(olap.ErrOffline, "%s did not answer within the Connect Timeout of %s", link.shown, options.ConnectTimeout)
 		}
 		return nil, err
 	}
@@ -121,7 +121,7 @@ func (c *Client) addSettings() error {
 	}
 	if c.maker == Mondrian {
 		if len(o.Roles) > 0 {
-			return failure(olap.ErrUnsupported, "Mondrian takes its role from the login, not from the client: remove Roles")
+			return failure.New(olap.ErrUnsupported, "Mondrian takes its role from the login, not from the client: remove Roles")
 		}
 		return nil
 	}
@@ -145,7 +145,7 @@ func (c *Client) chooseCatalog(ctx context.Context) error {
 		return err
 	}
 	if len(rows) == 0 {
-		return failure(olap.ErrUnknownName, "%s offers no database to this user", c.link.shown)
+		return failure.New(olap.ErrUnknownName, "%s offers no database to this user", c.link.shown)
 	}
 	for _, row := range rows {
 		c.catalogs = append(c.catalogs, row.Text("CATALOG_NAME"))
@@ -153,7 +153,7 @@ func (c *Client) chooseCatalog(ctx context.Context) error {
 	wanted := cmp.Or(c.options.Catalog, c.catalogs[0])
 	i := slices.IndexFunc(c.catalogs, func(name string) bool { return strings.EqualFold(name, wanted) })
 	if i < 0 {
-		err := failure(olap.ErrUnknownName, "%s has no database %q", c.link.shown, wanted)
+		err := failure.New(olap.ErrUnknownName, "%s has no database %q", c.link.shown, wanted)
 		err.Suggestion = suggest.Nearest(wanted, slices.Values(c.catalogs))
 		return err
 	}
@@ -197,8 +197,4 @@ func (c *Client) Close() error {
 	c.link.close()
 	c.cache.clear()
 	return nil
-}
-
-func failure(kind error, format string, args ...any) *olap.Error {
-	return &olap.Error{Kind: kind, Message: fmt.Sprintf(format, args...)}
 }

@@ -44,9 +44,12 @@ func (c *Client) run(ctx context.Context, r request, statement mdxparse.Statemen
 		}
 		return c.change(ctx, r, false)
 	case *mdxparse.Create, *mdxparse.CreateSubcube, *mdxparse.Drop:
+		if volatile(statement) {
+			c.session.volatile.Store(true)
+		}
 		return c.change(ctx, r, true)
 	case *mdxparse.Select, *mdxparse.DrillThrough:
-		if c.cache.limit > 0 && !volatile(statement) {
+		if c.cache.limit > 0 && !c.session.volatile.Load() && !volatile(statement) {
 			return c.askCached(ctx, r)
 		}
 	case *mdxparse.Explain, *mdxparse.SystemSelect:

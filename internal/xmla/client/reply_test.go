@@ -211,3 +211,14 @@ func FuzzReply(f *testing.F) {
 		}
 	})
 }
+
+func TestASessionThatReadsTheClockIsNotCached(t *testing.T) {
+	m := &mock{maker: "Microsoft", execute: sends(strings.Replace(cellData(goodCell, ""), "<s:Body>", `<s:Header><Session SessionId="1"/></s:Header><s:Body>`, 1))}
+	client := m.dial(t, Options{})
+	for _, statement := range []string{"CREATE MEMBER C.Measures.Age AS Now() - 1", query, query} {
+		before := m.executed.Load()
+		if _, err := client.Execute(t.Context(), statement, nil); err != nil || m.executed.Load() == before {
+			t.Errorf("%s was not sent, or failed: %v", statement, err)
+		}
+	}
+}

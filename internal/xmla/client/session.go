@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/pivotkit/pivotkit/internal/failure"
 	"github.com/pivotkit/pivotkit/internal/xmla/soap"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -16,8 +17,9 @@ import (
 // server. It begins with the first of them, so a client that only queries holds
 // nothing there. A server may let it expire, and they are then run again.
 type session struct {
-	id      atomic.Pointer[string]
-	changes atomic.Int64 // counts the statements that changed it, for cache keys
+	id       atomic.Pointer[string]
+	changes  atomic.Int64 // counts the statements that changed it, for cache keys
+	volatile atomic.Bool  // something in it reads the clock or draws random numbers
 
 	turn    chan struct{} // a lock, for beginning a session and for history
 	history []request
@@ -109,7 +111,7 @@ func (c *Client) beginLocked(ctx context.Context) error {
 		return err
 	}
 	if answer.session == "" {
-		return failure(olap.ErrUnsupported, "the server has no sessions; define members and sets with WITH")
+		return failure.New(olap.ErrUnsupported, "the server has no sessions; define members and sets with WITH")
 	}
 	for _, r := range c.session.history {
 		if _, err := c.post(ctx, r, &answer.session); err != nil {

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/pivotkit/pivotkit/internal/engine"
+	"github.com/pivotkit/pivotkit/internal/failure"
 	"github.com/pivotkit/pivotkit/internal/xmla/client"
 	"github.com/pivotkit/pivotkit/mdxparse"
 	"github.com/pivotkit/pivotkit/olap"
@@ -168,12 +169,6 @@ func (c *comparison) evaluate(ctx context.Context, q query) (page, error) {
 	return pageOf(result, q)
 }
 
-// isMistake reports whether the copy could not make sense of a formula.
-func isMistake(err error) bool {
-	return errors.Is(err, olap.ErrUnknownName) || errors.Is(err, olap.ErrType) || errors.Is(err, olap.ErrSyntax) ||
-		errors.Is(err, olap.ErrEvaluation) || errors.Is(err, olap.ErrUnsupported)
-}
-
 // along compares measures at each member of a hierarchy, or in total if h is nil.
 func (c *comparison) along(ctx context.Context, h *hierarchy, measures []*measure) error {
 	calculated := measures[0].Formula != ""
@@ -183,7 +178,7 @@ func (c *comparison) along(ctx context.Context, h *hierarchy, measures []*measur
 		server.rows, local.rows = h.listing(), h.UniqueName+".Members"
 	}
 	own, err := c.evaluate(ctx, local)
-	if calculated && isMistake(err) {
+	if calculated && cannotCompute(err) {
 		c.differences[measures[0]] = "its formula does not work in the copy: " + client.WithoutPlace(err).Error()
 		return nil
 	} else if err != nil {
@@ -270,8 +265,13 @@ func (c *comparison) sameSet(ctx context.Context, name string) (bool, error) {
 			}), nil
 		}
 	}
-	if isMistake(err) {
+	if cannotCompute(err) {
 		return false, nil
 	}
 	return false, err
+}
+
+// cannotCompute reports whether err says that the copy cannot evaluate some of the server's MDX.
+func cannotCompute(err error) bool {
+	return failure.IsMistake(err) || errors.Is(err, olap.ErrUnsupported)
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"slices"
 
+	"github.com/pivotkit/pivotkit/internal/failure"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -48,7 +49,7 @@ func (e *Extract) readRows(ctx context.Context, d *dimension) error {
 	holders := map[*hierarchy]*node{}
 	return e.each(ctx, query{rows: crossjoin("Crossjoin", sets), slicer: e.slicer(e.kept()...)}, -1, func(tuple olap.Tuple, _ []olap.Cell) (err error) {
 		if len(tuple) != len(d.hierarchies) {
-			return failure(olap.ErrEvaluation, "the result does not have the hierarchies that were asked for")
+			return failure.New(olap.ErrEvaluation, "the result does not have the hierarchies that were asked for")
 		}
 		for i, h := range d.hierarchies {
 			if holders[h], err = h.holder(tuple[i]); err != nil {

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pivotkit/pivotkit/internal/failure"
 	"github.com/pivotkit/pivotkit/internal/suggest"
 	"github.com/pivotkit/pivotkit/internal/xmla/client"
 	"github.com/pivotkit/pivotkit/olap"
@@ -120,7 +121,7 @@ func (e *Extract) Close() error {
 func (e *Extract) unlessChanged(ctx context.Context, err error) error {
 	now, failed := e.server.DataVersion(ctx)
 	if failed == nil && now != e.dataVersion {
-		return failure(olap.ErrVersionGone, "the server's data changed while it was being read; try again")
+		return failure.New(olap.ErrVersionGone, "the server's data changed while it was being read; try again")
 	}
 	if err == nil {
 		return failed
@@ -188,7 +189,7 @@ func (e *Extract) kept() (kept []*hierarchy) {
 }
 
 func (e *Extract) unknown(kind, name string, known []string) error {
-	err := failure(olap.ErrUnknownName, "the cube %s has no %s %s", e.cube.UniqueName, kind, name)
+	err := failure.New(olap.ErrUnknownName, "the cube %s has no %s %s", e.cube.UniqueName, kind, name)
 	err.Suggestion = suggest.Nearest(name, slices.Values(known))
 	return err
 }
@@ -198,8 +199,4 @@ func (e *Extract) unknown(kind, name string, known []string) error {
 func sameName(a, b string) bool {
 	plain := strings.NewReplacer("[", "", "]", "")
 	return strings.EqualFold(plain.Replace(a), plain.Replace(b))
-}
-
-func failure(kind error, format string, args ...any) *olap.Error {
-	return &olap.Error{Kind: kind, Message: fmt.Sprintf(format, args...)}
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/pivotkit/pivotkit/internal/failure"
 	"github.com/pivotkit/pivotkit/internal/xmla/client"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -103,7 +104,7 @@ func (r *factReader) read(ctx context.Context, sets []string) (int, error) {
 	holders := map[*hierarchy]*node{}
 	for i, tuple := range p.tuples {
 		if len(tuple) != len(order) {
-			return 0, failure(olap.ErrEvaluation, "the result does not have the hierarchies that were asked for")
+			return 0, failure.New(olap.ErrEvaluation, "the result does not have the hierarchies that were asked for")
 		}
 		for j, at := range order {
 			if holders[r.hierarchies[at]], err = r.hierarchies[at].holder(tuple[j]); err != nil {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pivotkit/pivotkit/internal/failure"
 	"github.com/pivotkit/pivotkit/internal/xmla/client"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -59,7 +60,7 @@ func pageOf(result *olap.Cellset, q query) (page, error) {
 		p.tuples = result.Axes[1].Tuples
 	}
 	if len(p.cells) != len(p.tuples)*max(len(q.measures), 1) || q.rows != "" && len(result.Axes) != 2 {
-		return page{}, failure(olap.ErrEvaluation, "the result does not have the axes that were asked for")
+		return page{}, failure.New(olap.ErrEvaluation, "the result does not have the axes that were asked for")
 	}
 	return p, nil
 }
@@ -90,7 +91,7 @@ func (e *Extract) each(ctx context.Context, q query, count int, visit func(olap.
 		}
 		for i, tuple := range p.tuples {
 			if len(tuple) == 0 {
-				return failure(olap.ErrEvaluation, "the result has a row with no member")
+				return failure.New(olap.ErrEvaluation, "the result has a row with no member")
 			}
 			if err := visit(tuple, p.row(i)); err != nil {
 				return err

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pivotkit/pivotkit/internal/failure"
 	"github.com/pivotkit/pivotkit/internal/xmla/client"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -85,7 +86,7 @@ func (e *Extract) needStored() error {
 	if len(e.stored()) > 0 {
 		return nil
 	}
-	return failure(olap.ErrUnsupported, "%s", strings.Join(append([]string{"no stored measure can be saved exactly"}, e.LeftOut...), "\n"))
+	return failure.New(olap.ErrUnsupported, "%s", strings.Join(append([]string{"no stored measure can be saved exactly"}, e.LeftOut...), "\n"))
 }
 
 func (e *Extract) drop(m *measure, reason string) {

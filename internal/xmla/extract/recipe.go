@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/pivotkit/pivotkit/internal/valuetext"
 	"github.com/pivotkit/pivotkit/localcube/definition"
 	"github.com/pivotkit/pivotkit/localcube/source"
 	"github.com/pivotkit/pivotkit/olap"
@@ -70,7 +71,7 @@ func parsed(c source.Column, field int) factColumn {
 		if record[field] == "" {
 			return olap.Value{}, nil
 		}
-		return olap.ParseValue(c.Type, record[field])
+		return valuetext.Parse(c.Type, record[field])
 	}}
 }
 

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pivotkit/pivotkit/internal/failure"
 	"github.com/pivotkit/pivotkit/internal/xmla/client"
 	"github.com/pivotkit/pivotkit/mdxparse"
 	"github.com/pivotkit/pivotkit/olap"
@@ -58,7 +59,7 @@ func (h *hierarchy) choose(name string) (named bool, depth int, err error) {
 	case i < 0:
 		return false, 0, nil
 	case h.ParentChild && i < len(h.levels)-1:
-		return false, 0, failure(olap.ErrUnsupported, "%s is a parent-child hierarchy, which is saved from an XMLA server whole or not at all", h.UniqueName)
+		return false, 0, failure.New(olap.ErrUnsupported, "%s is a parent-child hierarchy, which is saved from an XMLA server whole or not at all", h.UniqueName)
 	default:
 		depth = i + 1
 	}
@@ -173,17 +174,17 @@ func (h *hierarchy) add(m *olap.Member, last *node) (*node, error) {
 			h.dataMembers = true
 			return nil, nil
 		case h.ParentChild && h.byKey[keyOf(m)] != nil:
-			return nil, failure(olap.ErrUnsupported, "the members %s and %s have the same key", h.byKey[keyOf(m)].UniqueName, m.UniqueName)
+			return nil, failure.New(olap.ErrUnsupported, "the members %s and %s have the same key", h.byKey[keyOf(m)].UniqueName, m.UniqueName)
 		case h.ParentChild:
 			n.depth, h.byKey[keyOf(m)] = 0, n
 		case n.depth < 0 || n.depth >= len(h.levels):
-			return nil, failure(olap.ErrEvaluation, "the member %s is in none of the hierarchy's levels", m.UniqueName)
+			return nil, failure.New(olap.ErrEvaluation, "the member %s is in none of the hierarchy's levels", m.UniqueName)
 		}
 		h.ragged = h.ragged || !h.ParentChild && n.depth > n.parent.depth+1
 		n.parent.children = append(n.parent.children, n)
 	}
 	if h.byIdentity[identity(m)] != nil {
-		return nil, failure(olap.ErrUnsupported, "two members have the name %s and the same key", m.UniqueName)
+		return nil, failure.New(olap.ErrUnsupported, "two members have the name %s and the same key", m.UniqueName)
 	}
 	n.Member, n.number = m, len(h.nodes)
 	h.nodes, h.byIdentity[identity(m)] = append(h.nodes, n), n
@@ -214,10 +215,10 @@ func (h *hierarchy) find(m *olap.Member) *node {
 func (h *hierarchy) holder(m *olap.Member) (*node, error) {
 	n := h.find(m)
 	if n == nil && slices.ContainsFunc(h.nodes, func(other *node) bool { return other.UniqueName == m.UniqueName }) {
-		return nil, failure(olap.ErrUnsupported, "the server has several members called %s, and does not list them all; save only the levels above theirs", m.UniqueName)
+		return nil, failure.New(olap.ErrUnsupported, "the server has several members called %s, and does not list them all; save only the levels above theirs", m.UniqueName)
 	}
 	if n == nil || !n.inside {
-		return nil, failure(olap.ErrVersionGone, "the server has the member %s, which it did not list before; try again", m.UniqueName)
+		return nil, failure.New(olap.ErrVersionGone, "the server has the member %s, which it did not list before; try again", m.UniqueName)
 	}
 	return n, nil
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pivotkit/pivotkit/internal/failure"
 	"github.com/pivotkit/pivotkit/internal/xmla/client"
 	"github.com/pivotkit/pivotkit/mdxparse"
 	"github.com/pivotkit/pivotkit/olap"
@@ -68,9 +69,9 @@ func (e *Extract) restrictTo(ctx context.Context, text string) error {
 	}
 	switch {
 	case len(tuples) == 0:
-		return failure(olap.ErrBadRequest, "it has no members")
+		return failure.New(olap.ErrBadRequest, "it has no members")
 	case product != len(tuples):
-		return failure(olap.ErrUnsupported, "from an XMLA server a selection is a set of members or a crossjoin of such sets, not any set of tuples")
+		return failure.New(olap.ErrUnsupported, "from an XMLA server a selection is a set of members or a crossjoin of such sets, not any set of tuples")
 	}
 	for _, members := range factors {
 		if err := e.narrow(ctx, members); err != nil {
@@ -84,7 +85,7 @@ func (e *Extract) restrictTo(ctx context.Context, text string) error {
 func (e *Extract) narrow(ctx context.Context, members []*olap.Member) error {
 	i := slices.IndexFunc(e.hierarchies, func(h *hierarchy) bool { return sameName(h.UniqueName, members[0].Hierarchy) })
 	if i < 0 {
-		return failure(olap.ErrBadRequest, "%s is not a member of a dimension", members[0].UniqueName)
+		return failure.New(olap.ErrBadRequest, "%s is not a member of a dimension", members[0].UniqueName)
 	}
 	h := e.hierarchies[i]
 	roots, err := e.rootsOf(ctx, h, members)
@@ -104,7 +105,7 @@ func (e *Extract) narrow(ctx context.Context, members []*olap.Member) error {
 		return covered
 	})
 	if len(h.roots) == 0 {
-		return failure(olap.ErrBadRequest, "it has no member of %s in common with the selections before it", h.UniqueName)
+		return failure.New(olap.ErrBadRequest, "it has no member of %s in common with the selections before it", h.UniqueName)
 	}
 	return nil
 }
@@ -133,11 +134,11 @@ func (e *Extract) rootsOf(ctx context.Context, h *hierarchy, members []*olap.Mem
 	for i, m := range members {
 		switch {
 		case i >= len(roots) || identity(roots[i].Member) != identity(m):
-			return nil, failure(olap.ErrUnsupported, "the server has several members called %s, and cannot be asked for just one; select their parent", m.UniqueName)
+			return nil, failure.New(olap.ErrUnsupported, "the server has several members called %s, and cannot be asked for just one; select their parent", m.UniqueName)
 		case roots[i].Kind == olap.FormulaMember:
-			return nil, failure(olap.ErrBadRequest, "%s is calculated; select the members that it is made of", m.UniqueName)
+			return nil, failure.New(olap.ErrBadRequest, "%s is calculated; select the members that it is made of", m.UniqueName)
 		case h.kept && !h.ParentChild && h.depthOf(m) >= len(h.levels):
-			return nil, failure(olap.ErrBadRequest, "%s lies below %s, the lowest level that is kept", m.UniqueName, h.bottom().UniqueName)
+			return nil, failure.New(olap.ErrBadRequest, "%s lies below %s, the lowest level that is kept", m.UniqueName, h.bottom().UniqueName)
 		}
 	}
 	return roots, nil

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/pivotkit/pivotkit/internal/failure"
 	"github.com/pivotkit/pivotkit/internal/xmla/server"
 	"github.com/pivotkit/pivotkit/internal/xmla/soap"
 	"github.com/pivotkit/pivotkit/localcube"
@@ -29,7 +30,7 @@ func readBatch(job server.Job) (*batch, error) {
 		return nil, err
 	}
 	if len(b.commands) == 0 {
-		return nil, failure(olap.ErrBadRequest, "the %s holds no Process command", job.Command.Name)
+		return nil, failure.New(olap.ErrBadRequest, "the %s holds no Process command", job.Command.Name)
 	}
 	for _, binding := range b.bindings {
 		if err := b.bind(binding); err != nil {
@@ -43,7 +44,7 @@ func (b *batch) read(e *soap.Element) error {
 	switch e.Name {
 	case "Batch":
 		if e != b.job.Command {
-			return failure(olap.ErrBadRequest, "a Batch cannot hold another")
+			return failure.New(olap.ErrBadRequest, "a Batch cannot hold another")
 		}
 		transaction, err := flag(e, "Transaction", true)
 		if err != nil {
@@ -81,13 +82,13 @@ func (b *batch) readSetting(e *soap.Element) error {
 		b.bindings = append(b.bindings, e.Children...)
 	case "DataSource":
 		if b.pushes = true; typeOf(e) != "PushedDataSource" {
-			return failure(olap.ErrUnsupported, "a command cannot name another data source: only a PushedDataSource is supported")
+			return failure.New(olap.ErrUnsupported, "a command cannot name another data source: only a PushedDataSource is supported")
 		}
 	case "WriteBackTableCreation": // there are no such tables
 	case "ErrorConfiguration":
-		return failure(olap.ErrUnsupported, "ErrorConfiguration is not supported: set badRows in the cube's definition")
+		return failure.New(olap.ErrUnsupported, "ErrorConfiguration is not supported: set badRows in the cube's definition")
 	default:
-		return failure(olap.ErrUnsupported, "%s is not supported in a Process or a Batch", e.Name)
+		return failure.New(olap.ErrUnsupported, "%s is not supported in a Process or a Batch", e.Name)
 	}
 	return nil
 }
@@ -99,7 +100,7 @@ func flag(e *soap.Element, name string, otherwise bool) (bool, error) {
 	}
 	value, err := strconv.ParseBool(strings.TrimSpace(text))
 	if err != nil {
-		return false, failure(olap.ErrBadRequest, "%s must be true or false, not %q", name, text)
+		return false, failure.New(olap.ErrBadRequest, "%s must be true or false, not %q", name, text)
 	}
 	return value, nil
 }
@@ -108,7 +109,7 @@ func flag(e *soap.Element, name string, otherwise bool) (bool, error) {
 func (b *batch) limitParallel(text string) error {
 	limit, err := strconv.Atoi(strings.TrimSpace(text))
 	if err != nil || limit < 0 {
-		return failure(olap.ErrBadRequest, "MaxParallel must be a whole number, or 0 for no limit, not %q", text)
+		return failure.New(olap.ErrBadRequest, "MaxParallel must be a whole number, or 0 for no limit, not %q", text)
 	}
 	if limit > 0 {
 		b.options.MaxParallel = min(limit, cmp.Or(b.options.MaxParallel, limit))
@@ -123,12 +124,12 @@ func (b *batch) addCommand(e *soap.Element) error {
 		localcube.ProcessFull, localcube.ProcessDefault, localcube.ProcessData, localcube.ProcessIndexes,
 		localcube.ProcessAdd, localcube.ProcessUpdate, localcube.ProcessClear, localcube.ProcessStructure,
 	}, kind) {
-		return failure(olap.ErrBadRequest, "the Type of a Process must be ProcessFull, ProcessDefault, ProcessData, ProcessIndexes, "+
+		return failure.New(olap.ErrBadRequest, "the Type of a Process must be ProcessFull, ProcessDefault, ProcessData, ProcessIndexes, "+
 			"ProcessAdd, ProcessUpdate, ProcessClear or ProcessStructure, not %q", name)
 	}
 	reference := e.Child("Object")
 	if reference == nil {
-		return failure(olap.ErrBadRequest, "a Process needs an Object, with at least a DatabaseID")
+		return failure.New(olap.ErrBadRequest, "a Process needs an Object, with at least a DatabaseID")
 	}
 	object, err := b.object(reference)
 	b.commands = append(b.commands, localcube.Command{Type: kind, Object: object})
@@ -141,9 +142,9 @@ func (b *batch) object(e *soap.Element) (string, error) {
 		switch {
 		case id.Name == "Source" && e.Name == "Binding":
 		case !slices.Contains([]string{"DatabaseID", "DimensionID", "CubeID", "MeasureGroupID", "PartitionID"}, id.Name):
-			return "", failure(olap.ErrUnsupported, "%s is not supported in %s", id.Name, e.Name)
+			return "", failure.New(olap.ErrUnsupported, "%s is not supported in %s", id.Name, e.Name)
 		case id.Value() == "": // or else the command would apply to all of the object above it
-			return "", failure(olap.ErrBadRequest, "%s is empty", id.Name)
+			return "", failure.New(olap.ErrBadRequest, "%s is empty", id.Name)
 		}
 	}
 	database, err := b.job.Database(e.Value("DatabaseID"))
@@ -151,7 +152,7 @@ func (b *batch) object(e *soap.Element) (string, error) {
 		return "", err
 	}
 	if b.database = cmp.Or(b.database, database); b.database != database {
-		return "", failure(olap.ErrUnsupported, "a Batch works on one database, and this names %s and %s", b.database, database)
+		return "", failure.New(olap.ErrUnsupported, "a Batch works on one database, and this names %s and %s", b.database, database)
 	}
 	switch group := e.Value("MeasureGroupID"); {
 	case e.Value("PartitionID") != "":

@@ -3,7 +3,6 @@ package process
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/pivotkit/pivotkit/internal/xmla/server"
 	"github.com/pivotkit/pivotkit/localcube"
@@ -41,8 +40,4 @@ func impact(changes []localcube.Change) *olap.Table {
 		table.Rows = append(table.Rows, []olap.Value{olap.TextValue(c.Kind), olap.TextValue(c.Object), olap.TextValue(c.Action), olap.TextValue(c.Detail)})
 	}
 	return table
-}
-
-func failure(kind error, format string, args ...any) *olap.Error {
-	return &olap.Error{Kind: kind, Message: fmt.Sprintf(format, args...)}
 }

@@ -4,6 +4,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/pivotkit/pivotkit/internal/failure"
 	"github.com/pivotkit/pivotkit/internal/xmla/soap"
 	"github.com/pivotkit/pivotkit/localcube"
 	"github.com/pivotkit/pivotkit/localcube/definition"
@@ -14,7 +15,7 @@ import (
 // bind gives a ProcessAdd the query or the table that its new rows come from.
 func (b *batch) bind(binding *soap.Element) error {
 	if !b.job.Bindings {
-		return failure(olap.ErrDenied, "bindings carry SQL, and this user does not have the permission to send them")
+		return failure.New(olap.ErrDenied, "bindings carry SQL, and this user does not have the permission to send them")
 	}
 	object, err := b.object(binding)
 	if err != nil {
@@ -28,11 +29,11 @@ func (b *batch) bind(binding *soap.Element) error {
 		table.From, table.Schema = from.Value("DbTableName"), from.Value("DbSchemaName")
 	}
 	if table.SQL == "" && table.From == "" {
-		return failure(olap.ErrUnsupported, "the Source of a Binding must be a QueryBinding with a QueryDefinition, or a TableBinding with a DbTableName")
+		return failure.New(olap.ErrUnsupported, "the Source of a Binding must be a QueryBinding with a QueryDefinition, or a TableBinding with a DbTableName")
 	}
 	for _, name := range []string{table.From, table.Schema} {
 		if name != "" && !filepath.IsLocal(name) { // a folder's tables are its files
-			return failure(olap.ErrDenied, "a TableBinding names a table of the cube's source, and %q lies outside it", name)
+			return failure.New(olap.ErrDenied, "a TableBinding names a table of the cube's source, and %q lies outside it", name)
 		}
 	}
 	for i := range b.commands {
@@ -42,7 +43,7 @@ func (b *batch) bind(binding *soap.Element) error {
 			return nil
 		}
 	}
-	return failure(olap.ErrUnsupported, "a Binding says what a ProcessAdd adds, and there is none for %q", object)
+	return failure.New(olap.ErrUnsupported, "a Binding says what a ProcessAdd adds, and there is none for %q", object)
 }
 
 // push gives the rows that came with the request to its one command.
@@ -52,9 +53,9 @@ func (b *batch) push() error {
 	case rows == nil && !b.pushes:
 		return nil
 	case rows == nil || !b.pushes:
-		return failure(olap.ErrBadRequest, "pushed rows need both a PushedDataSource and the parameter InputRowset")
+		return failure.New(olap.ErrBadRequest, "pushed rows need both a PushedDataSource and the parameter InputRowset")
 	case len(b.commands) != 1 || b.commands[0].Type != localcube.ProcessAdd || len(b.bindings) > 0:
-		return failure(olap.ErrUnsupported, "pushed rows go with one ProcessAdd, and no Binding")
+		return failure.New(olap.ErrUnsupported, "pushed rows go with one ProcessAdd, and no Binding")
 	}
 	b.commands[0].Rows = tableOf(rows)
 	return nil

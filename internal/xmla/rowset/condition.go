@@ -133,10 +133,20 @@ func (b *binder) constant(e mdxparse.Expr) (olap.Value, bool) {
 	return olap.Value{}, false
 }
 
-// compare orders numbers by value and all else as text, in which null is "".
+// numeric returns a number or, as 0 or 1, a Boolean.
+func numeric(v olap.Value) (n float64, ok bool) {
+	if v.Bool() {
+		return 1, true
+	}
+	return v.Float(), v.IsNumber() || v.Type() == olap.Boolean
+}
+
+// compare orders numbers and Booleans by value and all else as text, in which null is "".
 func compare(x, y olap.Value) int {
-	if x.IsNumber() && y.IsNumber() {
-		return cmp.Compare(x.Float(), y.Float())
+	if a, ok := numeric(x); ok {
+		if b, ok := numeric(y); ok {
+			return cmp.Compare(a, b)
+		}
 	}
 	return strings.Compare(strings.ToLower(x.String()), strings.ToLower(y.String()))
 }

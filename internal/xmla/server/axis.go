@@ -37,7 +37,7 @@ func standardProperties() []memberProperty {
 	}
 }
 
-func (d *dataset) layOut(name string, source *olap.Axis) *axis {
+func (w *writer) layOut(d *dataset, name string, source *olap.Axis) *axis {
 	a := &axis{source, name, make([][]memberProperty, len(source.Hierarchies))}
 	for i, hierarchy := range source.Hierarchies {
 		for n, key := range source.Properties {
@@ -47,7 +47,7 @@ func (d *dataset) layOut(name string, source *olap.Axis) *axis {
 			}
 			t := commonType(func(yield func(olap.Value) bool) {
 				for _, tuple := range source.Tuples {
-					if !yield(tuple[i].Properties[key]) {
+					if w.gone() || !yield(tuple[i].Properties[key]) {
 						return
 					}
 				}

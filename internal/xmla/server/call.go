@@ -9,6 +9,8 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/pivotkit/pivotkit/internal/failure"
+	"github.com/pivotkit/pivotkit/internal/remote"
 	"github.com/pivotkit/pivotkit/internal/xmla/rowset"
 	"github.com/pivotkit/pivotkit/internal/xmla/soap"
 	"github.com/pivotkit/pivotkit/olap"
@@ -26,6 +28,8 @@ type call struct {
 	detail  string   // what it is, for Observe
 	session *session // or nil
 	opened  []*database
+	size    int            // of the request's body
+	held    remote.Holding // that, and the reply
 }
 
 // content writes what goes inside the return element. It needs no snapshot and
@@ -35,7 +39,7 @@ type content func(*writer)
 func (c *call) serve(w http.ResponseWriter) (body content, err error) {
 	options := &c.handler.options
 	if c.handler.open.Load() > int64(options.MaxRequests) {
-		return nil, failure(olap.ErrBusy, "the server has reached its limit of %d open requests; try again shortly", options.MaxRequests)
+		return nil, failure.New(olap.ErrBusy, "the server has reached its limit of %d open requests; try again shortly", options.MaxRequests)
 	}
 	if options.Identify != nil {
 		if c.caller, err = options.Identify(c.http); err != nil {
@@ -55,7 +59,7 @@ func (c *call) serve(w http.ResponseWriter) (body content, err error) {
 	}
 	defer func() {
 		if fault := recover(); fault != nil {
-			err = failure(olap.ErrEvaluation, "internal error: %v", fault)
+			err = failure.New(olap.ErrEvaluation, "internal error: %v", fault)
 		}
 	}()
 	body, err = c.dispatch(ctx)
@@ -67,13 +71,18 @@ func (c *call) serve(w http.ResponseWriter) (body content, err error) {
 func (c *call) receive(w http.ResponseWriter) (request, error) {
 	const large = 256 << 10
 	options := &c.handler.options
-	body, err := io.ReadAll(&impatientReader{http.MaxBytesReader(w, c.http.Body, options.MaxRequestBytes), http.NewResponseController(w), options.Patience})
+	in := &impatientReader{http.MaxBytesReader(w, c.http.Body, options.MaxRequestBytes), http.NewResponseController(w), options.Patience}
+	body, err := c.held.ReadAll(in)
 	if _, tooLong := errors.AsType[*http.MaxBytesError](err); tooLong {
-		return request{}, failure(olap.ErrLimit, "the request is longer than the limit of %d bytes", options.MaxRequestBytes)
+		return request{}, failure.New(olap.ErrLimit, "the request is longer than the limit of %d bytes", options.MaxRequestBytes)
+	} else if errors.Is(err, olap.ErrBusy) {
+		c.held.Release()
+		_, _ = io.Copy(io.Discard, in) // or the client might lose the fault in a reset
+		return request{}, err
 	} else if err != nil {
-		return request{}, failure(olap.ErrBadRequest, "the request did not come whole: %v", err)
+		return request{}, failure.New(olap.ErrBadRequest, "the request did not come whole: %v", err)
 	}
-	if len(body) > large {
+	if c.size = len(body); c.size > large {
 		select {
 		case c.handler.parsing <- struct{}{}:
 			defer func() { <-c.handler.parsing }()
@@ -81,7 +90,14 @@ func (c *call) receive(w http.ResponseWriter) (request, error) {
 			return request{}, c.http.Context().Err()
 		}
 	}
-	return readRequest(bytes.NewReader(body), options.MaxRequestBytes)
+	r, err := readRequest(bytes.NewReader(body), options.MaxRequestBytes)
+	if err == nil {
+		err = c.held.Add(elementBytes * int64(bytes.Count(body, []byte("<"))+bytes.Count(body, []byte("="))))
+	}
+	if err != nil {
+		return request{method: r.method}, err
+	}
+	return r, nil
 }
 
 func (c *call) dispatch(ctx context.Context) (content, error) {
@@ -102,17 +118,17 @@ func (c *call) dispatch(ctx context.Context) (content, error) {
 		c.detail = command.Name
 		return c.process(ctx)
 	default:
-		return nil, failure(olap.ErrUnsupported, "the command %s is not supported: there are Statement, Cancel, Process, Batch and Parallel", command.Name)
+		return nil, failure.New(olap.ErrUnsupported, "the command %s is not supported: there are Statement, Cancel, Process, Batch and Parallel", command.Name)
 	}
 }
 
 func (c *call) cancel(command *soap.Element) error {
 	if command.Child("SPID") != nil || command.Child("ConnectionID") != nil {
-		return failure(olap.ErrUnsupported, "Cancel takes a SessionID, not a SPID or a ConnectionID")
+		return failure.New(olap.ErrUnsupported, "Cancel takes a SessionID, not a SPID or a ConnectionID")
 	}
 	id := cmp.Or(command.Value("SessionID"), c.request.sessionID)
 	if id == "" {
-		return failure(olap.ErrBadRequest, "Cancel needs a session: send it in one, or name its SessionID")
+		return failure.New(olap.ErrBadRequest, "Cancel needs a session: send it in one, or name its SessionID")
 	}
 	return c.handler.sessions.cancel(c, id)
 }
@@ -122,24 +138,27 @@ func (c *call) query(ctx context.Context, read func(context.Context) (content, e
 	for _, limit := range []time.Duration{c.handler.options.Timeout, c.request.timeout} {
 		if limit > 0 {
 			var cancel context.CancelFunc
-			ctx, cancel = context.WithTimeoutCause(ctx, limit, failure(olap.ErrLimit, "the request took longer than the time limit of %s", limit))
+			ctx, cancel = context.WithTimeoutCause(ctx, limit, failure.New(olap.ErrLimit, "the request took longer than the time limit of %s", limit))
 			defer cancel()
 		}
 	}
-	if admit := c.handler.options.Admit; admit != nil {
-		done, err := admit(ctx)
-		if err != nil {
-			return nil, explain(ctx, err)
-		}
-		defer done()
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	done, err := c.handler.options.Gate.Admit(ctx, c.size, stop)
+	if err != nil {
+		return nil, explain(ctx, err)
 	}
+	defer done()
 	defer c.closeDatabases()
 	body, err = read(ctx)
 	for restarts := 0; errors.Is(err, olap.ErrVersionGone) && restarts < maxRestarts; restarts++ {
 		c.closeDatabases()
 		body, err = read(ctx)
 	}
-	return body, explain(ctx, err)
+	if err != nil {
+		return nil, explain(ctx, err)
+	}
+	return body, nil
 }
 
 func (c *call) discover(ctx context.Context) (content, error) {
@@ -152,7 +171,11 @@ func (c *call) discover(ctx context.Context) (content, error) {
 		return nil, err
 	}
 	c.detail = result.Name
-	return func(w *writer) { w.rowset(discovered(result)) }, nil
+	listed := 0
+	for _, db := range c.opened {
+		listed += db.listed
+	}
+	return func(w *writer) { w.rowset(discovered(result)) }, c.held.Add(int64(listed) * memberBytes)
 }
 
 // view is the server as the caller may see it.

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/pivotkit/pivotkit/internal/engine"
+	"github.com/pivotkit/pivotkit/internal/failure"
 	"github.com/pivotkit/pivotkit/internal/suggest"
 	"github.com/pivotkit/pivotkit/internal/xmla/rowset"
 	"github.com/pivotkit/pivotkit/olap"
@@ -16,17 +17,18 @@ type database struct {
 	name     string
 	snapshot olap.Snapshot
 	engine   *engine.Session
+	listed   int // the members that it has returned
 }
 
 // databaseNamed returns a database's name as the host spells it. "" is the first.
 func (c *call) databaseNamed(name string) (string, error) {
 	names := c.handler.options.Databases(c.http)
 	if len(names) == 0 {
-		return "", failure(olap.ErrDenied, "there is no database that this user may read")
+		return "", failure.New(olap.ErrDenied, "there is no database that this user may read")
 	}
 	i := slices.IndexFunc(names, func(n string) bool { return name == "" || strings.EqualFold(n, name) })
 	if i < 0 {
-		err := failure(olap.ErrUnknownName, "there is no database %q", name)
+		err := failure.New(olap.ErrUnknownName, "there is no database %q", name)
 		err.Suggestion = suggest.Nearest(name, slices.Values(names))
 		return "", err
 	}
@@ -51,7 +53,7 @@ func (c *call) open(ctx context.Context, name string, defining bool) (*database,
 	}
 	db := &database{name, snapshot, engine.NewSession(engine.Options{
 		IgnoreMissingMembers: s.ignoreMissing, User: c.caller.User, CustomData: s.customData, Language: s.language, Limits: c.handler.options.Limits,
-	})}
+	}), 0}
 	c.opened = append(c.opened, db)
 	if c.session != nil {
 		roles := slices.Compact(slices.Sorted(strings.SplitSeq(strings.ToLower(strings.Join(s.roles, ",")), ",")))
@@ -77,7 +79,9 @@ func (db *database) Cubes(ctx context.Context) ([]*olap.CubeInfo, error) {
 }
 
 func (db *database) Members(ctx context.Context, query olap.MemberQuery) ([]*olap.Member, error) {
-	return db.engine.Members(ctx, db.snapshot, query)
+	members, err := db.engine.Members(ctx, db.snapshot, query)
+	db.listed += len(members)
+	return members, err
 }
 
 func (db *database) Functions(context.Context) ([]olap.FunctionInfo, error) {
@@ -94,5 +98,5 @@ func (db *database) cube(ctx context.Context, name string) (*olap.CubeInfo, erro
 			return cube, nil
 		}
 	}
-	return nil, failure(olap.ErrUnknownName, "there is no cube %q", name)
+	return nil, failure.New(olap.ErrUnknownName, "there is no cube %q", name)
 }

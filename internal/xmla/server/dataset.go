@@ -22,9 +22,9 @@ func (w *writer) dataset(d *dataset) {
 	properties := cellProperties(d.CellProperties, w.detailed)
 	var axes []*axis
 	for i := range d.Axes {
-		axes = append(axes, d.layOut("Axis"+strconv.Itoa(i), &d.Axes[i]))
+		axes = append(axes, w.layOut(d, "Axis"+strconv.Itoa(i), &d.Axes[i]))
 	}
-	axes = append(axes, d.layOut("SlicerAxis", &d.Slicer))
+	axes = append(axes, w.layOut(d, "SlicerAxis", &d.Slicer))
 
 	w.openRoot(soap.DatasetSpace)
 	if w.schema {

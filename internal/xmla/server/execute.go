@@ -4,6 +4,8 @@ import (
 	"context"
 	"slices"
 
+	"github.com/pivotkit/pivotkit/internal/engine"
+	"github.com/pivotkit/pivotkit/internal/failure"
 	"github.com/pivotkit/pivotkit/internal/flatten"
 	"github.com/pivotkit/pivotkit/mdxparse"
 	"github.com/pivotkit/pivotkit/olap"
@@ -13,9 +15,9 @@ import (
 // writes a file or carries SQL is refused whatever the evaluator would do.
 func (c *call) execute(ctx context.Context) (content, error) {
 	text := c.request.command.Text
-	statement, err := mdxparse.Parse(text)
+	statement, err := engine.Parse(ctx, mdxparse.Limits{}, text)
 	if err != nil {
-		return nil, err
+		return nil, failure.OnServer(err)
 	}
 	params, err := c.request.values()
 	if err != nil {
@@ -35,17 +37,17 @@ func (c *call) execute(ctx context.Context) (content, error) {
 		}
 		return writeEmpty, err
 	case *mdxparse.CreateCube, *mdxparse.InsertInto, *mdxparse.CreateGlobalCube:
-		return nil, failure(olap.ErrDenied, "a server does not make cube files for its clients; run pivot save against it")
+		return nil, failure.New(olap.ErrDenied, "a server does not make cube files for its clients; run pivot save against it")
 	default:
-		return nil, failure(olap.ErrUnsupported, "this statement belongs in a cube's script")
+		return nil, failure.New(olap.ErrUnsupported, "this statement belongs in a cube's script")
 	}
 }
 
 func (c *call) define(ctx context.Context, statement mdxparse.Statement, params map[string]olap.Value, size int) error {
 	if c.session == nil {
-		return failure(olap.ErrBadRequest, "CREATE and DROP need an XMLA session: send a BeginSession header, or use WITH")
+		return failure.New(olap.ErrBadRequest, "CREATE and DROP need an XMLA session: send a BeginSession header, or use WITH")
 	}
-	if err := c.handler.sessions.charge(c.session, int64(size), c.handler.options.MaxRequestBytes); err != nil {
+	if err := c.handler.sessions.charge(c.session, int64(size), &c.handler.options); err != nil {
 		return err
 	}
 	db, err := c.open(ctx, c.request.catalog, true)
@@ -64,7 +66,14 @@ func (c *call) selectSystem(ctx context.Context, statement *mdxparse.SystemSelec
 		return nil, err
 	}
 	table, err := server.Select(ctx, statement, params)
-	return func(w *writer) { w.rowset(tabulated(table, nil)) }, err
+	if err != nil {
+		return nil, err
+	}
+	return c.tabular(ctx, table, nil)
+}
+
+func (c *call) tabular(ctx context.Context, table *olap.Table, warnings []string) (content, error) {
+	return func(w *writer) { w.rowset(w.tabulated(table, warnings)) }, c.hold(ctx, &olap.Cellset{Table: table})
 }
 
 func (c *call) evaluate(ctx context.Context, statement mdxparse.Statement, params map[string]olap.Value) (content, error) {
@@ -74,7 +83,7 @@ func (c *call) evaluate(ctx context.Context, statement mdxparse.Statement, param
 	}
 	result, err := db.engine.Execute(ctx, db.snapshot, statement, params)
 	if err != nil {
-		return nil, err
+		return nil, failure.OnServer(err)
 	}
 	table := result.Table
 	if table == nil && c.request.tabular {
@@ -83,7 +92,7 @@ func (c *call) evaluate(ctx context.Context, statement mdxparse.Statement, param
 		}
 	}
 	if table != nil {
-		return func(w *writer) { w.rowset(tabulated(table, result.Warnings)) }, nil
+		return c.tabular(ctx, table, result.Warnings)
 	}
 	d := &dataset{Cellset: *result, updated: db.snapshot.Version().Time}
 	if !c.request.detailed {
@@ -91,7 +100,10 @@ func (c *call) evaluate(ctx context.Context, statement mdxparse.Statement, param
 			err = d.addDefaults(ctx, db)
 		}
 	}
-	return func(w *writer) { w.dataset(d) }, err
+	if err != nil {
+		return nil, err
+	}
+	return func(w *writer) { w.dataset(d) }, c.hold(ctx, result)
 }
 
 // addDefaults puts in the slicer the default member of every hierarchy that the

@@ -6,15 +6,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"net/http"
-	"net/url"
-	"slices"
-	"strings"
 	"sync/atomic"
 	"time"
 
 	"github.com/pivotkit/pivotkit/internal/engine"
+	"github.com/pivotkit/pivotkit/internal/remote"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -27,8 +24,8 @@ type Options struct {
 	// Open returns one of those as the caller may see it, in the given ones of
 	// their roles or else in all. The handler does not close the source.
 	Open func(r *http.Request, database string, roles []string) (olap.Source, error)
-	// Admit, if set, waits for a worker. A Cancel command does not wait.
-	Admit func(context.Context) (done func(), err error)
+	// Gate, if set, gives out workers. A Cancel command waits for none.
+	Gate remote.Gate
 	// Observe, if set, is told of each request once it has been worked out.
 	Observe func(*http.Request, Event)
 	// Process carries out Process and Batch commands. Without it they are refused.
@@ -40,6 +37,7 @@ type Options struct {
 	MaxRequests     int           // open at once, from their first byte to their reply's last; 0 stands for 1,000
 	Patience        time.Duration // with a client that sends or takes nothing; 0 stands for 30 s
 	MaxSessions     int           // 0 stands for 1,000
+	MaxDefinedBytes int64         // of the definitions of all sessions; 0 stands for four times MaxRequestBytes
 	SessionIdle     time.Duration // how long an unused session lasts; 0 stands for an hour
 	Origins         []string      // other sites whose pages may call, such as "https://app.example"
 	Authenticated   bool          // whether callers have to log in, as DISCOVER_DATASOURCES reports
@@ -72,6 +70,10 @@ type Handler struct {
 func New(options Options) *Handler {
 	options.MaxRequestBytes = cmp.Or(options.MaxRequestBytes, 16<<20)
 	options.MaxRequests, options.Patience = cmp.Or(options.MaxRequests, 1000), cmp.Or(options.Patience, 30*time.Second)
+	options.MaxDefinedBytes = cmp.Or(options.MaxDefinedBytes, 4*options.MaxRequestBytes)
+	if options.Gate == nil {
+		options.Gate = remote.OpenGate{}
+	}
 	return &Handler{options: options, parsing: make(chan struct{}, 1), sessions: newSessions(cmp.Or(options.MaxSessions, 1000), cmp.Or(options.SessionIdle, time.Hour))}
 }
 
@@ -100,7 +102,8 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	start := time.Now()
 	h.open.Add(1)
 	defer h.open.Add(-1)
-	c := &call{handler: h, http: r}
+	c := &call{handler: h, http: r, held: remote.Holding{Budget: h.options.Gate.Budget()}}
+	defer c.held.Release()
 	body, err := c.serve(w)
 	if h.options.Observe != nil {
 		h.options.Observe(r, Event{c.request.method, c.detail, time.Since(start), err})
@@ -108,14 +111,13 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	c.respond(w, body, err)
 }
 
-// allowOrigin keeps other sites' pages out, since a browser would send them
-// with the user's credentials.
+// allowOrigin keeps other sites' pages out, and tells a browser of those that may call.
 func (h *Handler) allowOrigin(w http.ResponseWriter, r *http.Request) bool {
 	origin := r.Header.Get("Origin")
-	if page, err := url.Parse(origin); origin == "" || err == nil && strings.EqualFold(page.Host, r.Host) {
+	if remote.AllowsOrigin(r, nil) {
 		return true
 	}
-	if !slices.ContainsFunc(h.options.Origins, func(o string) bool { return strings.EqualFold(strings.TrimSuffix(o, "/"), origin) }) {
+	if !remote.AllowsOrigin(r, h.options.Origins) {
 		return false
 	}
 	w.Header().Add("Vary", "Origin")
@@ -124,10 +126,6 @@ func (h *Handler) allowOrigin(w http.ResponseWriter, r *http.Request) bool {
 	w.Header().Set("Access-Control-Allow-Methods", "POST")
 	w.Header().Set("Access-Control-Allow-Headers", "Authorization, Content-Type, SOAPAction, X-Requested-With")
 	return true
-}
-
-func failure(kind error, format string, args ...any) *olap.Error {
-	return &olap.Error{Kind: kind, Message: fmt.Sprintf(format, args...)}
 }
 
 // explain puts the reason that a context ended in place of its bare error.

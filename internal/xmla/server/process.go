@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 
+	"github.com/pivotkit/pivotkit/internal/failure"
 	"github.com/pivotkit/pivotkit/internal/xmla/soap"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -36,10 +37,10 @@ type Outcome struct {
 func (c *call) process(ctx context.Context) (content, error) {
 	run := c.handler.options.Process
 	if run == nil {
-		return nil, failure(olap.ErrDenied, "processing through XMLA is not enabled on this server")
+		return nil, failure.New(olap.ErrDenied, "processing through XMLA is not enabled on this server")
 	}
 	if !c.caller.Admin {
-		return nil, failure(olap.ErrDenied, "only an administrator may process")
+		return nil, failure.New(olap.ErrDenied, "only an administrator may process")
 	}
 	job := Job{
 		Command: c.request.command, Bindings: c.caller.Bindings, DryRun: c.request.impactAnalysis,
@@ -54,7 +55,7 @@ func (c *call) process(ctx context.Context) (content, error) {
 	return func(w *writer) {
 		switch {
 		case outcome.Impact != nil:
-			w.rowset(tabulated(outcome.Impact, outcome.Warnings))
+			w.rowset(w.tabulated(outcome.Impact, outcome.Warnings))
 		case c.request.command.Name != "Process":
 			w.Open("results", "xmlns", multipleResultsSpace)
 			for range outcome.Commands - 1 {

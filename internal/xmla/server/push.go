@@ -5,14 +5,15 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/pivotkit/pivotkit/internal/failure"
 	"github.com/pivotkit/pivotkit/internal/xmla/soap"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
-// maxPushedValues and maxPushedChunks bound what a session holds for one command.
+// What a session holds for one command is bounded by the greatest size of a request.
 const (
-	maxPushedValues = 4_000_000
-	maxPushedChunks = 32 // requests of the greatest size
+	bytesPerPushedValue = 4  // of one such request
+	maxPushedChunks     = 32 // such requests, for the text
 )
 
 // pushed is the chunks of rows that a session has received for a command.
@@ -32,20 +33,20 @@ func (c *call) withPushed(load func(*olap.Table) error) error {
 	}
 	end, err := c.request.parameters["EndOfInputRowset"].Typed(olap.Boolean)
 	if err != nil || end.Type() != olap.Boolean {
-		return failure(olap.ErrBadRequest, "pushed rows need the parameter EndOfInputRowset: true with the last chunk, and false before")
+		return failure.New(olap.ErrBadRequest, "pushed rows need the parameter EndOfInputRowset: true with the last chunk, and false before")
 	}
 	if c.session == nil && !end.Bool() {
-		return failure(olap.ErrBadRequest, "rows that come in several chunks need an XMLA session: send a BeginSession header")
+		return failure.New(olap.ErrBadRequest, "rows that come in several chunks need an XMLA session: send a BeginSession header")
 	}
 	held := &pushed{}
 	if c.session != nil {
 		if !c.session.pushing.TryLock() {
-			return failure(olap.ErrBusy, "the session is taking another chunk; send them one at a time")
+			return failure.New(olap.ErrBusy, "the session is taking another chunk; send them one at a time")
 		}
 		defer c.session.pushing.Unlock()
 		held = &c.session.pushed
 	}
-	all, err := held.with(c.request.command, input, maxPushedChunks*c.handler.options.MaxRequestBytes)
+	all, err := held.with(c.request.command, input, c.handler.options.MaxRequestBytes)
 	switch {
 	case err != nil:
 	case !end.Bool():
@@ -59,19 +60,20 @@ func (c *call) withPushed(load func(*olap.Table) error) error {
 }
 
 // with returns p and one more chunk.
-func (p pushed) with(command, input *soap.Element, maxText int64) (pushed, error) {
-	chunk, err := readChunk(input, maxPushedValues-len(p.rows.Rows)*len(p.rows.Columns))
+func (p pushed) with(command, input *soap.Element, maxRequest int64) (pushed, error) {
+	maxValues, maxText := int(maxRequest/bytesPerPushedValue), maxPushedChunks*maxRequest
+	chunk, err := readChunk(input, maxValues-len(p.rows.Rows)*len(p.rows.Columns))
 	switch {
 	case errors.Is(err, olap.ErrLimit):
-		return p, failure(olap.ErrLimit, "the pushed rows pass the limit of %d values; load them in several commands", maxPushedValues)
+		return p, failure.New(olap.ErrLimit, "the pushed rows pass the limit of %d values; load them in several commands", maxValues)
 	case err != nil:
-		return p, failure(olap.ErrBadRequest, "the pushed rows: %v", err)
+		return p, failure.New(olap.ErrBadRequest, "the pushed rows: %v", err)
 	case p.command != nil && !reflect.DeepEqual(p.command, command):
-		return p, failure(olap.ErrBadRequest, "the session holds rows for another command: finish that, or begin a new session")
+		return p, failure.New(olap.ErrBadRequest, "the session holds rows for another command: finish that, or begin a new session")
 	case len(p.rows.Rows) == 0:
 		p.rows.Columns = chunk.Columns
 	case len(chunk.Rows) > 0 && !slices.Equal(p.rows.Columns, chunk.Columns):
-		return p, failure(olap.ErrBadRequest, "this chunk has other columns than the first: give each the same xsd:schema")
+		return p, failure.New(olap.ErrBadRequest, "this chunk has other columns than the first: give each the same xsd:schema")
 	}
 	for _, row := range chunk.Rows {
 		for _, v := range row {
@@ -79,7 +81,7 @@ func (p pushed) with(command, input *soap.Element, maxText int64) (pushed, error
 		}
 	}
 	if p.text > maxText {
-		return p, failure(olap.ErrLimit, "the pushed rows pass the limit of %d bytes; load them in several commands", maxText)
+		return p, failure.New(olap.ErrLimit, "the pushed rows pass the limit of %d bytes; load them in several commands", maxText)
 	}
 	p.command, p.rows.Rows = command, append(p.rows.Rows, chunk.Rows...)
 	return p, nil

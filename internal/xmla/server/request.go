@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/pivotkit/pivotkit/internal/failure"
 	"github.com/pivotkit/pivotkit/internal/format"
 	"github.com/pivotkit/pivotkit/internal/xmla/rowset"
 	"github.com/pivotkit/pivotkit/internal/xmla/soap"
@@ -60,7 +61,7 @@ func readRequest(body io.Reader, maxBytes int64) (r request, err error) {
 	} else if method = envelope.Child("Body", "Execute"); method != nil {
 		err = r.readExecute(method, maxBytes)
 	} else {
-		return r, failure(olap.ErrBadRequest, "the request must be a SOAP envelope whose body holds Discover or Execute")
+		return r, failure.New(olap.ErrBadRequest, "the request must be a SOAP envelope whose body holds Discover or Execute")
 	}
 	r.method = method.Name
 	if err == nil {
@@ -72,7 +73,7 @@ func readRequest(body io.Reader, maxBytes int64) (r request, err error) {
 func parseXML(input io.Reader, maxBytes int64) (*soap.Element, error) {
 	root, err := soap.Parse(input, int(max(maxBytes/bytesPerElement, 100)))
 	if err != nil && !errors.Is(err, olap.ErrLimit) {
-		return nil, failure(olap.ErrBadRequest, "the request is not valid XML: %v", err)
+		return nil, failure.New(olap.ErrBadRequest, "the request is not valid XML: %v", err)
 	}
 	return root, err
 }
@@ -99,7 +100,7 @@ func (r *request) readExecute(execute *soap.Element, maxBytes int64) (err error)
 	}
 	commands := execute.Child("Command").All()
 	if len(commands) != 1 {
-		return failure(olap.ErrBadRequest, "Execute needs a Command that holds one element, such as Statement")
+		return failure.New(olap.ErrBadRequest, "Execute needs a Command that holds one element, such as Statement")
 	}
 	r.command = commands[0]
 	if text := r.command.Value(); r.command.Name == "Statement" && strings.HasPrefix(text, "<") { // as ADOMD.NET sends a script
@@ -114,7 +115,7 @@ func (r *request) values() (map[string]olap.Value, error) {
 	for name, e := range r.parameters {
 		v, err := e.Typed(olap.Text)
 		if err != nil {
-			return nil, failure(olap.ErrBadRequest, "the parameter @%s: %v", name, err)
+			return nil, failure.New(olap.ErrBadRequest, "the parameter @%s: %v", name, err)
 		}
 		values[name] = v
 	}
@@ -126,7 +127,7 @@ func readSettings(list *soap.Element) (settings, error) {
 	for _, property := range list.All() {
 		if value := property.Value(); value != "" {
 			if want := s.set(strings.ToLower(property.Name), value); want != "" {
-				return s, failure(olap.ErrBadRequest, "the property %s must be %s, not %q", property.Name, want, value)
+				return s, failure.New(olap.ErrBadRequest, "the property %s must be %s, not %q", property.Name, want, value)
 			}
 		}
 	}

@@ -20,12 +20,12 @@ type rows struct {
 
 func discovered(result *rowset.Result) rows { return rows{columns: result.Columns, all: result.Rows} }
 
-func tabulated(table *olap.Table, warnings []string) rows {
+func (w *writer) tabulated(table *olap.Table, warnings []string) rows {
 	r := rows{all: slices.Values(table.Rows), warnings: warnings}
 	for i, column := range table.Columns {
 		t := commonType(func(yield func(olap.Value) bool) {
 			for _, row := range table.Rows {
-				if !yield(row[i]) {
+				if w.gone() || !yield(row[i]) {
 					return
 				}
 			}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/pivotkit/pivotkit/internal/engine"
+	"github.com/pivotkit/pivotkit/internal/failure"
 	"github.com/pivotkit/pivotkit/internal/xmla/soap"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -56,7 +57,7 @@ func (all *sessions) enter(c *call, cancel context.CancelCauseFunc) (*session, e
 	s := all.byID[c.request.sessionID]
 	switch {
 	case begin && len(all.byID) >= all.limit && !all.makeRoom():
-		return nil, failure(olap.ErrBusy, "the server has reached its limit of %d sessions; end some, or try again later", all.limit)
+		return nil, failure.New(olap.ErrBusy, "the server has reached its limit of %d sessions; end some, or try again later", all.limit)
 	case begin:
 		s = &session{id: rand.Text(), user: c.caller.User, states: map[string]*engine.Session{}, running: map[*call]context.CancelCauseFunc{}}
 		all.byID[s.id] = s
@@ -90,7 +91,7 @@ func (all *sessions) makeRoom() bool {
 }
 
 func noSession() error {
-	return failure(soap.ErrNoSession, "the session ID cannot be found: it has ended or expired, so begin a new session")
+	return failure.New(soap.ErrNoSession, "the session ID cannot be found: it has ended or expired, so begin a new session")
 }
 
 // leave takes a call out of its session. A session whose first request failed
@@ -126,7 +127,7 @@ func (all *sessions) cancel(c *call, id string) error {
 func (s *session) cancel(but *call) {
 	for c, cancel := range s.running {
 		if c != but {
-			cancel(failure(context.Canceled, "the request was cancelled"))
+			cancel(failure.New(context.Canceled, "the request was cancelled"))
 		}
 	}
 }
@@ -154,13 +155,22 @@ func (all *sessions) state(s *session, key string, fresh *engine.Session, keep b
 	return fresh
 }
 
-// charge counts a definition's text against the session's allowance, so that
-// no client can grow a session without end.
-func (all *sessions) charge(s *session, bytes, limit int64) error {
+// charge counts a definition's text against the allowances of its session and of
+// all sessions, so that clients cannot grow them without end.
+func (all *sessions) charge(s *session, bytes int64, o *Options) error {
 	all.mu.Lock()
 	defer all.mu.Unlock()
-	if s.defined+bytes > limit {
-		return failure(olap.ErrLimit, "this session's definitions would pass the limit of %d bytes; begin a new session", limit)
+	total := bytes
+	for _, other := range all.byID {
+		if !all.expired(other) {
+			total += other.defined
+		}
+	}
+	if limit := min(o.MaxRequestBytes, o.MaxDefinedBytes/2); s.defined+bytes > limit {
+		return failure.New(olap.ErrLimit, "this session's definitions would pass the limit of %d bytes; begin a new session", limit)
+	}
+	if total > o.MaxDefinedBytes {
+		return failure.New(olap.ErrBusy, "the definitions of all sessions would pass the server's limit of %d bytes; end some, or use WITH", o.MaxDefinedBytes)
 	}
 	s.defined += bytes
 	return nil

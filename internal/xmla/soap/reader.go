@@ -13,8 +13,8 @@ import (
 	"github.com/pivotkit/pivotkit/olap"
 )
 
-// MaxDepth is how deeply elements may nest.
-const MaxDepth = 64
+// maxDepth is how deeply elements may nest.
+const maxDepth = 64
 
 // Element is an XML element. Those that [Reader.Children] yields have only a
 // name and attributes; [Reader.Tree] adds the rest. Its methods accept nil, so
@@ -152,8 +152,8 @@ func (r *Reader) content(visit func(*Element) error, keepText bool) (string, err
 func (r *Reader) enter(start xml.StartElement, visit func(*Element) error) error {
 	r.depth++
 	depth := r.depth
-	if depth > MaxDepth {
-		return &olap.Error{Kind: olap.ErrLimit, Message: fmt.Sprintf("XML elements are nested more than %d deep", MaxDepth)}
+	if depth > maxDepth {
+		return &olap.Error{Kind: olap.ErrLimit, Message: fmt.Sprintf("XML elements are nested more than %d deep", maxDepth)}
 	}
 	if start.Name.Local == "Exception" && start.Name.Space == ExceptionSpace {
 		r.Interrupted = true

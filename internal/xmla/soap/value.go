@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/pivotkit/pivotkit/internal/valuetext"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -74,7 +75,7 @@ func ParseValue(t olap.Type, text string) (olap.Value, error) {
 	if t == olap.Date {
 		return parseDate(text)
 	}
-	v, err := olap.ParseValue(t, text)
+	v, err := valuetext.Parse(t, text)
 	if err != nil && t != olap.Boolean {
 		var f float64
 		f, err = strconv.ParseFloat(text, 64)

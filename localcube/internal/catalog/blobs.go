@@ -8,7 +8,6 @@ import (
 
 	"github.com/pivotkit/pivotkit/localcube/internal/cubefile"
 	"github.com/pivotkit/pivotkit/localcube/internal/packed"
-	"github.com/pivotkit/pivotkit/localcube/internal/rowset"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -160,17 +159,4 @@ func CheckIndexes(ref Ref, array []uint32, limit int) error {
 		return cubefile.Damaged("blob %d does not fit its dimension", ref.ID)
 	}
 	return nil
-}
-
-// ReadRows reads a blob of rows that have the given number of columns.
-func ReadRows(blobs cubefile.Blobs, ref Ref, columns int) (rowset.Rows, error) {
-	blob, err := ref.Read(blobs)
-	if err != nil {
-		return nil, err
-	}
-	rows, err := rowset.Decode(blob)
-	if err == nil && len(rows) != columns {
-		err = cubefile.Damaged("blob %d has %d columns in place of %d", ref.ID, len(rows), columns)
-	}
-	return rows, err
 }

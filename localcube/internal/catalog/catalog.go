@@ -37,19 +37,16 @@ type Catalog struct {
 	Groups     []*Group        `json:"groups,omitempty"`     // by olap.GroupID
 }
 
-// Keys gives the values that facts hold their ids. An id never changes, and
-// outlives the rows that had its key.
-type Keys struct {
-	Count int `json:"count"`
-	Rows  Ref `json:"rows"` // the keys by id, as [rowset.Rows]
-}
+// Keys gives the values that facts hold their ids: they are its rows. An id
+// never changes, and outlives the dimension's rows that had its key.
+type Keys = Rows
 
 // Input is a dimension's table or a bridge, as it was last read.
 type Input struct {
 	Columns uint64    `json:"columns"` // a hash of the names of those that it has
 	Binding uint64    `json:"binding"` // a hash of where they were read from
 	Digest  uint64    `json:"digest"`
-	Rows    Ref       `json:"rows"` // [rowset.Rows]
+	Rows    Rows      `json:"rows"`
 	Time    time.Time `json:"time"`
 	// Fingerprints has one for each table that was read, or none.
 	Fingerprints []string `json:"fingerprints,omitempty"`

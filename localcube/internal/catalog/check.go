@@ -3,11 +3,9 @@ package catalog
 import (
 	"slices"
 
+	"github.com/pivotkit/pivotkit/localcube/internal/packed"
 	"github.com/pivotkit/pivotkit/olap"
 )
-
-// maxKeysPerByte is the most that a blob of keys can pack into a byte.
-const maxKeysPerByte = 1024
 
 // misfit names the kind of object that refers to something that is not there,
 // or returns "". Checksums catch accidents; this is for files of unknown make.
@@ -23,7 +21,11 @@ func (c *Catalog) misfit() string {
 		return "cubes"
 	}
 	for _, keys := range c.Keys {
-		if keys.Count < 0 || int64(keys.Count) > int64(keys.Rows.Size)*maxKeysPerByte {
+		var size int64
+		for _, ref := range keys.Refs() {
+			size += int64(ref.Size)
+		}
+		if keys.Len() < 0 || int64(keys.Len()) > size*packed.MaxRatio {
 			return "keys"
 		}
 	}

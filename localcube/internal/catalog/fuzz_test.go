@@ -30,7 +30,7 @@ func addSeeds(f *testing.F) {
 	names.AddText([]byte("Oslo"))
 	names.AddNull()
 	names.AddText([]byte("Bergen"))
-	rows := rowset.Rows{names, {Kind: rowset.Kind{Type: olap.Integer}, Ints: []int64{1, -2, 3}}}.Encode()
+	rows := names.Encode(0, seedMembers)
 	shapes := catalog.EncodeShapes([]olap.Level{{FirstChild: []uint32{0, seedMembers}}, {Operators: "+-~", Unknown: olap.SetOf(2)}})
 	level := catalog.LevelBlobs{Of: catalog.Ref{ID: 1}, Fields: [][]catalog.Ref{nil, {{ID: 2}}, {{ID: 3}}}}
 	for _, seed := range [][]byte{
@@ -39,9 +39,7 @@ func addSeeds(f *testing.F) {
 	} {
 		f.Add(seed)
 	}
-	for page := range members.Pages(names) {
-		f.Add(page)
-	}
+	f.Add(members.AppendPage(nil, names))
 }
 
 // FuzzBlobs gives each decoder bytes that pass their checksum, as they are and
@@ -75,9 +73,12 @@ func FuzzBlobs(f *testing.F) {
 					page.At(member)
 				}
 			}
-			if rows, err := catalog.ReadRows(blob, blob.ref(), 2); accepted(err) {
-				for row := range rows.Len() {
-					rows.Describe(row)
+			for _, kind := range []olap.Type{olap.Text, olap.Date} {
+				stored := catalog.Rows{{Kind: rowset.Kind{Type: kind}, Len: seedMembers, Parts: []catalog.Ref{blob.ref()}}}
+				if rows, err := stored.Read(t.Context(), blob, 1); accepted(err) {
+					for row := range seedMembers {
+						rows.Describe(row)
+					}
 				}
 			}
 		}

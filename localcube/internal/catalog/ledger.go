@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/pivotkit/pivotkit/internal/valuetext"
 	"github.com/pivotkit/pivotkit/localcube/internal/cubefile"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -94,7 +95,7 @@ func (v Value) MarshalJSON() ([]byte, error) { return json.Marshal(jsonValue{v.T
 func (v *Value) UnmarshalJSON(data []byte) (err error) {
 	var j jsonValue
 	if err = json.Unmarshal(data, &j); err == nil {
-		v.Value, err = olap.ParseValue(j.Type, j.Text)
+		v.Value, err = valuetext.Parse(j.Type, j.Text)
 	}
 	return err
 }

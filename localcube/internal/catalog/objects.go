@@ -25,18 +25,18 @@ type Object struct {
 func (c *Catalog) Objects() []Object {
 	shared := Object{Name: "the keys of the facts", Type: "full", Refs: []Ref{c.Ledger}}
 	for _, keys := range c.Keys {
-		shared.Refs = append(shared.Refs, keys.Rows)
+		shared.Refs = append(shared.Refs, keys.Refs()...)
 	}
 	objects := []Object{{Name: "the definition", Refs: []Ref{c.Recipe}}, shared}
 	for _, o := range c.Origins {
 		if o.Processed {
-			refs := slices.AppendSeq([]Ref{o.Input.Rows, o.Shapes, o.Directory}, maps.Values(o.Bindings))
+			refs := slices.AppendSeq(append(o.Input.Rows.Refs(), o.Shapes, o.Directory), maps.Values(o.Bindings))
 			objects = append(objects, Object{Name: "dimension " + o.Name, Type: "full", Refs: refs, Origin: o})
 		}
 	}
 	for _, g := range c.Groups {
 		for _, b := range g.Bridges {
-			objects = append(objects, Object{Name: "a bridge of " + g.Name, Type: "full", Refs: []Ref{b.Input.Rows, b.Pairs}})
+			objects = append(objects, Object{Name: "a bridge of " + g.Name, Type: "full", Refs: append(b.Input.Rows.Refs(), b.Pairs)})
 		}
 		for _, p := range g.Partitions {
 			name := g.Name + "/" + p.Name

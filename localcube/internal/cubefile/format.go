@@ -11,6 +11,7 @@ import (
 
 	"github.com/mattn/go-sqlite3"
 
+	"github.com/pivotkit/pivotkit/internal/failure"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -67,7 +68,7 @@ func explain(err error) error {
 		code == sqlite3.ErrFormat, extended == sqlite3.ErrIoErrShortRead:
 		return Damaged("%v", err)
 	case code == sqlite3.ErrBusy:
-		return fmt.Errorf("%w: another program keeps the file locked", olap.ErrBusy)
+		return failure.New(olap.ErrBusy, "another program keeps the file locked")
 	}
 	return err
 }

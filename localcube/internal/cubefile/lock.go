@@ -14,6 +14,7 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"github.com/pivotkit/pivotkit/internal/failure"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -85,7 +86,7 @@ func lockForWriting(ctx context.Context, path string, wait time.Duration) (*side
 			return lock, err
 		}
 		if !time.Now().Before(deadline) {
-			return nil, fmt.Errorf("%w: another program is building or processing this file; try again when it is done, or wait longer", olap.ErrBusy)
+			return nil, failure.New(olap.ErrBusy, "another program is building or processing this file; try again when it is done, or wait longer")
 		}
 		select {
 		case <-ctx.Done():

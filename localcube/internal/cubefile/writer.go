@@ -36,15 +36,15 @@ type WriteOptions struct {
 
 // Writer changes a cube file, as its only writer. It is safe for concurrent use.
 type Writer struct {
-	path  string
-	fresh bool // it writes a new file beside path, until Publish
-	grace time.Duration
-	lock  *sideLock
+	path    string
+	fresh   bool // it writes a new file beside path, until Publish
+	grace   time.Duration
+	lock    *sideLock
+	backlog backlog
 
 	mu     sync.Mutex
 	conn   *conn
 	head   *Head
-	lastID int64
 	staged int   // bytes in the open transaction, plus one; 0 if there is none
 	failed error // the failure that lost staged blobs
 }
@@ -122,15 +122,15 @@ func (w *Writer) attach() error {
 	if err := w.conn.script("PRAGMA cache_spill = OFF; PRAGMA secure_delete = OFF"); err != nil {
 		return err
 	}
-	if w.lastID, err = w.conn.number("SELECT max(id) FROM blob"); err != nil {
+	if w.backlog.lastID, err = w.conn.number("SELECT max(id) FROM blob"); err != nil {
 		return explain(err)
 	}
 	// That read has played back any journal that mattered, and no one else may start one.
-	if err := removeIfThere(w.path + "-journal"); err != nil {
+	if err := removeIfThere(w.path + journalSuffix); err != nil {
 		return err
 	}
 	for _, r := range idRanges(w.head.blobs) {
-		w.lastID = max(w.lastID, r.hi-1) // the last blobs may be the missing ones
+		w.backlog.lastID = max(w.backlog.lastID, r.hi-1) // the last blobs may be the missing ones
 	}
 	return w.sweep()
 }
@@ -145,9 +145,6 @@ func (w *Writer) opened(options WriteOptions, err error) (*Writer, error) {
 	return w, nil
 }
 
-// Path returns the absolute name of the file.
-func (w *Writer) Path() string { return w.path }
-
 // Head returns the last committed version. A new file has the zero Head.
 func (w *Writer) Head() *Head {
 	w.mu.Lock()
@@ -156,6 +153,7 @@ func (w *Writer) Head() *Head {
 }
 
 // Put stores a copy of data. No reader sees the blob until a commit refers to it.
+// If writing it fails, a later call may be the one to say so; the commit fails in any case.
 func (w *Writer) Put(data []byte) (Ref, error) {
 	id, err := w.PutUnchecked(data)
 	return RefOf(id, data), err
@@ -174,23 +172,35 @@ func (w *Writer) PutUnchecked(data []byte) (id int64, err error) {
 	if data == nil {
 		data = []byte{} // nil would be NULL
 	}
-	w.mu.Lock()
+	blob := w.backlog.number(data)
+	if !w.mu.TryLock() {
+		if w.backlog.keep(blob) {
+			return blob.id, nil
+		}
+		w.mu.Lock()
+	}
 	defer w.mu.Unlock()
-	w.lastID++
-	id = w.lastID
-	err = w.stage(len(data), func() error { return w.conn.exec("INSERT INTO blob VALUES (?, ?)", id, data) })
-	if err == nil && w.staged >= stageBytes {
+	if err = w.insert(append(w.backlog.take(), blob)); err == nil && w.staged >= stageBytes {
 		err = w.flush()
 	}
-	return id, err
+	return blob.id, err
+}
+
+func (w *Writer) insert(blobs []newBlob) error {
+	for _, b := range blobs {
+		if err := w.stage(len(b.data), func() error { return w.conn.exec("INSERT INTO blob VALUES (?, ?)", b.id, b.data) }); err != nil {
+			return err
+		}
+	}
+	return w.failed
 }
 
 // Blob implements [Blobs], for committed and new blobs alike.
 func (w *Writer) Blob(id int64) ([]byte, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.failed != nil {
-		return nil, w.failed
+	if err := w.insert(w.backlog.take()); err != nil {
+		return nil, err
 	}
 	return readBlob(w.conn, id)
 }
@@ -244,6 +254,9 @@ func (w *Writer) flush() error {
 }
 
 func (w *Writer) transaction(change func() error) error {
+	if err := w.insert(w.backlog.take()); err != nil {
+		return err
+	}
 	if err := w.stage(0, change); err != nil {
 		return err
 	}

@@ -19,14 +19,11 @@ const table = "inserted"
 
 // Definition returns the cube that two statements describe over a source.
 func Definition(create *mdxparse.CreateCube, insert *mdxparse.InsertInto, location string) (*definition.Definition, error) {
-	switch {
-	case !strings.EqualFold(create.Name, insert.Cube):
+	if !strings.EqualFold(create.Name, insert.Cube) {
 		return nil, &olap.Error{
 			Kind: olap.ErrUnknownName, Span: insert.Pos(), Suggestion: mdxparse.Quote(create.Name),
 			Message: "no cube " + mdxparse.Quote(insert.Cube) + " was created",
 		}
-	case len(insert.Bind) > 0:
-		return nil, refuse(olap.ErrUnsupported, insert.Bind[0], "BIND is not supported: targets take the columns of the SELECT in order")
 	}
 	bound, err := bind(create, insert.Targets)
 	if err != nil {

@@ -15,6 +15,7 @@ const (
 	// parser can load whole words.
 	Padding = 16
 
+	firstRead = 4 << 10 // reads grow from this, so that a small file needs little memory
 	readSize  = 256 << 10
 	blockSize = 8 << 20  // a block ends here, however few records it has
 	tailSize  = 16 << 10 // the last block has at least this much, if the input does
@@ -27,11 +28,11 @@ type Splitter struct {
 	Reader    io.Reader
 	Line      int64 // the number of the next block's first line
 	MaxRecord int   // in bytes
-	// Tail is shown the last lines of the input, and says where it is to end.
-	// It may be nil.
-	Tail func(lines []Line) (end int, err error)
+	// Tail is shown the last lines of the input, and says how many of them to keep.
+	Tail func(lines []Line) int
 
 	rest  []byte
+	read  int // how much the last fill asked for
 	ended bool
 }
 
@@ -90,7 +91,8 @@ func (s *Splitter) fill(data []byte, at int, line int64) ([]byte, error) {
 		return data, fmt.Errorf("line %d: %w: the row is longer than %d bytes; look for a quote that is not closed, or raise `maxRowBytes`",
 			line, olap.ErrLimit, s.MaxRecord)
 	}
-	size := max(readSize, len(data)-at) // doubling keeps the rescans of a long record linear
+	s.read = min(max(4*s.read, firstRead), readSize)
+	size := max(s.read, len(data)-at) // doubling keeps the rescans of a long record linear
 	if cap(data)-len(data) < size+Padding {
 		data = slices.Grow(data, max(size+Padding, len(data)))
 	}
@@ -98,7 +100,7 @@ func (s *Splitter) fill(data []byte, at int, line int64) ([]byte, error) {
 		n, err := s.Reader.Read(data[len(data):goal])
 		data = data[:len(data)+n]
 		if errors.Is(err, io.EOF) {
-			return s.finish(data, at, line)
+			return s.finish(data, at, line), nil
 		} else if err != nil {
 			return data, err
 		}
@@ -107,23 +109,22 @@ func (s *Splitter) fill(data []byte, at int, line int64) ([]byte, error) {
 }
 
 // finish ends the last line, and lets Tail cut off what is not data.
-func (s *Splitter) finish(data []byte, at int, line int64) ([]byte, error) {
+func (s *Splitter) finish(data []byte, at int, line int64) []byte {
 	s.ended = true
 	data = data[:at+len(bytes.TrimRight(data[at:], "\x1a"))]
 	if len(data) > at && data[len(data)-1] != s.Newline {
 		data = append(data, s.Newline)
 	}
-	if s.Tail == nil {
-		return data, nil
-	}
 	at, _, skipped := s.advance(data[:max(at, len(data)-tailSize/2)], at, len(data))
 	lines := s.Lines(data[at:], len(data))
 	if len(lines) == 0 || at+lines[len(lines)-1].End < len(data) {
-		return data, nil // an open quote, which Next will report
+		return data // an open quote, which Next will report
 	}
 	for i := range lines {
 		lines[i].Number += line + int64(skipped) - 1
 	}
-	end, err := s.Tail(lines)
-	return data[:at+end], err
+	if kept := s.Tail(lines); kept < len(lines) {
+		return data[:at+lines[kept].Start]
+	}
+	return data
 }

@@ -7,7 +7,11 @@
 // as written.
 package delimited
 
-import "bytes"
+import (
+	"bytes"
+	"maps"
+	"slices"
+)
 
 // Syntax is the two bytes that divide a file.
 type Syntax struct {
@@ -177,8 +181,8 @@ func Separator(head []byte, newline byte) byte {
 				stray += countStray(line.Fields)
 			}
 		}
-		for width, lines := range counts {
-			if lines = 2*lines - min(stray, lines); lines > bestLines || lines == bestLines && width > bestWidth+1 {
+		for _, width := range slices.Sorted(maps.Keys(counts)) {
+			if lines := 2*counts[width] - min(stray, counts[width]); lines > bestLines || lines == bestLines && width > bestWidth+1 {
 				best, bestLines, bestWidth = separator, lines, width
 			}
 		}

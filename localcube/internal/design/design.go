@@ -6,6 +6,8 @@ import (
 	"context"
 	"slices"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/pivotkit/pivotkit/localcube/internal/scan"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -73,7 +75,7 @@ func Choose(ctx context.Context, db *scan.DB, group olap.GroupID, partition int,
 
 // Compute builds a plan's aggregations from a partition's facts, on all cores.
 // It leaves out those that name a level which is gone, or whose sums overflow.
-func Compute(ctx context.Context, db *scan.DB, group olap.GroupID, partition int, plan Plan, put scan.Put) ([]*scan.Table, error) {
+func Compute(ctx context.Context, db *scan.DB, group olap.GroupID, partition int, plan Plan, out scan.Output) ([]*scan.Table, error) {
 	from := scan.Partition{Facts: db.Groups[group].Partitions[partition].Facts}
 	if from.Facts == nil || len(plan.Aggregations) == 0 {
 		return nil, nil
@@ -88,21 +90,42 @@ func Compute(ctx context.Context, db *scan.DB, group olap.GroupID, partition int
 			views = append(views, v)
 		}
 	}
-	// The finer come first, so that the coarser are computed from them.
 	slices.SortStableFunc(views, func(a, b view) int { return cmp.Compare(b.count(), a.count()) })
-	for _, v := range views {
-		t, err := db.Aggregate(ctx, group, from, l.grain(v))
+	for len(views) > 0 { // the coarser wait for the finer, and are computed from them
+		var ready, waiting []view
+		for i, v := range views {
+			if slices.ContainsFunc(views[:i], func(finer view) bool { return finer.contains(&v) }) {
+				waiting = append(waiting, v)
+			} else {
+				ready = append(ready, v)
+			}
+		}
+		tables, err := l.compute(ctx, from, ready, out)
 		if err != nil {
 			return nil, err
 		}
-		if t != nil {
-			from.Aggregations = append(from.Aggregations, t)
-		}
-	}
-	for _, t := range from.Aggregations {
-		if err := t.Store(put); err != nil {
-			return nil, err
-		}
+		from.Aggregations, views = append(from.Aggregations, tables...), waiting
 	}
 	return from.Aggregations, nil
+}
+
+// compute builds some aggregations side by side, as far as cores and memory go. That
+// is faster than giving all cores to each, which leaves totals to be merged.
+func (l *lattice) compute(ctx context.Context, from scan.Partition, views []view, out scan.Output) ([]*scan.Table, error) {
+	atOnce := min(l.db.Cores(), len(views))
+	if out.Workers = l.db.Cores() / atOnce; out.Memory > 0 {
+		out.Memory = max(1, out.Memory/int64(atOnce))
+	}
+	tables := make([]*scan.Table, len(views))
+	all, ctx := errgroup.WithContext(ctx)
+	all.SetLimit(atOnce)
+	for i, v := range views {
+		grain := l.grain(v)
+		all.Go(func() (err error) {
+			tables[i], err = l.db.Aggregate(ctx, l.group, from, grain, out)
+			return err
+		})
+	}
+	err := all.Wait()
+	return slices.DeleteFunc(tables, func(t *scan.Table) bool { return t == nil }), err
 }

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/pivotkit/pivotkit/localcube/internal/design"
+	"github.com/pivotkit/pivotkit/localcube/internal/scan"
 	"github.com/pivotkit/pivotkit/localcube/internal/scantest"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -24,7 +25,7 @@ func apply(t *testing.T, w *scantest.World, options design.Options) (plans []des
 		if text, err := json.Marshal(plan); err != nil || json.Unmarshal(text, &kept) != nil {
 			t.Fatal("a plan does not survive JSON")
 		}
-		tables, err := design.Compute(t.Context(), w.DB, 0, i, kept, w.Put)
+		tables, err := design.Compute(t.Context(), w.DB, 0, i, kept, scan.Output{Put: w.Put})
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -69,7 +69,7 @@ func (c *cubeGuesser) note(col *column, what string) {
 
 // caution warns where a column that groups the facts would make their totals mislead.
 func (c *cubeGuesser) caution(col *column) {
-	total := slices.IndexFunc(col.values, func(v olap.Value) bool { return spelling.IsTotal(v.String(), false) })
+	total := slices.IndexFunc(col.values, func(v olap.Value) bool { return spelling.TotalIn([]byte(v.String())).Plain })
 	unread := slices.IndexFunc(col.values, func(v olap.Value) bool { return !v.IsEmpty() && !spelling.IsNumber(v.String()) })
 	switch {
 	case col.kind != olap.Text:

@@ -15,6 +15,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/pivotkit/pivotkit/internal/advice"
 	"github.com/pivotkit/pivotkit/localcube/definition"
 	"github.com/pivotkit/pivotkit/localcube/internal/input"
 )
@@ -25,9 +26,10 @@ type Options struct {
 	Name string
 	// Tables limits the search to these; nil takes all.
 	Tables []string
-	// SampleRows is the most rows to look at in each table; 0 stands for 200,000.
-	SampleRows int
 }
+
+// sampleRows is the most rows to look at in each table.
+const sampleRows = 200_000
 
 type guesser struct {
 	def        *definition.Definition
@@ -86,7 +88,7 @@ func (g *guesser) survey(ctx context.Context, src *input.Source, o Options) ([]*
 	var tables []*table
 	firstErr := errors.New("there are no tables or data files to infer a cube from")
 	for i, from := range g.mergeSeries(ctx, src, list) {
-		t, err := profile(ctx, src, input.Table{Name: cmp.Or(from.From, from.Name)}, cmp.Or(o.SampleRows, 200_000))
+		t, err := profile(ctx, src, input.Table{Name: cmp.Or(from.From, from.Name)})
 		switch {
 		case err == nil:
 			t.name = g.tables.take(from.Name)
@@ -94,7 +96,7 @@ func (g *guesser) survey(ctx context.Context, src *input.Source, o Options) ([]*
 			if from.From != "" {
 				g.describe(t.name).From = from.From
 			}
-		case ctx.Err() != nil || len(o.Tables) > 0 || input.IsAmbiguous(err):
+		case ctx.Err() != nil || len(o.Tables) > 0 || needsSetting(err):
 			return nil, err
 		default:
 			g.warn("%s is left out: %v", from.Name, err)
@@ -107,6 +109,13 @@ func (g *guesser) survey(ctx context.Context, src *input.Source, o Options) ([]*
 		return nil, firstErr
 	}
 	return tables, nil
+}
+
+// needsSetting reports whether a table has failed for want of a setting. One
+// with no header, or of several sheets, is more likely a note or a report.
+func needsSetting(err error) bool {
+	setting, ok := errors.AsType[advice.Read](err)
+	return ok && setting.Key != "headerRow" && setting.Key != "sheet"
 }
 
 // mergeSeries makes one table of files that have the same columns and names

@@ -86,7 +86,7 @@ column "fee" of bank is a dimension and no measure, since "1 CR" is not a number
 }
 
 func TestAnAmbiguousTableIsNotPassedOver(t *testing.T) {
-	for sales, setting := range map[string]string{"k,n\na,1\nTotal,1\n": "totals", "day,n\n03/04/2025,1\n": "dateOrder"} {
+	for sales, setting := range map[string]string{"k,n\na,1\nTotal,1\n": "totals", "day,n\n03/04/2025,1\n": "dateOrder", "L\xe4nge,n\n1,1\n": "encoding"} {
 		dir := inputtest.Folder(t, "sales.csv", sales, "products.csv", "k,name\na,Tea\n", "empty.csv", "")
 		if _, err := localcube.Infer(t.Context(), dir, localcube.InferOptions{}); err == nil || !strings.Contains(err.Error(), setting) {
 			t.Errorf("got %v, want advice on %s", err, setting)

@@ -74,20 +74,20 @@ func (c *column) within(lo, hi float64) bool {
 	return c.isNumeric() && c.share(func(v olap.Value) bool { return v.Float() >= lo && v.Float() <= hi }) == 1
 }
 
-func profile(ctx context.Context, src *input.Source, from input.Table, limit int) (t *table, err error) {
+func profile(ctx context.Context, src *input.Source, from input.Table) (t *table, err error) {
 	err = input.Retry(func() error {
-		t, err = sample(ctx, src, from, limit)
+		t, err = sample(ctx, src, from)
 		return err
 	})
 	return t, err
 }
 
-func sample(ctx context.Context, src *input.Source, from input.Table, limit int) (*table, error) {
+func sample(ctx context.Context, src *input.Source, from input.Table) (*table, error) {
 	columns, err := src.Columns(ctx, from)
 	if err != nil {
 		return nil, err
 	}
-	query := input.Query{Table: from, Limit: int64(limit), BatchRows: 8192}
+	query := input.Query{Table: from, Limit: sampleRows, BatchRows: 8192}
 	for _, c := range columns {
 		query.Fields = append(query.Fields, input.Field{Column: c.Name})
 	}
@@ -115,7 +115,7 @@ func sample(ctx context.Context, src *input.Source, from input.Table, limit int)
 	if err == nil && t.rows == 0 {
 		err = errors.New("there are no rows in " + from.Name + " to infer a cube from")
 	}
-	t.partial = t.rows >= limit
+	t.partial = t.rows >= sampleRows
 	return t, err
 }
 

@@ -31,9 +31,9 @@ type Batch struct {
 
 // BadValue is a value that is not of its field's kind, or a row of the wrong shape.
 type BadValue struct {
-	Row     int
-	Field   int    // -1 for the whole row
-	Message string // names the column, the value and the cause, but not the place
+	Row   int
+	Field int   // -1 for the whole row
+	Cause error // names the column, the value and the cause, but not the place
 }
 
 // Line returns the number of a row's line in its file, or of the row in its table.
@@ -58,7 +58,7 @@ func (b *Batch) Err() error {
 	if len(b.Bad) == 0 {
 		return nil
 	}
-	return fmt.Errorf("%s: %s", b.Place(b.Bad[0].Row), b.Bad[0].Message)
+	return fmt.Errorf("%s: %w", b.Place(b.Bad[0].Row), b.Bad[0].Cause)
 }
 
 // Record returns a row as the source spelled it, under [Rows.Header], for a

@@ -121,7 +121,7 @@ func (d *decoder) reject(s *sink, row int, v olap.Value) error {
 	if v.Type() != olap.Text {
 		format.Mark = '.'
 	}
-	message := fmt.Sprintf("%s: %s %s", s.table.label(s.pick), spelling.Quote(text), format.Explain([]byte(text)))
+	cause := fmt.Errorf("%s: %s %w", s.table.label(s.pick), spelling.Quote(text), format.Explain([]byte(text)))
 	for i, other := range d.sinks {
 		if other != s && other.twin != s {
 			continue
@@ -129,7 +129,7 @@ func (d *decoder) reject(s *sink, row int, v olap.Value) error {
 		if i >= d.plan.fields {
 			i = -1
 		}
-		d.batch.Bad = append(d.batch.Bad, BadValue{Row: row, Field: i, Message: message})
+		d.batch.Bad = append(d.batch.Bad, BadValue{Row: row, Field: i, Cause: cause})
 	}
 	return nil
 }

@@ -14,16 +14,24 @@ var powers = [...]int64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e
 // textDecoder reads the rows of one file. It first tries each in a single pass
 // that expects nothing odd, and takes it apart with care only if that fails.
 type textDecoder struct {
-	file  *textFile
+	textRow
 	steps []step // one for each field of a row
-	least int    // the fields that a row must have
 	// careful says that no row may be tried twice.
 	careful bool
 	// suspect marks the bytes that a row which is to be skipped may start with.
 	suspect [256]bool
+}
 
+// textRow takes one row of a file apart at a time.
+type textRow struct {
+	file    *textFile
+	least   int // the fields that a row must have
 	fields  [][]byte
 	scratch [][]byte
+}
+
+func newTextRow(file *textFile) textRow {
+	return textRow{file: file, least: file.places[len(file.places)-1] + 1, scratch: make([][]byte, file.width+1)}
 }
 
 // step is what to do with one field.
@@ -33,16 +41,16 @@ type step struct {
 	mark  byte // the decimal mark, or 0 where there may be no decimals
 	end   byte // what follows the field
 	spare bool // it lies past the last column, and must be empty
+	label bool // it is the frame's firstLabel
 	sinks []*sink
 }
 
 func (d *decoder) prepareText(c *chunk) {
 	t := &d.text
 	if file := c.file; t.file != file {
-		*t = textDecoder{file: file, steps: make([]step, file.width), least: file.places[len(file.places)-1] + 1}
-		t.scratch = make([][]byte, file.width+1)
+		*t = textDecoder{textRow: newTextRow(file), steps: make([]step, file.width)}
 		for i := range t.steps {
-			t.steps[i] = step{end: file.Separator, spare: i >= t.least}
+			t.steps[i] = step{end: file.Separator, spare: i >= t.least, label: i == file.firstLabel}
 		}
 		t.steps[file.width-1].end = file.Newline
 		for i, p := range d.plan.picks {
@@ -71,14 +79,8 @@ func (d *decoder) decodeText(ctx context.Context, c *chunk) error {
 	d.prepareText(c)
 	t, data := &d.text, c.text
 	c.starts = resize(c.starts, c.rows)
-	row, skipsTotals := 0, t.file.settings.Totals == skipAllTotals
+	row := 0
 	for at := 0; at < len(data); {
-		if skipsTotals {
-			if fields, next := t.file.Record(data, at); t.file.isSubtotal(fields) {
-				at = next
-				continue
-			}
-		}
 		if t.suspect[data[at]] {
 			if next := t.skip(data, at); next > at {
 				at = next
@@ -94,8 +96,16 @@ func (d *decoder) decodeText(ctx context.Context, c *chunk) error {
 			next = t.quickRow(data, at, row)
 		}
 		if next < 0 {
-			var err error
-			if next, err = d.carefulRow(data, at, row); err != nil {
+			var count int
+			count, next = t.split(data, at)
+			if skipped, err := t.file.isSkipped(ctx, t.fields, t.file.walk); err != nil {
+				return err
+			} else if skipped {
+				d.forget(row)
+				at = next
+				continue
+			}
+			if err := d.carefulRow(count, row); err != nil {
 				return err
 			}
 		}
@@ -168,7 +178,7 @@ func (t *textDecoder) quickRow(data []byte, at, row int) int {
 // otherField is quickRow's way for anything but plain digits.
 func (t *textDecoder) otherField(step *step, data []byte, at, row int) int {
 	field, end := t.file.Field(data, at, &t.scratch[0])
-	if end == len(data) || data[end] != step.end || step.spare && len(bytes.TrimSpace(field)) > 0 {
+	if end == len(data) || data[end] != step.end || step.spare && hasText(field) || mayClaim(field, step.label) {
 		return -1
 	}
 	for _, s := range step.sinks {
@@ -181,11 +191,11 @@ func (t *textDecoder) otherField(step *step, data []byte, at, row int) int {
 
 // split sets fields to those of a row that the header has places for. It returns
 // how many there are in all, not counting empty ones past the last column.
-func (t *textDecoder) split(data []byte, at int) (count, next int) {
+func (t *textRow) split(data []byte, at int) (count, next int) {
 	t.fields = t.fields[:0]
 	for n := 1; ; n++ {
 		field, end := t.file.Field(data, at, &t.scratch[len(t.fields)])
-		if n <= t.least || len(bytes.TrimSpace(field)) > 0 {
+		if n <= t.least || hasText(field) {
 			count = n
 		}
 		if n <= t.least {
@@ -197,32 +207,41 @@ func (t *textDecoder) split(data []byte, at int) (count, next int) {
 	}
 }
 
-func (d *decoder) carefulRow(data []byte, at, row int) (next int, err error) {
+// forget undoes what quickRow did to a row that is then left out.
+func (d *decoder) forget(row int) {
+	for _, s := range d.sinks {
+		if s.anyNull {
+			s.nulls[row] = false
+		}
+	}
+}
+
+// carefulRow takes the row that was last split, which has count fields.
+func (d *decoder) carefulRow(count, row int) error {
 	t := &d.text
-	count, next := t.split(data, at)
 	if count != t.least {
 		for _, s := range d.sinks {
 			s.putNull(row)
 		}
-		d.batch.Bad = append(d.batch.Bad, BadValue{Row: row, Field: -1, Message: t.wrongShape(count)})
-		return next, nil
+		d.batch.Bad = append(d.batch.Bad, BadValue{Row: row, Field: -1, Cause: t.wrongShape(count)})
+		return nil
 	}
 	for i, field := range t.fields {
 		for _, s := range t.steps[i].sinks {
 			if !s.putField(row, field) {
 				if err := d.reject(s, row, olap.TextValue(string(field))); err != nil {
-					return 0, err
+					return err
 				}
 			}
 		}
 	}
-	return next, nil
+	return nil
 }
 
-func (t *textDecoder) wrongShape(count int) string {
-	message := fmt.Sprintf("the header has %d fields, but this row has %d", t.least, count)
+func (t *textDecoder) wrongShape(count int) error {
+	err := fmt.Errorf("the header has %d fields, but this row has %d", t.least, count)
 	if count > t.least {
-		return message + fmt.Sprintf(": a value with %q in it needs quotes", string(t.file.Separator))
+		return fmt.Errorf("%w: a value with %q in it needs quotes", err, string(t.file.Separator))
 	}
-	return message
+	return err
 }

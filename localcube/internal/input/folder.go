@@ -10,17 +10,17 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pivotkit/pivotkit/localcube/source"
+	"github.com/pivotkit/pivotkit/localcube/definition"
 )
 
 // folder is the catalog of the files in a folder, or of some of them.
 type folder struct {
 	dir     string
 	only    string // a file or a glob in dir, if that is all that was opened
-	options source.Options
+	options definition.Read
 }
 
-func openFolder(path string, options source.Options) (*folder, error) {
+func openFolder(path string, options definition.Read) (*folder, error) {
 	info, err := os.Stat(path)
 	if err == nil && info.IsDir() {
 		return &folder{dir: path, options: options}, nil
@@ -137,10 +137,10 @@ func (f *folder) ownName() string {
 
 func (f *folder) isOneWorkbook() bool { return isWorkbook(f.only) && isFile(f.path(f.only)) }
 
-func (f *folder) names(context.Context) ([]string, error) {
+func (f *folder) names(ctx context.Context) ([]string, error) {
 	switch {
 	case f.isOneWorkbook() && f.options.Sheet == "":
-		sheets, _, err := sheetsOf(f.path(f.only), &settings{Options: f.options})
+		sheets, _, err := sheetsOf(ctx, f.path(f.only), &settings{Read: f.options})
 		if err != nil || len(sheets) != 1 {
 			return sheets, err
 		}
@@ -172,7 +172,7 @@ func (f *folder) relation(ctx context.Context, name string, with *settings) (rel
 // find returns the files of a table. Where that is a sheet, it says so in the settings.
 func (f *folder) find(ctx context.Context, name string, with *settings) ([]string, error) {
 	if f.isOneWorkbook() && name != "" && with.Sheet == "" {
-		sheets, others, err := sheetsOf(f.path(f.only), with)
+		sheets, others, err := sheetsOf(ctx, f.path(f.only), with)
 		if err != nil {
 			return nil, err
 		}

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/pivotkit/pivotkit/internal/advice"
 	"github.com/pivotkit/pivotkit/localcube/internal/delimited"
 	"github.com/pivotkit/pivotkit/localcube/internal/spelling"
 	"github.com/pivotkit/pivotkit/localcube/source"
@@ -30,6 +31,8 @@ type frame struct {
 	// labelled marks the fields that every row so far has filled with something
 	// that does not add up.
 	labelled []bool
+	// firstLabel is the first field that most of those rows fill so, or -1.
+	firstLabel int
 }
 
 func filled(fields []string) int {
@@ -72,8 +75,8 @@ func (f *frame) findHeader(lines []delimited.Line) error {
 	}
 	header := lines[rows[titles]]
 	if looksLikeData(header.Fields) {
-		return fmt.Errorf("%s, %s %d looks like data, and not like the names of columns: set `read: {headerRow: N}` to the %[2]s that has them, or to -1 if none does",
-			f.origin, f.unit, header.Number)
+		return fmt.Errorf("%s, %s %d looks like data, and not like the names of columns: %w, where N is the %[2]s that has them, or -1 if none does",
+			f.origin, f.unit, header.Number, advice.Read{Key: "headerRow", Value: "N"})
 	}
 	if titles > 0 {
 		f.settings.warn("%s: took %s %d for the header, and left out what is above it (the setting is `headerRow`)", f.origin, f.unit, header.Number)
@@ -183,11 +186,11 @@ func isPeriod(name string) bool {
 // name makes columns of the fields that have a name, or values below.
 func (f *frame) name(names []string, body []delimited.Line) error {
 	body = slices.DeleteFunc(slices.Clone(body), func(l delimited.Line) bool { return filled(l.Fields) == 0 })
-	f.labelled = make([]bool, len(names))
+	f.labelled, f.firstLabel = make([]bool, len(names)), -1
 	taken := map[string]bool{}
 	for place, name := range names {
 		if !utf8.ValidString(name) {
-			return fmt.Errorf("%s: the name %q %s", f.origin, name, spelling.NotUTF8)
+			return fmt.Errorf("%s: the name %q %w", f.origin, name, spelling.ErrNotUTF8)
 		}
 		cell := func(l delimited.Line) string {
 			if place < len(l.Fields) {
@@ -209,11 +212,18 @@ func (f *frame) name(names []string, body []delimited.Line) error {
 			f.settings.warn("%s: more than one column is called %q; column %d goes by %q", f.origin, name, place+1, unique)
 		}
 		f.header, f.places = append(f.header, source.Column{Name: unique}), append(f.places, place)
-		f.labelled[place] = len(body) > 2 && !slices.ContainsFunc(body[:len(body)-1], func(l delimited.Line) bool {
-			return cell(l) == "" || spelling.IsNumber(cell(l))
-		})
+		labels := 0
+		for _, line := range body[:max(0, len(body)-1)] { // the last may be a total
+			if isLabel(cell(line)) {
+				labels++
+			}
+		}
+		f.labelled[place] = len(body) > 2 && labels == len(body)-1
+		if f.firstLabel < 0 && 2*labels > len(body)-1 {
+			f.firstLabel = place
+		}
 	}
-	return f.checkSubtotals(body)
+	return nil
 }
 
 // locate turns the places of a table's columns among this frame's into places among fields.
@@ -227,42 +237,4 @@ func (f *frame) locate(columns []int) []int {
 	return places
 }
 
-// findEnd returns how many of the last lines belong to the table.
-func (f *frame) findEnd(lines []delimited.Line) (int, error) {
-	end := f.withoutNotes(lines)
-	if err := f.checkSubtotals(lines[:end]); err != nil || end == 0 || f.settings.Totals == keepTotals {
-		return end, err
-	}
-	last := lines[end-1]
-	if !f.isTotal(last.Fields) {
-		return end, nil
-	}
-	if f.settings.Totals != "" {
-		return end - 1, nil
-	}
-	return 0, doubtfulTotal{fmt.Errorf("%s, %s %d looks like a row of totals (%s), which would count everything twice: set `read: {totals: skip}` to leave it out, or `keep` if it is data",
-		f.origin, f.unit, last.Number, spelling.Quote(strings.Join(last.Fields, ",")))}
-}
-
-// withoutNotes leaves out blank lines, and remarks that stand apart below the table.
-func (f *frame) withoutNotes(lines []delimited.Line) int {
-	end := len(lines)
-	for i := end - 1; i >= 0; i-- {
-		fields := lines[i].Fields
-		switch n := filled(fields); {
-		case n == 0 && i == end-1:
-			end = i
-		case n == 0 || strings.HasPrefix(fields[0], "# ") && n < len(f.header):
-			note := lines[slices.IndexFunc(lines[i:], func(l delimited.Line) bool { return filled(l.Fields) > 0 })+i]
-			f.settings.warn("%s, %s %d: left out a note below the table (%s)", f.origin, f.unit, note.Number, spelling.Quote(strings.TrimRight(strings.Join(note.Fields, ","), ",")))
-			end = i
-		case len(f.header) < 2 || n > max(1, (len(f.header)-1)/2) || n > 2 || !isRemark(fields, f.places[0]):
-			return end
-		}
-	}
-	return end
-}
-
-func isRemark(fields []string, place int) bool {
-	return place < len(fields) && fields[place] != "" && !spelling.IsValue(fields[place]) && !spelling.IsTotal(fields[place], true)
-}
+func isLabel(field string) bool { return field != "" && !spelling.IsNumber(field) }

@@ -11,9 +11,11 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"sync"
 
+	"github.com/pivotkit/pivotkit/localcube/definition"
 	"github.com/pivotkit/pivotkit/localcube/internal/dialect"
 	"github.com/pivotkit/pivotkit/localcube/source"
 )
@@ -35,7 +37,7 @@ func Retry(work func() error) error {
 // Config is what a location is opened with.
 type Config struct {
 	Dir     string // what relative paths start from; "" for the working folder
-	Options source.Options
+	Options definition.Read
 	// Warn receives what a person should know, such as a title that was passed
 	// over. It may be nil.
 	Warn func(message string)
@@ -150,6 +152,31 @@ func (s *Source) Files(ctx context.Context, name Table) ([]string, error) {
 		return files.names, nil
 	}
 	return nil, nil
+}
+
+// Places returns texts that two tables have in common if they read the same file,
+// sheet, or table of one source, however they name it.
+func (s *Source) Places(ctx context.Context, name Table) (places []string, err error) {
+	if name.SQL != "" {
+		return nil, nil
+	}
+	t, err := s.table(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	switch rows := t.relation.(type) {
+	case *sqlTable:
+		places = append(places, fmt.Sprintf("%p %s", s, rows.from))
+	case *fileSet:
+		for _, file := range rows.names {
+			path, err := filepath.Abs(rows.folder.path(file))
+			if err != nil {
+				return nil, err
+			}
+			places = append(places, path+"\x00"+rows.settings.Sheet)
+		}
+	}
+	return places, nil
 }
 
 // table opens a table, once.

@@ -137,7 +137,7 @@ func (f *LiveField) Convert(v olap.Value) (olap.Value, error) {
 	}
 	converted, ok := convert(v, f.Format)
 	if !ok {
-		return converted, fmt.Errorf("%s: %s %s", f.label, spelling.Quote(v.String()), f.Format.Explain([]byte(v.String())))
+		return converted, fmt.Errorf("%s: %s %w", f.label, spelling.Quote(v.String()), f.Format.Explain([]byte(v.String())))
 	}
 	return converted, nil
 }

@@ -162,7 +162,7 @@ func (p *plan) addTests(ctx context.Context) error {
 		return err
 	}
 	for _, b := range p.query.Bounds {
-		field := Field{Column: b.Column, As: kindOf(b.Value.Type())}
+		field := Field{Column: b.Column, As: KindFor(b.Value.Type())}
 		if b.Value.IsNumber() {
 			field.As = Number
 		}

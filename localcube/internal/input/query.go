@@ -1,7 +1,7 @@
 package input
 
 import (
-	"github.com/pivotkit/pivotkit/localcube/source"
+	"github.com/pivotkit/pivotkit/localcube/definition"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -16,7 +16,7 @@ type Table struct {
 	// Alias is what SQL expressions call the table, if not Name.
 	Alias string
 	// Options override those of the source, field by field.
-	Options source.Options
+	Options definition.Read
 }
 
 // Query says what to read.
@@ -68,14 +68,8 @@ const (
 	Day       // a date that drops its time of day
 )
 
-// Like returns the field that reads a column as a key into another, so that
-// equal keys have equal bits. Where the other is of dates with no time of day,
-// set As to Day afterwards.
-func Like(column string, key source.Column) Field {
-	return Field{Column: column, As: kindOf(key.Type), Scale: key.Scale}
-}
-
-func kindOf(t olap.Type) Kind {
+// KindFor returns the kind that reads a column as keys of some type, so that equal keys have equal bits.
+func KindFor(t olap.Type) Kind {
 	return [...]Kind{
 		olap.Empty: Any, olap.Text: Text, olap.Integer: Integer, olap.Decimal: Decimal,
 		olap.Float: Float, olap.Boolean: Boolean, olap.Date: Timestamp,

@@ -37,12 +37,14 @@ func RegisterDriver(d dialect.Dialect, open func(url.URL) (*sql.DB, error)) { dr
 
 // Workbooks reads .xlsx files, which may unpack to at most limit bytes.
 type Workbooks interface {
-	// Sheets lists the sheets that are visible and not empty. Notes are those
-	// that have no two rows of more than one cell.
-	Sheets(path string, limit int64) (tables, notes []string, err error)
+	// Sheets lists the sheets that are visible and not empty.
+	Sheets(ctx context.Context, path string, limit int64) (Sheets, error)
 	// Cells returns the rows of a sheet, from its first.
 	Cells(ctx context.Context, path, sheet string, limit int64) ([][]olap.Value, error)
 }
+
+// Sheets names those of a workbook. Notes have no two rows of more than one cell.
+type Sheets struct{ Tables, Notes []string }
 
 // RegisterWorkbooks makes .xlsx files open. Only an init function may call it.
 func RegisterWorkbooks(w Workbooks) { workbooks = w }

@@ -11,8 +11,8 @@ import (
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/htmlindex"
 
+	"github.com/pivotkit/pivotkit/localcube/definition"
 	"github.com/pivotkit/pivotkit/localcube/internal/spelling"
-	"github.com/pivotkit/pivotkit/localcube/source"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -24,15 +24,16 @@ const (
 
 // settings are the options of one table, checked.
 type settings struct {
-	source.Options
+	definition.Read
 	separator byte
 	encoding  encoding.Encoding // nil for UTF-8
 	habits    spelling.Habits
 	warn      func(format string, args ...any)
+	verdicts  verdicts
 }
 
-func newSettings(own, common source.Options) (*settings, error) {
-	s := &settings{Options: source.Options{
+func newSettings(own, common definition.Read) (*settings, error) {
+	s := &settings{Read: definition.Read{
 		Separator:        cmp.Or(own.Separator, common.Separator),
 		Encoding:         cmp.Or(own.Encoding, common.Encoding),
 		Decimal:          cmp.Or(own.Decimal, common.Decimal),
@@ -46,6 +47,7 @@ func newSettings(own, common source.Options) (*settings, error) {
 		MaxRowBytes:      cmp.Or(own.MaxRowBytes, common.MaxRowBytes, defaultMaxRowBytes),
 		MaxUnpackedBytes: cmp.Or(own.MaxUnpackedBytes, common.MaxUnpackedBytes),
 	}}
+	s.verdicts.found = map[auditKey]verdict{}
 	maps.Copy(s.Types, common.Types)
 	maps.Copy(s.Types, own.Types)
 	return s, cmp.Or(s.parseSeparator(), s.parseEncoding(), s.parseHabits(), s.checkRest())
@@ -122,7 +124,7 @@ func (s *settings) unpackedLimit(size int64) int64 {
 	return cmp.Or(s.MaxUnpackedBytes, max(leastUnpackedBytes, size*unpackedRatio))
 }
 
-// parseType reads an entry of [source.Options.Types].
+// parseType reads an entry of [definition.Read.Types].
 func parseType(name string) (Field, error) {
 	plain := strings.ToLower(strings.ReplaceAll(name, " ", ""))
 	if inside, ok := strings.CutPrefix(plain, "decimal("); ok {

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pivotkit/pivotkit/internal/advice"
 	"github.com/pivotkit/pivotkit/localcube/internal/delimited"
 	"github.com/pivotkit/pivotkit/localcube/source"
 	"github.com/pivotkit/pivotkit/olap"
@@ -24,8 +25,28 @@ type sheetFile struct {
 	cells [][]olap.Value
 }
 
+// detached returns as soon as ctx ends. The library unpacks and parses a whole
+// sheet in calls that cannot be stopped, so work may go on until the one that it
+// is in returns. It must share nothing with the caller.
+func detached[T any](ctx context.Context, work func() (T, error)) (none T, err error) {
+	var result T
+	done := make(chan error, 1)
+	go func() {
+		done <- guard(func() (err error) {
+			result, err = work()
+			return err
+		})
+	}()
+	select {
+	case err := <-done:
+		return result, err
+	case <-ctx.Done():
+		return none, ctx.Err()
+	}
+}
+
 // sheetsOf tells the sheets that look like tables, if any do, from the others.
-func sheetsOf(path string, with *settings) (sheets, others []string, err error) {
+func sheetsOf(ctx context.Context, path string, with *settings) (sheets, others []string, err error) {
 	if workbooks == nil {
 		return nil, nil, notLinked(path, "xlsx")
 	}
@@ -33,21 +54,19 @@ func sheetsOf(path string, with *settings) (sheets, others []string, err error) 
 	if err != nil {
 		return nil, nil, err
 	}
-	err = guard(func() (err error) {
-		sheets, others, err = workbooks.Sheets(path, with.unpackedLimit(info.Size()))
-		return err
-	})
+	limit := with.unpackedLimit(info.Size())
+	found, err := detached(ctx, func() (Sheets, error) { return workbooks.Sheets(ctx, path, limit) })
 	if err != nil {
 		return nil, nil, fmt.Errorf("%s: %w", path, err)
 	}
-	if len(sheets) == 0 {
-		return others, nil, nil
+	if len(found.Tables) == 0 {
+		return found.Notes, nil, nil
 	}
-	return sheets, others, nil
+	return found.Tables, found.Notes, nil
 }
 
-func chooseSheet(path string, with *settings) (string, error) {
-	sheets, others, err := sheetsOf(path, with)
+func chooseSheet(ctx context.Context, path string, with *settings) (string, error) {
+	sheets, others, err := sheetsOf(ctx, path, with)
 	switch i := findName(with.Sheet, sheets); {
 	case err != nil:
 		return "", err
@@ -58,7 +77,7 @@ func chooseSheet(path string, with *settings) (string, error) {
 	case len(sheets) == 0:
 		return "", fmt.Errorf("%s is empty", path)
 	case len(sheets) > 1:
-		return "", fmt.Errorf("%s has the sheets %s: choose one, as in `read: {sheet: %s}`", path, list(sheets), sheets[0])
+		return "", fmt.Errorf("%s has the sheets %s: %w, or another of them", path, list(sheets), advice.Read{Key: "sheet", Value: sheets[0]})
 	case len(others) > 0:
 		with.warn("%s: took sheet %q for the table, and left out %s (the setting is `sheet`)", filepath.Base(path), sheets[0], list(others))
 	}
@@ -76,7 +95,7 @@ func (f *fileSet) openSheet(ctx context.Context, name string) (dataFile, error) 
 	if last := f.sheet; last != nil && last.name == name && last.info.Size() == info.Size() && last.info.ModTime().Equal(info.ModTime()) {
 		return last, nil
 	}
-	title, err := chooseSheet(path, f.settings)
+	title, err := chooseSheet(ctx, path, f.settings)
 	if err != nil {
 		return nil, err
 	}
@@ -84,14 +103,12 @@ func (f *fileSet) openSheet(ctx context.Context, name string) (dataFile, error) 
 	if s.mark, err = markFile(ctx, path, math.MaxInt64); err != nil {
 		return nil, err
 	}
-	err = guard(func() (err error) {
-		s.cells, err = workbooks.Cells(ctx, path, title, f.settings.unpackedLimit(info.Size()))
-		return err
-	})
+	limit := f.settings.unpackedLimit(info.Size())
+	s.cells, err = detached(ctx, func() ([][]olap.Value, error) { return workbooks.Cells(ctx, path, title, limit) })
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
-	if err := s.findTable(); err != nil {
+	if err := s.findTable(ctx); err != nil {
 		return nil, err
 	}
 	f.sheet = s
@@ -99,7 +116,7 @@ func (f *fileSet) openSheet(ctx context.Context, name string) (dataFile, error) 
 }
 
 // findTable finds the header, and drops the rows below the table.
-func (s *sheetFile) findTable() error {
+func (s *sheetFile) findTable(ctx context.Context) error {
 	for len(s.cells) > 0 && isBlank(s.cells[len(s.cells)-1]) {
 		s.cells = s.cells[:len(s.cells)-1]
 	}
@@ -108,8 +125,29 @@ func (s *sheetFile) findTable() error {
 	}
 	from := max(s.first, len(s.cells)-headLines)
 	end, err := s.findEnd(s.lines(from, len(s.cells)))
-	s.cells = s.cells[:from+end]
-	return err
+	if s.cells = s.cells[:from+end]; err != nil {
+		return s.explainEnd(ctx, err, s.walk)
+	}
+	return nil
+}
+
+// spell returns the cells of a row as text, in the memory of some fields.
+func spell(fields [][]byte, row []olap.Value) [][]byte {
+	fields = resize(fields, len(row))
+	for i, cell := range row {
+		fields[i] = append(fields[i][:0], cell.String()...)
+	}
+	return fields
+}
+
+func (s *sheetFile) walk(ctx context.Context, visit func(int64, [][]byte) bool) error {
+	var fields [][]byte
+	for i := s.first; i < len(s.cells) && ctx.Err() == nil; i++ {
+		if fields = spell(fields, s.cells[i]); !visit(int64(i+1), fields) {
+			break
+		}
+	}
+	return ctx.Err()
 }
 
 // lines spells some rows out, all with the same number of fields.
@@ -141,9 +179,16 @@ func (s *sheetFile) send(ctx context.Context, sc *scan, pattern chunk, _ *fileMa
 	pattern.origin, pattern.unit, pattern.places = s.origin, s.unit, s.locate(pattern.places)
 	pattern.width, pattern.typedByHand = len(s.labelled), true
 	out := rowWriter{scan: sc, pattern: &pattern, bytesPerRow: float64(s.mark.Size) / float64(len(s.cells))}
+	var fields [][]byte
 	for i := s.first; i < len(s.cells); i++ {
 		row := s.cells[i]
-		if isBlank(row) || s.first > 0 && slices.Equal(row, s.cells[s.head]) || s.settings.Totals == skipAllTotals && s.isSubtotal(s.lines(i, i+1)[0].Fields) {
+		if isBlank(row) || s.first > 0 && slices.Equal(row, s.cells[s.head]) {
+			continue
+		}
+		fields = spell(fields, row)
+		if skipped, err := s.isSkipped(ctx, fields, s.walk); err != nil {
+			return fileMark{}, err
+		} else if skipped {
 			continue
 		}
 		cells, err := out.add(ctx, int64(i+1))

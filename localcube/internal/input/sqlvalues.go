@@ -10,6 +10,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/pivotkit/pivotkit/internal/valuetext"
 	"github.com/pivotkit/pivotkit/localcube/internal/dialect"
 	"github.com/pivotkit/pivotkit/localcube/internal/spelling"
 	"github.com/pivotkit/pivotkit/localcube/source"
@@ -164,14 +165,14 @@ func (c cell) fromText(s string) olap.Value {
 	case sqlNumeric, sqlInteger:
 		return spelling.Exact(s)
 	case sqlFloat, sqlSingle:
-		if v, err := olap.ParseValue(olap.Float, s); err == nil {
+		if v, err := valuetext.Parse(olap.Float, s); err == nil {
 			return v
 		}
 	case sqlDate:
 		if strings.HasPrefix(s, "0000-00-00") { // MySQL's way to say none
 			return olap.Value{}
 		}
-		if v, err := olap.ParseValue(olap.Date, s); err == nil {
+		if v, err := valuetext.Parse(olap.Date, s); err == nil {
 			return v
 		}
 	case sqlPadded:

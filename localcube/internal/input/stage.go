@@ -3,8 +3,6 @@ package input
 import (
 	"context"
 	"database/sql"
-	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -144,96 +142,4 @@ func (s *Source) copyTable(ctx context.Context, db *sql.DB, table Table, types m
 		return nil, err
 	}
 	return rows.Columns, nil
-}
-
-// loader fills a table of SQLite's with batches.
-type loader struct {
-	db      *sql.DB
-	table   string
-	columns []source.Column
-}
-
-// floatDigits is the least decimal that a float may not hold exactly.
-const floatDigits = 1e15
-
-func newLoader(ctx context.Context, db *sql.DB, table string, columns []source.Column) (*loader, error) {
-	definitions := []string{"`pivot row`"}
-	if len(columns) > 0 {
-		definitions = nil
-	}
-	for _, c := range columns {
-		affinity := map[olap.Type]string{olap.Text: "TEXT", olap.Date: "TEXT", olap.Decimal: "REAL", olap.Float: "REAL", olap.Integer: "INTEGER", olap.Boolean: "INTEGER"}
-		definitions = append(definitions, staging.Quote(c.Name)+" "+affinity[c.Type])
-	}
-	_, err := db.ExecContext(ctx, fmt.Sprintf("DROP TABLE IF EXISTS %s; CREATE TABLE %[1]s (%s)", table, strings.Join(definitions, ", ")))
-	return &loader{db, table, columns}, err
-}
-
-func (l *loader) load(ctx context.Context, b *Batch) error {
-	tx, err := l.db.BeginTx(ctx, nil)
-	if err != nil {
-		return err
-	}
-	step := max(1, 256/max(1, len(l.columns)))
-	whole := b.Rows - b.Rows%step
-	if err = l.insert(ctx, tx, b, 0, whole, step); err == nil {
-		err = l.insert(ctx, tx, b, whole, b.Rows, b.Rows-whole)
-	}
-	if err != nil {
-		return errors.Join(err, ignoreDone(tx.Rollback()))
-	}
-	return tx.Commit()
-}
-
-func ignoreDone(err error) error {
-	if errors.Is(err, sql.ErrTxDone) {
-		return nil
-	}
-	return err
-}
-
-// insert adds the rows from one to another, step at a time.
-func (l *loader) insert(ctx context.Context, tx *sql.Tx, b *Batch, from, to, step int) error {
-	if from == to {
-		return nil
-	}
-	row := "(NULL)"
-	if len(l.columns) > 0 {
-		row = "(?" + strings.Repeat(",?", len(l.columns)-1) + ")"
-	}
-	statement, err := tx.PrepareContext(ctx, "INSERT INTO "+l.table+" VALUES "+row+strings.Repeat(","+row, step-1))
-	if err != nil {
-		return err
-	}
-	defer statement.Close()
-	var values []any
-	for ; from < to && ctx.Err() == nil; from += step {
-		values = values[:0]
-		for row := from; row < from+step; row++ {
-			for i := range b.Vectors {
-				v := &b.Vectors[i]
-				if v.Type == olap.Decimal && max(v.Ints[row], -v.Ints[row]) >= floatDigits {
-					return fmt.Errorf("%s: column %s: %w: SQL over files keeps 15 digits, and %s has more", b.Place(row), l.columns[i].Name, olap.ErrOverflow, v.Value(row))
-				}
-				values = append(values, sqliteValue(v, row))
-			}
-		}
-		// The driver starts a goroutine for each call that can be cancelled.
-		if _, err := statement.ExecContext(context.WithoutCancel(ctx), values...); err != nil {
-			return err
-		}
-	}
-	return ctx.Err()
-}
-
-func sqliteValue(v *Vector, row int) any {
-	switch {
-	case v.IsNull(row):
-		return nil
-	case v.Type == olap.Integer || v.Type == olap.Boolean:
-		return v.Ints[row]
-	case v.Type == olap.Decimal || v.Type == olap.Float:
-		return v.Value(row).Float()
-	}
-	return v.Value(row).String()
 }

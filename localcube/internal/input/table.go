@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 	"sync"
 
 	"github.com/pivotkit/pivotkit/localcube/internal/spelling"
@@ -74,14 +76,31 @@ func (t *table) open(ctx context.Context) error {
 	for i, c := range rows.columns() {
 		t.known[pick{column: i}] = &knowledge{declared: c}
 	}
-	for name, kind := range t.settings.Types {
-		if column := findName(name, t.names); column >= 0 {
-			t.fixed[column], _ = parseType(kind) // checked with the settings
-		} else if t.name.Options.Types[name] != "" && t.name.SQL == "" {
-			return fmt.Errorf("`types`: %w", notFound(t.title(rows), "column", name, t.names))
-		}
+	if err := t.fixTypes(rows); err != nil {
+		return err
 	}
 	t.relation = rows
+	return nil
+}
+
+// fixTypes applies the setting "types", in which the table's own entries win
+// over those for all tables, however each spells a column's name.
+func (t *table) fixTypes(rows relation) error {
+	types, own := t.settings.Types, func(name string) bool { return t.name.Options.Types[name] != "" }
+	namedAs := map[int]string{}
+	for _, name := range slices.Sorted(maps.Keys(types)) {
+		column := findName(name, t.names)
+		switch earlier, taken := namedAs[column]; {
+		case column < 0 && own(name) && t.name.SQL == "":
+			return fmt.Errorf("`types`: %w", notFound(t.title(rows), "column", name, t.names))
+		case column < 0, taken && own(earlier) && !own(name):
+		case taken && own(earlier) == own(name) && types[earlier] != types[name]:
+			return fmt.Errorf("`types`: %q and %q are both the column %q of %s: keep one", earlier, name, t.names[column], t.title(rows))
+		default:
+			namedAs[column] = name
+			t.fixed[column], _ = parseType(types[name]) // checked with the settings
+		}
+	}
 	return nil
 }
 
@@ -148,7 +167,7 @@ func (t *table) lookUp(ctx context.Context, f Field) (request, error) {
 func (t *table) wish(r request) (wish spelling.Request, open bool) {
 	declared := t.known[r.pick].declared
 	kind, scale := r.kind, r.scale
-	for _, given := range []Field{t.fixed[r.column], {As: kindOf(declared.Type), Scale: declared.Scale}} {
+	for _, given := range []Field{t.fixed[r.column], {As: KindFor(declared.Type), Scale: declared.Scale}} {
 		if kind == Any || kind == Number && given.As >= Integer && given.As <= Float {
 			kind, scale = given.As, given.Scale
 		}

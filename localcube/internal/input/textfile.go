@@ -15,6 +15,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/pivotkit/pivotkit/internal/advice"
 	"github.com/pivotkit/pivotkit/localcube/internal/delimited"
 	"github.com/pivotkit/pivotkit/localcube/source"
 	"github.com/pivotkit/pivotkit/olap"
@@ -26,6 +27,7 @@ const headBytes = 64 << 10
 type textFile struct {
 	frame
 	delimited.Syntax
+	path string
 	file *os.File
 	sum  *summer
 	text io.Reader // UTF-8, from the first line after the header
@@ -38,12 +40,12 @@ type textFile struct {
 	width      int    // the fields of the header, with any empty ones at its end
 }
 
-func openTextFile(path, name string, with *settings) (dataFile, error) {
+func openTextFile(path, name string, with *settings) (*textFile, error) {
 	file, info, err := openFile(path)
 	if err != nil {
 		return nil, err
 	}
-	t := &textFile{frame: frame{origin: name, unit: "line", settings: with}, file: file, sum: newSummer(file, info)}
+	t := &textFile{frame: frame{origin: name, unit: "line", settings: with}, path: path, file: file, sum: newSummer(file, info)}
 	if err = t.decode(info.Size()); err == nil {
 		err = t.readHeader()
 	}
@@ -70,19 +72,9 @@ func (t *textFile) decode(size int64) error {
 	}
 	// Text that is plain UTF-8 is spared the copy.
 	if first, _ := raw.Peek(1); t.settings.encoding != nil || len(first) == 1 && first[0] >= 0xef {
-		decoder := cmp.Or(t.settings.encoding, encoding.Nop).NewDecoder()
-		t.text, t.plain = transform.NewReader(raw, withMark(raw, decoder)), false
+		t.text, t.plain = transform.NewReader(raw, unicode.BOMOverride(cmp.Or(t.settings.encoding, encoding.Nop).NewDecoder())), false
 	}
 	return nil
-}
-
-// withMark lets a byte order mark overrule a decoder. That of UTF-8 is left for
-// the header to drop, since its decoder would hide bad bytes.
-func withMark(raw *bufio.Reader, decoder transform.Transformer) transform.Transformer {
-	if mark, _ := raw.Peek(len(byteOrderMark)); string(mark) == byteOrderMark {
-		return transform.Nop
-	}
-	return unicode.BOMOverride(decoder)
 }
 
 const byteOrderMark = "\ufeff"
@@ -109,8 +101,8 @@ func (t *textFile) readHead() (head []byte, size int, err error) {
 			return nil, 0, fmt.Errorf("%s: %w", t.origin, err)
 		}
 		if at := bytes.IndexByte(head[:min(len(head), 512)], 0); at >= 0 {
-			return nil, 0, fmt.Errorf("%s is not a text file in UTF-8, since line %d has a NUL byte: remove that, or name the file's encoding, as in `read: {encoding: utf-16le}`",
-				t.origin, 1+bytes.Count(head[:at], []byte("\n")))
+			return nil, 0, fmt.Errorf("%s is not a text file in UTF-8, since line %d has a NUL byte: remove that, or %w, or whichever encoding the file has",
+				t.origin, 1+bytes.Count(head[:at], []byte("\n")), advice.Read{Key: "encoding", Value: "utf-16le"})
 		}
 		t.Newline = delimited.Newline(head)
 		if int64(len(more)) < want {
@@ -164,16 +156,48 @@ func separatorHint(head []byte) (byte, bool) {
 	return rest[0], true
 }
 
+func (t *textFile) splitter(tail func([]delimited.Line) int) *delimited.Splitter {
+	return &delimited.Splitter{Syntax: t.Syntax, Reader: t.text, Line: t.line, MaxRecord: int(t.settings.MaxRowBytes), Tail: tail}
+}
+
+// walk opens the file once more, since t is in the middle of a read.
+func (t *textFile) walk(ctx context.Context, visit func(int64, [][]byte) bool) error {
+	again, err := openTextFile(t.path, t.origin, t.settings)
+	if err != nil {
+		return err
+	}
+	defer again.Close()
+	splitter := again.splitter(func(lines []delimited.Line) int {
+		end, _ := again.findEnd(lines) // the read reports a last row of totals
+		return end
+	})
+	row := newTextRow(again)
+	for block := []byte(nil); ctx.Err() == nil; {
+		line := splitter.Line
+		if block, err = splitter.Next(block, rowsPerCheck); errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return fmt.Errorf("%s: %w", t.origin, err)
+		}
+		for at := 0; at < len(block); {
+			_, next := row.split(block, at)
+			if !visit(line, row.fields) {
+				return nil
+			}
+			at, line = next, line+int64(bytes.Count(block[at:next], []byte{again.Newline}))
+		}
+	}
+	return ctx.Err()
+}
+
 func (t *textFile) send(ctx context.Context, s *scan, pattern chunk, earlier *fileMark) (fileMark, error) {
 	whole := true // no line is left out at the end
-	splitter := delimited.Splitter{Syntax: t.Syntax, Reader: t.text, Line: t.line, MaxRecord: int(t.settings.MaxRowBytes)}
-	splitter.Tail = func(lines []delimited.Line) (int, error) {
-		end, err := t.findEnd(lines)
-		if whole = end == len(lines); whole {
-			return lines[end-1].End, err
-		}
-		return lines[end].Start, placed{err}.orNil()
-	}
+	var ofLastRow error
+	splitter := t.splitter(func(lines []delimited.Line) (end int) {
+		end, ofLastRow = t.findEnd(lines)
+		whole = end == len(lines)
+		return end
+	})
 	var sent int64
 	if earlier != nil {
 		if err := skip(ctx, t.text, earlier.Size-t.offset); err != nil {
@@ -188,10 +212,12 @@ func (t *textFile) send(ctx context.Context, s *scan, pattern chunk, earlier *fi
 			return fileMark{}, err
 		}
 		c.firstLine = splitter.Line
-		if c.text, err = splitter.Next(c.text, s.BatchRows); err != nil {
+		if c.text, err = splitter.Next(c.text, s.BatchRows); ofLastRow != nil {
+			return fileMark{}, t.explainEnd(ctx, ofLastRow, t.walk)
+		} else if err != nil {
 			s.recycle(c)
 			if !errors.Is(err, io.EOF) {
-				return fileMark{}, t.place(err)
+				return fileMark{}, fmt.Errorf("%s: %w", t.origin, err)
 			}
 			break
 		}
@@ -204,21 +230,4 @@ func (t *textFile) send(ctx context.Context, s *scan, pattern chunk, earlier *fi
 		mark.NextLine = splitter.Line
 	}
 	return mark, nil
-}
-
-// placed is an error that already names its file.
-type placed struct{ error }
-
-func (p placed) orNil() error {
-	if p.error == nil {
-		return nil
-	}
-	return p
-}
-
-func (t *textFile) place(err error) error {
-	if p, ok := errors.AsType[placed](err); ok {
-		return p.error
-	}
-	return fmt.Errorf("%s: %w", t.origin, err)
 }

@@ -1,13 +1,12 @@
 package input
 
 import (
-	"errors"
+	"bytes"
+	"context"
 	"fmt"
-	"math"
-	"slices"
-	"strings"
+	"sync"
 
-	"github.com/pivotkit/pivotkit/localcube/internal/delimited"
+	"github.com/pivotkit/pivotkit/internal/advice"
 	"github.com/pivotkit/pivotkit/localcube/internal/spelling"
 )
 
@@ -18,80 +17,102 @@ const (
 	skipAllTotals = "skipall"
 )
 
-// doubtfulTotal is the error of a row that may be data or a total.
-type doubtfulTotal struct{ error }
-
-// IsAmbiguous reports whether a table failed only for want of a setting that says how to read it.
-func IsAmbiguous(err error) bool {
-	return errors.As(err, new(doubtfulTotal)) || errors.As(err, new(*spelling.Doubt))
+// claim is the way in which a row with numbers may be a total: by a word, or
+// else by having no label at all. It is no proof, since a firm or an account
+// may have such a name. The rows of one claim are judged together, by an [audit].
+type claim struct {
+	spelling.Total
+	gaps bool // some of its fields are empty
 }
 
-// isTotal reports whether a row has numbers, and either says that it is a total
-// or lacks all that labels the other rows.
-func (f *frame) isTotal(fields []string) bool {
-	labels, blank := 0, 0
-	for place, labelled := range f.labelled {
-		if labelled {
+// isOpen reports whether a reader would take the row for a total by its looks.
+func (c claim) isOpen() bool { return c.Plain || c.gaps && c.Word != "" }
+
+// mayClaim reports whether one field gives reason to ask for its row's claim.
+func mayClaim(field []byte, isFirstLabel bool) bool {
+	return spelling.TotalIn(field).Word != "" || isFirstLabel && !hasText(field)
+}
+
+// claimOf returns the claim of a row, which is zero for most, and the place of its word.
+func (f *frame) claimOf(fields [][]byte) (c claim, place int) {
+	for i, field := range fields {
+		if total := spelling.TotalIn(field); total.Word != "" && (c.Word == "" || total.Plain && !c.Plain) {
+			c.Total, place = total, i
+		}
+	}
+	if c.Word == "" && (f.firstLabel < 0 || f.firstLabel < len(fields) && hasText(fields[f.firstLabel])) {
+		return claim{}, 0
+	}
+	numbers, labels := 0, 0
+	for _, field := range fields {
+		if field = bytes.TrimSpace(field); len(field) == 0 {
+			continue
+		}
+		if _, ok := spelling.Approximate(field); ok {
+			numbers++
+		} else {
 			labels++
-			if place >= len(fields) || fields[place] == "" {
-				blank++
-			}
 		}
 	}
-	gaps := filled(fields) < len(f.header)
-	first := slices.IndexFunc(fields, func(field string) bool { return field != "" && !spelling.IsNumber(field) })
-	said := first >= 0 && spelling.IsTotal(fields[first], gaps)
-	return (said || first < 0 && labels > 0 && blank == labels) && slices.ContainsFunc(fields, spelling.IsNumber)
+	if numbers == 0 || c.Word == "" && labels > 0 {
+		return claim{}, 0
+	}
+	c.gaps = numbers+labels < len(f.header)
+	return c, place
 }
 
-// isSubtotal reports whether a row anywhere in the table calls itself a total.
-func (f *frame) isSubtotal(fields []string) bool {
-	gaps := filled(fields) < len(f.header)
-	return slices.ContainsFunc(fields, func(field string) bool { return spelling.IsTotal(field, gaps) }) && slices.ContainsFunc(fields, spelling.IsNumber)
+// verdicts remembers the audits of a table's files, which take a pass of their own.
+type verdicts struct {
+	mu    sync.Mutex
+	found map[auditKey]verdict
 }
 
-// checkSubtotals refuses some lines if one before the last both calls itself a
-// total and is the sum of the rows next to it. The name alone is no proof: a
-// firm or an account may have it.
-func (f *frame) checkSubtotals(lines []delimited.Line) error {
-	if f.settings.Totals == keepTotals || f.settings.Totals == skipAllTotals {
-		return nil
-	}
-	var marked []int
-	for i, line := range lines {
-		if f.isSubtotal(line.Fields) {
-			marked = append(marked, i)
-		}
-	}
-	bounds := slices.Concat([]int{-1}, marked, []int{len(lines)})
-	for i, at := range marked {
-		if total := lines[at]; at < len(lines)-1 && (isSum(total, lines[bounds[i]+1:at]) || isSum(total, lines[at+1:bounds[i+2]])) {
-			return doubtfulTotal{fmt.Errorf("%s, %s %d looks like a total of the rows next to it (%s), which would count them twice: set `read: {totals: skipAll}` to leave out all such rows, or `keep` if they are data",
-				f.origin, f.unit, total.Number, spelling.Quote(strings.Join(total.Fields, ",")))}
-		}
-	}
-	return nil
+type auditKey struct {
+	origin string
+	claim
 }
 
-// isSum reports whether a line has the sum of several others in some field but
-// the first, where rows are numbered.
-func isSum(total delimited.Line, parts []delimited.Line) bool {
-	for place := 1; place < len(total.Fields); place++ {
-		for _, mark := range []byte(".,") {
-			want, _ := spelling.Approximate(total.Fields[place], mark)
-			sum, terms := 0.0, 0
-			for _, part := range parts {
-				if place >= len(part.Fields) {
-					continue
-				}
-				if n, ok := spelling.Approximate(part.Fields[place], mark); ok && n != 0 {
-					sum, terms = sum+n, terms+1
-				}
-			}
-			if terms > 1 && want != 0 && math.Abs(sum-want) <= 1e-4*math.Abs(want) { // each may have been rounded
-				return true
-			}
-		}
+// walk shows the rows of a file to visit, until that returns false.
+type walk func(ctx context.Context, visit func(line int64, fields [][]byte) bool) error
+
+// isSkipped reports whether a row is a total that the settings leave out. It
+// fails if the row's like are totals, and the settings do not say what to do.
+func (f *frame) isSkipped(ctx context.Context, fields [][]byte, rows walk) (bool, error) {
+	if f.settings.Totals == keepTotals {
+		return false, nil
 	}
-	return false
+	c, _ := f.claimOf(fields)
+	if c == (claim{}) {
+		return false, nil
+	}
+	v, err := f.judge(ctx, c, rows)
+	switch {
+	case err != nil:
+		return false, err
+	case f.settings.Totals == skipAllTotals:
+		return v.addsUp || c.isOpen(), nil
+	case v.addsUp:
+		return false, fmt.Errorf("%s, %s %d looks like a total of the rows next to it (%s), which would count them twice: %w to leave out all such rows, or `keep` if they are data",
+			f.origin, f.unit, v.line, v.text, advice.Read{Key: "totals", Value: "skipAll"})
+	}
+	return false, nil
+}
+
+func (f *frame) judge(ctx context.Context, c claim, rows walk) (verdict, error) {
+	known, key := &f.settings.verdicts, auditKey{f.origin, c}
+	known.mu.Lock()
+	defer known.mu.Unlock()
+	if v, ok := known.found[key]; ok {
+		return v, nil
+	}
+	a := newAudit(f, c)
+	if err := rows(ctx, a.add); err != nil {
+		return verdict{}, err
+	}
+	v := a.verdict()
+	if !v.addsUp && v.line > 0 && c.isOpen() && (!c.Plain || !c.gaps) && f.settings.Totals == skipAllTotals {
+		f.settings.warn("%s, %s %d: left out %s and its like as totals, though they are no sums of the rows next to them (the setting is `totals`)", f.origin, f.unit, v.line, v.text)
+	}
+	known.found[key] = v
+	return v, nil
 }

@@ -6,18 +6,15 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/pivotkit/pivotkit/localcube/definition"
 	"github.com/pivotkit/pivotkit/localcube/internal/input"
 	"github.com/pivotkit/pivotkit/localcube/internal/model"
 	"github.com/pivotkit/pivotkit/localcube/internal/rowset"
+	"github.com/pivotkit/pivotkit/localcube/internal/spelling"
 	"github.com/pivotkit/pivotkit/localcube/source"
 	"github.com/pivotkit/pivotkit/olap"
 )
-
-// Day is the length of a day as dates are stored.
-const Day = int64(24 * time.Hour / time.Microsecond)
 
 // floatScale is the decimal places of a float column that is declared a decimal.
 const floatScale = 4
@@ -102,7 +99,7 @@ func (t Table) Fields(ctx context.Context, l *Layout, keys []rowset.Rows) ([]inp
 // likeKeys drops the time of day where no key has one.
 func likeKeys(field input.Field, keys *rowset.Column) input.Field {
 	field = as(field, keys.Kind)
-	if keys.Type == olap.Date && !slices.ContainsFunc(keys.Ints, func(micros int64) bool { return micros%Day != 0 }) {
+	if keys.Type == olap.Date && !slices.ContainsFunc(keys.Ints, func(micros int64) bool { return micros%spelling.Day != 0 }) {
 		field.As = input.Day
 	}
 	return field
@@ -168,8 +165,7 @@ func (l *Layout) As(fields []input.Field, kinds []rowset.Kind) []input.Field {
 
 func as(field input.Field, kind rowset.Kind) input.Field {
 	if field.As != input.Day {
-		like := input.Like("", source.Column{Type: kind.Type, Scale: kind.Scale})
-		field.As, field.Scale = like.As, like.Scale
+		field.As, field.Scale = input.KindFor(kind.Type), kind.Scale
 	}
 	return field
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/pivotkit/pivotkit/localcube/internal/model"
 	"github.com/pivotkit/pivotkit/localcube/internal/rowset"
+	"github.com/pivotkit/pivotkit/localcube/internal/shelf"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -34,7 +35,7 @@ func Calendar(calendar *model.Origin, dialect olap.Dialect, days *rowset.Column)
 		}
 		rows = append(rows, keys, names)
 	}
-	return NewTable(&origin, dialect, rows)
+	return NewTable(&origin, dialect, shelf.InMemory(rows))
 }
 
 // WholeYears returns every day from the start of one year to the end of another.

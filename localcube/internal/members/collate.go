@@ -2,149 +2,78 @@ package members
 
 import (
 	"bytes"
-	"cmp"
 	"context"
+	"encoding/binary"
 	"slices"
 	"strings"
 
 	"golang.org/x/text/collate"
 	"golang.org/x/text/language"
 
-	"github.com/pivotkit/pivotkit/localcube/internal/model"
+	"github.com/pivotkit/pivotkit/internal/pace"
 	"github.com/pivotkit/pivotkit/localcube/internal/rowset"
-	"github.com/pivotkit/pivotkit/olap"
 )
 
 // asciiOrder is the printable ASCII characters in the order of Unicode's root
 // collation, without the capitals, which sort with their small letters.
 const asciiOrder = " _-,;:!?.'\"()[]{}@*/\\&#%`^+<=>|~$0123456789abcdefghijklmnopqrstuvwxyz"
 
-// order returns a comparison of rows by some columns in turn: nulls first, and
-// text by collation.
-func (t *Table) order(ctx context.Context, columns []model.Column) (func(a, b uint32) int, error) {
-	var comparisons []func(a, b uint32) int
-	for _, name := range columns {
-		c := t.column(name)
-		if c.Type != olap.Text {
-			comparisons = append(comparisons, func(a, b uint32) int { return c.Compare(int(a), int(b)) })
-			continue
+// sortKeys returns bytes that sort as the distinct texts of a column should. Where all
+// are printable ASCII it needs no memory for them, and is some twenty times as fast as the collator.
+func sortKeys(ctx context.Context, c *rowset.Column, groups rowset.Groups) keyWords {
+	for i := range pace.Range(ctx, len(groups.First)) {
+		if bytes.ContainsFunc(c.Text(int(groups.First[i])), func(r rune) bool { return r < ' ' || r > '~' }) {
+			return unicodeKeys(ctx, c, groups)
 		}
-		ranks, known := t.ranks[name]
-		if !known {
-			var err error
-			if ranks, err = rankText(ctx, c); err != nil {
-				return nil, err
-			}
-			t.ranks[name] = ranks
-		}
-		comparisons = append(comparisons, func(a, b uint32) int { return cmp.Compare(ranks[a], ranks[b]) })
 	}
-	return func(a, b uint32) int {
-		for _, compare := range comparisons {
-			if order := compare(a, b); order != 0 {
-				return order
-			}
-		}
-		return 0
-	}, nil
+	return asciiKeys(c)
 }
 
-// rankText gives each row the place of its text among the distinct ones.
-func rankText(ctx context.Context, c *rowset.Column) ([]uint32, error) {
-	dictionary := rowset.NewDictionary(rowset.New([]rowset.Kind{c.Kind}))
-	ids := dictionary.Add(rowset.Rows{c})
-	texts := dictionary.Rows()[0]
-	keys, err := sortKeys(ctx, texts)
-	if err != nil {
-		return nil, err
-	}
-	sorted := rowset.Count(texts.Len())
-	err = sortRows(ctx, sorted, func(a, b uint32) int {
-		if order := bytes.Compare(keys.Text(int(a)), keys.Text(int(b))); order != 0 {
-			return order
-		}
-		return texts.Compare(int(a), int(b))
-	})
-	rank := invert(sorted)
-	for row, id := range ids {
-		ids[row] = rank[id]
-	}
-	return ids, err
-}
+// collatedPart is how many keys lie together, so that no large slice is grown.
+const collatedPart = 4096
 
-// sortKeys returns bytes that sort as the texts should. Where all are printable
-// ASCII it makes them itself, some twenty times as fast as the collator.
-func sortKeys(ctx context.Context, texts *rowset.Column) (*rowset.Column, error) {
-	key := asciiKeyMaker()
-	for row := range texts.Len() {
-		if bytes.ContainsFunc(texts.Text(row), func(r rune) bool { return r < ' ' || r > '~' }) {
-			key = unicodeKeyMaker()
-			break
-		}
-	}
-	keys := &rowset.Column{Kind: texts.Kind}
-	for row := range texts.Len() {
-		if row%4096 == 0 && ctx.Err() != nil {
-			return nil, ctx.Err()
-		}
-		keys.AddText(key(texts.Text(row)))
-	}
-	return keys, nil
-}
-
-// unicodeKeyMaker and asciiKeyMaker return functions whose result holds until their next call.
-func unicodeKeyMaker() func(text []byte) []byte {
+func unicodeKeys(ctx context.Context, c *rowset.Column, groups rowset.Groups) keyWords {
 	collator, buffer := collate.New(language.Und), &collate.Buffer{}
-	return func(text []byte) []byte {
-		buffer.Reset()
-		return collator.Key(buffer, text)
+	var parts []*rowset.Column
+	for rows := range slices.Chunk(groups.First, collatedPart) {
+		if ctx.Err() != nil {
+			return func(uint32, int) (uint64, bool) { return 0, false }
+		}
+		keys := &rowset.Column{Kind: c.Kind}
+		for _, row := range rows {
+			buffer.Reset()
+			keys.AddText(collator.Key(buffer, c.Text(int(row))))
+		}
+		parts = append(parts, keys.Take(rowset.Count(len(rows))))
+	}
+	return func(row uint32, offset int) (uint64, bool) {
+		var word [8]byte
+		key := parts[groups.Of[row]/collatedPart].Text(int(groups.Of[row] % collatedPart))
+		copy(word[:], key[min(offset, len(key)):])
+		return binary.BigEndian.Uint64(word[:]), len(key) > offset+8
 	}
 }
 
 // An ASCII key is a weight for each character, a zero, and then a byte for
 // each character that puts a small letter before its capital.
-func asciiKeyMaker() func(text []byte) []byte {
+func asciiKeys(c *rowset.Column) keyWords {
 	var weights, capitals [256]byte
-	for i, c := range asciiOrder {
-		capital := strings.ToUpper(string(c))[0]
-		weights[c], weights[capital] = byte(i+1), byte(i+1)
-		if capital != byte(c) {
+	for i, char := range asciiOrder {
+		capital := strings.ToUpper(string(char))[0]
+		weights[char], weights[capital] = byte(i+1), byte(i+1)
+		if capital != byte(char) {
 			capitals[capital] = 1
 		}
 	}
-	var key []byte
-	return func(text []byte) []byte {
-		n := len(text)
-		key = slices.Grow(key[:0], 2*n+1)[:2*n+1]
-		key[n] = 0
-		for i, c := range text {
-			key[i], key[n+1+i] = weights[c], capitals[c]
+	return func(row uint32, offset int) (word uint64, more bool) {
+		text := c.Text(int(row))
+		for at := offset; at < offset+8; at++ {
+			if word <<= 8; at < len(text) {
+				word |= uint64(weights[text[at]])
+			} else if again := at - len(text) - 1; again >= 0 && again < len(text) {
+				word |= uint64(capitals[text[again]])
+			}
 		}
-		return key
+		return word, 2*len(text)+1 > offset+8
 	}
-}
-
-// sortRows is a sort that ends early when ctx does: it then finds all rows equal.
-func sortRows(ctx context.Context, rows []uint32, compare func(a, b uint32) int) error {
-	var steps int
-	var err error
-	slices.SortFunc(rows, func(a, b uint32) int {
-		if steps++; steps%(1<<16) == 0 {
-			err = ctx.Err()
-		}
-		if err != nil {
-			return 0
-		}
-		return compare(a, b)
-	})
-	return err
-}
-
-// invert returns the place of each number in a permutation.
-func invert(permutation []uint32) []uint32 {
-	places := make([]uint32, len(permutation))
-	for place, n := range permutation {
-		places[n] = uint32(place)
-	}
-	return places
 }

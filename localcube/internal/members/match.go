@@ -10,9 +10,9 @@ import (
 	"github.com/pivotkit/pivotkit/olap"
 )
 
-// AppendFolded appends text in one case, so that texts come out equal if
+// appendFolded appends text in one case, so that texts come out equal if
 // [strings.EqualFold] finds them so.
-func AppendFolded(to, text []byte) []byte {
+func appendFolded(to, text []byte) []byte {
 	for len(text) > 0 {
 		if c := text[0]; c < utf8.RuneSelf {
 			if 'a' <= c && c <= 'z' {
@@ -40,11 +40,11 @@ func Matcher(match olap.Match, text string) func(string) bool {
 	if match == olap.StartsWith {
 		test = bytes.HasPrefix
 	}
-	wanted := AppendFolded(nil, suggest.AppendUnaccented(nil, text))
+	wanted := appendFolded(nil, suggest.AppendUnaccented(nil, text))
 	var plain, folded []byte
 	return func(s string) bool {
 		plain = suggest.AppendUnaccented(plain[:0], s)
-		folded = AppendFolded(folded[:0], plain)
+		folded = appendFolded(folded[:0], plain)
 		return test(folded, wanted)
 	}
 }

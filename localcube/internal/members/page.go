@@ -1,10 +1,13 @@
 package members
 
 import (
+	"cmp"
+	"context"
 	"encoding/binary"
-	"iter"
 	"math"
+	"slices"
 
+	"github.com/pivotkit/pivotkit/localcube/internal/model"
 	"github.com/pivotkit/pivotkit/localcube/internal/packed"
 	"github.com/pivotkit/pivotkit/localcube/internal/rowset"
 	"github.com/pivotkit/pivotkit/olap"
@@ -23,72 +26,91 @@ func (trees *Trees) Types(l *Level) (keys, properties []olap.Type) {
 	return keys, properties
 }
 
-// Fields returns the text of each field that a level has, by member. The
-// field olap.CaptionField comes first, and is nil where there are no captions.
-func (trees *Trees) Fields(l *Level) []*rowset.Column {
+// Pages gives each page of each field that a level has to put, uncompressed. It holds until the next.
+func (trees *Trees) Pages(ctx context.Context, l *Level, put func(field olap.Field, page []byte) error) error {
 	t := trees.Table
 	a := &t.Origin.Attributes[l.spec.Attribute]
-	fields := []*rowset.Column{nil, l.texts(t.Select(a.Key...), nil), l.names}
-	if !a.Captions.IsZero() {
-		fields[0] = l.texts(t.Select(a.Captions), l.names)
+	texts, page := &rowset.Column{}, []byte(nil)
+	for field := olap.CaptionField; int(field) < len(a.Properties); field++ {
+		if field == olap.CaptionField && a.Captions.IsZero() {
+			continue
+		}
+		add, err := t.field(ctx, l.spec.Attribute, field)
+		if err != nil {
+			return err
+		}
+		for rows := range slices.Chunk(l.rows, olap.PageSize) {
+			texts.Reset(rowset.Kind{Type: olap.Text})
+			for _, row := range rows {
+				add(texts, row)
+			}
+			page = AppendPage(page[:0], texts)
+			if err := cmp.Or(ctx.Err(), put(field, page)); err != nil {
+				return err
+			}
+		}
 	}
-	for _, p := range a.Properties {
-		fields = append(fields, l.texts(t.Select(p.Column), nil))
-	}
-	return fields
+	return nil
 }
 
-// FieldIndex returns the place of a field in the result of [Trees.Fields].
+// FieldIndex returns the place of a field among those of a level. The captions come first, if only as none.
 func FieldIndex(f olap.Field) int { return int(f) - int(olap.CaptionField) }
 
-// texts joins the parts of a field for each member. One that has no value gets
-// its entry of fallback, or else a null.
-func (l *Level) texts(parts rowset.Rows, fallback *rowset.Column) *rowset.Column {
-	texts := &rowset.Column{Kind: l.names.Kind}
+// field returns a function that adds a row's text of a field to some others.
+// Without a value that is a null or, for a caption, the name.
+func (t *Table) field(ctx context.Context, attribute int, field olap.Field) (func(to *rowset.Column, row uint32), error) {
+	a := &t.Origin.Attributes[attribute]
+	var columns []model.Column
+	switch field {
+	case olap.NameField:
+	case olap.CaptionField:
+		columns = []model.Column{a.Captions}
+	case olap.KeyField:
+		columns = a.Key
+	default:
+		columns = []model.Column{a.Properties[field].Column}
+	}
+	parts, err := t.Select(columns...).Load(ctx)
+	var names Names
+	named := field == olap.NameField || field == olap.CaptionField
+	if err == nil && named {
+		names, err = t.Names(ctx, attribute)
+	}
 	var text []byte
-	for member, row := range l.rows {
-		switch missing := row == olap.None || len(parts) == 1 && parts[0].IsNull(int(row)); {
-		case missing && fallback != nil:
-			texts.Add(fallback, member)
+	return func(to *rowset.Column, row uint32) {
+		switch missing := row == olap.None || len(parts) == 0 || len(parts) == 1 && parts[0].IsNull(int(row)); {
+		case missing && !named:
+			to.AddNull()
+			return
 		case missing:
-			texts.AddNull()
+			text = names.appendTo(text[:0], row)
 		default:
 			text = parts[0].AppendString(text[:0], int(row))
 			for _, part := range parts[1:] {
 				text = part.AppendString(append(text, olap.KeySeparator...), int(row))
 			}
-			texts.AddText(text)
 		}
-	}
-	return texts
+		to.AddText(text)
+	}, err
 }
 
-// Pages yields a field's pages before compression. Each holds until the next.
-func Pages(field *rowset.Column) iter.Seq[[]byte] {
-	return func(yield func([]byte) bool) {
-		var page []byte
-		for lo := 0; lo < field.Len(); lo += olap.PageSize {
-			hi := min(lo+olap.PageSize, field.Len())
-			var nulls []uint32
-			page = binary.AppendUvarint(page[:0], uint64(hi-lo))
-			for member := lo; member < hi; member++ {
-				page = binary.AppendUvarint(page, uint64(len(field.Text(member))))
-				if field.IsNull(member) {
-					nulls = append(nulls, uint32(member-lo))
-				}
-			}
-			page = packed.AppendSet(page, olap.SetOf(nulls...))
-			for member := lo; member < hi; member++ {
-				page = append(page, field.Text(member)...)
-			}
-			if !yield(page) {
-				return
-			}
+// AppendPage appends a page of at most [olap.PageSize] texts, before compression.
+func AppendPage(page []byte, texts *rowset.Column) []byte {
+	var nulls []uint32
+	page = binary.AppendUvarint(page, uint64(texts.Len()))
+	for member := range texts.Len() {
+		if page = binary.AppendUvarint(page, uint64(len(texts.Text(member)))); texts.IsNull(member) {
+			nulls = append(nulls, uint32(member))
 		}
 	}
+	page = packed.AppendSet(page, olap.SetOf(nulls...))
+	for member := range texts.Len() {
+		page = append(page, texts.Text(member)...)
+	}
+	return page
 }
 
-// DecodePage reads one of [Pages] after [packed.Compress]. It must have count entries.
+// DecodePage reads what [AppendPage] wrote, after [packed.Compress]. It must have count entries.
 func DecodePage(blob []byte, count int) (*olap.Page, error) {
 	in := packed.Decompress(blob)
 	in.Require(in.Count() == count)

@@ -4,8 +4,10 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
+	"github.com/pivotkit/pivotkit/internal/pace"
 	"github.com/pivotkit/pivotkit/localcube/definition"
 	"github.com/pivotkit/pivotkit/localcube/internal/model"
 	"github.com/pivotkit/pivotkit/localcube/internal/rowset"
@@ -32,20 +34,16 @@ func (trees *Trees) buildParentChild(ctx context.Context, h *model.Hierarchy, or
 		return nil, err
 	}
 	f := &family{grouping: nodes}
-	if f.parents, err = t.findParents(h, nodes, orphans); err != nil {
+	if f.parents, err = t.findParents(ctx, h, nodes, orphans); err != nil {
 		return nil, err
 	}
-	count := uint32(len(nodes.rows))
-	f.children, f.first = bucket(f.parents, int(count)+1)
-	for node := range count + 1 {
-		if err := nodes.sort(ctx, f.childrenOf(node)); err != nil {
-			return nil, err
-		}
+	if f.children, f.first = nodes.under(ctx, f.parents, len(nodes.rows)+1); ctx.Err() != nil {
+		return nil, ctx.Err()
 	}
-	if cycle := f.cycle(); cycle != nil {
-		names := make([]string, len(cycle))
-		for i, node := range cycle {
-			names[i] = fmt.Sprintf("%q", t.Name(h.Levels[0].Attribute, int(nodes.rows[node])))
+	if cycle := f.cycle(ctx); cycle != nil {
+		names, err := t.quotedNames(ctx, h, pace.Pick(ctx, nodes.rows, cycle)...)
+		if err != nil {
+			return nil, err
 		}
 		return nil, fmt.Errorf("the parents in column %s form a cycle: %s is under %s",
 			h.Parent.Column.Name, strings.Join(names, " is under "), names[0])
@@ -53,46 +51,67 @@ func (trees *Trees) buildParentChild(ctx context.Context, h *model.Hierarchy, or
 	return f.tiers(ctx, h)
 }
 
-func (t *Table) findParents(h *model.Hierarchy, nodes *grouping, orphans definition.Action) ([]uint32, error) {
-	attribute := h.Levels[0].Attribute
-	keys, parentKeys := t.column(t.Origin.Attributes[attribute].Key[0]), t.column(h.Parent.Column)
-	for row, node := range nodes.of {
-		if first := int(nodes.rows[node]); parentKeys.Compare(row, first) != 0 {
-			return nil, fmt.Errorf("member %q has two parents, %s and %s", t.Name(attribute, row),
-				rowset.Rows{parentKeys}.Describe(first), rowset.Rows{parentKeys}.Describe(row))
-		}
-	}
-	kind := keys.Widest(parentKeys.Kind)
-	both, err := rowset.Rows{keys, parentKeys}.Take(nodes.rows).As([]rowset.Kind{kind, kind})
+// quotedNames spells some rows of a tree for a message.
+func (t *Table) quotedNames(ctx context.Context, h *model.Hierarchy, rows ...uint32) (quoted []string, err error) {
+	names, err := t.Names(ctx, h.Levels[0].Attribute)
 	if err != nil {
 		return nil, err
 	}
-	parents := make([]uint32, len(nodes.rows))
-	rowset.NewDictionary(both[:1]).Find(both[1:], parents)
-	for node, parent := range parents {
-		key := both[1].Value(node).String()
-		root := key == "" || key == h.Parent.Root || parent == uint32(node)
-		if !root && parent == olap.None && orphans == definition.Stop {
-			return nil, fmt.Errorf("member %q has the parent %s, which is no member's key: if that marks a root, set \"root: %s\"",
-				t.Name(attribute, int(nodes.rows[node])), both[1:].Describe(node), key)
+	for _, row := range rows {
+		quoted = append(quoted, strconv.Quote(names.Of(int(row))))
+	}
+	return quoted, nil
+}
+
+func (t *Table) findParents(ctx context.Context, h *model.Hierarchy, nodes *grouping, orphans definition.Action) ([]uint32, error) {
+	refuse := func(row uint32, fault string) error {
+		names, err := t.quotedNames(ctx, h, row)
+		if err != nil {
+			return err
 		}
-		if root || parent == olap.None {
-			parents[node] = uint32(len(parents))
+		return fmt.Errorf("member %s has %s", names[0], fault)
+	}
+	both, err := t.Select(t.Origin.Attributes[h.Levels[0].Attribute].Key[0], h.Parent.Column).Load(ctx)
+	if err != nil {
+		return nil, err
+	}
+	keys, above := both[:1], both[1:]
+	for row := range pace.Range(ctx, len(nodes.of)) {
+		if first := int(nodes.rows[nodes.of[row]]); above.Compare(row, first) != 0 {
+			return nil, refuse(uint32(row), fmt.Sprintf("two parents, %s and %s", above.Describe(first), above.Describe(row)))
 		}
 	}
-	return parents, nil
+	if above, err = above.As(ctx, rowset.Widest(keys.Kinds(), above.Kinds())); err != nil {
+		return nil, err
+	}
+	found, err := keys.LookUp(ctx, above)
+	if err != nil {
+		return nil, err
+	}
+	parents := slices.Repeat([]uint32{uint32(len(nodes.rows))}, len(nodes.rows))
+	for node := range pace.Range(ctx, len(parents)) {
+		row := nodes.rows[node]
+		switch key := above[0].Value(int(row)).String(); {
+		case key == "" || key == h.Parent.Root:
+		case found[row] == olap.None && orphans == definition.Stop:
+			return nil, refuse(row, fmt.Sprintf(`the parent %s, which is no member's key: if that marks a root, set "root: %s"`, above.Describe(int(row)), key))
+		case found[row] != olap.None && int(nodes.of[found[row]]) != node:
+			parents[node] = nodes.of[found[row]]
+		}
+	}
+	return parents, ctx.Err()
 }
 
 // cycle returns some nodes that are each other's ancestors, or nil.
-func (f *family) cycle() []uint32 {
+func (f *family) cycle(ctx context.Context) []uint32 {
 	top := uint32(len(f.parents))
 	walk := make([]int, top) // which walk upwards first came to each node, from 1
-	for start := range top {
-		node := start
+	for start := range pace.Range(ctx, len(walk)) {
+		node := uint32(start)
 		for ; node != top && walk[node] == 0; node = f.parents[node] {
-			walk[node] = int(start) + 1
+			walk[node] = start + 1
 		}
-		if node != top && walk[node] == int(start)+1 {
+		if node != top && walk[node] == start+1 {
 			cycle := []uint32{node}
 			for next := f.parents[node]; next != node; next = f.parents[next] {
 				cycle = append(cycle, next)
@@ -106,7 +125,7 @@ func (f *family) cycle() []uint32 {
 // tiers lays the tree out as a level for each depth.
 func (f *family) tiers(ctx context.Context, h *model.Hierarchy) ([]*Level, error) {
 	nodes := f.childrenOf(uint32(len(f.parents))) // by member of the tier; a data member has its parent's
-	levels := []*Level{{spec: &h.Levels[0], rows: compose(nodes, f.rows), parents: make([]uint32, len(nodes))}}
+	levels := []*Level{{spec: &h.Levels[0], rows: pace.Pick(ctx, f.rows, nodes), parents: make([]uint32, len(nodes))}}
 	var leaves [][]uint32 // for each tier, the nodes whose own rows end at each member, or olap.None
 	for {
 		if len(levels)*len(f.of) > maxTierEntries {
@@ -114,18 +133,24 @@ func (f *family) tiers(ctx context.Context, h *model.Hierarchy) ([]*Level, error
 		}
 		ends := slices.Clone(nodes)
 		var below, parents, data []uint32
-		for member, node := range nodes {
+		for member := range pace.Range(ctx, len(nodes)) {
+			node := nodes[member]
 			if len(f.childrenOf(node)) == 0 || levels[len(levels)-1].Shape.DataMembers.Has(uint32(member)) {
 				continue
 			}
 			ends[member], data = olap.None, append(data, uint32(len(below)))
 			below = append(append(below, node), f.childrenOf(node)...)
-			parents = append(parents, slices.Repeat([]uint32{uint32(member)}, len(below)-len(parents))...)
+			for len(parents) < len(below) {
+				parents = append(parents, uint32(member))
+			}
+		}
+		if err := ctx.Err(); err != nil {
+			return nil, err
 		}
 		if leaves = append(leaves, ends); len(below) == 0 {
 			return levels, f.place(ctx, levels, leaves)
 		}
-		level := &Level{spec: &h.Levels[0], rows: compose(below, f.rows), parents: parents}
+		level := &Level{spec: &h.Levels[0], rows: pace.Pick(ctx, f.rows, below), parents: parents}
 		if level.Shape.DataMembers = olap.SetOf(data...); h.Parent.HideDataMembers {
 			level.Shape.Placeholders = level.Shape.DataMembers
 		}
@@ -142,7 +167,7 @@ func (f *family) place(ctx context.Context, levels []*Level, leaves [][]uint32) 
 				members[node] = uint32(member)
 			}
 		}
-		level.Of = compose(f.of, members)
+		level.Of = pace.Pick(ctx, members, f.of)
 		for node, member := range members {
 			if member != olap.None {
 				members[node] = level.parents[member]

@@ -3,10 +3,12 @@
 package members
 
 import (
+	"context"
 	"slices"
 
 	"github.com/pivotkit/pivotkit/localcube/internal/model"
 	"github.com/pivotkit/pivotkit/localcube/internal/rowset"
+	"github.com/pivotkit/pivotkit/localcube/internal/shelf"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -17,15 +19,15 @@ const UnknownName = "Unknown"
 type Table struct {
 	Origin  *model.Origin
 	Dialect olap.Dialect
-	Rows    rowset.Rows // a column for each of columns
+	Rows    shelf.Rows // a column for each of columns
 
 	columns []model.Column
-	ranks   map[model.Column][]uint32
+	ranks   map[model.Column]ranking
 }
 
 // NewTable returns a table of rows that have the origin's [Columns].
-func NewTable(origin *model.Origin, dialect olap.Dialect, rows rowset.Rows) *Table {
-	return &Table{Origin: origin, Dialect: dialect, Rows: rows, columns: Columns(origin), ranks: map[model.Column][]uint32{}}
+func NewTable(origin *model.Origin, dialect olap.Dialect, rows shelf.Rows) *Table {
+	return &Table{Origin: origin, Dialect: dialect, Rows: rows, columns: Columns(origin), ranks: map[model.Column]ranking{}}
 }
 
 // Columns lists the columns that an origin's members are made of, each once.
@@ -59,39 +61,75 @@ func Columns(o *model.Origin) []model.Column {
 }
 
 // Select returns some of the table's [Columns].
-func (t *Table) Select(columns ...model.Column) rowset.Rows {
-	rows := make(rowset.Rows, len(columns))
+func (t *Table) Select(columns ...model.Column) shelf.Rows {
+	rows := make(shelf.Rows, len(columns))
 	for i, c := range columns {
 		rows[i] = t.column(c)
 	}
 	return rows
 }
 
-func (t *Table) column(c model.Column) *rowset.Column { return t.Rows[slices.Index(t.columns, c)] }
+func (t *Table) column(c model.Column) *shelf.Column { return t.Rows[slices.Index(t.columns, c)] }
 
-// nameColumn returns the column that names an attribute's members.
-func (t *Table) nameColumn(a *model.Attribute) *rowset.Column {
-	if a.Label.IsZero() {
-		return t.column(a.Key[len(a.Key)-1])
+// Least returns about the memory that [Build] needs for some rows, beside what is
+// on the shelf: their largest column and half as much again, and some numbers for each.
+func Least(o *model.Origin, rows int, largest int64) int64 {
+	const scratch, number = 40, 4 // bytes a row
+	numbers := 0
+	for _, h := range o.Hierarchies {
+		numbers += 2 * (len(h.Levels) + 1)
 	}
-	return t.column(a.Label)
+	return largest + largest/2 + int64(rows)*int64(scratch+number*numbers)
 }
 
-// appendName appends the member name that a row of a name column gives.
-func (t *Table) appendName(to []byte, c *rowset.Column, row int) []byte {
-	name := c.AppendString(to, row)
+// nameColumn returns the column that names an attribute's members.
+func nameColumn(a *model.Attribute) model.Column {
+	if a.Label.IsZero() {
+		return a.Key[len(a.Key)-1]
+	}
+	return a.Label
+}
+
+// Names is the names that a table's rows give their members of one attribute.
+type Names struct {
+	column  *rowset.Column
+	dialect olap.Dialect
+}
+
+// Names loads those of an attribute.
+func (t *Table) Names(ctx context.Context, attribute int) (Names, error) {
+	c, err := t.column(nameColumn(&t.Origin.Attributes[attribute])).Load(ctx)
+	return Names{c, t.Dialect}, err
+}
+
+// Of returns a row's name.
+func (n Names) Of(row int) string { return string(n.appendTo(nil, uint32(row))) }
+
+// appendTo appends a row's name or, for olap.None, that of Unknown.
+func (n Names) appendTo(to []byte, row uint32) []byte {
+	if row == olap.None {
+		return append(to, UnknownName...)
+	}
+	name := n.column.AppendString(to, int(row))
 	switch {
 	case len(name) > len(to):
 		return name
-	case t.Dialect == olap.Microsoft:
+	case n.dialect == olap.Microsoft:
 		return append(to, "(blank)"...)
-	case c.IsNull(row):
+	case n.column.IsNull(int(row)):
 		return append(to, "#null"...)
 	}
 	return to
 }
 
-// Name returns the name that a row gives its member of an attribute.
-func (t *Table) Name(attribute, row int) string {
-	return string(t.appendName(nil, t.nameColumn(&t.Origin.Attributes[attribute]), row))
+// Top returns the part of the table that a hierarchy's levels down to a depth are
+// named and ordered by. They are the levels of its one hierarchy.
+func (t *Table) Top(hierarchy, depth int) *Table {
+	top := &model.Origin{Name: t.Origin.Name, Hierarchies: []model.Hierarchy{{Levels: t.Origin.Hierarchies[hierarchy].Levels[:depth+1]}}}
+	top.Attributes = make([]model.Attribute, len(t.Origin.Attributes))
+	for _, l := range top.Hierarchies[0].Levels {
+		a, whole := &top.Attributes[l.Attribute], &t.Origin.Attributes[l.Attribute]
+		a.Key, a.Sort, a.Label = whole.Key, whole.Sort, whole.Label
+	}
+	return NewTable(top, t.Dialect, t.Select(Columns(top)...))
 }

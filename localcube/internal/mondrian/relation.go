@@ -7,7 +7,6 @@ import (
 	"reflect"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/pivotkit/pivotkit/localcube/definition"
@@ -31,7 +30,10 @@ func (r *reader) table(e *element) table {
 		t.Name = r.need(e, "alias")
 		t.SQL, t.Dialects = r.sql(e)
 	case "InlineTable":
-		t.Name, t.SQL = r.need(e, "alias"), r.inline(e)
+		t.Name, t.SQL = r.need(e, "alias"), r.inline(e, strings.NewReplacer("'", "''"))
+		if mysql := r.inline(e, strings.NewReplacer("'", "''", `\`, `\\`)); mysql != t.SQL {
+			t.Dialects = map[string]string{"mysql": mysql}
+		}
 	default:
 		t.From, t.Schema = r.need(e, "name"), e.get("schema")
 		t.Name = cmp.Or(e.get("alias"), t.From)
@@ -112,7 +114,7 @@ func (r *reader) sql(e *element) (general string, dialects map[string]string) {
 }
 
 // inline returns a query for the rows of an <InlineTable>.
-func (r *reader) inline(e *element) string {
+func (r *reader) inline(e *element, escape *strings.Replacer) string {
 	columns := e.one("ColumnDefs").all("ColumnDef")
 	var selects []string
 	for _, row := range e.one("Rows").all("Row") {
@@ -123,7 +125,7 @@ func (r *reader) inline(e *element) string {
 		var items []string
 		for _, column := range columns {
 			name := r.need(column, "name")
-			items = append(items, r.literal(column, values[name])+` AS "`+strings.ReplaceAll(name, `"`, `""`)+`"`)
+			items = append(items, r.literal(column, values[name], escape)+` AS "`+strings.ReplaceAll(name, `"`, `""`)+`"`)
 		}
 		selects = append(selects, "SELECT "+strings.Join(items, ", "))
 	}
@@ -133,18 +135,20 @@ func (r *reader) inline(e *element) string {
 	return strings.Join(selects, "\nUNION ALL ")
 }
 
-func (r *reader) literal(column, value *element) string {
+var sqlNumber = regexp.MustCompile(`^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$`)
+
+func (r *reader) literal(column, value *element, escape *strings.Replacer) string {
 	numeric := column.is("type", "Numeric") || column.is("type", "Integer")
 	switch text := value.content(); {
 	case value == nil:
 		return "NULL"
 	case numeric:
-		if _, err := strconv.ParseFloat(text, 64); err != nil {
+		if !sqlNumber.MatchString(text) {
 			r.fail(value, "%q is not a number", text)
 		}
 		return text
 	default:
-		return "'" + strings.ReplaceAll(text, "'", "''") + "'"
+		return "'" + escape.Replace(text) + "'"
 	}
 }
 

@@ -14,9 +14,9 @@ import (
 	"github.com/pivotkit/pivotkit/olap"
 )
 
-// maxRatio bounds what a blob may unpack to, so that no small one causes a
+// MaxRatio bounds what a blob may unpack to, so that no small one causes a
 // large allocation. A writer pads a blob that compresses better than this.
-const maxRatio = 1024
+const MaxRatio = 1024
 
 var errMalformed = fmt.Errorf("%w: a blob is malformed", olap.ErrDamaged)
 
@@ -183,11 +183,11 @@ func Unsqueeze(blob []byte) *Reader {
 func frame(size int, body []byte) []byte {
 	blob := binary.AppendUvarint(binary.AppendUvarint(nil, uint64(size)), uint64(len(body)))
 	blob = append(blob, body...)
-	return append(blob, make([]byte, max(0, size/maxRatio+1-len(blob)))...)
+	return append(blob, make([]byte, max(0, size/MaxRatio+1-len(blob)))...)
 }
 
 func unframe(blob []byte) (size int, body []byte) {
 	r := NewReader(blob)
-	size = int(r.Below(min(uint64(len(blob))*maxRatio, math.MaxInt)))
+	size = int(r.Below(min(uint64(len(blob))*MaxRatio, math.MaxInt)))
 	return size, r.Bytes(r.Count())
 }

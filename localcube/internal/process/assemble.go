@@ -26,6 +26,9 @@ func (g *group) assemble(ctx context.Context) error {
 		} else if p.Held {
 			g.batch.journal.count(Counts{Loaded: -g.loaded[p.Piece], Skipped: g.loaded[p.Piece]})
 			letGo(p.Piece)
+			if home := g.home(p.part); slices.ContainsFunc(parts, func(part string) bool { return g.home(part) == home }) {
+				g.batch.journal.warnf("the facts of %s have left the window, though partition %s/%s stays with those that were merged", p.part, g.Name, home)
+			}
 		}
 	}
 	var names []string
@@ -42,33 +45,35 @@ func (g *group) assemble(ctx context.Context) error {
 	var partitions []*catalog.Partition
 	g.used = make(usage, len(g.layout.Keys))
 	for _, name := range names {
-		p, err := g.partition(name, pieces[name])
+		p, err := g.partition(ctx, name, pieces[name])
 		if err != nil {
 			return fmt.Errorf("partition %s/%s: %w", g.Name, name, err)
 		}
 		if c, ok := g.news[name]; ok {
 			g.note(name, c.action, c.detail())
+		} else if old := g.stored.Partition(name); old != nil && old.Processed && p.Processed && 0 <= p.Rows && p.Rows < old.Rows && !g.foretold.has(name) {
+			g.note(name, "updated", counted(old.Rows-p.Rows, "row")+" removed")
 		}
 		partitions = append(partitions, p)
 	}
 	for _, old := range g.stored.Partitions {
-		if pieces[old.Name] == nil && g.ledger.Merged[old.Name] == "" && (g.ledger.Listed || g.listed()) {
+		if pieces[old.Name] == nil && g.ledger.Merged[old.Name] == "" && !g.foretold.has(old.Name) && (g.ledger.Listed || g.listed()) {
 			g.note(old.Name, "dropped", "")
 		}
 	}
 	clear(g.news)
 	g.stored.Partitions, g.stored.Pending = partitions, !g.listed() && !g.ledger.Listed
-	return g.storeKeys()
+	return g.storeKeys(ctx)
 }
 
-func (g *group) partition(name string, pieces []piece) (*catalog.Partition, error) {
+func (g *group) partition(ctx context.Context, name string, pieces []piece) (*catalog.Partition, error) {
 	p, old := &catalog.Partition{Name: name, Storage: g.spec(name).Storage}, g.stored.Partition(name)
 	if old != nil {
 		p.Plan, p.Optimized = old.Plan, old.Optimized
 	}
 	used := make(usage, len(g.layout.Keys))
 	for _, piece := range pieces {
-		u, err := g.usage(piece.Used)
+		u, err := g.usage(ctx, piece.Used)
 		if err != nil {
 			return nil, err
 		}
@@ -124,7 +129,7 @@ func (g *group) join(p *catalog.Partition, pieces []piece) (err error) {
 }
 
 // storeKeys writes the keys that have changed, and says what the columns hold.
-func (g *group) storeKeys() error {
+func (g *group) storeKeys(ctx context.Context) error {
 	names := g.spaceNames()
 	g.stored.Keys = names[:len(g.layout.Keys)]
 	if len(g.stored.Values) != len(g.layout.Values) {
@@ -134,19 +139,19 @@ func (g *group) storeKeys() error {
 		if column >= len(g.layout.Keys) && g.spaces[name] == nil {
 			continue
 		}
-		k, err := g.space(column)
+		k, err := g.space(ctx, column)
 		if err != nil {
 			return err
 		}
 		if !k.changed {
 			continue
 		}
-		ref, err := g.batch.store.put(k.rows().Encode())
+		stored, err := catalog.WriteRows(ctx, g.batch.store.put, k.rows())
 		if err != nil {
 			return err
 		}
 		g.batch.mu.Lock()
-		g.batch.catalog.Keys[name], k.changed = catalog.Keys{Count: k.known.Len(), Rows: ref}, false
+		g.batch.catalog.Keys[name], k.changed = stored, false
 		g.batch.mu.Unlock()
 	}
 	g.stored.Links, g.stored.Measures = map[olap.DimensionID]catalog.Link{}, map[olap.MeasureID]catalog.Measure{}
@@ -169,21 +174,21 @@ func (g *group) storeKeys() error {
 }
 
 // dropOrphans reads again the facts whose keys have left a dimension, where such facts are to be rejected.
-func (g *group) dropOrphans() error {
+func (g *group) dropOrphans(ctx context.Context) error {
 	for _, l := range g.links {
 		if g.BadRows.UnknownKey != definition.Reject || !l.key().Checked() || l.origin.trees == nil {
 			continue
 		}
-		k, err := g.space(l.column)
+		k, err := g.space(ctx, l.column)
 		if err != nil {
 			return err
 		}
-		rows, err := l.rowsOf(k.rows())
+		rows, err := l.rowsOf(ctx, k.rows())
 		if err != nil {
 			return err
 		}
 		for p := range g.pieces() {
-			u, err := g.usage(p.Used)
+			u, err := g.usage(ctx, p.Used)
 			if err != nil {
 				return err
 			}

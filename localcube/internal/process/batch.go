@@ -10,20 +10,24 @@ import (
 	"sync"
 	"time"
 
-	"github.com/pivotkit/pivotkit/localcube/definition"
 	"github.com/pivotkit/pivotkit/localcube/internal/catalog"
 	"github.com/pivotkit/pivotkit/localcube/internal/input"
 	"github.com/pivotkit/pivotkit/localcube/internal/mapping"
 	"github.com/pivotkit/pivotkit/localcube/internal/members"
 	"github.com/pivotkit/pivotkit/localcube/internal/model"
-	"github.com/pivotkit/pivotkit/localcube/internal/reader"
-	"github.com/pivotkit/pivotkit/localcube/source"
+	"github.com/pivotkit/pivotkit/localcube/internal/shelf"
 	"github.com/pivotkit/pivotkit/olap"
 )
+
+// shelfShare is the part of the budget, as one in so many, that keeps dimensions' rows at hand between jobs.
+const shelfShare = 8
 
 // batch is one attempt at a transaction: a private copy of a version, and the demands on it.
 type batch struct {
 	*session
+	budget  *budget
+	shelf   *shelf.Shelf // the rows of dimensions and bridges
+	cached  *holding     // the session's segments
 	rejects *rejects
 	ledger  *catalog.Ledger
 	origins []*origin
@@ -36,6 +40,18 @@ type batch struct {
 	catalog *catalog.Catalog
 }
 
+func (s *session) newBatch() *batch {
+	b := &batch{
+		session: s, budget: newBudget(s.cores, s.memory),
+		rejects: &rejects{dir: s.recipe.Dir, dry: s.options.DryRun, tallies: map[string]*tally{}, files: map[string]*rejectsFile{}},
+	}
+	room := s.memory / shelfShare
+	b.shelf = shelf.New(room, s.store, func(data []byte) (catalog.Ref, error) { return putBlob(s.store.putter(false), data) })
+	b.budget.holding("the rows of dimensions").set(room)
+	b.cached = b.budget.holding("the aggregations")
+	return b
+}
+
 // adopt matches a stored version's objects to the model's by name. What no
 // longer fits its definition is forgotten.
 func (b *batch) adopt(c *catalog.Catalog, ledger *catalog.Ledger) {
@@ -44,7 +60,7 @@ func (b *batch) adopt(c *catalog.Catalog, ledger *catalog.Ledger) {
 	c.Origins, c.Groups, ledger.Groups = nil, nil, map[string]*catalog.GroupLedger{}
 	for i := range b.model.Origins {
 		o := &origin{Origin: &b.model.Origins[i], batch: b, columns: members.Columns(&b.model.Origins[i])}
-		o.stored = &catalog.Origin{Name: o.Name}
+		o.stored, o.held = &catalog.Origin{Name: o.Name}, b.budget.holding("dimension "+o.Name)
 		if at := slices.IndexFunc(origins, func(old *catalog.Origin) bool { return old.Name == o.Name }); at >= 0 {
 			o.stored, b.checked[o.Name] = origins[at], origins[at].Stamp
 		}
@@ -72,6 +88,7 @@ func (b *batch) adoptGroup(id olap.GroupID, stored *catalog.Group, ledger *catal
 		Group: &b.model.Groups[id], id: id, batch: b, layout: mapping.NewLayout(b.model, &b.model.Groups[id]), stored: stored, ledger: ledger,
 		spaces: map[string]*keyspace{}, usages: map[catalog.Ref]usage{}, loaded: map[*catalog.Piece]int64{}, news: map[string]change{},
 	}
+	g.keysHeld, g.mapsHeld = map[string]*holding{}, b.budget.holding("the aggregations of "+g.Name)
 	bridges := map[string]*catalog.Bridge{}
 	for i := range g.Links {
 		d := &b.model.Dimensions[g.Links[i].Dimension]
@@ -107,29 +124,6 @@ func (b *batch) table(ctx context.Context, spec *model.Table) (mapping.Table, er
 	return mapping.Table{Source: src, Spec: spec}, err
 }
 
-// foreign returns the table that an [Add] names in place of an object's own.
-func (b *batch) foreign(ctx context.Context, spec model.Table, c Command) (mapping.Table, error) {
-	if c.Rows != nil {
-		spec = model.Table{Name: spec.Name, From: spec.Name, Columns: spec.Columns, Where: c.Table.Where}
-		src := input.From(source.Tables{spec.Name: *c.Rows}, b.sources.Config)
-		b.pushed = append(b.pushed, src)
-		return mapping.Table{Source: src, Spec: &spec}, nil
-	}
-	if c.Table.From != "" || c.Table.SQL != "" {
-		spec.From, spec.SQL, spec.Dialects = c.Table.From, c.Table.SQL, nil
-	}
-	if c.Table.Source != "" {
-		spec.Source = c.Table.Source
-	}
-	if c.Table.Where != "" {
-		spec.Where = c.Table.Where
-	}
-	if !isZero(c.Table.Read) {
-		spec.Read = c.Table.Read
-	}
-	return b.table(ctx, &spec)
-}
-
 // identify returns what decides which rows a table has. Files may move, as their fingerprints tell them apart.
 func (b *batch) identify(t *model.Table) model.Table {
 	same := *t
@@ -142,109 +136,15 @@ func (b *batch) identify(t *model.Table) model.Table {
 	return same
 }
 
-// flush meets the demands for dimensions and for facts.
-func (b *batch) flush(ctx context.Context) error {
-	for _, g := range b.groups {
-		for _, l := range g.links {
-			if g.whole.any() {
-				l.origin.demand = max(l.origin.demand, ifMissing)
-			}
-		}
-	}
-	if err := each(ctx, b.origins, func(ctx context.Context, o *origin) error { return o.meet(ctx) }); err != nil {
-		return err
-	}
-	return b.eachGroup(ctx, func(g *group, ctx context.Context) error {
-		if err := g.dropOrphans(); err != nil {
-			return err
-		}
-		return placed(g.At, "facts of "+g.Name, g.meet(ctx))
-	})
-}
-
-func (b *batch) eachGroup(ctx context.Context, work func(*group, context.Context) error) error {
-	return each(ctx, b.groups, func(ctx context.Context, g *group) error { return work(g, ctx) })
-}
-
-// settle meets the demands, and derives all of the catalog but new aggregations.
-func (b *batch) settle(ctx context.Context) error {
-	if err := b.flush(ctx); err != nil {
-		return err
-	}
-	if err := b.eachGroup(ctx, (*group).assemble); err != nil {
-		return err
-	}
-	err := each(ctx, b.origins, func(ctx context.Context, o *origin) error {
-		return b.budget.run(ctx, need{cores: 1}, func(int64) error { return placed(o.At, "dimension "+o.Name, o.settle(ctx)) })
-	})
-	if err != nil {
-		return err
-	}
-	b.describe()
-	v, err := b.version(b.budget.cores)
-	if err != nil {
-		return err
-	}
-	err = b.eachGroup(ctx, func(g *group, ctx context.Context) error {
-		err := g.bound(ctx, v)
-		if err == nil && (b.options.Definition != nil || slices.ContainsFunc(g.links, func(l *link) bool { return l.origin.stored.Stamp != b.checked[l.origin.Name] })) {
-			err = g.spoil(ctx, v)
-		}
-		return err
-	})
-	for _, o := range b.origins {
-		b.checked[o.Name] = o.stored.Stamp
-	}
-	return err
-}
-
-func (b *batch) version(workers int) (*reader.Version, error) {
-	return reader.NewVersion(b.catalog, b.store, &reader.Shared{Workers: workers, Segments: b.segments})
-}
-
-// finish meets all demands, and commits.
-func (b *batch) finish(ctx context.Context) error {
-	if err := b.settle(ctx); err != nil {
-		return err
-	}
-	if demanded := mapped(b.groups, (*group).demandFacts); slices.Contains(demanded, true) {
-		if err := b.settle(ctx); err != nil {
-			return err
-		}
-	}
-	if err := b.index(ctx, definition.HOLAP, definition.ROLAP); err != nil {
-		return err
-	}
-	for _, g := range b.groups {
-		g.dropSpilled()
-	}
-	if b.options.LazyAggregations && !b.options.DryRun {
-		if err := b.commit(ctx); err != nil {
-			return err
-		}
-		b.journal.advance(Progress{Queryable: true})
-	}
-	if err := b.index(ctx, definition.MOLAP); err != nil {
-		return err
-	}
-	return b.commit(ctx)
-}
-
-func (b *batch) index(ctx context.Context, storages ...definition.Storage) error {
-	for _, storage := range storages {
-		if err := b.eachGroup(ctx, func(g *group, ctx context.Context) error { return g.index(ctx, storage) }); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 // commit makes the catalog the file's version. Its name changes only with what queries can see.
 func (b *batch) commit(ctx context.Context) (err error) {
 	c := b.catalog
 	if b.options.DryRun {
 		return nil
 	}
+	uncounted := c.Schema
+	uncounted.Levels = mapped(c.Schema.Levels, func(l olap.Level) olap.Level { l.Count = 0; return l })
+	c.SchemaStamp = olap.Stamp(hashOf(uncounted))
 	stamps := []any{c.SchemaStamp, c.Dimensions}
 	for _, g := range c.Groups {
 		stamps = append(stamps, g.Pending, mapped(g.Partitions, func(p *catalog.Partition) any { return []any{p.Name, p.Stamp, p.Bounds} }))

@@ -14,6 +14,22 @@ import (
 	"github.com/pivotkit/pivotkit/olap"
 )
 
+// check brings a group's partitions into line with the members: their bounds, and which aggregations still hold.
+func (g *group) check(ctx context.Context) error {
+	b := g.batch
+	maps, _ := g.lookUpBytes()
+	return b.budget.run(ctx, need{job: "the partitions of " + g.Name, cores: 1, least: maps}, func(int64) error {
+		v, err := g.view(1)
+		if err == nil {
+			err = g.bound(ctx, v)
+		}
+		if err == nil && (b.options.Definition != nil || slices.ContainsFunc(g.links, func(l *link) bool { return l.origin.stored.Stamp != b.checked[l.origin.Name] })) {
+			err = g.spoil(ctx, v)
+		}
+		return err
+	})
+}
+
 // bound holds the facts to their partitions' slices, and says where each
 // partition's facts lie. For those that stay in a database, and may change
 // there, that is only what the definition promises.
@@ -33,27 +49,6 @@ func (g *group) bound(ctx context.Context, v *reader.Version) error {
 		}
 		slices.SortFunc(p.Bounds, func(a, b olap.Term) int { return int(a.Level - b.Level) })
 	}
-	return g.warnOfOverlaps(ctx, v)
-}
-
-// warnOfOverlaps names partitions of one table whose slices overlap. Their
-// conditions may still keep them apart, by a column that is no dimension.
-func (g *group) warnOfOverlaps(ctx context.Context, v *reader.Version) error {
-	if g.By != nil || g.ByFile {
-		return nil
-	}
-	bounds := make([]olap.Product, len(g.Partitions))
-	for i, p := range g.Partitions {
-		var err error
-		if bounds[i], err = g.boundsOfSlice(ctx, v, p.Name); err != nil {
-			return err
-		}
-		for j, first := range g.Partitions[:i] {
-			if bounds[i] != nil && bounds[j] != nil && p.SharesTable(&first) && reader.Touches(v.Schema(), bounds[j], olap.AnyOf(bounds[i])) {
-				g.batch.journal.warnf(`partitions %s/%s and %s read one table, and their slices overlap: a fact counts twice if both "where" conditions admit it`, g.Name, first.Name, p.Name)
-			}
-		}
-	}
 	return nil
 }
 
@@ -69,12 +64,12 @@ func (g *group) bounds(ctx context.Context, v *reader.Version, p *catalog.Partit
 		}
 		return g.boundsOfSlice(ctx, v, p.Name)
 	}
-	used, err := g.usage(p.Used)
+	used, err := g.usage(ctx, p.Used)
 	if err != nil {
 		return nil, err
 	}
 	for _, l := range g.links {
-		level, ok := g.boundingLevel(l, p.Name)
+		level, ok := g.boundingLevel(v.Schema(), l, p.Name)
 		if !ok {
 			continue
 		}
@@ -90,9 +85,9 @@ func (g *group) bounds(ctx context.Context, v *reader.Version, p *catalog.Partit
 }
 
 // boundingLevel returns the level, if any, by which a dimension is likely to tell partitions apart.
-func (g *group) boundingLevel(l *link, partition string) (olap.LevelID, bool) {
+func (g *group) boundingLevel(s *olap.Schema, l *link, partition string) (olap.LevelID, bool) {
 	if g.By != nil && g.By.Dimension == l.Dimension {
-		return g.batch.level(*g.By), true
+		return levelOf(s, *g.By), true
 	}
 	hierarchy := 0
 	slice := g.spec(partition).Slice
@@ -101,8 +96,8 @@ func (g *group) boundingLevel(l *link, partition string) (olap.LevelID, bool) {
 	} else if !l.origin.Time || len(g.stored.Partitions) == 1 {
 		return 0, false
 	}
-	for _, level := range slices.Backward(g.batch.levels(l.Dimension, hierarchy)) {
-		if l.Bridge == nil && g.batch.catalog.Schema.Reaches(g.id, level) {
+	for _, level := range slices.Backward(levelsOf(s, l.Dimension, hierarchy)) {
+		if l.Bridge == nil && s.Reaches(g.id, level) {
 			return level, true
 		}
 	}
@@ -126,11 +121,11 @@ func (g *group) membersOf(ctx context.Context, v *reader.Version, level olap.Lev
 }
 
 func (g *group) boundsOfParts(ctx context.Context, v *reader.Version, partition string) (olap.Product, error) {
-	d, err := g.newDivider()
+	d, err := g.newDivider(ctx)
 	if err != nil {
 		return nil, err
 	}
-	ordinals, err := v.Ordinals(ctx, g.id, g.batch.level(*g.By))
+	ordinals, err := v.Ordinals(ctx, g.id, levelOf(v.Schema(), *g.By))
 	if err != nil {
 		return nil, err
 	}
@@ -143,7 +138,7 @@ func (g *group) boundsOfParts(ctx context.Context, v *reader.Version, partition 
 	if len(members) == 0 { // they went with its facts
 		return nil, nil
 	}
-	return olap.Product{{Level: g.batch.level(*g.By), Members: olap.SetOf(members...)}}, nil
+	return olap.Product{{Level: levelOf(v.Schema(), *g.By), Members: olap.SetOf(members...)}}, nil
 }
 
 func (g *group) boundsOfSlice(ctx context.Context, v *reader.Version, part string) (bounds olap.Product, err error) {
@@ -176,7 +171,7 @@ func (g *group) sliceOf(ctx context.Context, v *reader.Version, l *link, part st
 		if m.Dimension != l.Dimension {
 			continue
 		}
-		term, err := g.batch.find(ctx, v, m)
+		term, err := find(ctx, v, m)
 		if err != nil {
 			return nil, false, err
 		}
@@ -186,8 +181,8 @@ func (g *group) sliceOf(ctx context.Context, v *reader.Version, l *link, part st
 }
 
 // find returns the members that have a path. There may be none yet.
-func (b *batch) find(ctx context.Context, v *reader.Version, m model.Member) (olap.Term, error) {
-	levels, s := b.levels(m.Dimension, m.Hierarchy), v.Schema()
+func find(ctx context.Context, v *reader.Version, m model.Member) (olap.Term, error) {
+	levels, s := levelsOf(v.Schema(), m.Dimension, m.Hierarchy), v.Schema()
 	term := olap.Term{Level: levels[0], Members: olap.SetOfRanges(olap.Range{Hi: s.Levels[levels[0]].Count})}
 	for depth, name := range m.Path {
 		if depth == len(levels) {
@@ -207,7 +202,7 @@ func (g *group) checkSlice(ctx context.Context, v *reader.Version, p piece) erro
 	if len(g.spec(p.part).Slice) == 0 || !p.Held {
 		return nil
 	}
-	used, err := g.usage(p.Used)
+	used, err := g.usage(ctx, p.Used)
 	if err != nil {
 		return err
 	}

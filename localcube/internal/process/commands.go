@@ -7,74 +7,12 @@ import (
 	"maps"
 	"reflect"
 	"slices"
-	"strings"
 
-	"github.com/pivotkit/pivotkit/internal/suggest"
 	"github.com/pivotkit/pivotkit/localcube/definition"
 	"github.com/pivotkit/pivotkit/localcube/internal/catalog"
-	"github.com/pivotkit/pivotkit/localcube/internal/mapping"
-	"github.com/pivotkit/pivotkit/localcube/internal/model"
-	"github.com/pivotkit/pivotkit/olap"
 )
 
-// target is what a command names.
-type target struct {
-	kind      string // "database", "dimension", "cube", "group" or "partition"
-	origins   []*origin
-	groups    []*group
-	partition string // or "" for all of each group
-}
-
 func isZero(v any) bool { return reflect.ValueOf(v).IsZero() }
-
-// resolve finds an object by name, ignoring case.
-func (b *batch) resolve(object string) (target, error) {
-	if object == "" {
-		return target{kind: "database", origins: b.origins, groups: b.groups}, nil
-	}
-	var names []string
-	var found []target
-	offer := func(name string, t target) {
-		names = append(names, name)
-		if (strings.EqualFold(object, name) || strings.EqualFold(object, t.kind+":"+name)) && !slices.ContainsFunc(found, func(other target) bool {
-			return other.kind == t.kind || other.kind == "cube" && t.kind == "group" && slices.Contains(other.groups, t.groups[0])
-		}) {
-			found = append(found, t)
-		}
-	}
-	for _, o := range b.origins {
-		offer(o.Name, target{kind: "dimension", origins: []*origin{o}})
-	}
-	for _, d := range b.model.Dimensions {
-		offer(d.Name, target{kind: "dimension", origins: []*origin{b.origins[d.Origin]}})
-	}
-	for _, cube := range b.model.Cubes {
-		offer(cube.Name, target{kind: "cube", groups: slices.DeleteFunc(slices.Clone(b.groups), func(g *group) bool {
-			return !slices.ContainsFunc(g.Measures, func(m olap.MeasureID) bool { return slices.Contains(cube.Measures, m) })
-		})})
-	}
-	for _, g := range b.groups {
-		offer(g.Name, target{kind: "group", groups: []*group{g}})
-		for _, name := range g.partitionNames() {
-			offer(g.Name+"/"+name, target{kind: "partition", groups: []*group{g}, partition: name})
-		}
-	}
-	switch len(found) {
-	case 0:
-		return target{}, fmt.Errorf("%w: there is no dimension, cube, measure group or partition %q%s", olap.ErrUnknownName, object, hint(object, names))
-	case 1:
-		return found[0], nil
-	}
-	return target{}, fmt.Errorf(`%q is both a %s and a %s: write "%[2]s:%[1]s" or "%[3]s:%[1]s"`, object, found[0].kind, found[1].kind)
-}
-
-func (g *group) partitionNames() []string {
-	names := mapped(g.stored.Partitions, func(p *catalog.Partition) string { return p.Name })
-	if g.listed() {
-		names = append(names, mapped(g.Partitions, func(p model.Partition) string { return g.home(p.Name) })...)
-	}
-	return append(names, slices.Sorted(maps.Keys(g.ledger.Dropped))...)
-}
 
 // apply turns a command into demands. One that takes something away first lets earlier ones be met.
 func (b *batch) apply(ctx context.Context, c Command) error {
@@ -85,7 +23,7 @@ func (b *batch) apply(ctx context.Context, c Command) error {
 		return errors.New(`"merge", and only that, needs a partition to merge into`)
 	}
 	if slices.Contains([]Type{Clear, Structure, Add, Drop, Merge}, c.Type) && b.pending() {
-		if err := b.settle(ctx); err != nil {
+		if err := b.settle(ctx, nil); err != nil {
 			return err
 		}
 	}
@@ -151,9 +89,12 @@ func (o *origin) dependents() (groups []*group) {
 
 // forget makes an origin unprocessed. The facts that depend on it must go too.
 func (o *origin) forget() {
-	*o.stored, o.rows, o.trees = catalog.Origin{Name: o.Name}, nil, nil
+	o.setRows(nil)
+	o.held.set(0)
+	*o.stored, o.trees = catalog.Origin{Name: o.Name}, nil
 	for _, l := range o.uses {
 		if l.Bridge != nil {
+			l.pairs.Drop()
 			*l.bridge, l.pairs = catalog.Bridge{}, nil
 		}
 	}
@@ -237,50 +178,6 @@ func (b *batch) structure(t target) {
 	}
 }
 
-func (b *batch) add(ctx context.Context, t target, c Command) error {
-	own := c.Rows == nil && isZero(c.Table)
-	if !own && len(t.origins)+len(t.groups) != 1 {
-		return fmt.Errorf("say which dimension, measure group or partition of the %s gets the rows", t.kind)
-	}
-	if b.demand(t, ifMissing, true); !own || t.origins != nil {
-		if err := b.flush(ctx); err != nil {
-			return err
-		}
-	}
-	for _, o := range t.origins {
-		if err := o.add(ctx, c); err != nil {
-			return placed(o.At, "dimension "+o.Name, err)
-		}
-	}
-	if !own && t.groups != nil {
-		return placed(t.groups[0].At, "facts of "+t.groups[0].Name, t.groups[0].add(ctx, t.partition, c))
-	}
-	for _, g := range t.groups {
-		g.whole.add(t.partition)
-		g.fresh.add(t.partition)
-		g.appending = true
-	}
-	return b.flush(ctx)
-}
-
-func (o *origin) add(ctx context.Context, c Command) (err error) {
-	if o.Rows != model.FromTable {
-		if c.Rows != nil || !isZero(c.Table) {
-			return errors.New("its members follow from the facts: add those")
-		}
-		return nil
-	}
-	tables := make([]mapping.Table, 1+len(o.Joins))
-	tables[0], err = o.batch.foreign(ctx, o.Table, c)
-	for i := 0; err == nil && i < len(o.Joins); i++ {
-		tables[i+1], err = o.batch.table(ctx, &o.Joins[i].Table)
-	}
-	if err != nil {
-		return err
-	}
-	return o.load(ctx, tables, true)
-}
-
 // rearrange drops a partition, or merges it into another.
 func (b *batch) rearrange(t target, c Command) error {
 	if t.kind != "partition" {
@@ -331,11 +228,4 @@ func (g *group) merge(parts []string, into string) error {
 	g.indexed.add(t.partition)
 	g.note(parts[0], "merged", "into "+t.partition)
 	return nil
-}
-
-func hint(name string, names []string) string {
-	if nearest := suggest.Nearest(name, slices.Values(names)); nearest != "" {
-		return fmt.Sprintf("; did you mean %q?", nearest)
-	}
-	return ""
 }

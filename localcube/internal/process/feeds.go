@@ -59,7 +59,7 @@ func (g *group) feeds(ctx context.Context) (feeds []*feed, err error) {
 	case len(files) == 0 && g.ByFile:
 		return nil, fmt.Errorf(`"byFile" needs files, and table %s is not made of any`, g.Table.Name)
 	case len(files) == 0:
-		return feeds, add(g.Name, &g.Default, "", "")
+		err = add(g.Name, &g.Default, "", "")
 	}
 	for i := 0; err == nil && i < len(files); i++ {
 		if g.ByFile {
@@ -79,6 +79,8 @@ type reading struct {
 	since   input.Fingerprint
 	// appends adds to the feed's pieces, in place of replacing them.
 	appends bool
+	// grown is the one part whose rows the filters admit, where that is known and it appends.
+	grown string
 	// only says which parts are read. The others' pieces stay. It is nil for all.
 	only func(part string) bool
 	// foreign says that the rows are not the feed's own.
@@ -95,7 +97,7 @@ func (g *group) meet(ctx context.Context) error {
 		return nil
 	}
 	defer func() { g.whole, g.fresh, g.appending = selection{}, selection{}, false }()
-	if err := g.dropMisplaced(); err != nil {
+	if err := g.dropMisplaced(ctx); err != nil {
 		return err
 	}
 	feeds, err := g.feeds(ctx)
@@ -116,15 +118,15 @@ func (g *group) meet(ctx context.Context) error {
 	return err
 }
 
-func (g *group) dropMisplaced() error {
+func (g *group) dropMisplaced(ctx context.Context) error {
 	if g.By == nil || len(g.ledger.Feeds) == 0 {
 		return nil
 	}
-	d, err := g.newDivider()
+	d, err := g.newDivider(ctx)
 	if err != nil {
 		return err
 	}
-	misplaced, err := g.misplaced(d)
+	misplaced, err := g.misplaced(ctx, d)
 	if misplaced {
 		g.batch.journal.warnf("%s is read again, as the members that divide it have changed", g.Name)
 		g.reset()
@@ -160,7 +162,7 @@ func (g *group) changes(ctx context.Context, feeds []*feed) (readings []*reading
 				return nil, fmt.Errorf("cannot tell which rows of %s are new (%s): say which to add, or refresh", f.name, r.why)
 			}
 			if r.only != nil && !g.whole.all {
-				if r.filters, err = g.rangesOf(f, g.partsOf(g.whole.names)); err != nil {
+				if r.filters, err = g.rangesOf(ctx, f, g.partsOf(g.whole.names)); err != nil {
 					return nil, err
 				}
 			}
@@ -212,7 +214,7 @@ func (g *group) plan(ctx context.Context, f *feed) ([]*reading, error) {
 	readings, err := g.byWatermarks(ctx, f, record)
 	if errors.Is(err, errNoWatermarks) {
 		return []*reading{g.everything(f, "its source may have changed")}, nil
-	} else if len(readings) == 0 {
+	} else if len(readings) == 0 && (g.whole.all || f.part != "") {
 		record.Version = f.version
 	}
 	return readings, err
@@ -250,7 +252,7 @@ func (g *group) gaps(ctx context.Context, feeds []*feed) (readings []*reading, e
 		r := &reading{feed: f}
 		if f.part == "" {
 			r.only = func(part string) bool { return slices.Contains(wanted, part) }
-			if r.filters, err = g.rangesOf(f, wanted); err != nil {
+			if r.filters, err = g.rangesOf(ctx, f, wanted); err != nil {
 				return nil, err
 			}
 		}

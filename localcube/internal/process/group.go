@@ -2,6 +2,7 @@ package process
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"iter"
 	"maps"
@@ -33,7 +34,11 @@ type group struct {
 	loaded map[*catalog.Piece]int64 // the rows that this batch has counted as loaded
 	news   map[string]change        // by partition, until they are reported
 
-	rekeyed bool // its keys were given new ids in this batch
+	keysHeld map[string]*holding // by each of spaces
+	mapsHeld *holding            // while aggregations are computed
+
+	rekeyed  bool      // its keys were given new ids in this batch
+	foretold selection // the partitions that a dry run would read
 
 	// What the commands ask for.
 	whole   selection // the partitions to make whole
@@ -178,7 +183,7 @@ func (g *group) spaceNames() []string {
 }
 
 // space returns the keys of a stored column.
-func (g *group) space(column int) (*keyspace, error) {
+func (g *group) space(ctx context.Context, column int) (*keyspace, error) {
 	name, width, years := g.spaceNames()[column], 1, false
 	if k := g.spaces[name]; k != nil {
 		return k, nil
@@ -190,14 +195,22 @@ func (g *group) space(column int) (*keyspace, error) {
 	stored, ok := g.batch.catalog.Keys[name]
 	g.batch.mu.Unlock()
 	rows := rowset.New(make([]rowset.Kind, width))
-	if ok && stored.Count > 0 {
-		var err error
-		if rows, err = catalog.ReadRows(g.batch.store, stored.Rows, width); err != nil {
+	var err error
+	if stored.Len() > 0 {
+		if rows, err = stored.Read(ctx, g.batch.store, width); err != nil {
 			return nil, fmt.Errorf("the keys of %s: %w", g.Name, err)
 		}
 	}
-	g.spaces[name] = &keyspace{known: rowset.NewDictionary(rows), changed: !ok, years: years}
-	return g.spaces[name], nil
+	if g.keysHeld[name] == nil {
+		g.keysHeld[name] = g.batch.budget.holding("the keys of " + g.Name)
+	}
+	k := &keyspace{held: g.keysHeld[name], changed: !ok, years: years}
+	if k.known, err = rowset.DictionaryOf(ctx, rows); err != nil {
+		return nil, err
+	}
+	k.account()
+	g.spaces[name] = k
+	return k, nil
 }
 
 // coded reports whether a value column of some kind holds ids in place of values.
@@ -206,7 +219,7 @@ func (g *group) coded(value int, kind rowset.Kind) bool {
 }
 
 // usage reads the ids that some facts hold. The caller must not change them.
-func (g *group) usage(ref catalog.Ref) (usage, error) {
+func (g *group) usage(ctx context.Context, ref catalog.Ref) (usage, error) {
 	if u, ok := g.usages[ref]; ok || ref.IsZero() {
 		return u, nil
 	}
@@ -216,7 +229,7 @@ func (g *group) usage(ref catalog.Ref) (usage, error) {
 	}
 	u := mapped(arrays, func(words []uint32) idSet { return words })
 	for column, ids := range u {
-		k, err := g.space(column)
+		k, err := g.space(ctx, column)
 		if err != nil {
 			return nil, err
 		}

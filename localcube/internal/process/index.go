@@ -3,6 +3,7 @@ package process
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"slices"
 
 	"github.com/pivotkit/pivotkit/localcube/definition"
@@ -14,8 +15,22 @@ import (
 	"github.com/pivotkit/pivotkit/olap"
 )
 
-// aggregationMemory is about what computing a partition's aggregations takes.
-const aggregationMemory = 64 << 20
+// aggregationMemory is the least in which a core adds up facts without going over them too often.
+const aggregationMemory = 16 << 20
+
+// lookUpBytes estimates the arrays that lead from the group's key ids to members:
+// those that all partitions share, and those that computing one aggregation takes.
+func (g *group) lookUpBytes() (shared, own int64) {
+	const perLevel, perKey = 8, 24 // bytes an id
+	for _, l := range g.links {
+		ids := int64(g.spaces[l.key().Name].known.Len())
+		own += perKey * ids
+		for _, levels := range l.origin.stored.Hierarchies {
+			shared += perLevel * ids * int64(len(levels))
+		}
+	}
+	return shared, own
+}
 
 // settings returns which aggregations a partition is to have, unless it was optimized.
 func (g *group) settings(p *catalog.Partition) model.Aggregations {
@@ -65,7 +80,7 @@ func (g *group) spoil(ctx context.Context, v *reader.Version) error {
 			}
 		}
 		if lost := len(p.Aggregations) - len(sound); lost > 0 {
-			g.note(p.Name, "lost aggregations", counted(lost, "aggregation")+" of "+counted(len(p.Aggregations), "aggregation"))
+			g.note(p.Name, "lost aggregations", fmt.Sprintf("%d of %d", lost, len(p.Aggregations)))
 			p.Aggregations, p.Indexed = sound, 0
 		}
 	}
@@ -90,17 +105,25 @@ func (g *group) demandFacts() (demanded bool) {
 	return demanded
 }
 
-// index computes the aggregations that are due, of the partitions that have a given storage.
-func (g *group) index(ctx context.Context, storage definition.Storage) error {
-	due := slices.DeleteFunc(g.due(), func(i int) bool { return g.stored.Partitions[i].Storage != storage })
+// index computes the aggregations that are due: with molap, also of the partitions whose facts are in the file.
+func (g *group) index(ctx context.Context, molap bool) error {
+	due := slices.DeleteFunc(g.due(), func(i int) bool { return !molap && g.stored.Partitions[i].Storage == definition.MOLAP })
 	if len(due) == 0 {
 		return nil
 	}
-	cores := g.batch.budget.cores
-	if len(due) >= 2*cores {
-		cores = 1
+	b := g.batch
+	shared, own := g.lookUpBytes()
+	b.cached.set(b.cacheBytes())
+	g.mapsHeld.set(shared)
+	defer g.mapsHeld.set(0)
+	n := need{job: g.mapsHeld.what, cores: b.cores, least: own, perCore: aggregationMemory, most: b.memory}
+	if len(due) >= 2*b.cores || !slices.ContainsFunc(due, func(i int) bool {
+		return g.stored.Partitions[i].Rows < 0 || g.stored.Partitions[i].Rows > scan.SegmentRows
+	}) {
+		n.cores = 1
 	}
-	v, err := g.batch.version(cores)
+	n.cores = b.budget.affordable(n)
+	v, err := g.view(n.cores)
 	if err != nil {
 		return err
 	}
@@ -109,11 +132,11 @@ func (g *group) index(ctx context.Context, storage definition.Storage) error {
 		return err
 	}
 	return each(ctx, due, func(ctx context.Context, i int) error {
-		return g.batch.budget.run(ctx, need{cores: cores, least: aggregationMemory}, func(int64) error { return g.aggregate(ctx, db, i) })
+		return b.budget.run(ctx, n, func(memory int64) error { return g.aggregate(ctx, db, i, memory-own) })
 	})
 }
 
-func (g *group) aggregate(ctx context.Context, db *scan.DB, i int) error {
+func (g *group) aggregate(ctx context.Context, db *scan.DB, i int, memory int64) error {
 	p := g.stored.Partitions[i]
 	plan, err := g.design(ctx, db, i)
 	if err != nil {
@@ -125,7 +148,7 @@ func (g *group) aggregate(ctx context.Context, db *scan.DB, i int) error {
 	if p.Aggregations, p.Indexed = nil, g.indexHash(p); g.batch.options.DryRun {
 		return nil
 	}
-	tables, err := design.Compute(ctx, db, g.id, i, plan, g.batch.store.putter(true))
+	tables, err := design.Compute(ctx, db, g.id, i, plan, scan.Output{Memory: memory, Put: g.batch.store.putter(true)})
 	if err != nil {
 		return err
 	}
@@ -153,7 +176,7 @@ func (g *group) design(ctx context.Context, db *scan.DB, i int) (plan design.Pla
 		err = json.Unmarshal(p.Plan, &plan)
 	case len(settings.List) > 0:
 		plan.Aggregations = mapped(settings.List, func(levels []model.LevelRef) []scan.LevelName {
-			return mapped(levels, func(ref model.LevelRef) scan.LevelName { return scan.NameOf(db.Schema, g.batch.level(ref)) })
+			return mapped(levels, func(ref model.LevelRef) scan.LevelName { return scan.NameOf(db.Schema, levelOf(db.Schema, ref)) })
 		})
 	default:
 		return design.Choose(ctx, db, g.id, i, design.Options{Gain: float64(settings.Gain) / 100, Bytes: int64(settings.MaxMB) << 20})

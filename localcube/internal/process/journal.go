@@ -68,3 +68,24 @@ func counted[N int | int64](n N, thing string) string {
 	}
 	return message.NewPrinter(language.English).Sprintf("%d %ss", n, thing)
 }
+
+// change is what readings have done to a partition or a dimension, for the report.
+type change struct {
+	action, why string
+	rows        int64
+}
+
+func (c change) plus(action, why string, rows int64) change {
+	if c.action != "loaded" {
+		c.action, c.why = action, why
+	}
+	c.rows += rows
+	return c
+}
+
+func (c change) detail() string {
+	if c.why == "" {
+		return counted(c.rows, "row")
+	}
+	return counted(c.rows, "row") + "; " + c.why
+}

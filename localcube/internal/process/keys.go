@@ -1,6 +1,7 @@
 package process
 
 import (
+	"context"
 	"iter"
 	"math/bits"
 	"slices"
@@ -17,45 +18,51 @@ import (
 type keyspace struct {
 	mu      sync.RWMutex
 	known   *rowset.Dictionary
+	held    *holding
 	changed bool     // since it was stored
 	hashes  []uint64 // of the first ids' values
 	// years says that the keys are days. They come a year at a time, so that ids follow the calendar.
 	years bool
 	// learn is told of the keys from an id on, before any fact is given one of them. It may be nil.
-	learn func(keys rowset.Rows, from int) error
+	learn func(ctx context.Context, keys rowset.Rows, from int) error
 }
 
 func (k *keyspace) rows() rowset.Rows { return k.known.Rows() }
 
+// account tells the budget what the keys take, with their hashes.
+func (k *keyspace) account() { k.held.set(k.known.Bytes() + 8*int64(k.known.Len())) }
+
 // widen makes the keys hold values of some other kinds too.
-func (k *keyspace) widen(kinds []rowset.Kind) error {
+func (k *keyspace) widen(ctx context.Context, kinds []rowset.Kind) error {
 	if kinds = rowset.Widest(k.rows().Kinds(), kinds); slices.Equal(kinds, k.rows().Kinds()) {
 		return nil
 	}
-	wide, err := k.rows().As(kinds)
+	wide, err := k.rows().As(ctx, kinds)
 	if err == nil {
-		k.known, k.changed, k.hashes = rowset.NewDictionary(wide), true, nil
+		k.changed, k.hashes = true, nil
+		k.known, err = rowset.DictionaryOf(ctx, wide)
 	}
 	return err
 }
 
 // seed adds some keys, before facts are read.
-func (k *keyspace) seed(keys rowset.Rows) error {
-	if err := k.widen(keys.Kinds()); err != nil {
+func (k *keyspace) seed(ctx context.Context, keys rowset.Rows) error {
+	if err := k.widen(ctx, keys.Kinds()); err != nil {
 		return err
 	}
-	keys, err := keys.As(k.rows().Kinds())
+	keys, err := keys.As(ctx, k.rows().Kinds())
 	if err != nil {
 		return err
 	}
 	before := k.known.Len()
-	k.known.Add(keys)
+	err = k.known.Seed(ctx, keys)
 	k.changed = k.changed || k.known.Len() > before
-	return nil
+	k.account()
+	return err
 }
 
 // encode sets ids[i] to the id of row i, which it adds if need be.
-func (k *keyspace) encode(keys rowset.Rows, ids []uint32) error {
+func (k *keyspace) encode(ctx context.Context, keys rowset.Rows, ids []uint32) error {
 	k.mu.RLock()
 	all := k.known.Find(keys, ids)
 	k.mu.RUnlock()
@@ -64,6 +71,9 @@ func (k *keyspace) encode(keys rowset.Rows, ids []uint32) error {
 	}
 	k.mu.Lock()
 	defer k.mu.Unlock()
+	if err := k.known.Ready(ctx); err != nil {
+		return err
+	}
 	before := k.known.Len()
 	for row := 0; k.years && row < len(ids); row++ {
 		if ids[row] == olap.None && !keys.HasNull(row) {
@@ -75,10 +85,11 @@ func (k *keyspace) encode(keys rowset.Rows, ids []uint32) error {
 	if k.known.Complete(keys, ids); k.known.Len() == before {
 		return nil
 	}
+	k.account()
 	if k.changed = true; k.learn == nil {
 		return nil
 	}
-	return k.learn(k.rows(), before)
+	return k.learn(ctx, k.rows(), before)
 }
 
 func yearOf(micros int64) int { return time.UnixMicro(micros).UTC().Year() }
@@ -87,6 +98,7 @@ func yearOf(micros int64) int { return time.UnixMicro(micros).UTC().Year() }
 func (k *keyspace) hashed() []uint64 {
 	k.mu.Lock()
 	defer k.mu.Unlock()
+	k.hashes = slices.Grow(k.hashes, k.known.Len()-len(k.hashes))
 	for id := len(k.hashes); id < k.known.Len(); id++ {
 		k.hashes = append(k.hashes, k.rows().Hash(id))
 	}

@@ -2,7 +2,6 @@ package process
 
 import (
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 
@@ -24,50 +23,40 @@ func (g *group) load(ctx context.Context, readings []*reading) error {
 	if len(readings) == 0 {
 		return nil
 	}
-	if g.batch.options.DryRun {
-		g.foretell(readings)
-		return nil
+	if err := g.checkComparable(ctx, readings); err != nil {
+		return err
 	}
-	loaders, err := g.prepare(ctx, readings)
+	if g.batch.options.DryRun {
+		return g.foretell(ctx, readings)
+	}
+	var loaders []*loader
+	err := g.batch.budget.run(ctx, need{job: "the keys of " + g.Name, cores: 1, least: g.seedingBytes()}, func(int64) (err error) {
+		loaders, err = g.prepare(ctx, readings)
+		return err
+	})
 	if err != nil {
 		return err
 	}
 	err = each(ctx, loaders, func(ctx context.Context, l *loader) error {
-		cores := g.batch.budget.cores
+		n := need{job: "the facts of " + g.Name, cores: g.batch.cores, perCore: 2 * workerMemory, most: g.batch.memory}
 		if size := l.queries[0].Size; size == 0 {
-			cores = max(1, cores/len(loaders))
-		} else if size < smallFeed || len(loaders) >= 4*cores {
-			cores = 1
+			n.cores /= len(loaders)
+		} else if size < smallFeed || len(loaders) >= 4*n.cores {
+			n.cores = 1
 		}
-		least := int64(cores) * workerMemory
-		return g.batch.budget.run(ctx, need{cores, 2 * least, g.batch.budget.memory}, func(memory int64) error {
-			return l.run(ctx, cores, max(memory-least, workerMemory)/4) // buffers grow by doubling, and so does the heap
+		n.cores = g.batch.budget.affordable(n)
+		return g.batch.budget.run(ctx, n, func(memory int64) error {
+			buffers := (memory - int64(n.cores)*workerMemory) / 4 // they grow by doubling, and so does the heap
+			if err := l.run(ctx, n.cores, buffers); err != nil {
+				return err
+			}
+			return g.checkOverlap(ctx, l.reading)
 		})
 	})
 	for i := 0; err == nil && i < len(loaders); i++ {
 		err = g.enter(ctx, loaders[i])
 	}
 	return err
-}
-
-func (g *group) foretell(readings []*reading) {
-	for _, r := range readings {
-		action := "loaded"
-		if r.appends {
-			action = "added to"
-		}
-		parts := []string{r.part}
-		if record := g.ledger.Feeds[r.name]; r.part == "" && record != nil && !r.appends {
-			parts = slices.Sorted(maps.Keys(record.Pieces))
-		} else if r.part == "" {
-			g.batch.journal.note("group", g.Name, action, r.why)
-		}
-		for _, part := range parts {
-			if part != "" && r.covers(part) && !g.ledger.Dropped[part] {
-				g.note(g.home(part), action, r.why)
-			}
-		}
-	}
 }
 
 // enter records what a reading gave.
@@ -85,7 +74,7 @@ func (g *group) enter(ctx context.Context, l *loader) error {
 		}
 	}
 	for _, part := range slices.Sorted(maps.Keys(l.drafts)) {
-		p, err := g.finish(l, part, old[part])
+		p, err := g.finish(ctx, l, part, old[part])
 		if err != nil {
 			return err
 		}
@@ -129,7 +118,7 @@ func (g *group) mark(ctx context.Context, l *loader, record *catalog.Feed) error
 }
 
 // finish makes a piece of a draft, which follows or replaces old. That may be nil.
-func (g *group) finish(l *loader, part string, old *catalog.Piece) (*catalog.Piece, error) {
+func (g *group) finish(ctx context.Context, l *loader, part string, old *catalog.Piece) (*catalog.Piece, error) {
 	d, action, why := l.drafts[part], "loaded", l.why
 	p, rows := &d.Piece, d.Rows
 	if stored := g.stored.Partition(g.home(part)); stored == nil || !stored.Processed {
@@ -144,7 +133,7 @@ func (g *group) finish(l *loader, part string, old *catalog.Piece) (*catalog.Pie
 		return p, nil
 	}
 	if l.appends && old != nil {
-		if err := g.prepend(d, old); err != nil {
+		if err := g.prepend(ctx, d, old); err != nil {
 			return nil, err
 		}
 	}
@@ -158,30 +147,9 @@ func (g *group) finish(l *loader, part string, old *catalog.Piece) (*catalog.Pie
 	return p, g.keep(d)
 }
 
-// change is what readings have done to a partition, for the report.
-type change struct {
-	action, why string
-	rows        int64
-}
-
-func (c change) plus(action, why string, rows int64) change {
-	if c.action != "loaded" {
-		c.action, c.why = action, why
-	}
-	c.rows += rows
-	return c
-}
-
-func (c change) detail() string {
-	if c.why == "" {
-		return counted(c.rows, "row")
-	}
-	return counted(c.rows, "row") + "; " + c.why
-}
-
 // prepend puts a piece's rows before those of a draft.
-func (g *group) prepend(d *draft, old *catalog.Piece) error {
-	u, err := g.usage(old.Used)
+func (g *group) prepend(ctx context.Context, d *draft, old *catalog.Piece) error {
+	u, err := g.usage(ctx, old.Used)
 	if err != nil {
 		return err
 	}
@@ -212,35 +180,4 @@ func (g *group) newDraft(part string) *draft {
 		d.put = g.batch.store.putter(g.lasting(part))
 	}
 	return d
-}
-
-// add reads rows from elsewhere into a partition or, with "", wherever their keys say.
-func (g *group) add(ctx context.Context, partition string, c Command) error {
-	name := partition
-	if g.By != nil || partition == "" {
-		names := slices.Sorted(maps.Keys(g.ledger.Feeds))
-		if len(names) == 0 || g.By == nil && len(names) > 1 {
-			return fmt.Errorf(`say which partition gets the rows, as "%s/NAME"`, g.Name)
-		}
-		name = names[len(names)-1]
-	}
-	f := &feed{name: name, spec: g.spec(name), part: name}
-	if g.By != nil {
-		f.spec, f.part = &g.Default, ""
-	}
-	if g.ledger.Feeds[name] == nil && !g.batch.options.DryRun {
-		return fmt.Errorf("partition %s/%s has no source of its own: add to one of those that were merged into it", g.Name, name)
-	}
-	if f.spec.Storage != definition.MOLAP {
-		return fmt.Errorf("the facts of %s stay in their database: add the rows there, and refresh", g.Name)
-	}
-	var err error
-	if f.table, err = g.batch.foreign(ctx, f.spec.Table, c); err != nil {
-		return err
-	}
-	r := &reading{feed: f, appends: true, foreign: true}
-	if g.By != nil && partition != "" {
-		r.only = func(part string) bool { return g.home(part) == partition }
-	}
-	return g.load(ctx, []*reading{r})
 }

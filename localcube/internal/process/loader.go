@@ -1,6 +1,7 @@
 package process
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -99,7 +100,7 @@ func (l *loader) draftOf(part string) *draft {
 	return l.drafts[part]
 }
 
-// run reads on some cores, and holds back at most about so many bytes of rows to fill segments.
+// run reads on some cores, and holds back at most about so many bytes of rows to fill segments. The others wait on disk.
 func (l *loader) run(ctx context.Context, cores int, memory int64) error {
 	l.most = max(scan.SegmentRows, memory/int64(1+4*len(l.keys)+8*len(l.codes)))
 	scratches := make([]*scratch, cores)
@@ -108,26 +109,28 @@ func (l *loader) run(ctx context.Context, cores int, memory int64) error {
 	}
 	for _, rows := range l.queries {
 		l.next = 0
-		err := rows.Each(ctx, cores, func(worker int, batch *input.Batch) error { return l.receive(scratches[worker], batch, rows.Header) })
+		err := rows.Each(ctx, cores, func(worker int, batch *input.Batch) error {
+			return l.receive(ctx, scratches[worker], batch, rows.Header)
+		})
 		if err != nil {
 			return err
 		}
 	}
 	var last []unsealed
 	for _, d := range l.drafts {
-		if d.open != nil {
+		if d.open != nil || d.runs != nil {
 			last = append(last, l.close(d))
 		}
 	}
-	err := l.sealAll(last)
+	err := l.sealAll(ctx, last)
 	l.spare = nil
 	return err
 }
 
-func (l *loader) receive(s *scratch, batch *input.Batch, header []string) error {
+func (l *loader) receive(ctx context.Context, s *scratch, batch *input.Batch, header []string) error {
 	p := &parcel{rows: &s.rows}
 	if batch.Rows > 0 {
-		if err := l.encode(s, batch); err != nil {
+		if err := l.encode(ctx, s, batch); err != nil {
 			return err
 		}
 		if err := l.sort(p, s, batch, header); err != nil {
@@ -139,7 +142,7 @@ func (l *loader) receive(s *scratch, batch *input.Batch, header []string) error 
 		return err
 	}
 	l.batch.journal.advance(Progress{Doing: "reading " + l.Name, Rows: int64(batch.Rows), Done: batch.Bytes})
-	return l.sealAll(full)
+	return l.sealAll(ctx, full)
 }
 
 // deliver hands in a parcel, and returns the segments that are full.
@@ -170,10 +173,10 @@ func (l *loader) deliver(index int, p *parcel) (full []unsealed, err error) {
 			l.spare = append(l.spare, p.rows)
 		}
 	}
-	for l.buffered > l.most {
-		full = append(full, l.close(l.fullest()))
+	for err == nil && l.buffered > l.most {
+		err = l.spill(l.fullest())
 	}
-	return full, nil
+	return full, err
 }
 
 func (l *loader) pour(full []unsealed, rows *scan.Rows, p portion) []unsealed {
@@ -183,9 +186,9 @@ func (l *loader) pour(full []unsealed, rows *scan.Rows, p portion) []unsealed {
 		if d.open == nil {
 			d.open = l.buffer()
 		}
-		n := min(p.hi-p.lo, scan.SegmentRows-d.open.Len)
+		n := min(p.hi-p.lo, scan.SegmentRows-d.inRuns-d.open.Len)
 		appendRows(d.open, rows, p.lo, p.lo+n)
-		if p.lo, l.buffered = p.lo+n, l.buffered+int64(n); d.open.Len == scan.SegmentRows {
+		if p.lo, l.buffered = p.lo+n, l.buffered+int64(n); d.inRuns+d.open.Len == scan.SegmentRows {
 			full = append(full, l.close(d))
 		}
 	}
@@ -201,7 +204,18 @@ func (l *loader) fullest() (fullest *draft) {
 	return fullest
 }
 
+// spill moves a draft's open rows to disk, until their segment is full.
+func (l *loader) spill(d *draft) error {
+	run, err := scan.Seal(d.open, l.batch.store.putter(false))
+	d.runs, d.inRuns = append(d.runs, run), d.inRuns+d.open.Len
+	l.buffered, d.open = l.buffered-int64(d.open.Len), nil
+	return err
+}
+
 func (l *loader) close(d *draft) unsealed {
+	if d.open == nil {
+		d.open = l.newRows()
+	}
 	u := d.reserve(d.open)
 	l.buffered, d.open = l.buffered-int64(d.open.Len), nil
 	return u
@@ -210,7 +224,7 @@ func (l *loader) close(d *draft) unsealed {
 // buffer returns no rows, in memory that was used before if there is some.
 func (l *loader) buffer() *scan.Rows {
 	if len(l.spare) == 0 {
-		return &scan.Rows{Keys: make([][]uint32, len(l.keys)), Values: make([]scan.Values, len(l.codes))}
+		return l.newRows()
 	}
 	rows := l.spare[len(l.spare)-1]
 	l.spare, rows.Len = l.spare[:len(l.spare)-1], 0
@@ -226,9 +240,9 @@ func (l *loader) buffer() *scan.Rows {
 // mostSpare bounds the buffers that are kept for use again.
 const mostSpare = 4
 
-func (l *loader) sealAll(full []unsealed) error {
+func (l *loader) sealAll(ctx context.Context, full []unsealed) error {
 	for _, u := range full {
-		if err := l.seal(u); err != nil {
+		if err := cmp.Or(ctx.Err(), l.seal(ctx, u)); err != nil {
 			return err
 		}
 		l.mu.Lock()
@@ -238,4 +252,48 @@ func (l *loader) sealAll(full []unsealed) error {
 		l.mu.Unlock()
 	}
 	return nil
+}
+
+// appendRows appends the rows of from that lie between two places.
+func appendRows(to, from *scan.Rows, lo, hi int) {
+	for i, ids := range from.Keys {
+		to.Keys[i] = append(to.Keys[i], ids[lo:hi]...)
+	}
+	for i, v := range from.Values {
+		t := &to.Values[i]
+		if v.Floats != nil {
+			t.Floats = append(t.Floats, v.Floats[lo:hi]...)
+		} else {
+			t.Ints = append(t.Ints, v.Ints[lo:hi]...)
+		}
+		if v.Nulls != nil {
+			t.Nulls = append(append(t.Nulls, make([]bool, to.Len-len(t.Nulls))...), v.Nulls[lo:hi]...)
+		} else if t.Nulls != nil {
+			t.Nulls = append(t.Nulls, make([]bool, hi-lo)...)
+		}
+	}
+	to.Len += hi - lo
+}
+
+// gather makes to hold some rows of from.
+func gather(to, from *scan.Rows, rows []uint32) {
+	to.Len = len(rows)
+	for i, ids := range from.Keys {
+		to.Keys[i] = gathered(to.Keys[i], ids, rows)
+	}
+	for i, v := range from.Values {
+		t := &to.Values[i]
+		t.Ints, t.Floats, t.Nulls = gathered(t.Ints, v.Ints, rows), gathered(t.Floats, v.Floats, rows), gathered(t.Nulls, v.Nulls, rows)
+	}
+}
+
+func gathered[T any](buf, from []T, rows []uint32) []T {
+	if from == nil {
+		return nil
+	}
+	buf = slices.Grow(buf[:0], len(rows))[:len(rows)]
+	for i, row := range rows {
+		buf[i] = from[row]
+	}
+	return buf
 }

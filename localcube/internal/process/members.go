@@ -2,16 +2,17 @@ package process
 
 import (
 	"context"
-	"fmt"
+	"crypto/sha256"
 	"maps"
 	"slices"
 
-	"github.com/pivotkit/pivotkit/localcube/definition"
+	"github.com/pivotkit/pivotkit/internal/pace"
 	"github.com/pivotkit/pivotkit/localcube/internal/catalog"
 	"github.com/pivotkit/pivotkit/localcube/internal/members"
 	"github.com/pivotkit/pivotkit/localcube/internal/model"
 	"github.com/pivotkit/pivotkit/localcube/internal/packed"
 	"github.com/pivotkit/pivotkit/localcube/internal/rowset"
+	"github.com/pivotkit/pivotkit/localcube/internal/shelf"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -22,90 +23,79 @@ const bridgedYears = 25
 // keys returns the keys of an assembled group's column, by id.
 func (l *link) keys() rowset.Rows { return l.group.spaces[l.key().Name].rows() }
 
-// usedKeys returns those that some fact holds.
-func (l *link) usedKeys() rowset.Rows {
-	return l.keys().Take(slices.Collect(l.group.used[l.column].all()))
+// unprocessed returns what is stored of an origin that has no members.
+func (o *origin) unprocessed() *catalog.Origin {
+	return &catalog.Origin{Name: o.Name, Hierarchies: mapped(o.Hierarchies, func(h model.Hierarchy) []catalog.Level { return make([]catalog.Level, len(h.Levels)) })}
 }
 
 // settle stores the origin's members, and binds the keys of the assembled groups to them.
 func (o *origin) settle(ctx context.Context) error {
 	if o.Rows == model.FromTable && !o.stored.Processed {
-		*o.stored = catalog.Origin{Name: o.Name}
-		for _, h := range o.Hierarchies {
-			o.stored.Hierarchies = append(o.stored.Hierarchies, make([]catalog.Level, len(h.Levels)))
-		}
+		*o.stored = *o.unprocessed()
 		return nil
 	}
-	table, digest, err := o.current()
-	if err != nil {
+	defer o.setRows(nil)
+	var table *members.Table
+	var digest uint64
+	var unknown bool
+	err := o.batch.budget.run(ctx, need{job: o.held.what, cores: 1, least: o.bindingBytes()}, func(int64) (err error) {
+		if table, digest, err = o.current(ctx); err == nil {
+			unknown, err = o.bind(ctx)
+		}
 		return err
-	}
-	unknown, err := o.bind()
-	if err != nil {
-		return err
-	}
+	})
 	grains := mapped(o.uses, func(l *link) any { return []any{l.Attribute, l.Key} })
 	design := hashOf(o.Attributes, o.Hierarchies, o.batch.model.Dialect, grains)
 	stamp := olap.Stamp(hashOf(o.Attributes, o.Hierarchies, o.batch.model.Dialect, digest, unknown))
-	if o.stored.Design == design && o.stored.Stamp == stamp {
-		return nil
+	if err != nil || o.stored.Design == design && o.stored.Stamp == stamp {
+		return err
 	}
-	if o.trees == nil {
-		if err := o.rebuild(ctx, table); err != nil {
-			return err
+	o.stored.Processed, o.stored.Design, o.stored.Stamp, o.stored.Rows, o.stored.Unknown = true, design, stamp, table.Rows.Len(), unknown
+	return o.work(ctx, table.Rows, func() (err error) {
+		trees := o.trees
+		if o.trees = nil; trees == nil {
+			trees, err = o.build(ctx, table)
 		}
-	}
-	trees := o.trees
-	for _, l := range o.uses {
-		if err := l.checkGrain(trees); err != nil {
-			return err
+		for i := 0; err == nil && i < len(o.uses); i++ {
+			err = o.uses[i].checkGrain(ctx, trees)
 		}
-	}
-	if o.trees = nil; unknown {
-		trees.AddUnknown()
-	}
-	o.stored.Processed, o.stored.Design, o.stored.Stamp, o.stored.Rows, o.stored.Unknown = true, design, stamp, trees.Table.Rows.Len(), unknown
-	return o.storeTrees(ctx, trees)
-}
-
-// rebuild makes the members of a table or, if that is nil, of the stored rows.
-func (o *origin) rebuild(ctx context.Context, table *members.Table) error {
-	if table == nil {
-		rows, err := o.table()
 		if err != nil {
 			return err
 		}
-		table = members.NewTable(o.Origin, o.batch.model.Dialect, rows)
-	}
-	return o.build(ctx, table)
+		if unknown {
+			trees.AddUnknown()
+		}
+		return o.storeTrees(ctx, trees)
+	})
 }
 
-// current returns a hash of the origin's rows. If they follow from the facts it
-// returns them too, in an order that only their values decide.
-func (o *origin) current() (table *members.Table, digest uint64, err error) {
-	dialect := o.batch.model.Dialect
+// current returns the origin's rows and their hash. Those that follow from the
+// facts are in an order that only their values decide.
+func (o *origin) current(ctx context.Context) (table *members.Table, digest uint64, err error) {
 	switch o.Rows {
 	case model.Calendar:
-		table = members.Calendar(o.Origin, dialect, o.days())
+		table = members.Calendar(o.Origin, o.batch.model.Dialect, o.days())
 		o.rows = table.Rows
-		return table, o.rows[:1].Digest(), nil
+		digest, err = o.rows[:1].Digest(ctx)
 	case model.FromFacts:
-		if o.rows, err = o.collect(); err != nil {
-			return nil, 0, err
+		if o.rows, err = o.collect(ctx); err == nil {
+			table = members.NewTable(o.Origin, o.batch.model.Dialect, o.rows)
+			digest, err = o.rows.Digest(ctx)
 		}
-		return members.NewTable(o.Origin, dialect, o.rows), o.rows.Digest(), nil
 	default:
-		return nil, o.stored.Input.Digest, nil
+		table, err = o.table()
+		digest = o.stored.Input.Digest
 	}
+	return table, digest, err
 }
 
 func (o *origin) days() *rowset.Column {
 	touched := map[int]bool{}
 	for _, l := range o.uses {
-		days := l.usedKeys()[0]
-		for row, day := range days.Ints {
-			if !days.IsNull(row) {
-				touched[yearOf(day)] = true
+		days := l.keys()[0]
+		for id := range l.group.used[l.column].all() {
+			if !days.IsNull(int(id)) {
+				touched[yearOf(days.Ints[id])] = true
 			}
 		}
 	}
@@ -121,78 +111,37 @@ func (o *origin) days() *rowset.Column {
 }
 
 // collect returns the distinct rows among the facts. Coarse facts bring only the keys that no other has.
-func (o *origin) collect() (rowset.Rows, error) {
+func (o *origin) collect(ctx context.Context) (shelf.Rows, error) {
 	rows := rowset.New(make([]rowset.Kind, len(o.columns)))
 	uses := slices.Clone(o.uses)
 	slices.SortStableFunc(uses, func(a, b *link) int { return len(b.key().Columns) - len(a.key().Columns) })
 	for _, l := range uses {
-		keys := l.usedKeys()
-		found, err := lookUp(pick(rows, o.columns, l.key().Columns), keys)
+		found, err := pick(rows, o.columns, l.key().Columns).LookUp(ctx, l.keys())
 		if err != nil {
 			return nil, err
 		}
-		fresh := slices.DeleteFunc(rowset.Count(keys.Len()), func(row uint32) bool { return found[row] != olap.None })
-		if rows, err = concat(rows, l.padded(keys.Take(fresh))); err != nil {
+		fresh := slices.DeleteFunc(slices.Collect(l.group.used[l.column].all()), func(id uint32) bool { return found[id] != olap.None })
+		keys, err := shelf.InMemory(l.keys()).Take(ctx, fresh)
+		if err != nil {
+			return nil, err
+		}
+		if rows, err = concat(ctx, rows, l.padded(keys)); err != nil {
 			return nil, err
 		}
 	}
 	order := rowset.Count(rows.Len())
-	slices.SortFunc(order, func(a, b uint32) int { return rows.Compare(int(a), int(b)) })
-	return rows.Take(order), nil
-}
-
-// bind leads every key to its row, and reports whether some facts lie under Unknown.
-func (o *origin) bind() (unknown bool, err error) {
-	bindings := map[string]catalog.Ref{}
-	for _, l := range o.uses {
-		if l.Bridge != nil {
-			if err := l.bindBridge(l.keys()); err != nil {
-				return false, err
-			}
-			unknown = unknown || l.bridge.Unknown
-			continue
+	err := pace.Sort(ctx, order, func(a, b uint32) int { return rows.Compare(int(a), int(b)) })
+	sorted := make(shelf.Rows, len(rows))
+	for i := 0; err == nil && i < len(rows); i++ {
+		if rows[i], err = rows[i].Gather(ctx, order); err == nil {
+			sorted[i], err = o.batch.shelf.Keep(ctx, rows[i])
 		}
-		rows, err := l.binding(l.keys())
-		if err != nil {
-			return false, err
-		}
-		for id := range l.group.used[l.column].all() {
-			if rows[id] != olap.None {
-				continue
-			}
-			if unknown = true; l.group.BadRows.UnknownKey == definition.Stop && !l.keys().HasNull(int(id)) {
-				if err := l.orphaned(id); err != nil {
-					return false, err
-				}
-				break
-			}
-		}
-		name := l.key().Name
-		if bindings[name], err = o.batch.store.replace(o.stored.Bindings[name], catalog.EncodeArrays(rows)); err != nil {
-			return false, err
-		}
+		rows[i] = nil
 	}
-	o.stored.Bindings = bindings
-	for _, l := range o.uses {
-		outside := slices.ContainsFunc(l.group.stored.Partitions, func(p *catalog.Partition) bool { return p.Storage != definition.MOLAP })
-		if unknown && outside && l.key().Rejects(l.group.BadRows) { // a query could not tell the rejected facts from the unknown ones
-			return false, fmt.Errorf(`it has an Unknown member, so the facts of %s, which stay in their database, cannot be rejected for their keys: `+
-				`leave those out with "where"`, l.group.Name)
-		}
+	if err != nil {
+		return nil, err
 	}
-	return unknown, nil
-}
-
-// orphaned refuses a dimension that has lost the key of some facts. A dry run only
-// warns, as it cannot tell whether the facts that it would read still hold that key.
-func (l *link) orphaned(id uint32) error {
-	err := fmt.Errorf(`it no longer has %s, which facts of %s hold; keep that row, process those facts too, `+
-		`or set "unknownKey" under "badRows" to unknown or reject`, spellKey(l.key().Columns, l.keys(), int(id)), l.group.Name)
-	if !l.group.batch.options.DryRun {
-		return err
-	}
-	l.group.batch.journal.warnf("dimension %s: %v", l.origin.Name, err)
-	return nil
+	return sorted, nil
 }
 
 func (o *origin) storeTrees(ctx context.Context, trees *members.Trees) (err error) {
@@ -219,25 +168,19 @@ func (o *origin) storeTrees(ctx context.Context, trees *members.Trees) (err erro
 }
 
 func (o *origin) storeLevel(ctx context.Context, trees *members.Trees, l *members.Level) (blobs catalog.LevelBlobs, err error) {
-	stored := map[string]catalog.Ref{} // names and keys often have the same pages
-	for _, field := range trees.Fields(l) {
-		var refs []catalog.Ref
-		if field != nil {
-			for page := range members.Pages(field) {
-				ref, ok := stored[string(page)]
-				if !ok {
-					if ref, err = o.batch.store.put(packed.Compress(page)); err != nil {
-						return blobs, err
-					}
-					stored[string(page)] = ref
-				}
-				refs = append(refs, ref)
-			}
+	_, properties := trees.Types(l)
+	blobs.Fields = make([][]catalog.Ref, members.FieldIndex(olap.Field(len(properties))))
+	stored := map[[sha256.Size]byte]catalog.Ref{} // names and keys often have the same pages
+	err = trees.Pages(ctx, l, func(field olap.Field, page []byte) (err error) {
+		sum := sha256.Sum256(page)
+		if stored[sum].IsZero() {
+			stored[sum], err = o.batch.store.put(packed.Compress(page))
 		}
-		if blobs.Fields = append(blobs.Fields, refs); ctx.Err() != nil {
-			return blobs, ctx.Err()
-		}
+		blobs.Fields[members.FieldIndex(field)] = append(blobs.Fields[members.FieldIndex(field)], stored[sum])
+		return err
+	})
+	if err == nil {
+		blobs.Of, err = o.batch.store.put(catalog.EncodeArrays(l.Of))
 	}
-	blobs.Of, err = o.batch.store.put(catalog.EncodeArrays(l.Of))
 	return blobs, err
 }

@@ -38,7 +38,7 @@ func Optimize(ctx context.Context, path string, goal Goal, o Options) (*Report, 
 				return fmt.Errorf("%w: a request of the workload is not about this database", olap.ErrBadRequest)
 			}
 		}
-		v, err := b.version(1)
+		v, err := reader.NewVersion(b.catalog, b.store, &reader.Shared{})
 		if err != nil {
 			return err
 		}

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -15,8 +14,7 @@ import (
 	"github.com/pivotkit/pivotkit/localcube/internal/mapping"
 	"github.com/pivotkit/pivotkit/localcube/internal/members"
 	"github.com/pivotkit/pivotkit/localcube/internal/model"
-	"github.com/pivotkit/pivotkit/localcube/internal/rowset"
-	"github.com/pivotkit/pivotkit/olap"
+	"github.com/pivotkit/pivotkit/localcube/internal/shelf"
 )
 
 // origin is a table of members while a batch works on it.
@@ -32,8 +30,9 @@ type origin struct {
 	skipped bool // a refresh left it alone, as it was read a short while ago
 
 	mu    sync.Mutex
-	rows  rowset.Rows    // nil until they are needed
+	rows  shelf.Rows     // nil until they are needed
 	trees *members.Trees // of rows, if they are built and not yet stored
+	held  *holding       // by trees
 }
 
 // urge is how much reason there is to read a dimension.
@@ -64,15 +63,37 @@ func (o *origin) stale() bool {
 }
 
 // table returns the rows of a processed origin.
-func (o *origin) table() (rows rowset.Rows, err error) {
+func (o *origin) table() (*members.Table, error) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if o.rows == nil {
-		if o.rows, err = catalog.ReadRows(o.batch.store, o.stored.Input.Rows, len(o.columns)); err != nil {
+		rows, err := o.batch.shelf.Open(o.stored.Input.Rows, len(o.columns))
+		if err != nil {
 			return nil, fmt.Errorf("dimension %s: %w", o.Name, err)
 		}
+		o.rows = rows
 	}
-	return o.rows, nil
+	return members.NewTable(o.Origin, o.batch.model.Dialect, o.rows), nil
+}
+
+func (o *origin) setRows(rows shelf.Rows) {
+	o.rows.Drop()
+	o.rows = rows
+}
+
+// work runs a job that makes members of some columns. With its least it has one
+// of them in memory at a time, and with its most all.
+func (o *origin) work(ctx context.Context, columns shelf.Rows, job func() error) error {
+	all, largest := columns.Bytes()
+	least := members.Least(o.Origin, slices.MaxFunc(columns, func(a, b *shelf.Column) int { return a.Len - b.Len }).Len, largest)
+	o.held.set(0) // the least covers them
+	err := o.batch.budget.run(ctx, need{job: o.held.what, cores: 1, least: least, most: least + all + largest}, func(memory int64) error {
+		return o.batch.shelf.Lend(ctx, memory-least, job)
+	})
+	if o.trees != nil {
+		o.held.set(o.trees.Bytes())
+	}
+	return err
 }
 
 // meet reads the origin and its bridges, as far as that is demanded.
@@ -81,18 +102,16 @@ func (o *origin) meet(ctx context.Context) error {
 	if o.demand = leave; o.Rows != model.FromTable {
 		return nil
 	}
-	return o.batch.budget.run(ctx, need{cores: 1}, func(int64) error {
-		due, err := o.due(ctx, demand)
-		if err == nil && due {
-			err = o.read(ctx)
+	due, err := o.due(ctx, demand)
+	if err == nil && due {
+		err = o.read(ctx)
+	}
+	for _, l := range o.uses {
+		if err == nil && l.Bridge != nil && o.stored.Processed {
+			err = l.meetBridge(ctx, demand)
 		}
-		for _, l := range o.uses {
-			if err == nil && l.Bridge != nil && o.stored.Processed {
-				err = l.meetBridge(ctx, demand)
-			}
-		}
-		return placed(o.At, "dimension "+o.Name, err)
-	})
+	}
+	return err
 }
 
 func (o *origin) due(ctx context.Context, demand urge) (bool, error) {
@@ -109,20 +128,24 @@ func (o *origin) due(ctx context.Context, demand urge) (bool, error) {
 }
 
 // changed reports whether some tables may differ from what their fingerprints say.
-func (b *batch) changed(ctx context.Context, tables []*model.Table, fingerprints []string) (bool, error) {
+func (b *batch) changed(ctx context.Context, tables []*model.Table, fingerprints []string) (changed bool, err error) {
 	if len(tables) != len(fingerprints) {
 		return true, nil
 	}
-	for i, spec := range tables {
-		t, err := b.table(ctx, spec)
-		if err != nil {
-			return false, err
+	err = b.budget.run(ctx, need{cores: 1}, func(int64) error {
+		for i := 0; !changed && i < len(tables); i++ {
+			t, err := b.table(ctx, tables[i])
+			if err != nil {
+				return err
+			}
+			change, err := t.Source.Changed(ctx, t.Query(), input.Fingerprint(fingerprints[i]))
+			if changed = change != input.Unchanged; err != nil {
+				return err
+			}
 		}
-		if change, err := t.Source.Changed(ctx, t.Query(), input.Fingerprint(fingerprints[i])); err != nil || change != input.Unchanged {
-			return true, err
-		}
-	}
-	return false, nil
+		return nil
+	})
+	return changed, err
 }
 
 func (o *origin) read(ctx context.Context) error {
@@ -140,191 +163,110 @@ func (o *origin) read(ctx context.Context) error {
 // load takes the origin's rows from some tables. In adding, the rows that it has stay as they are.
 func (o *origin) load(ctx context.Context, tables []mapping.Table, adding bool) error {
 	o.batch.journal.advance(Progress{Doing: "reading " + o.Name})
-	rows, fingerprints, err := o.join(ctx, tables)
+	j, err := o.readTables(ctx, tables)
 	if err != nil {
 		return err
 	}
-	action := "loaded"
+	columns := j.read()
 	if adding {
-		action, fingerprints = "added to", o.stored.Input.Fingerprints
-		if rows, err = o.withNew(rows); err != nil {
+		old, err := o.table()
+		if err != nil {
 			return err
 		}
-	} else if o.stored.Processed {
-		action = "updated"
+		columns = append(columns, old.Rows...)
 	}
-	in := catalog.Input{
-		Columns: hashOf(o.columns), Binding: o.binding(), Digest: rows.Digest(), Rows: o.stored.Input.Rows,
-		Time: time.Now().UTC(), Fingerprints: fingerprints,
+	return o.work(ctx, columns, func() error {
+		rows, err := j.rows(ctx)
+		switch {
+		case err != nil:
+			return err
+		case adding:
+			if rows, err = o.withNew(ctx, rows); err != nil {
+				return err
+			}
+			return o.take(ctx, rows, o.stored.Input.Fingerprints, change{action: "added to", rows: int64(rows.Len() - o.rows.Len())})
+		}
+		action := "loaded"
+		if o.stored.Processed {
+			action = "updated"
+		}
+		return o.take(ctx, rows, mapped(j.sheets, func(s *sheet) string { return s.fingerprint }), change{action: action, rows: int64(rows.Len())})
+	})
+}
+
+// take makes some rows the origin's, unless they are the same as its own.
+func (o *origin) take(ctx context.Context, rows shelf.Rows, fingerprints []string, c change) (err error) {
+	in := catalog.Input{Columns: hashOf(o.columns), Binding: o.binding(), Rows: o.stored.Input.Rows, Time: time.Now().UTC(), Fingerprints: fingerprints}
+	if in.Digest, err = rows.Digest(ctx); err != nil {
+		return err
 	}
 	if o.stored.Processed && in.Digest == o.stored.Input.Digest && in.Columns == o.stored.Input.Columns {
 		o.stored.Input = in
+		rows.Drop()
 		return nil
 	}
-	if err := o.build(ctx, members.NewTable(o.Origin, o.batch.model.Dialect, rows)); err != nil {
+	o.setRows(nil)
+	trees, err := o.build(ctx, members.NewTable(o.Origin, o.batch.model.Dialect, rows))
+	if err == nil {
+		err = trees.Sort(ctx)
+	}
+	if err != nil {
 		return err
 	}
-	o.trees.Reorder(o.trees.Sorted())
-	o.rows, o.reread = o.trees.Table.Rows, true
-	in.Rows, err = o.batch.store.put(o.rows.Encode())
+	o.rows, o.trees, o.reread = trees.Table.Rows, trees, true
+	in.Rows, err = o.rows.Store(ctx, o.batch.store.put)
 	o.stored.Input, o.stored.Processed, o.stored.Design = in, true, 0
-	o.batch.journal.note("dimension", o.Name, action, counted(rows.Len(), "row"))
+	o.batch.journal.note("dimension", o.Name, c.action, c.detail())
 	return err
 }
 
-func (o *origin) build(ctx context.Context, table *members.Table) (err error) {
-	if o.trees, err = members.Build(ctx, table, o.BadRows.UnknownKey); err != nil {
-		return err
+func (o *origin) build(ctx context.Context, table *members.Table) (*members.Trees, error) {
+	trees, err := members.Build(ctx, table, o.BadRows.UnknownKey)
+	if err != nil {
+		return nil, err
 	}
-	for _, warning := range o.trees.Warnings {
+	for _, warning := range trees.Warnings {
 		o.batch.journal.warn(warning)
 	}
-	return nil
+	return trees, nil
 }
 
-// withNew returns the origin's rows, and those of more that have other keys.
-func (o *origin) withNew(more rowset.Rows) (rowset.Rows, error) {
-	rows, err := o.table()
+// withNew returns the origin's rows, and those of more that have other keys. It uses up more.
+func (o *origin) withNew(ctx context.Context, more shelf.Rows) (shelf.Rows, error) {
+	defer more.Drop()
+	keys, err := pick(o.rows, o.columns, o.Key).Load(ctx)
 	if err != nil {
 		return nil, err
 	}
-	found, err := lookUp(pick(rows, o.columns, o.Key), pick(more, o.columns, o.Key))
+	probes, err := pick(more, o.columns, o.Key).Load(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return concat(rows, more.Take(slices.DeleteFunc(rowset.Count(more.Len()), func(row uint32) bool { return found[row] != olap.None })))
+	found, err := keys.LookUp(ctx, probes)
+	if err != nil {
+		return nil, err
+	}
+	fresh, all := unmatched(found), make(shelf.Rows, len(more))
+	for i := range all {
+		both, err := shelf.Rows{o.rows[i], more[i]}.Load(ctx)
+		if err == nil {
+			both[1], err = both[1].Gather(ctx, fresh)
+		}
+		if err == nil {
+			both, err = concat(ctx, both[:1], both[1:])
+		}
+		if err == nil {
+			all[i], err = o.batch.shelf.Keep(ctx, both[0])
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return all, nil
 }
 
 func (o *origin) bad(row *badRow) error {
 	return o.batch.rejects.add("dimension "+o.Name, o.BadRows, row)
-}
-
-// joined is the tables of an origin, and which of their rows belong together.
-type joined struct {
-	*origin
-	home    map[model.Column]int // the table of each column
-	columns [][]model.Column     // by table
-	sheets  []*sheet
-	picked  [][]uint32 // for each table joined so far, its row in each row of the result
-}
-
-func (j *joined) take(columns []model.Column) rowset.Rows {
-	return mapped(columns, func(c model.Column) *rowset.Column {
-		t := j.home[c]
-		return j.sheets[t].rows[slices.Index(j.columns[t], c)].Take(j.picked[t])
-	})
-}
-
-func (o *origin) join(ctx context.Context, tables []mapping.Table) (rows rowset.Rows, fingerprints []string, err error) {
-	j := &joined{origin: o, home: map[model.Column]int{}, columns: make([][]model.Column, len(tables))}
-	needed := slices.Clone(o.columns)
-	for _, join := range o.Joins {
-		needed = slices.Concat(needed, join.Via, join.Key)
-	}
-	for _, c := range needed {
-		if _, seen := j.home[c]; !seen {
-			if j.home[c], err = homeOf(ctx, c, tables); err != nil {
-				return nil, nil, err
-			}
-			j.columns[j.home[c]] = append(j.columns[j.home[c]], c)
-		}
-	}
-	for i, t := range tables {
-		s, err := readSheet(ctx, t, j.columns[i], o.BadRows, o.bad)
-		if err != nil {
-			return nil, nil, err
-		}
-		j.sheets, fingerprints = append(j.sheets, s), append(fingerprints, s.fingerprint)
-	}
-	kept, err := j.unique(0, o.Key)
-	j.picked = [][]uint32{kept}
-	for i := 0; err == nil && i < len(o.Joins); i++ {
-		err = j.follow(i + 1)
-	}
-	if err != nil {
-		return nil, nil, err
-	}
-	return j.take(o.columns), fingerprints, nil
-}
-
-func homeOf(ctx context.Context, c model.Column, tables []mapping.Table) (int, error) {
-	if c.Table != model.AnyTable {
-		return c.Table, nil
-	}
-	for i, t := range tables {
-		if columns, err := t.Source.Columns(ctx, t.Query().Table); err != nil || input.Has(columns, c.Name) {
-			return i, err
-		}
-	}
-	names := mapped(tables, func(t mapping.Table) string { return t.Spec.Name })
-	return 0, fmt.Errorf("none of the tables %s has a column %q", strings.Join(names, ", "), c.Name)
-}
-
-// unique returns a table's rows but for those that repeat a key. A row that
-// repeats all that is read of another changes nothing, and is no fault.
-func (j *joined) unique(table int, key []model.Column) (kept []uint32, err error) {
-	s, columns := j.sheets[table], j.columns[table]
-	keys := pick(s.rows, columns, key)
-	ids, _ := rowset.Group(keys)
-	for row, id := range ids {
-		if int(id) == len(kept) {
-			kept = append(kept, uint32(row))
-		} else if first := int(kept[id]); s.rows.Compare(row, first) != 0 {
-			cause := fmt.Sprintf("%s is also the key of %s", spellKey(key, keys, row), s.place(first))
-			if err := j.bad(&badRow{j.BadRows.DuplicateKey, "duplicateKey", s.place(row), cause, namesOf(columns), spellRow(s.rows, row)}); err != nil {
-				return nil, err
-			}
-		}
-	}
-	return kept, nil
-}
-
-// follow joins one more table.
-func (j *joined) follow(table int) error {
-	join := &j.Joins[table-1]
-	if slices.ContainsFunc(join.Via, func(c model.Column) bool { return j.home[c] >= table }) {
-		return fmt.Errorf(`no table before %s has %s: say with "via" which columns lead to it`, join.Table.Name, spellColumns(join.Via))
-	}
-	if _, err := j.unique(table, join.Key); err != nil {
-		return err
-	}
-	via := j.take(join.Via)
-	found, err := match(pick(j.sheets[table].rows, j.columns[table], join.Key), via)
-	if err != nil {
-		return err
-	}
-	j.picked = append(j.picked, found)
-	kept := 0
-	for row, partner := range found {
-		if partner == olap.None {
-			own := int(j.picked[0][row])
-			bad := strayKey(j.BadRows, join.Via, via, row, "table "+join.Table.Name)
-			bad.place, bad.header, bad.record = j.sheets[0].place(own), namesOf(j.columns[0]), spellRow(j.sheets[0].rows, own)
-			if err := j.bad(bad); err != nil {
-				return err
-			} else if bad.action == definition.Reject {
-				continue
-			}
-		}
-		for _, picked := range j.picked {
-			picked[kept] = picked[row]
-		}
-		kept++
-	}
-	j.picked = mapped(j.picked, func(picked []uint32) []uint32 { return picked[:kept] })
-	return nil
-}
-
-// strayKey describes a key that leads nowhere. The caller says where it was read.
-func strayKey(rules definition.BadRows, columns []model.Column, keys rowset.Rows, row int, target string) *badRow {
-	if keys.HasNull(row) {
-		return &badRow{action: rules.NullKey, setting: "nullKey", cause: fmt.Sprintf("%s is empty, so it leads to no row of %s", spellColumns(columns), target)}
-	}
-	return &badRow{action: rules.UnknownKey, setting: "unknownKey", cause: fmt.Sprintf("%s is not in %s", spellKey(columns, keys, row), target)}
-}
-
-func actionsOf(rules definition.BadRows) []definition.Action {
-	return []definition.Action{rules.UnknownKey, rules.NullKey, rules.DuplicateKey, rules.BadValue}
 }
 
 // placed says which object an error is about, and where that is defined.

@@ -5,11 +5,14 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strings"
 
+	"github.com/pivotkit/pivotkit/internal/pace"
 	"github.com/pivotkit/pivotkit/localcube/definition"
 	"github.com/pivotkit/pivotkit/localcube/internal/members"
 	"github.com/pivotkit/pivotkit/localcube/internal/model"
 	"github.com/pivotkit/pivotkit/localcube/internal/rowset"
+	"github.com/pivotkit/pivotkit/localcube/internal/shelf"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -23,64 +26,100 @@ type divider struct {
 }
 
 // newDivider knows the keys so far. It must be told of further ones.
-func (g *group) newDivider() (*divider, error) {
+func (g *group) newDivider(ctx context.Context) (*divider, error) {
 	l := g.byLink()
 	d := &divider{link: l, short: l.origin.Rows == model.Calendar, index: map[string]uint32{}}
 	if l.origin.Rows == model.FromTable {
-		rows, err := l.origin.table()
+		table, err := l.origin.table()
 		if err != nil {
 			return nil, err
 		}
-		d.short = namesDiffer(members.NewTable(l.origin.Origin, g.batch.model.Dialect, rows), g.By)
+		names, err := pathsOf(ctx, table.Top(g.By.Hierarchy, g.By.Depth))
+		if err != nil {
+			return nil, err
+		}
+		d.short = names.differ(ctx, table.Rows.Len())
 	}
-	k, err := g.space(l.column)
+	k, err := g.space(ctx, l.column)
 	if err != nil {
 		return nil, err
 	}
-	return d, d.learn(k.rows(), 0)
+	return d, d.learn(ctx, k.rows(), 0)
 }
 
-func namesDiffer(table *members.Table, by *model.LevelRef) bool {
-	attribute, paths := table.Origin.Hierarchies[by.Hierarchy].Levels[by.Depth].Attribute, map[string]string{}
-	for row := range table.Rows.Len() {
-		name, path := table.Name(attribute, row), pathOf(table, by.Hierarchy, by.Depth, row)
-		if other, seen := paths[name]; seen && other != path {
+// paths is the names that a table's rows give their members, from the top level down.
+type paths []members.Names
+
+func pathsOf(ctx context.Context, top *members.Table) (p paths, err error) {
+	for _, l := range top.Origin.Hierarchies[0].Levels {
+		names, err := top.Names(ctx, l.Attribute)
+		if err != nil {
+			return nil, err
+		}
+		p = append(p, names)
+	}
+	return p, nil
+}
+
+func (p paths) name(row int) string { return p[len(p)-1].Of(row) }
+
+func (p paths) path(row int) string {
+	return strings.Join(mapped(p, func(names members.Names) string { return names.Of(row) }), " ")
+}
+
+// differ reports whether each name of some rows has one path.
+func (p paths) differ(ctx context.Context, rows int) bool {
+	seen := map[string]string{}
+	for row := range pace.Range(ctx, rows) {
+		name, path := p.name(row), p.path(row)
+		if other, ok := seen[name]; ok && other != path {
 			return false
 		}
-		paths[name] = path
+		seen[name] = path
 	}
 	return true
 }
 
-func (d *divider) learn(keys rowset.Rows, from int) error {
+func (d *divider) learn(ctx context.Context, keys rowset.Rows, from int) error {
 	if from == keys.Len() {
-		return nil
+		return ctx.Err()
 	}
-	table, known, err := d.link.describe(keys.Take(rowset.Count(keys.Len())[from:]))
+	fresh, err := shelf.InMemory(keys).Take(ctx, pace.Count(ctx, from, keys.Len()))
 	if err != nil {
 		return err
 	}
-	by := d.link.group.By
-	for row, ok := range known {
-		name := members.UnknownName
-		if ok && d.short {
-			name = table.Name(table.Origin.Hierarchies[by.Hierarchy].Levels[by.Depth].Attribute, row)
-		} else if ok {
-			name = pathOf(table, by.Hierarchy, by.Depth, row)
-		}
-		name = cmp.Or(name, "(blank)")
-		if _, seen := d.index[name]; !seen {
-			d.index[name], d.names = uint32(len(d.names)), append(d.names, name)
-		}
-		d.of = append(d.of, d.index[name])
+	top, known, err := d.link.describe(ctx, d.link.group.By, fresh)
+	if err != nil {
+		return err
 	}
-	return nil
+	names, err := pathsOf(ctx, top)
+	if err != nil {
+		return err
+	}
+	for row := range pace.Range(ctx, len(known)) {
+		name := members.UnknownName
+		if known[row] && d.short {
+			name = names.name(row)
+		} else if known[row] {
+			name = names.path(row)
+		}
+		d.add(cmp.Or(name, "(blank)"))
+	}
+	return ctx.Err()
+}
+
+// add gives the next id its part.
+func (d *divider) add(name string) {
+	if _, seen := d.index[name]; !seen {
+		d.index[name], d.names = uint32(len(d.names)), append(d.names, name)
+	}
+	d.of = append(d.of, d.index[name])
 }
 
 // misplaced reports whether a dimension has changed so that some stored facts belong to another part.
-func (g *group) misplaced(d *divider) (bool, error) {
+func (g *group) misplaced(ctx context.Context, d *divider) (bool, error) {
 	for p := range g.pieces() {
-		u, err := g.usage(p.Used)
+		u, err := g.usage(ctx, p.Used)
 		if err != nil {
 			return false, err
 		}
@@ -119,17 +158,15 @@ func (g *group) parts(ctx context.Context) ([]string, error) {
 // window puts parts in the order of their members, given a key of each, and leaves out the early ones.
 func (g *group) window(ctx context.Context, names []string, ids []uint32) ([]string, error) {
 	l := g.byLink()
-	k, err := g.space(l.column)
+	k, err := g.space(ctx, l.column)
 	if err != nil {
 		return nil, err
 	}
-	table, known, err := l.describe(k.rows().Take(ids))
+	top, known, err := l.describe(ctx, g.By, k.rows().Take(ids))
 	if err != nil {
 		return nil, err
 	}
-	alone := *table.Origin
-	alone.Hierarchies = []model.Hierarchy{{Levels: alone.Hierarchies[g.By.Hierarchy].Levels[:g.By.Depth+1]}}
-	trees, err := members.Build(ctx, members.NewTable(&alone, table.Dialect, table.Select(members.Columns(&alone)...)), definition.Reject)
+	trees, err := members.Build(ctx, top, definition.Reject)
 	if err != nil {
 		return nil, err
 	}

@@ -23,7 +23,7 @@ func (g *group) prepare(ctx context.Context, readings []*reading) ([]*loader, er
 	if err != nil {
 		return nil, err
 	}
-	stored, err := g.kinds()
+	stored, err := g.kinds(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -37,7 +37,7 @@ func (g *group) prepare(ctx context.Context, readings []*reading) ([]*loader, er
 	if err := g.widen(ctx, kinds); err != nil {
 		return nil, err
 	}
-	e, err := g.newEncoder()
+	e, err := g.newEncoder(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -61,7 +61,7 @@ func (g *group) replacedBy(readings []*reading) bool {
 
 // survey returns each reading's fields, and the kinds that hold the values of all.
 func (g *group) survey(ctx context.Context, readings []*reading) (fields [][]input.Field, kinds []rowset.Kind, err error) {
-	targets, err := g.seed()
+	targets, err := g.seed(ctx)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -96,15 +96,30 @@ func (g *group) survey(ctx context.Context, readings []*reading) (fields [][]inp
 	return fields, kinds, nil
 }
 
+// seedingBytes estimates what matching the group's keys with a dimension's takes, beside the keys themselves.
+func (g *group) seedingBytes() (bytes int64) {
+	const perRow = 24
+	for _, l := range g.links {
+		if rows := l.origin.stored.Input.Rows; l.Bridge == nil && len(rows) == len(l.origin.columns) {
+			own := perRow * int64(rows.Len())
+			for _, c := range l.Key {
+				own += rows[indexOfColumn(l.origin.columns, c)].Bytes()
+			}
+			bytes = max(bytes, own)
+		}
+	}
+	return bytes
+}
+
 // seed gives the keys of the dimensions' tables their ids, in the order of
 // their members, and returns those keys by key column.
-func (g *group) seed() ([]rowset.Rows, error) {
+func (g *group) seed(ctx context.Context) ([]rowset.Rows, error) {
 	targets := make([]rowset.Rows, len(g.layout.Keys))
 	for _, l := range g.links {
 		if l.origin.Rows != model.FromTable || targets[l.column] != nil {
 			continue
 		}
-		k, err := g.space(l.column)
+		k, err := g.space(ctx, l.column)
 		if err != nil {
 			return nil, err
 		}
@@ -114,10 +129,10 @@ func (g *group) seed() ([]rowset.Rows, error) {
 			targets[l.column] = k.rows()
 			continue
 		}
-		if targets[l.column], err = l.targets(); err != nil {
+		if targets[l.column], err = l.targets(ctx); err != nil {
 			return nil, err
 		}
-		if err := k.seed(targets[l.column]); err != nil {
+		if err := k.seed(ctx, targets[l.column]); err != nil {
 			return nil, err
 		}
 	}
@@ -125,9 +140,9 @@ func (g *group) seed() ([]rowset.Rows, error) {
 }
 
 // kinds returns those of the stored facts, field by field.
-func (g *group) kinds() (kinds []rowset.Kind, err error) {
+func (g *group) kinds(ctx context.Context) (kinds []rowset.Kind, err error) {
 	for column := range g.layout.Keys {
-		k, err := g.space(column)
+		k, err := g.space(ctx, column)
 		if err != nil {
 			return nil, err
 		}
@@ -152,9 +167,9 @@ func (g *group) widen(ctx context.Context, kinds []rowset.Kind) error {
 			kinds = kinds[1:]
 			continue
 		}
-		k, err := g.space(column)
+		k, err := g.space(ctx, column)
 		if err == nil {
-			err = k.widen(own)
+			err = k.widen(ctx, own)
 		}
 		if kinds = kinds[len(own):]; err != nil {
 			return err
@@ -181,7 +196,7 @@ func (g *group) rewrite(ctx context.Context, p piece, old []rowset.Kind) error {
 	if p.Facts.IsZero() {
 		return nil
 	}
-	e, err := g.newEncoder()
+	e, err := g.newEncoder(ctx)
 	if err != nil {
 		return err
 	}
@@ -193,10 +208,10 @@ func (g *group) rewrite(ctx context.Context, p piece, old []rowset.Kind) error {
 	for i := range table.Segments {
 		rows, err := scan.Unseal(ctx, reader.Segments{Blobs: g.batch.store}, &table.Segments[i])
 		for v := 0; err == nil && v < len(old); v++ {
-			rows.Values[v], err = e.convert(v, rows.Values[v], old[v])
+			rows.Values[v], err = e.convert(ctx, v, rows.Values[v], old[v])
 		}
 		if err == nil {
-			err = e.seal(d.reserve(rows))
+			err = e.seal(ctx, d.reserve(rows))
 		}
 		if err != nil {
 			return err
@@ -208,17 +223,17 @@ func (g *group) rewrite(ctx context.Context, p piece, old []rowset.Kind) error {
 }
 
 // convert returns stored values of one kind as those of the column's.
-func (e *encoder) convert(value int, v scan.Values, from rowset.Kind) (scan.Values, error) {
+func (e *encoder) convert(ctx context.Context, value int, v scan.Values, from rowset.Kind) (scan.Values, error) {
 	to := e.stored.Values[value]
 	if from == to || e.coded(value, from) {
 		return v, nil
 	}
-	wide, err := (&rowset.Column{Kind: from, Ints: v.Ints, Nulls: v.Nulls}).As(to)
+	wide, err := (&rowset.Column{Kind: from, Ints: v.Ints, Nulls: v.Nulls}).As(ctx, to)
 	switch {
 	case err != nil:
 		return v, err
 	case e.coded(value, to):
-		v.Ints, err = e.code(value, wide, nil)
+		v.Ints, err = e.code(ctx, value, wide, nil)
 	case to.Type == olap.Float:
 		v.Ints, v.Floats = nil, mapped(wide.Ints, func(n int64) float64 { return to.Value(n).Float() })
 	default:

@@ -14,7 +14,10 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/pivotkit/pivotkit/internal/advice"
 	"github.com/pivotkit/pivotkit/localcube/definition"
+	"github.com/pivotkit/pivotkit/localcube/internal/model"
+	"github.com/pivotkit/pivotkit/localcube/internal/rowset"
 )
 
 // rejectsMark starts every rejects file.
@@ -22,11 +25,12 @@ const rejectsMark = "rejected at,because"
 
 // badRow is a row that cannot be loaded as it is.
 type badRow struct {
-	action       definition.Action
-	setting      string // the key of badRows that chose the action
-	place, cause string
-	header       []string
-	record       []string
+	action  definition.Action
+	setting string // the key of badRows that chose the action
+	place   string
+	cause   error
+	header  []string
+	record  []string
 }
 
 func (r *badRow) stop() error {
@@ -34,10 +38,10 @@ func (r *badRow) stop() error {
 	if r.setting == "unknownKey" || r.setting == "nullKey" {
 		choices = "unknown or reject"
 	}
-	if r.setting == "" || strings.Contains(r.cause, "`read: ") { // the cause names a better way out
-		return fmt.Errorf("%s: %s", r.place, r.cause)
+	if r.setting == "" || errors.As(r.cause, new(advice.Read)) { // the cause names a better way out
+		return fmt.Errorf("%s: %w", r.place, r.cause)
 	}
-	return fmt.Errorf(`%s: %s; correct the data, or set "%s" under "badRows" to %s`, r.place, r.cause, r.setting, choices)
+	return fmt.Errorf("%s: %w; correct the data, or %w", r.place, r.cause, advice.BadRows{Key: r.setting, Choices: choices})
 }
 
 // rejects counts the bad rows of a batch, and writes those that are left out to
@@ -80,7 +84,7 @@ func (r *rejects) add(object string, rules definition.BadRows, row *badRow) erro
 		count, first = &t.unknown, &t.first[1]
 	}
 	if *count++; *count == 1 {
-		*first = row.place + ": " + row.cause
+		*first = row.place + ": " + row.cause.Error()
 	}
 	if row.action == definition.Reject && rules.Rejects != "" && !r.dry {
 		if err := r.write(rules.Rejects, row); err != nil {
@@ -88,7 +92,7 @@ func (r *rejects) add(object string, rules definition.BadRows, row *badRow) erro
 		}
 	}
 	if rules.Limit > 0 && t.rejected+t.unknown > rules.Limit {
-		return fmt.Errorf("%s: %s; that passes the limit of %s", row.place, row.cause, counted(rules.Limit, "bad row"))
+		return fmt.Errorf("%s: %w; that passes the limit of %s", row.place, row.cause, counted(rules.Limit, "bad row"))
 	}
 	return nil
 }
@@ -113,7 +117,7 @@ func (r *rejects) write(name string, row *badRow) error {
 			return err
 		}
 	}
-	return f.csv.Write(inert(append([]string{row.place, row.cause}, row.record...)))
+	return f.csv.Write(inert(append([]string{row.place, row.cause.Error()}, row.record...)))
 }
 
 // createRejects replaces only an earlier rejects file, since the name may come
@@ -170,4 +174,16 @@ func (r *rejects) close() (warnings []string, err error) {
 	}
 	slices.Sort(warnings)
 	return warnings, err
+}
+
+// strayKey describes a key that leads nowhere. The caller says where it was read.
+func strayKey(rules definition.BadRows, columns []model.Column, keys rowset.Rows, row int, target string) *badRow {
+	if keys.HasNull(row) {
+		return &badRow{action: rules.NullKey, setting: "nullKey", cause: fmt.Errorf("%s is empty, so it leads to no row of %s", spellColumns(columns), target)}
+	}
+	return &badRow{action: rules.UnknownKey, setting: "unknownKey", cause: fmt.Errorf("%s is not in %s", spellKey(columns, keys, row), target)}
+}
+
+func actionsOf(rules definition.BadRows) []definition.Action {
+	return []definition.Action{rules.UnknownKey, rules.NullKey, rules.DuplicateKey, rules.BadValue}
 }

@@ -1,35 +1,53 @@
 package process
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/pivotkit/pivotkit/localcube/internal/catalog"
 	"github.com/pivotkit/pivotkit/localcube/internal/model"
+	"github.com/pivotkit/pivotkit/localcube/internal/reader"
 	"github.com/pivotkit/pivotkit/localcube/internal/rowset"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
-// describe gives the catalog its schema, from the model and the settled origins.
-func (b *batch) describe() {
-	db, c := b.model, b.catalog
+// view returns a version that has a group, and the origins that it sees. The
+// others are as if unprocessed, since tasks may still be at work on them.
+func (g *group) view(workers int) (*reader.Version, error) {
+	b, seen := g.batch, g.seen()
+	b.mu.Lock()
+	c := &catalog.Catalog{Keys: maps.Clone(b.catalog.Keys)}
+	b.mu.Unlock()
+	c.Origins = mapped(b.origins, func(o *origin) *catalog.Origin {
+		if slices.Contains(seen, o) {
+			return o.stored
+		}
+		return o.unprocessed()
+	})
+	c.Groups = mapped(b.groups, func(other *group) *catalog.Group { return &catalog.Group{Name: other.Name} })
+	c.Groups[g.id] = g.stored
+	b.describe(c)
+	return reader.NewVersion(c, b.store, &reader.Shared{Workers: workers, Segments: b.segments})
+}
+
+// describe gives a catalog its schema, from the model and its settled origins and groups.
+func (b *batch) describe(c *catalog.Catalog) {
+	db := b.model
 	c.Schema = olap.Schema{Name: db.Name, Description: db.Description, Dialect: db.Dialect, Cubes: db.Cubes, Roles: db.Roles}
 	c.Dimensions = nil
 	for d := range db.Dimensions {
-		b.describeDimension(olap.DimensionID(d))
+		b.describeDimension(c, olap.DimensionID(d))
 	}
 	for _, g := range b.groups {
-		c.Schema.Groups = append(c.Schema.Groups, olap.MeasureGroup{Name: g.Name, Links: mapped(g.links, b.describeLink)})
+		c.Schema.Groups = append(c.Schema.Groups, olap.MeasureGroup{Name: g.Name, Links: mapped(g.links, func(l *link) olap.Link { return b.describeLink(&c.Schema, l) })})
 	}
 	for id := range db.Measures {
-		c.Schema.Measures = append(c.Schema.Measures, b.describeMeasure(olap.MeasureID(id)))
+		c.Schema.Measures = append(c.Schema.Measures, b.describeMeasure(c, olap.MeasureID(id)))
 	}
-	uncounted := c.Schema
-	uncounted.Levels = mapped(c.Schema.Levels, func(l olap.Level) olap.Level { l.Count = 0; return l })
-	c.SchemaStamp = olap.Stamp(hashOf(uncounted))
 }
 
-func (b *batch) describeDimension(id olap.DimensionID) {
-	s, d := &b.catalog.Schema, &b.model.Dimensions[id]
+func (b *batch) describeDimension(c *catalog.Catalog, id olap.DimensionID) {
+	s, d := &c.Schema, &b.model.Dimensions[id]
 	o := b.origins[d.Origin]
 	dimension := olap.Dimension{
 		Label: d.Label, Origin: o.Name, Time: o.Time,
@@ -37,20 +55,20 @@ func (b *batch) describeDimension(id olap.DimensionID) {
 	}
 	for h, hierarchy := range d.Hierarchies {
 		hierarchy.Dimension, hierarchy.Levels = id, nil
-		for depth, stored := range o.stored.Hierarchies[h] {
+		for depth, stored := range c.Origins[d.Origin].Hierarchies[h] {
 			level := b.describeLevel(o, &o.Hierarchies[h], depth, stored)
 			level.Hierarchy = olap.HierarchyID(len(s.Hierarchies))
 			hierarchy.Levels, s.Levels = append(hierarchy.Levels, olap.LevelID(len(s.Levels))), append(s.Levels, level)
 		}
 		dimension.Hierarchies, s.Hierarchies = append(dimension.Hierarchies, olap.HierarchyID(len(s.Hierarchies))), append(s.Hierarchies, hierarchy)
 	}
-	stamp := o.stored.Stamp
+	stamp := c.Origins[d.Origin].Stamp
 	for _, l := range o.uses {
-		if l.Dimension == id && l.Bridge != nil {
-			stamp = olap.Stamp(hashOf(stamp, l.bridge.Input.Digest))
+		if bridge := c.Groups[l.group.id].Bridges[l.name]; l.Dimension == id && bridge != nil {
+			stamp = olap.Stamp(hashOf(stamp, bridge.Input.Digest))
 		}
 	}
-	s.Dimensions, b.catalog.Dimensions = append(s.Dimensions, dimension), append(b.catalog.Dimensions, catalog.Dimension{Origin: d.Origin, Stamp: stamp})
+	s.Dimensions, c.Dimensions = append(s.Dimensions, dimension), append(c.Dimensions, catalog.Dimension{Origin: d.Origin, Stamp: stamp})
 }
 
 func (b *batch) describeLevel(o *origin, h *model.Hierarchy, depth int, stored catalog.Level) olap.Level {
@@ -72,8 +90,8 @@ func (b *batch) describeLevel(o *origin, h *model.Hierarchy, depth int, stored c
 	return level
 }
 
-func (b *batch) describeLink(l *link) olap.Link {
-	s, link, all := &b.catalog.Schema, olap.Link{Dimension: l.Dimension, ManyToMany: l.Bridge != nil}, true
+func (b *batch) describeLink(s *olap.Schema, l *link) olap.Link {
+	link, all := olap.Link{Dimension: l.Dimension, ManyToMany: l.Bridge != nil}, true
 	for h, id := range s.Dimensions[l.Dimension].Hierarchies {
 		for depth, level := range s.Hierarchies[id].Levels {
 			if b.model.Reaches(l.Link, h, min(depth, len(l.origin.Hierarchies[h].Levels)-1)) {
@@ -89,14 +107,16 @@ func (b *batch) describeLink(l *link) olap.Link {
 	return link
 }
 
-func (b *batch) describeMeasure(id olap.MeasureID) olap.Measure {
+func (b *batch) describeMeasure(c *catalog.Catalog, id olap.MeasureID) olap.Measure {
 	m := b.model.Measures[id]
-	g := b.groups[m.Group]
-	kind := rowset.Kind{Type: olap.Integer}
-	if column := g.layout.ColumnOf[id]; m.Aggregator != olap.Count && column < len(g.layout.Keys) {
-		kind = g.spaces[g.layout.Keys[column].Name].rows()[0].Kind
-	} else if m.Aggregator != olap.Count {
-		kind = g.stored.Values[column-len(g.layout.Keys)]
+	g := c.Groups[m.Group]
+	var kind rowset.Kind
+	switch stored, ok := g.Measures[id]; {
+	case !ok || m.Aggregator == olap.Count:
+	case stored.Column < len(g.Keys):
+		kind = c.Keys[g.Keys[stored.Column]][0].Kind
+	default:
+		kind = g.Values[stored.Column-len(g.Keys)]
 	}
 	if kind.Type == olap.Empty {
 		kind.Type = olap.Integer
@@ -104,16 +124,15 @@ func (b *batch) describeMeasure(id olap.MeasureID) olap.Measure {
 		kind = rowset.Kind{Type: olap.Text}
 	}
 	if m.Type, m.Scale = kind.Type, kind.Scale; m.OverTime != olap.Additive {
-		m.TimeLevel = b.level(m.Time)
+		m.TimeLevel = levelOf(&c.Schema, m.Time)
 	}
 	return m.Measure
 }
 
-func (b *batch) levels(d olap.DimensionID, hierarchy int) []olap.LevelID {
-	s := &b.catalog.Schema
+func levelsOf(s *olap.Schema, d olap.DimensionID, hierarchy int) []olap.LevelID {
 	return slices.Clip(s.Hierarchies[s.Dimensions[d].Hierarchies[hierarchy]].Levels)
 }
 
-func (b *batch) level(ref model.LevelRef) olap.LevelID {
-	return b.levels(ref.Dimension, ref.Hierarchy)[ref.Depth]
+func levelOf(s *olap.Schema, ref model.LevelRef) olap.LevelID {
+	return levelsOf(s, ref.Dimension, ref.Hierarchy)[ref.Depth]
 }

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/pivotkit/pivotkit/internal/failure"
 	"github.com/pivotkit/pivotkit/localcube/definition"
 	"github.com/pivotkit/pivotkit/localcube/internal/catalog"
 	"github.com/pivotkit/pivotkit/localcube/internal/cubefile"
@@ -31,7 +32,8 @@ type session struct {
 	pushed   []*input.Source
 	store    *store
 	head     func() *cubefile.Head
-	budget   *budget
+	cores    int
+	memory   int64
 	segments *scan.Cache // spares the aggregations of a partition most of their reading
 	journal  *journal
 
@@ -41,8 +43,8 @@ type session struct {
 	ranked      int            // the greatest in order
 }
 
-// mostCached bounds the facts that are kept in memory between aggregations.
-const mostCached = 112 << 20
+// cacheBytes bounds the facts that are kept in memory between aggregations.
+func (s *session) cacheBytes() int64 { return min(s.memory/4, 112<<20) }
 
 // step is the commands of one transaction.
 type step func(context.Context, *batch) error
@@ -85,10 +87,10 @@ func run(ctx context.Context, path string, o Options, fresh bool, steps ...step)
 	}
 	s := &session{
 		path: path, options: o, store: &store{}, journal: &journal{watch: o.Progress}, interval: o.DimensionInterval, unpublished: fresh,
-		order:  map[string]int{},
-		budget: newBudget(min(cmp.Or(o.MaxParallel, runtime.GOMAXPROCS(0)), runtime.GOMAXPROCS(0)), cmp.Or(o.Memory, defaultMemory)),
+		order: map[string]int{},
+		cores: min(cmp.Or(o.MaxParallel, runtime.GOMAXPROCS(0)), runtime.GOMAXPROCS(0)), memory: cmp.Or(o.Memory, DefaultMemory),
 	}
-	if s.segments = scan.NewCache(min(s.budget.memory/4, mostCached)); o.Definition != nil {
+	if s.segments = scan.NewCache(s.cacheBytes()); o.Definition != nil {
 		if err := s.define(o.Definition); err != nil {
 			return nil, err
 		}
@@ -100,7 +102,7 @@ func run(ctx context.Context, path string, o Options, fresh bool, steps ...step)
 	defer func() { err = errors.Join(err, s.close(), closeFile()) }()
 	for i, step := range steps {
 		if err := guard(func() error { return s.transact(ctx, step) }); err != nil && i > 0 {
-			return nil, fmt.Errorf("command %d failed, and the %s before it stay committed: %w", i+1, counted(i, "command"), err)
+			return nil, fmt.Errorf("command %d failed, and what came before it stays committed: %w", i+1, err)
 		} else if err != nil {
 			return nil, err
 		}
@@ -232,7 +234,7 @@ func (s *session) attempt(ctx context.Context, do step) error {
 	if err != nil {
 		return fmt.Errorf("read %s: %w", s.path, err)
 	}
-	b := &batch{session: s, rejects: &rejects{dir: s.recipe.Dir, dry: s.options.DryRun, tallies: map[string]*tally{}, files: map[string]*rejectsFile{}}}
+	b := s.newBatch()
 	s.noteOrder(c)
 	b.adopt(c, ledger)
 	if err = do(ctx, b); err == nil {
@@ -241,6 +243,9 @@ func (s *session) attempt(ctx context.Context, do step) error {
 	warnings, failed := b.rejects.close()
 	if err != nil || failed != nil {
 		return errors.Join(err, failed)
+	}
+	if warning := b.budget.shortfall(); warning != "" {
+		warnings = append(warnings, warning)
 	}
 	s.journal.report.Warnings, s.journal.report.Version = append(s.journal.report.Warnings, warnings...), c.Version
 	s.noteOrder(c)
@@ -302,7 +307,7 @@ func (s *session) publish(ctx context.Context, encoded []byte, blobs []int64) er
 		return err
 	}
 	if s.store.writer, s.store.file = edited, edited; !slices.Equal(edited.Head().Catalog, encoded) {
-		return fmt.Errorf("%w: another writer changed %s before its aggregations were computed", olap.ErrBusy, s.path)
+		return failure.New(olap.ErrBusy, "another writer changed %s before its aggregations were computed", s.path)
 	}
 	return nil
 }

@@ -3,10 +3,6 @@ package process
 import (
 	"bytes"
 	"encoding/json"
-	"errors"
-	"fmt"
-	"os"
-	"sync"
 
 	"github.com/cespare/xxhash/v2"
 
@@ -14,9 +10,6 @@ import (
 	"github.com/pivotkit/pivotkit/localcube/internal/cubefile"
 	"github.com/pivotkit/pivotkit/localcube/internal/scan"
 )
-
-// firstSpilled is the first id of the blobs that lie in a [spill].
-const firstSpilled = 1 << 48
 
 // store is the blobs of a cube file, and those that a batch needs only while it runs.
 type store struct {
@@ -72,54 +65,6 @@ func putTable(put scan.Put, table *scan.Table) (catalog.Ref, error) {
 		return catalog.Ref{}, err
 	}
 	return putBlob(put, data)
-}
-
-// spill keeps blobs in a temporary file.
-type spill struct {
-	mu   sync.Mutex
-	file *os.File
-	ends []int64
-}
-
-func (s *spill) put(data []byte) (id int64, err error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.file == nil {
-		if s.file, err = os.CreateTemp("", "pivot-spill-"); err != nil {
-			return 0, err
-		}
-		_ = os.Remove(s.file.Name()) // where the system allows it, not even a kill leaves it behind
-		s.ends = []int64{0}
-	}
-	start := s.ends[len(s.ends)-1]
-	if _, err := s.file.WriteAt(data, start); err != nil {
-		return 0, fmt.Errorf("write a temporary file: %w", err)
-	}
-	s.ends = append(s.ends, start+int64(len(data)))
-	return firstSpilled + int64(len(s.ends)-2), nil
-}
-
-func (s *spill) read(index int64) ([]byte, error) {
-	s.mu.Lock()
-	file, ends := s.file, s.ends
-	s.mu.Unlock()
-	if index+1 >= int64(len(ends)) {
-		return nil, cubefile.Damaged("blob %d is missing", index+firstSpilled)
-	}
-	data := make([]byte, ends[index+1]-ends[index])
-	_, err := file.ReadAt(data, ends[index])
-	return data, err
-}
-
-func (s *spill) close() error {
-	if s.file == nil {
-		return nil
-	}
-	err := s.file.Close()
-	if failed := os.Remove(s.file.Name()); !errors.Is(failed, os.ErrNotExist) {
-		err = errors.Join(err, failed)
-	}
-	return err
 }
 
 // hashOf returns a hash, never 0, of some plain data.

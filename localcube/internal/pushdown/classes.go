@@ -4,6 +4,8 @@ import (
 	"context"
 	"slices"
 
+	"github.com/pivotkit/pivotkit/internal/filters"
+	"github.com/pivotkit/pivotkit/internal/pace"
 	"github.com/pivotkit/pivotkit/localcube/internal/rowset"
 	"github.com/pivotkit/pivotkit/localcube/internal/scan"
 	"github.com/pivotkit/pivotkit/olap"
@@ -30,14 +32,8 @@ func bounds(filter olap.Filter) (box olap.Product, deciding []olap.LevelID) {
 		return products[0], nil
 	}
 	for _, level := range filter.Levels() {
-		var ranges []olap.Range
-		everywhere := true
-		for _, p := range products {
-			members, ok := p.On(level)
-			ranges, everywhere = append(ranges, members...), everywhere && ok
-		}
-		if everywhere {
-			box = append(box, olap.Term{Level: level, Members: olap.SetOfRanges(ranges...)})
+		if members, bounded := filters.Projection(products, level); bounded {
+			box = append(box, olap.Term{Level: level, Members: members})
 		}
 	}
 	return box, filter.Levels()
@@ -66,14 +62,14 @@ func (p *partition) classify(ctx context.Context, group olap.GroupID, column int
 		admits := func(row uint32) bool {
 			return int(row) < len(ordinals) && (term.Members.Has(ordinals[row]) || term.Members == nil && ordinals[row] != scan.Absent)
 		}
-		c.ids = slices.DeleteFunc(c.ids, func(id uint32) bool {
+		c.ids = pace.Keep(ctx, c.ids, func(id uint32) bool {
 			if bridge == nil {
-				return !admits(id)
+				return admits(id)
 			}
-			return int(id)+1 >= len(bridge.Start) || !slices.ContainsFunc(bridge.Rows[bridge.Start[id]:bridge.Start[id+1]], admits)
+			return int(id)+1 < len(bridge.Start) && slices.ContainsFunc(bridge.Rows[bridge.Start[id]:bridge.Start[id+1]], admits)
 		})
 		if bridge != nil { // one row must meet all terms, which the scan sees to
-			c.split(rowset.Count(len(c.of)))
+			c.split(ctx, rowset.Count(len(c.of)))
 		}
 	}
 	for _, level := range levels {
@@ -84,9 +80,9 @@ func (p *partition) classify(ctx context.Context, group olap.GroupID, column int
 		if bridge != nil {
 			ordinals = rowset.Count(len(c.of))
 		}
-		c.split(ordinals)
+		c.split(ctx, ordinals)
 	}
-	c.finish()
+	c.finish(ctx)
 	return c, ctx.Err()
 }
 
@@ -120,9 +116,10 @@ func (p *partition) membersOf(ctx context.Context, group olap.GroupID, level ola
 }
 
 // split parts the ids of a class that have different members.
-func (c *classes) split(members []uint32) {
+func (c *classes) split(ctx context.Context, members []uint32) {
 	numbers := map[[2]uint32]uint32{}
-	for _, id := range c.ids {
+	for i := range pace.Range(ctx, len(c.ids)) {
+		id := c.ids[i]
 		pair := [2]uint32{c.of[id], scan.Absent}
 		if int(id) < len(members) {
 			pair[1] = members[id]
@@ -137,8 +134,8 @@ func (c *classes) split(members []uint32) {
 }
 
 // finish numbers the classes from 0.
-func (c *classes) finish() {
-	c.split(nil)
+func (c *classes) finish(ctx context.Context) {
+	c.split(ctx, nil)
 	of := slices.Repeat([]uint32{olap.None}, len(c.of))
 	for _, id := range c.ids {
 		if of[id] = c.of[id]; int(of[id]) == len(c.samples) {

@@ -2,10 +2,12 @@ package pushdown
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"slices"
 	"strings"
 
+	"github.com/pivotkit/pivotkit/internal/pace"
 	"github.com/pivotkit/pivotkit/localcube/internal/dialect"
 	"github.com/pivotkit/pivotkit/localcube/internal/input"
 	"github.com/pivotkit/pivotkit/localcube/internal/rowset"
@@ -23,7 +25,7 @@ const (
 
 // among writes a condition that holds where a field has the value of one of the
 // ids, and reports whether it holds only there. It is "" if it would always hold.
-func among(d dialect.Dialect, f *input.LiveField, keys *rowset.Column, ids []uint32) (condition string, exact bool) {
+func among(ctx context.Context, d dialect.Dialect, f *input.LiveField, keys *rowset.Column, ids []uint32) (condition string, exact bool) {
 	present := slices.DeleteFunc(slices.Clone(ids), func(id uint32) bool { return keys.IsNull(int(id)) })
 	null := len(present) < len(ids)
 	if null && d == dialect.SQLite && keys.Type != olap.Text { // which has other spellings of null
@@ -34,11 +36,11 @@ func among(d dialect.Dialect, f *input.LiveField, keys *rowset.Column, ids []uin
 	case keys.Type == olap.Text && (f.Native == input.Letters || f.Native == input.Loose):
 		parts, exact = amongTexts(d, f, keys, present)
 	case keys.Type == olap.Integer && f.Native == input.Whole:
-		parts, exact = amongIntegers(f.SQL, runsOf(keys, present, 1))
+		parts, exact = amongIntegers(f.SQL, runsOf(ctx, keys, present, 1))
 	case keys.Type == olap.Integer && f.Native == input.Exact:
-		parts, _ = amongIntegers(f.SQL, runsOf(keys, present, 1))
+		parts, _ = amongIntegers(f.SQL, runsOf(ctx, keys, present, 1))
 	case keys.Type == olap.Date && (f.Native == input.Dates || f.Native == input.Loose) && (!null || d != dialect.MySQL): // or its zero date
-		parts, exact = amongDates(d, f, keys, present)
+		parts, exact = amongDates(ctx, d, f, keys, present)
 	default:
 		return "", false
 	}
@@ -54,12 +56,14 @@ func among(d dialect.Dialect, f *input.LiveField, keys *rowset.Column, ids []uin
 // run is the values from first to last, with no step left out.
 type run struct{ first, last int64 }
 
-func runsOf(keys *rowset.Column, ids []uint32, step int64) []run {
+func runsOf(ctx context.Context, keys *rowset.Column, ids []uint32, step int64) []run {
 	values := make([]int64, len(ids))
 	for i, id := range ids {
 		values[i] = keys.Ints[id]
 	}
-	slices.Sort(values)
+	if pace.Sort(ctx, values, cmp.Compare) != nil {
+		values = values[:1] // no statement will be sent
+	}
 	var runs []run
 	for _, v := range slices.Compact(values) {
 		if n := len(runs); n > 0 && runs[n-1].last+step == v {
@@ -72,6 +76,12 @@ func runsOf(keys *rowset.Column, ids []uint32, step int64) []run {
 }
 
 func amongIntegers(field string, runs []run) (parts []string, exact bool) {
+	hull := func() ([]string, bool) {
+		return []string{fmt.Sprintf("%s BETWEEN %d AND %d", field, runs[0].first, runs[len(runs)-1].last)}, false
+	}
+	if len(runs) > mostRanges+mostListed {
+		return hull()
+	}
 	var listed []string
 	longestFirst := slices.SortedStableFunc(slices.Values(runs), func(a, b run) int { return cmp.Compare(b.last-b.first, a.last-a.first) })
 	for _, r := range longestFirst {
@@ -81,7 +91,7 @@ func amongIntegers(field string, runs []run) (parts []string, exact bool) {
 			continue
 		}
 		if int64(len(listed))+length > mostListed {
-			return []string{fmt.Sprintf("%s BETWEEN %d AND %d", field, runs[0].first, runs[len(runs)-1].last)}, false
+			return hull()
 		}
 		for i := range length {
 			listed = append(listed, fmt.Sprint(r.first+i))
@@ -93,8 +103,8 @@ func amongIntegers(field string, runs []run) (parts []string, exact bool) {
 	return parts, true
 }
 
-func amongDates(d dialect.Dialect, f *input.LiveField, keys *rowset.Column, ids []uint32) (parts []string, exact bool) {
-	runs := runsOf(keys, ids, spelling.Day)
+func amongDates(ctx context.Context, d dialect.Dialect, f *input.LiveField, keys *rowset.Column, ids []uint32) (parts []string, exact bool) {
+	runs := runsOf(ctx, keys, ids, spelling.Day)
 	timed := slices.ContainsFunc(ids, func(id uint32) bool { return keys.Ints[id]%spelling.Day != 0 })
 	if exact = f.Format.Days && f.Native == input.Dates; len(runs) > mostRanges || timed {
 		runs, exact = []run{{runs[0].first, runs[len(runs)-1].last}}, false

@@ -58,18 +58,18 @@ func (p *partition) planKeys(ctx context.Context, group olap.GroupID, grain []ol
 		for _, i := range key.Fields {
 			k.fields = append(k.fields, &p.Facts.Fields[i])
 		}
-		exact := k.restrict(p.Facts.Dialect)
+		exact := k.restrict(ctx, p.Facts.Dialect)
 		if k.constant = exact && len(c.samples) == 1; !k.constant && grouped && len(k.fields) == 1 && len(c.ids) > 0 {
-			k.class = k.mapToClasses(p.Facts.Dialect)
+			k.class = k.mapToClasses(ctx, p.Facts.Dialect)
 		}
 		k.splitsCells = !c.pure || !k.constant && k.class == "" && len(c.samples) < len(c.ids)
 		plans = append(plans, k)
 	}
-	return plans, nil
+	return plans, ctx.Err()
 }
 
 // restrict sets the conditions, and reports whether they admit just the ids.
-func (k *keyPlan) restrict(d dialect.Dialect) (exact bool) {
+func (k *keyPlan) restrict(ctx context.Context, d dialect.Dialect) (exact bool) {
 	if !k.filtered {
 		return false
 	}
@@ -79,7 +79,7 @@ func (k *keyPlan) restrict(d dialect.Dialect) (exact bool) {
 	}
 	for i, f := range k.fields {
 		var condition string
-		if condition, exact = among(d, f, k.Known.Rows()[i], k.ids); condition != "" {
+		if condition, exact = among(ctx, d, f, k.Known.Rows()[i], k.ids); condition != "" {
 			k.conditions = append(k.conditions, condition)
 		}
 	}
@@ -88,7 +88,7 @@ func (k *keyPlan) restrict(d dialect.Dialect) (exact bool) {
 
 // mapToClasses returns SQL for the class of a key, or "" if that gains nothing
 // or would be too long.
-func (k *keyPlan) mapToClasses(d dialect.Dialect) string {
+func (k *keyPlan) mapToClasses(ctx context.Context, d dialect.Dialect) string {
 	f := k.fields[0]
 	if len(k.samples) == len(k.ids) && !f.Format.Days {
 		return ""
@@ -102,8 +102,8 @@ func (k *keyPlan) mapToClasses(d dialect.Dialect) string {
 	}
 	var b strings.Builder
 	for class := range ids {
-		condition, exact := among(d, f, k.Known.Rows()[0], ids[class])
-		if !exact || b.Len()+len(condition) > mostCaseBytes {
+		condition, exact := among(ctx, d, f, k.Known.Rows()[0], ids[class])
+		if !exact || ctx.Err() != nil || b.Len()+len(condition) > mostCaseBytes {
 			return ""
 		}
 		fmt.Fprintf(&b, " WHEN %s THEN %d", condition, class+1)

@@ -18,6 +18,8 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/pivotkit/pivotkit/internal/filters"
+	"github.com/pivotkit/pivotkit/internal/pace"
 	"github.com/pivotkit/pivotkit/localcube/internal/input"
 	"github.com/pivotkit/pivotkit/localcube/internal/rowset"
 	"github.com/pivotkit/pivotkit/localcube/internal/scan"
@@ -54,10 +56,17 @@ type key struct {
 	Optional bool
 }
 
+// within narrows a filter to the partition's slice.
+func (p *partition) within(ctx context.Context, f olap.Filter) (olap.Filter, error) {
+	return pace.Aside(ctx, filters.Work(f.Products()), func() (olap.Filter, error) { return f.And(p.Slice), nil })
+}
+
 // read answers a request.
-func (p *partition) read(ctx context.Context, r olap.Request) (*olap.Slice, olap.Origin, error) {
+func (p *partition) read(ctx context.Context, r olap.Request) (_ *olap.Slice, _ olap.Origin, err error) {
 	start := time.Now()
-	r.Filter = r.Filter.And(p.Slice)
+	if r.Filter, err = p.within(ctx, r.Filter); err != nil {
+		return nil, olap.Origin{}, err
+	}
 	keys, err := p.planKeys(ctx, r.Group, r.Grain, r.Filter, true)
 	if err != nil {
 		return nil, olap.Origin{}, err
@@ -80,8 +89,11 @@ func (p *partition) read(ctx context.Context, r olap.Request) (*olap.Slice, olap
 }
 
 // list yields single facts.
-func (p *partition) list(ctx context.Context, r olap.FactRequest, yield func(*olap.Slice) bool) error {
-	r.Filter, r.Partition = r.Filter.And(p.Slice), ""
+func (p *partition) list(ctx context.Context, r olap.FactRequest, yield func(*olap.Slice) bool) (err error) {
+	if r.Filter, err = p.within(ctx, r.Filter); err != nil {
+		return err
+	}
+	r.Partition = ""
 	keys, err := p.planKeys(ctx, r.Group, r.Levels, r.Filter, false)
 	if err != nil {
 		return err

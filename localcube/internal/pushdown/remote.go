@@ -100,7 +100,7 @@ func (r *remote) connect(ctx context.Context) (*partition, error) {
 	var kinds []rowset.Kind // of each field
 	for i, column := range layout.Keys {
 		k := key{Optional: column.Checked() && column.Rejects(g.BadRows)}
-		if k.Known, err = r.recipe.dictionary(stored.Keys[i], c.Keys[stored.Keys[i]], len(column.Columns)); err != nil {
+		if k.Known, err = r.recipe.dictionary(ctx, stored.Keys[i], c.Keys[stored.Keys[i]], len(column.Columns)); err != nil {
 			return nil, err
 		}
 		for _, kind := range k.Known.Rows().Kinds() {

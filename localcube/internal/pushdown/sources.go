@@ -97,15 +97,19 @@ func (r *recipe) source(ctx context.Context, t *model.Table) (*input.Source, err
 	return r.sources[shared], nil
 }
 
-func (r *recipe) dictionary(name string, stored catalog.Keys, width int) (*rowset.Dictionary, error) {
+func (r *recipe) dictionary(ctx context.Context, name string, stored catalog.Keys, width int) (*rowset.Dictionary, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.keys[name] == nil {
-		rows, err := catalog.ReadRows(r.blobs, stored.Rows, width)
+		rows, err := stored.Read(ctx, r.blobs, width)
 		if err != nil {
 			return nil, err
 		}
-		r.keys[name] = rowset.NewDictionary(rows)
+		known, err := rowset.DictionaryOf(ctx, rows)
+		if err != nil {
+			return nil, err
+		}
+		r.keys[name] = known
 	}
 	return r.keys[name], nil
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/hashicorp/golang-lru/v2/simplelru"
 
+	"github.com/pivotkit/pivotkit/internal/valid"
 	"github.com/pivotkit/pivotkit/localcube/internal/catalog"
 	"github.com/pivotkit/pivotkit/localcube/internal/members"
 	"github.com/pivotkit/pivotkit/olap"
@@ -53,26 +54,12 @@ func (c *pageCache) add(ref catalog.Ref, page *olap.Page) {
 	}
 }
 
-func (v *Version) checkField(level olap.LevelID, field olap.Field) error {
-	if level < 0 || int(level) >= len(v.schema.Levels) {
-		return fmt.Errorf("%w: there is no level %d", olap.ErrBadRequest, level)
-	}
-	l := &v.schema.Levels[level]
-	if field < olap.CaptionField || field == olap.CaptionField && !l.Captions || int(field) >= len(l.Properties) {
-		return fmt.Errorf("%w: level %s has no field %d", olap.ErrBadRequest, l.Name, field)
-	}
-	return nil
-}
-
 func (v *Version) page(request olap.PageRequest) (*olap.Page, error) {
-	if err := v.checkField(request.Level, request.Field); err != nil {
+	if err := valid.PageRequest(v.schema, request); err != nil {
 		return nil, err
 	}
 	l := &v.schema.Levels[request.Level]
 	left := int64(l.Count) - int64(request.Page)*olap.PageSize
-	if left <= 0 {
-		return nil, fmt.Errorf("%w: level %s has no page %d", olap.ErrBadRequest, l.Name, request.Page)
-	}
 	originIndex, index := v.place(request.Level)
 	blobs, err := v.origins[originIndex].levelBlobs(v.blobs, index)
 	if err != nil {
@@ -98,11 +85,8 @@ func (v *Version) page(request olap.PageRequest) (*olap.Page, error) {
 }
 
 func (v *Version) search(ctx context.Context, s olap.Search) (olap.Set, error) {
-	if err := v.checkField(s.Level, s.Field); err != nil {
+	if err := valid.Search(v.schema, s); err != nil {
 		return nil, err
-	}
-	if l := &v.schema.Levels[s.Level]; s.Within.Lo > s.Within.Hi || s.Within.Hi > l.Count || s.Match > olap.Contains || s.Limit < 0 {
-		return nil, fmt.Errorf("%w: the search does not fit level %s", olap.ErrBadRequest, l.Name)
 	}
 	matches := members.Matcher(s.Match, s.Text)
 	var found []uint32

@@ -1,11 +1,12 @@
 package reader
 
 import (
+	"cmp"
 	"context"
 	"fmt"
-	"iter"
 	"slices"
 
+	"github.com/pivotkit/pivotkit/internal/pace"
 	"github.com/pivotkit/pivotkit/localcube/internal/catalog"
 	"github.com/pivotkit/pivotkit/localcube/internal/cubefile"
 	"github.com/pivotkit/pivotkit/localcube/internal/rowset"
@@ -89,14 +90,14 @@ func (o *origin) binding(blobs cubefile.Blobs, keys string, count int) (*binding
 }
 
 // Ordinals implements [scan.Store].
-func (v *Version) Ordinals(_ context.Context, group olap.GroupID, level olap.LevelID) ([]uint32, error) {
+func (v *Version) Ordinals(ctx context.Context, group olap.GroupID, level olap.LevelID) ([]uint32, error) {
 	originIndex, index := v.place(level)
 	o := v.origins[originIndex]
 	if !o.Processed {
 		return nil, fmt.Errorf("dimension %s is %w: run pivot process --type default", o.Name, olap.ErrUnprocessed)
 	}
 	members, err := o.membersOfRows(v.blobs, index, v.schema.Levels[level].Count)
-	if err != nil || group == olap.NoGroup {
+	if err = cmp.Or(err, ctx.Err()); err != nil || group == olap.NoGroup {
 		return members, err
 	}
 	link := v.catalog.Groups[group].Links[v.schema.DimensionOf(level)]
@@ -105,17 +106,19 @@ func (v *Version) Ordinals(_ context.Context, group olap.GroupID, level olap.Lev
 	}
 	keys := v.catalog.Groups[group].Keys[link.Column]
 	return o.ordinals.get(boundLevel{keys, index}, func() ([]uint32, error) {
-		b, err := o.binding(v.blobs, keys, v.catalog.Keys[keys].Count)
+		b, err := o.binding(v.blobs, keys, v.catalog.Keys[keys].Len())
 		if err != nil || b.identity {
 			return members, err
 		}
 		ordinals := make([]uint32, len(b.rows))
-		for id, row := range b.rows {
-			if ordinals[id] = scan.Absent; row != olap.None {
-				ordinals[id] = members[row]
+		for from, to := range pace.Spans(ctx, len(ordinals)) {
+			for id := from; id < to; id++ {
+				if ordinals[id] = scan.Absent; b.rows[id] != olap.None {
+					ordinals[id] = members[b.rows[id]]
+				}
 			}
 		}
-		return ordinals, nil
+		return ordinals, ctx.Err()
 	})
 }
 
@@ -143,11 +146,11 @@ func (v *Version) Bridge(_ context.Context, group olap.GroupID, dimension olap.D
 }
 
 // Decode implements [scan.Store].
-func (v *Version) Decode(_ context.Context, measure olap.MeasureID, ids []int64) (values olap.Values, err error) {
+func (v *Version) Decode(ctx context.Context, measure olap.MeasureID, ids []int64) (values olap.Values, err error) {
 	m := &v.schema.Measures[measure]
 	name := v.catalog.Groups[m.Group].Measures[measure].Keys
 	keys, err := v.keys.get(name, func() (*rowset.Column, error) {
-		rows, err := catalog.ReadRows(v.blobs, v.catalog.Keys[name].Rows, 1)
+		rows, err := v.catalog.Keys[name].Read(ctx, v.blobs, 1)
 		if err != nil {
 			return nil, err
 		}
@@ -174,66 +177,13 @@ func (v *Version) Blob(ctx context.Context, id int64) ([]byte, error) {
 	return Segments{v.blobs}.Blob(ctx, id)
 }
 
-// Segments is a [scan.Store] that has only blobs, for copying and checking tables.
+// Segments is a file's blobs, for copying and checking tables.
 type Segments struct{ Blobs cubefile.Blobs }
 
-// Blob implements [scan.Store].
+// Blob implements [scan.Blobs].
 func (s Segments) Blob(ctx context.Context, id int64) ([]byte, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
 	return s.Blobs.Blob(id)
-}
-
-// Ordinals implements [scan.Store].
-func (Segments) Ordinals(context.Context, olap.GroupID, olap.LevelID) ([]uint32, error) {
-	return nil, olap.ErrUnsupported
-}
-
-// Bridge implements [scan.Store].
-func (Segments) Bridge(context.Context, olap.GroupID, olap.DimensionID) (*scan.Bridge, error) {
-	return nil, olap.ErrUnsupported
-}
-
-// Decode implements [scan.Store].
-func (Segments) Decode(context.Context, olap.MeasureID, []int64) (olap.Values, error) {
-	return olap.Values{}, olap.ErrUnsupported
-}
-
-// unavailable is a partition that fails the requests that may touch it.
-type unavailable struct {
-	schema *olap.Schema
-	bounds olap.Product
-	err    error
-}
-
-func (u *unavailable) Touches(filter olap.Filter) bool { return Touches(u.schema, u.bounds, filter) }
-
-func (u *unavailable) Slices(context.Context, []olap.Request) ([]*olap.Slice, []olap.Origin, error) {
-	return nil, nil, u.err
-}
-
-func (u *unavailable) Facts(context.Context, olap.FactRequest) iter.Seq2[*olap.Slice, error] {
-	return failing(u.err)
-}
-
-func failing(err error) iter.Seq2[*olap.Slice, error] {
-	return func(yield func(*olap.Slice, error) bool) { yield(nil, err) }
-}
-
-// Touches reports whether a filter may admit a fact that lies within some bounds.
-func Touches(schema *olap.Schema, bounds olap.Product, filter olap.Filter) bool {
-	apart := func(term olap.Term) bool {
-		return slices.ContainsFunc(bounds, func(bound olap.Term) bool {
-			if schema.Levels[term.Level].Hierarchy != schema.Levels[bound.Level].Hierarchy {
-				return false
-			}
-			upper, lower := term, bound
-			if upper.Level > lower.Level {
-				upper, lower = lower, upper
-			}
-			return len(schema.Descendants(upper.Level, upper.Members, lower.Level).Intersect(lower.Members)) == 0
-		})
-	}
-	return slices.ContainsFunc(filter.Products(), func(p olap.Product) bool { return !slices.ContainsFunc(p, apart) })
 }

@@ -188,7 +188,9 @@ func (v *Version) readPartition(group olap.GroupID, p *catalog.Partition) (parti
 		err := fmt.Errorf("partition %s is %w: run pivot process --type default", name, olap.ErrUnprocessed)
 		partition.Remote = &unavailable{v.schema, p.Bounds, err}
 	case !p.Facts.IsZero():
-		partition.Facts, err = catalog.ReadTable(v.blobs, p.Facts)
+		if partition.Facts, err = catalog.ReadTable(v.blobs, p.Facts); err == nil && partition.Facts.Name() != "" {
+			err = cubefile.Damaged("an aggregation stands in place of its facts")
+		}
 	case v.shared.Sources != nil:
 		partition.Remote, err = v.shared.Sources.Remote(v, group, p)
 	default:

@@ -70,16 +70,16 @@ func (c *copier) level(ctx context.Context, id olap.LevelID, of []uint32) (blobs
 		if err != nil {
 			return blobs, err
 		}
-		column := &rowset.Column{Kind: rowset.Kind{Type: olap.Text}}
-		for member := range l.Count {
-			if text, ok := texts.At(member); ok {
-				column.AddText([]byte(text))
-			} else {
-				column.AddNull()
+		for from := uint32(0); from < l.Count; from += olap.PageSize {
+			column := &rowset.Column{Kind: rowset.Kind{Type: olap.Text}}
+			for member := from; member < min(from+olap.PageSize, l.Count); member++ {
+				if text, ok := texts.At(member); ok {
+					column.AddText([]byte(text))
+				} else {
+					column.AddNull()
+				}
 			}
-		}
-		for page := range members.Pages(column) {
-			ref, err := c.to.Put(packed.Compress(page))
+			ref, err := c.to.Put(packed.Compress(members.AppendPage(nil, column)))
 			if err != nil {
 				return blobs, err
 			}

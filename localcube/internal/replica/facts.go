@@ -1,6 +1,7 @@
 package replica
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -30,7 +31,10 @@ func (c *copier) group(ctx context.Context, id olap.GroupID) error {
 	g := &groupCopier{copier: c, request: olap.FactRequest{Group: id}}
 	stored := &catalog.Group{Name: group.Name}
 	for _, link := range group.Links {
-		l := newLinker(c.schema, id, link, c.rows[link.Dimension])
+		l, err := newLinker(ctx, c.schema, id, link, c.rows[link.Dimension])
+		if err != nil {
+			return err
+		}
 		g.links, g.request.Levels = append(g.links, l), append(g.request.Levels, l.levels...)
 	}
 	for m, measure := range c.schema.Measures {
@@ -40,7 +44,7 @@ func (c *copier) group(ctx context.Context, id olap.GroupID) error {
 		kind := rowset.Kind{Type: measure.Type, Scale: measure.Scale}
 		var counted *rowset.Dictionary
 		if measure.Aggregator == olap.DistinctCount {
-			counted = rowset.NewDictionary(rowset.New([]rowset.Kind{kind}))
+			counted = rowset.NewDictionary([]rowset.Kind{kind})
 		}
 		g.request.Measures, g.counted, stored.Values = append(g.request.Measures, olap.MeasureID(m)), append(g.counted, counted), append(stored.Values, kind)
 	}
@@ -62,13 +66,13 @@ func (c *copier) group(ctx context.Context, id olap.GroupID) error {
 		})
 	}
 	c.catalog.Groups = append(c.catalog.Groups, stored)
-	if err := g.describeKeys(stored); err != nil {
+	if err := g.describeKeys(ctx, stored); err != nil {
 		return err
 	}
-	return g.describeMeasures(stored)
+	return g.describeMeasures(ctx, stored)
 }
 
-func (g *groupCopier) describeKeys(stored *catalog.Group) (err error) {
+func (g *groupCopier) describeKeys(ctx context.Context, stored *catalog.Group) (err error) {
 	stored.Links, stored.Bridges = map[olap.DimensionID]catalog.Link{}, map[string]*catalog.Bridge{}
 	for column, l := range g.links {
 		d := g.schema.Groups[g.request.Group].Links[column].Dimension
@@ -83,14 +87,14 @@ func (g *groupCopier) describeKeys(stored *catalog.Group) (err error) {
 			}
 			g.catalog.Origins[d].Bindings[name], err = g.to.Put(catalog.EncodeArrays(l.rows[:count]))
 		}
-		if err != nil {
+		if err = cmp.Or(err, ctx.Err()); err != nil {
 			return err
 		}
 		keys := &rowset.Column{Kind: rowset.Kind{Type: olap.Integer}} // an id is its own key
 		for id := range count {
 			keys.AddInt(int64(id))
 		}
-		if err := g.putKeys(name, rowset.Rows{keys}); err != nil {
+		if err := g.putKeys(ctx, name, rowset.Rows{keys}); err != nil {
 			return err
 		}
 		stored.Keys, stored.Links[d] = append(stored.Keys, name), link
@@ -98,13 +102,13 @@ func (g *groupCopier) describeKeys(stored *catalog.Group) (err error) {
 	return nil
 }
 
-func (g *groupCopier) describeMeasures(stored *catalog.Group) error {
+func (g *groupCopier) describeMeasures(ctx context.Context, stored *catalog.Group) error {
 	stored.Measures = map[olap.MeasureID]catalog.Measure{}
 	for i, m := range g.request.Measures {
 		measure := catalog.Measure{Column: len(g.links) + i}
 		if g.counted[i] != nil {
 			measure.Keys = fmt.Sprintf("measure %d", m)
-			if err := g.putKeys(measure.Keys, g.counted[i].Rows()); err != nil {
+			if err := g.putKeys(ctx, measure.Keys, g.counted[i].Rows()); err != nil {
 				return err
 			}
 		}
@@ -113,9 +117,8 @@ func (g *groupCopier) describeMeasures(stored *catalog.Group) error {
 	return nil
 }
 
-func (g *groupCopier) putKeys(name string, rows rowset.Rows) error {
-	ref, err := g.to.Put(rows.Encode())
-	g.catalog.Keys[name] = catalog.Keys{Count: rows.Len(), Rows: ref}
+func (g *groupCopier) putKeys(ctx context.Context, name string, rows rowset.Rows) (err error) {
+	g.catalog.Keys[name], err = catalog.WriteRows(ctx, g.to.Put, rows)
 	return err
 }
 

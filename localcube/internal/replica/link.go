@@ -1,10 +1,12 @@
 package replica
 
 import (
+	"context"
 	"encoding/binary"
 	"fmt"
 	"slices"
 
+	"github.com/pivotkit/pivotkit/internal/pace"
 	"github.com/pivotkit/pivotkit/internal/survey"
 	"github.com/pivotkit/pivotkit/localcube/internal/rowset"
 	"github.com/pivotkit/pivotkit/olap"
@@ -25,24 +27,30 @@ type linker struct {
 	starts, pairs []uint32
 }
 
-func newLinker(s *olap.Schema, group olap.GroupID, link olap.Link, rows *survey.Rows) *linker {
+func newLinker(ctx context.Context, s *olap.Schema, group olap.GroupID, link olap.Link, rows *survey.Rows) (*linker, error) {
 	l := &linker{name: s.Dimensions[link.Dimension].Name, levels: survey.Ends(s, survey.Branches(s, group, link.Dimension))}
 	kinds := slices.Repeat([]rowset.Kind{{Type: olap.Integer}}, len(l.levels))
-	l.places, l.scratch = rowset.NewDictionary(rowset.New(kinds)), rowset.New(kinds)
+	l.places, l.scratch = rowset.NewDictionary(kinds), rowset.New(kinds)
 	columns := make([][]uint32, len(l.levels))
 	for i, level := range l.levels {
 		columns[i] = append(slices.Clip(rows.Of[level]), olap.None)
 	}
-	for row, id := range l.places.Add(l.widen(columns)) {
-		if int(id) == len(l.rows) {
-			l.rows = append(l.rows, uint32(row))
+	span := make([][]uint32, len(columns))
+	for from, to := range pace.Spans(ctx, rows.Len+1) {
+		for i, column := range columns {
+			span[i] = column[from:to]
+		}
+		for row, id := range l.places.Add(l.widen(span)) {
+			if int(id) == len(l.rows) {
+				l.rows = append(l.rows, uint32(from+row))
+			}
 		}
 	}
 	l.rows[len(l.rows)-1] = olap.None
 	if link.ManyToMany {
 		l.sets, l.starts = map[string]uint32{}, []uint32{0}
 	}
-	return l
+	return l, ctx.Err()
 }
 
 func (l *linker) widen(columns [][]uint32) rowset.Rows {

@@ -8,11 +8,12 @@ import (
 	"errors"
 	"fmt"
 	"hash/fnv"
+	"runtime"
 	"slices"
+	"time"
 
 	"github.com/pivotkit/pivotkit/internal/survey"
 	"github.com/pivotkit/pivotkit/internal/valid"
-	"github.com/pivotkit/pivotkit/localcube/definition"
 	"github.com/pivotkit/pivotkit/localcube/internal/catalog"
 	"github.com/pivotkit/pivotkit/localcube/internal/cubefile"
 	"github.com/pivotkit/pivotkit/localcube/internal/design"
@@ -20,6 +21,27 @@ import (
 	"github.com/pivotkit/pivotkit/localcube/internal/scan"
 	"github.com/pivotkit/pivotkit/olap"
 )
+
+// Origin says what a file is a copy of. Package localcube describes it.
+type Origin struct {
+	Connection string    `json:"connection"`
+	Selection  string    `json:"selection"`
+	Covers     string    `json:"covers"`
+	Time       time.Time `json:"time"`
+}
+
+// recipe stands where a built file has its definition.
+type recipe struct {
+	Name  string  `json:"name,omitempty"`
+	Saved *Origin `json:"saved"`
+}
+
+// Options bound a copy.
+type Options struct {
+	Wait    time.Duration // for another writer
+	Workers int           // that compute aggregations; 0 for all cores
+	Memory  int64         // that an aggregation may take; 0 for no bound
+}
 
 type copier struct {
 	from    olap.Snapshot
@@ -32,15 +54,15 @@ type copier struct {
 // Write puts a copy of a snapshot in the place of path. It always writes a new
 // file, so that no free page holds what an earlier copy had, unless path is a
 // copy of that very version: then only the record of its origin changes.
-func Write(ctx context.Context, from olap.Snapshot, path string, saved definition.Saved) (err error) {
+func Write(ctx context.Context, from olap.Snapshot, path string, saved Origin, o Options) (err error) {
 	schema, version := from.Schema(), from.Version()
 	if err := errors.Join(valid.Schema(schema), valid.Version(schema, version)); err != nil {
 		return err
 	}
-	if done, err := restamp(ctx, path, version, saved); done || err != nil {
+	if done, err := restamp(ctx, path, version, saved, o.Wait); done || err != nil {
 		return err
 	}
-	to, err := cubefile.Create(ctx, path, cubefile.WriteOptions{})
+	to, err := cubefile.Create(ctx, path, cubefile.WriteOptions{Wait: o.Wait})
 	if err != nil {
 		return err
 	}
@@ -56,7 +78,7 @@ func Write(ctx context.Context, from olap.Snapshot, path string, saved definitio
 			return fmt.Errorf("copy the facts of %s: %w", schema.Groups[g].Name, err)
 		}
 	}
-	if err := c.aggregate(ctx); err != nil {
+	if err := c.aggregate(ctx, o); err != nil {
 		return err
 	}
 	if c.catalog.Ledger, err = putJSON(to, catalog.Ledger{}); err != nil {
@@ -84,9 +106,11 @@ func newCatalog(schema *olap.Schema, version *olap.Version) *catalog.Catalog {
 }
 
 // restamp reports whether path is a sound copy of the version, and if so records a new origin in it.
-func restamp(ctx context.Context, path string, version *olap.Version, saved definition.Saved) (done bool, err error) {
-	to, err := cubefile.Edit(ctx, path, cubefile.WriteOptions{})
-	if err != nil {
+func restamp(ctx context.Context, path string, version *olap.Version, saved Origin, wait time.Duration) (done bool, err error) {
+	to, err := cubefile.Edit(ctx, path, cubefile.WriteOptions{Wait: wait})
+	if errors.Is(err, olap.ErrBusy) {
+		return false, err
+	} else if err != nil {
 		return false, nil // a new file takes its place, or Create says why not
 	}
 	defer func() { err = errors.Join(err, to.Close()) }()
@@ -114,9 +138,9 @@ func isSound(ctx context.Context, blobs cubefile.Blobs, c *catalog.Catalog) bool
 	return true
 }
 
-func commit(to *cubefile.Writer, c *catalog.Catalog, saved definition.Saved) (err error) {
+func commit(to *cubefile.Writer, c *catalog.Catalog, saved Origin) (err error) {
 	c.AsOf, c.Covers = saved.Time, saved.Covers
-	if c.Recipe, err = putJSON(to, definition.Definition{Name: c.Schema.Name, Saved: &saved}); err != nil {
+	if c.Recipe, err = putJSON(to, recipe{Name: c.Schema.Name, Saved: &saved}); err != nil {
 		return err
 	}
 	var needed []int64
@@ -151,8 +175,8 @@ func putJSON(to *cubefile.Writer, value any) (catalog.Ref, error) {
 }
 
 // aggregate gives each partition the default design.
-func (c *copier) aggregate(ctx context.Context) error {
-	written, err := reader.NewVersion(c.catalog, c.to, &reader.Shared{})
+func (c *copier) aggregate(ctx context.Context, o Options) error {
+	written, err := reader.NewVersion(c.catalog, c.to, &reader.Shared{Workers: min(o.Workers, runtime.GOMAXPROCS(0))})
 	if err != nil {
 		return err
 	}
@@ -166,7 +190,7 @@ func (c *copier) aggregate(ctx context.Context) error {
 			if err != nil {
 				return err
 			}
-			tables, err := design.Compute(ctx, db, olap.GroupID(g), i, plan, c.to.PutUnchecked)
+			tables, err := design.Compute(ctx, db, olap.GroupID(g), i, plan, scan.Output{Memory: o.Memory, Put: c.to.PutUnchecked})
 			if err != nil {
 				return err
 			}
@@ -190,8 +214,8 @@ func (c *copier) putTable(table *scan.Table) (catalog.Ref, error) {
 	return c.to.Put(data)
 }
 
-// ReadSaved returns where a cube file was saved from, or nil if it was built.
-func ReadSaved(path string) (*definition.Saved, error) {
+// ReadOrigin returns where a cube file was saved from, or nil if it was built.
+func ReadOrigin(path string) (*Origin, error) {
 	path, err := cubefile.Resolve(path)
 	if err != nil {
 		return nil, err
@@ -205,9 +229,9 @@ func ReadSaved(path string) (*definition.Saved, error) {
 	if err != nil || c.AsOf.IsZero() {
 		return nil, err
 	}
-	recipe, err := catalog.ReadJSON[definition.Definition](file, c.Recipe)
+	stored, err := catalog.ReadJSON[recipe](file, c.Recipe)
 	if err != nil {
 		return nil, err
 	}
-	return recipe.Saved, nil
+	return stored.Saved, nil
 }

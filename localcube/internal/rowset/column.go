@@ -1,14 +1,17 @@
-// Package rowset holds small tables in memory, a column at a time, and gives
+// Package rowset holds tables in memory, a column at a time, and gives
 // their distinct rows dense ids.
 package rowset
 
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"fmt"
 	"slices"
+	"strconv"
 	"time"
 
+	"github.com/pivotkit/pivotkit/internal/pace"
 	"github.com/pivotkit/pivotkit/localcube/internal/column"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -55,6 +58,23 @@ type Column struct {
 // Len returns the number of values.
 func (c *Column) Len() int { return len(c.Ints) + len(c.ends) }
 
+// TextBytes returns the length of all texts together.
+func (c *Column) TextBytes() int { return len(c.text) }
+
+// Bytes returns the memory that c takes.
+func (c *Column) Bytes() int64 {
+	return int64(8*(cap(c.Ints)+cap(c.ends)) + cap(c.text) + cap(c.Nulls))
+}
+
+// Reserve makes room for some more rows, and their text.
+func (c *Column) Reserve(rows, text int) {
+	if c.Type == olap.Text {
+		c.ends, c.text = slices.Grow(c.ends, rows), slices.Grow(c.text, text)
+	} else {
+		c.Ints = slices.Grow(c.Ints, rows)
+	}
+}
+
 // IsNull reports whether a row has no value.
 func (c *Column) IsNull(row int) bool { return c.Nulls != nil && c.Nulls[row] }
 
@@ -95,8 +115,11 @@ func (k Kind) Value(n int64) olap.Value {
 
 // AppendString appends a row as [olap.Value.String] writes it.
 func (c *Column) AppendString(to []byte, row int) []byte {
-	if c.Type == olap.Text {
+	switch {
+	case c.Type == olap.Text:
 		return append(to, c.Text(row)...)
+	case c.Type == olap.Integer && !c.IsNull(row):
+		return strconv.AppendInt(to, c.Ints[row], 10)
 	}
 	return append(to, c.Value(row).String()...)
 }
@@ -111,7 +134,7 @@ func roomy[T any](s []T, more int) []T {
 	if len(s)+more <= cap(s) {
 		return s
 	}
-	return slices.Grow(s, len(s)+more)
+	return append(make([]T, 0, 2*len(s)+more), s...) // slices.Grow would write to all of the new room
 }
 
 // AddInt appends a value to a column that is not of Text.
@@ -166,50 +189,86 @@ func (c *Column) Add(from *Column, row int) {
 
 // Take returns the given rows, in the given order. [olap.None] gives a null.
 func (c *Column) Take(rows []uint32) *Column {
-	taken := &Column{Kind: c.Kind}
-	if c.Type == olap.Text {
-		taken.ends = make([]int, 0, len(rows))
-		taken.text = make([]byte, 0, len(c.text)/max(1, c.Len())*len(rows))
-	} else {
-		taken.Ints = make([]int64, 0, len(rows))
-	}
-	for _, row := range rows {
-		if row == olap.None {
-			taken.AddNull()
-		} else {
-			taken.Add(c, int(row))
-		}
-	}
+	taken := c.roomFor(len(rows))
+	taken.gather(c, rows)
 	return taken
 }
 
+// Gather is [Column.Take] for any number of rows.
+func (c *Column) Gather(ctx context.Context, rows []uint32) (*Column, error) {
+	taken := c.roomFor(len(rows))
+	for from, to := range pace.Spans(ctx, len(rows)) {
+		taken.gather(c, rows[from:to])
+	}
+	return taken, ctx.Err()
+}
+
+// roomFor returns an empty column that has room for some of c's rows, if they are about average.
+func (c *Column) roomFor(rows int) *Column {
+	empty, text := &Column{Kind: c.Kind}, len(c.text)
+	if rows != c.Len() {
+		text = (text/max(1, c.Len()) + 1) * rows
+	}
+	empty.Reserve(rows, text)
+	return empty
+}
+
+func (c *Column) gather(from *Column, rows []uint32) {
+	for _, row := range rows {
+		if row == olap.None {
+			c.AddNull()
+		} else {
+			c.Add(from, int(row))
+		}
+	}
+}
+
+// Append appends all of a column of the same kind.
+func (c *Column) Append(more *Column) {
+	if more.Nulls != nil && c.Nulls == nil {
+		c.Nulls = make([]bool, c.Len())
+	}
+	if more.Nulls != nil {
+		c.Nulls = append(c.Nulls, more.Nulls...)
+	} else if c.Nulls != nil {
+		c.Nulls = append(c.Nulls, make([]bool, more.Len())...)
+	}
+	c.Ints, c.ends = append(roomy(c.Ints, len(more.Ints)), more.Ints...), roomy(c.ends, len(more.ends))
+	for _, end := range more.ends {
+		c.ends = append(c.ends, len(c.text)+end)
+	}
+	c.text = append(roomy(c.text, len(more.text)), more.text...)
+}
+
 // As returns c in a kind that is at least as wide: see [Kind.Widest].
-func (c *Column) As(kind Kind) (*Column, error) {
+func (c *Column) As(ctx context.Context, kind Kind) (*Column, error) {
 	if kind == c.Kind {
 		return c, nil
 	}
 	wide := &Column{Kind: kind}
-	for row := range c.Len() {
+	var text []byte
+	for row := range pace.Range(ctx, c.Len()) {
 		switch {
 		case c.IsNull(row):
 			wide.AddNull()
 		case kind.Type == olap.Text:
-			wide.AddText(c.AppendString(nil, row))
+			text = c.AppendString(text[:0], row)
+			wide.AddText(text)
 		case kind.Type == olap.Float:
 			wide.AddFloat(c.Value(row).Float())
 		default:
-			n, ok := Rescale(c.Ints[row], kind.Scale-c.Scale)
+			n, ok := rescale(c.Ints[row], kind.Scale-c.Scale)
 			if !ok {
 				return nil, fmt.Errorf("%w: %v is too large to have %d decimal places", olap.ErrOverflow, c.Value(row), kind.Scale)
 			}
 			wide.AddInt(n)
 		}
 	}
-	return wide, nil
+	return wide, ctx.Err()
 }
 
-// Rescale returns n times 10^digits, and whether that fits.
-func Rescale(n int64, digits uint8) (int64, bool) {
+// rescale returns n times 10^digits, and whether that fits.
+func rescale(n int64, digits uint8) (int64, bool) {
 	for range digits {
 		if n*10/10 != n {
 			return 0, false

@@ -1,14 +1,19 @@
 package rowset
 
 import (
+	"context"
+	"math/bits"
 	"slices"
 
+	"github.com/pivotkit/pivotkit/internal/pace"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
 // directSpan is the range of numbers that a dictionary of any size indexes
 // with an array. A larger dictionary may span eight times its size.
 const directSpan = 1 << 18
+
+const leastSlots = 64
 
 // Dictionary numbers distinct rows from 0, in the order that they are added.
 // Calls of Find may run at once, but not beside any other method.
@@ -25,11 +30,15 @@ type Dictionary struct {
 	indexed int
 }
 
-// NewDictionary returns a dictionary that starts with some distinct rows, and keeps them.
-func NewDictionary(rows Rows) *Dictionary {
-	d := &Dictionary{rows: rows}
-	d.index()
-	return d
+// NewDictionary returns an empty dictionary.
+func NewDictionary(kinds []Kind) *Dictionary {
+	return &Dictionary{rows: New(kinds), slots: make([]uint64, leastSlots)}
+}
+
+// DictionaryOf returns a dictionary that starts with some distinct rows, and keeps them.
+func DictionaryOf(ctx context.Context, rows Rows) (*Dictionary, error) {
+	d := &Dictionary{rows: rows, slots: make([]uint64, leastSlots)}
+	return d, d.index(ctx)
 }
 
 // Rows returns the rows by id. They grow with the dictionary.
@@ -67,8 +76,7 @@ func findDirect(direct []uint32, base int64, keys []int64, ids []uint32) bool {
 
 func (d *Dictionary) find(rows Rows, row int) uint32 {
 	if d.direct == nil {
-		id, _ := d.probe(rows, row, rows.Hash(row))
-		return id
+		return d.probe(rows, row, rows.Hash(row))
 	}
 	if at := uint64(rows[0].Ints[row] - d.base); at < uint64(len(d.direct)) && !rows[0].IsNull(row) {
 		return d.direct[at]
@@ -76,44 +84,49 @@ func (d *Dictionary) find(rows Rows, row int) uint32 {
 	return olap.None
 }
 
-// probe returns a row's id, or olap.None and the slot that the row would take.
-func (d *Dictionary) probe(rows Rows, row int, hash uint64) (id uint32, slot uint64) {
+// probe returns a row's id, or olap.None.
+func (d *Dictionary) probe(rows Rows, row int, hash uint64) uint32 {
 	mask := uint64(len(d.slots) - 1)
-	for slot = hash >> 32 & mask; d.slots[slot] != 0; slot = (slot + 1) & mask {
+	for slot := hash >> 32 & mask; d.slots[slot] != 0; slot = (slot + 1) & mask {
 		if entry := d.slots[slot]; entry>>32 == hash>>32 && d.rows.equal(int(uint32(entry)-1), rows, row) {
-			return uint32(entry) - 1, slot
+			return uint32(entry) - 1
 		}
 	}
-	return olap.None, slot
+	return olap.None
+}
+
+// Ready does the part of the next [Dictionary.Complete] that takes the longer the larger d is.
+func (d *Dictionary) Ready(ctx context.Context) error {
+	first := d.hashed
+	for _, to := range pace.Spans(ctx, d.Len()-first) {
+		d.hashUpTo(first + to)
+	}
+	return ctx.Err()
 }
 
 // Complete gives an id to each row i for which ids[i] is olap.None, adding
 // those rows that are new.
 func (d *Dictionary) Complete(rows Rows, ids []uint32) {
-	d.hashAll()
+	d.hashUpTo(d.Len())
 	for row, id := range ids {
 		if id != olap.None {
 			continue
 		}
 		hash := rows.Hash(row)
-		id, slot := d.probe(rows, row, hash)
-		if id == olap.None {
-			id = uint32(d.hashed)
+		if ids[row] = d.probe(rows, row, hash); ids[row] == olap.None {
+			ids[row] = uint32(d.hashed)
 			d.rows.Add(rows, row)
-			d.insert(slot, hash)
+			d.makeRoom(d.hashed + 1)
+			d.insert(hash)
 		}
-		ids[row] = id
 	}
-	d.index()
+	if !d.indexDirect() {
+		d.direct = nil
+	}
 }
 
 // Add returns the id of each row, adding those that are new.
 func (d *Dictionary) Add(rows Rows) []uint32 {
-	if d.Len() == 0 && len(rows) == 1 && rows[0].Type != olap.Text && rows[0].Nulls == nil && rows.Len() > 0 {
-		if ids := d.addClose(rows[0].Ints); ids != nil {
-			return ids
-		}
-	}
 	ids := slices.Repeat([]uint32{olap.None}, rows.Len())
 	if d.Len() == 0 && len(ids) > 0 || !d.Find(rows, ids) {
 		d.Complete(rows, ids)
@@ -121,76 +134,72 @@ func (d *Dictionary) Add(rows Rows) []uint32 {
 	return ids
 }
 
-// addClose fills an empty dictionary without hashing. It returns nil unless the numbers are close.
-func (d *Dictionary) addClose(keys []int64) []uint32 {
-	least := slices.Min(keys)
-	span := uint64(slices.Max(keys) - least)
-	if span >= 4*uint64(len(keys)) {
-		return nil
+// Seed adds those that are new of any number of rows.
+func (d *Dictionary) Seed(ctx context.Context, rows Rows) error {
+	found, err := d.rows.LookUp(ctx, rows)
+	if err != nil {
+		return err
 	}
-	d.direct, d.base = slices.Repeat([]uint32{olap.None}, int(span+1)), least
-	ids := make([]uint32, len(keys))
-	for row, key := range keys {
-		if d.direct[key-least] == olap.None {
-			d.direct[key-least] = uint32(d.Len())
-			d.rows[0].AddInt(key)
-		}
-		ids[row] = d.direct[key-least]
+	groups, err := rows.Group(ctx)
+	if err != nil {
+		return err
 	}
-	d.indexed = d.Len()
-	return ids
+	fresh := slices.DeleteFunc(groups.First, func(row uint32) bool { return found[row] != olap.None })
+	for i, c := range d.rows {
+		c.Reserve(len(fresh), rows[i].TextBytes()/max(1, rows.Len())*len(fresh))
+	}
+	for i := range pace.Range(ctx, len(fresh)) {
+		d.rows.Add(rows, int(fresh[i]))
+	}
+	return d.index(ctx)
 }
 
-// Group numbers the distinct rows of a table in order of appearance, and
-// returns each row's number and how many there are.
-func Group(rows Rows) (ids []uint32, groups int) {
-	d := NewDictionary(New(rows.Kinds()))
-	return d.Add(rows), d.Len()
-}
+// Bytes returns the memory that d takes.
+func (d *Dictionary) Bytes() int64 { return d.rows.Bytes() + int64(8*len(d.slots)+4*len(d.direct)) }
 
-// insert enters the next row that is not hashed yet.
-func (d *Dictionary) insert(slot, hash uint64) {
+// insert enters the next row that is not hashed yet. There must be room.
+func (d *Dictionary) insert(hash uint64) {
 	d.hashed++
-	d.slots[slot] = hash>>32<<32 | uint64(d.hashed)
-	if 2*d.hashed < len(d.slots) {
+	d.place(hash>>32<<32 | uint64(d.hashed))
+}
+
+func (d *Dictionary) place(entry uint64) {
+	mask := uint64(len(d.slots) - 1)
+	slot := entry >> 32 & mask
+	for d.slots[slot] != 0 {
+		slot = (slot + 1) & mask
+	}
+	d.slots[slot] = entry
+}
+
+// makeRoom keeps a third of the slots free when n rows are hashed.
+func (d *Dictionary) makeRoom(n int) {
+	if n+n/2 < len(d.slots) {
 		return
 	}
 	old := d.slots
-	d.slots = make([]uint64, 4*len(old))
-	mask := uint64(len(d.slots) - 1)
+	d.slots = make([]uint64, 1<<bits.Len(uint(n+n/2)))
 	for _, entry := range old {
-		if entry == 0 {
-			continue
+		if entry != 0 {
+			d.place(entry)
 		}
-		slot := entry >> 32 & mask
-		for d.slots[slot] != 0 {
-			slot = (slot + 1) & mask
-		}
-		d.slots[slot] = entry
 	}
 }
 
-func (d *Dictionary) hashAll() {
-	if d.slots == nil {
-		d.slots = make([]uint64, 64)
-	}
-	for d.hashed < d.Len() {
-		hash := d.rows.Hash(d.hashed)
-		mask := uint64(len(d.slots) - 1)
-		slot := hash >> 32 & mask
-		for d.slots[slot] != 0 {
-			slot = (slot + 1) & mask
-		}
-		d.insert(slot, hash)
+// hashUpTo enters the rows before one in the hash table.
+func (d *Dictionary) hashUpTo(row int) {
+	for d.makeRoom(d.Len()); d.hashed < row; {
+		d.insert(d.rows.Hash(d.hashed))
 	}
 }
 
 // index makes every row findable, by the array if it can.
-func (d *Dictionary) index() {
-	if !d.indexDirect() {
-		d.direct = nil
-		d.hashAll()
+func (d *Dictionary) index(ctx context.Context) error {
+	if d.indexDirect() {
+		return ctx.Err()
 	}
+	d.direct = nil
+	return d.Ready(ctx)
 }
 
 func (d *Dictionary) indexDirect() bool {

@@ -7,54 +7,43 @@ import (
 	"github.com/pivotkit/pivotkit/olap"
 )
 
-// Encode returns the blob that [Decode] reads.
-func (r Rows) Encode() []byte {
-	data := binary.AppendUvarint(binary.AppendUvarint(nil, uint64(len(r))), uint64(r.Len()))
-	for _, c := range r {
-		data = append(data, byte(c.Type), c.Scale)
-		var nulls []uint32
-		for row, null := range c.Nulls {
-			if null {
-				nulls = append(nulls, uint32(row))
-			}
+// Encode returns the rows between two places as the blob that [Decode] reads.
+func (c *Column) Encode(from, to int) []byte {
+	var nulls []uint32
+	for row := from; c.Nulls != nil && row < to; row++ {
+		if c.Nulls[row] {
+			nulls = append(nulls, uint32(row-from))
 		}
-		data = packed.AppendSet(data, olap.SetOf(nulls...))
+	}
+	data := packed.AppendSet(binary.AppendUvarint(nil, uint64(to-from)), olap.SetOf(nulls...))
+	if c.Type != olap.Text {
 		var last int64
-		for _, n := range c.Ints {
+		for _, n := range c.Ints[from:to] {
 			data, last = binary.AppendVarint(data, n-last), n
 		}
-		for row := range c.ends {
-			data = binary.AppendUvarint(data, uint64(len(c.Text(row))))
-		}
-		data = append(data, c.text...)
+		return packed.Squeeze(data)
 	}
-	return packed.Squeeze(data)
+	text := 0
+	for row := from; row < to; row++ {
+		data, text = binary.AppendUvarint(data, uint64(len(c.Text(row)))), text+len(c.Text(row))
+	}
+	return packed.Squeeze(append(data, c.text[c.ends[to-1]-text:c.ends[to-1]]...))
 }
 
-// Decode reads what [Rows.Encode] wrote.
-func Decode(blob []byte) (Rows, error) {
+// Decode reads what [Column.Encode] wrote of a column of some kind.
+func Decode(blob []byte, kind Kind) (*Column, error) {
 	in := packed.Unsqueeze(blob)
-	rows := make(Rows, in.Count())
-	n := in.Count()
-	for i := range rows {
-		c := &Column{Kind: Kind{Type: olap.Type(in.Below(uint64(olap.Date) + 1)), Scale: uint8(in.Below(olap.MaxScale + 1))}}
-		nulls := in.Set(uint32(n))
-		if in.Require(n <= in.Len()); in.Err() != nil {
-			return nil, in.Err()
+	c, n := &Column{Kind: kind}, in.Count()
+	for row := range in.Set(uint32(n)).All() {
+		if c.Nulls == nil {
+			c.Nulls = make([]bool, n)
 		}
-		for row := range nulls.All() {
-			if c.Nulls == nil {
-				c.Nulls = make([]bool, n)
-			}
-			c.Nulls[row] = true
-		}
-		c.decodeValues(in, n)
-		rows[i] = c
+		c.Nulls[row] = true
 	}
-	if in.Err() != nil {
+	if c.decodeValues(in, n); in.Err() != nil {
 		return nil, in.Err()
 	}
-	return rows, nil
+	return c, nil
 }
 
 func (c *Column) decodeValues(in *packed.Reader, n int) {

@@ -1,6 +1,7 @@
 package rowset
 
 import (
+	"context"
 	"math/bits"
 	"strings"
 
@@ -29,6 +30,14 @@ func (r Rows) Len() int {
 	return r[0].Len()
 }
 
+// Bytes returns the memory that r takes.
+func (r Rows) Bytes() (n int64) {
+	for _, c := range r {
+		n += c.Bytes()
+	}
+	return n
+}
+
 // Kinds returns the kind of each column.
 func (r Rows) Kinds() []Kind {
 	kinds := make([]Kind, len(r))
@@ -55,10 +64,10 @@ func (r Rows) Take(rows []uint32) Rows {
 }
 
 // As returns r in kinds that are at least as wide.
-func (r Rows) As(kinds []Kind) (wide Rows, err error) {
+func (r Rows) As(ctx context.Context, kinds []Kind) (wide Rows, err error) {
 	wide = make(Rows, len(r))
 	for i, c := range r {
-		if wide[i], err = c.As(kinds[i]); err != nil {
+		if wide[i], err = c.As(ctx, kinds[i]); err != nil {
 			return nil, err
 		}
 	}
@@ -111,17 +120,6 @@ func (r Rows) Describe(row int) string {
 	return "(" + strings.Join(parts, ", ") + ")"
 }
 
-// Digest returns a hash of the rows that does not depend on their order.
-func (r Rows) Digest() (digest uint64) {
-	for _, c := range r {
-		digest = Mix(digest, uint64(c.Type)<<8|uint64(c.Scale))
-	}
-	for row := range r.Len() {
-		digest += r.Hash(row)
-	}
-	return digest
-}
-
 // NullHash stands for a missing value in [Mix].
 const NullHash = 0x6a09e667f3bcc908
 
@@ -134,16 +132,20 @@ func Mix(hash, value uint64) uint64 {
 // Hash returns a hash of a row's values.
 func (r Rows) Hash(row int) (hash uint64) {
 	for _, c := range r {
-		switch {
-		case c.IsNull(row):
-			hash = Mix(hash, NullHash)
-		case c.Type == olap.Text:
-			hash = Mix(hash, xxhash.Sum64(c.Text(row)))
-		default:
-			hash = Mix(hash, uint64(c.Ints[row]))
-		}
+		hash = c.Mix(hash, row)
 	}
 	return Mix(hash, 0)
+}
+
+// Mix folds a row's value into a hash.
+func (c *Column) Mix(hash uint64, row int) uint64 {
+	switch {
+	case c.IsNull(row):
+		return Mix(hash, NullHash)
+	case c.Type == olap.Text:
+		return Mix(hash, xxhash.Sum64(c.Text(row)))
+	}
+	return Mix(hash, uint64(c.Ints[row]))
 }
 
 func (r Rows) equal(row int, other Rows, otherRow int) bool {

@@ -3,32 +3,46 @@ package scan
 import (
 	"cmp"
 	"context"
+	"errors"
 	"maps"
 	"math/bits"
 	"slices"
 	"strings"
 	"sync/atomic"
 
+	"github.com/pivotkit/pivotkit/internal/pace"
 	"github.com/pivotkit/pivotkit/olap"
 )
+
+// Output says how an aggregation is kept while it is computed.
+type Output struct {
+	// Memory is about the most that its cells take at once; 0 for no bound.
+	Memory int64
+	// Workers is how many goroutines compute it; 0 for as many as the DB has.
+	Workers int
+	// Put stores its columns as they are finished. With nil they stay in memory.
+	Put Put
+}
+
+// errOverflow ends an aggregation that has a sum which does not fit.
+var errOverflow = errors.New("a sum overflows")
 
 // Aggregate adds up a partition's facts by some levels, for all measures. It
 // reads the smallest of the partition's tables that will do. The levels are
 // not many-to-many. It returns nil if a sum overflows, as only a query may say so.
-// The table is in memory until [Table.Store].
-func (db *DB) Aggregate(ctx context.Context, group olap.GroupID, from Partition, levels []olap.LevelID) (t *Table, err error) {
+func (db *DB) Aggregate(ctx context.Context, group olap.GroupID, from Partition, levels []olap.LevelID, out Output) (t *Table, err error) {
 	j := db.aggregationJob(group, levels, db.aggregatedNeeds(group))
 	source := from.smallest(db.demandOf(group, levels, j.needs))
 	if source == nil {
 		return nil, olap.ErrUnprocessed
 	}
-	j.tables = []*Table{source}
+	j.tables, j.memory, j.cores = []*Table{source}, out.Memory, out.Workers
 	err = guarded(func() error {
 		p, err := db.plan(ctx, j)
 		if err != nil {
 			return err
 		}
-		if t, err = p.aggregate(ctx); t == nil {
+		if t, err = p.aggregate(ctx, out.Put); t == nil {
 			return err
 		}
 		t.shape.name = db.Title(levels)
@@ -82,44 +96,67 @@ func appendNew[T comparable](list []T, items ...T) []T {
 }
 
 // aggregate runs a plan and keeps its result as a table, or returns nil if a sum overflows.
-func (p *plan) aggregate(ctx context.Context) (*Table, error) {
-	db, s := p.db, &shape{covers: p.needs}
-	samples := convert(p.numbering, p.samplesOf)
-	r, err := p.run(ctx)
-	if err != nil {
+func (p *plan) aggregate(ctx context.Context, put Put) (*Table, error) {
+	t, samples := &Table{shape: &shape{covers: p.needs}}, convert(p.numbering, p.samplesOf)
+	for i, d := range p.numbering {
+		key := shapeKey{column: p.axes[d.axis].column, whole: p.keepsIDs(d)}
+		if !key.whole {
+			var err error
+			if key.samples, err = p.sealAll(ctx, &Rows{Len: d.radix, Keys: samples[i : i+1]}, put); err != nil {
+				return nil, err
+			}
+		}
+		t.shape.keys = append(t.shape.keys, key)
+	}
+	err := p.inPasses(ctx, func(r *result, b box) (err error) {
+		rows := &Rows{Len: len(r.order)}
+		if t.shape.lanes, rows.Values, err = r.stored(ctx); err != nil {
+			return err
+		}
+		for i, d := range r.plan.numbering {
+			codes := d.codesIn(ctx, r.words)
+			if t.shape.keys[i].whole {
+				codes = pace.Pick(ctx, samples[i][b[i].Lo:], codes)
+			} else if b[i].Lo > 0 {
+				codes = pace.Map(ctx, codes, func(code uint32) uint32 { return code + b[i].Lo })
+			}
+			rows.Keys = append(rows.Keys, codes)
+		}
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		segments, err := p.sealAll(ctx, rows, put)
+		t.Segments = append(t.Segments, segments...)
+		return err
+	})
+	if errors.Is(err, errOverflow) {
+		return nil, ctx.Err()
+	} else if err = firstError(ctx, err); err != nil {
 		return nil, err
 	}
-	rows := &Rows{Len: len(r.order)}
-	for i, l := range p.lanes {
-		values, fits := r.lane(i), true
+	return t, nil
+}
+
+// stored returns the lanes that an aggregation keeps of a result, and their values.
+func (r *result) stored(ctx context.Context) (lanes []lane, all []Values, err error) {
+	for i, l := range r.plan.lanes {
+		var values []int64
+		fits := true
 		switch l.op {
 		case opHigh:
 			continue
 		case opLow:
 			l.op = opSum
-			values, fits = r.sums(l.column)
+			values, fits = r.sums(ctx, l.column)
 		default:
+			values = r.lane(ctx, i)
 		}
 		if !fits {
-			return nil, nil
+			return nil, nil, errOverflow
 		}
-		s.lanes, rows.Values = append(s.lanes, l), append(rows.Values, Values{Ints: values})
+		lanes, all = append(lanes, l), append(all, Values{Ints: values})
 	}
-	for i, d := range p.numbering {
-		a := p.axes[d.axis]
-		key, codes := shapeKey{column: a.column, whole: p.keepsIDs(d)}, d.codesIn(r.words)
-		if key.whole {
-			codes = pick(samples[i], codes)
-		} else if key.samples, err = db.sealAll(ctx, &Rows{Len: d.radix, Keys: samples[i : i+1]}); err != nil {
-			return nil, err
-		}
-		s.keys, rows.Keys = append(s.keys, key), append(rows.Keys, codes)
-	}
-	segments, err := db.sealAll(ctx, rows)
-	if err != nil {
-		return nil, err
-	}
-	return &Table{Segments: segments, shape: s}, nil
+	return lanes, all, nil
 }
 
 // keepsIDs reports whether a digit tells every id of its column from every other.
@@ -164,18 +201,18 @@ func (db *DB) describeKeys(ctx context.Context, j job, s *shape) error {
 	return nil
 }
 
-// sealAll compresses, in memory, any number of rows that have no floats and no nulls.
-func (db *DB) sealAll(ctx context.Context, rows *Rows) ([]Segment, error) {
+// sealAll compresses any number of rows that have no floats and no nulls.
+func (p *plan) sealAll(ctx context.Context, rows *Rows, put Put) ([]Segment, error) {
 	segments := make([]Segment, (rows.Len+SegmentRows-1)/SegmentRows)
 	var next atomic.Int64
-	return segments, inParallel(ctx, min(db.workers(), len(segments)), func(ctx context.Context, _ int) (err error) {
+	return segments, inParallel(ctx, min(p.workers(), len(segments)), func(ctx context.Context, _ int) (err error) {
 		for i := int(next.Add(1)) - 1; i < len(segments) && err == nil; i = int(next.Add(1)) - 1 {
 			from := i * SegmentRows
 			segments[i], err = Seal(&Rows{
 				Len:    min(SegmentRows, rows.Len-from),
 				Keys:   convert(rows.Keys, func(keys []uint32) []uint32 { return keys[from:] }),
 				Values: convert(rows.Values, func(v Values) Values { return Values{Ints: v.Ints[from:]} }),
-			}, nil)
+			}, put)
 			err = firstError(ctx, err)
 		}
 		return err

@@ -67,11 +67,16 @@ type Remote interface {
 // longer. A fact that holds such an id lies under no member of the dimension.
 const Absent = olap.None - 1
 
+// Blobs reads the columns of tables.
+type Blobs interface {
+	// Blob returns the bytes that a [Put] was given. The caller verifies them, and may keep them.
+	Blob(ctx context.Context, id int64) ([]byte, error)
+}
+
 // Store reads what a [DB] refers to. It is called from many goroutines. It
 // keeps what Ordinals and Bridge return, since every request asks again.
 type Store interface {
-	// Blob returns the bytes that a [Put] was given. The caller verifies them, and may keep them.
-	Blob(ctx context.Context, id int64) ([]byte, error)
+	Blobs
 	// Ordinals gives, for each id that the group's key column may hold, its
 	// member of the level, or olap.None, or [Absent]. For olap.NoGroup and for a
 	// many-to-many link, the ids are those of the dimension's own rows. All

@@ -5,8 +5,8 @@ import (
 	"errors"
 	"sync/atomic"
 	"testing"
-	"time"
 
+	"github.com/pivotkit/pivotkit/internal/olaptest"
 	"github.com/pivotkit/pivotkit/localcube/internal/scan"
 	"github.com/pivotkit/pivotkit/localcube/internal/scantest"
 	"github.com/pivotkit/pivotkit/olap"
@@ -40,28 +40,16 @@ func TestACancelledScanStartsNoFurtherSegment(t *testing.T) {
 	}
 }
 
-// BenchmarkCancel cancels each request at points along its run, and reports the longest wait.
-func BenchmarkCancel(b *testing.B) {
-	const points = 12
-	w := scantest.Star(*benchFacts)
-	w.Partitions = nil
-	for _, r := range starRequests {
-		b.Run(r.name, func(b *testing.B) {
-			read := func(limit time.Duration) time.Duration {
-				ctx, cancel := context.WithTimeout(b.Context(), limit)
-				defer cancel()
-				start := time.Now()
-				_, _, _ = w.DB.Read(ctx, []olap.Request{r.Request})
-				return time.Since(start)
-			}
-			whole, worst := read(time.Hour), time.Duration(0)
-			for b.Loop() {
-				for i := range int64(points) {
-					limit := time.Duration(int64(whole) * i / points)
-					worst = max(worst, read(limit)-limit)
-				}
-			}
-			b.ReportMetric(worst.Seconds()*1000, "ms-to-stop")
+func TestACancelledScanGivesNoHalfAnswer(t *testing.T) {
+	w := scantest.Star(20_000)
+	w.DB.Workers = 1
+	for _, r := range []olap.Request{
+		{Measures: of(scantest.Lines, scantest.Amount, scantest.Buyers, scantest.Weight, scantest.Dearest), Grain: by(scantest.Day, scantest.Item, scantest.Shop)},
+		{Measures: of(scantest.Dearest), Grain: by(scantest.Item)},
+	} {
+		olaptest.CancelEverywhere(t, func(ctx context.Context) ([]*olap.Slice, error) {
+			answers, _, err := w.DB.Read(ctx, []olap.Request{r})
+			return answers, err
 		})
 	}
 }

@@ -39,7 +39,7 @@ func FuzzTable(f *testing.F) {
 	for seed := range uint8(worlds) {
 		w := scantest.New(uint64(seed), facts)
 		p := w.DB.Groups[0].Partitions[0]
-		aggregation, _ := w.DB.Aggregate(f.Context(), 0, p, w.Grain(3, true))
+		aggregation, _ := w.DB.Aggregate(f.Context(), 0, p, w.Grain(3, true), scan.Output{})
 		for _, table := range []*scan.Table{p.Facts, aggregation} {
 			if table != nil {
 				data, _ := table.MarshalBinary()

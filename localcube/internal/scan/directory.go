@@ -53,9 +53,13 @@ func (t *Table) sound() bool {
 			return false
 		}
 	}
-	return t.shape == nil || !slices.ContainsFunc(t.shape.lanes, func(l lane) bool {
-		return l.op > opMax || l.digit >= maxDigits
-	})
+	return t.shape == nil || t.shape.sound()
+}
+
+func (s *shape) sound() bool {
+	return s.name != "" &&
+		!slices.ContainsFunc(s.keys, func(k shapeKey) bool { return k.column < 0 || k.ids < 0 }) &&
+		!slices.ContainsFunc(s.lanes, func(l lane) bool { return l.op > opMax || l.digit >= maxDigits })
 }
 
 func (t *Table) code(c *coder) {

@@ -74,7 +74,9 @@ func (s *valueSet) take(ctx context.Context, w *walker, rows column.Pick, slots 
 		for i, v := range c.Ints(w.ints[:], w.offsets[0][:], rows, 0) {
 			s.keys[i] = uint64(v)
 		}
-		codes = s.codes.find(w.offsets[0][:], s.keys[:len(slots)])
+		if codes, err = s.codes.find(ctx, w.offsets[0][:], s.keys[:len(slots)]); err != nil {
+			return err
+		}
 	}
 	if s.bitmap {
 		setBits(s.bits, uint32(s.width), base, slots, codes)
@@ -111,7 +113,9 @@ func (s *valueSet) absorb(ctx context.Context, other *valueSet, moved []uint32) 
 	}
 	recoded := make([]uint32, len(other.codes.keys))
 	for from := 0; from < len(recoded) && ctx.Err() == nil; from += blockRows {
-		s.codes.find(recoded[from:], other.codes.keys[from:min(from+blockRows, len(recoded))])
+		if _, err := s.codes.find(ctx, recoded[from:], other.codes.keys[from:min(from+blockRows, len(recoded))]); err != nil {
+			return err
+		}
 	}
 	for _, pairs := range other.pairs.pages {
 		for i := 0; moved != nil && i < len(pairs); i++ {

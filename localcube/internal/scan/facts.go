@@ -3,9 +3,12 @@ package scan
 import (
 	"context"
 	"errors"
+	"fmt"
 	"iter"
 	"slices"
 
+	"github.com/pivotkit/pivotkit/internal/pace"
+	"github.com/pivotkit/pivotkit/internal/valid"
 	"github.com/pivotkit/pivotkit/localcube/internal/column"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -35,11 +38,8 @@ func (db *DB) Facts(ctx context.Context, request olap.FactRequest) iter.Seq2[*ol
 }
 
 func (db *DB) partitionsOf(r olap.FactRequest) ([]*Partition, error) {
-	if err := db.checkNames(r.Group, r.Measures, r.Levels, r.Filter); err != nil {
+	if err := valid.FactRequest(db.Schema, r); err != nil {
 		return nil, err
-	}
-	if r.Group == olap.NoGroup || r.Limit < 0 {
-		return nil, badRequest("facts need a measure group, and a limit that is not negative")
 	}
 	var named []*Partition
 	for i := range db.Groups[r.Group].Partitions {
@@ -48,7 +48,7 @@ func (db *DB) partitionsOf(r olap.FactRequest) ([]*Partition, error) {
 		}
 	}
 	if len(named) == 0 && r.Partition != "" {
-		return nil, badRequest("there is no partition %q", r.Partition)
+		return nil, fmt.Errorf("%w: there is no partition %q", olap.ErrBadRequest, r.Partition)
 	}
 	return named, nil
 }
@@ -117,7 +117,7 @@ type factChunk struct {
 	nulls  [][]bool
 }
 
-func (l *lister) takeTotals(*walker, []uint32) bool { return false }
+func (l *lister) takeTotals(context.Context, *walker, []uint32) bool { return false }
 
 func (l *lister) take(ctx context.Context, w *walker, b block) error {
 	measures := l.request.Measures
@@ -155,16 +155,16 @@ func (l *lister) take(ctx context.Context, w *walker, b block) error {
 
 func (l *lister) finish(ctx context.Context, chunk *factChunk) (s *olap.Slice, err error) {
 	db := l.plan.db
-	order := sequence(len(chunk.facts))
+	order := pace.Count(ctx, 0, len(chunk.facts))
 	if l.plan.bridged() {
-		order = sortByCode(order, chunk.facts, SegmentRows)
+		order = sortByCode(ctx, order, chunk.facts, SegmentRows)
 	}
 	if l.request.Limit > 0 {
 		order = order[:min(int64(len(order)), l.request.Limit-l.given)]
 	}
 	l.given += int64(len(order))
-	s = &olap.Slice{Rows: len(order), Repeats: repeats(pick(chunk.facts, order))}
-	s.Members = l.plan.membersIn(convert(chunk.words, func(word []uint32) []uint32 { return pick(word, order) }))
+	s = &olap.Slice{Rows: len(order), Repeats: repeats(pace.Pick(ctx, chunk.facts, order))}
+	s.Members = l.plan.membersIn(ctx, convert(chunk.words, func(word []uint32) []uint32 { return pace.Pick(ctx, word, order) }))
 	for _, members := range s.Members {
 		for i, member := range members {
 			if member == Absent {
@@ -173,7 +173,10 @@ func (l *lister) finish(ctx context.Context, chunk *factChunk) (s *olap.Slice, e
 		}
 	}
 	for i, m := range l.request.Measures {
-		v, nulls := olap.Values{Ints: pick(chunk.values[i], order)}, pick(chunk.nulls[i], order)
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
+		v, nulls := olap.Values{Ints: pace.Pick(ctx, chunk.values[i], order)}, pace.Pick(ctx, chunk.nulls[i], order)
 		switch measure := &db.Schema.Measures[m]; {
 		case measure.Aggregator == olap.Count:
 			v.Ints, nulls = convert(nulls, func(null bool) int64 { return oneIf(!null) }), nil
@@ -184,7 +187,7 @@ func (l *lister) finish(ctx context.Context, chunk *factChunk) (s *olap.Slice, e
 		case measure.Type == olap.Float:
 			v = olap.Values{Floats: convert(v.Ints, column.ToFloat)}
 		}
-		markEmpty(&v, nulls)
+		markEmpty(ctx, &v, nulls)
 		s.Values = append(s.Values, v)
 	}
 	return s, ctx.Err()

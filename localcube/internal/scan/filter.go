@@ -4,6 +4,8 @@ import (
 	"context"
 	"slices"
 
+	"github.com/pivotkit/pivotkit/internal/filters"
+	"github.com/pivotkit/pivotkit/internal/pace"
 	"github.com/pivotkit/pivotkit/localcube/internal/column"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -27,15 +29,22 @@ const maskProducts = 64
 
 // applyFilter rejects the entries of each axis that no product admits, and
 // leaves what more a row must satisfy in the residual.
-func (p *plan) applyFilter(ctx context.Context) (err error) {
+func (p *plan) applyFilter(ctx context.Context) error {
+	_, err := pace.Aside(ctx, filters.Work(p.filter.Products()), func() (struct{}, error) { return struct{}{}, p.judgeEntries(ctx) })
+	return err
+}
+
+func (p *plan) judgeEntries(ctx context.Context) (err error) {
 	products, levels := p.filter.Products(), p.filter.Levels()
 	for _, level := range levels {
-		if members, bounded := projection(products, level); bounded {
+		if members, bounded := filters.Projection(products, level); bounded && ctx.Err() == nil {
 			a := p.axes[p.axisOf(level)]
 			a.keep(a.ordinals[level], members, int(p.db.Schema.Levels[level].Count))
 		}
 	}
 	switch {
+	case ctx.Err() != nil:
+		return ctx.Err()
 	case len(products) <= 1:
 	case len(products) <= maskProducts && !p.bridged():
 		p.maskFilter(products, levels)
@@ -55,22 +64,6 @@ func (p *plan) applyFilter(ctx context.Context) (err error) {
 
 func (p *plan) bridged() bool {
 	return slices.ContainsFunc(p.axes, func(a *axis) bool { return a.bridge != nil })
-}
-
-// projection returns the members that any product admits at a level, if all have a term there.
-func projection(products []olap.Product, level olap.LevelID) (olap.Set, bool) {
-	if len(products) == 1 {
-		return products[0].On(level)
-	}
-	var ranges []olap.Range
-	for _, product := range products {
-		members, ok := product.On(level)
-		if !ok {
-			return nil, false
-		}
-		ranges = append(ranges, members...)
-	}
-	return olap.SetOfRanges(ranges...), true
 }
 
 // keep rejects the entries whose ordinal is not among the members.

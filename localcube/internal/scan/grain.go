@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"slices"
+
+	"github.com/pivotkit/pivotkit/internal/pace"
 )
 
 // A cell is numbered in mixed radix, so that numbers sort as rows must. Each
@@ -32,38 +34,40 @@ type step struct {
 func (p *plan) numberCells(ctx context.Context) error {
 	for _, level := range p.grain {
 		at := p.axisOf(level)
-		next, err := rankMembers(p.axes[at].ordinals[level], p.axes[at].verdicts, p.db.Schema.Levels[level].Count)
+		next, err := rankMembers(ctx, p.axes[at].ordinals[level], p.axes[at].verdicts, p.db.Schema.Levels[level].Count)
 		if err = cmp.Or(err, ctx.Err()); err != nil {
 			return err
 		}
 		next.axis = at
 		if last := len(p.numbering) - 1; last >= 0 && p.numbering[last].axis == at {
-			p.numbering[last].refine(next, p.axes[at].verdicts)
+			p.numbering[last].refine(ctx, next, p.axes[at].verdicts)
 		} else {
 			p.numbering = append(p.numbering, next)
 		}
 	}
 	p.cutWords()
-	return nil
+	return ctx.Err()
 }
 
 // rankMembers returns the digit of one level. None, and then Absent, come last.
-func rankMembers(ordinals, verdicts []uint32, count uint32) (*digit, error) {
+func rankMembers(ctx context.Context, ordinals, verdicts []uint32, count uint32) (*digit, error) {
 	// Rejected entries share a last place, which gets no code.
 	places := make([]uint32, len(ordinals))
 	ranks := make([]uint32, count+3)
-	for i, ordinal := range ordinals {
-		place := ordinal
-		if ordinal >= count {
-			if ordinal < Absent {
-				return nil, damaged("a key leads to a member that its level does not have")
+	for from, to := range pace.Spans(ctx, len(ordinals)) {
+		for i := from; i < to; i++ {
+			place := ordinals[i]
+			if place >= count {
+				if place < Absent {
+					return nil, damaged("a key leads to a member that its level does not have")
+				}
+				place = count + ^place
 			}
-			place = count + ^ordinal
+			if verdicts != nil {
+				place = max(place, (count+2)&uint32(int32(verdicts[i])>>31))
+			}
+			places[i], ranks[place] = place, 1
 		}
-		if verdicts != nil {
-			place = max(place, (count+2)&uint32(int32(verdicts[i])>>31))
-		}
-		places[i], ranks[place] = place, 1
 	}
 	ranks[count+2] = 0
 	members := make([]uint32, 0, min(len(ordinals), len(ranks)))
@@ -77,61 +81,55 @@ func rankMembers(ordinals, verdicts []uint32, count uint32) (*digit, error) {
 		}
 		ranks[place], members = uint32(len(members)), append(members, member)
 	}
-	for i, place := range places {
-		places[i] = ranks[place]
+	for from, to := range pace.Spans(ctx, len(places)) {
+		for i := from; i < to; i++ {
+			places[i] = ranks[places[i]]
+		}
 	}
 	return &digit{radix: len(members), codes: places, members: [][]uint32{members}}, nil
 }
 
 // refine adds the level of next, as the least significant.
-func (d *digit) refine(next *digit, verdicts []uint32) {
+func (d *digit) refine(ctx context.Context, next *digit, verdicts []uint32) {
 	entries := make([]uint32, 0, len(d.codes))
 	for i := range d.codes {
 		if verdicts == nil || verdicts[i] == 0 {
 			entries = append(entries, uint32(i))
 		}
 	}
-	entries = sortByCode(sortByCode(entries, next.codes, next.radix), d.codes, d.radix)
+	entries = sortByCode(ctx, sortByCode(ctx, entries, next.codes, next.radix), d.codes, d.radix)
 	var major, minor []uint32
-	for _, entry := range entries {
+	for i := range pace.Range(ctx, len(entries)) {
+		entry := entries[i]
 		if last := len(major) - 1; last < 0 || major[last] != d.codes[entry] || minor[last] != next.codes[entry] {
 			major, minor = append(major, d.codes[entry]), append(minor, next.codes[entry])
 		}
 		d.codes[entry] = uint32(len(major) - 1)
 	}
 	for i, members := range d.members {
-		d.members[i] = pick(members, major)
+		d.members[i] = pace.Pick(ctx, members, major)
 	}
-	d.radix, d.members = len(major), append(d.members, pick(next.members[0], minor))
+	d.radix, d.members = len(major), append(d.members, pace.Pick(ctx, next.members[0], minor))
 }
 
 // sortByCode sorts entries stably.
-func sortByCode(entries, codes []uint32, radix int) []uint32 {
-	if radix <= 1 {
+func sortByCode(ctx context.Context, entries, codes []uint32, radix int) []uint32 {
+	if radix <= 1 || ctx.Err() != nil {
 		return entries
 	}
 	starts, sorted := make([]uint32, radix+1), make([]uint32, len(entries))
-	for _, entry := range entries {
-		starts[codes[entry]+1]++
+	for i := range pace.Range(ctx, len(entries)) {
+		starts[codes[entries[i]]+1]++
 	}
 	for i := range radix {
 		starts[i+1] += starts[i]
 	}
-	for _, entry := range entries {
-		at := &starts[codes[entry]]
-		sorted[*at] = entry
+	for i := range pace.Range(ctx, len(entries)) {
+		at := &starts[codes[entries[i]]]
+		sorted[*at] = entries[i]
 		*at++
 	}
 	return sorted
-}
-
-// pick returns the elements at the given places.
-func pick[T any](from []T, places []uint32) []T {
-	picked := make([]T, len(places))
-	for i, place := range places {
-		picked[i] = from[place]
-	}
-	return picked
 }
 
 // cutWords gives each digit its word and stride.
@@ -181,29 +179,34 @@ func (p *plan) makeSteps() {
 }
 
 // codesIn returns the digit's code in each of some cells' numbers.
-func (d *digit) codesIn(words [][]uint32) []uint32 {
+func (d *digit) codesIn(ctx context.Context, words [][]uint32) []uint32 {
 	codes := make([]uint32, len(words[d.word]))
-	if radix := uint32(d.radix); radix > 1 {
-		for i, word := range words[d.word] {
-			if d.stride > 1 {
-				word /= d.stride
+	radix, stride := uint32(d.radix), d.stride
+	if radix <= 1 {
+		return codes
+	}
+	for from, to := range pace.Spans(ctx, len(codes)) {
+		into := codes[from:to]
+		for i, word := range words[d.word][from:to] {
+			if stride > 1 {
+				word /= stride
 			}
 			if word >= radix {
 				word %= radix
 			}
-			codes[i] = word
+			into[i] = word
 		}
 	}
 	return codes
 }
 
 // membersIn returns, for each level of the grain, the members of some cells.
-func (p *plan) membersIn(words [][]uint32) [][]uint32 {
+func (p *plan) membersIn(ctx context.Context, words [][]uint32) [][]uint32 {
 	columns := make([][]uint32, 0, len(p.grain))
 	for _, d := range p.numbering {
-		codes := d.codesIn(words)
+		codes := d.codesIn(ctx, words)
 		for _, members := range d.members {
-			columns = append(columns, pick(members, codes))
+			columns = append(columns, pace.Pick(ctx, members, codes))
 		}
 	}
 	return columns

@@ -3,6 +3,9 @@ package scan
 import (
 	"context"
 	"math/bits"
+
+	"github.com/pivotkit/pivotkit/internal/alloc"
+	"github.com/pivotkit/pivotkit/internal/pace"
 )
 
 // index gives consecutive slots to cell numbers of any count of words. Its
@@ -21,7 +24,7 @@ func newIndex(words int) *index {
 func (x *index) len() int { return len(x.stages[len(x.stages)-1].keys) }
 
 // find returns, in buf, the slots of at most a block of cells, and adds those that are new.
-func (x *index) find(buf []uint32, words [][]uint32) []uint32 {
+func (x *index) find(ctx context.Context, buf []uint32, words [][]uint32) (slots []uint32, err error) {
 	major, minors := words[0], words[1:]
 	if x.size == 1 {
 		major, minors = zeros[:len(major)], words
@@ -31,19 +34,22 @@ func (x *index) find(buf []uint32, words [][]uint32) []uint32 {
 		for i := range keys {
 			keys[i] = uint64(major[i])<<32 | uint64(minor[i])
 		}
-		major = x.stages[stage].find(buf, keys)
+		if major, err = x.stages[stage].find(ctx, buf, keys); err != nil {
+			return nil, err
+		}
 	}
-	return major
+	return major, nil
 }
 
 // words returns the number of each slot's cell.
-func (x *index) words() [][]uint32 {
+func (x *index) words(ctx context.Context) [][]uint32 {
 	words := make([][]uint32, len(x.stages)+1)
-	slots := sequence(x.len())
+	slots := pace.Count(ctx, 0, x.len())
 	for stage := len(x.stages) - 1; stage >= 0; stage-- {
 		minor := make([]uint32, len(slots))
-		for i, slot := range slots {
-			key := x.stages[stage].keys[slot]
+		keys := x.stages[stage].keys
+		for i := range pace.Range(ctx, len(slots)) {
+			key := keys[slots[i]]
 			slots[i], minor[i] = uint32(key>>32), uint32(key)
 		}
 		words[stage+1] = minor
@@ -68,9 +74,11 @@ func hash(key uint64) uint64 {
 
 const highHalf = ^uint64(1<<32 - 1)
 
-func (h *hashTable) find(buf []uint32, keys []uint64) []uint32 {
+func (h *hashTable) find(ctx context.Context, buf []uint32, keys []uint64) ([]uint32, error) {
 	if need := 2 * (len(h.keys) + len(keys)); need > len(h.buckets) {
-		h.grow(need)
+		if err := h.grow(ctx, need); err != nil {
+			return nil, err
+		}
 	}
 	buckets := h.buckets
 	shift, mask := uint(bits.LeadingZeros64(uint64(len(buckets)))+1)&63, uint64(len(buckets)-1)
@@ -94,78 +102,34 @@ func (h *hashTable) find(buf []uint32, keys []uint64) []uint32 {
 			}
 		}
 	}
-	return buf[:len(keys)]
+	return buf[:len(keys)], nil
 }
 
 // grow keeps the order of the buckets, so it reads and writes memory in sequence.
-func (h *hashTable) grow(need int) {
+// If it fails, the table is of no further use.
+func (h *hashTable) grow(ctx context.Context, need int) error {
 	width := max(bits.Len(uint(need)), 4)
-	buckets := make([]uint64, 1<<width)
-	for _, bucket := range h.buckets {
-		if bucket == 0 {
-			continue
-		}
-		at := bucket >> (64 - width)
-		for buckets[at] != 0 {
-			at = (at + 1) & (1<<width - 1)
-		}
-		buckets[at] = bucket
+	buckets, err := alloc.Make[uint64](ctx, 1<<width, 1<<width)
+	if err != nil {
+		return err
 	}
-	h.buckets, h.keys = buckets, append(make([]uint64, 0, len(buckets)/2), h.keys...)
-}
-
-// pace is how many elements a long loop handles between looks at its context.
-const pace = 1 << 18
-
-// inPaces calls f for each part of n elements, until the context ends.
-func inPaces(ctx context.Context, n int, f func(from, to int)) error {
-	for from := 0; from < n && ctx.Err() == nil; from += pace {
-		f(from, min(from+pace, n))
-	}
-	return ctx.Err()
-}
-
-// sortCells returns the slots in the order of their cells' numbers, whose words are below sizes.
-func sortCells(ctx context.Context, words [][]uint32, sizes []int) ([]uint32, error) {
-	n := len(words[0])
-	items, spare := make([]uint64, n), make([]uint64, n) // a word, and a slot
-	for i := range items {
-		items[i] = uint64(i)
-	}
-	for w := len(words) - 1; w >= 0; w-- {
-		err := inPaces(ctx, n, func(from, to int) {
-			for i, item := range items[from:to] {
-				items[from+i] = uint64(words[w][uint32(item)])<<32 | item&^highHalf
+	for from, to := range pace.Spans(ctx, len(h.buckets)) {
+		for _, bucket := range h.buckets[from:to] {
+			if bucket == 0 {
+				continue
 			}
-		})
-		for shift := 0; err == nil && shift < bits.Len(uint(sizes[w]-1)); shift += radixBits {
-			err = radixPass(ctx, spare, items, uint(32+shift))
-			items, spare = spare, items
-		}
-		if err != nil {
-			return nil, err
+			at := bucket >> (64 - width)
+			for buckets[at] != 0 {
+				at = (at + 1) & (1<<width - 1)
+			}
+			buckets[at] = bucket
 		}
 	}
-	return convert(items, func(item uint64) uint32 { return uint32(item) }), nil
-}
-
-const radixBits = 11
-
-// radixPass sorts stably by radixBits of each item.
-func radixPass(ctx context.Context, sorted, items []uint64, shift uint) error {
-	var starts [1 << radixBits]uint32
-	for _, item := range items {
-		starts[item>>(shift&63)%(1<<radixBits)]++
+	keys, err := alloc.Make[uint64](ctx, len(h.keys), len(buckets)/2)
+	if err != nil {
+		return err
 	}
-	var total uint32
-	for i, n := range starts {
-		starts[i], total = total, total+n
-	}
-	return inPaces(ctx, len(items), func(from, to int) {
-		for _, item := range items[from:to] {
-			at := &starts[item>>(shift&63)%(1<<radixBits)]
-			sorted[*at] = item
-			*at++
-		}
-	})
+	pace.Copy(ctx, keys, h.keys)
+	h.buckets, h.keys = buckets, keys
+	return ctx.Err()
 }

@@ -5,6 +5,8 @@ import (
 	"math/rand/v2"
 	"slices"
 	"testing"
+
+	"github.com/pivotkit/pivotkit/internal/pace"
 )
 
 func randomBelow(r *rand.Rand, n int, bound uint32) []uint32 {
@@ -39,7 +41,7 @@ func TestKernelsEqualTheirPortableTwins(t *testing.T) {
 		}
 
 		got, want = slices.Clone(cells), slices.Clone(cells)
-		gotRows, wantRows := sequence(n), sequence(n)
+		gotRows, wantRows := pace.Count(t.Context(), 0, n), pace.Count(t.Context(), 0, n)
 		kept, wantKept := keepAdmitted(gotRows, got, offsets, table), keepAdmittedPortable(wantRows, want, offsets, table, 0, 0)
 		if !slices.Equal(got[:kept], want[:wantKept]) || !slices.Equal(gotRows[:kept], wantRows[:wantKept]) {
 			t.Fatalf("keepAdmitted: got rows %v, want %v", gotRows[:kept], wantRows[:wantKept])
@@ -59,7 +61,7 @@ func BenchmarkKernels(b *testing.B) {
 	const entries = 4000
 	r := rand.New(rand.NewPCG(1, 1))
 	cells, offsets, table := randomBelow(r, blockRows, entries), randomBelow(r, blockRows, entries), randomVerdicts(r, entries)
-	rows, scratch, acc, set := sequence(blockRows), sequence(blockRows), make([]int64, fusedLanes*entries), newBitset(entries*entries)
+	rows, scratch, acc, set := pace.Count(b.Context(), 0, blockRows), pace.Count(b.Context(), 0, blockRows), make([]int64, fusedLanes*entries), newBitset(entries*entries)
 	run := func(name string, kernel func()) {
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {

@@ -68,7 +68,7 @@ type profile struct {
 
 func (p *plan) profile(need lane) profile {
 	pr := profile{least: math.MaxInt64, most: math.MinInt64}
-	for _, t := range p.tasks {
+	for _, t := range p.profiled {
 		shape, at := t.input.table.shape, need.column
 		if shape != nil {
 			if at = shape.columnOf(need); need.op != opDistinct {

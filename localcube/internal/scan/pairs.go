@@ -7,6 +7,8 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/pivotkit/pivotkit/internal/alloc"
+	"github.com/pivotkit/pivotkit/internal/pace"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -77,8 +79,11 @@ func (l *pairList) sort(ctx context.Context, slots, workers int) (*bySlot, error
 			counts[slot], total = total, total+counts[slot]
 		}
 	}
-	codes := make([]uint32, l.len)
-	err := eachPage(func(places []uint32, page []pair) {
+	codes, err := alloc.Make[uint32](ctx, l.len, l.len)
+	if err != nil {
+		return nil, err
+	}
+	err = eachPage(func(places []uint32, page []pair) {
 		for _, p := range page {
 			codes[places[p.slot]] = p.code
 			places[p.slot]++
@@ -90,15 +95,19 @@ func (l *pairList) sort(ctx context.Context, slots, workers int) (*bySlot, error
 }
 
 // unique moves the first of each code to the front. It leaves seen as it found it, clear.
-func unique(codes []uint32, seen bitset) []uint32 {
+func unique(ctx context.Context, codes []uint32, seen bitset) []uint32 {
 	kept := 0
-	for _, code := range codes {
-		word := seen[code/64]
-		codes[kept], seen[code/64] = code, word|1<<(code%64)
-		kept += int(^word >> (code % 64) & 1)
+	for from, to := range pace.Spans(ctx, len(codes)) {
+		for _, code := range codes[from:to] {
+			word := seen[code/64]
+			codes[kept], seen[code/64] = code, word|1<<(code%64)
+			kept += int(^word >> (code % 64) & 1)
+		}
 	}
-	for _, code := range codes[:kept] {
-		seen[code/64] = 0
+	for from, to := range pace.Spans(ctx, kept) {
+		for _, code := range codes[from:to] {
+			seen[code/64] = 0
+		}
 	}
 	return codes[:kept]
 }
@@ -108,7 +117,7 @@ func (l *pairList) dropRepeats(ctx context.Context, slots, codes int) error {
 	sorted, err := l.sort(ctx, slots, 1)
 	seen := newBitset(codes)
 	for slot := 0; slot < slots && err == nil; slot++ {
-		for rest := unique(sorted.of(slot), seen); len(rest) > 0; {
+		for rest := unique(ctx, sorted.of(slot), seen); len(rest) > 0 && ctx.Err() == nil; {
 			pairs := l.room(min(len(rest), blockRows))
 			for i := range pairs {
 				pairs[i] = pair{uint32(slot), rest[i]}
@@ -133,7 +142,7 @@ func (l *pairList) countDistinct(ctx context.Context, slots, codes, workers int)
 		seen := newBitset(codes)
 		for from := next.Add(batch) - batch; from < int64(slots); from = next.Add(batch) - batch {
 			for slot := int(from); slot < min(int(from+batch), slots) && ctx.Err() == nil; slot++ {
-				counts[slot] = int64(len(unique(sorted.of(slot), seen)))
+				counts[slot] = int64(len(unique(ctx, sorted.of(slot), seen)))
 			}
 		}
 		return ctx.Err()

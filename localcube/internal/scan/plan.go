@@ -1,7 +1,6 @@
 package scan
 
 import (
-	"cmp"
 	"context"
 	"slices"
 
@@ -19,6 +18,8 @@ type job struct {
 	// strays keeps the facts that lie under no member of a dimension of the
 	// grain. They then have the member Absent.
 	strays bool
+	cores  int   // 0 for as many as the DB has
+	memory int64 // that its cells may take at once; 0 for no bound
 }
 
 // plan is a job, worked out to the point where a row costs only array look-ups.
@@ -32,6 +33,7 @@ type plan struct {
 	sizes     []int // of each word of a cell's number
 	steps     []*step
 	tasks     []task
+	profiled  []task  // what the lanes are chosen for: the tasks of all passes
 	rows      int64   // in the tasks
 	admitted  float64 // an estimate of the rows that pass the filter
 	dense     bool    // a cell's number is its place in an array
@@ -80,10 +82,11 @@ func (db *DB) plan(ctx context.Context, j job) (*plan, error) {
 	}
 	stages := []func(context.Context) error{p.findAxes, p.applyFilter, p.numberCells, p.listTasks}
 	for _, stage := range stages {
-		if err := cmp.Or(ctx.Err(), stage(ctx)); err != nil {
+		if err := firstError(ctx, stage(ctx)); err != nil {
 			return nil, err
 		}
 	}
+	p.profiled = p.tasks
 	return p, nil
 }
 
@@ -106,7 +109,7 @@ func (db *DB) keyOf(g olap.GroupID, level olap.LevelID) (column int, bridged boo
 func (p *plan) findAxes(ctx context.Context) error {
 	for _, level := range levelsOf(p.grain, p.filter) {
 		ordinals, err := p.db.Store.Ordinals(ctx, p.group, level)
-		if err != nil {
+		if err = firstError(ctx, err); err != nil {
 			return err
 		}
 		a, err := p.axisFor(ctx, level)
@@ -192,7 +195,7 @@ func padded(ordinals []uint32, n int) []uint32 {
 }
 
 // listTasks keeps the segments whose bounds allow an admitted row.
-func (p *plan) listTasks(context.Context) error {
+func (p *plan) listTasks(ctx context.Context) error {
 	if p.filter.Nothing() {
 		return nil
 	}
@@ -204,7 +207,7 @@ func (p *plan) listTasks(context.Context) error {
 				return damaged("a segment lacks a column")
 			}
 			share, err := p.shareOf(in, s)
-			if err != nil {
+			if err = firstError(ctx, err); err != nil {
 				return err
 			}
 			if share > 0 {

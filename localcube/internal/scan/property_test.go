@@ -70,10 +70,8 @@ func TestBatchesOnManyCores(t *testing.T) {
 func aggregate(t *testing.T, w *scantest.World, partition int, levels []olap.LevelID) *scan.Table {
 	t.Helper()
 	p := &w.DB.Groups[0].Partitions[partition]
-	table, err := w.DB.Aggregate(t.Context(), 0, *p, levels)
-	if table != nil {
-		err = table.Store(w.Put)
-	}
+	memory := []int64{0, 20_000, 1 << 30}[(partition+len(levels))%3] // the least takes many passes
+	table, err := w.DB.Aggregate(t.Context(), 0, *p, levels, scan.Output{Memory: memory, Put: w.Put})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -81,6 +79,27 @@ func aggregate(t *testing.T, w *scantest.World, partition int, levels []olap.Lev
 		p.Aggregations = append(p.Aggregations, scantest.Reload(table))
 	}
 	return table
+}
+
+func TestLittleMemoryGivesTheSameCellsInMorePasses(t *testing.T) {
+	passes := 0
+	for seed := range uint64(20) {
+		w := scantest.New(seed, 1500)
+		levels, p := w.Grain(4, true), w.DB.Groups[0].Partitions[0]
+		whole, err := w.DB.Aggregate(t.Context(), 0, p, levels, scan.Output{})
+		parts, partsErr := w.DB.Aggregate(t.Context(), 0, p, levels, scan.Output{Memory: 5000, Put: w.Put})
+		if err != nil || partsErr != nil || (whole == nil) != (parts == nil) {
+			t.Fatalf("seed %d: got %v, %v and %v, %v", seed, whole, err, parts, partsErr)
+		} else if whole == nil {
+			continue
+		}
+		if passes = max(passes, len(parts.Segments)); whole.Rows() != parts.Rows() {
+			t.Errorf("seed %d: %d cells in one pass, and %d in many", seed, whole.Rows(), parts.Rows())
+		}
+	}
+	if passes < 10 {
+		t.Errorf("the most passes were %d", passes)
+	}
 }
 
 func TestAggregationsChangeNoAnswer(t *testing.T) {

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/pivotkit/pivotkit/internal/valid"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -22,14 +23,14 @@ type question struct {
 // Read answers requests. It fails with [olap.ErrBadRequest] if one does not fit the schema.
 func (db *DB) Read(ctx context.Context, requests []olap.Request) ([]*olap.Slice, []olap.Origin, error) {
 	for _, r := range requests {
-		if err := db.checkRequest(r); err != nil {
+		if err := valid.Request(db.Schema, r); err != nil {
 			return nil, nil, err
 		}
 	}
 	answers, origins := make([]*olap.Slice, len(requests)), make([]olap.Origin, len(requests))
 	err := guarded(func() error {
-		questions := db.questions(requests)
-		if err := db.shareScans(ctx, questions); err != nil {
+		questions := db.questions(ctx, requests)
+		if err := firstError(ctx, db.shareScans(ctx, questions)); err != nil {
 			return err
 		}
 		for _, q := range questions {
@@ -61,10 +62,13 @@ func (db *DB) needsOf(measures []olap.MeasureID) (needs []lane) {
 }
 
 // questions routes each request, and joins those that read the same rows for the same cells.
-func (db *DB) questions(requests []olap.Request) []*question {
+func (db *DB) questions(ctx context.Context, requests []olap.Request) []*question {
 	var all []*question
 	alike := map[string][]*question{}
 	for i, r := range requests {
+		if ctx.Err() != nil {
+			break
+		}
 		q := &question{job: job{group: r.Group, grain: r.Grain, filter: r.Filter, needs: db.needsOf(r.Measures)}, askers: []int{i}}
 		db.route(q)
 		key := string(r.Filter.AppendKey(fmt.Append(nil, r.Group, r.Grain)))

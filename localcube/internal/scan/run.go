@@ -1,6 +1,7 @@
 package scan
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"runtime"
@@ -22,12 +23,10 @@ func (db *DB) maxRows() int {
 	return defaultMaxRows
 }
 
-func (db *DB) workers() int {
-	if db.Workers > 0 {
-		return db.Workers
-	}
-	return runtime.GOMAXPROCS(0)
-}
+// Cores returns how many goroutines a scan may use.
+func (db *DB) Cores() int { return cmp.Or(db.Workers, runtime.GOMAXPROCS(0)) }
+
+func (p *plan) workers() int { return cmp.Or(p.cores, p.db.Cores()) }
 
 // inParallel calls work n times at once, waits, and returns the first failure.
 func inParallel(ctx context.Context, n int, work func(ctx context.Context, worker int) error) error {
@@ -62,10 +61,10 @@ func guarded(f func() error) (err error) {
 // prepare settles how a plan's cells are kept.
 func (p *plan) prepare() error {
 	cells := p.sizes[0]
-	p.dense = len(p.sizes) == 1 && cells <= min(p.db.maxRows(), maxDenseLanes) &&
+	p.dense = len(p.sizes) == 1 && cells <= min(p.db.maxRows(), p.denseLanes()) &&
 		float64(cells) <= cellsPerRow*max(p.admitted, blockRows)
 	err := p.arrange()
-	if p.dense && cells*len(p.lanes) > maxDenseLanes {
+	if p.dense && cells*len(p.lanes) > p.denseLanes() {
 		p.dense, p.layout = false, layout{}
 		err = p.arrange()
 	}
@@ -78,21 +77,23 @@ func (p *plan) prepare() error {
 
 // run scans a plan's segments on all cores.
 func (p *plan) run(ctx context.Context) (*result, error) {
-	if err := p.prepare(); err != nil {
+	if err := firstError(ctx, p.prepare()); err != nil {
 		return nil, err
 	}
-	workers := min(p.db.workers(), len(p.tasks), int(p.rows/rowsPerWorker))
+	workers := min(p.workers(), len(p.tasks), int(p.rows/rowsPerWorker))
 	if p.dense {
-		workers = min(workers, maxDenseLanes/max(1, p.sizes[0]*len(p.lanes)))
+		workers = min(workers, p.denseLanes()/max(1, p.sizes[0]*len(p.lanes)))
 	}
 	parts := make([]*totals, max(1, workers))
 	var next atomic.Int64
-	err := inParallel(ctx, len(parts), func(ctx context.Context, worker int) error {
+	err := inParallel(ctx, len(parts), func(ctx context.Context, worker int) (err error) {
 		i := int(next.Add(1)) - 1
 		if i >= len(p.tasks) {
 			return nil
 		}
-		parts[worker] = newTotals(p)
+		if parts[worker], err = newTotals(ctx, p); err != nil {
+			return err
+		}
 		w := newWalker(p, parts[worker])
 		defer w.release()
 		for ; i < len(p.tasks); i = int(next.Add(1)) - 1 {
@@ -110,11 +111,11 @@ func (p *plan) run(ctx context.Context) (*result, error) {
 			err = all.absorb(ctx, part)
 		}
 	}
-	if err != nil {
-		return nil, err
+	if all == nil && err == nil {
+		all, err = newTotals(ctx, p)
 	}
-	if all == nil {
-		all = newTotals(p)
+	if err = firstError(ctx, err); err != nil {
+		return nil, err
 	}
 	return all.finish(ctx)
 }

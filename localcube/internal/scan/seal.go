@@ -65,16 +65,6 @@ func (v Values) encode(n int) (c chunk) {
 	return c
 }
 
-// Store moves the larger columns of a table that is in memory to blobs.
-func (t *Table) Store(put Put) error {
-	for s := range t.allSegments() {
-		if err := s.store(put); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 // store moves the larger columns to blobs. Columns hold offsets, so those that
 // differ by a constant, as a key and its id often do, share a blob.
 func (s *Segment) store(put Put) (err error) {
@@ -98,7 +88,7 @@ func (s *Segment) store(put Put) (err error) {
 }
 
 // Unseal returns the rows of a segment of facts.
-func Unseal(ctx context.Context, store Store, s *Segment) (*Rows, error) {
+func Unseal(ctx context.Context, store Blobs, s *Segment) (*Rows, error) {
 	rows := &Rows{Len: s.Rows}
 	all, scratch := column.Pick{Len: s.Rows}, make([]uint32, s.Rows)
 	r := reader{store: store}
@@ -128,7 +118,7 @@ func Unseal(ctx context.Context, store Store, s *Segment) (*Rows, error) {
 }
 
 // Verify reads and checks every blob of a table.
-func Verify(ctx context.Context, store Store, t *Table) error {
+func Verify(ctx context.Context, store Blobs, t *Table) error {
 	r := reader{store: store}
 	for s := range t.allSegments() {
 		if err := ctx.Err(); err != nil {

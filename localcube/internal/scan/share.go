@@ -5,6 +5,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/pivotkit/pivotkit/internal/filters"
+	"github.com/pivotkit/pivotkit/internal/pace"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -58,7 +60,7 @@ func rowsOf(tables []*Table) (n int64) {
 }
 
 func (db *DB) shareable(q *question) bool {
-	return rowsOf(q.tables) >= leastShared &&
+	return rowsOf(q.tables) >= leastShared && filters.Work(q.filter.Products()) < pace.Brief && // comparing large filters costs more than it saves
 		!slices.ContainsFunc(q.needs, func(need lane) bool { return need.op == opDistinct }) &&
 		!slices.ContainsFunc(levelsOf(q.grain, q.filter), func(level olap.LevelID) bool {
 			_, bridged := db.keyOf(q.group, level)
@@ -82,7 +84,7 @@ func (db *DB) costOf(questions []*question, rows float64) float64 {
 	for _, level := range j.grain {
 		members := float64(db.Schema.Levels[level].Count)
 		for _, above := range j.filter.Levels() {
-			set, bounded := projection(j.filter.Products(), above)
+			set, bounded := filters.Projection(j.filter.Products(), above)
 			if bounded && db.Schema.Levels[above].Hierarchy == db.Schema.Levels[level].Hierarchy {
 				members = min(members, float64(db.Schema.Levels[level].Count)*db.fraction(above, set))
 			}
@@ -172,7 +174,7 @@ func (db *DB) summarise(ctx context.Context, s *sharing) error {
 	if err != nil {
 		return err
 	}
-	summary, err := p.aggregate(ctx)
+	summary, err := p.aggregate(ctx, nil)
 	if summary == nil {
 		return err
 	}

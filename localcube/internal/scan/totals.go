@@ -6,6 +6,8 @@ import (
 	"math"
 	"slices"
 
+	"github.com/pivotkit/pivotkit/internal/alloc"
+	"github.com/pivotkit/pivotkit/internal/pace"
 	"github.com/pivotkit/pivotkit/localcube/internal/column"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -21,58 +23,72 @@ type totals struct {
 	found [blockRows]uint32
 }
 
+var errManyCells = fmt.Errorf("%w: a slice would have", olap.ErrLimit)
+
 var zeros [blockRows]uint32
 
-func newTotals(p *plan) *totals {
+func newTotals(ctx context.Context, p *plan) (*totals, error) {
 	t := &totals{plan: p}
 	if p.dense {
-		t.extend(p.sizes[0])
+		if err := t.extend(ctx, p.sizes[0]); err != nil {
+			return nil, err
+		}
 	} else {
 		t.index = newIndex(len(p.sizes))
 	}
 	for _, c := range p.counted {
 		t.sets = append(t.sets, newValueSet(c, t.slots))
 	}
-	return t
+	return t, nil
 }
 
 // extend makes room for n slots in all.
-func (t *totals) extend(n int) {
+func (t *totals) extend(ctx context.Context, n int) error {
 	lanes, had := t.plan.lanes, len(t.acc)
 	if size := n * len(lanes); size > cap(t.acc) {
-		t.acc = append(make([]int64, 0, max(size, 2*had)), t.acc...)
+		acc, err := alloc.Make[int64](ctx, had, max(size, 2*had))
+		if err != nil {
+			return err
+		}
+		pace.Copy(ctx, acc, t.acc)
+		t.acc = acc
 	}
 	t.acc, t.slots = t.acc[:n*len(lanes)], n
 	for i, l := range lanes {
-		for at, neutral := had+i, l.neutral(); neutral != 0 && at < len(t.acc); at += len(lanes) {
-			t.acc[at] = neutral
+		if neutral := l.neutral(); neutral != 0 {
+			for slot := range pace.Range(ctx, (len(t.acc)-had)/len(lanes)) {
+				t.acc[had+slot*len(lanes)+i] = neutral
+			}
 		}
 	}
+	return nil
 }
 
 // slotsOf returns the slots of at most a block of cells.
-func (t *totals) slotsOf(words [][]uint32) ([]uint32, error) {
+func (t *totals) slotsOf(ctx context.Context, words [][]uint32) ([]uint32, error) {
 	if t.index == nil {
 		return words[0], nil
 	}
-	slots := t.index.find(t.found[:], words)
-	if limit := t.plan.db.maxRows(); t.index.len() > limit {
-		return nil, fmt.Errorf("%w: a slice would have more than %d rows; ask for fewer members", olap.ErrLimit, limit)
+	slots, err := t.index.find(ctx, t.found[:], words)
+	if err != nil {
+		return nil, err
 	}
-	t.extend(t.index.len())
-	return slots, nil
+	if limit := t.plan.mostCells(); t.index.len() > limit {
+		return nil, fmt.Errorf("%w more than %d rows; ask for fewer members", errManyCells, limit)
+	}
+	return slots, t.extend(ctx, t.index.len())
 }
 
-func (t *totals) takeTotals(w *walker, cell []uint32) bool {
+func (t *totals) takeTotals(ctx context.Context, w *walker, cell []uint32) bool {
 	s := w.segment
 	if len(t.sets) > 0 || slices.ContainsFunc(w.input.feeds, func(f feed) bool {
 		return f.op == opLow || f.op == opDigit || f.op == opPlus
 	}) {
 		return false
 	}
-	slots, err := t.slotsOf(convert(cell, func(word uint32) []uint32 { return []uint32{word} }))
+	slots, err := t.slotsOf(ctx, convert(cell, func(word uint32) []uint32 { return []uint32{word} }))
 	if err != nil {
-		return false
+		return false // reading the rows will fail too
 	}
 	lanes := t.lanesOf(slots[0])
 	for _, f := range w.input.feeds {
@@ -101,7 +117,7 @@ func (t *totals) lanesOf(slot uint32) []int64 {
 }
 
 func (t *totals) take(ctx context.Context, w *walker, b block) error {
-	slots, err := t.slotsOf(b.words)
+	slots, err := t.slotsOf(ctx, b.words)
 	if err != nil {
 		return err
 	}
@@ -183,10 +199,10 @@ func oneIf(condition bool) int64 {
 func (t *totals) absorb(ctx context.Context, other *totals) error {
 	var moved []uint32 // for each of the other's slots, ours; nil if they are the same
 	if t.index != nil {
-		words := other.index.words()
+		words := other.index.words(ctx)
 		moved = make([]uint32, 0, other.slots)
 		for from := 0; from < other.slots; from += blockRows {
-			slots, err := t.slotsOf(convert(words, func(w []uint32) []uint32 { return w[from:min(from+blockRows, len(w))] }))
+			slots, err := t.slotsOf(ctx, convert(words, func(w []uint32) []uint32 { return w[from:min(from+blockRows, len(w))] }))
 			if err = firstError(ctx, err); err != nil {
 				return err
 			}

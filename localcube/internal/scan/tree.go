@@ -97,6 +97,9 @@ func grow(ctx context.Context, products []conditions, open []int, budget int) *t
 	}
 	var best cut
 	for _, level := range open {
+		if ctx.Err() != nil {
+			return nil
+		}
 		if c := cutAt(products, level); c.copies > 0 && c.copies <= budget && (best.copies == 0 || c.load < best.load) {
 			best = c
 		}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/pivotkit/pivotkit/internal/pace"
 	"github.com/pivotkit/pivotkit/localcube/internal/column"
 )
 
@@ -27,7 +28,7 @@ type block struct {
 type sink interface {
 	take(ctx context.Context, w *walker, b block) error
 	// takeTotals may take a whole segment, whose rows all lie in one cell, without reading it.
-	takeTotals(w *walker, cell []uint32) bool
+	takeTotals(ctx context.Context, w *walker, cell []uint32) bool
 }
 
 // walker filters and numbers the rows of one segment after another.
@@ -98,7 +99,7 @@ func (w *walker) walk(ctx context.Context, t task) error {
 		return err
 	}
 	plain := len(w.varying) == 0 && w.plan.residual == nil && !w.plan.bridged()
-	if plain && len(w.running) == 0 && w.sink.takeTotals(w, w.cell) {
+	if plain && len(w.running) == 0 && w.sink.takeTotals(ctx, w, w.cell) {
 		return nil
 	}
 	for from := 0; from < t.segment.Rows; {
@@ -205,15 +206,7 @@ func (w *walker) walkBlock(ctx context.Context, rows column.Pick) error {
 }
 
 // everyRow lists the rows of a block.
-var everyRow = sync.OnceValue(func() []uint32 { return sequence(blockRows) })
-
-func sequence(n int) []uint32 {
-	s := make([]uint32, n)
-	for i := range s {
-		s[i] = uint32(i)
-	}
-	return s
-}
+var everyRow = sync.OnceValue(func() []uint32 { return pace.Count(context.Background(), 0, blockRows) })
 
 // listed returns the picked rows as a list that the caller may shorten.
 func (w *walker) listed(rows column.Pick) []uint32 {

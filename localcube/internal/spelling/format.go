@@ -6,12 +6,10 @@ package spelling
 
 import (
 	"bytes"
-	"fmt"
 	"math"
 	"strconv"
 	"strings"
 	"time"
-	"unicode/utf8"
 
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -148,48 +146,6 @@ func Exact(s string) olap.Value {
 	return olap.TextValue(s)
 }
 
-// Explain says why s cannot be read, as the end of a sentence about it.
-func (f *Format) Explain(s []byte) string {
-	switch {
-	case !utf8.Valid(s):
-		return NotUTF8
-	case f.Type == olap.Boolean:
-		return "is neither true nor false"
-	case f.Type == olap.Date:
-		return f.explainDate(s)
-	}
-	for _, mark := range []byte{f.Mark, '.', ','} {
-		n, ok := parseNumber(s, mark)
-		switch {
-		case !ok || mark == 0:
-		case n.currency != "" && n.currency != f.Currency:
-			return fmt.Sprintf("is in %s, but other values are in %s", n.currency, f.Currency)
-		case n.marked && f.Mark != 0 && mark != f.Mark:
-			return fmt.Sprintf("does not have the decimal mark %q (the setting is `decimal`)", string(f.Mark))
-		case n.scale > int(f.Scale) && f.Scale == 0:
-			return "is not a whole number"
-		case n.scale > int(f.Scale):
-			return fmt.Sprintf("has more than %d decimal places", f.Scale)
-		default:
-			return "is too large to hold exactly (`types` can make the column a float)"
-		}
-	}
-	return "is not a number"
-}
-
-// NotUTF8 is the end of a sentence about text in an unknown encoding.
-const NotUTF8 = "is not UTF-8: name the file's encoding, as in `read: {encoding: windows-1252}`, or save it as UTF-8"
-
-func (f *Format) explainDate(s []byte) string {
-	if d, ok := parseDate(s); ok && d.needsOrder() && f.Order != NoOrder {
-		return "is not a date in the order " + f.Order.String() + " (the setting is `dateOrder`)"
-	}
-	if _, ok := f.serialDate(s); ok {
-		return "is not a date: if it is a spreadsheet's count of days, set `read: {serialDates: 1900}`, or 1904 for that date system"
-	}
-	return "is not a date"
-}
-
 // String returns the order as the setting spells it.
 func (o Order) String() string { return [...]string{"", "dmy", "mdy", "ymd"}[o] }
 
@@ -214,16 +170,8 @@ func IsValue(s string) bool {
 
 // IsNumber reports whether s is a number, with either decimal mark.
 func IsNumber(s string) bool {
-	var p Profile
-	return p.addNumber([]byte(s))
-}
-
-// Quote shows a value in a message, cut short if it is long.
-func Quote(s string) string {
-	if len(s) > 60 {
-		return strconv.Quote(strings.ToValidUTF8(s[:57], "")) + "..."
-	}
-	return strconv.Quote(s)
+	_, ok := Approximate([]byte(s))
+	return ok
 }
 
 func parseBool(s []byte, strict bool) (int64, bool) {
@@ -251,28 +199,27 @@ func bit(b bool) int64 {
 
 func finite(f float64) bool { return !math.IsInf(f, 0) && !math.IsNaN(f) }
 
-// Approximate reads a number with a given decimal mark, and gives 0 for anything else.
-func Approximate(s string, mark byte) (float64, bool) {
-	n, ok := parseNumber([]byte(s), mark)
-	if !ok {
-		return 0, false
+// Approximate reads a number with a decimal point, and with a decimal comma. A
+// reading that fails is 0. It reports whether there is any.
+func Approximate(s []byte) (readings [2]float64, ok bool) {
+	whole := countDigits(s) // plain digits, and cents, are most of a large file
+	switch rest := s[whole:]; {
+	case whole == 0 || whole > 9:
+	case len(rest) == 0:
+		return [2]float64{float64(atoi(s)), float64(atoi(s))}, true
+	case len(rest) <= 3 && rest[0] == '.' && countDigits(rest[1:]) == len(rest)-1:
+		return [2]float64{float64(atoi(s[:whole])) + float64(atoi(rest[1:]))/float64(powers[len(rest)-1])}, true
 	}
-	return n.float(), true
-}
-
-// IsTotal reports whether a label calls its row a total. It takes "Total sales"
-// for one only when loose, since a firm may have such a name.
-func IsTotal(label string, loose bool) bool {
-	words := strings.Fields(strings.ToLower(strings.Trim(label, ":*= ")))
-	if len(words) == 0 {
-		return false
+	point, pointOK := parseNumber(s, '.')
+	comma, commaOK := point, pointOK
+	if point.marked || !pointOK && bytes.ContainsAny(s, ".,") {
+		comma, commaOK = parseNumber(s, ',')
 	}
-	for _, word := range []string{words[0], words[len(words)-1]} {
-		switch word {
-		case "total", "totals", "subtotal", "sub-total", "sous-total", "sum", "summe", "zwischensumme", "gesamt", "gesamtsumme", "gesamtergebnis",
-			"ergebnis", "totale", "totaal", "totalt", "totaux", "summa", "suma", "razem", "итого", "合计", "合計", "总计":
-			return loose || len(words) == 1 || len(words) == 2 && (words[0] == "grand" || strings.HasPrefix(words[1], "g"))
-		}
+	if pointOK {
+		readings[0] = point.float()
 	}
-	return false
+	if commaOK {
+		readings[1] = comma.float()
+	}
+	return readings, pointOK || commaOK
 }

@@ -236,7 +236,7 @@ func fromFloat(f float64) number {
 			return number{digits: uint64(digits), scale: scale, written: scale, negative: f < 0, approx: size}
 		}
 	}
-	return number{inexact: true, scale: finestScale + 1, negative: f < 0, approx: size}
+	return number{inexact: true, scale: finestScale + 1, written: finestScale + 1, negative: f < 0, approx: size}
 }
 
 func countDigits(s []byte) int {

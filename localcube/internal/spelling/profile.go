@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 
+	"github.com/pivotkit/pivotkit/internal/advice"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -244,9 +245,17 @@ type Doubt struct {
 // Error names the value and the setting that decides it.
 func (d *Doubt) Error() string {
 	if d.Date {
-		return fmt.Sprintf("no date tells which part of %s is the day: set `read: {dateOrder: dmy}`, or mdy or ymd", Quote(d.Value))
+		return fmt.Sprintf("no date tells which part of %s is the day: %v, or mdy or ymd", Quote(d.Value), d.Unwrap())
 	}
-	return fmt.Sprintf("no number tells whether %s has decimals or thousands: set `read: {decimal: \".\"}` or \",\"", Quote(d.Value))
+	return fmt.Sprintf(`no number tells whether %s has decimals or thousands: %v or ","`, Quote(d.Value), d.Unwrap())
+}
+
+// Unwrap returns that setting.
+func (d *Doubt) Unwrap() error {
+	if d.Date {
+		return advice.Read{Key: "dateOrder", Value: "dmy"}
+	}
+	return advice.Read{Key: "decimal", Value: `"."`}
 }
 
 // Format settles how to read the column. With a doubt, the format is the

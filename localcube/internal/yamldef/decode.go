@@ -138,8 +138,8 @@ func (d *decoder) list(n ast.Node, to reflect.Value, what string, depth int) err
 }
 
 // entries calls each for the keys of a mapping: first those that "<<" merges
-// in, the weakest first, and then its own.
-func (d *decoder) entries(n ast.Node, what string, depth int, each func(key string, entry *ast.MappingValueNode) error) error {
+// in, the weakest first, and then its own. Keys that are alike after normal are one key.
+func (d *decoder) entries(n ast.Node, what string, depth int, normal func(string) string, each func(key string, entry *ast.MappingValueNode) error) error {
 	n, err := d.content(n, depth)
 	if err != nil {
 		return err
@@ -157,7 +157,7 @@ func (d *decoder) entries(n ast.Node, what string, depth int, each func(key stri
 			merged = sequence.Values
 		}
 		for _, other := range slices.Backward(merged) {
-			if err := d.entries(other, what, depth+1, each); err != nil {
+			if err := d.entries(other, what, depth+1, normal, each); err != nil {
 				return err
 			}
 		}
@@ -170,10 +170,10 @@ func (d *decoder) entries(n ast.Node, what string, depth int, each func(key stri
 			continue
 		case !ok:
 			return d.errorf(entry.Key, "a key of %s is not text", what)
-		case lines[fold(key)] > 0:
-			return d.errorf(entry.Key, "%q is given twice, here and on line %d", key, lines[fold(key)])
+		case lines[normal(key)] > 0:
+			return d.errorf(entry.Key, "%q is given twice, here and on line %d", key, lines[normal(key)])
 		}
-		lines[fold(key)] = lineOf(entry.Key)
+		lines[normal(key)] = lineOf(entry.Key)
 		if err := each(key, entry); err != nil {
 			return err
 		}
@@ -183,7 +183,7 @@ func (d *decoder) entries(n ast.Node, what string, depth int, each func(key stri
 
 func (d *decoder) dictionary(n ast.Node, to reflect.Value, what string, depth int) error {
 	to.Set(reflect.MakeMap(to.Type()))
-	return d.entries(n, what, depth, func(key string, entry *ast.MappingValueNode) error {
+	return d.entries(n, what, depth, strings.ToLower, func(key string, entry *ast.MappingValueNode) error {
 		value := reflect.New(to.Type().Elem()).Elem()
 		err := d.decode(entry.Value, value, strconv.Quote(key), depth+1)
 		to.SetMapIndex(reflect.ValueOf(key), value)
@@ -200,7 +200,7 @@ func (d *decoder) object(n ast.Node, to reflect.Value, what string, depth int) e
 		return nil
 	}
 	fields := fieldsOf(to.Type())
-	return d.entries(n, what, depth, func(key string, entry *ast.MappingValueNode) error {
+	return d.entries(n, what, depth, fold, func(key string, entry *ast.MappingValueNode) error {
 		i := slices.IndexFunc(fields, func(f field) bool { return fold(f.key) == fold(key) })
 		if i < 0 {
 			return d.errorf(entry.Key, "%s", unknownKey(to.Type(), key))

@@ -10,18 +10,18 @@ import (
 	"github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/deprecated"
 
+	"github.com/pivotkit/pivotkit/localcube/definition"
 	"github.com/pivotkit/pivotkit/localcube/internal/input"
 	"github.com/pivotkit/pivotkit/localcube/internal/inputtest"
-	"github.com/pivotkit/pivotkit/localcube/source"
 	_ "github.com/pivotkit/pivotkit/localcube/source/parquet"
 )
 
-func dump(t *testing.T, path string, options source.Options) string {
+func dump(t *testing.T, path string, options definition.Read) string {
 	return inputtest.Dump(t.Context(), inputtest.Open(t, path, input.Config{Options: options}), input.Query{})
 }
 
 func TestTypesAsDuckDBWritesThem(t *testing.T) {
-	inputtest.Expect(t, dump(t, "testdata/types.parquet", source.Options{}),
+	inputtest.Expect(t, dump(t, "testdata/types.parquet", definition.Read{}),
 		"yes:boolean|tiny:integer|unsigned:integer|huge:text|single:float|nan:float|small:decimal2|money:decimal4|wide:decimal2|"+
 			"day:date|millis:date|nanos:date|zoned:date|clock:text|code:text|bytes:text|id:text|address.city:text\n"+
 			"true|-128|4294967295|18446744073709551615|1.1|∅|-12.34|12345678901234.5678|-1.25|"+
@@ -43,14 +43,14 @@ func TestRowGroupsAndPages(t *testing.T) {
 	}
 	path := filepath.Join(t.TempDir(), "t.parquet")
 	inputtest.Must(t, parquet.WriteFile(path, rows, parquet.MaxRowsPerRowGroup(2500), parquet.PageBufferSize(1000)))
-	inputtest.Expect(t, dump(t, path, source.Options{}), strings.Join(want, "\n"))
-	inputtest.Expect(t, dump(t, path, source.Options{MaxUnpackedBytes: 1000}), "error: `maxUnpackedBytes`")
+	inputtest.Expect(t, dump(t, path, definition.Read{}), strings.Join(want, "\n"))
+	inputtest.Expect(t, dump(t, path, definition.Read{MaxUnpackedBytes: 1000}), "error: `maxUnpackedBytes`")
 
 	data, err := os.ReadFile(path)
 	inputtest.Must(t, err)
 	data[500] ^= 0xff
 	inputtest.Must(t, os.WriteFile(path, data, 0o644))
-	inputtest.Expect(t, dump(t, path, source.Options{}), "error: column N: ")
+	inputtest.Expect(t, dump(t, path, definition.Read{}), "error: column N: ")
 	inputtest.Must(t, os.Truncate(path, 5000))
-	inputtest.Expect(t, dump(t, path, source.Options{}), "error: t.parquet: it is not a Parquet file, or is damaged")
+	inputtest.Expect(t, dump(t, path, definition.Read{}), "error: t.parquet: it is not a Parquet file, or is damaged")
 }

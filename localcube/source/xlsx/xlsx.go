@@ -47,22 +47,25 @@ func open(path string, limit int64) (*excelize.File, error) {
 	return excelize.OpenFile(path, excelize.Options{RawCellValue: true, UnzipSizeLimit: limit, UnzipXMLSizeLimit: limit})
 }
 
-func (workbooks) Sheets(path string, limit int64) (tables, notes []string, err error) {
+func (workbooks) Sheets(ctx context.Context, path string, limit int64) (sheets input.Sheets, err error) {
 	book, err := open(path, limit)
 	if err != nil {
-		return nil, nil, err
+		return sheets, err
 	}
 	defer book.Close()
 	for _, name := range book.GetSheetList() {
+		if err := ctx.Err(); err != nil {
+			return sheets, err
+		}
 		visible, _ := book.GetSheetVisible(name)
 		switch filled, wide := glance(book, name); {
 		case visible && wide > 1:
-			tables = append(tables, name)
+			sheets.Tables = append(sheets.Tables, name)
 		case visible && filled > 0:
-			notes = append(notes, name)
+			sheets.Notes = append(sheets.Notes, name)
 		}
 	}
-	return tables, notes, nil
+	return sheets, nil
 }
 
 // glance counts the first rows that have a cell, and those that have several.

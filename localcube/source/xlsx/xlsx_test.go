@@ -3,15 +3,16 @@ package xlsx_test
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
 
 	"github.com/xuri/excelize/v2"
 
+	"github.com/pivotkit/pivotkit/localcube/definition"
 	"github.com/pivotkit/pivotkit/localcube/internal/input"
 	"github.com/pivotkit/pivotkit/localcube/internal/inputtest"
-	"github.com/pivotkit/pivotkit/localcube/source"
 	_ "github.com/pivotkit/pivotkit/localcube/source/xlsx"
 )
 
@@ -31,7 +32,7 @@ func save(t *testing.T, book *excelize.File) string {
 	return path
 }
 
-func dump(t *testing.T, path, table string, options source.Options) string {
+func dump(t *testing.T, path, table string, options definition.Read) string {
 	return inputtest.Dump(t.Context(), inputtest.Open(t, path, input.Config{Options: options}), input.Query{Table: input.Table{Name: table}})
 }
 
@@ -63,7 +64,7 @@ func TestNumberFormatsGiveTypes(t *testing.T) {
 		inputtest.Must(t, err)
 		inputtest.Must(t, book.SetCellStyle(first, "A2", "A2", style))
 		inputtest.Must(t, book.SetWorkbookProps(&excelize.WorkbookPropsOptions{Date1904: &c.from1904}))
-		inputtest.Expect(t, dump(t, save(t, book), "", source.Options{}), "v:"+c.want)
+		inputtest.Expect(t, dump(t, save(t, book), "", definition.Read{}), "v:"+c.want)
 	}
 }
 
@@ -76,8 +77,15 @@ func TestReportLayout(t *testing.T) {
 		inputtest.Must(t, book.MergeCell(first, "D4", "D5"))
 		return save(t, book)
 	}()
-	inputtest.Expect(t, dump(t, path, "", source.Options{}), "error: book.xlsx, sheet Sheet1, row 8 looks like a row of totals")
-	inputtest.Expect(t, dump(t, path, "", source.Options{Totals: "skip"}), "Land:text|City:text|Rent:decimal2\nNO|Oslo|5\nNO|Bergen|∅\nFR|Paris|1200.5")
+	inputtest.Expect(t, dump(t, path, "", definition.Read{}), "error: book.xlsx, sheet Sheet1, row 8 looks like a row of totals")
+	inputtest.Expect(t, dump(t, path, "", definition.Read{Totals: "skip"}), "Land:text|City:text|Rent:decimal2\nNO|Oslo|5\nNO|Bergen|∅\nFR|Paris|1200.5")
+}
+
+func TestSubtotalFarFromBothEnds(t *testing.T) {
+	west := slices.Repeat([][]any{{"West", "Bergen", 7}}, 300)
+	path := save(t, workbook(t, slices.Concat([][]any{{"region", "city", "n"}}, west, [][]any{{"West Total", nil, 2100}}, west)...))
+	inputtest.Expect(t, dump(t, path, "", definition.Read{}), "error: sheet Sheet1, row 302 looks like a total of the rows next to it")
+	inputtest.Expect(t, dump(t, path, "", definition.Read{Totals: "skipAll"}), "region:text|city:text|n:integer"+strings.Repeat("\nWest|Bergen|7", 600))
 }
 
 func TestSheetsAreTables(t *testing.T) {
@@ -91,10 +99,10 @@ func TestSheetsAreTables(t *testing.T) {
 	}
 	inputtest.Must(t, book.SetSheetVisible("Hidden", false))
 	path := save(t, book)
-	inputtest.Expect(t, dump(t, path, "", source.Options{}), `error: has the sheets "Sheet1", "Price list": choose one`)
-	inputtest.Expect(t, dump(t, path, "price_list", source.Options{}), "b:integer\n2")
-	inputtest.Expect(t, dump(t, path, "", source.Options{Sheet: "Hidden"}), "b:integer\n2")
-	inputtest.Expect(t, dump(t, path, "", source.Options{Sheet: "Other"}), `error: there is no sheet "Other"`)
+	inputtest.Expect(t, dump(t, path, "", definition.Read{}), `error: has the sheets "Sheet1", "Price list": set`)
+	inputtest.Expect(t, dump(t, path, "price_list", definition.Read{}), "b:integer\n2")
+	inputtest.Expect(t, dump(t, path, "", definition.Read{Sheet: "Hidden"}), "b:integer\n2")
+	inputtest.Expect(t, dump(t, path, "", definition.Read{Sheet: "Other"}), `error: there is no sheet "Other"`)
 }
 
 func TestNotesAreNotTheTable(t *testing.T) {
@@ -104,22 +112,22 @@ func TestNotesAreNotTheTable(t *testing.T) {
 	inputtest.Must(t, book.SetSheetRow("Data", "A1", &[]any{"a", "b"}))
 	inputtest.Must(t, book.SetSheetRow("Data", "A2", &[]any{1, 2}))
 	path := save(t, book)
-	inputtest.Expect(t, dump(t, path, "", source.Options{}), "a:integer|b:integer\n1|2")
-	inputtest.Expect(t, dump(t, path, first, source.Options{}), "Read me:text\nAsk Ann")
+	inputtest.Expect(t, dump(t, path, "", definition.Read{}), "a:integer|b:integer\n1|2")
+	inputtest.Expect(t, dump(t, path, first, definition.Read{}), "Read me:text\nAsk Ann")
 }
 
 func TestRefusals(t *testing.T) {
 	book := workbook(t, []any{"a", "b"}, []any{1})
 	inputtest.Must(t, book.SetCellValue(first, "XFD9", strings.Repeat("x", 9)))
 	path := save(t, book)
-	inputtest.Expect(t, dump(t, path, "", source.Options{MaxUnpackedBytes: 1000}), "error: `maxUnpackedBytes`")
-	inputtest.Expect(t, dump(t, path, "", source.Options{MaxUnpackedBytes: 100_000}), "error: `maxUnpackedBytes`")
+	inputtest.Expect(t, dump(t, path, "", definition.Read{MaxUnpackedBytes: 1000}), "error: `maxUnpackedBytes`")
+	inputtest.Expect(t, dump(t, path, "", definition.Read{MaxUnpackedBytes: 100_000}), "error: `maxUnpackedBytes`")
 	inputtest.Must(t, os.Truncate(path, 2000))
-	inputtest.Expect(t, dump(t, path, "", source.Options{}), "error: is cut short")
+	inputtest.Expect(t, dump(t, path, "", definition.Read{}), "error: is cut short")
 
 	book = workbook(t, []any{"a", "b"}, []any{1})
 	inputtest.Must(t, book.SetCellFormula(first, "B2", `IF(A2>0,"",1)`))
-	inputtest.Expect(t, dump(t, save(t, book), "", source.Options{}), "a:integer|b:text\n1|∅")
+	inputtest.Expect(t, dump(t, save(t, book), "", definition.Read{}), "a:integer|b:text\n1|∅")
 	inputtest.Must(t, book.SetCellFormula(first, "B2", "A2*2"))
-	inputtest.Expect(t, dump(t, save(t, book), "", source.Options{}), "error: cell B2: the formula =A2*2 was saved without its result")
+	inputtest.Expect(t, dump(t, save(t, book), "", definition.Read{}), "error: cell B2: the formula =A2*2 was saved without its result")
 }

@@ -6,6 +6,8 @@
 package wire
 
 import (
+	"cmp"
+	"context"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -13,6 +15,8 @@ import (
 	"math"
 	"slices"
 	"time"
+
+	"github.com/pivotkit/pivotkit/olap"
 )
 
 // ErrMalformed marks bytes that are not the message that they should be.
@@ -28,18 +32,19 @@ func Append(data []byte, m Message) []byte {
 	return c.data
 }
 
-// Encode returns the bytes of m, and whether they are at most limit. It stops
-// soon after that, since a small request can name a large thing many times.
-func Encode(m Message, limit int64) (data []byte, fits bool) {
-	c := coder{limit: limit}
+// Encode returns the bytes of m, and whether they are at most limit and ctx has
+// not ended. It stops soon after either, since a small request can name a large
+// thing many times.
+func Encode(ctx context.Context, m Message, limit int64) (data []byte, whole bool) {
+	c := coder{ctx: ctx, limit: limit}
 	m.layout(&c)
-	return c.data, !c.full()
+	return c.data, c.err == nil && !c.full()
 }
 
 // Decode fills m, which keeps no reference to data. What it allocates is in
 // proportion to len(data).
-func Decode(data []byte, m Message) error {
-	c := coder{data: data, reading: true}
+func Decode(ctx context.Context, data []byte, m Message) error {
+	c := coder{ctx: ctx, data: data, reading: true}
 	if m.layout(&c); len(c.data) > 0 {
 		c.fail("bytes are left over")
 	}
@@ -48,6 +53,8 @@ func Decode(data []byte, m Message) error {
 
 // coder appends to data, or consumes it. After a failure all reads give zeros.
 type coder struct {
+	ctx     context.Context // or nil
+	items   int             // of all lists so far
 	data    []byte
 	reading bool
 	limit   int64 // for writing; 0 for none
@@ -56,12 +63,18 @@ type coder struct {
 
 func (c *coder) full() bool { return c.limit > 0 && int64(len(c.data)) > c.limit }
 
-func (c *coder) fail(why string) {
-	if c.err == nil {
-		c.err = fmt.Errorf("%w: %s", ErrMalformed, why)
+// goesOn reports whether there is any use in another item of a list.
+func (c *coder) goesOn() bool {
+	const step = 1 << 12
+	if c.items++; c.items%step == 0 && c.ctx != nil && c.ctx.Err() != nil {
+		c.stop(c.ctx.Err())
 	}
-	c.data = nil
+	return c.err == nil && !c.full()
 }
+
+func (c *coder) fail(why string) { c.stop(fmt.Errorf("%w: %s", ErrMalformed, why)) }
+
+func (c *coder) stop(err error) { c.data, c.err = nil, cmp.Or(c.err, err) }
 
 // number writes n, or reads a number in its place.
 func (c *coder) number(n uint64) uint64 {
@@ -176,14 +189,14 @@ func list[L ~[]T, T any](c *coder, p *L, item func(*coder, *T)) {
 	n, present := c.length(len(*p), *p != nil)
 	switch {
 	case !c.reading:
-		for i := 0; i < len(*p) && !c.full(); i++ {
+		for i := 0; i < len(*p) && c.goesOn(); i++ {
 			item(c, &(*p)[i])
 		}
 	case n > uint64(len(c.data)):
 		c.fail("a list is cut off")
 	case present:
 		items := make(L, 0, min(n, ahead))
-		for i := 0; i < int(n) && c.err == nil; i++ {
+		for i := 0; i < int(n) && c.goesOn(); i++ {
 			if i == cap(items) {
 				items = append(make(L, 0, min(int(n), 4*i)), items...)
 			}
@@ -197,12 +210,15 @@ func list[L ~[]T, T any](c *coder, p *L, item func(*coder, *T)) {
 // shortList refuses a list of more than [MaxEntries] before it reads any.
 func shortList[L ~[]T, T any](c *coder, p *L, item func(*coder, *T)) {
 	if code, _ := binary.Uvarint(c.data); c.reading && code > MaxEntries+1 {
-		c.fail(fmt.Sprintf("a list passes the limit of %d entries", MaxEntries))
+		c.stop(fmt.Errorf("%w: a list passes the limit of %d entries", olap.ErrLimit, MaxEntries))
 	}
 	list(c, p, item)
 }
 
 func bitmap(c *coder, p *[]bool) {
+	if c.err != nil {
+		return
+	}
 	n, present := c.length(len(*p), *p != nil)
 	if !c.reading {
 		start := len(c.data)

@@ -1,8 +1,13 @@
 package wire
 
 import (
+	"cmp"
+	"context"
+	"fmt"
 	"slices"
 
+	"github.com/pivotkit/pivotkit/internal/filters"
+	"github.com/pivotkit/pivotkit/internal/pace"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -43,15 +48,21 @@ func filter(c *coder, f *olap.Filter) {
 	if list(c, &products, product); !c.reading || c.err != nil {
 		return
 	}
+	var err error
+	if *f, err = pace.Aside(cmp.Or(c.ctx, context.Background()), filters.Work(products), func() (olap.Filter, error) { return anyOf(products) }); err != nil {
+		c.stop(err)
+	}
+}
+
+func anyOf(products []olap.Product) (olap.Filter, error) {
 	levels := map[olap.LevelID]bool{}
 	for _, t := range slices.Concat(products...) {
 		levels[t.Level] = true
 	}
 	if len(levels) > maxFilterLevels {
-		c.fail("a filter names more than 256 levels")
-		return
+		return olap.Filter{}, fmt.Errorf("%w: a filter passes the limit of %d levels", olap.ErrLimit, maxFilterLevels)
 	}
-	*f = olap.AnyOf(products...)
+	return olap.AnyOf(products...), nil
 }
 
 func request(c *coder, r *olap.Request) {

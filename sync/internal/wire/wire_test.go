@@ -98,11 +98,11 @@ func samples() []Message {
 func TestEveryFieldSurvives(t *testing.T) {
 	for i, sent := range samples() {
 		data, got := Append(nil, sent), blanks()[i]
-		if err := Decode(data, got); err != nil || !reflect.DeepEqual(got, sent) {
+		if err := Decode(t.Context(), data, got); err != nil || !reflect.DeepEqual(got, sent) {
 			t.Errorf("%T comes back otherwise (%v):\n got %+v\nwant %+v", sent, err, got, sent)
 		}
 		for end := range data {
-			if Decode(data[:end], blanks()[i]) == nil {
+			if Decode(t.Context(), data[:end], blanks()[i]) == nil {
 				t.Errorf("%T is accepted without its last %d bytes", sent, len(data)-end)
 			}
 		}
@@ -142,11 +142,11 @@ func FuzzDecode(f *testing.F) {
 	f.Fuzz(func(t *testing.T, which uint8, data []byte) {
 		i := int(which) % len(blanks())
 		first, second := blanks()[i], blanks()[i]
-		if Decode(data, first) != nil {
+		if Decode(t.Context(), data, first) != nil {
 			return
 		}
 		again := Append(nil, first)
-		if err := Decode(again, second); err != nil || !bytes.Equal(Append(nil, second), again) {
+		if err := Decode(t.Context(), again, second); err != nil || !bytes.Equal(Append(nil, second), again) {
 			t.Errorf("%T does not survive a second trip: %v", first, err)
 		}
 	})

@@ -1,12 +1,13 @@
-package mdxparse
+package mdxlex
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
+	"fmt"
 	"io"
 	"strings"
 
-	"github.com/pivotkit/pivotkit/internal/mdxlex"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -22,7 +23,7 @@ type Scanner struct {
 	ended   bool
 	err     error
 
-	cut  mdxlex.Splitter
+	cut  Splitter
 	from olap.Position // where the unread part of the buffer lies in the stream
 	used int           // how much of the buffer has been handed over
 
@@ -30,12 +31,17 @@ type Scanner struct {
 	start olap.Position
 }
 
-// NewScanner returns a scanner of r.
-func NewScanner(r io.Reader) *Scanner { return Limits{}.NewScanner(r) }
+// DefaultSize is the most bytes that a statement may have, unless another limit is set.
+const DefaultSize = 16 << 20
 
-// NewScanner returns a scanner of r that stops at a statement longer than l.Size.
-func (l Limits) NewScanner(r io.Reader) *Scanner {
-	return &Scanner{reader: r, limit: l.withDefaults().Size, from: olap.Position{Line: 1, Column: 1}}
+// TooLong is the refusal of a statement that has more bytes than a limit.
+func TooLong(limit int) error {
+	return &olap.Error{Kind: olap.ErrLimit, Message: fmt.Sprintf("the statement is longer than %d bytes; shorten it, or raise Max Statement Size", limit)}
+}
+
+// NewScanner returns a scanner of r that stops at a statement of more than size bytes, or with 0 of [DefaultSize].
+func NewScanner(r io.Reader, size int) *Scanner {
+	return &Scanner{reader: r, limit: cmp.Or(size, DefaultSize), from: olap.Position{Line: 1, Column: 1}}
 }
 
 // Text returns the statement that Scan found, from its first token to its last.
@@ -54,10 +60,10 @@ func (s *Scanner) Scan() bool {
 		piece, found := s.cut.Next(text, s.ended)
 		switch {
 		case piece.End-piece.Start > s.limit, !found && s.buffer.Len()-s.used > s.limit:
-			s.err = tooLong(s.limit)
+			s.err = TooLong(s.limit)
 		case found:
-			s.text, s.start = text[piece.Start:piece.End], advance(s.from, text[:piece.Start])
-			s.from, s.used = advance(s.from, text[:piece.Next]), s.used+piece.Next
+			s.text, s.start = text[piece.Start:piece.End], Advance(s.from, text[:piece.Start])
+			s.from, s.used = Advance(s.from, text[:piece.Next]), s.used+piece.Next
 			if s.text != "" {
 				return true
 			}

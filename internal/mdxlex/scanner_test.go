@@ -1,4 +1,4 @@
-package mdxparse
+package mdxlex_test
 
 import (
 	"errors"
@@ -9,10 +9,14 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/pivotkit/pivotkit/internal/mdxlex"
+	"github.com/pivotkit/pivotkit/mdxparse"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
-func scanAll(s *Scanner) (found []string) {
+func scannerOf(r io.Reader) *mdxlex.Scanner { return mdxlex.NewScanner(r, 0) }
+
+func scanAll(s *mdxlex.Scanner) (found []string) {
 	for s.Scan() {
 		found = append(found, s.Start().String()+" "+s.Text())
 	}
@@ -32,10 +36,10 @@ func TestScanner(t *testing.T) {
 		`2:1 SELECT [a;b] /* ; */ ON 0 FROM c WHERE ";"`, "2:47 SCOPE(a); SCOPE(b); THIS = 1; END SCOPE; END SCOPE",
 		"3:1 INSERT INTO c (a) SELECT a // 2, $$;$$ FROM t", "3:48 REFRESH CUBE c", "5:1 SELECT FROM\nGO", "7:3 DROP SET s",
 	}
-	if diff := cmp.Diff(want, scanAll(NewScanner(strings.NewReader(stream)))); diff != "" {
+	if diff := cmp.Diff(want, scanAll(scannerOf(strings.NewReader(stream)))); diff != "" {
 		t.Error(diff)
 	}
-	if script, err := ParseScript(stream); err != nil || len(script) != len(want) {
+	if script, err := mdxparse.ParseScript(stream); err != nil || len(script) != len(want) {
 		t.Errorf("ParseScript finds %d statements, %v", len(script), err)
 	}
 }
@@ -43,7 +47,7 @@ func TestScanner(t *testing.T) {
 func TestScannerDoesNotReadPastTheSemicolon(t *testing.T) {
 	broken := errors.New("read too far")
 	for _, text := range []string{"SELECT FROM c", "INSERT INTO c (a) SELECT 1"} {
-		s := NewScanner(io.MultiReader(strings.NewReader(text+";"), iotest.ErrReader(broken)))
+		s := scannerOf(io.MultiReader(strings.NewReader(text+";"), iotest.ErrReader(broken)))
 		if !s.Scan() || s.Text() != text || s.Err() != nil {
 			t.Errorf("got %q, %v", s.Text(), s.Err())
 		}
@@ -54,12 +58,11 @@ func TestScannerDoesNotReadPastTheSemicolon(t *testing.T) {
 }
 
 func TestScannerLimit(t *testing.T) {
-	limits := Limits{Size: 100}
-	s := limits.NewScanner(strings.NewReader(strings.Repeat("CALCULATE;", 10_000)))
+	s := mdxlex.NewScanner(strings.NewReader(strings.Repeat("CALCULATE;", 10_000)), 100)
 	if n := len(scanAll(s)); n != 10_000 || s.Err() != nil {
 		t.Errorf("got %d short statements, %v", n, s.Err())
 	}
-	s = limits.NewScanner(strings.NewReader("SELECT [" + strings.Repeat(";", 1<<20)))
+	s = mdxlex.NewScanner(strings.NewReader("SELECT ["+strings.Repeat(";", 1<<20)), 100)
 	if s.Scan() || !errors.Is(s.Err(), olap.ErrLimit) {
 		t.Errorf("got %v, want the limit", s.Err())
 	}
@@ -69,8 +72,8 @@ func FuzzScanner(f *testing.F) {
 	f.Add(stream)
 	f.Add("WITH MEMBER m AS ';' + ';'; /* ;")
 	f.Fuzz(func(t *testing.T, text string) {
-		whole := scanAll(NewScanner(iotest.DataErrReader(strings.NewReader(text))))
-		if diff := cmp.Diff(whole, scanAll(NewScanner(iotest.OneByteReader(strings.NewReader(text))))); diff != "" {
+		whole := scanAll(scannerOf(iotest.DataErrReader(strings.NewReader(text))))
+		if diff := cmp.Diff(whole, scanAll(scannerOf(iotest.OneByteReader(strings.NewReader(text))))); diff != "" {
 			t.Errorf("%q depends on how it arrives:\n%s", text, diff)
 		}
 	})

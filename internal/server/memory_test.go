@@ -1,0 +1,124 @@
+package server_test
+
+import (
+	"context"
+	"errors"
+	"net"
+	"net/http"
+	"runtime"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/pivotkit/pivotkit/internal/alloc"
+	"github.com/pivotkit/pivotkit/internal/olaptest"
+	"github.com/pivotkit/pivotkit/internal/remote"
+	"github.com/pivotkit/pivotkit/internal/server"
+	"github.com/pivotkit/pivotkit/olap"
+	pivotsync "github.com/pivotkit/pivotkit/sync"
+)
+
+func TestOverTheMemoryLimitRequestsAreStoppedAndRefused(t *testing.T) {
+	source, db := random("Open")
+	proceed := make(chan struct{})
+	source.Before = func(ctx context.Context, _ olap.Batch) error { <-proceed; <-ctx.Done(); return ctx.Err() }
+	runtime.GC() // the live heap is as the last collection found it
+	r := start(t, server.Options{Memory: 1000}, db)
+	snap := olaptest.Pin(t, r.dial(pivotsync.Options{}))
+	var work sync.WaitGroup
+	defer work.Wait()
+	defer close(proceed)
+	work.Go(func() {
+		if _, err := snap.Read(t.Context(), byYear); !errors.Is(err, olap.ErrLimit) || !strings.Contains(err.Error(), "--memory") {
+			t.Errorf("the request that runs gets %v", err)
+		}
+	})
+	olaptest.Eventually(t, "one runs", func() bool {
+		return r.shows("pivot_workers_busy 1") && strings.Contains(r.log.String(), "memory limit")
+	})
+	if _, err := snap.Read(t.Context(), byYear); !errors.Is(err, olap.ErrBusy) || !strings.Contains(err.Error(), "memory") {
+		t.Errorf("a second request gets %v", err)
+	}
+}
+
+func TestAScanIsRefusedAnArrayThatDoesNotFit(t *testing.T) {
+	source, db := random("Open")
+	var size atomic.Int64
+	source.Before = func(ctx context.Context, _ olap.Batch) error {
+		_, err := alloc.Make[byte](ctx, 0, int(size.Load()))
+		return err
+	}
+	snap := olaptest.Pin(t, start(t, server.Options{Memory: 1 << 30}, db).dial(pivotsync.Options{}))
+	size.Store(1 << 30)
+	if _, err := snap.Read(t.Context(), byYear); !errors.Is(err, olap.ErrLimit) || !strings.Contains(err.Error(), "--memory") {
+		t.Errorf("got %v", err)
+	}
+	size.Store(8 << 20)
+	olaptest.Check(t, source.Current(), snap, byYear)
+}
+
+func TestRepliesThatAreNotTakenFillOnlyTheirShare(t *testing.T) {
+	const mdx = `WITH MEMBER Measures.Text AS String(1000000, "x") SELECT Measures.Text ON 0, Head([Customer].Members, 24) ON 1 FROM Sales`
+	const refusal = "limit of 67108864 bytes"
+	source, db := random("Open")
+	r := start(t, server.Options{Memory: 256 << 20, Workers: 1, Queue: 10, Patience: time.Hour}, db)
+	var deaf []net.Conn
+	for range 3 {
+		deaf = append(deaf, r.send(post(statement(mdx))))
+	}
+	olaptest.Eventually(t, "the replies are ready", func() bool { return r.shows(`pivot_queries_total{kind="xmla",outcome="ok"} 3`) })
+	client := r.dial(pivotsync.Options{})
+	snap, padding := olaptest.Pin(t, client), strings.Repeat(" ", 1<<20)
+	for _, large := range []string{strings.Replace(mdx, "24", "1", 1), "SELECT FROM Sales" + padding} {
+		if _, text := r.fetch(http.MethodPost, "/xmla", statement(large), nil); !strings.Contains(text, refusal) {
+			t.Errorf("XMLA gives %.300s", text)
+		}
+		_, err := client.Execute(t.Context(), remote.Statement{Version: snap.Version().ID, Text: large})
+		if !errors.Is(err, olap.ErrBusy) || !strings.Contains(err.Error(), refusal) {
+			t.Errorf("/sync gives %v", err)
+		}
+	}
+	olaptest.Check(t, source.Current(), snap, byYear)
+	deaf[0].Close()
+	olaptest.Eventually(t, "there is room again", func() bool {
+		_, err := client.Execute(t.Context(), remote.Statement{Version: snap.Version().ID, Text: "SELECT FROM Sales" + padding})
+		return err == nil
+	})
+}
+
+func TestLargeRequestsTakeTurnsAndSmallOnesPass(t *testing.T) {
+	source, db := random("Open")
+	proceed := make(chan struct{})
+	source.Before = func(_ context.Context, b olap.Batch) error {
+		if len(b.Searches) > 0 {
+			<-proceed
+		}
+		return nil
+	}
+	r := start(t, server.Options{Memory: 512 << 20, Workers: 4, Queue: 10}, db)
+	snap := olaptest.Pin(t, r.dial(pivotsync.Options{}))
+	var work sync.WaitGroup
+	for _, letter := range []string{"a", "b"} {
+		work.Go(func() {
+			olaptest.Check(t, source.Current(), snap, olap.Batch{Searches: []olap.Search{{Field: olap.NameField, Text: strings.Repeat(letter, 600<<10)}}})
+		})
+	}
+	olaptest.Eventually(t, "one runs and one waits", func() bool { return r.shows("pivot_workers_busy 1") && r.shows("pivot_queue_length 1") })
+	olaptest.Check(t, source.Current(), snap, byYear)
+	close(proceed)
+	work.Wait()
+}
+
+func TestARefusalSaysThatTheLimitIsTheServers(t *testing.T) {
+	_, db := random("Open")
+	r := start(t, server.Options{}, db)
+	nested := "SELECT " + strings.Repeat("{", 6000) + strings.Repeat("}", 6000) + " ON 0 FROM Sales"
+	for _, door := range []string{"ws://" + r.address + "/sync;Execution Location=Server", "http://" + r.address + "/xmla"} {
+		_, err := connect(t, "Data Source="+door+";Max Nesting=7000").Query(t.Context(), nested)
+		if !errors.Is(err, olap.ErrLimit) || !strings.Contains(err.Error(), "Max Nesting (this ran on the server") {
+			t.Errorf("%s: got %v", door, err)
+		}
+	}
+}

@@ -1,0 +1,119 @@
+package process
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/pivotkit/pivotkit/localcube/definition"
+	"github.com/pivotkit/pivotkit/localcube/internal/input"
+	"github.com/pivotkit/pivotkit/localcube/internal/mapping"
+	"github.com/pivotkit/pivotkit/localcube/internal/model"
+	"github.com/pivotkit/pivotkit/localcube/source"
+)
+
+// add carries out an [Add], at once.
+func (b *batch) add(ctx context.Context, t target, c Command) error {
+	own := c.Rows == nil && isZero(c.Table)
+	if !own && len(t.origins)+len(t.groups) != 1 {
+		return fmt.Errorf("say which dimension, measure group or partition of the %s gets the rows", t.kind)
+	}
+	if b.demand(t, ifMissing, true); !own || t.origins != nil {
+		if err := b.flush(ctx); err != nil {
+			return err
+		}
+	}
+	for _, o := range t.origins {
+		if err := o.add(ctx, c); err != nil {
+			return placed(o.At, "dimension "+o.Name, err)
+		}
+	}
+	if !own && t.groups != nil {
+		return placed(t.groups[0].At, "facts of "+t.groups[0].Name, t.groups[0].add(ctx, t.partition, c))
+	}
+	for _, g := range t.groups {
+		g.whole.add(t.partition)
+		g.fresh.add(t.partition)
+		g.appending = true
+	}
+	return b.flush(ctx)
+}
+
+func (o *origin) add(ctx context.Context, c Command) (err error) {
+	if o.Rows != model.FromTable {
+		if c.Rows != nil || !isZero(c.Table) {
+			return errors.New("its members follow from the facts: add those")
+		}
+		return nil
+	}
+	tables := make([]mapping.Table, 1+len(o.Joins))
+	tables[0], err = o.batch.foreign(ctx, o.Table, c)
+	for i := 0; err == nil && i < len(o.Joins); i++ {
+		tables[i+1], err = o.batch.table(ctx, &o.Joins[i].Table)
+	}
+	if err != nil {
+		return err
+	}
+	return o.load(ctx, tables, true)
+}
+
+// add reads rows from elsewhere into a partition or, with "", wherever their keys say.
+func (g *group) add(ctx context.Context, partition string, c Command) error {
+	name := partition
+	for _, part := range g.partsOf([]string{partition}) {
+		if g.ledger.Feeds[name] == nil { // its own file is gone
+			name = part
+		}
+	}
+	if g.By != nil || partition == "" {
+		names := slices.Sorted(maps.Keys(g.ledger.Feeds))
+		if len(names) == 0 || g.By == nil && len(names) > 1 {
+			return fmt.Errorf(`say which partition gets the rows, as "%s/NAME"`, g.Name)
+		}
+		name = names[len(names)-1]
+	}
+	f := &feed{name: name, spec: g.spec(name), part: name}
+	if g.By != nil {
+		f.spec, f.part = &g.Default, ""
+	}
+	if g.ledger.Feeds[name] == nil && !g.batch.options.DryRun {
+		return fmt.Errorf("partition %s/%s has no source: refresh, and add to another", g.Name, name)
+	}
+	if f.spec.Storage != definition.MOLAP {
+		return fmt.Errorf("the facts of %s stay in their database: add the rows there, and refresh", g.Name)
+	}
+	var err error
+	if f.table, err = g.batch.foreign(ctx, f.spec.Table, c); err != nil {
+		return err
+	}
+	r := &reading{feed: f, appends: true, foreign: true}
+	if g.By != nil && partition != "" {
+		r.only = func(part string) bool { return g.home(part) == partition }
+	}
+	return g.load(ctx, []*reading{r})
+}
+
+// foreign returns the table that an [Add] names in place of an object's own.
+func (b *batch) foreign(ctx context.Context, spec model.Table, c Command) (mapping.Table, error) {
+	if c.Rows != nil {
+		spec = model.Table{Name: spec.Name, From: spec.Name, Columns: spec.Columns, Where: c.Table.Where}
+		src := input.From(source.Tables{spec.Name: *c.Rows}, b.sources.Config)
+		b.pushed = append(b.pushed, src)
+		return mapping.Table{Source: src, Spec: &spec}, nil
+	}
+	if c.Table.From != "" || c.Table.SQL != "" {
+		spec.From, spec.SQL, spec.Dialects = c.Table.From, c.Table.SQL, nil
+	}
+	if c.Table.Source != "" {
+		spec.Source = c.Table.Source
+	}
+	if c.Table.Where != "" {
+		spec.Where = c.Table.Where
+	}
+	if !isZero(c.Table.Read) {
+		spec.Read = c.Table.Read
+	}
+	return b.table(ctx, &spec)
+}
