@@ -5,8 +5,8 @@
 // between two reads and sees the old version or the new one. The blobs of an
 // old version stay until no reader needs them: see [Pin].
 //
-// Nothing here opens a cube file but through SQLite, because closing any
-// descriptor of a file drops all the POSIX locks that the process has on it.
+// Nothing here opens a published cube file but through SQLite, because closing
+// any descriptor of a file drops all the POSIX locks that the process has on it.
 package cubefile
 
 import (

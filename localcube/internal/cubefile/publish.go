@@ -50,14 +50,11 @@ func (w *Writer) shrink() error {
 // prepareToReplace makes the new file durable, gives it the permissions of the
 // old one, and sees to it that no journal of the old one is played into it.
 func (w *Writer) prepareToReplace() error {
-	f, err := os.OpenFile(w.path+newSuffix, os.O_RDWR, 0)
-	if err != nil {
-		return err
+	if old, err := os.Stat(w.path); err == nil {
+		_ = os.Chmod(w.path+newSuffix, old.Mode().Perm()) // not every file system has permissions
 	}
-	if old, statErr := os.Stat(w.path); statErr == nil {
-		_ = f.Chmod(old.Mode().Perm()) // not every file system has permissions
-	}
-	if err := errors.Join(f.Sync(), f.Close()); err != nil {
+	err := w.disk.finish()
+	if w.disk = nil; err != nil {
 		return fmt.Errorf("cannot write the cube file; is the disk full? %w", err)
 	}
 	if _, err := os.Stat(w.path + journalSuffix); err == nil {

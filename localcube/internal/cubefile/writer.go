@@ -44,6 +44,7 @@ type Writer struct {
 
 	mu     sync.Mutex
 	conn   *conn
+	disk   *writeback // of a new file, until Publish
 	head   *Head
 	staged int   // bytes in the open transaction, plus one; 0 if there is none
 	failed error // the failure that lost staged blobs
@@ -64,6 +65,12 @@ func Create(ctx context.Context, path string, options WriteOptions) (*Writer, er
 	if w.conn, err = dial(w.path+newSuffix, "rwc"); err == nil {
 		err = w.conn.script(fmt.Sprintf("PRAGMA page_size = %d; PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF;"+
 			"PRAGMA application_id = %d; PRAGMA user_version = %d; %s", pageSize, applicationID, Format, strings.Join(tables[:], ";")))
+	}
+	if err == nil {
+		var f *os.File
+		if f, err = os.OpenFile(w.path+newSuffix, os.O_RDWR, 0); err == nil {
+			w.disk = startWriteback(f)
+		}
 	}
 	return w.opened(options, err)
 }
@@ -181,7 +188,9 @@ func (w *Writer) PutUnchecked(data []byte) (id int64, err error) {
 	}
 	defer w.mu.Unlock()
 	if err = w.insert(append(w.backlog.take(), blob)); err == nil && w.staged >= stageBytes {
-		err = w.flush()
+		if err = w.flush(); w.disk != nil {
+			w.disk.nudge()
+		}
 	}
 	return blob.id, err
 }
@@ -295,11 +304,14 @@ func (w *Writer) Close() error {
 		}
 		err = w.conn.close()
 	}
+	if w.disk != nil {
+		w.disk.abandon()
+	}
 	if w.fresh {
 		err = errors.Join(err, removeIfThere(w.path+newSuffix))
 	}
 	w.lock.release()
-	w.lock, w.conn, w.failed = nil, nil, fs.ErrClosed
+	w.lock, w.conn, w.disk, w.failed = nil, nil, nil, fs.ErrClosed
 	return err
 }
 
