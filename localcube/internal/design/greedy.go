@@ -146,9 +146,17 @@ func (d *designer) choose(ctx context.Context) error {
 		}
 		d.candidates = slices.DeleteFunc(d.candidates, func(c candidate) bool { return c.benefit == 0 })
 		slices.SortStableFunc(d.candidates, func(a, b candidate) int { return cmp.Compare(b.worth, a.worth) })
+		widened := make([]candidate, min(len(d.candidates), startingViews))
+		err := d.db.Share(ctx, len(widened), func(_ context.Context, i int) error {
+			widened[i] = d.widen(d.candidates[i])
+			return nil
+		})
+		if err != nil {
+			return err
+		}
 		var best candidate
-		for _, c := range d.candidates[:min(len(d.candidates), startingViews)] {
-			if c = d.widen(c); c.worth > best.worth {
+		for _, c := range widened {
+			if c.worth > best.worth {
 				best = c
 			}
 		}

@@ -40,9 +40,10 @@ type lattice struct {
 	facts    *scan.Table
 	rows     float64
 	levels   []level
-	ids      map[int]float64 // for each key column, how many its facts may hold
-	ordered  map[int]bool    // the key columns that the facts come in the order of
-	laneBits float64         // of the measures of one fact
+	held     map[int]olap.Set // for each key column, the ids that its facts may hold
+	ids      map[int]float64  // how many those are
+	ordered  map[int]bool     // the key columns that the facts come in the order of
+	laneBits float64          // of the measures of one fact
 	lanes    float64
 }
 
@@ -55,9 +56,11 @@ type level struct {
 }
 
 func newLattice(ctx context.Context, db *scan.DB, group olap.GroupID, facts *scan.Table) (*lattice, error) {
-	l := &lattice{db: db, group: group, facts: facts, rows: float64(facts.Rows()), ids: map[int]float64{}, ordered: map[int]bool{}}
+	l := &lattice{db: db, group: group, facts: facts, rows: float64(facts.Rows()), held: map[int]olap.Set{}, ids: map[int]float64{}, ordered: map[int]bool{}}
 	l.lanes, l.laneBits = db.Weigh(group, facts)
 	for _, column := range slices.Compact(slices.Sorted(maps.Values(db.Groups[group].Keys))) {
+		held, spread := facts.IDs(column)
+		l.held[column], l.ids[column], l.ordered[column] = held, float64(max(1, held.Len())), spread < 0.5
 		for _, id := range db.Levels(group, column) {
 			l.levels = append(l.levels, level{id: id, column: column})
 		}
@@ -66,12 +69,9 @@ func newLattice(ctx context.Context, db *scan.DB, group olap.GroupID, facts *sca
 		return cmp.Compare(db.Schema.Levels[a.id].Count, db.Schema.Levels[b.id].Count)
 	})
 	l.levels = l.levels[:min(len(l.levels), maxLevels)]
-	for i := range l.levels {
-		if err := l.survey(ctx, &l.levels[i]); err != nil {
-			return nil, err
-		}
-	}
-	return l, nil
+	return l, db.Share(ctx, len(l.levels), func(ctx context.Context, i int) error {
+		return l.survey(ctx, &l.levels[len(l.levels)-1-i]) // the largest first, so that the cores end together
+	})
 }
 
 // survey learns a level's size, and what it determines, from the dimension's rows.
@@ -80,14 +80,13 @@ func (l *lattice) survey(ctx context.Context, lv *level) error {
 	if err != nil {
 		return err
 	}
-	for i, other := range l.levels {
-		if slices.Contains(classes.Determine, other.id) {
+	for i := range l.levels {
+		if slices.Contains(classes.Determine, l.levels[i].id) {
 			lv.view[i/64] |= 1 << (i % 64)
 		}
 	}
-	held, spread := l.facts.IDs(lv.column)
 	met := make([]bool, classes.Count)
-	for _, r := range held {
+	for _, r := range l.held[lv.column] {
 		for _, class := range classes.Of[min(int(r.Lo), len(classes.Of)):min(int(r.Hi), len(classes.Of))] {
 			met[class] = true
 		}
@@ -98,7 +97,6 @@ func (l *lattice) survey(ctx context.Context, lv *level) error {
 		}
 	}
 	lv.members, lv.whole = max(1, lv.members), classes.Count == len(classes.Of)
-	l.ids[lv.column], l.ordered[lv.column] = float64(max(1, held.Len())), spread < 0.5
 	return nil
 }
 

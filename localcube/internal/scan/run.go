@@ -48,6 +48,19 @@ func inParallel(ctx context.Context, n int, work func(ctx context.Context, worke
 	return first
 }
 
+// Share calls work for each index below n, on the DB's cores, until one call fails.
+func (db *DB) Share(ctx context.Context, n int, work func(ctx context.Context, i int) error) error {
+	var taken atomic.Int64
+	return inParallel(ctx, min(n, db.Cores()), func(ctx context.Context, _ int) error {
+		for i := int(taken.Add(1)) - 1; i < n; i = int(taken.Add(1)) - 1 {
+			if err := firstError(ctx, work(ctx, i)); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
 // guarded turns a panic into an error.
 func guarded(f func() error) (err error) {
 	defer func() {
