@@ -21,6 +21,8 @@ type database struct {
 	dialect dialect.Dialect
 	where   string // for messages
 	secrets []string
+	// temporary says that its file is removed after use, so no query may outlive its caller.
+	temporary bool
 
 	mu     sync.Mutex
 	tables []string

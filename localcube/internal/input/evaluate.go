@@ -19,7 +19,7 @@ func (d *decoder) openEvaluator(ctx context.Context) error {
 	g := d.plan.program
 	db := openSQLite(cmp.Or(g.staged, ":memory:"))
 	db.SetMaxOpenConns(1)
-	d.evaluator = &evaluator{database: database{db: db, dialect: staging}}
+	d.evaluator = &evaluator{database: database{db: db, dialect: staging, temporary: true}}
 	if _, err := db.ExecContext(ctx, "PRAGMA temp_store = MEMORY"); err != nil {
 		return err
 	}

@@ -1,7 +1,9 @@
 package input_test
 
 import (
+	"context"
 	"database/sql"
+	"database/sql/driver"
 	"errors"
 	"os"
 	"path/filepath"
@@ -9,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/mattn/go-sqlite3"
 	"go.uber.org/goleak"
 
 	"github.com/pivotkit/pivotkit/localcube/internal/input"
@@ -130,4 +133,27 @@ func TestSQLReachesNoOtherFile(t *testing.T) {
 	if _, err := inputtest.Open(t, db.Location, input.Config{}).Version(t.Context(), attach); err == nil || !strings.Contains(err.Error(), "too many attached") {
 		t.Errorf("ATTACH gave %v", err)
 	}
+}
+
+func TestCancelledQueryDoesNotWaitForItsDatabase(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	release := make(chan struct{})
+	defer close(release)
+	db := sql.OpenDB(stalling(func() int { cancel(); <-release; return 1 }))
+	defer db.Close()
+	_, err := input.From(source.Database{DB: db}, input.Config{}).Version(ctx, "SELECT stall()")
+	if !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v", err)
+	}
+}
+
+// stalling connects to an SQLite that has it as the function stall.
+type stalling func() int
+
+func (s stalling) Connect(context.Context) (driver.Conn, error) { return s.Driver().Open(":memory:") }
+
+func (s stalling) Driver() driver.Driver {
+	return &sqlite3.SQLiteDriver{ConnectHook: func(conn *sqlite3.SQLiteConn) error {
+		return conn.RegisterFunc("stall", s, false)
+	}}
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/pivotkit/pivotkit/internal/pace"
 	"github.com/pivotkit/pivotkit/internal/valuetext"
 	"github.com/pivotkit/pivotkit/localcube/internal/dialect"
 	"github.com/pivotkit/pivotkit/localcube/internal/spelling"
@@ -201,11 +202,15 @@ func (c cell) fromText(s string) olap.Value {
 // query yields the rows of a statement, in one slice that it reuses. A result
 // that breaks off ends with an error.
 func (d *database) query(ctx context.Context, statement string) iter.Seq2[[]olap.Value, error] {
-	return func(yield func([]olap.Value, error) bool) {
+	rows := func(yield func([]olap.Value, error) bool) {
 		if err := d.eachRow(ctx, statement, yield); err != nil {
 			yield(nil, d.fail(err))
 		}
 	}
+	if d.temporary {
+		return rows
+	}
+	return pace.Detach(ctx, rows) // SQLite takes tenths of a second to drop a large sort
 }
 
 func (d *database) eachRow(ctx context.Context, statement string, yield func([]olap.Value, error) bool) error {

@@ -31,7 +31,7 @@ func (s *Source) stageQuery(ctx context.Context, table Table, name string) (rela
 	}
 	db := openSQLite(copies.uri)
 	s.onClose(db.Close)
-	t, err := (&database{db: db, dialect: staging}).open(ctx, overFiles(tokens), name)
+	t, err := (&database{db: db, dialect: staging, temporary: true}).open(ctx, overFiles(tokens), name)
 	t.places = exactPlaces(tokens, copies.columns)
 	return t, err
 }
