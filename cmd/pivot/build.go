@@ -7,6 +7,7 @@ import (
 
 	"github.com/pivotkit/pivotkit/internal/engine"
 	"github.com/pivotkit/pivotkit/internal/recipe"
+	"github.com/pivotkit/pivotkit/internal/save"
 	"github.com/pivotkit/pivotkit/localcube"
 	"github.com/pivotkit/pivotkit/localcube/definition"
 	"github.com/pivotkit/pivotkit/olap"
@@ -60,21 +61,13 @@ func (c *buildCommand) Run(ctx context.Context, env *environment) error {
 
 // warnOfFormulas names the calculations that do not fit the members which the data has.
 func warnOfFormulas(ctx context.Context, env *environment, def *localcube.Definition, path string) error {
-	file, err := localcube.Open(path, localcube.OpenOptions{})
-	if err != nil {
+	return save.WithFile(ctx, path, func(snapshot olap.Snapshot) error {
+		problems, err := engine.Check(ctx, snapshot)
+		for _, p := range problems {
+			env.warnf("%s: %s of cube %s cannot be used: %v", placeOf(def, snapshot.Schema(), p), cmp.Or(p.Name, "the script"), p.Cube, p.Err)
+		}
 		return err
-	}
-	defer file.Close()
-	snapshot, err := file.Snapshot(ctx)
-	if err != nil {
-		return err
-	}
-	defer snapshot.Close()
-	problems, err := engine.Check(ctx, snapshot)
-	for _, p := range problems {
-		env.warnf("%s: %s of cube %s cannot be used: %v", placeOf(def, snapshot.Schema(), p), cmp.Or(p.Name, "the script"), p.Cube, p.Err)
-	}
-	return err
+	})
 }
 
 // placeOf finds where a problem's calculation is written: in its cube's own

@@ -29,3 +29,13 @@ func OnServer(err error) error {
 	told.Message += " (this ran on the server, which sets its own limits)"
 	return &told
 }
+
+// Guard returns what work does or, if it panics, an error that starts with kind.
+func Guard(kind error, work func() error) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("%w: %v", kind, cause)
+		}
+	}()
+	return work()
+}

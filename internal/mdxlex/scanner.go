@@ -4,10 +4,10 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
-	"fmt"
 	"io"
 	"strings"
 
+	"github.com/pivotkit/pivotkit/internal/failure"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -36,7 +36,7 @@ const DefaultSize = 16 << 20
 
 // TooLong is the refusal of a statement that has more bytes than a limit.
 func TooLong(limit int) error {
-	return &olap.Error{Kind: olap.ErrLimit, Message: fmt.Sprintf("the statement is longer than %d bytes; shorten it, or raise Max Statement Size", limit)}
+	return failure.New(olap.ErrLimit, "the statement is longer than %d bytes; shorten it, or raise Max Statement Size", limit)
 }
 
 // NewScanner returns a scanner of r that stops at a statement of more than size bytes, or with 0 of [DefaultSize].

@@ -16,12 +16,12 @@ import (
 
 // Visible returns text with whatever a terminal would obey written as an escape.
 func Visible(text string) string {
-	if utf8.ValidString(text) && !strings.ContainsFunc(text, obeyed) {
+	if utf8.ValidString(text) && !strings.ContainsFunc(text, Obeyed) {
 		return text
 	}
 	var shown strings.Builder
 	for _, r := range text {
-		if obeyed(r) {
+		if Obeyed(r) {
 			shown.WriteString(strings.Trim(fmt.Sprintf("%+q", r), "'"))
 		} else {
 			shown.WriteRune(r)
@@ -39,7 +39,8 @@ func Lines(text string) string {
 	return strings.Join(lines, "\n")
 }
 
-func obeyed(r rune) bool {
+// Obeyed reports whether a terminal would act on a character, in place of showing it.
+func Obeyed(r rune) bool {
 	if r < utf8.RuneSelf {
 		return r < ' ' || r == 0x7f
 	}

@@ -51,7 +51,7 @@ func (j *ForeignJob) Save(ctx context.Context, selection Selection) (_ *Report, 
 	if err != nil {
 		return nil, err
 	}
-	err = withFile(ctx, draft, func(file olap.Snapshot) error {
+	err = WithFile(ctx, draft, func(file olap.Snapshot) error {
 		return localcube.Copy(ctx, named(file, cmp.Or(selection.As, cube)), j.Path, saved, j.Resources)
 	})
 	if err != nil {
@@ -74,7 +74,7 @@ func (j *ForeignJob) buildChecked(ctx context.Context, e *extract.Extract, path 
 	for changed := true; changed && err == nil; {
 		def, rows := e.Recipe()
 		if report, err = localcube.Build(ctx, def, path, localcube.BuildOptions{Source: rows, NoAggregations: true, Resources: resources}); err == nil {
-			err = withFile(ctx, path, func(file olap.Snapshot) (err error) {
+			err = WithFile(ctx, path, func(file olap.Snapshot) (err error) {
 				changed, err = e.Check(ctx, file)
 				return err
 			})
@@ -107,7 +107,7 @@ func (j *ForeignJob) Verify(ctx context.Context) (*Comparison, error) {
 		return nil, err
 	}
 	c := &Comparison{}
-	return c, withFile(ctx, j.Path, func(file olap.Snapshot) (err error) {
+	return c, WithFile(ctx, j.Path, func(file olap.Snapshot) (err error) {
 		c.Differences, c.Totals, err = e.Compare(ctx, named(file, cube))
 		c.Current = len(c.Differences) == 0 // nothing else tells
 		return err

@@ -23,7 +23,7 @@ func (j *Job) Refresh(ctx context.Context) (report *Report, err error) {
 	if err != nil {
 		return nil, err
 	}
-	err = withFile(ctx, j.Path, func(file olap.Snapshot) error {
+	err = WithFile(ctx, j.Path, func(file olap.Snapshot) error {
 		p := &planner{transfer: &transfer{Snapshot: view, kept: map[partition]bool{}}, causes: map[partition]string{}}
 		if err := p.plan(ctx, file); err != nil {
 			return err
@@ -31,7 +31,7 @@ func (j *Job) Refresh(ctx context.Context) (report *Report, err error) {
 		if report, err = j.write(ctx, p.transfer, &selection, warnings); err != nil {
 			return err
 		}
-		return withFile(context.WithoutCancel(ctx), j.Path, func(written olap.Snapshot) error {
+		return WithFile(context.WithoutCancel(ctx), j.Path, func(written olap.Snapshot) error {
 			report.Changes = append(p.changes, p.partitionChanges(file, written)...)
 			return nil
 		})

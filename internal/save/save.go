@@ -158,7 +158,7 @@ func (j *Job) write(ctx context.Context, from *transfer, selection *Selection, w
 	}
 	report := &Report{Covers: saved.Covers, Moved: from.moved, Warnings: warnings}
 	// The new file is in place, so an origin that fails now costs only the check.
-	return report, withFile(context.WithoutCancel(ctx), j.Path, func(file olap.Snapshot) error {
+	return report, WithFile(context.WithoutCancel(ctx), j.Path, func(file olap.Snapshot) error {
 		for _, p := range slices.Concat(file.Version().Partitions...) {
 			report.Facts += p.Rows
 		}
@@ -205,7 +205,8 @@ func roleHidesFacts(origin olap.Snapshot) bool {
 	return slices.ContainsFunc(slices.Concat(origin.Version().Partitions...), func(p olap.Partition) bool { return p.Rows == someHidden })
 }
 
-func withFile(ctx context.Context, path string, use func(olap.Snapshot) error) error {
+// WithFile calls use with a snapshot of a cube file, which is open for that long.
+func WithFile(ctx context.Context, path string, use func(olap.Snapshot) error) error {
 	file, err := localcube.Open(path, localcube.OpenOptions{})
 	if err != nil {
 		return err

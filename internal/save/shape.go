@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pivotkit/pivotkit/internal/failure"
 	"github.com/pivotkit/pivotkit/internal/save/cut"
 	"github.com/pivotkit/pivotkit/mdxparse"
 	"github.com/pivotkit/pivotkit/olap"
@@ -90,7 +91,7 @@ func (s *shaper) chooseMeasures(cube *olap.Cube, choices []Choice) error {
 			return err
 		}
 		if other, err := labels.find("", choice.As); err == nil && other != label { // formulas would take this one for it
-			return &olap.Error{Kind: olap.ErrBadRequest, Message: "cube " + cube.Name + " has another measure " + other.Name + ": choose another name after AS"}
+			return failure.New(olap.ErrBadRequest, "cube %s has another measure %s: choose another name after AS", cube.Name, other.Name)
 		}
 		chosen[label] = choice
 		needs.addFormula(mdxparse.Quote(label.Name))

@@ -39,7 +39,7 @@ func (j *Job) Verify(ctx context.Context) (*Comparison, error) {
 		return nil, err
 	}
 	c := &Comparison{}
-	return c, withFile(ctx, j.Path, func(file olap.Snapshot) error {
+	return c, WithFile(ctx, j.Path, func(file olap.Snapshot) error {
 		if !sameObjects(file, view) {
 			c.Differences = []string{"the origin has other dimensions, levels or measures than the file"}
 			return nil

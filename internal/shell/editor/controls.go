@@ -3,6 +3,8 @@ package editor
 import (
 	"strings"
 	"unicode"
+
+	"github.com/pivotkit/pivotkit/internal/render"
 )
 
 // A name may hold a character that a terminal would obey. In the buffer it is
@@ -10,7 +12,7 @@ import (
 const disarmed = 0x100000
 
 func obeyed(r rune) bool {
-	return r != '\n' && r != '\t' && unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
+	return r != '\n' && r != '\t' && render.Obeyed(r)
 }
 
 func disarm(text string) string {

@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"sync"
 
+	"github.com/pivotkit/pivotkit/internal/failure"
 	"github.com/pivotkit/pivotkit/localcube/internal/spelling"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -76,14 +76,14 @@ func (p *plan) readsOtherTables() bool { return p.program != nil && p.program.st
 
 var errEnough = errors.New("the limit is reached")
 
-// failure keeps the error of the earliest chunk.
-type failure struct {
+// firstFailure keeps the error of the earliest chunk.
+type firstFailure struct {
 	mu    sync.Mutex
 	index int
 	err   error
 }
 
-func (f *failure) note(index int, err error) {
+func (f *firstFailure) note(index int, err error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.err == nil || index < f.index {
@@ -91,7 +91,7 @@ func (f *failure) note(index int, err error) {
 	}
 }
 
-func (f *failure) before(index int) bool {
+func (f *firstFailure) before(index int) bool {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	return f.err != nil && f.index < index
@@ -109,7 +109,7 @@ func (p *plan) run(ctx context.Context, workers int, receive func(int, *Batch) e
 	}
 	reading, stopReading := context.WithCancel(ctx)
 	defer stopReading()
-	var failed failure
+	var failed firstFailure
 	var group sync.WaitGroup
 	decoders := make([]*decoder, workers)
 	for worker := range decoders {
@@ -138,15 +138,10 @@ func (p *plan) run(ctx context.Context, workers int, receive func(int, *Batch) e
 	return decoders, s.marks, cmp.Or(ctx.Err(), failed.err, err)
 }
 
+var errPanic = errors.New("reading failed")
+
 // guard turns a panic, in a file's library or an application's code, into an error.
-func guard(work func() error) (err error) {
-	defer func() {
-		if r := recover(); r != nil {
-			err = fmt.Errorf("reading failed: %v", r)
-		}
-	}()
-	return work()
-}
+func guard(work func() error) error { return failure.Guard(errPanic, work) }
 
 // test is a bound on an output.
 type test struct {

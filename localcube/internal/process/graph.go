@@ -3,8 +3,9 @@ package process
 import (
 	"context"
 	"errors"
-	"fmt"
 	"sync"
+
+	"github.com/pivotkit/pivotkit/internal/failure"
 )
 
 // graph is tasks, each of which comes after those that it depends on.
@@ -68,11 +69,4 @@ func each[T any](ctx context.Context, items []T, work func(context.Context, T) e
 var errInternal = errors.New("internal error")
 
 // guard keeps a panic from crossing the API.
-func guard(work func() error) (err error) {
-	defer func() {
-		if r := recover(); r != nil {
-			err = fmt.Errorf("%w: %v", errInternal, r)
-		}
-	}()
-	return work()
-}
+func guard(work func() error) error { return failure.Guard(errInternal, work) }

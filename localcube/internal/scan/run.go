@@ -3,10 +3,12 @@ package scan
 import (
 	"cmp"
 	"context"
-	"fmt"
+	"errors"
 	"runtime"
 	"sync"
 	"sync/atomic"
+
+	"github.com/pivotkit/pivotkit/internal/failure"
 )
 
 const (
@@ -61,15 +63,10 @@ func (db *DB) Share(ctx context.Context, n int, work func(ctx context.Context, i
 	})
 }
 
+var errPanic = errors.New("internal error while scanning")
+
 // guarded turns a panic into an error.
-func guarded(f func() error) (err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("internal error while scanning: %v", cause)
-		}
-	}()
-	return f()
-}
+func guarded(work func() error) error { return failure.Guard(errPanic, work) }
 
 // prepare settles how a plan's cells are kept.
 func (p *plan) prepare() error {
