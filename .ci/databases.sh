@@ -3,6 +3,8 @@
 
 password=test-s3cret
 servers=()
+# Under UTC, SQL that depends on a server's zone would pass.
+zone=America/New_York
 trap '((${#servers[@]} == 0)) || { kill "${servers[@]}"; wait; }' EXIT
 
 # Neither server runs as root.
@@ -37,7 +39,7 @@ start_postgres() {
 	bin=$(printf '%s\n' /usr/lib/postgresql/*/bin | sort -V | tail -n 1) dir=$(server_folder postgres) port=$(free_port)
 	echo "$password" >"$dir/password"
 	env -C "$dir" "${unprivileged[@]}" "$bin/initdb" -D data -U pivot --pwfile=password -A scram-sha-256 -E UTF8 --locale=C.UTF-8 --no-sync >/dev/null
-	env -C "$dir" "${unprivileged[@]}" "$bin/postgres" -D data -h 127.0.0.1 -p "$port" -k '' -F 2>"$dir/log" &
+	env -C "$dir" "${unprivileged[@]}" "$bin/postgres" -D data -h 127.0.0.1 -p "$port" -k '' -F -c timezone="$zone" 2>"$dir/log" &
 	servers+=($!)
 	export PIVOT_TEST_POSTGRES=postgres://pivot:$password@127.0.0.1:$port/postgres
 	await "$dir/log" psql "$PIVOT_TEST_POSTGRES" -c 'SELECT 1'
@@ -49,7 +51,7 @@ start_mariadb() {
 	dir=$(server_folder mariadb) port=$(free_port)
 	echo "GRANT ALL ON *.* TO pivot@'127.0.0.1' IDENTIFIED BY '$password' WITH GRANT OPTION;" >"$dir/init.sql"
 	"${unprivileged[@]}" mariadb-install-db --no-defaults --datadir="$dir/data" --skip-test-db --skip-name-resolve --innodb-log-file-size=8M >"$dir/log" 2>&1
-	"${unprivileged[@]}" /usr/sbin/mariadbd --no-defaults --datadir="$dir/data" --socket="$dir/socket" --bind-address=127.0.0.1 --port="$port" \
+	TZ=$zone "${unprivileged[@]}" /usr/sbin/mariadbd --no-defaults --datadir="$dir/data" --socket="$dir/socket" --bind-address=127.0.0.1 --port="$port" \
 		--skip-name-resolve --character-set-server=utf8mb4 --innodb-log-file-size=8M --innodb-flush-log-at-trx-commit=0 --init-file="$dir/init.sql" 2>>"$dir/log" &
 	servers+=($!)
 	export PIVOT_TEST_MYSQL=mysql://pivot:$password@127.0.0.1:$port/

@@ -1,9 +1,12 @@
 package olap
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // Stamp identifies the state of one part of a database. Equal stamps of the
-// same part of the same database mean equal content.
+// same part of the same database mean equal content, unless the part is volatile.
 type Stamp uint64
 
 // Version names one state of a database. It never changes.
@@ -28,4 +31,15 @@ type Partition struct {
 	Stamp  Stamp
 	Rows   int64   // -1 if the facts were left in their database, -2 if a role hides some
 	Bounds Product // admits every fact of the partition; with no terms, it says nothing
+	// Volatile says that the facts may change while the stamp stays the same:
+	// they lie in a database, and no version query watches them.
+	Volatile bool
+}
+
+// Volatile reports whether some facts may change while the ID stays the same.
+// What was computed from such facts holds for one statement only.
+func (v *Version) Volatile() bool {
+	return slices.ContainsFunc(v.Partitions, func(group []Partition) bool {
+		return slices.ContainsFunc(group, func(p Partition) bool { return p.Volatile })
+	})
 }

@@ -47,7 +47,7 @@ func NewVersion(c *catalog.Catalog, blobs cubefile.Blobs, shared *Shared) (*Vers
 
 // newVersion keeps what it can of the version before, which may be nil.
 func newVersion(c *catalog.Catalog, blobs cubefile.Blobs, shared *Shared, before *Version) (*Version, error) {
-	v := &Version{catalog: c, blobs: blobs, shared: shared, version: versionOf(c), groups: make([]lazy[scan.Group], len(c.Groups))}
+	v := &Version{catalog: c, blobs: blobs, shared: shared, version: versionOf(c, shared.Sources != nil), groups: make([]lazy[scan.Group], len(c.Groups))}
 	for _, o := range c.Origins {
 		v.origins = append(v.origins, &origin{Origin: o})
 	}
@@ -59,7 +59,11 @@ func newVersion(c *catalog.Catalog, blobs cubefile.Blobs, shared *Shared, before
 	return v, v.readSchema()
 }
 
-func versionOf(c *catalog.Catalog) *olap.Version {
+// inDatabase reports whether a partition is ready, and leaves its facts in their source.
+func inDatabase(p *catalog.Partition) bool { return p.Processed && p.Facts.IsZero() }
+
+// versionOf describes a catalog. Unless its sources are live, nothing that it answers can change.
+func versionOf(c *catalog.Catalog, live bool) *olap.Version {
 	v := &olap.Version{ID: c.Version, Database: c.Database, Time: c.Time, Schema: c.SchemaStamp}
 	for _, d := range c.Dimensions {
 		v.Dimensions = append(v.Dimensions, d.Stamp)
@@ -67,7 +71,8 @@ func versionOf(c *catalog.Catalog) *olap.Version {
 	for _, g := range c.Groups {
 		var partitions []olap.Partition
 		for _, p := range g.Partitions {
-			partitions = append(partitions, olap.Partition{Name: p.Name, Stamp: p.Stamp, Rows: p.Rows, Bounds: p.Bounds})
+			volatile := live && inDatabase(p) && p.SourceVersion == ""
+			partitions = append(partitions, olap.Partition{Name: p.Name, Stamp: p.Stamp, Rows: p.Rows, Bounds: p.Bounds, Volatile: volatile})
 		}
 		v.Partitions = append(v.Partitions, partitions)
 	}
