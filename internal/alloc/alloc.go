@@ -4,6 +4,8 @@ package alloc
 import (
 	"context"
 	"reflect"
+
+	"github.com/pivotkit/pivotkit/internal/pace"
 )
 
 // large is the bytes from which an array takes a millisecond to clear.
@@ -27,6 +29,9 @@ func Make[T any](ctx context.Context, length, capacity int) ([]T, error) {
 	bytes := int64(capacity) * int64(reflect.TypeFor[T]().Size())
 	if bytes < large {
 		return make([]T, length, capacity), nil
+	}
+	if worker := pace.WorkerOf(ctx); worker != nil {
+		worker.Hold(bytes)
 	}
 	if err := ctx.Err(); err != nil {
 		return nil, err

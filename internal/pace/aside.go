@@ -19,6 +19,7 @@ func Aside[T any](ctx context.Context, work int, step func() (T, error)) (none T
 	if work < Brief {
 		return step()
 	}
+	defer Leave(ctx, nil)() // the step cannot yield, and running bounds such steps
 	select {
 	case running <- struct{}{}:
 	case <-ctx.Done():

@@ -1,5 +1,6 @@
 // Package pace lets long loops notice that their context has ended. A loop that
 // is cut short leaves its work unfinished: the caller returns the context's error.
+// On a server, the same looks at the context let requests take turns: see [Worker].
 package pace
 
 import (

@@ -13,10 +13,17 @@ import (
 	"github.com/pivotkit/pivotkit/internal/pace"
 )
 
-// Signal tells the loops of one statement that its context has ended.
+// Signal tells the loops of one statement that its context has ended. On a
+// server it also has them yield.
 type Signal struct {
-	ctx    context.Context
-	raised atomic.Bool
+	ctx       context.Context
+	attentive atomic.Bool // Check has more to do than return
+	raised    atomic.Bool
+
+	// These belong to the statement's goroutine.
+	worker pace.Worker // or nil
+	checks uint
+	held   int64 // the bytes that worker was told of
 }
 
 // Checker is a [*Signal], or something that embeds one.
@@ -27,8 +34,11 @@ type Checker interface {
 
 // Watch returns the signal of a context. Calling release frees what watches it.
 func Watch(ctx context.Context) (s *Signal, release func() bool) {
-	s = &Signal{ctx: ctx}
-	s.raised.Store(ctx.Err() != nil)
+	s = &Signal{ctx: ctx, worker: pace.WorkerOf(ctx)}
+	s.attentive.Store(s.worker != nil)
+	if ctx.Err() != nil {
+		s.Raise()
+	}
 	return s, context.AfterFunc(ctx, s.Raise)
 }
 
@@ -36,17 +46,39 @@ func Watch(ctx context.Context) (s *Signal, release func() bool) {
 func (s *Signal) Context() context.Context { return s.ctx }
 
 // Raise makes every later Check look at the context.
-func (s *Signal) Raise() { s.raised.Store(true) }
+func (s *Signal) Raise() {
+	s.raised.Store(true)
+	s.attentive.Store(true)
+}
 
 // Check aborts the statement if its context has ended. It costs one load, so
 // nobody need guess how many turns of a loop make a millisecond.
 func (s *Signal) Check() {
-	if s.raised.Load() {
+	if s.attentive.Load() {
 		s.look()
 	}
 }
 
 func (s *Signal) look() {
+	const checksPerYield = 128 // a yield reads the clock
+	s.checks++
+	if s.checks%checksPerYield != 0 && !s.raised.Load() {
+		return
+	}
+	if s.ctx.Err() != nil {
+		fault.Abort(context.Cause(s.ctx))
+	}
+}
+
+// Needs tells a server that the statement is about to have so many bytes in all,
+// and waits until it may. The server counts the most that it was told.
+func (s *Signal) Needs(bytes int64) {
+	const step = 64 << 10
+	if s.worker == nil || bytes < s.held+step {
+		return
+	}
+	s.worker.Hold(bytes - s.held)
+	s.held = bytes
 	if s.ctx.Err() != nil {
 		fault.Abort(context.Cause(s.ctx))
 	}
