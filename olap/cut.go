@@ -31,6 +31,9 @@ type Omissions struct {
 	Idle     Set `json:",omitempty"` // data members that are there only because a parent must have one
 	// Unreckoned is the members that lack a child whose operator multiplies or divides.
 	Unreckoned Set `json:",omitempty"`
+	// Withheld has, for each of the level's properties, the members whose value a
+	// role hides. Pages have nulls for them. It is nil if there are none.
+	Withheld []Set `json:",omitempty"`
 }
 
 // Gap counts the members that are missing on each side of one.

@@ -165,8 +165,10 @@ func (e *Eval) AttributeOf(m model.Member, name string) model.Member {
 		for _, t := range h.Tiers {
 			switch {
 			case h.Stored.ParentChild || !strings.EqualFold(t.Level.Name, name) || !settles(m.Tier, t):
+			case h != m.Hierarchy && lacksOwnRow(m):
+				return model.Member{}
 			case h != m.Hierarchy:
-				return e.Related(m, t)
+				return e.Related(m.DataMember(), t) // a parent's other rows are its descendants'
 			case t.Depth <= m.Depth:
 				return m.AncestorAt(t)
 			}

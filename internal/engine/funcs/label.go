@@ -108,6 +108,9 @@ func property(a *eval.Args) eval.ScalarExpr {
 			}
 		}
 		v, ok := e.Reader.Property(m, wanted)
+		if v.IsEmpty() {
+			e.RequireProperty(m, wanted)
+		}
 		if ok {
 			return scalar.Of(v)
 		}

@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/pivotkit/pivotkit/internal/engine/halt"
+	"github.com/pivotkit/pivotkit/internal/valuetext"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -104,7 +105,7 @@ func (r *Reader) ChildByKeys(parent Member, keys []string) Member {
 	if !ok {
 		return Member{}
 	}
-	if m := r.Child(parent, olap.KeyField, keyText(t, keys)); !m.IsNull() || len(keys) == 1 {
+	if m := r.Child(parent, olap.KeyField, valuetext.Key(t.Stored.KeyTypes, keys)); !m.IsNull() || len(keys) == 1 {
 		return m
 	}
 	if m := r.FindByKeys(t, keys); parent.Contains(m) {
@@ -118,7 +119,7 @@ func (r *Reader) ChildByKeys(parent Member, keys []string) Member {
 func (r *Reader) FindByKeys(t *Tier, keys []string) Member {
 	own := max(1, len(t.Stored.KeyTypes))
 	if len(keys) <= own {
-		return r.Find(t, olap.Range{Hi: t.Count}, olap.KeyField, keyText(t, keys))
+		return r.Find(t, olap.Range{Hi: t.Count}, olap.KeyField, valuetext.Key(t.Stored.KeyTypes, keys))
 	}
 	if t.Depth == 0 {
 		return Member{}
@@ -126,29 +127,10 @@ func (r *Reader) FindByKeys(t *Tier, keys []string) Member {
 	cut := len(keys) - own
 	for _, split := range [][2][]string{{keys[:cut], keys[cut:]}, {keys[own:], keys[:own]}} {
 		if parent := r.FindByKeys(t.above, split[0]); !parent.IsNull() {
-			if m := r.Find(t, parent.Under(t), olap.KeyField, keyText(t, split[1])); !m.IsNull() {
+			if m := r.Find(t, parent.Under(t), olap.KeyField, valuetext.Key(t.Stored.KeyTypes, split[1])); !m.IsNull() {
 				return m
 			}
 		}
 	}
 	return Member{}
-}
-
-// keyText spells a key as a page does: 7 for 7.0, and a date without its T00:00:00.
-func keyText(t *Tier, keys []string) string {
-	parts := make([]string, len(keys))
-	for i, key := range keys {
-		parts[i] = key
-		if i >= len(t.Stored.KeyTypes) {
-			continue
-		}
-		switch kind := t.Stored.KeyTypes[i]; kind {
-		case olap.Date:
-			parts[i] = typed(kind, strings.Replace(key, "T", " ", 1)).String()
-		case olap.Integer, olap.Decimal:
-			parts[i] = typed(olap.Decimal, key).String()
-		default:
-		}
-	}
-	return strings.Join(parts, olap.KeySeparator)
 }
