@@ -5,10 +5,10 @@ import (
 	"cmp"
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
 	"strings"
 
+	"github.com/pivotkit/pivotkit/internal/sqlitefile"
 	"github.com/pivotkit/pivotkit/localcube/definition"
 	"github.com/pivotkit/pivotkit/localcube/internal/ddl"
 	"github.com/pivotkit/pivotkit/localcube/internal/model"
@@ -29,7 +29,7 @@ const maxDefinitionFile = 16 << 20
 // up to 16 MiB. Its paths are relative to its folder, which is also its source
 // if it names none. A mistake comes as a [*definition.Error].
 func ReadDefinition(path string) (*Definition, error) {
-	file, err := os.Open(path)
+	file, err := sqlitefile.OpenOther(path)
 	if err != nil {
 		return nil, err
 	}

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 
 	"github.com/pivotkit/pivotkit/internal/recipe"
+	"github.com/pivotkit/pivotkit/internal/replace"
 	"github.com/pivotkit/pivotkit/localcube"
 )
 
@@ -78,6 +79,11 @@ func writeNew(path string, data []byte) error {
 	} else if err != nil {
 		return err
 	}
-	_, err = file.Write(data)
-	return errors.Join(err, file.Close())
+	if err = file.Close(); err == nil { // the name is ours now
+		err = replace.Bytes(path, data, 0o666)
+	}
+	if err != nil {
+		return errors.Join(err, os.Remove(path))
+	}
+	return nil
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"os"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -12,6 +11,7 @@ import (
 	"github.com/pivotkit/pivotkit/internal/mdxfmt"
 	"github.com/pivotkit/pivotkit/internal/render"
 	"github.com/pivotkit/pivotkit/internal/replace"
+	"github.com/pivotkit/pivotkit/internal/sqlitefile"
 )
 
 type fmtCommand struct {
@@ -45,7 +45,7 @@ func (f *fmtCommand) Run(ctx context.Context, env *environment) error {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		text, err := os.ReadFile(path)
+		text, err := sqlitefile.ReadOther(path)
 		if err != nil {
 			env.report(err, "")
 		}

@@ -19,7 +19,11 @@ func relativePath(location string) (path string, ok bool) {
 // spelledLike writes a path in place of a location's. A SQLite URL stays one, as that says what the file is before it is opened.
 func spelledLike(location, path string) string {
 	if scheme, _ := dsn.Split(location); strings.HasPrefix(scheme, "sqlite") {
-		return scheme + ":" + strings.NewReplacer("%", "%25", "?", "%3F").Replace(filepath.ToSlash(path))
+		path = strings.NewReplacer("%", "%25", "?", "%3F").Replace(filepath.ToSlash(path))
+		if strings.HasPrefix(path, "//") { // a network share, whose slashes are not the URL's own
+			return scheme + "://" + path
+		}
+		return scheme + ":" + path
 	}
 	return path
 }

@@ -9,6 +9,10 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
+	"syscall"
+
+	"github.com/pivotkit/pivotkit/internal/sqlitefile"
 )
 
 // Draft is the next content of a file, in a hidden file beside it. A device or
@@ -20,11 +24,14 @@ type Draft struct {
 }
 
 // Start begins a draft, which the caller must [Draft.Close]. A file that is
-// replaced keeps its permissions, and a link to it stays a link.
+// replaced keeps its permissions, and a link to it stays a link. A database is refused.
 func Start(path string) (*Draft, error) { return start(path, 0o666) }
 
 func start(path string, perm fs.FileMode) (*Draft, error) {
 	d := &Draft{path: path, target: path}
+	if err := sqlitefile.CheckOther(path); err != nil {
+		return nil, fmt.Errorf("%w, and would be lost: remove it, or name another file", err)
+	}
 	old, err := os.Stat(path)
 	if err == nil { // opening it also tells whether it may be written
 		if d.file, err = os.OpenFile(path, os.O_WRONLY, 0); err != nil {
@@ -74,10 +81,28 @@ func (d *Draft) Commit() error {
 	if err == nil {
 		err = os.Rename(d.file.Name(), d.target)
 	}
-	if err == nil {
-		d.target = ""
+	if err != nil {
+		return d.named(err)
 	}
-	return d.named(err)
+	folder := filepath.Dir(d.target)
+	d.target = ""
+	return SyncFolder(folder)
+}
+
+// SyncFolder makes the names in a folder durable. Until then, a loss of power can
+// undo a rename. It does nothing where the system cannot sync that folder.
+func SyncFolder(path string) error {
+	if runtime.GOOS == "windows" {
+		return nil
+	}
+	folder, err := os.Open(path)
+	if err == nil {
+		err = errors.Join(folder.Sync(), folder.Close())
+	}
+	if err == nil || errors.Is(err, fs.ErrPermission) || errors.Is(err, errors.ErrUnsupported) || errors.Is(err, syscall.EINVAL) {
+		return nil
+	}
+	return fmt.Errorf("the new file is in place, but may not outlast a loss of power: %w", err)
 }
 
 // Close drops a draft that was not committed.

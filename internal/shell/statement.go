@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/pivotkit/pivotkit/internal/mdxfmt"
+	"github.com/pivotkit/pivotkit/internal/sqlitefile"
 )
 
 // maxDepth is how deeply files may run files.
@@ -52,6 +53,9 @@ func (s *shell) edit(ctx context.Context, path string) error {
 		}
 		defer os.Remove(path)
 	}
+	if err := sqlitefile.CheckOther(path); err != nil {
+		return err
+	}
 	before, _ := os.ReadFile(path) // it may be a new file
 	fallback := "vi"
 	if runtime.GOOS == "windows" {
@@ -91,7 +95,7 @@ func (s *shell) runFile(ctx context.Context, path string) error {
 	if path = expandHome(unquote(path)); s.depth == maxDepth {
 		return fmt.Errorf("files run files more than %d deep; does %s run itself?", maxDepth, path)
 	}
-	file, err := os.Open(path)
+	file, err := sqlitefile.OpenOther(path)
 	if err != nil {
 		return err
 	}

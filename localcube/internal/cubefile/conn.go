@@ -6,7 +6,8 @@
 // old version stay until no reader needs them: see [Pin].
 //
 // Nothing here opens a published cube file but through SQLite, because closing
-// any descriptor of a file drops all the POSIX locks that the process has on it.
+// any descriptor of a file drops all the POSIX locks that the process has on it:
+// see package sqlitefile.
 package cubefile
 
 import (
@@ -14,11 +15,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net/url"
-	"path/filepath"
-	"strings"
 
 	"github.com/mattn/go-sqlite3"
+
+	"github.com/pivotkit/pivotkit/internal/sqlitefile"
 )
 
 // busyMillis is how long a statement waits for another process's transaction.
@@ -34,12 +34,7 @@ type conn struct {
 
 // dial opens an absolute path in one of SQLite's modes: ro, rw or rwc.
 func dial(path, mode string) (*conn, error) {
-	slashed := filepath.ToSlash(path)
-	if !strings.HasPrefix(slashed, "/") {
-		slashed = "/" + slashed
-	}
-	uri := url.URL{Scheme: "file", Path: slashed, RawQuery: "mode=" + mode + "&_mutex=no&_sync=FULL&_busy_timeout=" + busyMillis}
-	return dialURI(uri.String())
+	return dialURI(sqlitefile.URI(path, "mode="+mode+"&_mutex=no&_sync=FULL&_busy_timeout="+busyMillis))
 }
 
 func dialURI(uri string) (*conn, error) {

@@ -105,8 +105,10 @@ func checkFormat(c *conn) error {
 	case len(rows) == 0:
 		return Damaged("it is empty")
 	}
-	return fmt.Errorf("%w: this is a SQLite database, not a cube file: make a cube of its tables with pivot build", olap.ErrUnsupported)
+	return errOtherDatabase
 }
+
+var errOtherDatabase = fmt.Errorf("%w: this is a SQLite database, not a cube file: make a cube of its tables with pivot build", olap.ErrUnsupported)
 
 // nameStranger says what a file is that SQLite does not recognise, from its first bytes.
 func nameStranger(start []byte) error {

@@ -5,6 +5,9 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
+
+	"github.com/pivotkit/pivotkit/internal/replace"
 )
 
 // Publish puts a new file, once committed, in the place of the old one. It
@@ -26,7 +29,7 @@ func (w *Writer) publish(rename func(from, to string) error) error {
 		return err
 	}
 	if err = rename(w.path+newSuffix, w.path); err == nil {
-		return nil
+		return replace.SyncFolder(filepath.Dir(w.path))
 	}
 	if copyErr := w.copyOver(); copyErr != nil {
 		return errors.Join(err, copyErr)

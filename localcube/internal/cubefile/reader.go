@@ -11,6 +11,7 @@ import (
 
 	"github.com/mattn/go-sqlite3"
 
+	"github.com/pivotkit/pivotkit/internal/sqlitefile"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -41,6 +42,9 @@ func Open(path string) (*Reader, error) {
 	}
 	if !info.Mode().IsRegular() {
 		return nil, fmt.Errorf("%w: this is a folder or a device, not a cube file", olap.ErrUnsupported)
+	}
+	if err := sqlitefile.CheckNotCompanion(path); err != nil {
+		return nil, fmt.Errorf("%w: %w", olap.ErrUnsupported, err)
 	}
 	r, err := open(path)
 	if needsRollback(err) && rollBack(path) == nil {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/mattn/go-sqlite3"
 
+	"github.com/pivotkit/pivotkit/internal/sqlitefile"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -52,10 +53,8 @@ type Writer struct {
 
 // Create starts a new cube file, which takes the place of path on [Writer.Publish].
 func Create(ctx context.Context, path string, options WriteOptions) (*Writer, error) {
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-		return nil, errors.New("this is a folder or a device: name a file to write")
-	} else if err == nil && info.Size() > 0 && !strings.EqualFold(filepath.Ext(path), ".cub") && !isCube(path) {
-		return nil, errors.New("this is not a cube file, and would be replaced: remove it, or name another file")
+	if err := checkReplaceable(path); err != nil {
+		return nil, err
 	}
 	w, err := newWriter(ctx, path, options)
 	if err != nil {
@@ -75,13 +74,33 @@ func Create(ctx context.Context, path string, options WriteOptions) (*Writer, er
 	return w.opened(options, err)
 }
 
-func isCube(path string) bool {
-	path, err := Resolve(path)
-	if err != nil {
-		return false
+// checkReplaceable fails if path holds anything but a cube file, which may be a damaged one.
+func checkReplaceable(path string) error {
+	if err := sqlitefile.CheckNotCompanion(path); err != nil {
+		return fmt.Errorf("%w: name another file", err)
 	}
-	r, err := Open(path)
-	return errors.Is(err, olap.ErrDamaged) || err == nil && r.Close() == nil
+	info, err := os.Stat(path)
+	switch {
+	case err != nil: // writing will say what is wrong, if anything is
+		return nil
+	case !info.Mode().IsRegular():
+		return errors.New("this is a folder or a device: name a file to write")
+	case info.Size() == 0:
+		return nil
+	}
+	target, err := Resolve(path)
+	if err != nil {
+		return err
+	}
+	r, err := Open(target)
+	if err == nil {
+		return r.Close()
+	}
+	namedAsCube := strings.EqualFold(filepath.Ext(path), ".cub")
+	if errors.Is(err, olap.ErrDamaged) || namedAsCube && !errors.Is(err, errOtherDatabase) {
+		return nil
+	}
+	return errors.New("this is not a cube file, and would be replaced: remove it, or name another file")
 }
 
 // Edit opens a cube file for change in place.

@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/cespare/xxhash/v2"
+
+	"github.com/pivotkit/pivotkit/internal/sqlitefile"
 )
 
 // Fingerprint identifies the content of the files that a read saw. It is text
@@ -120,7 +122,7 @@ func markFile(ctx context.Context, path string, size int64) (fileMark, error) {
 }
 
 func openFile(path string) (*os.File, fs.FileInfo, error) {
-	f, err := os.Open(path)
+	f, err := sqlitefile.OpenOther(path)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -2,6 +2,7 @@ package input
 
 import (
 	"context"
+	"database/sql"
 	"errors"
 	"fmt"
 	"net/url"
@@ -9,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/pivotkit/pivotkit/internal/dsn"
+	"github.com/pivotkit/pivotkit/internal/sqlitefile"
 	"github.com/pivotkit/pivotkit/localcube/internal/dialect"
 )
 
@@ -23,12 +25,12 @@ func Open(ctx context.Context, location string, config Config) (*Source, error) 
 
 // KindOf returns the SQL that runs over a location, and whether it is a
 // database's and not that of staged files. It contacts nothing.
-func KindOf(location string) (sql dialect.Dialect, isDatabase bool) {
+func KindOf(location string) (kind dialect.Dialect, isDatabase bool) {
 	scheme, _ := dsn.Split(location)
 	if kind, ok := schemes[scheme]; ok {
 		return kind, true
 	}
-	return staging, strings.HasPrefix(scheme, "sqlite") || isSQLite(location)
+	return staging, strings.HasPrefix(scheme, "sqlite") || sqlitefile.IsDatabase(location)
 }
 
 func openPath(ctx context.Context, path string, config Config) (*Source, error) {
@@ -38,11 +40,11 @@ func openPath(ctx context.Context, path string, config Config) (*Source, error) 
 	if !filepath.IsAbs(path) {
 		path = filepath.Join(config.Dir, path, ".")
 	}
-	if isSQLite(path) {
+	if sqlitefile.IsDatabase(path) {
 		if strings.EqualFold(filepath.Ext(path), ".cub") {
 			return nil, fmt.Errorf("%s is a cube already: pivot save copies it, and pivot info --definition prints its definition", path)
 		}
-		db := openSQLite(sqliteURI(path, "mode=ro&_busy_timeout=10000"))
+		db := sql.OpenDB(sourceFile(path))
 		return connect(ctx, &database{db: db, dialect: dialect.SQLite, where: path}, config)
 	}
 	files, err := openFolder(path, config.Options)

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/pivotkit/pivotkit/internal/advice"
+	"github.com/pivotkit/pivotkit/internal/sqlitefile"
 	"github.com/pivotkit/pivotkit/localcube/internal/delimited"
 	"github.com/pivotkit/pivotkit/localcube/source"
 	"github.com/pivotkit/pivotkit/olap"
@@ -49,6 +50,9 @@ func detached[T any](ctx context.Context, work func() (T, error)) (none T, err e
 func sheetsOf(ctx context.Context, path string, with *settings) (sheets, others []string, err error) {
 	if workbooks == nil {
 		return nil, nil, notLinked(path, "xlsx")
+	}
+	if err := sqlitefile.CheckOther(path); err != nil {
+		return nil, nil, err
 	}
 	info, err := os.Stat(path)
 	if err != nil {
