@@ -3,8 +3,10 @@ package cache
 import (
 	"context"
 	"sync"
+	"time"
 
 	"github.com/pivotkit/pivotkit/cache/internal/derive"
+	"github.com/pivotkit/pivotkit/internal/pace"
 	"github.com/pivotkit/pivotkit/internal/remote"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -40,44 +42,74 @@ func (r *reading) need(n *need) *need {
 //
 // The first caller fetches, under its own context. If it fails or gives up,
 // those that waited start again, so its fate is never theirs.
+//
+// Nor is its slowness. If one caller fetches a page of names along with a huge
+// slice, another that needs only the page waits for [detourPatience], and then
+// fetches the page itself.
 type flights struct {
 	mu     sync.Mutex
 	flying map[flightKey]*flight
 }
 
+// detourPatience is how long a caller waits for a trip that also fetches what it does not need.
+const detourPatience = 100 * time.Millisecond
+
 type flightKey struct{ version, key, measures string }
+
+// trip is the flights that one caller makes as one batch.
+type trip struct {
+	flights int
+	worker  pace.Worker // the caller's, or nil
+	landed  chan struct{}
+}
 
 type flight struct {
 	key    flightKey
 	need   *need
-	landed chan struct{}
+	trip   *trip
 	got    *entry // nil if the fetch failed
 	origin olap.Origin
 }
 
-// board returns the flights that the caller must make and land, and for each
-// of the other needs the flight to wait for.
-func (f *flights) board(version string, needs []*need) (own []*flight, others map[*need]*flight) {
+// seat is a need that another caller's flight will meet.
+type seat struct {
+	need   *need
+	flight *flight
+	detour bool // the flight's trip has others, which the caller does not need
+}
+
+// board returns the flights that the caller must make and land, and a seat for
+// each of the other needs. With direct, it gives no seat on a detour.
+func (f *flights) board(worker pace.Worker, version string, needs []*need, direct bool) (own []*flight, seats []seat) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.flying == nil {
 		f.flying = map[flightKey]*flight{}
 	}
-	others = map[*need]*flight{}
-	landed := make(chan struct{})
-	for _, n := range needs {
-		key := flightKey{version: version, key: n.key}
+	keys := make([]flightKey, len(needs))
+	needed := map[*trip]int{}
+	for i, n := range needs {
+		keys[i] = flightKey{version: version, key: n.key}
 		if n.slice != nil {
-			key.measures = string(appendIDs(nil, n.slice.Group, n.slice.Measures))
+			keys[i].measures = string(appendIDs(nil, n.slice.Group, n.slice.Measures))
 		}
-		if theirs := f.flying[key]; theirs != nil {
-			others[n] = theirs
+		if theirs := f.flying[keys[i]]; theirs != nil {
+			needed[theirs.trip]++
+		}
+	}
+	ours := &trip{worker: worker, landed: make(chan struct{})}
+	for i, n := range needs {
+		theirs := f.flying[keys[i]]
+		detour := theirs != nil && needed[theirs.trip] < theirs.trip.flights
+		if theirs != nil && (!detour || !direct) {
+			seats = append(seats, seat{n, theirs, detour})
 			continue
 		}
-		f.flying[key] = &flight{key: key, need: n, landed: landed}
-		own = append(own, f.flying[key])
+		f.flying[keys[i]] = &flight{key: keys[i], need: n, trip: ours}
+		own = append(own, f.flying[keys[i]])
 	}
-	return own, others
+	ours.flights = len(own)
+	return own, seats
 }
 
 func (f *flights) land(own []*flight) {
@@ -85,9 +117,34 @@ func (f *flights) land(own []*flight) {
 	defer f.mu.Unlock()
 	for _, fl := range own {
 		fl.got, fl.origin = fl.need.got, fl.need.origin
-		delete(f.flying, fl.key)
+		if f.flying[fl.key] == fl {
+			delete(f.flying, fl.key)
+		}
 	}
-	close(own[0].landed)
+	close(own[0].trip.landed)
+}
+
+// wait reports whether a seat's flight has brought what is needed. On a server,
+// the request that makes the flight has the caller's turns meanwhile.
+func (s seat) wait(ctx context.Context, patientUntil time.Time) bool {
+	trip := s.flight.trip
+	select {
+	case <-trip.landed:
+		return s.flight.got != nil
+	default:
+	}
+	var impatient <-chan time.Time
+	if s.detour {
+		impatient = time.After(time.Until(patientUntil))
+	}
+	defer pace.Leave(ctx, trip.worker)()
+	select {
+	case <-trip.landed:
+		return s.flight.got != nil
+	case <-impatient:
+	case <-ctx.Done():
+	}
+	return false
 }
 
 // fetch meets every need that is not derived from another.
@@ -98,8 +155,9 @@ func (r *reading) fetch(ctx context.Context) error {
 			open = append(open, n)
 		}
 	}
-	for len(open) > 0 {
-		own, others := r.cache.flights.board(r.Version().ID, open)
+	for direct := false; len(open) > 0; direct = true {
+		own, seats := r.cache.flights.board(pace.WorkerOf(ctx), r.Version().ID, open, direct)
+		patientUntil := time.Now().Add(detourPatience)
 		if len(own) > 0 {
 			if err := r.fly(ctx, own); err != nil {
 				return err
@@ -108,17 +166,16 @@ func (r *reading) fetch(ctx context.Context) error {
 			remote.CountRoundTrip(ctx)
 		}
 		open = open[:0]
-		for n, fl := range others {
-			select {
-			case <-fl.landed:
-			case <-ctx.Done():
-				return ctx.Err()
-			}
-			if fl.got == nil {
-				open = append(open, n)
+		for _, s := range seats {
+			n, fl := s.need, s.flight
+			if s.wait(ctx, patientUntil) {
+				n.got, n.shared, n.origin = fl.got, true, olap.Origin{Where: fl.origin.Where, Elapsed: fl.origin.Elapsed}
 				continue
 			}
-			n.got, n.shared, n.origin = fl.got, true, olap.Origin{Where: fl.origin.Where, Elapsed: fl.origin.Elapsed}
+			if err := ctx.Err(); err != nil {
+				return err
+			}
+			open = append(open, n)
 		}
 	}
 	return nil

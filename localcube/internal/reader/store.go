@@ -106,6 +106,7 @@ func (v *Version) Ordinals(ctx context.Context, group olap.GroupID, level olap.L
 	}
 	keys := v.catalog.Groups[group].Keys[link.Column]
 	return o.ordinals.get(boundLevel{keys, index}, func() ([]uint32, error) {
+		ctx := pace.Unpaused(ctx) // other requests wait for the same array
 		b, err := o.binding(v.blobs, keys, v.catalog.Keys[keys].Len())
 		if err != nil || b.identity {
 			return members, err
@@ -150,7 +151,7 @@ func (v *Version) Decode(ctx context.Context, measure olap.MeasureID, ids []int6
 	m := &v.schema.Measures[measure]
 	name := v.catalog.Groups[m.Group].Measures[measure].Keys
 	keys, err := v.keys.get(name, func() (*rowset.Column, error) {
-		rows, err := v.catalog.Keys[name].Read(ctx, v.blobs, 1)
+		rows, err := v.catalog.Keys[name].Read(pace.Unpaused(ctx), v.blobs, 1)
 		if err != nil {
 			return nil, err
 		}

@@ -24,7 +24,12 @@ func (db *DB) askRemotes(ctx context.Context, questions []*question, requests []
 	}
 	parts := convert(answers, func(s *olap.Slice) []*olap.Slice { return []*olap.Slice{s} })
 	for _, p := range remotes {
-		got, from, err := p.Remote.Slices(ctx, convert(askers[p], func(i int) olap.Request { return requests[i] }))
+		var got []*olap.Slice
+		var from []olap.Origin
+		err := pace.Ask(ctx, func(ctx context.Context) (err error) {
+			got, from, err = p.Remote.Slices(ctx, convert(askers[p], func(i int) olap.Request { return requests[i] }))
+			return err
+		})
 		if err != nil {
 			return err
 		}

@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 
 	"github.com/pivotkit/pivotkit/internal/failure"
+	"github.com/pivotkit/pivotkit/internal/pace"
 )
 
 const (
@@ -32,7 +33,7 @@ func (p *plan) workers() int { return cmp.Or(p.cores, p.db.Cores()) }
 
 // inParallel calls work n times at once, waits, and returns the first failure.
 func inParallel(ctx context.Context, n int, work func(ctx context.Context, worker int) error) error {
-	ctx, stop := context.WithCancel(ctx)
+	ctx, stop := pace.WithCancel(ctx)
 	defer stop()
 	var first error
 	var once sync.Once

@@ -11,7 +11,9 @@ const Protocol = "pivotkit.v2"
 // The bounds that both sides keep.
 const (
 	// MaxCalls is the most calls, besides one Check, that a client may have open.
-	MaxCalls = 64
+	MaxCalls = 4096
+	// FewCalls is as many as any server takes. It may refuse those beyond as busy.
+	FewCalls = 64
 	// MaxEntries is the most slices, the most pages and the most searches in a Read.
 	MaxEntries = 100_000
 	// MaxPart is the most bytes of a reply that one frame carries.
