@@ -102,6 +102,7 @@ func omissions(c *coder, o *olap.Omissions) {
 	for _, members := range []*olap.Set{&o.Selected, &o.Partial, &o.Merged, &o.Idle, &o.Unreckoned} {
 		set(c, members)
 	}
+	list(c, &o.Withheld, set)
 }
 
 func group(c *coder, g *olap.MeasureGroup) {
