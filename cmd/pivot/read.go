@@ -22,12 +22,13 @@ type readFlags struct {
 	HeaderRow   int    `group:"Reading data files" placeholder:"N" help:"The line that names the columns; -1 if none does."`
 	Sheet       string `group:"Reading data files" placeholder:"NAME" help:"The sheet of a workbook."`
 	Totals      string `group:"Reading data files" placeholder:"skip|skipAll|keep" help:"Leave out a last row of totals, or subtotals too, or take them for data."`
+	Copies      string `group:"Reading data files" placeholder:"keep" help:"Count files of one table that have the same content as separate facts."`
 }
 
 func (f readFlags) options() definition.Read {
 	return definition.Read{
 		Separator: f.Separator, Encoding: f.Encoding, Decimal: f.Decimal, DateOrder: f.DateOrder,
-		SerialDates: f.SerialDates, HeaderRow: f.HeaderRow, Sheet: f.Sheet, Totals: f.Totals,
+		SerialDates: f.SerialDates, HeaderRow: f.HeaderRow, Sheet: f.Sheet, Totals: f.Totals, Copies: f.Copies,
 	}
 }
 
@@ -37,6 +38,7 @@ func (f readFlags) override(read *definition.Read) {
 	read.Decimal, read.DateOrder = cmp.Or(f.Decimal, read.Decimal), cmp.Or(f.DateOrder, read.DateOrder)
 	read.SerialDates, read.HeaderRow = cmp.Or(f.SerialDates, read.SerialDates), cmp.Or(f.HeaderRow, read.HeaderRow)
 	read.Sheet, read.Totals = cmp.Or(f.Sheet, read.Sheet), cmp.Or(f.Totals, read.Totals)
+	read.Copies = cmp.Or(f.Copies, read.Copies)
 }
 
 // withoutDefinition rewords the advice in an error for a user who has no YAML to

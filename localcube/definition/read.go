@@ -23,6 +23,9 @@ type Read struct {
 	// Totals is for rows that look like totals: "skip" leaves out the last row,
 	// "skipAll" subtotals too, and "keep" takes them for data.
 	Totals string `json:"totals,omitempty"`
+	// Copies is "keep" to read files of one table that have the same content,
+	// as separate facts. Without it, such files stop the build.
+	Copies string `json:"copies,omitempty"`
 	// Nulls lists more spellings of a missing value, for columns of any type.
 	Nulls []string `json:"nulls,omitempty"`
 	// Types fixes the types of columns by name: "text", "integer", "number",

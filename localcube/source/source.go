@@ -26,7 +26,7 @@ import (
 type Source interface {
 	// Tables lists the names of the tables.
 	Tables(ctx context.Context) ([]string, error)
-	// Table returns one of them. A build may ask for a table more than once.
+	// Table returns one of them. A build or a refresh asks for each at most once.
 	Table(ctx context.Context, name string) (Table, error)
 }
 
@@ -38,8 +38,9 @@ type Table struct {
 	// driver.Valuer, or a pointer to one of these. The slice may be reused from
 	// row to row. An error ends the build.
 	//
-	// A table is read once for each use that the definition makes of it, and
-	// once more if a column has no type.
+	// A build or a refresh runs it once, on a goroutine of its own, so it may
+	// drain a channel or a cursor. The rows are kept for further passes: the
+	// first 4 MiB in memory, and the rest in a temporary file.
 	Rows iter.Seq2[[]any, error]
 }
 

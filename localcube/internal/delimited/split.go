@@ -21,6 +21,9 @@ const (
 	tailSize  = 16 << 10 // the last block has at least this much, if the input does
 )
 
+// ErrOpenQuote says that the input ends inside a field.
+var ErrOpenQuote = errors.New("a quote is opened and never closed")
+
 // Splitter cuts a stream into blocks of whole records, which can then be parsed
 // in any order.
 type Splitter struct {
@@ -85,7 +88,7 @@ func (s *Splitter) advance(data []byte, at, limit int) (end, records, lines int)
 // fill reads more, given that the record at data[at], on that line, is not whole yet.
 func (s *Splitter) fill(data []byte, at int, line int64) ([]byte, error) {
 	if s.ended {
-		return data, fmt.Errorf("line %d: a quote is opened and never closed", line)
+		return data, fmt.Errorf("line %d: %w", line, ErrOpenQuote)
 	}
 	if len(data)-at > s.MaxRecord+tailSize {
 		return data, fmt.Errorf("line %d: %w: the row is longer than %d bytes; look for a quote that is not closed, or raise `maxRowBytes`",

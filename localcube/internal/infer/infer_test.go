@@ -63,7 +63,7 @@ column "id" of sales is left out: it only tells rows apart`)
 func TestMatchingKeysMakeAStar(t *testing.T) {
 	orders := table("product_id,amount", 40, func(i int) string { return fmt.Sprint(i%12, ",", i*i%17) })
 	products := table("product_id,category,name", 12, func(i int) string { return fmt.Sprint(i, ",K", i%3, ",P", i) })
-	inputtest.Expect(t, outline(t, "orders_2024.csv", orders, "orders_2025.csv", orders, "products.csv", products), `Product of products [category product_id]
+	inputtest.Expect(t, outline(t, "orders_2024.csv", orders, "orders_2025.csv", orders+"1,1\n", "products.csv", products), `Product of products [category product_id]
 Orders: sum amount, count *
 orders_2024, orders_2025 are read as one table`)
 }

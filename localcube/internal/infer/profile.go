@@ -75,11 +75,11 @@ func (c *column) within(lo, hi float64) bool {
 }
 
 func profile(ctx context.Context, src *input.Source, from input.Table) (t *table, err error) {
-	err = input.Retry(func() error {
-		t, err = sample(ctx, src, from)
-		return err
-	})
-	return t, err
+	for {
+		if t, err = sample(ctx, src, from); !input.Again(ctx, err) {
+			return t, err
+		}
+	}
 }
 
 func sample(ctx context.Context, src *input.Source, from input.Table) (*table, error) {

@@ -3,22 +3,35 @@ package input
 import (
 	"context"
 	"database/sql/driver"
+	"errors"
 	"fmt"
 	"math"
 	"reflect"
 	"strconv"
+	"sync"
 	"time"
 
 	"github.com/pivotkit/pivotkit/localcube/source"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
-// application is the catalog of a [source.Source].
-type application struct{ source.Source }
+// application is the catalog of a [source.Source]. It asks for each table once,
+// and runs its iterator once, since a channel or a cursor cannot start again.
+type application struct {
+	source.Source
+	running sync.WaitGroup // the iterators
 
-func (a application) names(ctx context.Context) ([]string, error) { return a.Tables(ctx) }
+	mu     sync.Mutex
+	tables map[string]*pushed
+}
 
-func (a application) relation(ctx context.Context, name string, _ *settings) (relation, error) {
+func newApplication(rows source.Source) *application {
+	return &application{Source: rows, tables: map[string]*pushed{}}
+}
+
+func (a *application) names(ctx context.Context) ([]string, error) { return a.Tables(ctx) }
+
+func (a *application) relation(ctx context.Context, name string, _ *settings) (relation, error) {
 	names, err := a.Tables(ctx)
 	if err != nil {
 		return nil, err
@@ -26,57 +39,147 @@ func (a application) relation(ctx context.Context, name string, _ *settings) (re
 	if name, err = findTable(name, names, "the source"); err != nil {
 		return nil, err
 	}
-	table, err := a.Table(ctx, name)
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.tables[name] == nil {
+		p, err := a.open(ctx, name)
+		if err != nil {
+			return nil, err
+		}
+		a.tables[name] = p
+	}
+	return a.tables[name], nil
+}
+
+func (a *application) open(ctx context.Context, name string) (*pushed, error) {
+	// An iterator may keep the context, and must outlast the read that happens to be first.
+	life, end := context.WithCancel(context.WithoutCancel(ctx))
+	release := context.AfterFunc(ctx, end)
+	table, err := a.Table(life, name)
+	if !release() {
+		return nil, ctx.Err()
+	}
 	if err != nil {
+		end()
 		return nil, fmt.Errorf("table %s: %w", name, err)
 	}
 	for _, c := range table.Columns {
 		if c.Type > olap.Date || c.Scale > olap.MaxScale {
+			end()
 			return nil, fmt.Errorf("table %s: column %q has no valid type and scale", name, c.Name)
 		}
 	}
-	return &pushed{from: a.Source, name: name, header: table.Columns}, nil
+	p := &pushed{Table: table, name: name, stop: end, spool: spool{news: make(chan struct{})}}
+	p.start = sync.OnceFunc(func() {
+		a.running.Go(func() {
+			err := errors.New("the iterator ended its goroutine")
+			defer func() { p.spool.end(err) }()
+			err = guard(func() error { return p.produce(life) })
+		})
+	})
+	return p, nil
+}
+
+// close stops the iterators that have rows left, and waits for them.
+func (a *application) close() (err error) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	for _, p := range a.tables {
+		p.stop()
+	}
+	a.running.Wait()
+	for _, p := range a.tables {
+		err = errors.Join(err, p.spool.close())
+	}
+	return err
 }
 
 // pushed is a table of an application's.
 type pushed struct {
-	from   source.Source
-	name   string
-	header []source.Column
+	source.Table
+	name  string
+	spool spool
+	// start and stop control the iterator's goroutine.
+	start, stop func()
 }
 
-func (p *pushed) columns() []source.Column { return p.header }
+func (p *pushed) columns() []source.Column { return p.Columns }
 
-func (p *pushed) scan(ctx context.Context, s *scan) error {
-	pattern := chunk{origin: "table " + p.name, unit: "row", width: len(p.header)}
-	for i := range p.header {
-		pattern.places = append(pattern.places, i)
+// produce writes each row as a byte, which lets a row have no columns, and its values.
+func (p *pushed) produce(ctx context.Context) error {
+	if p.Rows == nil {
+		return nil
 	}
-	table, err := p.from.Table(ctx, p.name)
-	if err != nil || table.Rows == nil {
-		return err
-	}
-	out := rowWriter{scan: s, pattern: &pattern}
+	var block []byte
 	var number int64
-	for row, err := range table.Rows {
-		if number++; err == nil && len(row) != len(p.header) {
-			err = fmt.Errorf("it has %d values for %d columns", len(row), len(p.header))
+	for row, err := range p.Rows {
+		number++
+		if err == nil {
+			block, err = p.appendRow(block, row)
 		}
 		if err != nil {
-			return fmt.Errorf("%s, row %d: %w", pattern.origin, number, err)
+			return fmt.Errorf("table %s, row %d: %w", p.name, number, err)
 		}
-		cells, err := out.add(ctx, number)
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		if len(block) >= spoolBlock {
+			if err := p.spool.add(block); err != nil {
+				return err
+			}
+			block = block[:0]
+		}
+	}
+	if len(block) == 0 {
+		return nil
+	}
+	return p.spool.add(block)
+}
+
+func (p *pushed) appendRow(block []byte, row []any) ([]byte, error) {
+	if len(row) != len(p.Columns) {
+		return nil, fmt.Errorf("it has %d values for %d columns", len(row), len(p.Columns))
+	}
+	block = append(block, 0)
+	for i, v := range row {
+		value, err := goValue(v)
+		if err != nil {
+			return nil, fmt.Errorf("column %s: %w", p.Columns[i].Name, err)
+		}
+		block = appendValue(block, value)
+	}
+	return block, nil
+}
+
+func (p *pushed) scan(ctx context.Context, s *scan) error {
+	pattern := chunk{origin: "table " + p.name, unit: "row", width: len(p.Columns)}
+	for i := range p.Columns {
+		pattern.places = append(pattern.places, i)
+	}
+	p.start()
+	out := rowWriter{scan: s, pattern: &pattern}
+	var number int64
+	for index := 0; ; index++ {
+		block, err := p.spool.block(ctx, index)
 		if err != nil {
 			return err
 		}
-		for i, v := range row {
-			if cells[i], err = goValue(v); err != nil {
-				return fmt.Errorf("%s, row %d: column %s: %w", pattern.origin, number, p.header[i].Name, err)
+		if block == nil {
+			out.flush()
+			return nil
+		}
+		for values := (blockReader{data: block, text: string(block)}); values.at < len(block); {
+			values.at++
+			number++
+			cells, err := out.add(ctx, number)
+			if err != nil {
+				return err
+			}
+			for i := range cells {
+				cells[i] = values.value()
 			}
 		}
 	}
-	out.flush()
-	return nil
 }
 
 // goValue converts what an application or a driver gives.

@@ -18,7 +18,9 @@ type chunk struct {
 	// places says where each of the table's columns is in a row, or -1. It is nil
 	// where a row holds just the picks.
 	places []int
-	lines  []int64 // of each row; of text, found on demand
+	// constants has, for each column with no place, its value in all rows.
+	constants []olap.Value
+	lines     []int64 // of each row; of text, found on demand
 
 	file      *textFile
 	text      []byte
@@ -67,6 +69,8 @@ func (c *chunk) record(row int) []string {
 	for i, place := range c.places {
 		if place >= 0 {
 			record[i] = fields[place]
+		} else if c.constants != nil {
+			record[i] = c.constants[i].String()
 		}
 	}
 	return record

@@ -62,6 +62,9 @@ func (d *decoder) deliver(ctx context.Context, c *chunk, worker int, receive fun
 	if err := decode(ctx, c); err != nil {
 		return err
 	}
+	if err := d.putConstants(c); err != nil {
+		return err
+	}
 	if d.plan.program != nil {
 		if err := d.evaluate(ctx); err != nil {
 			return err
@@ -93,6 +96,9 @@ func (d *decoder) decodeCells(ctx context.Context, c *chunk) error {
 		}
 		cells := c.cells[row*c.width:]
 		for i, sinks := range d.byPick {
+			if places[i] < 0 {
+				continue
+			}
 			for _, s := range sinks {
 				if v := cells[places[i]]; !s.putValue(row, v, c.typedByHand) {
 					if err := d.reject(s, row, v); err != nil {
@@ -103,6 +109,31 @@ func (d *decoder) decodeCells(ctx context.Context, c *chunk) error {
 		}
 	}
 	d.batch.Rows = c.rows
+	return nil
+}
+
+// putConstants fills the sinks of the columns that a file's path or a log gives.
+func (d *decoder) putConstants(c *chunk) error {
+	bad := len(d.batch.Bad)
+	for i, p := range d.plan.picks {
+		if c.place(i, p) >= 0 {
+			continue
+		}
+		v := c.constants[p.column]
+		for _, s := range d.byPick[i] {
+			for row := range d.batch.Rows {
+				if s.putValue(row, v, false) {
+					continue
+				}
+				if err := d.reject(s, row, v); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	if len(d.batch.Bad) > bad {
+		slices.SortStableFunc(d.batch.Bad, func(a, b BadValue) int { return a.Row - b.Row })
+	}
 	return nil
 }
 

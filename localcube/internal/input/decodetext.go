@@ -54,8 +54,9 @@ func (d *decoder) prepareText(c *chunk) {
 		}
 		t.steps[file.width-1].end = file.Newline
 		for i, p := range d.plan.picks {
-			step := &t.steps[c.place(i, p)]
-			step.sinks = append(step.sinks, d.byPick[i]...)
+			if place := c.place(i, p); place >= 0 {
+				t.steps[place].sinks = append(t.steps[place].sinks, d.byPick[i]...)
+			}
 		}
 		for _, b := range append([]byte{file.Separator, ' ', '\t', '\r', '\n', '"', byteOrderMark[0]}, file.headerLine[:min(1, len(file.headerLine))]...) {
 			t.suspect[b] = true

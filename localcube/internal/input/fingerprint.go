@@ -3,19 +3,10 @@ package input
 import (
 	"context"
 	"encoding/json"
-	"hash"
-	"io"
-	"io/fs"
-	"os"
-	"time"
-
-	"github.com/cespare/xxhash/v2"
-
-	"github.com/pivotkit/pivotkit/internal/sqlitefile"
 )
 
-// Fingerprint identifies the content of the files that a read saw. It is text
-// to store, and "" where the rows did not come from files.
+// Fingerprint identifies the content of the files that a read saw, and the way
+// that it read their values. It is text to store, and "" where the rows did not come from files.
 type Fingerprint string
 
 // Change is what has become of some files.
@@ -26,167 +17,142 @@ const (
 	Unknown   Change = iota // there is no fingerprint to go by
 	Unchanged               // the same content
 	Appended                // the same, and more lines or files: see [Query.Since]
-	Rewritten
+	Rewritten               // other content, or the same that now means something else
 )
 
 // fileMark is one file's part of a fingerprint.
 type fileMark struct {
-	Name     string `json:"name"`
-	Size     int64  `json:"size"`
-	Sum      uint64 `json:"sum,string"`
+	Name string `json:"name"`
+	Size int64  `json:"size"`
+	Sum  uint64 `json:"sum,string"`
+	// These are from the file's stamp, if that vouches for its content.
 	Modified int64  `json:"modified,omitempty"`
+	Changed  int64  `json:"changed,omitempty"`
+	Inode    uint64 `json:"inode,string,omitempty"`
 	// NextLine is the number of the line that would follow. It is 0 if more
 	// bytes would change the meaning of these.
 	NextLine int64 `json:"nextLine,omitempty"`
+	// Table is on the first mark of a fingerprint. Cube files of format 1 have none.
+	Table *tableMark `json:"table,omitempty"`
 }
 
-// settled is how old a file's time must be to vouch for its content: one that
-// is written twice within a tick of the file system's clock keeps its time.
-const settled = 2 * time.Second
+func (p *pin) mark(sum uint64) fileMark {
+	m := fileMark{Name: p.name, Size: p.size, Sum: sum}
+	if p.vouched {
+		m.Modified, m.Changed, m.Inode = p.stamp.Modified, p.stamp.Changed, p.stamp.Inode
+	}
+	return m
+}
 
-func fingerprintOf(marks []fileMark) Fingerprint {
+func fingerprintOf(marks []fileMark, table *tableMark) Fingerprint {
 	if len(marks) == 0 {
 		return ""
 	}
+	marks[0].Table = table
 	text, _ := json.Marshal(marks) // plain data
 	return Fingerprint(text)
 }
 
-func (f Fingerprint) marks() map[string]fileMark {
+func (f Fingerprint) parse() (byName map[string]fileMark, table *tableMark) {
 	var marks []fileMark
-	if json.Unmarshal([]byte(f), &marks) != nil {
-		return nil
+	if json.Unmarshal([]byte(f), &marks) != nil || len(marks) == 0 {
+		return nil, nil
 	}
-	byName := map[string]fileMark{}
+	table, marks[0].Table = marks[0].Table, nil
+	byName = map[string]fileMark{}
 	for _, m := range marks {
 		byName[m.Name] = m
 	}
-	return byName
-}
-
-// summer counts and hashes what is read through it.
-type summer struct {
-	io.Reader
-	hash     hash.Hash64
-	size     int64
-	last     byte
-	modified int64
-}
-
-func newSummer(r io.Reader, info fs.FileInfo) *summer {
-	s := &summer{Reader: r, hash: xxhash.New()}
-	if time.Since(info.ModTime()) > settled {
-		s.modified = info.ModTime().UnixNano()
-	}
-	return s
-}
-
-func (s *summer) Read(p []byte) (int, error) {
-	n, err := s.Reader.Read(p)
-	if n > 0 {
-		_, _ = s.hash.Write(p[:n]) // never fails
-		s.size, s.last = s.size+int64(n), p[n-1]
-	}
-	return n, err
-}
-
-func (s *summer) mark() fileMark {
-	return fileMark{Size: s.size, Sum: s.hash.Sum64(), Modified: s.modified}
-}
-
-// skip reads n bytes, or up to the end.
-func skip(ctx context.Context, r io.Reader, n int64) error {
-	buffer := make([]byte, 256<<10)
-	for n > 0 && ctx.Err() == nil {
-		read, err := r.Read(buffer[:min(n, int64(len(buffer)))])
-		if err == io.EOF {
-			return nil
-		} else if err != nil {
-			return err
-		}
-		n -= int64(read)
-	}
-	return ctx.Err()
-}
-
-// markFile hashes the first size bytes of a file.
-func markFile(ctx context.Context, path string, size int64) (fileMark, error) {
-	f, info, err := openFile(path)
-	if err != nil {
-		return fileMark{}, err
-	}
-	defer f.Close()
-	sum := newSummer(f, info)
-	err = skip(ctx, sum, size)
-	return sum.mark(), err
-}
-
-func openFile(path string) (*os.File, fs.FileInfo, error) {
-	f, err := sqlitefile.OpenOther(path)
-	if err != nil {
-		return nil, nil, err
-	}
-	info, err := f.Stat()
-	if err != nil {
-		_ = f.Close()
-		return nil, nil, err
-	}
-	return f, info, nil
+	return byName, table
 }
 
 // Changed compares the files of a query with those that an earlier read saw.
-// It reads only those whose size or time differs.
+// It reads only those whose stamp differs. It may fail with [ErrRetyped].
 func (s *Source) Changed(ctx context.Context, query Query, old Fingerprint) (Change, error) {
-	earlier := old.marks()
+	change, _, err := s.Recheck(ctx, query, old)
+	return change, err
+}
+
+// Recheck is [Source.Changed] for a caller that can store a fingerprint in the
+// place of old. Where files were touched or copied and are Unchanged, that one
+// spares the next check their reading. Otherwise it is old itself.
+func (s *Source) Recheck(ctx context.Context, query Query, old Fingerprint) (Change, Fingerprint, error) {
+	earlier, then := old.parse()
 	if len(earlier) == 0 {
-		return Unknown, nil
+		return Unknown, old, nil
 	}
 	t, err := s.table(ctx, query.Table)
 	if err != nil {
-		return Unknown, err
+		return Unknown, old, err
 	}
 	files, ok := t.relation.(*fileSet)
 	if !ok {
-		return Unknown, nil
+		return Unknown, old, nil
 	}
-	names, err := files.chosen(query.File)
-	if err != nil {
-		return Unknown, err
+	change, marks, err := files.compare(ctx, query.File, earlier)
+	if err != nil || change == Rewritten || then != nil && then.Stamps != 0 && then.Stamps == files.stamps {
+		return change, old, err
 	}
-	change := Unchanged
-	for _, name := range names {
-		one := Appended
-		if mark, seen := earlier[name]; seen {
-			if one, err = mark.compare(ctx, files.folder.path(name)); err != nil {
-				return Unknown, err
-			}
-		}
-		delete(earlier, name)
-		change = max(change, one)
+	// Some file of the table is new, other or gone, and so may bear on these.
+	t.learning.Lock()
+	defer t.learning.Unlock()
+	if err := t.checkCopies(ctx); err != nil {
+		return Unknown, old, err
 	}
-	if len(earlier) > 0 {
-		return Rewritten, nil
+	requests, same, err := t.readsAsBefore(ctx, files, then)
+	switch {
+	case err != nil:
+		return Unknown, old, err
+	case !same:
+		return Rewritten, old, nil
+	case change == Appended:
+		return Appended, old, nil
 	}
-	return change, nil
+	return Unchanged, fingerprintOf(marks, t.mark(files, requests)), nil
 }
 
-func (m fileMark) compare(ctx context.Context, path string) (Change, error) {
-	info, err := os.Stat(path)
+// compare returns what has become of the content of some files, and their marks if it is the same.
+func (f *fileSet) compare(ctx context.Context, only string, earlier map[string]fileMark) (Change, []fileMark, error) {
+	parts, err := f.chosen(only)
+	if err != nil {
+		return Unknown, nil, err
+	}
+	change := Unchanged
+	var marks []fileMark
+	for _, part := range parts {
+		old, seen := earlier[part.name]
+		if !seen {
+			change = max(change, Appended)
+			continue
+		}
+		one, err := old.compare(ctx, part.pin)
+		if err != nil {
+			return Unknown, nil, err
+		}
+		mark := part.pin.mark(old.Sum)
+		mark.Name, mark.NextLine = part.name, old.NextLine
+		change, marks = max(change, one), append(marks, mark)
+	}
+	if len(marks) < len(earlier) {
+		return Rewritten, nil, nil
+	}
+	return change, marks, nil
+}
+
+func (m fileMark) compare(ctx context.Context, p *pin) (Change, error) {
 	switch {
-	case err != nil:
-		return Unknown, err
-	case info.Size() == m.Size && info.ModTime().UnixNano() == m.Modified:
+	case p.vouched && p.size == m.Size && p.stamp.Modified == m.Modified && p.stamp.Changed == m.Changed && p.stamp.Inode == m.Inode:
 		return Unchanged, nil
-	case info.Size() < m.Size || info.Size() > m.Size && m.NextLine == 0:
+	case p.size < m.Size || p.size > m.Size && m.NextLine == 0:
 		return Rewritten, nil
 	}
-	now, err := markFile(ctx, path, m.Size)
+	sum, err := p.sumOf(ctx, m.Size)
 	switch {
 	case err != nil:
 		return Unknown, err
-	case now.Sum != m.Sum:
+	case sum != m.Sum:
 		return Rewritten, nil
-	case info.Size() > m.Size:
+	case p.size > m.Size:
 		return Appended, nil
 	}
 	return Unchanged, nil

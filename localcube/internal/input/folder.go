@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/pivotkit/pivotkit/localcube/definition"
 )
@@ -18,14 +19,19 @@ type folder struct {
 	dir     string
 	only    string // a file or a glob in dir, if that is all that was opened
 	options definition.Read
+	pins    *pins
+
+	mu    sync.Mutex
+	lakes map[string]lake // by the absolute path of a folder
 }
 
 func openFolder(path string, options definition.Read) (*folder, error) {
+	f := &folder{dir: path, options: options, pins: newPins(), lakes: map[string]lake{}}
 	info, err := os.Stat(path)
 	if err == nil && info.IsDir() {
-		return &folder{dir: path, options: options}, nil
+		return f, nil
 	}
-	f := &folder{dir: filepath.Dir(path), only: filepath.Base(path), options: options}
+	f.dir, f.only = filepath.Dir(path), filepath.Base(path)
 	for err != nil && isGlob(f.dir) && !exists(f.dir) {
 		f.dir, f.only = filepath.Dir(f.dir), filepath.Join(filepath.Base(f.dir), f.only)
 	}
@@ -53,6 +59,18 @@ func isFile(path string) bool {
 	return err == nil && info.Mode().IsRegular()
 }
 
+func isFolder(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
+}
+
+func absolute(path string) string {
+	if whole, err := filepath.Abs(path); err == nil {
+		return whole
+	}
+	return path
+}
+
 func (f *folder) path(name string) string {
 	if filepath.IsAbs(name) {
 		return name
@@ -60,7 +78,16 @@ func (f *folder) path(name string) string {
 	return filepath.Join(f.dir, name)
 }
 
-// match returns the file of that name, or else those that it matches as a glob.
+// patternIn returns a pattern under a folder, whose own name is no pattern, whatever characters it has.
+func patternIn(dir, pattern string) string {
+	if filepath.IsAbs(pattern) {
+		return filepath.Clean(pattern)
+	}
+	return filepath.Join(strings.NewReplacer("[", "[[]", "*", "[*]", "?", "[?]").Replace(dir), pattern)
+}
+
+// match returns the file of that name, or else what it matches as a glob: files,
+// and folders that are a table or a partition of one.
 func (f *folder) match(name string) []string {
 	if isFile(f.path(name)) {
 		return []string{filepath.ToSlash(name)}
@@ -68,31 +95,36 @@ func (f *folder) match(name string) []string {
 	if !isGlob(name) {
 		return nil
 	}
-	// The folder's own name is no pattern, whatever characters it has.
-	dir := strings.NewReplacer("[", "[[]", "*", "[*]", "?", "[?]").Replace(f.dir)
-	paths, _ := filepath.Glob((&folder{dir: dir}).path(name)) // a bad pattern matches nothing
+	paths, _ := filepath.Glob(patternIn(f.dir, name)) // a bad pattern matches nothing
+	spelled := strings.Split(filepath.ToSlash(name), "/")
+	strayed := func(base string) bool { return isScaffolding(base) && !slices.Contains(spelled, base) }
 	var names []string
 	for _, path := range paths {
-		if !isFile(path) || isHidden(filepath.Base(path)) {
-			continue
-		}
 		if relative, err := filepath.Rel(f.dir, path); err == nil && !filepath.IsAbs(name) {
 			path = relative
 		}
-		names = append(names, filepath.ToSlash(path))
+		found := filepath.ToSlash(path)
+		if isHidden(filepath.Base(path)) || slices.ContainsFunc(strings.Split(found, "/"), strayed) {
+			continue
+		}
+		if isFile(f.path(path)) || isFolder(f.path(path)) && (isPartition(filepath.Base(path)) || f.isOneTable(path)) {
+			names = append(names, found)
+		}
 	}
 	return names
 }
 
 // isHidden is true of the files that editors and writers leave beside the data.
 func isHidden(base string) bool {
-	return strings.HasPrefix(base, ".") || strings.HasPrefix(base, "~$") || base == "_SUCCESS"
+	return strings.HasPrefix(base, ".") || strings.HasPrefix(base, "~$") || isScaffolding(base)
 }
+
+func isGzipped(name string) bool { return strings.EqualFold(filepath.Ext(name), ".gz") }
 
 // splitName returns a file's stem, and its extension in lower case and without ".gz".
 func splitName(name string) (stem, extension string) {
 	stem = filepath.Base(name)
-	if strings.EqualFold(filepath.Ext(stem), ".gz") {
+	if isGzipped(stem) {
 		stem = stem[:len(stem)-len(".gz")]
 	}
 	extension = filepath.Ext(stem)
@@ -104,24 +136,36 @@ func isWorkbook(name string) bool {
 	return extension == ".xlsx" || extension == ".xlsm"
 }
 
-// dataFiles lists the files of a folder within dir that are tables by their
-// names. A .txt file may as well be a note, so it counts only on request.
-func (f *folder) dataFiles(within string, text bool) ([]string, error) {
-	entries, err := os.ReadDir(f.path(within))
-	var names []string
-	for _, entry := range entries {
-		name := filepath.ToSlash(filepath.Join(within, entry.Name()))
-		_, extension := splitName(name)
-		known := slices.Contains([]string{".csv", ".tsv", ".tab", ".psv", ".xlsx", ".xlsm", ".parquet"}, extension)
-		if (known || text && extension == ".txt") && !isHidden(entry.Name()) && isFile(f.path(name)) {
-			names = append(names, name)
-		}
-	}
-	return names, err
+// isDataFile reports whether a file is a table by its name.
+func isDataFile(base string) bool {
+	_, extension := splitName(base)
+	return slices.Contains([]string{".csv", ".tsv", ".tab", ".psv", ".xlsx", ".xlsm", ".parquet"}, extension) && !isHidden(base)
 }
 
-// ownName is what the table of a single file or glob is called.
+// contents lists the data files of the folder, and the subfolders that are a table in
+// parts. A .txt file may as well be a note, so it counts only on request.
+func (f *folder) contents(text bool) (files, tables []string, err error) {
+	entries, err := os.ReadDir(f.dir)
+	_, kind := f.lakeAbove(f.dir)
+	for _, entry := range entries {
+		name := entry.Name()
+		_, extension := splitName(name)
+		switch {
+		case isHidden(name):
+		case (isDataFile(name) || text && extension == ".txt") && isFile(f.path(name)):
+			files = append(files, name)
+		case kind == noLake && !isPartition(name) && !entry.Type().IsRegular() && f.isOneTable(name):
+			tables = append(tables, name)
+		}
+	}
+	return files, tables, err
+}
+
+// ownName is what the table of a single file, a glob or a folder of parts is called.
 func (f *folder) ownName() string {
+	if f.only == "" {
+		return folderName(absolute(f.dir))
+	}
 	stem, _ := splitName(f.only)
 	if isFile(f.path(f.only)) {
 		return stem
@@ -129,10 +173,19 @@ func (f *folder) ownName() string {
 	if i := strings.IndexAny(stem, "*?["); i >= 0 {
 		stem = strings.TrimRight(stem[:i], "-_. ")
 	}
-	if dir, err := filepath.Abs(f.dir); stem == "" && err == nil {
-		return filepath.Base(dir)
+	if stem == "" || isPartition(stem) {
+		return filepath.Base(absolute(f.dir))
 	}
 	return stem
+}
+
+// folderName is what the table in a folder is called. Spark's users name such a folder like a file.
+func folderName(path string) string {
+	base := filepath.Base(path)
+	if stem, extension := splitName(base); isDataFile(base) || extension == ".delta" {
+		return stem
+	}
+	return base
 }
 
 func (f *folder) isOneWorkbook() bool { return isWorkbook(f.only) && isFile(f.path(f.only)) }
@@ -148,8 +201,20 @@ func (f *folder) names(ctx context.Context) ([]string, error) {
 	case f.only != "":
 		return []string{f.ownName()}, nil
 	}
-	files, err := f.dataFiles("", false)
-	return stemsOf(files), err
+	files, tables, err := f.contents(false)
+	if f.isOneTable("") {
+		_, kind := f.lakeAbove(f.dir)
+		files = slices.DeleteFunc(files, func(name string) bool {
+			return partName.MatchString(name) || kind != noLake && !isText(name) && !isWorkbook(name)
+		})
+		tables = append(tables, absolute(f.dir))
+	}
+	names := stemsOf(files)
+	for _, table := range tables {
+		names = append(names, folderName(table))
+	}
+	slices.Sort(names)
+	return slices.Compact(names), err
 }
 
 func stemsOf(files []string) []string {
@@ -170,53 +235,67 @@ func (f *folder) relation(ctx context.Context, name string, with *settings) (rel
 }
 
 // find returns the files of a table. Where that is a sheet, it says so in the settings.
-func (f *folder) find(ctx context.Context, name string, with *settings) ([]string, error) {
+func (f *folder) find(ctx context.Context, name string, with *settings) (listing, error) {
 	if f.isOneWorkbook() && name != "" && with.Sheet == "" {
 		sheets, others, err := sheetsOf(ctx, f.path(f.only), with)
 		if err != nil {
-			return nil, err
+			return listing{}, err
 		}
 		sheets = append(sheets, others...)
 		if i := findName(name, sheets); i >= 0 {
 			with.Sheet = sheets[i]
-			return f.match(f.only), nil
+			return f.listMatches(ctx, f.only)
 		}
 	}
 	if f.only != "" && (name == "" || squeeze(name) == squeeze(f.ownName()) || f.isOneWorkbook() && name == with.Sheet) {
-		return f.match(f.only), nil
+		return f.listMatches(ctx, f.only)
 	}
-	if files := f.match(name); len(files) > 0 && (f.only != "" || filepath.Ext(name) != "" || isGlob(name)) {
-		return files, nil
+	if (f.only != "" || filepath.Ext(name) != "" || isGlob(name)) && len(f.match(name)) > 0 {
+		return f.listMatches(ctx, name)
 	}
-	if isGlob(name) {
-		return nil, fmt.Errorf("no file matches %s: %w", f.path(name), fs.ErrNotExist)
+	if isGlob(name) && !isFolder(f.path(name)) {
+		return listing{}, fmt.Errorf("no file matches %s: %w", f.path(name), fs.ErrNotExist)
 	}
 	if f.only != "" {
 		names, err := f.names(ctx)
-		return nil, errors.Join(err, notFound(f.path(f.only), "table", name, names))
+		return listing{}, errors.Join(err, notFound(f.path(f.only), "table", name, names))
 	}
-	return f.findStem(name)
+	return f.findStem(ctx, name)
 }
 
 // findStem returns the one file with a stem, or else those of the folder of that name.
-func (f *folder) findStem(name string) ([]string, error) {
-	files, err := f.dataFiles("", name != "")
+func (f *folder) findStem(ctx context.Context, name string) (listing, error) {
+	files, tables, err := f.contents(name != "")
 	if err != nil {
-		return nil, err
+		return listing{}, err
 	}
-	stem, err := findTable(name, stemsOf(files), "the folder "+f.dir)
-	if err != nil {
-		if within, _ := f.dataFiles(name, false); len(within) > 0 && name != "" {
-			return within, nil
+	stems := stemsOf(files)
+	if name == "" || findName(name, stems) < 0 {
+		if name != "" && isFolder(f.path(name)) {
+			return f.listFolder(ctx, name)
 		}
-		return nil, err
+		if stems, err = f.names(ctx); err != nil {
+			return listing{}, err
+		}
+	}
+	stem, err := findTable(name, stems, "the folder "+f.dir)
+	if err != nil {
+		return listing{}, err
 	}
 	files = slices.DeleteFunc(files, func(file string) bool {
 		other, _ := splitName(file)
 		return other != stem
 	})
-	if len(files) > 1 {
-		return nil, fmt.Errorf("table %q could be any of %s in %s: name the file in full", stem, list(files), f.dir)
+	if len(files) == 0 {
+		files = slices.DeleteFunc(tables, func(table string) bool { return folderName(table) != stem })
 	}
-	return files, nil
+	switch {
+	case len(files) > 1:
+		return listing{}, fmt.Errorf("table %q could be any of %s in %s: name the file in full", stem, list(files), f.dir)
+	case len(files) == 0:
+		return f.listFolder(ctx, "")
+	case isFolder(f.path(files[0])):
+		return f.listFolder(ctx, files[0])
+	}
+	return f.listMatches(ctx, files[0])
 }

@@ -1,6 +1,7 @@
 package input
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -15,6 +16,8 @@ import (
 
 // headLines is how many lines are searched for the header.
 const headLines = 200
+
+var errEmptyFile = errors.New("is empty")
 
 // frame finds the table within a file or a sheet as a person laid it out: under
 // titles, and above totals and notes.
@@ -56,7 +59,7 @@ func (f *frame) findHeader(lines []delimited.Line) error {
 		}
 	}
 	if len(rows) == 0 {
-		return fmt.Errorf("%s is empty", f.origin)
+		return fmt.Errorf("%s %w", f.origin, errEmptyFile)
 	}
 	switch row := int64(f.settings.HeaderRow); {
 	case row < 0:

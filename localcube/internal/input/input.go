@@ -4,6 +4,9 @@
 // a wider one (a third decimal, a letter in a column of digits), the read fails
 // with [ErrRetyped], having surveyed the whole table. The same [Source] then
 // knows the final types, so the caller starts its work again: see [Retry].
+//
+// A source reads one version of each file, however many passes it makes. If a
+// file becomes another, the read fails, and [Again] says whether to start again.
 package input
 
 import (
@@ -80,7 +83,10 @@ func From(rows source.Source, config Config) *Source {
 	case *source.Database:
 		return newSource(&database{db: db.DB, dialect: dialect.Of(db.DB, db.Dialect)}, config)
 	}
-	return newSource(application{rows}, config)
+	own := newApplication(rows)
+	s := newSource(own, config)
+	s.onClose(own.close)
+	return s
 }
 
 // Close releases connections and removes staged copies.
@@ -177,6 +183,12 @@ func (s *Source) Places(ctx context.Context, name Table) (places []string, err e
 		}
 	}
 	return places, nil
+}
+
+func (s *Source) forgetTables() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	clear(s.tables)
 }
 
 // table opens a table, once.

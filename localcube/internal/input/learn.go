@@ -79,7 +79,9 @@ func (t *table) settle(ctx context.Context, requests []request) ([]output, error
 		if err := t.judge(r.pick, doubt); err != nil {
 			return nil, err
 		}
-		outputs[i] = output{request: r, format: format}
+		found := t.findingFor(r, format.Type)
+		format.Found = format.Found || found.format.Found
+		outputs[i] = output{request: r, format: format, found: found}
 	}
 	return outputs, nil
 }
@@ -131,6 +133,11 @@ func (t *table) observe(ctx context.Context, picks []pick, limit int64) error {
 	if limit > 0 && seen[0] >= limit {
 		reached = firstRows
 	}
+	if files, ok := t.relation.(*fileSet); ok && limit == 0 {
+		t.mu.Lock()
+		t.survey = files.surveyed()
+		t.mu.Unlock()
+	}
 	return t.remember(picks, decoders, reached)
 }
 
@@ -171,7 +178,13 @@ func (t *table) widens(o *output, v olap.Value) bool {
 			profile.AddValue(v)
 		}
 	}
+	if o.found != (finding{}) {
+		if format, _ := t.format(o.found.request, &profile); format != o.found.format {
+			return true
+		}
+	}
 	format, _ := t.format(o.request, &profile)
+	format.Found = format.Found || o.found.format.Found
 	return format != o.format
 }
 

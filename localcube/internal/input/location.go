@@ -51,7 +51,9 @@ func openPath(ctx context.Context, path string, config Config) (*Source, error) 
 	if err != nil {
 		return nil, err
 	}
-	return newSource(files, config), nil
+	s := newSource(files, config)
+	files.pins.warn, files.pins.forget = s.warn, s.forgetTables
+	return s, nil
 }
 
 func openURL(ctx context.Context, scheme, location string, config Config) (*Source, error) {

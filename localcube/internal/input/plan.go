@@ -20,6 +20,24 @@ type output struct {
 	format  spelling.Format
 	observe bool // profile the values in place of keeping them
 	places  int  // see exactPlaces
+	// found is set where the request spells out a type that the caller was told.
+	found finding
+}
+
+// finding is a request that leaves the type to the values, and the format that
+// they gave. A caller that learns Integer so, and then asks for Integer, still
+// needs to hear of a later 007 or 1.5. The zero finding is none.
+type finding struct {
+	request
+	format spelling.Format
+}
+
+// asked returns the request that decides the output's format.
+func (o *output) asked() request {
+	if o.found != (finding{}) {
+		return o.found.request
+	}
+	return o.request
 }
 
 // plan is how a query's batches are made. It never changes.
@@ -135,7 +153,11 @@ func (p *plan) run(ctx context.Context, workers int, receive func(int, *Batch) e
 	if errors.Is(failed.err, errEnough) {
 		return decoders, nil, nil
 	}
-	return decoders, s.marks, cmp.Or(ctx.Err(), failed.err, err)
+	err = cmp.Or(ctx.Err(), failed.err, err)
+	if files, ok := p.table.relation.(*fileSet); ok {
+		err = files.explain(ctx, err)
+	}
+	return decoders, s.marks, err
 }
 
 var errPanic = errors.New("reading failed")

@@ -9,6 +9,7 @@ import (
 	"os"
 	"time"
 
+	"github.com/pivotkit/pivotkit/localcube/internal/delta"
 	"github.com/pivotkit/pivotkit/localcube/internal/dialect"
 	"github.com/pivotkit/pivotkit/localcube/source"
 	"github.com/pivotkit/pivotkit/olap"
@@ -55,6 +56,7 @@ type TypedFile interface {
 	Count() int64
 	// Rows yields the values of some columns. It may reuse the slice.
 	Rows(columns []int) iter.Seq2[[]olap.Value, error]
+	delta.Parquet
 }
 
 // TypedFiles opens such a file, which the caller keeps open for as long as it

@@ -27,6 +27,9 @@ func (s *Source) Read(ctx context.Context, query Query) (*Rows, error) {
 	}
 	t.learning.Lock()
 	defer t.learning.Unlock()
+	if err := t.checkCopies(ctx); err != nil {
+		return nil, err
+	}
 	outputs, err := t.outputs(ctx, query.Fields)
 	if err != nil {
 		return nil, err
@@ -78,8 +81,12 @@ func (r *Rows) Each(ctx context.Context, workers int, receive func(worker int, b
 	if errors.Is(err, errWider) {
 		return r.plan.table.relearn(ctx, r.plan.outputs)
 	}
-	if err == nil && !r.plan.readsOtherTables() {
-		r.fingerprint = fingerprintOf(marks)
+	if files, ok := r.plan.table.relation.(*fileSet); ok && err == nil && !r.plan.readsOtherTables() {
+		requests := make([]request, len(r.plan.outputs))
+		for i, o := range r.plan.outputs {
+			requests[i] = o.asked()
+		}
+		r.fingerprint = fingerprintOf(marks, r.plan.table.mark(files, requests))
 	}
 	return err
 }

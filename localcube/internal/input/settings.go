@@ -42,6 +42,7 @@ func newSettings(own, common definition.Read) (*settings, error) {
 		HeaderRow:        cmp.Or(own.HeaderRow, common.HeaderRow),
 		Sheet:            cmp.Or(own.Sheet, common.Sheet),
 		Totals:           strings.ToLower(cmp.Or(own.Totals, common.Totals)),
+		Copies:           strings.ToLower(cmp.Or(own.Copies, common.Copies)),
 		Nulls:            append(append([]string(nil), own.Nulls...), common.Nulls...),
 		Types:            map[string]string{},
 		MaxRowBytes:      cmp.Or(own.MaxRowBytes, common.MaxRowBytes, defaultMaxRowBytes),
@@ -106,6 +107,8 @@ func (s *settings) checkRest() error {
 	switch {
 	case !slices.Contains([]string{"", keepTotals, skipLastTotal, skipAllTotals}, s.Totals):
 		return badSetting("totals", s.Totals, "skip, skipAll or keep")
+	case s.Copies != "" && s.Copies != keepCopies:
+		return badSetting("copies", s.Copies, "keep, or left out")
 	case s.HeaderRow < -1:
 		return badSetting("headerRow", strconv.Itoa(s.HeaderRow), "a line's number, or -1 for no header")
 	case s.MaxRowBytes < 0 || s.MaxUnpackedBytes < 0:

@@ -3,8 +3,6 @@ package input
 import (
 	"context"
 	"fmt"
-	"io/fs"
-	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -21,7 +19,6 @@ import (
 type sheetFile struct {
 	frame
 	name  string
-	info  fs.FileInfo
 	mark  fileMark
 	cells [][]olap.Value
 }
@@ -88,29 +85,25 @@ func chooseSheet(ctx context.Context, path string, with *settings) (string, erro
 	return sheets[0], nil
 }
 
-func (f *fileSet) openSheet(ctx context.Context, name string) (dataFile, error) {
+func (f *fileSet) openSheet(ctx context.Context, p part) (dataFile, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	path := f.folder.path(name)
-	info, err := os.Stat(path)
-	if err != nil {
-		return nil, err
-	}
-	if last := f.sheet; last != nil && last.name == name && last.info.Size() == info.Size() && last.info.ModTime().Equal(info.ModTime()) {
+	if last := f.sheet; last != nil && last.name == p.name {
 		return last, nil
 	}
+	path := p.pin.path
 	title, err := chooseSheet(ctx, path, f.settings)
 	if err != nil {
 		return nil, err
 	}
-	s := &sheetFile{name: name, info: info, frame: frame{origin: name + ", sheet " + title, unit: "row", settings: f.settings}}
-	if s.mark, err = markFile(ctx, path, math.MaxInt64); err != nil {
-		return nil, err
-	}
-	limit := f.settings.unpackedLimit(info.Size())
+	s := &sheetFile{name: p.name, frame: frame{origin: p.name + ", sheet " + title, unit: "row", settings: f.settings}}
+	limit := f.settings.unpackedLimit(p.pin.size)
 	s.cells, err = detached(ctx, func() ([][]olap.Value, error) { return workbooks.Cells(ctx, path, title, limit) })
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", name, err)
+		return nil, fmt.Errorf("%s: %w", p.name, err)
+	}
+	if s.mark, err = p.pin.reread(ctx); err != nil {
+		return nil, err
 	}
 	if err := s.findTable(ctx); err != nil {
 		return nil, err

@@ -28,6 +28,10 @@ type table struct {
 	mu    sync.Mutex
 	known map[pick]*knowledge
 	told  map[request]source.Column // what callers rely on
+	// survey is the files that were read whole to find types, now or by an earlier
+	// read. Proven has the formats which that one found, where the first rows give narrower ones.
+	survey *surveyMark
+	proven map[request]spelling.Format
 }
 
 // knowledge is what is known of a pick.
@@ -73,6 +77,7 @@ func (t *table) open(ctx context.Context) error {
 	}
 	t.names, t.fixed = namesOf(rows.columns()), map[int]Field{}
 	t.known, t.told = map[pick]*knowledge{}, map[request]source.Column{}
+	t.proven = map[request]spelling.Format{}
 	for i, c := range rows.columns() {
 		t.known[pick{column: i}] = &knowledge{declared: c}
 	}
@@ -207,6 +212,24 @@ func (t *table) tell(r request) (spelling.Format, *spelling.Doubt) {
 	format, doubt := t.format(r, &t.known[r.pick].profile)
 	t.told[r] = source.Column{Type: format.Type, Scale: format.Scale}
 	return format, doubt
+}
+
+// findingFor returns what a caller was told of a pick for which it now asks a type.
+func (t *table) findingFor(r request, asked olap.Type) finding {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if r.kind == Any || r.kind == Number || r.kind == Text {
+		return finding{}
+	}
+	isNumber := func(t olap.Type) bool { return t == olap.Integer || t == olap.Decimal || t == olap.Float }
+	for _, kind := range []Kind{Any, Number} {
+		open := request{pick: r.pick, kind: kind}
+		if told, ok := t.told[open]; ok && (told.Type == asked || isNumber(told.Type) && isNumber(asked)) {
+			format, _ := t.format(open, &t.known[r.pick].profile)
+			return finding{open, format}
+		}
+	}
+	return finding{}
 }
 
 func (t *table) everyColumn() []request {

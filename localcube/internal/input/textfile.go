@@ -21,13 +21,16 @@ import (
 	"github.com/pivotkit/pivotkit/olap"
 )
 
-const headBytes = 64 << 10
+const (
+	headBytes = 64 << 10
+	gzipMagic = "\x1f\x8b"
+)
 
 // textFile is a delimited file that has been read as far as its header.
 type textFile struct {
 	frame
 	delimited.Syntax
-	path string
+	pin  *pin
 	file *os.File
 	sum  *summer
 	text io.Reader // UTF-8, from the first line after the header
@@ -40,13 +43,13 @@ type textFile struct {
 	width      int    // the fields of the header, with any empty ones at its end
 }
 
-func openTextFile(path, name string, with *settings) (*textFile, error) {
-	file, info, err := openFile(path)
+func openTextFile(p *pin, name string, with *settings) (*textFile, error) {
+	file, err := p.open()
 	if err != nil {
 		return nil, err
 	}
-	t := &textFile{frame: frame{origin: name, unit: "line", settings: with}, path: path, file: file, sum: newSummer(file, info)}
-	if err = t.decode(info.Size()); err == nil {
+	t := &textFile{frame: frame{origin: name, unit: "line", settings: with}, pin: p, file: file, sum: newSummer(file, p.size)}
+	if err = t.decode(p.size); err == nil {
 		err = t.readHeader()
 	}
 	if err != nil {
@@ -62,7 +65,7 @@ func (t *textFile) Close() error             { return t.file.Close() }
 func (t *textFile) decode(size int64) error {
 	raw := bufio.NewReader(t.sum)
 	t.text, t.plain = raw, true
-	if magic, _ := raw.Peek(2); string(magic) == "\x1f\x8b" {
+	if magic, _ := raw.Peek(2); string(magic) == gzipMagic {
 		unpacked, err := gzip.NewReader(raw)
 		if err != nil {
 			return fmt.Errorf("%s: %w", t.origin, err)
@@ -162,7 +165,7 @@ func (t *textFile) splitter(tail func([]delimited.Line) int) *delimited.Splitter
 
 // walk opens the file once more, since t is in the middle of a read.
 func (t *textFile) walk(ctx context.Context, visit func(int64, [][]byte) bool) error {
-	again, err := openTextFile(t.path, t.origin, t.settings)
+	again, err := openTextFile(t.pin, t.origin, t.settings)
 	if err != nil {
 		return err
 	}
@@ -225,9 +228,12 @@ func (t *textFile) send(ctx context.Context, s *scan, pattern chunk, earlier *fi
 		c.bytes, sent = max(0, t.sum.size-sent), max(sent, t.sum.size)
 		s.send(c)
 	}
-	mark := t.sum.mark()
+	if err := skip(ctx, t.sum, t.pin.size-t.sum.size); err != nil {
+		return fileMark{}, err
+	}
+	mark, err := t.pin.finish(t.sum)
 	if t.plain && whole && t.sum.last == t.Newline {
 		mark.NextLine = splitter.Line
 	}
-	return mark, nil
+	return mark, err
 }

@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"math"
 	"os"
 	"slices"
 
@@ -16,27 +14,38 @@ import (
 type typedFile struct {
 	*os.File
 	rows TypedFile
-	sum  *summer
-	size int64
+	pin  *pin
 }
 
-func openTypedFile(path, name string, with *settings) (dataFile, error) {
-	if parquet == nil {
-		return nil, notLinked(name, "parquet")
+// startsAsParquet is for the files with no extension that Hive, Trino and Athena write.
+func startsAsParquet(p *pin) bool {
+	file, err := p.open()
+	if err != nil {
+		return false
 	}
-	file, info, err := openFile(path)
+	defer file.Close()
+	magic := make([]byte, 5) // a byte of a page's header follows, which no text has
+	_, err = file.ReadAt(magic, 0)
+	return err == nil && string(magic) == "PAR1\x15"
+}
+
+func openTypedFile(p part, with *settings) (dataFile, error) {
+	if parquet == nil {
+		return nil, notLinked(p.name, "parquet")
+	}
+	file, err := p.pin.open()
 	if err != nil {
 		return nil, err
 	}
 	var rows TypedFile
 	err = guard(func() (err error) {
-		rows, err = parquet(file, info.Size(), with.unpackedLimit(info.Size()))
+		rows, err = parquet(file, p.pin.size, with.unpackedLimit(p.pin.size))
 		return err
 	})
 	if err != nil {
-		return nil, errors.Join(fmt.Errorf("%s: %w", name, err), file.Close())
+		return nil, errors.Join(fmt.Errorf("%s: %w", p.name, err), file.Close())
 	}
-	return &typedFile{File: file, rows: rows, size: info.Size(), sum: newSummer(io.NewSectionReader(file, 0, info.Size()), info)}, nil
+	return &typedFile{File: file, rows: rows, pin: p.pin}, nil
 }
 
 func (f *typedFile) columns() []source.Column { return slices.Clone(f.rows.Columns()) }
@@ -44,11 +53,14 @@ func (f *typedFile) columns() []source.Column { return slices.Clone(f.rows.Colum
 func (f *typedFile) send(ctx context.Context, s *scan, pattern chunk, _ *fileMark) (fileMark, error) {
 	var wanted []int
 	places := slices.Repeat([]int{-1}, len(pattern.places))
-	for i, p := range s.picks {
-		wanted, places[p.column] = append(wanted, pattern.places[p.column]), i
+	for _, p := range s.picks {
+		if place := pattern.places[p.column]; place >= 0 {
+			places[p.column] = len(wanted)
+			wanted = append(wanted, place)
+		}
 	}
 	pattern.unit, pattern.places, pattern.width = "row", places, len(wanted)
-	out := rowWriter{scan: s, pattern: &pattern, bytesPerRow: float64(f.size) / float64(max(1, f.rows.Count()))}
+	out := rowWriter{scan: s, pattern: &pattern, bytesPerRow: float64(f.pin.size) / float64(max(1, f.rows.Count()))}
 	var number int64
 	for row, err := range f.rows.Rows(wanted) {
 		if err != nil {
@@ -62,6 +74,9 @@ func (f *typedFile) send(ctx context.Context, s *scan, pattern chunk, _ *fileMar
 		copy(cells, row)
 	}
 	out.flush()
-	err := skip(ctx, f.sum, math.MaxInt64)
-	return f.sum.mark(), err
+	read := newSummer(f.File, f.pin.size)
+	if err := skip(ctx, read, f.pin.size); err != nil {
+		return fileMark{}, err
+	}
+	return f.pin.finish(read)
 }

@@ -15,17 +15,29 @@ import (
 )
 
 // Format is a way to read the values of a column. It can be compared with ==.
+// Cube files keep it in the fingerprints of their sources.
 type Format struct {
-	Type     olap.Type
-	Scale    uint8
-	Mark     byte   // the decimal mark, or 0 where no value has needed one
-	Order    Order  // NoOrder where no value has needed one
-	Currency string // the only one that may appear
-	Days     bool   // dates drop their time of day
-	Epoch    int    // 1900 or 1904 where a count of days is a date; else 0
+	Type     olap.Type `json:"type"`
+	Scale    uint8     `json:"scale,omitempty"`
+	Mark     byte      `json:"mark,omitempty"`     // the decimal mark, or 0 where no value has needed one
+	Order    Order     `json:"order,omitempty"`    // NoOrder where no value has needed one
+	Currency string    `json:"currency,omitempty"` // the only one that may appear
+	Days     bool      `json:"days,omitempty"`     // dates drop their time of day
+	Epoch    int       `json:"epoch,omitempty"`    // 1900 or 1904 where a count of days is a date; else 0
 	// Found says that the type was found and not asked for, so that what
 	// looks like a code, such as 007, is not a value of it.
-	Found bool
+	Found bool `json:"found,omitempty"`
+}
+
+// Holds reports whether all that a narrower format reads has the same value in f.
+func (f *Format) Holds(narrow Format) bool {
+	exact := narrow.Type == olap.Integer || narrow.Type == olap.Decimal
+	fits := narrow.Type == f.Type && narrow.Scale <= f.Scale ||
+		narrow.Type == olap.Integer && f.Type == olap.Decimal || exact && f.Type == olap.Float
+	return fits && narrow.Days == f.Days && narrow.Epoch == f.Epoch &&
+		(narrow.Mark == 0 || narrow.Mark == f.Mark) &&
+		(narrow.Order == NoOrder || narrow.Order == f.Order) &&
+		(narrow.Currency == "" || narrow.Currency == f.Currency)
 }
 
 // Parse reads trimmed text as any type but Text. A Float comes as its bits.

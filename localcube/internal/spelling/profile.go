@@ -165,6 +165,11 @@ func (p *Profile) Merge(q *Profile) {
 // Blank reports whether no value has been seen.
 func (p *Profile) Blank() bool { return p.values == 0 }
 
+// HasTwoReadings reports whether some values depend on a habit that the settings leave open.
+func (p *Profile) HasTwoReadings(set Habits) bool {
+	return p.ordered && set.Order == NoOrder || p.doubtfulNumber != "" && set.Mark == 0
+}
+
 func (p *Profile) mostDates() int64 { return max(p.dates[DMY], p.dates[MDY], p.dates[YMD]) }
 
 // Habits are a decimal mark and a date order, each zero if it is not known.
