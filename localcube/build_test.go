@@ -39,6 +39,11 @@ func newStar(t *testing.T, sales string) *folder {
 	return newFolder(t, "product.csv", products, "sales.csv", header+sales)
 }
 
+func (f *folder) defineError(yaml string) error {
+	_, err := localcube.ParseDefinition("test.yaml", []byte(yaml))
+	return err
+}
+
 func (f *folder) buildError(yaml string) error {
 	_, err := localcube.Build(f.Context(), f.define(yaml), f.cube, localcube.BuildOptions{})
 	return err

@@ -62,7 +62,7 @@ func (c *cubeBuilder) groups() {
 	switch {
 	case s.From != "":
 		c.group(definition.Group{
-			Name: s.Name, From: s.From, Measures: s.Measures, Partitions: s.Partitions, Aggregations: s.Aggregations, At: s.At,
+			Name: s.Name, From: s.From, Measures: s.Measures, Partitions: s.Partitions, At: s.At,
 			IgnoreUnrelatedDimensions: s.IgnoreUnrelatedDimensions,
 		})
 	case len(s.Measures) > 0 || len(s.Groups)+len(s.Include) == 0:
@@ -73,7 +73,6 @@ func (c *cubeBuilder) groups() {
 		fail(s.At, `cube %q has no "from", so "partitions" belongs on one of its groups`, s.Name)
 	}
 	for _, g := range s.Groups {
-		g.Aggregations = withDefaults(g.Aggregations, s.Aggregations)
 		c.group(g)
 	}
 }

@@ -38,7 +38,7 @@ func (c *cubeBuilder) group(spec definition.Group) {
 		c.out.Measures = append(c.out.Measures, c.addMeasure(c.measure(id, m)))
 	}
 	g.Repeats = c.repetition(g, spec.IgnoreUnrelatedDimensions)
-	c.partitions(g, spec)
+	c.partitions(g, spec, c.groupAggregations(g, spec.Aggregations))
 }
 
 func (c *cubeBuilder) repetition(g *Group, ignoreUnrelated *bool) olap.Repetition {

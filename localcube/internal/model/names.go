@@ -88,15 +88,21 @@ func (r *resolver) levels(dims []olap.DimensionID) (names []string, refs []Level
 
 // level finds a level that a group's facts reach. Its name may be in brackets.
 func (r *resolver) level(at definition.Place, g *Group, name string) LevelRef {
-	if strings.HasPrefix(name, "[") {
-		name = strings.Join(segments(at, name), ".")
-	}
+	name = unbracketed(at, name)
 	names, refs := r.levels(g.dimensions())
 	ref := refs[pick(at, "the facts of "+g.Name+" have no level", names, name)]
 	if !r.db.Reaches(g.link(ref.Dimension), ref.Hierarchy, ref.Depth) {
 		fail(at, "the facts of %s are coarser than the level %q", g.Name, name)
 	}
 	return ref
+}
+
+// unbracketed turns "[Date].[Month]" into "Date.Month".
+func unbracketed(at definition.Place, name string) string {
+	if strings.HasPrefix(name, "[") {
+		return strings.Join(segments(at, name), ".")
+	}
+	return name
 }
 
 func (g *Group) dimensions() []olap.DimensionID {

@@ -7,7 +7,7 @@ import (
 	"github.com/pivotkit/pivotkit/localcube/definition"
 )
 
-func (r *resolver) partitions(g *Group, spec definition.Group) {
+func (r *resolver) partitions(g *Group, spec definition.Group, aggregations Aggregations) {
 	p := spec.Partitions
 	at := cmp.Or(p.At, spec.At)
 	switch {
@@ -28,7 +28,7 @@ func (r *resolver) partitions(g *Group, spec definition.Group) {
 	g.Inserted, g.Updated = scope{g.Table}.column(at, p.Inserted, ""), scope{g.Table}.column(at, p.Updated, "")
 	g.Default = Partition{
 		Name: g.Name, Table: g.Table, Storage: cmp.Or(storage(at, p.Storage), definition.MOLAP),
-		VersionQuery: p.VersionQuery, Aggregations: r.aggregations(g, spec.Aggregations), At: at,
+		VersionQuery: p.VersionQuery, Aggregations: aggregations, At: at,
 	}
 	names := namespace{kind: "partition"}
 	for _, listed := range p.List {
@@ -98,17 +98,4 @@ func checkDistinctRows(partitions []Partition) {
 func (p *Partition) SharesTable(other *Partition) bool {
 	a, b := &p.Table, &other.Table
 	return a.Source == b.Source && a.Schema == b.Schema && a.From == b.From && a.SQL == b.SQL && a.Read.Sheet == b.Read.Sheet
-}
-
-func (r *resolver) aggregations(g *Group, spec definition.Aggregations) Aggregations {
-	at := cmp.Or(spec.At, g.At)
-	switch designed := spec.Gain != 0 || spec.MaxMB != 0; {
-	case spec.Gain < 0 || spec.Gain > 100 || spec.MaxMB < 0:
-		fail(at, `"gain" is a percentage from 1 to 100, and "maxMB" a positive number`)
-	case spec.None && (designed || len(spec.List) > 0), designed && len(spec.List) > 0:
-		fail(at, `aggregations take only one of "none", "list", and "gain" with "maxMB"`)
-	}
-	return Aggregations{None: spec.None, Gain: spec.Gain, MaxMB: spec.MaxMB, List: mapped(spec.List, func(levels []string) []LevelRef {
-		return mapped(levels, func(name string) LevelRef { return r.level(at, g, name) })
-	})}
 }
