@@ -55,8 +55,12 @@ type Report struct {
 	Skipped  int64
 	Changes  []Change
 	Warnings []string
-	Bytes    int64 // the file's size
-	Elapsed  time.Duration
+	// Differs says that the file is not what a new build would make: its
+	// definition's file has been edited, or a refresh has kept what commands
+	// added or dropped. Warnings say which.
+	Differs bool
+	Bytes   int64 // the file's size
+	Elapsed time.Duration
 }
 
 // Change is what became of one object or, in a dry run, what would.
@@ -83,6 +87,7 @@ func Build(ctx context.Context, def *Definition, path string, o BuildOptions) (*
 
 func (r Resources) options() process.Options {
 	o := process.Options{MaxParallel: r.MaxParallel, Memory: r.Memory, Write: cubefile.WriteOptions{Wait: r.Wait}}
+	o.ReadDefinition = ReadDefinition
 	if r.Progress != nil {
 		o.Progress = func(p process.Progress) { r.Progress(Progress(p)) }
 	}
@@ -98,7 +103,7 @@ func reported(path string, work func() (*process.Report, error)) (*Report, error
 	}
 	report := &Report{
 		Read: done.Loaded + done.Rejected, Loaded: done.Loaded, Rejected: done.Rejected, Unknown: done.Unknown, Skipped: done.Skipped,
-		Warnings: done.Warnings, Elapsed: time.Since(start),
+		Warnings: done.Warnings, Differs: done.Differs, Elapsed: time.Since(start),
 	}
 	for _, change := range done.Changes {
 		report.Changes = append(report.Changes, Change(change))

@@ -141,7 +141,7 @@ func TestAddRows(t *testing.T) {
 	f.fails(err, "belongs to another partition, Feb 2024")
 
 	f.check(os.Rename(filepath.Join(f.dir, "late.csv"), filepath.Join(f.dir, "sales4.csv")))
-	f.equal("warnings", len(f.refresh().Warnings), 1)
+	f.equal("warnings, of the facts that go and the member that stays", len(f.refresh().Warnings), 2)
 	f.equal("nothing counts twice", f.cells("Category"), "Cake=2 Tea=45.75")
 }
 

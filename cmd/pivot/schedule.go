@@ -54,6 +54,8 @@ func (f *scheduleFlags) refresh(ctx context.Context, path string, log *slog.Logg
 	case ctx.Err() != nil:
 	case err != nil:
 		log.ErrorContext(ctx, "refresh failed", "error", err)
+	case len(changes) == 0 && len(warnings) > 0:
+		log.DebugContext(ctx, "nothing new to read")
 	case len(changes) == 0:
 		log.DebugContext(ctx, "up to date")
 	default:

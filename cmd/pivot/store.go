@@ -52,12 +52,15 @@ func (f *processFlags) run(env *environment, path, done string, work func(localc
 	if err := writeChanges(env.stdout, report.Changes); err != nil {
 		return err
 	}
+	idle := len(report.Changes) == 0 && report.Read == 0 && f.Definition == ""
 	switch {
 	case f.DryRun && len(report.Changes) == 0:
 		_, err = fmt.Fprintln(env.stdout, "Nothing would change")
 	case f.DryRun:
 		_, err = fmt.Fprintln(env.stdout, "This was a dry run: nothing has changed")
-	case len(report.Changes) == 0 && report.Read == 0 && f.Definition == "":
+	case idle && report.Differs:
+		_, err = fmt.Fprintf(env.stdout, "%s has nothing new to read, but differs from a new build: see the warnings\n", render.Visible(path))
+	case idle:
 		_, err = fmt.Fprintf(env.stdout, "%s is up to date\n", render.Visible(path))
 	default:
 		err = writeSummary(env.stdout, done+" "+path, report)

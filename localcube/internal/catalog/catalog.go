@@ -50,6 +50,8 @@ type Input struct {
 	Time    time.Time `json:"time"`
 	// Fingerprints has one for each table that was read, or none.
 	Fingerprints []string `json:"fingerprints,omitempty"`
+	// Added says that it has rows from elsewhere too.
+	Added bool `json:"added,omitempty"`
 }
 
 // Origin is the members that one or more dimensions present.

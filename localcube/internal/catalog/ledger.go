@@ -16,8 +16,15 @@ type Ledger struct {
 	// NoAggregations says that the build asked for none, whatever the definition says.
 	NoAggregations bool `json:"noAggregations,omitempty"`
 	// OwnSource says that the rows came from an application, not from a location.
-	OwnSource bool                    `json:"ownSource,omitempty"`
-	Groups    map[string]*GroupLedger `json:"groups,omitempty"`
+	OwnSource  bool                    `json:"ownSource,omitempty"`
+	Definition DefinitionFile          `json:"definition,omitzero"`
+	Groups     map[string]*GroupLedger `json:"groups,omitempty"`
+}
+
+// DefinitionFile is the file that the recipe was read from. It is zero if there was none.
+type DefinitionFile struct {
+	Path   string `json:"path"`
+	Digest uint64 `json:"digest"` // a hash of what it defined then
 }
 
 // ReadLedger reads a version's ledger.
@@ -67,8 +74,11 @@ type Feed struct {
 // Piece is the rows that a feed gave to a part.
 type Piece struct {
 	Seen     int64 `json:"seen"`              // whether loaded, rejected or passed over
-	Inserted Value `json:"inserted,omitzero"` // the greatest watermarks
-	Updated  Value `json:"updated,omitzero"`
+	Inserted Value `json:"inserted,omitzero"` // the greatest watermark
+	// Checksum is of the columns that were read, in a group that has watermarks.
+	// It says something only if Summed, the number of rows that it covers, is Seen.
+	Checksum uint64 `json:"checksum,omitempty"`
+	Summed   int64  `json:"summed,omitempty"`
 	// Key is the id of one of the rows' keys in the column that divides the facts.
 	Key uint32 `json:"key,omitempty"`
 

@@ -96,6 +96,25 @@ func (t Table) Fields(ctx context.Context, l *Layout, keys []rowset.Rows) ([]inp
 	return fields, nil
 }
 
+// Columns returns [Table.Fields] for a caller that has no use for their types.
+func (t Table) Columns(l *Layout) (fields []input.Field) {
+	for _, key := range l.Keys {
+		for _, c := range key.Columns {
+			fields = append(fields, t.Field(c, input.Any))
+		}
+	}
+	for _, v := range l.Values {
+		fields = append(fields, t.Field(v.Column, input.Any))
+	}
+	return fields
+}
+
+// Has reports whether the table can give some fields.
+func (t Table) Has(ctx context.Context, fields ...input.Field) bool {
+	_, err := t.Kinds(ctx, fields...)
+	return err == nil
+}
+
 // likeKeys drops the time of day where no key has one.
 func likeKeys(field input.Field, keys *rowset.Column) input.Field {
 	field = as(field, keys.Kind)

@@ -49,7 +49,11 @@ func (o *origin) add(ctx context.Context, c Command) (err error) {
 		return nil
 	}
 	tables := make([]mapping.Table, 1+len(o.Joins))
-	tables[0], err = o.batch.foreign(ctx, o.Table, c)
+	if c.Rows == nil && isZero(c.Table) {
+		tables[0], err = o.batch.table(ctx, &o.Table)
+	} else {
+		tables[0], err = o.batch.foreign(ctx, o.Table, c)
+	}
 	for i := 0; err == nil && i < len(o.Joins); i++ {
 		tables[i+1], err = o.batch.table(ctx, &o.Joins[i].Table)
 	}
@@ -88,7 +92,7 @@ func (g *group) add(ctx context.Context, partition string, c Command) error {
 	if f.table, err = g.batch.foreign(ctx, f.spec.Table, c); err != nil {
 		return err
 	}
-	r := &reading{feed: f, appends: true, foreign: true}
+	r := &reading{feed: f, appends: true, foreign: true, otherSource: c.Rows != nil || c.Table.Source != ""}
 	if g.By != nil && partition != "" {
 		r.only = func(part string) bool { return g.home(part) == partition }
 	}

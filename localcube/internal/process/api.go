@@ -56,6 +56,8 @@ type Options struct {
 	Memory            int64
 	Progress          func(Progress)
 	Write             cubefile.WriteOptions
+	// ReadDefinition reads the file of a definition, to tell whether it has been edited.
+	ReadDefinition func(path string) (*definition.Definition, error)
 
 	everything bool // all is read anew, so that the stored ledger need not be sound
 }
@@ -73,6 +75,7 @@ type Report struct {
 	Counts
 	Changes  []Change
 	Warnings []string
+	Differs  bool
 	Version  string
 }
 

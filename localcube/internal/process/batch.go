@@ -33,6 +33,8 @@ type batch struct {
 	origins []*origin
 	groups  []*group
 	goal    *Goal // of an optimization, or nil
+	// refreshing says that the batch is to end with the answers of a new build.
+	refreshing bool
 	// checked is each dimension's stamp when the aggregations were last known to fit it.
 	checked map[string]olap.Stamp
 

@@ -72,6 +72,7 @@ func (b *batch) demand(t target, dimensions urge, aggregations bool) {
 
 // refresh demands all that has changed.
 func (b *batch) refresh() {
+	b.refreshing = true
 	b.demand(target{origins: b.origins, groups: b.groups}, ifChanged, true)
 	for _, g := range b.groups {
 		g.fresh.all = true

@@ -70,12 +70,16 @@ func (g *group) foretellNewParts(ctx context.Context, f *feed) error {
 			more -= p.Seen
 		}
 	}
+	hasher, err := g.hasher(ctx, f)
+	if err != nil {
+		return err
+	}
 	for _, bounds := range k.outside(known) {
-		now, err := g.summarize(ctx, f, bounds)
+		count, _, err := hasher.Total(ctx, bounds)
 		if err != nil {
 			return err
 		}
-		more += now.Seen
+		more += count
 	}
 	if more > 0 {
 		g.batch.journal.note("group", g.Name, "added to", counted(more, "row")+" outside its partitions")

@@ -21,7 +21,8 @@ type feed struct {
 	file  string // or "" for all of the table
 	part  string // that all its rows belong to, or "" if their keys decide
 
-	version string // what its version query gave, before anything else was asked
+	version string        // what its version query gave, before anything else was asked
+	hasher  *input.Hasher // once it is needed
 }
 
 func (f *feed) query(fields ...input.Field) input.Query {
@@ -85,6 +86,8 @@ type reading struct {
 	only func(part string) bool
 	// foreign says that the rows are not the feed's own.
 	foreign bool
+	// otherSource says that they do not even come from its source.
+	otherSource bool
 	// levels says that, with the other readings of the feed, it brings all pieces up to date.
 	levels bool
 }
@@ -208,7 +211,7 @@ func (g *group) plan(ctx context.Context, f *feed) ([]*reading, error) {
 	case change != input.Unknown:
 		return []*reading{g.everything(f, "the file has changed")}, nil
 	}
-	if err := f.askVersion(ctx); err != nil || f.version != "" && f.version == record.Version {
+	if err := f.askVersion(ctx); err != nil || f.version != "" && f.version == record.Version && (g.appending || !g.lacksChecksum(f, record)) {
 		return nil, err
 	}
 	readings, err := g.byWatermarks(ctx, f, record)

@@ -147,7 +147,7 @@ func (g *group) release(name string) {
 func invalidate(p *catalog.Partition) { p.Processed, p.Aggregations, p.Indexed = false, nil, 0 }
 
 func letGo(p *catalog.Piece) {
-	*p = catalog.Piece{Seen: p.Seen, Inserted: p.Inserted, Updated: p.Updated, Key: p.Key}
+	*p = catalog.Piece{Seen: p.Seen, Inserted: p.Inserted, Checksum: p.Checksum, Summed: p.Summed, Key: p.Key}
 }
 
 // reset forgets all facts, and their keys.

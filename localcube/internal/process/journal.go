@@ -28,6 +28,14 @@ func (j *journal) warn(text string) {
 
 func (j *journal) warnf(format string, args ...any) { j.warn(fmt.Sprintf(format, args...)) }
 
+// differs warns of a way in which the cube is not what a new build would make.
+func (j *journal) differs(format string, args ...any) {
+	j.warnf(format, args...)
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.report.Differs = true
+}
+
 // note records a change, in place of the same one noted before.
 func (j *journal) note(kind, object, action, detail string) {
 	j.mu.Lock()

@@ -107,6 +107,7 @@ func (g *group) mark(ctx context.Context, l *loader, record *catalog.Feed) error
 		record.Fingerprint = string(l.queries[0].Fingerprint())
 	case l.levels:
 		record.Version, record.Uneven = l.version, false
+		confirmAdded(record)
 	case !l.appends:
 		change, err := l.table.Source.Changed(ctx, l.query(), input.Fingerprint(record.Fingerprint))
 		if change != input.Unchanged && (l.version == "" || l.version != record.Version) {

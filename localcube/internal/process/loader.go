@@ -23,7 +23,10 @@ type loader struct {
 	*encoder
 	*reading
 	queries []*input.Rows
-	marks   int // how many of the last fields are watermarks
+	// inserted is the field of that watermark, or -1.
+	inserted int
+	// summer gives the rows their checksum. It is nil without watermarks, and for rows from another source.
+	summer *input.Hasher
 
 	mu       sync.Mutex
 	drafts   map[string]*draft
@@ -54,21 +57,21 @@ type portion struct {
 
 func (e *encoder) newLoader(ctx context.Context, r *reading, fields []input.Field) (*loader, error) {
 	l := &loader{encoder: e, reading: r, drafts: map[string]*draft{}, early: map[int]*parcel{}}
-	marks := e.watermarks(r.table)
-	if r.foreign {
-		if _, err := r.table.Kinds(ctx, marks...); err != nil { // rows from elsewhere may come without them
-			marks = nil
+	if !r.foreign {
+		if err := r.askVersion(ctx); err != nil {
+			return nil, err
 		}
-	} else if err := r.askVersion(ctx); err != nil {
+	}
+	fields, err := l.withWatermarks(ctx, fields)
+	if err != nil {
 		return nil, err
 	}
-	l.marks = len(marks)
 	filters := r.filters
 	if filters == nil {
 		filters = [][]input.Bound{nil}
 	}
 	for _, bounds := range filters {
-		q := r.query(slices.Concat(fields, marks)...)
+		q := r.query(fields...)
 		q.Bounds, q.Since = bounds, r.since
 		rows, err := r.table.Source.Read(ctx, q)
 		if err != nil {
@@ -81,6 +84,26 @@ func (e *encoder) newLoader(ctx context.Context, r *reading, fields []input.Fiel
 		l.draftOf(r.part)
 	}
 	return l, nil
+}
+
+// withWatermarks returns the facts' fields, and after them those that a later refresh goes by.
+func (l *loader) withWatermarks(ctx context.Context, fields []input.Field) (_ []input.Field, err error) {
+	l.inserted = -1
+	marks := l.watermarks(l.table)
+	if len(marks) == 0 || l.foreign && !l.table.Has(ctx, marks...) { // rows from elsewhere may come without them
+		return fields, nil
+	}
+	if !l.Inserted.IsZero() {
+		l.inserted = len(fields)
+	}
+	fields = slices.Concat(fields, marks)
+	if l.otherSource {
+		return fields, nil
+	}
+	if l.summer, err = l.group.hasher(ctx, l.feed); err != nil {
+		return nil, err
+	}
+	return append(fields, l.summer.Fields()...), nil
 }
 
 // takes reports whether the facts of a part are to be loaded.

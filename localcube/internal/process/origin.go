@@ -168,6 +168,7 @@ func (o *origin) load(ctx context.Context, tables []mapping.Table, adding bool) 
 		return err
 	}
 	columns := j.read()
+	foreign := tables[0].Spec != &o.Table
 	if adding {
 		old, err := o.table()
 		if err != nil {
@@ -184,7 +185,10 @@ func (o *origin) load(ctx context.Context, tables []mapping.Table, adding bool) 
 			if rows, err = o.withNew(ctx, rows); err != nil {
 				return err
 			}
-			return o.take(ctx, rows, o.stored.Input.Fingerprints, change{action: "added to", rows: int64(rows.Len() - o.rows.Len())})
+			before, added := o.stored.Input, rows.Len()-o.rows.Len()
+			err = o.take(ctx, rows, before.Fingerprints, change{action: "added to", rows: int64(added)})
+			o.stored.Input.Added = before.Added || added > 0 && foreign
+			return err
 		}
 		action := "loaded"
 		if o.stored.Processed {

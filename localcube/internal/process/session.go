@@ -234,6 +234,7 @@ func (s *session) attempt(ctx context.Context, do step) error {
 	if err != nil {
 		return fmt.Errorf("read %s: %w", s.path, err)
 	}
+	s.followDefinition(ledger)
 	b := s.newBatch()
 	s.noteOrder(c)
 	b.adopt(c, ledger)
@@ -243,6 +244,9 @@ func (s *session) attempt(ctx context.Context, do step) error {
 	warnings, failed := b.rejects.close()
 	if err != nil || failed != nil {
 		return errors.Join(err, failed)
+	}
+	if b.refreshing && !s.options.DryRun {
+		b.reportDrift()
 	}
 	if warning := b.budget.shortfall(); warning != "" {
 		warnings = append(warnings, warning)

@@ -178,7 +178,7 @@ func (l *loader) divide(s *scratch, faults map[int]fault) []lot {
 	return lots
 }
 
-// see counts the rows of a lot, and finds their greatest watermarks.
+// see counts the rows of a lot, and finds their greatest watermark and their checksum.
 func (l *loader) see(s *scratch, batch *input.Batch, lot lot) catalog.Piece {
 	seen := catalog.Piece{Seen: int64(len(lot.rows))}
 	if lot.rows == nil {
@@ -187,14 +187,18 @@ func (l *loader) see(s *scratch, batch *input.Batch, lot lot) catalog.Piece {
 	if l.divider != nil {
 		seen.Key = s.rows.Keys[l.divider.link.column][lot.first()]
 	}
-	if l.marks > 0 && lot.rows == nil {
+	if lot.rows == nil && (l.inserted >= 0 || l.summer != nil) {
 		lot.rows = rowset.Count(batch.Rows)
 	}
-	for i, mark := range l.marksOf(&seen)[:l.marks] {
-		v := &batch.Vectors[len(batch.Vectors)-l.marks+i]
+	if l.inserted >= 0 {
+		v := &batch.Vectors[l.inserted]
 		c := &rowset.Column{Kind: rowset.Kind{Type: v.Type}}
 		viewOf(c, v, batch.Rows)
-		mark.Value = v.Value(int(slices.MaxFunc(lot.rows, func(a, b uint32) int { return c.Compare(int(a), int(b)) })))
+		seen.Inserted.Value = v.Value(int(slices.MaxFunc(lot.rows, func(a, b uint32) int { return c.Compare(int(a), int(b)) })))
+	}
+	if l.summer != nil {
+		seen.Summed = seen.Seen
+		seen.Checksum = uint64(l.summer.Sum(batch, lot.rows))
 	}
 	return seen
 }

@@ -27,26 +27,39 @@ func (g *group) watermarks(t mapping.Table) (fields []input.Field) {
 	return fields
 }
 
-// marksOf returns a piece's values of [group.watermarks].
-func (g *group) marksOf(p *catalog.Piece) (marks []*catalog.Value) {
-	if !g.Inserted.IsZero() {
-		marks = append(marks, &p.Inserted)
+// hasher returns the hasher of all that a reading of a feed reads, or nil if the group has no watermarks.
+func (g *group) hasher(ctx context.Context, f *feed) (_ *input.Hasher, err error) {
+	marks := g.watermarks(f.table)
+	if f.hasher == nil && len(marks) > 0 {
+		f.hasher, err = f.table.Source.Hasher(ctx, f.query(append(f.table.Columns(g.layout), marks...)...))
 	}
-	if !g.Updated.IsZero() {
-		marks = append(marks, &p.Updated)
-	}
-	return marks
+	return f.hasher, err
 }
 
 // tallyPiece adds what another piece has seen to p.
 func tallyPiece(p, more *catalog.Piece) {
 	p.Seen += more.Seen
+	p.Summed += more.Summed
+	p.Checksum = uint64(input.Checksum(p.Checksum).Plus(input.Checksum(more.Checksum)))
 	if compareValues(more.Inserted.Value, p.Inserted.Value) > 0 {
 		p.Inserted = more.Inserted
 	}
-	if compareValues(more.Updated.Value, p.Updated.Value) > 0 {
-		p.Updated = more.Updated
+}
+
+// tallyFeed returns what all of a feed's pieces have seen.
+func tallyFeed(record *catalog.Feed) *catalog.Piece {
+	var seen catalog.Piece
+	for _, p := range record.Pieces {
+		tallyPiece(&seen, p)
 	}
+	return &seen
+}
+
+// lacksChecksum reports whether a feed has watermarks, and own rows that no
+// checksum covers. It may then have missed a change, whatever its version says.
+func (g *group) lacksChecksum(f *feed, record *catalog.Feed) bool {
+	seen := tallyFeed(record)
+	return len(g.watermarks(f.table)) > 0 && !record.Added && seen.Summed != seen.Seen
 }
 
 // compareValues orders the values of one column, with none first.
@@ -75,46 +88,45 @@ const (
 	altered
 )
 
-// summarize returns the count and the greatest watermarks of the rows that some bounds admit.
-func (g *group) summarize(ctx context.Context, f *feed, bounds []input.Bound) (now catalog.Piece, err error) {
-	q := f.query(g.watermarks(f.table)...)
-	q.Bounds = bounds
-	var greatest []olap.Value
-	if now.Seen, greatest, err = f.table.Source.Summarize(ctx, q); err == nil {
-		for i, mark := range g.marksOf(&now) {
-			mark.Value = greatest[i]
-		}
-	}
-	return now, err
-}
-
-// judge compares the rows that some bounds admit with what was seen of them.
-// Rows that were deleted or back-dated show in the count. If all that happened
-// is that rows were inserted, it returns the bounds of those.
+// judge compares the rows that some bounds admit with what was seen of them. If
+// all that happened is that rows were inserted, it returns the bounds of those.
+//
+// Say that 3 rows with the checksum 70 were seen, up to the id 9, and that there
+// are now 5 with the checksum 100. If those past the id 9 are 2 with the checksum
+// 30, the others are as they were. Any update, deletion or back-dated insertion
+// makes the checksums differ.
+//
+// Rows that were seen without a checksum count as altered. Only an "add", which
+// does not promise to find changes, goes by their number.
 func (g *group) judge(ctx context.Context, f *feed, bounds []input.Bound, seen *catalog.Piece) (verdict, []input.Bound, error) {
-	fields := g.watermarks(f.table)
-	summarize := func(more ...input.Bound) (catalog.Piece, error) {
-		return g.summarize(ctx, f, slices.Concat(bounds, more))
-	}
-	alike := func(now catalog.Piece) bool {
-		return now.Seen == seen.Seen && compareValues(now.Inserted.Value, seen.Inserted.Value) == 0 && compareValues(now.Updated.Value, seen.Updated.Value) == 0
-	}
-	now, err := summarize()
-	if err != nil || alike(now) {
-		return same, nil, err
-	}
-	if seen.Inserted.IsEmpty() || fields[0].Column == "" || now.Seen <= seen.Seen {
+	summed := seen.Summed == seen.Seen
+	if !summed && !g.appending {
 		return altered, nil, nil
 	}
-	earlier, err := summarize(input.Bound{Column: fields[0].Column, Op: input.AtMost, Value: seen.Inserted.Value})
-	if err != nil || !alike(earlier) {
+	hasher, err := g.hasher(ctx, f)
+	if err != nil {
 		return altered, nil, err
 	}
-	later := input.Bound{Column: fields[0].Column, Op: input.Greater, Value: seen.Inserted.Value}
-	if added, err := summarize(later); err != nil || earlier.Seen+added.Seen < now.Seen { // some have no watermark
+	count, sum, err := hasher.Total(ctx, bounds)
+	if err != nil {
 		return altered, nil, err
 	}
-	return grown, append(slices.Clone(bounds), later), nil
+	accounted := func(newCount int64, newSum input.Checksum) bool {
+		return count == seen.Seen+newCount && (!summed || sum == newSum.Plus(input.Checksum(seen.Checksum)))
+	}
+	if accounted(0, 0) {
+		return same, nil, nil
+	}
+	column := g.watermarks(f.table)[0].Column
+	if seen.Inserted.IsEmpty() || column == "" || count <= seen.Seen {
+		return altered, nil, nil
+	}
+	later := append(slices.Clone(bounds), input.Bound{Column: column, Op: input.Greater, Value: seen.Inserted.Value})
+	newCount, newSum, err := hasher.Total(ctx, later)
+	if err != nil || !accounted(newCount, newSum) {
+		return altered, nil, err
+	}
+	return grown, later, nil
 }
 
 // byWatermarks plans the least reading that brings a feed up to date, part by
@@ -166,15 +178,22 @@ func (g *group) judgeWhole(ctx context.Context, f *feed, record *catalog.Feed) (
 	if record.Uneven {
 		return nil, errNoWatermarks
 	}
-	var seen catalog.Piece
-	for _, p := range record.Pieces {
-		tallyPiece(&seen, p)
-	}
-	switch v, bounds, err := g.judge(ctx, f, nil, &seen); {
-	case err != nil || v == same:
+	switch v, bounds, err := g.judge(ctx, f, nil, tallyFeed(record)); {
+	case err != nil:
 		return nil, err
+	case v == same:
+		confirmAdded(record)
+		return nil, nil
 	case v == grown:
 		return []*reading{{feed: f, why: "rows were inserted", appends: true, levels: true, filters: [][]input.Bound{bounds}}}, nil
 	}
 	return []*reading{g.everything(f, "rows were changed or deleted")}, nil
+}
+
+// confirmAdded is for a feed whose pieces have all been judged or read again.
+// If checksums did that, what was added by command is now the source's own.
+func confirmAdded(record *catalog.Feed) {
+	if seen := tallyFeed(record); seen.Summed == seen.Seen {
+		record.Added = false
+	}
 }
