@@ -105,6 +105,20 @@ func (d Dialect) date(s string) string {
 	return "DATE '" + s + "'"
 }
 
+// Instant writes a date as a time in UTC, to compare with a column that has a
+// zone. A plain literal would be taken in the zone of the session.
+func (d Dialect) Instant(date olap.Value) string {
+	clock := date.Time().Format("2006-01-02 15:04:05.999999")
+	switch d {
+	case Trino:
+		return "TIMESTAMP '" + clock + " UTC'"
+	case SQLServer:
+		return "CAST('" + clock + " +00:00' AS datetimeoffset)"
+	default:
+		return "TIMESTAMP WITH TIME ZONE '" + clock + "+00:00'"
+	}
+}
+
 // Select writes a statement that returns at most limit rows, or all for a
 // negative limit. The rest starts with FROM.
 func (d Dialect) Select(list []string, rest string, limit int64) string {
@@ -122,11 +136,16 @@ func (d Dialect) Select(list []string, rest string, limit int64) string {
 
 // Tables lists the tables and views of the current schema.
 func (d Dialect) Tables(ctx context.Context, db *sql.DB) ([]string, error) {
-	rows, err := db.QueryContext(ctx, d.listTables())
+	rows, err := db.QueryContext(ctx, d.ListTables())
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
+	return Names(rows)
+}
+
+// Names reads the result of [Dialect.ListTables].
+func Names(rows *sql.Rows) ([]string, error) {
 	var names []string
 	for rows.Next() {
 		var name string
@@ -138,7 +157,8 @@ func (d Dialect) Tables(ctx context.Context, db *sql.DB) ([]string, error) {
 	return names, rows.Err()
 }
 
-func (d Dialect) listTables() string {
+// ListTables writes the query behind [Dialect.Tables].
+func (d Dialect) ListTables() string {
 	const list = "SELECT table_name FROM information_schema.tables WHERE "
 	switch d {
 	case SQLite:
@@ -186,21 +206,12 @@ func (d Dialect) Raw(expression string) string {
 	return expression
 }
 
-// Comparable makes the values of an expression compare as their type does.
-// SQLite keeps dates as text, in more than one spelling.
+// Comparable makes the numbers of an expression compare as numbers. SQLite may keep them as text.
 func (d Dialect) Comparable(expression string, t olap.Type) string {
-	if d != SQLite {
-		return expression
-	}
-	switch t {
-	case olap.Date: // padded to microseconds, and without any zone
-		return fmt.Sprintf("(datetime(substr(%[1]s, 1, 19)) || printf('.%%06d', CASE substr(%[1]s, 20, 1) WHEN '.' "+
-			"THEN CAST(substr(%[1]s, 20, 7) AS REAL) * 1e6 + 0.5 ELSE 0 END))", expression)
-	case olap.Integer, olap.Decimal, olap.Float:
+	if d == SQLite && (t == olap.Integer || t == olap.Decimal || t == olap.Float) {
 		return "CAST(NULLIF(" + expression + ", '') AS NUMERIC)"
-	default:
-		return expression
 	}
+	return expression
 }
 
 // CountAll counts rows, however many.

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/pivotkit/pivotkit/localcube/internal/dialect"
 	"github.com/pivotkit/pivotkit/localcube/source"
@@ -23,6 +24,7 @@ type database struct {
 	secrets []string
 	// temporary says that its file is removed after use, so no query may outlive its caller.
 	temporary bool
+	snapshot  *Snapshot // that all queries read, or nil
 
 	mu     sync.Mutex
 	tables []string
@@ -53,19 +55,11 @@ func (d *database) fail(err error) error {
 	return &driverError{message, err}
 }
 
-// run starts a statement, which may hold a user's SQL. Some drivers would run several.
-func (d *database) run(ctx context.Context, statement string) (*sql.Rows, error) {
-	if strings.Contains(statement, ";") && slices.ContainsFunc(d.dialect.Tokens(statement), func(t dialect.Token) bool { return t.Text == ";" }) {
-		return nil, fmt.Errorf(`%w: SQL here is one query or expression, so nothing may follow a ";"`, olap.ErrUnsupported)
-	}
-	return d.db.QueryContext(ctx, statement)
-}
-
 func (d *database) names(ctx context.Context) (_ []string, err error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if d.tables == nil {
-		d.tables, err = d.dialect.Tables(ctx, d.db)
+		d.tables, err = inspect(ctx, d, d.dialect.ListTables(), dialect.Names)
 	}
 	return d.tables, d.fail(err)
 }
@@ -95,8 +89,11 @@ func (d *database) relation(ctx context.Context, name string, _ *settings) (rela
 // open describes a table or a query in parentheses.
 func (d *database) open(ctx context.Context, from, name string) (*sqlTable, error) {
 	t := &sqlTable{database: d, from: from, name: name, alias: name}
-	var err error
-	t.header, err = t.describe(ctx, "*")
+	types, err := t.columnTypes(ctx, "*")
+	for _, c := range types {
+		t.header = append(t.header, declaredColumn(d.dialect, c))
+		t.kinds = append(t.kinds, kindOfColumn(d.dialect, c))
+	}
 	return t, err
 }
 
@@ -106,8 +103,12 @@ type sqlTable struct {
 	from        string
 	name, alias string
 	header      []source.Column
+	kinds       []sqlKind // of the header's columns
 	// places rounds away the noise in floats, if it is not 0: see [exactPlaces].
 	places int
+
+	dates           sync.Map // from a pick to its *dateColumn
+	hasDateFunction atomic.Bool
 }
 
 func (t *sqlTable) columns() []source.Column { return t.header }
@@ -132,13 +133,8 @@ func (t *sqlTable) describe(ctx context.Context, item string) ([]source.Column, 
 }
 
 func (t *sqlTable) columnTypes(ctx context.Context, item string) ([]*sql.ColumnType, error) {
-	rows, err := t.run(ctx, t.dialect.Select([]string{item}, t.source()+" WHERE 1 = 0", -1))
-	if err != nil {
-		return nil, t.fail(err)
-	}
-	defer rows.Close()
-	types, err := rows.ColumnTypes()
-	return types, t.fail(cmp.Or(err, rows.Err()))
+	types, err := inspect(ctx, t.database, t.dialect.Select([]string{item}, t.source()+" WHERE 1 = 0", -1), (*sql.Rows).ColumnTypes)
+	return types, t.fail(err)
 }
 
 func (t *sqlTable) expression(p pick) string {
@@ -159,19 +155,31 @@ func (t *sqlTable) rest(q *Query, more ...string) (string, error) {
 		if column < 0 {
 			return "", notFound("table "+t.name, "column", b.Column, namesOf(t.header))
 		}
-		left, right := t.expression(pick{column: column}), t.dialect.Literal(b.Value)
-		if b.Op == IsNull {
-			conditions = append(conditions, left+" IS NULL")
-			continue
-		}
-		of := b.Value.Type()
-		operator := [...]string{Equal: " = ", Less: " < ", AtMost: " <= ", Greater: " > ", AtLeast: " >= "}[b.Op]
-		conditions = append(conditions, t.dialect.Comparable(left, of)+operator+t.dialect.Comparable(right, of))
+		conditions = append(conditions, t.condition(column, b))
 	}
 	if len(conditions) == 0 {
 		return t.source(), nil
 	}
 	return t.source() + " WHERE " + strings.Join(conditions, " AND "), nil
+}
+
+// condition writes a bound on a column.
+func (t *sqlTable) condition(column int, b Bound) string {
+	p, of := pick{column: column}, b.Value.Type()
+	if b.Op == IsNull {
+		if date := t.comparableDate(p); date != "" { // "" and "n/a" are read as null too
+			return date + " IS NULL"
+		}
+		return t.expression(p) + " IS NULL"
+	}
+	operator := [...]string{Equal: " = ", Less: " < ", AtMost: " <= ", Greater: " > ", AtLeast: " >= "}[b.Op]
+	switch date := t.comparableDate(p); {
+	case of == olap.Date && date != "":
+		return fmt.Sprint(date, operator, b.Value.Time().UnixMicro())
+	case of == olap.Date && t.kinds[column] == sqlInstant:
+		return t.expression(p) + operator + t.dialect.Instant(b.Value)
+	}
+	return t.dialect.Comparable(t.expression(p), of) + operator + t.dialect.Comparable(t.dialect.Literal(b.Value), of)
 }
 
 func (t *sqlTable) scan(ctx context.Context, s *scan) error {
@@ -209,7 +217,11 @@ func (t *sqlTable) scan(ctx context.Context, s *scan) error {
 func (t *sqlTable) summarize(ctx context.Context, q *Query, outputs []output) (int64, []olap.Value, error) {
 	items := []string{t.dialect.CountAll()}
 	for _, o := range outputs {
-		items = append(items, "MAX("+t.dialect.Comparable(t.expression(o.pick), o.format.Type)+")")
+		value := t.dialect.Comparable(t.expression(o.pick), o.format.Type)
+		if t.datesOf(o) != nil {
+			value = t.comparableDate(o.pick)
+		}
+		items = append(items, "MAX("+value+")")
 	}
 	rest, err := t.rest(q)
 	if err != nil {
@@ -221,6 +233,9 @@ func (t *sqlTable) summarize(ctx context.Context, q *Query, outputs []output) (i
 		}
 		greatest := make([]olap.Value, len(outputs))
 		for i, o := range outputs {
+			if micros, _ := row[i+1].Decimal(); t.datesOf(o) != nil && !row[i+1].IsEmpty() {
+				row[i+1] = valueOf(olap.Date, micros, 0)
+			}
 			var ok bool
 			if greatest[i], ok = convert(row[i+1], o.format); !ok {
 				greatest[i] = row[i+1] // wider than the first rows were

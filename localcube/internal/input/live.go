@@ -26,12 +26,14 @@ type Live struct {
 
 // LiveField is a field as its database has it.
 type LiveField struct {
-	SQL    string
-	Native Native
-	Format spelling.Format
-	label  string
-	nulls  []string
-	places int
+	SQL     string
+	Native  Native
+	Format  spelling.Format
+	label   string
+	nulls   []string
+	places  int
+	dates   *dateColumn // nil but for the dates of SQLite
+	instant bool        // it has a zone
 }
 
 // Native says in which way a database's own arithmetic and comparisons agree
@@ -46,7 +48,7 @@ const (
 	Double                // floats
 	Single                // floats of 32 bits, which are read as they are spelled
 	Letters               // text
-	Dates                 // dates and timestamps with no zone
+	Dates                 // dates and timestamps
 	Loose                 // SQLite, where each value has a type of its own
 )
 
@@ -64,7 +66,7 @@ func (s *Source) Live(ctx context.Context, query Query) (*Live, error) {
 	l := &Live{Dialect: table.dialect, table: table, query: query}
 	items := []string{"1"}
 	for _, o := range rows.plan.outputs[:len(query.Fields)] {
-		f := LiveField{SQL: table.expression(o.pick), Format: o.format, label: t.label(o.pick), nulls: t.settings.Nulls, places: o.places}
+		f := LiveField{SQL: table.expression(o.pick), Format: o.format, label: t.label(o.pick), nulls: t.settings.Nulls, places: o.places, dates: table.datesOf(o)}
 		l.Fields, items = append(l.Fields, f), append(items, f.SQL)
 	}
 	types, err := table.columnTypes(ctx, strings.Join(items, ", "))
@@ -72,6 +74,7 @@ func (s *Source) Live(ctx context.Context, query Query) (*Live, error) {
 		return nil, err
 	}
 	for i := range l.Fields {
+		l.Fields[i].instant = kindOfColumn(l.Dialect, types[i+1]) == sqlInstant
 		if len(t.settings.Nulls) == 0 && l.Fields[i].Format.Mark != ',' {
 			l.Fields[i].Native = nativeOf(l.Dialect, types[i+1])
 		}
@@ -108,7 +111,7 @@ func nativeOf(d dialect.Dialect, c *sql.ColumnType) Native {
 		plain := strings.HasSuffix(name, "CHAR") || strings.HasSuffix(name, "TEXT") || name == "ENUM"
 		return choose(plain && name[0] != '_', Letters, Opaque) // _TEXT is an array
 	}
-	return map[sqlKind]Native{sqlInteger: Whole, sqlNumeric: Exact, sqlFloat: Double, sqlSingle: Single, sqlDate: Dates}[kind]
+	return map[sqlKind]Native{sqlInteger: Whole, sqlNumeric: Exact, sqlFloat: Double, sqlSingle: Single, sqlDate: Dates, sqlInstant: Dates}[kind]
 }
 
 // From writes FROM and WHERE, with more conditions than the query's own.
@@ -116,9 +119,29 @@ func (l *Live) From(conditions []string) (string, error) {
 	return l.table.rest(&l.query, conditions...)
 }
 
-// Rows yields the result of a statement, in one slice that it reuses.
+// Rows yields the result of a statement, in slices that it reuses.
 func (l *Live) Rows(ctx context.Context, statement string) iter.Seq2[[]olap.Value, error] {
 	return l.table.query(ctx, statement)
+}
+
+// Date writes a field of dates so that it compares with [LiveField.DateLiteral]. In
+// SQLite it is null for some spellings that a read takes.
+func (f *LiveField) Date() string {
+	if f.dates != nil {
+		return f.dates.micros()
+	}
+	return f.SQL
+}
+
+// DateLiteral writes a date, in UTC.
+func (f *LiveField) DateLiteral(d dialect.Dialect, date olap.Value) string {
+	switch {
+	case f.dates != nil:
+		return fmt.Sprint(date.Time().UnixMicro())
+	case f.instant:
+		return d.Instant(date)
+	}
+	return d.Literal(date)
 }
 
 // Convert gives a value from the database the field's type, as a read would.
@@ -135,7 +158,13 @@ func (f *LiveField) Convert(v olap.Value) (olap.Value, error) {
 			return olap.Value{}, nil
 		}
 	}
-	converted, ok := convert(v, f.Format)
+	converted, ok := v, true
+	if f.dates != nil {
+		converted, ok = f.dates.read(v)
+	}
+	if ok {
+		converted, ok = convert(converted, f.Format)
+	}
 	if !ok {
 		return converted, fmt.Errorf("%s: %s %w", f.label, spelling.Quote(v.String()), f.Format.Explain([]byte(v.String())))
 	}

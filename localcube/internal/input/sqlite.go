@@ -10,8 +10,6 @@ import (
 	"github.com/pivotkit/pivotkit/internal/sqlitefile"
 )
 
-func sqliteURI(path, parameters string) string { return sqlitefile.URI(path, parameters) }
-
 // openSQLite opens a database from which SQL can reach no other file.
 func openSQLite(uri string) *sql.DB { return sql.OpenDB(confined(uri)) }
 

@@ -1,16 +1,13 @@
 package input
 
 import (
-	"context"
 	"database/sql"
 	"encoding/hex"
 	"fmt"
-	"iter"
 	"strings"
 	"time"
 	"unicode/utf8"
 
-	"github.com/pivotkit/pivotkit/internal/pace"
 	"github.com/pivotkit/pivotkit/internal/valuetext"
 	"github.com/pivotkit/pivotkit/localcube/internal/dialect"
 	"github.com/pivotkit/pivotkit/localcube/internal/spelling"
@@ -197,48 +194,6 @@ func (c cell) fromText(s string) olap.Value {
 	default:
 	}
 	return olap.TextValue(s)
-}
-
-// query yields the rows of a statement, in one slice that it reuses. A result
-// that breaks off ends with an error.
-func (d *database) query(ctx context.Context, statement string) iter.Seq2[[]olap.Value, error] {
-	rows := func(yield func([]olap.Value, error) bool) {
-		if err := d.eachRow(ctx, statement, yield); err != nil {
-			yield(nil, d.fail(err))
-		}
-	}
-	if d.temporary {
-		return rows
-	}
-	return pace.Detach(ctx, rows) // SQLite takes tenths of a second to drop a large sort
-}
-
-func (d *database) eachRow(ctx context.Context, statement string, yield func([]olap.Value, error) bool) error {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	rows, err := d.run(ctx, statement)
-	if err != nil {
-		return err
-	}
-	defer rows.Close()
-	types, err := rows.ColumnTypes()
-	if err != nil {
-		return err
-	}
-	values, cells := make([]olap.Value, len(types)), make([]any, len(types))
-	for i, c := range types {
-		cells[i] = cell{kindOfColumn(d.dialect, c), &values[i]}
-	}
-	for rows.Next() {
-		if err := rows.Scan(cells...); err != nil {
-			return err
-		}
-		if !yield(values, nil) {
-			cancel() // or closing would first read all the rest
-			return nil
-		}
-	}
-	return rows.Err()
 }
 
 // convert gives a single value the type of a format, and reports whether it has it.

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pivotkit/pivotkit/internal/sqlitefile"
 	"github.com/pivotkit/pivotkit/localcube/internal/dialect"
 	"github.com/pivotkit/pivotkit/localcube/source"
 	"github.com/pivotkit/pivotkit/olap"
@@ -43,7 +44,7 @@ func (s *Source) stage(ctx context.Context, tokens []dialect.Token, reader Table
 		return staged{}, err
 	}
 	s.onClose(func() error { return os.RemoveAll(dir) })
-	copies := staged{uri: sqliteURI(filepath.Join(dir, "staged.db"), "_sync=0&_journal=OFF&_busy_timeout=10000")}
+	copies := staged{uri: sqlitefile.URI(filepath.Join(dir, "staged.db"), "_sync=0&_journal=OFF&_busy_timeout=10000")}
 	db := openSQLite(copies.uri)
 	defer db.Close()
 	db.SetMaxOpenConns(1)

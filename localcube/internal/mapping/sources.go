@@ -11,16 +11,19 @@ import (
 	"github.com/pivotkit/pivotkit/localcube/source"
 )
 
-// Sources opens each location of a definition when it is first needed. It is
-// safe for concurrent use.
+// Sources opens each location of a definition when it is first needed. Until it
+// is closed, it reads one snapshot of each database. It is safe for concurrent use.
 type Sources struct {
 	// Location is the definition's own source, and Own gives its rows in its place.
 	Location string
 	Own      source.Source
 	Config   input.Config
+	// Live is for sources that outlast a statement: each reads a snapshot of its own.
+	Live bool
 
-	mu   sync.Mutex
-	open map[string]*input.Source
+	mu       sync.Mutex
+	open     map[string]*input.Source
+	snapshot *input.Snapshot // nil while none is open
 }
 
 // ErrNoSource says that neither a location nor rows were given.
@@ -50,7 +53,10 @@ func (s *Sources) Of(ctx context.Context, t *model.Table) (*input.Source, error)
 		}
 	}
 	if s.open == nil {
-		s.open = map[string]*input.Source{}
+		s.open, s.snapshot = map[string]*input.Source{}, input.NewSnapshot()
+	}
+	if !s.Live {
+		src.ReadAt(s.snapshot)
 	}
 	s.open[location] = src
 	return src, nil
@@ -60,9 +66,12 @@ func (s *Sources) Of(ctx context.Context, t *model.Table) (*input.Source, error)
 func (s *Sources) Close() (err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if s.snapshot != nil {
+		err = s.snapshot.Close()
+	}
 	for _, src := range s.open {
 		err = errors.Join(err, src.Close())
 	}
-	s.open = nil
+	s.open, s.snapshot = nil, nil
 	return err
 }

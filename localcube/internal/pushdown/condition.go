@@ -39,7 +39,7 @@ func among(ctx context.Context, d dialect.Dialect, f *input.LiveField, keys *row
 		parts, exact = amongIntegers(f.SQL, runsOf(ctx, keys, present, 1))
 	case keys.Type == olap.Integer && f.Native == input.Exact:
 		parts, _ = amongIntegers(f.SQL, runsOf(ctx, keys, present, 1))
-	case keys.Type == olap.Date && (f.Native == input.Dates || f.Native == input.Loose) && (!null || d != dialect.MySQL): // or its zero date
+	case keys.Type == olap.Date && (f.Native == input.Dates || d == dialect.SQLite && f.Native != input.Opaque) && (!null || d != dialect.MySQL): // or its zero date
 		parts, exact = amongDates(ctx, d, f, keys, present)
 	default:
 		return "", false
@@ -109,10 +109,8 @@ func amongDates(ctx context.Context, d dialect.Dialect, f *input.LiveField, keys
 	if exact = f.Format.Days && f.Native == input.Dates; len(runs) > mostRanges || timed {
 		runs, exact = []run{{runs[0].first, runs[len(runs)-1].last}}, false
 	}
-	field := d.Comparable(f.SQL, olap.Date)
-	day := func(micros int64) string {
-		return d.Comparable(d.Literal(keys.Kind.Value(spelling.Midnight(micros))), olap.Date)
-	}
+	field := f.Date()
+	day := func(micros int64) string { return f.DateLiteral(d, keys.Kind.Value(spelling.Midnight(micros))) }
 	for _, r := range runs {
 		if keys.Kind.Value(r.last).Time().Year() >= 9999 { // no later day can be written
 			parts, exact = append(parts, fmt.Sprintf("%s >= %s", field, day(r.first))), false
@@ -120,7 +118,7 @@ func amongDates(ctx context.Context, d dialect.Dialect, f *input.LiveField, keys
 		}
 		parts = append(parts, fmt.Sprintf("%s >= %s AND %[1]s < %[3]s", field, day(r.first), day(r.last+spelling.Day)))
 	}
-	if f.Native == input.Loose { // in a spelling that SQLite cannot read
+	if d == dialect.SQLite { // in a spelling that SQLite cannot read
 		parts = append(parts, field+" IS NULL")
 	}
 	return parts, exact

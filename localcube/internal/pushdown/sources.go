@@ -67,7 +67,7 @@ func (s *Sources) recipeOf(v *reader.Version) (*recipe, error) {
 	if s.pools == nil {
 		s.pools = map[[2]string]*mapping.Sources{}
 	}
-	s.pools[key] = cmp.Or(s.pools[key], &mapping.Sources{Location: key[0], Config: input.Config{Dir: key[1]}})
+	s.pools[key] = cmp.Or(s.pools[key], &mapping.Sources{Location: key[0], Config: input.Config{Dir: key[1]}, Live: true})
 	s.latest = &recipe{
 		blobs: v.Blobs(), model: db, pool: s.pools[key],
 		sources: map[*input.Source]*input.Source{}, keys: map[string]*rowset.Dictionary{},

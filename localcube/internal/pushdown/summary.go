@@ -94,11 +94,27 @@ func (s *summary) plain(f *input.LiveField) string {
 	case s.dialect == dialect.SQLite:
 		number := s.dialect.Comparable(f.SQL, to)
 		s.flag(f.SQL + " <> " + number) // text that is no number, which a cast takes for 0
+		if to == olap.Float {
+			s.flag(f.SQL + " IN (9e999, -9e999)") // the sum of both infinities is null
+		}
 		return number
 	default:
+		s.flagNaN(f)
 		return f.SQL
 	}
 	return ""
+}
+
+// flagNaN makes a try unsure if a field has a NaN or an infinity. A database
+// counts those as values, where a read takes them for missing or refuses them.
+func (s *summary) flagNaN(f *input.LiveField) {
+	switch {
+	case s.dialect == dialect.MySQL: // which has none
+	case f.Native == input.Double || f.Native == input.Single:
+		s.flag(f.SQL + " * 0 <> 0")
+	case f.Native == input.Exact && s.dialect == dialect.Postgres:
+		s.flags = append(s.flags, s.add("CASE WHEN SUM("+f.SQL+") * 0 <> 0 THEN 1 ELSE 0 END"))
+	}
 }
 
 func (s *summary) count(m olap.Measure, f *input.LiveField) olap.MeasureID {
@@ -132,6 +148,9 @@ func (s *summary) distinct(m olap.Measure, f *input.LiveField) olap.MeasureID {
 
 // combine adds a sum, a minimum or a maximum.
 func (s *summary) combine(m olap.Measure, f *input.LiveField) olap.MeasureID {
+	if f.Native == input.Single && s.dialect == dialect.MySQL { // which cannot spell one with more than 6 digits
+		return s.combineListed(m, f)
+	}
 	value := s.plain(f)
 	if value == "" {
 		return s.combineListed(m, f)
