@@ -171,7 +171,7 @@ func TestRowsThatGoWithTheirFileAreReported(t *testing.T) {
 	merge := localcube.Command{Type: "merge", Object: "Sales/sales2.csv", Into: "sales1.csv"}
 	var f *folder
 	for _, c := range []struct{ partitions, name string }{{byMonth, "Jan 2024"}, {"partitions: {byFile: true}", "sales1.csv"}} {
-		f = newFolder(t, "product.csv", products, "sales1.csv", header+january, "sales2.csv", header+january, "late.txt", header+march)
+		f = newFolder(t, "product.csv", products, "sales1.csv", header+january, "sales2.csv", header+strings.Replace(january, "1.50", "1.75", 1), "late.txt", header+march)
 		if f.build(star(c.partitions)); c.partitions != byMonth {
 			f.done(f.try(localcube.ProcessOptions{}, merge))
 		}

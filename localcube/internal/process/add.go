@@ -99,13 +99,21 @@ func (g *group) add(ctx context.Context, partition string, c Command) error {
 	return g.load(ctx, []*reading{r})
 }
 
+// pushedRows is the rows of a command, and the table that they stand for.
+type pushedRows struct {
+	rows  *source.Table
+	table string
+}
+
 // foreign returns the table that an [Add] names in place of an object's own.
 func (b *batch) foreign(ctx context.Context, spec model.Table, c Command) (mapping.Table, error) {
 	if c.Rows != nil {
 		spec = model.Table{Name: spec.Name, From: spec.Name, Columns: spec.Columns, Where: c.Table.Where}
-		src := input.From(source.Tables{spec.Name: *c.Rows}, b.sources.Config)
-		b.pushed = append(b.pushed, src)
-		return mapping.Table{Source: src, Spec: &spec}, nil
+		key := pushedRows{c.Rows, spec.Name}
+		if b.pushed[key] == nil {
+			b.pushed[key] = input.From(source.Tables{spec.Name: *c.Rows}, b.sources.Config)
+		}
+		return mapping.Table{Source: b.pushed[key], Spec: &spec}, nil
 	}
 	if c.Table.From != "" || c.Table.SQL != "" {
 		spec.From, spec.SQL, spec.Dialects = c.Table.From, c.Table.SQL, nil

@@ -202,7 +202,8 @@ func (g *group) plan(ctx context.Context, f *feed) ([]*reading, error) {
 	case record.Members != 0 && record.Members != g.memberDigest() && !g.appending:
 		return []*reading{g.everything(f, "rejected rows may fit the changed dimensions")}, nil
 	}
-	change, err := f.table.Source.Changed(ctx, f.query(), input.Fingerprint(record.Fingerprint))
+	change, current, err := f.table.Source.Recheck(ctx, f.query(), input.Fingerprint(record.Fingerprint))
+	record.Fingerprint = string(current)
 	switch {
 	case err != nil || change == input.Unchanged:
 		return nil, err

@@ -128,6 +128,7 @@ func (o *origin) due(ctx context.Context, demand urge) (bool, error) {
 }
 
 // changed reports whether some tables may differ from what their fingerprints say.
+// It renews the fingerprints of those that were only touched.
 func (b *batch) changed(ctx context.Context, tables []*model.Table, fingerprints []string) (changed bool, err error) {
 	if len(tables) != len(fingerprints) {
 		return true, nil
@@ -138,10 +139,12 @@ func (b *batch) changed(ctx context.Context, tables []*model.Table, fingerprints
 			if err != nil {
 				return err
 			}
-			change, err := t.Source.Changed(ctx, t.Query(), input.Fingerprint(fingerprints[i]))
-			if changed = change != input.Unchanged; err != nil {
+			change, current, err := t.Source.Recheck(ctx, t.Query(), input.Fingerprint(fingerprints[i]))
+			if err != nil {
 				return err
 			}
+			changed = change != input.Unchanged
+			fingerprints[i] = string(current)
 		}
 		return nil
 	})

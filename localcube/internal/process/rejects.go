@@ -15,6 +15,7 @@ import (
 	"sync"
 
 	"github.com/pivotkit/pivotkit/internal/advice"
+	"github.com/pivotkit/pivotkit/internal/sqlitefile"
 	"github.com/pivotkit/pivotkit/localcube/definition"
 	"github.com/pivotkit/pivotkit/localcube/internal/model"
 	"github.com/pivotkit/pivotkit/localcube/internal/rowset"
@@ -123,7 +124,7 @@ func (r *rejects) write(name string, row *badRow) error {
 // createRejects replaces only an earlier rejects file, since the name may come
 // from a cube file of unknown make.
 func createRejects(path string) (*os.File, error) {
-	old, err := os.Open(path)
+	old, err := sqlitefile.OpenOther(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	} else if err != nil {

@@ -29,7 +29,7 @@ type session struct {
 	model    *model.Database
 	recipe   definition.Definition
 	sources  *mapping.Sources
-	pushed   []*input.Source
+	pushed   map[pushedRows]*input.Source // kept across attempts, since rows may come only once
 	store    *store
 	head     func() *cubefile.Head
 	cores    int
@@ -87,7 +87,7 @@ func run(ctx context.Context, path string, o Options, fresh bool, steps ...step)
 	}
 	s := &session{
 		path: path, options: o, store: &store{}, journal: &journal{watch: o.Progress}, interval: o.DimensionInterval, unpublished: fresh,
-		order: map[string]int{},
+		order: map[string]int{}, pushed: map[pushedRows]*input.Source{},
 		cores: min(cmp.Or(o.MaxParallel, runtime.GOMAXPROCS(0)), runtime.GOMAXPROCS(0)), memory: cmp.Or(o.Memory, DefaultMemory),
 	}
 	if s.segments = scan.NewCache(s.cacheBytes()); o.Definition != nil {
@@ -218,7 +218,7 @@ func (s *session) transact(ctx context.Context, do step) error {
 		err := s.attempt(ctx, do)
 		if errors.Is(err, errStaleDimension) {
 			s.interval = 0
-		} else if !errors.Is(err, input.ErrRetyped) {
+		} else if !input.Again(ctx, err) {
 			return err
 		}
 		if s.store.writer != nil {
