@@ -13,7 +13,14 @@ type Pair struct{ Key, Value string }
 
 // Parse splits a connection string. Keys come as written, in order, repeats
 // included. An error gives a position and no text, which might be a password's.
-func Parse(text string) ([]Pair, error) {
+//
+// Braces are part of a value, unless they enclose all of one that holds ";".
+func Parse(text string) ([]Pair, error) { return parse(text, false) }
+
+// ParseODBC is [Parse] for ODBC's strings too, where braces are quotes and "}}" stands for "}".
+func ParseODBC(text string) ([]Pair, error) { return parse(text, true) }
+
+func parse(text string, odbc bool) ([]Pair, error) {
 	var pairs []Pair
 	rest := text
 	fail := func(problem string) ([]Pair, error) {
@@ -30,17 +37,28 @@ func Parse(text string) ([]Pair, error) {
 			return fail(`expected key=value; put a value that holds ";" in quotes`)
 		}
 		rest = strings.TrimLeftFunc(after, unicode.IsSpace)
-		var value string
-		if rest == "" || !isQuote(rest[0]) {
-			value, rest, _ = strings.Cut(rest, ";")
-			value = strings.TrimSpace(value)
-		} else if value, after, ok = cutQuoted(rest); !ok {
-			return fail("the quote is never closed")
-		} else if rest = strings.TrimLeftFunc(after, unicode.IsSpace); rest != "" && rest[0] != ';' {
-			return fail(`expected ";" after the closing quote; double a quote that is part of the value`)
+		value, after, problem := cutValue(rest, odbc)
+		rest = after
+		if problem != "" {
+			return fail(problem)
 		}
 		pairs = append(pairs, Pair{key, value})
 	}
+}
+
+// cutValue reads a value, up to its ";". With a problem, rest starts where that is.
+func cutValue(text string, odbc bool) (value, rest, problem string) {
+	if text != "" && isQuote(text[0]) {
+		return cutQuoted(text, text[:1])
+	}
+	if strings.HasPrefix(text, "{") {
+		value, rest, problem = cutQuoted(text, "}")
+		if problem == "" && (odbc || strings.Contains(value, ";")) {
+			return value, rest, ""
+		}
+	}
+	value, rest, _ = strings.Cut(text, ";")
+	return strings.TrimSpace(value), rest, ""
 }
 
 func isQuote(c byte) bool { return c == '"' || c == '\'' }
@@ -58,16 +76,23 @@ func cutKey(text string) (key, rest string, ok bool) {
 	return "", "", false
 }
 
-func cutQuoted(text string) (value, rest string, ok bool) {
-	quote := text[:1]
+// cutQuoted reads a value from after its opening quote to the first closing one that is not doubled.
+func cutQuoted(text, closing string) (value, rest, problem string) {
 	for i := 1; i < len(text); i++ {
-		if strings.HasPrefix(text[i:], quote+quote) {
+		if strings.HasPrefix(text[i:], closing+closing) {
 			i++
-		} else if text[i] == quote[0] {
-			return strings.ReplaceAll(text[1:i], quote+quote, quote), text[i+1:], true
+			continue
 		}
+		if text[i] != closing[0] {
+			continue
+		}
+		rest = strings.TrimLeftFunc(text[i+1:], unicode.IsSpace)
+		if rest != "" && rest[0] != ';' {
+			return "", rest, `expected ";" after the closing quote; double a quote that is part of the value`
+		}
+		return strings.ReplaceAll(text[1:i], closing+closing, closing), rest, ""
 	}
-	return "", "", false
+	return "", text, "the quote is never closed"
 }
 
 // Format writes what [Parse] reads.
@@ -75,7 +100,7 @@ func Format(pairs []Pair) string {
 	parts := make([]string, len(pairs))
 	for i, pair := range pairs {
 		value := pair.Value
-		if value != "" && (strings.Contains(value, ";") || value != strings.TrimSpace(value) || isQuote(value[0]) || value[0] == '=') {
+		if value != "" && (strings.Contains(value, ";") || value != strings.TrimSpace(value) || strings.ContainsAny(value[:1], `"'={`)) {
 			value = `"` + strings.ReplaceAll(value, `"`, `""`) + `"`
 		}
 		parts[i] = strings.ReplaceAll(pair.Key, "=", "==") + "=" + value

@@ -12,6 +12,7 @@ var valid = map[string][]Pair{
 	`a=" x;y " ; b='"'`:            {{"a", " x;y "}, {"b", `"`}},
 	`a="say ""hi""";b='it''s'`:     {{"a", `say "hi"`}, {"b", "it's"}},
 	`a==b=c;d=x = y 'z'`:           {{"a=b", "c"}, {"d", "x = y 'z'"}},
+	`a={x;y}}};b={z};c={;d=1`:      {{"a", "x;y}"}, {"b", "{z}"}, {"c", "{"}, {"d", "1"}},
 	`a=C:\dir\;a=2`:                {{"a", `C:\dir\`}, {"a", "2"}},
 	"Source_DSN=\"DSN=x;PWD=y\"\n": {{"Source_DSN", "DSN=x;PWD=y"}},
 }

@@ -46,15 +46,12 @@ func Location(dsn, suffix string) (string, error) {
 type settings map[string]string
 
 func parseSettings(text string) (settings, error) {
-	pairs, err := connstring.Parse(text)
+	pairs, err := connstring.ParseODBC(text)
 	if err != nil {
 		return nil, fmt.Errorf("in Source_DSN: %w", err)
 	}
 	s := settings{}
 	for _, p := range pairs {
-		if len(p.Value) > 1 && p.Value[0] == '{' && p.Value[len(p.Value)-1] == '}' { // ODBC's quotes
-			p.Value = strings.ReplaceAll(p.Value[1:len(p.Value)-1], "}}", "}")
-		}
 		s[strings.ToLower(strings.ReplaceAll(p.Key, " ", ""))] = p.Value
 	}
 	return s, nil

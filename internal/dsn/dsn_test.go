@@ -15,6 +15,7 @@ func TestLocation(t *testing.T) {
 		{"DRIVER=MariaDB ODBC 3.1 Driver;SERVER=db;DATABASE=shop;USER=ann", "", "mysql://ann@db/shop"},
 		{`Provider=SQLOLEDB.1;Data Source=db\main;Initial Catalog=shop;User ID=ann`, "", "sqlserver://ann@db/main?database=shop"},
 		{"Driver={Microsoft Text Driver (*.txt, *.csv)};DBQ=exports", "", "exports"},
+		{"Driver={PostgreSQL Unicode};Server=db;Database={a;b}", `UID=ann;PWD={"x;y=}}z}`, "postgres://ann:%22x;y=%7Dz@db/a;b"},
 		{"DSN=FoodMart;PWD=secret", "", "error: must name the Driver"},
 		{"exports", "PWD=secret", "error: not a database's URL"},
 	} {
