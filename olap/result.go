@@ -12,6 +12,13 @@ type Cellset struct {
 	Cells  []Cell // the first axis varies fastest
 	Table  *Table
 
+	// Filters says, for people, what narrows the result beside the slicer: a line for
+	// each set of a subselect or a subcube, and for the cell of a drill-through.
+	Filters []string
+	// Volatile says that the statement may give another result at the same
+	// version: it read the clock, or the database has facts that change unannounced.
+	Volatile bool
+
 	// CellProperties lists what CELL PROPERTIES named, in upper case.
 	CellProperties []string
 	Warnings       []string
@@ -42,6 +49,15 @@ type Axis struct {
 	Hierarchies []string // unique names, one for each member of a tuple
 	Properties  []string // what DIMENSION PROPERTIES named, as in Member.Properties
 	Tuples      []Tuple
+	// Outline has, for an axis with no tuples, the levels that they would have
+	// come from and those above, hierarchy by hierarchy.
+	Outline []OutlineLevel
+}
+
+// OutlineLevel is a level other than All, with those of an axis's Properties that its members would have had.
+type OutlineLevel struct {
+	UniqueName string
+	Properties []string
 }
 
 // Tuple is one member from each of an axis's hierarchies. Tuples share members.

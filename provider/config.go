@@ -6,11 +6,11 @@ import (
 	"crypto/x509"
 	"errors"
 	"fmt"
-	"os"
 	"time"
 
 	"github.com/pivotkit/pivotkit/cache"
 	"github.com/pivotkit/pivotkit/internal/engine"
+	"github.com/pivotkit/pivotkit/internal/sqlitefile"
 	"github.com/pivotkit/pivotkit/mdxparse"
 )
 
@@ -36,12 +36,15 @@ type Config struct {
 
 	CacheBytes  int64         // Client Cache Size: a quarter of the memory by default, or [Unlimited]
 	NoCache     bool          // Client Cache=Off: keep nothing computed between statements
-	CacheExpiry time.Duration // Cache Expiry: for an XMLA server that cannot say when its data changed
+	CacheExpiry time.Duration // Cache Expiry: for the results of another maker's XMLA server
 	LargeLevel  int           // Large Level Threshold: fetch a level of this many members by pages
 	SyncPeriod  time.Duration // Auto Synch Period: between checks for new data; 250 ms by default, or [NoSync]
 	Isolated    bool          // Default Isolation Mode: stay at one version until REFRESH CUBE
 	OnServer    bool          // Execution Location=Server: evaluate formulas there where possible
 	OfflineFile string        // Offline File: the cube file that answers while the server is away
+	// Partial Answers: let an OfflineFile that is a part of the cube answer as it does
+	// by itself, with totals of that part. [olap.Freshness].Covers says which it is.
+	PartialAnswers bool
 
 	ConnectTimeout time.Duration // Connect Timeout
 	Timeout        time.Duration // Timeout: for each call; none by default
@@ -107,7 +110,7 @@ func (c *Config) tlsConfig() (*tls.Config, error) {
 	}
 	config := cmp.Or(c.TLS.Clone(), &tls.Config{})
 	if c.CAFile != "" {
-		pem, err := os.ReadFile(c.CAFile)
+		pem, err := sqlitefile.ReadOther(c.CAFile)
 		if err != nil {
 			return nil, fmt.Errorf("TLS CA File: %w", err)
 		}

@@ -19,7 +19,8 @@ type Conn struct {
 	db       *database
 	session  *engine.Session
 	primary  backend
-	fallback backend // the offline file, or nil
+	fallback *standIn // the offline file, or nil
+	journal  *journal // nil unless the two have a session each
 
 	lifetime context.Context // ends when Close begins
 	end      context.CancelFunc
@@ -40,8 +41,9 @@ type backend interface {
 	status(ctx context.Context) (Status, error)
 	// refresh moves to the current version.
 	refresh(ctx context.Context) error
-	// away reports whether the server is known to be out of reach.
-	away(context.Context) bool
+	// lastHeard reports whether the server is known to be out of reach, and if so
+	// when what the cache has of it was last known to be current.
+	lastHeard(context.Context) (at time.Time, away bool)
 	close() error
 }
 
@@ -55,7 +57,10 @@ func newConn(db *database) *Conn {
 		c.primary = &foreign{config: &db.config}
 	}
 	if db.offline != nil {
-		c.fallback = &evaluator{origin: db.offline, config: &db.config, session: c.session}
+		c.fallback = &standIn{evaluator: evaluator{origin: db.offline, config: &db.config, session: c.session}}
+	}
+	if db.offline != nil && db.main == nil {
+		c.journal = &journal{behind: map[backend][]*statement{}}
 	}
 	return c
 }
@@ -111,20 +116,6 @@ func call[T any](ctx context.Context, c *Conn, do func(context.Context, backend)
 	result, err = withFallback(ctx, c, do)
 	if cause := context.Cause(ctx); err != nil && (errors.Is(cause, olap.ErrClosed) || errors.Is(cause, olap.ErrLimit)) {
 		err = cause
-	}
-	return result, err
-}
-
-func withFallback[T any](ctx context.Context, c *Conn, do func(context.Context, backend) (T, error)) (T, error) {
-	if c.fallback == nil || !c.primary.away(ctx) {
-		result, err := do(ctx, c.primary)
-		if c.fallback == nil || !errors.Is(err, olap.ErrOffline) {
-			return result, err
-		}
-	}
-	result, err := do(ctx, c.fallback)
-	if err != nil {
-		err = fmt.Errorf("%w (the server is away, so %s was asked)", err, c.db.config.OfflineFile)
 	}
 	return result, err
 }

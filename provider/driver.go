@@ -4,10 +4,12 @@ import (
 	"context"
 	"database/sql"
 	"database/sql/driver"
+	"math"
 	"slices"
 	"sync"
 
 	"github.com/pivotkit/pivotkit/internal/flatten"
+	"github.com/pivotkit/pivotkit/mdxparse"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -20,6 +22,7 @@ func init() { sql.Register("pivot", sqlDriver{}) }
 // that one Exec creates is there for every later Query. Results are flattened,
 // with a row for each tuple after the first axis. An empty cell is NULL, a
 // decimal is a string with all its digits, and a failed cell fails the query.
+// A drill-through with no MAXROWS gives all its facts.
 // Parameters are given with [sql.Named]. There are no transactions.
 func NewConnector(conn *Conn) driver.Connector { return &connector{conn: conn} }
 
@@ -109,7 +112,22 @@ func (c *sqlConn) run(ctx context.Context, mdx string, args []driver.NamedValue)
 	for i, arg := range args {
 		params[i] = Param{arg.Name, arg.Value}
 	}
-	return c.conn.Query(ctx, mdx, params...)
+	return c.conn.measure(ctx, mdx, params, func(ctx context.Context, b backend, s *statement) (*Cellset, error) {
+		askForAllFacts(s)
+		return c.conn.dispatch(ctx, b, s)
+	})
+}
+
+// askForAllFacts lifts the bound on a drill-through that names none, as rows
+// cannot warn that there are more. Max Cells still holds.
+func askForAllFacts(s *statement) {
+	drill, ok := s.tree.(*mdxparse.DrillThrough)
+	if !ok || drill.MaxRows > 0 {
+		return
+	}
+	all := *drill // other statements may share the tree
+	all.MaxRows = math.MaxInt32
+	s.tree, s.text = &all, mdxparse.Print(&all)
 }
 
 func (c *sqlConn) ExecContext(ctx context.Context, mdx string, args []driver.NamedValue) (driver.Result, error) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/pivotkit/pivotkit/internal/engine"
 	"github.com/pivotkit/pivotkit/internal/remote"
@@ -146,17 +147,19 @@ func (e *evaluator) refresh(ctx context.Context) error {
 	return err
 }
 
-func (e *evaluator) away(ctx context.Context) bool {
+func (e *evaluator) lastHeard(ctx context.Context) (at time.Time, away bool) {
 	client := e.origin.client
 	if client == nil {
-		return false
+		return time.Time{}, false
 	}
-	if e.config.SyncPeriod < 0 {
-		// Without pings nothing else finds out, and the cache would answer
-		// some statements for the whole cube while the file answers the rest.
+	if e.config.SyncPeriod < 0 { // without pings nothing else finds out
 		_ = client.Refresh(ctx) // Online tells the outcome
 	}
-	return !client.Online()
+	if client.Online() {
+		return time.Time{}, false
+	}
+	status, err := e.status(ctx)
+	return status.Freshness.AsOf, !errors.Is(err, olap.ErrDenied) // a server that refuses the user is not away
 }
 
 func (e *evaluator) close() error { return nil }

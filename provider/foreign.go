@@ -23,15 +23,15 @@ type foreign struct {
 
 	dialing sync.Mutex
 	client  atomic.Pointer[client.Client]
-	lostAt  atomic.Pointer[time.Time] // when the server last failed to answer
+	refused atomic.Pointer[failedDial] // the last dial, if the server was away
+}
 
-	// Whether statements have defined something there, and in the offline file.
-	definedOnServer, definedOffline atomic.Bool
+type failedDial struct {
+	at  time.Time
+	err error
 }
 
 const (
-	// foreignRetry is how long the offline file answers before the server is tried again.
-	foreignRetry = 2 * time.Second
 	// defaultForeignPeriod is longer than that of our own protocol, whose checks cost a server nothing.
 	defaultForeignPeriod = 2 * time.Second
 	defaultDrillRows     = 10_000
@@ -48,6 +48,9 @@ func (f *foreign) connect(ctx context.Context) (*client.Client, error) {
 		return c, nil
 	}
 	config := f.config
+	if last := f.refused.Load(); last != nil && time.Since(last.at) < client.RetryPause {
+		return nil, last.err
+	}
 	tlsConfig, err := config.tlsConfig()
 	if err != nil {
 		return nil, err
@@ -55,7 +58,8 @@ func (f *foreign) connect(ctx context.Context) (*client.Client, error) {
 	options := client.Options{
 		Catalog: config.Catalog, User: config.User, Password: config.Password, Token: config.Token, Roles: config.Roles,
 		TLS: tlsConfig, ConnectTimeout: config.ConnectTimeout, CacheBytes: config.CacheBytes,
-		CheckPeriod: foreignPeriod(config), Expiry: config.CacheExpiry, MaxCells: config.Limits.Cells, MaxReplyBytes: config.Limits.Memory,
+		CheckPeriod: foreignPeriod(config), Expiry: config.CacheExpiry, Recall: config.OfflineFile != "",
+		MaxCells: config.Limits.Cells, MaxReplyBytes: config.Limits.Memory,
 		Language: config.Language, CustomData: config.CustomData, IgnoreMissingMembers: config.IgnoreMissingMembers,
 	}
 	if config.NoCache {
@@ -66,27 +70,24 @@ func (f *foreign) connect(ctx context.Context) (*client.Client, error) {
 	c, err := client.Dial(ctx, config.DataSource, options)
 	if err == nil {
 		f.client.Store(c)
+	} else if errors.Is(err, olap.ErrOffline) {
+		f.refused.Store(&failedDial{time.Now(), err})
 	}
 	return c, err
 }
 
-// ask runs a request, and remembers if the server was away.
+// ask runs a request, and connects first if it must.
 func ask[T any](ctx context.Context, f *foreign, request func(*client.Client) (T, error)) (result T, err error) {
 	c, err := f.connect(ctx)
-	if err == nil {
-		result, err = request(c)
+	if err != nil {
+		return result, err
 	}
-	if errors.Is(err, olap.ErrOffline) {
-		f.lostAt.Store(new(time.Now()))
-	} else if err == nil {
-		f.lostAt.Store(nil)
-	}
-	return result, err
+	return request(c)
 }
 
-func (f *foreign) away(context.Context) bool {
-	lostAt := f.lostAt.Load()
-	return lostAt != nil && time.Since(*lostAt) < foreignRetry
+func (f *foreign) lastHeard(ctx context.Context) (at time.Time, away bool) {
+	status, err := f.status(ctx)
+	return status.Freshness.AsOf, status.Freshness.Offline || errors.Is(err, olap.ErrOffline)
 }
 
 func (f *foreign) execute(ctx context.Context, s *statement) (*Cellset, error) {
@@ -94,25 +95,6 @@ func (f *foreign) execute(ctx context.Context, s *statement) (*Cellset, error) {
 		return nil, s.mistake
 	}
 	return ask(ctx, f, func(c *client.Client) (*Cellset, error) { return c.Execute(ctx, s.text, s.params) })
-}
-
-// noteSession warns where a result lacks what the session defined on the other
-// side: the server's session and the offline file's know nothing of each other.
-func (f *foreign) noteSession(s *statement, offline bool, result *Cellset) *Cellset {
-	here, there, where := &f.definedOnServer, &f.definedOffline, "while offline"
-	if offline {
-		here, there, where = there, here, "on the server"
-	}
-	switch s.tree.(type) {
-	case *mdxparse.Create, *mdxparse.CreateSubcube:
-		here.Store(true)
-	}
-	if !there.Load() {
-		return result
-	}
-	noted := *result
-	noted.Warnings = append(slices.Clip(noted.Warnings), "the members, sets and subcubes created "+where+" do not apply to this result")
-	return &noted
 }
 
 func (f *foreign) why(context.Context, *statement, int) (*olap.Derivation, error) {
@@ -146,8 +128,14 @@ func (f *foreign) drillThrough(ctx context.Context, s *statement, cell, maxRows 
 		one.Axes = append(one.Axes, &mdxparse.Axis{Number: number, Set: &mdxparse.Set{Items: []mdxparse.Expr{tuple}}})
 		cell /= len(axis.Tuples)
 	}
-	text := mdxparse.Print(&mdxparse.DrillThrough{MaxRows: cmp.Or(maxRows, defaultDrillRows), Select: &one})
-	return f.execute(ctx, &statement{text: text, params: s.params})
+	text := mdxparse.Print(&mdxparse.DrillThrough{MaxRows: cmp.Or(maxRows, defaultDrillRows+1), Select: &one})
+	facts, err := f.execute(ctx, &statement{text: text, params: s.params})
+	if err != nil || maxRows != 0 || facts.Table == nil || len(facts.Table.Rows) <= defaultDrillRows {
+		return facts, err
+	}
+	facts.Table = &olap.Table{Columns: facts.Table.Columns, Rows: facts.Table.Rows[:defaultDrillRows]}
+	facts.Warnings = append(slices.Clip(facts.Warnings), fmt.Sprintf("only the first %d facts are listed; ask for more with MAXROWS", defaultDrillRows))
+	return facts, nil
 }
 
 func (f *foreign) Cubes(ctx context.Context) ([]*olap.CubeInfo, error) {
@@ -170,8 +158,15 @@ func (f *foreign) status(ctx context.Context) (Status, error) {
 }
 
 func (f *foreign) refresh(ctx context.Context) error {
-	f.clearCache()
-	_, err := f.status(ctx)
+	c, err := f.connect(ctx)
+	if err != nil {
+		return err
+	}
+	if _, err := c.DataVersion(ctx); err != nil { // while the server is away, the cache is all that there is
+		return err
+	}
+	c.ClearCache()
+	_, err = f.status(ctx)
 	return err
 }
 

@@ -3,7 +3,6 @@ package provider
 import (
 	"context"
 	"errors"
-	"fmt"
 	"net"
 	"slices"
 	"strconv"
@@ -50,15 +49,16 @@ func OpenBytes(ctx context.Context, file []byte, config Config) (*Conn, error) {
 	})
 }
 
-// OpenSource connects to any source, and is cheap. It adds no cache, applies no
-// roles and never closes the source. The connection refuses statements that
-// write files, so a server may hand it its users' statements.
+// OpenSource connects to any source, and is cheap. It adds no cache and never
+// closes the source. Config.Roles puts roles of the source's schema in force. The
+// connection refuses statements that write files, so a server may hand it its
+// users' statements.
 func OpenSource(ctx context.Context, source olap.Source, config Config) (*Conn, error) {
 	return open(ctx, config, func(db *database) error {
 		if source == nil {
 			return errNoDataSource
 		}
-		db.main, db.borrowed = &origin{Source: source, raw: source}, true
+		db.main, db.borrowed = borrowedOrigin(source, &db.config), true
 		return nil
 	})
 }
@@ -105,6 +105,9 @@ func open(ctx context.Context, config Config, connect func(*database) error) (co
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
+	if config.OfflineFile != "" && kindOfServer(config.DataSource) == noServer {
+		return nil, badSetting("Offline File stands in for a server, and Data Source is not a server's URL")
+	}
 	if err := connect(db); err != nil {
 		return nil, err
 	}
@@ -129,6 +132,11 @@ func (c *Conn) check(ctx context.Context) error {
 			return err
 		}
 	}
+	if c.fallback != nil {
+		if err := c.fallback.checkAgainst(ctx, c.primary); err != nil {
+			return err
+		}
+	}
 	if config.Cube != "" {
 		_, err := c.Cube(ctx, "")
 		return err
@@ -142,32 +150,26 @@ func (db *database) connect(ctx context.Context) (err error) {
 	switch {
 	case config.DataSource == "":
 		return errNoDataSource
-	case kind == noServer && config.OfflineFile != "":
-		return badSetting("Offline File stands in for a server, and Data Source is not a server's URL")
 	case kind != noServer && config.CreateCube+config.InsertInto+config.SourceDSN != "":
 		return badSetting("CreateCube, InsertInto and Source_DSN build a file, and Data Source is a server")
 	case kind == noServer:
 		return db.openLocal(ctx)
 	case kind == xmlaServer && config.Isolated:
 		return &Error{Kind: olap.ErrUnsupported, Message: "an XMLA server cannot hold one version; leave out Default Isolation Mode"}
+	case kind == syncServer && config.Token != "":
+		return &Error{Kind: olap.ErrUnsupported, Message: "a Bearer Token is for an XMLA server; over ws, log in with User ID and Password"}
 	case kind == syncServer:
 		if db.main, err = dialOrigin(ctx, config); err != nil {
 			return err
 		}
 	}
-	if path := config.OfflineFile; path != "" {
-		db.offline = offlineOrigin(config)
-		if !exists(path) {
-			db.warn(fmt.Sprintf("the offline file %s does not exist; make it with pivot save", path))
-		}
+	if config.OfflineFile != "" {
+		db.offline, err = offlineOrigin(ctx, config)
 	}
-	return nil
+	return err
 }
 
 func (db *database) release() error {
-	if db.borrowed {
-		return nil
-	}
 	var errs []error
 	for _, o := range db.origins() {
 		errs = append(errs, o.Close())

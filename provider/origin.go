@@ -38,12 +38,19 @@ func localOrigin(source olap.Source, config *Config) *origin {
 	return newOrigin(roles.Restrict(source, config.Roles), config)
 }
 
-// offlineOrigin applies no roles: the file holds only what they let through.
-func offlineOrigin(config *Config) *origin {
-	o := newOrigin(&lateFile{path: config.OfflineFile}, config)
-	o.standIn = true
-	return o
+// borrowedOrigin is of a source that stays the caller's.
+func borrowedOrigin(source olap.Source, config *Config) *origin {
+	source = roles.Restrict(unowned{source}, config.Roles)
+	if !config.Isolated {
+		return &origin{Source: source, raw: source}
+	}
+	holding := cache.New(source, cache.Options{Transient: true, Hold: true})
+	return &origin{Source: holding, raw: source, cache: holding}
 }
+
+type unowned struct{ olap.Source }
+
+func (unowned) Close() error { return nil }
 
 func dialOrigin(ctx context.Context, config *Config) (*origin, error) {
 	tlsConfig, err := config.tlsConfig()

@@ -33,7 +33,7 @@ func (c *Conn) DrillThrough(ctx context.Context, mdx string, cell, maxRows int, 
 // its result. An XMLA server cannot tell, and gives [olap.ErrUnsupported].
 func (c *Conn) Why(ctx context.Context, mdx string, cell int, params ...Param) (*olap.Derivation, error) {
 	return call(ctx, c, func(ctx context.Context, b backend) (*olap.Derivation, error) {
-		s, err := c.db.prepare(ctx, mdx, params)
+		s, err := c.prepare(ctx, b, mdx, params)
 		if err != nil {
 			return nil, err
 		}
@@ -41,12 +41,21 @@ func (c *Conn) Why(ctx context.Context, mdx string, cell int, params ...Param) (
 	})
 }
 
+// prepare reads a statement, and brings the session of the backend that will run it up to date.
+func (c *Conn) prepare(ctx context.Context, b backend, mdx string, params []Param) (*statement, error) {
+	s, err := c.db.prepare(ctx, mdx, params)
+	if err == nil && c.journal != nil {
+		err = c.journal.catchUp(ctx, b)
+	}
+	return s, err
+}
+
 // measure prepares and runs a statement, and notes what it cost.
 func (c *Conn) measure(ctx context.Context, mdx string, params []Param, run func(context.Context, backend, *statement) (*Cellset, error)) (*Cellset, error) {
 	start := time.Now()
 	var roundTrips atomic.Int64
 	result, err := call(remote.WithRoundTrips(ctx, &roundTrips), c, func(ctx context.Context, b backend) (*Cellset, error) {
-		s, err := c.db.prepare(ctx, mdx, params)
+		s, err := c.prepare(ctx, b, mdx, params)
 		if err != nil {
 			return nil, err
 		}
@@ -81,11 +90,13 @@ func (c *Conn) dispatch(ctx context.Context, b backend, s *statement) (*Cellset,
 		}
 		return c.createGlobalCube(ctx, b, tree)
 	}
-	result, err := b.execute(ctx, s)
-	if server, ok := c.primary.(*foreign); ok && err == nil {
-		result = server.noteSession(s, b == c.fallback, result)
+	switch {
+	case c.journal == nil:
+		return b.execute(ctx, s)
+	case b == c.primary:
+		return c.journal.execute(ctx, b, c.fallback, s)
 	}
-	return result, err
+	return c.journal.execute(ctx, b, c.primary, s)
 }
 
 var errNoFiles = &Error{Kind: olap.ErrDenied, Message: "this connection cannot write files"}

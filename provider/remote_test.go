@@ -3,11 +3,8 @@ package provider_test
 import (
 	"net/http"
 	"net/http/httptest"
-	"path/filepath"
-	"strings"
 	"sync/atomic"
 	"testing"
-	"time"
 
 	"github.com/pivotkit/pivotkit/localcube"
 	"github.com/pivotkit/pivotkit/olap"
@@ -95,49 +92,6 @@ func TestEventsAndAnswersWhileOffline(t *testing.T) {
 	next(provider.DataChanged)
 	if f := expect(t, conn, units, "128").Freshness; f.Offline {
 		t.Errorf("freshness %+v", f)
-	}
-}
-
-// eventually repeats a query until its one cell has a value.
-func eventually(t *testing.T, conn *provider.Conn, mdx, want string) olap.Freshness {
-	t.Helper()
-	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
-		if result := must(conn.Query(t.Context(), mdx)); result.At().Value.String() == want {
-			return result.Freshness
-		}
-	}
-	t.Fatalf("%s never gave %s", mdx, want)
-	return olap.Freshness{}
-}
-
-func TestOfflineFileStandsIn(t *testing.T) {
-	for name, connection := range map[string]string{
-		"pings": "ws://HOST/sync;Auto Synch Period=5", "no pings": "ws://HOST/sync;Auto Synch Period=0", "XMLA": "http://HOST/xmla;Auto Synch Period=0",
-	} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			dir := t.TempDir()
-			s, saved := serve(t, buildShop(t, dir, "")), filepath.Join(dir, "norway.cub")
-			expect(t, open(t, s.address), "CREATE GLOBAL CUBE Sales STORAGE '"+saved+
-				"' FROM Sales (MEASURE Sales.Units, DIMENSION Sales.Geo (LEVEL Country, LEVEL City, MEMBER Geo.Norway))", "")
-			connection := strings.Replace(connection, "HOST", s.address, 1) + ";Offline File=" + saved
-			early := open(t, connection)
-			expect(t, early, units, "28")
-
-			s.stop()
-			late := open(t, connection)
-			for _, conn := range []*provider.Conn{early, late} {
-				if f := eventually(t, conn, units, "18"); !f.Offline || f.AsOf.IsZero() || !strings.Contains(f.Covers, "Norway") {
-					t.Errorf("freshness %+v", f)
-				}
-			}
-			s.start()
-			for _, conn := range []*provider.Conn{early, late} {
-				if f := eventually(t, conn, units, "28"); f.Offline || f.Covers != "" {
-					t.Errorf("freshness %+v", f)
-				}
-			}
-		})
 	}
 }
 

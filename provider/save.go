@@ -154,8 +154,7 @@ func withJob[T any](ctx context.Context, c *Conn, b backend, path string, resour
 		})
 	}
 	if db.path != "" {
-		first, _ := localcube.OriginOf(db.path) // reading the file reports any fault in it
-		job.OriginSaved = first != nil
+		job.OriginSaved, _ = localcube.OriginOf(db.path) // reading the file reports any fault in it
 	}
 	if !db.config.Isolated { // read the latest version, and keep whole levels out of the cache
 		if server := e.origin.client; server != nil {

@@ -62,6 +62,7 @@ func (c *Config) settings() []setting {
 		key(choice(&c.Isolated, yes, no), "Default Isolation Mode"),
 		key(choice(&c.OnServer, []string{"Server", "3"}, []string{"Client", "Default", "Automatic", "0", "1", "2"}), "Execution Location"),
 		key(text(&c.OfflineFile), "Offline File"),
+		key(choice(&c.PartialAnswers, yes, no), "Partial Answers"),
 		key(seconds(&c.ConnectTimeout), "Connect Timeout"),
 		key(seconds(&c.Timeout), "Timeout"),
 		key(count(&c.Limits.Statement), "Max Statement Size"),

@@ -14,6 +14,7 @@ import (
 	"github.com/pivotkit/pivotkit/internal/batch"
 	"github.com/pivotkit/pivotkit/internal/render"
 	"github.com/pivotkit/pivotkit/internal/samefile"
+	"github.com/pivotkit/pivotkit/internal/sqlitefile"
 	"github.com/pivotkit/pivotkit/mdxparse"
 	"github.com/pivotkit/pivotkit/provider"
 )
@@ -58,7 +59,7 @@ func (q *queryCommand) Run(ctx context.Context, env *environment) error {
 	case q.MDX != "":
 		statements = strings.NewReader(q.MDX)
 	case q.File != "" && q.File != "-":
-		file, err := os.Open(q.File)
+		file, err := sqlitefile.OpenOther(q.File)
 		if err != nil {
 			return err
 		}

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"golang.org/x/text/encoding/unicode"
@@ -34,11 +35,14 @@ type Run struct {
 }
 
 // Statements runs what it reads. A statement's failure is reported on Stderr and
-// in failed; err is for what went wrong in reading or writing.
+// in failed, as is a cell's where the format cannot say why it failed; err is for
+// what went wrong in reading or writing.
 func (r *Run) Statements(ctx context.Context, conn *provider.Conn, statements io.Reader) (failed bool, err error) {
 	out := &output{Run: r}
+	unexplained := false // a cell has failed; the results are written all the same
 	defer func() {
 		err = errors.Join(err, out.close(ctx, err == nil && (!failed || r.KeepGoing && out.results > 0)))
+		failed = failed || unexplained
 	}()
 
 	decoded := transform.NewReader(statements, unicode.BOMOverride(transform.Nop))
@@ -55,6 +59,7 @@ func (r *Run) Statements(ctx context.Context, conn *provider.Conn, statements io
 		default:
 			err = out.add(ctx, result)
 			r.remark(result)
+			unexplained = unexplained || !r.Format.ExplainsFailures() && slices.ContainsFunc(result.Cells, hasFailed)
 		}
 		if err != nil {
 			return failed, err
@@ -65,6 +70,8 @@ func (r *Run) Statements(ctx context.Context, conn *provider.Conn, statements io
 	}
 	return failed, scanner.Err()
 }
+
+func hasFailed(cell olap.Cell) bool { return cell.Err != nil }
 
 // fail reports an error at its place in the whole stream.
 func (r *Run) fail(out *output, err error, scanner *mdxlex.Scanner) error {

@@ -50,7 +50,9 @@ func (o *output) add(ctx context.Context, result *olap.Cellset) error {
 	if o.results > 1 && o.Format != render.JSON {
 		fmt.Fprintln(w)
 	}
-	return render.Write(ctx, w, result, o.Format, o.Options)
+	options := o.Options
+	options.Alone = o.Path != ""
+	return render.Write(ctx, w, result, o.Format, options)
 }
 
 // close writes what was held, and puts the file in place, if the run is complete.

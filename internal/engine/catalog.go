@@ -16,7 +16,7 @@ import (
 // Cubes describes the cubes.
 func (s *Session) Cubes(ctx context.Context, snap olap.Snapshot) (infos []*olap.CubeInfo, err error) {
 	defer fault.Recover(&err)
-	c := s.begin(ctx, snap, nil)
+	c := s.begin(ctx, asItIs(snap), nil)
 	defer c.end()
 	for _, cube := range snap.Schema().Cubes {
 		r := c.open(calcs.Named(cube.Name), nil)

@@ -17,12 +17,17 @@ func (q *query) cellset() *olap.Cellset {
 	axes := make([]olap.Axis, len(q.axes))
 	for i, set := range q.axes {
 		axes[i] = described.axis(axisName(i), q.shape(i), set, q.written[i].Properties)
+		if set.Len() == 0 {
+			axes[i].Outline = q.outline(i, axes[i].Properties)
+		}
 	}
 	slicer := described.axis("SLICER", q.slicer.Hierarchies(), q.slicer, nil)
 	if q.where == nil {
 		slicer.Tuples = []olap.Tuple{{}}
 	}
+	filters := described.filters(q.restrictions)
 	result := q.call.result()
+	result.Filters = filters
 	result.Axes, result.Slicer, result.Cells, result.CellProperties = axes, slicer, cells, q.cellProperties()
 	return result
 }

@@ -40,6 +40,7 @@ func (q *query) drillThrough(statement *mdxparse.DrillThrough) *olap.Cellset {
 
 // facts lists the facts behind the current cell.
 func (q *query) facts(statement *mdxparse.DrillThrough) *olap.Cellset {
+	q.requireFacts()
 	measure := q.Current(q.Cube.Hierarchies[0])
 	if measure.Kind != model.MeasureTier {
 		fault.At(olap.Span{}, olap.ErrUnsupported, "%s is calculated, so it has no facts of its own; drill through a measure that it is computed from", q.Reader.UniqueName(measure))
@@ -67,8 +68,9 @@ func (q *query) facts(statement *mdxparse.DrillThrough) *olap.Cellset {
 		q.Warn("only the first %d facts are listed; ask for more with MAXROWS", most)
 	}
 	table.Rows = table.Rows[:min(most, len(table.Rows))]
+	filters := newDescriber(q.run).filters(append(slices.Clip(q.restrictions), q.cellRestrictions()...))
 	result := q.call.result()
-	result.Table = table
+	result.Table, result.Filters = table, filters
 	return result
 }
 

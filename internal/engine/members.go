@@ -20,7 +20,7 @@ import (
 // Members lists members.
 func (s *Session) Members(ctx context.Context, snap olap.Snapshot, q olap.MemberQuery) (members []*olap.Member, err error) {
 	defer fault.Recover(&err)
-	c := s.begin(ctx, snap, nil)
+	c := s.begin(ctx, asItIs(snap), nil)
 	defer c.end()
 	r := c.open(calcs.Named(q.Cube), nil)
 	matches, described := r.matcher(q), newDescriber(r)

@@ -65,7 +65,7 @@ func (s *Session) begin(ctx context.Context, snap olap.Snapshot, params map[stri
 		signal.Raise()
 	}
 	return &call{signal: signal, end: end, snap: snap, session: s, created: s.created.Load(), settings: eval.Settings{
-		User: o.User, CustomData: o.CustomData, Language: o.Language, Params: params,
+		User: o.User, CustomData: o.CustomData, Language: o.Language, Params: params, Lacks: lacksOf(snap),
 		Now:       now.UTC().Add(time.Duration(offset) * time.Second).Truncate(time.Second), // dates have no zone
 		MaxTuples: o.Limits.Tuples, MaxRecursion: o.Limits.Recursion, MaxMemory: o.Limits.Memory, Exhaustive: s.exhaustive,
 	}}
@@ -77,6 +77,7 @@ type run struct {
 	call         *call
 	binder       *bind.Binder
 	calculations []*calcs.Calculation // the cube's own
+	restrictions []restriction        // of the subcubes and subselects in force
 }
 
 // findCube returns the index of a cube. CURRENTCUBE, or no name, serves where there is only one.
@@ -122,6 +123,7 @@ func (c *call) open(cube *mdxparse.Name, tree mdxparse.Node) *run {
 		r.binder.Foresee(def)
 	}
 	r.binder.Load(r.calculations)
+	r.barDefaults()
 	r.binder.Define(own.definitions, eval.SessionScope)
 	r.Enter(r.Space())
 	for _, subcube := range own.subcubes {
@@ -167,12 +169,13 @@ func (r *run) lookup(cube, text string) (v scalar.Value) {
 
 // result returns an empty result with the warnings and the costs so far.
 func (c *call) result() *olap.Cellset {
-	result := &olap.Cellset{}
+	result := &olap.Cellset{Volatile: c.snap.Version().Volatile()}
 	for i, r := range c.runs {
 		if i == 0 {
 			result.Cube = r.Cube.Name
 		}
 		result.Warnings = append(result.Warnings, r.Warnings...)
+		result.Volatile = result.Volatile || r.ReadClock
 		for _, fetched := range r.Store.Log {
 			if result.Stats.SliceRequests++; fetched.Origin.Cached {
 				result.Stats.CacheHits++

@@ -23,6 +23,7 @@ type query struct {
 
 func (c *call) query(s *mdxparse.Select) *query {
 	q := &query{run: c.open(s.CubeName(), s), statement: s, written: numbered(s.Axes)}
+	q.requireCells()
 	q.binder.Define(s.With, eval.QueryScope)
 	q.checkProperties()
 	for i, axis := range q.written {
@@ -143,6 +144,9 @@ func (r *run) restrict(s *mdxparse.Select, subcube bool) {
 		}
 	})
 	r.Restrict(parent, sets, eval.Restriction{NonVisual: s.NonVisual, Subcube: subcube})
+	for _, set := range sets {
+		r.restrictions = append(r.restrictions, restriction{set, s.NonVisual})
+	}
 }
 
 // prefetch reads the slices of a region, which leaves them in the client's cache.

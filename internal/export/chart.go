@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	pretty "github.com/jedib0t/go-pretty/v6/text"
 	"golang.org/x/text/language"
 	"golang.org/x/text/message"
 	"golang.org/x/text/number"
@@ -52,15 +53,11 @@ func writeChart(ctx context.Context, w io.Writer, result *olap.Cellset, format r
 	if err != nil {
 		return err
 	}
-	notes, err := footnotes(ctx, result)
-	if err != nil {
-		return err
-	}
 	data, err := series.New(ctx, grid, series.Options{Kind: kind, MaxBars: maxBars})
 	if err != nil {
 		return err
 	}
-	footnote := render.Visible(strings.Join(notes, " · "))
+	footnote := wrapNotes(render.Footnotes(result))
 	names, count := append([]string{footnote}, data.Categories...), 0
 	for _, group := range data.Groups {
 		names, count = append(names, group.Title), count+len(group.Series)
@@ -73,7 +70,8 @@ func writeChart(ctx context.Context, w io.Writer, result *olap.Cellset, format r
 			olap.ErrLimit, maxSeries, maxCategories, count, len(data.Categories))
 	}
 
-	height := chartHeight * vg.Length(1+len(data.Groups)) / 2
+	const noteHeight = 14 // of a line, in points
+	height := chartHeight*vg.Length(1+len(data.Groups))/2 + vg.Length(noteHeight*strings.Count(footnote, "\n"))
 	var canvas vg.CanvasWriterTo = vgsvg.New(chartWidth, height)
 	if format == render.PNG {
 		if i := slices.IndexFunc(names, lacksGlyph); i >= 0 {
@@ -98,14 +96,24 @@ func writeChart(ctx context.Context, w io.Writer, result *olap.Cellset, format r
 	return err
 }
 
-// lacksGlyph reports whether text has a character that a picture would leave out.
-func lacksGlyph(text string) bool {
+// wrapNotes puts each note on lines of its own, which fit a chart's width.
+func wrapNotes(notes []string) string {
+	const width = 100
+	lines := make([]string, len(notes))
+	for i, note := range notes {
+		lines[i] = pretty.WrapSoft(render.Visible(note), width)
+	}
+	return strings.Join(lines, "\n")
+}
+
+// lacksGlyph reports whether a name has a character that a picture would leave out.
+func lacksGlyph(name string) bool {
 	sans := plot.DefaultFont
 	sans.Variant = "Sans"
 	face := font.DefaultCache.Lookup(sans, 10).Face
-	return strings.ContainsFunc(text, func(r rune) bool {
+	return strings.ContainsFunc(name, func(r rune) bool {
 		index, err := face.GlyphIndex(nil, r)
-		return err != nil || index == 0
+		return r != '\n' && (err != nil || index == 0)
 	})
 }
 

@@ -5,9 +5,7 @@ package export
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
-	"strings"
 
 	"github.com/pivotkit/pivotkit/internal/render"
 	"github.com/pivotkit/pivotkit/internal/replace"
@@ -16,6 +14,7 @@ import (
 
 // Write writes one result in any format.
 func Write(ctx context.Context, w io.Writer, result *olap.Cellset, format render.Format, options render.Options) error {
+	options.Alone = true
 	switch {
 	case format.Textual():
 		return render.Write(ctx, w, result, format, options)
@@ -30,25 +29,4 @@ func Write(ctx context.Context, w io.Writer, result *olap.Cellset, format render
 // File writes one result to a file, which stays as it was if that fails.
 func File(ctx context.Context, path string, result *olap.Cellset, format render.Format, options render.Options) error {
 	return replace.File(path, func(w io.Writer) error { return Write(ctx, w, result, format, options) })
-}
-
-// footnotes says what a file that travels alone must: its filter, and its notes.
-func footnotes(ctx context.Context, result *olap.Cellset) ([]string, error) {
-	const mostTuples = 8
-	grid, err := render.NewGrid(ctx, &olap.Cellset{Axes: []olap.Axis{result.Slicer}, Cells: result.Cells})
-	if err != nil {
-		return nil, err
-	}
-	slicer := grid.Columns
-	var chosen []string
-	for _, heads := range slicer[:min(len(slicer), mostTuples)] {
-		chosen = append(chosen, heads.Label())
-	}
-	if len(slicer) > mostTuples {
-		chosen = append(chosen, fmt.Sprintf("and %d more", len(slicer)-mostTuples))
-	}
-	if len(result.Slicer.Hierarchies) == 0 || len(chosen) == 0 {
-		return render.Notes(result), nil
-	}
-	return append([]string{"Filter: " + strings.Join(chosen, ", ")}, render.Notes(result)...), nil
 }

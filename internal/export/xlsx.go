@@ -65,11 +65,7 @@ type worksheet struct {
 
 func (s *worksheet) check(err error) { s.err = cmp.Or(s.err, err) }
 
-func (s *worksheet) write(ctx context.Context, result *olap.Cellset) error {
-	notes, err := footnotes(ctx, result)
-	if err != nil {
-		return err
-	}
+func (s *worksheet) write(ctx context.Context, result *olap.Cellset) (err error) {
 	if s.grid, err = render.NewReport(ctx, result); err != nil {
 		return err
 	}
@@ -102,7 +98,7 @@ func (s *worksheet) write(ctx context.Context, result *olap.Cellset) error {
 		return s.err
 	}
 	s.rows++
-	for _, note := range notes {
+	for _, note := range render.Footnotes(result) {
 		s.addRow([]any{note})
 	}
 	s.check(s.stream.Flush())

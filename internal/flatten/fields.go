@@ -27,7 +27,7 @@ type field struct {
 func rowFields(ctx context.Context, result *olap.Cellset, lookUp Members) (fields []field, height int, err error) {
 	height = 1
 	for _, axis := range result.Axes[min(1, len(result.Axes)):] {
-		var ofAxis []field
+		ofAxis := outlineFields(axis.Outline)
 		for h := range axis.Hierarchies {
 			tree := family{byName: map[string]*olap.Member{}}
 			for i := range pace.Range(ctx, len(axis.Tuples)) {
@@ -44,6 +44,25 @@ func rowFields(ctx context.Context, result *olap.Cellset, lookUp Members) (field
 	return fields, height, ctx.Err()
 }
 
+// outlineFields returns the fields that an axis with no tuples would have had.
+func outlineFields(outline []olap.OutlineLevel) (fields []field) {
+	for _, level := range outline {
+		for _, property := range withCaption(level.Properties) {
+			fields = append(fields, field{name: fieldName(level.UniqueName, property)})
+		}
+	}
+	return fields
+}
+
+func withCaption(properties []string) []string {
+	others := slices.DeleteFunc(slices.Clone(properties), func(p string) bool { return p == caption })
+	return append([]string{caption}, others...)
+}
+
+func fieldName(level, property string) string {
+	return level + ".[" + strings.ReplaceAll(property, "]", "]]") + "]"
+}
+
 // family is the members that an axis has of one hierarchy, and their ancestors.
 type family struct {
 	members []*olap.Member // one for each tuple
@@ -57,7 +76,8 @@ func (f *family) findAncestors(ctx context.Context, cube string, lookUp Members)
 				break
 			}
 			found, err := lookUp(ctx, olap.MemberQuery{Cube: cube, Of: m.Parent, Relatives: olap.Self | olap.Ancestors})
-			if err != nil && !errors.Is(err, olap.ErrUnknownName) { // a ragged tree's parent may be hidden
+			hidden := errors.Is(err, olap.ErrUnknownName) && !errors.Is(err, olap.ErrOffline) // as a ragged tree's parent may be
+			if err != nil && !hidden {
 				return fmt.Errorf("find the ancestors of %s: %w", m.UniqueName, err)
 			}
 			f.byName[m.Parent] = nil
@@ -82,14 +102,13 @@ func (f *family) fields(ctx context.Context, requested []string, stride int) []f
 	levels := slices.SortedFunc(maps.Keys(numbers), func(a, b string) int {
 		return cmp.Or(cmp.Compare(numbers[a], numbers[b]), cmp.Compare(a, b))
 	})
-	properties := append([]string{caption}, slices.DeleteFunc(slices.Clone(requested), func(p string) bool { return p == caption })...)
+	properties := withCaption(requested)
 
 	var fields []field
 	for _, level := range levels {
 		for _, property := range properties {
 			if values := f.column(ctx, level, property); values != nil {
-				name := level + ".[" + strings.ReplaceAll(property, "]", "]]") + "]"
-				fields = append(fields, field{name, values, stride})
+				fields = append(fields, field{fieldName(level, property), values, stride})
 			}
 		}
 	}

@@ -18,7 +18,7 @@ type Members func(context.Context, olap.MemberQuery) ([]*olap.Member, error)
 // There is a row for each combination of tuples on the axes after the first.
 // Each hierarchy there has a column for each level down to the deepest one used,
 // holding the caption of the row's member or its ancestor, which lookUp finds;
-// All members and the levels below a member are empty.
+// All members and the levels below a member are empty. With no rows, the axis's outline gives those columns.
 // Requested member properties follow their level. Then comes a column for each
 // tuple of the first axis, named by its members' unique names.
 //

@@ -53,11 +53,16 @@ func FormatOfPath(path string) (Format, error) {
 // Textual reports whether [Write] knows f, and results in f can follow each other in one stream.
 func (f Format) Textual() bool { return f == Table || f == CSV || f == JSON || f == Markdown }
 
+// ExplainsFailures reports whether a file in f says why a cell failed.
+func (f Format) ExplainsFailures() bool { return f != CSV }
+
 // Options adjusts the output. The zero value is plain text of any width.
 type Options struct {
 	Width int  // a wider table is cut into panels of whole columns; 0 for no limit
 	Color bool // use a terminal's bold and dim
 	Chart ChartKind
+	// Alone says that a table goes to a file, away from its statement, and so lists its filters.
+	Alone bool
 }
 
 // ChartKind is the shape of an SVG or PNG chart.
@@ -87,7 +92,10 @@ func Write(ctx context.Context, w io.Writer, result *olap.Cellset, format Format
 	out := bufio.NewWriterSize(pace.Writer(ctx, w), 32<<10)
 	switch {
 	case format == JSON:
-		writeJSON(ctx, out, result)
+		if err := result.WriteJSON(ctx, out); err != nil {
+			return err
+		}
+		out.WriteByte('\n')
 	case !format.Textual():
 		return fmt.Errorf("%q is not a text format", format)
 	case HasData(result):
@@ -109,7 +117,7 @@ func writeGrid(ctx context.Context, out *bufio.Writer, result *olap.Cellset, for
 	case format == Table:
 		writeTable(ctx, out, grid, result, options)
 	case format == Markdown:
-		writeMarkdown(ctx, out, grid, Notes(result))
+		writeMarkdown(ctx, out, grid, Footnotes(result))
 	default:
 		return writeCSV(ctx, out, grid)
 	}

@@ -5,11 +5,25 @@ import (
 	"strings"
 	"time"
 
+	"github.com/pivotkit/pivotkit/internal/listing"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
 // maxErrorNotes is the most distinct cell errors that [Notes] spells out.
 const maxErrorNotes = 3
+
+// Footnotes returns what a result that travels alone must say: its filters, and its [Notes].
+func Footnotes(result *olap.Cellset) []string {
+	var notes []string
+	for _, filter := range result.Filters {
+		notes = append(notes, "Filter: "+filter)
+	}
+	if slicer := result.Slicer; len(slicer.Hierarchies) > 0 {
+		first := slicer.Tuples[:min(len(slicer.Tuples), listing.Most)]
+		notes = append(notes, "Filter: "+listing.Of(first, len(slicer.Tuples)))
+	}
+	return append(notes, Notes(result)...)
+}
 
 // Notes returns what a reader must know beside the numbers: that they are
 // offline or of part of a cube, and why cells failed.

@@ -43,7 +43,11 @@ func writeTable(ctx context.Context, out *bufio.Writer, grid *Grid, result *olap
 	if len(s.Rows) == 0 {
 		out.WriteString("(no rows)\n")
 	}
-	for _, note := range Notes(result) {
+	notes := Notes
+	if options.Alone {
+		notes = Footnotes
+	}
+	for _, note := range notes(result) {
 		out.WriteString(Visible(note) + "\n")
 	}
 }

@@ -17,6 +17,9 @@ type part struct {
 	view      *subset.View
 	originals map[string]string // the origin's names for the measures that have new ones
 	warnings  []string
+
+	hierarchies map[olap.HierarchyID]subset.Hierarchy
+	untold      bool // it lacks facts that its hierarchies do not tell of
 }
 
 func (j *Job) cut(ctx context.Context, selection *Selection) (*part, error) {
@@ -46,7 +49,7 @@ func (j *Job) cut(ctx context.Context, selection *Selection) (*part, error) {
 		return nil, err
 	}
 	version, err := c.stamp(ctx, view)
-	return &part{view.Open(j.Origin, version), view, c.originals, append(c.warnings, view.Notes...)}, err
+	return &part{view.Open(j.Origin, version), view, c.originals, append(c.warnings, view.Notes...), c.kept.Hierarchies, c.untold}, err
 }
 
 // cutter works out the subset that a selection names.
@@ -56,6 +59,7 @@ type cutter struct {
 	kept   subset.Part
 	// selected has the filter that the selection's sets come to for each measure.
 	selected map[olap.MeasureID]olap.Filter
+	untold   bool
 }
 
 func (c *cutter) narrow(ctx context.Context, j *Job, selection *Selection) error {
@@ -90,6 +94,7 @@ func (c *cutter) narrow(ctx context.Context, j *Job, selection *Selection) error
 		}
 		c.kept.Hierarchies[h] = kept
 	}
+	c.untold = !slice.isTold(c.kept.Hierarchies)
 	return c.addMeasures(ctx, slice)
 }
 

@@ -3,7 +3,6 @@ package save
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -36,11 +35,6 @@ func (j *ForeignJob) Save(ctx context.Context, selection Selection) (_ *Report, 
 	if err := e.Fetch(ctx, progressOf(j.Resources)); err != nil {
 		return nil, err
 	}
-	notation, err := json.Marshal(selection)
-	if err != nil {
-		return nil, err
-	}
-	saved.Selection = string(notation)
 	dir, err := os.MkdirTemp("", "pivot-")
 	if err != nil {
 		return nil, err
@@ -56,7 +50,13 @@ func (j *ForeignJob) Save(ctx context.Context, selection Selection) (_ *Report, 
 		if err != nil {
 			return err
 		}
-		return localcube.Copy(ctx, named(reframed{file, schema}, cmp.Or(selection.As, cube)), j.Path, saved, j.Resources)
+		copied := named(reframed{file, schema}, cmp.Or(selection.As, cube.Name))
+		lacks, err := foreignLacks(ctx, cube, copied, &selection)
+		if err != nil {
+			return err
+		}
+		saved.Selection = record{selection, lacks}.String()
+		return localcube.Copy(ctx, copied, j.Path, saved, j.Resources)
 	})
 	if err != nil {
 		return nil, err
@@ -126,21 +126,21 @@ func (j *ForeignJob) Verify(ctx context.Context) (*Comparison, error) {
 	}
 	c := &Comparison{}
 	return c, WithFile(ctx, j.Path, func(file olap.Snapshot) (err error) {
-		c.Differences, c.Totals, err = e.Compare(ctx, named(file, cube))
+		c.Differences, c.Totals, err = e.Compare(ctx, named(file, cube.Name))
 		c.Current = len(c.Differences) == 0 // nothing else tells
 		return err
 	})
 }
 
-// survey also returns the name of the selection's cube.
-func (j *ForeignJob) survey(ctx context.Context, s Selection) (*extract.Extract, string, error) {
+// survey also returns the selection's cube.
+func (j *ForeignJob) survey(ctx context.Context, s Selection) (*extract.Extract, *olap.CubeInfo, error) {
 	cube, err := j.Server.Cube(ctx, s.Cube)
 	if err != nil {
-		return nil, "", err
+		return nil, nil, err
 	}
 	for _, c := range slices.Concat(s.Measures, s.Dimensions, s.Levels) {
 		if c.As != "" || c.Hidden || c.Default != "" || c.NoProperties || c.Properties != nil {
-			return nil, "", fmt.Errorf("%w: %s is saved from an XMLA server as it is there: leave out AS, HIDDEN, DEFAULT_MEMBER and the list of properties",
+			return nil, nil, fmt.Errorf("%w: %s is saved from an XMLA server as it is there: leave out AS, HIDDEN, DEFAULT_MEMBER and the list of properties",
 				olap.ErrUnsupported, c.Name)
 		}
 	}
@@ -153,5 +153,5 @@ func (j *ForeignJob) survey(ctx context.Context, s Selection) (*extract.Extract,
 	e, err := extract.Survey(ctx, j.Server, extract.Selection{
 		Cube: cube.Name, Measures: namesOf(s.Measures), Dimensions: append(dimensions, namesOf(s.Levels)...), Where: s.Where,
 	})
-	return e, cube.Name, err
+	return e, cube, err
 }

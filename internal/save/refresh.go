@@ -28,7 +28,7 @@ func (j *Job) Refresh(ctx context.Context) (report *Report, err error) {
 		if err := p.plan(ctx, file); err != nil {
 			return err
 		}
-		if report, err = j.write(ctx, p.transfer, &selection, view.warnings); err != nil {
+		if report, err = j.write(ctx, p.transfer, &selection, view); err != nil {
 			return err
 		}
 		return WithFile(context.WithoutCancel(ctx), j.Path, func(written olap.Snapshot) error {
@@ -37,7 +37,7 @@ func (j *Job) Refresh(ctx context.Context) (report *Report, err error) {
 		})
 	})
 	if errors.Is(err, olap.ErrDamaged) && report == nil {
-		if report, err = j.write(ctx, &transfer{Snapshot: view}, &selection, view.warnings); err == nil {
+		if report, err = j.write(ctx, &transfer{Snapshot: view}, &selection, view); err == nil {
 			report.Changes = []string{"the file was damaged, so all of it was read again"}
 		}
 	}

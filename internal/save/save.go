@@ -19,10 +19,10 @@ import (
 // Job is what saving, refreshing and verifying work on.
 type Job struct {
 	Origin      olap.Snapshot
-	Connection  string         // how to reach Origin again; it holds no secret
-	OriginSaved bool           // Origin is a saved file itself
-	Options     engine.Options // for evaluating Selection.Where, and cells
-	Path        string         // of the cube file
+	Connection  string            // how to reach Origin again; it holds no secret
+	OriginSaved *localcube.Origin // if Origin is a saved file itself
+	Options     engine.Options    // for evaluating Selection.Where, and cells
+	Path        string            // of the cube file
 	Resources   localcube.Resources
 }
 
@@ -42,30 +42,30 @@ func (j *Job) Save(ctx context.Context, selection Selection) (*Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	return j.write(ctx, &transfer{Snapshot: view}, &selection, view.warnings)
+	return j.write(ctx, &transfer{Snapshot: view}, &selection, view)
 }
 
-func (j *Job) write(ctx context.Context, from *transfer, selection *Selection, warnings []string) (*Report, error) {
-	notation, err := json.Marshal(selection)
+func (j *Job) write(ctx context.Context, from *transfer, selection *Selection, view *part) (*Report, error) {
+	lacks, err := j.lacksOf(ctx, view, selection)
 	if err != nil {
 		return nil, err
 	}
 	saved := localcube.Origin{
-		Connection: j.Connection, Selection: string(notation), Covers: selection.Covers(), Time: time.Now(),
+		Connection: j.Connection, Selection: record{*selection, &lacks}.String(), Covers: selection.Covers(), Time: time.Now(),
 	}
 	// A copy of a copy is no fresher and no larger than the first.
-	if first := j.Origin.Freshness(); j.OriginSaved {
+	if first := j.Origin.Freshness(); j.OriginSaved != nil {
 		saved.Time = first.AsOf
 		saved.Covers = strings.Trim(first.Covers+"; "+saved.Covers, "; ")
 	}
-	if roleHidesFacts(from) {
-		saved.Covers = strings.TrimPrefix(saved.Covers+"; only the facts that the user's role shows", "; ")
+	if RoleHidesFacts(from) {
+		saved.Covers = strings.TrimPrefix(saved.Covers+"; "+underRole, "; ")
 	}
 	from.progress = progressOf(j.Resources)
 	if err := localcube.Copy(ctx, from, j.Path, saved, j.Resources); err != nil {
 		return nil, err
 	}
-	report := &Report{Covers: saved.Covers, Moved: from.moved, Warnings: warnings}
+	report := &Report{Covers: saved.Covers, Moved: from.moved, Warnings: view.warnings}
 	// The new file is in place, so an origin that fails now costs only the check.
 	return report, WithFile(context.WithoutCancel(ctx), j.Path, func(file olap.Snapshot) error {
 		for _, p := range slices.Concat(file.Version().Partitions...) {
@@ -101,7 +101,7 @@ func (j *Job) check(ctx context.Context, file olap.Snapshot, from *transfer, rep
 	switch {
 	case err != nil:
 		return err
-	case len(differences) > 0 && roleHidesFacts(from):
+	case len(differences) > 0 && RoleHidesFacts(from):
 		report.Warnings = append(report.Warnings, "the origin's totals include facts that the user's role may not copy: "+differences[0])
 		return nil
 	case len(differences) > 0:
@@ -113,7 +113,8 @@ func (j *Job) check(ctx context.Context, file olap.Snapshot, from *transfer, rep
 	return err
 }
 
-func roleHidesFacts(origin olap.Snapshot) bool {
+// RoleHidesFacts reports whether a snapshot is of a role that does not see all facts.
+func RoleHidesFacts(origin olap.Snapshot) bool {
 	const someHidden = -2 // see olap.Partition
 	return slices.ContainsFunc(slices.Concat(origin.Version().Partitions...), func(p olap.Partition) bool { return p.Rows == someHidden })
 }

@@ -1,12 +1,15 @@
 package scripttest
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"flag"
 	"fmt"
 	"math/rand/v2"
 	"net"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"slices"
@@ -30,7 +33,7 @@ type tally struct{ right, withheld, refused atomic.Int64 }
 
 func TestTheEngineAgreesWithTheReference(t *testing.T) {
 	tallies := map[string]*tally{}
-	for _, way := range []string{"file", "cell calculations", "subselect", "ws", "xmla", "role", "role that hides levels", "saved", "saved in part"} {
+	for _, way := range []string{"file", "cell calculations", "subselect", "ws", "xmla", "role", "role that hides levels", "saved", "saved in part", "offline file", "offline file under a subselect"} {
 		tallies[way] = &tally{}
 	}
 	t.Run("seed", func(t *testing.T) {
@@ -43,7 +46,11 @@ func TestTheEngineAgreesWithTheReference(t *testing.T) {
 	})
 	for way, n := range tallies {
 		t.Logf("%s: %d cells agree, %d are withheld, and %d scripts are refused", way, n.right.Load(), n.withheld.Load(), n.refused.Load())
-		if *scripts >= 20 && !t.Failed() && n.right.Load() < 2*n.withheld.Load()+1000 {
+		least := 2*n.withheld.Load() + 1000
+		if way == "offline file" { // every total over a sliced dimension is withheld
+			least = 1000
+		}
+		if *scripts >= 20 && !t.Failed() && n.right.Load() < least {
 			t.Errorf("%s: too few cells have a value, which proves little", way)
 		}
 	}
@@ -162,6 +169,13 @@ func (tr *trial) serve(path string) (address string) {
 	return listener.Addr().String()
 }
 
+// absentServer returns the URL of a server that is away.
+func (tr *trial) absentServer() string {
+	away := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }))
+	tr.Cleanup(away.Close)
+	return "ws://" + away.Listener.Addr().String() + "/sync"
+}
+
 func (tr *trial) open(connection string) *provider.Conn {
 	conn, err := provider.Open(tr.Context(), "Data Source="+connection)
 	tr.must(err)
@@ -196,6 +210,9 @@ func (tr *trial) run() {
 	origin := tr.open(pick(tr.r, []string{path, ws}))
 	options := provider.SaveOptions{Cube: "Whole", Where: where}
 	tr.compare(way{name: "saved", conn: tr.save(origin, "slice.cub", options), reference: filtered, from: "[Whole]", partial: true})
+	standIn := tr.open(tr.absentServer() + ";Offline File=" + filepath.Join(tr.dir, "slice.cub"))
+	tr.compare(way{name: "offline file", conn: standIn, reference: whole, from: "[Whole]", partial: true, only: filtered})
+	tr.compare(way{name: "offline file under a subselect", conn: standIn, reference: filtered, from: within, partial: true, only: filtered})
 	options.Measures = []string{tr.measures[tr.r.IntN(tr.stored)].name, tr.measures[tr.stored].name}
 	for d, t := range tr.trees {
 		if t.exists() && (d != tr.cut || !tr.cutAll) {
@@ -227,6 +244,7 @@ type way struct {
 	name       string
 	conn       *provider.Conn
 	reference  *reference
+	only       *reference // shows the members to ask about, if those are not the reference's
 	with, from string
 	partial    bool // a cell may fail, or a calculation be absent, for want of something
 	cut        bool // the trial's levels are hidden, and some measures
@@ -243,7 +261,7 @@ func (tr *trial) compare(w way) {
 	cells := 1
 	for d, t := range tr.trees {
 		members := slices.DeleteFunc(t.listed(), func(m int) bool {
-			return !w.reference.shows(d, m) || w.cut && d == tr.cut && (t.members[m].height == 0 || tr.cutAll && m > 0)
+			return !cmp.Or(w.only, w.reference).shows(d, m) || w.cut && d == tr.cut && (t.members[m].height == 0 || tr.cutAll && m > 0)
 		})
 		cells *= len(members)
 		if len(members) > 1 {
@@ -281,7 +299,12 @@ func (tr *trial) check(w way, mdx string, slicer cell) (rows map[cell]bool, answ
 	if w.cut && errors.Is(err, olap.ErrUnknownName) && strings.Contains(err.Error(), "cube") {
 		tally.refused.Add(1) // no stored measure is left
 		return nil, false
-	} else if err != nil {
+	}
+	if w.only != nil && errors.Is(err, olap.ErrOffline) {
+		tally.refused.Add(1) // it lists or names members outside the slice
+		return nil, false
+	}
+	if err != nil {
 		tr.Fatalf("%s: %v\n%s\n%s", w.name, err, mdx, tr.yaml)
 	}
 	if !w.cut && len(result.Axes[0].Tuples) != len(tr.measures) {

@@ -115,6 +115,9 @@ func Cellset(c *olap.Cellset) error {
 		if slices.ContainsFunc(axis.Tuples, func(t olap.Tuple) bool { return len(t) != len(axis.Hierarchies) }) {
 			return fmt.Errorf("a tuple of axis %d does not have a member for each hierarchy", i)
 		}
+		if len(axis.Tuples) > 0 && len(axis.Outline) > 0 {
+			return fmt.Errorf("axis %d has both tuples and an outline", i)
+		}
 		if i < len(c.Axes) {
 			cells = min(cells*len(axis.Tuples), len(c.Cells)+1)
 		}

@@ -1,6 +1,7 @@
 package bind
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -215,6 +216,9 @@ func (b *Binder) inTiers(tiers []*model.Tier, s mdxparse.Segment) (hidden model.
 		} else {
 			m = b.e.Reader.Find(t, olap.Range{Hi: t.Count}, olap.NameField, s.Text)
 			b.loose = b.loose || t.Lacks() && !t.Hierarchy.Dimension.Stored.Time
+		}
+		if !m.IsNull() && b.scope != eval.CubeScope && t.Hierarchy.Stored.Cut.Sliced && len(s.Keys) < 2 {
+			b.e.RequireOwnName(cmp.Or(s.Keys...) + s.Text)
 		}
 		if !m.IsNull() && !m.IsPlaceholder() {
 			return m

@@ -59,7 +59,7 @@ func (b *Binder) bindSet(s *namedSet) {
 		defer b.e.Unwind(b.e.Deepen(termStack))
 		at := b.placeIn(s.scope, eval.OnAxis)
 		at.owner = s.calculation
-		at.ignoreMissing = at.ignoreMissing || s.scope == eval.SessionScope && s.set.Static // its members may have gone since
+		at.ignoreMissing = at.ignoreMissing || s.scope == eval.SessionScope && s.set.Static && !b.e.Lacks.Facts // its members may have gone since
 		s.set.Node = b.at(at, s.def.Formula, eval.Set)
 		s.periods = !s.set.Static && s.set.Node.ListsPeriods()
 		if s.periods { // as in a formula, they are reached from the selected ones and may lie outside those
@@ -71,7 +71,7 @@ func (b *Binder) bindSet(s *namedSet) {
 
 func (b *Binder) setTerm(span olap.Span, s *namedSet) *term {
 	fault.Pointing(span, func() { b.bindSet(s) })
-	n := &eval.Node{Type: eval.Set, Expr: eval.SetExpr(s.set.Get), Text: s.set.Name, Cursor: &s.set.Cursor}
+	n := &eval.Node{Type: eval.Set, Expr: eval.SetExpr(s.set.Get), Text: s.set.Name, Cursor: &s.set.Cursor, Named: s.set.Node}
 	if s.set.Node != nil {
 		n.Shape = s.set.Node.Shape
 	}
@@ -79,7 +79,7 @@ func (b *Binder) setTerm(span olap.Span, s *namedSet) *term {
 		if s.set.Static || s.periods {
 			n.Expr = eval.Visible(s.set.Get, b.reach)
 		}
-		if s.incomplete && b.reach == eval.InFormula {
+		if s.incomplete && (b.reach == eval.InFormula || b.e.Lacks.Facts && b.reach != eval.InRegion) {
 			n.Expr = eval.SetExpr(func(*eval.Eval) model.Set {
 				fault.Missing("the formula needs all of the set %s, and the saved slice leaves out some of its members", s.set.Name)
 				return model.Set{}

@@ -22,7 +22,9 @@ type Settings struct {
 	User, CustomData string
 	Language         int
 	Params           map[string]olap.Value
-	Now              time.Time // what the clock functions return: the wall's time, as if it were UTC
+	Now              time.Time // what [Eval.Clock] returns: the wall's time, as if it were UTC
+
+	Lacks Lacks // what the snapshot lacks of the cube that it stands in for
 
 	MaxTuples, MaxRecursion int
 	MaxMemory               int64
@@ -49,14 +51,15 @@ type Host interface {
 type Eval struct {
 	Settings
 	*halt.Signal
-	Cube     *model.Cube
-	Reader   *model.Reader
-	Store    *slicing.Store
-	Comparer scalar.Comparer
-	Host     Host
-	Axes     []*NamedSet
-	Warnings []string
-	Declared map[string]*Node // what Parameter has declared, by lower-case name
+	Cube      *model.Cube
+	Reader    *model.Reader
+	Store     *slicing.Store
+	Comparer  scalar.Comparer
+	Host      Host
+	Axes      []*NamedSet
+	Warnings  []string
+	Declared  map[string]*Node // what Parameter has declared, by lower-case name
+	ReadClock bool
 
 	frame
 	cur   []model.Member // by hierarchy
@@ -286,6 +289,12 @@ func (e *Eval) Parameter(name string) (scalar.Value, bool) {
 		}
 	}
 	return scalar.Value{}, false
+}
+
+// Clock returns the time at which the statement started, and notes that the result depends on it.
+func (e *Eval) Clock() time.Time {
+	e.ReadClock = true
+	return e.Now
 }
 
 // Warn adds a warning to the result, once.

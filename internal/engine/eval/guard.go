@@ -13,7 +13,7 @@ import (
 
 // Guard keeps one call from taking the members that a role or a saved copy has for all that there are.
 //
-// An axis shows what there is, so nothing fails there. Under a role, hidden
+// An axis shows what there is, so nothing fails there but in a stand-in (see [Lacks]). Under a role, hidden
 // members do not exist for lists, but where the script computes a stored cell, nor for the user's own steps outside time.
 type Guard struct {
 	e     *Eval
@@ -27,13 +27,18 @@ func (g Guard) inCubesFormula() bool {
 	return g.reach >= InValue && g.e.calculation != nil && g.e.calculation.Scope == CubeScope
 }
 
+// standsIn reports whether the call is about a hierarchy of which a stand-in has a slice.
+func (g Guard) standsIn(h *model.Hierarchy) bool {
+	return g.e.Lacks.Facts && h.Stored.Cut.Sliced && g.reach != InRegion
+}
+
 // mindsSteps reports whether positions in a tier must be those of the whole level.
 func (g Guard) mindsSteps(t *model.Tier) bool {
 	if t == nil || t.Stored == nil || !t.Lacks() && len(t.Stored.Omissions.Partial) == 0 {
 		return false
 	}
 	h := t.Hierarchy
-	minds := g.reach >= InValue && (h.Stored.Cut.Sliced || h.Dimension.Stored.Time) || g.inCubesFormula()
+	minds := g.reach >= InValue && (h.Stored.Cut.Sliced || h.Dimension.Stored.Time) || g.inCubesFormula() || g.standsIn(h)
 	if minds && t.Stored.Omissions.Untold {
 		fault.Missing("the formula goes by the order of %s, and %s some of its members", t.Level.UniqueName, leavesOut(h))
 	}
@@ -231,12 +236,23 @@ const Bottom = math.MaxInt32
 // Below fails the cell if members are missing under m, down to a depth.
 func (g Guard) Below(m model.Member, depth int) {
 	m = m.Base()
-	if m.IsNull() || m.Kind > model.StoredTier || m.Hierarchy.IsMeasures() {
+	if m.IsNull() || m.Kind > model.StoredTier {
 		return
 	}
 	h := m.Hierarchy
+	if h.IsMeasures() {
+		g.Measures()
+		return
+	}
 	g.Deeper(m, depth)
-	if g.reach != InFormula || !h.Stored.Cut.Sliced && !g.e.strict || g.e.listsTicked {
+	what := "the formula"
+	switch {
+	case g.standsIn(h) && (g.reach <= InValue || g.e.listsTicked):
+		what = "the statement"
+		if g.e.listsWhole(h, g.reach) {
+			return
+		}
+	case g.reach != InFormula || !h.Stored.Cut.Sliced && !g.e.strict || g.e.listsTicked:
 		return
 	}
 	lacks := func(gap olap.Gap) bool { return gap.Elder+gap.Younger > 0 }
@@ -245,8 +261,11 @@ func (g Guard) Below(m model.Member, depth int) {
 			return
 		}
 		if t.Stored.Omissions.Untold || slices.ContainsFunc(t.Stored.Omissions.GapsIn(m.Under(t)), lacks) {
-			fault.Missing("the formula lists the members under %s, and %s some of %s; EXISTING lists those that are left",
-				g.e.nameOf(m), leavesOut(h), t.Level.UniqueName)
+			advice := "EXISTING lists those that are left"
+			if g.standsIn(h) {
+				advice = "a subselect can keep to those that are left"
+			}
+			fault.Missing("%s lists the members under %s, and %s some of %s; %s", what, g.e.nameOf(m), leavesOut(h), t.Level.UniqueName, advice)
 		}
 		if t.Depth == depth && !h.Stored.ParentChild && t.Stored.Placeholders.Overlaps(m.Under(t)) {
 			depth++ // the children of a gap in a ragged tree stand in for it
@@ -284,9 +303,10 @@ func (g Guard) DataMember(m model.Member) model.Member {
 	return m.DataMember()
 }
 
-// Deeper fails one of the cube's own formulas, if it looks under m for a depth that is missing here.
+// Deeper fails one of the cube's own formulas, or any on a stand-in, if it looks under m for a depth that is missing here.
 func (g Guard) Deeper(m model.Member, depth int) {
-	if h := m.Hierarchy; h.Stored != nil && h.Stored.Cut.Shortened && depth >= len(h.Tiers) && g.inCubesFormula() {
+	minds := g.inCubesFormula() || g.e.Lacks.Detail && g.reach != InRegion
+	if h := m.Hierarchy; minds && h.Stored != nil && h.Stored.Cut.Shortened && depth >= len(h.Tiers) {
 		fault.Missing("the formula needs the levels of %s below %s, which are hidden or were not saved", h.UniqueName, h.Levels[len(h.Levels)-1].UniqueName)
 	}
 }

@@ -1,6 +1,7 @@
 package eval
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/pivotkit/pivotkit/internal/engine/fault"
@@ -34,11 +35,14 @@ func (e *Eval) enterCut() {
 				e.merged = append(e.merged, t)
 			}
 		}
-		if len(selected) > 0 && isTimeline(h) {
+		if len(selected) > 0 && isTimeline(h) && !(e.Lacks.Facts && h.Stored.Cut.Sliced) {
 			s.ticks = append(s.ticks, model.List(h.Shape(), selected))
 		}
 	}
 	s.numberFiltered(e.Cube)
+	if e.Lacks.Facts {
+		s.exposed = s.sliced &^ s.hidden
+	}
 }
 
 // slicedTier returns the deepest tier that a saved slice selects members of, or nil.
@@ -73,7 +77,9 @@ func (e *Eval) tighten(a *Assignment) {
 func (e *Eval) isStoredCell() bool { return e.special == 0 && e.cur[0].Kind == model.MeasureTier }
 
 // left returns the hierarchies in which a formula asks for more than a saved slice or a role may have.
-func (e *Eval) left() uint64 { return e.lifted&e.space.sliced&^e.space.hidden | e.beyond }
+func (e *Eval) left() uint64 {
+	return e.lifted&e.space.sliced&^e.space.hidden | e.beyond | e.space.exposed
+}
 
 func (e *Eval) leftSlice() bool { return e.left() != 0 }
 
@@ -88,7 +94,11 @@ func (e *Eval) requireInSlice() {
 func (e *Eval) requireDimensionsInSlice(matters func(*model.Hierarchy) bool) {
 	for _, h := range e.Cube.Hierarchies[1:] {
 		if e.left()&e.space.liftBit(h) != 0 && matters(h) && !e.staysInSlice(h) {
-			fault.Missing("the formula needs all of %s, and %s part of it", e.nameOf(e.implied(h)), leavesOut(h))
+			what := "the formula"
+			if e.space.exposed&e.space.liftBit(h) != 0 {
+				what = "the cell"
+			}
+			fault.Missing("%s needs all of %s, and %s part of it", what, e.nameOf(e.implied(h)), leavesOut(h))
 		}
 	}
 }
@@ -105,14 +115,17 @@ func (e *Eval) staysInSlice(h *model.Hierarchy) bool {
 	if e.isWhole(e.implied(h)) {
 		return true
 	}
-	filtered := slicedTier(h)
-	if filtered == nil {
-		filtered = h.Tiers[0]
-	}
 	return h.HasRelatives() && slices.ContainsFunc(h.Dimension.Hierarchies, func(g *model.Hierarchy) bool {
-		m := e.cur[g.Index]
-		return g != h && e.isWhole(m) && overwrites(representative(m), filtered)
+		return g != h && e.takesPlaceOfFilter(e.cur[g.Index], h)
 	})
+}
+
+// takesPlaceOfFilter reports whether a member is whole, and is of h or overwrites what h is filtered by.
+func (e *Eval) takesPlaceOfFilter(m model.Member, h *model.Hierarchy) bool {
+	if !e.isWhole(m) {
+		return false
+	}
+	return m.Hierarchy == h || h.HasRelatives() && overwrites(representative(m), cmp.Or(slicedTier(h), h.Tiers[0]))
 }
 
 // isWhole reports whether a member, or each that it stands for, has all of its rows. The top member never has.

@@ -85,6 +85,8 @@ type Node struct {
 	// Loose says that the text which this was compiled from has a short name, and
 	// that a member which a role or a saved slice leaves out may have it too.
 	Loose bool
+	// Named is the formula of the named set that this stands for, or nil.
+	Named *Node
 	// Cursor follows iterations over a named set or an alias.
 	Cursor *Cursor
 	// Thin, if set, drops from tuples like this set's some that NON EMPTY is sure

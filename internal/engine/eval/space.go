@@ -28,6 +28,7 @@ type Space struct {
 	lifts    []uint64      // by hierarchy, a bit for each that is filtered
 	sliced   uint64        // the bits of a saved slice, and of a role
 	hidden   uint64        // those of a role
+	exposed  uint64        // those of a stand-in's slice that no subselect confines to it: see [Lacks]
 	multiple bool          // there is a multi-select of some kind
 	warned   []bool
 }
@@ -92,6 +93,9 @@ func (e *Eval) Restrict(parent *Space, sets []model.Set, how Restriction) {
 		default:
 			s.totals = model.And(e, s.totals, filter)
 			s.tick(set)
+		}
+		if s.exposed != 0 && !how.NonVisual {
+			e.confine(s, set)
 		}
 	}
 	s.numberFiltered(e.Cube)

@@ -273,7 +273,7 @@ func (s *supportSearch) cell(varying []*model.Hierarchy) bool {
 		return s.formula(r.formula, varying)
 	case r.kind != byFacts && r.kind != byOperators:
 		return false
-	case e.leftSlice(): // such a cell may fail where it has no facts
+	case e.mayLeaveSlice(varying): // such a cell may fail where it has no facts
 		return false
 	}
 	measure := e.cur[0]

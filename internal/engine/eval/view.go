@@ -202,6 +202,9 @@ func (e *Eval) FactFilter(measure *olap.Measure) (olap.Filter, model.Member) {
 	if i := slices.IndexFunc(e.cur[1:], func(m model.Member) bool { return specialCount(m) > 0 }); i >= 0 {
 		return olap.Filter{}, e.cur[i+1]
 	}
+	if e.Lacks.Facts {
+		e.requireInSlice()
+	}
 	e.coarsen(group)
 	if !e.view(measure, nil).locate(e) || !e.enterPeriod(measure) {
 		return olap.AnyOf(), model.Member{}

@@ -17,21 +17,24 @@ func listings() []*eval.Func {
 		method("Members", "level", levelMembers, doc("Gives a level's members, without calculated ones.", "[Geo].[Country].Members", "{France, Italy, Norway}")),
 		method("Members", "hierarchy", everyMember(hierarchyMembers),
 			doc("Gives a hierarchy's members in natural order, without calculated ones.", "[Product].Members", "{All Product, Coffee, Tea}")),
-		method("AllMembers", "level", ofLevel(AllOfLevel), doc("Gives a level's members, with calculated ones.", "[Measures].Levels(0).AllMembers", "{Units, Revenue, Price}")),
-		method("AllMembers", "hierarchy", everyMember(AllMembers),
+		method("AllMembers", "level", withFormulas(ofLevel(AllOfLevel)), doc("Gives a level's members, with calculated ones.", "[Measures].Levels(0).AllMembers", "{Units, Revenue, Price}")),
+		method("AllMembers", "hierarchy", withFormulas(everyMember(AllMembers)),
 			doc("Gives a hierarchy's members, with calculated ones.", "[Measures].AllMembers", "{Units, Revenue, Price}")),
 		method("Children", "member", children, spreads(eval.EachPeriod), down,
 			doc("Gives the members directly below a member.", "[Geo].[France].Children", "{Lyon, Paris}")),
 		method("Children", "hierarchy", hierarchyChildren, spreads(eval.EachPeriod), down,
 			doc("Gives the children of the current member. An attribute that only follows from another gives all its members.", "[Product].Children", "{Coffee, Tea}")),
 		method("Siblings", "member", allSiblings, spreads(eval.CommonPeriod), doc("Gives the children of a member's parent.", "[Geo].[Rome].Siblings", "{Milan, Rome}")),
-		call("AddCalculatedMembers", "set", addCalculated,
+		call("AddCalculatedMembers", "set", withFormulas(addCalculated),
 			doc("Adds the calculated siblings of a set's members.", "AddCalculatedMembers({[Units]})", "{Units, Price}")),
 		call("StripCalculatedMembers", "set", stripCalculated,
 			doc("Drops the tuples that have a calculated member.", "StripCalculatedMembers([Measures].AllMembers)", "{Units, Revenue}")),
 		call("MeasureGroupMeasures", "name", func(a *eval.Args) eval.SetExpr {
 			name := a.Text(0)
-			return func(e *eval.Eval) model.Set { return groupMeasures(e, name(e)) }
+			return func(e *eval.Eval) model.Set {
+				a.Guard(e).Measures()
+				return groupMeasures(e, name(e))
+			}
 		}, shaped(measuresShape), doc("Gives the measures of a measure group.", `MeasureGroupMeasures("Shop")`, "{Units, Revenue}")),
 		call("Leaves", "dimension", leaves, shapeless,
 			doc("Gives the lowest members of each hierarchy of a dimension, in the combinations that exist.", "Leaves([Product])", "{Coffee, Tea}")),
@@ -39,6 +42,17 @@ func listings() []*eval.Func {
 }
 
 func measuresShape(a *eval.Args) []*model.Hierarchy { return measuresHierarchy(a.Eval).Shape() }
+
+// withFormulas compiles a list that has calculated members too.
+func withFormulas(compile func(*eval.Args) eval.SetExpr) func(*eval.Args) eval.SetExpr {
+	return func(a *eval.Args) eval.SetExpr {
+		list := compile(a)
+		return func(e *eval.Eval) model.Set {
+			a.Guard(e).Calculated()
+			return list(e)
+		}
+	}
+}
 
 func levelMembers(a *eval.Args) eval.SetExpr {
 	return ofLevel(func(e *eval.Eval, l *model.Level) model.Set { return shown(e, l.Members(e)) })(a)

@@ -14,7 +14,7 @@ func navigation() []*eval.Func {
 	each, common := spreads(eval.EachPeriod), spreads(eval.CommonPeriod)
 	return []*eval.Func{
 		currentMember(),
-		method("DefaultMember", "hierarchy", fromHierarchy((*eval.Eval).Default), func(f *eval.Func) { f.Default = true },
+		method("DefaultMember", "hierarchy", fromHierarchy((*eval.Eval).KnownDefault), func(f *eval.Func) { f.Default = true },
 			doc("Gives the member that is current where a query names none.", "[Geo].DefaultMember", "All Geo")),
 		method("UnknownMember", "hierarchy", fromHierarchy(func(_ *eval.Eval, h *model.Hierarchy) model.Member { return unknownUnder(h.Top()) }),
 			doc("Gives the member that holds the facts whose key was not found, or null if there are none.", "[Geo].UnknownMember IS NULL", "true")),

@@ -163,5 +163,5 @@ func parameterReference[E interface {
 }
 
 func today(e *eval.Eval, layout string) string {
-	return format.Compile(layout, e.Language).Format(scalar.Date(e.Now).Export())
+	return format.Compile(layout, e.Language).Format(scalar.Date(e.Clock()).Export())
 }

@@ -14,10 +14,10 @@ var clocks = []string{"Now", "Date", "Time", "Timer"}
 
 func dates() []function {
 	return []function{
-		{"Now()", "Gives the date and time at which the statement started.", "IsDate(Now())", "true", never, func(c *call) scalar.Value { return scalar.Date(c.eval.Now) }},
-		{"Date()", "Gives today's date.", "Hour(Date())", "0", never, func(c *call) scalar.Value { return scalar.Date(dayOf(c.eval.Now)) }},
-		{"Time()", "Gives the time of day.", "Year(Time())", "1899", never, func(c *call) scalar.Value { return scalar.Date(clockOf(c.eval.Now)) }},
-		{"Timer()", "Gives the seconds since midnight.", "IsNumeric(Timer())", "true", never, func(c *call) scalar.Value { return scalar.Int(secondOfDay(c.eval.Now)) }},
+		{"Now()", "Gives the date and time at which the statement started.", "IsDate(Now())", "true", never, func(c *call) scalar.Value { return scalar.Date(c.eval.Clock()) }},
+		{"Date()", "Gives today's date.", "Hour(Date())", "0", never, func(c *call) scalar.Value { return scalar.Date(dayOf(c.eval.Clock())) }},
+		{"Time()", "Gives the time of day.", "Year(Time())", "1899", never, func(c *call) scalar.Value { return scalar.Date(clockOf(c.eval.Clock())) }},
+		{"Timer()", "Gives the seconds since midnight.", "IsNumeric(Timer())", "true", never, func(c *call) scalar.Value { return scalar.Int(secondOfDay(c.eval.Clock())) }},
 		{"DateSerial(year, month, day)", "Makes a date; a month or day out of range carries over, and years 0 to 99 mean 1930 to 2029.", "DateSerial(2024, 3, 0)", "2024-02-29", ifRequired, dateSerial},
 		{"TimeSerial(hour, minute, second)", "Makes a time of day.", "Hour(TimeSerial(9, 75, 0))", "10", ifRequired, timeSerial},
 		{"DateValue(date)", "Drops the time of day from a date.", `DateValue("2024-03-05 14:30")`, "2024-03-05", ifFirst, func(c *call) scalar.Value { return scalar.Date(dayOf(c.args[0].Time())) }},

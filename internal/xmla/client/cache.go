@@ -1,11 +1,8 @@
 package client
 
 import (
-	"context"
 	"crypto/sha256"
-	"fmt"
 	"math"
-	"slices"
 	"sync"
 
 	"github.com/hashicorp/golang-lru/v2/simplelru"
@@ -32,23 +29,25 @@ func newCache(limit int64) *resultCache {
 	return c
 }
 
-func (c *resultCache) get(key cacheKey) (*olap.Cellset, bool) {
+// get returns what is kept under a key, or nil, and whether that is still fresh.
+func (c *resultCache) get(key cacheKey, isFresh func(*olap.Cellset) bool) (result *olap.Cellset, fresh bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	result, hit := c.entries.Get(key)
-	if hit {
+	result, _ = c.entries.Get(key)
+	if result != nil && isFresh(result) {
 		c.stats.DirectHits++
-	} else {
-		c.stats.Misses++
+		return result, true
 	}
-	return result, hit
+	c.stats.Misses++
+	return result, false
 }
 
 func (c *resultCache) put(key cacheKey, result *olap.Cellset) {
 	size := sizeOf(result)
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if size > c.limit || c.entries.Contains(key) {
+	c.entries.Remove(key)
+	if size > c.limit {
 		return
 	}
 	c.entries.Add(key, result)
@@ -97,46 +96,4 @@ func sizeOf(result *olap.Cellset) int64 {
 		}
 	}
 	return int64(size)
-}
-
-// askCached answers from the cache if the version and the session are as they
-// were. The caller may change the struct that it gets, but not what is in it.
-func (c *Client) askCached(ctx context.Context, r request) (*olap.Cellset, error) {
-	v, err := c.version(ctx)
-	if err != nil {
-		return nil, err
-	}
-	digest := sha256.New()
-	fmt.Fprintln(digest, v.id, c.session.changes.Load())
-	if err := r.write(digest); err != nil {
-		return nil, err
-	}
-	key := cacheKey(digest.Sum(nil))
-	result, hit := c.cache.get(key)
-	if !hit {
-		if result, err = c.ask(ctx, r); err != nil {
-			return nil, err
-		}
-		c.stamp(result, v)
-		if result.Version == v.id && !slices.ContainsFunc(result.Cells, func(cell olap.Cell) bool { return cell.Err != nil }) {
-			c.cache.put(key, result)
-		}
-	}
-	own := *result
-	own.Stats.SliceRequests = 1
-	if hit {
-		own.Stats.CacheHits = 1
-	}
-	return &own, nil
-}
-
-// stamp gives a result the version that was current when it was asked for. If
-// the result names a newer one, no older result may be served after it.
-func (c *Client) stamp(result *olap.Cellset, v version) {
-	result.Freshness.AsOf = v.checked
-	if result.Version == "" {
-		result.Version = v.id
-	} else if result.Version != v.id {
-		c.versions.forget()
-	}
 }

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/pivotkit/pivotkit/internal/failure"
@@ -31,9 +32,11 @@ type Options struct {
 	// CheckPeriod is how long the server's version is trusted before it is
 	// asked for again. With 0 each statement asks.
 	CheckPeriod time.Duration
-	// Expiry is how long results are kept from a server that cannot say when its
-	// data changed. 0 stands for a minute.
+	// Expiry is how long results are kept from another maker's server, which may
+	// not know when its data changed. 0 stands for CheckPeriod.
 	Expiry time.Duration
+	// Recall lets the cache answer while the server is away. Its results are then marked offline.
+	Recall bool
 
 	MaxCells      int   // in one result; 0 stands for 10 million
 	MaxReplyBytes int64 // after decompression; 0 stands for 1 GiB
@@ -63,13 +66,13 @@ type Client struct {
 	properties  []field // sent with every request
 	session     session
 	versions    versions
+	outage      atomic.Pointer[outage] // the latest, if the server has not answered since
 	cache       *resultCache
 }
 
 // Dial finds out what kind of server is at an http or https URL, and chooses a database.
 func Dial(ctx context.Context, url string, options Options) (*Client, error) {
 	options.ConnectTimeout = cmp.Or(options.ConnectTimeout, 15*time.Second)
-	options.Expiry = cmp.Or(options.Expiry, time.Minute)
 	options.MaxCells = cmp.Or(options.MaxCells, 10_000_000)
 	options.MaxReplyBytes = cmp.Or(options.MaxReplyBytes, 1<<30)
 	link, err := newLink(url, options)
@@ -122,6 +125,9 @@ func (c *Client) addSettings() error {
 	if c.maker == Mondrian {
 		if len(o.Roles) > 0 {
 			return failure.New(olap.ErrUnsupported, "Mondrian takes its role from the login, not from the client: remove Roles")
+		}
+		if o.CustomData != "" {
+			return failure.New(olap.ErrUnsupported, "Mondrian takes no custom data from the client: remove CustomData")
 		}
 		return nil
 	}
@@ -181,7 +187,7 @@ func (c *Client) Status(ctx context.Context) (Status, error) {
 	v, err := c.version(ctx)
 	return Status{
 		Database: c.options.Catalog, Description: c.description, Databases: c.catalogs,
-		Dialect: v.dialect, Version: v.id, Updated: v.updated, Freshness: olap.Freshness{AsOf: v.checked},
+		Dialect: v.dialect, Version: v.id, Updated: v.updated, Freshness: olap.Freshness{AsOf: v.checked, Offline: v.away != nil},
 	}, err
 }
 

@@ -22,7 +22,6 @@ type datasetReader struct {
 
 func (r *replyReader) describe(info *soap.Element) {
 	r.result.Cube = info.Value("CubeInfo", "Cube", "CubeName")
-	r.result.Version = info.Value("CubeInfo", "Cube", soap.VersionProperty)
 	r.dataset = datasetReader{map[string]*soap.Element{}, map[string]string{}, map[string]*style{}}
 	for _, axis := range info.Child("AxesInfo").All() {
 		r.dataset.axes[axis.Attr("name")] = axis

@@ -31,8 +31,22 @@ func (c *Client) Execute(ctx context.Context, text string, params map[string]ola
 		for _, name := range s.CellProperties {
 			result.CellProperties = append(result.CellProperties, strings.ToUpper(name.Last().Text))
 		}
+		if c.maker != Pivotkit {
+			result.Filters = subselects(s)
+		}
 	}
 	return result, err
+}
+
+// subselects returns the sets of a query's subselects as they are written, since
+// another maker's server does not say what they came to.
+func subselects(query *mdxparse.Select) (sets []string) {
+	for sub := query.Sub; sub != nil; sub = sub.Sub {
+		for _, axis := range sub.Axes {
+			sets = append(sets, mdxparse.Print(axis.Set))
+		}
+	}
+	return sets
 }
 
 func (c *Client) run(ctx context.Context, r request, statement mdxparse.Statement) (*olap.Cellset, error) {

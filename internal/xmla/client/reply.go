@@ -109,6 +109,8 @@ func (r *replyReader) rootPart(e *soap.Element) error {
 		return err
 	case "OlapInfo":
 		r.describe(e)
+	case soap.RemarksElement:
+		soap.ReadRemarks(e, r.result)
 	case "Messages":
 		return r.messages(e)
 	}

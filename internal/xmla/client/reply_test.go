@@ -146,7 +146,8 @@ func TestCacheFollowsTimestampsOrExpires(t *testing.T) {
 		expiry time.Duration
 		want   int64 // requests for three queries, with a new timestamp before the last
 	}{
-		"by timestamp": {"Microsoft", time.Nanosecond, 2},
+		"by timestamp": {"Microsoft", time.Hour, 2},
+		"by default":   {"Microsoft", 0, 3}, // its timestamps may miss a change
 		"kept":         {"Mondrian", time.Hour, 1},
 		"expired":      {"Mondrian", time.Nanosecond, 3},
 	} {

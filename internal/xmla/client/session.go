@@ -43,7 +43,12 @@ func (c *Client) post(ctx context.Context, r request, id *string) (*reply, error
 	if r.maxCells == 0 {
 		r.maxCells = c.options.MaxCells
 	}
-	return c.link.post(ctx, &r)
+	if err := c.recentOutage(); err != nil {
+		return nil, err
+	}
+	answer, err := c.link.post(ctx, &r)
+	c.noteOutcome(ctx, err)
+	return answer, err
 }
 
 // ask sends a request that changes nothing.

@@ -1,8 +1,10 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"sync/atomic"
 	"time"
@@ -18,7 +20,11 @@ type version struct {
 	dialect olap.Dialect
 	checked time.Time
 	trusted time.Duration
+	away    error // why the server could not be asked for a later one, or nil
 }
+
+// metadataExpiry is how long metadata is kept from a server that cannot say when its data changed.
+const metadataExpiry = time.Minute
 
 type versions struct{ last atomic.Pointer[version] }
 
@@ -32,17 +38,27 @@ func (c *Client) version(ctx context.Context) (version, error) {
 		return *last, nil
 	}
 	v, err := c.serverVersion(ctx)
+	if c.options.Recall && last != nil && errors.Is(err, olap.ErrOffline) {
+		v = *last
+		v.away = err
+		return v, nil
+	}
 	if err != nil {
 		return version{}, err
 	}
 	if v.id == "" {
-		v.id, v.trusted = "as of "+v.checked.UTC().Format(time.RFC3339Nano), c.options.Expiry
+		v.id, v.trusted = "as of "+v.checked.UTC().Format(time.RFC3339Nano), cmp.Or(c.options.Expiry, metadataExpiry)
 	}
+	c.adopt(v)
+	return v, nil
+}
+
+// adopt makes a version the latest that is known.
+func (c *Client) adopt(v version) {
+	last := c.versions.last.Swap(&v)
 	if last != nil && last.id != v.id {
 		c.cache.clear()
 	}
-	c.versions.last.Store(&v)
-	return v, nil
 }
 
 func (c *Client) serverVersion(ctx context.Context) (v version, err error) {
@@ -54,6 +70,7 @@ func (c *Client) serverVersion(ctx context.Context) (v version, err error) {
 		err = c.askTimestamps(ctx, &v)
 	case Mondrian: // its LAST_DATA_UPDATE, if it has one, is the time of the call
 		v.dialect = olap.Mondrian
+		err = c.recentOutage()
 	}
 	return v, err
 }

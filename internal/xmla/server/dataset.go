@@ -39,6 +39,9 @@ func (w *writer) dataset(d *dataset) {
 		w.Close()
 		w.cells(d.Cells, properties)
 	}
+	if w.detailed {
+		w.Remarks(&d.Cellset)
+	}
 	w.warnings(d.Warnings)
 	w.Close()
 }
@@ -52,9 +55,6 @@ func (w *writer) olapInfo(d *dataset, axes []*axis, properties []rowset.CellProp
 	_, updated := soap.FormatValue(olap.DateValue(d.updated.UTC().Truncate(time.Millisecond)))
 	w.Leaf("LastDataUpdate", updated, "xmlns", soap.EngineSpace)
 	w.Leaf("LastSchemaUpdate", updated, "xmlns", soap.EngineSpace)
-	if w.detailed {
-		w.Leaf(soap.VersionProperty, d.Version)
-	}
 	w.CloseTo(depth + 1)
 
 	w.Open("AxesInfo")

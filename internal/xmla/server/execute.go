@@ -69,11 +69,19 @@ func (c *call) selectSystem(ctx context.Context, statement *mdxparse.SystemSelec
 	if err != nil {
 		return nil, err
 	}
-	return c.tabular(ctx, table, nil)
+	return c.tabular(ctx, table, &olap.Cellset{})
 }
 
-func (c *call) tabular(ctx context.Context, table *olap.Table, warnings []string) (content, error) {
-	return func(w *writer) { w.rowset(w.tabulated(table, warnings)) }, c.hold(ctx, &olap.Cellset{Table: table})
+// tabular answers with the rows that a result has, or was flattened to.
+func (c *call) tabular(ctx context.Context, table *olap.Table, result *olap.Cellset) (content, error) {
+	remarks := &olap.Cellset{Version: result.Version, Volatile: result.Volatile, Filters: result.Filters}
+	warnings := result.Warnings
+	write := func(w *writer) {
+		rows := w.tabulated(table, warnings)
+		rows.remarks = remarks
+		w.rowset(rows)
+	}
+	return write, c.hold(ctx, &olap.Cellset{Table: table})
 }
 
 func (c *call) evaluate(ctx context.Context, statement mdxparse.Statement, params map[string]olap.Value) (content, error) {
@@ -85,6 +93,7 @@ func (c *call) evaluate(ctx context.Context, statement mdxparse.Statement, param
 	if err != nil {
 		return nil, failure.OnServer(err)
 	}
+	result.Version = db.snapshot.Version().ID
 	table := result.Table
 	if table == nil && c.request.tabular {
 		if table, err = flatten.Table(ctx, result, db.Members); err != nil {
@@ -92,7 +101,7 @@ func (c *call) evaluate(ctx context.Context, statement mdxparse.Statement, param
 		}
 	}
 	if table != nil {
-		return c.tabular(ctx, table, result.Warnings)
+		return c.tabular(ctx, table, result)
 	}
 	d := &dataset{Cellset: *result, updated: db.snapshot.Version().Time}
 	if !c.request.detailed {

@@ -30,7 +30,7 @@ type request struct {
 	settings
 }
 
-// settings are the properties of a request. Those that we do not know are ignored.
+// settings are the properties of a request. Those that we do not know are ignored, but see [refusal].
 type settings struct {
 	catalog        string
 	roles          []string
@@ -125,13 +125,33 @@ func (r *request) values() (map[string]olap.Value, error) {
 func readSettings(list *soap.Element) (settings, error) {
 	s := settings{schema: true, data: true, last: -1}
 	for _, property := range list.All() {
-		if value := property.Value(); value != "" {
-			if want := s.set(strings.ToLower(property.Name), value); want != "" {
-				return s, failure.New(olap.ErrBadRequest, "the property %s must be %s, not %q", property.Name, want, value)
-			}
+		name, value := strings.ToLower(property.Name), property.Value()
+		if value == "" {
+			continue
+		}
+		if instead := refusal(name, value); instead != "" {
+			return s, failure.New(olap.ErrUnsupported, "the property %s is not supported: %s", property.Name, instead)
+		}
+		if want := s.set(name, value); want != "" {
+			return s, failure.New(olap.ErrBadRequest, "the property %s must be %s, not %q", property.Name, want, value)
 		}
 	}
 	return s, nil
+}
+
+// refusal says what to do in place of a property that we cannot honour, where
+// ignoring it would give other numbers, or show more, than was asked for.
+func refusal(name, value string) (instead string) {
+	switch name {
+	case "effectiveusername", "effectiveroles", "role":
+		return "connect as the user, or name their roles in the property Roles"
+	case "visualmode", "defaultmdxvisualmode", "mdpropvisualmode":
+		const asDefault, off = "0", "2"
+		if value != asDefault && value != off {
+			return "use the function VisualTotals or a subselect"
+		}
+	}
+	return ""
 }
 
 // set applies a property. If its value will not do, it returns what would.

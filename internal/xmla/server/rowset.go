@@ -16,6 +16,7 @@ type rows struct {
 	columns  []rowset.Column // a column with no Type holds values of any
 	all      iter.Seq[[]olap.Value]
 	warnings []string
+	remarks  *olap.Cellset // what to tell our own client of the statement, or nil
 }
 
 func discovered(result *rowset.Result) rows { return rows{columns: result.Columns, all: result.Rows} }
@@ -78,6 +79,9 @@ func (w *writer) rowset(r rows) {
 			}
 			w.row(r.columns, elements, row)
 		}
+	}
+	if r.remarks != nil && w.detailed {
+		w.Remarks(r.remarks)
 	}
 	w.warnings(r.warnings)
 	w.Close()

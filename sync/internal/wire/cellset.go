@@ -19,6 +19,7 @@ func (m *Cellset) layout(c *coder) {
 		list(c, &a.Hierarchies, text)
 		list(c, &a.Properties, text)
 		list(c, &a.Tuples, tuple)
+		list(c, &a.Outline, outlineLevel)
 	}
 	text(c, &m.Cube)
 	list(c, &m.Axes, axis)
@@ -35,6 +36,8 @@ func (m *Cellset) layout(c *coder) {
 		}
 	})
 	optional(c, &m.Table, table)
+	list(c, &m.Filters, text)
+	flags(c, &m.Volatile)
 	list(c, &m.CellProperties, text)
 	list(c, &m.Warnings, text)
 	signed(c, &m.Stats.SliceRequests)
@@ -59,6 +62,11 @@ func shared[T any](item func(*coder, *T)) func(*coder, **T) {
 			*p = read[n-1]
 		}
 	}
+}
+
+func outlineLevel(c *coder, l *olap.OutlineLevel) {
+	text(c, &l.UniqueName)
+	list(c, &l.Properties, text)
 }
 
 func member(c *coder, m *olap.Member) {
