@@ -29,6 +29,9 @@ func newDecoder(p *plan) *decoder {
 	d := &decoder{plan: p, byPick: make([][]*sink, len(p.picks))}
 	for _, o := range p.outputs {
 		s := &sink{output: o, table: p.table}
+		if sql, ok := p.table.relation.(*sqlTable); ok {
+			s.dates = sql.datesOf(o)
+		}
 		d.sinks = append(d.sinks, s)
 		i := slices.Index(p.picks, o.pick)
 		if i < 0 {

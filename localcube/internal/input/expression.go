@@ -28,9 +28,6 @@ const batchTable = "temp.`pivot batch`"
 
 // addExpressions makes sure of what the plan's expressions need.
 func (p *plan) addExpressions(ctx context.Context, pushed bool) error {
-	if err := p.addDates(ctx); err != nil {
-		return err
-	}
 	if pushed && p.table.relation.(*sqlTable).dialect != dialect.SQLite {
 		return nil
 	}

@@ -66,6 +66,9 @@ func (t *table) plan(ctx context.Context, query Query, fields []output) (*plan, 
 			return nil, err
 		}
 	}
+	if err := p.addDates(ctx); err != nil {
+		return nil, err
+	}
 	if err := p.addExpressions(ctx, pushes); err != nil {
 		return nil, err
 	}

@@ -18,7 +18,8 @@ type sink struct {
 	output
 	table   *table
 	profile spelling.Profile
-	twin    *sink // an earlier sink with the same content, or nil
+	twin    *sink       // an earlier sink with the same content, or nil
+	dates   *dateColumn // nil but for the dates of SQLite
 
 	ints    []int64 // also the bits of floats
 	floats  []float64
@@ -160,6 +161,11 @@ func (s *sink) parse(row int, field []byte) (ok bool) {
 // putValue takes a cell, and reports whether it could. Text that a program
 // wrote is kept to the byte.
 func (s *sink) putValue(row int, v olap.Value, typedByHand bool) (ok bool) {
+	if s.dates != nil {
+		if v, ok = s.dates.read(v); !ok {
+			return false
+		}
+	}
 	switch v = denoise(v, s.places); {
 	case v.IsEmpty():
 		s.putNull(row)
