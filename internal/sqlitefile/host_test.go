@@ -26,7 +26,10 @@ import (
 
 // TestMain lets the test binary be the other process, or an unprivileged one.
 func TestMain(m *testing.M) {
-	if path := os.Getenv("OTHER_DATABASE"); path != "" {
+	if path := os.Getenv("OTHER_DATABASE"); os.Getenv("OTHER_SQL") == askIfInUse {
+		fmt.Print(isInUse(path))
+		return
+	} else if path != "" {
 		var answer string
 		db, err := sql.Open("sqlite3", path+"?_busy_timeout=0")
 		if err == nil {
@@ -45,6 +48,21 @@ func TestMain(m *testing.M) {
 		}
 	}
 	os.Exit(m.Run())
+}
+
+const askIfInUse = "is it in use?"
+
+// isInUse asks what SQLite does before it deletes a write-ahead log: whether
+// another process holds the shared lock. The latest versions look at the -shm file
+// too, which would hide a lost lock, but the other program may have any version.
+func isInUse(path string) bool {
+	file, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	lock := syscall.Flock_t{Type: syscall.F_WRLCK, Start: 0x40000002, Len: 510}
+	return syscall.FcntlFlock(file.Fd(), syscall.F_GETLK, &lock) == nil && lock.Type != syscall.F_UNLCK
 }
 
 func must(t *testing.T, err error) {
@@ -131,7 +149,10 @@ func TestTheHostKeepsItsRows(t *testing.T) {
 			if err := build(t.Context(), path, "sales", path); err == nil {
 				t.Error("a cube has replaced the database")
 			}
-			elsewhere(t, path, "SELECT count(*) FROM sales") // if it finds no lock, it deletes the log
+			if elsewhere(t, path, askIfInUse) != "true" {
+				t.Error("the host has lost its lock")
+			}
+			elsewhere(t, path, "SELECT count(*) FROM sales")
 			run("INSERT INTO sales VALUES ('c', 4)")
 			if got := elsewhere(t, path, "SELECT sum(amount) FROM sales"); got != "7" {
 				t.Errorf("another process finds %s, want 7", got)
