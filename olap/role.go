@@ -5,7 +5,9 @@ package olap
 type Role struct {
 	Name     string
 	AllCubes bool // whether cubes that have no rule are visible
-	Cubes    []CubeRule
+	// Except names the cubes that AllCubes does not show, as they would give away what a rule hides.
+	Except []string `json:",omitempty"`
+	Cubes  []CubeRule
 }
 
 // CubeRule hides a cube, or shows it with restrictions.
@@ -15,6 +17,9 @@ type CubeRule struct {
 	OnlyMeasures []string // nil allows all
 	DenyMeasures []string
 	Hierarchies  []HierarchyRule
+	// Includes names the cubes that this one takes objects from, directly or
+	// through others. The role's rules for those hold here too.
+	Includes []string `json:",omitempty"`
 }
 
 // HierarchyRule hides a hierarchy or some of its members.
@@ -24,6 +29,9 @@ type HierarchyRule struct {
 	Deny        bool
 	TopLevel    string
 	BottomLevel string
+	// DenyLevel hides a level and those below it. Unlike BottomLevel, it leaves other hierarchies alone.
+	DenyLevel      string   `json:",omitempty"`
+	DenyProperties []string `json:",omitempty"`
 	// Members apply in order, each to a member and all below it. If the first
 	// allows, the rest of the hierarchy starts hidden; otherwise visible.
 	Members []MemberRule
@@ -31,8 +39,13 @@ type HierarchyRule struct {
 	FullTotals bool
 }
 
-// MemberRule shows or hides a member and its descendants.
+// MemberRule shows or hides a member and its descendants. Where several members
+// fit, a rule that denies hides them all, and one that allows is an error.
 type MemberRule struct {
-	Path []string // names from the top level down; empty for the All member
+	// Path leads from the top level down, and is empty for the All member. It may
+	// also start with the name of a level, or with the key of a member of any level.
+	Path []string
+	// Keys has the parts of each step that is a key and no name, by its index in Path.
+	Keys map[int][]string `json:",omitempty"`
 	Deny bool
 }

@@ -47,8 +47,7 @@ func (r *realm) showsAsMuch(g, other *grant, but olap.DimensionID) bool {
 		}
 	}
 	return !slices.ContainsFunc(r.cube.Measures, func(m olap.MeasureID) bool {
-		name := r.from.Measures[m].Name
-		return other.allows(name) && !g.allows(name)
+		return other.allows(r.from, m) && !g.allows(r.from, m)
 	})
 }
 

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pivotkit/pivotkit/internal/calcs"
 	"github.com/pivotkit/pivotkit/internal/grain"
 	"github.com/pivotkit/pivotkit/internal/subset"
 	"github.com/pivotkit/pivotkit/internal/survey"
@@ -15,9 +16,10 @@ import (
 // grant is what one role shows of one cube, in the origin's numbering.
 type grant struct {
 	role       string
-	rule       olap.CubeRule
-	depths     map[olap.HierarchyID]int // how many levels show, where not all do
-	tops       map[olap.HierarchyID]int // how many levels at the top are passed over
+	rulings    []*ruling                     // the cube's own, and those of the cubes that it includes
+	depths     map[olap.HierarchyID]int      // how many levels show, where not all do
+	tops       map[olap.HierarchyID]int      // how many levels at the top are passed over
+	denied     map[olap.HierarchyID][]string // properties
 	selections map[olap.DimensionID][]*selection
 }
 
@@ -25,24 +27,23 @@ type grant struct {
 // them shows all of it.
 func grantsOn(ctx context.Context, origin olap.Snapshot, cube *olap.Cube, inForce []olap.Role) (grants []*grant, whole bool, err error) {
 	for _, role := range inForce {
-		g := &grant{
-			role: role.Name, rule: olap.CubeRule{Deny: !role.AllCubes},
-			depths: map[olap.HierarchyID]int{}, tops: map[olap.HierarchyID]int{}, selections: map[olap.DimensionID][]*selection{},
-		}
-		for _, rule := range role.Cubes {
-			if strings.EqualFold(rule.Cube, cube.Name) {
-				g.rule = rule
-			}
-		}
-		if g.rule.Deny {
+		rulings, err := rulingsOn(origin.Schema(), cube, role)
+		switch {
+		case err != nil:
+			return nil, false, err
+		case rulings[0].Deny:
 			continue
-		}
-		if g.rule.OnlyMeasures == nil && len(g.rule.DenyMeasures)+len(g.rule.Hierarchies) == 0 {
+		case !slices.ContainsFunc(rulings, (*ruling).restricts):
 			return nil, true, nil
 		}
-		for _, rule := range g.rule.Hierarchies {
-			if err := g.add(ctx, origin, cube, rule); err != nil {
-				return nil, false, fmt.Errorf("role %s, cube %s, dimension %s: %w", role.Name, cube.Name, rule.Dimension, err)
+		g := &grant{
+			role: role.Name, rulings: rulings,
+			depths: map[olap.HierarchyID]int{}, tops: map[olap.HierarchyID]int{},
+			denied: map[olap.HierarchyID][]string{}, selections: map[olap.DimensionID][]*selection{},
+		}
+		for _, r := range rulings {
+			if err := g.apply(ctx, origin, cube, r); err != nil {
+				return nil, false, err
 			}
 		}
 		grants = append(grants, g)
@@ -56,32 +57,53 @@ func faulty(format string, args ...any) error {
 	return &olap.Error{Kind: olap.ErrDenied, Message: fmt.Sprintf(format, args...) + "; the role must be corrected before it can be used"}
 }
 
-func (g *grant) add(ctx context.Context, origin olap.Snapshot, cube *olap.Cube, rule olap.HierarchyRule) error {
-	s, found := origin.Schema(), false
-	for _, d := range cube.Dimensions {
-		for _, h := range s.Dimensions[d].Hierarchies {
-			if !strings.EqualFold(s.Dimensions[d].Name, rule.Dimension) || rule.Hierarchy != "" && !strings.EqualFold(s.Hierarchies[h].Name, rule.Hierarchy) {
-				continue
-			}
-			found = true
-			if err := g.addHierarchy(ctx, origin, h, rule); err != nil {
-				return err
-			}
-		}
+// apply narrows the grant on a cube by one of its rulings.
+func (g *grant) apply(ctx context.Context, origin olap.Snapshot, cube *olap.Cube, r *ruling) error {
+	s := origin.Schema()
+	if r.Deny {
+		g.hideDimensionsOf(s, cube, r)
+		return nil
 	}
-	if !found {
-		return faulty("the cube has no such dimension or hierarchy")
+	for _, rule := range r.Hierarchies {
+		hierarchies := r.hierarchies(s, cube, rule)
+		var err error
+		if len(hierarchies) == 0 {
+			err = faulty("the cube has no such dimension or hierarchy")
+		}
+		for i := 0; i < len(hierarchies) && err == nil; i++ {
+			err = g.addHierarchy(ctx, origin, hierarchies[i], rule, r)
+		}
+		if err != nil {
+			return fmt.Errorf("role %s, cube %s, dimension %s: %w", g.role, r.cube.Name, rule.Dimension, err)
+		}
 	}
 	return nil
 }
 
-func (g *grant) addHierarchy(ctx context.Context, origin olap.Snapshot, h olap.HierarchyID, rule olap.HierarchyRule) error {
+// hideDimensionsOf hides the dimensions that a cube has from a denied one, but for those that its other facts use.
+func (g *grant) hideDimensionsOf(s *olap.Schema, cube *olap.Cube, denied *ruling) {
+	for _, d := range cube.Dimensions {
+		uses := func(m olap.MeasureID) bool {
+			fromDenied := func(r *ruling) bool { return r.Deny && r.hasMeasure(s, m) }
+			return s.Groups[s.Measures[m].Group].Link(d) != nil && !slices.ContainsFunc(g.rulings, fromDenied)
+		}
+		if !denied.hasDimension(s, d) || slices.ContainsFunc(cube.Measures, uses) {
+			continue
+		}
+		for _, h := range s.Dimensions[d].Hierarchies {
+			g.depths[h] = 0
+		}
+	}
+}
+
+func (g *grant) addHierarchy(ctx context.Context, origin olap.Snapshot, h olap.HierarchyID, rule olap.HierarchyRule, r *ruling) error {
 	s := origin.Schema()
 	if rule.Deny {
 		g.depths[h] = 0
 		return nil
 	}
-	top, bottom := -1, -1
+	g.denied[h] = append(g.denied[h], rule.DenyProperties...)
+	top, bottom, denied := -1, -1, -1
 	for depth, l := range s.Hierarchies[h].Levels {
 		if top < 0 && strings.EqualFold(s.Levels[l].Name, rule.TopLevel) {
 			top = depth
@@ -89,29 +111,41 @@ func (g *grant) addHierarchy(ctx context.Context, origin olap.Snapshot, h olap.H
 		if strings.EqualFold(s.Levels[l].Name, rule.BottomLevel) {
 			bottom = depth
 		}
+		if denied < 0 && strings.EqualFold(s.Levels[l].Name, rule.DenyLevel) {
+			denied = depth
+		}
 	}
 	switch {
 	case rule.TopLevel != "" && top < 0:
 		return faulty("there is no level %q", rule.TopLevel)
 	case rule.BottomLevel != "" && bottom < 0:
 		return faulty("there is no level %q", rule.BottomLevel)
+	case rule.DenyLevel != "" && denied < 0:
+		return faulty("there is no level %q", rule.DenyLevel)
 	case bottom >= 0 && top > bottom:
 		return faulty("the top level is below the bottom level")
 	case bottom >= 0:
 		g.cutBelow(s, h, bottom)
 	}
+	if denied >= 0 {
+		g.depths[h] = min(g.depth(s, h), denied)
+	}
 	if top >= 0 {
-		g.tops[h] = top + 1 // counting the All level
+		g.tops[h] = max(g.tops[h], top+1) // counting the All level
 	}
 	if len(rule.Members) == 0 {
 		return nil
 	}
 	chosen, err := selectMembers(ctx, origin, h, rule, top)
-	if err == nil {
-		d := s.Hierarchies[h].Dimension
-		g.selections[d] = append(g.selections[d], chosen)
+	if err != nil {
+		return err
 	}
-	return err
+	d := s.Hierarchies[h].Dimension
+	g.selections[d] = append(g.selections[d], chosen)
+	if !chosen.without[counted].Nothing() && slices.Contains(r.cube.Dimensions, d) {
+		r.narrowed = append(r.narrowed, d)
+	}
+	return nil
 }
 
 // cutBelow hides the levels under a depth. The dimension's other hierarchies end
@@ -142,8 +176,12 @@ func (g *grant) depth(s *olap.Schema, h olap.HierarchyID) int {
 	return len(s.Hierarchies[h].Levels)
 }
 
-func (g *grant) allows(measure string) bool {
-	return (g.rule.OnlyMeasures == nil || has(g.rule.OnlyMeasures, measure)) && !has(g.rule.DenyMeasures, measure)
+func (g *grant) allows(s *olap.Schema, m olap.MeasureID) bool {
+	return !slices.ContainsFunc(g.rulings, func(r *ruling) bool { return r.hidesMeasure(s, m) })
+}
+
+func (g *grant) allowsCalculation(calc *calcs.Calculation, isMeasure bool) bool {
+	return !slices.ContainsFunc(g.rulings, func(r *ruling) bool { return r.hidesCalculation(calc, isMeasure) })
 }
 
 // reach says which of a dimension's rows are meant.

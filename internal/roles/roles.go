@@ -7,10 +7,12 @@ package roles
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
+	"github.com/pivotkit/pivotkit/internal/pace"
 	"github.com/pivotkit/pivotkit/internal/suggest"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -18,11 +20,13 @@ import (
 // Restrict returns source as the named roles see it together, and closes source
 // when it is closed. With no names it returns source. A snapshot fails with
 // [olap.ErrDenied] if the database lacks one of the roles.
+//
+// It is for someone who may see all of the database, so an error may name what the roles hide.
 func Restrict(source olap.Source, names []string) olap.Source {
 	if len(names) == 0 {
 		return source
 	}
-	return newSource(source, func(s *olap.Schema) ([]olap.Role, error) {
+	restricted := newSource(source, func(s *olap.Schema) ([]olap.Role, error) {
 		for _, name := range names {
 			if len(named(s, []string{name})) == 0 {
 				return nil, unknownRole(s, name)
@@ -30,6 +34,8 @@ func Restrict(source olap.Source, names []string) olap.Source {
 		}
 		return named(s, names), nil
 	})
+	restricted.trusted = true
+	return restricted
 }
 
 // ForUser is [Restrict] for a user whose roles may belong to several databases:
@@ -73,7 +79,8 @@ func unknownRole(s *olap.Schema, name string) error {
 
 type source struct {
 	olap.Source
-	choose func(*olap.Schema) ([]olap.Role, error)
+	choose  func(*olap.Schema) ([]olap.Role, error)
+	trusted bool // errors may name hidden members
 
 	turn    chan struct{} // held to use what follows
 	view    *view         // of the schema that was seen last
@@ -112,7 +119,10 @@ func (s *source) restrict(ctx context.Context, origin olap.Snapshot) (olap.Snaps
 		return nil, ctx.Err()
 	}
 	if s.view == nil || s.view.From != origin.Schema() || s.view.FollowsFacts && s.from != origin.Version().ID {
-		v, err := newView(ctx, origin, inForce)
+		v, err := newView(pace.Unpaused(ctx), origin, inForce) // other requests wait for the turn
+		if a, ok := errors.AsType[*ambiguity](err); ok && s.trusted {
+			return nil, &olap.Error{Kind: olap.ErrDenied, Message: fmt.Sprintf("%v: allow one of %s", err, a.choices)}
+		}
 		if err != nil {
 			return nil, err
 		}

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -18,6 +19,15 @@ func digest(parts ...any) olap.Stamp {
 	return olap.Stamp(binary.BigEndian.Uint64(sum[:]))
 }
 
+// rulesMark stands before the stamp of the rules in the ID of a view's version.
+const rulesMark = "/rules "
+
+// rulesOf returns a text that is equal for versions under the same rules.
+func rulesOf(v *olap.Version) string {
+	_, rules, _ := strings.Cut(v.ID, rulesMark)
+	return rules
+}
+
 // versionOf returns the view's version. It is of a database of its own, so no
 // cache takes the entries of one set of roles for another's.
 func (v *view) versionOf(from *olap.Version) *olap.Version {
@@ -27,7 +37,7 @@ func (v *view) versionOf(from *olap.Version) *olap.Version {
 	}
 	rules := digest(v.inForce)
 	own := &olap.Version{
-		ID: fmt.Sprintf("%s/%016x", from.ID, rules), Database: fmt.Sprintf("%s/%016x", from.Database, digest(names)), Time: from.Time,
+		ID: fmt.Sprintf("%s%s%016x", from.ID, rulesMark, rules), Database: fmt.Sprintf("%s/%016x", from.Database, digest(names)), Time: from.Time,
 		Schema: digest(from.Schema, rules, v.Schema.Hierarchies, v.Schema.Cubes),
 	}
 	for _, d := range v.Dimensions {

@@ -1,11 +1,13 @@
 package roles
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 
+	"github.com/pivotkit/pivotkit/internal/calcs"
 	"github.com/pivotkit/pivotkit/internal/engine"
 	"github.com/pivotkit/pivotkit/internal/failure"
 	"github.com/pivotkit/pivotkit/internal/grain"
@@ -43,9 +45,13 @@ func newView(ctx context.Context, origin olap.Snapshot, inForce []olap.Role) (*v
 	parts := append([]subset.Part{subset.Whole(s, open...)}, restricted...)
 	v, err := subset.New(ctx, origin, subset.Spec{Labels: s, Parts: parts, Secret: true})
 	if mistake, ok := errors.AsType[*olap.Error](err); ok && errors.Is(err, olap.ErrUnsupported) {
-		err = faulty("%s", mistake.Message)
+		return nil, faulty("%s", mistake.Message)
 	}
-	return &view{v, inForce}, err
+	if err != nil {
+		return nil, err
+	}
+	dropComments(v.Schema)
+	return &view{v, inForce}, nil
 }
 
 // realm is what the grants on one cube show together.
@@ -61,34 +67,49 @@ type realm struct {
 func (r *realm) build(ctx context.Context) error {
 	r.Part = subset.Part{
 		Cubes:       []subset.Cube{{Cube: *r.cube, From: r.cube.Name}},
-		Hierarchies: map[olap.HierarchyID]subset.Hierarchy{}, Properties: map[olap.LevelID][]int{},
+		Hierarchies: map[olap.HierarchyID]subset.Hierarchy{},
+		Properties:  map[olap.LevelID][]int{}, Withheld: map[olap.LevelID][]olap.Set{},
 		Rows: map[olap.DimensionID]olap.Filter{}, Measures: map[olap.MeasureID]subset.Facts{},
-		Denies: func(name string) bool { return len(r.allowing(name)) == 0 },
+		Denies: func(calc *calcs.Calculation, isMeasure bool) bool {
+			return !slices.ContainsFunc(r.grants, func(g *grant) bool { return g.allowsCalculation(calc, isMeasure) })
+		},
 	}
 	for _, d := range subset.Dimensions(r.from, r.cube) {
 		if err := r.addDimension(ctx, d); err != nil {
 			return fmt.Errorf("cube %s, dimension %s: %w", r.cube.Name, r.from.Dimensions[d].Name, err)
 		}
 	}
+	if err := r.standAtIncludedDefaults(ctx); err != nil {
+		return err
+	}
 	return r.addMeasures(ctx)
 }
 
-func (r *realm) allowing(measure string) []*grant {
-	return slices.DeleteFunc(slices.Clone(r.grants), func(g *grant) bool { return !g.allows(measure) })
+func (r *realm) allowing(m olap.MeasureID) []*grant {
+	return slices.DeleteFunc(slices.Clone(r.grants), func(g *grant) bool { return !g.allows(r.from, m) })
+}
+
+// hasFacts reports whether the facts of some measure that shows link to a dimension.
+func (r *realm) hasFacts(d olap.DimensionID) bool {
+	return slices.ContainsFunc(r.cube.Measures, func(m olap.MeasureID) bool {
+		return r.from.Groups[r.from.Measures[m].Group].Link(d) != nil && len(r.allowing(m)) > 0
+	})
 }
 
 func (r *realm) addDimension(ctx context.Context, d olap.DimensionID) error {
 	for _, h := range r.from.Dimensions[d].Hierarchies {
 		shown, err := r.hierarchy(ctx, h)
-		if err == nil && len(shown.Members) == 0 {
-			err = r.standAtDefault(ctx, h)
+		if err == nil && len(shown.Members) == 0 && r.hasFacts(d) {
+			err = cmp.Or(r.checkHidden(h), r.standAtDefault(ctx, r.cube, h))
 		}
 		if err != nil {
 			return err
 		}
 		r.Hierarchies[h] = shown
 	}
-	r.hideProperties(d)
+	if err := r.hideProperties(ctx, d); err != nil {
+		return err
+	}
 	var rows []olap.Product
 	for _, g := range r.grants {
 		within, _ := g.rows(d, counted)
@@ -121,7 +142,7 @@ func (r *realm) hierarchy(ctx context.Context, h olap.HierarchyID) (shown subset
 	}
 	if len(shown.Members) == 0 {
 		shown.Top = 0
-		return shown, r.checkHidden(h)
+		return shown, nil
 	}
 	shown.Beyond = r.beyond(h)
 	if !r.from.Dimensions[d].Time { // no formula starts from the selected members there
@@ -138,34 +159,30 @@ func (r *realm) checkHidden(h olap.HierarchyID) error {
 	return nil
 }
 
-// hideProperties takes away the properties that would show what only hidden levels do.
-func (r *realm) hideProperties(d olap.DimensionID) {
-	dimension := &r.from.Dimensions[d]
-	var shown, others []olap.LevelID
-	for _, h := range dimension.Hierarchies {
-		levels, depth := r.from.Hierarchies[h].Levels, len(r.Hierarchies[h].Members)
-		shown, others = append(shown, levels[:depth]...), append(others, levels[depth:]...)
-	}
-	var hidden []string
-	for _, id := range others {
-		l := &r.from.Levels[id]
-		if !slices.ContainsFunc(shown, func(other olap.LevelID) bool { return r.from.Levels[other].Attribute == l.Attribute }) {
-			hidden = append(hidden, l.Name, dimension.Attributes[l.Attribute].Name)
-		}
-	}
-	for _, l := range shown {
-		r.Properties[l] = nil
-		for i, p := range r.from.Levels[l].Properties {
-			if !has(hidden, p.Name) {
-				r.Properties[l] = append(r.Properties[l], i)
+// standAtIncludedDefaults does as [realm.standAtDefault] for the hierarchies that
+// are hidden in an included cube, and that this one has the facts of but lacks.
+func (r *realm) standAtIncludedDefaults(ctx context.Context) error {
+	for _, included := range r.grants[0].rulings[1:] {
+		for _, d := range included.cube.Dimensions {
+			if r.grants[0].rulings[0].hasDimension(r.from, d) || !r.hasFacts(d) {
+				continue
+			}
+			for _, h := range r.from.Dimensions[d].Hierarchies {
+				if slices.ContainsFunc(r.grants, func(g *grant) bool { return g.depth(r.from, h) > 0 }) {
+					continue
+				}
+				if err := r.standAtDefault(ctx, included.cube, h); err != nil {
+					return fmt.Errorf("cube %s, dimension %s: %w", included.cube.Name, r.from.Dimensions[d].Name, err)
+				}
 			}
 		}
 	}
+	return nil
 }
 
 // standAtDefault keeps a hidden hierarchy at its default member. Without that,
 // hiding a hierarchy of actuals and forecasts would add the two up.
-func (r *realm) standAtDefault(ctx context.Context, h olap.HierarchyID) error {
+func (r *realm) standAtDefault(ctx context.Context, cube *olap.Cube, h olap.HierarchyID) error {
 	hierarchy := &r.from.Hierarchies[h]
 	if hierarchy.DefaultMember == "" {
 		if top := hierarchy.Levels[0]; hierarchy.AllName == "" && r.from.Levels[top].Count > 0 {
@@ -176,7 +193,7 @@ func (r *realm) standAtDefault(ctx context.Context, h olap.HierarchyID) error {
 	var filter olap.Filter
 	member, err := mdxparse.ParseExpr(hierarchy.DefaultMember)
 	if err == nil {
-		filter, _, err = engine.NewSession(engine.Options{}).Choose(ctx, r.origin, r.cube.Name, member)
+		filter, _, err = engine.NewSession(engine.Options{}).Choose(ctx, r.origin, cube.Name, member)
 	}
 	if failure.IsMistake(err) || err == nil && len(filter.Products()) != 1 {
 		return faulty("a hidden hierarchy's default member is not a stored member")
@@ -195,7 +212,7 @@ func (r *realm) addMeasures(ctx context.Context) error {
 	known := map[key]subset.Facts{}
 	for _, m := range r.cube.Measures {
 		measure := &r.from.Measures[m]
-		grants := r.allowing(measure.Name)
+		grants := r.allowing(m)
 		if len(grants) == 0 {
 			continue
 		}

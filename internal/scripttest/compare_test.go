@@ -87,7 +87,8 @@ func newTrial(t *testing.T, seed uint64, tallies map[string]*tally) *trial {
 	tr.selected = len(shops.members)
 	shops.members = append(shops.members, member{name: "Several", selected: true, height: 1, children: some(r, tr.filtered(false).leavesOf(shopDim, 0), 4)})
 	whole, short, with := write(r, tr.cube, tr.script)
-	tr.with, tr.yaml = with, "name: Random\ncubes:\n"+tr.definition("Whole", whole)+tr.definition("Short", short)+tr.roles()
+	const including = "  - {name: Including, include: [{cube: Whole}]}\n"
+	tr.with, tr.yaml = with, "name: Random\ncubes:\n"+tr.definition("Whole", whole)+tr.definition("Short", short)+including+tr.roles()
 	return tr
 }
 
@@ -110,6 +111,9 @@ func (tr *trial) roles() string {
 			if parent := t.members[m].parent; parent > 0 {
 				path = t.mdx(parent) + ".[" + t.members[m].name + "]"
 			}
+			if m%2 == 0 {
+				path = t.hierarchy + ".&[" + t.members[m].name + "]"
+			}
 			rules = append(rules, fmt.Sprintf("{allow: %q}", path))
 		}
 		if rules != nil {
@@ -120,8 +124,15 @@ func (tr *trial) roles() string {
 	if tr.cutAll {
 		cut = "{dimension: " + tr.trees[tr.cut].dimension + ", deny: true}"
 	}
-	return fmt.Sprintf("roles:\n  - {name: Some, cubes: [{cube: Whole, dimensions: [%s]}]}\n  - {name: Few, cubes: [{cube: Whole, denyMeasures: [X%d], dimensions: [%s%s]}]}\n",
-		members, tr.r.IntN(len(tr.measures)), members, cut)
+	// A sum that has no link to a dimension with a rule shows only where the role names it.
+	var measures []string
+	for _, m := range tr.measures {
+		measures = append(measures, m.name)
+	}
+	return fmt.Sprintf(`roles:
+  - {name: Some, cubes: [{cube: Whole, onlyMeasures: [%s], dimensions: [%s]}, {cube: Including}]}
+  - {name: Few, cubes: [{cube: Whole, denyMeasures: [X%d], dimensions: [%s%s]}]}
+`, strings.Join(measures, ", "), members, tr.r.IntN(len(tr.measures)), members, cut)
 }
 
 func hierarchyKey(d int) string {
@@ -205,6 +216,7 @@ func (tr *trial) run() {
 	tr.compare(way{name: "xmla", conn: tr.open(xmla), reference: whole, from: "[Whole]"})
 	door := pick(tr.r, []string{path, ws, ws + ";Execution Location=Server", xmla})
 	tr.compare(way{name: "role", conn: tr.open(door + ";Roles=Some"), reference: underRole, from: "[Whole]", partial: true})
+	tr.compare(way{name: "role", conn: tr.open(door + ";Roles=Some"), reference: underRole, from: "[Including]", partial: true})
 	tr.compare(way{name: "role that hides levels", conn: tr.open(door + ";Roles=Few"), reference: underRole, from: "[Whole]", partial: true, cut: true})
 
 	origin := tr.open(pick(tr.r, []string{path, ws}))

@@ -52,6 +52,8 @@ func (c *carrier) writeAssignments(spell *speller) {
 			a.failure = "the cube's script computes this cell from cells of " + c.lack(*a.region.blur)
 		case lacking != nil:
 			a.failure = "the cube's script computes this cell from " + c.lack(lacking.Object)
+		case c.tells(calc):
+			a.failure = "the cube's script computes this cell from something that the role hides"
 		case slices.ContainsFunc(c.whole.Graph.Needed(calc), func(o calcs.Object) bool { return slices.Contains(c.altered, o) }):
 			a.failure = "the cube's script computes this cell from a set that depends on what the role hides"
 		}

@@ -32,6 +32,9 @@ type carrier struct {
 	// uses is the origin's graph, but for the formulas that have been replaced.
 	uses        calcs.Graph
 	assignments map[*calcs.Calculation]*assignment
+
+	secrets  *secrets // nil unless what is left out is secret
+	mentions map[*calcs.Calculation][]mention
 }
 
 func (b *builder) carry(ctx context.Context, from, cube *olap.Cube) error {
@@ -44,6 +47,7 @@ func (b *builder) carry(ctx context.Context, from, cube *olap.Cube) error {
 	c := &carrier{
 		builder: b, from: from, cube: cube, whole: whole, list: list, uses: calcs.Graph{},
 		lost: map[*calcs.Calculation]bool{}, renamed: map[*calcs.Calculation]bool{}, assignments: map[*calcs.Calculation]*assignment{},
+		mentions: map[*calcs.Calculation][]mention{},
 	}
 	b.FollowsFacts = b.FollowsFacts || whole.ReadFacts
 	measures := map[*calcs.Calculation]bool{}
@@ -53,7 +57,7 @@ func (b *builder) carry(ctx context.Context, from, cube *olap.Cube) error {
 			return err
 		}
 	}
-	for _, step := range []func(context.Context) error{c.carryDefinitions, c.carryDefaults, c.settle} {
+	for _, step := range []func(context.Context) error{c.findSecrets, c.carryDefinitions, c.carryDefaults, c.settle} {
 		if err := step(ctx); err != nil {
 			return err
 		}
@@ -73,7 +77,7 @@ func (c *carrier) admit(calc *calcs.Calculation, isMeasure bool) error {
 		return fmt.Errorf("the script of cube %s: %w", c.from.Name, problem)
 	case problem != nil:
 		c.lose(calc, cause(problem))
-	case isMeasure && c.Denies != nil && c.Denies(calc.Name):
+	case isDefinition(calc) && c.Denies != nil && c.Denies(calc, isMeasure):
 		c.lose(calc, "it is denied")
 	}
 	return nil
@@ -196,6 +200,9 @@ func (c *carrier) loseDependents() {
 		for _, calc := range c.definitions() {
 			if lacking := c.absent(c.uses[calc]); lacking != nil {
 				c.lose(calc, "it needs "+c.lack(lacking.Object))
+				again = true
+			} else if c.tells(calc) {
+				c.lose(calc, "it names something that the role hides")
 				again = true
 			}
 		}

@@ -56,6 +56,9 @@ func (c *carrier) defaultOf(spell *speller, h olap.HierarchyID, text string) (st
 	if notOrigins == nil && len(whole.Members) == 1 {
 		own, stays := c.own(whole.Members[0])
 		lacking := slices.IndexFunc(whole.Uses, func(o calcs.Object) bool { return !c.has(o) })
+		if c.tellsIn(formula, whole.Uses) {
+			err = failure.New(olap.ErrUnknownName, "it names something that the role hides")
+		}
 		works := err == nil && len(part.Members) == 1 && lacking < 0
 		switch {
 		case stays && (!works || part.Members[0] != own && !c.spec.Secret):

@@ -110,7 +110,7 @@ func (c *carrier) addVarying(r *region, tuples calcs.Tuples) {
 	switch at := slices.IndexFunc(objects, lacks); {
 	case at >= 0:
 		r.blur = &objects[at]
-	case tuples.Source == nil:
+	case tuples.Source == nil || c.tellsIn(tuples.Source, tuples.Uses):
 		r.blur = &calcs.Object{Kind: calcs.CircumstanceObject}
 	default:
 		r.sides = append(r.sides, side{Tuples: calcs.Tuples{Source: tuples.Source}, varies: true})
@@ -159,7 +159,7 @@ func (c *carrier) mapSide(from calcs.Tuples) (m mapped) {
 		}
 		m.reached = m.reached || standings[key] < below || blurs[key].Hierarchy != m.blur.Hierarchy
 	}
-	if !slices.ContainsFunc(from.Uses, func(o calcs.Object) bool { return !c.has(o) }) {
+	if !slices.ContainsFunc(from.Uses, func(o calcs.Object) bool { return !c.has(o) }) && !c.tellsIn(from.Source, from.Uses) {
 		m.Source = from.Source
 	}
 	return m

@@ -74,10 +74,14 @@ func (s *snapshot) Read(ctx context.Context, batch olap.Batch) (olap.Reply, erro
 		if err := ctx.Err(); err != nil {
 			return olap.Reply{}, err
 		}
-		reply.Pages = append(reply.Pages, s.view.tiers[p.Level].page(p, under[i], take(&answer.Pages, len(under[i]))))
+		t := s.view.tiers[p.Level]
+		page := t.page(p, under[i], take(&answer.Pages, len(under[i])))
+		reply.Pages = append(reply.Pages, blanked(page, p.Page, t.withheld(p.Field)))
 	}
 	for i, q := range batch.Searches {
-		reply.Found = append(reply.Found, firstOf(s.view.tiers[q.Level].ownSet(answer.Found[i]), q.Limit))
+		t := s.view.tiers[q.Level]
+		found := t.ownSet(answer.Found[i]).Minus(t.withheld(q.Field))
+		reply.Found = append(reply.Found, firstOf(found, q.Limit))
 	}
 	return reply, nil
 }
@@ -146,6 +150,9 @@ func (t *tier) field(f olap.Field) olap.Field {
 }
 
 func (t *tier) search(q olap.Search) olap.Search {
+	if len(t.withheld(q.Field)) > 0 {
+		q.Limit = 0
+	}
 	q.Level, q.Field = t.from, t.field(q.Field)
 	if !t.whole {
 		within := t.originSet(olap.SetOfRanges(q.Within))
@@ -198,4 +205,23 @@ func (t *tier) page(p olap.PageRequest, under []olap.PageRequest, pages []*olap.
 		}
 	}
 	return &olap.Page{Text: text.String(), Ends: ends, Nulls: olap.SetOf(nulls...)}
+}
+
+// blanked returns a page, which has a number, with nulls for some of the level's members.
+func blanked(page *olap.Page, number uint32, members olap.Set) *olap.Page {
+	first := number * olap.PageSize
+	if !members.Overlaps(olap.Range{Lo: first, Hi: first + uint32(len(page.Ends))}) {
+		return page
+	}
+	var text strings.Builder
+	var ends, nulls []uint32
+	for i := range uint32(len(page.Ends)) {
+		if members.Has(first + i) {
+			nulls = append(nulls, i)
+		} else {
+			text.WriteString(page.At(int(i)))
+		}
+		ends = append(ends, uint32(text.Len()))
+	}
+	return &olap.Page{Text: text.String(), Ends: ends, Nulls: page.Nulls.Union(olap.SetOf(nulls...))}
 }

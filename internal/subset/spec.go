@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pivotkit/pivotkit/internal/calcs"
 	"github.com/pivotkit/pivotkit/internal/grain"
 	"github.com/pivotkit/pivotkit/internal/survey"
 	"github.com/pivotkit/pivotkit/olap"
@@ -34,10 +35,11 @@ type Part struct {
 
 	Hierarchies map[olap.HierarchyID]Hierarchy   // those that stay
 	Properties  map[olap.LevelID][]int           // the indexes of those that stay, for each level that loses some
+	Withheld    map[olap.LevelID][]olap.Set      // by the index of a property, the members that lose their value
 	Rows        map[olap.DimensionID]olap.Filter // the rows that stay, for each dimension that loses some
 	Measures    map[olap.MeasureID]Facts         // those that stay
-	// Denies reports whether a calculated measure is left out. It may be nil.
-	Denies func(name string) bool
+	// Denies reports whether a calculated member, a set or a KPI is left out. It may be nil.
+	Denies func(calc *calcs.Calculation, isMeasure bool) bool
 }
 
 // Cube is a cube as the subset presents it. Its calculations are the origin's, in their order.

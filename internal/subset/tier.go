@@ -143,6 +143,31 @@ func (t *tier) keepProperties(kept map[olap.LevelID][]int) {
 	}
 }
 
+// withhold notes the members that lack a value of the properties that stay: in
+// the origin already, or from here on. Each list is by the origin's property, or nil.
+func (t *tier) withhold(lists ...[]olap.Set) {
+	withheld := make([]olap.Set, len(t.properties))
+	for _, list := range lists {
+		for i, property := range t.properties {
+			if int(property) < len(list) {
+				withheld[i] = withheld[i].Union(t.ownSet(list[property]))
+			}
+		}
+	}
+	t.level.Omissions.Withheld = nil
+	if slices.ContainsFunc(withheld, func(members olap.Set) bool { return len(members) > 0 }) {
+		t.level.Omissions.Withheld = withheld
+	}
+}
+
+// withheld returns the members that have no value for one of the view's fields.
+func (t *tier) withheld(f olap.Field) olap.Set {
+	if f < 0 || len(t.level.Omissions.Withheld) == 0 {
+		return nil
+	}
+	return t.level.Omissions.Withheld[f]
+}
+
 // ownSet returns the view's ordinals for those of some members that it has.
 func (t *tier) ownSet(members olap.Set) olap.Set {
 	if t.whole {

@@ -151,6 +151,7 @@ func (b *builder) addHierarchy(ctx context.Context, h olap.HierarchyID) error {
 			t.level.Hidden, t.level.Placeholders = true, survey.All(&t.level)
 		}
 		t.keepProperties(b.Properties)
+		t.withhold(b.From.Levels[t.from].Omissions.Withheld, b.Withheld[t.from])
 		b.ownLevel[t.from] = olap.LevelID(len(b.tiers))
 		own.Levels = append(own.Levels, b.ownLevel[t.from])
 		b.tiers = append(b.tiers, t)

@@ -72,7 +72,8 @@ func level(s *olap.Schema, i int) bool {
 		all([]olap.Set{l.Placeholders, l.DataMembers, l.Unknown, l.Namesakes}, func(members olap.Set) bool { return set(members, l.Count) }) &&
 		all(l.KeyTypes, func(t olap.Type) bool { return t <= olap.Date }) &&
 		all(l.Properties, func(p olap.Property) bool { return p.Type <= olap.Date }) &&
-		(l.Operators == "" || len(l.Operators) == int(l.Count)) && omissions(&l.Omissions, l.Count)
+		(l.Operators == "" || len(l.Operators) == int(l.Count)) && omissions(&l.Omissions, l.Count) &&
+		(len(l.Omissions.Withheld) == 0 || len(l.Omissions.Withheld) == len(l.Properties))
 }
 
 func omissions(o *olap.Omissions, count uint32) bool {
@@ -81,7 +82,8 @@ func omissions(o *olap.Omissions, count uint32) bool {
 			return false
 		}
 	}
-	return all([]olap.Set{o.Selected, o.Partial, o.Merged, o.Idle, o.Unreckoned}, func(members olap.Set) bool { return set(members, count) })
+	sets := append([]olap.Set{o.Selected, o.Partial, o.Merged, o.Idle, o.Unreckoned}, o.Withheld...)
+	return all(sets, func(members olap.Set) bool { return set(members, count) })
 }
 
 func group(s *olap.Schema, i int) bool {

@@ -3,7 +3,8 @@ package definition
 // Role says what its users may see on a server.
 type Role struct {
 	Name string `json:"name,omitempty"`
-	// AllCubes shows the cubes that have no rule.
+	// AllCubes shows the cubes that have no rule, but for those that read
+	// the same facts as a cube which the role restricts, without including it.
 	AllCubes bool       `json:"allCubes,omitempty"`
 	Cubes    []CubeRule `json:"cubes,omitempty"`
 	At       Place      `json:"-"`
@@ -36,7 +37,8 @@ type DimensionRule struct {
 }
 
 // MemberRule shows or hides a member and all below it. One of Allow and Deny
-// names the member in MDX, by its path: "[Geo].[FR].[Paris]".
+// names the member in MDX, by its path or its key: "[Geo].[FR].[Paris]" or
+// "[Geo].[City].&[75056]".
 type MemberRule struct {
 	Allow string `json:"allow,omitempty"`
 	Deny  string `json:"deny,omitempty"`

@@ -124,18 +124,28 @@ func (g *grants) hierarchy(e *element) {
 	g.granted[strings.ToLower(rule.Dimension)] = true
 	level := g.access(e)
 	rule.FullTotals = choose(g.reader, e, "rollupPolicy", map[string]bool{"": true, "full": true, "partial": false, "hidden": false})
-	switch {
-	case level == full:
+	switch measures := strings.EqualFold(rule.Dimension, "Measures"); {
+	case measures && level == full:
 		return
-	case strings.EqualFold(rule.Dimension, "Measures"):
+	case measures:
 		g.measures(e, level)
 		return
+	case level == full && !g.hasSeveralHierarchies(rule.Dimension):
+		return
+	case level == full: // a rule with no restriction keeps the levels that it shares with a hidden hierarchy
+		rule.FullTotals = false
 	case level == none:
 		rule.Deny, rule.FullTotals = true, false
 	default:
 		g.members(e, &rule)
 	}
 	g.Dimensions = append(g.Dimensions, rule)
+}
+
+func (g *grants) hasSeveralHierarchies(dimension string) bool {
+	return slices.ContainsFunc(g.dimensions, func(d definition.Dimension) bool {
+		return d.Name == dimension && min(len(d.Levels), 1)+len(d.Hierarchies) > 1
+	})
 }
 
 func (g *grants) members(e *element, rule *definition.DimensionRule) {
