@@ -60,11 +60,17 @@ func (s *shop) process(c localcube.Command) error {
 	return err
 }
 
-// shows checks the cells of a query, row by row.
-func (s *shop) shows(what, mdx string, want ...float64) {
+func (s *shop) connect() *provider.Conn {
 	s.Helper()
 	conn, err := provider.Open(s.Context(), fmt.Sprintf(`Data Source=%s;Source_DSN="%s"`, s.cube, s.Location))
 	inputtest.Must(s.T, err)
+	return conn
+}
+
+// shows checks the cells of a query, row by row.
+func (s *shop) shows(what, mdx string, want ...float64) {
+	s.Helper()
+	conn := s.connect()
 	defer conn.Close()
 	result, err := conn.Query(s.Context(), mdx)
 	inputtest.Must(s.T, err)

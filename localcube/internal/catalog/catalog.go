@@ -95,6 +95,10 @@ type Group struct {
 	Values   []rowset.Kind              `json:"values,omitempty"` // for each value column, the kind in the source
 	Links    map[olap.DimensionID]Link  `json:"links,omitempty"`
 	Measures map[olap.MeasureID]Measure `json:"measures,omitempty"`
+	// Aliases has, by the name of some [Keys], an array for the keys that join
+	// their dimension only if case and trailing blanks are ignored. It gives each
+	// the id of the dimension's spelling, which facts hold in its place, and others olap.None.
+	Aliases map[string]Ref `json:"aliases,omitempty"`
 	// Bridges has the many-to-many links, by a name that outlasts a change of definition.
 	Bridges    map[string]*Bridge `json:"bridges,omitempty"`
 	Partitions []*Partition       `json:"partitions,omitempty"`
@@ -113,6 +117,8 @@ type Bridge struct {
 	// origin, with olap.None for Unknown. It is zero while they are out of date.
 	Pairs   Ref  `json:"pairs,omitzero"`
 	Unknown bool `json:"unknown,omitempty"` // some of the rows are olap.None
+	// Respelled is a hash of the keys that were joined by ignoring case and trailing blanks, or 0.
+	Respelled uint64 `json:"respelled,omitempty"`
 }
 
 // Measure says which column a measure aggregates. Key columns come first.

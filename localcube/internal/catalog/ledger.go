@@ -15,6 +15,9 @@ import (
 type Ledger struct {
 	// NoAggregations says that the build asked for none, whatever the definition says.
 	NoAggregations bool `json:"noAggregations,omitempty"`
+	// LooseKeys says that all keys have been joined ignoring case and trailing
+	// blanks. An older file lacks it until its first refresh.
+	LooseKeys bool `json:"looseKeys,omitempty"`
 	// OwnSource says that the rows came from an application, not from a location.
 	OwnSource  bool                    `json:"ownSource,omitempty"`
 	Definition DefinitionFile          `json:"definition,omitzero"`

@@ -27,6 +27,9 @@ func (c *Catalog) Objects() []Object {
 	for _, keys := range c.Keys {
 		shared.Refs = append(shared.Refs, keys.Refs()...)
 	}
+	for _, g := range c.Groups {
+		shared.Refs = slices.AppendSeq(shared.Refs, maps.Values(g.Aliases))
+	}
 	objects := []Object{{Name: "the definition", Refs: []Ref{c.Recipe}}, shared}
 	for _, o := range c.Origins {
 		if o.Processed {

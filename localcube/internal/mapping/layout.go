@@ -74,6 +74,17 @@ func NewLayout(db *model.Database, g *model.Group) *Layout {
 	return l
 }
 
+// KeyPart finds a column of the facts among the keys that lead straight to a dimension's table.
+func (l *Layout) KeyPart(c model.Column) (key, part int, ok bool) {
+	for key := range l.Keys {
+		part := slices.IndexFunc(l.Keys[key].Columns, func(other model.Column) bool { return strings.EqualFold(other.Name, c.Name) })
+		if part >= 0 && l.Keys[key].Checked() {
+			return key, part, true
+		}
+	}
+	return 0, 0, false
+}
+
 func useOf(a olap.Aggregator) Use {
 	switch a {
 	case olap.Min, olap.Max:

@@ -48,7 +48,7 @@ func (l *Level) namesakes(ctx context.Context, names Names) (olap.Set, error) {
 	hidden := func(member int) bool { return l.Shape.Placeholders.Has(uint32(member)) }
 	groups, err := rowset.GroupBy(ctx, len(l.rows), func(member int) uint64 {
 		name = names.appendTo(name[:0], l.rows[member])
-		other = appendFolded(other[:0], name)
+		other = rowset.AppendFolded(other[:0], name)
 		if l.namedUnknown = l.namedUnknown || bytes.EqualFold(name, []byte(UnknownName)); hidden(member) {
 			return rowset.Mix(rowset.NullHash, uint64(member))
 		}

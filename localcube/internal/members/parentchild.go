@@ -10,7 +10,6 @@ import (
 	"github.com/pivotkit/pivotkit/internal/pace"
 	"github.com/pivotkit/pivotkit/localcube/definition"
 	"github.com/pivotkit/pivotkit/localcube/internal/model"
-	"github.com/pivotkit/pivotkit/localcube/internal/rowset"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -76,23 +75,24 @@ func (t *Table) findParents(ctx context.Context, h *model.Hierarchy, nodes *grou
 		return nil, err
 	}
 	keys, above := both[:1], both[1:]
+	join, err := keys.Join(ctx, above)
+	if err != nil {
+		return nil, err
+	}
+	found := join.Found
+	above = join.Respelled()
 	for row := range pace.Range(ctx, len(nodes.of)) {
 		if first := int(nodes.rows[nodes.of[row]]); above.Compare(row, first) != 0 {
 			return nil, refuse(uint32(row), fmt.Sprintf("two parents, %s and %s", above.Describe(first), above.Describe(row)))
 		}
 	}
-	if above, err = above.As(ctx, rowset.Widest(keys.Kinds(), above.Kinds())); err != nil {
-		return nil, err
-	}
-	found, err := keys.LookUp(ctx, above)
-	if err != nil {
-		return nil, err
-	}
 	parents := slices.Repeat([]uint32{uint32(len(nodes.rows))}, len(nodes.rows))
 	for node := range pace.Range(ctx, len(parents)) {
 		row := nodes.rows[node]
 		switch key := above[0].Value(int(row)).String(); {
-		case key == "" || key == h.Parent.Root:
+		case key == "" || key == h.Parent.Root || both[1].Value(int(row)).String() == h.Parent.Root:
+		case found[row] == olap.None && orphans == definition.Stop && join.Ambiguity(int(row)) != "":
+			return nil, refuse(row, fmt.Sprintf("the parent %s, which is not a key%s", above.Describe(int(row)), join.Ambiguity(int(row))))
 		case found[row] == olap.None && orphans == definition.Stop:
 			return nil, refuse(row, fmt.Sprintf(`the parent %s, which is no member's key: if that marks a root, set "root: %s"`, above.Describe(int(row)), key))
 		case found[row] != olap.None && int(nodes.of[found[row]]) != node:

@@ -63,6 +63,9 @@ func (g *group) assemble(ctx context.Context) error {
 	}
 	clear(g.news)
 	g.stored.Partitions, g.stored.Pending = partitions, !g.listed() && !g.ledger.Listed
+	if err := g.loadSpellings(ctx); err != nil {
+		return err
+	}
 	return g.storeKeys(ctx)
 }
 
@@ -145,6 +148,9 @@ func (g *group) storeKeys(ctx context.Context) error {
 		}
 		if !k.changed {
 			continue
+		}
+		if err := g.storeAliases(name, k); err != nil {
+			return err
 		}
 		stored, err := catalog.WriteRows(ctx, g.batch.store.put, k.rows())
 		if err != nil {

@@ -77,6 +77,11 @@ func (b *batch) refresh() {
 	for _, g := range b.groups {
 		g.fresh.all = true
 	}
+	for _, o := range b.origins {
+		if !b.ledger.LooseKeys && len(o.Joins) > 0 && o.BadRows.UnknownKey != definition.Stop { // more of its rows may join
+			o.demand = always
+		}
+	}
 }
 
 func (o *origin) dependents() (groups []*group) {

@@ -3,10 +3,10 @@ package process
 import (
 	"context"
 	"slices"
+	"sync"
 
 	"github.com/pivotkit/pivotkit/localcube/internal/input"
 	"github.com/pivotkit/pivotkit/localcube/internal/mapping"
-	"github.com/pivotkit/pivotkit/localcube/internal/members"
 	"github.com/pivotkit/pivotkit/localcube/internal/model"
 	"github.com/pivotkit/pivotkit/localcube/internal/rowset"
 	"github.com/pivotkit/pivotkit/localcube/internal/scan"
@@ -28,6 +28,8 @@ type keyColumn struct {
 	field int // the first of its fields
 	// strays has, for some ids, a link whose dimension lacks the key. It is guarded by the keyspace's lock.
 	strays []*link
+	// loose indexes the dimension's keys, when a key first turns up that it lacks.
+	loose func() (*rowset.LooseIndex, error)
 }
 
 func (g *group) newEncoder(ctx context.Context) (*encoder, error) {
@@ -62,18 +64,25 @@ func (g *group) newEncoder(ctx context.Context) (*encoder, error) {
 // watch finds a column's stray keys, and goes on doing so as keys are added.
 func (e *encoder) watch(ctx context.Context, k *keyColumn, column int) error {
 	links := slices.DeleteFunc(slices.Clone(e.links), func(l *link) bool { return l.column != column })
+	kinds := k.rows().Kinds()
+	k.loose = sync.OnceValues(func() (*rowset.LooseIndex, error) {
+		targets, err := links[0].targets(ctx)
+		if err != nil {
+			return nil, err
+		}
+		return rowset.NewLooseIndex(ctx, targets, kinds)
+	})
 	k.learn = func(ctx context.Context, keys rowset.Rows, from int) error {
 		for id := from; id < keys.Len(); id++ {
-			// All keys of a table were there before, so any new one is a stray.
-			if k.spec.Checked() || k.spec.Rows == model.Calendar && keys.HasNull(id) {
-				k.markStray(id, links[0])
+			if err := k.admit(id, links[0]); err != nil {
+				return err
 			}
 		}
 		if e.divider == nil || e.divider.link.column != column {
 			return nil
 		}
-		for k.spec.Checked() && e.divider.link == links[0] && len(e.divider.of) < keys.Len() { // spares a search of the table
-			e.divider.add(members.UnknownName)
+		if k.spec.Checked() && e.divider.link == links[0] {
+			e.divider.skipStrays(k)
 		}
 		return e.divider.learn(ctx, keys, len(e.divider.of))
 	}
@@ -94,6 +103,18 @@ func (e *encoder) watch(ctx context.Context, k *keyColumn, column int) error {
 	return nil
 }
 
+// admit finds out where a new key leads. All keys of a table were there before, so it is an alias or a stray.
+func (k *keyColumn) admit(id int, l *link) (err error) {
+	leads := k.spec.Rows != model.Calendar || !k.rows().HasNull(id)
+	if k.spec.Checked() {
+		leads, err = k.adopt(id, l)
+	}
+	if !leads {
+		k.markStray(id, l)
+	}
+	return err
+}
+
 func (k *keyColumn) markStray(id int, l *link) {
 	k.strays = append(k.strays, make([]*link, max(0, id+1-len(k.strays)))...)
 	k.strays[id] = l
@@ -104,12 +125,14 @@ type scratch struct {
 	rows   scan.Rows
 	keys   []rowset.Rows // by key column
 	values rowset.Rows   // by value column
-	codes  [][]int64
-	zeros  []int64
+	// aliased has, by key column, the rows whose key was an alias.
+	aliased [][]uint32
+	codes   [][]int64
+	zeros   []int64
 }
 
 func (e *encoder) newScratch() *scratch {
-	s := &scratch{values: rowset.New(e.stored.Values), codes: make([][]int64, len(e.codes))}
+	s := &scratch{values: rowset.New(e.stored.Values), codes: make([][]int64, len(e.codes)), aliased: make([][]uint32, len(e.keys))}
 	s.rows.Keys, s.rows.Values = make([][]uint32, len(e.keys)), make([]scan.Values, len(e.codes))
 	for _, k := range e.keys {
 		s.keys = append(s.keys, rowset.New(k.rows().Kinds()))
@@ -130,6 +153,7 @@ func (e *encoder) encode(ctx context.Context, s *scratch, batch *input.Batch) (e
 		if err := k.encode(ctx, s.keys[i], s.rows.Keys[i]); err != nil {
 			return err
 		}
+		s.aliased[i] = k.resolve(s.rows.Keys[i], s.aliased[i][:0])
 	}
 	for i := range s.rows.Values {
 		v, to := &vectors[i], scan.Values{Nulls: vectors[i].Nulls}
@@ -139,7 +163,7 @@ func (e *encoder) encode(ctx context.Context, s *scratch, batch *input.Batch) (e
 			to.Ints = s.zeros
 		case e.codes[i] != nil:
 			viewOf(s.values[i], v, n)
-			if s.codes[i], err = e.code(ctx, i, s.values[i], s.codes[i]); err != nil {
+			if s.codes[i], err = e.code(ctx, i, e.respell(s, i), s.codes[i]); err != nil {
 				return err
 			}
 			to.Ints = s.codes[i]

@@ -131,11 +131,28 @@ func (g *group) dropMisplaced(ctx context.Context) error {
 	}
 	misplaced, err := g.misplaced(ctx, d)
 	if misplaced {
-		g.batch.journal.warnf("%s is read again, as the members that divide it have changed", g.Name)
-		g.reset()
-		g.whole.all, g.indexed.all = true, g.indexed.any()
+		indexed := g.indexed.any()
+		g.readAgain("the members that divide it have changed")
+		g.indexed.all = indexed
 	}
 	return err
+}
+
+// readAgain forgets all facts, and demands them and their aggregations.
+func (g *group) readAgain(why string) {
+	g.batch.journal.warnf("%s is read again, as %s", g.Name, why)
+	for name, record := range g.ledger.Feeds {
+		if record.Added {
+			g.warnOfAdded(name)
+		}
+	}
+	g.reset()
+	g.whole.all = true
+	g.indexed.all = true
+}
+
+func (g *group) warnOfAdded(feed string) {
+	g.batch.journal.warnf("%s: what was added by command gives way to the rows of %s", g.Name, feed)
 }
 
 // changes plans the reading of the feeds that are new or have changed, and forgets those that are gone.

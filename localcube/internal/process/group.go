@@ -154,6 +154,7 @@ func letGo(p *catalog.Piece) {
 func (g *group) reset() {
 	g.ledger.Feeds, g.ledger.Listed = map[string]*catalog.Feed{}, false
 	g.spaces, g.stored.Values, g.rekeyed = map[string]*keyspace{}, nil, true
+	g.stored.Aliases = nil
 	g.batch.mu.Lock()
 	defer g.batch.mu.Unlock()
 	for _, name := range g.spaceNames() {
@@ -207,6 +208,11 @@ func (g *group) space(ctx context.Context, column int) (*keyspace, error) {
 	k := &keyspace{held: g.keysHeld[name], changed: !ok, years: years}
 	if k.known, err = rowset.DictionaryOf(ctx, rows); err != nil {
 		return nil, err
+	}
+	if ref, ok := g.stored.Aliases[name]; ok {
+		if k.aliases, err = catalog.ReadIndexes(g.batch.store, ref, rows.Len()); err != nil {
+			return nil, fmt.Errorf("the keys of %s: %w", g.Name, err)
+		}
 	}
 	k.account()
 	g.spaces[name] = k

@@ -14,6 +14,7 @@ import (
 	"github.com/pivotkit/pivotkit/localcube/internal/model"
 	"github.com/pivotkit/pivotkit/localcube/internal/rowset"
 	"github.com/pivotkit/pivotkit/localcube/internal/shelf"
+	"github.com/pivotkit/pivotkit/olap"
 )
 
 // joined is the tables of an origin, and which of their rows belong together.
@@ -22,6 +23,7 @@ type joined struct {
 	home   map[model.Column]int // the table of each column
 	sheets []*sheet
 	picked [][]uint32 // for each table joined so far, its row in each row of the result
+	loose  []int      // the tables that some rows joined only by ignoring case and trailing blanks
 }
 
 // readTables reads those columns of some tables that the origin needs.
@@ -81,11 +83,44 @@ func (j *joined) rows(ctx context.Context) (shelf.Rows, error) {
 	}
 	rows := make(shelf.Rows, len(j.columns))
 	for i := 0; err == nil && i < len(rows); i++ {
-		rows[i], err = j.column(j.columns[i]).Pick(ctx, j.picked[j.home[j.columns[i]]])
+		rows[i], err = j.result(ctx, j.columns[i])
 	}
 	slices.DeleteFunc(j.read(), func(c *shelf.Column) bool { return slices.Contains(rows, c) }).Drop()
 	j.picked = nil
 	return rows, err
+}
+
+// result returns a column of the joined rows. One that leads to another table is
+// spelled as that table's key, so that a level made of it has one member for each.
+func (j *joined) result(ctx context.Context, c model.Column) (*shelf.Column, error) {
+	own := j.picked[j.home[c]]
+	for _, table := range j.loose {
+		join := &j.Joins[table-1]
+		part := indexOfColumn(join.Via, c)
+		if part < 0 || j.home[join.Via[part]] != j.home[c] || indexOfColumn(j.Key, c) >= 0 {
+			continue
+		}
+		both, err := shelf.Rows{j.column(c), j.column(join.Key[part])}.Load(ctx)
+		if err != nil {
+			return nil, err
+		}
+		if both[0].Kind != both[1].Kind {
+			continue
+		}
+		respelled := &rowset.Column{Kind: both[0].Kind}
+		for row := range pace.Range(ctx, len(own)) {
+			switch other := j.picked[table][row]; {
+			case other != olap.None:
+				respelled.Add(both[1], int(other))
+			case own[row] != olap.None:
+				respelled.Add(both[0], int(own[row]))
+			default:
+				respelled.AddNull()
+			}
+		}
+		return j.batch.shelf.Keep(ctx, respelled)
+	}
+	return j.column(c).Pick(ctx, own)
 }
 
 // unique returns a table's rows but for those that repeat a key. A row that
@@ -136,13 +171,17 @@ func (j *joined) follow(ctx context.Context, table int) error {
 		}
 		via = append(via, taken...)
 	}
-	found, err := match(ctx, pick(s.rows, s.columns, join.Key), via)
+	matched, err := match(ctx, pick(s.rows, s.columns, join.Key), via)
 	if err != nil {
 		return err
 	}
+	found := matched.Found
+	if len(matched.Loose) > 0 {
+		j.loose = append(j.loose, table)
+	}
 	strays, rejected := unmatched(found), make([]bool, len(found))
 	err = j.sheets[0].report(ctx, pace.Pick(ctx, j.picked[0], strays), j.bad, func(i int) *badRow {
-		bad := strayKey(j.BadRows, join.Via, via, int(strays[i]), "table "+join.Table.Name)
+		bad := strayKey(j.BadRows, join.Via, via, int(strays[i]), "table "+join.Table.Name+matched.Ambiguity(int(strays[i])))
 		rejected[strays[i]] = bad.action == definition.Reject
 		return bad
 	})

@@ -21,6 +21,7 @@ type keyspace struct {
 	held    *holding
 	changed bool     // since it was stored
 	hashes  []uint64 // of the first ids' values
+	aliases idMap    // see [catalog.Group.Aliases]
 	// years says that the keys are days. They come a year at a time, so that ids follow the calendar.
 	years bool
 	// learn is told of the keys from an id on, before any fact is given one of them. It may be nil.
@@ -103,6 +104,25 @@ func (k *keyspace) hashed() []uint64 {
 		k.hashes = append(k.hashes, k.rows().Hash(id))
 	}
 	return k.hashes
+}
+
+// idMap leads from some ids to others.
+type idMap []uint32
+
+// at returns olap.None for an id that leads nowhere.
+func (m idMap) at(id uint32) uint32 {
+	if int(id) < len(m) {
+		return m[id]
+	}
+	return olap.None
+}
+
+func (m idMap) with(id, to uint32) idMap {
+	for len(m) <= int(id) {
+		m = append(m, olap.None)
+	}
+	m[id] = to
+	return m
 }
 
 // idSet is a bitmap of key ids.

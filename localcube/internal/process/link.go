@@ -25,6 +25,8 @@ type link struct {
 
 	bridge *catalog.Bridge // or nil
 	pairs  shelf.Rows      // the bridge's rows, once they are needed
+	// spellings is the keys of a dimension that the bridge's column of the facts leads to as well, or nil.
+	spellings rowset.Rows
 }
 
 func (l *link) key() *mapping.Key { return &l.group.layout.Keys[l.column] }
@@ -57,16 +59,23 @@ func (l *link) stored(ids int) ([]uint32, error) {
 	if err != nil {
 		return nil, fmt.Errorf("dimension %s: %w", o.Name, err)
 	}
-	bound := 0
+	bound, seen := 0, make([]bool, o.stored.Rows)
 	for _, row := range rows {
-		if row != olap.None {
+		if row != olap.None && !seen[row] {
+			seen[row] = true
 			bound++
 		}
 	}
 	if bound != o.stored.Rows || len(rows) > ids {
 		return nil, nil
 	}
-	return append(rows, slices.Repeat([]uint32{olap.None}, ids-len(rows))...), nil
+	rows = append(rows, slices.Repeat([]uint32{olap.None}, ids-len(rows))...)
+	for alias, of := range l.group.spaces[l.key().Name].aliases { // some may be new
+		if of != olap.None {
+			rows[alias] = rows[of]
+		}
+	}
+	return rows, nil
 }
 
 // binding is [link.rowsOf] for all keys of the link's column.
@@ -79,20 +88,34 @@ func (l *link) binding(ctx context.Context, keys rowset.Rows) ([]uint32, error) 
 
 // rowsOf returns the origin's row for each of some keys, or olap.None.
 func (l *link) rowsOf(ctx context.Context, keys rowset.Rows) ([]uint32, error) {
+	if l.origin.Rows != model.FromFacts {
+		join, err := l.join(ctx, keys)
+		if err != nil {
+			return nil, err
+		}
+		return join.Found, nil
+	}
 	table, err := l.origin.table()
-	switch {
-	case err != nil:
+	if err != nil {
 		return nil, err
-	case l.origin.Rows == model.Calendar:
-		return match(ctx, table.Rows[:1], keys)
-	case l.origin.Rows == model.FromTable:
-		return match(ctx, pick(table.Rows, l.origin.columns, l.Key), keys)
 	}
 	rows, err := pick(table.Rows, l.origin.columns, l.key().Columns).Load(ctx)
 	if err != nil {
 		return nil, err
 	}
 	return rows.LookUp(ctx, keys)
+}
+
+// join leads some keys to the rows of a table or a calendar.
+func (l *link) join(ctx context.Context, keys rowset.Rows) (*rowset.Join, error) {
+	table, err := l.origin.table()
+	if err != nil {
+		return nil, err
+	}
+	if l.origin.Rows == model.Calendar {
+		return match(ctx, table.Rows[:1], keys)
+	}
+	return match(ctx, pick(table.Rows, l.origin.columns, l.Key), keys)
 }
 
 // describe returns the top of the origin down to a level, with a row for each of some

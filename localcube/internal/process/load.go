@@ -100,7 +100,7 @@ func (g *group) mark(ctx context.Context, l *loader, record *catalog.Feed) error
 	switch {
 	case l.only == nil && !l.appends:
 		if record.Added {
-			g.batch.journal.warnf("%s: what was added by command gives way to the rows of %s", g.Name, l.name)
+			g.warnOfAdded(l.name)
 		}
 		record.Version, record.Fingerprint, record.Uneven, record.Added = l.version, string(l.queries[0].Fingerprint()), false, false
 	case l.since != "":

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/pivotkit/pivotkit/internal/pace"
+	"github.com/pivotkit/pivotkit/localcube/definition"
 	"github.com/pivotkit/pivotkit/localcube/internal/catalog"
 	"github.com/pivotkit/pivotkit/localcube/internal/members"
 	"github.com/pivotkit/pivotkit/localcube/internal/model"
@@ -44,6 +45,9 @@ func (o *origin) settle(ctx context.Context) error {
 		}
 		return err
 	})
+	if o.BadRows.UnknownKey != definition.Stop && o.hasParents() {
+		digest++ // an older file may have roots whose parents match loosely
+	}
 	grains := mapped(o.uses, func(l *link) any { return []any{l.Attribute, l.Key} })
 	design := hashOf(o.Attributes, o.Hierarchies, o.batch.model.Dialect, grains)
 	stamp := olap.Stamp(hashOf(o.Attributes, o.Hierarchies, o.batch.model.Dialect, digest, unknown))

@@ -53,6 +53,10 @@ func (o *origin) tables() []*model.Table {
 	return tables
 }
 
+func (o *origin) hasParents() bool {
+	return slices.ContainsFunc(o.Hierarchies, func(h model.Hierarchy) bool { return h.Parent != nil })
+}
+
 func (o *origin) binding() uint64 {
 	return hashOf(mapped(o.tables(), o.batch.identify), mapped(o.Joins, func(j model.Join) any { return [][]model.Column{j.Key, j.Via} }), o.Key, actionsOf(o.BadRows))
 }

@@ -108,6 +108,20 @@ func (d *divider) learn(ctx context.Context, keys rowset.Rows, from int) error {
 	return ctx.Err()
 }
 
+// skipStrays gives the next ids their parts for as long as they are strays or aliases, which spares a search of the table.
+func (d *divider) skipStrays(k *keyColumn) {
+	for id := len(d.of); id < k.known.Len(); id++ {
+		switch of := k.aliases.at(uint32(id)); {
+		case of != olap.None && int(of) < id:
+			d.add(d.names[d.of[of]])
+		case id < len(k.strays) && k.strays[id] != nil:
+			d.add(members.UnknownName)
+		default:
+			return
+		}
+	}
+}
+
 // add gives the next id its part.
 func (d *divider) add(name string) {
 	if _, seen := d.index[name]; !seen {

@@ -3,8 +3,6 @@ package process
 import (
 	"context"
 	"slices"
-
-	"github.com/pivotkit/pivotkit/localcube/internal/model"
 )
 
 // A batch's tasks, and what each waits for:
@@ -30,6 +28,9 @@ func (b *batch) reading() (tasks *graph, rows map[*origin]*task, facts map[*grou
 	}
 	for _, g := range b.groups {
 		facts[g] = tasks.add(mapped(g.links, func(l *link) *task { return rows[l.origin] }), func(ctx context.Context) error {
+			if err := g.checkAliases(ctx); err != nil {
+				return err
+			}
 			if err := g.dropOrphans(ctx); err != nil {
 				return err
 			}
@@ -79,7 +80,7 @@ func (b *batch) settle(ctx context.Context, index func(context.Context, *group) 
 // parent-child tree: its depth decides the ids of all levels that follow.
 func (g *group) seen() []*origin {
 	return slices.DeleteFunc(slices.Clone(g.batch.origins), func(o *origin) bool {
-		return !slices.Contains(o.dependents(), g) && !slices.ContainsFunc(o.Hierarchies, func(h model.Hierarchy) bool { return h.Parent != nil })
+		return !slices.Contains(o.dependents(), g) && !o.hasParents()
 	})
 }
 
@@ -102,6 +103,7 @@ func (b *batch) finish(ctx context.Context) error {
 	for _, g := range b.groups {
 		g.dropSpilled()
 	}
+	b.ledger.LooseKeys = b.ledger.LooseKeys || b.refreshing
 	if err := b.commit(ctx); err != nil || !lazy {
 		return err
 	}

@@ -33,20 +33,13 @@ func viewOf(c *rowset.Column, v *input.Vector, rows int) {
 	}
 }
 
-// match returns, for each of some probes, the first of the keys that equals
-// it, or olap.None. As in SQL, a null equals nothing.
-func match(ctx context.Context, keys shelf.Rows, probes rowset.Rows) ([]uint32, error) {
+// match leads some probes to some keys: see [rowset.Rows.Join].
+func match(ctx context.Context, keys shelf.Rows, probes rowset.Rows) (*rowset.Join, error) {
 	loaded, err := keys.Load(ctx)
 	if err != nil {
 		return nil, err
 	}
-	found, err := loaded.LookUp(ctx, probes)
-	for row := range found {
-		if probes.HasNull(row) {
-			found[row] = olap.None
-		}
-	}
-	return found, err
+	return loaded.Join(ctx, probes)
 }
 
 // unmatched lists the probes for which nothing was found.

@@ -66,7 +66,7 @@ func (b *batch) describeDimension(c *catalog.Catalog, id olap.DimensionID) {
 	stamp := c.Origins[d.Origin].Stamp
 	for _, l := range o.uses {
 		if bridge := c.Groups[l.group.id].Bridges[l.name]; l.Dimension == id && bridge != nil {
-			stamp = olap.Stamp(hashOf(stamp, bridge.Input.Digest))
+			stamp = olap.Stamp(hashOf(stamp, bridge.Input.Digest+bridge.Respelled))
 		}
 	}
 	s.Dimensions, c.Dimensions = append(s.Dimensions, dimension), append(c.Dimensions, catalog.Dimension{Origin: d.Origin, Stamp: stamp})

@@ -259,7 +259,8 @@ func (s *session) attempt(ctx context.Context, do step) error {
 // stored returns a private copy of the file's version, and takes its recipe if no definition was given.
 func (s *session) stored() (*catalog.Catalog, *catalog.Ledger, error) {
 	if s.unpublished {
-		return &catalog.Catalog{Database: rand.Text()}, &catalog.Ledger{NoAggregations: s.options.NoAggregations, OwnSource: s.options.Source != nil}, nil
+		ledger := &catalog.Ledger{NoAggregations: s.options.NoAggregations, OwnSource: s.options.Source != nil, LooseKeys: true}
+		return &catalog.Catalog{Database: rand.Text()}, ledger, nil
 	}
 	c, err := catalog.Decode(s.head().Catalog)
 	if err != nil {

@@ -60,7 +60,11 @@ func (l *loader) faults(s *scratch, batch *input.Batch) (map[int]fault, error) {
 			if strays[id].origin.skipped && !s.keys[column].HasNull(row) {
 				return nil, errStaleDimension
 			}
-			bad := strayKey(l.BadRows, k.spec.Columns, s.keys[column], row, "dimension "+strays[id].name)
+			ambiguity, err := k.ambiguity(s.keys[column], row)
+			if err != nil {
+				return nil, err
+			}
+			bad := strayKey(l.BadRows, k.spec.Columns, s.keys[column], row, "dimension "+strays[id].name+ambiguity)
 			note(row, bad, l.divider != nil && column == l.divider.link.column)
 		}
 	}

@@ -1,0 +1,64 @@
+package pushdown
+
+import (
+	"github.com/pivotkit/pivotkit/localcube/internal/catalog"
+	"github.com/pivotkit/pivotkit/localcube/internal/input"
+	"github.com/pivotkit/pivotkit/localcube/internal/mapping"
+	"github.com/pivotkit/pivotkit/localcube/internal/rowset"
+	"github.com/pivotkit/pivotkit/olap"
+)
+
+// aliasedKey is a key that facts spell in more ways than its dimension does, and
+// the part of it that a distinct count counts. The database would count each spelling.
+type aliasedKey struct {
+	key
+	part    int
+	aliases []uint32 // see [catalog.Group.Aliases]
+}
+
+// aliasedKeys finds the fields of distinct counts that are a part of such a key.
+func (r *remote) aliasedKeys(p *partition, layout *mapping.Layout) (map[*input.LiveField]*aliasedKey, error) {
+	found := map[*input.LiveField]*aliasedKey{}
+	stored := r.version.Catalog().Groups[r.group]
+	for id := range p.Measures {
+		m := &r.recipe.model.Measures[id]
+		column, part, ok := layout.KeyPart(m.Column)
+		if !ok || m.Aggregator != olap.DistinctCount || p.fieldOf(id).Format.Type != olap.Text {
+			continue
+		}
+		ref, ok := stored.Aliases[stored.Keys[column]]
+		if !ok {
+			continue
+		}
+		aliases, err := catalog.ReadIndexes(r.version.Blobs(), ref, p.Keys[column].Known.Len())
+		if err != nil {
+			return nil, err
+		}
+		found[p.fieldOf(id)] = &aliasedKey{p.Keys[column], part, aliases}
+	}
+	return found, nil
+}
+
+// addTo groups a statement by the whole key, and returns the reader of the part as the dimension spells it.
+func (k *aliasedKey) addTo(s *statement, facts *input.Live, counted *input.LiveField) valueReader {
+	own := s.groupValues(counted)
+	var places []int
+	for _, field := range k.Fields {
+		places = append(places, s.groupValues(&facts.Fields[field]))
+	}
+	key, id := rowset.New(k.Known.Rows().Kinds()), make([]uint32, 1)
+	return func(row []olap.Value) (olap.Value, error) {
+		for i, field := range k.Fields {
+			v, err := facts.Fields[field].Convert(row[places[i]])
+			if err != nil { // it is no key of the dimension's, so it is no alias
+				return counted.Convert(row[own])
+			}
+			key[i].Reset(key[i].Kind)
+			addValue(key[i], v)
+		}
+		if k.Known.Find(key, id) && int(id[0]) < len(k.aliases) && k.aliases[id[0]] != olap.None {
+			return k.Known.Rows()[k.part].Value(int(k.aliases[id[0]])), nil
+		}
+		return counted.Convert(row[own])
+	}
+}
