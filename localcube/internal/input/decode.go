@@ -142,6 +142,11 @@ func (d *decoder) putConstants(c *chunk) error {
 
 // reject reports a value that a sink could not take, unless it calls for a wider type.
 func (d *decoder) reject(s *sink, row int, v olap.Value) error {
+	v, whole := s.precision.restore(denoise(v, s.places))
+	if !whole {
+		return fmt.Errorf("%s: %w: SQL over files keeps 15 digits, and a result of about %.6g has more; compute it in a measure, or multiply it by 1e0 if a float will do",
+			s.table.label(s.pick), olap.ErrOverflow, v.Float())
+	}
 	text := v.String()
 	if v.Type() == olap.Text {
 		text = strings.TrimSpace(text)

@@ -74,7 +74,7 @@ func (d *decoder) runProgram(ctx context.Context) error {
 		}
 		for i, v := range values {
 			if s := d.sinks[g.results[i]]; !s.putValue(row, v, false) {
-				if err := d.reject(s, row, denoise(v, s.places)); err != nil {
+				if err := d.reject(s, row, v); err != nil {
 					return err
 				}
 			}

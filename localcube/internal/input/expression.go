@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 
@@ -32,11 +31,13 @@ func (p *plan) addExpressions(ctx context.Context, pushed bool) error {
 		return nil
 	}
 	program := &program{}
-	var items []string
 	var all []dialect.Token
 	for i := range len(p.outputs) {
 		o := p.outputs[i]
 		if o.column >= 0 {
+			if p.table.precisions != nil {
+				p.outputs[i].precision = p.table.precisions[o.column]
+			}
 			continue
 		}
 		tokens := staging.Tokens(o.sql)
@@ -51,25 +52,41 @@ func (p *plan) addExpressions(ctx context.Context, pushed bool) error {
 				program.addOperand(p, operand)
 			}
 		}
-		p.outputs[i].places = exactPlaces(tokens, columns)
-		program.results, items, all = append(program.results, i), append(items, overFiles(tokens)), append(all, tokens...)
+		if pushed {
+			p.outputs[i].places = estimateOf(tokens, columns).whole.roundsTo()
+		}
+		program.results, all = append(program.results, i), append(all, tokens...)
 	}
-	if pushed || len(items) == 0 {
+	if pushed || len(program.results) == 0 {
 		return nil
 	}
+	return p.compile(ctx, program, all)
+}
+
+// compile writes the statement of a program, given the tokens of all its expressions, and stages the tables of their subqueries.
+func (p *plan) compile(ctx context.Context, program *program, all []dialect.Token) error {
 	if slices.ContainsFunc(all, func(t dialect.Token) bool { return t.Is("OVER") }) {
 		return fmt.Errorf("%s: %w", p.table.title(p.table.relation), errManyRows)
+	}
+	columns := program.columns
+	if slices.ContainsFunc(all, func(t dialect.Token) bool { return t.Is("SELECT") }) {
+		staged, err := p.table.source.stage(ctx, all, p.table.name)
+		if err != nil {
+			return err
+		}
+		program.staged, columns = staged.uri, slices.Concat(columns, staged.columns)
+	}
+	var items []string
+	for _, i := range program.results {
+		estimate := estimateOf(staging.Tokens(p.outputs[i].sql), columns)
+		p.outputs[i].precision = estimate.whole
+		items = append(items, estimate.overFiles())
 	}
 	stem, _ := splitName(p.table.name.Name)
 	alias := staging.Quote(cmp.Or(p.table.name.Alias, stem, "rows"))
 	program.statement = fmt.Sprintf("SELECT %s FROM %s AS %s ORDER BY %[3]s._rowid_", strings.Join(items, ", "), batchTable, alias)
 	p.program = program
-	if !slices.ContainsFunc(all, func(t dialect.Token) bool { return t.Is("SELECT") }) {
-		return nil
-	}
-	staged, err := p.table.source.stage(ctx, all, p.table.name)
-	program.staged = staged.uri
-	return err
+	return nil
 }
 
 var errManyRows = fmt.Errorf("%w: an expression sees one row at a time; for sums and windows, let a query stand for the table", olap.ErrUnsupported)
@@ -148,70 +165,4 @@ func columnUses(tokens []dialect.Token, names []string) []columnUse {
 		}
 	}
 	return uses
-}
-
-// overFiles rewrites SQL for staged rows. Whether a file's column is of whole
-// numbers is an accident of its values, so division never rounds.
-func overFiles(tokens []dialect.Token) string {
-	var b strings.Builder
-	for _, t := range tokens {
-		if t.Spaced {
-			b.WriteByte(' ')
-		}
-		if t.Text == "/" {
-			b.WriteString(" * 1.0 ")
-		}
-		b.WriteString(t.Text)
-	}
-	return staging.Embed(b.String())
-}
-
-// exactPlaces returns how many decimal places the results of some SQL can have,
-// or 0 if that cannot be told. SQLite computes in floats, where 1000.01 - 1000
-// is 0.00999999999999; sums and products of decimals are rounded back.
-func exactPlaces(tokens []dialect.Token, columns []source.Column) int {
-	most, sum, multiplies := 0, 0, false
-	for i, t := range tokens {
-		places := 0
-		switch column := slices.IndexFunc(columns, func(c source.Column) bool { return strings.EqualFold(c.Name, t.Name) }); {
-		case t.Text == "/" || column >= 0 && columns[column].Type == olap.Float:
-			return 0
-		case t.Text == "*":
-			multiplies = true
-		case t.Kind == dialect.Number:
-			if strings.ContainsAny(t.Text, "eE") {
-				return 0
-			}
-			_, fraction, _ := strings.Cut(t.Text, ".")
-			places = len(fraction)
-		case t.Kind == dialect.Word && i+1 < len(tokens) && tokens[i+1].Text == "(" && !keepsPlaces(t):
-			return 0
-		case column >= 0:
-			places = int(columns[column].Scale)
-		}
-		most, sum = max(most, places), sum+places
-	}
-	if multiplies {
-		return sum
-	}
-	return most
-}
-
-func keepsPlaces(t dialect.Token) bool {
-	return t.Is("ABS", "COALESCE", "IFNULL", "NULLIF", "IIF", "MIN", "MAX", "SUM", "TOTAL", "COUNT", "ROUND", "CAST", "SIGN",
-		"DATE", "STRFTIME", "SUBSTR", "LOWER", "UPPER", "TRIM", "LENGTH",
-		"CASE", "WHEN", "THEN", "ELSE", "IN", "AND", "OR", "NOT", "EXISTS", "SELECT", "FROM", "JOIN", "ON", "USING", "WHERE", "AS", "BY", "OVER")
-}
-
-// denoise rounds a float to some places, if it is all but that already.
-func denoise(v olap.Value, places int) olap.Value {
-	if places == 0 || v.Type() != olap.Float || places > olap.MaxScale {
-		return v
-	}
-	power := float64(powers[places])
-	scaled := v.Float() * power
-	if whole := math.Round(scaled); math.Abs(whole) < 1e15 && math.Abs(whole-scaled) < 0.05 {
-		return olap.FloatValue(whole / power)
-	}
-	return v
 }

@@ -19,7 +19,9 @@ type output struct {
 	request
 	format  spelling.Format
 	observe bool // profile the values in place of keeping them
-	places  int  // see exactPlaces
+	places  int  // see denoise
+	// precision is known for what SQL computes over files.
+	precision precision
 	// found is set where the request spells out a type that the caller was told.
 	found finding
 }

@@ -166,6 +166,9 @@ func (s *sink) putValue(row int, v olap.Value, typedByHand bool) (ok bool) {
 			return false
 		}
 	}
+	if v, ok = s.precision.restore(v); !ok {
+		return false
+	}
 	switch v = denoise(v, s.places); {
 	case v.IsEmpty():
 		s.putNull(row)

@@ -23,18 +23,25 @@ type staged struct {
 	columns []source.Column // of all its tables
 }
 
-// stageQuery makes a query over files stand for a table.
-func (s *Source) stageQuery(ctx context.Context, table Table, name string) (relation, error) {
+// stageQuery makes a query over files stand for a table. It also returns the precision of each column.
+func (s *Source) stageQuery(ctx context.Context, table Table, name string) (relation, []precision, error) {
 	tokens := staging.Tokens(table.SQL)
 	copies, err := s.stage(ctx, tokens, table)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	db := openSQLite(copies.uri)
 	s.onClose(db.Close)
-	t, err := (&database{db: db, dialect: staging, temporary: true}).open(ctx, overFiles(tokens), name)
-	t.places = exactPlaces(tokens, copies.columns)
-	return t, err
+	estimate := estimateOf(tokens, copies.columns)
+	t, err := (&database{db: db, dialect: staging, temporary: true}).open(ctx, estimate.overFiles(), name)
+	if err != nil {
+		return nil, nil, err
+	}
+	precisions := make([]precision, len(t.header))
+	for i, c := range t.header {
+		precisions[i] = estimate.column(c.Name)
+	}
+	return t, precisions, nil
 }
 
 // stage copies the columns that some SQL names, of the tables that it names.

@@ -24,6 +24,8 @@ type table struct {
 	settings *settings
 	names    []string
 	fixed    map[int]Field // by column, from the setting "types"
+	// precisions has, for a query over files, those of its columns.
+	precisions []precision
 
 	mu    sync.Mutex
 	known map[pick]*knowledge
@@ -117,7 +119,9 @@ func (t *table) find(ctx context.Context) (relation, error) {
 	if d, ok := t.source.catalog.(*database); ok {
 		return d.open(ctx, d.dialect.Embed(t.name.SQL), name)
 	}
-	return t.source.stageQuery(ctx, t.name, name)
+	rows, precisions, err := t.source.stageQuery(ctx, t.name, name)
+	t.precisions = precisions
+	return rows, err
 }
 
 // title names the table in messages.
