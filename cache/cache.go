@@ -5,12 +5,14 @@
 // from a finer one by rolling up. Failing that, only the measures or members
 // that are missing are fetched. When the source moves to a new version, the
 // cache drops what the version may have changed and keeps the rest, so a
-// snapshot never mixes two versions.
+// snapshot never mixes two versions. A slice of volatile facts is kept only for
+// the snapshot that read it.
 package cache
 
 import (
 	"cmp"
 	"context"
+	"errors"
 	"sync"
 	"sync/atomic"
 
@@ -88,11 +90,12 @@ func sizeOrDefault(maxBytes int64) int64 {
 
 // Snapshot pins the source's current version, or the one that is held.
 func (c *Cache) Snapshot(ctx context.Context) (olap.Snapshot, error) {
-	p, err := c.pin(ctx)
+	s := &snapshot{cache: c, slices: c.store}
+	p, err := c.pin(s.scope.Enter(ctx))
 	if err != nil {
-		return nil, err
+		return nil, errors.Join(err, s.scope.Close())
 	}
-	s := &snapshot{Snapshot: p.inner, cache: c, pin: p, slices: c.store}
+	s.Snapshot, s.pin = p.inner, p
 	if c.options.Transient {
 		s.slices = newStore(c.store.limit())
 		s.slices.advance(p.epoch.number, nil)

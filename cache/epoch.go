@@ -18,6 +18,7 @@ type epoch struct {
 	ticket    int64
 	version   *olap.Version
 	schema    *olap.Schema
+	groups    []liveness
 	namesSent atomic.Bool // those of the small levels, by a server
 }
 
@@ -26,7 +27,7 @@ func (c *Cache) epochOfLocked(s olap.Snapshot, ticket int64) *epoch {
 	if previous != nil && previous.version.ID == s.Version().ID {
 		return previous
 	}
-	next := &epoch{ticket: ticket, version: s.Version(), schema: s.Schema()}
+	next := &epoch{ticket: ticket, version: s.Version(), schema: s.Schema(), groups: livenessOf(s.Version())}
 	switch {
 	case previous == nil:
 		next.number = 1

@@ -1,6 +1,7 @@
 package cache
 
 import (
+	"cmp"
 	"context"
 	"sync"
 	"time"
@@ -17,6 +18,7 @@ type need struct {
 	slice  *olap.Request
 	page   *olap.PageRequest
 	search *olap.Search
+	own    *store // the statement's, if no other may have the slice; else nil
 
 	from   *need // the need of the same batch that gives this one, or nil
 	recipe *derive.Recipe
@@ -54,7 +56,10 @@ type flights struct {
 // detourPatience is how long a caller waits for a trip that also fetches what it does not need.
 const detourPatience = 100 * time.Millisecond
 
-type flightKey struct{ version, key, measures string }
+type flightKey struct {
+	version, key, measures string
+	own                    *store
+}
 
 // trip is the flights that one caller makes as one batch.
 type trip struct {
@@ -89,7 +94,7 @@ func (f *flights) board(worker pace.Worker, version string, needs []*need, direc
 	keys := make([]flightKey, len(needs))
 	needed := map[*trip]int{}
 	for i, n := range needs {
-		keys[i] = flightKey{version: version, key: n.key}
+		keys[i] = flightKey{version: version, key: n.key, own: n.own}
 		if n.slice != nil {
 			keys[i].measures = string(appendIDs(nil, n.slice.Group, n.slice.Measures))
 		}
@@ -203,7 +208,7 @@ func (r *reading) fly(ctx context.Context, own []*flight) error {
 		n, store := fl.need, r.cache.store
 		switch {
 		case n.slice != nil:
-			n.got, n.origin, store = sliceEntry(n.key, *n.slice, shift(&reply.Slices)), shift(&reply.Origins), r.slices
+			n.got, n.origin, store = sliceEntry(n.key, *n.slice, shift(&reply.Slices)), shift(&reply.Origins), cmp.Or(n.own, r.slices)
 			n.origin.Cached = false
 		case n.page != nil:
 			n.got = &entry{key: n.key, level: n.page.Level, page: shift(&reply.Pages)}

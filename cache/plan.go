@@ -43,10 +43,13 @@ type plan func(context.Context) (answer, error)
 
 // plan makes the most of what is kept, and notes the rest as needs.
 func (r *reading) plan(want olap.Request, parts int) plan {
-	facts := derive.Facts{Schema: r.schema, Group: want.Group}
+	facts := r.facts(want.Group)
 	var kept []*entry
 	if parts > 0 {
 		kept = r.slices.finer(r.epoch, facts, want.Grain)
+		if len(r.liveness(want.Group).volatile) > 0 {
+			kept = append(kept, r.statementStore().finer(r.epoch, facts, want.Grain)...)
+		}
 		slices.SortFunc(kept, func(a, b *entry) int { return cmp.Compare(a.slice.Rows, b.slice.Rows) })
 	}
 	if e, recipe := mostMeasures(facts, kept, want); recipe != nil {
@@ -136,6 +139,9 @@ func both(known, rest plan, join func(ctx context.Context, a, b *olap.Slice) (*o
 func (r *reading) fetched(want olap.Request) plan {
 	request := want
 	n := r.need(&need{key: sliceKey(want), slice: &request})
+	if store := r.storeOf(want); store != r.slices {
+		n.own = store
+	}
 	n.slice.Measures = derive.Union(n.slice.Measures, want.Measures)
 	return func(ctx context.Context) (answer, error) {
 		if err := n.derive(ctx); err != nil {
@@ -157,7 +163,7 @@ func (r *reading) subsume(ctx context.Context) {
 		if n.slice == nil || ctx.Err() != nil {
 			continue
 		}
-		facts := derive.Facts{Schema: r.schema, Group: n.slice.Group}
+		facts := r.facts(n.slice.Group)
 		for _, other := range r.needs[max(i-maxNeighbours, 0):min(i+maxNeighbours, len(r.needs))] {
 			if other == n || other.slice == nil || other.from != nil {
 				continue

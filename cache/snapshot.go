@@ -3,10 +3,12 @@ package cache
 import (
 	"cmp"
 	"context"
+	"errors"
 	"iter"
 	"sync/atomic"
 
 	"github.com/pivotkit/pivotkit/cache/internal/derive"
+	"github.com/pivotkit/pivotkit/internal/scope"
 	"github.com/pivotkit/pivotkit/internal/valid"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -17,7 +19,8 @@ type snapshot struct {
 	olap.Snapshot
 	cache  *Cache
 	pin    *pin
-	slices *store // the cache's, or this snapshot's own
+	slices *store      // the cache's, or this snapshot's own
+	scope  scope.Scope // for a caller that brings none
 	closed atomic.Bool
 }
 
@@ -25,7 +28,7 @@ func (s *snapshot) Close() error {
 	if s.closed.Swap(true) {
 		return nil
 	}
-	return s.pin.drop()
+	return errors.Join(s.scope.Close(), s.pin.drop())
 }
 
 func (s *snapshot) usable(ctx context.Context) error {
@@ -39,17 +42,18 @@ func (s *snapshot) Facts(ctx context.Context, r olap.FactRequest) iter.Seq2[*ola
 	if err := s.usable(ctx); err != nil {
 		return func(yield func(*olap.Slice, error) bool) { yield(nil, err) }
 	}
-	return s.Snapshot.Facts(ctx, r)
+	return s.Snapshot.Facts(s.scope.Enter(ctx), r)
 }
 
 func (s *snapshot) Read(ctx context.Context, batch olap.Batch) (olap.Reply, error) {
 	if err := s.usable(ctx); err != nil {
 		return olap.Reply{}, err
 	}
-	r := reading{snapshot: s, epoch: s.pin.epoch.number, schema: s.Schema(), ahead: s.cache.distant != nil && !s.cache.options.Transient}
+	ctx = s.scope.Enter(ctx)
+	r := reading{snapshot: s, statement: scope.Of(ctx), epoch: s.pin.epoch.number, schema: s.Schema(), ahead: s.cache.distant != nil && !s.cache.options.Transient}
 	reply, err := r.answer(ctx, batch)
 	if r.widened && mayBeForWidening(ctx, err) {
-		r = reading{snapshot: s, epoch: r.epoch, schema: r.schema}
+		r = reading{snapshot: s, statement: r.statement, epoch: r.epoch, schema: r.schema}
 		return r.answer(ctx, batch)
 	}
 	return reply, err
@@ -86,18 +90,23 @@ func (r *reading) answer(ctx context.Context, batch olap.Batch) (olap.Reply, err
 // reading is the state of one Read: what must be fetched, and what to do then.
 type reading struct {
 	*snapshot
-	epoch  int64
-	schema *olap.Schema
-	needs  []*need
-	byKey  map[string]*need
-	then   []func() error
+	statement *scope.Scope
+	epoch     int64
+	schema    *olap.Schema
+	needs     []*need
+	byKey     map[string]*need
+	then      []func() error
 
 	ahead, widened bool // whether it may read ahead, and has
 }
 
 func (r *reading) slice(ctx context.Context, request olap.Request, slice **olap.Slice, origin *olap.Origin) error {
 	key := sliceKey(request)
-	if e := r.slices.get(r.epoch, key); e != nil && e.has(request.Measures) {
+	e := r.slices.get(r.epoch, key)
+	if e == nil && len(r.liveness(request.Group).volatile) > 0 {
+		e = r.statementStore().get(r.epoch, key)
+	}
+	if e != nil && e.has(request.Measures) {
 		*slice, *origin = derive.Pick(e.slice, e.request.Measures, request.Measures), olap.Origin{Where: "cache", Cached: true}
 		r.cache.answers[direct].Add(1)
 		return nil
@@ -109,7 +118,7 @@ func (r *reading) slice(ctx context.Context, request olap.Request, slice **olap.
 		return err
 	}
 	compute := r.plan(request, maxParts)
-	cache, store, epoch := r.cache, r.slices, r.epoch
+	cache, store, epoch := r.cache, r.storeOf(request), r.epoch
 	r.then = append(r.then, func() error {
 		a, err := compute(ctx)
 		if err != nil {

@@ -69,7 +69,8 @@ func (c *client) check(ctx context.Context) error {
 		return ctx.Err()
 	}
 	c.mu.Lock()
-	if c.checks.ended > arrival {
+	own := statementOf(ctx) // whose check begins its transaction
+	if c.checks.ended > arrival && own == nil {
 		defer c.mu.Unlock()
 		return c.checks.outcome
 	}
@@ -106,6 +107,9 @@ func (c *client) check(ctx context.Context) error {
 	}
 	link.latency = min(link.latency, took)
 	c.adoptLocked(next)
+	if own != nil {
+		own.checked = c.current
+	}
 	return nil
 }
 

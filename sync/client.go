@@ -51,6 +51,7 @@ type client struct {
 	checks      checks
 	readers     map[string]int // the open snapshots of each version
 	subscribers []*subscriber
+	statements  statementsSent
 }
 
 var _ remote.Client = (*client)(nil)
@@ -149,10 +150,23 @@ func (c *client) Refresh(ctx context.Context) error {
 // Snapshot pins the latest version that is known. The server keeps it for as
 // long as the snapshot is open and the connection lasts.
 func (c *client) Snapshot(ctx context.Context) (olap.Snapshot, error) {
+	s := &snapshot{client: c}
+	var err error
+	if s.state, err = c.pin(s.scope.Enter(ctx)); err != nil {
+		return nil, errors.Join(err, s.scope.Close())
+	}
+	return s, nil
+}
+
+func (c *client) pin(ctx context.Context) (*state, error) {
 	c.mu.Lock()
-	ask := !c.pings() && !time.Now().Before(c.checks.notBefore)
+	contended := c.contendedLocked()
+	ask := (!c.pings() || contended) && !time.Now().Before(c.checks.notBefore)
 	c.checks.waiting++
 	c.mu.Unlock()
+	if contended {
+		ctx = c.inStatement(ctx)
+	}
 	if ask {
 		_ = c.Refresh(ctx) // a failure shows below, or in the snapshot's freshness
 	}
@@ -167,12 +181,18 @@ func (c *client) Snapshot(ctx context.Context) (olap.Snapshot, error) {
 	case c.current == nil, errors.Is(c.offline, olap.ErrDenied):
 		return nil, c.offline
 	}
-	c.readers[c.current.version.ID]++
-	return &snapshot{client: c, state: c.current}, nil
+	pinned := c.current
+	if s := statementOf(ctx); s != nil && s.checked != nil && c.offline == nil {
+		pinned = s.checked // another check may have followed its own
+	}
+	c.readers[pinned.version.ID]++
+	return pinned, nil
 }
 
 func (c *client) Execute(ctx context.Context, s remote.Statement) (*olap.Cellset, error) {
 	result := &olap.Cellset{Version: s.Version}
+	ctx, leave := c.inCheckedStatement(ctx, s.Version)
+	defer leave()
 	err := c.call(ctx, wire.KindExecute, (*wire.Execute)(&s), (*wire.Cellset)(result), func() error { return valid.Cellset(result) })
 	if err != nil {
 		return nil, err
@@ -202,8 +222,15 @@ func (c *client) start(ctx context.Context, kind wire.Kind, request wire.Message
 // explain brings the client up to date with what a failure shows, so that a
 // caller who starts again gets a version that exists.
 func (c *client) explain(ctx context.Context, err error) error {
-	if errors.Is(err, olap.ErrVersionGone) && c.pings() {
-		return cmp.Or(c.Refresh(ctx), err)
+	if !errors.Is(err, olap.ErrVersionGone) {
+		return err
+	}
+	c.mu.Lock()
+	c.statements.missed = time.Now()
+	ask := c.pings() && !c.contendedLocked() // otherwise the next snapshot asks
+	c.mu.Unlock()
+	if ask {
+		return cmp.Or(c.Refresh(withoutStatement(ctx)), err)
 	}
 	return err
 }

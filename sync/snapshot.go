@@ -5,6 +5,7 @@ import (
 	"iter"
 	"sync/atomic"
 
+	"github.com/pivotkit/pivotkit/internal/scope"
 	"github.com/pivotkit/pivotkit/internal/valid"
 	"github.com/pivotkit/pivotkit/olap"
 	"github.com/pivotkit/pivotkit/sync/internal/wire"
@@ -14,6 +15,7 @@ import (
 type snapshot struct {
 	client *client
 	state  *state
+	scope  scope.Scope // for a caller that brings none
 	closed atomic.Bool
 }
 
@@ -32,6 +34,7 @@ func (s *snapshot) Close() error {
 	if s.closed.Swap(true) {
 		return nil
 	}
+	err := s.scope.Close()
 	c, id := s.client, s.state.version.ID
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -39,7 +42,15 @@ func (s *snapshot) Close() error {
 		delete(c.readers, id)
 		c.releaseLocked()
 	}
-	return nil
+	return err
+}
+
+// enter makes calls part of their statement, if they may read facts in a database.
+func (s *snapshot) enter(ctx context.Context) context.Context {
+	if !hasFactsInDatabase(s.state.version) {
+		return ctx
+	}
+	return s.client.inStatement(s.scope.Enter(ctx))
 }
 
 func (s *snapshot) admit(ctx context.Context, invalid error) error {
@@ -76,6 +87,9 @@ func take[T any](list *[]T) (head []T) {
 }
 
 func (s *snapshot) read(ctx context.Context, batch olap.Batch) (reply olap.Reply, err error) {
+	if len(batch.Slices) > 0 {
+		ctx = s.enter(ctx)
+	}
 	request := &wire.Read{Version: s.Version().ID, Batch: batch}
 	verify := func() error { return valid.Reply(ctx, s.Schema(), batch, reply) }
 	if err := s.client.call(ctx, wire.KindRead, request, (*wire.Reply)(&reply), verify); err != nil {
@@ -99,7 +113,7 @@ func (s *snapshot) stream(ctx context.Context, r olap.FactRequest, use func(*ola
 	if err := s.admit(ctx, valid.FactRequest(s.Schema(), r)); err != nil {
 		return err
 	}
-	call, err := s.client.start(ctx, wire.KindFacts, &wire.Facts{Version: s.Version().ID, Request: r})
+	call, err := s.client.start(s.enter(ctx), wire.KindFacts, &wire.Facts{Version: s.Version().ID, Request: r})
 	if err != nil {
 		return err
 	}

@@ -16,6 +16,10 @@ import (
 // Scope is the lifetime of one statement. The zero value is ready, and it is
 // safe for concurrent use.
 type Scope struct {
+	// Glance says that the caller may only want to know which version is current,
+	// so that a source need not keep its facts at that version before they are read.
+	Glance bool
+
 	mu     sync.Mutex
 	values map[any]any
 	closed bool
@@ -30,6 +34,11 @@ func (s *Scope) Enter(ctx context.Context) context.Context {
 		return ctx
 	}
 	return context.WithValue(ctx, contextKey{}, s)
+}
+
+// Leave returns a context that has no scope.
+func Leave(ctx context.Context) context.Context {
+	return context.WithValue(ctx, contextKey{}, (*Scope)(nil))
 }
 
 // Of returns the scope of a context, or nil.

@@ -17,6 +17,9 @@ import (
 type Facts struct {
 	Schema *olap.Schema
 	Group  olap.GroupID
+	// Open says that a fact may have a key that is newer than the members. Naming
+	// all the members, or all the children of one, then does not name all its facts.
+	Open bool
 }
 
 // manyToMany reports whether a fact may lie under several members of l.
@@ -52,7 +55,7 @@ func (f Facts) decides(fine, coarse olap.LevelID) bool {
 
 // implies reports whether t admits every fact that p does.
 func (f Facts) implies(p olap.Product, t olap.Term) bool {
-	if t.Members.Len() == int(f.Schema.Levels[t.Level].Count) && f.partitions(t.Level) {
+	if t.Members.Len() == int(f.Schema.Levels[t.Level].Count) && f.partitions(t.Level) && !f.Open {
 		return true
 	}
 	return slices.ContainsFunc(p, func(u olap.Term) bool {
@@ -64,7 +67,7 @@ func (f Facts) implies(p olap.Product, t olap.Term) bool {
 		case f.Schema.Depth(u.Level) > f.Schema.Depth(t.Level):
 			return f.Schema.Descendants(t.Level, t.Members, u.Level).Covers(u.Members)
 		default:
-			return !f.parentChild(t.Level) && t.Members.Covers(f.Schema.Descendants(u.Level, u.Members, t.Level))
+			return !f.parentChild(t.Level) && !f.Open && t.Members.Covers(f.Schema.Descendants(u.Level, u.Members, t.Level))
 		}
 	})
 }

@@ -129,7 +129,7 @@ func (f Facts) Split(have, want olap.Request) (known *Recipe, rest olap.Request,
 			continue
 		}
 		members, named := wanted[0].On(t.Level)
-		if !named && f.partitions(t.Level) {
+		if !named && f.partitions(t.Level) && !f.Open {
 			members = olap.Set{{Hi: f.Schema.Levels[t.Level].Count}}
 		}
 		missing := members.Minus(t.Members)

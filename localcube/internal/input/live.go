@@ -114,6 +114,9 @@ func nativeOf(d dialect.Dialect, c *sql.ColumnType) Native {
 	return map[sqlKind]Native{sqlInteger: Whole, sqlNumeric: Exact, sqlFloat: Double, sqlSingle: Single, sqlDate: Dates, sqlInstant: Dates}[kind]
 }
 
+// HasSnapshots is [Source.HasSnapshots].
+func (l *Live) HasSnapshots() bool { return l.table.hasSnapshots() }
+
 // From writes FROM and WHERE, with more conditions than the query's own.
 func (l *Live) From(conditions []string) (string, error) {
 	return l.table.rest(&l.query, conditions...)

@@ -13,11 +13,17 @@ import (
 
 // classes divides the ids of a key column as far as one request does.
 type classes struct {
-	of      []uint32 // by id; olap.None where no admitted fact can have it
+	of      []uint32 // by id; olap.None where it has no class
 	samples []uint32 // an id of each class
 	ids     []uint32 // all that have a class
-	// filtered says that only facts with one of those ids are admitted.
+	// others are the ids that have a member, and are not admitted. Unless strangers are
+	// left out, the two must be told apart, so these are a class too: the last.
+	others  []uint32
+	welcome welcome
+	// filtered says that only facts with one of the ids are admitted.
 	filtered bool
+	// discreet says that some facts are not for this request to see.
+	discreet bool
 	// pure says that each class is a cell of its own along this column.
 	pure bool
 	// dimension names one that the column leads to, for messages.
@@ -46,14 +52,24 @@ func (p *partition) classify(ctx context.Context, group olap.GroupID, column int
 	box = slices.DeleteFunc(slices.Clone(box), func(t olap.Term) bool { return elsewhere(t.Level) })
 	deciding = slices.DeleteFunc(deciding, elsewhere)
 	levels := append(slices.DeleteFunc(slices.Clone(grain), elsewhere), deciding...)
+	needed, except := len(levels)+len(box) > 0, p.Except != nil && !elsewhere(p.Except.Level)
+	if !needed && !except && !p.Keys[column].Optional {
+		return nil, nil
+	}
+	welcome, err := p.welcomeOf(ctx, group, column, box, needed)
+	if err != nil {
+		return nil, err
+	}
 	if p.Keys[column].Optional {
 		box = append(box, p.anyMember(group, column)...)
 	}
-	if len(levels)+len(box) == 0 {
-		return nil, nil
-	}
-	c := &classes{ids: rowset.Count(p.Keys[column].Known.Len()), filtered: len(box) > 0, pure: len(deciding) == 0}
+	c := &classes{ids: rowset.Count(p.Keys[column].Known.Len()), welcome: welcome, pure: len(deciding) == 0}
+	c.filtered, c.discreet = welcome == leaveOut, !filter.Everything()
 	c.of = make([]uint32, len(c.ids))
+	placed, err := p.narrow(ctx, group, column, c, except)
+	if err != nil {
+		return nil, err
+	}
 	for _, term := range box {
 		ordinals, bridge, err := p.membersOf(ctx, group, term.Level, c)
 		if err != nil {
@@ -83,7 +99,53 @@ func (p *partition) classify(ctx context.Context, group olap.GroupID, column int
 		c.split(ctx, ordinals)
 	}
 	c.finish(ctx)
+	if !c.filtered {
+		c.addOthers(ctx, placed)
+	}
 	return c, ctx.Err()
+}
+
+// narrow drops the ids that the partition excepts, and those that are to be taken
+// for strangers. It returns all but the latter.
+func (p *partition) narrow(ctx context.Context, group olap.GroupID, column int, c *classes, except bool) (placed []uint32, err error) {
+	terms := p.anyMember(group, column)
+	if except {
+		terms = olap.Product{p.Except.Term}
+	}
+	if !p.Unsettled || len(terms) == 0 {
+		return slices.Clone(c.ids), nil
+	}
+	ordinals, _, err := p.membersOf(ctx, group, terms[0].Level, c)
+	if err != nil {
+		return nil, err
+	}
+	c.ids = pace.Keep(ctx, c.ids, func(id uint32) bool { return !isMemberless(ordinals, id) })
+	placed = slices.Clone(c.ids)
+	if !except {
+		return placed, nil
+	}
+	c.ids = pace.Keep(ctx, c.ids, func(id uint32) bool { return !p.Except.Members.Has(ordinals[id]) })
+	if p.Except.memberless {
+		placed = rowset.Count(len(c.of))
+	}
+	return placed, nil
+}
+
+// addOthers makes a class of those of some ids that have none.
+func (c *classes) addOthers(ctx context.Context, placed []uint32) {
+	c.others = pace.Keep(ctx, placed, func(id uint32) bool { return c.of[id] == olap.None })
+	if len(c.others) == 0 {
+		return
+	}
+	for _, id := range c.others {
+		c.of[id] = uint32(len(c.samples))
+	}
+	c.samples, c.ids = append(c.samples, c.others[0]), append(c.ids, c.others...)
+}
+
+// admits reports whether a class is any but that of the others.
+func (c *classes) admits(class uint32) bool {
+	return len(c.others) == 0 || int(class) < len(c.samples)-1
 }
 
 // anyMember returns a term with no members for each dimension that a column

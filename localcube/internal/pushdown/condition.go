@@ -53,6 +53,25 @@ func among(ctx context.Context, d dialect.Dialect, f *input.LiveField, keys *row
 	return "(" + strings.Join(parts, " OR ") + ")", exact
 }
 
+// notAmong writes a condition, if it can, that holds at least where a field has the value of none of the ids.
+func notAmong(ctx context.Context, d dialect.Dialect, f *input.LiveField, keys *rowset.Column, ids []uint32) []string {
+	ids = slices.DeleteFunc(slices.Clone(ids), func(id uint32) bool { return keys.IsNull(int(id)) })
+	if len(ids) == 0 {
+		return nil
+	}
+	field := f.SQL
+	condition, exact := among(ctx, d, f, keys, ids)
+	if keys.Type == olap.Date && condition != "" {
+		var parts []string
+		parts, exact = dayRanges(ctx, d, f, keys, ids)
+		field, condition = f.Date(), "("+strings.Join(parts, " OR ")+")"
+	}
+	if !exact || condition == "" {
+		return nil
+	}
+	return []string{fmt.Sprintf("(NOT %s OR %s IS NULL)", condition, field)}
+}
+
 // run is the values from first to last, with no step left out.
 type run struct{ first, last int64 }
 
@@ -104,9 +123,19 @@ func amongIntegers(field string, runs []run) (parts []string, exact bool) {
 }
 
 func amongDates(ctx context.Context, d dialect.Dialect, f *input.LiveField, keys *rowset.Column, ids []uint32) (parts []string, exact bool) {
+	parts, exact = dayRanges(ctx, d, f, keys, ids)
+	if d == dialect.SQLite { // in a spelling that it cannot read
+		return append(parts, f.Date()+" IS NULL"), false
+	}
+	return parts, exact
+}
+
+// dayRanges is amongDates for the dates that the database can read.
+func dayRanges(ctx context.Context, d dialect.Dialect, f *input.LiveField, keys *rowset.Column, ids []uint32) (parts []string, exact bool) {
 	runs := runsOf(ctx, keys, ids, spelling.Day)
 	timed := slices.ContainsFunc(ids, func(id uint32) bool { return keys.Ints[id]%spelling.Day != 0 })
-	if exact = f.Format.Days && f.Native == input.Dates; len(runs) > mostRanges || timed {
+	exact = f.Format.Days
+	if len(runs) > mostRanges || timed {
 		runs, exact = []run{{runs[0].first, runs[len(runs)-1].last}}, false
 	}
 	field := f.Date()
@@ -117,9 +146,6 @@ func amongDates(ctx context.Context, d dialect.Dialect, f *input.LiveField, keys
 			break
 		}
 		parts = append(parts, fmt.Sprintf("%s >= %s AND %[1]s < %[3]s", field, day(r.first), day(r.last+spelling.Day)))
-	}
-	if d == dialect.SQLite { // in a spelling that SQLite cannot read
-		parts = append(parts, field+" IS NULL")
 	}
 	return parts, exact
 }

@@ -43,9 +43,17 @@ type keyPlan struct {
 	splitsCells bool
 }
 
-// planKeys plans the columns that a request needs. Unless the facts are grouped,
-// there is nothing to gain by classes.
-func (p *partition) planKeys(ctx context.Context, group olap.GroupID, grain []olap.LevelID, filter olap.Filter, grouped bool) ([]*keyPlan, error) {
+// grouping says which key columns may come back as classes.
+type grouping uint8
+
+const (
+	noClasses   grouping = iota // for single facts, where there is nothing to gain
+	someClasses                 // those that reject no facts
+	allClasses
+)
+
+// planKeys plans the columns that a request needs.
+func (p *partition) planKeys(ctx context.Context, group olap.GroupID, grain []olap.LevelID, filter olap.Filter, by grouping) ([]*keyPlan, error) {
 	var plans []*keyPlan
 	for column, key := range p.Keys {
 		c, err := p.classify(ctx, group, column, grain, filter)
@@ -59,7 +67,9 @@ func (p *partition) planKeys(ctx context.Context, group olap.GroupID, grain []ol
 			k.fields = append(k.fields, &p.Facts.Fields[i])
 		}
 		exact := k.restrict(ctx, p.Facts.Dialect)
-		if k.constant = exact && len(c.samples) == 1; !k.constant && grouped && len(k.fields) == 1 && len(c.ids) > 0 {
+		k.constant = exact && len(c.samples) == 1
+		grouped := by == allClasses || by == someClasses && (!key.Optional || c.filtered)
+		if !k.constant && grouped && len(k.fields) == 1 && len(c.ids) > 0 {
 			k.class = k.mapToClasses(ctx, p.Facts.Dialect)
 		}
 		k.splitsCells = !c.pure || !k.constant && k.class == "" && len(c.samples) < len(c.ids)
@@ -71,6 +81,9 @@ func (p *partition) planKeys(ctx context.Context, group olap.GroupID, grain []ol
 // restrict sets the conditions, and reports whether they admit just the ids.
 func (k *keyPlan) restrict(ctx context.Context, d dialect.Dialect) (exact bool) {
 	if !k.filtered {
+		if len(k.others) > 0 && len(k.fields) == 1 {
+			k.conditions = notAmong(ctx, d, k.fields[0], k.Known.Rows()[0], k.others)
+		}
 		return false
 	}
 	if len(k.ids) == 0 {
@@ -143,14 +156,14 @@ func (k *keyPlan) lookUp(d dialect.Dialect) string {
 type keyReader func(row []olap.Value) (uint32, error)
 
 // addTo adds the column to a statement.
-func (k *keyPlan) addTo(s *statement) keyReader {
+func (k *keyPlan) addTo(ctx context.Context, s *statement) keyReader {
 	s.conditions = append(s.conditions, k.conditions...)
 	if k.constant {
 		return func([]olap.Value) (uint32, error) { return k.samples[0], nil }
 	}
 	if k.class != "" {
 		place := s.group(k.class)
-		return func(row []olap.Value) (uint32, error) { return k.sampleOf(row[place]) }
+		return func(row []olap.Value) (uint32, error) { return k.sampleOf(ctx, row[place]) }
 	}
 	var places []int
 	for _, f := range k.fields {
@@ -161,22 +174,23 @@ func (k *keyPlan) addTo(s *statement) keyReader {
 		for i, f := range k.fields {
 			v, err := f.Convert(row[places[i]])
 			if err != nil {
-				return k.stranger(" (" + err.Error() + ")")
+				return k.stranger(ctx, nil, " ("+err.Error()+")")
 			}
 			key[i].Reset(key[i].Kind)
 			addValue(key[i], v)
 		}
-		if !k.Known.Find(key, id) {
-			return k.stranger(" (" + key.Describe(0) + ")")
-		}
-		if k.of[id[0]] == olap.None {
+		known := k.Known.Find(key, id) && k.of[id[0]] != olap.None
+		switch {
+		case !known && k.filtered, known && !k.admits(k.of[id[0]]):
 			return olap.None, nil
+		case !known:
+			return k.stranger(ctx, key, " ("+key.Describe(0)+")")
 		}
 		return id[0], nil
 	}
 }
 
-func (k *keyPlan) sampleOf(class olap.Value) (uint32, error) {
+func (k *keyPlan) sampleOf(ctx context.Context, class olap.Value) (uint32, error) {
 	number, _ := class.Decimal()
 	if class.Type() == olap.Text {
 		digits, _ := hex.DecodeString(class.String())
@@ -184,19 +198,10 @@ func (k *keyPlan) sampleOf(class olap.Value) (uint32, error) {
 			number = number*base + int64(digit-firstDigit)
 		}
 	}
-	if number >= 1 && number <= int64(len(k.samples)) {
-		return k.samples[number-1], nil
+	if number < 1 || number > int64(len(k.samples)) {
+		return k.stranger(ctx, nil, "")
 	}
-	return k.stranger("")
-}
-
-// stranger deals with a key that the file does not know. No filter admits it.
-func (k *keyPlan) stranger(which string) (uint32, error) {
-	if k.filtered {
-		return olap.None, nil
-	}
-	return olap.None, fmt.Errorf("dimension %s is %w: the database has facts with a key%s that is newer than its members; run pivot refresh",
-		k.dimension, olap.ErrUnprocessed, which)
+	return choose(k.admits(uint32(number-1)), k.samples[number-1], olap.None), nil
 }
 
 func addValue(c *rowset.Column, v olap.Value) {

@@ -40,6 +40,12 @@ type partition struct {
 	Facts  *input.Live
 	// Slice narrows the query of Facts to this partition's part of it.
 	Slice olap.Filter
+	// Except, if not nil, narrows it further.
+	Except *exclusion
+	// Unsettled says that the facts may have changed since they were processed.
+	Unsettled bool
+	// Decided lists the key columns whose strangers are not this partition's concern.
+	Decided []int
 	// Keys describes each key column, and Columns gives each dimension its own.
 	Keys    []key
 	Columns map[olap.DimensionID]int
@@ -51,9 +57,11 @@ type partition struct {
 type key struct {
 	Fields []int
 	Known  *rowset.Dictionary
-	// Optional says that a fact whose key has no member is left out. Otherwise
-	// it is an error, where a request needs its member.
+	// Optional says that a fact whose key has no member may be one to leave out.
+	// Rejected then tells, for a key that the file does not know.
 	Optional bool
+	Rejected func(context.Context, rowset.Rows) (bool, error)
+	Closed   map[olap.LevelID]bool // see [closedLevels]
 }
 
 // within narrows a filter to the partition's slice.
@@ -67,7 +75,16 @@ func (p *partition) read(ctx context.Context, r olap.Request) (_ *olap.Slice, _ 
 	if r.Filter, err = p.within(ctx, r.Filter); err != nil {
 		return nil, olap.Origin{}, err
 	}
-	keys, err := p.planKeys(ctx, r.Group, r.Grain, r.Filter, true)
+	slice, origin, err := p.summarize(ctx, r, allClasses)
+	if errors.Is(err, errNeedKeys) {
+		slice, origin, err = p.summarize(ctx, r, someClasses)
+	}
+	origin.Elapsed = time.Since(start)
+	return slice, origin, err
+}
+
+func (p *partition) summarize(ctx context.Context, r olap.Request, by grouping) (*olap.Slice, olap.Origin, error) {
+	keys, err := p.planKeys(ctx, r.Group, r.Grain, r.Filter, by)
 	if err != nil {
 		return nil, olap.Origin{}, err
 	}
@@ -78,13 +95,13 @@ func (p *partition) read(ctx context.Context, r olap.Request) (_ *olap.Slice, _ 
 		}
 	}
 	for ; ; level-- {
-		s := p.summary(r, keys, level)
+		s := p.summary(ctx, r, keys, level)
 		slice, err := s.run(ctx)
 		if errors.Is(err, errUnsure) && level > listValues {
 			continue
 		}
 		where := fmt.Sprintf("%s: %s", p.Facts.Dialect, abridge(s.sql))
-		return slice, olap.Origin{Where: where, RowsRead: s.result.total, Elapsed: time.Since(start)}, err
+		return slice, olap.Origin{Where: where, RowsRead: s.result.total}, err
 	}
 }
 
@@ -94,12 +111,12 @@ func (p *partition) list(ctx context.Context, r olap.FactRequest, yield func(*ol
 		return err
 	}
 	r.Partition = ""
-	keys, err := p.planKeys(ctx, r.Group, r.Levels, r.Filter, false)
+	keys, err := p.planKeys(ctx, r.Group, r.Levels, r.Filter, noClasses)
 	if err != nil {
 		return err
 	}
 	s := &statement{dialect: p.Facts.Dialect}
-	rows := newResult(p, r.Group, keys, s)
+	rows := newResult(ctx, p, r.Group, keys, s)
 	var measures []olap.MeasureID
 	for _, m := range r.Measures {
 		measures = append(measures, rows.addFact(s, p.Schema.Measures[m], p.fieldOf(m)))

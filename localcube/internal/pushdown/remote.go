@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"iter"
 	"slices"
+	"strings"
 	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
@@ -25,6 +26,7 @@ const mostStatements = 4
 
 // remote is a partition of a cube file that connects when it is first asked.
 type remote struct {
+	sources *Sources
 	recipe  *recipe
 	version *reader.Version
 	group   olap.GroupID
@@ -33,34 +35,44 @@ type remote struct {
 }
 
 func (r *remote) Touches(filter olap.Filter) bool {
-	if r.recipe.model.Groups[r.group].By != nil && len(r.stored.Bounds) == 0 { // its member is gone
+	if r.recipe.model.Groups[r.group].By != nil && len(r.stored.Bounds) == 0 && r.stored.Name != restName { // its member is gone
 		return false
 	}
 	return reader.Touches(r.version.Schema(), r.stored.Bounds, filter)
 }
 
 func (r *remote) Slices(ctx context.Context, requests []olap.Request) ([]*olap.Slice, []olap.Origin, error) {
-	p, err := r.connect(ctx)
+	p, err := r.begin(ctx)
 	if err != nil {
 		return nil, nil, r.fail(err)
 	}
 	answers, origins := make([]*olap.Slice, len(requests)), make([]olap.Origin, len(requests))
-	running, ctx := errgroup.WithContext(ctx)
+	running, each := errgroup.WithContext(ctx)
 	running.SetLimit(mostStatements)
 	for i, request := range requests {
 		running.Go(func() (err error) {
-			answers[i], origins[i], err = p.read(ctx, request)
+			answers[i], origins[i], err = p.read(each, request)
 			return r.fail(err)
 		})
 	}
-	return answers, origins, running.Wait()
+	if err := running.Wait(); err != nil {
+		return nil, nil, err
+	}
+	return answers, origins, r.fail(r.end(ctx, p))
 }
 
 func (r *remote) Facts(ctx context.Context, request olap.FactRequest) iter.Seq2[*olap.Slice, error] {
 	return func(yield func(*olap.Slice, error) bool) {
-		p, err := r.connect(ctx)
+		p, err := r.begin(ctx)
+		more := true
 		if err == nil {
-			err = p.list(ctx, request, func(s *olap.Slice) bool { return yield(s, nil) })
+			err = p.list(ctx, request, func(s *olap.Slice) bool {
+				more = yield(s, nil)
+				return more
+			})
+		}
+		if err == nil && more {
+			err = r.end(ctx, p)
 		}
 		if err != nil {
 			yield(nil, r.fail(err))
@@ -72,7 +84,30 @@ func (r *remote) fail(err error) error {
 	if err == nil {
 		return nil
 	}
-	return fmt.Errorf("partition %s/%s: %w", r.version.Catalog().Groups[r.group].Name, r.stored.Name, err)
+	return fmt.Errorf("partition %s/%s: %w", r.version.Catalog().Groups[r.group].Name, strings.TrimSpace(r.stored.Name), err)
+}
+
+// begin connects, and makes sure that the statement may read the partition.
+func (r *remote) begin(ctx context.Context) (*partition, error) {
+	p, err := r.connect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if p.Facts.HasSnapshots() {
+		_, err = oncePerStatement(ctx, r.version, func() (bool, error) { return true, r.sources.checkVersion(ctx, r.version) })
+	}
+	if err == nil && p.Unsettled && r.recipe.model.Groups[r.group].By == nil {
+		_, err = oncePerStatement(ctx, r, func() (bool, error) { return true, p.checkSlice(ctx, r.group, r.stored.Bounds) })
+	}
+	return p, err
+}
+
+// end fails if a database with no snapshots has changed by the end of a read.
+func (r *remote) end(ctx context.Context, p *partition) error {
+	if p.Facts.HasSnapshots() {
+		return nil
+	}
+	return r.sources.checkVersion(ctx, r.version)
 }
 
 func (r *remote) connect(ctx context.Context) (*partition, error) {
@@ -94,15 +129,19 @@ func (r *remote) connect(ctx context.Context) (*partition, error) {
 	}
 	p := &partition{
 		Schema: r.version.Schema(), Store: r.version, Slice: olap.AnyOf(r.stored.Bounds),
-		Columns: layout.KeyOf, Measures: map[olap.MeasureID]int{},
+		Columns: layout.KeyOf, Measures: map[olap.MeasureID]int{}, Unsettled: r.version.Unsettled(r.stored),
+	}
+	if err := r.divide(ctx, p); err != nil {
+		return nil, err
 	}
 	var known []rowset.Rows
 	var kinds []rowset.Kind // of each field
 	for i, column := range layout.Keys {
-		k := key{Optional: column.Checked() && column.Rejects(g.BadRows)}
+		k := key{Optional: column.Rejects(g.BadRows), Closed: closedLevels(r.recipe.model, p.Schema, &column)}
 		if k.Known, err = r.recipe.dictionary(ctx, stored.Keys[i], c.Keys[stored.Keys[i]], len(column.Columns)); err != nil {
 			return nil, err
 		}
+		k.Rejected = r.rejection(&column, g.BadRows, k.Known.Rows().Kinds())
 		for _, kind := range k.Known.Rows().Kinds() {
 			k.Fields, kinds = append(k.Fields, len(kinds)), append(kinds, kind)
 		}
@@ -122,13 +161,33 @@ func (r *remote) connect(ctx context.Context) (*partition, error) {
 	return p, nil
 }
 
-// checkUnmerged refuses a partition that took in others while it was MOLAP, since it has one query.
-func (r *remote) checkUnmerged(g *model.Group) error {
-	ledger, err := catalog.ReadJSON[catalog.Ledger](r.version.Blobs(), r.version.Catalog().Ledger)
-	if err != nil || g.By != nil || ledger.Groups[g.Name] == nil {
+// divide says who sees to the facts that lie outside a partition's bounds: the
+// group's rest, or for a listed partition [partition.checkSlice].
+func (r *remote) divide(ctx context.Context, p *partition) (err error) {
+	g := &r.recipe.model.Groups[r.group]
+	if r.stored.Name == restName {
+		p.Slice = olap.Filter{}
+		p.Except, err = takenOf(ctx, r.version, r.group, g)
 		return err
 	}
-	for part, into := range ledger.Groups[g.Name].Merged {
+	if g.By == nil || hasRest(g) {
+		for _, term := range r.stored.Bounds {
+			p.Decided = append(p.Decided, p.Columns[p.Schema.DimensionOf(term.Level)])
+		}
+	}
+	return nil
+}
+
+// checkUnmerged refuses a partition that took in others while it was MOLAP, since it has one query.
+func (r *remote) checkUnmerged(g *model.Group) error {
+	if g.By != nil {
+		return nil
+	}
+	ledger, err := ledgerOf(r.version, g)
+	if err != nil {
+		return err
+	}
+	for part, into := range ledger.Merged {
 		if into == r.stored.Name {
 			return fmt.Errorf("%w: %s was merged into it, so its facts cannot stay in the database; build the cube again", olap.ErrUnsupported, part)
 		}

@@ -1,6 +1,7 @@
 package pushdown
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -34,11 +35,11 @@ type codes struct {
 	values  []olap.Value
 }
 
-func newResult(p *partition, group olap.GroupID, keys []*keyPlan, s *statement) *result {
+func newResult(ctx context.Context, p *partition, group olap.GroupID, keys []*keyPlan, s *statement) *result {
 	r := &result{Store: p.Store, partition: p, group: group, keys: make([]keyReader, len(p.Keys)), ids: make([]uint32, len(p.Keys))}
 	r.open.Keys = make([][]uint32, len(p.Keys))
 	for _, k := range keys {
-		r.keys[k.column] = k.addTo(s)
+		r.keys[k.column] = k.addTo(ctx, s)
 	}
 	return r
 }
@@ -62,15 +63,26 @@ func (r *result) addFact(s *statement, m olap.Measure, f *input.LiveField) olap.
 	return r.addMeasure(m, func(row []olap.Value) (olap.Value, error) { return f.Convert(row[place]) })
 }
 
-func (r *result) add(row []olap.Value) (err error) {
-	r.total++
+// place sets the ids of a row, and reports whether it is admitted. A key that
+// cannot be placed is no error in a row that another key leaves out.
+func (r *result) place(row []olap.Value) (admitted bool, failure error) {
 	for column, read := range r.keys {
 		if read == nil {
 			continue
 		}
-		if r.ids[column], err = read(row); err != nil || r.ids[column] == olap.None {
-			return err
+		id, err := read(row)
+		if err == nil && id == olap.None {
+			return false, nil
 		}
+		r.ids[column], failure = id, cmp.Or(failure, err)
+	}
+	return failure == nil, failure
+}
+
+func (r *result) add(row []olap.Value) error {
+	r.total++
+	if admitted, err := r.place(row); !admitted {
+		return err
 	}
 	for column, id := range r.ids {
 		r.open.Keys[column] = append(r.open.Keys[column], id)

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
+	"time"
 
 	"github.com/pivotkit/pivotkit/localcube/definition"
 	"github.com/pivotkit/pivotkit/localcube/internal/catalog"
@@ -30,6 +32,9 @@ type Sources struct {
 	pools  map[[2]string]*mapping.Sources // by location and folder
 	latest *recipe
 	closed bool
+
+	early  atomic.Int64              // see [mostEarly]
+	missed atomic.Pointer[time.Time] // when a statement last found its version gone
 }
 
 // recipe is what one version of the file says of its sources.
@@ -120,39 +125,7 @@ func (s *Sources) Remote(v *reader.Version, group olap.GroupID, stored *catalog.
 	if err != nil {
 		return nil, err
 	}
-	return &remote{recipe: r, version: v, group: group, stored: stored}, nil
-}
-
-// Versions implements [reader.Sources]. Partitions that have the same query share one run of it.
-func (s *Sources) Versions(ctx context.Context, v *reader.Version) (map[*catalog.Partition]string, error) {
-	results, asked := map[*catalog.Partition]string{}, map[[2]string]string{}
-	for g, group := range v.Catalog().Groups {
-		for _, p := range group.Partitions {
-			if !p.Processed || !p.Facts.IsZero() {
-				continue
-			}
-			r, err := s.recipeOf(v)
-			if err != nil {
-				return nil, err
-			}
-			spec := r.spec(olap.GroupID(g), p.Name)
-			key := [2]string{spec.Table.Source, spec.VersionQuery}
-			if spec.VersionQuery == "" {
-				continue
-			}
-			if asked[key] == "" {
-				src, err := r.source(ctx, &spec.Table)
-				if err == nil {
-					asked[key], err = src.Version(ctx, spec.VersionQuery)
-				}
-				if err != nil {
-					return nil, fmt.Errorf("partition %s/%s: %w", group.Name, p.Name, err)
-				}
-			}
-			results[p] = asked[key]
-		}
-	}
-	return results, nil
+	return &remote{sources: s, recipe: r, version: v, group: group, stored: stored}, nil
 }
 
 // Close implements [reader.Sources].

@@ -42,9 +42,9 @@ type summary struct {
 	rows olap.MeasureID
 }
 
-func (p *partition) summary(r olap.Request, keys []*keyPlan, level reliance) *summary {
+func (p *partition) summary(ctx context.Context, r olap.Request, keys []*keyPlan, level reliance) *summary {
 	s := &summary{statement: statement{dialect: p.Facts.Dialect}, request: r, reliance: level, rows: -1}
-	s.result = newResult(p, r.Group, keys, &s.statement)
+	s.result = newResult(ctx, p, r.Group, keys, &s.statement)
 	s.facts = s.add("COUNT(*)")
 	for _, id := range r.Measures {
 		m, f := p.Schema.Measures[id], p.fieldOf(id)

@@ -6,13 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	"github.com/pivotkit/pivotkit/localcube/internal/catalog"
+	"github.com/pivotkit/pivotkit/internal/filestamp"
+	"github.com/pivotkit/pivotkit/internal/scope"
 	"github.com/pivotkit/pivotkit/localcube/internal/cubefile"
 	"github.com/pivotkit/pivotkit/localcube/internal/scan"
 	"github.com/pivotkit/pivotkit/olap"
@@ -20,10 +20,6 @@ import (
 
 // DefaultCacheSize is the memory that an open file may keep of what it has read.
 const DefaultCacheSize = 512 << 20
-
-// settled is the age past which a file's time of change is sure to move with
-// its next change, on the coarsest of file systems.
-const settled = 3 * time.Second
 
 // Options tune a [File]. The zero value works.
 type Options struct {
@@ -40,7 +36,7 @@ type File struct {
 	mu      sync.Mutex
 	current *edition // nil once closed
 	users   int      // the open snapshots, of all editions
-	seen    fs.FileInfo
+	seen    filestamp.Stamp
 	trusted bool // seen was already settled when the version was last checked
 }
 
@@ -48,7 +44,8 @@ type File struct {
 type edition struct {
 	*Version
 	reader *cubefile.Reader
-	target string // the file's path with links followed, where writers look for pins
+	target string         // the file's path with links followed, where writers look for pins
+	whole  lazy[*Version] // with its rests
 	view   atomic.Pointer[view]
 
 	// These are guarded by the file's mutex.
@@ -62,8 +59,8 @@ func Open(path string, options Options) (*File, error) {
 	f := &File{name: path, options: options}
 	var err error
 	if f.path, err = filepath.Abs(path); err == nil {
-		info, _ := os.Stat(f.path) // opening reports the error
-		err = f.reopen(info)
+		stamp, _ := filestamp.Of(f.path) // opening reports the error
+		err = f.reopen(stamp)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("open %s: %w", path, advise(err))
@@ -91,8 +88,8 @@ func advise(err error) error {
 	return err
 }
 
-// reopen reads the newest version, of a file that looked like info just before.
-func (f *File) reopen(info fs.FileInfo) error {
+// reopen reads the newest version, of a file that had a stamp just before.
+func (f *File) reopen(stamp filestamp.Stamp) error {
 	now := time.Now()
 	target, err := cubefile.Resolve(f.path)
 	if err != nil {
@@ -102,19 +99,19 @@ func (f *File) reopen(info fs.FileInfo) error {
 	if err != nil {
 		return err
 	}
-	if old := f.current; old != nil && os.SameFile(info, f.seen) && r.Head().Checksum == old.reader.Head().Checksum && old.reader.Current() {
+	if old := f.current; old != nil && stamp.Inode == f.seen.Inode && r.Head().Checksum == old.reader.Head().Checksum && old.reader.Current() {
 		err = r.Close() // a writer is adding blobs, and has not committed yet
 	} else {
 		err = f.install(r, target)
 	}
 	if err == nil {
-		f.seen, f.trusted = info, info != nil && now.Sub(info.ModTime()) > settled
+		f.seen, f.trusted = stamp, stamp.Settled(now)
 	}
 	return err
 }
 
 func (f *File) install(r *cubefile.Reader, target string) error {
-	c, err := catalog.Decode(r.Head().Catalog)
+	c, err := readCatalog(r)
 	if err != nil {
 		return errors.Join(err, r.Close())
 	}
@@ -145,18 +142,17 @@ func (f *File) update() error {
 		return nil
 	}
 	now := time.Now()
-	info, err := os.Stat(f.path)
+	stamp, err := filestamp.Of(f.path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	} else if err != nil {
 		return err
 	}
-	if os.SameFile(info, f.seen) && info.Size() == f.seen.Size() && info.ModTime().Equal(f.seen.ModTime()) &&
-		(f.trusted || f.current.reader.Current()) {
-		f.trusted = f.trusted || now.Sub(info.ModTime()) > settled
+	if stamp == f.seen && (f.trusted || f.current.reader.Current()) {
+		f.trusted = f.trusted || stamp.Settled(now)
 		return nil
 	}
-	return f.reopen(info)
+	return f.reopen(stamp)
 }
 
 // Snapshot implements [olap.Source].
@@ -165,7 +161,7 @@ func (f *File) Snapshot(ctx context.Context) (olap.Snapshot, error) {
 	if err != nil {
 		return nil, err
 	}
-	if s.live, err = f.live(ctx, s.edition); err != nil {
+	if s.live, err = f.live(s.scope.Enter(ctx), s.edition); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
 	return s, nil
@@ -189,7 +185,7 @@ func (f *File) Pin(ctx context.Context) (*Snapshot, error) {
 	if e.users++; e.users == 1 && f.path != "" {
 		f.pinLater(e)
 	}
-	return &Snapshot{edition: e, live: e.Version, file: f}, nil
+	return &Snapshot{edition: e, live: e.Version, file: f, scope: scope.Scope{Glance: true}}, nil
 }
 
 func (f *File) pinLater(e *edition) {

@@ -18,6 +18,9 @@ import (
 type Sources interface {
 	// Remote answers for one partition. It contacts nothing until it is asked.
 	Remote(v *Version, group olap.GroupID, partition *catalog.Partition) (scan.Remote, error)
+	// Rests returns, for each group whose new partitions would stay in a database,
+	// one that stands for the facts that have no partition yet. It contacts nothing.
+	Rests(ctx context.Context, v *Version) (map[olap.GroupID]*catalog.Partition, error)
 	// Versions runs the version query of each such partition that has one.
 	Versions(ctx context.Context, v *Version) (map[*catalog.Partition]string, error)
 	Close() error
@@ -31,17 +34,22 @@ type view struct {
 
 // live returns an edition as its sources now have it.
 func (f *File) live(ctx context.Context, e *edition) (*Version, error) {
-	if f.options.Sources == nil {
+	sources := f.options.Sources
+	if sources == nil {
 		return e.Version, nil
 	}
-	results, err := f.options.Sources.Versions(ctx, e.Version)
-	if err != nil || len(results) == 0 {
-		return e.Version, err
+	whole, err := e.whole.get(func() (*Version, error) { return e.withRests(ctx, sources) })
+	if err != nil {
+		return nil, err
+	}
+	results, err := sources.Versions(ctx, whole)
+	if err != nil {
+		return nil, err
 	}
 	if last := e.view.Load(); last != nil && maps.Equal(last.results, results) {
 		return last.Version, nil
 	}
-	v, err := e.under(results)
+	v, err := whole.under(results, e.Version)
 	if err == nil {
 		e.view.Store(&view{v, results})
 	}
@@ -56,25 +64,69 @@ func (f *File) closeSources() error {
 	return f.options.Sources.Close()
 }
 
-// under returns a version in which each partition that has changed since it was
-// processed has a new stamp, and none of its aggregations.
-func (v *Version) under(results map[*catalog.Partition]string) (*Version, error) {
-	c, changes := *v.catalog, ""
+// editable returns a copy of the catalog whose lists of partitions may be changed.
+func (v *Version) editable() *catalog.Catalog {
+	c := *v.catalog
 	c.Groups = slices.Clone(c.Groups)
 	for g, stored := range c.Groups {
 		group := *stored
-		c.Groups[g], group.Partitions = &group, slices.Clone(stored.Partitions)
-		for i, p := range stored.Partitions {
-			if result, ok := results[p]; ok && result != p.SourceVersion {
-				changed := *p
-				changed.Stamp, changed.Aggregations = p.Stamp^olap.Stamp(xxhash.Sum64String(result)), nil
-				group.Partitions[i], changes = &changed, fmt.Sprint(changes, g, " ", i, " ", result, " ")
-			}
-		}
+		group.Partitions = slices.Clone(stored.Partitions)
+		c.Groups[g] = &group
 	}
-	if changes == "" {
-		return v, nil
-	}
-	c.Version = fmt.Sprintf("%s+%016x", c.Version, xxhash.Sum64String(changes))
-	return newVersion(&c, v.blobs, v.shared, v)
+	return &c
 }
+
+// withRests returns the version with the partitions of [Sources.Rests] after the stored ones.
+func (v *Version) withRests(ctx context.Context, sources Sources) (*Version, error) {
+	rests, err := sources.Rests(ctx, v)
+	if err != nil || len(rests) == 0 {
+		return v, err
+	}
+	c := v.editable()
+	for g, rest := range rests {
+		c.Groups[g].Partitions = append(c.Groups[g].Partitions, rest)
+	}
+	return newVersion(c, v.blobs, v.shared, v)
+}
+
+// under returns the version as it stands under some results, which is the stored one
+// if they are those of its processing. Any other partition in a database is unsettled:
+// it has none of its aggregations, and a new stamp for each result.
+func (v *Version) under(results map[*catalog.Partition]string, stored *Version) (*Version, error) {
+	c, changes := v.editable(), ""
+	unsettled := map[*catalog.Partition]bool{}
+	for g, group := range c.Groups {
+		var partitions []*catalog.Partition
+		for i, p := range group.Partitions {
+			result, watched := results[p]
+			if !inDatabase(p) || watched && result == p.SourceVersion {
+				if i < len(stored.catalog.Groups[g].Partitions) { // a rest has no facts yet
+					partitions = append(partitions, p)
+				}
+				continue
+			}
+			changed := *p
+			changed.SourceVersion, changed.Aggregations = result, nil
+			if watched {
+				changed.Stamp ^= olap.Stamp(xxhash.Sum64String(result))
+				changes = fmt.Sprint(changes, g, " ", i, " ", result, " ")
+			}
+			partitions, unsettled[&changed] = append(partitions, &changed), true
+		}
+		group.Partitions = partitions
+	}
+	if len(unsettled) == 0 {
+		return stored, nil
+	}
+	if changes != "" {
+		c.Version = fmt.Sprintf("%s+%016x", c.Version, xxhash.Sum64String(changes))
+	}
+	live, err := newVersion(c, v.blobs, v.shared, v)
+	if err == nil {
+		live.unsettled = unsettled
+	}
+	return live, err
+}
+
+// Unsettled reports whether a partition's facts may have changed since it was processed.
+func (v *Version) Unsettled(p *catalog.Partition) bool { return v.unsettled[p] }

@@ -7,15 +7,18 @@ import (
 	"iter"
 	"sync/atomic"
 
+	"github.com/pivotkit/pivotkit/internal/scope"
 	"github.com/pivotkit/pivotkit/localcube/internal/cubefile"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
-// Snapshot is a version that is kept for as long as it is open.
+// Snapshot is a version that is kept for as long as it is open. So is the snapshot
+// of a database that it has read.
 type Snapshot struct {
 	edition *edition
 	live    *Version // the edition, as its sources have it
 	file    *File
+	scope   scope.Scope // for a caller that brings none
 	closed  atomic.Bool
 }
 
@@ -36,7 +39,7 @@ func (s *Snapshot) Read(ctx context.Context, batch olap.Batch) (olap.Reply, erro
 	if s.closed.Load() {
 		return olap.Reply{}, fmt.Errorf("the snapshot is %w", olap.ErrClosed)
 	}
-	reply, err := s.live.Read(ctx, batch)
+	reply, err := s.live.Read(s.scope.Enter(ctx), batch)
 	return reply, s.explain(err)
 }
 
@@ -46,7 +49,7 @@ func (s *Snapshot) Facts(ctx context.Context, request olap.FactRequest) iter.Seq
 		return failing(fmt.Errorf("the snapshot is %w", olap.ErrClosed))
 	}
 	return func(yield func(*olap.Slice, error) bool) {
-		for slice, err := range s.live.Facts(ctx, request) {
+		for slice, err := range s.live.Facts(s.scope.Enter(ctx), request) {
 			if !yield(slice, s.explain(err)) || err != nil {
 				return
 			}
@@ -75,7 +78,7 @@ func (s *Snapshot) Close() error {
 	if s.closed.Swap(true) {
 		return nil
 	}
-	return s.file.release(s.edition)
+	return errors.Join(s.scope.Close(), s.file.release(s.edition))
 }
 
 // Format returns the version of the file format that the snapshot was written in.

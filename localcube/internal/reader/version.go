@@ -18,12 +18,13 @@ import (
 // Version reads one version of a cube file, each part when it is first needed.
 // It is safe for concurrent use.
 type Version struct {
-	catalog *catalog.Catalog
-	blobs   cubefile.Blobs
-	schema  *olap.Schema
-	version *olap.Version
-	shared  *Shared
-	origins []*origin
+	catalog   *catalog.Catalog
+	blobs     cubefile.Blobs
+	schema    *olap.Schema
+	version   *olap.Version
+	shared    *Shared
+	origins   []*origin
+	unsettled map[*catalog.Partition]bool
 
 	groups []lazy[scan.Group]
 	views  memo[string, *scan.DB]

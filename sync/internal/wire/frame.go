@@ -19,7 +19,7 @@ const (
 	// MaxPart is the most bytes of a reply that one frame carries.
 	MaxPart = 32 << 10
 	// MaxHeader is the most bytes that come before a frame's body.
-	MaxHeader = 1 + binary.MaxVarintLen64
+	MaxHeader = 1 + 2*binary.MaxVarintLen64
 	// Window is the chunks of facts that a server may send ahead of their use.
 	Window = 4
 )
@@ -36,6 +36,7 @@ const (
 	KindCancel
 	KindNext // a chunk of facts was used
 	KindKeep
+	KindDone // a statement has ended; its number stands in place of a call's
 )
 
 // What a server sends. Every call ends with one Result or one Failure.
@@ -47,25 +48,48 @@ const (
 	KindFailure
 )
 
+// inStatement is added to the kind of a client's frame that names its statement.
+const inStatement = 0x40
+
 // Frame is one binary WebSocket message.
 type Frame struct {
 	Kind Kind
 	Call uint64 // 0 if it belongs to none
-	Body []byte
+	// Statement numbers the calls that are to read one state of a database that
+	// has facts in it. It is 0 for a call that stands alone.
+	Statement uint64
+	Body      []byte
 }
 
 // Bytes returns the frame as it is sent.
 func (f Frame) Bytes() []byte {
 	data := append(make([]byte, 0, MaxHeader+len(f.Body)), byte(f.Kind))
-	return append(binary.AppendUvarint(data, f.Call), f.Body...)
+	data = binary.AppendUvarint(data, f.Call)
+	if f.Statement != 0 {
+		data[0] |= inStatement
+		data = binary.AppendUvarint(data, f.Statement)
+	}
+	return append(data, f.Body...)
 }
+
+var errCutOff = fmt.Errorf("%w: a frame's header is cut off", ErrMalformed)
 
 // ParseFrame returns a frame whose body lies in data.
 func ParseFrame(data []byte) (Frame, error) {
-	if len(data) > 0 {
-		if call, size := binary.Uvarint(data[1:]); size > 0 {
-			return Frame{Kind(data[0]), call, data[1+size:]}, nil
-		}
+	if len(data) == 0 {
+		return Frame{}, errCutOff
 	}
-	return Frame{}, fmt.Errorf("%w: a frame's header is cut off", ErrMalformed)
+	f := Frame{Kind: Kind(data[0]), Body: data[1:]}
+	numbers := []*uint64{&f.Call}
+	if called := f.Kind ^ inStatement; called >= KindCheck && called <= KindExecute {
+		f.Kind, numbers = called, append(numbers, &f.Statement)
+	}
+	for _, n := range numbers {
+		var size int
+		if *n, size = binary.Uvarint(f.Body); size <= 0 {
+			return Frame{}, errCutOff
+		}
+		f.Body = f.Body[size:]
+	}
+	return f, nil
 }
