@@ -51,6 +51,8 @@ type partition struct {
 	Columns map[olap.DimensionID]int
 	// Measures gives the field of each measure that has one.
 	Measures map[olap.MeasureID]int
+	// Aliased has the fields whose distinct values the database cannot count.
+	Aliased map[*input.LiveField]*aliasedKey
 }
 
 // key is the fields of a fact that lead to some dimensions.

@@ -157,6 +157,9 @@ func (r *remote) connect(ctx context.Context) (*partition, error) {
 	if p.Facts, err = live(ctx, mapping.Table{Source: src, Spec: &spec.Table}, layout, known, slices.Concat(kinds, stored.Values)); err != nil {
 		return nil, err
 	}
+	if p.Aliased, err = r.aliasedKeys(p, layout); err != nil {
+		return nil, err
+	}
 	r.ready.Store(p)
 	return p, nil
 }

@@ -59,6 +59,9 @@ func (r *result) addFact(s *statement, m olap.Measure, f *input.LiveField) olap.
 	if f == nil {
 		return r.addMeasure(m, func([]olap.Value) (olap.Value, error) { return olap.IntValue(1), nil })
 	}
+	if k := r.partition.Aliased[f]; k != nil {
+		return r.addMeasure(m, k.addTo(s, r.partition.Facts, f))
+	}
 	place := s.groupValues(f)
 	return r.addMeasure(m, func(row []olap.Value) (olap.Value, error) { return f.Convert(row[place]) })
 }

@@ -135,7 +135,7 @@ func (s *summary) count(m olap.Measure, f *input.LiveField) olap.MeasureID {
 
 func (s *summary) distinct(m olap.Measure, f *input.LiveField) olap.MeasureID {
 	noisy := f.Format.Type == olap.Decimal && f.Native != input.Exact // two floats may be read as one decimal
-	if s.reliance == countDistinct && !noisy {
+	if s.reliance == countDistinct && !noisy && s.result.partition.Aliased[f] == nil {
 		if value := s.plain(f); value != "" {
 			if s.rows < 0 {
 				s.rows = s.addCounter(m, func([]olap.Value) (olap.Value, error) { return olap.IntValue(1), nil })
