@@ -57,6 +57,8 @@ type GroupLedger struct {
 	Feeds   map[string]*Feed  `json:"feeds,omitempty"`
 	Merged  map[string]string `json:"merged,omitempty"`  // from a part to the partition that took it in
 	Dropped map[string]bool   `json:"dropped,omitempty"` // the parts that were dropped on request
+	// Division is a hash of the listed partitions, as they were last found to have each row once.
+	Division uint64 `json:"division,omitempty"`
 }
 
 // Feed is what was last read from a file or a query.

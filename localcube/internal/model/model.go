@@ -191,13 +191,15 @@ type Measure struct {
 
 // Partition is a part of a group's facts, with every setting filled in.
 type Partition struct {
-	Name         string
-	Table        Table
-	Slice        []Member // a fact lies under one of those of each dimension
-	Storage      definition.Storage
-	VersionQuery string
-	Aggregations Aggregations
-	At           definition.Place `json:"-"`
+	Name  string
+	Table Table
+	// Where is its own part of the condition of Table, and TableWhere the rest.
+	Where, TableWhere string
+	Slice             []Member // a fact lies under one of those of each dimension
+	Storage           definition.Storage
+	VersionQuery      string
+	Aggregations      Aggregations
+	At                definition.Place `json:"-"`
 }
 
 // Member names a member by the names on its path, from the top level down.

@@ -27,7 +27,7 @@ func (r *resolver) partitions(g *Group, spec definition.Group, aggregations Aggr
 	g.Keep, g.ByFile = p.Keep, p.ByFile
 	g.Inserted, g.Updated = scope{g.Table}.column(at, p.Inserted, ""), scope{g.Table}.column(at, p.Updated, "")
 	g.Default = Partition{
-		Name: g.Name, Table: g.Table, Storage: cmp.Or(storage(at, p.Storage), definition.MOLAP),
+		Name: g.Name, Table: g.Table, TableWhere: g.Table.Where, Storage: cmp.Or(storage(at, p.Storage), definition.MOLAP),
 		VersionQuery: p.VersionQuery, Aggregations: aggregations, At: at,
 	}
 	names := namespace{kind: "partition"}
@@ -68,6 +68,7 @@ func (r *resolver) partition(g *Group, spec definition.Partition) Partition {
 		t.Source, t.Schema, t.Where = cmp.Or(other.Source, t.Source), cmp.Or(other.Schema, t.Schema), both(t.Where, other.Where)
 		t.Read = withDefaults(other.Read, t.Read)
 	}
+	p.Where, p.TableWhere = spec.Where, t.Where
 	t.Source, t.Where = cmp.Or(spec.Source, t.Source), both(t.Where, spec.Where)
 	for _, member := range spec.Slice {
 		p.Slice = append(p.Slice, r.member(spec.At, g.dimensions(), member))

@@ -38,6 +38,8 @@ type batch struct {
 	// checked is each dimension's stamp when the aggregations were last known to fit it.
 	checked map[string]olap.Stamp
 
+	views sync.Map // from an *input.Source to the names of its views, once they are needed
+
 	mu      sync.Mutex // guards catalog.Keys
 	catalog *catalog.Catalog
 }

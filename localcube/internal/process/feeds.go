@@ -23,6 +23,8 @@ type feed struct {
 
 	version string        // what its version query gave, before anything else was asked
 	hasher  *input.Hasher // once it is needed
+	// unsure says that its table may have changed, whether or not its own rows have.
+	unsure bool
 }
 
 func (f *feed) query(fields ...input.Field) input.Query {
@@ -107,18 +109,22 @@ func (g *group) meet(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	readings, err := g.changes(ctx, feeds)
-	if err == nil {
-		err = g.load(ctx, readings)
+	changes, err := g.changes(ctx, feeds)
+	if err != nil {
+		return err
 	}
-	if err == nil {
-		readings, err = g.gaps(ctx, feeds)
+	if err := g.load(ctx, changes); err != nil {
+		return err
 	}
-	if err == nil {
-		err = g.load(ctx, readings)
+	gaps, err := g.gaps(ctx, feeds)
+	if err != nil {
+		return err
+	}
+	if err := g.load(ctx, gaps); err != nil {
+		return err
 	}
 	g.ledger.Listed = g.ledger.Listed || g.whole.all
-	return err
+	return g.checkDivision(ctx, feeds, slices.Concat(changes, gaps))
 }
 
 func (g *group) dropMisplaced(ctx context.Context) error {
@@ -229,8 +235,13 @@ func (g *group) plan(ctx context.Context, f *feed) ([]*reading, error) {
 	case change != input.Unknown:
 		return []*reading{g.everything(f, "the file has changed")}, nil
 	}
-	if err := f.askVersion(ctx); err != nil || f.version != "" && f.version == record.Version && (g.appending || !g.lacksChecksum(f, record)) {
+	if err := f.askVersion(ctx); err != nil {
 		return nil, err
+	}
+	sameVersion := f.version != "" && f.version == record.Version
+	f.unsure = !sameVersion || f.spec.VersionQuery != g.Default.VersionQuery
+	if sameVersion && (g.appending || !g.lacksChecksum(f, record)) {
+		return nil, nil
 	}
 	readings, err := g.byWatermarks(ctx, f, record)
 	if errors.Is(err, errNoWatermarks) {

@@ -3,7 +3,6 @@ package process
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"iter"
 	"reflect"
@@ -11,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/pivotkit/pivotkit/localcube/internal/dialect"
-	"github.com/pivotkit/pivotkit/localcube/internal/input"
+	"github.com/pivotkit/pivotkit/localcube/internal/mapping"
 	"github.com/pivotkit/pivotkit/localcube/internal/model"
 )
 
@@ -82,40 +81,14 @@ func (g *group) checkOverlap(ctx context.Context, r *reading) error {
 	return nil
 }
 
-// shared is the outcome of a search for a row that several partitions have.
-type shared struct {
-	row string // where the first is, or ""
-	bad bool   // the conditions could not be applied to some rows, which loading deals with
-}
-
-var errFound = errors.New("found")
-
 // sharedWith looks for one of the feed's rows that any of some partitions admits as well.
 func (f *feed) sharedWith(ctx context.Context, others ...*model.Partition) (found shared, err error) {
-	source := f.table.Source
 	condition := func(p *model.Partition) string {
-		return dialect.Dialect(source.Dialect()).Embed(cmp.Or(p.Table.Where, "1 = 1"))
+		return dialect.Dialect(f.table.Source.Dialect()).Embed(cmp.Or(p.Table.Where, "1 = 1"))
 	}
-	q := f.query()
-	q.Where = condition(f.spec) + " AND (" + strings.Join(mapped(others, condition), " OR ") + ")"
-	rows, err := source.Read(ctx, q)
-	if err != nil {
-		return found, err
-	}
-	err = rows.Each(ctx, 1, func(_ int, batch *input.Batch) error {
-		sound, _ := soundRows(batch, func(int, error) error { found.bad = true; return nil })
-		if len(sound) == 0 {
-			return nil
-		}
-		if found.row = "a row"; source.DB() == nil { // a database numbers the rows of a result only
-			found.row = batch.Place(int(sound[0]))
-		}
-		return errFound
-	})
-	if errors.Is(err, errFound) {
-		err = nil
-	}
-	return found, err
+	spec := *f.table.Spec
+	spec.Where = condition(f.spec) + " AND (" + strings.Join(mapped(others, condition), " OR ") + ")"
+	return firstRow(ctx, mapping.Table{Source: f.table.Source, Spec: &spec})
 }
 
 // apart reports whether no fact can lie in two slices: in some hierarchy, no

@@ -1,0 +1,102 @@
+package source_test
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/pivotkit/pivotkit/localcube/internal/inputtest"
+)
+
+const total = "SELECT Measures.Amount ON 0 FROM Sales"
+
+func twoEntries(settings, key, early, late string) string {
+	return salesCube(fmt.Sprintf(`%s, list: [{name: Early, %s: "%s"}, {name: Late, %[2]s: "%[4]s"}]`, settings, key, early, late))
+}
+
+func TestARowInTwoPartitionsOrInNone(t *testing.T) {
+	const (
+		all     = "SELECT * FROM sales WHERE "
+		some    = "SELECT day, shop, amount FROM sales WHERE "
+		grouped = "SELECT MIN(day) AS day, shop, SUM(amount) AS amount FROM sales WHERE %s GROUP BY shop"
+		nested  = "WITH s AS (SELECT * FROM sales) SELECT * FROM s WHERE "
+		twice   = "is also in"
+		never   = "meets the condition of none of the partitions Early, Late"
+	)
+	before, upTo, after, from := "day < '2025-01-20'", "day <= '2025-01-20'", "day > '2025-01-20'", "day >= '2025-01-20'"
+	onEachDatabase(t, func(s *shop) {
+		s.fillSales()
+		for i, c := range []struct{ key, early, late, day, want string }{
+			{"where", before, after, "'2025-01-20'", never},
+			{"where", before, from, "NULL", never},
+			{"where", upTo, from, "'2025-01-20'", twice},
+			{"sql", all + before, all + after, "'2025-01-20'", never},
+			{"sql", all + upTo, all + from, "'2025-01-20'", twice},
+			{"sql", all + upTo, some + from + " ORDER BY day", "'2025-01-20'", twice},
+			{"sql", fmt.Sprintf(grouped, upTo), fmt.Sprintf(grouped, from), "'2025-01-20'", twice},
+			{"sql", all + upTo, nested + from, "'2025-01-20'", twice},
+		} {
+			modes := []string{"storage: molap", "storage: holap", "storage: rolap"}
+			if i < 5 { // those queries have the column
+				modes = append(modes, "inserted: id")
+			}
+			for _, settings := range modes {
+				cube := twoEntries(settings, c.key, c.early, c.late)
+				s.build(cube)
+				s.Exec("INSERT INTO sales VALUES (40, 40, " + c.day + ", 'C', 1000)")
+				name := fmt.Sprint(settings, c)
+				s.fails("a refresh of "+name, s.tryRefresh(), c.want, `shop "C", amount 1000`)
+				s.fails("a build of "+name, s.tryBuild(cube), c.want, `shop "C", amount 1000`)
+				s.Exec("DELETE FROM sales WHERE id = 40")
+				s.shows(name, total, 111)
+			}
+		}
+	})
+}
+
+func TestPartitionsThatHaveEachRowOnce(t *testing.T) {
+	const some = "SELECT day, shop, amount FROM sales WHERE "
+	onEachDatabase(t, func(s *shop) {
+		s.fillSales()
+		s.Exec("INSERT INTO sales VALUES (40, 40, '2025-01-05', 'A', 1), (40, 40, '2025-01-05', 'A', 1)",
+			"CREATE TABLE archive AS SELECT * FROM sales WHERE id = 10")
+		for _, c := range []struct {
+			name, cube string
+			want       float64
+		}{
+			{"equal facts of different rows", twoEntries("storage: molap", "sql", some+"id < 15", some+"id >= 15"), 113},
+			{"those, by different queries", twoEntries("storage: molap", "sql", some+"id < 15", "SELECT * FROM sales WHERE id >= 15"), 113},
+			{"a row that is twice in its table", twoEntries("storage: molap", "sql", "SELECT * FROM sales WHERE id < 40 LIMIT 9", "SELECT * FROM sales WHERE id >= 40"), 113},
+			{"two facts of each row", twoEntries("storage: molap", "sql", "SELECT day, shop, amount FROM sales", "SELECT day, 'X' AS shop, amount FROM sales"), 226},
+			{"different tables", twoEntries("storage: molap", "from", "archive", "sales"), 114},
+			{"queries on those", twoEntries("storage: rolap", "sql", "SELECT * FROM archive", "SELECT * FROM sales"), 114},
+			{"a filter on one", salesCube(`list: [{name: Early, from: archive}, {name: Late, where: "id > 10"}]`), 113},
+			{"a subset", "tables: [{name: sales, where: id < 30}]" + twoEntries("storage: molap", "where", "id = 10", "id = 20"), 11},
+			{"a subset, by queries", "tables: [{name: sales, where: amount > 1}]" + twoEntries("storage: molap", "sql", some+"id = 20", some+"id = 30"), 110},
+		} {
+			if err := s.tryBuild(c.cube); err != nil {
+				s.Errorf("%s: %v", c.name, err)
+			}
+			s.refresh()
+			s.shows(c.name, total, c.want)
+		}
+	})
+}
+
+func TestARowInTwoDatabasesOrInAView(t *testing.T) {
+	onEachDatabase(t, func(s *shop) {
+		s.fillSales()
+		other := inputtest.NewDatabase(s.T, "sqlite")
+		other.Exec("CREATE TABLE sales (id integer, day date, shop text, amount real)", "INSERT INTO sales VALUES (1, '2025-01-05', 'A', 1.0)")
+		s.build(salesCube(fmt.Sprintf(`list: [{name: Early, source: %q}, {name: Late}]`, other.Location)))
+		s.shows("rows with different ids", total, 112)
+		other.Exec("UPDATE sales SET id = 10")
+		s.fails("a copy", s.tryRefresh(), "(id 10, day 2025-01-05, ", "is also in Late", "a column that tells them apart")
+		s.build(salesCube(fmt.Sprintf(`list: [{name: Early, source: %q, sql: "SELECT *, 1 AS site FROM sales"}, {name: Late, sql: "SELECT sales.*, 2 AS site FROM sales"}]`, other.Location)))
+		s.shows("rows that a column tells apart", total, 112)
+
+		s.Exec("CREATE VIEW recent AS SELECT * FROM sales WHERE id >= 20")
+		s.fails("a view", s.tryBuild(salesCube(`list: [{name: Early, where: "id <= 20"}, {name: Late, from: recent}]`)), "(id 20, ", "is also in Late")
+		s.build(salesCube(`list: [{name: Early, where: "id < 20"}, {name: Late, from: recent}]`))
+		s.shows("a view of the rest", total, 111)
+	})
+}
