@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/pivotkit/pivotkit/internal/scope"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -53,7 +54,9 @@ func (s *revocableSnapshot) check(ctx context.Context) error {
 	if seen := s.source.latest.Load(); seen.rules == s.rules && time.Since(seen.at) < recheck {
 		return nil
 	}
-	current, err := s.source.Snapshot(ctx)
+	glance := &scope.Scope{Glance: true}
+	defer glance.Close()
+	current, err := s.source.Snapshot(glance.Enter(scope.Leave(ctx)))
 	if errors.Is(err, olap.ErrDenied) {
 		return err
 	}

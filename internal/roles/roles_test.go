@@ -13,6 +13,7 @@ import (
 	"github.com/pivotkit/pivotkit/cache"
 	"github.com/pivotkit/pivotkit/internal/olaptest"
 	"github.com/pivotkit/pivotkit/internal/roles"
+	"github.com/pivotkit/pivotkit/internal/survey"
 	"github.com/pivotkit/pivotkit/internal/valid"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -55,7 +56,18 @@ func randomRuling(r *rand.Rand, db *olaptest.Database, h olap.HierarchyID) rulin
 		for _, above := range levels[:depth+1] {
 			path = append(path, name(db, above, s.Ancestors(l, olap.SetOf(member), above)[0].Lo))
 		}
-		rule.Members = append(rule.Members, olap.MemberRule{Path: path, Deny: r.IntN(3) == 0})
+		named := olap.MemberRule{Path: path, Deny: r.IntN(3) == 0}
+		key := []string{db.Fields[olaptest.Column{Level: l, Field: olap.KeyField}][member].String()}
+		switch spelling := r.IntN(4); {
+		case spelling == 0 || s.Levels[l].Name == "Customer": // which has namesakes
+			named.Keys = map[int][]string{depth: key}
+		case s.Levels[l].DataMembers.Has(member):
+		case spelling == 1:
+			named.Path, named.Keys = []string{s.Levels[l].Name, ""}, map[int][]string{1: key}
+		case spelling == 2:
+			named.Path, named.Keys = []string{""}, map[int][]string{0: key}
+		}
+		rule.Members = append(rule.Members, named)
 		rule.levels, rule.members = append(rule.levels, l), append(rule.members, member)
 	}
 	return rule
@@ -132,6 +144,88 @@ func TestVisualTotalsHoldExactlyTheAdmittedFacts(t *testing.T) {
 			olaptest.Contract(t, source, seed)
 		}
 	}
+}
+
+func TestAnIncludingCubeHoldsExactlyTheAdmittedFacts(t *testing.T) {
+	for seed := range uint64(25) {
+		db, r := plain(seed), olaptest.Rand(seed)
+		including := db.Schema.Cubes[0]
+		including.Name, including.Measures = "Including", including.Measures[:1]
+		including.Dimensions = slices.DeleteFunc(slices.Clone(including.Dimensions), func(olap.DimensionID) bool { return r.IntN(2) == 0 })
+		db.Schema.Cubes = append(db.Schema.Cubes, including)
+		inForce, admits := randomRoles(r, db, false)
+		for i := range inForce {
+			inForce[i].Cubes = append(inForce[i].Cubes, olap.CubeRule{Cube: "Including", Includes: []string{"Sales"}})
+		}
+		snap := olaptest.Pin(t, under(db, inForce...))
+		s := snap.Schema()
+		if got, want := countFacts(t, snap, s.Measures[s.Cubes[1].Measures[0]].Group), countAdmitted(db, admits); got != want {
+			t.Fatalf("seed %d: %d facts show, and the rules admit %d", seed, got, want)
+		}
+	}
+}
+
+// allows reports whether the rules allow a member of their hierarchy, which does not follow from its being visible.
+func (r ruling) allows(s *olap.Schema, l olap.LevelID, member uint32) bool {
+	place := slices.Repeat(olaptest.Place{olap.None}, len(s.Levels))
+	for _, above := range s.Hierarchies[s.Levels[l].Hierarchy].Levels[:s.Depth(l)+1] {
+		place[above] = s.Ancestors(l, olap.SetOf(member), above)[0].Lo
+	}
+	if children := s.Levels[l].Children(member); s.Hierarchies[s.Levels[l].Hierarchy].ParentChild && children.Len() > 0 {
+		place[l+1] = children.Lo // its data member
+	}
+	return r.admits(place)
+}
+
+func TestExactlyTheAllowedMembersHaveProperties(t *testing.T) {
+	for seed := range uint64(40) {
+		db, r := plain(seed), olaptest.Rand(seed)
+		s := db.Schema
+		h := olap.HierarchyID(r.IntN(len(s.Hierarchies)))
+		var inForce []olap.Role
+		var rulings []ruling
+		for range 1 + r.IntN(2) {
+			rule := randomRuling(r, db, h)
+			rule.FullTotals = r.IntN(2) == 0
+			inForce, rulings = append(inForce, onSales(rule.HierarchyRule)), append(rulings, rule)
+		}
+		var want []string
+		for _, l := range s.Hierarchies[h].Levels {
+			s.Levels[l].Properties = []olap.Property{{Label: olap.Label{Name: "Secret"}, Type: olap.Integer}}
+			keys := db.Fields[olaptest.Column{Level: l, Field: olap.KeyField}]
+			db.Fields[olaptest.Column{Level: l}] = keys
+			for member := range s.Levels[l].Count {
+				if slices.ContainsFunc(rulings, func(rule ruling) bool { return rule.allows(s, l, member) }) {
+					want = append(want, keys[member].String())
+				}
+			}
+		}
+		snap := olaptest.Pin(t, under(db, inForce...))
+		if err := valid.Schema(snap.Schema()); err != nil {
+			t.Fatalf("seed %d: %v", seed, err)
+		}
+		if got := propertiesOf(t, snap, h); !slices.Equal(got, want) {
+			t.Fatalf("seed %d: the properties are %v, and must be %v", seed, got, want)
+		}
+	}
+}
+
+// propertiesOf returns the values of the first property of a hierarchy's members.
+func propertiesOf(t *testing.T, snap olap.Snapshot, h olap.HierarchyID) (values []string) {
+	t.Helper()
+	for _, l := range snap.Schema().Hierarchies[h].Levels {
+		members := survey.All(&snap.Schema().Levels[l])
+		texts, err := survey.Pages(t.Context(), snap, l, 0, members)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for member := range members.All() {
+			if text, has := texts.At(member); has || text != "" {
+				values = append(values, text)
+			}
+		}
+	}
+	return values
 }
 
 // byName reads a slice as text, keyed by its members' names.
