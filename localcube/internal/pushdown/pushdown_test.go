@@ -106,7 +106,8 @@ func TestFactsInADatabaseAnswerAsThoseInTheFile(t *testing.T) {
 		stored := olaptest.Capture(t, olaptest.Pin(t, open(t, build(t, db, ""), "")))
 		for seed, settings := range []string{
 			"    partitions: {storage: rolap}\n",
-			"    partitions: {storage: holap, by: Date.Year}\n" + aggregated,
+			"    partitions: {storage: rolap, by: Date.Year}\n",
+			"    partitions: {storage: holap, by: Date.Year, " + watched + "}\n" + aggregated,
 		} {
 			live, ask := olaptest.Pin(t, open(t, build(t, db, settings), db.Location)), olaptest.Asker{Rand: olaptest.Rand(uint64(seed)), Schema: stored.Schema}
 			for range 60 {

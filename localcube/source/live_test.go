@@ -1,0 +1,139 @@
+package source_test
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/pivotkit/pivotkit/cache"
+	"github.com/pivotkit/pivotkit/internal/olaptest"
+	"github.com/pivotkit/pivotkit/localcube"
+	"github.com/pivotkit/pivotkit/localcube/internal/inputtest"
+	"github.com/pivotkit/pivotkit/olap"
+	"github.com/pivotkit/pivotkit/provider"
+	"github.com/pivotkit/pivotkit/provider/xmla"
+	pivotsync "github.com/pivotkit/pivotkit/sync"
+)
+
+func newShops(db *inputtest.Database) {
+	db.Exec("CREATE TABLE f (sold date, shop varchar(9), amt int)", "INSERT INTO f VALUES ('2025-01-01', 'A', 10), ('2025-02-02', 'B', 20)")
+}
+
+func openFile(t *testing.T, path, location string) *localcube.File {
+	file, err := localcube.Open(path, localcube.OpenOptions{AllowSources: true, Location: location})
+	inputtest.Must(t, err)
+	t.Cleanup(func() { inputtest.Must(t, file.Close()) })
+	return file
+}
+
+// everyWay connects to a cube in each way that has a cache.
+func everyWay(t *testing.T, path, location string) map[string]*provider.Conn {
+	served := cache.New(openFile(t, path, location), cache.Options{})
+	handler := pivotsync.NewHandler(pivotsync.HandlerOptions{Open: func(*http.Request, string, []string) (pivotsync.Access, error) {
+		return pivotsync.Access{Source: served}, nil
+	}})
+	ws, soap := httptest.NewServer(handler), httptest.NewServer(xmla.NewHandler(xmla.Options{}, xmla.Database{Name: "C", Source: served}))
+	t.Cleanup(func() {
+		handler.Close()
+		ws.Close()
+		soap.Close()
+	})
+	address := "Data Source=ws" + strings.TrimPrefix(ws.URL, "http")
+	return map[string]*provider.Conn{
+		"file":     open(t, path, location),
+		"ws":       connect(t, address+";Auto Synch Period=60000"),
+		"no pings": connect(t, address+";Auto Synch Period=0"),
+		"XMLA":     connect(t, "Data Source="+soap.URL),
+	}
+}
+
+func TestUnwatchedFactsAreReadAnewForEachStatement(t *testing.T) {
+	for _, settings := range []string{
+		"partitions: {storage: rolap}",
+		"partitions: {storage: rolap, by: Date.Month}",
+		"partitions: {storage: holap}\n    aggregations: {list: [[Date.Year]]}",
+	} {
+		forEachDatabase(t, func(t *testing.T, _ string, db *inputtest.Database) {
+			newShops(db)
+			path := build(t, db.Location, sales(settings))
+			conns := everyWay(t, path, db.Location)
+			conns["isolated"] = connect(t, fmt.Sprintf("Data Source=%s;Source_DSN=%q;Default Isolation Mode=True", path, db.Location))
+			for _, conn := range conns {
+				expect(t, conn, total, "30")
+			}
+			db.Exec("INSERT INTO f VALUES ('2025-01-01', 'A', 500)")
+			for way, conn := range conns {
+				if got := ask(t, conn, eachShop) + ", " + ask(t, conn, total); got != "530 510 20, 530" {
+					t.Errorf("%s, %s: got %s", settings, way, got)
+				}
+			}
+		})
+	}
+}
+
+func TestStoredFactsStayCachedBesideUnwatchedOnes(t *testing.T) {
+	db := inputtest.NewDatabase(t, "sqlite")
+	newShops(db)
+	conn := open(t, build(t, db.Location, sales("partitions: {by: Date.Month, list: [{name: Feb 2025, storage: rolap}]}")), db.Location)
+	for month, misses := range map[string]int64{"Jan 2025": 1, "Feb 2025": 3} {
+		before := conn.Counters().Misses
+		for range 3 {
+			ask(t, conn, total+" WHERE Date.["+month+"]")
+		}
+		if got := conn.Counters().Misses - before; got != misses {
+			t.Errorf("%s: %d misses, want %d", month, got, misses)
+		}
+	}
+}
+
+// rounds takes three fetches, one after the other, and gives 30 30 while all of them agree.
+const rounds = `WITH MEMBER Measures.Both AS (Measures.Amt, Shop.A) + IIf((Measures.Amt, Shop.A) = 0.5, 0, (Measures.Amt, Date.[Feb 2025]))
+	SELECT {Measures.Both, Measures.Amt} ON 0 FROM C`
+
+func TestAStatementReadsOneSnapshot(t *testing.T) {
+	for _, settings := range []string{"", ", by: Date.Month", `, versionQuery: "SELECT MAX(amt) FROM f"`} {
+		forEachDatabase(t, func(t *testing.T, _ string, db *inputtest.Database) {
+			newShops(db)
+			conns := everyWay(t, build(t, db.Location, sales("partitions: {storage: rolap"+settings+"}")), db.Location)
+			keepWriting(t, db, "UPDATE f SET amt = amt + CASE shop WHEN 'A' THEN -1 ELSE 1 END")
+			var askers sync.WaitGroup
+			for way, conn := range conns {
+				for range 2 {
+					askers.Go(func() {
+						for range 4 {
+							if got := ask(t, conn, rounds); got != "30 30" {
+								t.Errorf("%s%s: got %s", way, settings, got)
+							}
+						}
+					})
+				}
+			}
+			askers.Wait()
+		})
+	}
+}
+
+func TestAStatementLetsGoOfItsDatabase(t *testing.T) {
+	db := inputtest.NewDatabase(t, "sqlite") // with no log, a reader keeps writers out
+	newShops(db)
+	for _, conn := range everyWay(t, build(t, db.Location, sales(`partitions: {storage: rolap, versionQuery: "SELECT COUNT(*) FROM f"}`)), db.Location) {
+		expect(t, conn, rounds, "30 30")
+		db.Exec("INSERT INTO f VALUES ('2025-01-01', 'A', 0)")
+	}
+}
+
+func TestAVersionThatTheDatabaseHasLeftIsGone(t *testing.T) {
+	forEachDatabase(t, func(t *testing.T, _ string, db *inputtest.Database) {
+		newShops(db)
+		path := build(t, db.Location, sales(`partitions: {storage: rolap, versionQuery: "SELECT COUNT(*) FROM f"}`))
+		snapshot := olaptest.Pin(t, openFile(t, path, db.Location))
+		db.Exec("INSERT INTO f VALUES ('2025-01-01', 'A', 500)")
+		if _, err := snapshot.Read(t.Context(), olap.Batch{Slices: []olap.Request{{Measures: []olap.MeasureID{0}}}}); !errors.Is(err, olap.ErrVersionGone) {
+			t.Errorf("got %v", err)
+		}
+	})
+}
