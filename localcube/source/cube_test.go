@@ -41,9 +41,9 @@ cubes:
 }
 
 const (
-	total     = "SELECT Measures.Amt ON 0 FROM C"
-	eachShop  = "SELECT Measures.Amt ON 0, Shop.Members ON 1 FROM C"
-	eachMonth = "SELECT Measures.Amt ON 0, NON EMPTY Date.Month.Members ON 1 FROM C"
+	grandTotal = "SELECT Measures.Amt ON 0 FROM C"
+	eachShop   = "SELECT Measures.Amt ON 0, Shop.Members ON 1 FROM C"
+	eachMonth  = "SELECT Measures.Amt ON 0, NON EMPTY Date.Month.Members ON 1 FROM C"
 )
 
 func tryBuild(t *testing.T, location, yaml string, o localcube.BuildOptions) (string, error) {

@@ -63,11 +63,11 @@ func TestUnwatchedFactsAreReadAnewForEachStatement(t *testing.T) {
 			conns := everyWay(t, path, db.Location)
 			conns["isolated"] = connect(t, fmt.Sprintf("Data Source=%s;Source_DSN=%q;Default Isolation Mode=True", path, db.Location))
 			for _, conn := range conns {
-				expect(t, conn, total, "30")
+				expect(t, conn, grandTotal, "30")
 			}
 			db.Exec("INSERT INTO f VALUES ('2025-01-01', 'A', 500)")
 			for way, conn := range conns {
-				if got := ask(t, conn, eachShop) + ", " + ask(t, conn, total); got != "530 510 20, 530" {
+				if got := ask(t, conn, eachShop) + ", " + ask(t, conn, grandTotal); got != "530 510 20, 530" {
 					t.Errorf("%s, %s: got %s", settings, way, got)
 				}
 			}
@@ -82,7 +82,7 @@ func TestStoredFactsStayCachedBesideUnwatchedOnes(t *testing.T) {
 	for month, misses := range map[string]int64{"Jan 2025": 1, "Feb 2025": 3} {
 		before := conn.Counters().Misses
 		for range 3 {
-			ask(t, conn, total+" WHERE Date.["+month+"]")
+			ask(t, conn, grandTotal+" WHERE Date.["+month+"]")
 		}
 		if got := conn.Counters().Misses - before; got != misses {
 			t.Errorf("%s: %d misses, want %d", month, got, misses)

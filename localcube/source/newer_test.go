@@ -19,14 +19,14 @@ func TestFactsWithNoPartitionYetCount(t *testing.T) {
 			newShops(db)
 			path := build(t, db.Location, sales("partitions: {storage: rolap, by: Date.Month"+watch+"}"))
 			conn := open(t, path, db.Location)
-			expect(t, conn, total+" WHERE Date.[Mar 2025]", "∅")
+			expect(t, conn, grandTotal+" WHERE Date.[Mar 2025]", "∅")
 			db.Exec("INSERT INTO f VALUES ('2025-03-03', 'A', 400)")
-			expect(t, conn, total+" WHERE Date.[Mar 2025]", "400")
+			expect(t, conn, grandTotal+" WHERE Date.[Mar 2025]", "400")
 			expect(t, conn, eachShop, "430 410 20")
 
 			db.Exec("INSERT INTO f VALUES ('2026-01-01', 'B', 5000)")
-			expect(t, conn, total+" WHERE Date.[Q1 2025]", "430")
-			expect(t, conn, total, "5430")
+			expect(t, conn, grandTotal+" WHERE Date.[Q1 2025]", "430")
+			expect(t, conn, grandTotal, "5430")
 			expect(t, conn, eachShop, "5430 410 5020")
 			expect(t, conn, "SELECT Measures.Amt ON 0, Date.Members ON 1 FROM C", newer)
 			refresh(t, path, db.Location)
@@ -39,9 +39,9 @@ func TestAnEmptyTableGetsFacts(t *testing.T) {
 	db := inputtest.NewDatabase(t, "sqlite")
 	db.Exec("CREATE TABLE f (sold date, shop text, amt int)")
 	conn := open(t, build(t, db.Location, sales("partitions: {storage: rolap, by: Date.Month}")), db.Location)
-	expect(t, conn, total, "∅")
+	expect(t, conn, grandTotal, "∅")
 	db.Exec("INSERT INTO f VALUES ('2025-03-03', 'A', 400)")
-	expect(t, conn, total, "400")
+	expect(t, conn, grandTotal, "400")
 }
 
 func TestFactsThatWereLeftOutStayOut(t *testing.T) {
@@ -49,14 +49,14 @@ func TestFactsThatWereLeftOutStayOut(t *testing.T) {
 	newShops(db)
 	db.Exec("INSERT INTO f VALUES ('2023-05-05', 'A', 1), ('2025-03-03', 'A', 400), (NULL, 'A', 7000)")
 	rejecting := "badRows: {nullKey: reject}\n"
-	expect(t, open(t, build(t, db.Location, rejecting+sales("partitions: {storage: rolap}")), db.Location), total, "431")
+	expect(t, open(t, build(t, db.Location, rejecting+sales("partitions: {storage: rolap}")), db.Location), grandTotal, "431")
 
 	path := build(t, db.Location, rejecting+sales("partitions: {storage: rolap, by: Date.Month, keep: 2}"))
 	conn := open(t, path, db.Location)
-	expect(t, conn, total, "420")
+	expect(t, conn, grandTotal, "420")
 	_, err := localcube.Process(t.Context(), path, []localcube.Command{{Object: "C/Mar 2025", Type: "drop"}}, localcube.ProcessOptions{})
 	inputtest.Must(t, err)
-	expect(t, conn, total, "20")
+	expect(t, conn, grandTotal, "20")
 }
 
 func TestFactsOutsideASliceAreRefused(t *testing.T) {
@@ -64,9 +64,9 @@ func TestFactsOutsideASliceAreRefused(t *testing.T) {
 		newShops(db)
 		conn := open(t, build(t, db.Location, sales(`partitions: {storage: rolap, list: [{name: Now, slice: ["[Date].[2025]"]}]}`)), db.Location)
 		db.Exec("INSERT INTO f VALUES ('2025-03-03', 'A', 400)")
-		expect(t, conn, total, "430")
+		expect(t, conn, grandTotal, "430")
 		db.Exec("INSERT INTO f VALUES ('2026-01-01', 'B', 5000)")
-		expect(t, conn, total, "error: outside its slice of Date")
+		expect(t, conn, grandTotal, "error: outside its slice of Date")
 	})
 }
 
@@ -97,16 +97,16 @@ func TestANewerKeyIsNeverLeftOutOfItsAncestor(t *testing.T) {
 					}
 					path := build(t, db.Location, "badRows: {unknownKey: "+rule+"}\n"+strings.Replace(byCountry, "rolap", "rolap"+by, 1))
 					conn := open(t, path, db.Location)
-					expect(t, conn, total, "111")
-					expect(t, conn, total+" WHERE Buyer.Norway", "11")
+					expect(t, conn, grandTotal, "111")
+					expect(t, conn, grandTotal+" WHERE Buyer.Norway", "11")
 
 					db.Exec("INSERT INTO buyer VALUES (4, 'Norway')", "INSERT INTO f VALUES ('2025-02-01', 4, 1000)")
-					expect(t, conn, total, "1111")
-					expect(t, conn, total+" WHERE Buyer.Norway", newer)
-					expect(t, conn, total+" WHERE Buyer.Norway.[2]", "10")
-					expect(t, conn, total+" WHERE (Buyer.Norway, Date.[Jan 2025])", "11")
+					expect(t, conn, grandTotal, "1111")
+					expect(t, conn, grandTotal+" WHERE Buyer.Norway", newer)
+					expect(t, conn, grandTotal+" WHERE Buyer.Norway.[2]", "10")
+					expect(t, conn, grandTotal+" WHERE (Buyer.Norway, Date.[Jan 2025])", "11")
 					refresh(t, path, db.Location)
-					expect(t, conn, total+" WHERE Buyer.Norway", "1011")
+					expect(t, conn, grandTotal+" WHERE Buyer.Norway", "1011")
 				})
 			})
 		}
@@ -119,12 +119,12 @@ func TestANewerKeyIsNotUnderAllTheOldMembers(t *testing.T) {
 	conn := open(t, build(t, db.Location, byCountry), db.Location)
 	db.Exec("INSERT INTO buyer VALUES (4, 'Chile')", "INSERT INTO f VALUES ('2026-02-01', 4, 1000)")
 	for _, mdx := range []string{
-		total + " WHERE {Buyer.Norway, Buyer.Peru}",
-		total + " WHERE Date.[2025]",
-		total + " WHERE {Buyer.Norway.[1], Buyer.Norway.[2], Buyer.Peru.[3]}",
+		grandTotal + " WHERE {Buyer.Norway, Buyer.Peru}",
+		grandTotal + " WHERE Date.[2025]",
+		grandTotal + " WHERE {Buyer.Norway.[1], Buyer.Norway.[2], Buyer.Peru.[3]}",
 		"SELECT Measures.Amt ON 0 FROM (SELECT {Buyer.Norway, Buyer.Peru} ON 0 FROM C)",
 		"SELECT Measures.Amt ON 0 FROM (SELECT Date.[2025] ON 0 FROM C)",
-		"WITH MEMBER Buyer.Both AS Aggregate({Buyer.Norway, Buyer.Peru}) " + total + " WHERE Buyer.Both",
+		"WITH MEMBER Buyer.Both AS Aggregate({Buyer.Norway, Buyer.Peru}) " + grandTotal + " WHERE Buyer.Both",
 	} {
 		if got := ask(t, conn, mdx); got != "111" && !strings.Contains(got, "run pivot refresh") {
 			t.Errorf("%s: got %s", mdx, got)
@@ -173,11 +173,11 @@ func TestALiveCubeAnswersAsARefreshedOneOrRefuses(t *testing.T) {
 func TestARoleSeesNoFactsOfANewerMember(t *testing.T) {
 	db := inputtest.NewDatabase(t, "sqlite")
 	newBuyers(db)
-	path := build(t, db.Location, byCountry+`roles: [{name: Both, cubes: [{name: C, hierarchies: [{name: Buyer, allow: ["[Buyer].[Norway]", "[Buyer].[Peru]"], visualTotals: true}]}]}]`)
+	path := build(t, db.Location, byCountry+`roles: [{name: Both, cubes: [{cube: C, dimensions: [{dimension: Buyer, members: [{allow: "[Buyer].[Norway]"}, {allow: "[Buyer].[Peru]"}]}]}]}]`)
 	conn := connect(t, path+";Allow Sources=True;Roles=Both")
-	expect(t, conn, total, "111")
+	expect(t, conn, grandTotal, "111")
 	db.Exec("INSERT INTO buyer VALUES (4321, 'Chile')", "INSERT INTO f VALUES ('2025-02-01', 4321, 1000)")
-	for _, mdx := range []string{total, "SELECT Buyer.Members ON 0 FROM C"} {
+	for _, mdx := range []string{grandTotal, "SELECT Buyer.Members ON 0 FROM C"} {
 		if got := ask(t, conn, mdx); !strings.HasPrefix(got, "111") && !strings.Contains(got, "run pivot refresh") || strings.Contains(got, "4321") {
 			t.Errorf("%s: got %s", mdx, got)
 		}

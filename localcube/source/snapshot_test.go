@@ -66,7 +66,7 @@ func TestABuildReadsOneSnapshot(t *testing.T) {
 				for cores := 1; cores <= 4; cores++ {
 					path, err := tryBuild(t, db.Location, halves(c.second), localcube.BuildOptions{Source: c.own, Resources: localcube.Resources{MaxParallel: cores}})
 					inputtest.Must(t, err)
-					expect(t, connect(t, path), total, "8192")
+					expect(t, connect(t, path), grandTotal, "8192")
 				}
 			})
 		}
@@ -82,7 +82,7 @@ func TestARefreshReadsOneSnapshot(t *testing.T) {
 		conn := connect(t, path)
 		for range 10 {
 			refresh(t, path, db.Location)
-			expect(t, conn, total, "1111")
+			expect(t, conn, grandTotal, "1111")
 		}
 	})
 }
@@ -96,7 +96,7 @@ func TestTheDatabasesOfAMySQLServerShareASnapshot(t *testing.T) {
 	db.Exec("RENAME TABLE b TO " + old)
 	keepWriting(t, db, "UPDATE a SET amt = amt + 1 WHERE mover = 1", "UPDATE "+old+" SET amt = amt - 1 WHERE mover = 1")
 	for range 4 {
-		expect(t, connect(t, build(t, db.Location, halves(fmt.Sprintf("from: old, source: %q", archive.Location)))), total, "8192")
+		expect(t, connect(t, build(t, db.Location, halves(fmt.Sprintf("from: old, source: %q", archive.Location)))), grandTotal, "8192")
 	}
 }
 

@@ -68,7 +68,7 @@ func TestTimesWithAZoneAreInUTC(t *testing.T) {
 					add("2025-02-10 14:00:00", 1000)
 					add("2025-03-01 01:00:00", 10000)
 					refresh(t, path, db.Location)
-					expect(t, conn, total+" WHERE Date.[2025-02-01]", "10")
+					expect(t, conn, grandTotal+" WHERE Date.[2025-02-01]", "10")
 					expect(t, conn, eachMonth, "1 1110 10000")
 				})
 			})
@@ -134,7 +134,7 @@ func TestDatesInSQLite(t *testing.T) {
 				}
 				conn := open(t, path, db.Location)
 				expect(t, conn, eachMonth, c.want)
-				expect(t, conn, total+" WHERE Date.[2025-02-01]", "10")
+				expect(t, conn, grandTotal+" WHERE Date.[2025-02-01]", "10")
 				db.Exec("INSERT INTO f SELECT 4, sold, shop, 1000 FROM f WHERE id = 2")
 				refresh(t, path, db.Location)
 				expect(t, conn, eachMonth, "1 1110")
