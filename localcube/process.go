@@ -40,6 +40,9 @@ type Command struct {
 	// from Go. With neither, what is new in the object's source is added.
 	Table definition.Table
 	Rows  *source.Table
+	// Label names the facts of Table or Rows. Without one, an add is refused if it
+	// seems to repeat rows that the cube has. With one, only if that label was used before.
+	Label string
 }
 
 // ProcessOptions tune [Process] and [Refresh]. The zero value works.
@@ -70,7 +73,7 @@ type ProcessOptions struct {
 func Process(ctx context.Context, path string, commands []Command, o ProcessOptions) (*Report, error) {
 	batch := make([]process.Command, len(commands))
 	for i, c := range commands {
-		batch[i] = process.Command{Type: process.Type(c.Type), Object: c.Object, Into: c.Into, Table: c.Table, Rows: c.Rows}
+		batch[i] = process.Command{Type: process.Type(c.Type), Object: c.Object, Into: c.Into, Table: c.Table, Rows: c.Rows, Label: c.Label}
 	}
 	return reported(path, func() (*process.Report, error) { return process.Run(ctx, path, batch, o.options()) })
 }

@@ -107,6 +107,7 @@ type processCommand struct {
 	From       string       `group:"Rows to add" placeholder:"TABLE|FILE" help:"A table of the source, or a data file."`
 	SQL        string       `group:"Rows to add" name:"sql" placeholder:"QUERY" help:"A query on the source."`
 	Where      string       `group:"Rows to add" placeholder:"CONDITION" help:"A SQL condition that they meet."`
+	Label      string       `group:"Rows to add" placeholder:"NAME" help:"A name for them. They are then added even if they look like rows that the cube has, but only once under that name."`
 	Affected   bool         `help:"Make whole again whatever this clears or spoils."`
 	Separately bool         `help:"Commit each object on its own, in place of all or nothing."`
 	Flags      processFlags `embed:""`
@@ -123,10 +124,12 @@ func (*processCommand) Help() string {
 }
 
 func (c *processCommand) Run(ctx context.Context, env *environment) error {
-	command := localcube.Command{Type: localcube.ProcessType(c.Type), Into: c.Into, Table: definition.Table{From: c.From, SQL: c.SQL, Where: c.Where}}
+	command := localcube.Command{Type: localcube.ProcessType(c.Type), Into: c.Into, Label: c.Label, Table: definition.Table{From: c.From, SQL: c.SQL, Where: c.Where}}
 	switch {
 	case c.From+c.SQL+c.Where != "" && command.Type != localcube.ProcessAdd:
 		return usagef("--from, --sql and --where go with --type add")
+	case c.Label != "" && c.From+c.SQL+c.Where == "":
+		return usagef("--label goes with --from, --sql or --where")
 	case c.From != "" && c.SQL != "":
 		return usagef("give --from or --sql, not both")
 	case (c.Into != "") != (command.Type == localcube.ProcessMerge):

@@ -143,6 +143,10 @@ func TestProcessingChangesTheCube(t *testing.T) {
 	p.wantFault(p.call("Execute", pushedChunk(true, "many")), "row 1, column units")
 	gained("the last chunk", faultOf(p.call("Execute", pushedChunk(true, 30))), 1230)
 	gained("one more", faultOf(p.call("Execute", pushedChunk(true, 4))), 1234)
+	p.wantFault(p.call("Execute", pushedChunk(true, 4)), "came with the add of pushed rows")
+	labelled := strings.Replace(pushedChunk(true, 4), "<Process ", `<Process Label="till 7, receipt 12" `, 1)
+	gained("an equal sale, with a label", faultOf(p.call("Execute", labelled)), 1238)
+	p.wantFault(p.call("Execute", labelled), "the label")
 
 	gained("full", run(`<Batch ProcessAffectedObjects="true">`+processCommand("ProcessFull", "<DimensionID>Geo</DimensionID>", "")+"</Batch>"), 0)
 }

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/pivotkit/pivotkit/localcube"
+	"github.com/pivotkit/pivotkit/localcube/definition"
 	"github.com/pivotkit/pivotkit/localcube/internal/inputtest"
 	"github.com/pivotkit/pivotkit/provider"
 )
@@ -159,6 +160,34 @@ func TestChecksumSeesSmallChanges(t *testing.T) {
 			if s.refresh().Read != 1 {
 				s.Errorf("a refresh missed %s", change)
 			}
+		}
+	})
+}
+
+func TestRowsOfADatabaseAreAddedOnce(t *testing.T) {
+	add := func(table definition.Table) localcube.Command {
+		return localcube.Command{Type: localcube.ProcessAdd, Object: "Sales", Table: table}
+	}
+	onEachDatabase(t, func(s *shop) {
+		for _, partitions := range []string{"", "inserted: id", "inserted: id, by: Date.Month"} {
+			s.fillSales()
+			s.build(salesCube(partitions))
+			s.Exec("INSERT INTO sales VALUES (40, 40, '2025-01-05', 'A', 1), (50, 50, '2025-02-09', 'A', 1000)") // the first is like an old row
+			s.fails(partitions, s.process(add(definition.Table{Where: "id >= 30"})), "the cube has 1 row of this add from its source already")
+			s.fails(partitions, s.process(add(definition.Table{SQL: "SELECT day, shop, amount FROM sales WHERE id IN (20, 50)"})), "from its source")
+			inputtest.Must(s.T, s.process(add(definition.Table{Where: "id = 40"})))
+			s.fails(partitions, s.process(add(definition.Table{Where: "id >= 40"})), "1 row of this add came with the add of sales where id = 40")
+			inputtest.Must(s.T, s.process(add(definition.Table{SQL: "SELECT * FROM sales WHERE id = 50"})))
+			s.shows(partitions, byShop, 1002, 110)
+			if report := s.refresh(); report.Differs || partitions != "" && report.Read > 0 {
+				s.Errorf("%s: after adds of the source's own rows, a refresh read %d; differs: %t", partitions, report.Read, report.Differs)
+			}
+			s.shows(partitions+", refreshed", byShop, 1002, 110)
+
+			inputtest.Must(s.T, s.process(add(definition.Table{SQL: "SELECT 60 AS id, day, shop, 7 AS amount FROM sales WHERE id = 10"})))
+			s.Exec("INSERT INTO sales VALUES (60, 60, '2025-01-05', 'A', 8)")
+			s.refresh()
+			s.shows(partitions+", after an add that the source contradicts", byShop, 1010, 110)
 		}
 	})
 }

@@ -132,7 +132,7 @@ func (b *batch) addCommand(e *soap.Element) error {
 		return failure.New(olap.ErrBadRequest, "a Process needs an Object, with at least a DatabaseID")
 	}
 	object, err := b.object(reference)
-	b.commands = append(b.commands, localcube.Command{Type: kind, Object: object})
+	b.commands = append(b.commands, localcube.Command{Type: kind, Object: object, Label: e.Attr("Label")})
 	return err
 }
 

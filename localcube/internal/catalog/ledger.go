@@ -57,6 +57,8 @@ type GroupLedger struct {
 	Feeds   map[string]*Feed  `json:"feeds,omitempty"`
 	Merged  map[string]string `json:"merged,omitempty"`  // from a part to the partition that took it in
 	Dropped map[string]bool   `json:"dropped,omitempty"` // the parts that were dropped on request
+	// Labels has the additions that were given one, without their hashes.
+	Labels map[string]Addition `json:"labels,omitempty"`
 	// Division is a hash of the listed partitions, as they were last found to have each row once.
 	Division uint64 `json:"division,omitempty"`
 }
@@ -70,6 +72,8 @@ type Feed struct {
 	Uneven bool `json:"uneven,omitempty"`
 	// Added says that the pieces hold rows from elsewhere too.
 	Added bool `json:"added,omitempty"`
+	// Additions lists those, unless the file is older than that list.
+	Additions []Addition `json:"additions,omitempty"`
 	// Members is a hash of the dimensions' rows, if facts were rejected for their keys.
 	Members uint64 `json:"members,omitempty"`
 	// Pieces is by part. The piece "" counts the rejected rows that belong to none.

@@ -65,6 +65,9 @@ func (c *Catalog) Pieces(ledger *Ledger) Object {
 	o := Object{Name: "the record of what was read", Type: "full"}
 	for _, g := range ledger.Groups {
 		for _, feed := range g.Feeds {
+			for _, addition := range feed.Additions {
+				o.Refs = append(o.Refs, addition.Hashes...)
+			}
 			for _, p := range feed.Pieces {
 				if !shared[p.Used] {
 					o.Refs = append(o.Refs, p.Used)

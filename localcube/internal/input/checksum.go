@@ -1,6 +1,7 @@
 package input
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -33,6 +34,8 @@ type Hasher struct {
 	query  Query
 	table  *sqlTable // nil unless the database computes the hash
 	sql    string    // of a row's hash
+	// picks is how many cells of a database's row are the query's own, or 0 for a source that gives whole rows.
+	picks int
 }
 
 // Hasher returns the hasher of a query's rows.
@@ -50,6 +53,7 @@ func (s *Source) Hasher(ctx context.Context, query Query) (*Hasher, error) {
 	if !ok {
 		return h, nil
 	}
+	h.picks = len(rows.plan.picks)
 	var values []string
 	for _, p := range rows.plan.picks {
 		values = append(values, table.expression(p))
@@ -109,21 +113,21 @@ func (h *Hasher) Sum(b *Batch, rows []uint32) (sum Checksum) {
 		if h.table != nil {
 			sum += Checksum(b.Vectors[len(h.query.Fields)].Ints[row])
 		} else {
-			sum += Checksum(b.chunk.hash(b.chunkRow(int(row))))
+			sum += Checksum(b.chunk.hash(b.chunkRow(int(row)), h.picks))
 		}
 	}
 	return sum % checksumModulus
 }
 
-// hash covers all that a chunk has of a row.
-func (c *chunk) hash(row int) (hash uint64) {
+// hash covers the first cells of a row or, with 0, all that the chunk has of it.
+func (c *chunk) hash(row, cells int) (hash uint64) {
 	if c.file != nil {
 		for _, field := range c.record(row) {
 			hash = rowset.Mix(hash, xxhash.Sum64String(field))
 		}
 		return hash
 	}
-	for _, cell := range c.cells[row*c.width:][:c.width] {
+	for _, cell := range c.cells[row*c.width:][:cmp.Or(cells, c.width)] {
 		hash = rowset.Mix(rowset.Mix(hash, uint64(cell.Type())), cellBits(cell))
 	}
 	return rowset.Mix(hash, 0)

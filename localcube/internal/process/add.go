@@ -88,11 +88,17 @@ func (g *group) add(ctx context.Context, partition string, c Command) error {
 	if f.spec.Storage != definition.MOLAP {
 		return fmt.Errorf("the facts of %s stay in their database: add the rows there, and refresh", g.Name)
 	}
-	var err error
+	err := g.checkLabel(c.Label)
+	if err != nil {
+		return err
+	}
 	if f.table, err = g.batch.foreign(ctx, f.spec.Table, c); err != nil {
 		return err
 	}
-	r := &reading{feed: f, appends: true, foreign: true, otherSource: c.Rows != nil || c.Table.Source != ""}
+	r := &reading{feed: f, appends: true, otherSource: c.Rows != nil || c.Table.Source != ""}
+	if r.intake, err = g.newIntake(ctx, f.table, c); err != nil {
+		return err
+	}
 	if g.By != nil && partition != "" {
 		r.only = func(part string) bool { return g.home(part) == partition }
 	}

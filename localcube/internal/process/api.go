@@ -39,6 +39,7 @@ type Command struct {
 	Into   string
 	Table  definition.Table
 	Rows   *source.Table
+	Label  string
 }
 
 // Options tune a batch. Package localcube describes them.

@@ -19,6 +19,9 @@ func (b *batch) apply(ctx context.Context, c Command) error {
 	if c.Type != Add && (c.Rows != nil || !isZero(c.Table)) {
 		return fmt.Errorf(`only "add" takes rows, not %q`, c.Type)
 	}
+	if c.Label != "" && c.Rows == nil && isZero(c.Table) {
+		return errors.New(`a label names the rows that an "add" takes from elsewhere, and this command has none`)
+	}
 	if (c.Type == Merge) != (c.Into != "") {
 		return errors.New(`"merge", and only that, needs a partition to merge into`)
 	}

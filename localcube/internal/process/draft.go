@@ -74,6 +74,18 @@ func (e *encoder) seal(ctx context.Context, u unsealed) (err error) {
 
 // digest returns the sum of a hash of each fact. It depends neither on their order nor on their ids.
 func (e *encoder) digest(rows *scan.Rows) (sum uint64) {
+	e.hashFacts(rows, func(hashes []uint64) {
+		var part uint64
+		for _, hash := range hashes {
+			part += hash | 1
+		}
+		sum += part
+	})
+	return sum
+}
+
+// hashFacts passes on a hash of the values of each fact, a block at a time.
+func (e *encoder) hashFacts(rows *scan.Rows, visit func(hashes []uint64)) {
 	keys := mapped(e.keys, func(k *keyColumn) []uint64 { return k.hashed() })
 	codes := mapped(e.codes, func(k *keyspace) []uint64 {
 		if k == nil {
@@ -94,11 +106,8 @@ func (e *encoder) digest(rows *scan.Rows) (sum uint64) {
 		for i := range rows.Values {
 			mixValues(hashes, &rows.Values[i], from, codes[i])
 		}
-		for _, hash := range hashes {
-			sum += hash | 1
-		}
+		visit(hashes)
 	}
-	return sum
 }
 
 func mixValues(hashes []uint64, v *scan.Values, from int, codes []uint64) {

@@ -86,13 +86,15 @@ type reading struct {
 	grown string
 	// only says which parts are read. The others' pieces stay. It is nil for all.
 	only func(part string) bool
-	// foreign says that the rows are not the feed's own.
-	foreign bool
+	// intake is nil unless the rows are not the feed's own.
+	intake *intake
 	// otherSource says that they do not even come from its source.
 	otherSource bool
 	// levels says that, with the other readings of the feed, it brings all pieces up to date.
 	levels bool
 }
+
+func (r *reading) foreign() bool { return r.intake != nil }
 
 func (r *reading) covers(part string) bool { return r.only == nil || r.only(part) }
 
@@ -105,6 +107,7 @@ func (g *group) meet(ctx context.Context) error {
 	if err := g.dropMisplaced(ctx); err != nil {
 		return err
 	}
+	g.demandAdded()
 	feeds, err := g.feeds(ctx)
 	if err != nil {
 		return err
@@ -125,6 +128,16 @@ func (g *group) meet(ctx context.Context) error {
 	}
 	g.ledger.Listed = g.ledger.Listed || g.whole.all
 	return g.checkDivision(ctx, feeds, slices.Concat(changes, gaps))
+}
+
+// demandAdded puts the partitions that have rows from elsewhere in demand, as those may be what another now brings.
+func (g *group) demandAdded() {
+	for name, record := range g.ledger.Feeds {
+		if record.Added && g.fresh.any() && g.By == nil && !g.whole.has(g.home(name)) {
+			g.whole.add(g.home(name))
+			g.indexed.add(g.home(name))
+		}
+	}
 }
 
 func (g *group) dropMisplaced(ctx context.Context) error {
@@ -180,7 +193,7 @@ func (g *group) changes(ctx context.Context, feeds []*feed) (readings []*reading
 	}
 	for i, f := range feeds {
 		// Rows that were added by command may be the very ones that another file now brings.
-		if record := g.ledger.Feeds[f.name]; moved && !g.listed() && record != nil && record.Added && len(planned[i]) == 0 {
+		if record := g.ledger.Feeds[f.name]; moved && record != nil && record.Added && len(planned[i]) == 0 {
 			planned[i] = []*reading{g.everything(f, "rows were added by command")}
 		}
 		for _, r := range planned[i] {

@@ -154,7 +154,7 @@ func letGo(p *catalog.Piece) {
 func (g *group) reset() {
 	g.ledger.Feeds, g.ledger.Listed = map[string]*catalog.Feed{}, false
 	g.spaces, g.stored.Values, g.rekeyed = map[string]*keyspace{}, nil, true
-	g.stored.Aliases = nil
+	g.stored.Aliases, g.ledger.Labels = nil, nil
 	g.batch.mu.Lock()
 	defer g.batch.mu.Unlock()
 	for _, name := range g.spaceNames() {

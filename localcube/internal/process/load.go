@@ -50,6 +50,9 @@ func (g *group) load(ctx context.Context, readings []*reading) error {
 			if err := l.run(ctx, n.cores, buffers); err != nil {
 				return err
 			}
+			if l.foreign() {
+				return l.checkRepeats(ctx)
+			}
 			return g.checkOverlap(ctx, l.reading)
 		})
 	})
@@ -92,9 +95,8 @@ func (g *group) enter(ctx context.Context, l *loader) error {
 
 // mark records how up to date a feed's pieces are.
 func (g *group) mark(ctx context.Context, l *loader, record *catalog.Feed) error {
-	if l.foreign {
-		record.Added = true
-		return nil
+	if l.foreign() {
+		return g.record(l.intake, record)
 	}
 	record.Binding = g.binding(l.feed)
 	switch {
@@ -102,7 +104,8 @@ func (g *group) mark(ctx context.Context, l *loader, record *catalog.Feed) error
 		if record.Added {
 			g.warnOfAdded(l.name)
 		}
-		record.Version, record.Fingerprint, record.Uneven, record.Added = l.version, string(l.queries[0].Fingerprint()), false, false
+		record.Version, record.Fingerprint, record.Uneven = l.version, string(l.queries[0].Fingerprint()), false
+		record.Added, record.Additions = false, nil
 	case l.since != "":
 		record.Fingerprint = string(l.queries[0].Fingerprint())
 	case l.levels:

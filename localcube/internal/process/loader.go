@@ -57,7 +57,7 @@ type portion struct {
 
 func (e *encoder) newLoader(ctx context.Context, r *reading, fields []input.Field) (*loader, error) {
 	l := &loader{encoder: e, reading: r, drafts: map[string]*draft{}, early: map[int]*parcel{}}
-	if !r.foreign {
+	if !r.foreign() {
 		if err := r.askVersion(ctx); err != nil {
 			return nil, err
 		}
@@ -65,6 +65,9 @@ func (e *encoder) newLoader(ctx context.Context, r *reading, fields []input.Fiel
 	fields, err := l.withWatermarks(ctx, fields)
 	if err != nil {
 		return nil, err
+	}
+	if r.foreign() {
+		fields = r.intake.withColumns(fields)
 	}
 	filters := r.filters
 	if filters == nil {
@@ -90,7 +93,7 @@ func (e *encoder) newLoader(ctx context.Context, r *reading, fields []input.Fiel
 func (l *loader) withWatermarks(ctx context.Context, fields []input.Field) (_ []input.Field, err error) {
 	l.inserted = -1
 	marks := l.watermarks(l.table)
-	if len(marks) == 0 || l.foreign && !l.table.Has(ctx, marks...) { // rows from elsewhere may come without them
+	if len(marks) == 0 || l.foreign() && !l.table.Has(ctx, marks...) { // rows from elsewhere may come without them
 		return fields, nil
 	}
 	if !l.Inserted.IsZero() {

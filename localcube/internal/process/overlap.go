@@ -17,7 +17,7 @@ import (
 // rivals yields the listed partitions that no slice keeps from having a reading's rows.
 func (g *group) rivals(r *reading) iter.Seq[*model.Partition] {
 	return func(yield func(*model.Partition) bool) {
-		for i := 0; g.listed() && !r.foreign && i < len(g.Partitions); i++ {
+		for i := 0; g.listed() && !r.foreign() && i < len(g.Partitions); i++ {
 			if p := &g.Partitions[i]; p.Name != r.part && !g.ledger.Dropped[p.Name] && !g.apart(p.Slice, r.spec.Slice) && !yield(p) {
 				return
 			}

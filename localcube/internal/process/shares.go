@@ -37,6 +37,13 @@ func (b *batch) newShare(p *model.Partition) *share {
 	return s
 }
 
+// shareOf returns the share of a table that is no partition's.
+func (b *batch) shareOf(t mapping.Table) *share {
+	s := b.newShare(&model.Partition{Table: *t.Spec})
+	s.table = t
+	return s
+}
+
 func (s *share) hasSQL() bool { return s.Table.SQL != "" || len(s.Table.Dialects) > 0 }
 
 func (s *share) isRemote() bool { return strings.Contains(s.location, "://") }

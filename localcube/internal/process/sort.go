@@ -84,7 +84,7 @@ func (l *loader) sort(p *parcel, s *scratch, batch *input.Batch, header []string
 	var taken []uint32
 	lots := l.divide(s, faults)
 	for _, lot := range lots {
-		if !l.covers(lot.part) && l.foreign {
+		if !l.covers(lot.part) && l.foreign() {
 			return fmt.Errorf("%s: the row belongs to another partition, %s", batch.Place(int(lot.first())), lot.part)
 		}
 		portion := portion{part: lot.part, seen: l.see(s, batch, lot), lo: len(taken), hi: len(taken)}
@@ -104,6 +104,11 @@ func (l *loader) sort(p *parcel, s *scratch, batch *input.Batch, header []string
 		if p.counts.Loaded += int64(portion.hi - portion.lo); l.covers(lot.part) {
 			p.portions = append(p.portions, portion)
 		}
+	}
+	if l.foreign() && lots[0].rows == nil {
+		l.intake.note(l, s, batch, rowset.Count(int(p.counts.Loaded)))
+	} else if l.foreign() {
+		l.intake.note(l, s, batch, taken)
 	}
 	if lots[0].rows != nil {
 		l.mu.Lock()

@@ -194,6 +194,6 @@ func (g *group) judgeWhole(ctx context.Context, f *feed, record *catalog.Feed) (
 // If checksums did that, what was added by command is now the source's own.
 func confirmAdded(record *catalog.Feed) {
 	if seen := tallyFeed(record); seen.Summed == seen.Seen {
-		record.Added = false
+		record.Added, record.Additions = false, nil
 	}
 }
