@@ -80,7 +80,8 @@ func CheckNotCompanion(path string) error {
 
 // CheckOther fails unless a file is safe to open directly.
 func CheckOther(path string) error {
-	if IsDatabase(path) {
+	// Few other files are whole pages, which spares a pattern's thousands a connection each.
+	if info, err := os.Stat(path); err == nil && info.Size()%smallestPage == 0 && IsDatabase(path) {
 		return fmt.Errorf("%s is a SQLite database or a cube file", path)
 	}
 	return CheckNotCompanion(path)

@@ -143,6 +143,23 @@ func TestAFileThatNeverRestsIsNamed(t *testing.T) {
 	s.expect(s.outcome(nil, nil), "a=1")
 }
 
+func TestASlowRewriteIsNotTakenForAnAppend(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, "t.csv", csvOf(1, 100))
+	var writer sync.WaitGroup
+	defer writer.Wait()
+	s.during(0, func() {
+		s.write("t.csv", csvOf(0, 0))
+		writer.Go(func() {
+			for range 100 {
+				s.append("t.csv", "a,2\n")
+				time.Sleep(5 * time.Millisecond)
+			}
+		})
+	})
+	s.expect(s.build(sums("t.csv", "shop")), "a=200")
+}
+
 func TestAGrowingFileBuildsWithWholeLines(t *testing.T) {
 	t.Parallel()
 	for _, start := range []string{"a,100\n", "a,100\na,1"} {

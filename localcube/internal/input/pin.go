@@ -190,9 +190,9 @@ type summer struct {
 	last byte
 }
 
-// newSummer reads the first bytes of a file.
+// newSummer reads the first bytes of a file that is at its start.
 func newSummer(file *os.File, size int64) *summer {
-	return &summer{Reader: io.NewSectionReader(file, 0, size), hash: xxhash.New()}
+	return &summer{Reader: io.LimitReader(file, size), hash: xxhash.New()}
 }
 
 func (s *summer) Read(p []byte) (int, error) {

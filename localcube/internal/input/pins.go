@@ -16,7 +16,7 @@ const (
 	// writersPause is how long a file must rest to be taken for complete.
 	writersPause = 200 * time.Millisecond
 	// mostPauses is how many of those a restart waits for a file that is being rewritten.
-	mostPauses = 10
+	mostPauses = 25
 )
 
 // pins is the versions of the files that a source has opened.
@@ -108,7 +108,7 @@ func sleep(ctx context.Context, d time.Duration) {
 }
 
 // restart lets go of all versions, and waits a little for the files that are
-// being rewritten. It reports false if that has been tried often enough.
+// being rewritten. It reports false if they do not end, or that has been tried often enough.
 func (s *pins) restart(ctx context.Context) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -129,13 +129,16 @@ func (s *pins) restart(ctx context.Context) bool {
 			unfinished = append(unfinished, p)
 		}
 	}
-	awaitRest(ctx, unfinished)
+	if !awaitRest(ctx, unfinished) {
+		return false
+	}
 	clear(s.byPath)
 	s.forget()
 	return true
 }
 
-func awaitRest(ctx context.Context, files []*pin) {
+// awaitRest reports whether some files have all come to rest in time.
+func awaitRest(ctx context.Context, files []*pin) bool {
 	for pause := 0; pause < mostPauses && len(files) > 0; pause++ {
 		before := make([]filestamp.Stamp, len(files))
 		for i, p := range files {
@@ -150,4 +153,5 @@ func awaitRest(ctx context.Context, files []*pin) {
 		}
 		files = moving
 	}
+	return len(files) == 0 && ctx.Err() == nil
 }
