@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/pivotkit/pivotkit/internal/calcs"
 	"github.com/pivotkit/pivotkit/internal/grain"
@@ -16,8 +17,8 @@ import (
 type ruling struct {
 	olap.CubeRule
 	cube         *olap.Cube
-	calculations map[string]bool    // the cube's, by [identity]
-	narrowed     []olap.DimensionID // those of which totals leave out some rows
+	calculations func() map[string]bool // the cube's, by [identity]
+	narrowed     []olap.DimensionID     // those of which totals leave out some rows
 }
 
 // rulingsOn returns a role's ruling for a cube, and then those for the cubes that it includes.
@@ -49,11 +50,13 @@ func ruleFor(role olap.Role, cube string) (olap.CubeRule, bool) {
 }
 
 func newRuling(s *olap.Schema, cube *olap.Cube, rule olap.CubeRule) *ruling {
-	r := &ruling{CubeRule: rule, cube: cube, calculations: map[string]bool{}}
-	for _, calc := range calcs.List(s, cube) {
-		r.calculations[identity(calc)] = true
-	}
-	return r
+	return &ruling{CubeRule: rule, cube: cube, calculations: sync.OnceValue(func() map[string]bool {
+		calculations := map[string]bool{}
+		for _, calc := range calcs.List(s, cube) {
+			calculations[identity(calc)] = true
+		}
+		return calculations
+	})}
 }
 
 // identity returns a text that a calculation keeps when another cube includes it.
@@ -123,5 +126,5 @@ func (r *ruling) spansHidden(s *olap.Schema, m *olap.Measure) bool {
 }
 
 func (r *ruling) hidesCalculation(calc *calcs.Calculation, isMeasure bool) bool {
-	return (r.Deny || isMeasure && r.deniesName(calc.Name)) && r.calculations[identity(calc)]
+	return (r.Deny || isMeasure && r.deniesName(calc.Name)) && r.calculations()[identity(calc)]
 }
