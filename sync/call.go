@@ -13,11 +13,16 @@ import (
 // call is a request that a client has sent.
 type call struct {
 	link      *link
-	id        uint64
+	request   wire.Frame // with no number
 	place     chan struct{}
 	frames    chan wire.Frame // whole ones; it has room for all that the server may send
 	parts     []byte          // the reader's alone
 	abandoned atomic.Bool
+	answered  bool // the caller has had a frame
+
+	// These change, under link.mu, when the request is sent again.
+	id        uint64
+	crowdings uint64 // the link's, before it was sent
 }
 
 // start sends a request. The caller abandons the call when it is through with it.
@@ -26,33 +31,82 @@ func (l *link) start(ctx context.Context, kind wire.Kind, request wire.Message) 
 	if limit := l.welcome.MaxRequestBytes; int64(len(body)) > limit {
 		return nil, fmt.Errorf("%w: the request has %d bytes, and the server takes at most %d", olap.ErrLimit, len(body), limit)
 	}
-	c := &call{link: l, place: l.places, frames: make(chan wire.Frame, wire.Window+1)}
+	c := &call{link: l, request: wire.Frame{Kind: kind, Body: body}, place: l.places, frames: make(chan wire.Frame, wire.Window+1)}
 	if kind == wire.KindCheck {
 		c.place = l.checkPlace
 	}
-	select {
-	case c.place <- struct{}{}:
-	case <-l.dead:
-		return nil, l.failure()
-	case <-ctx.Done():
-		return nil, ctx.Err()
+	if err := c.send(ctx); err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+func (c *call) send(ctx context.Context) error {
+	l := c.link
+	if err := l.take(ctx, c.place); err != nil {
+		return err
 	}
 	l.mu.Lock()
 	l.lastID++
-	c.id = l.lastID
+	c.id, c.crowdings = l.lastID, l.crowdings
+	if len(l.places) > wire.FewCalls {
+		l.crowdings++
+	}
 	l.calls[c.id] = c
 	l.mu.Unlock()
-	l.send(wire.Frame{Kind: kind, Call: c.id, Body: body})
-	return c, nil
+	l.send(wire.Frame{Kind: c.request.Kind, Call: c.id, Body: c.request.Body})
+	return nil
+}
+
+// take waits to put an entry in some places.
+func (l *link) take(ctx context.Context, places chan struct{}) error {
+	select {
+	case places <- struct{}{}:
+		return nil
+	case <-l.dead:
+		return l.failure()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// crowdedOut reports whether a call may have failed for the link's other calls.
+//
+// Calls go out at once, however many are open, since any may be a light one that
+// the server can answer in between. Those that it has no room for then wait here.
+func (c *call) crowdedOut(failure error) bool {
+	c.link.mu.Lock()
+	defer c.link.mu.Unlock()
+	return errors.Is(failure, olap.ErrBusy) && !c.answered && c.request.Kind != wire.KindCheck && c.link.crowdings != c.crowdings
+}
+
+// resend sends a request again once another call has made room. Such calls go in order.
+func (c *call) resend(ctx context.Context) error {
+	l := c.link
+	if err := l.take(ctx, l.resending); err != nil {
+		return err
+	}
+	defer func() { <-l.resending }()
+	if len(l.places) >= wire.FewCalls {
+		select {
+		case <-l.room:
+		case <-l.dead:
+			return l.failure()
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	return c.send(ctx)
 }
 
 // abandon stops the server's work, if that has not ended.
 func (c *call) abandon() {
 	c.link.mu.Lock()
-	open := c.link.calls[c.id] != nil
+	id := c.id
+	open := c.link.calls[id] != nil
 	c.link.mu.Unlock()
 	if !c.abandoned.Swap(true) && open {
-		c.link.send(wire.Frame{Kind: wire.KindCancel, Call: c.id})
+		c.link.send(wire.Frame{Kind: wire.KindCancel, Call: id})
 	}
 }
 
@@ -82,7 +136,19 @@ func (c *call) receive(frame wire.Frame) error {
 }
 
 // next waits for a chunk or the result.
-func (c *call) next(ctx context.Context) (frame wire.Frame, err error) {
+func (c *call) next(ctx context.Context) (wire.Frame, error) {
+	frame, err := c.await(ctx)
+	for err != nil && c.crowdedOut(err) {
+		if err := c.resend(ctx); err != nil {
+			return frame, err
+		}
+		frame, err = c.await(ctx)
+	}
+	c.answered = true
+	return frame, err
+}
+
+func (c *call) await(ctx context.Context) (frame wire.Frame, err error) {
 	select {
 	case frame = <-c.frames:
 	case <-ctx.Done():

@@ -36,12 +36,16 @@ type HandlerOptions struct {
 	Heartbeat       time.Duration // how often to show life; 0 stands for 2 s
 	MaxRequestBytes int64         // 0 stands for 16 MiB
 	MaxReplyBytes   int64         // 0 stands for 1 GiB
-	MaxConnections  int           // 0 stands for 1,000
+	MaxConnections  int           // 0 stands for 1,000; past it, the address with the most gives one up to another
 	Origins         []string      // other sites whose pages may connect, such as "https://app.example"
 }
 
 // Handler serves clients. It checks Origin; the Host header and passwords are
 // left to its host. Clients evaluate their own statements.
+//
+// It takes over each client's connection. So middleware that wraps the
+// [http.ResponseWriter] has to give its wrapper an Unwrap method, as
+// [http.ResponseController] describes, or a Hijack method.
 type Handler struct {
 	options  HandlerOptions
 	draining context.Context // ends when idle connections are to close
@@ -50,8 +54,9 @@ type Handler struct {
 	end      context.CancelFunc
 	sessions sync.WaitGroup
 
-	mu          sync.Mutex // orders sessions.Add before draining ends
-	connections int
+	places remote.Places
+
+	mu sync.Mutex // orders sessions.Add before draining ends
 }
 
 // NewHandler returns a handler, which the caller shuts down or closes.
@@ -60,7 +65,7 @@ func NewHandler(o HandlerOptions) *Handler {
 	o.MaxRequestBytes = cmp.Or(o.MaxRequestBytes, 16<<20)
 	o.MaxReplyBytes = cmp.Or(o.MaxReplyBytes, 1<<30)
 	o.MaxConnections = cmp.Or(o.MaxConnections, 1000)
-	h := &Handler{options: o}
+	h := &Handler{options: o, places: remote.Places{Limit: o.MaxConnections}}
 	h.lifetime, h.end = context.WithCancel(context.Background())
 	h.draining, h.drain = context.WithCancel(h.lifetime)
 	return h
@@ -86,7 +91,10 @@ func (h *Handler) Close() error {
 	return h.Shutdown(context.Background())
 }
 
-var errShuttingDown = &olap.Error{Kind: olap.ErrOffline, Message: "the server is shutting down"}
+var (
+	errShuttingDown = &olap.Error{Kind: olap.ErrOffline, Message: "the server is shutting down"}
+	errDisplaced    = &olap.Error{Kind: olap.ErrBusy, Message: "the server is at its limit of connections, and gave this one to a user who had fewer"}
+)
 
 // ServeHTTP shakes hands, and serves the client until it goes.
 func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -94,16 +102,25 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		refuse(w, err)
 		return
 	}
-	defer h.leave()
+	defer h.sessions.Done()
 	query := r.URL.Query()
 	access, err := h.options.Open(r, query.Get("database"), query["role"])
 	if err != nil {
 		refuse(w, err)
 		return
 	}
-	upgrader := websocket.Upgrader{Subprotocols: []string{wire.Protocol}, CheckOrigin: h.allowsOrigin, HandshakeTimeout: h.patience()}
-	if socket, err := upgrader.Upgrade(w, r, nil); err == nil { // if not, it has answered
-		newSession(h, socket, access).run(r.Context())
+	user := remote.SenderOf(r)
+	ctx, end := context.WithCancelCause(remote.WithUser(r.Context(), user))
+	defer end(nil)
+	leave := h.places.Take(user, func() { end(errDisplaced) })
+	if leave == nil {
+		refuse(w, fmt.Errorf("%w: it has reached its limit of %d connections", olap.ErrBusy, h.options.MaxConnections))
+		return
+	}
+	defer leave()
+	socket, err := h.upgrade(w, r)
+	if err == nil { // if not, the client has been told
+		newSession(h, socket, access).run(ctx)
 	}
 }
 
@@ -119,19 +136,9 @@ func (h *Handler) enter(r *http.Request) error {
 		return &olap.Error{Kind: olap.ErrUnsupported, Message: "this is a WebSocket that speaks " + wire.Protocol + "; use a ws:// or wss:// URL, and a client of that version"}
 	case h.draining.Err() != nil:
 		return errShuttingDown
-	case h.connections >= h.options.MaxConnections:
-		return fmt.Errorf("%w: it has reached its limit of %d connections", olap.ErrBusy, h.options.MaxConnections)
 	}
-	h.connections++
 	h.sessions.Add(1)
 	return nil
-}
-
-func (h *Handler) leave() {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	h.connections--
-	h.sessions.Done()
 }
 
 func (h *Handler) allowsOrigin(r *http.Request) bool {

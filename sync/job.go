@@ -1,7 +1,6 @@
 package sync
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,12 +16,12 @@ import (
 type job struct {
 	session *session
 	request wire.Frame
-	size    int   // of the request's body
-	refusal error // why that was not read, or nil
+	refusal error // why it is not to be answered, or nil
 	held    remote.Holding
+	floor   int64 // what it holds besides its request or its reply
 	cancel  context.CancelCauseFunc
 	unused  chan struct{} // has an entry for each chunk that the client has yet to use
-	done    func()        // gives back the worker; nil if none is held
+	ticket  remote.Ticket // nil until it is admitted
 }
 
 func (j *job) run(ctx context.Context) {
@@ -55,7 +54,8 @@ func (j *job) send(ctx context.Context, kind wire.Kind, body []byte) {
 
 func (j *job) answer(ctx context.Context) (kind string, body []byte, err error) {
 	defer func() {
-		if j.rest(); ctx.Err() != nil {
+		j.rest()
+		if ctx.Err() != nil {
 			err = ctx.Err() // however the socket broke, the call itself is not at fault
 			if reason, ok := errors.AsType[*olap.Error](context.Cause(ctx)); ok {
 				err = reason
@@ -88,14 +88,12 @@ func (j *job) answer(ctx context.Context) (kind string, body []byte, err error) 
 		limited, cancel = context.WithTimeout(ctx, timeout)
 		defer cancel()
 	}
-	reply, err := work(limited)
-	switch {
-	case err == nil:
-		body, err = j.encode(ctx, reply)
-	case limited.Err() != nil:
+	body, err = j.perform(limited, work)
+	if err != nil && limited.Err() != nil {
 		err = fmt.Errorf("%w: the request took longer than the server's time limit of %v", olap.ErrLimit, timeout)
 	}
-	if j.held.Release(); err == nil {
+	j.held.Shrink(j.floor)
+	if err == nil {
 		err = j.held.Add(int64(cap(body)))
 	}
 	if err != nil {
@@ -115,18 +113,25 @@ func (j *job) encode(ctx context.Context, reply wire.Message) ([]byte, error) {
 	return body, nil
 }
 
-func (j *job) admit(ctx context.Context) error {
-	done, err := j.session.host.Admit(ctx, j.size, j.cancel)
-	if err == nil {
-		j.done = done
+// perform does some work by turns, and encodes its reply. A check waits for no worker.
+func (j *job) perform(ctx context.Context, work func(context.Context) (wire.Message, error)) (body []byte, err error) {
+	if j.request.Kind != wire.KindCheck {
+		ctx, j.ticket, err = j.session.host.Admit(ctx, len(j.request.Body), j.cancel)
+		if err != nil {
+			return nil, err
+		}
 	}
-	return err
+	reply, err := work(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return j.encode(ctx, reply)
 }
 
+// rest gives back the worker, if the job has one.
 func (j *job) rest() {
-	if j.done != nil {
-		j.done()
-		j.done = nil
+	if j.ticket != nil {
+		j.ticket.Release()
 	}
 }
 
@@ -140,11 +145,8 @@ func (j *job) decode(ctx context.Context, request wire.Message) error {
 	return err
 }
 
-// begin takes a worker, reads the request and finds the version that it names.
+// begin reads the request and finds the version that it names.
 func (j *job) begin(ctx context.Context, request wire.Message, version *string) (*pin, error) {
-	if err := j.admit(ctx); err != nil {
-		return nil, err
-	}
 	if err := j.decode(ctx, request); err != nil {
 		return nil, err
 	}
@@ -209,7 +211,6 @@ func (j *job) facts(ctx context.Context) (wire.Message, error) {
 	if err := j.held.Add(streamBytes); err != nil {
 		return nil, err
 	}
-	j.size = 0 // the request has been read
 	for chunk, err := range p.Facts(ctx, request.Request) {
 		if err == nil {
 			err = j.pass(ctx, (*wire.Chunk)(chunk))
@@ -223,12 +224,12 @@ func (j *job) facts(ctx context.Context) (wire.Message, error) {
 
 // pass sends a chunk once the client has room for it, and holds no worker meanwhile.
 func (j *job) pass(ctx context.Context, chunk *wire.Chunk) error {
-	const pause = 20 * time.Millisecond
 	body, err := j.encode(ctx, chunk)
 	if err != nil {
 		return err
 	}
-	if j.rest(); ctx.Err() != nil { // the server may have stopped it, while the client still listens
+	j.rest()
+	if ctx.Err() != nil { // the server may have stopped it, while the client still listens
 		return ctx.Err()
 	}
 	select {
@@ -236,12 +237,5 @@ func (j *job) pass(ctx context.Context, chunk *wire.Chunk) error {
 		j.send(ctx, wire.KindChunk, body)
 	case <-ctx.Done():
 	}
-	// A stream that has begun waits out a busy spell: starting again would cost more.
-	for ctx.Err() == nil {
-		if err := j.admit(ctx); !errors.Is(err, olap.ErrBusy) {
-			return cmp.Or(err, ctx.Err())
-		}
-		time.Sleep(pause)
-	}
-	return ctx.Err()
+	return j.ticket.Resume(ctx, j.cancel)
 }

@@ -47,11 +47,11 @@ func TestCallsPastTheLimitWaitInTheClient(t *testing.T) {
 	client := r.dial(t, pivotsync.Options{})
 	snap := olaptest.Pin(t, client)
 	var work sync.WaitGroup
-	for range wire.MaxCalls + 10 {
+	for range 3 * wire.FewCalls {
 		work.Go(func() { olaptest.Check(t, r.db, snap, r.by("Year")) })
 	}
-	olaptest.Eventually(t, "the calls start", func() bool { return started.Load() >= wire.MaxCalls })
-	if err := client.Refresh(t.Context()); err != nil || started.Load() != wire.MaxCalls {
+	olaptest.Eventually(t, "the calls start", func() bool { return started.Load() >= wire.FewCalls })
+	if err := client.Refresh(t.Context()); err != nil || started.Load() != wire.FewCalls {
 		t.Errorf("%d calls are open, and a check gives %v", started.Load(), err)
 	}
 	close(proceed)
@@ -100,7 +100,7 @@ func TestAnotherClientIsToldTheLimit(t *testing.T) {
 	for want, bodies := range map[string][][]byte{
 		"limit of 100000 entries": {reading(olap.Batch{Pages: make([]olap.PageRequest, wire.MaxEntries+1)})},
 		"limit of 256 levels":     {reading(r.by("Year", levels...))},
-		"more than 64 calls":      slices.Repeat([][]byte{reading(r.by("Month"))}, wire.MaxCalls+2),
+		"limit of 64 open calls":  slices.Repeat([][]byte{reading(r.by("Month"))}, wire.FewCalls+1),
 	} {
 		socket, response, err := (&websocket.Dialer{Subprotocols: []string{wire.Protocol}}).Dial(r.URL(), nil)
 		if err != nil {

@@ -31,20 +31,24 @@ type link struct {
 
 	// A call holds a place in one of these until the server has ended it.
 	places, checkPlace chan struct{}
+	resending          chan struct{} // held by the first of the calls that wait to be sent again
+	room               chan struct{} // tells that one that the server should have room now
 	queued             chan struct{} // wakes the writer
 	dead               chan struct{} // closed once the client has heard of the failure
 
-	mu     sync.Mutex // guards what follows
-	lastID uint64
-	calls  map[uint64]*call
-	queue  [][]byte
-	err    error
+	mu        sync.Mutex // guards what follows
+	lastID    uint64
+	calls     map[uint64]*call
+	crowdings uint64 // how often a call has made over [wire.FewCalls] open
+	queue     [][]byte
+	err       error
 }
 
 func newLink(socket *websocket.Conn, name string, welcome wire.Welcome, maxReply int64) *link {
 	return &link{
 		socket: socket, name: name, welcome: welcome, maxReply: maxReply, calls: map[uint64]*call{},
 		places: make(chan struct{}, wire.MaxCalls), checkPlace: make(chan struct{}, 1),
+		resending: make(chan struct{}, 1), room: make(chan struct{}, 1),
 		queued: make(chan struct{}, 1), dead: make(chan struct{}),
 	}
 }
@@ -126,6 +130,12 @@ func (l *link) deliver(frame wire.Frame) error {
 	}
 	if ends {
 		<-c.place
+	}
+	if ends && c.place == l.places && (frame.Kind == wire.KindResult || len(l.places) < wire.FewCalls) {
+		select {
+		case l.room <- struct{}{}:
+		default:
+		}
 	}
 	return c.receive(frame)
 }

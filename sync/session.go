@@ -27,9 +27,10 @@ type session struct {
 	turn      chan struct{} // held to write a frame; it goes round in order
 	idle      chan struct{} // told when the last open call ends
 
-	mu   sync.Mutex // guards what follows
-	jobs map[uint64]*job
-	busy int // the jobs whose goroutine has not ended
+	mu    sync.Mutex // guards what follows
+	jobs  map[uint64]*job
+	check uint64 // the number of the last Check that was not counted as a call
+	busy  int    // the jobs whose goroutine has not ended
 }
 
 func newSession(h *Handler, socket *websocket.Conn, access Access) *session {
@@ -118,7 +119,7 @@ func (s *session) receive(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	j := &job{session: s, held: remote.Holding{Budget: s.host.Budget()}}
+	j := &job{session: s, held: remote.Holding{Budget: s.host.Budget(), User: remote.UserOf(ctx), Evict: s.end}}
 	data, err := j.held.ReadAll(message)
 	if errors.Is(err, olap.ErrBusy) {
 		j.held.Release()
@@ -130,7 +131,13 @@ func (s *session) receive(ctx context.Context) error {
 	if err == nil {
 		err = s.accept(ctx, j)
 	}
-	if j.cancel == nil { // it is no call
+	switch {
+	case errors.Is(err, olap.ErrBusy):
+		// No goroutine is spent on it, so a client that does not read holds up only itself.
+		j.refusal, j.cancel = err, func(error) {}
+		j.run(ctx)
+		return nil
+	case j.cancel == nil: // it is no call
 		j.held.Release()
 	}
 	return err
@@ -160,7 +167,10 @@ func (s *session) accept(ctx context.Context, arrived *job) error {
 		return fmt.Errorf("%w: a call's number is in use, or more than %d calls are open", wire.ErrMalformed, wire.MaxCalls)
 	default:
 		j = arrived
-		j.size, j.unused = len(frame.Body), make(chan struct{}, wire.Window)
+		if err := s.makeRoomLocked(j); err != nil {
+			return err
+		}
+		j.unused = make(chan struct{}, wire.Window)
 		ctx, j.cancel = context.WithCancelCause(ctx)
 		s.jobs[frame.Call] = j
 		s.busy++
@@ -170,6 +180,27 @@ func (s *session) accept(ctx context.Context, arrived *job) error {
 		})
 	}
 	return nil
+}
+
+// makeRoomLocked lets a call in, or refuses it as busy. Those beyond the first few
+// count against the host's budget. With no budget nothing would bound them.
+func (s *session) makeRoomLocked(j *job) error {
+	const callBytes = 16 << 10 // about what its goroutine takes
+	calls := len(s.jobs)
+	if s.jobs[s.check] != nil {
+		calls--
+	} else if j.request.Kind == wire.KindCheck {
+		s.check = j.request.Call
+		return nil
+	}
+	switch {
+	case calls < wire.FewCalls:
+		return nil
+	case j.held.Budget == nil:
+		return fmt.Errorf("%w: the connection has reached its limit of %d open calls", olap.ErrBusy, wire.FewCalls)
+	}
+	j.floor = callBytes
+	return j.held.Add(callBytes)
 }
 
 func (s *session) rest() {

@@ -34,11 +34,12 @@ type serveCommand struct {
 	Insecure     bool     `group:"Access" help:"Listen beyond this computer even without TLS or a users file."`
 	Host         []string `group:"Access" placeholder:"NAME" help:"Another host name that clients call the server by."`
 	Origin       []string `group:"Access" placeholder:"URL" help:"A site whose pages may call the server, such as https://app.example."`
+	Proxy        []string `group:"Access" placeholder:"ADDRESS" help:"A reverse proxy, or a network of them, whose X-Forwarded-For header names the client."`
 	AllowSources bool     `group:"Access" help:"Let ROLAP and HOLAP partitions query the databases that the files name."`
 	XMLAProcess  bool     `group:"Access" name:"xmla-process" help:"Let administrators process the files through XMLA."`
 
-	Workers     uint16        `group:"Limits" placeholder:"N" help:"Requests that run at once (default: twice the cores)."`
-	Queue       uint16        `group:"Limits" default:"1000" placeholder:"N" help:"Requests that may wait; more are told that the server is busy (default: ${default})."`
+	Workers     uint16        `group:"Limits" placeholder:"N" help:"Requests that run at one moment; the others take turns with them (default: twice the cores)."`
+	Queue       uint16        `group:"Limits" default:"1000" placeholder:"N" help:"Requests that may wait for a turn; past that, one of the user who has most is told that the server is busy (default: ${default})."`
 	Connections uint16        `group:"Limits" default:"1000" placeholder:"N" help:"Clients that may be connected to /sync, and XMLA requests and sessions that may be open (default: ${default})."`
 	MaxRequest  byteSize      `group:"Limits" default:"16MiB" placeholder:"SIZE" help:"The largest request (default: ${default})."`
 	Timeout     time.Duration `group:"Limits" default:"5m" placeholder:"DURATION" help:"The longest that a request may take, or 0 (default: ${default})."`
@@ -156,6 +157,9 @@ func (c *serveCommand) options(env *environment) (o server.Options, err error) {
 		return o, usagef("--memory is at least 32MiB, and --max-request at least 4KiB")
 	}
 	o.Memory = o.MemoryLimit()
+	if o.Proxies, err = server.ParseProxies(c.Proxy); err != nil {
+		return o, usagef("--proxy: %w", err)
+	}
 	if host := c.host(); host != "" {
 		o.Hosts = append(o.Hosts, host)
 	}

@@ -25,21 +25,38 @@ type Host interface {
 
 // Gate shares out a server's workers and memory.
 type Gate interface {
-	// Admit waits for a worker, or refuses with [olap.ErrBusy]. A worker is not
-	// to be held while the client is waited for. Size is the request's bytes, and
-	// stop ends its work if the server runs short of memory.
-	Admit(ctx context.Context, size int, stop context.CancelCauseFunc) (done func(), err error)
+	// Admit waits for a request's first turn, or refuses with [olap.ErrBusy]. The
+	// work is to be done under the context that it returns, which pauses it
+	// between turns. Size is the request's bytes, and stop ends ctx if the request
+	// has to give way.
+	Admit(ctx context.Context, size int, stop context.CancelCauseFunc) (context.Context, Ticket, error)
 	// Budget returns the one for what waits on clients, or nil.
 	Budget() *Budget
+}
+
+// Ticket is a request's admission.
+type Ticket interface {
+	// Release gives back the worker and the memory, which are not to be held while
+	// the client is waited for. A second call does nothing.
+	Release()
+	// Resume waits for a turn after a Release. A request that has begun to reply
+	// is never refused. Even if ctx ends first, the ticket has to be released again.
+	Resume(ctx context.Context, stop context.CancelCauseFunc) error
 }
 
 // OpenGate lets everything through.
 type OpenGate struct{}
 
 // Admit implements [Gate].
-func (OpenGate) Admit(context.Context, int, context.CancelCauseFunc) (func(), error) {
-	return func() {}, nil
+func (OpenGate) Admit(ctx context.Context, _ int, _ context.CancelCauseFunc) (context.Context, Ticket, error) {
+	return ctx, freeTicket{}, nil
 }
+
+type freeTicket struct{}
+
+func (freeTicket) Release() {}
+
+func (freeTicket) Resume(ctx context.Context, _ context.CancelCauseFunc) error { return ctx.Err() }
 
 // Budget implements [Gate].
 func (OpenGate) Budget() *Budget { return nil }

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pivotkit/pivotkit/internal/remote"
 	"github.com/pivotkit/pivotkit/internal/server/users"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -42,6 +43,11 @@ func (s *Server) answersTo(host string) bool {
 
 type userKey struct{}
 
+// withUser returns a context for a user's work, which counts against the share of some name.
+func withUser(ctx context.Context, u *users.User, share string) context.Context {
+	return remote.WithUser(context.WithValue(ctx, userKey{}, u), share)
+}
+
 // userOf returns who the work of ctx is for. Without a users file that is a nameless administrator.
 func userOf(ctx context.Context) *users.User {
 	if u, ok := ctx.Value(userKey{}).(*users.User); ok {
@@ -54,7 +60,7 @@ func userOf(ctx context.Context) *users.User {
 func (s *Server) loggedIn(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if s.options.Users == nil {
-			next.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), userKey{}, &users.User{Admin: true})))
+			next.ServeHTTP(w, r.WithContext(withUser(r.Context(), &users.User{Admin: true}, remote.AddressOf(r))))
 			return
 		}
 		name, password, ok := r.BasicAuth()
@@ -75,7 +81,7 @@ func (s *Server) loggedIn(next http.Handler) http.Handler {
 			challenge(w, err.Error())
 			return
 		}
-		ctx, cancel := context.WithCancelCause(context.WithValue(r.Context(), userKey{}, &account.User))
+		ctx, cancel := context.WithCancelCause(withUser(r.Context(), &account.User, account.Name))
 		defer cancel(nil)
 		defer context.AfterFunc(account.Valid, func() { cancel(context.Cause(account.Valid)) })()
 		next.ServeHTTP(w, r.WithContext(ctx))

@@ -111,7 +111,7 @@ func (l *library) open(ctx context.Context, u *users.User, name string, chosen [
 	}
 	return l.views.use(ctx, key, func() *view {
 		cached := cache.New(restrict(observe(db.Source, db.countRows), inForce), cache.Options{})
-		return &view{Source: l.queries.around(cached), cache: cached}
+		return &view{Source: l.queries.around(roles.Revocable(cached)), cache: cached}
 	})
 }
 

@@ -1,6 +1,7 @@
 package server_test
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net"
@@ -16,31 +17,64 @@ import (
 	"github.com/pivotkit/pivotkit/internal/olaptest"
 	"github.com/pivotkit/pivotkit/internal/remote"
 	"github.com/pivotkit/pivotkit/internal/server"
+	"github.com/pivotkit/pivotkit/internal/server/users"
 	"github.com/pivotkit/pivotkit/olap"
 	pivotsync "github.com/pivotkit/pivotkit/sync"
 )
 
-func TestOverTheMemoryLimitRequestsAreStoppedAndRefused(t *testing.T) {
+func TestOverTheMemoryLimitRequestsAreStoppedAndHealthSaysSo(t *testing.T) {
 	source, db := random("Open")
-	proceed := make(chan struct{})
-	source.Before = func(ctx context.Context, _ olap.Batch) error { <-proceed; <-ctx.Done(); return ctx.Err() }
+	source.Before = func(ctx context.Context, _ olap.Batch) error { <-ctx.Done(); return ctx.Err() }
 	runtime.GC() // the live heap is as the last collection found it
 	r := start(t, server.Options{Memory: 1000}, db)
 	snap := olaptest.Pin(t, r.dial(pivotsync.Options{}))
+	if _, err := snap.Read(t.Context(), byYear); !errors.Is(err, olap.ErrLimit) || !strings.Contains(err.Error(), "--memory") {
+		t.Errorf("the request gets %v", err)
+	}
+	if status, text := r.fetch(http.MethodGet, "/healthz", "", nil); status != http.StatusServiceUnavailable || !strings.Contains(text, "memory") {
+		t.Errorf("/healthz gives %d %s", status, text)
+	}
+}
+
+// Bob's request is the older, and it is his array that does not fit.
+func TestWhoHoldsMostMemoryGivesWay(t *testing.T) {
+	const memory = 512 << 20
+	source, db := random("Open")
+	annHolds := make(chan struct{})
+	source.Before = func(ctx context.Context, b olap.Batch) error {
+		if len(b.Searches) == 0 {
+			select {
+			case <-annHolds:
+			case <-ctx.Done():
+			}
+			_, err := alloc.Make[byte](ctx, 0, memory/4)
+			return err
+		}
+		array, err := alloc.Make[byte](ctx, 0, memory/4*3)
+		close(annHolds)
+		<-ctx.Done()
+		runtime.KeepAlive(array)
+		return cmp.Or(err, ctx.Err())
+	}
+	d, _ := directory(t, users.User{Name: "ann"}, users.User{Name: "bob"})
+	r := start(t, server.Options{Users: d, Memory: memory, Workers: 4}, db)
+	ann, bob := olaptest.Pin(t, r.dial(as("ann"))), olaptest.Pin(t, r.dial(as("bob")))
 	var work sync.WaitGroup
 	defer work.Wait()
-	defer close(proceed)
+	defer r.stop()
 	work.Go(func() {
-		if _, err := snap.Read(t.Context(), byYear); !errors.Is(err, olap.ErrLimit) || !strings.Contains(err.Error(), "--memory") {
-			t.Errorf("the request that runs gets %v", err)
+		olaptest.Eventually(t, "bob's request runs", func() bool { return source.Reads.Load() == 1 })
+		if _, err := ann.Read(t.Context(), search("a", 1)); !errors.Is(err, olap.ErrLimit) || !strings.Contains(err.Error(), "--memory") {
+			t.Errorf("ann gets %v", err)
 		}
 	})
-	olaptest.Eventually(t, "one runs", func() bool {
-		return r.shows("pivot_workers_busy 1") && strings.Contains(r.log.String(), "memory limit")
-	})
-	if _, err := snap.Read(t.Context(), byYear); !errors.Is(err, olap.ErrBusy) || !strings.Contains(err.Error(), "memory") {
-		t.Errorf("a second request gets %v", err)
-	}
+	olaptest.Check(t, source.Current(), bob, byYear)
+	work.Wait()
+}
+
+// search returns a batch that no other text's answers, of about so many bytes for each of the text's.
+func search(text string, size int) olap.Batch {
+	return olap.Batch{Searches: []olap.Search{{Field: olap.NameField, Text: strings.Repeat(text, size)}}}
 }
 
 func TestAScanIsRefusedAnArrayThatDoesNotFit(t *testing.T) {
@@ -90,9 +124,10 @@ func TestRepliesThatAreNotTakenFillOnlyTheirShare(t *testing.T) {
 
 func TestLargeRequestsTakeTurnsAndSmallOnesPass(t *testing.T) {
 	source, db := random("Open")
-	proceed := make(chan struct{})
+	proceed, begun := make(chan struct{}), atomic.Int64{}
 	source.Before = func(_ context.Context, b olap.Batch) error {
 		if len(b.Searches) > 0 {
+			begun.Add(1)
 			<-proceed
 		}
 		return nil
@@ -100,15 +135,16 @@ func TestLargeRequestsTakeTurnsAndSmallOnesPass(t *testing.T) {
 	r := start(t, server.Options{Memory: 512 << 20, Workers: 4, Queue: 10}, db)
 	snap := olaptest.Pin(t, r.dial(pivotsync.Options{}))
 	var work sync.WaitGroup
+	defer work.Wait()
+	defer close(proceed)
 	for _, letter := range []string{"a", "b"} {
-		work.Go(func() {
-			olaptest.Check(t, source.Current(), snap, olap.Batch{Searches: []olap.Search{{Field: olap.NameField, Text: strings.Repeat(letter, 600<<10)}}})
-		})
+		work.Go(func() { olaptest.Check(t, source.Current(), snap, search(letter, 2<<20)) })
 	}
-	olaptest.Eventually(t, "one runs and one waits", func() bool { return r.shows("pivot_workers_busy 1") && r.shows("pivot_queue_length 1") })
+	olaptest.Eventually(t, "both have come", func() bool { return begun.Load() > 0 && r.underWay() == 2 })
 	olaptest.Check(t, source.Current(), snap, byYear)
-	close(proceed)
-	work.Wait()
+	if begun.Load() != 1 {
+		t.Error("both large requests have begun")
+	}
 }
 
 func TestARefusalSaysThatTheLimitIsTheServers(t *testing.T) {

@@ -35,9 +35,9 @@ func newMetrics(s *Server) *metrics {
 	r := registrar{promauto.With(registry)}
 	r.gauge("pivot_connections", "Clients connected to /sync.", s.clients.Load)
 	r.gauge("pivot_workers", "Requests that may run at once.", func() int64 { return int64(s.options.Workers) })
-	r.gauge("pivot_workers_busy", "Requests that are running.", func() int64 { return int64(s.pool.running()) })
-	r.gauge("pivot_queue_length", "Requests that are waiting for a worker.", s.pool.queued.Load)
-	r.counter("pivot_queue_refused_total", "Requests refused as busy.", nil, s.pool.refused.Load)
+	r.gauge("pivot_workers_busy", "Requests that are running.", func() int64 { return int64(s.pool.Stats().Running) })
+	r.gauge("pivot_queue_length", "Requests that are under way, and have no worker.", func() int64 { return int64(s.pool.Stats().Waiting) })
+	r.counter("pivot_queue_refused_total", "Requests refused as busy.", nil, func() int64 { return s.pool.Stats().Refused })
 	for _, db := range s.library.databases {
 		labelled := prometheus.WrapRegistererWith(prometheus.Labels{"database": db.name}, registry)
 		registrar{promauto.With(labelled)}.database(s.library, db)

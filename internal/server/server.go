@@ -11,6 +11,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"net/netip"
 	"runtime"
 	"slices"
 	"sync"
@@ -18,6 +19,7 @@ import (
 	"time"
 
 	"github.com/pivotkit/pivotkit/internal/engine"
+	"github.com/pivotkit/pivotkit/internal/fair"
 	"github.com/pivotkit/pivotkit/internal/server/users"
 	"github.com/pivotkit/pivotkit/internal/sysmem"
 	xmlaserver "github.com/pivotkit/pivotkit/internal/xmla/server"
@@ -30,10 +32,11 @@ type Options struct {
 	Certificate *tls.Certificate // nil serves without TLS
 	Hosts       []string         // the names that clients may call the server by, besides localhost and the certificate's
 	Origins     []string         // other sites whose pages may call it
+	Proxies     []netip.Prefix   // those whose X-Forwarded-For header is believed
 	Process     bool             // whether administrators may process through XMLA
 
 	Workers     int           // 0 stands for twice the cores
-	Queue       int           // the requests that may wait for a worker
+	Queue       int           // the requests that may be under way without a worker
 	Connections int           // to /sync, and as many XMLA requests and sessions; 0 stands for 1,000
 	MaxRequest  int64         // the bytes of one; 0 stands for 16 MiB
 	Patience    time.Duration // with a client that sends or takes nothing; 0 stands for 30 s
@@ -63,11 +66,12 @@ type Server struct {
 	log        *slog.Logger
 	limits     engine.Limits
 	library    *library
-	pool       *pool
+	pool       *fair.Pool
 	metrics    *metrics
 	sync       *pivotsync.Handler
 	xmla       *xmlaserver.Handler
 	clients    atomic.Int64 // of /sync
+	short      atomic.Bool  // the heap was over the limit, caches emptied, when a request last ran
 	allocating sync.Mutex   // held to make a large array
 	serving    sync.RWMutex // shared by requests, and taken for good when the server stops
 }
@@ -77,10 +81,11 @@ type Server struct {
 func New(ctx context.Context, databases []Database, o Options) (*Server, error) {
 	o.Memory, o.Workers = o.MemoryLimit(), cmp.Or(o.Workers, 2*runtime.GOMAXPROCS(0))
 	o.Connections, o.MaxRequest, o.Patience = cmp.Or(o.Connections, 1000), cmp.Or(o.MaxRequest, 16<<20), cmp.Or(o.Patience, 30*time.Second)
+	shared := fair.Limits{Workers: o.Workers, Queue: o.Queue, Memory: o.Memory, Pending: max(o.Memory/quarter, 2*o.MaxRequest)}
 	s := &Server{
 		options: o, log: cmp.Or(o.Log, slog.New(slog.DiscardHandler)),
-		limits: engine.Limits{Memory: 2 * o.Memory / quarter / int64(min(o.Workers, quarter))},
-		pool:   newPool(&o),
+		limits: engine.Limits{Memory: shared.StatementMemory()},
+		pool:   fair.NewPool(shared),
 	}
 	databases = slices.Clone(databases)
 	for i := range databases {
@@ -113,7 +118,7 @@ func (s *Server) routes() http.Handler {
 	mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) {
 		http.Error(w, "this is a pivot server; it answers at /sync, /xmla, /metrics and /healthz", http.StatusNotFound)
 	})
-	guarded := s.forOwnHost(mux)
+	guarded := s.behindProxies(s.forOwnHost(mux))
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if !s.serving.TryRLock() {
 			http.Error(w, "the server is shutting down", http.StatusServiceUnavailable)
@@ -122,17 +127,6 @@ func (s *Server) routes() http.Handler {
 		defer s.serving.RUnlock()
 		guarded.ServeHTTP(w, r)
 	})
-}
-
-// health says no more than yes or no, since it needs no password.
-func (s *Server) health(w http.ResponseWriter, r *http.Request) {
-	for _, db := range s.library.databases {
-		if _, _, err := db.current(r.Context()); err != nil {
-			http.Error(w, "a database cannot be read; see the server's log", http.StatusServiceUnavailable)
-			return
-		}
-	}
-	_, _ = io.WriteString(w, "ok\n") // a caller that has gone needs no answer
 }
 
 // Serve answers on a listener until ctx ends, and then gives running requests
@@ -166,7 +160,8 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 }
 
 func (s *Server) shutDown(ctx context.Context, web *http.Server) {
-	s.log.Info("stopping", "running", s.pool.running(), "queued", s.pool.queued.Load())
+	stats := s.pool.Stats()
+	s.log.Info("stopping", "running", stats.Running, "queued", stats.Waiting)
 	ctx, cancel := context.WithTimeout(ctx, s.options.Grace)
 	defer cancel()
 	sockets := make(chan error)

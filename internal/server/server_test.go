@@ -14,6 +14,7 @@ import (
 	"net/http/httptest"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -126,6 +127,19 @@ func (r *running) fetch(method, path, body string, change func(*http.Request)) (
 func (r *running) shows(metric string) bool {
 	_, text := r.fetch(http.MethodGet, "/metrics", "", nil)
 	return slices.Contains(strings.Split(text, "\n"), metric)
+}
+
+// underWay returns how many requests run or wait for a turn.
+func (r *running) underWay() (n int) {
+	_, text := r.fetch(http.MethodGet, "/metrics", "", func(r *http.Request) { r.SetBasicAuth("root", password) })
+	for line := range strings.Lines(text) {
+		name, value, _ := strings.Cut(strings.TrimSpace(line), " ")
+		if name == "pivot_workers_busy" || name == "pivot_queue_length" {
+			count, _ := strconv.Atoi(value)
+			n += count
+		}
+	}
+	return n
 }
 
 // random returns a database with a role for each of the given years.
@@ -299,19 +313,17 @@ func TestBusyBeyondTheQueueAndGraceOnStopping(t *testing.T) {
 	source, db := random("Open")
 	proceed := make(chan struct{})
 	source.Before = func(context.Context, olap.Batch) error { <-proceed; return nil }
-	r := start(t, server.Options{Workers: 1, Queue: 1, Grace: time.Minute}, db)
+	r := start(t, server.Options{Workers: 1, Grace: time.Minute}, db)
 	snap := olaptest.Pin(t, r.dial(pivotsync.Options{}))
 	var work sync.WaitGroup
-	for range 2 {
-		work.Go(func() {
-			if _, err := snap.Read(t.Context(), byYear); err != nil {
-				t.Error(err)
-			}
-		})
-	}
-	olaptest.Eventually(t, "one runs and one waits", func() bool { return r.shows("pivot_workers_busy 1") && r.shows("pivot_queue_length 1") })
-	if _, err := snap.Read(t.Context(), byYear); !errors.Is(err, olap.ErrBusy) || !strings.Contains(err.Error(), "queue of 1") || !r.shows("pivot_queue_refused_total 1") {
-		t.Errorf("a third request gets %v", err)
+	work.Go(func() {
+		if _, err := snap.Read(t.Context(), byYear); err != nil {
+			t.Error(err)
+		}
+	})
+	olaptest.Eventually(t, "one is under way", func() bool { return source.Reads.Load() == 1 })
+	if _, err := snap.Read(t.Context(), byYear); !errors.Is(err, olap.ErrBusy) || !strings.Contains(err.Error(), "queue of 0") || !r.shows("pivot_queue_refused_total 1") {
+		t.Errorf("a second request gets %v", err)
 	}
 	work.Go(r.stop)
 	olaptest.Eventually(t, "the server is stopping", func() bool { return strings.Contains(r.log.String(), "stopping") })

@@ -132,10 +132,10 @@ type shutGate struct {
 	waiting chan struct{}
 }
 
-func (g shutGate) Admit(ctx context.Context, _ int, _ context.CancelCauseFunc) (func(), error) {
+func (g shutGate) Admit(ctx context.Context, _ int, _ context.CancelCauseFunc) (context.Context, remote.Ticket, error) {
 	g.waiting <- struct{}{}
 	<-ctx.Done()
-	return nil, ctx.Err()
+	return nil, nil, ctx.Err()
 }
 
 func TestCancelAndTimeout(t *testing.T) {

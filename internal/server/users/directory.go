@@ -15,6 +15,7 @@ import (
 
 	"golang.org/x/crypto/bcrypt"
 
+	"github.com/pivotkit/pivotkit/internal/remote"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -26,8 +27,8 @@ var errChanged = &olap.Error{Kind: olap.ErrDenied, Message: "the user's entry in
 // Directory logs users in against a users file. It is safe for concurrent use.
 type Directory struct {
 	path     string
-	key      []byte        // for the digests of passwords that have passed
-	turn     chan struct{} // held to run bcrypt, so that guessing cannot take every core
+	key      []byte       // for the digests of passwords that have passed
+	turns    remote.Turns // at bcrypt, by address, so that guessing takes neither every core nor others' turns
 	throttle *throttle
 
 	mu       sync.Mutex // guards what follows
@@ -47,7 +48,7 @@ type Account struct {
 
 // Open reads the users file at a path.
 func Open(path string) (*Directory, error) {
-	d := &Directory{path: path, key: []byte(rand.Text()), turn: make(chan struct{}, 1), throttle: newThrottle()}
+	d := &Directory{path: path, key: []byte(rand.Text()), throttle: newThrottle()}
 	if _, err := d.Reload(); err != nil {
 		return nil, err
 	}
@@ -101,12 +102,11 @@ func (d *Directory) Login(ctx context.Context, from netip.Addr, name, password s
 	} else if passed {
 		return a, nil
 	}
-	select {
-	case d.turn <- struct{}{}:
-		defer func() { <-d.turn }()
-	case <-ctx.Done():
-		return nil, ctx.Err()
+	done, err := d.turns.Take(ctx, remote.NetworkOf(from).String())
+	if err != nil {
+		return nil, err
 	}
+	defer done()
 	if a.knows(digest) { // it passed during the wait
 		return a, nil
 	}

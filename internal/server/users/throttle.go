@@ -11,6 +11,7 @@ import (
 
 	"github.com/hashicorp/golang-lru/v2/simplelru"
 
+	"github.com/pivotkit/pivotkit/internal/remote"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -44,10 +45,7 @@ func newThrottle() *throttle {
 }
 
 func guesserOf(from netip.Addr, name string) guesser {
-	const ownBits = 64 // one computer may have all the IPv6 addresses under so many
-	from = from.Unmap()
-	network, _ := from.Prefix(min(from.BitLen(), ownBits))
-	return guesser{network, sha256.Sum256([]byte(strings.ToLower(name)))}
+	return guesser{remote.NetworkOf(from), sha256.Sum256([]byte(strings.ToLower(name)))}
 }
 
 // admit counts a password that has not passed before, unless it repeats the

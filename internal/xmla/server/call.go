@@ -23,33 +23,32 @@ const maxRestarts = 3
 type call struct {
 	handler *Handler
 	http    *http.Request
+	end     context.CancelCauseFunc // ends the call, reply and all
 	caller  Caller
+	sender  string // whose share it is part of: the user, or else the address
 	request request
 	detail  string   // what it is, for Observe
 	session *session // or nil
 	opened  []*database
 	size    int            // of the request's body
 	held    remote.Holding // that, and the reply
+	leave   func()         // gives back its place among the open requests
+	ticket  remote.Ticket  // nil until the gate has admitted it
 }
 
-// content writes what goes inside the return element. It needs no snapshot and
-// no worker, so a client that reads slowly holds neither.
+// content writes what goes inside the return element. It needs no snapshot, so a
+// client that reads slowly holds none.
 type content func(*writer)
 
-func (c *call) serve(w http.ResponseWriter) (body content, err error) {
-	options := &c.handler.options
-	if c.handler.open.Load() > int64(options.MaxRequests) {
-		return nil, failure.New(olap.ErrBusy, "the server has reached its limit of %d open requests; try again shortly", options.MaxRequests)
-	}
-	if options.Identify != nil {
-		if c.caller, err = options.Identify(c.http); err != nil {
-			return nil, err
-		}
-	}
-	if c.request, err = c.receive(w); err != nil {
+func (c *call) serve(ctx context.Context, w http.ResponseWriter) (body content, err error) {
+	if err := c.enter(); err != nil {
 		return nil, err
 	}
-	ctx, cancel := context.WithCancelCause(c.http.Context())
+	ctx = remote.WithUser(ctx, c.sender)
+	if c.request, err = c.receive(ctx, w); err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	if c.request.sessionVerb != "" {
 		if c.session, err = c.handler.sessions.enter(c, cancel); err != nil {
@@ -66,12 +65,41 @@ func (c *call) serve(w http.ResponseWriter) (body content, err error) {
 	return body, explain(ctx, err)
 }
 
+// enter finds out who is calling, and takes a place among the open requests.
+func (c *call) enter() (err error) {
+	options := &c.handler.options
+	if options.Identify != nil {
+		if c.caller, err = options.Identify(c.http); err != nil {
+			return err
+		}
+	}
+	c.sender = cmp.Or(c.caller.User, remote.SenderOf(c.http))
+	c.held = remote.Holding{Budget: options.Gate.Budget(), User: c.sender, Evict: c.end}
+	leave := c.handler.open.Take(c.sender, c.displace)
+	if leave == nil {
+		return c.tooMany()
+	}
+	c.leave = leave
+	return nil
+}
+
+func (c *call) displace() { c.end(c.tooMany()) }
+
+func (c *call) tooMany() error {
+	return failure.New(olap.ErrBusy, "the server has reached its limit of %d open requests; try again shortly", c.handler.options.MaxRequests)
+}
+
+func (c *call) finish() {
+	c.held.Release()
+	c.leave()
+}
+
 // receive reads a request to its end, from which on net/http notices if the
 // client goes. Parsing can take 40 times a request's size, so large ones take turns.
-func (c *call) receive(w http.ResponseWriter) (request, error) {
+func (c *call) receive(ctx context.Context, w http.ResponseWriter) (request, error) {
 	const large = 256 << 10
 	options := &c.handler.options
-	in := &impatientReader{http.MaxBytesReader(w, c.http.Body, options.MaxRequestBytes), http.NewResponseController(w), options.Patience}
+	in := &impatientReader{http.MaxBytesReader(w, c.http.Body, options.MaxRequestBytes), patience{ctx, http.NewResponseController(w), options.Patience}}
 	body, err := c.held.ReadAll(in)
 	if _, tooLong := errors.AsType[*http.MaxBytesError](err); tooLong {
 		return request{}, failure.New(olap.ErrLimit, "the request is longer than the limit of %d bytes", options.MaxRequestBytes)
@@ -82,13 +110,13 @@ func (c *call) receive(w http.ResponseWriter) (request, error) {
 	} else if err != nil {
 		return request{}, failure.New(olap.ErrBadRequest, "the request did not come whole: %v", err)
 	}
-	if c.size = len(body); c.size > large {
-		select {
-		case c.handler.parsing <- struct{}{}:
-			defer func() { <-c.handler.parsing }()
-		case <-c.http.Context().Done():
-			return request{}, c.http.Context().Err()
+	c.size = len(body)
+	if c.size > large {
+		done, err := c.handler.parsing.Take(ctx, c.sender)
+		if err != nil {
+			return request{}, explain(ctx, err)
 		}
+		defer done()
 	}
 	r, err := readRequest(bytes.NewReader(body), options.MaxRequestBytes)
 	if err == nil {
@@ -133,7 +161,7 @@ func (c *call) cancel(command *soap.Element) error {
 	return c.handler.sessions.cancel(c, id)
 }
 
-// query does some reading on a worker, within the time allowed.
+// query does some reading by turns, within the time allowed.
 func (c *call) query(ctx context.Context, read func(context.Context) (content, error)) (body content, err error) {
 	for _, limit := range []time.Duration{c.handler.options.Timeout, c.request.timeout} {
 		if limit > 0 {
@@ -144,11 +172,16 @@ func (c *call) query(ctx context.Context, read func(context.Context) (content, e
 	}
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	done, err := c.handler.options.Gate.Admit(ctx, c.size, stop)
+	if c.handler.gated {
+		c.leave()
+		defer func() { c.leave = c.handler.open.Retake(c.sender, c.displace) }()
+	}
+	working, ticket, err := c.handler.options.Gate.Admit(ctx, c.size, stop)
 	if err != nil {
 		return nil, explain(ctx, err)
 	}
-	defer done()
+	ctx, c.ticket = working, ticket
+	defer ticket.Release()
 	defer c.closeDatabases()
 	body, err = read(ctx)
 	for restarts := 0; errors.Is(err, olap.ErrVersionGone) && restarts < maxRestarts; restarts++ {

@@ -7,7 +7,6 @@ import (
 	"context"
 	"errors"
 	"net/http"
-	"sync/atomic"
 	"time"
 
 	"github.com/pivotkit/pivotkit/internal/engine"
@@ -34,7 +33,7 @@ type Options struct {
 	Limits          engine.Limits
 	Timeout         time.Duration // for one query or Discover; 0 for none
 	MaxRequestBytes int64         // 0 stands for 16 MiB
-	MaxRequests     int           // open at once, from their first byte to their reply's last; 0 stands for 1,000
+	MaxRequests     int           // open at once, but for those that Gate has admitted; 0 stands for 1,000
 	Patience        time.Duration // with a client that sends or takes nothing; 0 stands for 30 s
 	MaxSessions     int           // 0 stands for 1,000
 	MaxDefinedBytes int64         // of the definitions of all sessions; 0 stands for four times MaxRequestBytes
@@ -62,8 +61,9 @@ type Event struct {
 type Handler struct {
 	options  Options
 	sessions *sessions
-	open     atomic.Int64  // requests
-	parsing  chan struct{} // held to parse a large one
+	gated    bool          // the gate bounds the requests that it has admitted
+	open     remote.Places // for the other requests
+	parsing  remote.Turns  // held to parse a large one
 }
 
 // New returns a handler.
@@ -71,10 +71,14 @@ func New(options Options) *Handler {
 	options.MaxRequestBytes = cmp.Or(options.MaxRequestBytes, 16<<20)
 	options.MaxRequests, options.Patience = cmp.Or(options.MaxRequests, 1000), cmp.Or(options.Patience, 30*time.Second)
 	options.MaxDefinedBytes = cmp.Or(options.MaxDefinedBytes, 4*options.MaxRequestBytes)
-	if options.Gate == nil {
+	gated := options.Gate != nil
+	if !gated {
 		options.Gate = remote.OpenGate{}
 	}
-	return &Handler{options: options, parsing: make(chan struct{}, 1), sessions: newSessions(cmp.Or(options.MaxSessions, 1000), cmp.Or(options.SessionIdle, time.Hour))}
+	return &Handler{
+		options: options, gated: gated, open: remote.Places{Limit: options.MaxRequests},
+		sessions: newSessions(cmp.Or(options.MaxSessions, 1000), cmp.Or(options.SessionIdle, time.Hour)),
+	}
 }
 
 // Close ends all sessions, and cancels what runs in them.
@@ -100,15 +104,15 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	start := time.Now()
-	h.open.Add(1)
-	defer h.open.Add(-1)
-	c := &call{handler: h, http: r, held: remote.Holding{Budget: h.options.Gate.Budget()}}
-	defer c.held.Release()
-	body, err := c.serve(w)
+	ctx, end := context.WithCancelCause(r.Context())
+	defer end(nil)
+	c := &call{handler: h, http: r, end: end, leave: func() {}}
+	defer c.finish()
+	body, err := c.serve(ctx, w)
 	if h.options.Observe != nil {
 		h.options.Observe(r, Event{c.request.method, c.detail, time.Since(start), err})
 	}
-	c.respond(w, body, err)
+	c.respond(ctx, w, body, err)
 }
 
 // allowOrigin keeps other sites' pages out, and tells a browser of those that may call.

@@ -29,7 +29,7 @@ type writer struct {
 	javaInfinity bool
 }
 
-func (c *call) respond(response http.ResponseWriter, body content, failed error) {
+func (c *call) respond(ctx context.Context, response http.ResponseWriter, body content, failed error) {
 	header := response.Header()
 	header.Set("Content-Type", "text/xml; charset=utf-8")
 	header.Set("Cache-Control", "no-store")
@@ -37,11 +37,14 @@ func (c *call) respond(response http.ResponseWriter, body content, failed error)
 	header.Set("X-Transport-Caps-Negotiation-Flags", "0,0,0,0,0") // keeps Excel to plain XML
 	header.Add("Vary", "Accept-Encoding")
 
-	ctx, giveUp := context.WithCancel(c.http.Context())
-	defer giveUp()
+	if failed != nil {
+		ctx = context.WithoutCancel(ctx) // the client is to hear why its call was ended
+	}
+	ctx, giveUp := context.WithCancelCause(ctx)
+	defer giveUp(nil)
 	controller := http.NewResponseController(response)
 	defer controller.SetWriteDeadline(time.Time{}) //nolint:errcheck // not every host has deadlines
-	var out io.Writer = &impatientWriter{response, controller, c.handler.options.Patience, giveUp}
+	var out io.Writer = &impatientWriter{response, patience{ctx, controller, c.handler.options.Patience}, giveUp}
 	if acceptsGzip(c.http) {
 		header.Set("Content-Encoding", "gzip")
 		compressor, _ := compressors.Get().(*gzip.Writer)
@@ -50,14 +53,16 @@ func (c *call) respond(response http.ResponseWriter, body content, failed error)
 		defer compressor.Close()
 		out = compressor
 	}
+	pieces := &turnWriter{ctx: ctx, stop: giveUp, ticket: c.ticket, out: out}
+	defer pieces.release()
 	agent := c.http.UserAgent()
 	w := &writer{
-		Writer: soap.NewWriter(out), settings: &c.request.settings, gone: func() bool { return ctx.Err() != nil },
+		Writer: soap.NewWriter(pieces), settings: &c.request.settings, gone: func() bool { return ctx.Err() != nil },
 		javaInfinity: strings.HasPrefix(agent, "Olap4j") || strings.HasPrefix(agent, "Mozilla"),
 	}
 	c.writeEnvelope(w, body, failed)
-	if !w.gone() { // or else the closing tags would make a part look whole
-		_ = w.Flush() // there is nobody to tell
+	if !w.gone() && w.Flush() == nil { // or else the closing tags would make a part look whole
+		_ = pieces.flush() // there is nobody to tell
 	}
 }
 

@@ -27,6 +27,7 @@ type sessions struct {
 // session belongs to the user who began it.
 type session struct {
 	id, user string
+	owner    string // whose share it is part of: the user, or else the address
 	used     time.Time
 	catalog  string                     // the last that a request named
 	states   map[string]*engine.Session // by database and roles, from the first CREATE on
@@ -56,10 +57,10 @@ func (all *sessions) enter(c *call, cancel context.CancelCauseFunc) (*session, e
 	}
 	s := all.byID[c.request.sessionID]
 	switch {
-	case begin && len(all.byID) >= all.limit && !all.makeRoom():
+	case begin && len(all.byID) >= all.limit && !all.makeRoomLocked(c.sender):
 		return nil, failure.New(olap.ErrBusy, "the server has reached its limit of %d sessions; end some, or try again later", all.limit)
 	case begin:
-		s = &session{id: rand.Text(), user: c.caller.User, states: map[string]*engine.Session{}, running: map[*call]context.CancelCauseFunc{}}
+		s = &session{id: rand.Text(), user: c.caller.User, owner: c.sender, states: map[string]*engine.Session{}, running: map[*call]context.CancelCauseFunc{}}
 		all.byID[s.id] = s
 	case s == nil || s.user != c.caller.User || all.expired(s):
 		return nil, noSession()
@@ -71,23 +72,39 @@ func (all *sessions) enter(c *call, cancel context.CancelCauseFunc) (*session, e
 	return s, nil
 }
 
-// makeRoom ends the stalest idle session of whoever has the most, so that neither
-// a client that never ends its sessions nor a greedy user keeps others out.
-func (all *sessions) makeRoom() bool {
+// makeRoomLocked ends the stalest session of whoever has the most, so that neither
+// a client that never ends its sessions nor a greedy user keeps others out. One in
+// which something runs is the last choice, and is not ended for its owner's sake.
+func (all *sessions) makeRoomLocked(owner string) bool {
 	held := map[string]int{}
 	for _, s := range all.byID {
-		held[s.user]++
+		held[s.owner]++
 	}
+	inUse := func(s *session) int { return min(len(s.running), 1) }
 	var spare *session
 	for _, s := range all.byID {
-		if len(s.running) == 0 && held[s.user] > 1 && (spare == nil || cmp.Or(held[s.user]-held[spare.user], spare.used.Compare(s.used)) > 0) {
+		if held[s.owner] < 2 || s.owner != owner && held[s.owner] <= held[owner] {
+			continue
+		}
+		if len(s.running) > 0 && held[s.owner] <= held[owner]+1 {
+			continue
+		}
+		if spare == nil || cmp.Or(held[s.owner]-held[spare.owner], inUse(spare)-inUse(s), spare.used.Compare(s.used)) > 0 {
 			spare = s
 		}
 	}
 	if spare != nil {
-		delete(all.byID, spare.id)
+		all.displaceLocked(spare)
 	}
 	return spare != nil
+}
+
+// displaceLocked ends a session to make room for another.
+func (all *sessions) displaceLocked(s *session) {
+	for _, cancel := range s.running {
+		cancel(failure.New(olap.ErrBusy, "the server ended this session to make room for a user who had less; begin a new one"))
+	}
+	delete(all.byID, s.id)
 }
 
 func noSession() error {
@@ -153,25 +170,4 @@ func (all *sessions) state(s *session, key string, fresh *engine.Session, keep b
 		s.states[key] = fresh
 	}
 	return fresh
-}
-
-// charge counts a definition's text against the allowances of its session and of
-// all sessions, so that clients cannot grow them without end.
-func (all *sessions) charge(s *session, bytes int64, o *Options) error {
-	all.mu.Lock()
-	defer all.mu.Unlock()
-	total := bytes
-	for _, other := range all.byID {
-		if !all.expired(other) {
-			total += other.defined
-		}
-	}
-	if limit := min(o.MaxRequestBytes, o.MaxDefinedBytes/2); s.defined+bytes > limit {
-		return failure.New(olap.ErrLimit, "this session's definitions would pass the limit of %d bytes; begin a new session", limit)
-	}
-	if total > o.MaxDefinedBytes {
-		return failure.New(olap.ErrBusy, "the definitions of all sessions would pass the server's limit of %d bytes; end some, or use WITH", o.MaxDefinedBytes)
-	}
-	s.defined += bytes
-	return nil
 }

@@ -1,0 +1,192 @@
+package fair
+
+import (
+	"math"
+	"runtime/metrics"
+	"slices"
+	"time"
+)
+
+// A free worker goes to the user who has used the least time. A user who comes
+// starts level with the others, so being idle saves nothing up.
+//
+// Among that user's requests, three quarters of the time go to the one with the
+// lowest score, which is
+//
+//	(the time that it has had + 1 ms) × its place, counting from the newest as 1
+//
+// The first factor favours what may be light. The second keeps a burst from
+// standing in the way: by time alone, a request of 5 ms would wait until each of
+// 1,000 others had had 5 ms, and all of those would have taken memory.
+//
+// Say Ann has sent A, B and C, in that order, and now sends L, which needs 3 ms:
+//
+//	request  has had  place  score
+//	A        40 ms    4      164
+//	B         0 ms    3        3
+//	C         9 ms    2       20
+//	L         0 ms    1        1
+//
+// L runs for 1 ms, scores 2, runs again and scores 3. It wins the tie, as the
+// newer, and ends. Had it been heavy, B would have been next, and in time each
+// would have had a share in inverse proportion to its place.
+//
+// A burst mostly comes from one program, whose requests are of about one size. So
+// places are counted first among sizes, by the newest request of each, and then
+// within a size, and the two are multiplied. Had 500 requests of one other size
+// come just after L, their places would be 1 to 500, and that of L only 2.
+//
+// The other quarter goes to the oldest request, so each one ends, however many
+// come after it.
+const (
+	shortestTurn = time.Millisecond
+	longestTurn  = 10 * time.Millisecond
+	oldestShare  = 4 // the oldest request gets one part in so many
+	// fewPlaces is how many of a user's newest requests may start while the heap is nearly full.
+	fewPlaces = 16
+	// stallTime is how long past its turn a request may keep a worker that it does not seem to use.
+	stallTime = 50 * time.Millisecond
+)
+
+// turn is one stretch of a worker's time.
+type turn struct {
+	payer    *request // whose turn it is: the one that runs, or one that waits for it
+	user     *user    // the payer's
+	asOldest bool
+	began    time.Duration
+}
+
+// dispatchLocked gives out the workers that are free.
+func (p *Pool) dispatchLocked() {
+	for p.running < p.limits.Workers {
+		var next turn
+		for _, u := range p.users {
+			if next.payer != nil && u.used >= next.user.used {
+				continue
+			}
+			if t := u.next(p.tight); t.payer != nil {
+				next = t
+			}
+		}
+		if next.payer == nil {
+			return
+		}
+		p.startTurnLocked(next)
+	}
+	if !p.watching {
+		p.watching = true
+		time.AfterFunc(stallTime/2, p.dropStalled)
+	}
+}
+
+// next returns the turn that a user would take. It has no payer if none of the requests can run.
+func (u *user) next(tight bool) turn {
+	var oldest, best *request
+	var bestScore time.Duration
+	u.placeRequests()
+	for _, r := range slices.Backward(u.requests) {
+		if r.runner() == nil {
+			continue
+		}
+		oldest = r
+		if tight && r.served == 0 && r.place > fewPlaces {
+			continue
+		}
+		if score := (r.served + shortestTurn) * time.Duration(r.place); best == nil || score < bestScore {
+			best, bestScore = r, score
+		}
+	}
+	if best == nil || u.owed > 0 {
+		return turn{payer: oldest, user: u, asOldest: true}
+	}
+	return turn{payer: best, user: u}
+}
+
+// placeRequests works out the place of each of a user's requests, if any has come or gone.
+func (u *user) placeRequests() {
+	if u.placed {
+		return
+	}
+	type size struct{ place, requests int }
+	sizes := map[sizeClass]size{}
+	for _, r := range slices.Backward(u.requests) {
+		s, seen := sizes[r.size]
+		if !seen {
+			s.place = len(sizes) + 1
+		}
+		s.requests++
+		sizes[r.size] = s
+		r.place = s.place * s.requests
+	}
+	u.placed = true
+}
+
+// sizeClass is the same for requests whose sizes differ by no more than a few hundredths.
+type sizeClass int
+
+func classOf(bytes int) sizeClass {
+	const perDoubling = 32
+	return sizeClass(perDoubling * math.Log2(float64(bytes+1)))
+}
+
+// runner returns the request that would use this one's turn, or nil.
+func (r *request) runner() *request {
+	if r.state == away && r.heir != nil {
+		r = r.heir
+	}
+	if r.state != ready || r.wanted > 0 {
+		return nil
+	}
+	return r
+}
+
+func (p *Pool) startTurnLocked(t turn) {
+	r := t.payer.runner()
+	t.began = p.now()
+	length := min(max(t.payer.served/4, shortestTurn), longestTurn)
+	p.clock = max(p.clock, t.user.used)
+	p.running++
+	r.state, r.turn = running, t
+	r.due.Store(int64(t.began + length))
+	r.wakeLocked()
+}
+
+func (p *Pool) endTurnLocked(r *request) {
+	t, u := r.turn, r.turn.user
+	elapsed := p.now() - t.began
+	p.running--
+	t.payer.served += elapsed
+	// A user with too few requests to use a fair share saves up no more than a turn.
+	u.used = max(u.used, p.clock-longestTurn) + elapsed
+	if t.asOldest {
+		u.owed = max(u.owed-(oldestShare-1)*elapsed, -oldestShare*longestTurn)
+	} else {
+		u.owed = min(u.owed+elapsed, oldestShare*longestTurn)
+	}
+}
+
+// dropStalled takes the workers from requests that are long past their turn while
+// the processors have room. Such a request waits for a disk, a network or a lock,
+// and the holder of that lock may itself be waiting for a worker.
+func (p *Pool) dropStalled() {
+	crowded := p.crowded()
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.watching = false
+	late := p.now() - stallTime
+	for _, u := range p.users {
+		for _, r := range u.requests {
+			if !crowded && r.state == running && time.Duration(r.due.Load()) < late {
+				r.moveLocked(stalled)
+			}
+		}
+	}
+	p.dispatchLocked()
+}
+
+// runnableGoroutines returns how many wait for a processor.
+func runnableGoroutines() int {
+	sample := []metrics.Sample{{Name: "/sched/goroutines/runnable:goroutines"}}
+	metrics.Read(sample)
+	return int(sample[0].Value.Uint64())
+}
