@@ -58,14 +58,16 @@ func (a address) dial(caller context.Context, o *Options) (*link, error) {
 	defer cancel()
 	// The dialer heeds only a deadline once it has a connection, so ctx closes that.
 	spare := func() bool { return true }
+	path := route{trust: o.TLS}
 	dialer := websocket.Dialer{
-		Proxy: http.ProxyFromEnvironment, TLSClientConfig: o.TLS, Subprotocols: []string{wire.Protocol}, ReadBufferSize: wire.MaxPart,
+		Proxy: path.choose, TLSClientConfig: o.TLS, Subprotocols: []string{wire.Protocol}, ReadBufferSize: wire.MaxPart,
 		NetDialContext: func(_ context.Context, network, host string) (net.Conn, error) {
 			conn, err := new(net.Dialer).DialContext(ctx, network, host)
-			if err == nil {
-				spare = context.AfterFunc(ctx, func() { conn.Close() })
+			if err != nil {
+				return nil, err
 			}
-			return conn, err
+			spare = context.AfterFunc(ctx, func() { conn.Close() })
+			return path.secure(ctx, conn)
 		},
 	}
 	socket, response, err := dialer.DialContext(context.WithoutCancel(ctx), a.url, a.header)
