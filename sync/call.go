@@ -31,7 +31,11 @@ func (l *link) start(ctx context.Context, kind wire.Kind, request wire.Message) 
 	if limit := l.welcome.MaxRequestBytes; int64(len(body)) > limit {
 		return nil, fmt.Errorf("%w: the request has %d bytes, and the server takes at most %d", olap.ErrLimit, len(body), limit)
 	}
-	c := &call{link: l, request: wire.Frame{Kind: kind, Body: body}, place: l.places, frames: make(chan wire.Frame, wire.Window+1)}
+	statement, err := l.statementOf(ctx)
+	if err != nil {
+		return nil, err
+	}
+	c := &call{link: l, request: wire.Frame{Kind: kind, Statement: statement, Body: body}, place: l.places, frames: make(chan wire.Frame, wire.Window+1)}
 	if kind == wire.KindCheck {
 		c.place = l.checkPlace
 	}
@@ -54,7 +58,7 @@ func (c *call) send(ctx context.Context) error {
 	}
 	l.calls[c.id] = c
 	l.mu.Unlock()
-	l.send(wire.Frame{Kind: c.request.Kind, Call: c.id, Body: c.request.Body})
+	l.send(wire.Frame{Kind: c.request.Kind, Call: c.id, Statement: c.request.Statement, Body: c.request.Body})
 	return nil
 }
 

@@ -22,6 +22,7 @@ type session struct {
 	host      remote.Host
 	databases []string
 	pins      pins
+	scopes    scopes
 	end       context.CancelCauseFunc
 	work      sync.WaitGroup
 	turn      chan struct{} // held to write a frame; it goes round in order
@@ -48,6 +49,7 @@ func (s *session) run(ctx context.Context) {
 	s.work.Go(func() { s.tend(ctx) })
 	s.end(s.read(ctx))
 	s.work.Wait()
+	s.scopes.close()
 	s.pins.keep(nil)
 }
 
@@ -146,6 +148,10 @@ func (s *session) receive(ctx context.Context) error {
 // accept acts on a frame without waiting for anything, so that a Cancel is never held up.
 func (s *session) accept(ctx context.Context, arrived *job) error {
 	frame := arrived.request
+	if frame.Kind == wire.KindDone {
+		s.scopes.end(frame.Call)
+		return nil
+	}
 	if frame.Kind == wire.KindKeep {
 		var keep wire.Keep
 		err := wire.Decode(ctx, frame.Body, &keep)
@@ -171,11 +177,16 @@ func (s *session) accept(ctx context.Context, arrived *job) error {
 			return err
 		}
 		j.unused = make(chan struct{}, wire.Window)
+		ctx, leave, err := s.scopes.enter(ctx, frame)
+		if err != nil {
+			j.refusal = err
+		}
 		ctx, j.cancel = context.WithCancelCause(ctx)
 		s.jobs[frame.Call] = j
 		s.busy++
 		s.work.Go(func() {
 			defer s.rest()
+			defer leave()
 			j.run(ctx)
 		})
 	}
