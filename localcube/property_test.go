@@ -16,7 +16,7 @@ import (
 	"github.com/pivotkit/pivotkit/olap"
 )
 
-var seeds = flag.Int("seeds", 19, "how many histories TestHistories tries")
+var seeds = flag.Int("seeds", 21, "how many histories TestHistories tries")
 
 const shopDefinition = `
 source: %s
@@ -29,6 +29,7 @@ cubes:
       - {name: Date, date: day, levels: [{name: Year}, {name: Month}]}
       - {name: Product, from: product, key: product, levels: [{name: Category, column: category}, {name: Item, column: name}]}
       - {name: Shop, levels: [{name: Shop, column: shop}]}
+      - {name: Clerk, from: clerk, key: clerk, levels: [{name: Clerk, column: clerk}]}
       - {name: Tag, from: tag, key: tag, via: product, bridge: {from: tagged, key: product}, levels: [{name: Tag, column: tag}]}
     measures:
       - {name: Amount, sum: amount}
@@ -36,13 +37,15 @@ cubes:
       - {name: Lines, count: "*"}
       - {name: Buyers, distinctCount: buyer}
       - {name: Products, distinctCount: product}
-    aggregations: {list: [[Date.Month, Product.Category], [Shop.Shop], [Product.Item]]}
+      - {name: Clerks, distinctCount: clerk}
+    aggregations: {list: [[Date.Month, Product.Category], [Clerk.Clerk], [Shop.Shop], [Product.Item]]}
     partitions: {%s}
 `
 
 type sale struct {
 	id, updated, file, product int
 	day, shop, amount, buyer   string
+	clerk                      string // with _ for a blank
 }
 
 // history is some sources that change at random, and a cube that follows them.
@@ -54,6 +57,7 @@ type history struct {
 	sales      []sale
 	categories map[int]string // by product
 	names      map[int]string
+	clerks     []string
 	clock      int
 }
 
@@ -64,6 +68,7 @@ func (h *history) sell(n int) {
 		s := sale{id: h.clock, updated: h.clock, file: h.clock / 25, product: products[h.IntN(len(products))], shop: fmt.Sprint("s", h.IntN(2+h.clock/20))}
 		month := max(0, h.clock/20-h.IntN(2)) + 10
 		s.day, s.amount, s.buyer = fmt.Sprintf("%d-%02d-%02d", 2023+month/12, 1+month%12, 1+h.IntN(28)), fmt.Sprint(h.IntN(100)), fmt.Sprint(h.IntN(9))
+		s.clerk = []string{"ann", "ann", "ANN", "Ann_", "bo", "bo", "bo__"}[h.IntN(7)]
 		switch late := h.clock > 60; h.IntN(25) {
 		case 0:
 			s.amount, s.buyer = "", ""
@@ -87,7 +92,7 @@ func (h *history) sell(n int) {
 func (h *history) change() string {
 	product, at := h.IntN(14), h.IntN(len(h.sales))
 	_, known := h.categories[product]
-	switch h.IntN(8) {
+	switch h.IntN(13) {
 	case 0:
 		h.sales = slices.Delete(h.sales, at, at+1)
 		return "delete a sale"
@@ -110,6 +115,31 @@ func (h *history) change() string {
 		last := h.sales[len(h.sales)-1]
 		h.sales = slices.DeleteFunc(h.sales, func(s sale) bool { return s.file == last.file && s.file > 1 })
 		return "delete the last file"
+	case 6:
+		h.sales[at].amount = fmt.Sprint(h.IntN(100))
+		return "correct a sale, and leave its watermarks"
+	case 7:
+		a, b := &h.sales[at], &h.sales[max(at-1, 0)]
+		a.shop, b.shop = b.shop, a.shop
+		a.product, b.product = b.product, a.product
+		return "swap the keys of two sales"
+	case 8:
+		s := &h.sales[at]
+		s.id, s.updated, s.amount = -s.id, 0, "3"
+		return "delete a sale, and insert a back-dated one"
+	case 9:
+		h.clerks[0] = []string{"ann", "ANN", "aNN"}[h.IntN(3)]
+		return "respell a clerk"
+	case 10:
+		if h.strict {
+			return "nothing"
+		}
+		if len(h.clerks) > 2 {
+			h.clerks = h.clerks[:2]
+			return "delete a clerk's namesake"
+		}
+		h.clerks = append(h.clerks, []string{"Ann_", "BO"}[h.IntN(2)])
+		return "add a clerk's namesake"
 	}
 	h.sell(1 + h.IntN(30))
 	return "sell"
@@ -126,15 +156,19 @@ func (h *history) save() {
 			tables["tagged"] = append(tables["tagged"], []any{p, "small"})
 		}
 	}
+	tables["clerk"] = [][]any{{"clerk"}}
+	for _, clerk := range h.clerks {
+		tables["clerk"] = append(tables["clerk"], []any{clerk})
+	}
 	for _, s := range h.sales {
 		name := "sales"
 		if h.db == nil {
 			name = fmt.Sprintf("sales-%02d", s.file)
 		}
 		if tables[name] == nil {
-			tables[name] = [][]any{{"id", "updated", "day", "product", "shop", "amount", "buyer"}}
+			tables[name] = [][]any{{"id", "updated", "day", "product", "shop", "amount", "buyer", "clerk"}}
 		}
-		tables[name] = append(tables[name], []any{s.id, s.updated, s.day, s.product, s.shop, s.amount, s.buyer})
+		tables[name] = append(tables[name], []any{s.id, s.updated, s.day, s.product, s.shop, s.amount, s.buyer, s.clerk})
 	}
 	old, err := filepath.Glob(filepath.Join(h.dir, "*.csv"))
 	h.check(err)
@@ -149,7 +183,7 @@ func (h *history) save() {
 func (h *history) saveTable(name string, rows [][]any) {
 	var lines []string
 	for _, row := range rows {
-		lines = append(lines, strings.ReplaceAll(strings.TrimSuffix(fmt.Sprintln(row...), "\n"), " ", ","))
+		lines = append(lines, strings.NewReplacer(" ", ",", "_", " ", "\n", "").Replace(fmt.Sprintln(row...)))
 	}
 	if h.db == nil {
 		h.write(name+".csv", strings.Join(lines, "\n")+"\n")
@@ -179,6 +213,14 @@ func (h *history) command() string {
 		}
 		commands = append(commands, c)
 	}
+	if h.IntN(3) == 0 { // rows that the cube may have already, all or some
+		add := localcube.Command{Type: "add", Object: objects[len(objects)-1]}
+		add.Table.Where = fmt.Sprint("id > ", h.clock-h.IntN(40))
+		if h.IntN(2) == 0 {
+			add.Object = "Sales"
+		}
+		commands = []localcube.Command{add}
+	}
 	o := localcube.ProcessOptions{Affected: h.IntN(2) == 0, Separately: h.IntN(4) == 0, DryRun: h.IntN(5) == 0, LazyAggregations: h.IntN(4) == 0}
 	o.Resources = h.resources
 	_, err := h.try(o, commands...)
@@ -187,7 +229,7 @@ func (h *history) command() string {
 	}
 	var said []string
 	for _, c := range commands {
-		said = append(said, fmt.Sprint(c.Type, " ", c.Object, " ", c.Into))
+		said = append(said, fmt.Sprint(c.Type, " ", c.Object, " ", c.Into, c.Table.Where))
 	}
 	return fmt.Sprintf("%q, affected %t, dry %t: %v", said, o.Affected, o.DryRun, err)
 }
@@ -203,13 +245,15 @@ func TestHistories(t *testing.T) {
 		{"shop.db", "by: Product.Item" + marks}, {"shop.db", "by: Shop.Shop" + marks}, {"shop.db", "by: Product.Category" + marks}, {"shop.db", "by: Date.Month"},
 		{"shop.db", "storage: rolap"}, {"shop.db", "storage: holap" + marks}, {"shop.db", "by: Date.Month, storage: holap" + marks},
 		{"shop.db", `by: Date.Month, list: [{name: "Dec 2023", storage: rolap}]`},
+		{"shop.db", "inserted: id, by: Clerk.Clerk"},
+		{"shop.db", `inserted: id, list: [{name: A, sql: "SELECT * FROM sales WHERE shop < 's2'"}, {name: B, sql: "SELECT * FROM sales WHERE shop >= 's2'"}]`},
 	}
 	for seed := range *seeds {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			t.Parallel()
 			scheme, policy, from := schemes[seed%len(schemes)], []string{"stop", "unknown", "reject"}[seed%3], "sales-*.csv"
 			h := &history{
-				folder: newFolder(t), Rand: rand.New(rand.NewPCG(uint64(seed), 1)), strict: policy == "stop",
+				folder: newFolder(t), Rand: rand.New(rand.NewPCG(uint64(seed), 1)), strict: policy == "stop", clerks: []string{"ann", "bo"},
 				categories: map[int]string{0: "c0", 1: "c1", 2: "c1", 3: "c2"}, names: map[int]string{0: "a", 1: "b", 2: "c", 3: "d"},
 			}
 			if scheme.source != "." {
@@ -239,7 +283,8 @@ func (h *history) follow(yaml string) {
 		if h.save(); h.IntN(2) == 0 {
 			h.Log(h.command())
 		}
-		h.Log("refresh: ", changes(h.refresh()))
+		report := h.refresh()
+		h.Log("refresh: ", changes(report), report.Warnings)
 		inFile := strings.NewReplacer("rolap", "molap", "holap", "molap").Replace(yaml)
 		fresh := filepath.Join(h.dir, "fresh.cub")
 		_, err := localcube.Build(h.Context(), h.define(inFile), fresh, localcube.BuildOptions{NoAggregations: true})

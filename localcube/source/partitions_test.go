@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"testing"
 
+	"github.com/pivotkit/pivotkit/localcube"
 	"github.com/pivotkit/pivotkit/localcube/internal/inputtest"
 )
 
@@ -98,5 +99,17 @@ func TestARowInTwoDatabasesOrInAView(t *testing.T) {
 		s.fails("a view", s.tryBuild(salesCube(`list: [{name: Early, where: "id <= 20"}, {name: Late, from: recent}]`)), "(id 20, ", "is also in Late")
 		s.build(salesCube(`list: [{name: Early, where: "id < 20"}, {name: Late, from: recent}]`))
 		s.shows("a view of the rest", total, 111)
+	})
+}
+
+func TestAnUpdateOfTheMembersThatDivideFactsInTheirDatabase(t *testing.T) {
+	onEachDatabase(t, func(s *shop) {
+		s.fillSales()
+		s.Exec("CREATE TABLE shops (shop varchar(9), city varchar(9))", "INSERT INTO shops VALUES ('A', 'Oslo'), ('B', 'Bergen')")
+		s.build(`cubes: [{name: Sales, from: sales, measures: [{name: Amount, sum: amount}], partitions: {by: Shop.City, storage: rolap},
+  dimensions: [{name: Shop, from: shops, key: shop, levels: [{name: City, column: city}, {name: Shop, column: shop}]}]}]`)
+		s.Exec("UPDATE shops SET city = 'Tromsø' WHERE shop = 'B'")
+		inputtest.Must(s.T, s.process(localcube.Command{Type: localcube.ProcessUpdate, Object: "Shop"}))
+		s.shows("the total", total, 111)
 	})
 }

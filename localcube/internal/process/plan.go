@@ -3,6 +3,9 @@ package process
 import (
 	"context"
 	"slices"
+
+	"github.com/pivotkit/pivotkit/localcube/definition"
+	"github.com/pivotkit/pivotkit/localcube/internal/catalog"
 )
 
 // A batch's tasks, and what each waits for:
@@ -28,16 +31,28 @@ func (b *batch) reading() (tasks *graph, rows map[*origin]*task, facts map[*grou
 	}
 	for _, g := range b.groups {
 		facts[g] = tasks.add(mapped(g.links, func(l *link) *task { return rows[l.origin] }), func(ctx context.Context) error {
-			if err := g.checkAliases(ctx); err != nil {
-				return err
-			}
-			if err := g.dropOrphans(ctx); err != nil {
+			if err := g.followDimensions(ctx); err != nil {
 				return err
 			}
 			return placed(g.At, "facts of "+g.Name, g.meet(ctx))
 		})
 	}
 	return tasks, rows, facts
+}
+
+// followDimensions demands the facts that changed dimensions leave wrong, whatever the commands ask for.
+func (g *group) followDimensions(ctx context.Context) error {
+	if err := g.checkAliases(ctx); err != nil {
+		return err
+	}
+	// A partition that stays in its database finds its facts by its member's name.
+	outside := slices.ContainsFunc(g.stored.Partitions, func(p *catalog.Partition) bool { return p.Storage != definition.MOLAP })
+	if outside && g.By != nil && g.byLink().origin.reread {
+		if err := g.dropMisplaced(ctx); err != nil {
+			return err
+		}
+	}
+	return g.dropOrphans(ctx)
 }
 
 // flush meets the demands for dimensions and for facts.
@@ -106,6 +121,11 @@ func (b *batch) finish(ctx context.Context) error {
 	b.ledger.LooseKeys = b.ledger.LooseKeys || b.refreshing
 	if err := b.commit(ctx); err != nil || !lazy {
 		return err
+	}
+	if b.options.Source == nil && !b.options.Separately { // nothing more is read, so the databases' snapshots can end
+		if err := b.sources.Close(); err != nil {
+			return err
+		}
 	}
 	b.journal.advance(Progress{Queryable: true})
 	if err := each(ctx, b.groups, func(ctx context.Context, g *group) error { return g.index(ctx, true) }); err != nil {

@@ -258,11 +258,10 @@ func (c *repeatCheck) checkSource(ctx context.Context) error {
 	}
 	var twice, unsourced int64 // a source that cannot be read clears nothing
 	for _, f := range c.facts {
-		excess := min(f.added, f.held-f.earlier, f.held+f.added-f.inSource)
-		if excess > 0 && f.inSource > 0 {
-			twice += excess
-		} else if excess > 0 {
-			unsourced += excess
+		if f.inSource > 0 {
+			twice += max(0, min(f.added, f.held, f.held+f.added-f.inSource))
+		} else {
+			unsourced += max(0, min(f.added, f.held-f.earlier))
 		}
 	}
 	switch {

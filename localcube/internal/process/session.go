@@ -152,8 +152,18 @@ func (s *session) define(def *definition.Definition) (err error) {
 	}
 	if s.options.Definition != nil {
 		s.journal.report.Warnings = slices.Clone(s.model.Warnings)
+		s.warnOfIdleAggregations()
 	}
 	return nil
+}
+
+func (s *session) warnOfIdleAggregations() {
+	idle := func(p model.Partition) bool { return p.Storage == definition.HOLAP && p.VersionQuery == "" }
+	for _, g := range s.model.Groups {
+		if slices.ContainsFunc(g.Partitions, idle) || (g.By != nil || g.ByFile) && idle(g.Default) {
+			s.journal.warnf(`%s is "holap" with no "versionQuery", so queries on its database will not use its aggregations: nothing tells that they are current`, g.Name)
+		}
+	}
 }
 
 func redacted(def definition.Definition) definition.Definition {
