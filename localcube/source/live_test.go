@@ -1,13 +1,16 @@
 package source_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/pivotkit/pivotkit/cache"
 	"github.com/pivotkit/pivotkit/internal/olaptest"
@@ -136,4 +139,38 @@ func TestAVersionThatTheDatabaseHasLeftIsGone(t *testing.T) {
 			t.Errorf("got %v", err)
 		}
 	})
+}
+
+func TestAStoppedReadWithNoFactsYetKeepsNoTransaction(t *testing.T) {
+	db := inputtest.NewDatabase(t, "sqlite")
+	newShops(db)
+	db.Exec("CREATE TABLE steps (n int)", "INSERT INTO steps VALUES (1)",
+		"CREATE VIEW slow AS WITH RECURSIVE c(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM c, steps WHERE i < n) SELECT f.* FROM f, (SELECT max(i) AS i FROM c) WHERE i > 0")
+	path := build(t, db.Location, strings.Replace(sales("partitions: {storage: rolap}"), "from: f", "from: slow", 1))
+	db.Exec("UPDATE steps SET n = 1e15")
+	snapshot, sum := olaptest.Pin(t, openFile(t, path, db.Location)), olap.Batch{Slices: []olap.Request{{Measures: []olap.MeasureID{0}}}}
+	soon, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
+	defer cancel()
+	if _, err := snapshot.Read(soon, sum); !errors.Is(err, context.DeadlineExceeded) {
+		t.Fatalf("got %v", err)
+	}
+	db.Exec("UPDATE steps SET n = 1") // which a transaction would keep out
+	if reply, err := snapshot.Read(t.Context(), sum); err != nil || reply.Slices[0].Values[0].Ints[0] != 30 {
+		t.Errorf("got %+v, %v", reply, err)
+	}
+}
+
+func TestASavedCopyHasTheFactsWithNoPartitionYet(t *testing.T) {
+	db := inputtest.NewDatabase(t, "sqlite")
+	newShops(db)
+	conn := open(t, build(t, db.Location, sales("partitions: {storage: rolap, by: Date.Month}")), db.Location)
+	db.Exec("INSERT INTO f VALUES ('2025-03-03', 'A', 400)")
+	saved := filepath.Join(t.TempDir(), "saved.cub")
+	_, err := conn.Save(t.Context(), saved, provider.SaveOptions{})
+	inputtest.Must(t, err)
+	expect(t, connect(t, saved), eachMonth, "10 20 400")
+
+	db.Exec("INSERT INTO f VALUES ('2026-03-03', 'A', 5000)")
+	_, err = conn.Save(t.Context(), saved+"2", provider.SaveOptions{})
+	inputtest.Expect(t, fmt.Sprint("error: ", err), newer)
 }

@@ -101,7 +101,7 @@ func TestAnApplicationsConnectionsAreReadInUTC(t *testing.T) {
 }
 
 func TestDatesInSQLite(t *testing.T) {
-	// Each has 10 January at noon, 1 February at two and 10 February at noon, in UTC.
+	// Each has a day of January, 1 February and a later day of February, in UTC.
 	for name, c := range map[string]struct{ column, values, want string }{
 		"seconds":         {"integer", "1736510400, 1738375200, 1739188800", "1 110"},
 		"seconds as text": {"text", "1736510400, 1738375200, 1739188800", "1 110"},
@@ -112,6 +112,7 @@ func TestDatesInSQLite(t *testing.T) {
 		"Julian days":     {"real", "2460686.0, 2460707.58333, 2460717.0", "1 110"},
 		"digits":          {"integer", "20250110, 20250201, 20250210", "1 110"},
 		"offsets":         {"text", "'2025-01-10T12:00Z', '2025-01-31 21:00:00.5 -0500 EST', '2025-02-10 17:30+05:30'", "1 110"},
+		"before midnight": {"text", "'2025-01-31 23:59:59.999999', '2025-02-01 23:59:59.9996', '2025-02-28 18:59:59.99999-05:00'", "1 110"},
 		"text or seconds": {"", "'2025-01-10 12:00', 1738375200, '2025-02-10'", "1 110"},
 		"day first":       {"text", "'2025-01-10', '01.02.2025', '13.02.2025'", "1 110"},
 

@@ -127,24 +127,28 @@ func (l *Live) Rows(ctx context.Context, statement string) iter.Seq2[[]olap.Valu
 	return l.table.query(ctx, statement)
 }
 
-// Date writes a field of dates so that it compares with [LiveField.DateLiteral]. In
+// Date writes a field of dates so that it compares with [LiveField.Midnight]. In
 // SQLite it is null for some spellings that a read takes.
 func (f *LiveField) Date() string {
-	if f.dates != nil {
-		return f.dates.micros()
+	switch {
+	case f.dates == nil:
+		return f.SQL
+	case f.dates.unit == calendarDigits:
+		return f.dates.day()
 	}
-	return f.SQL
+	return f.dates.micros()
 }
 
-// DateLiteral writes a date, in UTC.
-func (f *LiveField) DateLiteral(d dialect.Dialect, date olap.Value) string {
+// Midnight writes the start, in UTC, of the day of a date in Unix microseconds.
+func (f *LiveField) Midnight(d dialect.Dialect, micros int64) string {
+	micros = spelling.Midnight(micros)
 	switch {
-	case f.dates != nil:
-		return fmt.Sprint(date.Time().UnixMicro())
+	case f.dates != nil && f.dates.unit != calendarDigits:
+		return fmt.Sprint(micros)
 	case f.instant:
-		return d.Instant(date)
+		return d.Instant(valueOf(olap.Date, micros, 0))
 	}
-	return d.Literal(date)
+	return d.Literal(valueOf(olap.Date, micros, 0))
 }
 
 // Convert gives a value from the database the field's type, as a read would.

@@ -211,6 +211,12 @@ func (c *dateColumn) micros() string {
 	return fmt.Sprintf(`(CASE WHEN typeof(%[1]s) IN ('integer', 'real') THEN `+number+` WHEN substr(%[1]s, 5, 1) = '-' THEN `+text+` END)`, c.sql)
 }
 
+// day writes the day as 2024-01-15, for a column with no unit. It is null where micros is, and quicker.
+func (c *dateColumn) day() string {
+	return fmt.Sprintf(`(CASE WHEN %[1]s GLOB '????-*' THEN date(%[1]s) WHEN typeof(%[1]s) = 'integer' `+
+		`THEN printf('%%04d-%%02d-%%02d', %[1]s / 10000, %[1]s / 100 %% 100, %[1]s %% 100) END)`, c.sql)
+}
+
 // dateFunction is [readDate] in SQL.
 const dateFunction = "pivot_date"
 

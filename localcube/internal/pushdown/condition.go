@@ -21,6 +21,8 @@ const (
 	mostListed    = 5000
 	mostListBytes = 64 << 10
 	shortestRange = 4
+	// mostExcluded bounds the ranges that a value is to lie outside, since each is tried on every fact.
+	mostExcluded = 8
 )
 
 // among writes a condition that holds where a field has the value of one of the
@@ -53,11 +55,12 @@ func among(ctx context.Context, d dialect.Dialect, f *input.LiveField, keys *row
 	return "(" + strings.Join(parts, " OR ") + ")", exact
 }
 
-// notAmong writes a condition, if it can, that holds at least where a field has the value of none of the ids.
-func notAmong(ctx context.Context, d dialect.Dialect, f *input.LiveField, keys *rowset.Column, ids []uint32) []string {
+// notAmong writes a condition that holds at least where a field has the value of
+// none of the ids. It is "" if no short one says much.
+func notAmong(ctx context.Context, d dialect.Dialect, f *input.LiveField, keys *rowset.Column, ids []uint32) string {
 	ids = slices.DeleteFunc(slices.Clone(ids), func(id uint32) bool { return keys.IsNull(int(id)) })
 	if len(ids) == 0 {
-		return nil
+		return ""
 	}
 	field := f.SQL
 	condition, exact := among(ctx, d, f, keys, ids)
@@ -66,10 +69,10 @@ func notAmong(ctx context.Context, d dialect.Dialect, f *input.LiveField, keys *
 		parts, exact = dayRanges(ctx, d, f, keys, ids)
 		field, condition = f.Date(), "("+strings.Join(parts, " OR ")+")"
 	}
-	if !exact || condition == "" {
-		return nil
+	if !exact || condition == "" || keys.Type != olap.Text && strings.Count(condition, " OR ") >= mostExcluded {
+		return ""
 	}
-	return []string{fmt.Sprintf("(NOT %s OR %s IS NULL)", condition, field)}
+	return fmt.Sprintf("(NOT %s OR %s IS NULL)", condition, field)
 }
 
 // run is the values from first to last, with no step left out.
@@ -139,7 +142,7 @@ func dayRanges(ctx context.Context, d dialect.Dialect, f *input.LiveField, keys 
 		runs, exact = []run{{runs[0].first, runs[len(runs)-1].last}}, false
 	}
 	field := f.Date()
-	day := func(micros int64) string { return f.DateLiteral(d, keys.Kind.Value(spelling.Midnight(micros))) }
+	day := func(micros int64) string { return f.Midnight(d, micros) }
 	for _, r := range runs {
 		if keys.Kind.Value(r.last).Time().Year() >= 9999 { // no later day can be written
 			parts, exact = append(parts, fmt.Sprintf("%s >= %s", field, day(r.first))), false

@@ -82,7 +82,7 @@ func (p *partition) planKeys(ctx context.Context, group olap.GroupID, grain []ol
 func (k *keyPlan) restrict(ctx context.Context, d dialect.Dialect) (exact bool) {
 	if !k.filtered {
 		if len(k.others) > 0 && len(k.fields) == 1 {
-			k.conditions = notAmong(ctx, d, k.fields[0], k.Known.Rows()[0], k.others)
+			k.admitStrangers(ctx, d)
 		}
 		return false
 	}
@@ -97,6 +97,23 @@ func (k *keyPlan) restrict(ctx context.Context, d dialect.Dialect) (exact bool) 
 		}
 	}
 	return exact && len(k.fields) == 1
+}
+
+// admitStrangers sets a condition, if there is a short one, that leaves out only the others.
+// Of keys 1 to 1,000, admitting 7 and 9 gives "k IN (7, 9) OR NOT k BETWEEN 1 AND 1000",
+// which an index serves.
+func (k *keyPlan) admitStrangers(ctx context.Context, d dialect.Dialect) {
+	f, keys, admitted := k.fields[0], k.Known.Rows()[0], k.ids[:len(k.ids)-len(k.others)]
+	if keys.Type == olap.Integer && len(admitted) > 0 {
+		known, _ := among(ctx, d, f, keys, admitted)
+		if strangers := notAmong(ctx, d, f, keys, k.ids); known != "" && strangers != "" {
+			k.conditions = []string{"(" + known + " OR " + strangers + ")"}
+			return
+		}
+	}
+	if condition := notAmong(ctx, d, f, keys, k.others); condition != "" {
+		k.conditions = []string{condition}
+	}
 }
 
 // mapToClasses returns SQL for the class of a key, or "" if that gains nothing

@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/pivotkit/pivotkit/internal/pace"
 	"github.com/pivotkit/pivotkit/localcube/internal/catalog"
 	"github.com/pivotkit/pivotkit/localcube/internal/cubefile"
 	"github.com/pivotkit/pivotkit/localcube/internal/input"
@@ -41,7 +42,9 @@ func (r *remote) Touches(filter olap.Filter) bool {
 	return reader.Touches(r.version.Schema(), r.stored.Bounds, filter)
 }
 
-func (r *remote) Slices(ctx context.Context, requests []olap.Request) ([]*olap.Slice, []olap.Origin, error) {
+func (r *remote) Slices(ctx context.Context, requests []olap.Request) (_ []*olap.Slice, _ []olap.Origin, err error) {
+	ctx, done := visiting(ctx)
+	defer func() { done(err == nil) }()
 	p, err := r.begin(ctx)
 	if err != nil {
 		return nil, nil, r.fail(err)
@@ -63,6 +66,8 @@ func (r *remote) Slices(ctx context.Context, requests []olap.Request) ([]*olap.S
 
 func (r *remote) Facts(ctx context.Context, request olap.FactRequest) iter.Seq2[*olap.Slice, error] {
 	return func(yield func(*olap.Slice, error) bool) {
+		ctx, done := visiting(ctx)
+		defer done(true)
 		p, err := r.begin(ctx)
 		more := true
 		if err == nil {
@@ -89,6 +94,7 @@ func (r *remote) fail(err error) error {
 
 // begin connects, and makes sure that the statement may read the partition.
 func (r *remote) begin(ctx context.Context) (*partition, error) {
+	ctx = pace.Unpaused(ctx) // other statements wait for the same tables
 	p, err := r.connect(ctx)
 	if err != nil {
 		return nil, err
@@ -140,6 +146,9 @@ func (r *remote) connect(ctx context.Context) (*partition, error) {
 		k := key{Optional: column.Rejects(g.BadRows), Closed: closedLevels(r.recipe.model, p.Schema, &column)}
 		if k.Known, err = r.recipe.dictionary(ctx, stored.Keys[i], c.Keys[stored.Keys[i]], len(column.Columns)); err != nil {
 			return nil, err
+		}
+		if _, aliased := stored.Aliases[stored.Keys[i]]; aliased { // a member may get another spelling
+			k.Closed = nil
 		}
 		k.Rejected = r.rejection(&column, g.BadRows, k.Known.Rows().Kinds())
 		for _, kind := range k.Known.Rows().Kinds() {

@@ -62,6 +62,8 @@ func (s *Sources) Versions(ctx context.Context, v *reader.Version) (map[*catalog
 	if statement := scope.Of(ctx); statement != nil && !s.beginsEarly(statement) {
 		ctx = scope.Leave(ctx)
 	}
+	ctx, done := visiting(ctx)
+	defer done(false)
 	return r.versions(ctx, all)
 }
 
