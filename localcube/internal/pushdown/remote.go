@@ -163,7 +163,7 @@ func (r *remote) connect(ctx context.Context) (*partition, error) {
 			p.Measures[m] = p.Keys[column].Fields[0]
 		}
 	}
-	if p.Facts, err = live(ctx, mapping.Table{Source: src, Spec: &spec.Table}, layout, known, slices.Concat(kinds, stored.Values)); err != nil {
+	if p.Facts, err = live(ctx, r.exclusive(src, spec), layout, known, slices.Concat(kinds, stored.Values)); err != nil {
 		return nil, err
 	}
 	if p.Aliased, err = r.aliasedKeys(p, layout); err != nil {
