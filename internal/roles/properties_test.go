@@ -66,7 +66,7 @@ func TestABossWhoIsOnlyAPathHasNoProperties(t *testing.T) {
 }
 
 func TestAParentHasItsOwnAttributeAndNoDescendants(t *testing.T) {
-	connect(t, newFirm(t, "").path, "").sees(property("Org", "Salary", chiefAndMid), "Chief=9000 Mid=500")
+	connect(t, newFirm(t, "").path, "").sees(property("Org", "Dept", chiefAndMid), "Chief=Board Mid=Sales")
 }
 
 func TestAPathHasNoPropertiesInAnyHierarchy(t *testing.T) {
