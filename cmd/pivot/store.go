@@ -29,6 +29,8 @@ type processFlags struct {
 	DryRun           bool          `help:"Say what would change, and change nothing."`
 	LazyAggregations bool          `help:"Make the data queryable first, and then compute the aggregations."`
 	Resources        resourceFlags `embed:""`
+
+	skipsDimensions bool // the command has a --dimension-interval
 }
 
 // run does some work on a file, and reports it.
@@ -60,6 +62,8 @@ func (f *processFlags) run(env *environment, path, done string, work func(localc
 		_, err = fmt.Fprintln(env.stdout, "This was a dry run: nothing has changed")
 	case idle && report.Differs:
 		_, err = fmt.Fprintf(env.stdout, "%s has nothing new to read, but differs from a new build: see the warnings\n", render.Visible(path))
+	case idle && f.skipsDimensions:
+		_, err = fmt.Fprintf(env.stdout, "%s is up to date, but for any dimensions that were skipped\n", render.Visible(path))
 	case idle:
 		_, err = fmt.Fprintf(env.stdout, "%s is up to date\n", render.Visible(path))
 	default:
@@ -93,6 +97,7 @@ func (c *refreshCommand) Run(ctx context.Context, env *environment) error {
 	} else if saved != nil {
 		return refreshSaved(ctx, env, c.File, &c.Flags)
 	}
+	c.Flags.skipsDimensions = c.DimensionInterval > 0
 	return c.Flags.run(env, c.File, "Refreshed", func(o localcube.ProcessOptions) (*localcube.Report, error) {
 		o.DimensionInterval = c.DimensionInterval
 		return localcube.Refresh(ctx, c.File, o)
