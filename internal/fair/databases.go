@@ -4,36 +4,37 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"sync"
 	"time"
 )
 
+// A query of a source database cannot be paused. So beside the places that queries
+// keep to their end, one for each worker, there are as many for trials, which go
+// to the newest. A light query ends within its trial. A heavy one is stopped when
+// another needs the place, and starts again once it has a place to keep.
+//
+// From its first query to its end, a request has a connection, for its transaction.
+// So such requests are bounded too: in all, for one user, and for one burst.
 const (
 	// trialTime is how long a query on trial is safe from being stopped for another.
 	trialTime = 250 * time.Millisecond
 	// trialWindow is how long a query that waits may still get a trial. It keeps a
 	// burst from costing the database a trial of each.
 	trialWindow = time.Second
+	// leastConnections is about half of what PostgreSQL allows by default.
+	leastConnections = 48
 )
 
-var errTrialOver = errors.New("another query needs the connection")
+var errTrialOver = errors.New("another query needs the place")
 
-// databases bounds the requests that query source databases at once.
-//
-// A query there cannot be paused. So beside the places that queries keep to their
-// end there are as many for trials, which go to the newest. A light query ends
-// within its trial. A heavy one is stopped when another needs the place, and
-// starts again once it has a place to keep.
+// databases is the use of source databases. The pool's mutex guards it.
 type databases struct {
-	limit int
-
-	mu                    sync.Mutex
 	waiting, kept, trials []*query // each the oldest first
+	connected             []*request
 }
 
 // query is one try at a database.
 type query struct {
-	user    string
+	request *request
 	mayTry  bool
 	since   time.Time // of its waiting, and then of its place
 	placed  chan struct{}
@@ -42,20 +43,23 @@ type query struct {
 	ripe    *time.Timer // fires when its trial may be ended
 }
 
-func (d *databases) ask(ctx context.Context, user string, run func(context.Context) error) error {
-	err := d.try(ctx, &query{user: user, mayTry: true}, run)
+// Ask implements [pace.Worker].
+func (r *request) Ask(ctx context.Context, run func(context.Context) error) error {
+	defer r.Leave(nil)()
+	err := r.pool.try(ctx, &query{request: r, mayTry: true}, run)
 	if errors.Is(err, errTrialOver) {
-		return d.try(ctx, &query{user: user}, run)
+		return r.pool.try(ctx, &query{request: r}, run)
 	}
 	return err
 }
 
-func (d *databases) try(ctx context.Context, q *query, run func(context.Context) error) error {
+func (p *Pool) try(ctx context.Context, q *query, run func(context.Context) error) error {
+	d := &p.databases
 	ctx, q.stop = context.WithCancelCause(ctx)
 	defer q.stop(nil)
 	q.since, q.placed = time.Now(), make(chan struct{})
-	d.change(func() { d.waiting = append(d.waiting, q) })
-	defer d.change(func() {
+	p.changeQueries(func() { d.waiting = append(d.waiting, q) })
+	defer p.changeQueries(func() {
 		d.waiting, d.kept, d.trials = without(d.waiting, q), without(d.kept, q), without(d.trials, q)
 		if q.ripe != nil {
 			q.ripe.Stop()
@@ -73,42 +77,99 @@ func (d *databases) try(ctx context.Context, q *query, run func(context.Context)
 	return err
 }
 
-// change makes an edit, and then gives out the places that can be had.
-func (d *databases) change(edit func()) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
+func (p *Pool) changeQueries(edit func()) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
 	edit()
-	for len(d.kept) < d.limit && len(d.waiting) > 0 {
-		d.placeLocked(neediest(d.waiting, d.kept), &d.kept)
-	}
-	hopeful := slices.DeleteFunc(slices.Clone(d.waiting), func(q *query) bool { return !q.mayTry || time.Since(q.since) > trialWindow })
-	slices.Reverse(hopeful)
-	for len(hopeful) > 0 && len(d.trials) < d.limit {
+	p.placeQueriesLocked()
+}
+
+// placeQueriesLocked gives out the places that can be had.
+func (p *Pool) placeQueriesLocked() {
+	d := &p.databases
+	for len(d.waiting) > 0 {
+		able := p.ableLocked()
+		if len(able) > 0 && len(d.kept) < p.limits.Workers {
+			d.place(neediest(able, d.kept), &d.kept)
+			continue
+		}
+		hopeful := slices.DeleteFunc(able, func(q *query) bool { return !q.mayTry || time.Since(q.since) > trialWindow })
+		if len(hopeful) == 0 {
+			return
+		}
+		slices.Reverse(hopeful)
 		q := neediest(hopeful, d.trials)
-		hopeful = without(hopeful, q)
-		d.placeLocked(q, &d.trials)
-		q.ripe = time.AfterFunc(trialTime, func() { d.change(func() {}) })
-	}
-	if len(hopeful) > 0 {
-		d.endTrialLocked(neediest(hopeful, d.trials).user)
+		if len(d.trials) == p.limits.Workers {
+			d.endTrial(q.request.name)
+			return
+		}
+		d.place(q, &d.trials)
+		q.ripe = time.AfterFunc(trialTime, func() { p.changeQueries(func() {}) })
 	}
 }
 
-func (d *databases) placeLocked(q *query, places *[]*query) {
+// ableLocked returns the waiting queries whose requests have a connection, and
+// then those that may get one.
+func (p *Pool) ableLocked() []*query {
+	type burst struct {
+		user string
+		size sizeClass
+	}
+	d := &p.databases
+	left := max(leastConnections, 4*p.limits.Workers) - len(d.connected)
+	byUser, byBurst := map[string]int{}, map[burst]int{}
+	for _, r := range d.connected {
+		byUser[r.name]++
+		byBurst[burst{r.name, r.size}]++
+	}
+	// Connected requests may wait for a seat or a fetch, so whoever has one of those must not wait for them.
+	awaited := map[*request]bool{}
+	for _, u := range p.users {
+		for _, r := range u.requests {
+			if r.heir != nil && (r.connected || r.seated) {
+				awaited[r.heir] = true
+			}
+		}
+	}
+	var first, then []*query
+	for _, q := range d.waiting {
+		switch r := q.request; {
+		case r.connected:
+			first = append(first, q)
+		case r.seated, awaited[r], byUser[r.name] < left && byBurst[burst{r.name, r.size}] < 3*p.limits.Workers:
+			then = append(then, q)
+		}
+	}
+	return append(first, then...)
+}
+
+func (d *databases) place(q *query, places *[]*query) {
 	d.waiting = without(d.waiting, q)
 	*places = append(*places, q)
+	if r := q.request; !r.connected && r.state != released {
+		r.connected = true
+		d.connected = append(d.connected, r)
+	}
 	q.since = time.Now()
 	close(q.placed)
 }
 
-// endTrialLocked stops the longest trial that has had its time, of a user's own
-// or of one who has more. It stops none while another is ending.
-func (d *databases) endTrialLocked(user string) {
+func (d *databases) disconnect(r *request) {
+	if r.connected {
+		r.connected = false
+		d.connected = without(d.connected, r)
+	}
+}
+
+// endTrial stops the longest trial that has had its time, of a user's own or of
+// one who has more. It stops none while another is ending.
+func (d *databases) endTrial(user string) {
 	if slices.ContainsFunc(d.trials, func(q *query) bool { return q.stopped }) {
 		return
 	}
 	for _, q := range d.trials {
-		if time.Since(q.since) >= trialTime && (q.user == user || count(d.trials, q.user) > count(d.trials, user)) {
+		theirs := q.request.name
+		if time.Since(q.since) >= trialTime && (theirs == user || count(d.trials, theirs) > count(d.trials, user)) {
 			q.stopped = true
 			q.stop(errTrialOver)
 			return
@@ -118,18 +179,18 @@ func (d *databases) endTrialLocked(user string) {
 
 // neediest returns the first of some queries whose user has the fewest of some places.
 func neediest(queries, places []*query) *query {
-	return slices.MinFunc(queries, func(a, b *query) int { return count(places, a.user) - count(places, b.user) })
+	return slices.MinFunc(queries, func(a, b *query) int { return count(places, a.request.name) - count(places, b.request.name) })
 }
 
 func count(queries []*query, user string) (n int) {
 	for _, q := range queries {
-		if q.user == user {
+		if q.request.name == user {
 			n++
 		}
 	}
 	return n
 }
 
-func without(queries []*query, q *query) []*query {
-	return slices.DeleteFunc(queries, func(other *query) bool { return other == q })
+func without[T comparable](items []T, item T) []T {
+	return slices.DeleteFunc(items, func(other T) bool { return other == item })
 }

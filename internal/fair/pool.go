@@ -29,23 +29,23 @@ type Limits struct {
 
 // Pool is a [remote.Gate]. A request's user is the [remote.UserOf] its context.
 type Pool struct {
-	limits    Limits
-	began     time.Time
-	budget    remote.Budget
-	databases databases
-	crowded   func() bool // whether the processors have all the work that they can take
+	limits  Limits
+	began   time.Time
+	budget  remote.Budget
+	crowded func() bool // whether the processors have all the work that they can take
 
-	mu       sync.Mutex // guards what follows, and every user and request
-	users    []*user    // those with requests, in the order of their coming
-	clock    time.Duration
-	arrivals uint64
-	admitted int // the requests that count against the queue
-	running  int
-	wanting  int // the requests that wait for memory
-	refused  int64
-	tight    bool     // the heap is nearly full
-	victim   *request // the last that was stopped for its memory
-	watching bool     // a timer will look for stalled requests
+	mu        sync.Mutex // guards what follows, and every user and request
+	users     []*user    // those with requests, in the order of their coming
+	clock     time.Duration
+	arrivals  uint64
+	admitted  int // the requests that count against the queue
+	running   int
+	wanting   int // the requests that wait for memory
+	refused   int64
+	tight     bool     // the heap is nearly full
+	victim    *request // the last that was stopped for its memory
+	databases databases
+	watching  bool // a timer will look for stalled requests
 }
 
 // user is whoever has some requests.
@@ -62,8 +62,7 @@ type user struct {
 func NewPool(limits Limits) *Pool {
 	return &Pool{
 		limits: limits, began: time.Now(), budget: remote.Budget{Limit: limits.Pending},
-		databases: databases{limit: limits.Workers},
-		crowded:   func() bool { return runnableGoroutines() > 2*limits.Workers },
+		crowded: func() bool { return runnableGoroutines() > 2*limits.Workers },
 	}
 }
 
@@ -211,7 +210,7 @@ func (p *Pool) removeLocked(r *request) {
 	u.requests = slices.Delete(u.requests, at, at+1)
 	u.placed = false
 	if len(u.requests) == 0 {
-		p.users = slices.DeleteFunc(p.users, func(other *user) bool { return other == u })
+		p.users = without(p.users, u)
 	}
 	close(r.gone)
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -42,7 +43,7 @@ func withPool(t *testing.T, limits Limits, test func(*testing.T, *rig)) {
 		test(t, r)
 		end()
 		r.jobs.Wait()
-		if len(r.users)+r.admitted+r.running+r.wanting != 0 {
+		if len(r.databases.connected)+len(r.users)+r.admitted+r.running+r.wanting != 0 {
 			t.Errorf("the pool is left with %d users, and %d requests admitted, %d running and %d wanting", len(r.users), r.admitted, r.running, r.wanting)
 		}
 	})
@@ -417,7 +418,7 @@ func TestQueriesOfADatabase(t *testing.T) {
 		}
 		heavy := r.burst(100, "ann", querying(10*time.Second))
 		r.start("ann", 100, work(5*ms)).within(t, 5*ms) // they hold no worker
-		r.start("ann", 100, querying(50*ms)).within(t, 300*ms)
+		r.start("ann", 200, querying(50*ms)).within(t, 300*ms)
 		time.Sleep(3 * time.Second)
 		r.start("bob", 100, querying(50*ms)).within(t, 50*ms)
 		for _, j := range heavy {
@@ -425,6 +426,37 @@ func TestQueriesOfADatabase(t *testing.T) {
 		}
 		if most != 4 || begun > 112 {
 			t.Errorf("the database had %d queries at once, and %d in all", most, begun)
+		}
+	})
+}
+
+func TestFewRequestsHaveAConnectionAtOnce(t *testing.T) {
+	withPool(t, Limits{Workers: 4, Queue: 1000}, func(t *testing.T, r *rig) {
+		var connected, most atomic.Int64
+		statement := func(before, after int64, length time.Duration) func(context.Context) error {
+			return func(ctx context.Context) error {
+				if err := growing(before, ms)(ctx); err != nil {
+					return err
+				}
+				defer connected.Add(-1)
+				_ = pace.Ask(ctx, func(context.Context) error {
+					most.Store(max(most.Load(), connected.Add(1)))
+					return nil
+				})
+				return growing(after, length)(ctx)
+			}
+		}
+		// Those with a connection wait for seats, which others took before they asked for one.
+		heavy := r.burst(100, "ann", statement(0, 1000*megabyte, 100*ms))
+		heavy = append(heavy, r.burst(100, "ann", statement(1000*megabyte, 0, 100*ms))...)
+		time.Sleep(time.Second)
+		r.start("ann", 200, statement(0, 0, 5*ms)).within(t, 100*ms)
+		r.start("bob", 100, statement(0, 0, 5*ms)).within(t, 100*ms)
+		for _, j := range heavy {
+			j.within(t, 15*time.Second)
+		}
+		if most.Load() > 24 {
+			t.Errorf("%d had one", most.Load())
 		}
 	})
 }

@@ -51,6 +51,8 @@ type request struct {
 	held   int64 // bytes
 	wanted int64 // more bytes, which it waits for
 	seated bool  // it may grow without asking
+
+	connected bool // to a source database
 }
 
 // Yield implements [pace.Worker].
@@ -125,7 +127,10 @@ func (r *request) Leave(heir pace.Worker) (back func()) {
 	r.absences++
 	r.heir, _ = heir.(*request)
 	r.moveLocked(away)
-	p.grantMemoryLocked()
+	if r.heir != nil {
+		p.grantMemoryLocked()
+		p.placeQueriesLocked()
+	}
 	p.dispatchLocked()
 	return func() {
 		p.mu.Lock()
@@ -136,12 +141,6 @@ func (r *request) Leave(heir pace.Worker) (back func()) {
 		}
 		r.awaitTurnAndUnlock()
 	}
-}
-
-// Ask implements [pace.Worker].
-func (r *request) Ask(ctx context.Context, query func(context.Context) error) error {
-	defer r.Leave(nil)()
-	return r.pool.databases.ask(ctx, r.name, query)
 }
 
 // Release implements [remote.Ticket].
@@ -155,7 +154,9 @@ func (r *request) Release() {
 	r.moveLocked(released)
 	r.countLocked(false)
 	r.freeMemoryLocked()
+	p.databases.disconnect(r)
 	p.removeLocked(r)
+	p.placeQueriesLocked()
 	p.grantMemoryLocked()
 	p.dispatchLocked()
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/pivotkit/pivotkit/cache"
 	"github.com/pivotkit/pivotkit/internal/roles"
+	"github.com/pivotkit/pivotkit/internal/scope"
 	"github.com/pivotkit/pivotkit/internal/server/users"
 	"github.com/pivotkit/pivotkit/internal/suggest"
 	"github.com/pivotkit/pivotkit/olap"
@@ -29,7 +30,9 @@ type database struct {
 
 // current returns the schema and the version as they stand.
 func (db *database) current(ctx context.Context) (*olap.Schema, *olap.Version, error) {
-	snapshot, err := db.Source.Snapshot(ctx)
+	glance := &scope.Scope{Glance: true}
+	defer glance.Close()
+	snapshot, err := db.Source.Snapshot(glance.Enter(ctx))
 	if err != nil {
 		return nil, nil, err
 	}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/pivotkit/pivotkit/cache"
+	"github.com/pivotkit/pivotkit/internal/scope"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -52,7 +53,9 @@ func (all *views) use(ctx context.Context, key viewKey, build func() *view) (ola
 		v = build()
 	}
 	// Roles that do not work are refused at the door, and leave nothing behind.
-	snapshot, err := v.Snapshot(ctx)
+	glance := &scope.Scope{Glance: true}
+	defer glance.Close()
+	snapshot, err := v.Snapshot(glance.Enter(ctx))
 	if err != nil {
 		return nil, err
 	}
