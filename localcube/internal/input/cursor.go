@@ -69,6 +69,7 @@ func (d *database) run(ctx context.Context, statement string) (*cursor, error) {
 	return c, nil
 }
 
+//nolint:rowserrcheck // whoever reads the rows checks them
 func (c *cursor) start(ctx context.Context, on querier, statement string) (err error) {
 	if c.dialect != dialect.MySQL {
 		c.rows, err = on.QueryContext(ctx, statement)

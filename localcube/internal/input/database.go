@@ -104,8 +104,6 @@ type sqlTable struct {
 	name, alias string
 	header      []source.Column
 	kinds       []sqlKind // of the header's columns
-	// places rounds away the noise in floats, if it is not 0: see [exactPlaces].
-	places int
 
 	dates           sync.Map // from a pick to its *dateColumn
 	hasDateFunction atomic.Bool
@@ -205,44 +203,8 @@ func (t *sqlTable) scan(ctx context.Context, s *scan) error {
 		if err != nil {
 			return err
 		}
-		for i := range cells {
-			cells[i] = denoise(row[i], t.places)
-		}
+		copy(cells, row)
 	}
 	out.flush()
 	return nil
-}
-
-// summarize has the database count the rows and find the greatest of each pick.
-func (t *sqlTable) summarize(ctx context.Context, q *Query, outputs []output) (int64, []olap.Value, error) {
-	items := []string{t.dialect.CountAll()}
-	for _, o := range outputs {
-		value := t.dialect.Comparable(t.expression(o.pick), o.format.Type)
-		if t.datesOf(o) != nil {
-			value = t.comparableDate(o.pick)
-		}
-		items = append(items, "MAX("+value+")")
-	}
-	rest, err := t.rest(q)
-	if err != nil {
-		return 0, nil, err
-	}
-	for row, err := range t.query(ctx, t.dialect.Select(items, rest, -1)) {
-		if err != nil {
-			return 0, nil, fmt.Errorf("table %s: %w", t.name, err)
-		}
-		greatest := make([]olap.Value, len(outputs))
-		for i, o := range outputs {
-			if micros, _ := row[i+1].Decimal(); t.datesOf(o) != nil && !row[i+1].IsEmpty() {
-				row[i+1] = valueOf(olap.Date, micros, 0)
-			}
-			var ok bool
-			if greatest[i], ok = convert(row[i+1], o.format); !ok {
-				greatest[i] = row[i+1] // wider than the first rows were
-			}
-		}
-		count, _ := row[0].Decimal()
-		return count, greatest, nil
-	}
-	return 0, nil, fmt.Errorf("table %s: the database gave no count", t.name)
 }

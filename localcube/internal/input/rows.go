@@ -3,10 +3,8 @@ package input
 import (
 	"context"
 	"errors"
-	"runtime"
 
 	"github.com/pivotkit/pivotkit/localcube/source"
-	"github.com/pivotkit/pivotkit/olap"
 )
 
 // Rows is a query that is ready to run.
@@ -93,48 +91,3 @@ func (r *Rows) Each(ctx context.Context, workers int, receive func(worker int, b
 
 // Fingerprint identifies exactly what Each has read, once it has succeeded.
 func (r *Rows) Fingerprint() Fingerprint { return r.fingerprint }
-
-// Summarize counts a query's rows and finds the greatest value of each field,
-// for watermarks. A database does the work itself.
-func (s *Source) Summarize(ctx context.Context, query Query) (rows int64, greatest []olap.Value, err error) {
-	r, err := s.Read(ctx, query)
-	if err != nil {
-		return 0, nil, err
-	}
-	if sql, ok := r.plan.table.relation.(*sqlTable); ok {
-		return sql.summarize(ctx, &query, r.plan.outputs)
-	}
-	type summary struct {
-		rows     int64
-		greatest []olap.Value
-	}
-	parts := make([]summary, runtime.GOMAXPROCS(0))
-	for i := range parts {
-		parts[i].greatest = make([]olap.Value, len(query.Fields))
-	}
-	err = r.Each(ctx, len(parts), func(worker int, b *Batch) error {
-		part := &parts[worker]
-		part.rows += int64(b.Rows)
-		for i := range b.Vectors {
-			for row := range b.Rows {
-				part.greatest[i] = greater(part.greatest[i], b.Vectors[i].Value(row))
-			}
-		}
-		return nil
-	})
-	greatest = parts[0].greatest
-	for _, part := range parts {
-		rows += part.rows
-		for i, v := range part.greatest {
-			greatest[i] = greater(greatest[i], v)
-		}
-	}
-	return rows, greatest, err
-}
-
-func greater(a, b olap.Value) olap.Value {
-	if a.IsEmpty() || !b.IsEmpty() && compare(b, a) > 0 {
-		return b
-	}
-	return a
-}

@@ -64,10 +64,6 @@ func TestSQLite(t *testing.T) {
 		moment := olap.DateValue(time.Date(2024, 2, 1, 8, 30, 0, 0, time.UTC))
 		inputtest.Expect(t, inputtest.Dump(t.Context(), s, input.Query{Bounds: []input.Bound{{Column: "day", Op: input.Equal, Value: moment}}}), header+second)
 		inputtest.Expect(t, inputtest.Dump(t.Context(), s, input.Query{Bounds: []input.Bound{{Column: "code", Value: olap.TextValue("' OR ''='")}}}), header)
-		rows, greatest, err := s.Summarize(t.Context(), input.Query{Fields: []input.Field{{Column: "day"}}})
-		if err != nil || rows != 2 || greatest[0] != moment {
-			t.Errorf("got %d, %v, %v", rows, greatest, err)
-		}
 	}
 }
 
