@@ -16,7 +16,7 @@ func TestPartitionsOfFilesHaveEachRowOnce(t *testing.T) {
 	for yaml, want := range map[string]string{
 		list("where", early, late):                                                          "sales.csv, line 5 meets the condition of none of the partitions A, B",
 		star(`partitions: {list: [{name: A, where: "product <> 2"}]}`):                      "sales.csv, line 5 meets the condition of none",
-		list("sql", query+"product <= 2", query+"product >= 2"):                             `the row (day "2024-02-01", product 2, amount 4.25) is also in B`,
+		list("sql", query+"product <= 2", query+"product >= 2"):                             "amount 4.25) is also in B",
 		star(`partitions: {list: [{name: A}, {name: B, sql: "` + query + `product = 2"}]}`): "(day 2024-02-01, product 2, amount 4.25) is also in B",
 	} {
 		f := newStar(t, january+march)

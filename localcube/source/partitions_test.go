@@ -113,3 +113,15 @@ func TestAnUpdateOfTheMembersThatDivideFactsInTheirDatabase(t *testing.T) {
 		s.shows("the total", total, 111)
 	})
 }
+
+func TestARowThatComesBetweenRefreshesCountsOnce(t *testing.T) {
+	const all = "SELECT * FROM sales WHERE "
+	onEachDatabase(t, func(s *shop) {
+		for key, prefix := range map[string]string{"where": "", "sql": all} {
+			s.fillSales()
+			s.build(twoEntries("storage: rolap", key, prefix+"id <= 25", prefix+"id >= 25"))
+			s.Exec("INSERT INTO sales VALUES (25, 25, '2025-01-05', 'A', 1000)")
+			s.shows(key, total, 1111)
+		}
+	})
+}
