@@ -26,8 +26,9 @@ type origin struct {
 	uses    []*link
 
 	demand  urge
-	reread  bool // its rows have changed in this batch
-	skipped bool // a refresh left it alone, as it was read a short while ago
+	reread  bool  // its rows have changed in this batch
+	retyped []int // see noteRetyped
+	skipped bool  // a refresh left it alone, as it was read a short while ago
 
 	mu    sync.Mutex
 	rows  shelf.Rows     // nil until they are needed
@@ -197,6 +198,7 @@ func (o *origin) load(ctx context.Context, tables []mapping.Table, adding bool) 
 			o.stored.Input.Added = before.Added || added > 0 && foreign
 			return err
 		}
+		o.noteRetyped(rows)
 		action := "loaded"
 		if o.stored.Processed {
 			action = "updated"

@@ -42,6 +42,7 @@ func (b *batch) reading() (tasks *graph, rows map[*origin]*task, facts map[*grou
 
 // followDimensions demands the facts that changed dimensions leave wrong, whatever the commands ask for.
 func (g *group) followDimensions(ctx context.Context) error {
+	g.followKeyTypes()
 	if err := g.checkAliases(ctx); err != nil {
 		return err
 	}
