@@ -258,9 +258,11 @@ func (e *Eval) AdmitSize(tuples, arity int) {
 
 // Reserve ends the statement if it cannot have so many more bytes.
 func (e *Eval) Reserve(bytes int64) {
-	if need := e.Store.Bytes + e.remembered + bytes; need > e.MaxMemory {
+	need := e.Store.Bytes + e.remembered + bytes
+	if need > e.MaxMemory {
 		fault.Limit("the statement needs over %d MB of memory, and the limit is %d MB; ask for less, or raise Max Query Memory", need>>20, e.MaxMemory>>20)
 	}
+	e.Needs(need)
 }
 
 // AdmitText ends the statement if a text of so many bytes is too long to build.

@@ -35,7 +35,8 @@ func (e *Eval) enterCut() {
 				e.merged = append(e.merged, t)
 			}
 		}
-		if len(selected) > 0 && isTimeline(h) && !(e.Lacks.Facts && h.Stored.Cut.Sliced) {
+		standsIn := e.Lacks.Facts && h.Stored.Cut.Sliced
+		if len(selected) > 0 && isTimeline(h) && !standsIn {
 			s.ticks = append(s.ticks, model.List(h.Shape(), selected))
 		}
 	}

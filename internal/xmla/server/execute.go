@@ -52,7 +52,7 @@ func (c *call) define(ctx context.Context, statement mdxparse.Statement, params 
 	}
 	db, err := c.open(ctx, c.request.catalog, true)
 	if err == nil {
-		_, err = db.engine.Execute(ctx, db.snapshot, statement, params)
+		err = c.change(ctx, db, statement, params)
 	}
 	return err
 }
