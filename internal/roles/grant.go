@@ -71,7 +71,7 @@ func (g *grant) apply(ctx context.Context, origin olap.Snapshot, cube *olap.Cube
 			err = faulty("the cube has no such dimension or hierarchy")
 		}
 		for i := 0; i < len(hierarchies) && err == nil; i++ {
-			err = g.addHierarchy(ctx, origin, hierarchies[i], rule, r)
+			err = g.addHierarchy(ctx, origin, hierarchies[i], rule)
 		}
 		if err != nil {
 			return fmt.Errorf("role %s, cube %s, dimension %s: %w", g.role, r.cube.Name, rule.Dimension, err)
@@ -96,7 +96,7 @@ func (g *grant) hideDimensionsOf(s *olap.Schema, cube *olap.Cube, denied *ruling
 	}
 }
 
-func (g *grant) addHierarchy(ctx context.Context, origin olap.Snapshot, h olap.HierarchyID, rule olap.HierarchyRule, r *ruling) error {
+func (g *grant) addHierarchy(ctx context.Context, origin olap.Snapshot, h olap.HierarchyID, rule olap.HierarchyRule) error {
 	s := origin.Schema()
 	if rule.Deny {
 		g.depths[h] = 0
@@ -142,9 +142,6 @@ func (g *grant) addHierarchy(ctx context.Context, origin olap.Snapshot, h olap.H
 	}
 	d := s.Hierarchies[h].Dimension
 	g.selections[d] = append(g.selections[d], chosen)
-	if !chosen.without[counted].Nothing() && slices.Contains(r.cube.Dimensions, d) {
-		r.narrowed = append(r.narrowed, d)
-	}
 	return nil
 }
 

@@ -7,7 +7,6 @@ import (
 	"sync"
 
 	"github.com/pivotkit/pivotkit/internal/calcs"
-	"github.com/pivotkit/pivotkit/internal/grain"
 	"github.com/pivotkit/pivotkit/mdxparse"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -18,7 +17,6 @@ type ruling struct {
 	olap.CubeRule
 	cube         *olap.Cube
 	calculations func() map[string]bool // the cube's, by [identity]
-	narrowed     []olap.DimensionID     // those of which totals leave out some rows
 }
 
 // rulingsOn returns a role's ruling for a cube, and then those for the cubes that it includes.
@@ -110,19 +108,7 @@ func (r *ruling) deniesName(measure string) bool {
 }
 
 func (r *ruling) hidesMeasure(s *olap.Schema, m olap.MeasureID) bool {
-	measure := &s.Measures[m]
-	return r.hasMeasure(s, m) && (r.Deny || r.deniesName(measure.Name) || r.spansHidden(s, measure) && !has(r.OnlyMeasures, measure.Name))
-}
-
-// spansHidden reports whether a measure's facts have no link to a dimension that the
-// rule narrows, and so are those of the hidden members too. A rate holds for each
-// member, and so does any measure of a group that is said to repeat.
-func (r *ruling) spansHidden(s *olap.Schema, m *olap.Measure) bool {
-	group := &s.Groups[m.Group]
-	if group.Repeats == olap.AllRepeat || grain.IsRate(m) && grain.RuleOf(s, m).Unrelated {
-		return false
-	}
-	return slices.ContainsFunc(r.narrowed, func(d olap.DimensionID) bool { return group.Link(d) == nil })
+	return r.hasMeasure(s, m) && (r.Deny || r.deniesName(s.Measures[m].Name))
 }
 
 func (r *ruling) hidesCalculation(calc *calcs.Calculation, isMeasure bool) bool {

@@ -89,20 +89,11 @@ func TestAllCubesDoesNotShowGuardedFactsAgain(t *testing.T) {
 	connect(t, f.path, "OnBoth").lacks("SELECT FROM Pay", "SELECT FROM Bare", "SELECT Measures.Cost ON 0 FROM Outer")
 }
 
-func TestFactsWithNoLinkToARuledDimensionAreHidden(t *testing.T) {
-	const usa, both = `{dimension: Geo, members: [{allow: "[Geo].[USA]"}]}`, "SELECT {Measures.Target, Measures.Rate} ON 0 FROM Pay"
-	f := newFirm(t, onPay("Full", `{dimension: Geo, fullTotals: true, members: [{allow: "[Geo].[USA]"}]}`)+
-		onPay("Every", `{dimension: Geo, members: [{allow: "[Geo].[All]"}]}`)+
-		"  - {name: Named, cubes: [{cube: Pay, onlyMeasures: [Target, Rate], dimensions: ["+usa+"]}]}")
-	f.throughEachDoor(t, "France", "Pay", func(u user) {
-		u.lacks("SELECT Measures.Target ON 0 FROM Pay")
-		u.sees("SELECT Measures.Rate ON 0 FROM Pay", "Rate=3")
+// They are no hidden member's facts: the cube gives the same value for each member.
+func TestFactsWithNoLinkToARuledDimensionShow(t *testing.T) {
+	newFirm(t, "").throughEachDoor(t, "France", "Pay", func(u user) {
+		u.sees("SELECT {Measures.Target, Measures.Rate} ON 0 FROM Pay", "Target=1000 Rate=3")
 	})
-	for _, roles := range []string{"Full", "Every", "Named", "France,NoSalary"} {
-		connect(t, f.path, roles).sees(both, "Target=1000 Rate=3")
-	}
-	repeating := newFirm(t, "", "{from: targets,", "{from: targets, ignoreUnrelatedDimensions: true,")
-	connect(t, repeating.path, "France").sees(both, "Target=1000 Rate=3")
 }
 
 const mondrianFirm = `<Schema name="Firm">
