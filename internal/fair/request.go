@@ -65,8 +65,11 @@ func (r *request) Yield() {
 	if p.now() >= time.Duration(r.due.Load()) { // or another of its goroutines has got it a new turn
 		r.pauseLocked()
 	}
+	alone := p.running == 0 && p.admitted <= 1
 	r.awaitTurnAndUnlock()
-	runtime.Gosched() // for the goroutines that read and write sockets
+	if !alone {
+		runtime.Gosched() // for the goroutines that read and write sockets
+	}
 }
 
 // pauseLocked has a request that is at work wait for a worker.
