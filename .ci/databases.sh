@@ -125,8 +125,9 @@ start_trino() {
 
 # conform STORAGE SOURCE [FILE.mdx...] builds FoodMart from a database in a storage mode, and runs the corpus on it.
 conform() {
-	local yaml=$CI_SCRATCH/$1.yaml cube=$CI_SCRATCH/$1.cub
-	"$PIVOT" init "$PIVOT_TEST_SHARED/foodmart/FoodMart.xml" | sed "/^cubes:/,\$s/^    from: .*/&\n    partitions: {storage: $1}/" >"$yaml"
+	local yaml=$CI_SCRATCH/$1.yaml cube=$CI_SCRATCH/$1.cub watch=
+	[[ $1 != holap ]] || watch=', versionQuery: SELECT 1' # without one, no aggregation is used
+	"$PIVOT" init "$PIVOT_TEST_SHARED/foodmart/FoodMart.xml" | sed "/^cubes:/,\$s/^    from: .*/&\n    partitions: {storage: $1$watch}/" >"$yaml"
 	"$PIVOT" build "$yaml" --source "$2" -o "$cube" 2>&1 | grep -v '^warning:'
 	"$PIVOT_TEST_SHARED/conformance/run" --pivot "$PIVOT" "Data Source=$cube;Source_DSN=$2" "${@:3}"
 }
