@@ -61,7 +61,7 @@ func TestLightQueriesPassHeavyOnesAtEachDoor(t *testing.T) {
 					var err error
 					switch door {
 					case "read":
-						_, err = snap.Read(ctx, search(fmt.Sprint(i), 100))
+						_, err = snap.Read(ctx, search(fmt.Sprintf("%03d", i), 100))
 					case "execute":
 						err = execute(ctx, endless)
 					default:
