@@ -20,6 +20,7 @@ func TestARowInTwoPartitionsOrInNone(t *testing.T) {
 		some    = "SELECT day, shop, amount FROM sales WHERE "
 		grouped = "SELECT MIN(day) AS day, shop, SUM(amount) AS amount FROM sales WHERE %s GROUP BY shop"
 		nested  = "WITH s AS (SELECT * FROM sales) SELECT * FROM s WHERE "
+		joined  = "SELECT s.* FROM sales s JOIN (SELECT 1 AS one) o ON o.one = 1 WHERE "
 		twice   = "is also in"
 		never   = "meets the condition of none of the partitions Early, Late"
 	)
@@ -35,6 +36,10 @@ func TestARowInTwoPartitionsOrInNone(t *testing.T) {
 			{"sql", all + upTo, some + from + " ORDER BY day", "'2025-01-20'", twice},
 			{"sql", fmt.Sprintf(grouped, upTo), fmt.Sprintf(grouped, from), "'2025-01-20'", twice},
 			{"sql", all + upTo, nested + from, "'2025-01-20'", twice},
+			{"sql", all + before, some + after, "'2025-01-20'", never},
+			{"sql", nested + before, nested + after, "'2025-01-20'", never},
+			{"sql", joined + before, joined + after, "'2025-01-20'", never},
+			{"where", before + " AND id > 0", "id > 0 AND " + after, "'2025-01-20'", never},
 		} {
 			modes := []string{"storage: molap", "storage: holap", "storage: rolap"}
 			if i < 5 { // those queries have the column
@@ -72,6 +77,8 @@ func TestPartitionsThatHaveEachRowOnce(t *testing.T) {
 			{"queries on those", twoEntries("storage: rolap", "sql", "SELECT * FROM archive", "SELECT * FROM sales"), 114},
 			{"a filter on one", salesCube(`list: [{name: Early, from: archive}, {name: Late, where: "id > 10"}]`), 113},
 			{"a subset", "tables: [{name: sales, where: id < 30}]" + twoEntries("storage: molap", "where", "id = 10", "id = 20"), 11},
+			{"a term of each condition", twoEntries("storage: molap", "where", "amount > 1 AND id < 25", "id >= 25 AND amount > 1"), 110},
+			{"that, in queries", twoEntries("storage: rolap", "sql", some+"id > 10 AND id < 25", some+"id > 10 AND id >= 25"), 112},
 			{"a subset, by queries", "tables: [{name: sales, where: amount > 1}]" + twoEntries("storage: molap", "sql", some+"id = 20", some+"id = 30"), 110},
 		} {
 			if err := s.tryBuild(c.cube); err != nil {

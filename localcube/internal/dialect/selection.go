@@ -7,6 +7,7 @@ import (
 
 // Selection is a query whose WHERE alone decides which rows of its tables it stands for.
 type Selection struct {
+	Named         string // its WITH clause, or ""
 	Columns, From string
 	Where         string // or ""
 	GroupBy       string // likewise
@@ -17,6 +18,9 @@ type Selection struct {
 // With returns the query under another condition.
 func (s Selection) With(condition string) string {
 	query := "SELECT " + s.Columns + " FROM " + s.From + " WHERE " + condition
+	if s.Named != "" {
+		query = s.Named + " " + query
+	}
 	if s.GroupBy != "" {
 		query += " GROUP " + s.GroupBy
 	}
@@ -25,7 +29,7 @@ func (s Selection) With(condition string) string {
 
 // Selection takes a query apart, and reports whether it is a [Selection].
 func (d Dialect) Selection(query string) (Selection, bool) {
-	tokens := d.Tokens(d.Statement(query))
+	named, tokens := cutWith(d.Tokens(d.Statement(query)))
 	if len(tokens) == 0 || !tokens[0].Is("SELECT") {
 		return Selection{}, false
 	}
@@ -50,11 +54,30 @@ func (d Dialect) Selection(query string) (Selection, bool) {
 		clauses[clause] = append(clauses[clause], t)
 	}
 	s := Selection{Columns: spell(clauses["SELECT"]), From: spell(clauses["FROM"]), Where: spell(clauses["WHERE"]), GroupBy: spell(clauses["GROUP"])}
+	s.Named = spell(named)
 	if len(clauses["FROM"]) == 1 {
 		s.Table = clauses["FROM"][0].Name
 	}
 	// An aggregate of no rows is still a row.
 	return s, s.From != "" && (!aggregates || s.GroupBy != "")
+}
+
+// cutWith parts a query's WITH clause from the rest.
+func cutWith(tokens []Token) (named, rest []Token) {
+	depth := 0
+	for i, t := range tokens {
+		switch {
+		case !tokens[0].Is("WITH"):
+			return nil, tokens
+		case t.Text == "(":
+			depth++
+		case t.Text == ")":
+			depth--
+		case depth == 0 && t.Is("SELECT"):
+			return tokens[:i], tokens[i:]
+		}
+	}
+	return nil, tokens
 }
 
 func spell(tokens []Token) string {

@@ -157,7 +157,7 @@ func (g *group) checkGaps(ctx context.Context, all, due []*share) error {
 		if found.row != "" {
 			names := mapped(readers, func(s *share) string { return s.Name })
 			return fmt.Errorf(`%s meets the condition of none of the partitions %s, and would be left out: add a partition for it, or widen a condition `+
-				`(a null passes only IS NULL); to leave such rows out, say so with "where" on the table`, found.row, strings.Join(names, ", "))
+				`(a null passes only IS NULL); to leave such rows out, say so with "where" on the table, or with an AND in each condition`, found.row, strings.Join(names, ", "))
 		}
 	}
 	return nil
@@ -192,20 +192,16 @@ func (g *group) restOf(readers []*share) (mapping.Table, bool) {
 	if !slices.ContainsFunc(readers, func(s *share) bool { return !s.SharesTable(first.Partition) }) {
 		spec := first.Table
 		spec.Where = first.anyOf(readers, func(s *share) string { return s.TableWhere }) + " = 1 AND " +
-			first.anyOf(readers, func(s *share) string { return s.Table.Where }) + " = 0"
+			first.noneOf(readers, func(s *share) string { return s.Table.Where })
 		return mapping.Table{Source: first.table.Source, Spec: &spec}, slices.ContainsFunc(readers, func(s *share) bool { return s.Where != "" })
 	}
-	// Queries divide the group's own table if they differ in nothing but their conditions.
+	// Queries divide the rows that they all pick among.
 	at := slices.IndexFunc(readers, (*share).hasSQL)
-	if at < 0 {
+	if at < 0 || slices.ContainsFunc(readers, func(s *share) bool { return !readers[at].picksAmong(s) }) {
 		return mapping.Table{}, false
 	}
 	query := readers[at]
-	alike := !slices.ContainsFunc(readers, func(s *share) bool { return !query.picksAmong(s) || !query.givesAlike(s) })
-	if !alike || query.form.Table == "" || !strings.EqualFold(query.form.Table, g.Table.From) {
-		return mapping.Table{}, false
-	}
-	return query.under(query.anyOf(readers, formWhere) + " = 0"), true
+	return query.under(query.noneOf(readers, formWhere)), true
 }
 
 func (g *group) misdivided(s *share, format string, args ...any) error {

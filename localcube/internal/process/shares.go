@@ -76,6 +76,18 @@ func (s *share) anyOf(shares []*share, condition func(*share) string) string {
 	return "CASE" + strings.Join(branches, "") + " ELSE 0 END"
 }
 
+// noneOf returns the condition that holds where none of some shares' does. A term
+// that several have, and none lacks, says which rows they divide: so it must hold.
+func (s *share) noneOf(shares []*share, condition func(*share) string) string {
+	none := s.anyOf(shares, condition) + " = 0"
+	if len(shares) > 1 {
+		for _, term := range s.dialect().CommonTerms(mapped(shares, condition)) {
+			none += " AND " + s.embed(term)
+		}
+	}
+	return none
+}
+
 // under returns the rows of a share that has SQL, with another WHERE in that.
 func (s *share) under(condition string) mapping.Table {
 	spec := s.Table
@@ -86,7 +98,8 @@ func (s *share) under(condition string) mapping.Table {
 // picksAmong reports whether two open shares pick from the same rows, by conditions that can be put together.
 func (s *share) picksAmong(other *share) bool {
 	a, b := s.form, other.form
-	return s.table.Source == other.table.Source && (a.From != "" && a.From == b.From || a.Table != "" && strings.EqualFold(a.Table, b.Table))
+	sameFrom := a.From != "" && a.From == b.From || a.Table != "" && strings.EqualFold(a.Table, b.Table)
+	return sameFrom && a.Named == b.Named && s.table.Source == other.table.Source
 }
 
 // givesAlike reports whether two shares make the same fact of a row that both pick.
