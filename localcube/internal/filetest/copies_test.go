@@ -23,6 +23,27 @@ func TestACopyIsRefused(t *testing.T) {
 	}
 }
 
+func TestACopyInAnotherPartitionIsRefused(t *testing.T) {
+	const january = "shop,amount\na,1\nb,2\n"
+	s := newSite(t, "jan.csv", january, "feb.csv", "shop,amount\na,3\nb,4\n", "none1.csv", "shop,amount\n", "none2.csv", "shop,amount\n")
+	yaml := sums("jan", "shop", "partitions: {list: [{name: A}, {name: B, from: feb}, {name: C, from: none1}, {name: D, from: none2}]}")
+	s.expect(s.build(yaml), "a=4 b=6")
+	s.write("feb.csv", january)
+	s.expect(s.refresh(), "error: feb.csv have the same content")
+	s.expect(s.build(yaml), "error: feb.csv have the same content")
+	s.expect(s.build(yaml+"read: {copies: keep}"), "a=2 b=4")
+	s.expect(s.build(sums("jan", "shop", `partitions: {list: [{name: A, where: "amount = 1"}, {name: B, from: feb, where: "amount = 2"}]}`)), "a=1 b=2")
+}
+
+func TestTheFilesOfADimensionMayBeCopies(t *testing.T) {
+	const shops, cities = "shop,city\na,1\nb,1\n", "city,name\n1,Oslo\n"
+	s := newSite(t, "t.csv", "shop,amount\na,1\nb,2\n", "shops/1.csv", shops, "shops/2.csv", shops, "cities/1.csv", cities, "cities/2.csv", cities)
+	s.expect(s.build(`cubes: [{name: C, from: t, measures: [{name: Amount, sum: amount}], dimensions: [
+  {name: Key, from: shops, key: shop, joins: [{table: cities, key: city}], levels: [{name: Day, column: cities.name}]}]}]`), "Oslo=3")
+	s.write("shops/3.csv", shops)
+	s.expect(s.refresh(), "Oslo=3")
+}
+
 func TestCopiesOfOtherKinds(t *testing.T) {
 	long := csvOf(20_000, 1)
 	for want, files := range map[string][]string{

@@ -16,71 +16,122 @@ import (
 // keepCopies is the one value of the setting "copies".
 const keepCopies = "keep"
 
-// checkCopies fails if two files of a table have the same rows, as a file that
-// was sent or downloaded twice has. The caller holds t.learning.
-//
-// Parts under different partition values are different rows, and a Delta log
-// says itself which files count.
-func (t *table) checkCopies(ctx context.Context) error {
-	files, ok := t.relation.(*fileSet)
-	if !ok || files.distinct || len(files.parts) < 2 || t.settings.Copies == keepCopies {
+// suspect is a file that may be a copy of another.
+type suspect struct {
+	part
+	set   *fileSet
+	table *table
+	// kind is the same for files that give the same facts if they have the same content.
+	kind string
+}
+
+// suspects lists the files of a table that must not be copies. Parts under different
+// partition values are different rows, and a Delta log says itself which files count.
+func (t *table) suspects(where string) (files []suspect) {
+	set, ok := t.relation.(*fileSet)
+	if !ok || t.settings.Copies == keepCopies {
 		return nil
 	}
-	alike := map[string][]part{}
-	var partitions []string
-	for _, p := range files.parts {
-		if p.logged {
-			continue
+	for _, p := range set.parts {
+		if !p.logged {
+			files = append(files, suspect{p, set, t, fmt.Sprintf("%#v %q %q", p.constants, t.settings.Sheet, where)})
 		}
-		key := fmt.Sprintf("%#v", p.constants)
-		if alike[key] == nil {
-			partitions = append(partitions, key)
-		}
-		alike[key] = append(alike[key], p)
 	}
-	var groups [][]part
-	for _, key := range partitions {
-		groups = append(groups, alike[key])
+	return files
+}
+
+// checkCopies fails if two files of a table have the same rows, as a file that
+// was sent or downloaded twice has. The caller holds t.learning.
+func (t *table) checkCopies(ctx context.Context, query Query) error {
+	set, ok := t.relation.(*fileSet)
+	if !ok || set.distinct || len(set.parts) < 2 || query.Keyed {
+		return nil
 	}
-	// Each test costs more than the last, and is put only to the files that are still alike.
-	for _, test := range []func(part) (uint64, error){
-		contentSize,
-		func(p part) (uint64, error) { return files.contentSum(ctx, p, headBytes) },
-		func(p part) (uint64, error) { return files.contentSum(ctx, p, math.MaxInt64) },
-	} {
-		var err error
-		if groups, err = refine(groups, test); err != nil {
-			return files.explain(ctx, err)
-		}
+	groups, err := findCopies(ctx, t.suspects(""))
+	if err != nil {
+		return err
 	}
 	for _, group := range groups {
-		filled, err := t.hasRows(ctx, group[0].name)
-		if err != nil {
+		if err := t.refuseCopy(ctx, group[0].name, group[0].name+" and "+group[1].name); err != nil {
 			return err
 		}
-		if filled {
-			return fmt.Errorf("%s and %s have the same content, which would count twice: remove one, or %w if they are separate facts",
-				group[0].name, group[1].name, advice.Read{Key: "copies", Value: keepCopies})
-		}
 	}
-	files.distinct = true
+	set.distinct = true
 	return nil
 }
 
-// refine divides groups of files by a test, and leaves out the files that end up alone.
-func refine(groups [][]part, test func(part) (uint64, error)) (finer [][]part, err error) {
-	for _, group := range groups {
-		if len(group) < 2 {
-			continue
+// SourceQuery is a query, and the source to put it to.
+type SourceQuery struct {
+	Source *Source
+	Query  Query
+}
+
+// CheckCopies fails if two of some queries, whose rows will be added up, ask the
+// same of two files with the same content. A file that both name is no copy.
+func CheckCopies(ctx context.Context, queries []SourceQuery) error {
+	var files []suspect
+	seen := map[string]bool{}
+	for _, r := range queries {
+		t, err := r.Source.table(ctx, r.Query.Table)
+		if err != nil {
+			return err
 		}
-		alike := map[uint64][]part{}
-		var results []uint64
-		for _, p := range group {
-			result, err := test(p)
-			if err != nil {
-				return nil, fmt.Errorf("%s: %w", p.name, err)
+		for _, file := range t.suspects(r.Query.Where) {
+			if key := absolute(file.pin.path) + file.kind; !seen[key] {
+				seen[key] = true
+				files = append(files, file)
 			}
-			if alike[result] = append(alike[result], p); len(alike[result]) == 2 {
+		}
+	}
+	groups, err := findCopies(ctx, files)
+	for i := 0; err == nil && i < len(groups); i++ {
+		first, second := groups[i][0], groups[i][1]
+		first.table.learning.Lock()
+		err = first.table.refuseCopy(ctx, first.name, first.pin.path+" and "+second.pin.path)
+		first.table.learning.Unlock()
+	}
+	return err
+}
+
+// refuseCopy fails unless a file, which has a copy, has no rows. The caller holds t.learning.
+func (t *table) refuseCopy(ctx context.Context, file, both string) error {
+	filled, err := t.hasRows(ctx, file)
+	if err != nil || !filled {
+		return err
+	}
+	return fmt.Errorf("%s have the same content, which would count twice: remove one, or %w if they are separate facts",
+		both, advice.Read{Key: "copies", Value: keepCopies})
+}
+
+// findCopies returns the groups of files that have the same kind and content.
+func findCopies(ctx context.Context, files []suspect) (groups [][]suspect, err error) {
+	groups = [][]suspect{files}
+	// Each test costs more than the last, and is put only to the files that are still alike.
+	for _, test := range []func(suspect) (uint64, error){
+		func(s suspect) (uint64, error) { return xxhash.Sum64String(s.kind), nil },
+		func(s suspect) (uint64, error) { return contentSize(s.part) },
+		func(s suspect) (uint64, error) { return s.set.contentSum(ctx, s.part, headBytes) },
+		func(s suspect) (uint64, error) { return s.set.contentSum(ctx, s.part, math.MaxInt64) },
+	} {
+		if groups, err = refine(ctx, groups, test); err != nil {
+			return nil, err
+		}
+	}
+	return groups, nil
+}
+
+// refine divides groups of files by a test, and leaves out the files that end up alone.
+func refine(ctx context.Context, groups [][]suspect, test func(suspect) (uint64, error)) (finer [][]suspect, err error) {
+	for _, group := range groups {
+		alike := map[uint64][]suspect{}
+		var results []uint64
+		for _, file := range group {
+			result, err := test(file)
+			if err != nil {
+				return nil, file.set.explain(ctx, fmt.Errorf("%s: %w", file.name, err))
+			}
+			alike[result] = append(alike[result], file)
+			if len(alike[result]) == 2 {
 				results = append(results, result)
 			}
 		}

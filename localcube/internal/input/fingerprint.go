@@ -96,7 +96,7 @@ func (s *Source) Recheck(ctx context.Context, query Query, old Fingerprint) (Cha
 	// Some file of the table is new, other or gone, and so may bear on these.
 	t.learning.Lock()
 	defer t.learning.Unlock()
-	if err := t.checkCopies(ctx); err != nil {
+	if err := t.checkCopies(ctx, query); err != nil {
 		return Unknown, old, err
 	}
 	requests, same, err := t.readsAsBefore(ctx, files, then)

@@ -33,6 +33,8 @@ type Query struct {
 	// Since leaves out the rows that an earlier read saw. It is valid only
 	// where [Source.Changed] has just said Appended.
 	Since Fingerprint
+	// Keyed says that the caller counts equal rows once, so a file may be a copy of another.
+	Keyed bool
 	// Limit is the most rows to read; 0 for all.
 	Limit int64
 	// BatchRows is the most rows in a batch; 0 stands for 65,536.

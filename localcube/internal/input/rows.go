@@ -25,7 +25,7 @@ func (s *Source) Read(ctx context.Context, query Query) (*Rows, error) {
 	}
 	t.learning.Lock()
 	defer t.learning.Unlock()
-	if err := t.checkCopies(ctx); err != nil {
+	if err := t.checkCopies(ctx, query); err != nil {
 		return nil, err
 	}
 	outputs, err := t.outputs(ctx, query.Fields)

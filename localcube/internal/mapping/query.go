@@ -23,6 +23,7 @@ const floatScale = 4
 type Table struct {
 	Source *input.Source
 	Spec   *model.Table
+	Keyed  bool // see [input.Query]
 }
 
 // Query returns the query for some fields of the table's rows.
@@ -33,7 +34,7 @@ func (t Table) Query(fields ...input.Field) input.Query {
 	} else if t.Spec.Schema != "" && t.Source.DB() != nil {
 		table.Name = t.Spec.Schema + "." + table.Name
 	}
-	return input.Query{Table: table, Fields: fields, Where: t.Spec.Where}
+	return input.Query{Table: table, Fields: fields, Where: t.Spec.Where, Keyed: t.Keyed}
 }
 
 func (t Table) sql(general string, dialects map[string]string) string {

@@ -50,12 +50,13 @@ func (o *origin) add(ctx context.Context, c Command) (err error) {
 	}
 	tables := make([]mapping.Table, 1+len(o.Joins))
 	if c.Rows == nil && isZero(c.Table) {
-		tables[0], err = o.batch.table(ctx, &o.Table)
+		tables[0], err = o.batch.keyedTable(ctx, &o.Table)
 	} else {
 		tables[0], err = o.batch.foreign(ctx, o.Table, c)
+		tables[0].Keyed = true
 	}
 	for i := 0; err == nil && i < len(o.Joins); i++ {
-		tables[i+1], err = o.batch.table(ctx, &o.Joins[i].Table)
+		tables[i+1], err = o.batch.keyedTable(ctx, &o.Joins[i].Table)
 	}
 	if err != nil {
 		return err

@@ -128,6 +128,13 @@ func (b *batch) table(ctx context.Context, spec *model.Table) (mapping.Table, er
 	return mapping.Table{Source: src, Spec: spec}, err
 }
 
+// keyedTable opens the table of a dimension or a bridge, whose equal rows count once.
+func (b *batch) keyedTable(ctx context.Context, spec *model.Table) (mapping.Table, error) {
+	t, err := b.table(ctx, spec)
+	t.Keyed = true
+	return t, err
+}
+
 // identify returns what decides which rows a table has. Files may move, as their fingerprints tell them apart.
 func (b *batch) identify(t *model.Table) model.Table {
 	same := *t

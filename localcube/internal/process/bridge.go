@@ -40,7 +40,7 @@ func (l *link) meetBridge(ctx context.Context, demand urge) (err error) {
 	if err != nil || !due {
 		return err
 	}
-	t, err := b.table(ctx, &l.Bridge.Table)
+	t, err := b.keyedTable(ctx, &l.Bridge.Table)
 	if err != nil {
 		return err
 	}

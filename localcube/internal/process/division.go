@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pivotkit/pivotkit/localcube/internal/input"
 	"github.com/pivotkit/pivotkit/localcube/internal/mapping"
 	"github.com/pivotkit/pivotkit/localcube/internal/model"
 )
@@ -36,6 +37,9 @@ func (g *group) checkDivision(ctx context.Context, feeds []*feed, readings []*re
 	}
 	job := need{job: "the partitions of " + g.Name, cores: 1, least: 2 * workerMemory, most: b.memory}
 	err := b.budget.run(ctx, job, func(memory int64) error {
+		if err := g.checkCopies(ctx, all); err != nil {
+			return err
+		}
 		if err := g.checkRivals(ctx, all, changed, memory-workerMemory); err != nil {
 			return err
 		}
@@ -45,6 +49,21 @@ func (g *group) checkDivision(ctx context.Context, feeds []*feed, readings []*re
 		g.ledger.Division = division
 	}
 	return err
+}
+
+// checkCopies fails if one share's file is a copy of another's.
+func (g *group) checkCopies(ctx context.Context, all []*share) error {
+	var queries []input.SourceQuery
+	for _, s := range all {
+		if s.hasSQL() || s.isRemote() || g.ledger.Dropped[s.Name] || s.open(ctx) != nil { // reading it will say why
+			continue
+		}
+		query := s.table.Query()
+		if _, err := s.table.Source.Files(ctx, query.Table); err == nil { // likewise
+			queries = append(queries, input.SourceQuery{Source: s.table.Source, Query: query})
+		}
+	}
+	return input.CheckCopies(ctx, queries)
 }
 
 // pair is two shares, in the order of the definition.

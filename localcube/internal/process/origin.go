@@ -140,7 +140,7 @@ func (b *batch) changed(ctx context.Context, tables []*model.Table, fingerprints
 	}
 	err = b.budget.run(ctx, need{cores: 1}, func(int64) error {
 		for i := 0; !changed && i < len(tables); i++ {
-			t, err := b.table(ctx, tables[i])
+			t, err := b.keyedTable(ctx, tables[i])
 			if err != nil {
 				return err
 			}
@@ -161,7 +161,7 @@ func (o *origin) read(ctx context.Context) error {
 	tables := make([]mapping.Table, len(specs))
 	for i, spec := range specs {
 		var err error
-		if tables[i], err = o.batch.table(ctx, spec); err != nil {
+		if tables[i], err = o.batch.keyedTable(ctx, spec); err != nil {
 			return err
 		}
 	}
