@@ -72,7 +72,8 @@ func TestRowsAreAddedOnce(t *testing.T) {
 				f.refuses("2 rows of this add from its source", c)
 			}
 
-			f.accepts("=143.75", push(object, header+late+march)) // one sale may be like another
+			f.refuses("1 row of this add came with the add of late", push(object, header+late+march))
+			f.accepts("=143.75", labelled(push(object, header+late+march), "alike"))
 			f.accepts("=175.75", labelled(push(object, header+late), "first"))
 			f.accepts("=207.75", labelled(push(object, header+late), "second"))
 			f.refuses(`the label "first" is that of the add of pushed rows (1 row`, labelled(push(object, header+late), "first"))
@@ -95,6 +96,26 @@ func TestAFurtherColumnTellsAddedRowsApart(t *testing.T) {
 	f.refuses("the add of pushed rows", push("Sales", columns+"2"+sale))
 	f.accepts("=6", push("Sales", columns+"4"+sale+"5"+sale+"6"+sale))
 	f.refuses("1 row of this add came with", push("Sales", columns+"6"+sale+"7"+sale+"8"+sale))
+}
+
+func TestASmallOverlapIsRefusedUnlessEqualRowsAreNatural(t *testing.T) {
+	const old, other, fresh = "2024-01-05,1,1\n", "2024-01-06,1,2\n", "2024-01-07,1,4\n2024-01-08,1,8\n"
+	f := newStar(t, old+other)
+	f.build(star())
+	f.refuses("1 row of this add from its source", push("Sales", header+old+fresh))
+	f.accepts("=28", push("Sales", header+old+fresh+fresh))
+
+	f = newStar(t, old+other+other)
+	f.build(star())
+	f.accepts("=18", push("Sales", header+old+fresh))
+}
+
+func TestAnIDShowsASmallOverlapWithTheSource(t *testing.T) {
+	const columns, sale, fresh = "id," + header, ",2024-01-05,1,1\n", "8,2024-01-07,1,4\n9,2024-01-08,1,8\n"
+	f := newFolder(t, "product.csv", products, "sales1.csv", columns+"1"+sale+"2"+sale)
+	f.build(star())
+	f.refuses("1 row of this add from its source", push("Sales", columns+"2"+sale+fresh))
+	f.accepts("=15", push("Sales", columns+"3"+sale+fresh))
 }
 
 func TestRejectedRowsMayBeAddedLater(t *testing.T) {

@@ -13,6 +13,7 @@ import (
 	"github.com/pivotkit/pivotkit/localcube/internal/dialect"
 	"github.com/pivotkit/pivotkit/localcube/internal/input"
 	"github.com/pivotkit/pivotkit/localcube/internal/mapping"
+	"github.com/pivotkit/pivotkit/localcube/internal/scan"
 	"github.com/pivotkit/pivotkit/localcube/source"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -87,8 +88,7 @@ func (in *intake) note(l *loader, s *scratch, batch *input.Batch, loaded []uint3
 	if len(loaded) == 0 {
 		return
 	}
-	var facts []uint64
-	l.hashFacts(&s.rows, func(hashes []uint64) { facts = append(facts, hashes...) })
+	facts := l.factHashes(&s.rows)
 	columns := batch.Vectors[in.field:][:len(in.columns)]
 	rows := mapped(loaded, func(row uint32) catalog.AddedRow {
 		return catalog.AddedRow{Fact: facts[row], Row: hashValues(columns, int(row))}
@@ -109,6 +109,13 @@ func (in *intake) note(l *loader, s *scratch, batch *input.Batch, loaded []uint3
 			in.least = mark
 		}
 	}
+}
+
+// factHashes returns all that [encoder.hashFacts] visits.
+func (e *encoder) factHashes(rows *scan.Rows) []uint64 {
+	all := make([]uint64, 0, rows.Len)
+	e.hashFacts(rows, func(hashes []uint64) { all = append(all, hashes...) })
+	return all
 }
 
 // record enters an intake in the ledger.

@@ -19,16 +19,20 @@ import (
 	"github.com/pivotkit/pivotkit/localcube/internal/scan"
 )
 
-// Two sales can make equal facts, so one equal fact does not show that an add
-// repeats what the cube has. These do:
+// An add with a row that the cube has is refused, unless equal rows are natural in
+// its data: two sales of one product on one day, say. They are if the add has two
+// equal rows itself, or the stored facts around the shared one do. It then takes one
+// of these to show a repeat:
 //
 //   - Rows equal in every column to those of an earlier add: most of the new rows or
 //     all of the earlier ones; or any, if they have ids or both adds read the same table.
 //   - Rows of the group's own table, such that the cube would have some fact more
 //     often than that table does. With 2 in the table and 1 in the cube, 1 more may come.
 //   - Rows from elsewhere, most of which make facts that the cube has, or which make all
-//     the facts of one of its files or tables. The source can clear them: if it has those facts
-//     often enough, or has them from rows that differ in a further column, such as an id.
+//     the facts of one of its files or tables, or one of which the source has with the same id.
+//
+// The source can clear rows from elsewhere: if it has their facts often enough, or
+// has them from rows that differ in a further column, such as an id.
 //
 // A label says that the rows are new, and is all that is compared then.
 
@@ -50,6 +54,9 @@ type repeatCheck struct {
 	facts []factCount // by hash
 	// shared counts, by feed, its own facts that the add has too.
 	shared map[string]int64
+	// natural says that the data has equal rows of its own accord.
+	natural bool
+	hasIDs  bool // see [intake.hasIDs]
 }
 
 func (g *group) checkLabel(label string) error {
@@ -74,7 +81,8 @@ func (l *loader) checkRepeats(ctx context.Context) error {
 		return err
 	}
 	c := &repeatCheck{loader: l, shared: map[string]int64{}}
-	for _, row := range in.rows {
+	for i, row := range in.rows {
+		c.natural = c.natural || i > 0 && row == in.rows[i-1]
 		if len(c.facts) == 0 || c.facts[len(c.facts)-1].hash != row.Fact {
 			c.facts = append(c.facts, factCount{hash: row.Fact})
 		}
@@ -86,7 +94,10 @@ func (l *loader) checkRepeats(ctx context.Context) error {
 	if !slices.ContainsFunc(c.facts, func(f factCount) bool { return f.held > 0 }) {
 		return nil
 	}
-	if err := c.checkEarlier(ctx); err != nil {
+	if c.hasIDs, err = in.hasIDs(ctx); err != nil {
+		return err
+	}
+	if err := c.checkEarlier(); err != nil {
 		return err
 	}
 	return c.checkSource(ctx)
@@ -100,8 +111,8 @@ func compareAdded(a, b catalog.AddedRow) int {
 func (l *loader) pastWatermarks() bool {
 	for _, record := range l.ledger.Feeds {
 		seen := tallyFeed(record)
-		unlike := slices.ContainsFunc(record.Additions, func(a catalog.Addition) bool { return a.Columns != l.intake.Columns })
-		if unlike || seen.Seen > 0 && (seen.Inserted.Type() != l.intake.least.Type() || compareValues(l.intake.least, seen.Inserted.Value) <= 0) {
+		otherColumns := slices.ContainsFunc(record.Additions, func(a catalog.Addition) bool { return a.Columns != l.intake.Columns })
+		if otherColumns || seen.Seen > 0 && (seen.Inserted.Type() != l.intake.least.Type() || compareValues(l.intake.least, seen.Inserted.Value) <= 0) {
 			return false
 		}
 	}
@@ -168,14 +179,18 @@ func (c *repeatCheck) countIn(ctx context.Context, p piece, ids [][]uint32) (fou
 		if err != nil {
 			return 0, err
 		}
-		c.hashFacts(rows, func(hashes []uint64) {
-			for _, hash := range hashes {
-				if f := c.find(hash); f != nil {
-					f.held++
-					found++
-				}
+		hashes := c.factHashes(rows)
+		before := found
+		for _, hash := range hashes {
+			if f := c.find(hash); f != nil {
+				f.held++
+				found++
 			}
-		})
+		}
+		if found > before && !c.natural {
+			slices.Sort(hashes)
+			c.natural = len(slices.Compact(hashes)) < rows.Len
+		}
 	}
 	return found, nil
 }
@@ -192,12 +207,8 @@ func mayHave(s *scan.Segment, ids [][]uint32) bool {
 }
 
 // checkEarlier compares the add with the earlier ones whose facts the cube still has.
-func (c *repeatCheck) checkEarlier(ctx context.Context) error {
+func (c *repeatCheck) checkEarlier() error {
 	in := c.intake
-	hasIDs, err := in.hasIDs(ctx)
-	if err != nil {
-		return err
-	}
 	repeated := map[int]bool{} // the first of each run of equal rows
 	var latest *catalog.Addition
 	for _, name := range slices.Sorted(maps.Keys(c.ledger.Feeds)) {
@@ -218,7 +229,8 @@ func (c *repeatCheck) checkEarlier(ctx context.Context) error {
 			if err != nil {
 				return err
 			}
-			if shared > 0 && (shared == earlier.Rows || hasIDs || !in.pushed && earlier.Table == in.Table) {
+			sameTable := !in.pushed && earlier.Table == in.Table
+			if shared > 0 && (!c.natural || c.hasIDs || sameTable || shared == earlier.Rows) {
 				return repeatsAdd(shared, &earlier)
 			}
 			if shared > 0 {
@@ -248,11 +260,11 @@ func (c *repeatCheck) checkSource(ctx context.Context) error {
 			held += f.added
 		}
 	}
-	suspect := c.coversFeed() || 2*held > int64(len(c.intake.rows))
-	if !own && !suspect {
+	suspect := held > 0 && !c.natural || c.coversFeed() || 2*held > int64(len(c.intake.rows))
+	if !own && !suspect && (held == 0 || !c.hasIDs) {
 		return nil
 	}
-	alike, err := c.countSource(ctx)
+	like, err := c.countSource(ctx)
 	if err != nil && (own || ctx.Err() != nil || errors.Is(err, input.ErrRetyped)) {
 		return err
 	}
@@ -265,7 +277,7 @@ func (c *repeatCheck) checkSource(ctx context.Context) error {
 		}
 	}
 	switch {
-	case own && twice > 0, suspect && twice > 0 && (alike || err != nil):
+	case twice > 0 && (own || like == sameID || suspect && (like == alike || err != nil)):
 		return fmt.Errorf("the cube has %s of this add from its source already, which would count twice; %s", counted(twice, "row"), repeatAdvice)
 	case suspect && twice == 0 && unsourced > 0:
 		return fmt.Errorf("the cube has the facts of %s of this add already, which would count twice; %s", counted(unsourced, "row"), repeatAdvice)
@@ -298,19 +310,32 @@ func (c *repeatCheck) readsOwnTable(ctx context.Context) (bool, error) {
 	return false, nil
 }
 
-// countSource counts the facts of the add in the group's own tables. It reports whether
-// one that the cube has comes from a row that is like the add's in their further columns too.
-func (c *repeatCheck) countSource(ctx context.Context) (alike bool, err error) {
+// likeness is how far two rows that make the same fact agree in their further columns.
+type likeness uint8
+
+const (
+	unlike likeness = iota
+	alike           // in all that both have, which may be none
+	sameID          // in all of the add's, which tell its rows apart
+)
+
+// countSource counts the facts of the add in the group's own tables. Of those that
+// the cube has, it returns the closest likeness of a row there to one of the add.
+func (c *repeatCheck) countSource(ctx context.Context) (closest likeness, err error) {
 	for _, p := range c.sourceTables() {
 		t, err := c.batch.table(ctx, &p.Table)
 		if err != nil {
-			return false, err
+			return unlike, err
 		}
 		columns, err := t.Source.Columns(ctx, t.Query().Table)
 		if err != nil {
-			return false, err
+			return unlike, err
 		}
 		further := slices.DeleteFunc(slices.Clone(c.intake.further), func(name string) bool { return !input.Has(columns, name) })
+		match := alike
+		if c.hasIDs && len(further) == len(c.intake.further) {
+			match = sameID
+		}
 		held := map[catalog.AddedRow]bool{}
 		err = c.eachFact(ctx, c.table, further, func(f *factCount, row catalog.AddedRow) {
 			if f.held > 0 {
@@ -318,17 +343,19 @@ func (c *repeatCheck) countSource(ctx context.Context) (alike bool, err error) {
 			}
 		})
 		if err != nil {
-			return false, err
+			return unlike, err
 		}
 		err = c.eachFact(ctx, t, further, func(f *factCount, row catalog.AddedRow) {
 			f.inSource++
-			alike = alike || held[row]
+			if held[row] {
+				closest = max(closest, match)
+			}
 		})
 		if err != nil {
-			return false, err
+			return unlike, err
 		}
 	}
-	return alike, nil
+	return closest, nil
 }
 
 // eachFact visits the rows of a table that make a fact of the add, with a hash of some further columns.
@@ -353,8 +380,7 @@ func (c *repeatCheck) eachFact(ctx context.Context, t mapping.Table, further []s
 		if err := c.encode(ctx, s, batch); err != nil {
 			return err
 		}
-		var hashes []uint64
-		c.hashFacts(&s.rows, func(more []uint64) { hashes = append(hashes, more...) })
+		hashes := c.factHashes(&s.rows)
 		sound, err := soundRows(batch, func(int, error) error { return nil })
 		for _, row := range sound {
 			if f := c.find(hashes[row]); f != nil {
