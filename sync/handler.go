@@ -54,7 +54,8 @@ type Handler struct {
 	end      context.CancelFunc
 	sessions sync.WaitGroup
 
-	places remote.Places
+	places   remote.Places
+	thinkers thinkers
 
 	mu sync.Mutex // orders sessions.Add before draining ends
 }

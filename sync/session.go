@@ -37,7 +37,8 @@ type session struct {
 func newSession(h *Handler, socket *websocket.Conn, access Access) *session {
 	return &session{
 		handler: h, socket: socket, host: hostOf(access.Source), databases: access.Databases, pins: pins{source: access.Source},
-		turn: make(chan struct{}, 1), idle: make(chan struct{}, 1), jobs: map[uint64]*job{},
+		scopes: scopes{thinkers: &h.thinkers},
+		turn:   make(chan struct{}, 1), idle: make(chan struct{}, 1), jobs: map[uint64]*job{},
 	}
 }
 

@@ -70,3 +70,30 @@ func TestAStatementHasOneTransactionWhileItsConnectionLasts(t *testing.T) {
 	}
 	olaptest.Check(t, r.db, olaptest.Pin(t, client), r.by("Month"))
 }
+
+func TestFewStatementsKeepATransactionWhileTheyCompute(t *testing.T) {
+	var all transactions
+	r := newRig(t, pivotsync.HandlerOptions{}, all.read)
+	r.db.Version.Partitions[olaptest.Sales][0].Rows = -1
+	var snapshots []olap.Snapshot
+	for range 2 {
+		client := r.dial(t, often)
+		for range 10 {
+			snapshot := olaptest.Pin(t, client)
+			olaptest.Check(t, r.db, snapshot, r.by("Year"))
+			snapshots = append(snapshots, snapshot)
+		}
+	}
+	all.await(t, "the server ends all transactions but 16", 20, 16)
+	busy := 0
+	for _, snapshot := range snapshots {
+		if _, err := snapshot.Read(t.Context(), r.by("Month")); errors.Is(err, olap.ErrBusy) {
+			busy++
+		} else if err != nil {
+			t.Error(err)
+		}
+	}
+	if busy != 4 {
+		t.Errorf("%d statements were refused, want 4", busy)
+	}
+}
