@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"time"
 
 	"github.com/pivotkit/pivotkit/internal/remote"
@@ -116,7 +117,7 @@ func (j *job) encode(ctx context.Context, reply wire.Message) ([]byte, error) {
 // perform does some work by turns, and encodes its reply. A check waits for no worker.
 func (j *job) perform(ctx context.Context, work func(context.Context) (wire.Message, error)) (body []byte, err error) {
 	if j.request.Kind != wire.KindCheck {
-		ctx, j.ticket, err = j.session.host.Admit(ctx, len(j.request.Body), j.cancel)
+		ctx, j.ticket, err = j.session.host.Admit(ctx, shapeOf(j.request), j.cancel)
 		if err != nil {
 			return nil, err
 		}
@@ -126,6 +127,18 @@ func (j *job) perform(ctx context.Context, work func(context.Context) (wire.Mess
 		return nil, err
 	}
 	return j.encode(ctx, reply)
+}
+
+// shapeOf tells calls apart before they are decoded. A read begins with its version
+// and its first slice's measures and grain. The members that follow vary within a burst.
+func shapeOf(call wire.Frame) remote.Shape {
+	const measuresAndGrain = 8 // bytes, or about
+	body := call.Body
+	if call.Kind == wire.KindExecute || len(body) == 0 {
+		return remote.ShapeOf(len(body), body)
+	}
+	version := 1 + int(body[0])
+	return remote.Shape{Bytes: len(body), Words: uint64(crc32.ChecksumIEEE(body[:min(len(body), version+measuresAndGrain)]))}
 }
 
 // rest gives back the worker, if the job has one.

@@ -21,17 +21,26 @@ func WithGuard(ctx context.Context, guard Guard) context.Context {
 	return context.WithValue(ctx, guardKey{}, guard)
 }
 
+// Count tells a server of memory that a request is about to take, and waits until it may.
+func Count(ctx context.Context, bytes int64) {
+	const least = 128 << 10
+	if bytes < least {
+		return
+	}
+	if worker := pace.WorkerOf(ctx); worker != nil {
+		worker.Hold(bytes)
+	}
+}
+
 // Make is the built-in make, but that it may be refused, and returns when ctx ends.
 //
 // Clearing a large array can take tenths of a second, and nothing interrupts it.
 // A goroutine does that. It is not waited for, since it touches nothing else.
 func Make[T any](ctx context.Context, length, capacity int) ([]T, error) {
 	bytes := int64(capacity) * int64(reflect.TypeFor[T]().Size())
+	Count(ctx, bytes)
 	if bytes < large {
 		return make([]T, length, capacity), nil
-	}
-	if worker := pace.WorkerOf(ctx); worker != nil {
-		worker.Hold(bytes)
 	}
 	if err := ctx.Err(); err != nil {
 		return nil, err

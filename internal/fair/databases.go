@@ -120,7 +120,7 @@ func (p *Pool) ableLocked() []*query {
 	byUser, byBurst := map[string]int{}, map[burst]int{}
 	for _, r := range d.connected {
 		byUser[r.name]++
-		byBurst[burst{r.name, r.size}]++
+		byBurst[burst{r.name, r.kind.size}]++
 	}
 	// Connected requests may wait for a seat or a fetch, so whoever has one of those must not wait for them.
 	awaited := map[*request]bool{}
@@ -136,7 +136,7 @@ func (p *Pool) ableLocked() []*query {
 		switch r := q.request; {
 		case r.connected:
 			first = append(first, q)
-		case r.seated, awaited[r], byUser[r.name] < left && byBurst[burst{r.name, r.size}] < 3*p.limits.Workers:
+		case r.seated, awaited[r], byUser[r.name] < left && byBurst[burst{r.name, r.kind.size}] < 3*p.limits.Workers:
 			then = append(then, q)
 		}
 	}

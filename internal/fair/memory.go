@@ -164,8 +164,8 @@ func (p *Pool) Held(w pace.Worker) int64 {
 	return r.held
 }
 
-// SetTight says whether the heap is nearly full. While it is, few requests are
-// begun, since each takes some memory that it does not tell of.
+// SetTight says whether the heap is nearly full. While it is, requests are finished
+// rather than begun, since each takes some memory that it does not tell of.
 func (p *Pool) SetTight(tight bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()

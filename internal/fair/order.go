@@ -31,10 +31,11 @@ import (
 // newer, and ends. Had it been heavy, B would have been next, and in time each
 // would have had a share in inverse proportion to its place.
 //
-// A burst mostly comes from one program, whose requests are of about one size. So
-// places are counted first among sizes, by the newest request of each, and then
-// within a size, and the two are multiplied. Had 500 requests of one other size
-// come just after L, their places would be 1 to 500, and that of L only 2.
+// A burst mostly comes from one program, whose requests are alike. So places are
+// counted among sizes, then among the wordings of a size, and then among the
+// requests of a wording, and the three are multiplied. Had 500 requests of one
+// other size or wording come just after L, their places would be 1 to 500, and
+// that of L only 2.
 //
 // The other quarter goes to the oldest request, so each one ends, however many
 // come after it.
@@ -42,10 +43,17 @@ const (
 	shortestTurn = time.Millisecond
 	longestTurn  = 10 * time.Millisecond
 	oldestShare  = 4 // the oldest request gets one part in so many
-	// fewPlaces is how many of a user's newest requests may start while the heap is nearly full.
-	fewPlaces = 16
 	// stallTime is how long past its turn a request may keep a worker that it does not seem to use.
 	stallTime = 50 * time.Millisecond
+)
+
+// While the heap is nearly full, the time goes to the request that has had the
+// most, and so is likely to free the most soonest. Only one that may be light goes
+// before it: one in the first few places, that is new and has had little time.
+const (
+	lightPlaces = 4
+	lightAge    = time.Second
+	lightTime   = 100 * time.Millisecond
 )
 
 // turn is one stretch of a worker's time.
@@ -64,7 +72,7 @@ func (p *Pool) dispatchLocked() {
 			if next.payer != nil && u.used >= next.user.used {
 				continue
 			}
-			if t := u.next(p.tight); t.payer != nil {
+			if t := p.nextLocked(u); t.payer != nil {
 				next = t
 			}
 		}
@@ -79,22 +87,29 @@ func (p *Pool) dispatchLocked() {
 	}
 }
 
-// next returns the turn that a user would take. It has no payer if none of the requests can run.
-func (u *user) next(tight bool) turn {
-	var oldest, best *request
+// nextLocked returns the turn that a user would take. It has no payer if none of the requests can run.
+func (p *Pool) nextLocked(u *user) turn {
+	var oldest, best, furthest *request
 	var bestScore time.Duration
+	now := p.now()
 	u.placeRequests()
 	for _, r := range slices.Backward(u.requests) {
 		if r.runner() == nil {
 			continue
 		}
 		oldest = r
-		if tight && r.served == 0 && r.place > fewPlaces {
+		if furthest == nil || r.served >= furthest.served {
+			furthest = r
+		}
+		if p.tight && (r.place > lightPlaces || now-r.came > lightAge || r.served > lightTime) {
 			continue
 		}
 		if score := (r.served + shortestTurn) * time.Duration(r.place); best == nil || score < bestScore {
 			best, bestScore = r, score
 		}
+	}
+	if p.tight && (best == nil || u.owed > 0) {
+		return turn{payer: furthest, user: u, asOldest: true}
 	}
 	if best == nil || u.owed > 0 {
 		return turn{payer: oldest, user: u, asOldest: true}
@@ -107,18 +122,29 @@ func (u *user) placeRequests() {
 	if u.placed {
 		return
 	}
-	type size struct{ place, requests int }
-	sizes := map[sizeClass]size{}
+	type group struct{ place, members int }
+	sizes, kinds := map[sizeClass]*group{}, map[kind]*group{}
 	for _, r := range slices.Backward(u.requests) {
-		s, seen := sizes[r.size]
-		if !seen {
-			s.place = len(sizes) + 1
+		alike := kinds[r.kind]
+		if alike == nil {
+			if sizes[r.kind.size] == nil {
+				sizes[r.kind.size] = &group{place: len(sizes) + 1}
+			}
+			size := sizes[r.kind.size]
+			size.members++
+			alike = &group{place: size.place * size.members}
+			kinds[r.kind] = alike
 		}
-		s.requests++
-		sizes[r.size] = s
-		r.place = s.place * s.requests
+		alike.members++
+		r.place = alike.place * alike.members
 	}
 	u.placed = true
+}
+
+// kind is the same for requests that are alike.
+type kind struct {
+	size  sizeClass
+	words uint64
 }
 
 // sizeClass is the same for requests whose sizes differ by no more than a few hundredths.

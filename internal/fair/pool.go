@@ -72,9 +72,9 @@ func (p *Pool) now() time.Duration { return time.Since(p.began) }
 func (p *Pool) Budget() *remote.Budget { return &p.budget }
 
 // Admit implements [remote.Gate].
-func (p *Pool) Admit(ctx context.Context, size int, stop context.CancelCauseFunc) (context.Context, remote.Ticket, error) {
+func (p *Pool) Admit(ctx context.Context, shape remote.Shape, stop context.CancelCauseFunc) (context.Context, remote.Ticket, error) {
 	const memoryPerByte = 128 // of a request, once it is parsed
-	r := &request{pool: p, name: remote.UserOf(ctx), size: classOf(size)}
+	r := &request{pool: p, name: remote.UserOf(ctx), kind: kind{classOf(shape.Bytes), shape.Words}, came: p.now()}
 	p.mu.Lock()
 	if !p.makeRoomLocked(r.name) {
 		p.refused++
@@ -85,7 +85,7 @@ func (p *Pool) Admit(ctx context.Context, size int, stop context.CancelCauseFunc
 	r.arrival = p.arrivals
 	p.enterLocked(ctx, r, stop)
 	r.countLocked(true)
-	r.wantLocked(int64(size) * memoryPerByte)
+	r.wantLocked(int64(shape.Bytes) * memoryPerByte)
 	r.awaitTurnAndUnlock()
 	if err := ctx.Err(); err != nil {
 		r.Release()
@@ -104,7 +104,7 @@ func (p *Pool) Probe(ctx context.Context) error {
 	if full {
 		return p.busy()
 	}
-	r := &request{pool: p, name: name}
+	r := &request{pool: p, name: name, came: p.now()}
 	defer r.Release()
 	return r.Resume(ctx, func(error) {})
 }
@@ -134,7 +134,7 @@ func (p *Pool) makeRoomLocked(name string) bool {
 // toDisplaceLocked returns the request that gives way to a user's new one, or nil.
 // It is of the user who would then have the most. That user's oldest are nearest
 // their end, and the newest may yet prove light, so it is one from the middle,
-// of the size of which there are most.
+// of the kind of which there are most.
 func (p *Pool) toDisplaceLocked(name string) *request {
 	own := p.userLocked(name)
 	from, most := own, 1
@@ -169,16 +169,21 @@ func (p *Pool) toDisplaceLocked(name string) *request {
 	return nil
 }
 
-// commonest returns those of some requests that have the commonest size.
+// commonest returns those of some requests that are of the commonest kind, or all if no two are of one.
 func commonest(requests []*request) []*request {
-	counts, most := map[sizeClass]int{}, requests[0].size
+	counts, most := map[kind]int{}, requests[0].kind
 	for _, r := range requests {
-		counts[r.size]++
-		if counts[r.size] > counts[most] {
-			most = r.size
+		counts[r.kind]++
+	}
+	for k, n := range counts {
+		if n > counts[most] {
+			most = k
 		}
 	}
-	return slices.DeleteFunc(requests, func(r *request) bool { return r.size != most })
+	if counts[most] == 1 {
+		return requests
+	}
+	return slices.DeleteFunc(requests, func(r *request) bool { return r.kind != most })
 }
 
 func (p *Pool) userLocked(name string) *user {

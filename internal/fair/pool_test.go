@@ -58,13 +58,17 @@ type job struct {
 
 // start sends a request, and returns when that has got as far as it can at this moment.
 func (r *rig) start(user string, size int, do func(context.Context) error) *job {
+	return r.startShaped(user, remote.Shape{Bytes: size}, do)
+}
+
+func (r *rig) startShaped(user string, shape remote.Shape, do func(context.Context) error) *job {
 	j := &job{done: make(chan struct{})}
 	r.jobs.Go(func() {
 		defer close(j.done)
 		ctx, stop := context.WithCancelCause(remote.WithUser(r.ctx, user))
 		defer stop(nil)
 		start := time.Now()
-		working, ticket, err := r.Admit(ctx, size, stop)
+		working, ticket, err := r.Admit(ctx, shape, stop)
 		if err == nil {
 			err = do(working)
 			ticket.Release()
@@ -146,13 +150,17 @@ func TestALightRequestPassesAnyNumberOfHeavyOnes(t *testing.T) {
 
 func TestALightRequestInTheMidstOfABurst(t *testing.T) {
 	for name, c := range map[string]struct {
-		size  int
+		shape remote.Shape
 		limit time.Duration
-	}{"of its size": {100, time.Second}, "of another": {200, 50 * ms}} {
+	}{
+		"just like it":    {remote.Shape{Bytes: 100}, time.Second},
+		"of another size": {remote.Shape{Bytes: 200}, 50 * ms},
+		"of other words":  {remote.ShapeOf(100, "SELECT"), 50 * ms},
+	} {
 		t.Run(name, func(t *testing.T) {
 			withPool(t, Limits{Workers: 4, Queue: 1000}, func(t *testing.T, r *rig) {
 				r.burst(800, "ann", work(forever))
-				light := r.start("ann", c.size, work(3*ms))
+				light := r.startShaped("ann", c.shape, work(3*ms))
 				r.burst(100, "ann", work(forever))
 				light.within(t, c.limit)
 			})
@@ -457,6 +465,25 @@ func TestFewRequestsHaveAConnectionAtOnce(t *testing.T) {
 		}
 		if most.Load() > 24 {
 			t.Errorf("%d had one", most.Load())
+		}
+	})
+}
+
+func TestWhileTheHeapIsNearlyFullFewRequestsAreBegun(t *testing.T) {
+	withPool(t, Limits{Workers: 2, Queue: 1000}, func(t *testing.T, r *rig) {
+		r.SetTight(true)
+		var begun atomic.Int64
+		heavy := r.burst(50, "ann", func(ctx context.Context) error {
+			begun.Add(1)
+			return work(2 * time.Second)(ctx)
+		})
+		time.Sleep(1500 * ms)
+		if begun.Load() > 2+lightPlaces {
+			t.Errorf("%d have begun", begun.Load())
+		}
+		r.start("ann", 100, work(20*ms)).within(t, 50*ms)
+		for _, j := range heavy {
+			j.within(t, 52*time.Second)
 		}
 	})
 }

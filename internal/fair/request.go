@@ -29,7 +29,8 @@ type request struct {
 	pool    *Pool
 	name    string // of its user
 	arrival uint64 // its place among all requests, by age
-	size    sizeClass
+	came    time.Duration
+	kind    kind
 	due     atomic.Int64 // when, by Pool.now, Yield has to look further
 
 	// The rest is guarded by the pool's mutex.

@@ -27,11 +27,29 @@ type Host interface {
 type Gate interface {
 	// Admit waits for a request's first turn, or refuses with [olap.ErrBusy]. The
 	// work is to be done under the context that it returns, which pauses it
-	// between turns. Size is the request's bytes, and stop ends ctx if the request
-	// has to give way.
-	Admit(ctx context.Context, size int, stop context.CancelCauseFunc) (context.Context, Ticket, error)
+	// between turns. Stop ends ctx if the request has to give way.
+	Admit(ctx context.Context, shape Shape, stop context.CancelCauseFunc) (context.Context, Ticket, error)
 	// Budget returns the one for what waits on clients, or nil.
 	Budget() *Budget
+}
+
+// Shape is what can be told of a request before it is read. Those that one
+// program sends in a burst mostly have one shape, or at least one size.
+type Shape struct {
+	Bytes int
+	Words uint64 // a digest of what it asks for, without its numbers
+}
+
+// ShapeOf returns the shape of a request of some bytes, of which text is the part that says what to do.
+func ShapeOf[T string | []byte](bytes int, text T) Shape {
+	const firstBytes, prime = 512, 1099511628211
+	shape := Shape{Bytes: bytes}
+	for i := range min(len(text), firstBytes) {
+		if letter := text[i] | ' '; 'a' <= letter && letter <= 'z' {
+			shape.Words = (shape.Words ^ uint64(letter)) * prime
+		}
+	}
+	return shape
 }
 
 // Ticket is a request's admission.
@@ -48,7 +66,7 @@ type Ticket interface {
 type OpenGate struct{}
 
 // Admit implements [Gate].
-func (OpenGate) Admit(ctx context.Context, _ int, _ context.CancelCauseFunc) (context.Context, Ticket, error) {
+func (OpenGate) Admit(ctx context.Context, _ Shape, _ context.CancelCauseFunc) (context.Context, Ticket, error) {
 	return ctx, freeTicket{}, nil
 }
 

@@ -9,6 +9,7 @@ import (
 	"io"
 	"math/rand/v2"
 	"net/http"
+	"net/http/httptrace"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -99,9 +100,20 @@ func lightWaits(b *testing.B, command, cube, door string, heavy int) (waits []ti
 	defer stop()
 	ask, hangUp := openDoor(b, door, address)
 	defer hangUp()
+	var sent sync.WaitGroup
+	sent.Add(heavy)
 	for i := range heavy {
-		load.Go(func() { _ = ask(ctx, i, true) }) // some are refused, and the rest are cancelled
+		load.Go(func() {
+			tell := sync.OnceFunc(sent.Done)
+			defer tell()
+			if door != "xmla" {
+				tell() // the client queues it at once
+			}
+			trace := &httptrace.ClientTrace{WroteRequest: func(httptrace.WroteRequestInfo) { tell() }}
+			_ = ask(httptrace.WithClientTrace(ctx, trace), i, true) // some are refused, and the rest are cancelled
+		})
 	}
+	sent.Wait()
 	for i := range 11 {
 		patient, cancel := context.WithTimeout(ctx, 3*time.Second)
 		start := time.Now()
@@ -195,7 +207,7 @@ func postStatement(ctx context.Context, web *http.Client, address, mdx string) e
 	}
 	defer response.Body.Close()
 	text, err := io.ReadAll(response.Body)
-	if err == nil && !bytes.Contains(text, []byte("<Value")) {
+	if err == nil && !bytes.Contains(text, []byte("<Cell ")) {
 		return fmt.Errorf("the reply is %.600s", text)
 	}
 	return err

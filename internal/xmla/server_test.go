@@ -132,7 +132,7 @@ type shutGate struct {
 	waiting chan struct{}
 }
 
-func (g shutGate) Admit(ctx context.Context, _ int, _ context.CancelCauseFunc) (context.Context, remote.Ticket, error) {
+func (g shutGate) Admit(ctx context.Context, _ remote.Shape, _ context.CancelCauseFunc) (context.Context, remote.Ticket, error) {
 	g.waiting <- struct{}{}
 	<-ctx.Done()
 	return nil, nil, ctx.Err()

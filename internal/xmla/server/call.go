@@ -176,7 +176,7 @@ func (c *call) query(ctx context.Context, read func(context.Context) (content, e
 		c.leave()
 		defer func() { c.leave = c.handler.open.Retake(c.sender, c.displace) }()
 	}
-	working, ticket, err := c.handler.options.Gate.Admit(ctx, c.size, stop)
+	working, ticket, err := c.handler.options.Gate.Admit(ctx, remote.ShapeOf(c.size, c.request.command.Value()), stop)
 	if err != nil {
 		return nil, explain(ctx, err)
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"math/bits"
 
+	"github.com/pivotkit/pivotkit/internal/alloc"
 	"github.com/pivotkit/pivotkit/localcube/internal/column"
 )
 
@@ -38,15 +39,17 @@ type valueSet struct {
 	counted
 	bits   bitset
 	pairs  pairList
+	pages  int // the most that pairs has had
 	unique int // how many pairs there were when repeats were last dropped
 	codes  hashTable
 	slots  [blockRows]uint32
 	keys   [blockRows]uint64
 }
 
-func newValueSet(c counted, slots int) *valueSet {
+func newValueSet(ctx context.Context, c counted, slots int) *valueSet {
 	s := &valueSet{counted: c}
 	if c.bitmap {
+		alloc.Count(ctx, int64(slots)*int64(c.width)/8)
 		s.bits = newBitset(slots * c.width)
 	}
 	return s
@@ -83,6 +86,10 @@ func (s *valueSet) take(ctx context.Context, w *walker, rows column.Pick, slots 
 		return nil
 	}
 	pairs := s.pairs.room(len(codes))
+	if len(s.pairs.pages) > s.pages {
+		s.pages++
+		alloc.Count(ctx, pageBytes)
+	}
 	for i, code := range codes {
 		pairs[i] = pair{slots[i], base + code}
 	}

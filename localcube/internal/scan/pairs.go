@@ -21,7 +21,10 @@ type pairList struct {
 	len   int
 }
 
-const pagePairs = 1 << 15
+const (
+	pagePairs = 1 << 15
+	pageBytes = 8 * pagePairs
+)
 
 var pairPages = sync.Pool{New: func() any { return new([pagePairs]pair) }}
 

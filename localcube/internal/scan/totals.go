@@ -37,7 +37,7 @@ func newTotals(ctx context.Context, p *plan) (*totals, error) {
 		t.index = newIndex(len(p.sizes))
 	}
 	for _, c := range p.counted {
-		t.sets = append(t.sets, newValueSet(c, t.slots))
+		t.sets = append(t.sets, newValueSet(ctx, c, t.slots))
 	}
 	return t, nil
 }
