@@ -61,26 +61,35 @@ func (e *Extract) readRows(ctx context.Context, d *dimension) error {
 	})
 }
 
-// addLeftovers gives a row to each member that needs one and has none: those
-// without facts, and in a parent-child tree the ancestors of the selection.
+// addLeftovers gives a row to each member that needs one and has none: those without
+// facts, and in a parent-child tree the ancestors that show only as a path, to
+// the selection or under a role. These borrow the rest of a descendant's row.
 func (d *dimension) addLeftovers() {
 	if slices.ContainsFunc(d.hierarchies, func(h *hierarchy) bool { return len(h.holders) == 0 }) {
 		return
 	}
 	for i, h := range d.hierarchies {
-		used := map[*node]bool{&h.top: true}
+		used, rowUnder := map[*node]bool{&h.top: true}, map[*node][]*node{}
 		for _, row := range d.rows {
 			used[row[i]] = true
+			for n := row[i]; n != nil && rowUnder[n] == nil; n = n.parent {
+				rowUnder[n] = row
+			}
 		}
 		for _, n := range h.nodes {
-			if needed := h.ParentChild && !n.inside || !d.exists && (h.ParentChild || len(n.children) == 0); needed && !used[n] {
-				d.row(func(other *hierarchy) *node {
-					if other == h {
-						return n
-					}
-					return other.holders[0]
-				})
+			needed := h.ParentChild && (!n.inside || rowUnder[n] != nil) || !d.exists && (h.ParentChild || len(n.children) == 0)
+			if !needed || used[n] {
+				continue
 			}
+			d.row(func(other *hierarchy) *node {
+				switch {
+				case other == h:
+					return n
+				case rowUnder[n] != nil:
+					return rowUnder[n][slices.Index(d.hierarchies, other)]
+				}
+				return other.holders[0]
+			})
 		}
 	}
 }

@@ -106,6 +106,10 @@ func (e *Extract) formGroups(ctx context.Context) error {
 		if g.empty = e.server.Maker() == client.Mondrian && len(g.dimensions) == 0 && len(e.dimensions) > 0; g.empty {
 			g.dimensions = e.dimensions
 		}
+		if len(g.dimensions) == 0 && len(e.dimensions) > 0 {
+			e.drop(m, "it relates to none of the dimensions that are saved")
+			continue
+		}
 		at := slices.IndexFunc(e.groups, func(other *group) bool {
 			return other.measures[0].Group == m.Group && other.empty == g.empty && slices.Equal(other.dimensions, g.dimensions)
 		})
@@ -117,7 +121,7 @@ func (e *Extract) formGroups(ctx context.Context) error {
 		}
 		e.groups[at].measures = append(e.groups[at].measures, m)
 	}
-	return nil
+	return e.needStored()
 }
 
 // relations returns the dimensions of each measure. Mondrian does not list

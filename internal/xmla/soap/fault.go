@@ -22,13 +22,16 @@ func kinds() []error {
 		olap.ErrSyntax, olap.ErrUnknownName, olap.ErrType, olap.ErrEvaluation,
 		olap.ErrLimit, olap.ErrUnsupported, olap.ErrDenied, olap.ErrBusy, olap.ErrBadRequest,
 		olap.ErrOverflow, olap.ErrDamaged, olap.ErrUnprocessed, olap.ErrOffline, olap.ErrVersionGone, olap.ErrClosed,
-		ErrNoSession,
+		ErrNoSession, olap.ErrMissing,
 	}
 }
 
 // Code returns the ErrorCode of err's kind.
 func Code(err error) string {
 	i := slices.IndexFunc(kinds(), func(kind error) bool { return errors.Is(err, kind) })
+	if errors.Is(err, olap.ErrMissing) { // which is of another kind too
+		i = slices.Index(kinds(), olap.ErrMissing)
+	}
 	return strconv.FormatUint(firstCode+uint64(i+1), 10)
 }
 
