@@ -42,6 +42,9 @@ func (j *journal) catchUp(ctx context.Context, side backend) error {
 		s := j.behind[side][0]
 		_, err := side.execute(ctx, s)
 		_, onServer := side.(*foreign)
+		if unavailable := asUnavailable(s, err); unavailable != nil && !onServer {
+			_, err = side.execute(ctx, unavailable)
+		}
 		if err == nil || onServer && ctx.Err() == nil && !errors.Is(err, olap.ErrOffline) {
 			j.behind[side] = j.behind[side][1:]
 		}
@@ -50,6 +53,25 @@ func (j *journal) catchUp(ctx context.Context, side backend) error {
 		}
 	}
 	return nil
+}
+
+// asUnavailable is given a statement and its failure. If it creates one member, whose formula
+// names what the file lacks, it returns one that creates the member with a formula that fails.
+// Statements that do not use the member can then be answered. Otherwise it returns nil.
+func asUnavailable(s *statement, failure error) *statement {
+	create, ok := s.tree.(*mdxparse.Create)
+	if !ok || !isLack(failure) || len(create.Definitions) != 1 {
+		return nil
+	}
+	member, ok := create.Definitions[0].(*mdxparse.MemberDef)
+	if !ok {
+		return nil
+	}
+	failing := *member
+	why := &mdxparse.String{Value: withoutPlace(failure).Error()}
+	failing.Formula = &mdxparse.Call{Name: mdxparse.Segment{Text: "Unavailable"}, Args: []mdxparse.Expr{why}}
+	tree := &mdxparse.Create{Definitions: []mdxparse.Definition{&failing}}
+	return &statement{text: s.text, tree: tree, params: s.params}
 }
 
 // withoutPlace keeps an error in one statement from pointing into the text of another.

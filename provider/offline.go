@@ -60,7 +60,7 @@ func fromFile[T any](ctx context.Context, c *Conn, do func(context.Context, back
 	asked := fmt.Sprintf("so %s was asked", c.db.config.OfflineFile)
 	switch {
 	case err == nil:
-	case errors.Is(err, olap.ErrMissing), errors.Is(err, olap.ErrUnknownName), errors.Is(err, olap.ErrDamaged):
+	case isLack(err), errors.Is(err, olap.ErrDamaged):
 		return result, fmt.Errorf("%w (the server is %w, %s)", err, olap.ErrOffline, asked)
 	default:
 		return result, fmt.Errorf("%w (the server is away, %s)", err, asked)
@@ -71,12 +71,17 @@ func fromFile[T any](ctx context.Context, c *Conn, do func(context.Context, back
 	return result, nil
 }
 
+// isLack reports whether an error is for want of something that the server may have.
+func isLack(err error) bool {
+	return errors.Is(err, olap.ErrMissing) || errors.Is(err, olap.ErrUnknownName)
+}
+
 var errOutsideFile = errors.Join(olap.ErrOffline, olap.ErrMissing)
 
 // blameOutage makes an [olap.ErrOffline] of each cell that needs what the offline file lacks.
 func blameOutage(cells []olap.Cell) {
 	for i, cell := range cells {
-		if cell.Err != nil && errors.Is(cell.Err, olap.ErrMissing) {
+		if cell.Err != nil && isLack(cell.Err) {
 			cells[i].Err = &Error{Kind: errOutsideFile, Span: cell.Err.Span, Message: "the server is offline: " + cell.Err.Message}
 		}
 	}

@@ -164,7 +164,7 @@ func (db *database) connect(ctx context.Context) (err error) {
 		}
 	}
 	if config.OfflineFile != "" {
-		db.offline, err = offlineOrigin(ctx, config)
+		db.offline, err = db.offlineOrigin(ctx)
 	}
 	return err
 }

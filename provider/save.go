@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/pivotkit/pivotkit/internal/roles"
 	"github.com/pivotkit/pivotkit/internal/samefile"
 	"github.com/pivotkit/pivotkit/internal/save"
 	"github.com/pivotkit/pivotkit/internal/xmla/client"
@@ -150,7 +151,11 @@ func withJob[T any](ctx context.Context, c *Conn, b backend, path string, resour
 	e, native := b.(*evaluator)
 	if !native {
 		return ask(ctx, b.(*foreign), func(server *client.Client) (*T, error) {
-			return work(&save.ForeignJob{Server: server, Connection: job.Connection, Path: path, Resources: resources})
+			underRole, err := mayHideFacts(ctx, server, &db.config)
+			if err != nil {
+				return nil, err
+			}
+			return work(&save.ForeignJob{Server: server, Connection: job.Connection, UnderRole: underRole, Path: path, Resources: resources})
 		})
 	}
 	if db.path != "" {
@@ -168,6 +173,15 @@ func withJob[T any](ctx context.Context, c *Conn, b backend, path string, resour
 		job.Origin = snapshot
 		return work(job)
 	})
+}
+
+// mayHideFacts reports whether an XMLA server applies a role to a user. Only our own says so.
+func mayHideFacts(ctx context.Context, server *client.Client, config *Config) (bool, error) {
+	if server.Maker() != client.Pivotkit {
+		return config.User != "" || config.Token != "" || len(config.Roles) > 0, nil
+	}
+	status, err := server.Status(ctx)
+	return roles.InForce(status.Version), err
 }
 
 func (c *Conn) createGlobalCube(ctx context.Context, b backend, tree *mdxparse.CreateGlobalCube) (*Cellset, error) {

@@ -28,6 +28,9 @@ func rulesOf(v *olap.Version) string {
 	return rules
 }
 
+// InForce reports whether the ID of a version is that of a view under roles.
+func InForce(version string) bool { return strings.Contains(version, rulesMark) }
+
 // versionOf returns the view's version. It is of a database of its own, so no
 // cache takes the entries of one set of roles for another's.
 func (v *view) versionOf(from *olap.Version) *olap.Version {

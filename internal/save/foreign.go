@@ -20,6 +20,7 @@ import (
 type ForeignJob struct {
 	Server     *client.Client
 	Connection string
+	UnderRole  bool // the server may hide facts from this user
 	Path       string
 	Resources  localcube.Resources
 }
@@ -32,6 +33,9 @@ func (j *ForeignJob) Save(ctx context.Context, selection Selection) (_ *Report, 
 	}
 	defer func() { err = errors.Join(err, e.Close()) }()
 	saved := localcube.Origin{Connection: j.Connection, Covers: selection.Covers(), Time: time.Now()}
+	if j.UnderRole {
+		saved.Covers = withUnderRole(saved.Covers)
+	}
 	if err := e.Fetch(ctx, progressOf(j.Resources)); err != nil {
 		return nil, err
 	}

@@ -38,11 +38,13 @@ func LacksOf(saved *localcube.Origin) engine.Lacks {
 	}
 	whole := Selection{Cube: r.Cube}
 	covers := strings.TrimSuffix(strings.TrimSuffix(saved.Covers, underRole), "; ")
-	return engine.Lacks{Untold: covers != whole.Covers()}
+	return engine.Lacks{Untold: covers != whole.Covers(), Cubes: r.Cube != ""}
 }
 
 // underRole ends the Covers of a file that lacks the facts which a role hides.
 const underRole = "only the facts that the user's role shows"
+
+func withUnderRole(covers string) string { return strings.TrimPrefix(covers+"; "+underRole, "; ") }
 
 // IsUnderRole reports whether a role hid facts from the user who saved a file.
 func IsUnderRole(saved *localcube.Origin) bool { return strings.Contains(saved.Covers, underRole) }
@@ -52,6 +54,7 @@ func (j *Job) lacksOf(ctx context.Context, p *part, selection *Selection) (engin
 	lacks := LacksOf(j.OriginSaved)
 	merged := func(l olap.Level) bool { return len(l.Omissions.Merged) > 0 }
 	lacks.Untold = lacks.Untold || p.untold || slices.ContainsFunc(p.Schema().Levels, merged)
+	lacks.Cubes = lacks.Cubes || len(p.Schema().Cubes) < len(j.Origin.Schema().Cubes)
 	if !selection.isPart() {
 		return lacks, nil
 	}
@@ -86,7 +89,7 @@ func foreignLacks(ctx context.Context, origin *olap.CubeInfo, file olap.Snapshot
 		return nil, err
 	}
 	sliced := len(selection.Where) > 0
-	lacks := &engine.Lacks{Facts: sliced, AnyName: sliced, Detail: true}
+	lacks := &engine.Lacks{Facts: sliced, AnyName: sliced, Detail: true, Cubes: true, Relations: true}
 	compareCubes(lacks, origin, copies[0], func(a, b string) bool { return a == b || client.LastName(a) == client.LastName(b) })
 	return lacks, nil
 }

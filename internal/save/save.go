@@ -59,7 +59,7 @@ func (j *Job) write(ctx context.Context, from *transfer, selection *Selection, v
 		saved.Covers = strings.Trim(first.Covers+"; "+saved.Covers, "; ")
 	}
 	if RoleHidesFacts(from) {
-		saved.Covers = strings.TrimPrefix(saved.Covers+"; "+underRole, "; ")
+		saved.Covers = withUnderRole(saved.Covers)
 	}
 	from.progress = progressOf(j.Resources)
 	if err := localcube.Copy(ctx, from, j.Path, saved, j.Resources); err != nil {

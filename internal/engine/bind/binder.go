@@ -76,8 +76,7 @@ func (b *Binder) Having(set, condition mdxparse.Expr) *eval.Node {
 }
 
 func (b *Binder) placeIn(scope eval.Scope, reach eval.Reach) place {
-	mayExist := b.e.Lacks.Facts || b.e.Lacks.Detail || b.e.Lacks.Measures || b.e.Lacks.Calculations // in the cube that this stands in for
-	return place{scope: scope, reach: reach, ignoreMissing: b.options.IgnoreMissing && scope == eval.QueryScope && !mayExist}
+	return place{scope: scope, reach: reach, ignoreMissing: b.options.IgnoreMissing && scope == eval.QueryScope && !b.e.Lacks.Names()}
 }
 
 func (b *Binder) at(p place, x mdxparse.Expr, want eval.Type) *eval.Node {

@@ -21,6 +21,7 @@ func (e *Eval) release(m model.Member) {
 	if m = representative(m); m.Kind == model.CalculatedTier {
 		return
 	}
+	e.requireRelations(h)
 	for _, g := range h.Dimension.Hierarchies {
 		if g == h {
 			continue
@@ -51,6 +52,8 @@ func (e *Eval) release(m model.Member) {
 func (e *Eval) restate(hierarchies []*model.Hierarchy, tuple model.Tuple) {
 	members, lifted := make([]model.Member, 0, 4), e.lifted
 	for _, h := range hierarchies {
+		e.requireKnownMember(h)
+		e.requireRelations(h)
 		if m := e.implied(h); m.Kind == model.StoredTier {
 			members = append(members, m)
 		}

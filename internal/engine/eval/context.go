@@ -114,6 +114,8 @@ func visibleOrNull(m model.Member) model.Member {
 
 // Current returns a hierarchy's current member. It fails the cell if several are.
 func (e *Eval) Current(h *model.Hierarchy) model.Member {
+	e.requireKnownMember(h)
+	e.requireRelations(h)
 	m := e.implied(h)
 	if m.Kind == model.SelectionTier {
 		fault.Raise("%s has no single current member, since several are selected; iterate over EXISTING %s.Members, or select one",

@@ -226,6 +226,9 @@ func (e *Eval) Fails(f func()) bool {
 	if err != nil && (nested && err == e.cycle || errors.Is(err, olap.ErrMissing)) {
 		fault.Throw(err)
 	}
+	if err != nil && errors.Is(err, olap.ErrUnknownName) && (e.Lacks.Names() || e.Lacks.Cubes) {
+		fault.Missing("%s; it may not have been saved", err.Message)
+	}
 	return err != nil
 }
 

@@ -46,6 +46,7 @@ func (e *Eval) MoveToGrain(measure *olap.Measure) {
 		case reached == own.Tier:
 			restated = append(restated, m)
 		case m == own && e.cutsAcross(measure, m.Tier):
+			e.requireRowsOf(h.Dimension)
 			moves = append(moves, h.Top())
 			across = append(across, m)
 		case reached == nil:

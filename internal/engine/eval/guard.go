@@ -183,6 +183,9 @@ func (g Guard) requireCounted(parent model.Member) {
 
 // End returns m, which must be the first or the last member of its level under an ancestor.
 func (g Guard) End(m, ancestor model.Member, last bool) model.Member {
+	if m.IsNull() && !ancestor.IsNull() { // in a ragged tree, only missing members may reach that level
+		g.AllBelow(ancestor, len(ancestor.Hierarchy.Tiers)-1)
+	}
 	for at := m.Base(); !at.IsNull() && at != ancestor.Base(); at = at.Up() {
 		if !g.mindsSteps(at.Tier) {
 			continue
@@ -300,7 +303,11 @@ func (g Guard) DataMember(m model.Member) model.Member {
 	if base := m.Base(); base.Stored != nil && h.Stored.ParentChild && h.Stored.Cut.Shortened && base.Tier == bottomOf(h) && !base.IsData() && g.reach >= InValue {
 		fault.Missing("the formula needs the facts of %s itself, and the levels below it are hidden or were not saved", g.e.nameOf(base))
 	}
-	return m.DataMember()
+	own := m.DataMember()
+	if own.IsIdle() && g.standsIn(h) {
+		fault.Missing("the formula needs the facts of %s itself, which the saved slice leaves out", g.e.nameOf(m.Base()))
+	}
+	return own
 }
 
 // Deeper fails one of the cube's own formulas, or any on a stand-in, if it looks under m for a depth that is missing here.

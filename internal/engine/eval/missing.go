@@ -121,12 +121,22 @@ func (e *Eval) staysInSlice(h *model.Hierarchy) bool {
 	})
 }
 
-// takesPlaceOfFilter reports whether a member is whole, and is of h or overwrites what h is filtered by.
+// takesPlaceOfFilter reports whether a member, or each that it stands for, is whole, and is of h or overwrites what h is filtered by.
 func (e *Eval) takesPlaceOfFilter(m model.Member, h *model.Hierarchy) bool {
-	if !e.isWhole(m) {
+	switch {
+	case !e.isWhole(m):
+		return false
+	case m.Hierarchy == h:
+		return true
+	case !h.HasRelatives():
 		return false
 	}
-	return m.Hierarchy == h || h.HasRelatives() && overwrites(representative(m), cmp.Or(slicedTier(h), h.Tiers[0]))
+	filtered := cmp.Or(slicedTier(h), h.Tiers[0])
+	if m.Kind != model.SelectionTier {
+		return overwrites(m.Base(), filtered)
+	}
+	coarser := func(one model.Member) bool { return one.Hierarchy == m.Hierarchy && !overwrites(one.Base(), filtered) }
+	return m.Selection.Set.Find(e, coarser).IsNull()
 }
 
 // isWhole reports whether a member, or each that it stands for, has all of its rows. The top member never has.
@@ -141,12 +151,16 @@ func (e *Eval) isWhole(m model.Member) bool {
 	return m.Selection.Set.Find(e, func(other model.Member) bool { return other.Hierarchy == m.Hierarchy && partial(other) }).IsNull()
 }
 
-// RequireExisting fails the cell unless a saved slice has every member of some
-// hierarchies that exists with the current ones.
-func (e *Eval) RequireExisting(shape []*model.Hierarchy) {
-	if e.leftSlice() {
+// Existing fails the cell unless a saved slice has the current members of some
+// hierarchies and, for a formula, every member that exists with those.
+func (g Guard) Existing(shape []*model.Hierarchy) {
+	e := g.e
+	for _, h := range shape {
+		e.requireKnownMember(h)
+	}
+	if g.reach >= InExisting && e.leftSlice() {
 		e.requireDimensionsInSlice(func(h *model.Hierarchy) bool {
-			return slices.ContainsFunc(shape, func(g *model.Hierarchy) bool { return unitOf(g, h.HasRelatives()) == unitOf(h, h.HasRelatives()) })
+			return slices.ContainsFunc(shape, func(own *model.Hierarchy) bool { return unitOf(own, h.HasRelatives()) == unitOf(h, h.HasRelatives()) })
 		})
 	}
 }

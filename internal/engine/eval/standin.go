@@ -27,6 +27,8 @@ type Lacks struct {
 	Measures     bool `json:"measures,omitempty"`     // some stored ones
 	Calculations bool `json:"calculations,omitempty"` // some calculated members
 	Detail       bool `json:"detail,omitempty"`       // some hierarchies or levels
+	Cubes        bool `json:"cubes,omitempty"`        // the database's others
+	Relations    bool `json:"relations,omitempty"`    // which attributes follow from which, as XMLA does not tell
 	// Defaults has the unique names of the hierarchies whose default member is not the cube's.
 	Defaults []string `json:"defaults,omitempty"`
 	// Namesakes has, in lower case, the names and keys that a missing member
@@ -34,6 +36,9 @@ type Lacks struct {
 	Namesakes []string `json:"namesakes,omitempty"`
 	AnyName   bool     `json:"anyName,omitempty"`
 }
+
+// Names reports whether the cube may have a member, a level or a hierarchy that its copy does not.
+func (l *Lacks) Names() bool { return l.Facts || l.Detail || l.Measures || l.Calculations }
 
 // confine notes the hierarchies in which a subselect's set has only whole members.
 func (e *Eval) confine(s *Space, set model.Set) {
@@ -95,6 +100,86 @@ func (g Guard) Measures() {
 func (g Guard) Calculated() {
 	if g.e.Lacks.Calculations && g.reach != InRegion {
 		fault.Missing("the statement lists the calculated members, and some were not saved")
+	}
+}
+
+// Levels fails the cell if a stand-in lacks some of a hierarchy's levels.
+func (g Guard) Levels(h *model.Hierarchy) {
+	if g.e.Lacks.Names() && h.Stored != nil && h.Stored.Cut.Shortened {
+		fault.Missing("the formula needs all the levels of %s, and some were not saved", h.UniqueName)
+	}
+}
+
+// Hierarchies fails the cell if a stand-in may lack some of the cube's hierarchies.
+func (g Guard) Hierarchies() {
+	if g.e.Lacks.Detail {
+		fault.Missing("the formula needs all the hierarchies of the cube, and some may not have been saved")
+	}
+}
+
+// AllBelow fails the cell if a stand-in lacks members under m, down to a depth, whatever the subselects keep.
+func (g Guard) AllBelow(m model.Member, depth int) {
+	if g.e.Lacks.Names() && g.reach != InRegion {
+		Guard{g.e, InFormula}.Below(m, depth)
+	}
+}
+
+// Property fails the cell if a member's property is a count of members, and a stand-in lacks some of those.
+func (g Guard) Property(m model.Member, name string) {
+	m = m.Base()
+	switch {
+	case !g.e.Lacks.Names() || m.Hierarchy.IsMeasures():
+	case strings.EqualFold(name, "CHILDREN_CARDINALITY"):
+		g.AllBelow(m, m.Depth+1)
+	case m.Lacks() && (strings.EqualFold(name, "MEMBER_ORDINAL") || strings.EqualFold(name, "ID")):
+		g.AllBelow(m.Hierarchy.Top(), m.Depth)
+	}
+}
+
+// NoProperty fails the cell if a member may be without a property only because a stand-in lacks it.
+func (g Guard) NoProperty(m model.Member, name string) {
+	_, known := m.Hierarchy.Dimension.HasProperty(name)
+	if !known && g.e.Lacks.Detail || g.e.Lacks.Relations && m.Base().Stored != nil && m.Hierarchy.HasRelatives() {
+		fault.Missing("the formula needs the property %q of %s, which may not have been saved", name, g.e.Reader.UniqueName(m))
+	}
+}
+
+// requireRowsOf fails the cell if a stand-in lacks some of a dimension's rows that lie under the current members.
+func (e *Eval) requireRowsOf(d *model.Dimension) {
+	if e.Lacks.Facts {
+		e.requireDimensionsInSlice(func(h *model.Hierarchy) bool { return h.Dimension == d })
+	}
+}
+
+// requireRelations fails the cell if the dimension's other hierarchies narrow the context, and a
+// stand-in cannot tell what that means for h. With Tea current, the cube knows that the current
+// family is Drinks, and that a formula which names another family leaves Tea behind.
+func (e *Eval) requireRelations(h *model.Hierarchy) {
+	if !e.Lacks.Relations || !h.HasRelatives() {
+		return
+	}
+	for _, g := range h.Dimension.Hierarchies {
+		e.reads |= e.bit(g.Index) &^ e.own
+		subselected := e.space.liftBit(g)&^e.lifted != 0 && e.space.subselects(g)
+		if g != h && (subselected || e.cur[g.Index] != g.Top()) {
+			fault.Missing("the formula needs to know how %s relates to %s, which a copy from an XMLA server does not", h.UniqueName, g.UniqueName)
+		}
+	}
+}
+
+// requireKnownMember fails the cell if h, or a hierarchy that bears on it, is at a default member that a stand-in lacks.
+func (e *Eval) requireKnownMember(h *model.Hierarchy) {
+	if len(e.Lacks.Defaults) == 0 {
+		return
+	}
+	for _, g := range h.Dimension.Hierarchies {
+		if g != h && !h.HasRelatives() || !slices.Contains(e.Lacks.Defaults, g.UniqueName) {
+			continue
+		}
+		e.reads |= e.bit(g.Index) &^ e.own
+		if m := e.cur[g.Index]; m.IsCalculated() && m == e.origin.defaults[g.Index] {
+			fault.Missing("%s", NoDefault(g))
+		}
 	}
 }
 

@@ -35,9 +35,7 @@ func iterations() []*eval.Func {
 			set := a.Lazy(0)
 			return func(e *eval.Eval) model.Set {
 				s := set(e)
-				if a.Reach >= eval.InExisting {
-					e.RequireExisting(s.Hierarchies())
-				}
+				a.Guard(e).Existing(s.Hierarchies())
 				return e.Existing(s)
 			}
 		}, keepsExisting, doc("Keeps the tuples that lie above, at or below the current members.", "Sum({[Geo].[France]}, Count(EXISTING "+cities+"))", "2")),

@@ -107,6 +107,7 @@ func property(a *eval.Args) eval.ScalarExpr {
 				return v
 			}
 		}
+		a.Guard(e).Property(m, wanted)
 		v, ok := e.Reader.Property(m, wanted)
 		if v.IsEmpty() {
 			e.RequireProperty(m, wanted)
@@ -120,6 +121,7 @@ func property(a *eval.Args) eval.ScalarExpr {
 		case !related.IsNull():
 			return scalar.Text(e.Reader.Name(related))
 		}
+		a.Guard(e).NoProperty(m, wanted)
 		if _, known := m.Hierarchy.Dimension.HasProperty(wanted); !known || !e.Cube.Rules.AbsentIsEmpty {
 			fault.Raise("%s has no property %q", e.Reader.UniqueName(m), wanted)
 		}

@@ -27,18 +27,30 @@ func structure() []*eval.Func {
 			doc("Gives a hierarchy of the cube by its name or by its position. [Measures] is at 0.", "Dimensions(1)", "[Geo]")),
 		call("Dimensions", "", func(*eval.Args) eval.HierarchyExpr { return measuresHierarchy }, returns(eval.HierarchyList),
 			doc("Gives the cube's hierarchies, to be counted.", "Dimensions.Count", "5")),
-		method("Count", "levels", func(a *eval.Args) eval.ScalarExpr {
-			hierarchy := a.Hierarchy(0)
-			return func(e *eval.Eval) scalar.Value { return scalar.Int(len(hierarchy(e).Levels)) }
-		}, doc("Counts a hierarchy's levels, with the All level.", "[Geo].Levels.Count", "3")),
-		method("Count", "dimensions", func(a *eval.Args) eval.ScalarExpr { return a.ScalarOr(1, scalar.Int(len(a.Eval.Cube.Hierarchies))) },
-			doc("Counts the cube's hierarchies, with [Measures].", "Dimensions.Count", "5")),
+		method("Count", "levels", levelCount, doc("Counts a hierarchy's levels, with the All level.", "[Geo].Levels.Count", "3")),
+		method("Count", "dimensions", hierarchyCount, doc("Counts the cube's hierarchies, with [Measures].", "Dimensions.Count", "5")),
 		method("Ordinal", "level", levelLabel(func(l *model.Level) scalar.Value { return scalar.Int(l.Number) }),
 			doc("Gives a level's position. The first is at 0.", "[Geo].[City].Ordinal", "2")),
 	}
 }
 
 func ownHierarchy(a *eval.Args) eval.HierarchyExpr { return a.Hierarchy(0) }
+
+func levelCount(a *eval.Args) eval.ScalarExpr {
+	hierarchy := a.Hierarchy(0)
+	return func(e *eval.Eval) scalar.Value {
+		h := hierarchy(e)
+		a.Guard(e).Levels(h)
+		return scalar.Int(len(h.Levels))
+	}
+}
+
+func hierarchyCount(a *eval.Args) eval.ScalarExpr {
+	return func(e *eval.Eval) scalar.Value {
+		a.Guard(e).Hierarchies()
+		return scalar.Int(len(e.Cube.Hierarchies))
+	}
+}
 
 func levelOf(a *eval.Args) eval.LevelExpr {
 	member := a.Member(0)
@@ -93,6 +105,7 @@ func levelAt(a *eval.Args) eval.LevelExpr {
 			return l.Number == v.Int()
 		})
 		if i < 0 {
+			a.Guard(e).Levels(h)
 			fault.Raise("%s has no level %s; its levels are numbered from 0 to %d", h.UniqueName, v.String(), len(h.Levels)-1)
 		}
 		return h.Levels[i]
@@ -108,6 +121,9 @@ func hierarchyAt(a *eval.Args) eval.HierarchyExpr {
 				return all[i]
 			}
 			return named(e)
+		}
+		if v.Int() != 0 { // the measures are always first
+			a.Guard(e).Hierarchies()
 		}
 		if v.Int() < 0 || v.Int() >= len(all) {
 			fault.Raise("the cube has no hierarchy %d; they are numbered from 0 to %d", v.Int(), len(all)-1)
