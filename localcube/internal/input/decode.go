@@ -144,8 +144,7 @@ func (d *decoder) putConstants(c *chunk) error {
 func (d *decoder) reject(s *sink, row int, v olap.Value) error {
 	v, whole := s.precision.restore(denoise(v, s.places))
 	if !whole {
-		return fmt.Errorf("%s: %w: SQL over files keeps 15 digits, and a result of about %.6g has more; compute it in a measure, or multiply it by 1e0 if a float will do",
-			s.table.label(s.pick), olap.ErrOverflow, v.Float())
+		return fmt.Errorf("%s: %w", s.table.label(s.pick), tooManyDigits(v.Float()))
 	}
 	text := v.String()
 	if v.Type() == olap.Text {

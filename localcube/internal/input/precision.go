@@ -1,7 +1,6 @@
 package input
 
 import (
-	"fmt"
 	"math"
 	"strconv"
 	"strings"
@@ -60,6 +59,8 @@ func (p precision) times(q precision) precision {
 	return product.computed()
 }
 
+func (p precision) mustBeExact() bool { return p.exact && !p.text && p.places <= moneyPlaces }
+
 // roundsTo returns the places to round to, or 0 if there is no need or no way.
 func (p precision) roundsTo() int {
 	if !p.exact {
@@ -110,13 +111,10 @@ type estimate struct {
 	// A compound query, or WITH, puts other values under a column's name. Floor is then what any list can give.
 	compound, nestedCompound bool
 	floor, lists             precision
-	rounded                  []rounding
+	wrapped                  []wrapping
 
 	at, depth int
 }
-
-// rounding is a range of tokens to round to some places.
-type rounding struct{ from, to, places int }
 
 func estimateOf(tokens []dialect.Token, columns []source.Column) *estimate {
 	e := &estimate{tokens: tokens, columns: columns, floor: wholePrecision}
@@ -138,7 +136,7 @@ func estimateOf(tokens []dialect.Token, columns []source.Column) *estimate {
 
 func (e *estimate) pass() {
 	e.earlier, e.aliases = e.aliases, map[string]precision{}
-	e.at, e.rounded, e.lists = 0, nil, wholePrecision
+	e.at, e.wrapped, e.lists = 0, nil, wholePrecision
 	e.whole = e.list()
 }
 
@@ -216,7 +214,7 @@ func (e *estimate) list() precision {
 			several = several || gives
 		case t.Is("AS", "COLLATE") && e.peek(1).Name != "":
 			e.at++
-		case (!t.Is(connectives...) || t.Is("END")) && (t.Kind != dialect.Symbol || t.Text == "(" || t.Text == "-" || t.Text == "+"):
+		case (!t.Is(connectives...) || t.Is("END")) && (t.Kind != dialect.Symbol || t.Text == "(" || isSign(t)):
 			compared := isComparison(e.peek(-1)) || between
 			between = between && !e.peek(-1).Is("AND")
 			if p := e.item(compared, gives); gives {
@@ -257,7 +255,7 @@ func (e *estimate) item(compared, gives bool) precision {
 	hasAlias := gives && (next.Is("AS") || alias.Kind == dialect.String || alias.Name != "" && !alias.Is(connectives...))
 	harmful := compared || hasAlias || isComparison(next) || next.Is("BETWEEN", "IN") || next.Is("NOT") && e.peek(1).Is("BETWEEN", "IN")
 	if harmful && p.noisy && !p.text && p.roundsTo() > 0 {
-		e.rounded = append(e.rounded, rounding{from, e.at, p.places})
+		e.round(from, p)
 		p.noisy = false
 	}
 	if hasAlias {
@@ -278,15 +276,29 @@ func (e *estimate) item(compared, gives bool) precision {
 }
 
 func (e *estimate) sum() precision {
+	start := e.at
 	p := e.product()
-	for e.peek(0).Text == "+" || e.peek(0).Text == "-" {
+	if !isSign(e.peek(0)) {
+		return p
+	}
+	e.checkTerm(start, p)
+	for isSign(e.peek(0)) {
 		e.at++
-		p = p.or(e.product()).computed()
+		from := e.at
+		term := e.product()
+		e.checkTerm(from, term)
+		p = p.or(term).computed()
+	}
+	if !p.mustBeExact() {
+		e.uncheck(start)
 	}
 	return p
 }
 
+func isSign(t dialect.Token) bool { return t.Text == "+" || t.Text == "-" }
+
 func (e *estimate) product() precision {
+	start := e.at
 	p := e.operand()
 	for {
 		switch e.peek(0).Text {
@@ -310,11 +322,14 @@ func (e *estimate) product() precision {
 		default:
 			return p
 		}
+		if !p.mustBeExact() {
+			e.uncheck(start)
+		}
 	}
 }
 
 func (e *estimate) operand() precision {
-	for e.peek(0).Text == "-" || e.peek(0).Text == "+" {
+	for isSign(e.peek(0)) {
 		e.at++
 	}
 	for e.peek(0).Name != "" && e.peek(1).Text == "." { // a table's name
@@ -343,6 +358,22 @@ func (e *estimate) operand() precision {
 	return p
 }
 
+// hasComma reports whether some arguments are more than one.
+func hasComma(arguments []dialect.Token) bool {
+	depth := 0
+	for _, t := range arguments {
+		switch {
+		case t.Text == "(":
+			depth++
+		case t.Text == ")":
+			depth--
+		case t.Text == "," && depth == 0:
+			return true
+		}
+	}
+	return false
+}
+
 // deepest is SQLite's own limit on the nesting of an expression.
 const deepest = 1000
 
@@ -361,7 +392,9 @@ func (e *estimate) enclosed() precision {
 
 func (e *estimate) call(function dialect.Token) precision {
 	e.at++
+	from := e.at
 	arguments := e.enclosed()
+	to := e.at - 1
 	last, beforeLast := e.peek(-2), e.peek(-3)
 	if e.peek(0).Is("AS") && (e.peek(1).Text == "(" || e.peek(1).Is("NOT", "MATERIALIZED")) { // WITH name(columns) AS
 		e.nestedCompound = true
@@ -376,37 +409,21 @@ func (e *estimate) call(function dialect.Token) precision {
 	}
 	switch places, err := strconv.Atoi(last.Text); {
 	case function.Is("ROUND") && beforeLast.Text == "," && err == nil:
+		e.roundHalves(from, to-2, arguments, places)
 		return precision{exact: places <= finestPlaces, places: places}
+	case function.Is("ROUND") && !hasComma(e.tokens[from:max(from, to)]):
+		e.roundHalves(from, to, arguments, 0)
+		return wholePrecision
 	case function.Is("CAST") && last.Is("INTEGER", "INT"), function.Is("COUNT", "LENGTH", "SIGN", "INSTR", "ROW_NUMBER", "RANK", "DENSE_RANK"):
 		return wholePrecision
 	case function.Is("CAST") && last.Is("TEXT"), function.Is("DATE", "STRFTIME", "SUBSTR", "LOWER", "UPPER", "TRIM"):
 		return textPrecision
-	case function.Is("SUM", "TOTAL", "ABS", "ROUND"), function.Is("CAST") && last.Is("REAL", "NUMERIC"):
+	case function.Is("SUM", "TOTAL", "ABS", "ROUND", stepFunction), function.Is("CAST") && last.Is("REAL", "NUMERIC"):
 		return arguments.computed()
 	case function.Is("COALESCE", "IFNULL", "NULLIF", "IIF", "MIN", "MAX", "LAG", "LEAD"):
 		arguments.noisy = true
 		return arguments
 	}
+	e.uncheck(from)
 	return precision{}
-}
-
-// overFiles writes the SQL to run over staged rows. Whether a file's column is of
-// whole numbers is an accident of its values, so division never rounds.
-func (e *estimate) overFiles() string {
-	before, after := make([]string, len(e.tokens)), make([]string, len(e.tokens))
-	for _, r := range e.rounded { // inner ones come first
-		before[r.from] += " ROUND("
-		after[r.to-1] += fmt.Sprintf(", %d) ", r.places)
-	}
-	var b strings.Builder
-	for i, t := range e.tokens {
-		if t.Spaced {
-			b.WriteByte(' ')
-		}
-		if t.Text == "/" {
-			b.WriteString(" * 1.0 ")
-		}
-		b.WriteString(before[i] + t.Text + after[i])
-	}
-	return staging.Embed(b.String())
 }

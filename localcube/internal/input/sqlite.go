@@ -32,6 +32,6 @@ func (sourceFile) Driver() driver.Driver { return confinedDriver() }
 func confinedDriver() driver.Driver {
 	return &sqlite3.SQLiteDriver{ConnectHook: func(conn *sqlite3.SQLiteConn) error {
 		conn.SetLimit(sqlite3.SQLITE_LIMIT_ATTACHED, 0)
-		return nil
+		return conn.RegisterFunc(stepFunction, checkStep, true)
 	}}
 }
