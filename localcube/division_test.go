@@ -35,6 +35,13 @@ func TestPartitionsOfFilesHaveEachRowOnce(t *testing.T) {
 	f.fails(err, "line 4 meets the condition of none")
 }
 
+func TestPartitionsMayJoinOneTableToDifferentFacts(t *testing.T) {
+	f := newFolder(t, "product.csv", products, "sales1.csv", header+january, "sales2.csv", header+january+february)
+	const query = "SELECT day, product, amount FROM %s JOIN product USING (product)"
+	f.build(star(fmt.Sprintf(`partitions: {list: [{name: A, sql: "`+query+`"}, {name: B, sql: "`+query+`"}]}`, "sales1", "sales2")))
+	f.equal("the total", f.cells(), "=11.25")
+}
+
 // With little memory, rows are compared in several passes.
 func TestATwinIsFoundInAnyPass(t *testing.T) {
 	f := newFolder(t)

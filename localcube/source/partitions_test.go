@@ -36,6 +36,7 @@ func TestARowInTwoPartitionsOrInNone(t *testing.T) {
 			{"sql", all + upTo, some + from + " ORDER BY day", "'2025-01-20'", twice},
 			{"sql", fmt.Sprintf(grouped, upTo), fmt.Sprintf(grouped, from), "'2025-01-20'", twice},
 			{"sql", all + upTo, nested + from, "'2025-01-20'", twice},
+			{"sql", "SELECT s.* FROM (SELECT 1 AS one) o CROSS JOIN sales s WHERE " + upTo, "SELECT t.* FROM (SELECT 2 AS two) o, sales t WHERE " + from, "'2025-01-20'", twice},
 			{"sql", all + before, some + after, "'2025-01-20'", never},
 			{"sql", nested + before, nested + after, "'2025-01-20'", never},
 			{"sql", joined + before, joined + after, "'2025-01-20'", never},
@@ -64,7 +65,7 @@ func TestPartitionsThatHaveEachRowOnce(t *testing.T) {
 	onEachDatabase(t, func(s *shop) {
 		s.fillSales()
 		s.Exec("INSERT INTO sales VALUES (40, 40, '2025-01-05', 'A', 1), (40, 40, '2025-01-05', 'A', 1)",
-			"CREATE TABLE archive AS SELECT * FROM sales WHERE id = 10")
+			"CREATE TABLE archive AS SELECT * FROM sales WHERE id = 10", "CREATE TABLE rates AS SELECT 1 AS rate")
 		for _, c := range []struct {
 			name, cube string
 			want       float64
@@ -75,6 +76,7 @@ func TestPartitionsThatHaveEachRowOnce(t *testing.T) {
 			{"two facts of each row", twoEntries("storage: molap", "sql", "SELECT day, shop, amount FROM sales", "SELECT day, 'X' AS shop, amount FROM sales"), 226},
 			{"different tables", twoEntries("storage: molap", "from", "archive", "sales"), 114},
 			{"queries on those", twoEntries("storage: rolap", "sql", "SELECT * FROM archive", "SELECT * FROM sales"), 114},
+			{"those, with a table that both join", twoEntries("storage: molap", "sql", "SELECT a.* FROM archive a JOIN rates ON rate = 1", "SELECT s.* FROM sales s, rates"), 114},
 			{"a filter on one", salesCube(`list: [{name: Early, from: archive}, {name: Late, where: "id > 10"}]`), 113},
 			{"a subset", "tables: [{name: sales, where: id < 30}]" + twoEntries("storage: molap", "where", "id = 10", "id = 20"), 11},
 			{"a term of each condition", twoEntries("storage: molap", "where", "amount > 1 AND id < 25", "id >= 25 AND amount > 1"), 110},

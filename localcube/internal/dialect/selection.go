@@ -92,7 +92,10 @@ func spell(tokens []Token) string {
 }
 
 // TableName is a table as a query names it.
-type TableName struct{ Schema, Name string }
+type TableName struct {
+	Schema, Name string
+	Joined       bool // it is joined to another table
+}
 
 // TablesOf lists the tables that a query takes rows from: all that follow a FROM
 // or a JOIN, at any depth, but for those of subqueries in its conditions.
@@ -102,16 +105,19 @@ func (d Dialect) TablesOf(query string) (tables []TableName) {
 	tokens := d.Tokens(query)
 	for i, t := range tokens {
 		top := &levels[len(levels)-1]
+		tableIsDue := top.inFrom && (tokens[i-1].Is("FROM", "JOIN", "ONLY") || tokens[i-1].Text == "," || tokens[i-1].Text == "(")
 		switch {
 		case t.Text == "(":
-			levels = append(levels, level{inFrom: top.inFrom && !top.inCondition, nested: top.nested || top.inCondition})
+			levels = append(levels, level{inFrom: tableIsDue, nested: top.nested || top.inCondition})
 		case t.Text == ")" && len(levels) > 1:
 			levels = levels[:len(levels)-1]
 		case t.Is("FROM", "JOIN", "SELECT", "WHERE", "HAVING", "GROUP", "ORDER"):
 			top.inFrom = t.Is("FROM", "JOIN")
 			top.inCondition = t.Is("WHERE", "HAVING")
-		case top.inFrom && !top.nested && t.Name != "" && (tokens[i-1].Is("FROM", "JOIN", "ONLY") || tokens[i-1].Text == "," || tokens[i-1].Text == "("):
-			if table := qualifiedName(tokens[i:]); !slices.Contains(tables, table) {
+		case tableIsDue && !top.nested && t.Name != "":
+			table := qualifiedName(tokens[i:])
+			table.Joined = len(tables) > 0 && (tokens[i-1].Is("JOIN") || tokens[i-1].Text == ",")
+			if !slices.Contains(tables, table) {
 				tables = append(tables, table)
 			}
 		}

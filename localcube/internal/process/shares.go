@@ -119,10 +119,8 @@ func (s *share) outerWhere() string {
 // in another database. It contacts a second server only if the names say so.
 func (s *share) mayShare(ctx context.Context, other *share) (bool, error) {
 	apart := s.location != other.location
-	named := slices.ContainsFunc(s.tables, func(a dialect.TableName) bool {
-		return slices.ContainsFunc(other.tables, func(b dialect.TableName) bool {
-			return (apart || a.Schema == "" || b.Schema == "" || strings.EqualFold(a.Schema, b.Schema)) && sameTable(a.Name, b.Name)
-		})
+	named := s.sharesBy(other, func(a, b dialect.TableName) bool {
+		return (apart || a.Schema == "" || b.Schema == "" || strings.EqualFold(a.Schema, b.Schema)) && sameTable(a.Name, b.Name)
 	})
 	if apart && (s.isRemote() || other.isRemote()) {
 		return named, nil
@@ -131,11 +129,13 @@ func (s *share) mayShare(ctx context.Context, other *share) (bool, error) {
 		return false, ctx.Err()
 	}
 	if s.table.Source.DB() == nil && other.table.Source.DB() == nil {
-		own := s.places(ctx)
+		own, others := s.places(ctx), other.places(ctx)
 		if len(own) == 0 { // an application's rows
 			return named && !apart, nil
 		}
-		return slices.ContainsFunc(other.places(ctx), func(place string) bool { return slices.Contains(own, place) }), nil
+		return s.sharesBy(other, func(a, b dialect.TableName) bool {
+			return slices.ContainsFunc(own[a], func(place string) bool { return slices.Contains(others[b], place) })
+		}), nil
 	}
 	if named || apart {
 		return named, nil
@@ -146,17 +146,34 @@ func (s *share) mayShare(ctx context.Context, other *share) (bool, error) {
 	}), err
 }
 
+// sharesBy reports whether a table of one share is the same as one of another. One that both only
+// join to their facts does not count, as product does not in "web JOIN product" and "store JOIN product".
+func (s *share) sharesBy(other *share, same func(own, others dialect.TableName) bool) bool {
+	for _, a := range s.tables {
+		for _, b := range other.tables {
+			lookedUp := a.Joined && b.Joined && !sameTable(a.Name, s.Table.Name)
+			if !lookedUp && same(a, b) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
 // sameTable compares names, either of which may have its schema before it.
 func sameTable(a, b string) bool {
 	own := func(name string) string { return strings.TrimPrefix(path.Ext(name), ".") }
 	return strings.EqualFold(a, b) || strings.EqualFold(own(a), b) || strings.EqualFold(a, own(b))
 }
 
-// places lists the files that an open share reads.
-func (s *share) places(ctx context.Context) (places []string) {
+// places lists the files that an open share reads, by table.
+func (s *share) places(ctx context.Context) map[dialect.TableName][]string {
+	places := map[dialect.TableName][]string{}
 	for _, t := range s.tables {
 		found, _ := s.table.Source.Places(ctx, input.Table{Name: t.Name, Options: s.Table.Read}) // a query also names what is no file
-		places = append(places, found...)
+		if len(found) > 0 {
+			places[t] = found
+		}
 	}
 	return places
 }
