@@ -16,7 +16,7 @@ cubes:
     from: sales
     dimensions:
       - name: Date
-        attributes: [{name: Year}, {name: Month, columns: [year, season], label: month}, {name: Season}]
+        attributes: [{name: Year, period: year}, {name: Month, columns: [year, season], sort: day, label: month, period: month}, {name: Season}]
         hierarchies: [{name: Calendar, levels: [{name: Year}, {name: Month}]}]
       - {name: Geo, levels: [{name: Country}, {name: State, hideIf: blank}, {name: Town}]}
       - {name: Plan, levels: [{name: Plan}], noAll: true}
@@ -27,12 +27,12 @@ cubes:
   - {name: Stock, from: sales, measures: [{name: Held, sum: amount}]}
 `
 
-const depotFacts = `year,season,month,country,state,town,plan,seller,amount
-2024,Jan,Jan24,USA,WA,Seattle,Actual,1,1
-2024,Feb,Feb24,USA,WA,Tacoma,Actual,2,2
-2025,Jan,Jan25,Israel,,Haifa,Actual,2,4
-2025,Feb,Feb25,Israel,,Haifa,Actual,3,8
-2025,Feb,Feb25,USA,WA,Seattle,Budget,3,16
+const depotFacts = `day,year,season,month,country,state,town,plan,seller,amount
+1,2024,Jan,Jan24,USA,WA,Seattle,Actual,1,1
+2,2024,Feb,Feb24,USA,WA,Tacoma,Actual,2,2
+3,2025,Jan,Jan25,Israel,,Haifa,Actual,2,4
+4,2025,Feb,Feb25,Israel,,Haifa,Actual,3,8
+4,2025,Feb,Feb25,USA,WA,Seattle,Budget,3,16
 `
 
 func buildDepots(t *testing.T) string {
@@ -63,6 +63,9 @@ func TestAStandInRefusesWhatItWouldGetWrong(t *testing.T) {
 		"a selection of several levels": {origin, where("Date.Season.Jan"),
 			"SELECT Amount ON 0 FROM Sales WHERE {Date.Calendar.[2024].Jan24, Date.Calendar.[2025]}",
 			"SELECT Amount ON 0 FROM Sales WHERE {Date.Calendar.[2024].Jan24, Date.Calendar.[2025].Jan25}"},
+		"a period beside a part of it": {origin, where("Date.Calendar.[2024].Jan24"),
+			valueOf("Sum(Ytd(Date.Calendar.CurrentMember), Amount)", "{Date.Calendar.[2024].Jan24, Date.Calendar.[2024]}"),
+			valueOf("Sum(LastPeriods(1, Date.Calendar.CurrentMember), Amount)", "Date.Calendar.[2024].Jan24")},
 		"the years that a season touches": {origin, where("Date.Calendar.[2025]"),
 			valueOf("ValidMeasure(Target)", "Date.Season.Feb"), valueOf("ValidMeasure(Target)", "Date.Calendar.[2025].Feb25")},
 		"the current member at a default": {origin, where("Plan.Budget"),

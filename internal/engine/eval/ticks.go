@@ -101,6 +101,7 @@ func (e *Eval) findTicks(h *model.Hierarchy) (found ticks) {
 		listed = append(listed, within)
 	}
 	selected := span(within)
+	var byList [][]model.Member
 	for _, list := range lists {
 		periods, tied := e.periodsOf(list, h)
 		if slices.Contains(periods, h.Top()) {
@@ -117,9 +118,10 @@ func (e *Eval) findTicks(h *model.Hierarchy) (found ticks) {
 		}
 		selected = selected.Intersect(olap.SetOfRanges(spans...))
 		listed = append(listed, periods...)
+		byList = append(byList, periods)
 	}
 	listed = slices.DeleteFunc(listed, func(m model.Member) bool { return !within.Contains(m) || !selected.Covers(span(m)) })
-	listed = e.withoutPartial(listed, span)
+	listed = e.withoutPartial(listed, byList, span)
 	periods := e.withoutOverlaps(model.List(h.Shape(), listed).Distinct(e)).Hierarchize(e, false)
 	if h.HasRelatives() {
 		periods = e.Existing(periods)
@@ -144,8 +146,9 @@ func (e *Eval) isImposed(list model.Set) bool {
 }
 
 // withoutPartial drops the periods that only seem wholly selected, because a role or
-// a saved slice leaves out the rest of them, where others in the list say what is.
-func (e *Eval) withoutPartial(periods []model.Member, span func(model.Member) olap.Set) []model.Member {
+// a saved slice leaves out the rest of them, where others in the list say what is. A stand-in
+// keeps one that every list selects: the query asks for the rest of it too.
+func (e *Eval) withoutPartial(periods []model.Member, byList [][]model.Member, span func(model.Member) olap.Set) []model.Member {
 	var whole []olap.Range
 	for _, m := range periods {
 		if e.isWhole(m) {
@@ -153,7 +156,13 @@ func (e *Eval) withoutPartial(periods []model.Member, span func(model.Member) ol
 		}
 	}
 	told := olap.SetOfRanges(whole...)
-	return slices.DeleteFunc(periods, func(m model.Member) bool { return !e.isWhole(m) && told.Covers(span(m)) })
+	askedFor := func(m model.Member) bool {
+		omits := func(list []model.Member) bool {
+			return !slices.ContainsFunc(list, func(period model.Member) bool { return period.Contains(m) })
+		}
+		return e.Lacks.Facts && m.Hierarchy.Stored.Cut.Sliced && !slices.ContainsFunc(byList, omits)
+	}
+	return slices.DeleteFunc(periods, func(m model.Member) bool { return !e.isWhole(m) && told.Covers(span(m)) && !askedFor(m) })
 }
 
 // periodsOf returns the period of h that each tuple of a list lies in. If the
