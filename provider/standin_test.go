@@ -25,6 +25,9 @@ cubes:
     groups:
       - {name: Targets, from: targets, links: [{dimension: Date, level: Year}], measures: [{name: Target, sum: target}]}
   - {name: Stock, from: sales, measures: [{name: Held, sum: amount}]}
+roles:
+  - {name: Mostly, cubes: [{cube: Sales, dimensions: [{dimension: Date, hierarchy: Calendar, members: [{deny: "[Date].[Calendar].[2024].[Jan24]"}]}]}]}
+  - {name: Lately, cubes: [{cube: Sales, dimensions: [{dimension: Date, hierarchy: Calendar, members: [{allow: "[Date].[Calendar].[2025]"}]}]}]}
 `
 
 const depotFacts = `day,year,season,month,country,state,town,plan,seller,amount
@@ -66,6 +69,9 @@ func TestAStandInRefusesWhatItWouldGetWrong(t *testing.T) {
 		"a period beside a part of it": {origin, where("Date.Calendar.[2024].Jan24"),
 			valueOf("Sum(Ytd(Date.Calendar.CurrentMember), Amount)", "{Date.Calendar.[2024].Jan24, Date.Calendar.[2024]}"),
 			valueOf("Sum(LastPeriods(1, Date.Calendar.CurrentMember), Amount)", "Date.Calendar.[2024].Jan24")},
+		"members that exist together": {origin, where("{Date.Calendar.[2024], Date.Calendar.[2025].Jan25}"),
+			"SELECT {} ON 0, Date.Season.Members ON 1 FROM Sales WHERE Date.Year.[2025]",
+			"SELECT {} ON 0, Date.Season.Members ON 1 FROM Sales WHERE Date.Month.Jan25"},
 		"the years that a season touches": {origin, where("Date.Calendar.[2025]"),
 			valueOf("ValidMeasure(Target)", "Date.Season.Feb"), valueOf("ValidMeasure(Target)", "Date.Calendar.[2025].Feb25")},
 		"the current member at a default": {origin, where("Plan.Budget"),
@@ -113,6 +119,33 @@ func TestAStandInRefusesWhatItWouldGetWrong(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestAStandInDoesNotForgetThePeriodsOfARole(t *testing.T) {
+	path := buildDepots(t)
+	origin, gone := open(t, path+";Roles=Lately"), serve(t, path)
+	gone.stop()
+	saved, _ := saveAs(t, origin, where("Date.Calendar.[2025].Jan25"))
+	conn := open(t, gone.address+";Roles=Lately;Offline File="+saved)
+	const toDate = "Sum(Ytd(Date.Calendar.CurrentMember), Amount)"
+	expect(t, origin, valueOf(toDate, ""), "12")
+	expect(t, conn, valueOf(toDate, ""), "#ERR")
+	expect(t, conn, valueOf(toDate, "Date.Calendar.[2025].Jan25"), "4")
+}
+
+func TestSelectedPeriodsCountInAYearThatARoleShowsPartOf(t *testing.T) {
+	conn := open(t, buildDepots(t)+";Roles=Mostly")
+	expect(t, conn, `WITH MEMBER Measures.X AS (Amount, Date.Calendar.CurrentMember.NextMember)
+		SELECT Measures.X ON 0 FROM (SELECT Date.Calendar.[2024].Feb24 ON 0 FROM Sales)`, "4")
+}
+
+func TestAStandInSkipsTheEmptyCellsOfWholeMembers(t *testing.T) {
+	path := buildFrom(t, t.TempDir(), map[string]string{"sales.csv": standInFacts, "towns.yaml": standInCube})
+	saved, _ := saveAs(t, open(t, path), where("Geo.Geo.USA"))
+	gone := serve(t, path)
+	gone.stop()
+	conn := open(t, gone.address+";Max Tuples=1000;Offline File="+saved)
+	expect(t, conn, "SELECT Amount ON 0, NON EMPTY Geo.Geo.USA.Children * Date.[Day].Members ON 1 FROM Sales", "32 16 8")
 }
 
 func TestAFileThatWillAnswerNoCellSaysSoWhileTheServerIsThere(t *testing.T) {

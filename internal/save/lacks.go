@@ -74,7 +74,15 @@ func (j *Job) lacksOf(ctx context.Context, p *part, selection *Selection) (engin
 		return lacks, nil
 	}
 	lacks.Facts = true
+	lacks.Periods = lacks.Periods || roleSelectsPeriods(j.Origin.Schema())
 	return lacks, findNamesakes(ctx, &lacks, j.Origin, p)
+}
+
+// roleSelectsPeriods reports whether a role has a rule on the members of a time hierarchy.
+func roleSelectsPeriods(s *olap.Schema) bool {
+	return slices.ContainsFunc(s.Hierarchies, func(h olap.Hierarchy) bool {
+		return s.Dimensions[h.Dimension].Time && h.Cut.Filtered && !h.Cut.Sliced
+	})
 }
 
 // calculatedMembers counts those of a cube, in any hierarchy.

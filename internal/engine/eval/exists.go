@@ -184,5 +184,7 @@ func (e *Eval) insideByRows(s model.Set, f olap.Filter, member func(*model.Hiera
 	if e.misses != misses {
 		return model.EmptySet(s.Hierarchies())
 	}
-	return found.pick(s)
+	kept := found.pick(s)
+	e.requireAbsent(s, kept, f, member)
+	return kept
 }

@@ -36,7 +36,7 @@ func (e *Eval) enterCut() {
 			}
 		}
 		standsIn := e.Lacks.Facts && h.Stored.Cut.Sliced
-		if len(selected) > 0 && isTimeline(h) && !standsIn {
+		if len(selected) > 0 && isTimeline(h) && !standsIn && !leavesPeriodsUnlisted(h) {
 			s.ticks = append(s.ticks, model.List(h.Shape(), selected))
 		}
 	}
@@ -44,6 +44,13 @@ func (e *Eval) enterCut() {
 	if e.Lacks.Facts {
 		s.exposed = s.sliced &^ s.hidden
 	}
+}
+
+// leavesPeriodsUnlisted reports whether only a finer hierarchy can list all the selected periods. Where
+// a role hides one month of 2025, the attribute Year has 2024 whole, and no way to list the rest of 2025.
+func leavesPeriodsUnlisted(h *model.Hierarchy) bool {
+	bottom := &bottomOf(h).Stored.Omissions
+	return h.HasRelatives() && len(bottom.Partial.Minus(bottom.Selected)) > 0
 }
 
 // slicedTier returns the deepest tier that a saved slice selects members of, or nil.

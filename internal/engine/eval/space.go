@@ -94,8 +94,8 @@ func (e *Eval) Restrict(parent *Space, sets []model.Set, how Restriction) {
 			s.totals = model.And(e, s.totals, filter)
 			s.tick(set)
 		}
-		if s.exposed != 0 && !how.NonVisual {
-			e.confine(s, set)
+		if !how.NonVisual {
+			s.exposed &^= e.confinedBy(s, set)
 		}
 	}
 	s.numberFiltered(e.Cube)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/pivotkit/pivotkit/internal/engine/fault"
 	"github.com/pivotkit/pivotkit/internal/engine/model"
+	"github.com/pivotkit/pivotkit/olap"
 )
 
 // Lacks says what a saved copy lacks of the cube that it stands in for. Its JSON
@@ -29,6 +30,7 @@ type Lacks struct {
 	Detail       bool `json:"detail,omitempty"`       // some hierarchies or levels
 	Cubes        bool `json:"cubes,omitempty"`        // the database's others
 	Relations    bool `json:"relations,omitempty"`    // which attributes follow from which, as XMLA does not tell
+	Periods      bool `json:"periods,omitempty"`      // those that a role selects, where the slice selects its own
 	// Defaults has the unique names of the hierarchies whose default member is not the cube's.
 	Defaults []string `json:"defaults,omitempty"`
 	// Namesakes has, in lower case, the names and keys that a missing member
@@ -40,8 +42,11 @@ type Lacks struct {
 // Names reports whether the cube may have a member, a level or a hierarchy that its copy does not.
 func (l *Lacks) Names() bool { return l.Facts || l.Detail || l.Measures || l.Calculations }
 
-// confine notes the hierarchies in which a subselect's set has only whole members.
-func (e *Eval) confine(s *Space, set model.Set) {
+// confinedBy returns those of a space's exposed bits whose hierarchies a set keeps to whole members.
+func (e *Eval) confinedBy(s *Space, set model.Set) (bits uint64) {
+	if s.exposed == 0 {
+		return 0
+	}
 	for _, factor := range set.Factors() {
 		for _, g := range factor.Hierarchies() {
 			if g.IsMeasures() || !g.Stored.Cut.Filtered {
@@ -50,11 +55,12 @@ func (e *Eval) confine(s *Space, set model.Set) {
 			for _, h := range g.Dimension.Hierarchies {
 				loose := func(m model.Member) bool { return m.Hierarchy == g && !e.takesPlaceOfFilter(m, h) }
 				if s.exposed&s.liftBit(h) != 0 && factor.Find(e, loose).IsNull() {
-					s.exposed &^= s.liftBit(h)
+					bits |= s.liftBit(h)
 				}
 			}
 		}
 	}
+	return bits
 }
 
 // listsWhole reports whether an axis is sure to show only whole members of a hierarchy, and what lies above them.
@@ -76,8 +82,9 @@ func (e *Eval) listsWhole(h *model.Hierarchy, reach Reach) bool {
 }
 
 // mayLeaveSlice reports whether the current cell may need what a saved slice or
-// a role lacks, here or at other members of some hierarchies.
-func (e *Eval) mayLeaveSlice(varying []*model.Hierarchy) bool {
+// a role lacks, here or at other members of some hierarchies. Confined has
+// the bits of those that the members keep to the slice, until a formula moves.
+func (e *Eval) mayLeaveSlice(varying []*model.Hierarchy, confined uint64) bool {
 	if !e.Lacks.Facts || !e.leftSlice() {
 		return e.leftSlice()
 	}
@@ -85,8 +92,41 @@ func (e *Eval) mayLeaveSlice(varying []*model.Hierarchy) bool {
 		if e.left()&e.space.liftBit(h) == 0 {
 			return false
 		}
-		return !e.staysInSlice(h) || slices.ContainsFunc(varying, func(g *model.Hierarchy) bool { return g.Dimension == h.Dimension })
+		varies := slices.ContainsFunc(varying, func(g *model.Hierarchy) bool { return g.Dimension == h.Dimension })
+		lifted := slices.ContainsFunc(h.Dimension.Hierarchies, func(g *model.Hierarchy) bool { return e.lifted&e.space.liftBit(g) != 0 })
+		return !e.staysInSlice(h) || varies && (lifted || confined&e.space.liftBit(h) == 0)
 	})
+}
+
+// requireAbsent fails unless the cube too has no rows, within a filter, for the tuples of s that a
+// stand-in found none for. That is sure where the tuple or the filter keeps to the slice. A copy
+// of the USA and Lyon has France and has men, but cannot tell whether France has men.
+func (e *Eval) requireAbsent(s, found model.Set, f olap.Filter, inUnit func(*model.Hierarchy) bool) {
+	if !e.Lacks.Facts || found.Len() == s.Len() {
+		return
+	}
+	for _, h := range e.Cube.Hierarchies[1:] {
+		if !inUnit(h) || !h.Stored.Cut.Sliced || !h.Stored.Cut.Filtered || e.keepsToSlice(f, h) {
+			continue
+		}
+		inSlice := func(m model.Member) bool { return inUnit(m.Hierarchy) && e.takesPlaceOfFilter(m, h) }
+		index := model.IndexOf(e, found)
+		for _, tuple := range e.Admit(s).Tuples() {
+			e.Check()
+			if !slices.ContainsFunc(tuple, inSlice) && !index.Has(tuple) {
+				fault.Missing("the statement asks which members of %s exist together, and the saved slice leaves out some of its rows", h.Dimension.UniqueName)
+			}
+		}
+	}
+}
+
+// keepsToSlice reports whether all that a filter admits lies within what a slice has of a hierarchy.
+func (e *Eval) keepsToSlice(f olap.Filter, h *model.Hierarchy) bool {
+	confines := func(term olap.Term) bool {
+		outside := func(m model.Member) bool { return !e.takesPlaceOfFilter(m, h) }
+		return e.Cube.Tier(term.Level).SetOf(term.Members).Find(e, outside).IsNull()
+	}
+	return !slices.ContainsFunc(f.Products(), func(p olap.Product) bool { return !slices.ContainsFunc(p, confines) })
 }
 
 // Measures fails the cell if a stand-in lacks some of the stored measures.
@@ -148,6 +188,13 @@ func (g Guard) NoProperty(m model.Member, name string) {
 func (e *Eval) requireRowsOf(d *model.Dimension) {
 	if e.Lacks.Facts {
 		e.requireDimensionsInSlice(func(h *model.Hierarchy) bool { return h.Dimension == d })
+	}
+}
+
+// requireRolesPeriods fails the cell if a stand-in cannot tell which periods a role selects under the current one.
+func (e *Eval) requireRolesPeriods(h *model.Hierarchy) {
+	if e.Lacks.Periods && h.Stored.Cut.Sliced && !e.isWhole(e.implied(h)) {
+		fault.Missing("the formula moves from the periods of %s that the role shows, and the saved slice leaves out some", h.UniqueName)
 	}
 }
 

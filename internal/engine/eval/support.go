@@ -116,6 +116,7 @@ func (e *Eval) supportOfBlock(block []*strand, value *Node, axis bool) ([]*probe
 	var members model.Tuple
 	for _, s := range block {
 		members = append(members, s.first...)
+		search.confined |= e.confinedBy(e.space, s.set)
 	}
 	if axis {
 		for _, m := range members {
@@ -141,6 +142,8 @@ type supportSearch struct {
 	probes []*probe
 	inside []*Formula
 	budget int
+	// confined has the bits of a stand-in's slice that the block keeps to.
+	confined uint64
 	// followed has the assignments whose support is being added, each with its context.
 	followed []followed
 }
@@ -273,7 +276,7 @@ func (s *supportSearch) cell(varying []*model.Hierarchy) bool {
 		return s.formula(r.formula, varying)
 	case r.kind != byFacts && r.kind != byOperators:
 		return false
-	case e.mayLeaveSlice(varying): // such a cell may fail where it has no facts
+	case e.mayLeaveSlice(varying, s.confined): // such a cell may fail where it has no facts
 		return false
 	}
 	measure := e.cur[0]

@@ -37,6 +37,7 @@ func (e *Eval) ticked(h *model.Hierarchy, reach Reach) ticks {
 	if reach == OnAxis && e.cur[h.Index].Kind != model.SelectionTier {
 		return ticks{}
 	}
+	e.requireRolesPeriods(h)
 	if len(e.space.ticks) == 0 && !slices.ContainsFunc(h.Dimension.Hierarchies, selects) {
 		return ticks{}
 	}
