@@ -131,3 +131,32 @@ cubes:
 		}
 	})
 }
+
+func TestANewSpellingBetweenRefreshes(t *testing.T) {
+	const cube = `
+badRows: {unknownKey: %s}
+cubes:
+  - name: C
+    from: f
+    dimensions: [{name: Product, from: product, key: code, levels: [{name: Code, column: code}]}]
+    measures: [{name: Amt, sum: amt}, {name: Products, distinctCount: code}]
+    partitions: {%s}`
+	forEachDatabase(t, func(t *testing.T, _ string, db *inputtest.Database) {
+		db.Exec("CREATE TABLE product (code varchar(9))", "INSERT INTO product VALUES ('ab'), ('cd'), ('år')",
+			"CREATE TABLE f (code varchar(9), amt int)", "INSERT INTO f VALUES ('ab', 1), ('cd', 10), ('år', 100)")
+		for _, rule := range []string{"stop", "reject"} {
+			for _, settings := range []string{"storage: rolap", "storage: rolap, by: Product.Code", `storage: holap, versionQuery: "SELECT MAX(amt) FROM f"`} {
+				conn := open(t, build(t, db.Location, fmt.Sprintf(cube, rule, settings)), db.Location)
+				for i, c := range [][2]string{{"AB", "ab"}, {"ab ", "ab"}, {"ÅR", "år"}} {
+					amount := 1000 * (i + 1)
+					db.Exec(fmt.Sprintf("INSERT INTO f VALUES ('%s', %d)", c[0], amount))
+					expect(t, conn, grandTotal+" WHERE Product.["+c[1]+"]", newer)
+					expect(t, conn, grandTotal+" WHERE Product.[cd]", "10")
+					expect(t, conn, "SELECT {Measures.Amt, Measures.Products} ON 0 FROM C", fmt.Sprint(amount+111, " 3"))
+					db.Exec("DELETE FROM f WHERE amt >= 1000")
+				}
+				expect(t, conn, "SELECT {Product.[ab], Product.[år]} ON 0 FROM C", "1 100")
+			}
+		}
+	})
+}

@@ -134,3 +134,23 @@ func TestARowThatComesBetweenRefreshesCountsOnce(t *testing.T) {
 		}
 	})
 }
+
+func TestARowThatComesIntoAGapFailsTheQuery(t *testing.T) {
+	forEachDatabase(t, func(t *testing.T, _ string, db *inputtest.Database) {
+		newShops(db)
+		for key, prefix := range map[string]string{"where": "", "sql": "SELECT * FROM f WHERE "} {
+			for _, settings := range []string{"storage: rolap", `storage: holap, versionQuery: "SELECT COUNT(*) FROM f"`, "storage: molap"} {
+				list := fmt.Sprintf(`partitions: {%s, list: [{name: Small, %s: "%samt < 15"}, {name: Large, storage: rolap, %[2]s: "%[3]samt > 15"}]}`, settings, key, prefix)
+				path := build(t, db.Location, sales(list))
+				conn := open(t, path, db.Location)
+				db.Exec("INSERT INTO f VALUES ('2025-01-01', 'A', 400)")
+				expect(t, conn, grandTotal, "430")
+				refresh(t, path, db.Location)
+				db.Exec("INSERT INTO f VALUES ('2025-01-01', 'A', 15)")
+				expect(t, conn, grandTotal, "error: meets the condition of none of the listed partitions")
+				db.Exec("DELETE FROM f WHERE amt IN (15, 400)")
+				expect(t, conn, grandTotal, "30")
+			}
+		}
+	})
+}

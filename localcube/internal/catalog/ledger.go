@@ -61,6 +61,16 @@ type GroupLedger struct {
 	Labels map[string]Addition `json:"labels,omitempty"`
 	// Division is a hash of the listed partitions, as they were last found to have each row once.
 	Division uint64 `json:"division,omitempty"`
+	// Gaps has one for each listed partition that stays in a database, and divides a table with others.
+	Gaps map[string]Gap `json:"gaps,omitempty"`
+}
+
+// Gap is the rows of a table that none of its listed partitions admits. Processing found none.
+type Gap struct {
+	// Partition names the one whose table has these rows, under this SQL and this condition.
+	Partition string `json:"partition"`
+	SQL       string `json:"sql,omitempty"`
+	Where     string `json:"where,omitempty"`
 }
 
 // Feed is what was last read from a file or a query.

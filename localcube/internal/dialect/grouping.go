@@ -21,6 +21,25 @@ func (d Dialect) Bytewise(text string) string {
 	}
 }
 
+// Folded gives ASCII text in capitals and without trailing blanks, to compare byte for byte.
+func (d Dialect) Folded(text string) string {
+	if d == MySQL { // whose bytes have no case
+		return d.Bytewise("UPPER(RTRIM(CONVERT(" + text + " USING utf8mb4)))")
+	}
+	return "UPPER(RTRIM(" + d.Bytewise(text) + "))"
+}
+
+// BeyondASCII is a condition that holds at least where text has a character that is not ASCII.
+func (d Dialect) BeyondASCII(text string) string {
+	pattern := map[Dialect]string{
+		SQLite:   "length(CAST(%s AS BLOB)) <> length(%[1]s)",
+		Postgres: "octet_length(convert_to(CAST(%s AS text), 'UTF8')) <> length(CAST(%[1]s AS text))",
+		MySQL:    "LENGTH(CONVERT(%s USING utf8mb4)) <> CHAR_LENGTH(%[1]s)",
+		Trino:    "length(to_utf8(CAST(%s AS varchar))) <> length(CAST(%[1]s AS varchar))",
+	}[d]
+	return fmt.Sprintf(pattern, text)
+}
+
 // LookUp gives, in hexadecimal, the entry of a table at an index from 0. The
 // table is ASCII without quotes or backslashes, and has width bytes an entry.
 // It goes as bytes, since finding a place in text takes a walk from its start.

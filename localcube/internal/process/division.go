@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pivotkit/pivotkit/localcube/definition"
+	"github.com/pivotkit/pivotkit/localcube/internal/catalog"
 	"github.com/pivotkit/pivotkit/localcube/internal/input"
 	"github.com/pivotkit/pivotkit/localcube/internal/mapping"
 	"github.com/pivotkit/pivotkit/localcube/internal/model"
@@ -16,7 +18,11 @@ import (
 // say which partitions have new rows.
 func (g *group) checkDivision(ctx context.Context, feeds []*feed, readings []*reading) error {
 	b := g.batch
-	if !g.listed() || b.options.DryRun || len(g.Partitions) == 1 && g.Partitions[0].Where == "" {
+	if b.options.DryRun {
+		return nil
+	}
+	if !g.listed() || len(g.Partitions) == 1 && g.Partitions[0].Where == "" {
+		g.ledger.Gaps = nil
 		return nil
 	}
 	division := hashOf(mapped(g.Partitions, func(p model.Partition) any { return []any{b.identify(&p.Table), p.Where, p.Slice} }))
@@ -165,8 +171,9 @@ func (g *group) checkGaps(ctx context.Context, all, due []*share) error {
 			return err
 		}
 		due = slices.DeleteFunc(slices.Clone(due), func(other *share) bool { return slices.Contains(readers, other) })
-		rest, ok := g.restOf(readers)
-		if !ok {
+		rest, owner := g.restOf(readers)
+		g.noteGap(readers, rest, owner)
+		if owner == nil {
 			continue
 		}
 		found, err := firstRow(ctx, rest)
@@ -180,6 +187,20 @@ func (g *group) checkGaps(ctx context.Context, all, due []*share) error {
 		}
 	}
 	return nil
+}
+
+// noteGap lets the queries of a table's readers look for rows that come into the rest later.
+func (g *group) noteGap(readers []*share, rest mapping.Table, owner *share) {
+	for _, s := range readers {
+		if owner == nil || s.Storage == definition.MOLAP {
+			delete(g.ledger.Gaps, s.Name)
+			continue
+		}
+		if g.ledger.Gaps == nil {
+			g.ledger.Gaps = map[string]catalog.Gap{}
+		}
+		g.ledger.Gaps[s.Name] = catalog.Gap{Partition: owner.Name, SQL: rest.Query().Table.SQL, Where: rest.Spec.Where}
+	}
 }
 
 // readersOfTable returns an open share, and the others of its source that may have rows of its tables. It opens those.
@@ -200,27 +221,30 @@ func (s *share) readersOfTable(ctx context.Context, all []*share) (readers []*sh
 	return readers, nil
 }
 
-// restOf returns the rows of a table that none of its readers admits. It reports
-// false unless their conditions are there to divide it. That of a table's only
-// reader, beside partitions of other tables, just says which rows to take.
-func (g *group) restOf(readers []*share) (mapping.Table, bool) {
+// restOf returns the rows of a table that none of its readers admits, as a variant of
+// the owner's table. The owner is nil unless their conditions are there to divide it. That
+// of a table's only reader, beside partitions of other tables, just says which rows to take.
+func (g *group) restOf(readers []*share) (rest mapping.Table, owner *share) {
 	first := readers[0]
 	if len(readers) == 1 && (len(g.Partitions) > 1 || !first.SharesTable(&g.Default)) {
-		return mapping.Table{}, false
+		return mapping.Table{}, nil
 	}
 	if !slices.ContainsFunc(readers, func(s *share) bool { return !s.SharesTable(first.Partition) }) {
+		if !slices.ContainsFunc(readers, func(s *share) bool { return s.Where != "" }) {
+			return mapping.Table{}, nil
+		}
 		spec := first.Table
 		spec.Where = first.anyOf(readers, func(s *share) string { return s.TableWhere }) + " = 1 AND " +
 			first.noneOf(readers, func(s *share) string { return s.Table.Where })
-		return mapping.Table{Source: first.table.Source, Spec: &spec}, slices.ContainsFunc(readers, func(s *share) bool { return s.Where != "" })
+		return mapping.Table{Source: first.table.Source, Spec: &spec}, first
 	}
 	// Queries divide the rows that they all pick among.
 	at := slices.IndexFunc(readers, (*share).hasSQL)
 	if at < 0 || slices.ContainsFunc(readers, func(s *share) bool { return !readers[at].picksAmong(s) }) {
-		return mapping.Table{}, false
+		return mapping.Table{}, nil
 	}
 	query := readers[at]
-	return query.under(query.noneOf(readers, formWhere)), true
+	return query.under(query.noneOf(readers, formWhere)), query
 }
 
 func (g *group) misdivided(s *share, format string, args ...any) error {

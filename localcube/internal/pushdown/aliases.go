@@ -1,6 +1,8 @@
 package pushdown
 
 import (
+	"context"
+
 	"github.com/pivotkit/pivotkit/localcube/internal/catalog"
 	"github.com/pivotkit/pivotkit/localcube/internal/input"
 	"github.com/pivotkit/pivotkit/localcube/internal/mapping"
@@ -8,7 +10,7 @@ import (
 	"github.com/pivotkit/pivotkit/olap"
 )
 
-// aliasedKey is a key that facts spell in more ways than its dimension does, and
+// aliasedKey is a key that facts may spell in more ways than its dimension does, and
 // the part of it that a distinct count counts. The database would count each spelling.
 type aliasedKey struct {
 	key
@@ -26,21 +28,23 @@ func (r *remote) aliasedKeys(p *partition, layout *mapping.Layout) (map[*input.L
 		if !ok || m.Aggregator != olap.DistinctCount || p.fieldOf(id).Format.Type != olap.Text {
 			continue
 		}
-		ref, ok := stored.Aliases[stored.Keys[column]]
-		if !ok {
-			continue
+		k := &aliasedKey{key: p.Keys[column], part: part}
+		ref, aliased := stored.Aliases[stored.Keys[column]]
+		if aliased {
+			var err error
+			if k.aliases, err = catalog.ReadIndexes(r.version.Blobs(), ref, k.Known.Len()); err != nil {
+				return nil, err
+			}
 		}
-		aliases, err := catalog.ReadIndexes(r.version.Blobs(), ref, p.Keys[column].Known.Len())
-		if err != nil {
-			return nil, err
+		if aliased || k.Respellable {
+			found[p.fieldOf(id)] = k
 		}
-		found[p.fieldOf(id)] = &aliasedKey{p.Keys[column], part, aliases}
 	}
 	return found, nil
 }
 
 // addTo groups a statement by the whole key, and returns the reader of the part as the dimension spells it.
-func (k *aliasedKey) addTo(s *statement, facts *input.Live, counted *input.LiveField) valueReader {
+func (k *aliasedKey) addTo(ctx context.Context, s *statement, facts *input.Live, counted *input.LiveField) valueReader {
 	own := s.groupValues(counted)
 	var places []int
 	for _, field := range k.Fields {
@@ -56,7 +60,17 @@ func (k *aliasedKey) addTo(s *statement, facts *input.Live, counted *input.LiveF
 			key[i].Reset(key[i].Kind)
 			addValue(key[i], v)
 		}
-		if k.Known.Find(key, id) && int(id[0]) < len(k.aliases) && k.aliases[id[0]] != olap.None {
+		known := k.Known.Find(key, id)
+		if !known && k.Respellable && !key.HasNull(0) {
+			joined, err := k.Joined(ctx, key)
+			if err != nil {
+				return olap.Value{}, err
+			}
+			if joined != nil {
+				return joined[k.part].Value(0), nil
+			}
+		}
+		if known && int(id[0]) < len(k.aliases) && k.aliases[id[0]] != olap.None {
 			return k.Known.Rows()[k.part].Value(int(k.aliases[id[0]])), nil
 		}
 		return counted.Convert(row[own])

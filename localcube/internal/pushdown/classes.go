@@ -20,6 +20,8 @@ type classes struct {
 	// left out, the two must be told apart, so these are a class too: the last.
 	others  []uint32
 	welcome welcome
+	// respellable are the ids whose new spellings are not to be left out, though other strangers are.
+	respellable []uint32
 	// filtered says that only facts with one of the ids are admitted.
 	filtered bool
 	// discreet says that some facts are not for this request to see.
@@ -56,14 +58,14 @@ func (p *partition) classify(ctx context.Context, group olap.GroupID, column int
 	if !needed && !except && !p.Keys[column].Optional {
 		return nil, nil
 	}
-	welcome, err := p.welcomeOf(ctx, group, column, box, needed)
+	welcome, respellable, err := p.welcomeOf(ctx, group, column, box, needed)
 	if err != nil {
 		return nil, err
 	}
 	if p.Keys[column].Optional {
 		box = append(box, p.anyMember(group, column)...)
 	}
-	c := &classes{ids: rowset.Count(p.Keys[column].Known.Len()), welcome: welcome, pure: len(deciding) == 0}
+	c := &classes{ids: rowset.Count(p.Keys[column].Known.Len()), welcome: welcome, respellable: respellable, pure: len(deciding) == 0}
 	c.filtered, c.discreet = welcome == leaveOut, !filter.Everything()
 	c.of = make([]uint32, len(c.ids))
 	placed, err := p.narrow(ctx, group, column, c, except)

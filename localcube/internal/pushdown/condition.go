@@ -1,11 +1,13 @@
 package pushdown
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"fmt"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/pivotkit/pivotkit/internal/pace"
 	"github.com/pivotkit/pivotkit/localcube/internal/dialect"
@@ -177,4 +179,32 @@ func amongTexts(d dialect.Dialect, f *input.LiveField, keys *rowset.Column, ids 
 		condition = f.SQL + list + " AND " + condition
 	}
 	return []string{condition}, true
+}
+
+// amongSpellings writes a condition that holds at least where a field differs from the
+// text of one of the ids only in case or trailing blanks. It is "" if no short one does.
+// Databases agree on the case of ASCII alone, so it admits all other text.
+func amongSpellings(d dialect.Dialect, f *input.LiveField, keys *rowset.Column, ids []uint32) string {
+	if f.Native != input.Letters && f.Native != input.Loose {
+		return ""
+	}
+	var literals []string
+	size := 0
+	for _, id := range ids {
+		if keys.IsNull(int(id)) {
+			return ""
+		}
+		text := string(rowset.AppendFolded(nil, bytes.TrimRight(keys.Text(int(id)), " ")))
+		size += len(text) + len("'', ")
+		if size > mostListBytes || strings.Contains(text, "\x00") || f.Native == input.Loose && spelling.IsNumber(text) {
+			return ""
+		}
+		if !strings.ContainsFunc(text, func(r rune) bool { return r > unicode.MaxASCII }) {
+			literals = append(literals, d.Literal(olap.TextValue(text)))
+		}
+	}
+	if len(literals) == 0 {
+		return d.BeyondASCII(f.SQL)
+	}
+	return fmt.Sprintf("(%s IN (%s) OR %s)", d.Folded(f.SQL), strings.Join(literals, ", "), d.BeyondASCII(f.SQL))
 }

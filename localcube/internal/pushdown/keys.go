@@ -41,6 +41,7 @@ type keyPlan struct {
 	class    string
 	// splitsCells says that the facts of a cell may come back as several rows.
 	splitsCells bool
+	spellings   *rowset.LooseIndex // of the respellable keys, once a stranger has come
 }
 
 // grouping says which key columns may come back as classes.
@@ -69,7 +70,7 @@ func (p *partition) planKeys(ctx context.Context, group olap.GroupID, grain []ol
 		exact := k.restrict(ctx, p.Facts.Dialect)
 		k.constant = exact && len(c.samples) == 1
 		grouped := by == allClasses || by == someClasses && (!key.Optional || c.filtered)
-		if !k.constant && grouped && len(k.fields) == 1 && len(c.ids) > 0 {
+		if !k.constant && grouped && len(k.fields) == 1 && len(c.ids) > 0 && len(c.respellable) == 0 {
 			k.class = k.mapToClasses(ctx, p.Facts.Dialect)
 		}
 		k.splitsCells = !c.pure || !k.constant && k.class == "" && len(c.samples) < len(c.ids)
@@ -86,6 +87,10 @@ func (k *keyPlan) restrict(ctx context.Context, d dialect.Dialect) (exact bool) 
 		}
 		return false
 	}
+	if len(k.respellable) > 0 {
+		k.admitSpellings(ctx, d)
+		return false
+	}
 	if len(k.ids) == 0 {
 		k.conditions = []string{"1 = 0"}
 		return true
@@ -97,6 +102,21 @@ func (k *keyPlan) restrict(ctx context.Context, d dialect.Dialect) (exact bool) 
 		}
 	}
 	return exact && len(k.fields) == 1
+}
+
+// admitSpellings sets conditions that admit at least the respellable keys, however they are spelled.
+func (k *keyPlan) admitSpellings(ctx context.Context, d dialect.Dialect) {
+	for i, f := range k.fields {
+		var condition string
+		if keys := k.Known.Rows()[i]; keys.Type == olap.Text {
+			condition = amongSpellings(d, f, keys, k.respellable)
+		} else {
+			condition, _ = among(ctx, d, f, keys, k.respellable)
+		}
+		if condition != "" {
+			k.conditions = append(k.conditions, condition)
+		}
+	}
 }
 
 // admitStrangers sets a condition, if there is a short one, that leaves out only the others.
@@ -198,7 +218,7 @@ func (k *keyPlan) addTo(ctx context.Context, s *statement) keyReader {
 		}
 		known := k.Known.Find(key, id) && k.of[id[0]] != olap.None
 		switch {
-		case !known && k.filtered, known && !k.admits(k.of[id[0]]):
+		case known && !k.admits(k.of[id[0]]):
 			return olap.None, nil
 		case !known:
 			return k.stranger(ctx, key, " ("+key.Describe(0)+")")

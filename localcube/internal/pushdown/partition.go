@@ -44,6 +44,8 @@ type partition struct {
 	Except *exclusion
 	// Unsettled says that the facts may have changed since they were processed.
 	Unsettled bool
+	// Gap, if not nil, must have no rows.
+	Gap *gap
 	// Decided lists the key columns whose strangers are not this partition's concern.
 	Decided []int
 	// Keys describes each key column, and Columns gives each dimension its own.
@@ -64,6 +66,9 @@ type key struct {
 	Optional bool
 	Rejected func(context.Context, rowset.Rows) (bool, error)
 	Closed   map[olap.LevelID]bool // see [closedLevels]
+	// Respellable says that a key which the file does not know may be a new spelling of one that it does.
+	Respellable bool
+	Joined      joining
 }
 
 // within narrows a filter to the partition's slice.
@@ -121,7 +126,7 @@ func (p *partition) list(ctx context.Context, r olap.FactRequest, yield func(*ol
 	rows := newResult(ctx, p, r.Group, keys, s)
 	var measures []olap.MeasureID
 	for _, m := range r.Measures {
-		measures = append(measures, rows.addFact(s, p.Schema.Measures[m], p.fieldOf(m)))
+		measures = append(measures, rows.addFact(ctx, s, p.Schema.Measures[m], p.fieldOf(m)))
 	}
 	r.Measures = measures
 	text, err := s.write(p.Facts, false)

@@ -100,10 +100,13 @@ func (r *remote) begin(ctx context.Context) (*partition, error) {
 		return nil, err
 	}
 	if p.Facts.HasSnapshots() {
-		_, err = oncePerStatement(ctx, r.version, func() (bool, error) { return true, r.sources.checkVersion(ctx, r.version) })
+		err = checkOnce(ctx, r.version, func() error { return r.sources.checkVersion(ctx, r.version) })
 	}
 	if err == nil && p.Unsettled && r.recipe.model.Groups[r.group].By == nil {
-		_, err = oncePerStatement(ctx, r, func() (bool, error) { return true, p.checkSlice(ctx, r.group, r.stored.Bounds) })
+		err = checkOnce(ctx, r, func() error { return p.checkSlice(ctx, r.group, r.stored.Bounds) })
+	}
+	if err == nil && p.Gap != nil {
+		err = checkOnce(ctx, p.Gap.gapQuery, func() error { return p.Gap.check(ctx) })
 	}
 	return p, err
 }
@@ -147,10 +150,9 @@ func (r *remote) connect(ctx context.Context) (*partition, error) {
 		if k.Known, err = r.recipe.dictionary(ctx, stored.Keys[i], c.Keys[stored.Keys[i]], len(column.Columns)); err != nil {
 			return nil, err
 		}
-		if _, aliased := stored.Aliases[stored.Keys[i]]; aliased { // a member may get another spelling
-			k.Closed = nil
-		}
-		k.Rejected = r.rejection(&column, g.BadRows, k.Known.Rows().Kinds())
+		k.Respellable = p.Unsettled && column.Checked() && k.Known.Rows().HasText()
+		k.Joined = r.joining(&column, k.Known.Rows().Kinds())
+		k.Rejected = rejection(&column, g.BadRows, k.Joined)
 		for _, kind := range k.Known.Rows().Kinds() {
 			k.Fields, kinds = append(k.Fields, len(kinds)), append(kinds, kind)
 		}
@@ -168,6 +170,11 @@ func (r *remote) connect(ctx context.Context) (*partition, error) {
 	}
 	if p.Aliased, err = r.aliasedKeys(p, layout); err != nil {
 		return nil, err
+	}
+	if p.Unsettled {
+		if p.Gap, err = r.gapOf(ctx, src); err != nil {
+			return nil, err
+		}
 	}
 	r.ready.Store(p)
 	return p, nil

@@ -55,12 +55,12 @@ func (r *result) addMeasure(m olap.Measure, read valueReader) olap.MeasureID {
 }
 
 // addFact adds a measure that gets the values of a field as they are.
-func (r *result) addFact(s *statement, m olap.Measure, f *input.LiveField) olap.MeasureID {
+func (r *result) addFact(ctx context.Context, s *statement, m olap.Measure, f *input.LiveField) olap.MeasureID {
 	if f == nil {
 		return r.addMeasure(m, func([]olap.Value) (olap.Value, error) { return olap.IntValue(1), nil })
 	}
 	if k := r.partition.Aliased[f]; k != nil {
-		return r.addMeasure(m, k.addTo(s, r.partition.Facts, f))
+		return r.addMeasure(m, k.addTo(ctx, s, r.partition.Facts, f))
 	}
 	place := s.groupValues(f)
 	return r.addMeasure(m, func(row []olap.Value) (olap.Value, error) { return f.Convert(row[place]) })

@@ -8,7 +8,6 @@ import (
 
 	"github.com/pivotkit/pivotkit/internal/pace"
 	"github.com/pivotkit/pivotkit/localcube/definition"
-	"github.com/pivotkit/pivotkit/localcube/internal/input"
 	"github.com/pivotkit/pivotkit/localcube/internal/mapping"
 	"github.com/pivotkit/pivotkit/localcube/internal/model"
 	"github.com/pivotkit/pivotkit/localcube/internal/rowset"
@@ -22,6 +21,9 @@ import (
 // Say that customer 99 has come since the last refresh. The grand total counts her
 // facts. A request for customer 7 leaves them out. A request by country, or for
 // Norway, fails: only the refresh will tell where she lives.
+//
+// A stranger's key may also be a new spelling: "AB " where the dimension has "ab". The
+// refresh may join the two, so a request for "ab" looks for such keys, and fails on one.
 
 // welcome is what a request does with the strangers of one key column.
 type welcome uint8
@@ -36,14 +38,16 @@ const (
 var errNeedKeys = errors.New("a class does not tell whether a fact is rejected")
 
 // welcomeOf decides for a column, given the terms on it that every admitted fact meets.
-func (p *partition) welcomeOf(ctx context.Context, group olap.GroupID, column int, box olap.Product, needed bool) (welcome, error) {
+// If they are left out for the sake of one term, it also returns the ids that meet it
+// and could be spelled anew.
+func (p *partition) welcomeOf(ctx context.Context, group olap.GroupID, column int, box olap.Product, needed bool) (_ welcome, respellable []uint32, _ error) {
 	switch {
 	case !p.Unsettled:
-		return choose(len(box) > 0 || p.Keys[column].Optional, leaveOut, refuse), nil
+		return choose(len(box) > 0 || p.Keys[column].Optional, leaveOut, refuse), nil, nil
 	case slices.Contains(p.Decided, column):
-		return leaveOut, nil
+		return leaveOut, nil, nil
 	case !needed:
-		return countIn, nil
+		return countIn, nil, nil
 	}
 	for _, term := range box {
 		if !p.Keys[column].Closed[term.Level] {
@@ -51,15 +55,19 @@ func (p *partition) welcomeOf(ctx context.Context, group olap.GroupID, column in
 		}
 		ordinals, err := p.Store.Ordinals(ctx, group, term.Level)
 		if err != nil {
-			return refuse, err
+			return refuse, nil, err
 		}
 		// A member may have come from another group's facts, and have no key here.
 		met := olap.SetOf(pace.Keep(ctx, slices.Clone(ordinals), term.Members.Has)...)
-		if met.Covers(term.Members) && !slices.ContainsFunc(p.Schema.Levels[term.Level].Unknown, term.Members.Overlaps) {
-			return leaveOut, nil
+		if !met.Covers(term.Members) || slices.ContainsFunc(p.Schema.Levels[term.Level].Unknown, term.Members.Overlaps) {
+			continue
 		}
+		if p.Keys[column].Respellable {
+			respellable = pace.Keep(ctx, rowset.Count(len(ordinals)), func(id uint32) bool { return term.Members.Has(ordinals[id]) })
+		}
+		return leaveOut, respellable, nil
 	}
-	return refuse, nil
+	return refuse, nil, nil
 }
 
 func choose[T any](first bool, a, b T) T {
@@ -96,11 +104,7 @@ func closedLevels(db *model.Database, s *olap.Schema, key *mapping.Key) map[olap
 }
 
 // rejection returns a test of whether a refresh would reject a stranger's key.
-func (r *remote) rejection(column *mapping.Key, rules definition.BadRows, kinds []rowset.Kind) func(context.Context, rowset.Rows) (bool, error) {
-	type dimensionKeys struct {
-		recipe *recipe
-		column string
-	}
+func rejection(column *mapping.Key, rules definition.BadRows, join joining) func(context.Context, rowset.Rows) (bool, error) {
 	return func(ctx context.Context, key rowset.Rows) (bool, error) {
 		if key.HasNull(0) {
 			return rules.NullKey == definition.Reject, nil
@@ -108,58 +112,15 @@ func (r *remote) rejection(column *mapping.Key, rules definition.BadRows, kinds 
 		if !column.Checked() || rules.UnknownKey != definition.Reject {
 			return false, nil
 		}
-		keys, err := oncePerStatement(ctx, dimensionKeys{r.recipe, column.Name}, func() (*rowset.Dictionary, error) {
-			return r.recipe.currentKeys(ctx, column.Links[0], kinds)
-		})
-		if err != nil {
-			return false, fmt.Errorf("some facts have a key with no member, and the dimension's table cannot tell whether it is new: %w", err)
-		}
-		return !keys.Find(key, make([]uint32, 1)), nil
+		joined, err := join(ctx, key)
+		return joined == nil, err
 	}
-}
-
-// currentKeys reads the keys that a dimension's table has now.
-func (r *recipe) currentKeys(ctx context.Context, link *model.Link, kinds []rowset.Kind) (*rowset.Dictionary, error) {
-	origin := &r.model.Origins[r.model.Dimensions[link.Dimension].Origin]
-	spec := &origin.Table
-	if joined := link.Key[0].Table; joined > 0 {
-		spec = &origin.Joins[joined-1].Table
-	}
-	src, err := r.source(ctx, spec)
-	if err != nil {
-		return nil, err
-	}
-	table := mapping.Table{Source: src, Spec: spec}
-	var fields []input.Field
-	for i, c := range link.Key {
-		field := table.Field(c, input.Any)
-		field.As, field.Scale = input.KindFor(kinds[i].Type), kinds[i].Scale
-		fields = append(fields, field)
-	}
-	rows, err := src.Read(ctx, table.Query(fields...))
-	if err != nil {
-		return nil, err
-	}
-	keys := rowset.New(kinds)
-	err = rows.Each(ctx, 1, func(_ int, b *input.Batch) error {
-		for i := range b.Vectors {
-			for row := range b.Rows {
-				addValue(keys[i], b.Vectors[i].Value(row))
-			}
-		}
-		return nil
-	})
-	if err != nil {
-		return nil, err
-	}
-	known := rowset.NewDictionary(kinds)
-	return known, known.Seed(ctx, keys)
 }
 
 // stranger returns the id to file a stranger under. Its key is nil if the result does not have it.
 func (k *keyPlan) stranger(ctx context.Context, key rowset.Rows, which string) (uint32, error) {
 	if k.welcome == leaveOut {
-		return olap.None, nil
+		return olap.None, k.checkSpelling(ctx, key, which)
 	}
 	if k.Optional {
 		if key == nil {
@@ -173,6 +134,22 @@ func (k *keyPlan) stranger(ctx context.Context, key rowset.Rows, which string) (
 		return 0, nil // no level of the request looks at it
 	}
 	return olap.None, k.refusal(which)
+}
+
+// checkSpelling fails if a key is a new spelling of one that the request admits.
+func (k *keyPlan) checkSpelling(ctx context.Context, key rowset.Rows, which string) (err error) {
+	if len(k.respellable) == 0 || key == nil || k.Known.Find(key, make([]uint32, 1)) {
+		return nil
+	}
+	if k.spellings == nil {
+		if k.spellings, err = rowset.NewLooseIndex(ctx, k.Known.Rows().Take(k.respellable), key.Kinds()); err != nil {
+			return err
+		}
+	}
+	if k.spellings.Matches(key, 0) {
+		return k.refusal(which)
+	}
+	return nil
 }
 
 // refusal names a key only where no filter, and so no role, might hide it.

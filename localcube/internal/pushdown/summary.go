@@ -53,7 +53,7 @@ func (p *partition) summary(ctx context.Context, r olap.Request, keys []*keyPlan
 		case olap.Count:
 			parts = append(parts, s.count(m, f))
 		case olap.DistinctCount:
-			parts = append(parts, s.distinct(m, f))
+			parts = append(parts, s.distinct(ctx, m, f))
 		case olap.Avg:
 			m.Aggregator = olap.Sum
 			parts = append(parts, s.combine(m, f), s.count(m, f))
@@ -133,7 +133,7 @@ func (s *summary) count(m olap.Measure, f *input.LiveField) olap.MeasureID {
 	})
 }
 
-func (s *summary) distinct(m olap.Measure, f *input.LiveField) olap.MeasureID {
+func (s *summary) distinct(ctx context.Context, m olap.Measure, f *input.LiveField) olap.MeasureID {
 	noisy := f.Format.Type == olap.Decimal && f.Native != input.Exact // two floats may be read as one decimal
 	if s.reliance == countDistinct && !noisy && s.result.partition.Aliased[f] == nil {
 		if value := s.plain(f); value != "" {
@@ -143,7 +143,7 @@ func (s *summary) distinct(m olap.Measure, f *input.LiveField) olap.MeasureID {
 			return s.addCounter(m, at(s.add("COUNT(DISTINCT "+value+")")))
 		}
 	}
-	return s.result.addFact(&s.statement, m, f)
+	return s.result.addFact(ctx, &s.statement, m, f)
 }
 
 // combine adds a sum, a minimum or a maximum.

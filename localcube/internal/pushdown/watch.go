@@ -143,6 +143,12 @@ type answer[T any] struct {
 	value T
 }
 
+// checkOnce runs a check until it has passed in the context's statement.
+func checkOnce[K comparable](ctx context.Context, key K, check func() error) error {
+	_, err := oncePerStatement(ctx, key, func() (struct{}, error) { return struct{}{}, check() })
+	return err
+}
+
 // oncePerStatement keeps what find returns, unless it fails, until the context's statement ends.
 func oncePerStatement[K comparable, T any](ctx context.Context, key K, find func() (T, error)) (T, error) {
 	statement := scope.Of(ctx)

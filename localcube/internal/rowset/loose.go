@@ -115,6 +115,9 @@ func (x *LooseIndex) Find(probes Rows, row int) uint32 {
 	return x.first[id]
 }
 
+// Matches reports whether a probe matches any spelling.
+func (x *LooseIndex) Matches(probes Rows, row int) bool { return x.idOf(probes, row) != olap.None }
+
 // Ambiguity names the spellings that a probe matches, as the end of a
 // sentence that says it is no key. It is "" unless there are several.
 func (x *LooseIndex) Ambiguity(probes Rows, row int) string {
