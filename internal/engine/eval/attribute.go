@@ -86,7 +86,12 @@ func overwrites(m model.Member, attribute *model.Tier) bool {
 // set, or a deeper one that follows from another hierarchy of the dimension.
 func (e *Eval) implied(h *model.Hierarchy) model.Member {
 	e.reads |= e.bit(h.Index) &^ e.own
-	m := e.cur[h.Index]
+	return e.impliedUnder(e.cur[h.Index])
+}
+
+// impliedUnder returns the deepest member, at or under m, that follows from the other hierarchies of its dimension.
+func (e *Eval) impliedUnder(m model.Member) model.Member {
+	h := m.Hierarchy
 	if !h.HasRelatives() || m.Kind > model.StoredTier || h.Stored.ParentChild {
 		return m
 	}

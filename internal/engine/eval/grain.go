@@ -23,7 +23,36 @@ func (e *Eval) coarsen(group olap.GroupID) {
 	for _, h := range e.coarse {
 		if link := e.Cube.Schema.Groups[group].Link(h.Stored.Dimension); link != nil && link.Levels != nil && e.reached(group, h.Tiers[0]) != nil {
 			e.replace(e.implied(h))
+			if m := e.cur[h.Index]; m.Kind == model.SelectionTier {
+				e.narrowSelection(m)
+			}
 		}
+	}
+}
+
+// narrowSelection keeps of a multi-select what follows from the other hierarchies of
+// its dimension. With two quarters selected, January's rate is that of the first.
+func (e *Eval) narrowSelection(standIn model.Member) {
+	h := standIn.Hierarchy
+	implied := e.impliedUnder(h.Top())
+	if implied == h.Top() || standIn.Selection.Mixed {
+		return
+	}
+	selected := e.inForce(standIn.Selection, nil)
+	k := slices.Index(selected.Hierarchies(), h)
+	var members []model.Member
+	for _, tuple := range selected.Tuples() {
+		e.Step(1)
+		switch {
+		case tuple[k].Contains(implied):
+			members = append(members, tuple...)
+			members[len(members)-len(tuple)+k] = implied
+		case implied.Contains(tuple[k]):
+			members = append(members, tuple...)
+		}
+	}
+	for _, m := range e.standIns(model.List(selected.Hierarchies(), members).Distinct(e)) {
+		e.replace(m)
 	}
 }
 
