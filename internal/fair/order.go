@@ -35,7 +35,8 @@ import (
 // counted among sizes, then among the wordings of a size, and then among the
 // requests of a wording, and the three are multiplied. Had 500 requests of one
 // other size or wording come just after L, their places would be 1 to 500, and
-// that of L only 2.
+// that of L only 2. A burst of one wording may have many sizes, so places are also
+// counted with the wordings first, and a request has the lower of its two.
 //
 // The other quarter goes to the oldest request, so each one ends, however many
 // come after it.
@@ -62,6 +63,8 @@ type turn struct {
 	user     *user    // the payer's
 	asOldest bool
 	began    time.Duration
+	length   time.Duration
+	takenUp  bool // the request has had a core since it was given the turn
 }
 
 // dispatchLocked gives out the workers that are free.
@@ -122,23 +125,40 @@ func (u *user) placeRequests() {
 	if u.placed {
 		return
 	}
-	type group struct{ place, members int }
-	sizes, kinds := map[sizeClass]*group{}, map[kind]*group{}
+	var bySize places[sizeClass]
+	var byWords places[uint64]
 	for _, r := range slices.Backward(u.requests) {
-		alike := kinds[r.kind]
-		if alike == nil {
-			if sizes[r.kind.size] == nil {
-				sizes[r.kind.size] = &group{place: len(sizes) + 1}
-			}
-			size := sizes[r.kind.size]
-			size.members++
-			alike = &group{place: size.place * size.members}
-			kinds[r.kind] = alike
-		}
-		alike.members++
-		r.place = alike.place * alike.members
+		r.place = min(bySize.next(r.kind.size, r.kind), byWords.next(r.kind.words, r.kind))
 	}
 	u.placed = true
+}
+
+// places counts requests among families, then among the kinds of a family, and then within a kind.
+type places[F comparable] struct {
+	families map[F]*group
+	kinds    map[kind]*group
+}
+
+type group struct{ place, members int }
+
+// next returns the place of a request that is older than all so far.
+func (p *places[F]) next(family F, k kind) int {
+	if p.kinds == nil {
+		p.families, p.kinds = map[F]*group{}, map[kind]*group{}
+	}
+	if p.families[family] == nil {
+		p.families[family] = &group{place: len(p.families) + 1}
+	}
+	if p.kinds[k] == nil {
+		p.kinds[k] = &group{place: p.families[family].add()}
+	}
+	return p.kinds[k].add()
+}
+
+// add returns the place of one more member.
+func (g *group) add() int {
+	g.members++
+	return g.place * g.members
 }
 
 // kind is the same for requests that are alike.
@@ -169,11 +189,11 @@ func (r *request) runner() *request {
 func (p *Pool) startTurnLocked(t turn) {
 	r := t.payer.runner()
 	t.began = p.now()
-	length := min(max(t.payer.served/4, shortestTurn), longestTurn)
+	t.length = min(max(t.payer.served/4, shortestTurn), longestTurn)
 	p.clock = max(p.clock, t.user.used)
 	p.running++
 	r.state, r.turn = running, t
-	r.due.Store(int64(t.began + length))
+	r.due.Store(int64(t.began + t.length))
 	r.wakeLocked()
 }
 

@@ -168,6 +168,35 @@ func TestALightRequestInTheMidstOfABurst(t *testing.T) {
 	}
 }
 
+func TestALightRequestBeforeABurstOfManySizes(t *testing.T) {
+	withPool(t, Limits{Workers: 4, Queue: 1000}, func(t *testing.T, r *rig) {
+		r.burst(10, "ann", work(forever))
+		light := r.startShaped("ann", remote.ShapeOf(90, "SELECT"), work(20*ms))
+		for i := range 100 {
+			r.start("ann", 100+i*i/4, work(forever))
+		}
+		light.within(t, 200*ms)
+	})
+}
+
+func TestTheWaitForACoreIsNoPartOfATurn(t *testing.T) {
+	withPool(t, Limits{Workers: 1, Queue: 10}, func(t *testing.T, r *rig) {
+		late := &request{pool: r.Pool, name: "ann"}
+		defer late.Release()
+		r.mu.Lock()
+		r.enterLocked(r.ctx, late, func(error) {})
+		r.dispatchLocked()
+		r.mu.Unlock()
+		time.Sleep(30 * ms)
+		late.Yield()
+		time.Sleep(ms)
+		late.Yield()
+		if late.served != ms {
+			t.Errorf("it is charged %v for 1 ms of work", late.served)
+		}
+	})
+}
+
 func TestUsersGetEqualTime(t *testing.T) {
 	withPool(t, Limits{Workers: 2, Queue: 1000}, func(t *testing.T, r *rig) {
 		r.burst(300, "ann", work(forever))

@@ -63,14 +63,33 @@ func (r *request) Yield() {
 		return
 	}
 	p.mu.Lock()
+	r.takeUpTurnLocked()
 	if p.now() >= time.Duration(r.due.Load()) { // or another of its goroutines has got it a new turn
 		r.pauseLocked()
 	}
 	alone := p.running == 0 && p.admitted <= 1
-	r.awaitTurnAndUnlock()
+	r.awaitDispatchAndUnlock()
 	if !alone {
 		runtime.Gosched() // for the goroutines that read and write sockets
 	}
+	r.takeUpTurn()
+}
+
+// takeUpTurn starts the clock of a turn that the request has been given. With more
+// workers than cores, the wait for a core can outlast a turn. Counted from the
+// dispatch, a scan of 10 ms got one block done in each turn, and was charged 800 ms.
+func (r *request) takeUpTurn() {
+	r.pool.mu.Lock()
+	defer r.pool.mu.Unlock()
+	r.takeUpTurnLocked()
+}
+
+func (r *request) takeUpTurnLocked() {
+	if r.state != running || r.turn.takenUp {
+		return
+	}
+	r.turn.takenUp, r.turn.began = true, r.pool.now()
+	r.due.Store(int64(r.turn.began + r.turn.length))
 }
 
 // pauseLocked has a request that is at work wait for a worker.
@@ -103,6 +122,12 @@ func (r *request) wakeLocked() {
 
 // awaitTurnAndUnlock returns once the request is no longer waiting, or has ended.
 func (r *request) awaitTurnAndUnlock() {
+	r.awaitDispatchAndUnlock()
+	r.takeUpTurn()
+}
+
+// awaitDispatchAndUnlock is awaitTurnAndUnlock for a caller that takes up the turn itself.
+func (r *request) awaitDispatchAndUnlock() {
 	p := r.pool
 	p.dispatchLocked()
 	if r.state != ready {

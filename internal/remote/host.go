@@ -41,13 +41,22 @@ type Shape struct {
 }
 
 // ShapeOf returns the shape of a request of some bytes, of which text is the part that says what to do.
+// A word counts once, so lists of members are alike whatever their length.
 func ShapeOf[T string | []byte](bytes int, text T) Shape {
 	const firstBytes, prime = 512, 1099511628211
 	shape := Shape{Bytes: bytes}
-	for i := range min(len(text), firstBytes) {
-		if letter := text[i] | ' '; 'a' <= letter && letter <= 'z' {
-			shape.Words = (shape.Words ^ uint64(letter)) * prime
+	seen := make([]uint64, 0, firstBytes/2)
+	var word uint64
+	for i := range min(len(text)+1, firstBytes) { // a word that is cut short does not count
+		if i < len(text) && 'a' <= text[i]|' ' && text[i]|' ' <= 'z' {
+			word = (word ^ uint64(text[i]|' ')) * prime
+			continue
 		}
+		if word != 0 && !slices.Contains(seen, word) {
+			seen = append(seen, word)
+			shape.Words = (shape.Words ^ word) * prime
+		}
+		word = 0
 	}
 	return shape
 }
