@@ -12,8 +12,8 @@ import (
 // to the newest. A light query ends within its trial. A heavy one is stopped when
 // another needs the place, and starts again once it has a place to keep.
 //
-// From its first query to its end, a request has a connection, for its transaction.
-// So such requests are bounded too: in all, for one user, and for one burst.
+// From its first query that is not stopped to its end, a request has a connection, for
+// its transaction. So such requests are bounded too: in all, for one user, and for one burst.
 const (
 	// trialTime is how long a query on trial is safe from being stopped for another.
 	trialTime = 250 * time.Millisecond
@@ -53,7 +53,7 @@ func (r *request) Ask(ctx context.Context, run func(context.Context) error) erro
 	return err
 }
 
-func (p *Pool) try(ctx context.Context, q *query, run func(context.Context) error) error {
+func (p *Pool) try(ctx context.Context, q *query, run func(context.Context) error) (err error) {
 	d := &p.databases
 	ctx, q.stop = context.WithCancelCause(ctx)
 	defer q.stop(nil)
@@ -64,13 +64,14 @@ func (p *Pool) try(ctx context.Context, q *query, run func(context.Context) erro
 		if q.ripe != nil {
 			q.ripe.Stop()
 		}
+		d.settle(q.request, errors.Is(err, errTrialOver))
 	})
 	select {
 	case <-q.placed:
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-	err := run(ctx)
+	err = run(ctx)
 	if err != nil && errors.Is(context.Cause(ctx), errTrialOver) {
 		return errTrialOver
 	}
@@ -152,6 +153,16 @@ func (d *databases) place(q *query, places *[]*query) {
 	}
 	q.since = time.Now()
 	close(q.placed)
+}
+
+// settle follows a try. A request whose only query lost its trial has read nothing,
+// and so has closed its transaction.
+func (d *databases) settle(r *request, stopped bool) {
+	r.hasRead = r.hasRead || !stopped
+	isOwn := func(q *query) bool { return q.request == r }
+	if !r.hasRead && !slices.ContainsFunc(d.kept, isOwn) && !slices.ContainsFunc(d.trials, isOwn) {
+		d.disconnect(r)
+	}
 }
 
 func (d *databases) disconnect(r *request) {

@@ -457,11 +457,12 @@ func TestQueriesOfADatabase(t *testing.T) {
 		r.start("ann", 100, work(5*ms)).within(t, 5*ms) // they hold no worker
 		r.start("ann", 200, querying(50*ms)).within(t, 300*ms)
 		time.Sleep(3 * time.Second)
+		r.start("ann", 100, querying(50*ms)).within(t, 300*ms) // one just like them
 		r.start("bob", 100, querying(50*ms)).within(t, 50*ms)
 		for _, j := range heavy {
 			j.within(t, 500*time.Second) // 100 × 10 s, two at a time
 		}
-		if most != 4 || begun > 112 {
+		if most != 4 || begun > 113 {
 			t.Errorf("the database had %d queries at once, and %d in all", most, begun)
 		}
 	})

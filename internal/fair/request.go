@@ -54,6 +54,7 @@ type request struct {
 	seated bool  // it may grow without asking
 
 	connected bool // to a source database
+	hasRead   bool // a query of it has run to its end
 }
 
 // Yield implements [pace.Worker].
