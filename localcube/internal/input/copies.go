@@ -86,9 +86,11 @@ func CheckCopies(ctx context.Context, queries []SourceQuery) error {
 	groups, err := findCopies(ctx, files)
 	for i := 0; err == nil && i < len(groups); i++ {
 		first, second := groups[i][0], groups[i][1]
-		first.table.learning.Lock()
+		if err := first.table.learning.Acquire(ctx, 1); err != nil {
+			return err
+		}
 		err = first.table.refuseCopy(ctx, first.name, first.pin.path+" and "+second.pin.path)
-		first.table.learning.Unlock()
+		first.table.learning.Release(1)
 	}
 	return err
 }

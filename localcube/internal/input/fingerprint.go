@@ -94,8 +94,10 @@ func (s *Source) Recheck(ctx context.Context, query Query, old Fingerprint) (Cha
 		return change, old, err
 	}
 	// Some file of the table is new, other or gone, and so may bear on these.
-	t.learning.Lock()
-	defer t.learning.Unlock()
+	if err := t.learning.Acquire(ctx, 1); err != nil {
+		return Unknown, old, err
+	}
+	defer t.learning.Release(1)
 	if err := t.checkCopies(ctx, query); err != nil {
 		return Unknown, old, err
 	}

@@ -18,6 +18,8 @@ import (
 	"slices"
 	"sync"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/pivotkit/pivotkit/localcube/definition"
 	"github.com/pivotkit/pivotkit/localcube/internal/dialect"
 	"github.com/pivotkit/pivotkit/localcube/source"
@@ -197,7 +199,7 @@ func (s *Source) table(ctx context.Context, name Table) (*table, error) {
 	s.mu.Lock()
 	t := s.tables[key]
 	if t == nil {
-		t = &table{source: s, name: name}
+		t = &table{source: s, name: name, learning: semaphore.NewWeighted(1)}
 		s.tables[key] = t
 	}
 	s.mu.Unlock()

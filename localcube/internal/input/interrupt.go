@@ -49,6 +49,7 @@ func (t *transaction) interruptAfter(ctx context.Context, s *session) (done func
 	if !s.identified && (t.exported != "" || t.database.dialect == dialect.MySQL) {
 		s.identify(t.lifetime, t.database.dialect)
 	}
+	t.setRunning(s.backend)
 	over, quiet := make(chan struct{}), make(chan struct{})
 	unwatch := context.AfterFunc(ctx, func() {
 		defer close(quiet)
@@ -59,11 +60,28 @@ func (t *transaction) interruptAfter(ctx context.Context, s *session) (done func
 		}
 	})
 	return func() {
+		t.setRunning(backend{})
 		close(over)
 		if !unwatch() {
 			<-quiet
 		}
 	}
+}
+
+// setRunning notes the backend of a MySQL transaction's one query, or none.
+func (t *transaction) setRunning(b backend) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.running = b
+}
+
+// interruptRunning comes before the end of a MySQL transaction, whose server
+// would go on with a query after its connection has closed.
+func (t *transaction) interruptRunning() {
+	t.mu.Lock()
+	running := t.running
+	t.mu.Unlock()
+	_ = t.interrupt(running) // failing that, the query runs to its end
 }
 
 func (t *transaction) interrupt(b backend) error {

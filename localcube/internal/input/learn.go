@@ -211,7 +211,9 @@ func (t *table) widen(ctx context.Context, outputs []output) error {
 }
 
 func (t *table) relearn(ctx context.Context, outputs []output) error {
-	t.learning.Lock()
-	defer t.learning.Unlock()
+	if err := t.learning.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer t.learning.Release(1)
 	return t.widen(ctx, outputs)
 }

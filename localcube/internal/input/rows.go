@@ -23,8 +23,10 @@ func (s *Source) Read(ctx context.Context, query Query) (*Rows, error) {
 	if err != nil {
 		return nil, err
 	}
-	t.learning.Lock()
-	defer t.learning.Unlock()
+	if err := t.learning.Acquire(ctx, 1); err != nil {
+		return nil, err
+	}
+	defer t.learning.Release(1)
 	if err := t.checkCopies(ctx, query); err != nil {
 		return nil, err
 	}

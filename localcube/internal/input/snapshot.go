@@ -40,6 +40,9 @@ func NewSnapshot() *Snapshot {
 
 // Close ends the transactions, and stops the queries that still run in them.
 func (s *Snapshot) Close() error {
+	for _, t := range s.transactions(dialect.MySQL) {
+		t.interruptRunning()
+	}
 	s.mu.Lock()
 	s.end()
 	begun := s.byPool

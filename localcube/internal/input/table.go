@@ -8,6 +8,8 @@ import (
 	"slices"
 	"sync"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/pivotkit/pivotkit/localcube/internal/spelling"
 	"github.com/pivotkit/pivotkit/localcube/source"
 	"github.com/pivotkit/pivotkit/olap"
@@ -18,8 +20,9 @@ type table struct {
 	source *Source
 	name   Table
 
-	// learning is held while the relation is opened, sampled or surveyed.
-	learning sync.Mutex
+	// learning is held while the relation is opened, sampled or surveyed. That may be
+	// as slow as any query, so whoever waits for it can give up.
+	learning *semaphore.Weighted
 	relation relation
 	settings *settings
 	names    []string
@@ -60,8 +63,10 @@ type request struct {
 }
 
 func (t *table) open(ctx context.Context) error {
-	t.learning.Lock()
-	defer t.learning.Unlock()
+	if err := t.learning.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer t.learning.Release(1)
 	if t.relation != nil {
 		return nil
 	}
@@ -245,8 +250,10 @@ func (t *table) everyColumn() []request {
 }
 
 func (t *table) typedColumns(ctx context.Context) ([]source.Column, error) {
-	t.learning.Lock()
-	defer t.learning.Unlock()
+	if err := t.learning.Acquire(ctx, 1); err != nil {
+		return nil, err
+	}
+	defer t.learning.Release(1)
 	requests := t.everyColumn()
 	if err := t.learn(ctx, requests); err != nil {
 		return nil, err

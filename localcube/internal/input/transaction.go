@@ -34,7 +34,8 @@ type transaction struct {
 	join     func(context.Context) (*session, error) // nil if no more can
 	sessions int
 	cursors  map[*cursor]bool
-	spoiled  error // why its reads no longer agree, or nil
+	running  backend // see setRunning
+	spoiled  error   // why its reads no longer agree, or nil
 }
 
 func newTransaction(lifetime context.Context, d *database, first *session) *transaction {
