@@ -70,6 +70,20 @@ func TestFactsOutsideASliceAreRefused(t *testing.T) {
 	})
 }
 
+func TestAQueryForWhatNoSliceHasSeesAFactThere(t *testing.T) {
+	for _, watch := range []string{"", `versionQuery: "SELECT COUNT(*) FROM f", `} {
+		db := inputtest.NewDatabase(t, "sqlite")
+		newShops(db)
+		db.Exec("INSERT INTO f VALUES ('2024-05-05', 'A', 1)")
+		conn := open(t, build(t, db.Location, sales(`partitions: {`+watch+`list: [{name: Old, where: "sold < '2025-01-01'", slice: ["[Date].[2024]"]},
+      {name: Now, storage: rolap, where: "sold >= '2025-01-01'", slice: ["[Date].[2025].[Q1 2025]"]}]}`)), db.Location)
+		expect(t, conn, grandTotal+" WHERE Date.[Jun 2025]", "∅")
+		db.Exec("INSERT INTO f VALUES ('2025-06-06', 'B', 5000)")
+		expect(t, conn, grandTotal+" WHERE Date.[Jun 2025]", "error: outside its slice of Date")
+		expect(t, conn, grandTotal+" WHERE Date.[2024]", "1")
+	}
+}
+
 const byCountry = `
 cubes:
   - name: C

@@ -8,6 +8,7 @@ import (
 
 	"github.com/pivotkit/pivotkit/localcube/definition"
 	"github.com/pivotkit/pivotkit/localcube/internal/catalog"
+	"github.com/pivotkit/pivotkit/localcube/internal/mapping"
 	"github.com/pivotkit/pivotkit/localcube/internal/model"
 	"github.com/pivotkit/pivotkit/localcube/internal/reader"
 	"github.com/pivotkit/pivotkit/localcube/internal/scan"
@@ -171,31 +172,13 @@ func (g *group) sliceOf(ctx context.Context, v *reader.Version, l *link, part st
 		if m.Dimension != l.Dimension {
 			continue
 		}
-		term, err := find(ctx, v, m)
+		term, err := mapping.Find(ctx, v, m)
 		if err != nil {
 			return nil, false, err
 		}
 		terms, complete = append(terms, term), complete && len(term.Members) > 0
 	}
 	return terms, complete, nil
-}
-
-// find returns the members that have a path. There may be none yet.
-func find(ctx context.Context, v *reader.Version, m model.Member) (olap.Term, error) {
-	levels, s := levelsOf(v.Schema(), m.Dimension, m.Hierarchy), v.Schema()
-	term := olap.Term{Level: levels[0], Members: olap.SetOfRanges(olap.Range{Hi: s.Levels[levels[0]].Count})}
-	for depth, name := range m.Path {
-		if depth == len(levels) {
-			return olap.Term{Level: term.Level}, nil
-		}
-		search := olap.Search{Level: levels[depth], Field: olap.NameField, Match: olap.Equals, Text: name, Within: olap.Range{Hi: s.Levels[levels[depth]].Count}}
-		reply, err := v.Read(ctx, olap.Batch{Searches: []olap.Search{search}})
-		if err != nil {
-			return term, err
-		}
-		term = olap.Term{Level: levels[depth], Members: s.Descendants(term.Level, term.Members, levels[depth]).Intersect(reply.Found[0])}
-	}
-	return term, nil
 }
 
 func (g *group) checkSlice(ctx context.Context, v *reader.Version, p piece) error {

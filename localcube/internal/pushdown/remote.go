@@ -103,7 +103,7 @@ func (r *remote) begin(ctx context.Context) (*partition, error) {
 		err = checkOnce(ctx, r.version, func() error { return r.sources.checkVersion(ctx, r.version) })
 	}
 	if err == nil && p.Unsettled && r.recipe.model.Groups[r.group].By == nil {
-		err = checkOnce(ctx, r, func() error { return p.checkSlice(ctx, r.group, r.stored.Bounds) })
+		err = checkOnce(ctx, r, func() error { return p.checkSlice(ctx, r.group, r.version.Promised(r.stored)) })
 	}
 	if err == nil && p.Gap != nil {
 		err = checkOnce(ctx, p.Gap.gapQuery, func() error { return p.Gap.check(ctx) })
@@ -137,7 +137,7 @@ func (r *remote) connect(ctx context.Context) (*partition, error) {
 		return nil, err
 	}
 	p := &partition{
-		Schema: r.version.Schema(), Store: r.version, Slice: olap.AnyOf(r.stored.Bounds),
+		Schema: r.version.Schema(), Store: r.version, Slice: olap.AnyOf(r.version.Promised(r.stored)),
 		Columns: layout.KeyOf, Measures: map[olap.MeasureID]int{}, Unsettled: r.version.Unsettled(r.stored),
 	}
 	if err := r.divide(ctx, p); err != nil {

@@ -2,7 +2,6 @@ package pushdown
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/pivotkit/pivotkit/localcube/definition"
 	"github.com/pivotkit/pivotkit/localcube/internal/catalog"
@@ -115,22 +114,4 @@ func takenOf(ctx context.Context, v *reader.Version, id olap.GroupID, g *model.G
 		taken.Members = taken.Members.Union(olap.SetOfRanges(olap.Range{Hi: held[0].Lo}))
 	}
 	return taken, nil
-}
-
-// checkSlice fails if a listed partition has facts that may lie outside its slice.
-// A query would leave them out, and might find them in another partition too.
-func (p *partition) checkSlice(ctx context.Context, group olap.GroupID, bounds olap.Product) error {
-	for _, term := range bounds {
-		outside := *p
-		outside.Slice, outside.Except, outside.Decided = olap.Filter{}, &exclusion{Term: term}, nil
-		found, _, err := outside.read(ctx, olap.Request{Group: group})
-		if err != nil {
-			return err
-		}
-		if found.Rows > 0 {
-			return fmt.Errorf("it is %w: the database has facts that lie outside its slice of %s, or whose key is newer than the members; run pivot refresh",
-				olap.ErrUnprocessed, p.Schema.Dimensions[p.Schema.DimensionOf(term.Level)].Name)
-		}
-	}
-	return nil
 }

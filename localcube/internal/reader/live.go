@@ -22,6 +22,8 @@ type Sources interface {
 	// Rests returns, for each group whose new partitions would stay in a database,
 	// one that stands for the facts that have no partition yet. It contacts nothing.
 	Rests(ctx context.Context, v *Version) (map[olap.GroupID]*catalog.Partition, error)
+	// Reach returns the bounds of the queries that must ask a partition whose facts may have changed. It contacts nothing.
+	Reach(ctx context.Context, v *Version, group olap.GroupID, partition *catalog.Partition) (olap.Product, error)
 	// Versions runs the version query of each such partition that has one.
 	Versions(ctx context.Context, v *Version) (map[*catalog.Partition]string, error)
 	Close() error
@@ -51,7 +53,7 @@ func (f *File) live(ctx context.Context, e *edition) (*Version, error) {
 	if last := e.view.Load(); last != nil && maps.Equal(last.results, results) {
 		return last.Version, nil
 	}
-	v, err := whole.under(results, e.Version)
+	v, err := whole.under(ctx, results, e.Version)
 	if err == nil {
 		e.view.Store(&view{v, results})
 	}
@@ -94,9 +96,9 @@ func (v *Version) withRests(ctx context.Context, sources Sources) (*Version, err
 // under returns the version as it stands under some results, which is the stored one
 // if they are those of its processing. Any other partition in a database is unsettled:
 // it has none of its aggregations, and a new stamp for each result.
-func (v *Version) under(results map[*catalog.Partition]string, stored *Version) (*Version, error) {
+func (v *Version) under(ctx context.Context, results map[*catalog.Partition]string, stored *Version) (*Version, error) {
 	c, changes := v.editable(), ""
-	unsettled := map[*catalog.Partition]bool{}
+	unsettled := map[*catalog.Partition]olap.Product{}
 	for g, group := range c.Groups {
 		var partitions []*catalog.Partition
 		for i, p := range group.Partitions {
@@ -107,13 +109,19 @@ func (v *Version) under(results map[*catalog.Partition]string, stored *Version) 
 				}
 				continue
 			}
+			reach, err := v.shared.Sources.Reach(ctx, v, olap.GroupID(g), p)
+			if err != nil {
+				return nil, err
+			}
 			changed := *p
+			changed.Bounds = reach
 			changed.SourceVersion, changed.Aggregations = result, nil
 			if watched {
 				changed.Stamp ^= olap.Stamp(xxhash.Sum64String(result))
 				changes = fmt.Sprint(changes, g, " ", i, " ", result, " ")
 			}
-			partitions, unsettled[&changed] = append(partitions, &changed), true
+			partitions = append(partitions, &changed)
+			unsettled[&changed] = p.Bounds
 		}
 		group.Partitions = partitions
 	}
@@ -131,4 +139,15 @@ func (v *Version) under(results map[*catalog.Partition]string, stored *Version) 
 }
 
 // Unsettled reports whether a partition's facts may have changed since it was processed.
-func (v *Version) Unsettled(p *catalog.Partition) bool { return v.unsettled[p] }
+func (v *Version) Unsettled(p *catalog.Partition) bool {
+	_, ok := v.unsettled[p]
+	return ok
+}
+
+// Promised returns the bounds that a partition in a database was processed with.
+func (v *Version) Promised(p *catalog.Partition) olap.Product {
+	if bounds, ok := v.unsettled[p]; ok {
+		return bounds
+	}
+	return p.Bounds
+}

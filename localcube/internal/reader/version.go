@@ -24,7 +24,7 @@ type Version struct {
 	version   *olap.Version
 	shared    *Shared
 	origins   []*origin
-	unsettled map[*catalog.Partition]bool
+	unsettled map[*catalog.Partition]olap.Product // with the bounds that the definition promises
 
 	groups []lazy[scan.Group]
 	views  memo[string, *scan.DB]
