@@ -69,8 +69,10 @@ func (r *request) Yield() {
 		r.pauseLocked()
 	}
 	alone := p.running == 0 && p.admitted <= 1
+	// To step aside is to wait for a core again, which a request that may be light is spared.
+	light := r.place <= lightPlaces && r.served < lightTime
 	r.awaitDispatchAndUnlock()
-	if !alone {
+	if !alone && !light {
 		runtime.Gosched() // for the goroutines that read and write sockets
 	}
 	r.takeUpTurn()
