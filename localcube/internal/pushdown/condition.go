@@ -183,13 +183,13 @@ func amongTexts(d dialect.Dialect, f *input.LiveField, keys *rowset.Column, ids 
 
 // amongSpellings writes a condition that holds at least where a field differs from the
 // text of one of the ids only in case or trailing blanks. It is "" if no short one does.
-// Databases agree on the case of ASCII alone, so it admits all other text.
+// Databases agree on the case of ASCII alone, so it may admit all other text.
 func amongSpellings(d dialect.Dialect, f *input.LiveField, keys *rowset.Column, ids []uint32) string {
 	if f.Native != input.Letters && f.Native != input.Loose {
 		return ""
 	}
 	var literals []string
-	size := 0
+	size, beyond := 0, false
 	for _, id := range ids {
 		if keys.IsNull(int(id)) {
 			return ""
@@ -199,12 +199,18 @@ func amongSpellings(d dialect.Dialect, f *input.LiveField, keys *rowset.Column, 
 		if size > mostListBytes || strings.Contains(text, "\x00") || f.Native == input.Loose && spelling.IsNumber(text) {
 			return ""
 		}
-		if !strings.ContainsFunc(text, func(r rune) bool { return r > unicode.MaxASCII }) {
+		ascii := !strings.ContainsFunc(text, func(r rune) bool { return r > unicode.MaxASCII })
+		beyond = beyond || !ascii || strings.ContainsAny(text, "KS") // the Kelvin sign and the long s are cases of these
+		if ascii {
 			literals = append(literals, d.Literal(olap.TextValue(text)))
 		}
 	}
 	if len(literals) == 0 {
 		return d.BeyondASCII(f.SQL)
 	}
-	return fmt.Sprintf("(%s IN (%s) OR %s)", d.Folded(f.SQL), strings.Join(literals, ", "), d.BeyondASCII(f.SQL))
+	listed := d.Folded(f.SQL) + " IN (" + strings.Join(literals, ", ") + ")"
+	if !beyond {
+		return listed
+	}
+	return "(" + listed + " OR " + d.BeyondASCII(f.SQL) + ")"
 }
