@@ -38,11 +38,17 @@ import (
 // that of L only 2. A burst of one wording may have many sizes, so places are also
 // counted with the wordings first, and a request has the lower of its two.
 //
+// Even so each of the 500 would have a first turn before L ends, and a first turn
+// may be long, as it takes memory. So a score also has a handicap: the time that
+// newer requests of its size or its wording have had, up to half a second. Once
+// one of a burst has proved heavier than L, the rest wait for L.
+//
 // The other quarter goes to the oldest request, so each one ends, however many
 // come after it.
 const (
 	shortestTurn = time.Millisecond
 	longestTurn  = 10 * time.Millisecond
+	mostHandicap = 500 * time.Millisecond
 	oldestShare  = 4 // the oldest request gets one part in so many
 	// stallTime is how long past its turn a request may keep a worker that it does not seem to use.
 	stallTime = 50 * time.Millisecond
@@ -96,7 +102,9 @@ func (p *Pool) nextLocked(u *user) turn {
 	var bestScore time.Duration
 	now := p.now()
 	u.placeRequests()
+	var bursts burstTimes
 	for _, r := range slices.Backward(u.requests) {
+		handicap := bursts.next(r)
 		if r.runner() == nil {
 			continue
 		}
@@ -107,7 +115,7 @@ func (p *Pool) nextLocked(u *user) turn {
 		if p.tight && (r.place > lightPlaces || now-r.came > lightAge || r.served > lightTime) {
 			continue
 		}
-		if score := (r.served + shortestTurn) * time.Duration(r.place); best == nil || score < bestScore {
+		if score := (r.served+shortestTurn)*time.Duration(r.place) + handicap; best == nil || score < bestScore {
 			best, bestScore = r, score
 		}
 	}
@@ -118,6 +126,26 @@ func (p *Pool) nextLocked(u *user) turn {
 		return turn{payer: oldest, user: u, asOldest: true}
 	}
 	return turn{payer: best, user: u}
+}
+
+// burstTimes adds up the time that requests have had, by size and by wording.
+type burstTimes struct {
+	bySize  map[sizeClass]time.Duration
+	byWords map[uint64]time.Duration
+}
+
+// next returns the handicap of a request that is older than all so far.
+func (b *burstTimes) next(r *request) time.Duration {
+	handicap := min(max(b.bySize[r.kind.size], b.byWords[r.kind.words]), mostHandicap)
+	if r.served == 0 {
+		return handicap
+	}
+	if b.bySize == nil {
+		b.bySize, b.byWords = map[sizeClass]time.Duration{}, map[uint64]time.Duration{}
+	}
+	b.bySize[r.kind.size] += r.served
+	b.byWords[r.kind.words] += r.served
+	return handicap
 }
 
 // placeRequests works out the place of each of a user's requests, if any has come or gone.

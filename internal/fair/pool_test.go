@@ -168,6 +168,19 @@ func TestALightRequestInTheMidstOfABurst(t *testing.T) {
 	}
 }
 
+func TestALightRequestBeforeABurstWhoseFirstTurnsAreLong(t *testing.T) {
+	withPool(t, Limits{Workers: 4, Queue: 1000}, func(t *testing.T, r *rig) {
+		heavy := func(ctx context.Context) error {
+			time.Sleep(30 * ms) // it clears a large array
+			return work(forever)(ctx)
+		}
+		r.burst(20, "ann", heavy)
+		light := r.startShaped("ann", remote.ShapeOf(200, "SELECT"), work(40*ms))
+		r.burst(80, "ann", heavy)
+		light.within(t, 250*ms)
+	})
+}
+
 func TestALightRequestBeforeABurstOfManySizes(t *testing.T) {
 	withPool(t, Limits{Workers: 4, Queue: 1000}, func(t *testing.T, r *rig) {
 		r.burst(10, "ann", work(forever))
