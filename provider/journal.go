@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"sync"
 
+	"github.com/pivotkit/pivotkit/internal/calcs"
 	"github.com/pivotkit/pivotkit/mdxparse"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -68,8 +69,7 @@ func asUnavailable(s *statement, failure error) *statement {
 		return nil
 	}
 	failing := *member
-	why := &mdxparse.String{Value: withoutPlace(failure).Error()}
-	failing.Formula = &mdxparse.Call{Name: mdxparse.Segment{Text: "Unavailable"}, Args: []mdxparse.Expr{why}}
+	failing.Formula = calcs.Unavailable(withoutPlace(failure).Error())
 	tree := &mdxparse.Create{Definitions: []mdxparse.Definition{&failing}}
 	return &statement{text: s.text, tree: tree, params: s.params}
 }

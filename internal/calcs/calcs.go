@@ -201,3 +201,8 @@ func labelProperties(l olap.Label) (properties []*mdxparse.Property) {
 	}
 	return properties
 }
+
+// Unavailable returns a formula that fails with a message, as an [olap.ErrMissing].
+func Unavailable(message string) mdxparse.Expr {
+	return &mdxparse.Call{Name: mdxparse.Segment{Kind: mdxparse.Bare, Text: "Unavailable"}, Args: []mdxparse.Expr{&mdxparse.String{Value: message}}}
+}

@@ -3,6 +3,7 @@ package engine
 import (
 	"slices"
 
+	"github.com/pivotkit/pivotkit/internal/calcs"
 	"github.com/pivotkit/pivotkit/internal/engine/eval"
 	"github.com/pivotkit/pivotkit/internal/engine/fault"
 	"github.com/pivotkit/pivotkit/mdxparse"
@@ -45,8 +46,7 @@ func (r *run) barDefaults() {
 			fault.Abort(err)
 		}
 		name := parsed.(*mdxparse.Name)
-		message := &mdxparse.String{Value: eval.NoDefault(h)}
-		formula := &mdxparse.Call{Name: mdxparse.Segment{Text: "Unavailable"}, Args: []mdxparse.Expr{message}}
+		formula := calcs.Unavailable(eval.NoDefault(h))
 		r.binder.Define([]mdxparse.Definition{&mdxparse.MemberDef{Name: name, Hidden: true, Formula: formula}}, eval.SessionScope)
 		r.SetDefault(r.binder.Resolve(name).Member)
 	}

@@ -89,6 +89,5 @@ func (s *speller) rename(uses []calcs.Use, own func(calcs.Object) (calcs.Object,
 
 // unavailable returns the formula of a cell that fails with a message.
 func unavailable(format string, args ...any) mdxparse.Expr {
-	message := &mdxparse.String{Value: fmt.Sprintf(format, args...)}
-	return &mdxparse.Call{Name: mdxparse.Segment{Kind: mdxparse.Bare, Text: "Unavailable"}, Args: []mdxparse.Expr{message}}
+	return calcs.Unavailable(fmt.Sprintf(format, args...))
 }

@@ -6,10 +6,10 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
-	"os"
 	"sync"
 	"time"
 
+	"github.com/pivotkit/pivotkit/internal/samefile"
 	"github.com/pivotkit/pivotkit/localcube/internal/dialect"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -202,7 +202,7 @@ const sqliteFirstRead = "SELECT count(*) FROM sqlite_master"
 
 func beginSQLite(ctx, lifetime context.Context, d *database, others []*transaction) (*transaction, error) {
 	for _, other := range others {
-		if !d.borrowed() && isSameFile(d.where, other.database.where) {
+		if !d.borrowed() && samefile.Among(d.where, other.database.where) {
 			return other, nil
 		}
 	}
@@ -227,15 +227,6 @@ func beginSQLite(ctx, lifetime context.Context, d *database, others []*transacti
 		t.witness, t.join = w, t.joinSQLite
 	}
 	return t, nil
-}
-
-func isSameFile(a, b string) bool {
-	first, err := os.Stat(a)
-	if err != nil {
-		return false
-	}
-	second, err := os.Stat(b)
-	return err == nil && os.SameFile(first, second)
 }
 
 // beginSQLite closes the session if it fails. Since closing a connection may lose
