@@ -16,8 +16,8 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/pivotkit/pivotkit/internal/remote"
-	"github.com/pivotkit/pivotkit/internal/sysmem"
+	"github.com/pivotkit/pivotkit/internal/base/sysmem"
+	"github.com/pivotkit/pivotkit/internal/cube/remote"
 	"github.com/pivotkit/pivotkit/olap"
 )
 

@@ -14,7 +14,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/pivotkit/pivotkit/cache"
-	"github.com/pivotkit/pivotkit/internal/olaptest"
+	"github.com/pivotkit/pivotkit/internal/cube/olaptest"
 	"github.com/pivotkit/pivotkit/olap"
 )
 

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/pivotkit/pivotkit/cache"
-	"github.com/pivotkit/pivotkit/internal/olaptest"
+	"github.com/pivotkit/pivotkit/internal/cube/olaptest"
 	"github.com/pivotkit/pivotkit/olap"
 )
 

@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/pivotkit/pivotkit/cache/internal/derive"
-	"github.com/pivotkit/pivotkit/internal/pace"
-	"github.com/pivotkit/pivotkit/internal/remote"
+	"github.com/pivotkit/pivotkit/internal/base/pace"
+	"github.com/pivotkit/pivotkit/internal/cube/remote"
 	"github.com/pivotkit/pivotkit/olap"
 )
 

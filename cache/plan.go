@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/pivotkit/pivotkit/cache/internal/derive"
-	"github.com/pivotkit/pivotkit/internal/rollup"
+	"github.com/pivotkit/pivotkit/internal/cube/rollup"
 	"github.com/pivotkit/pivotkit/olap"
 )
 

@@ -8,8 +8,8 @@ import (
 	"sync/atomic"
 
 	"github.com/pivotkit/pivotkit/cache/internal/derive"
-	"github.com/pivotkit/pivotkit/internal/scope"
-	"github.com/pivotkit/pivotkit/internal/valid"
+	"github.com/pivotkit/pivotkit/internal/base/scope"
+	"github.com/pivotkit/pivotkit/internal/cube/check"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -114,7 +114,7 @@ func (r *reading) slice(ctx context.Context, request olap.Request, slice **olap.
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	if err := valid.Request(r.schema, request); err != nil {
+	if err := check.Request(r.schema, request); err != nil {
 		return err
 	}
 	compute := r.plan(request, maxParts)
@@ -137,7 +137,7 @@ func (r *reading) page(request olap.PageRequest, page **olap.Page) error {
 		*page = e.page
 		return nil
 	}
-	if err := valid.PageRequest(r.schema, request); err != nil {
+	if err := check.PageRequest(r.schema, request); err != nil {
 		return err
 	}
 	n := r.need(&need{key: pageKey(request), page: &request})
@@ -154,7 +154,7 @@ func (r *reading) search(search olap.Search, found *olap.Set) error {
 		*found = e.found
 		return nil
 	}
-	if err := valid.Search(r.schema, search); err != nil {
+	if err := check.Search(r.schema, search); err != nil {
 		return err
 	}
 	n := r.need(&need{key: key, search: &search})

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/pivotkit/pivotkit/cache/internal/derive"
-	"github.com/pivotkit/pivotkit/internal/scope"
+	"github.com/pivotkit/pivotkit/internal/base/scope"
 	"github.com/pivotkit/pivotkit/olap"
 )
 

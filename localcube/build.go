@@ -6,8 +6,8 @@ import (
 	"os"
 	"time"
 
-	"github.com/pivotkit/pivotkit/localcube/internal/cubefile"
-	"github.com/pivotkit/pivotkit/localcube/internal/process"
+	"github.com/pivotkit/pivotkit/localcube/internal/build/process"
+	"github.com/pivotkit/pivotkit/localcube/internal/store/blobfile"
 	"github.com/pivotkit/pivotkit/localcube/source"
 )
 
@@ -86,7 +86,7 @@ func Build(ctx context.Context, def *Definition, path string, o BuildOptions) (*
 }
 
 func (r Resources) options() process.Options {
-	o := process.Options{MaxParallel: r.MaxParallel, Memory: r.Memory, Write: cubefile.WriteOptions{Wait: r.Wait}}
+	o := process.Options{MaxParallel: r.MaxParallel, Memory: r.Memory, Write: blobfile.WriteOptions{Wait: r.Wait}}
 	o.ReadDefinition = ReadDefinition
 	if r.Progress != nil {
 		o.Progress = func(p process.Progress) { r.Progress(Progress(p)) }

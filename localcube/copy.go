@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/pivotkit/pivotkit/localcube/internal/process"
-	"github.com/pivotkit/pivotkit/localcube/internal/replica"
+	"github.com/pivotkit/pivotkit/localcube/internal/build/process"
+	"github.com/pivotkit/pivotkit/localcube/internal/build/replica"
 	"github.com/pivotkit/pivotkit/olap"
 )
 

@@ -17,8 +17,8 @@ import (
 	"time"
 
 	"github.com/pivotkit/pivotkit/localcube"
-	"github.com/pivotkit/pivotkit/localcube/internal/cubefile"
-	"github.com/pivotkit/pivotkit/localcube/internal/process"
+	"github.com/pivotkit/pivotkit/localcube/internal/build/process"
+	"github.com/pivotkit/pivotkit/localcube/internal/store/blobfile"
 	"github.com/pivotkit/pivotkit/localcube/source"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -71,7 +71,7 @@ func (f *folder) table(name string) (table source.Table) {
 func TestGoldenFile(t *testing.T) {
 	f := newStar(t, january+february+varied(400, 0)+"2024-03-01,9,1\n")
 	f.build(star(byMonth, twoTotals, "badRows: {unknownKey: unknown}"))
-	path := filepath.Join("testdata", fmt.Sprintf("format%d.cub", cubefile.Format))
+	path := filepath.Join("testdata", fmt.Sprintf("format%d.cub", blobfile.Format))
 	if _, err := os.Stat(path); *golden && err != nil {
 		def := f.info().Definition
 		rows := source.Tables{"sales": f.table("sales.csv"), "product": f.table("product.csv")}
@@ -82,7 +82,7 @@ func TestGoldenFile(t *testing.T) {
 	want := f.dump()
 	paths, err := filepath.Glob("testdata/format*.cub")
 	f.check(err)
-	f.equal("formats", len(paths), cubefile.Format)
+	f.equal("formats", len(paths), blobfile.Format)
 	for _, f.cube = range paths {
 		f.done(nil, nil)
 		f.equal(f.cube, f.dump(), want)
@@ -148,7 +148,7 @@ func TestFullDisk(t *testing.T) {
 	old, failures := f.dump(), 0
 	f.write("sales.csv", header+varied(30_000, 1))
 	for size := int64(len(f.read("test.cub"))); ; size += 32 << 10 {
-		o := process.Options{Write: cubefile.WriteOptions{MaxSize: size}}
+		o := process.Options{Write: blobfile.WriteOptions{MaxSize: size}}
 		_, err := process.Refresh(t.Context(), f.cube, o)
 		if f.done(nil, nil); err == nil {
 			break
@@ -172,7 +172,7 @@ func TestSpaceIsReused(t *testing.T) {
 	first := len(f.read("test.cub"))
 	for seed := range 8 {
 		f.write("sales.csv", header+varied(20_000, 1+seed))
-		_, err := process.Refresh(t.Context(), f.cube, process.Options{Write: cubefile.WriteOptions{NoGrace: true}})
+		_, err := process.Refresh(t.Context(), f.cube, process.Options{Write: blobfile.WriteOptions{NoGrace: true}})
 		f.check(err)
 	}
 	if last := len(f.read("test.cub")); last > 3*first {

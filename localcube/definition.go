@@ -8,12 +8,12 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/pivotkit/pivotkit/internal/sqlitefile"
+	"github.com/pivotkit/pivotkit/internal/base/sqlitefile"
 	"github.com/pivotkit/pivotkit/localcube/definition"
-	"github.com/pivotkit/pivotkit/localcube/internal/ddl"
-	"github.com/pivotkit/pivotkit/localcube/internal/model"
-	"github.com/pivotkit/pivotkit/localcube/internal/mondrian"
-	"github.com/pivotkit/pivotkit/localcube/internal/yamldef"
+	"github.com/pivotkit/pivotkit/localcube/internal/define/ddl"
+	"github.com/pivotkit/pivotkit/localcube/internal/define/mondrian"
+	"github.com/pivotkit/pivotkit/localcube/internal/define/resolve"
+	"github.com/pivotkit/pivotkit/localcube/internal/define/yaml"
 	"github.com/pivotkit/pivotkit/mdxparse"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -53,7 +53,7 @@ func ReadDefinition(path string) (*Definition, error) {
 // ParseDefinition is [ReadDefinition] for text in memory. Messages call it by
 // name. It is a Mondrian schema if name ends in .xml or it starts with "<".
 func ParseDefinition(name string, data []byte) (*Definition, error) {
-	read := yamldef.Read
+	read := yaml.Read
 	if strings.EqualFold(filepath.Ext(name), ".xml") || bytes.HasPrefix(bytes.TrimSpace(data), []byte("<")) {
 		read = mondrian.Read
 	}
@@ -61,7 +61,7 @@ func ParseDefinition(name string, data []byte) (*Definition, error) {
 	if err != nil {
 		return nil, err
 	}
-	if _, err := model.Resolve(def); err != nil {
+	if _, err := resolve.Resolve(def); err != nil {
 		return nil, err
 	}
 	return def, nil
@@ -74,7 +74,7 @@ func DefinitionOf(create *mdxparse.CreateCube, insert *mdxparse.InsertInto, loca
 	if err != nil {
 		return nil, err
 	}
-	if _, err := model.Resolve(def); err != nil {
+	if _, err := resolve.Resolve(def); err != nil {
 		return nil, err
 	}
 	return def, nil
@@ -82,4 +82,4 @@ func DefinitionOf(create *mdxparse.CreateCube, insert *mdxparse.InsertInto, loca
 
 // FormatDefinition returns a definition as tidy YAML, with its warnings as
 // comments at the top. Passwords are left out.
-func FormatDefinition(def *Definition) []byte { return yamldef.Write(def) }
+func FormatDefinition(def *Definition) []byte { return yaml.Write(def) }

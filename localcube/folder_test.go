@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/pivotkit/pivotkit/internal/survey"
-	"github.com/pivotkit/pivotkit/internal/valid"
+	"github.com/pivotkit/pivotkit/internal/cube/check"
+	"github.com/pivotkit/pivotkit/internal/cube/survey"
 	"github.com/pivotkit/pivotkit/localcube"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -170,7 +170,7 @@ func view(t *testing.T, path string) (*viewer, error) {
 		return nil, err
 	}
 	v, s := &viewer{Snapshot: snapshot, t: t}, snapshot.Schema()
-	if err := valid.Schema(s); err != nil {
+	if err := check.Schema(s); err != nil {
 		t.Fatal(err)
 	}
 	for id := range s.Levels {

@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/pivotkit/pivotkit/localcube/definition"
-	"github.com/pivotkit/pivotkit/localcube/internal/infer"
-	"github.com/pivotkit/pivotkit/localcube/internal/input"
+	"github.com/pivotkit/pivotkit/localcube/internal/define/infer"
+	"github.com/pivotkit/pivotkit/localcube/internal/ingest/input"
 )
 
 // InferOptions steer [Infer]. The zero value works.

@@ -6,8 +6,8 @@ import (
 	"os"
 
 	"github.com/pivotkit/pivotkit/localcube/definition"
-	"github.com/pivotkit/pivotkit/localcube/internal/catalog"
-	"github.com/pivotkit/pivotkit/localcube/internal/reader"
+	"github.com/pivotkit/pivotkit/localcube/internal/query/reader"
+	"github.com/pivotkit/pivotkit/localcube/internal/store/catalog"
 	"github.com/pivotkit/pivotkit/olap"
 )
 

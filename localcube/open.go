@@ -8,8 +8,8 @@ package localcube
 import (
 	"context"
 
-	"github.com/pivotkit/pivotkit/localcube/internal/pushdown"
-	"github.com/pivotkit/pivotkit/localcube/internal/reader"
+	"github.com/pivotkit/pivotkit/localcube/internal/query/pushdown"
+	"github.com/pivotkit/pivotkit/localcube/internal/query/reader"
 	"github.com/pivotkit/pivotkit/olap"
 )
 

@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 
-	"github.com/pivotkit/pivotkit/localcube/internal/process"
+	"github.com/pivotkit/pivotkit/localcube/internal/build/process"
 	"github.com/pivotkit/pivotkit/olap"
 )
 

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/pivotkit/pivotkit/localcube/definition"
-	"github.com/pivotkit/pivotkit/localcube/internal/process"
+	"github.com/pivotkit/pivotkit/localcube/internal/build/process"
 	"github.com/pivotkit/pivotkit/localcube/source"
 )
 

@@ -5,10 +5,10 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/pivotkit/pivotkit/localcube/internal/catalog"
-	"github.com/pivotkit/pivotkit/localcube/internal/cubefile"
-	"github.com/pivotkit/pivotkit/localcube/internal/reader"
-	"github.com/pivotkit/pivotkit/localcube/internal/scan"
+	"github.com/pivotkit/pivotkit/localcube/internal/query/reader"
+	"github.com/pivotkit/pivotkit/localcube/internal/query/scan"
+	"github.com/pivotkit/pivotkit/localcube/internal/store/blobfile"
+	"github.com/pivotkit/pivotkit/localcube/internal/store/catalog"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -23,7 +23,7 @@ type Damage struct {
 // Verify reads and checks all of a cube file, and lists what is damaged. It
 // contacts no source. The error is for a file that could not be checked.
 func Verify(ctx context.Context, path string) ([]Damage, error) {
-	target, err := cubefile.Resolve(path)
+	target, err := blobfile.Resolve(path)
 	if err != nil {
 		return nil, err
 	}
@@ -37,12 +37,12 @@ func Verify(ctx context.Context, path string) ([]Damage, error) {
 }
 
 func verify(ctx context.Context, path string) (found []Damage, err error) {
-	file, err := cubefile.Open(path)
+	file, err := blobfile.Open(path)
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
-	defer cubefile.Pin(path, file.Head().Generation)()
+	defer blobfile.Pin(path, file.Head().Generation)()
 	c, err := catalog.Decode(file.Head().Catalog)
 	if err != nil {
 		return nil, err
@@ -65,7 +65,7 @@ func verify(ctx context.Context, path string) (found []Damage, err error) {
 	return found, file.Check()
 }
 
-func verifyObject(ctx context.Context, blobs cubefile.Blobs, object catalog.Object) error {
+func verifyObject(ctx context.Context, blobs blobfile.Blobs, object catalog.Object) error {
 	refs, tables, err := object.Open(blobs)
 	if err != nil {
 		return err

@@ -10,8 +10,8 @@ import (
 	"github.com/alecthomas/participle/v2"
 	"github.com/alecthomas/participle/v2/lexer"
 
-	"github.com/pivotkit/pivotkit/internal/mdxlex"
-	"github.com/pivotkit/pivotkit/internal/suggest"
+	"github.com/pivotkit/pivotkit/internal/base/suggest"
+	"github.com/pivotkit/pivotkit/internal/mdx/lex"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -59,17 +59,17 @@ func describe(t *lexer.Token) string {
 }
 
 // malformed explains a token that is unclosed or invalid.
-func malformed(t mdxlex.Token, at olap.Position) error {
+func malformed(t lex.Token, at olap.Position) error {
 	r, size := utf8.DecodeRuneInString(t.Text)
 	message := fmt.Sprintf("%q has no meaning here; a name that holds it needs [brackets]", r)
 	switch {
-	case t.Kind == mdxlex.Comment:
+	case t.Kind == lex.Comment:
 		message, size = "this comment has no closing */", 2
-	case t.Kind == mdxlex.Bracketed, t.Kind == mdxlex.Parameter:
+	case t.Kind == lex.Bracketed, t.Kind == lex.Parameter:
 		message = "this name has no closing ]"
-	case t.Kind == mdxlex.Formula:
+	case t.Kind == lex.Formula:
 		message = "this formula has no closing '"
-	case t.Kind == mdxlex.String:
+	case t.Kind == lex.String:
 		message = "this string has no closing " + string(r)
 	case r == utf8.RuneError && size == 1:
 		message = "the text is not UTF-8; save it in that encoding"
@@ -78,7 +78,7 @@ func malformed(t mdxlex.Token, at olap.Position) error {
 	case r == ']':
 		message = "this ] closes nothing; inside a name, write it ]]"
 	}
-	return &olap.Error{Kind: olap.ErrSyntax, Span: olap.Span{Start: at, End: mdxlex.Advance(at, t.Text[:size])}, Message: message}
+	return &olap.Error{Kind: olap.ErrSyntax, Span: olap.Span{Start: at, End: lex.Advance(at, t.Text[:size])}, Message: message}
 }
 
 // explain ends the parse with participle's error, put in plain words. Its message

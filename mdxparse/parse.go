@@ -7,8 +7,8 @@ import (
 
 	"github.com/alecthomas/participle/v2/lexer"
 
-	"github.com/pivotkit/pivotkit/internal/mdxlex"
-	"github.com/pivotkit/pivotkit/internal/suggest"
+	"github.com/pivotkit/pivotkit/internal/base/suggest"
+	"github.com/pivotkit/pivotkit/internal/mdx/lex"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -23,7 +23,7 @@ type Limits struct {
 
 func (l Limits) withDefaults() Limits {
 	return Limits{
-		Size:    cmp.Or(l.Size, mdxlex.DefaultSize),
+		Size:    cmp.Or(l.Size, lex.DefaultSize),
 		Tokens:  cmp.Or(l.Tokens, 2_000_000),
 		Nesting: cmp.Or(l.Nesting, 5_000),
 		Terms:   cmp.Or(l.Terms, 100_000),

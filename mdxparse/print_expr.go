@@ -4,7 +4,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/pivotkit/pivotkit/internal/mdxlex"
+	"github.com/pivotkit/pivotkit/internal/mdx/lex"
 )
 
 // Quote puts a name in brackets, so that any text can be a segment.
@@ -36,14 +36,14 @@ func (s Segment) String() string {
 }
 
 func isWord(text string) bool {
-	var l mdxlex.Lexer
+	var l lex.Lexer
 	t := l.Next(text)
-	return t.Text == text && (t.Kind == mdxlex.Word || t.Kind == mdxlex.Keyword || t.Kind == mdxlex.Terminator && unicode.IsLetter(rune(text[0])))
+	return t.Text == text && (t.Kind == lex.Word || t.Kind == lex.Keyword || t.Kind == lex.Terminator && unicode.IsLetter(rune(text[0])))
 }
 
 // leading returns a segment that no dot precedes, and so cannot be a reserved word.
 func leading(s Segment) string {
-	if s.Kind == Bare && mdxlex.Reserved(s.Text) != "" || s.Is("GO") {
+	if s.Kind == Bare && lex.Reserved(s.Text) != "" || s.Is("GO") {
 		return Quote(s.Text)
 	}
 	return s.String()

@@ -7,22 +7,22 @@ import (
 
 	"github.com/alecthomas/participle/v2/lexer"
 
-	"github.com/pivotkit/pivotkit/internal/mdxlex"
+	"github.com/pivotkit/pivotkit/internal/mdx/lex"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
 // A token's Value is its text as written, but for a keyword, which is in upper case.
 const (
-	wordToken       = lexer.TokenType(mdxlex.Word)
-	keywordToken    = lexer.TokenType(mdxlex.Keyword)
-	bracketedToken  = lexer.TokenType(mdxlex.Bracketed)
-	numberToken     = lexer.TokenType(mdxlex.Number)
-	stringToken     = lexer.TokenType(mdxlex.String)
-	quoteToken      = lexer.TokenType(mdxlex.Formula) // either end of a formula in quotes
-	parameterToken  = lexer.TokenType(mdxlex.Parameter)
-	symbolToken     = lexer.TokenType(mdxlex.Symbol)
-	sqlToken        = lexer.TokenType(mdxlex.SQL)
-	terminatorToken = lexer.TokenType(mdxlex.Terminator)
+	wordToken       = lexer.TokenType(lex.Word)
+	keywordToken    = lexer.TokenType(lex.Keyword)
+	bracketedToken  = lexer.TokenType(lex.Bracketed)
+	numberToken     = lexer.TokenType(lex.Number)
+	stringToken     = lexer.TokenType(lex.String)
+	quoteToken      = lexer.TokenType(lex.Formula) // either end of a formula in quotes
+	parameterToken  = lexer.TokenType(lex.Parameter)
+	symbolToken     = lexer.TokenType(lex.Symbol)
+	sqlToken        = lexer.TokenType(lex.SQL)
+	terminatorToken = lexer.TokenType(lex.Terminator)
 
 	// doubled marks a token of a formula in quotes whose own single quotes are doubled.
 	doubled lexer.TokenType = 1 << 8
@@ -44,7 +44,7 @@ func (tokenTypes) Lex(_ string, r io.Reader) (lexer.Lexer, error) {
 // enforces the limits, so the recursive code after it needs no state.
 type tokenizer struct {
 	text    string
-	lex     mdxlex.Lexer
+	lex     lex.Lexer
 	at      olap.Position // the start of the latest token
 	formula quotedFormula
 	budget
@@ -53,7 +53,7 @@ type tokenizer struct {
 // quotedFormula is the formula being read, if end is not 0.
 type quotedFormula struct {
 	text         string // without its quotes and escapes
-	lex          mdxlex.Lexer
+	lex          lex.Lexer
 	inner, outer int // one place, in text and in the statement
 	end          int // the closing quote
 }
@@ -65,28 +65,28 @@ func newTokenizer(text string, limits Limits) *tokenizer {
 // Next returns the next token.
 func (z *tokenizer) Next() (lexer.Token, error) {
 	if len(z.text) > z.limits.Size {
-		return lexer.Token{}, mdxlex.TooLong(z.limits.Size)
+		return lexer.Token{}, lex.TooLong(z.limits.Size)
 	}
 	t, flags := z.scan()
-	for t.Kind == mdxlex.Comment && !t.Unclosed {
+	for t.Kind == lex.Comment && !t.Unclosed {
 		t, flags = z.scan()
 	}
-	if t.Kind == mdxlex.EOF {
+	if t.Kind == lex.EOF {
 		// A missing ending is shown just after the last token, not on a later blank line.
 		t.Start = max(z.at.Offset, len(strings.TrimRight(z.text, " \t\r\n")))
 	}
-	z.at = mdxlex.Advance(z.at, z.text[z.at.Offset:t.Start])
+	z.at = lex.Advance(z.at, z.text[z.at.Offset:t.Start])
 	token := lexer.Token{
 		Type: lexer.TokenType(t.Kind) | flags, Value: t.Text,
 		Pos: lexer.Position{Offset: z.at.Offset, Line: z.at.Line, Column: z.at.Column},
 	}
 	switch {
-	case t.Kind == mdxlex.EOF:
+	case t.Kind == lex.EOF:
 		return lexer.EOFToken(token.Pos), nil
-	case t.Unclosed || t.Kind == mdxlex.Invalid:
+	case t.Unclosed || t.Kind == lex.Invalid:
 		return token, malformed(t, z.at)
-	case t.Kind == mdxlex.Keyword:
-		token.Value = mdxlex.Reserved(t.Text)
+	case t.Kind == lex.Keyword:
+		token.Value = lex.Reserved(t.Text)
 	}
 	if excess := z.spend(&token); excess != "" {
 		return token, &olap.Error{Kind: olap.ErrLimit, Span: span(&token), Message: excess}
@@ -95,22 +95,22 @@ func (z *tokenizer) Next() (lexer.Token, error) {
 }
 
 // scan returns a token with its place and text in the statement.
-func (z *tokenizer) scan() (t mdxlex.Token, flags lexer.TokenType) {
+func (z *tokenizer) scan() (t lex.Token, flags lexer.TokenType) {
 	f := &z.formula
 	if f.end == 0 {
-		if t = z.lex.Next(z.text); t.Kind == mdxlex.Formula && !t.Unclosed {
-			*f = quotedFormula{text: mdxlex.Unquote(t.Text), outer: t.Start + 1, end: t.End() - 1}
+		if t = z.lex.Next(z.text); t.Kind == lex.Formula && !t.Unclosed {
+			*f = quotedFormula{text: lex.Unquote(t.Text), outer: t.Start + 1, end: t.End() - 1}
 			t.Text = "'"
 		}
 		return t, 0
 	}
 	switch t = f.lex.Next(f.text); t.Kind {
-	case mdxlex.EOF:
-		t = mdxlex.Token{Kind: mdxlex.Formula, Start: f.end, Text: "'"}
+	case lex.EOF:
+		t = lex.Token{Kind: lex.Formula, Start: f.end, Text: "'"}
 		f.end = 0
 		return t, 0
-	case mdxlex.Formula:
-		t.Kind = mdxlex.String
+	case lex.Formula:
+		t.Kind = lex.String
 	}
 	start, end := f.locate(t.Start), f.locate(t.End())
 	if end-start > len(t.Text) {
@@ -132,7 +132,7 @@ func start(t *lexer.Token) olap.Position {
 }
 
 func span(t *lexer.Token) olap.Span {
-	return olap.Span{Start: start(t), End: mdxlex.Advance(start(t), t.Value)}
+	return olap.Span{Start: start(t), End: lex.Advance(start(t), t.Value)}
 }
 
 // place returns the place of a run of tokens, which is not empty.
@@ -157,7 +157,7 @@ func content(t *lexer.Token) string {
 		text = text[1:]
 	}
 	if text[0] == '[' || kind(t) == stringToken {
-		return mdxlex.Unquote(text)
+		return lex.Unquote(text)
 	}
 	return text
 }

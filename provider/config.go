@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/pivotkit/pivotkit/cache"
+	"github.com/pivotkit/pivotkit/internal/base/sqlitefile"
 	"github.com/pivotkit/pivotkit/internal/engine"
-	"github.com/pivotkit/pivotkit/internal/sqlitefile"
 	"github.com/pivotkit/pivotkit/mdxparse"
 )
 

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/pivotkit/pivotkit/internal/connstring"
-	"github.com/pivotkit/pivotkit/internal/suggest"
+	"github.com/pivotkit/pivotkit/internal/base/connstring"
+	"github.com/pivotkit/pivotkit/internal/base/suggest"
 	"github.com/pivotkit/pivotkit/olap"
 )
 

@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/pivotkit/pivotkit/internal/sysmem"
+	"github.com/pivotkit/pivotkit/internal/base/sysmem"
 	"github.com/pivotkit/pivotkit/olap"
 )
 

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/pivotkit/pivotkit/internal/flatten"
+	"github.com/pivotkit/pivotkit/internal/cube/flatten"
 	"github.com/pivotkit/pivotkit/mdxparse"
 	"github.com/pivotkit/pivotkit/olap"
 )

@@ -8,8 +8,8 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/pivotkit/pivotkit/internal/dsn"
-	"github.com/pivotkit/pivotkit/internal/recipe"
+	"github.com/pivotkit/pivotkit/internal/base/dsn"
+	"github.com/pivotkit/pivotkit/internal/service/recipe"
 	"github.com/pivotkit/pivotkit/localcube"
 	"github.com/pivotkit/pivotkit/mdxparse"
 	"github.com/pivotkit/pivotkit/olap"

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/pivotkit/pivotkit/internal/suggest"
+	"github.com/pivotkit/pivotkit/internal/base/suggest"
 	"github.com/pivotkit/pivotkit/mdxparse"
 	"github.com/pivotkit/pivotkit/olap"
 )

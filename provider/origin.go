@@ -5,8 +5,8 @@ import (
 	"sync"
 
 	"github.com/pivotkit/pivotkit/cache"
-	"github.com/pivotkit/pivotkit/internal/remote"
-	"github.com/pivotkit/pivotkit/internal/roles"
+	"github.com/pivotkit/pivotkit/internal/cube/remote"
+	"github.com/pivotkit/pivotkit/internal/service/roles"
 	"github.com/pivotkit/pivotkit/localcube"
 	"github.com/pivotkit/pivotkit/olap"
 	pivotsync "github.com/pivotkit/pivotkit/sync"

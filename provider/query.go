@@ -6,8 +6,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/pivotkit/pivotkit/internal/remote"
-	"github.com/pivotkit/pivotkit/internal/xmla/rowset"
+	"github.com/pivotkit/pivotkit/internal/cube/remote"
+	"github.com/pivotkit/pivotkit/internal/xmla/discover"
 	"github.com/pivotkit/pivotkit/mdxparse"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -107,7 +107,7 @@ func selectSystem(ctx context.Context, b backend, tree *mdxparse.SystemSelect, p
 		if err != nil {
 			return nil, err
 		}
-		table, err := rowset.Select(ctx, rowset.Database{
+		table, err := discover.Select(ctx, discover.Database{
 			Name: before.Database, Description: before.Description, Version: before.Version, Updated: before.Updated,
 			Dialect: before.Dialect, Metadata: b,
 		}, tree, params)

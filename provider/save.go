@@ -7,9 +7,9 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/pivotkit/pivotkit/internal/roles"
-	"github.com/pivotkit/pivotkit/internal/samefile"
-	"github.com/pivotkit/pivotkit/internal/save"
+	"github.com/pivotkit/pivotkit/internal/base/samefile"
+	"github.com/pivotkit/pivotkit/internal/service/roles"
+	"github.com/pivotkit/pivotkit/internal/service/save"
 	"github.com/pivotkit/pivotkit/internal/xmla/client"
 	"github.com/pivotkit/pivotkit/localcube"
 	"github.com/pivotkit/pivotkit/mdxparse"

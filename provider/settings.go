@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/pivotkit/pivotkit/internal/format"
-	"github.com/pivotkit/pivotkit/internal/sysmem"
+	"github.com/pivotkit/pivotkit/internal/base/sysmem"
+	"github.com/pivotkit/pivotkit/internal/cube/numfmt"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -234,7 +234,7 @@ func cacheSize(field *int64) codec {
 
 func locale(field *int) codec {
 	return scalar(field, func(value string) (int, error) {
-		if id, ok := format.LanguageID(value); ok {
+		if id, ok := numfmt.LanguageID(value); ok {
 			return id, nil
 		}
 		id, err := whole(value, 1)

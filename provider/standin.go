@@ -8,7 +8,7 @@ import (
 	"sync/atomic"
 
 	"github.com/pivotkit/pivotkit/internal/engine"
-	"github.com/pivotkit/pivotkit/internal/save"
+	"github.com/pivotkit/pivotkit/internal/service/save"
 	"github.com/pivotkit/pivotkit/localcube"
 	"github.com/pivotkit/pivotkit/olap"
 )

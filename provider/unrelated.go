@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pivotkit/pivotkit/internal/roles"
-	"github.com/pivotkit/pivotkit/internal/save"
+	"github.com/pivotkit/pivotkit/internal/service/roles"
+	"github.com/pivotkit/pivotkit/internal/service/save"
 	"github.com/pivotkit/pivotkit/localcube"
 	"github.com/pivotkit/pivotkit/olap"
 )

@@ -9,8 +9,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/pivotkit/pivotkit/internal/remote"
-	"github.com/pivotkit/pivotkit/internal/valid"
+	"github.com/pivotkit/pivotkit/internal/cube/check"
+	"github.com/pivotkit/pivotkit/internal/cube/remote"
 	"github.com/pivotkit/pivotkit/olap"
 	"github.com/pivotkit/pivotkit/sync/internal/wire"
 )
@@ -177,13 +177,13 @@ func (s *state) update(reply *wire.State) error {
 		if reply.Schema == nil {
 			return errors.New("it has no schema")
 		}
-		if err := valid.Schema(reply.Schema); err != nil {
+		if err := check.Schema(reply.Schema); err != nil {
 			return err
 		}
 		s.schema, s.shape = reply.Schema, shape
 	}
 	s.version = reply.Version
-	return valid.Version(s.schema, s.version)
+	return check.Version(s.schema, s.version)
 }
 
 func (c *client) adoptLocked(next *state) {

@@ -10,8 +10,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/pivotkit/pivotkit/internal/remote"
-	"github.com/pivotkit/pivotkit/internal/valid"
+	"github.com/pivotkit/pivotkit/internal/cube/check"
+	"github.com/pivotkit/pivotkit/internal/cube/remote"
 	"github.com/pivotkit/pivotkit/olap"
 	"github.com/pivotkit/pivotkit/sync/internal/wire"
 )
@@ -193,7 +193,7 @@ func (c *client) Execute(ctx context.Context, s remote.Statement) (*olap.Cellset
 	result := &olap.Cellset{Version: s.Version}
 	ctx, leave := c.inCheckedStatement(ctx, s.Version)
 	defer leave()
-	err := c.call(ctx, wire.KindExecute, (*wire.Execute)(&s), (*wire.Cellset)(result), func() error { return valid.Cellset(result) })
+	err := c.call(ctx, wire.KindExecute, (*wire.Execute)(&s), (*wire.Cellset)(result), func() error { return check.Cellset(result) })
 	if err != nil {
 		return nil, err
 	}

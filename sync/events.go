@@ -3,7 +3,7 @@ package sync
 import (
 	"slices"
 
-	"github.com/pivotkit/pivotkit/internal/remote"
+	"github.com/pivotkit/pivotkit/internal/cube/remote"
 )
 
 type subscriber struct{ notify func(remote.Event) }

@@ -18,8 +18,8 @@ import (
 
 	"github.com/gorilla/websocket"
 
-	"github.com/pivotkit/pivotkit/internal/olaptest"
-	"github.com/pivotkit/pivotkit/internal/remote"
+	"github.com/pivotkit/pivotkit/internal/cube/olaptest"
+	"github.com/pivotkit/pivotkit/internal/cube/remote"
 	"github.com/pivotkit/pivotkit/olap"
 	pivotsync "github.com/pivotkit/pivotkit/sync"
 	"github.com/pivotkit/pivotkit/sync/internal/wire"

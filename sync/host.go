@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/pivotkit/pivotkit/internal/remote"
+	"github.com/pivotkit/pivotkit/internal/cube/remote"
 	"github.com/pivotkit/pivotkit/olap"
 )
 

@@ -7,8 +7,8 @@ import (
 	"hash/crc32"
 	"time"
 
-	"github.com/pivotkit/pivotkit/internal/remote"
-	"github.com/pivotkit/pivotkit/internal/valid"
+	"github.com/pivotkit/pivotkit/internal/cube/check"
+	"github.com/pivotkit/pivotkit/internal/cube/remote"
 	"github.com/pivotkit/pivotkit/olap"
 	"github.com/pivotkit/pivotkit/sync/internal/wire"
 )
@@ -192,7 +192,7 @@ func (j *job) read(ctx context.Context) (wire.Message, error) {
 		return nil, err
 	}
 	defer p.drop()
-	if err := valid.Batch(p.Schema(), request.Batch); err != nil {
+	if err := check.Batch(p.Schema(), request.Batch); err != nil {
 		return nil, err
 	}
 	reply, err := p.Read(ctx, request.Batch)
@@ -217,7 +217,7 @@ func (j *job) facts(ctx context.Context) (wire.Message, error) {
 		return nil, err
 	}
 	defer p.drop()
-	if err := valid.FactRequest(p.Schema(), request.Request); err != nil {
+	if err := check.FactRequest(p.Schema(), request.Request); err != nil {
 		return nil, err
 	}
 	const streamBytes = 2 << 20 // about what a stream keeps while it waits for its client

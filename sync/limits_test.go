@@ -14,7 +14,7 @@ import (
 
 	"github.com/gorilla/websocket"
 
-	"github.com/pivotkit/pivotkit/internal/olaptest"
+	"github.com/pivotkit/pivotkit/internal/cube/olaptest"
 	"github.com/pivotkit/pivotkit/olap"
 	pivotsync "github.com/pivotkit/pivotkit/sync"
 	"github.com/pivotkit/pivotkit/sync/internal/wire"

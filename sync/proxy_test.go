@@ -16,7 +16,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/pivotkit/pivotkit/internal/olaptest"
+	"github.com/pivotkit/pivotkit/internal/cube/olaptest"
 	"github.com/pivotkit/pivotkit/olap"
 	pivotsync "github.com/pivotkit/pivotkit/sync"
 )

@@ -6,8 +6,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/pivotkit/pivotkit/internal/remote"
-	"github.com/pivotkit/pivotkit/internal/scope"
+	"github.com/pivotkit/pivotkit/internal/base/scope"
+	"github.com/pivotkit/pivotkit/internal/cube/remote"
 	"github.com/pivotkit/pivotkit/olap"
 	"github.com/pivotkit/pivotkit/sync/internal/wire"
 )

@@ -5,8 +5,8 @@ import (
 	"iter"
 	"sync/atomic"
 
-	"github.com/pivotkit/pivotkit/internal/scope"
-	"github.com/pivotkit/pivotkit/internal/valid"
+	"github.com/pivotkit/pivotkit/internal/base/scope"
+	"github.com/pivotkit/pivotkit/internal/cube/check"
 	"github.com/pivotkit/pivotkit/olap"
 	"github.com/pivotkit/pivotkit/sync/internal/wire"
 )
@@ -65,7 +65,7 @@ func (s *snapshot) admit(ctx context.Context, invalid error) error {
 
 func (s *snapshot) Read(ctx context.Context, batch olap.Batch) (olap.Reply, error) {
 	var all olap.Reply
-	if err := s.admit(ctx, valid.Batch(s.Schema(), batch)); err != nil {
+	if err := s.admit(ctx, check.Batch(s.Schema(), batch)); err != nil {
 		return all, err
 	}
 	for len(batch.Slices)+len(batch.Pages)+len(batch.Searches) > 0 {
@@ -91,7 +91,7 @@ func (s *snapshot) read(ctx context.Context, batch olap.Batch) (reply olap.Reply
 		ctx = s.enter(ctx)
 	}
 	request := &wire.Read{Version: s.Version().ID, Batch: batch}
-	verify := func() error { return valid.Reply(ctx, s.Schema(), batch, reply) }
+	verify := func() error { return check.Reply(ctx, s.Schema(), batch, reply) }
 	if err := s.client.call(ctx, wire.KindRead, request, (*wire.Reply)(&reply), verify); err != nil {
 		return olap.Reply{}, err
 	}
@@ -110,7 +110,7 @@ func (s *snapshot) Facts(ctx context.Context, r olap.FactRequest) iter.Seq2[*ola
 }
 
 func (s *snapshot) stream(ctx context.Context, r olap.FactRequest, use func(*olap.Slice) bool) error {
-	if err := s.admit(ctx, valid.FactRequest(s.Schema(), r)); err != nil {
+	if err := s.admit(ctx, check.FactRequest(s.Schema(), r)); err != nil {
 		return err
 	}
 	call, err := s.client.start(s.enter(ctx), wire.KindFacts, &wire.Facts{Version: s.Version().ID, Request: r})
@@ -124,7 +124,7 @@ func (s *snapshot) stream(ctx context.Context, r olap.FactRequest, use func(*ola
 			return err
 		}
 		chunk := &olap.Slice{}
-		if err := call.link.decode(ctx, frame, (*wire.Chunk)(chunk), func() error { return valid.FactRows(s.Schema(), r, chunk) }); err != nil {
+		if err := call.link.decode(ctx, frame, (*wire.Chunk)(chunk), func() error { return check.FactRows(s.Schema(), r, chunk) }); err != nil {
 			return err
 		}
 		call.link.send(wire.Frame{Kind: wire.KindNext, Call: call.id})

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/pivotkit/pivotkit/internal/scope"
+	"github.com/pivotkit/pivotkit/internal/base/scope"
 	"github.com/pivotkit/pivotkit/olap"
 	"github.com/pivotkit/pivotkit/sync/internal/wire"
 )

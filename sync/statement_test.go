@@ -6,9 +6,9 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/pivotkit/pivotkit/internal/olaptest"
-	"github.com/pivotkit/pivotkit/internal/remote"
-	"github.com/pivotkit/pivotkit/internal/scope"
+	"github.com/pivotkit/pivotkit/internal/base/scope"
+	"github.com/pivotkit/pivotkit/internal/cube/olaptest"
+	"github.com/pivotkit/pivotkit/internal/cube/remote"
 	"github.com/pivotkit/pivotkit/olap"
 	pivotsync "github.com/pivotkit/pivotkit/sync"
 )

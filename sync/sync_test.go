@@ -16,8 +16,8 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/pivotkit/pivotkit/cache"
-	"github.com/pivotkit/pivotkit/internal/olaptest"
-	"github.com/pivotkit/pivotkit/internal/remote"
+	"github.com/pivotkit/pivotkit/internal/cube/olaptest"
+	"github.com/pivotkit/pivotkit/internal/cube/remote"
 	"github.com/pivotkit/pivotkit/olap"
 	pivotsync "github.com/pivotkit/pivotkit/sync"
 	"github.com/pivotkit/pivotkit/sync/internal/wire"

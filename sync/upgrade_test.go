@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/pivotkit/pivotkit/internal/olaptest"
+	"github.com/pivotkit/pivotkit/internal/cube/olaptest"
 	"github.com/pivotkit/pivotkit/olap"
 	pivotsync "github.com/pivotkit/pivotkit/sync"
 )

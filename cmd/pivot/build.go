@@ -5,10 +5,10 @@ import (
 	"context"
 	"slices"
 
-	"github.com/pivotkit/pivotkit/internal/calcs"
 	"github.com/pivotkit/pivotkit/internal/engine"
-	"github.com/pivotkit/pivotkit/internal/recipe"
-	"github.com/pivotkit/pivotkit/internal/save"
+	"github.com/pivotkit/pivotkit/internal/mdx/calcs"
+	"github.com/pivotkit/pivotkit/internal/service/recipe"
+	"github.com/pivotkit/pivotkit/internal/service/save"
 	"github.com/pivotkit/pivotkit/localcube"
 	"github.com/pivotkit/pivotkit/localcube/definition"
 	"github.com/pivotkit/pivotkit/olap"

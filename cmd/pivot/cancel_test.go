@@ -16,9 +16,9 @@ import (
 
 	"github.com/parquet-go/parquet-go"
 
-	"github.com/pivotkit/pivotkit/internal/export"
-	"github.com/pivotkit/pivotkit/internal/flatten"
-	"github.com/pivotkit/pivotkit/internal/render"
+	"github.com/pivotkit/pivotkit/internal/app/render"
+	"github.com/pivotkit/pivotkit/internal/app/render/export"
+	"github.com/pivotkit/pivotkit/internal/cube/flatten"
 	"github.com/pivotkit/pivotkit/localcube"
 	"github.com/pivotkit/pivotkit/olap"
 	"github.com/pivotkit/pivotkit/provider"

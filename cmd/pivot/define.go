@@ -9,8 +9,8 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/pivotkit/pivotkit/internal/recipe"
-	"github.com/pivotkit/pivotkit/internal/replace"
+	"github.com/pivotkit/pivotkit/internal/base/safefile"
+	"github.com/pivotkit/pivotkit/internal/service/recipe"
 	"github.com/pivotkit/pivotkit/localcube"
 )
 
@@ -80,7 +80,7 @@ func writeNew(path string, data []byte) error {
 		return err
 	}
 	if err = file.Close(); err == nil { // the name is ours now
-		err = replace.Bytes(path, data, 0o666)
+		err = safefile.Bytes(path, data, 0o666)
 	}
 	if err != nil {
 		return errors.Join(err, os.Remove(path))

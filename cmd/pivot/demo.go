@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/pivotkit/pivotkit/internal/demo"
-	"github.com/pivotkit/pivotkit/internal/render"
+	"github.com/pivotkit/pivotkit/internal/app/demo"
+	"github.com/pivotkit/pivotkit/internal/app/render"
 )
 
 type demoCommand struct {

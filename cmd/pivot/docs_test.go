@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/pivotkit/pivotkit/internal/demo"
+	"github.com/pivotkit/pivotkit/internal/app/demo"
 )
 
 // TestDocs replays each page of the manual in one bash, in a folder that holds

@@ -8,10 +8,10 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"github.com/pivotkit/pivotkit/internal/mdxfmt"
-	"github.com/pivotkit/pivotkit/internal/render"
-	"github.com/pivotkit/pivotkit/internal/replace"
-	"github.com/pivotkit/pivotkit/internal/sqlitefile"
+	"github.com/pivotkit/pivotkit/internal/app/render"
+	"github.com/pivotkit/pivotkit/internal/base/safefile"
+	"github.com/pivotkit/pivotkit/internal/base/sqlitefile"
+	"github.com/pivotkit/pivotkit/internal/mdx/pretty"
 )
 
 type fmtCommand struct {
@@ -59,7 +59,7 @@ func (f *fmtCommand) Run(ctx context.Context, env *environment) error {
 // format deals with one file, and reports its own failures.
 func (f *fmtCommand) format(env *environment, path string, content []byte) error {
 	text, _, _ := transform.String(unicode.BOMOverride(transform.Nop), string(content)) // Format reports what is not text
-	formatted, err := mdxfmt.Format(text, f.Width)
+	formatted, err := pretty.Format(text, f.Width)
 	switch {
 	case err != nil:
 		err = fmt.Errorf("%s:%w", path, err)
@@ -70,7 +70,7 @@ func (f *fmtCommand) format(env *environment, path string, content []byte) error
 		fmt.Fprintln(env.stdout, render.Visible(path))
 		return errReported
 	default:
-		err = replace.Bytes(path, []byte(formatted), 0o666)
+		err = safefile.Bytes(path, []byte(formatted), 0o666)
 	}
 	if err != nil {
 		env.report(err, text)

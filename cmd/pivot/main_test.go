@@ -12,7 +12,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"github.com/pivotkit/pivotkit/internal/demo"
+	"github.com/pivotkit/pivotkit/internal/app/demo"
 )
 
 var update = flag.Bool("update", false, "rewrite the files that test scripts compare with")

@@ -7,9 +7,9 @@ import (
 	"os"
 	"time"
 
-	"github.com/pivotkit/pivotkit/internal/batch"
-	"github.com/pivotkit/pivotkit/internal/querylog"
-	"github.com/pivotkit/pivotkit/internal/render"
+	"github.com/pivotkit/pivotkit/internal/app/render"
+	"github.com/pivotkit/pivotkit/internal/app/script"
+	"github.com/pivotkit/pivotkit/internal/cube/querylog"
 	"github.com/pivotkit/pivotkit/localcube"
 	"github.com/pivotkit/pivotkit/olap"
 	"github.com/pivotkit/pivotkit/provider"
@@ -144,7 +144,7 @@ func (c *optimizeCommand) asked(ctx context.Context, env *environment, location 
 		return nil, err
 	}
 	defer conn.Close()
-	run := batch.Run{Name: c.MDX, Format: render.CSV, Stdout: io.Discard, Stderr: env.stderr}
+	run := script.Run{Name: c.MDX, Format: render.CSV, Stdout: io.Discard, Stderr: env.stderr}
 	if failed, err := run.Statements(ctx, conn, statements); err != nil {
 		return nil, err
 	} else if failed {

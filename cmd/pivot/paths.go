@@ -5,7 +5,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/pivotkit/pivotkit/internal/dsn"
+	"github.com/pivotkit/pivotkit/internal/base/dsn"
 	"github.com/pivotkit/pivotkit/localcube"
 	"github.com/pivotkit/pivotkit/localcube/definition"
 )

@@ -11,10 +11,10 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/pivotkit/pivotkit/internal/batch"
-	"github.com/pivotkit/pivotkit/internal/render"
-	"github.com/pivotkit/pivotkit/internal/samefile"
-	"github.com/pivotkit/pivotkit/internal/sqlitefile"
+	"github.com/pivotkit/pivotkit/internal/app/render"
+	"github.com/pivotkit/pivotkit/internal/app/script"
+	"github.com/pivotkit/pivotkit/internal/base/samefile"
+	"github.com/pivotkit/pivotkit/internal/base/sqlitefile"
 	"github.com/pivotkit/pivotkit/mdxparse"
 	"github.com/pivotkit/pivotkit/provider"
 )
@@ -50,7 +50,7 @@ A server's password may be given in the environment variable PIVOT_PASSWORD.`
 }
 
 func (q *queryCommand) Run(ctx context.Context, env *environment) error {
-	run := batch.Run{Stdout: env.stdout, Stderr: env.stderr, Path: q.Output, KeepGoing: q.KeepGoing, Stats: q.Stats}
+	run := script.Run{Stdout: env.stdout, Stderr: env.stderr, Path: q.Output, KeepGoing: q.KeepGoing, Stats: q.Stats}
 	if err := q.configure(&run, env); err != nil {
 		return usageError{err}
 	}
@@ -91,7 +91,7 @@ func (q *queryCommand) Run(ctx context.Context, env *environment) error {
 	return err
 }
 
-func (q *queryCommand) configure(run *batch.Run, env *environment) (err error) {
+func (q *queryCommand) configure(run *script.Run, env *environment) (err error) {
 	if q.MDX != "" && q.File != "" {
 		return errors.New("give the statements as an argument or with --file, not both")
 	}
@@ -120,7 +120,7 @@ func (q *queryCommand) configure(run *batch.Run, env *environment) (err error) {
 	if q.Chart != "auto" {
 		run.Options.Chart = render.ChartKind(q.Chart)
 	}
-	run.Params, err = batch.ParseParams(q.Param)
+	run.Params, err = script.ParseParams(q.Param)
 	return err
 }
 

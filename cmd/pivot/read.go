@@ -7,8 +7,8 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/pivotkit/pivotkit/internal/advice"
-	"github.com/pivotkit/pivotkit/internal/recipe"
+	"github.com/pivotkit/pivotkit/internal/cube/advice"
+	"github.com/pivotkit/pivotkit/internal/service/recipe"
 	"github.com/pivotkit/pivotkit/localcube/definition"
 )
 

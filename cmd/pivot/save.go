@@ -9,7 +9,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"github.com/pivotkit/pivotkit/internal/render"
+	"github.com/pivotkit/pivotkit/internal/app/render"
 	"github.com/pivotkit/pivotkit/localcube"
 	"github.com/pivotkit/pivotkit/olap"
 	"github.com/pivotkit/pivotkit/provider"

@@ -12,9 +12,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/pivotkit/pivotkit/internal/render"
-	"github.com/pivotkit/pivotkit/internal/server"
-	"github.com/pivotkit/pivotkit/internal/server/users"
+	"github.com/pivotkit/pivotkit/internal/app/render"
+	"github.com/pivotkit/pivotkit/internal/app/server"
+	"github.com/pivotkit/pivotkit/internal/app/server/users"
 	"github.com/pivotkit/pivotkit/localcube"
 )
 

@@ -6,7 +6,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/pivotkit/pivotkit/internal/shell"
+	"github.com/pivotkit/pivotkit/internal/app/shell"
 )
 
 // shellCommands are for people who write MDX.

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/pivotkit/pivotkit/internal/render"
+	"github.com/pivotkit/pivotkit/internal/app/render"
 	"github.com/pivotkit/pivotkit/localcube"
 	"github.com/pivotkit/pivotkit/localcube/definition"
 )

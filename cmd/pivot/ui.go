@@ -6,7 +6,7 @@ import (
 
 	"github.com/cli/browser"
 
-	"github.com/pivotkit/pivotkit/internal/ui"
+	"github.com/pivotkit/pivotkit/internal/app/ui"
 )
 
 type uiCommand struct {

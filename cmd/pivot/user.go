@@ -12,8 +12,8 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/pivotkit/pivotkit/internal/render"
-	"github.com/pivotkit/pivotkit/internal/server/users"
+	"github.com/pivotkit/pivotkit/internal/app/render"
+	"github.com/pivotkit/pivotkit/internal/app/server/users"
 )
 
 type userCommands struct {

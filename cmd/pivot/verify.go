@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/pivotkit/pivotkit/internal/render"
+	"github.com/pivotkit/pivotkit/internal/app/render"
 	"github.com/pivotkit/pivotkit/localcube"
 )
 

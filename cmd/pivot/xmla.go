@@ -6,7 +6,7 @@ import (
 	"net/url"
 	"strings"
 
-	"github.com/pivotkit/pivotkit/internal/replace"
+	"github.com/pivotkit/pivotkit/internal/base/safefile"
 	"github.com/pivotkit/pivotkit/internal/xmla/odc"
 	"github.com/pivotkit/pivotkit/provider"
 )
@@ -60,5 +60,5 @@ func (c *odcCommand) Run(ctx context.Context, env *environment) error {
 		_, err = env.stdout.Write(file)
 		return err
 	}
-	return replace.Bytes(c.Output, file, 0o666)
+	return safefile.Bytes(c.Output, file, 0o666)
 }

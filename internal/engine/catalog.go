@@ -5,10 +5,10 @@ import (
 	"context"
 	"slices"
 
-	"github.com/pivotkit/pivotkit/internal/calcs"
 	"github.com/pivotkit/pivotkit/internal/engine/eval"
 	"github.com/pivotkit/pivotkit/internal/engine/fault"
-	"github.com/pivotkit/pivotkit/internal/engine/model"
+	"github.com/pivotkit/pivotkit/internal/engine/space"
+	"github.com/pivotkit/pivotkit/internal/mdx/calcs"
 	"github.com/pivotkit/pivotkit/mdxparse"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -38,7 +38,7 @@ func named(label olap.Label, uniqueName string) olap.Named {
 	return olap.Named{Label: label, UniqueName: uniqueName}
 }
 
-func (r *run) hierarchyInfo(h *model.Hierarchy) olap.HierarchyInfo {
+func (r *run) hierarchyInfo(h *space.Hierarchy) olap.HierarchyInfo {
 	info := olap.HierarchyInfo{Named: named(h.Label, h.UniqueName)}
 	if m := r.Default(h); !m.IsNull() {
 		info.DefaultMember = r.Reader.UniqueName(m)
@@ -50,7 +50,7 @@ func (r *run) hierarchyInfo(h *model.Hierarchy) olap.HierarchyInfo {
 		info.Attribute, info.ParentChild = h.Stored.Attribute, h.Stored.ParentChild
 	}
 	for _, l := range h.Levels {
-		level := olap.LevelInfo{Named: named(l.Label, l.UniqueName), All: l.Tiers[0].Kind == model.TopTier, Period: l.Period(), KeyType: olap.Text}
+		level := olap.LevelInfo{Named: named(l.Label, l.UniqueName), All: l.Tiers[0].Kind == space.TopTier, Period: l.Period(), KeyType: olap.Text}
 		for _, t := range l.Tiers {
 			if level.Count += int(t.Count); t.Stored != nil {
 				level.Count -= t.Stored.Placeholders.Len()
@@ -69,7 +69,7 @@ func (r *run) hierarchyInfo(h *model.Hierarchy) olap.HierarchyInfo {
 
 func (r *run) measureInfos() (infos []olap.MeasureInfo) {
 	h := r.Cube.Hierarchies[0]
-	for m := range model.List(h.Shape(), append(h.Roots().AppendTo(r, nil), r.binder.AllCalculated(h)...)).Hierarchize(r, false).Members() {
+	for m := range space.List(h.Shape(), append(h.Roots().AppendTo(r, nil), r.binder.AllCalculated(h)...)).Hierarchize(r, false).Members() {
 		if m.IsCalculated() {
 			f := r.FormulaOf(m)
 			info := olap.MeasureInfo{Named: named(m.Calculated.Label, r.Reader.UniqueName(m)), Formula: f.Text()}

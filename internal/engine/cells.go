@@ -6,7 +6,7 @@ import (
 
 	"github.com/pivotkit/pivotkit/internal/engine/fault"
 	"github.com/pivotkit/pivotkit/internal/engine/halt"
-	"github.com/pivotkit/pivotkit/internal/engine/model"
+	"github.com/pivotkit/pivotkit/internal/engine/space"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -65,7 +65,7 @@ type grid struct {
 
 func (q *query) fill() []olap.Cell {
 	count, limit := 1, q.call.session.options.Limits.Cells
-	if slices.ContainsFunc(q.axes, func(s model.Set) bool { return s.Len() == 0 }) {
+	if slices.ContainsFunc(q.axes, func(s space.Set) bool { return s.Len() == 0 }) {
 		return nil
 	}
 	var axisBytes int64
@@ -105,7 +105,7 @@ func (g *grid) walk(axis, first, count int) {
 	}
 	set, mark := &g.axes[axis], g.Mark()
 	count /= set.Len()
-	var buffer [8]model.Member
+	var buffer [8]space.Member
 	for i := range set.Len() {
 		g.Check()
 		if at := first + i*count; slices.Contains(g.done[at:at+count], false) {
@@ -147,14 +147,14 @@ func (q *query) dropEmpty(cells []olap.Cell) []olap.Cell {
 	return cells
 }
 
-func (q *query) keepUsed(set model.Set, cells []olap.Cell, used []bool, stride int) (model.Set, []olap.Cell) {
+func (q *query) keepUsed(set space.Set, cells []olap.Cell, used []bool, stride int) (space.Set, []olap.Cell) {
 	kept := cells[:0]
 	for at := 0; at < len(cells); at += stride {
 		if q.Check(); used[at/stride%len(used)] {
 			kept = append(kept, cells[at:at+stride]...)
 		}
 	}
-	return set.Pick(q, slices.DeleteFunc(model.Positions(q, len(used)), func(i int) bool { return !used[i] })), kept
+	return set.Pick(q, slices.DeleteFunc(space.Positions(q, len(used)), func(i int) bool { return !used[i] })), kept
 }
 
 // enterCell makes current the cell that has an ordinal in the query's result.

@@ -5,11 +5,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pivotkit/pivotkit/internal/calcs"
 	"github.com/pivotkit/pivotkit/internal/engine/eval"
 	"github.com/pivotkit/pivotkit/internal/engine/fault"
 	"github.com/pivotkit/pivotkit/internal/engine/halt"
-	"github.com/pivotkit/pivotkit/internal/engine/model"
+	"github.com/pivotkit/pivotkit/internal/engine/space"
+	"github.com/pivotkit/pivotkit/internal/mdx/calcs"
 	"github.com/pivotkit/pivotkit/mdxparse"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -113,7 +113,7 @@ func (c *call) create(next *creations, statement *mdxparse.Create) {
 		if set, ok := def.(*mdxparse.SetDef); ok && !set.Dynamic {
 			// Names cannot spell a visual total, so a set that has one keeps its formula.
 			members := r.Admit(r.settle(r.binder.Axis(set.Name)))
-			if members.Find(r, func(m model.Member) bool { return m != m.Base() }).IsNull() {
+			if members.Find(r, func(m space.Member) bool { return m != m.Base() }).IsNull() {
 				set.Formula = r.spell(members)
 			}
 		}
@@ -134,7 +134,7 @@ func (c *call) refuseParameters(tree mdxparse.Node) {
 }
 
 // spell writes a set by the names of its members, which mean the same in later versions.
-func (r *run) spell(s model.Set) mdxparse.Expr {
+func (r *run) spell(s space.Set) mdxparse.Expr {
 	const nameBytes = 600 // of a member's syntax, and of what later statements bind it to
 	r.Reserve(int64(r.Admit(s).Len()) * int64(1+s.Arity()) * nameBytes)
 	r.Reader.WantLabels(s)

@@ -8,7 +8,7 @@ import (
 	"github.com/pivotkit/pivotkit/internal/engine/eval"
 	"github.com/pivotkit/pivotkit/internal/engine/fault"
 	"github.com/pivotkit/pivotkit/internal/engine/halt"
-	"github.com/pivotkit/pivotkit/internal/engine/model"
+	"github.com/pivotkit/pivotkit/internal/engine/space"
 	"github.com/pivotkit/pivotkit/mdxparse"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -16,16 +16,16 @@ import (
 // describer puts members into MDX's names, each member once.
 type describer struct {
 	*run
-	known map[model.Member]*olap.Member
+	known map[space.Member]*olap.Member
 	slab  []olap.Member
 	count int
 }
 
 func newDescriber(r *run) *describer {
-	return &describer{run: r, known: map[model.Member]*olap.Member{}}
+	return &describer{run: r, known: map[space.Member]*olap.Member{}}
 }
 
-func (d *describer) axis(name string, shape []*model.Hierarchy, s model.Set, properties []*mdxparse.Name) olap.Axis {
+func (d *describer) axis(name string, shape []*space.Hierarchy, s space.Set, properties []*mdxparse.Name) olap.Axis {
 	axis := olap.Axis{Name: name, Tuples: halt.Make[olap.Tuple](d, d.Admit(s).Len())}
 	for _, h := range shape {
 		axis.Hierarchies = append(axis.Hierarchies, h.UniqueName)
@@ -38,7 +38,7 @@ func (d *describer) axis(name string, shape []*model.Hierarchy, s model.Set, pro
 	d.Reader.WantLabels(s)
 	width := s.Arity()
 	_, _, distinct := s.AsRun()
-	members, previous := halt.Make[*olap.Member](d, s.Len()*width), make(model.Tuple, width)
+	members, previous := halt.Make[*olap.Member](d, s.Len()*width), make(space.Tuple, width)
 	for i, tuple := range s.Tuples() {
 		d.Step(1)
 		for k, m := range tuple {
@@ -58,7 +58,7 @@ func (d *describer) axis(name string, shape []*model.Hierarchy, s model.Set, pro
 	return axis
 }
 
-func (d *describer) member(m model.Member) *olap.Member {
+func (d *describer) member(m space.Member) *olap.Member {
 	described := d.known[m]
 	if described == nil {
 		described = d.anew(m)
@@ -68,7 +68,7 @@ func (d *describer) member(m model.Member) *olap.Member {
 }
 
 // anew describes a member without looking whether it has been.
-func (d *describer) anew(m model.Member) *olap.Member {
+func (d *describer) anew(m space.Member) *olap.Member {
 	if d.count++; len(d.slab) == cap(d.slab) {
 		const nameBytes = 64
 		d.slab = make([]olap.Member, 0, min(max(8, d.count), 1024))
@@ -93,7 +93,7 @@ func (d *describer) anew(m model.Member) *olap.Member {
 	return described
 }
 
-func (d *describer) addProperties(described *olap.Member, m model.Member, names []string) {
+func (d *describer) addProperties(described *olap.Member, m space.Member, names []string) {
 	if len(names) == 0 || described.Properties != nil {
 		return
 	}
@@ -115,7 +115,7 @@ func (r *run) propertyName(p *mdxparse.Name) string {
 			return name
 		}
 	}
-	if !model.IsIntrinsic(strings.ToUpper(text)) {
+	if !space.IsIntrinsic(strings.ToUpper(text)) {
 		fault.At(p.Span, olap.ErrUnknownName, "no level of the cube has the property %s", mdxparse.Quote(text))
 	}
 	return strings.ToUpper(text)

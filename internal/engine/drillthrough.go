@@ -8,9 +8,9 @@ import (
 
 	"github.com/pivotkit/pivotkit/internal/engine/eval"
 	"github.com/pivotkit/pivotkit/internal/engine/fault"
+	"github.com/pivotkit/pivotkit/internal/engine/fetch"
 	"github.com/pivotkit/pivotkit/internal/engine/halt"
-	"github.com/pivotkit/pivotkit/internal/engine/model"
-	"github.com/pivotkit/pivotkit/internal/engine/slicing"
+	"github.com/pivotkit/pivotkit/internal/engine/space"
 	"github.com/pivotkit/pivotkit/mdxparse"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -21,9 +21,9 @@ const defaultMaxRows = 10_000
 // factColumn is a measure, or something of the member that a fact has in a level.
 type factColumn struct {
 	olap.Column
-	measure model.Member
-	tiers   []*model.Tier // several for a parent-child hierarchy, whose facts lie at any depth
-	read    func(model.Member) olap.Value
+	measure space.Member
+	tiers   []*space.Tier // several for a parent-child hierarchy, whose facts lie at any depth
+	read    func(space.Member) olap.Value
 }
 
 func (q *query) drillThrough(statement *mdxparse.DrillThrough) *olap.Cellset {
@@ -42,11 +42,11 @@ func (q *query) drillThrough(statement *mdxparse.DrillThrough) *olap.Cellset {
 func (q *query) facts(statement *mdxparse.DrillThrough) *olap.Cellset {
 	q.requireFacts()
 	measure := q.Current(q.Cube.Hierarchies[0])
-	if measure.Kind != model.MeasureTier {
+	if measure.Kind != space.MeasureTier {
 		fault.At(olap.Span{}, olap.ErrUnsupported, "%s is calculated, so it has no facts of its own; drill through a measure that it is computed from", q.Reader.UniqueName(measure))
 	}
 	request := olap.FactRequest{Group: measure.Measure().Group}
-	var blocker model.Member
+	var blocker space.Member
 	if q.Settle(func() { request.Filter, blocker = q.FactFilter(measure.Measure()) }); !blocker.IsNull() {
 		fault.At(olap.Span{}, olap.ErrUnsupported, "%s is calculated, so it has no facts of its own; drill through a member that it is computed from", q.Reader.UniqueName(blocker))
 	}
@@ -110,7 +110,7 @@ func (q *query) factRows(request olap.FactRequest, columns []factColumn, skip in
 func (c *factColumn) value(request olap.FactRequest, chunk *olap.Slice, row int) olap.Value {
 	for _, t := range slices.Backward(c.tiers) {
 		if ordinal := chunk.Members[slices.Index(request.Levels, t.StoredID)][row]; ordinal != olap.None {
-			m := model.Member{Tier: t, Ordinal: ordinal}
+			m := space.Member{Tier: t, Ordinal: ordinal}
 			if m.IsData() {
 				m = m.Up()
 			}
@@ -127,7 +127,7 @@ func (c *factColumn) value(request olap.FactRequest, chunk *olap.Slice, row int)
 	case values.Texts != nil:
 		return olap.TextValue(values.Texts[row])
 	}
-	return slicing.ValueAt(c.measure.Measure(), values, row).Export()
+	return fetch.ValueAt(c.measure.Measure(), values, row).Export()
 }
 
 func (q *query) factColumns(group olap.GroupID, returned []mdxparse.Expr) (columns []factColumn) {
@@ -160,12 +160,12 @@ func (q *query) factColumns(group olap.GroupID, returned []mdxparse.Expr) (colum
 	return columns
 }
 
-func measureColumn(m model.Member) factColumn {
+func measureColumn(m space.Member) factColumn {
 	return factColumn{Column: olap.Column{Name: m.Measure().Name, Type: m.Measure().Type}, measure: m}
 }
 
 // levelColumn shows the members of a level by a function of RETURN, or with "" by name.
-func (q *query) levelColumn(l *model.Level, function string) factColumn {
+func (q *query) levelColumn(l *space.Level, function string) factColumn {
 	column := factColumn{Column: olap.Column{Name: l.UniqueName, Type: olap.Text}, tiers: l.Tiers}
 	if l.Hierarchy.Stored.ParentChild {
 		column.Name, column.tiers = l.Hierarchy.UniqueName, l.Hierarchy.Tiers
@@ -182,7 +182,7 @@ func (q *query) levelColumn(l *model.Level, function string) factColumn {
 		text = q.Reader.Caption
 	}
 	if column.read == nil {
-		column.read = func(m model.Member) olap.Value { return olap.TextValue(text(m)) }
+		column.read = func(m space.Member) olap.Value { return olap.TextValue(text(m)) }
 	}
 	if function != "" {
 		column.Name = function + "(" + column.Name + ")"
@@ -215,7 +215,7 @@ func (q *query) returned(group olap.GroupID, x mdxparse.Expr) factColumn {
 		level = h.Levels[len(h.Levels)-1]
 	}
 	switch m := object.Member; {
-	case !m.IsNull() && m.Kind == model.MeasureTier && m.Measure().Group == group:
+	case !m.IsNull() && m.Kind == space.MeasureTier && m.Measure().Group == group:
 		return measureColumn(m)
 	case level == nil || level.Tiers[0].Stored == nil || !q.Cube.Schema.Reaches(group, level.Tiers[0].StoredID):
 		fault.At(span, olap.ErrType, "%s is no measure or level of the facts of %s", mdxparse.Print(written), mdxparse.Quote(q.Cube.Schema.Groups[group].Name))

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/pivotkit/pivotkit/internal/engine/eval"
-	"github.com/pivotkit/pivotkit/internal/engine/model"
+	"github.com/pivotkit/pivotkit/internal/engine/space"
 	"github.com/pivotkit/pivotkit/mdxparse"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -14,13 +14,13 @@ import (
 type plan struct {
 	olap.Table
 	*query
-	formulas []model.Member // the calculated members that are met, and not yet listed
-	met      map[model.Member]bool
+	formulas []space.Member // the calculated members that are met, and not yet listed
+	met      map[space.Member]bool
 }
 
 // explain runs a query, and returns its bound tree and its slice requests.
 func (c *call) explain(statement *mdxparse.Explain) *olap.Cellset {
-	p := &plan{query: c.query(selectOf(statement.Statement)), met: map[model.Member]bool{}}
+	p := &plan{query: c.query(selectOf(statement.Statement)), met: map[space.Member]bool{}}
 	p.Columns = []olap.Column{{Name: "Plan", Type: olap.Text}, {Name: "Rows", Type: olap.Integer},
 		{Name: "Answered by", Type: olap.Text}, {Name: "Rows read", Type: olap.Integer}, {Name: "ms", Type: olap.Decimal}}
 	p.cellset()

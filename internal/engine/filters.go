@@ -3,13 +3,13 @@ package engine
 import (
 	"slices"
 
-	"github.com/pivotkit/pivotkit/internal/engine/model"
-	"github.com/pivotkit/pivotkit/internal/listing"
+	"github.com/pivotkit/pivotkit/internal/cube/listing"
+	"github.com/pivotkit/pivotkit/internal/engine/space"
 )
 
 // restriction is a set that narrows a result.
 type restriction struct {
-	set       model.Set
+	set       space.Set
 	nonVisual bool // it leaves totals whole
 }
 
@@ -36,8 +36,8 @@ func (d *describer) filters(restrictions []restriction) (lines []string) {
 }
 
 // admitsAll reports whether a set plainly leaves out no fact: it starts with measures and All members.
-func admitsAll(set model.Set) bool {
-	return !slices.ContainsFunc(set.Tuple(0), func(m model.Member) bool { return !m.Hierarchy.IsMeasures() && m.Kind != model.TopTier })
+func admitsAll(set space.Set) bool {
+	return !slices.ContainsFunc(set.Tuple(0), func(m space.Member) bool { return !m.Hierarchy.IsMeasures() && m.Kind != space.TopTier })
 }
 
 // cellRestrictions returns the slicer, and the members of the current cell on the axes.
@@ -47,7 +47,7 @@ func (q *query) cellRestrictions() (restrictions []restriction) {
 	}
 	for axis := range q.axes {
 		for _, h := range q.shape(axis) {
-			restrictions = append(restrictions, restriction{set: model.Single(q.Current(h))})
+			restrictions = append(restrictions, restriction{set: space.Single(q.Current(h))})
 		}
 	}
 	return restrictions

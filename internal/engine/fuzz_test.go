@@ -8,10 +8,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/pivotkit/pivotkit/internal/cube/olaptest"
 	"github.com/pivotkit/pivotkit/internal/engine"
 	"github.com/pivotkit/pivotkit/internal/engine/eval"
 	"github.com/pivotkit/pivotkit/internal/engine/funcs"
-	"github.com/pivotkit/pivotkit/internal/olaptest"
 	"github.com/pivotkit/pivotkit/mdxparse"
 	"github.com/pivotkit/pivotkit/olap"
 )

@@ -4,11 +4,11 @@ import (
 	"context"
 	"slices"
 
-	"github.com/pivotkit/pivotkit/internal/calcs"
 	"github.com/pivotkit/pivotkit/internal/engine/bind"
 	"github.com/pivotkit/pivotkit/internal/engine/fault"
-	"github.com/pivotkit/pivotkit/internal/engine/model"
-	"github.com/pivotkit/pivotkit/internal/engine/slicing"
+	"github.com/pivotkit/pivotkit/internal/engine/fetch"
+	"github.com/pivotkit/pivotkit/internal/engine/space"
+	"github.com/pivotkit/pivotkit/internal/mdx/calcs"
 	"github.com/pivotkit/pivotkit/mdxparse"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -37,7 +37,7 @@ func Inspect(ctx context.Context, snap olap.Snapshot, cube string, list []*calcs
 	for _, p := range r.binder.Check(list, false) {
 		i.Problems[p.Calculation] = p.Err
 	}
-	i.ReadFacts = slices.ContainsFunc(r.Store.Log, func(f slicing.Fetched) bool { return f.Request.Group != olap.NoGroup })
+	i.ReadFacts = slices.ContainsFunc(r.Store.Log, func(f fetch.Fetched) bool { return f.Request.Group != olap.NoGroup })
 	r.Enter(r.Space())
 	return i, nil
 }
@@ -59,7 +59,7 @@ func (i *Inspection) StaticSet(c *calcs.Calculation) (_ calcs.Tuples, static boo
 	if set == nil {
 		return calcs.Tuples{}, false, nil
 	}
-	var members model.Set
+	var members space.Set
 	r.Settle(func() { members = set.Get(r.Eval) })
 	return r.binder.TuplesOf(members), true, nil
 }
@@ -90,7 +90,7 @@ func (i *Inspection) Name(o calcs.Object) (name string, err error) {
 	case calcs.AllObject:
 		return r.Reader.UniqueName(cube.Hierarchy(o.Hierarchy).Top()), nil
 	case calcs.MemberObject:
-		return r.Reader.UniqueName(model.Member{Tier: cube.Tier(o.Level), Ordinal: o.Ordinal}), nil
+		return r.Reader.UniqueName(space.Member{Tier: cube.Tier(o.Level), Ordinal: o.Ordinal}), nil
 	case calcs.MeasureObject:
 		return r.Reader.UniqueName(cube.Measure(slices.Index(cube.Measures, o.Measure))), nil
 	case calcs.CalculatedObject:

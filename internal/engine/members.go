@@ -7,12 +7,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pivotkit/pivotkit/internal/calcs"
+	"github.com/pivotkit/pivotkit/internal/base/suggest"
 	"github.com/pivotkit/pivotkit/internal/engine/eval"
 	"github.com/pivotkit/pivotkit/internal/engine/fault"
 	"github.com/pivotkit/pivotkit/internal/engine/funcs"
-	"github.com/pivotkit/pivotkit/internal/engine/model"
-	"github.com/pivotkit/pivotkit/internal/suggest"
+	"github.com/pivotkit/pivotkit/internal/engine/space"
+	"github.com/pivotkit/pivotkit/internal/mdx/calcs"
 	"github.com/pivotkit/pivotkit/mdxparse"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -28,7 +28,7 @@ func (s *Session) Members(ctx context.Context, snap olap.Snapshot, q olap.Member
 		listed := set
 		r.Settle(func() { set = r.Visible(listed, eval.OnAxis) })
 		if q.Search != "" {
-			set = set.Keep(r, func(t model.Tuple) bool {
+			set = set.Keep(r, func(t space.Tuple) bool {
 				r.Step(1)
 				return matches(t[0])
 			})
@@ -54,7 +54,7 @@ func (s *Session) Members(ctx context.Context, snap olap.Snapshot, q olap.Member
 	return members, nil
 }
 
-func ownProperties(m model.Member) []string {
+func ownProperties(m space.Member) []string {
 	names := []string{"MEMBER_KEY"}
 	if m.Stored != nil {
 		for _, p := range m.Stored.Properties {
@@ -66,15 +66,15 @@ func ownProperties(m model.Member) []string {
 
 // matcher returns the test of a query's search. The source searches a large
 // level, so that its names need not be read, or sent by a server.
-func (r *run) matcher(q olap.MemberQuery) func(model.Member) bool {
+func (r *run) matcher(q olap.MemberQuery) func(space.Member) bool {
 	fold := func(text string) string { return strings.ToLower(string(suggest.AppendUnaccented(nil, text))) }
 	wanted, holds, match := fold(q.Search), strings.Contains, olap.Contains
 	if q.Prefix {
 		holds, match = strings.HasPrefix, olap.StartsWith
 	}
-	found := map[*model.Tier]olap.Set{}
-	return func(m model.Member) bool {
-		if m.Kind != model.StoredTier || m.Count <= olap.PageSize {
+	found := map[*space.Tier]olap.Set{}
+	return func(m space.Member) bool {
+		if m.Kind != space.StoredTier || m.Count <= olap.PageSize {
 			return holds(fold(r.Reader.Name(m)), wanted)
 		}
 		ordinals, searched := found[m.Tier]
@@ -88,7 +88,7 @@ func (r *run) matcher(q olap.MemberQuery) func(model.Member) bool {
 }
 
 // listed yields the members that a query names, one hierarchy at a time.
-func (r *run) listed(q olap.MemberQuery) iter.Seq[model.Set] {
+func (r *run) listed(q olap.MemberQuery) iter.Seq[space.Set] {
 	hierarchies := r.Cube.Hierarchies
 	if q.Of != "" {
 		x, err := mdxparse.ParseExpr(q.Of)
@@ -100,9 +100,9 @@ func (r *run) listed(q olap.MemberQuery) iter.Seq[model.Set] {
 		}
 		switch object := r.binder.Resolve(name); {
 		case object.Type == eval.Level:
-			return slices.Values([]model.Set{funcs.AllOfLevel(r.Eval, object.Level)})
+			return slices.Values([]space.Set{funcs.AllOfLevel(r.Eval, object.Level)})
 		case object.Type == eval.Member:
-			return slices.Values([]model.Set{r.relatives(object.Member, cmp.Or(q.Relatives, olap.Self))})
+			return slices.Values([]space.Set{r.relatives(object.Member, cmp.Or(q.Relatives, olap.Self))})
 		case object.Hierarchy != nil:
 			hierarchies = object.Hierarchy.Shape()
 		case object.Dimension.Main() != nil:
@@ -111,7 +111,7 @@ func (r *run) listed(q olap.MemberQuery) iter.Seq[model.Set] {
 			hierarchies = object.Dimension.Hierarchies
 		}
 	}
-	return func(yield func(model.Set) bool) {
+	return func(yield func(space.Set) bool) {
 		for _, h := range hierarchies {
 			if !yield(funcs.AllMembers(r.Eval, h)) {
 				return
@@ -120,29 +120,29 @@ func (r *run) listed(q olap.MemberQuery) iter.Seq[model.Set] {
 	}
 }
 
-func (r *run) relatives(m model.Member, wanted olap.Relatives) model.Set {
+func (r *run) relatives(m space.Member, wanted olap.Relatives) space.Set {
 	if m.IsNull() {
-		return model.Set{}
+		return space.Set{}
 	}
 	calculated := r.binder.Calculated(m.Hierarchy)
 	if wanted == olap.Children && len(calculated) == 0 {
 		return m.Children()
 	}
-	var found []model.Member
-	add := func(relation olap.Relatives, stored func() model.Set, related func(model.Member) bool) {
+	var found []space.Member
+	add := func(relation olap.Relatives, stored func() space.Set, related func(space.Member) bool) {
 		if wanted&relation != 0 {
 			found = r.Admit(stored()).AppendTo(r, found)
-			found = append(found, slices.DeleteFunc(slices.Clone(calculated), func(c model.Member) bool { return !related(c) })...)
+			found = append(found, slices.DeleteFunc(slices.Clone(calculated), func(c space.Member) bool { return !related(c) })...)
 		}
 	}
-	add(olap.Children, m.Children, func(c model.Member) bool { return c.Parent() == m })
-	add(olap.Siblings, m.Siblings, func(c model.Member) bool { return c.Parent() == m.Parent() })
-	add(olap.Descendants, func() model.Set { return model.Subtrees(r, model.Single(m)) }, m.Contains)
-	if found = slices.DeleteFunc(found, func(other model.Member) bool { return other == m }); wanted&olap.Self != 0 {
+	add(olap.Children, m.Children, func(c space.Member) bool { return c.Parent() == m })
+	add(olap.Siblings, m.Siblings, func(c space.Member) bool { return c.Parent() == m.Parent() })
+	add(olap.Descendants, func() space.Set { return space.Subtrees(r, space.Single(m)) }, m.Contains)
+	if found = slices.DeleteFunc(found, func(other space.Member) bool { return other == m }); wanted&olap.Self != 0 {
 		found = append(found, m)
 	}
 	for above := m.Parent(); !above.IsNull() && (wanted&olap.Ancestors != 0 || wanted&olap.Parent != 0 && above == m.Parent()); above = above.Parent() {
 		found = append(found, above)
 	}
-	return model.List(m.Hierarchy.Shape(), found).Distinct(r).Hierarchize(r, false)
+	return space.List(m.Hierarchy.Shape(), found).Distinct(r).Hierarchize(r, false)
 }

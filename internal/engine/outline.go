@@ -5,7 +5,7 @@ import (
 
 	"github.com/pivotkit/pivotkit/internal/engine/eval"
 	"github.com/pivotkit/pivotkit/internal/engine/fault"
-	"github.com/pivotkit/pivotkit/internal/engine/model"
+	"github.com/pivotkit/pivotkit/internal/engine/space"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -17,14 +17,14 @@ import (
 // the cities and Tea, so the outline is Country, City and Category.
 func (q *query) outline(axis int, properties []string) (outline []olap.OutlineLevel) {
 	for _, h := range q.shape(axis) {
-		used := map[*model.Level]bool{}
+		used := map[*space.Level]bool{}
 		q.findLevels(q.Axes[axis].Node, h, used)
 		deepest := -1
 		for level := range used {
 			deepest = max(deepest, level.Number)
 		}
 		for _, level := range h.Levels {
-			if level.Number > deepest || level.Tiers[0].Kind == model.TopTier {
+			if level.Number > deepest || level.Tiers[0].Kind == space.TopTier {
 				continue
 			}
 			own := olap.OutlineLevel{UniqueName: level.UniqueName}
@@ -38,7 +38,7 @@ func (q *query) outline(axis int, properties []string) (outline []olap.OutlineLe
 }
 
 // findLevels adds the levels of h that a set is drawn from.
-func (q *query) findLevels(n *eval.Node, h *model.Hierarchy, used map[*model.Level]bool) {
+func (q *query) findLevels(n *eval.Node, h *space.Hierarchy, used map[*space.Level]bool) {
 	q.Check()
 	if n.Named != nil {
 		n = n.Named
@@ -62,7 +62,7 @@ func (q *query) findLevels(n *eval.Node, h *model.Hierarchy, used map[*model.Lev
 
 // sourcesOf returns the arguments that a call takes its members of h from: all
 // that it puts together, or else its first set.
-func sourcesOf(n *eval.Node, h *model.Hierarchy) (sources []*eval.Node) {
+func sourcesOf(n *eval.Node, h *space.Hierarchy) (sources []*eval.Node) {
 	if n.Func == nil {
 		return nil
 	}
@@ -80,8 +80,8 @@ func sourcesOf(n *eval.Node, h *model.Hierarchy) (sources []*eval.Node) {
 }
 
 // addLevelsOf computes a set, a tuple or a member, and reports whether it has any member of h.
-func (q *query) addLevelsOf(n *eval.Node, h *model.Hierarchy, used map[*model.Level]bool) (found bool) {
-	var set model.Set
+func (q *query) addLevelsOf(n *eval.Node, h *space.Hierarchy, used map[*space.Level]bool) (found bool) {
+	var set space.Set
 	failure := fault.Try(func() {
 		q.Settle(func() {
 			switch expr := n.Expr.(type) {
@@ -89,7 +89,7 @@ func (q *query) addLevelsOf(n *eval.Node, h *model.Hierarchy, used map[*model.Le
 				set = expr(q.Eval)
 			case eval.MemberExpr, eval.TupleExpr:
 				if tuple, ok := q.AppendParts(nil, []*eval.Node{n}); ok {
-					set = model.List(tuple.Shape(), tuple)
+					set = space.List(tuple.Shape(), tuple)
 				}
 			}
 		})
@@ -113,9 +113,9 @@ func (q *query) addLevelsOf(n *eval.Node, h *model.Hierarchy, used map[*model.Le
 }
 
 // propertiesOf returns those of some properties that a level's members have.
-func (q *query) propertiesOf(level *model.Level, properties []string) []string {
+func (q *query) propertiesOf(level *space.Level, properties []string) []string {
 	return slices.DeleteFunc(slices.Clone(properties), func(name string) bool {
-		if model.IsIntrinsic(name) {
+		if space.IsIntrinsic(name) {
 			return false
 		}
 		t := level.Tiers[0]
@@ -123,6 +123,6 @@ func (q *query) propertiesOf(level *model.Level, properties []string) []string {
 			return true
 		}
 		declared := slices.ContainsFunc(t.Stored.Properties, func(p olap.Property) bool { return p.Name == name })
-		return !declared && (t.Count == 0 || q.AttributeOf(model.Member{Tier: t}, name).IsNull())
+		return !declared && (t.Count == 0 || q.AttributeOf(space.Member{Tier: t}, name).IsNull())
 	})
 }

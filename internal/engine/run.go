@@ -8,14 +8,14 @@ import (
 	"sync"
 	"time"
 
-	"github.com/pivotkit/pivotkit/internal/calcs"
+	"github.com/pivotkit/pivotkit/internal/base/suggest"
 	"github.com/pivotkit/pivotkit/internal/engine/bind"
 	"github.com/pivotkit/pivotkit/internal/engine/eval"
 	"github.com/pivotkit/pivotkit/internal/engine/fault"
 	"github.com/pivotkit/pivotkit/internal/engine/halt"
-	"github.com/pivotkit/pivotkit/internal/engine/model"
 	"github.com/pivotkit/pivotkit/internal/engine/scalar"
-	"github.com/pivotkit/pivotkit/internal/suggest"
+	"github.com/pivotkit/pivotkit/internal/engine/space"
+	"github.com/pivotkit/pivotkit/internal/mdx/calcs"
 	"github.com/pivotkit/pivotkit/mdxparse"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -23,7 +23,7 @@ import (
 // models is the cubes of one schema, each prepared when it is first used.
 type models struct {
 	schema *olap.Schema
-	cubes  []func() (*model.Cube, []*calcs.Calculation)
+	cubes  []func() (*space.Cube, []*calcs.Calculation)
 }
 
 func (s *Session) modelsOf(schema *olap.Schema) *models {
@@ -32,8 +32,8 @@ func (s *Session) modelsOf(schema *olap.Schema) *models {
 	}
 	m := &models{schema: schema}
 	for i := range schema.Cubes {
-		m.cubes = append(m.cubes, sync.OnceValues(func() (*model.Cube, []*calcs.Calculation) {
-			return model.NewCube(schema, &schema.Cubes[i]), calcs.List(schema, &schema.Cubes[i])
+		m.cubes = append(m.cubes, sync.OnceValues(func() (*space.Cube, []*calcs.Calculation) {
+			return space.NewCube(schema, &schema.Cubes[i]), calcs.List(schema, &schema.Cubes[i])
 		}))
 	}
 	s.models.Store(m)
@@ -133,7 +133,7 @@ func (c *call) open(cube *mdxparse.Name, tree mdxparse.Node) *run {
 }
 
 // settle computes a set in full.
-func (r *run) settle(set *eval.Node) (s model.Set) {
+func (r *run) settle(set *eval.Node) (s space.Set) {
 	r.Settle(func() { s = set.Expr.(eval.SetExpr)(r.Eval) })
 	return s
 }

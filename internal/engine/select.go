@@ -6,7 +6,7 @@ import (
 
 	"github.com/pivotkit/pivotkit/internal/engine/eval"
 	"github.com/pivotkit/pivotkit/internal/engine/fault"
-	"github.com/pivotkit/pivotkit/internal/engine/model"
+	"github.com/pivotkit/pivotkit/internal/engine/space"
 	"github.com/pivotkit/pivotkit/mdxparse"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -16,9 +16,9 @@ type query struct {
 	*run
 	statement *mdxparse.Select
 	written   []*mdxparse.Axis // by number
-	axes      []model.Set
+	axes      []space.Set
 	where     *eval.Node // or nil
-	slicer    model.Set
+	slicer    space.Set
 }
 
 func (c *call) query(s *mdxparse.Select) *query {
@@ -32,7 +32,7 @@ func (c *call) query(s *mdxparse.Select) *query {
 	if s.Where != nil {
 		q.where = q.binder.Axis(s.Where)
 	}
-	q.requireApart(func(i int) []*model.Hierarchy { return q.Axes[i].Node.Shape })
+	q.requireApart(func(i int) []*space.Hierarchy { return q.Axes[i].Node.Shape })
 	if s.Sub != nil {
 		fault.Pointing(s.Sub.Pos(), func() { q.restrict(s.Sub, false) })
 	}
@@ -50,7 +50,7 @@ func (c *call) query(s *mdxparse.Select) *query {
 			q.Thin(i)
 		}
 	}
-	q.axes = make([]model.Set, len(q.Axes))
+	q.axes = make([]space.Set, len(q.Axes))
 	q.Settle(func() {
 		for i, axis := range q.Axes {
 			fault.Pointing(q.written[i].Set.Pos(), func() {
@@ -95,7 +95,7 @@ func numbered(axes []*mdxparse.Axis) []*mdxparse.Axis {
 }
 
 // shape returns the hierarchies of an axis, as far as they are known.
-func (q *query) shape(axis int) []*model.Hierarchy {
+func (q *query) shape(axis int) []*space.Hierarchy {
 	if shape := q.axes[axis].Hierarchies(); shape != nil {
 		return shape
 	}
@@ -103,7 +103,7 @@ func (q *query) shape(axis int) []*model.Hierarchy {
 }
 
 // requireApart fails if a hierarchy is on two axes, or on one and in WHERE.
-func (q *query) requireApart(shape func(axis int) []*model.Hierarchy) {
+func (q *query) requireApart(shape func(axis int) []*space.Hierarchy) {
 	for i, axis := range q.written {
 		for _, h := range shape(i) {
 			for j := range i {
@@ -135,11 +135,11 @@ func (r *run) restrict(s *mdxparse.Select, subcube bool) {
 		}
 		nodes = append(nodes, r.binder.Axis(axis.Set))
 	}
-	sets := make([]model.Set, len(nodes))
+	sets := make([]space.Set, len(nodes))
 	r.Settle(func() {
 		for i, n := range nodes {
 			if sets[i] = n.Expr.(eval.SetExpr)(r.Eval); sets[i].Hierarchies() == nil {
-				sets[i] = model.EmptySet(n.Shape)
+				sets[i] = space.EmptySet(n.Shape)
 			}
 		}
 	})

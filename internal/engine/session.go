@@ -9,10 +9,10 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/pivotkit/pivotkit/internal/calcs"
 	"github.com/pivotkit/pivotkit/internal/engine/fault"
 	"github.com/pivotkit/pivotkit/internal/engine/halt"
-	"github.com/pivotkit/pivotkit/internal/engine/model"
+	"github.com/pivotkit/pivotkit/internal/engine/space"
+	"github.com/pivotkit/pivotkit/internal/mdx/calcs"
 	"github.com/pivotkit/pivotkit/mdxparse"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -135,7 +135,7 @@ func (s *Session) Choose(ctx context.Context, snap olap.Snapshot, cube string, x
 	defer c.end()
 	r := c.open(calcs.Named(cube), nil)
 	set := r.settle(r.binder.Axis(x))
-	if m := set.Find(r, func(m model.Member) bool { return m.IsCalculated() || m.Hierarchy.IsMeasures() }); !m.IsNull() {
+	if m := set.Find(r, func(m space.Member) bool { return m.IsCalculated() || m.Hierarchy.IsMeasures() }); !m.IsNull() {
 		fault.At(x.Pos(), olap.ErrType, "%s does not pick facts; use stored members of dimensions", r.Reader.UniqueName(m))
 	}
 	for _, factor := range set.Factors() {

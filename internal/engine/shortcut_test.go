@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/pivotkit/pivotkit/internal/cube/olaptest"
 	"github.com/pivotkit/pivotkit/internal/engine"
-	"github.com/pivotkit/pivotkit/internal/olaptest"
 	"github.com/pivotkit/pivotkit/olap"
 )
 

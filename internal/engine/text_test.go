@@ -9,8 +9,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/pivotkit/pivotkit/internal/cube/olaptest"
 	"github.com/pivotkit/pivotkit/internal/engine"
-	"github.com/pivotkit/pivotkit/internal/olaptest"
 	"github.com/pivotkit/pivotkit/localcube"
 	"github.com/pivotkit/pivotkit/localcube/definition"
 	"github.com/pivotkit/pivotkit/mdxparse"

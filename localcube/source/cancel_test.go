@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/pivotkit/pivotkit/localcube/internal/inputtest"
+	"github.com/pivotkit/pivotkit/localcube/internal/ingest/inputtest"
 	"github.com/pivotkit/pivotkit/provider"
 )
 

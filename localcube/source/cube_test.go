@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/pivotkit/pivotkit/localcube"
-	"github.com/pivotkit/pivotkit/localcube/internal/inputtest"
+	"github.com/pivotkit/pivotkit/localcube/internal/ingest/inputtest"
 	"github.com/pivotkit/pivotkit/provider"
 )
 

@@ -5,7 +5,7 @@ import (
 	"database/sql"
 	"iter"
 
-	"github.com/pivotkit/pivotkit/localcube/internal/dialect"
+	"github.com/pivotkit/pivotkit/localcube/internal/ingest/dialect"
 )
 
 // Database is a [Source] on a database that the application has opened, and

@@ -3,7 +3,7 @@ package source_test
 import (
 	"testing"
 
-	"github.com/pivotkit/pivotkit/localcube/internal/inputtest"
+	"github.com/pivotkit/pivotkit/localcube/internal/ingest/inputtest"
 )
 
 func amounts(storage string) string {

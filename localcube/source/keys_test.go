@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/pivotkit/pivotkit/localcube/internal/inputtest"
+	"github.com/pivotkit/pivotkit/localcube/internal/ingest/inputtest"
 	"github.com/pivotkit/pivotkit/provider"
 )
 

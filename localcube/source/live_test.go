@@ -13,9 +13,9 @@ import (
 	"time"
 
 	"github.com/pivotkit/pivotkit/cache"
-	"github.com/pivotkit/pivotkit/internal/olaptest"
+	"github.com/pivotkit/pivotkit/internal/cube/olaptest"
 	"github.com/pivotkit/pivotkit/localcube"
-	"github.com/pivotkit/pivotkit/localcube/internal/inputtest"
+	"github.com/pivotkit/pivotkit/localcube/internal/ingest/inputtest"
 	"github.com/pivotkit/pivotkit/olap"
 	"github.com/pivotkit/pivotkit/provider"
 	"github.com/pivotkit/pivotkit/provider/xmla"

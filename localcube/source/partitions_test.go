@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/pivotkit/pivotkit/localcube"
-	"github.com/pivotkit/pivotkit/localcube/internal/inputtest"
+	"github.com/pivotkit/pivotkit/localcube/internal/ingest/inputtest"
 )
 
 const total = "SELECT Measures.Amount ON 0 FROM Sales"

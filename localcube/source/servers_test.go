@@ -12,8 +12,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/pivotkit/pivotkit/localcube/internal/input"
-	"github.com/pivotkit/pivotkit/localcube/internal/inputtest"
+	"github.com/pivotkit/pivotkit/localcube/internal/ingest/input"
+	"github.com/pivotkit/pivotkit/localcube/internal/ingest/inputtest"
 	"github.com/pivotkit/pivotkit/localcube/source"
 	_ "github.com/pivotkit/pivotkit/localcube/source/mysql"
 	_ "github.com/pivotkit/pivotkit/localcube/source/postgres"

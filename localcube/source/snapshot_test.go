@@ -12,8 +12,8 @@ import (
 	"time"
 
 	"github.com/pivotkit/pivotkit/localcube"
-	"github.com/pivotkit/pivotkit/localcube/internal/input"
-	"github.com/pivotkit/pivotkit/localcube/internal/inputtest"
+	"github.com/pivotkit/pivotkit/localcube/internal/ingest/input"
+	"github.com/pivotkit/pivotkit/localcube/internal/ingest/inputtest"
 	"github.com/pivotkit/pivotkit/localcube/source"
 	"github.com/pivotkit/pivotkit/olap"
 )

@@ -11,7 +11,7 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/pivotkit/pivotkit/internal/xmla/server"
+	"github.com/pivotkit/pivotkit/internal/service/xmlaserver"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -42,8 +42,8 @@ type Options struct {
 // NewHandler returns an XMLA endpoint. The first database is the default. The
 // handler is safe for concurrent use, and holds nothing that needs closing.
 func NewHandler(options Options, databases ...Database) http.Handler {
-	endpoint := server.New(server.Options{
-		Identify: func(r *http.Request) (caller server.Caller, err error) {
+	endpoint := xmlaserver.New(xmlaserver.Options{
+		Identify: func(r *http.Request) (caller xmlaserver.Caller, err error) {
 			if options.User != nil {
 				caller.User = options.User(r)
 			}

@@ -8,7 +8,7 @@ package derive
 import (
 	"slices"
 
-	"github.com/pivotkit/pivotkit/internal/filters"
+	"github.com/pivotkit/pivotkit/internal/cube/filters"
 	"github.com/pivotkit/pivotkit/olap"
 )
 

@@ -4,8 +4,8 @@ import (
 	"context"
 	"slices"
 
-	"github.com/pivotkit/pivotkit/internal/pace"
-	"github.com/pivotkit/pivotkit/internal/rollup"
+	"github.com/pivotkit/pivotkit/internal/base/pace"
+	"github.com/pivotkit/pivotkit/internal/cube/rollup"
 	"github.com/pivotkit/pivotkit/olap"
 )
 

@@ -4,7 +4,7 @@ import (
 	"context"
 	"testing"
 
-	"github.com/pivotkit/pivotkit/internal/olaptest"
+	"github.com/pivotkit/pivotkit/internal/cube/olaptest"
 	"github.com/pivotkit/pivotkit/olap"
 )
 

@@ -8,12 +8,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pivotkit/pivotkit/internal/calcs"
 	"github.com/pivotkit/pivotkit/internal/engine/eval"
 	"github.com/pivotkit/pivotkit/internal/engine/fault"
 	"github.com/pivotkit/pivotkit/internal/engine/funcs"
-	"github.com/pivotkit/pivotkit/internal/engine/model"
 	"github.com/pivotkit/pivotkit/internal/engine/scalar"
+	"github.com/pivotkit/pivotkit/internal/engine/space"
+	"github.com/pivotkit/pivotkit/internal/mdx/calcs"
 	"github.com/pivotkit/pivotkit/mdxparse"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -39,7 +39,7 @@ type Binder struct {
 	setOrder []*namedSet
 	kpis     []*kpi
 	regions  map[*calcs.Scope][]side
-	named    []model.Member // the stored measures named so far
+	named    []space.Member // the stored measures named so far
 	passes   int            // the assignments so far
 
 	compiled      map[compiledText]*eval.Node

@@ -7,8 +7,8 @@ import (
 	"github.com/pivotkit/pivotkit/internal/engine/eval"
 	"github.com/pivotkit/pivotkit/internal/engine/fault"
 	"github.com/pivotkit/pivotkit/internal/engine/halt"
-	"github.com/pivotkit/pivotkit/internal/engine/model"
 	"github.com/pivotkit/pivotkit/internal/engine/scalar"
+	"github.com/pivotkit/pivotkit/internal/engine/space"
 	"github.com/pivotkit/pivotkit/mdxparse"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -66,4 +66,4 @@ func (b *Binder) parse(text string) mdxparse.Expr {
 func (b *Binder) Lookup(cube, text string) scalar.Value { return b.options.Lookup(cube, text) }
 
 // Measures lists the stored measures that the statement and its formulas name.
-func (b *Binder) Measures() []model.Member { return slices.Clip(b.named) }
+func (b *Binder) Measures() []space.Member { return slices.Clip(b.named) }

@@ -4,11 +4,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pivotkit/pivotkit/internal/calcs"
 	"github.com/pivotkit/pivotkit/internal/engine/eval"
 	"github.com/pivotkit/pivotkit/internal/engine/fault"
-	"github.com/pivotkit/pivotkit/internal/engine/model"
 	"github.com/pivotkit/pivotkit/internal/engine/scalar"
+	"github.com/pivotkit/pivotkit/internal/engine/space"
+	"github.com/pivotkit/pivotkit/internal/mdx/calcs"
 	"github.com/pivotkit/pivotkit/mdxparse"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -51,7 +51,7 @@ func (b *Binder) declareMember(owner *calcs.Calculation, def *mdxparse.MemberDef
 	defer func(was place) { b.place = was }(b.place)
 	b.place = place{scope: scope, owner: owner}
 	h, parent := b.parentOf(def.Name)
-	c := &model.Calculated{Label: olap.Label{Name: def.Name.Last().Text, Hidden: def.Hidden}, Parent: parent, Local: scope != eval.CubeScope}
+	c := &space.Calculated{Label: olap.Label{Name: def.Name.Last().Text, Hidden: def.Hidden}, Parent: parent, Local: scope != eval.CubeScope}
 	if c.Name == "" {
 		fault.At(def.Name.Last().Span, olap.ErrSyntax, "a calculated member needs a name in brackets, not a key")
 	}
@@ -86,10 +86,10 @@ func (b *Binder) declareMember(owner *calcs.Calculation, def *mdxparse.MemberDef
 }
 
 // parentOf returns the hierarchy of a calculated member, and its parent or null.
-func (b *Binder) parentOf(name *mdxparse.Name) (*model.Hierarchy, model.Member) {
+func (b *Binder) parentOf(name *mdxparse.Name) (*space.Hierarchy, space.Member) {
 	segments := b.withoutCube(name.Segments)
 	if len(segments) == 1 {
-		return b.e.Cube.Hierarchies[0], model.Member{}
+		return b.e.Cube.Hierarchies[0], space.Member{}
 	}
 	o := b.resolve(segments[:len(segments)-1])
 	b.observeName(name, 1, o)
@@ -168,7 +168,7 @@ func (b *Binder) inheritedFormat(body *eval.Node) *eval.Node {
 	}
 	sameUnit := b.e.Cube.Rules.FormatFollowsUnit
 	for m := range body.Measures(sameUnit) {
-		if m.Kind == model.MeasureTier {
+		if m.Kind == space.MeasureTier {
 			if format := m.Measure().Format; format != "" || !sameUnit {
 				return eval.Literal(scalar.Text(format), format)
 			}
@@ -180,14 +180,14 @@ func (b *Binder) inheritedFormat(body *eval.Node) *eval.Node {
 }
 
 // Calculated lists the calculated members of a hierarchy that AllMembers shows.
-func (b *Binder) Calculated(h *model.Hierarchy) []model.Member {
-	return slices.DeleteFunc(b.AllCalculated(h), func(m model.Member) bool { return m.Calculated.Hidden && b.e.Cube.Rules.HiddenUnlisted })
+func (b *Binder) Calculated(h *space.Hierarchy) []space.Member {
+	return slices.DeleteFunc(b.AllCalculated(h), func(m space.Member) bool { return m.Calculated.Hidden && b.e.Cube.Rules.HiddenUnlisted })
 }
 
 // AllCalculated lists the calculated members of a hierarchy that bind, and that
 // no later one replaces.
-func (b *Binder) AllCalculated(h *model.Hierarchy) []model.Member {
-	var members []model.Member
+func (b *Binder) AllCalculated(h *space.Hierarchy) []space.Member {
+	var members []space.Member
 	for _, m := range b.members {
 		if b.e.Check(); m.Member.Hierarchy != h {
 			continue

@@ -4,11 +4,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pivotkit/pivotkit/internal/calcs"
 	"github.com/pivotkit/pivotkit/internal/engine/eval"
 	"github.com/pivotkit/pivotkit/internal/engine/fault"
-	"github.com/pivotkit/pivotkit/internal/engine/model"
 	"github.com/pivotkit/pivotkit/internal/engine/scalar"
+	"github.com/pivotkit/pivotkit/internal/engine/space"
+	"github.com/pivotkit/pivotkit/internal/mdx/calcs"
 	"github.com/pivotkit/pivotkit/mdxparse"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -104,8 +104,8 @@ func (b *Binder) access(receiver *term, s mdxparse.Segment, span olap.Span) *ter
 	return b.overload(span, b.library.Forms(function, eval.Method), []*term{leaf(receiver.span, owner), text})
 }
 
-func (b *Binder) isProperty(shape []*model.Hierarchy, s mdxparse.Segment) bool {
-	return model.IsIntrinsic(strings.ToUpper(s.Text)) || slices.ContainsFunc(shape, func(h *model.Hierarchy) bool {
+func (b *Binder) isProperty(shape []*space.Hierarchy, s mdxparse.Segment) bool {
+	return space.IsIntrinsic(strings.ToUpper(s.Text)) || slices.ContainsFunc(shape, func(h *space.Hierarchy) bool {
 		_, ok := h.HasProperty(s.Text)
 		return ok
 	})
@@ -148,8 +148,8 @@ func (b *Binder) outranksMethod(o Object, s mdxparse.Segment, followed bool) boo
 	stands := slices.ContainsFunc(b.library.Forms(s.Text, eval.Method), func(f *eval.Func) bool {
 		return len(f.Params) == 1 && (f.Returns != eval.Scalar || !followed)
 	})
-	return !stands && slices.ContainsFunc(o.Dimension.Hierarchies, func(h *model.Hierarchy) bool {
-		return s.Is(h.Name) || slices.ContainsFunc(h.Levels, func(l *model.Level) bool { return s.Is(l.Name) })
+	return !stands && slices.ContainsFunc(o.Dimension.Hierarchies, func(h *space.Hierarchy) bool {
+		return s.Is(h.Name) || slices.ContainsFunc(h.Levels, func(l *space.Level) bool { return s.Is(l.Name) })
 	})
 }
 
@@ -182,11 +182,11 @@ func (b *Binder) objectNode(o Object) *eval.Node {
 	}
 	switch m := o.Member; {
 	case m.IsNull():
-	case m.Kind == model.MeasureTier:
+	case m.Kind == space.MeasureTier:
 		if b.e.Store.Expect(m.MeasureID()); !slices.Contains(b.named, m) {
 			b.named = append(b.named, m)
 		}
-	case m.Kind == model.CalculatedTier:
+	case m.Kind == space.CalculatedTier:
 		b.e.FormulaOf(m).Bind()
 	}
 	return eval.MemberNode(o.Hierarchy, o.Member)

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/pivotkit/pivotkit/internal/engine/eval"
-	"github.com/pivotkit/pivotkit/internal/engine/model"
+	"github.com/pivotkit/pivotkit/internal/engine/space"
 	"github.com/pivotkit/pivotkit/mdxparse"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -14,17 +14,17 @@ import (
 // Object is a dimension, a hierarchy, a level or a member, with what it lies in.
 type Object struct {
 	Type      eval.Type
-	Dimension *model.Dimension
-	Hierarchy *model.Hierarchy // nil for a dimension
-	Level     *model.Level     // for a level alone
-	Member    model.Member     // null where a missing member is ignored
+	Dimension *space.Dimension
+	Hierarchy *space.Hierarchy // nil for a dimension
+	Level     *space.Level     // for a level alone
+	Member    space.Member     // null where a missing member is ignored
 }
 
-func hierarchyObject(h *model.Hierarchy) Object {
+func hierarchyObject(h *space.Hierarchy) Object {
 	return Object{Type: eval.Hierarchy, Dimension: h.Dimension, Hierarchy: h}
 }
 
-func memberObject(m model.Member) (Object, bool) {
+func memberObject(m space.Member) (Object, bool) {
 	if m.IsNull() {
 		return Object{}, false
 	}
@@ -32,7 +32,7 @@ func memberObject(m model.Member) (Object, bool) {
 }
 
 // hierarchy returns the hierarchy that o stands for or lies in, or nil if that is ambiguous.
-func (o Object) hierarchy() *model.Hierarchy {
+func (o Object) hierarchy() *space.Hierarchy {
 	if o.Type == eval.Dimension {
 		return o.Dimension.Main()
 	}
@@ -66,13 +66,13 @@ func (b *Binder) first(s mdxparse.Segment) (Object, bool) {
 }
 
 // among finds a level, or else a member, of any of some hierarchies.
-func (b *Binder) among(hierarchies []*model.Hierarchy, s mdxparse.Segment) (Object, bool) {
+func (b *Binder) among(hierarchies []*space.Hierarchy, s mdxparse.Segment) (Object, bool) {
 	for _, h := range hierarchies {
 		if o, ok := levelNamed(h, s); ok {
 			return o, true
 		}
 	}
-	for _, find := range []func(*model.Hierarchy, mdxparse.Segment) model.Member{b.root, b.anywhere} {
+	for _, find := range []func(*space.Hierarchy, mdxparse.Segment) space.Member{b.root, b.anywhere} {
 		for _, h := range hierarchies {
 			if o, ok := memberObject(find(h, s)); ok {
 				return o, true
@@ -82,7 +82,7 @@ func (b *Binder) among(hierarchies []*model.Hierarchy, s mdxparse.Segment) (Obje
 	return Object{}, false
 }
 
-func levelNamed(h *model.Hierarchy, s mdxparse.Segment) (Object, bool) {
+func levelNamed(h *space.Hierarchy, s mdxparse.Segment) (Object, bool) {
 	for _, l := range h.Levels {
 		if strings.EqualFold(l.Name, s.Text) {
 			return Object{Type: eval.Level, Dimension: h.Dimension, Hierarchy: h, Level: l}, true
@@ -111,7 +111,7 @@ func (b *Binder) step(o Object, s mdxparse.Segment) (Object, bool) {
 	}
 }
 
-func (b *Binder) inDimension(d *model.Dimension, s mdxparse.Segment) (Object, bool) {
+func (b *Binder) inDimension(d *space.Dimension, s mdxparse.Segment) (Object, bool) {
 	for _, h := range d.Hierarchies {
 		if h.Stored == nil || !strings.EqualFold(h.Stored.Name, s.Text) && !strings.EqualFold(h.Name, s.Text) {
 			continue
@@ -137,17 +137,17 @@ func (b *Binder) inDimension(d *model.Dimension, s mdxparse.Segment) (Object, bo
 }
 
 // calculated returns the latest calculated member in sight that has a name and passes a test.
-func (b *Binder) calculated(s mdxparse.Segment, test func(model.Member) bool) model.Member {
+func (b *Binder) calculated(s mdxparse.Segment, test func(space.Member) bool) space.Member {
 	for _, c := range slices.Backward(b.byName[strings.ToLower(s.Text)]) {
 		if c.Scope <= b.scope && test(c.Member) {
 			return c.Member
 		}
 	}
-	return model.Member{}
+	return space.Member{}
 }
 
-func (b *Binder) measure(s mdxparse.Segment) model.Member {
-	if m := b.calculated(s, func(m model.Member) bool { return m.Hierarchy.IsMeasures() }); !m.IsNull() {
+func (b *Binder) measure(s mdxparse.Segment) space.Member {
+	if m := b.calculated(s, func(m space.Member) bool { return m.Hierarchy.IsMeasures() }); !m.IsNull() {
 		return m
 	}
 	name := s.Text
@@ -159,15 +159,15 @@ func (b *Binder) measure(s mdxparse.Segment) model.Member {
 			return m
 		}
 	}
-	return model.Member{}
+	return space.Member{}
 }
 
 // root finds a member whose unique name is the hierarchy's and one segment.
-func (b *Binder) root(h *model.Hierarchy, s mdxparse.Segment) model.Member {
+func (b *Binder) root(h *space.Hierarchy, s mdxparse.Segment) space.Member {
 	if h.IsMeasures() {
 		return b.measure(s)
 	}
-	if m := b.calculated(s, func(m model.Member) bool { return m.Hierarchy == h && m.Up().IsNull() }); !m.IsNull() {
+	if m := b.calculated(s, func(m space.Member) bool { return m.Hierarchy == h && m.Up().IsNull() }); !m.IsNull() {
 		return m
 	}
 	if h.HasAll && strings.EqualFold(h.Stored.AllName, s.Text) {
@@ -177,14 +177,14 @@ func (b *Binder) root(h *model.Hierarchy, s mdxparse.Segment) model.Member {
 }
 
 // anywhere finds a member at any depth.
-func (b *Binder) anywhere(h *model.Hierarchy, s mdxparse.Segment) model.Member {
+func (b *Binder) anywhere(h *space.Hierarchy, s mdxparse.Segment) space.Member {
 	if h.IsMeasures() {
-		return model.Member{}
+		return space.Member{}
 	}
 	if h.HasAll && strings.EqualFold(s.Text, "All") {
 		return h.Top()
 	}
-	if m := b.calculated(s, func(m model.Member) bool { return m.Hierarchy == h }); !m.IsNull() {
+	if m := b.calculated(s, func(m space.Member) bool { return m.Hierarchy == h }); !m.IsNull() {
 		return m
 	}
 	tiers := h.Tiers
@@ -195,22 +195,22 @@ func (b *Binder) anywhere(h *model.Hierarchy, s mdxparse.Segment) model.Member {
 	return b.inTiers(tiers, s)
 }
 
-func (b *Binder) inLevel(l *model.Level, s mdxparse.Segment) model.Member {
-	if m := b.calculated(s, func(m model.Member) bool { return m.Level == l }); !m.IsNull() {
+func (b *Binder) inLevel(l *space.Level, s mdxparse.Segment) space.Member {
+	if m := b.calculated(s, func(m space.Member) bool { return m.Level == l }); !m.IsNull() {
 		return m
 	}
 	if l.Tiers[0].Stored == nil {
 		if m := b.root(l.Hierarchy, s); !m.IsNull() && m.Level == l {
 			return m
 		}
-		return model.Member{}
+		return space.Member{}
 	}
 	return b.inTiers(l.Tiers, s)
 }
 
-func (b *Binder) inTiers(tiers []*model.Tier, s mdxparse.Segment) (hidden model.Member) {
+func (b *Binder) inTiers(tiers []*space.Tier, s mdxparse.Segment) (hidden space.Member) {
 	for _, t := range tiers {
-		var m model.Member
+		var m space.Member
 		if s.Kind == mdxparse.Key {
 			m = b.e.Reader.FindByKeys(t, s.Keys)
 		} else {
@@ -229,11 +229,11 @@ func (b *Binder) inTiers(tiers []*model.Tier, s mdxparse.Segment) (hidden model.
 	return hidden
 }
 
-func (b *Binder) child(parent model.Member, s mdxparse.Segment) model.Member {
+func (b *Binder) child(parent space.Member, s mdxparse.Segment) space.Member {
 	if s.Kind == mdxparse.Key {
 		return b.e.Reader.ChildByKeys(parent, s.Keys)
 	}
-	if m := b.calculated(s, func(m model.Member) bool { return m.Up() == parent }); !m.IsNull() {
+	if m := b.calculated(s, func(m space.Member) bool { return m.Up() == parent }); !m.IsNull() {
 		return m
 	}
 	return b.e.Reader.Child(parent, olap.NameField, s.Text)

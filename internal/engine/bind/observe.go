@@ -3,9 +3,9 @@ package bind
 import (
 	"slices"
 
-	"github.com/pivotkit/pivotkit/internal/calcs"
 	"github.com/pivotkit/pivotkit/internal/engine/eval"
-	"github.com/pivotkit/pivotkit/internal/engine/model"
+	"github.com/pivotkit/pivotkit/internal/engine/space"
+	"github.com/pivotkit/pivotkit/internal/mdx/calcs"
 	"github.com/pivotkit/pivotkit/mdxparse"
 )
 
@@ -52,7 +52,7 @@ func (b *Binder) observeName(name *mdxparse.Name, rest int, o Object) {
 	b.observe(b.owner, use)
 }
 
-func hierarchyOf(h *model.Hierarchy) calcs.Object {
+func hierarchyOf(h *space.Hierarchy) calcs.Object {
 	if h.IsMeasures() {
 		return calcs.Object{}
 	}
@@ -107,7 +107,7 @@ func (b *Binder) written(s side) calcs.Tuples {
 }
 
 // TuplesOf writes a set out.
-func (b *Binder) TuplesOf(s model.Set) calcs.Tuples {
+func (b *Binder) TuplesOf(s space.Set) calcs.Tuples {
 	tuples := calcs.Tuples{Arity: s.Arity()}
 	for _, m := range b.e.Admit(s).AppendTo(b.e, nil) {
 		b.e.Check()
@@ -117,13 +117,13 @@ func (b *Binder) TuplesOf(s model.Set) calcs.Tuples {
 }
 
 // ObjectOf returns a member as an object.
-func (b *Binder) ObjectOf(m model.Member) calcs.Object {
+func (b *Binder) ObjectOf(m space.Member) calcs.Object {
 	switch m = m.Base(); m.Kind {
-	case model.TopTier:
+	case space.TopTier:
 		return calcs.Object{Kind: calcs.AllObject, Hierarchy: m.Hierarchy.ID}
-	case model.StoredTier:
+	case space.StoredTier:
 		return calcs.Object{Kind: calcs.MemberObject, Hierarchy: m.Hierarchy.ID, Level: m.StoredID, Ordinal: m.Ordinal}
-	case model.MeasureTier:
+	case space.MeasureTier:
 		return calcs.Object{Kind: calcs.MeasureObject, Measure: m.MeasureID()}
 	default:
 		at := slices.IndexFunc(b.members, func(own *member) bool { return own.Member == m })
@@ -132,13 +132,13 @@ func (b *Binder) ObjectOf(m model.Member) calcs.Object {
 }
 
 // MemberOf returns the member that a calculation defines, or null.
-func (b *Binder) MemberOf(c *calcs.Calculation) model.Member {
+func (b *Binder) MemberOf(c *calcs.Calculation) space.Member {
 	for _, m := range b.members {
 		if m.calculation == c && c.Kind == calcs.Member {
 			return m.Member
 		}
 	}
-	return model.Member{}
+	return space.Member{}
 }
 
 // StaticSet returns a set of the cube, if it ignores the query's filters, or else nil.

@@ -3,10 +3,10 @@ package bind
 import (
 	"slices"
 
-	"github.com/pivotkit/pivotkit/internal/calcs"
 	"github.com/pivotkit/pivotkit/internal/engine/eval"
 	"github.com/pivotkit/pivotkit/internal/engine/fault"
-	"github.com/pivotkit/pivotkit/internal/engine/model"
+	"github.com/pivotkit/pivotkit/internal/engine/space"
+	"github.com/pivotkit/pivotkit/internal/mdx/calcs"
 	"github.com/pivotkit/pivotkit/mdxparse"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -45,10 +45,10 @@ func (b *Binder) sides(subcube []mdxparse.Expr, at place) (sides []side) {
 	for _, x := range regionParts(subcube) {
 		at.owner = &calcs.Calculation{}
 		node := b.at(at, x, eval.Set)
-		var members model.Set
+		var members space.Set
 		fault.Pointing(x.Pos(), func() { b.e.Settle(func() { members = node.Expr.(eval.SetExpr)(b.e) }) })
 		if members.Len() == 0 && members.Hierarchies() == nil {
-			members = model.EmptySet(node.Shape)
+			members = space.EmptySet(node.Shape)
 		}
 		for _, factor := range members.Factors() {
 			own := side{Side: &eval.Side{Set: b.e.Admit(factor)}, owner: at.owner}
@@ -120,14 +120,14 @@ func (b *Binder) nestBy(outer, inner []side, decide func(old, named column) fate
 
 // column is the members that the tuples of a set have in one hierarchy.
 type column struct {
-	set model.Set
+	set space.Set
 	k   int
 }
 
 // summary is what decides the fate of a column.
 type summary struct {
-	hierarchy *model.Hierarchy
-	highest   *model.Tier // of its members below the All member; if it has none, the first
+	hierarchy *space.Hierarchy
+	highest   *space.Tier // of its members below the All member; if it has none, the first
 	all       bool        // it has the All member
 	levels    bool        // it is whole levels, and nothing else
 	formulas  bool        // it has calculated members
@@ -136,10 +136,10 @@ type summary struct {
 func (b *Binder) summarize(c column) summary {
 	h := c.set.Hierarchies()[c.k]
 	s := summary{hierarchy: h}
-	counts := map[*model.Tier]int{}
+	counts := map[*space.Tier]int{}
 	for m := range c.set.Project(b.e, []int{c.k}).Distinct(b.e).Members() {
 		b.e.Check()
-		s.all = s.all || m.Kind == model.TopTier
+		s.all = s.all || m.Kind == space.TopTier
 		s.formulas = s.formulas || m.IsCalculated()
 		if m.Stored != nil && !m.IsPlaceholder() {
 			counts[m.Tier]++
@@ -166,7 +166,7 @@ func (old summary) under(named summary) fate {
 		return kept
 	}
 	own, other := old.highest.Stored.Attribute, named.highest.Stored.Attribute
-	depth := slices.IndexFunc(h.Tiers, func(t *model.Tier) bool { return t.Stored.Attribute == own })
+	depth := slices.IndexFunc(h.Tiers, func(t *space.Tier) bool { return t.Stored.Attribute == own })
 	switch {
 	case depth >= 0 && (depth >= named.highest.Depth || !named.levels):
 		return overwritten
@@ -179,37 +179,37 @@ func (old summary) under(named summary) fate {
 }
 
 // reshape drops the overwritten columns of a set, and adds what lies below the opened ones.
-func (b *Binder) reshape(s model.Set, fates []fate) model.Set {
-	var shape []*model.Hierarchy
+func (b *Binder) reshape(s space.Set, fates []fate) space.Set {
+	var shape []*space.Hierarchy
 	for k, h := range s.Hierarchies() {
 		if fates[k] != overwritten {
 			shape = append(shape, h)
 		}
 	}
-	var members []model.Member
+	var members []space.Member
 	for _, tuple := range s.Tuples() {
-		var factors []model.Set
+		var factors []space.Set
 		for k, m := range tuple {
 			switch fates[k] {
 			case kept:
-				factors = append(factors, model.Single(m))
+				factors = append(factors, space.Single(m))
 			case opened:
 				factors = append(factors, b.subtree(m))
 			default:
 			}
 		}
-		members = b.e.Admit(model.Cross(factors...)).AppendTo(b.e, members)
+		members = b.e.Admit(space.Cross(factors...)).AppendTo(b.e, members)
 	}
-	return b.e.Admit(model.List(shape, members)).Distinct(b.e)
+	return b.e.Admit(space.List(shape, members)).Distinct(b.e)
 }
 
 // subtree returns a member and all below it, placeholders included.
-func (b *Binder) subtree(m model.Member) model.Set {
-	members := []model.Member{m}
+func (b *Binder) subtree(m space.Member) space.Set {
+	members := []space.Member{m}
 	for _, t := range m.Hierarchy.Tiers[m.Depth+1:] {
-		members = model.Run(t, m.Under(t)).AppendTo(b.e, members)
+		members = space.Run(t, m.Under(t)).AppendTo(b.e, members)
 	}
-	return model.List(m.Hierarchy.Shape(), members)
+	return space.List(m.Hierarchy.Shape(), members)
 }
 
 // Region computes a set as a SCOPE would. It fails on a name that is not there.

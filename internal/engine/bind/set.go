@@ -4,10 +4,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pivotkit/pivotkit/internal/calcs"
 	"github.com/pivotkit/pivotkit/internal/engine/eval"
 	"github.com/pivotkit/pivotkit/internal/engine/fault"
-	"github.com/pivotkit/pivotkit/internal/engine/model"
+	"github.com/pivotkit/pivotkit/internal/engine/space"
+	"github.com/pivotkit/pivotkit/internal/mdx/calcs"
 	"github.com/pivotkit/pivotkit/mdxparse"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -80,9 +80,9 @@ func (b *Binder) setTerm(span olap.Span, s *namedSet) *term {
 			n.Expr = eval.Visible(s.set.Get, b.reach)
 		}
 		if s.incomplete && (b.reach == eval.InFormula || b.e.Lacks.Facts && b.reach != eval.InRegion) {
-			n.Expr = eval.SetExpr(func(*eval.Eval) model.Set {
+			n.Expr = eval.SetExpr(func(*eval.Eval) space.Set {
 				fault.Missing("the formula needs all of the set %s, and the saved slice leaves out some of its members", s.set.Name)
-				return model.Set{}
+				return space.Set{}
 			})
 		}
 		return n

@@ -4,10 +4,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pivotkit/pivotkit/internal/calcs"
 	"github.com/pivotkit/pivotkit/internal/engine/eval"
 	"github.com/pivotkit/pivotkit/internal/engine/fault"
-	"github.com/pivotkit/pivotkit/internal/engine/model"
+	"github.com/pivotkit/pivotkit/internal/engine/space"
+	"github.com/pivotkit/pivotkit/internal/mdx/calcs"
 	"github.com/pivotkit/pivotkit/mdxparse"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -91,7 +91,7 @@ func (b *Binder) load(list []*calcs.Calculation, strict bool, report func(Proble
 func (b *Binder) setDefault(c *calcs.Calculation, strict bool) {
 	h := b.e.Cube.Hierarchy(olap.HierarchyID(c.Index))
 	elsewhere(func() string { return "the default member of " + h.UniqueName }, func() {
-		var m model.Member
+		var m space.Member
 		at := place{ignoreMissing: !strict, reach: eval.InRegion, owner: c}
 		member := b.at(at, c.Parts[0].Formula, eval.Member).Expr.(eval.MemberExpr)
 		b.e.Settle(func() { m = member(b.e) })
@@ -109,13 +109,13 @@ func (b *Binder) setDefault(c *calcs.Calculation, strict bool) {
 // kpi is a KPI of the cube, with a measure for each of its values.
 type kpi struct {
 	calculation *calcs.Calculation
-	measures    map[string]model.Member // by part
+	measures    map[string]space.Member // by part
 	currentTime *eval.Node              // once it is bound
 }
 
 // declareKPI gives each part a measure: the one that its formula names, or a hidden one.
 func (b *Binder) declareKPI(c *calcs.Calculation) {
-	k := &kpi{calculation: c, measures: map[string]model.Member{}}
+	k := &kpi{calculation: c, measures: map[string]space.Member{}}
 	for _, part := range c.Parts {
 		if part.Name == calcs.CurrentTime {
 			continue
@@ -135,7 +135,7 @@ func (b *Binder) declareKPI(c *calcs.Calculation) {
 }
 
 // KPI returns the member that computes a part of a KPI, or null if it has no such part.
-func (b *Binder) KPI(name, part string) model.Member {
+func (b *Binder) KPI(name, part string) space.Member {
 	var names []string
 	for _, k := range b.kpis {
 		if strings.EqualFold(k.calculation.Name, name) {
@@ -145,10 +145,10 @@ func (b *Binder) KPI(name, part string) model.Member {
 		names = append(names, k.calculation.Name)
 	}
 	unknown(olap.Span{}, "there is no KPI "+mdxparse.QuoteString(name), name, slices.Values(names), mdxparse.QuoteString)
-	return model.Member{}
+	return space.Member{}
 }
 
-func (b *Binder) kpiPart(k *kpi, part string) (m model.Member) {
+func (b *Binder) kpiPart(k *kpi, part string) (m space.Member) {
 	c := k.calculation
 	if last := len(c.Parts) - 1; part == calcs.CurrentTime && last >= 0 && c.Parts[last].Name == part {
 		if k.currentTime == nil {

@@ -5,10 +5,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pivotkit/pivotkit/internal/base/suggest"
 	"github.com/pivotkit/pivotkit/internal/engine/eval"
 	"github.com/pivotkit/pivotkit/internal/engine/fault"
-	"github.com/pivotkit/pivotkit/internal/engine/model"
-	"github.com/pivotkit/pivotkit/internal/suggest"
+	"github.com/pivotkit/pivotkit/internal/engine/space"
 	"github.com/pivotkit/pivotkit/mdxparse"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -74,7 +74,7 @@ func (b *Binder) missing(o Object, segments []mdxparse.Segment, i int) {
 	unknown(s.Span, message, s.Text+strings.Join(s.Keys, " "), slices.Values(c.names), func(name string) string { return c.full[name]() })
 }
 
-func (b *Binder) addHierarchies(c *candidates, hierarchies []*model.Hierarchy, members bool) {
+func (b *Binder) addHierarchies(c *candidates, hierarchies []*space.Hierarchy, members bool) {
 	const small = 2 * olap.PageSize
 	for _, h := range hierarchies {
 		c.addName(h.Name, h.UniqueName)
@@ -93,13 +93,13 @@ func (b *Binder) addHierarchies(c *candidates, hierarchies []*model.Hierarchy, m
 		}
 		for _, m := range b.members {
 			if m.Member.Hierarchy == h && m.Scope <= b.scope {
-				b.addMembers(c, model.Single(m.Member))
+				b.addMembers(c, space.Single(m.Member))
 			}
 		}
 	}
 }
 
-func (b *Binder) addMembers(c *candidates, s model.Set) {
+func (b *Binder) addMembers(c *candidates, s space.Set) {
 	const most = 20_000
 	for m := range s.Slice(b.e, 0, most).Members() {
 		c.add(b.e.Reader.Name(m), func() string { return b.e.Reader.UniqueName(m) })

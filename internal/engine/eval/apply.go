@@ -3,8 +3,8 @@ package eval
 import (
 	"slices"
 
-	"github.com/pivotkit/pivotkit/internal/engine/model"
 	"github.com/pivotkit/pivotkit/internal/engine/scalar"
+	"github.com/pivotkit/pivotkit/internal/engine/space"
 )
 
 // Param returns the parameter of the i-th argument, or nil if there is none.
@@ -54,7 +54,7 @@ func (f *Func) Apply(a *Args) *Node {
 
 // Visible returns a set without the tuples that the query's filters hide.
 func Visible(set SetExpr, reach Reach) SetExpr {
-	return func(e *Eval) model.Set { return e.Visible(set(e), reach) }
+	return func(e *Eval) space.Set { return e.Visible(set(e), reach) }
 }
 
 // asFormula makes a value that iterates inside an axis's expression overwrite

@@ -4,8 +4,8 @@ import (
 	"slices"
 
 	"github.com/pivotkit/pivotkit/internal/engine/fault"
-	"github.com/pivotkit/pivotkit/internal/engine/model"
 	"github.com/pivotkit/pivotkit/internal/engine/scalar"
+	"github.com/pivotkit/pivotkit/internal/engine/space"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -27,7 +27,7 @@ func (a *Args) Has(i int) bool { return i < len(a.Nodes) && a.Nodes[i] != nil }
 func (a *Args) Refuse(format string, args ...any) { fault.At(a.Span, olap.ErrType, format, args...) }
 
 // Shape returns the hierarchies of an argument, or nil.
-func (a *Args) Shape(i int) []*model.Hierarchy {
+func (a *Args) Shape(i int) []*space.Hierarchy {
 	if !a.Has(i) {
 		return nil
 	}
@@ -93,7 +93,7 @@ func (a *Args) Dimension(i int) DimensionExpr { return a.Nodes[i].Expr.(Dimensio
 // Set returns a set argument that is small enough to be written out.
 func (a *Args) Set(i int) SetExpr {
 	set := a.Lazy(i)
-	return func(e *Eval) model.Set { return e.Admit(set(e)) }
+	return func(e *Eval) space.Set { return e.Admit(set(e)) }
 }
 
 // Lazy returns a set argument, which may be a crossjoin of any size.

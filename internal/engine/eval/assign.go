@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"github.com/pivotkit/pivotkit/internal/engine/fault"
-	"github.com/pivotkit/pivotkit/internal/engine/model"
 	"github.com/pivotkit/pivotkit/internal/engine/scalar"
+	"github.com/pivotkit/pivotkit/internal/engine/space"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -27,7 +27,7 @@ var errLeadsBack = errors.New("a reference leads back to the cell being assigned
 // activation is an assignment that is being computed for a cell.
 type activation struct {
 	assignment *Assignment
-	cell       model.Tuple // see [Eval.impliedCell]
+	cell       space.Tuple // see [Eval.impliedCell]
 	id         int
 	// chain is the id of the outermost activation that leads to this one by
 	// references alone. No reference leads back to another chain.
@@ -66,18 +66,18 @@ func (p *progress) unwind(n int) {
 
 // impliedCell returns the current members with all that they imply, which is the
 // same through whichever hierarchies a cell was reached.
-func (e *Eval) impliedCell() model.Tuple {
-	cell := make(model.Tuple, len(e.cur))
+func (e *Eval) impliedCell() space.Tuple {
+	cell := make(space.Tuple, len(e.cur))
 	for i, h := range e.Cube.Hierarchies {
 		cell[i] = e.implied(h)
 	}
 	return cell
 }
 
-func cellKey(chain int, cell model.Tuple) string {
+func cellKey(chain int, cell space.Tuple) string {
 	key := binary.AppendUvarint(make([]byte, 0, 64), uint64(chain))
 	for _, m := range cell {
-		if m.Kind != model.TopTier {
+		if m.Kind != space.TopTier {
 			key = binary.LittleEndian.AppendUint64(key, m.Key())
 		}
 	}
@@ -114,7 +114,7 @@ func (e *Eval) leadBack(to *activation) {
 
 // leadBackFromTotal gives up a total of an assignment's cells if one of them is being computed.
 func (e *Eval) leadBackFromTotal(a *Assignment) {
-	var total model.Tuple
+	var total space.Tuple
 	for active := e.activation; active != nil; active = active.outer {
 		if active.assignment != a {
 			continue
@@ -129,12 +129,12 @@ func (e *Eval) leadBackFromTotal(a *Assignment) {
 }
 
 // holds reports whether a member is another, or lies above it.
-func holds(above, m model.Member) bool {
+func holds(above, m space.Member) bool {
 	switch {
 	case above == m:
 		return true
-	case m.Kind == model.SelectionTier:
-		return above.Kind == model.TopTier
+	case m.Kind == space.SelectionTier:
+		return above.Kind == space.TopTier
 	}
 	return !m.IsCalculated() && above.Contains(m)
 }
@@ -157,7 +157,7 @@ func (e *Eval) apply(a *Assignment) (v scalar.Value, holds bool) {
 	case e.misses != misses:
 		v, holds = scalar.Pending(), true
 	case holds:
-		e.tracer.rule(e, model.Member{}, a.Text)
+		e.tracer.rule(e, space.Member{}, a.Text)
 		v = a.Value.Expr.(ScalarExpr)(e)
 	}
 	e.script.unwind(active)

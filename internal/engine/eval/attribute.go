@@ -4,13 +4,13 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pivotkit/pivotkit/internal/engine/model"
-	"github.com/pivotkit/pivotkit/internal/grain"
+	"github.com/pivotkit/pivotkit/internal/cube/grain"
+	"github.com/pivotkit/pivotkit/internal/engine/space"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
 // release takes away the constraints that a formula's move to m overrides.
-func (e *Eval) release(m model.Member) {
+func (e *Eval) release(m space.Member) {
 	h := m.Hierarchy
 	if e.space.lifts != nil {
 		e.lift(e.space.lifts[h.Index])
@@ -18,7 +18,7 @@ func (e *Eval) release(m model.Member) {
 	if !h.HasRelatives() {
 		return
 	}
-	if m = representative(m); m.Kind == model.CalculatedTier {
+	if m = representative(m); m.Kind == space.CalculatedTier {
 		return
 	}
 	e.requireRelations(h)
@@ -26,7 +26,7 @@ func (e *Eval) release(m model.Member) {
 		if g == h {
 			continue
 		}
-		if bit := e.space.liftBit(g); bit != 0 && slices.ContainsFunc(e.space.filtered, func(t *model.Tier) bool {
+		if bit := e.space.liftBit(g); bit != 0 && slices.ContainsFunc(e.space.filtered, func(t *space.Tier) bool {
 			return t.Hierarchy == g && overwrites(m, t)
 		}) {
 			e.lift(bit)
@@ -40,7 +40,7 @@ func (e *Eval) release(m model.Member) {
 			continue
 		}
 		e.reads |= e.bit(g.Index) &^ e.own
-		if standIn := e.cur[g.Index]; standIn.Kind == model.SelectionTier {
+		if standIn := e.cur[g.Index]; standIn.Kind == space.SelectionTier {
 			kept = e.raised(standIn, kept.Tier)
 		}
 		e.replace(kept)
@@ -49,12 +49,12 @@ func (e *Eval) release(m model.Member) {
 
 // restate moves to a tuple and the current members of some more hierarchies,
 // which stay inside the subselects.
-func (e *Eval) restate(hierarchies []*model.Hierarchy, tuple model.Tuple) {
-	members, lifted := make([]model.Member, 0, 4), e.lifted
+func (e *Eval) restate(hierarchies []*space.Hierarchy, tuple space.Tuple) {
+	members, lifted := make([]space.Member, 0, 4), e.lifted
 	for _, h := range hierarchies {
 		e.requireKnownMember(h)
 		e.requireRelations(h)
-		if m := e.implied(h); m.Kind == model.StoredTier {
+		if m := e.implied(h); m.Kind == space.StoredTier {
 			members = append(members, m)
 		}
 	}
@@ -69,30 +69,30 @@ func (e *Eval) restate(hierarchies []*model.Hierarchy, tuple model.Tuple) {
 }
 
 // representative returns a stored member that is like m, if there is one.
-func representative(m model.Member) model.Member {
-	if m.Kind == model.SelectionTier {
+func representative(m space.Member) space.Member {
+	if m.Kind == space.SelectionTier {
 		return m.Selection.Set.Member(0, slices.Index(m.Selection.Members, m)).Base()
 	}
 	return m.Base()
 }
 
 // overwrites reports whether a move to m resets an attribute of its dimension.
-func overwrites(m model.Member, attribute *model.Tier) bool {
+func overwrites(m space.Member, attribute *space.Tier) bool {
 	h := m.Hierarchy
 	return grain.Overwrites(h.Cube.Schema, h.Stored, m.Depth, attribute.Stored.Attribute)
 }
 
 // implied returns the member of h that the context pins down: the one that is
 // set, or a deeper one that follows from another hierarchy of the dimension.
-func (e *Eval) implied(h *model.Hierarchy) model.Member {
+func (e *Eval) implied(h *space.Hierarchy) space.Member {
 	e.reads |= e.bit(h.Index) &^ e.own
 	return e.impliedUnder(e.cur[h.Index])
 }
 
 // impliedUnder returns the deepest member, at or under m, that follows from the other hierarchies of its dimension.
-func (e *Eval) impliedUnder(m model.Member) model.Member {
+func (e *Eval) impliedUnder(m space.Member) space.Member {
 	h := m.Hierarchy
-	if !h.HasRelatives() || m.Kind > model.StoredTier || h.Stored.ParentChild {
+	if !h.HasRelatives() || m.Kind > space.StoredTier || h.Stored.ParentChild {
 		return m
 	}
 	for _, g := range h.Dimension.Hierarchies {
@@ -111,7 +111,7 @@ func (e *Eval) impliedUnder(m model.Member) model.Member {
 }
 
 // settled returns the deepest tier of h in which a member of another tier has one relative, or nil.
-func settled(from *model.Tier, h *model.Hierarchy) (deepest *model.Tier) {
+func settled(from *space.Tier, h *space.Hierarchy) (deepest *space.Tier) {
 	for _, t := range h.Tiers {
 		if !settles(from, t) {
 			break
@@ -122,16 +122,16 @@ func settled(from *model.Tier, h *model.Hierarchy) (deepest *model.Tier) {
 }
 
 // settles reports whether the rows under each member of a tier agree on another's attribute.
-func settles(from, t *model.Tier) bool {
-	return slices.ContainsFunc(from.Hierarchy.Tiers[:from.Depth+1], func(above *model.Tier) bool {
+func settles(from, t *space.Tier) bool {
+	return slices.ContainsFunc(from.Hierarchy.Tiers[:from.Depth+1], func(above *space.Tier) bool {
 		return t.Hierarchy.Dimension.Determines(above.Stored.Attribute, t.Stored.Attribute)
 	})
 }
 
 // Related returns the member of t that the rows under m lie under. The two are
 // in different hierarchies of one dimension.
-func (e *Eval) Related(m model.Member, t *model.Tier) model.Member {
-	key := [2]*model.Tier{m.Tier, t}
+func (e *Eval) Related(m space.Member, t *space.Tier) space.Member {
+	key := [2]*space.Tier{m.Tier, t}
 	mapping, ok := e.mappings[key]
 	if !ok {
 		own, theirs := e.pairs(m.Tier, t)
@@ -142,18 +142,18 @@ func (e *Eval) Related(m model.Member, t *model.Tier) model.Member {
 			}
 		}
 		if e.mappings == nil {
-			e.mappings = map[[2]*model.Tier][]uint32{}
+			e.mappings = map[[2]*space.Tier][]uint32{}
 		}
 		e.mappings[key] = mapping
 	}
 	if mapping[m.Ordinal] == olap.None {
-		return model.Member{}
+		return space.Member{}
 	}
-	return model.Member{Tier: t, Ordinal: mapping[m.Ordinal]}
+	return space.Member{Tier: t, Ordinal: mapping[m.Ordinal]}
 }
 
 // pairs returns, as two columns, the members of two tiers of a dimension that share a row.
-func (e *Eval) pairs(a, b *model.Tier) (ofA, ofB []uint32) {
+func (e *Eval) pairs(a, b *space.Tier) (ofA, ofB []uint32) {
 	levels := []olap.LevelID{min(a.StoredID, b.StoredID), max(a.StoredID, b.StoredID)}
 	pairs := e.Reader.Read(e.Cube, olap.Batch{Slices: []olap.Request{{Group: olap.NoGroup, Grain: levels}}}).Slices[0]
 	if pairs.Rows == 0 {
@@ -165,16 +165,16 @@ func (e *Eval) pairs(a, b *model.Tier) (ofA, ofB []uint32) {
 
 // AttributeOf returns the member that m has in an attribute that follows from
 // its own. It is null if no such attribute has the name.
-func (e *Eval) AttributeOf(m model.Member, name string) model.Member {
+func (e *Eval) AttributeOf(m space.Member, name string) space.Member {
 	if m = m.Base(); m.Stored == nil || !e.Cube.Rules.Autoexists {
-		return model.Member{}
+		return space.Member{}
 	}
 	for _, h := range slices.Concat(m.Hierarchy.Shape(), m.Hierarchy.Dimension.Hierarchies) {
 		for _, t := range h.Tiers {
 			switch {
 			case h.Stored.ParentChild || !strings.EqualFold(t.Level.Name, name) || !settles(m.Tier, t):
 			case h != m.Hierarchy && lacksOwnRow(m):
-				return model.Member{}
+				return space.Member{}
 			case h != m.Hierarchy:
 				return e.Related(m.DataMember(), t) // a parent's other rows are its descendants'
 			case t.Depth <= m.Depth:
@@ -182,5 +182,5 @@ func (e *Eval) AttributeOf(m model.Member, name string) model.Member {
 			}
 		}
 	}
-	return model.Member{}
+	return space.Member{}
 }

@@ -3,7 +3,7 @@ package eval
 import (
 	"slices"
 
-	"github.com/pivotkit/pivotkit/internal/engine/model"
+	"github.com/pivotkit/pivotkit/internal/engine/space"
 )
 
 // unwrapped returns the set inside any braces that hold nothing else.
@@ -17,15 +17,15 @@ func (n *Node) unwrapped() *Node {
 // LooseAxis returns the tuples of a NON EMPTY axis, and perhaps some that do not
 // exist. Autoexists across another dimension's factor would write the product out,
 // so it is left until the facts have cut the set down.
-func (e *Eval) LooseAxis(i int) model.Set {
+func (e *Eval) LooseAxis(i int) space.Set {
 	n := e.Axes[i].Node.unwrapped()
-	if n.Func == nil || !n.Func.Crosses || e.Exhaustive || !slices.ContainsFunc(n.Shape, (*model.Hierarchy).HasRelatives) {
+	if n.Func == nil || !n.Func.Crosses || e.Exhaustive || !slices.ContainsFunc(n.Shape, (*space.Hierarchy).HasRelatives) {
 		return e.Axes[i].Get(e)
 	}
-	return model.Cross(e.appendFactors(nil, n)...)
+	return space.Cross(e.appendFactors(nil, n)...)
 }
 
-func (e *Eval) appendFactors(factors []model.Set, n *Node) []model.Set {
+func (e *Eval) appendFactors(factors []space.Set, n *Node) []space.Set {
 	if n = n.unwrapped(); n.Func != nil && n.Func.Crosses {
 		for _, arg := range n.Args {
 			factors = e.appendFactors(factors, arg)
@@ -33,10 +33,10 @@ func (e *Eval) appendFactors(factors []model.Set, n *Node) []model.Set {
 		return factors
 	}
 	s := n.Expr.(SetExpr)(e)
-	if last := len(factors) - 1; last >= 0 && slices.ContainsFunc(factors[last].Hierarchies(), func(h *model.Hierarchy) bool {
+	if last := len(factors) - 1; last >= 0 && slices.ContainsFunc(factors[last].Hierarchies(), func(h *space.Hierarchy) bool {
 		return h.Dimension == n.Shape[0].Dimension
 	}) {
-		factors, s = factors[:last], e.Autoexists(model.Cross(factors[last], s))
+		factors, s = factors[:last], e.Autoexists(space.Cross(factors[last], s))
 	}
 	return append(factors, s)
 }
@@ -74,7 +74,7 @@ func (e *Eval) thinInside(n *Node, axis int, beside []*Node) {
 }
 
 // calculates reports whether any dimension's hierarchy in a shape has a calculated member.
-func (e *Eval) calculates(shape []*model.Hierarchy) bool {
+func (e *Eval) calculates(shape []*space.Hierarchy) bool {
 	return slices.ContainsFunc(e.made, func(f *Formula) bool {
 		return f != nil && !f.Member.Hierarchy.IsMeasures() && (shape == nil || slices.Contains(shape, f.Member.Hierarchy))
 	})
@@ -98,13 +98,13 @@ func listsCross(n *Node, listed bool) bool {
 	return slices.ContainsFunc(n.Args, func(arg *Node) bool { return listsCross(arg, listed) })
 }
 
-func (e *Eval) thinner(axis int, beside []*Node) func(model.Set) model.Set {
+func (e *Eval) thinner(axis int, beside []*Node) func(space.Set) space.Set {
 	const large = 1024
-	return func(s model.Set) model.Set {
+	return func(s space.Set) space.Set {
 		if s.Len() < large {
 			return s
 		}
-		var others []model.Set
+		var others []space.Set
 		for i, other := range e.Axes {
 			if i != axis && other.computing {
 				return s

@@ -4,9 +4,9 @@ import (
 	"encoding/binary"
 	"slices"
 
+	"github.com/pivotkit/pivotkit/internal/engine/fetch"
 	"github.com/pivotkit/pivotkit/internal/engine/halt"
-	"github.com/pivotkit/pivotkit/internal/engine/model"
-	"github.com/pivotkit/pivotkit/internal/engine/slicing"
+	"github.com/pivotkit/pivotkit/internal/engine/space"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -16,15 +16,15 @@ import (
 
 // strand is the tuples of a factor that have the same tiers and the same measure.
 type strand struct {
-	set       model.Set
-	first     model.Tuple
+	set       space.Set
+	first     space.Tuple
 	positions []int // nil for the whole factor, which is then a run
 	stride    int   // what one step in the factor is in the crossjoin
 	finders   map[string]map[string][]int
 }
 
-func (e *Eval) strandsOf(s model.Set, stride int) []*strand {
-	if t, _, ok := s.AsRun(); ok && t.Kind != model.MeasureTier {
+func (e *Eval) strandsOf(s space.Set, stride int) []*strand {
+	if t, _, ok := s.AsRun(); ok && t.Kind != space.MeasureTier {
 		return []*strand{{set: s, first: s.Tuple(0), stride: stride}}
 	}
 	var strands []*strand
@@ -34,7 +34,7 @@ func (e *Eval) strandsOf(s model.Set, stride int) []*strand {
 		e.Check()
 		key = key[:0]
 		for _, m := range tuple {
-			if m.Kind == model.StoredTier {
+			if m.Kind == space.StoredTier {
 				m.Ordinal = 0
 			}
 			key = binary.LittleEndian.AppendUint64(key, m.Key())
@@ -51,13 +51,13 @@ func (e *Eval) strandsOf(s model.Set, stride int) []*strand {
 
 func (s *strand) all(e *Eval) []int {
 	if s.positions == nil {
-		return model.Positions(e, s.set.Len())
+		return space.Positions(e, s.set.Len())
 	}
 	return s.positions
 }
 
 // members returns the members of t at or above the strand's k-th ones.
-func (s *strand) members(e *Eval, k int, t *model.Tier) olap.Set {
+func (s *strand) members(e *Eval, k int, t *space.Tier) olap.Set {
 	var members olap.Set
 	if _, r, ok := s.set.AsRun(); ok {
 		members = olap.Set{r}
@@ -67,13 +67,13 @@ func (s *strand) members(e *Eval, k int, t *model.Tier) olap.Set {
 			e.Check()
 			ordinals[i] = s.set.Member(position, k).Ordinal
 		}
-		members = model.Ordinals(e, ordinals)
+		members = space.Ordinals(e, ordinals)
 	}
 	return t.Hierarchy.Cube.Schema.Ancestors(s.first[k].StoredID, members, t.StoredID)
 }
 
 // strandsOfFactors splits each factor of some sets, or returns nil if that makes too many blocks.
-func (e *Eval) strandsOfFactors(sets ...model.Set) (strands [][]*strand, blocks int) {
+func (e *Eval) strandsOfFactors(sets ...space.Set) (strands [][]*strand, blocks int) {
 	const most = 1 << 14
 	blocks = 1
 	for _, s := range sets {
@@ -103,10 +103,10 @@ func eachBlock(strands [][]*strand, block []*strand, visit func([]*strand)) {
 
 // probe is a table whose rows show where a block may have values.
 type probe struct {
-	table   *slicing.Table
+	table   *fetch.Table
 	measure olap.MeasureID
-	tiers   []*model.Tier
-	pinned  []model.Member // for each tier its one member, or null where the block decides
+	tiers   []*space.Tier
+	pinned  []space.Member // for each tier its one member, or null where the block decides
 }
 
 func (p *probe) equal(q *probe) bool { return p.table == q.table && slices.Equal(p.pinned, q.pinned) }
@@ -137,7 +137,7 @@ func (p *probe) box(e *Eval, block []*strand) []olap.Set {
 // finder returns, for a row of a slice, the positions of a strand's tuples that lie there.
 type finder func(row int) []int
 
-func (p *probe) finder(e *Eval, block []*strand, j int, part *slicing.Part) finder {
+func (p *probe) finder(e *Eval, block []*strand, j int, part *fetch.Part) finder {
 	s := block[j]
 	var columns, places []int
 	for i := range p.tiers {
@@ -218,7 +218,7 @@ func (h *hits) addBlock(block []*strand) {
 }
 
 // addRows adds the tuples of a block that have a row in a slice, within a box.
-func (h *hits) addRows(block []*strand, p *probe, box []olap.Set, part *slicing.Part) {
+func (h *hits) addRows(block []*strand, p *probe, box []olap.Set, part *fetch.Part) {
 	finders, choices := make([]finder, len(block)), make([][]int, len(block))
 	for j := range block {
 		finders[j] = p.finder(h.e, block, j, part)
@@ -257,7 +257,7 @@ func (h *hits) compact() {
 }
 
 // pick returns the tuples that were hit, in the order of s.
-func (h *hits) pick(s model.Set) model.Set {
+func (h *hits) pick(s space.Set) space.Set {
 	if h.compact(); len(h.positions) == s.Len() {
 		return s
 	}

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/pivotkit/pivotkit/internal/engine/fault"
-	"github.com/pivotkit/pivotkit/internal/engine/model"
+	"github.com/pivotkit/pivotkit/internal/engine/space"
 )
 
 // digest sums up the current members, and is kept in step with them.
@@ -37,7 +37,7 @@ func (e *Eval) Restore(m Mark) {
 // Move makes members current, as iterating over a set does. Inside a
 // formula that also frees their hierarchies from the subselect, and overwrites
 // related attributes.
-func (e *Eval) Move(members ...model.Member) {
+func (e *Eval) Move(members ...space.Member) {
 	if e.inFormula {
 		e.overwrite(members)
 		return
@@ -48,10 +48,10 @@ func (e *Eval) Move(members ...model.Member) {
 }
 
 // overwrite is Move as inside a formula.
-func (e *Eval) overwrite(members []model.Member) {
+func (e *Eval) overwrite(members []space.Member) {
 	for _, m := range members {
 		e.release(m)
-		if m.Kind == model.SelectionTier {
+		if m.Kind == space.SelectionTier {
 			e.placeTied(m)
 		}
 	}
@@ -61,7 +61,7 @@ func (e *Eval) overwrite(members []model.Member) {
 }
 
 // placeTied makes current the members that moved periods are tied to.
-func (e *Eval) placeTied(standIn model.Member) {
+func (e *Eval) placeTied(standIn space.Member) {
 	for _, other := range standIn.Selection.Members {
 		if other != standIn {
 			e.Place(other)
@@ -70,13 +70,13 @@ func (e *Eval) placeTied(standIn model.Member) {
 }
 
 // Place makes a member current, and changes nothing else.
-func (e *Eval) Place(m model.Member) {
+func (e *Eval) Place(m space.Member) {
 	e.own |= e.bit(m.Hierarchy.Index) &^ sharedBit
 	e.replace(m)
 }
 
 // replace is Place for a member that derives from the one that it replaces.
-func (e *Eval) replace(m model.Member) {
+func (e *Eval) replace(m space.Member) {
 	h := m.Hierarchy.Index
 	old := e.cur[h]
 	e.trail, e.cur[h] = append(e.trail, old), m
@@ -86,38 +86,38 @@ func (e *Eval) replace(m model.Member) {
 	}
 }
 
-func specialCount(m model.Member) int {
-	if m.Kind == model.CalculatedTier || m.Kind == model.SelectionTier && m.Selection.Mixed {
+func specialCount(m space.Member) int {
+	if m.Kind == space.CalculatedTier || m.Kind == space.SelectionTier && m.Selection.Mixed {
 		return 1
 	}
 	return 0
 }
 
 // Default returns a hierarchy's default member.
-func (e *Eval) Default(h *model.Hierarchy) model.Member {
+func (e *Eval) Default(h *space.Hierarchy) space.Member {
 	return visibleOrNull(e.space.defaults[h.Index])
 }
 
 // SetDefault declares a default member, before anything is evaluated.
-func (e *Eval) SetDefault(m model.Member) {
+func (e *Eval) SetDefault(m space.Member) {
 	e.origin.base[m.Hierarchy.Index], e.origin.defaults[m.Hierarchy.Index] = m, m
 	e.replace(m)
 	e.trail = e.trail[:0]
 }
 
-func visibleOrNull(m model.Member) model.Member {
-	if m.Kind == model.TopTier && !m.Hierarchy.HasAll {
-		return model.Member{}
+func visibleOrNull(m space.Member) space.Member {
+	if m.Kind == space.TopTier && !m.Hierarchy.HasAll {
+		return space.Member{}
 	}
 	return m
 }
 
 // Current returns a hierarchy's current member. It fails the cell if several are.
-func (e *Eval) Current(h *model.Hierarchy) model.Member {
+func (e *Eval) Current(h *space.Hierarchy) space.Member {
 	e.requireKnownMember(h)
 	e.requireRelations(h)
 	m := e.implied(h)
-	if m.Kind == model.SelectionTier {
+	if m.Kind == space.SelectionTier {
 		fault.Raise("%s has no single current member, since several are selected; iterate over EXISTING %s.Members, or select one",
 			h.UniqueName, e.selectedLevel(m).UniqueName)
 	}
@@ -131,19 +131,19 @@ func (e *Eval) Current(h *model.Hierarchy) model.Member {
 }
 
 // AtTop reports whether h is at its All member, leaving aside what other hierarchies imply.
-func (e *Eval) AtTop(h *model.Hierarchy) bool {
+func (e *Eval) AtTop(h *space.Hierarchy) bool {
 	e.reads |= e.bit(h.Index) &^ e.own
 	return e.cur[h.Index] == h.Top()
 }
 
-func (e *Eval) selectedLevel(standIn model.Member) *model.Level {
+func (e *Eval) selectedLevel(standIn space.Member) *space.Level {
 	s := standIn.Selection
 	return s.Set.Member(0, slices.Index(s.Members, standIn)).Level
 }
 
 // partlySelected reports whether m, as a current member, stands for something
 // other than the facts that the query's filters leave of it.
-func (e *Eval) partlySelected(m model.Member) bool {
+func (e *Eval) partlySelected(m space.Member) bool {
 	h := m.Hierarchy
 	if m.IsCalculated() {
 		return m == e.space.base[h.Index] && e.FormulaOf(m).aggregated() != nil
@@ -154,7 +154,7 @@ func (e *Eval) partlySelected(m model.Member) bool {
 		switch {
 		case g == h && filtered && !e.space.holdsAll(m.Base()):
 			return true
-		case g != h && m.Kind == model.TopTier && e.Cube.Rules.Autoexists && (filtered || e.cur[g.Index].Kind == model.SelectionTier):
+		case g != h && m.Kind == space.TopTier && e.Cube.Rules.Autoexists && (filtered || e.cur[g.Index].Kind == space.SelectionTier):
 			return true
 		}
 	}
@@ -162,7 +162,7 @@ func (e *Eval) partlySelected(m model.Member) bool {
 }
 
 // CurrentTuple returns the current members, one for each hierarchy, as they are.
-func (e *Eval) CurrentTuple() model.Tuple {
+func (e *Eval) CurrentTuple() space.Tuple {
 	e.reads |= readsContext &^ e.own
 	return slices.Clone(e.cur)
 }

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/pivotkit/pivotkit/internal/engine/fault"
-	"github.com/pivotkit/pivotkit/internal/engine/model"
+	"github.com/pivotkit/pivotkit/internal/engine/space"
 )
 
 // Spread says which of several ticked periods a function starts from.
@@ -41,7 +41,7 @@ func (l link) steps() bool { return l.heading == Aside && l.relative }
 
 // departure says that an expression navigates from the current member of a time hierarchy.
 type departure struct {
-	hierarchy *model.Hierarchy
+	hierarchy *space.Hierarchy
 	spread    Spread
 	reach     Reach
 	function  string
@@ -117,7 +117,7 @@ func (n *Node) overTicks(reach Reach) {
 }
 
 func (n *Node) noteTimelines() {
-	note := func(h *model.Hierarchy) {
+	note := func(h *space.Hierarchy) {
 		if !slices.Contains(n.timelines, h) {
 			n.timelines = append(n.timelines, h)
 		}
@@ -196,7 +196,7 @@ func (n *Node) Single(function string) *Node {
 	if !n.several {
 		return n
 	}
-	single := func(e *Eval, m model.Member) model.Member {
+	single := func(e *Eval, m space.Member) space.Member {
 		periods := e.Unfolded(m)
 		if periods.Len() > 1 {
 			fault.Raise("%s needs one period, and %d of %s are selected; select one, or put the periods on an axis",
@@ -205,7 +205,7 @@ func (n *Node) Single(function string) *Node {
 		return periods.Member(0, 0)
 	}
 	if tuple, ok := n.Expr.(TupleExpr); ok {
-		return n.with(TupleExpr(func(e *Eval) model.Tuple {
+		return n.with(TupleExpr(func(e *Eval) space.Tuple {
 			members := slices.Clone(tuple(e))
 			for k, m := range members {
 				members[k] = single(e, m)
@@ -214,10 +214,10 @@ func (n *Node) Single(function string) *Node {
 		}))
 	}
 	member := n.Expr.(MemberExpr)
-	return n.with(MemberExpr(func(e *Eval) model.Member {
+	return n.with(MemberExpr(func(e *Eval) space.Member {
 		if m := member(e); !m.IsNull() {
 			return single(e, m)
 		}
-		return model.Member{}
+		return space.Member{}
 	}))
 }

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/pivotkit/pivotkit/internal/engine/model"
+	"github.com/pivotkit/pivotkit/internal/engine/space"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -42,7 +42,7 @@ func (e *Eval) describeTerm(term olap.Term) string {
 			names = append(names, fmt.Sprintf("%d more", term.Members.Len()-listed))
 			break
 		}
-		names = append(names, e.Reader.Name(model.Member{Tier: t, Ordinal: ordinal}))
+		names = append(names, e.Reader.Name(space.Member{Tier: t, Ordinal: ordinal}))
 	}
 	return t.Level.UniqueName + " in {" + strings.Join(names, ", ") + "}"
 }

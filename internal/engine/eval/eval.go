@@ -10,10 +10,10 @@ import (
 	"time"
 
 	"github.com/pivotkit/pivotkit/internal/engine/fault"
+	"github.com/pivotkit/pivotkit/internal/engine/fetch"
 	"github.com/pivotkit/pivotkit/internal/engine/halt"
-	"github.com/pivotkit/pivotkit/internal/engine/model"
 	"github.com/pivotkit/pivotkit/internal/engine/scalar"
-	"github.com/pivotkit/pivotkit/internal/engine/slicing"
+	"github.com/pivotkit/pivotkit/internal/engine/space"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -38,11 +38,11 @@ type Host interface {
 	// Compile binds an expression that a formula has built as text.
 	Compile(text string, want Type) *Node
 	// Calculated lists the visible calculated members of a hierarchy.
-	Calculated(h *model.Hierarchy) []model.Member
+	Calculated(h *space.Hierarchy) []space.Member
 	// Measures lists the stored measures that the statement and its formulas name.
-	Measures() []model.Member
+	Measures() []space.Member
 	// KPI returns the member that computes a part of a KPI, such as "Goal".
-	KPI(name, part string) model.Member
+	KPI(name, part string) space.Member
 	// Lookup evaluates an expression in another cube.
 	Lookup(cube, text string) scalar.Value
 }
@@ -51,9 +51,9 @@ type Host interface {
 type Eval struct {
 	Settings
 	*halt.Signal
-	Cube      *model.Cube
-	Reader    *model.Reader
-	Store     *slicing.Store
+	Cube      *space.Cube
+	Reader    *space.Reader
+	Store     *fetch.Store
 	Comparer  scalar.Comparer
 	Host      Host
 	Axes      []*NamedSet
@@ -62,8 +62,8 @@ type Eval struct {
 	ReadClock bool
 
 	frame
-	cur   []model.Member // by hierarchy
-	trail []model.Member // the members that moves have replaced
+	cur   []space.Member // by hierarchy
+	trail []space.Member // the members that moves have replaced
 	tracking
 
 	misses int // cells found pending so far
@@ -71,18 +71,18 @@ type Eval struct {
 	work   int // cells and tuples visited so far
 
 	made       []*Formula // by tier ID, counted from the cube's last; nil for a stand-in
-	selections map[string]*model.Selection
+	selections map[string]*space.Selection
 	views      views
-	mappings   map[[2]*model.Tier][]uint32
+	mappings   map[[2]*space.Tier][]uint32
 	crossings  map[crossing]map[uint32][]uint32 // see [Eval.grainsUnder]
 	script     script
 	styles     styles
 	overCell   *Loop                        // of the current cell, once it is needed
-	operated   []*model.Hierarchy           // those with unary operators
-	coarse     []*model.Hierarchy           // those of dimensions that some facts are coarser than
-	timelines  map[*Node][]*model.Hierarchy // see [Eval.timelinesOf]
+	operated   []*space.Hierarchy           // those with unary operators
+	coarse     []*space.Hierarchy           // those of dimensions that some facts are coarser than
+	timelines  map[*Node][]*space.Hierarchy // see [Eval.timelinesOf]
 	restricted bool                         // a role hides members
-	merged     []*model.Tier                // those with members that stand for several hidden ones
+	merged     []*space.Tier                // those with members that stand for several hidden ones
 	ticks      []Memo[ticks]                // by hierarchy
 	plain      bool                         // a stored measure at stored members is read straight from a slice
 	coarseSums bool                         // below the grain of some facts, rates repeat and sums do not
@@ -120,14 +120,14 @@ type frame struct {
 const wholeScript = math.MaxInt
 
 // New starts an evaluation at the top of every hierarchy, and the first measure.
-func New(signal *halt.Signal, snap olap.Snapshot, cube *model.Cube, settings Settings) *Eval {
+func New(signal *halt.Signal, snap olap.Snapshot, cube *space.Cube, settings Settings) *Eval {
 	e := &Eval{
 		Settings: settings, Cube: cube, Signal: signal, plain: true, Declared: map[string]*Node{},
-		Reader:   model.NewReader(signal, snap),
-		Store:    slicing.NewStore(signal, cube.Schema),
+		Reader:   space.NewReader(signal, snap),
+		Store:    fetch.NewStore(signal, cube.Schema),
 		Comparer: scalar.Comparer{EmptyIsZero: cube.Rules.EmptyIsZero, IgnoreCase: cube.Rules.IgnoreCase},
-		cur:      make([]model.Member, len(cube.Hierarchies)),
-		trail:    make([]model.Member, 0, 32),
+		cur:      make([]space.Member, len(cube.Hierarchies)),
+		trail:    make([]space.Member, 0, 32),
 	}
 	e.horizon, e.bits = wholeScript, make([]uint64, len(e.cur))
 	for i, h := range cube.Hierarchies {
@@ -150,7 +150,7 @@ func New(signal *halt.Signal, snap olap.Snapshot, cube *model.Cube, settings Set
 }
 
 // firstStored returns the default member of a hierarchy that declares none.
-func firstStored(h *model.Hierarchy) model.Member {
+func firstStored(h *space.Hierarchy) space.Member {
 	if roots := h.Roots(); roots.Len() > 0 {
 		return roots.Member(0, 0)
 	}
@@ -245,7 +245,7 @@ func (e *Eval) Step(n int) {
 const memberBytes = 16
 
 // Admit returns s if it is small enough to be written out or walked.
-func (e *Eval) Admit(s model.Set) model.Set {
+func (e *Eval) Admit(s space.Set) space.Set {
 	e.AdmitSize(s.Len(), s.Arity())
 	e.Step(s.Len())
 	return s

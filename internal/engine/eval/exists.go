@@ -3,14 +3,14 @@ package eval
 import (
 	"slices"
 
-	"github.com/pivotkit/pivotkit/internal/engine/model"
-	"github.com/pivotkit/pivotkit/internal/engine/slicing"
+	"github.com/pivotkit/pivotkit/internal/engine/fetch"
+	"github.com/pivotkit/pivotkit/internal/engine/space"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
 // Within returns the tuples of s that a filter leaves some dimension rows of.
 // Facts play no part, and neither do terms on unrelated hierarchies.
-func (e *Eval) Within(s model.Set, f olap.Filter) model.Set {
+func (e *Eval) Within(s space.Set, f olap.Filter) space.Set {
 	if f.Everything() {
 		return s
 	}
@@ -18,23 +18,23 @@ func (e *Eval) Within(s model.Set, f olap.Filter) model.Set {
 }
 
 // Existing returns the tuples of s that exist with the current members.
-func (e *Eval) Existing(s model.Set) model.Set { return e.existing(s, e.Cube.Rules.Autoexists) }
+func (e *Eval) Existing(s space.Set) space.Set { return e.existing(s, e.Cube.Rules.Autoexists) }
 
-func (e *Eval) existing(s model.Set, across bool) model.Set {
-	related := func(h *model.Hierarchy) bool {
-		return slices.ContainsFunc(s.Hierarchies(), func(g *model.Hierarchy) bool { return unitOf(g, across) == unitOf(h, across) })
+func (e *Eval) existing(s space.Set, across bool) space.Set {
+	related := func(h *space.Hierarchy) bool {
+		return slices.ContainsFunc(s.Hierarchies(), func(g *space.Hierarchy) bool { return unitOf(g, across) == unitOf(h, across) })
 	}
-	return e.inside(s, model.And(e, e.filterOf(related), e.subselected()), across)
+	return e.inside(s, space.And(e, e.filterOf(related), e.subselected()), across)
 }
 
 // Autoexists drops the tuples that combine members of one dimension which no row has.
-func (e *Eval) Autoexists(s model.Set) model.Set {
+func (e *Eval) Autoexists(s space.Set) space.Set {
 	if !e.Cube.Rules.Autoexists {
 		return s
 	}
 	shape := s.Hierarchies()
 	for i, h := range shape {
-		same := func(g *model.Hierarchy) bool { return g.Dimension == h.Dimension }
+		same := func(g *space.Hierarchy) bool { return g.Dimension == h.Dimension }
 		if slices.IndexFunc(shape, same) == i && slices.ContainsFunc(shape[i+1:], same) && (s.Len() != 1 || !e.follows(s.Tuple(0), h.Dimension)) {
 			s = e.insideUnit(s, olap.Filter{}, same)
 		}
@@ -44,11 +44,11 @@ func (e *Eval) Autoexists(s model.Set) model.Set {
 
 // follows reports whether one member of a tuple implies all its others of a
 // dimension, which then exist together.
-func (e *Eval) follows(t model.Tuple, d *model.Dimension) bool {
-	t = slices.DeleteFunc(slices.Clone(t), func(m model.Member) bool { return m.Hierarchy.Dimension != d || m.Kind == model.TopTier })
-	plain := func(m model.Member) bool { return m.Stored != nil && !m.Hierarchy.Stored.ParentChild }
-	return len(t) == 0 || slices.ContainsFunc(t, func(from model.Member) bool {
-		return plain(from) && !slices.ContainsFunc(t, func(m model.Member) bool {
+func (e *Eval) follows(t space.Tuple, d *space.Dimension) bool {
+	t = slices.DeleteFunc(slices.Clone(t), func(m space.Member) bool { return m.Hierarchy.Dimension != d || m.Kind == space.TopTier })
+	plain := func(m space.Member) bool { return m.Stored != nil && !m.Hierarchy.Stored.ParentChild }
+	return len(t) == 0 || slices.ContainsFunc(t, func(from space.Member) bool {
+		return plain(from) && !slices.ContainsFunc(t, func(m space.Member) bool {
 			if m == from {
 				return false
 			} else if !plain(m) {
@@ -61,37 +61,37 @@ func (e *Eval) follows(t model.Tuple, d *model.Dimension) bool {
 }
 
 // unitOf names the hierarchies that constrain each other, by one of them.
-func unitOf(h *model.Hierarchy, across bool) *model.Hierarchy {
+func unitOf(h *space.Hierarchy, across bool) *space.Hierarchy {
 	if across {
 		return h.Dimension.Hierarchies[0]
 	}
 	return h
 }
 
-func (e *Eval) inside(s model.Set, f olap.Filter, across bool) model.Set {
+func (e *Eval) inside(s space.Set, f olap.Filter, across bool) space.Set {
 	if s.Len() == 0 || f.Everything() || s.Arity() == 1 && s.Hierarchies()[0].IsMeasures() {
 		return s
 	} else if f.Nothing() {
-		return model.EmptySet(s.Hierarchies())
+		return space.EmptySet(s.Hierarchies())
 	}
-	var units []*model.Hierarchy
+	var units []*space.Hierarchy
 	for _, level := range f.Levels() {
 		unit := unitOf(e.Cube.Tier(level).Hierarchy, across)
-		if !slices.Contains(units, unit) && slices.ContainsFunc(s.Hierarchies(), func(h *model.Hierarchy) bool { return unitOf(h, across) == unit }) {
+		if !slices.Contains(units, unit) && slices.ContainsFunc(s.Hierarchies(), func(h *space.Hierarchy) bool { return unitOf(h, across) == unit }) {
 			units = append(units, unit)
 		}
 	}
-	f = e.Cube.Without(e, f, func(t *model.Tier) bool { return !slices.Contains(units, unitOf(t.Hierarchy, across)) })
+	f = e.Cube.Without(e, f, func(t *space.Tier) bool { return !slices.Contains(units, unitOf(t.Hierarchy, across)) })
 	for _, unit := range units {
-		member := func(h *model.Hierarchy) bool { return unitOf(h, across) == unit }
-		if own := e.Cube.Without(e, f, func(t *model.Tier) bool { return !member(t.Hierarchy) }); !own.Everything() {
+		member := func(h *space.Hierarchy) bool { return unitOf(h, across) == unit }
+		if own := e.Cube.Without(e, f, func(t *space.Tier) bool { return !member(t.Hierarchy) }); !own.Everything() {
 			s = e.insideUnit(s, own, member)
 		}
 	}
 	if len(units) < 2 || len(f.Products()) < 2 {
 		return s
 	}
-	var kept model.Index // the filter ties dimensions together, so a tuple must fit one product
+	var kept space.Index // the filter ties dimensions together, so a tuple must fit one product
 	for _, p := range f.Products() {
 		for _, tuple := range e.Admit(e.inside(s, olap.AnyOf(p), across)).Tuples() {
 			e.Check()
@@ -103,17 +103,17 @@ func (e *Eval) inside(s model.Set, f olap.Filter, across bool) model.Set {
 
 // insideUnit applies a filter whose terms all lie in one unit. It writes out only
 // the factors of a crossjoin that the unit spans.
-func (e *Eval) insideUnit(s model.Set, f olap.Filter, member func(*model.Hierarchy) bool) model.Set {
+func (e *Eval) insideUnit(s space.Set, f olap.Filter, member func(*space.Hierarchy) bool) space.Set {
 	if s.Len() == 0 {
 		return s
 	}
 	factors := s.Factors()
-	touches := func(factor model.Set) bool { return slices.ContainsFunc(factor.Hierarchies(), member) }
+	touches := func(factor space.Set) bool { return slices.ContainsFunc(factor.Hierarchies(), member) }
 	lo, hi := slices.IndexFunc(factors, touches), len(factors)
 	for !touches(factors[hi-1]) {
 		hi--
 	}
-	span := model.Cross(factors[lo:hi]...)
+	span := space.Cross(factors[lo:hi]...)
 	shape := span.Hierarchies()
 	k := slices.IndexFunc(shape, member)
 	if slices.ContainsFunc(shape[k+1:], member) ||
@@ -122,17 +122,17 @@ func (e *Eval) insideUnit(s model.Set, f olap.Filter, member func(*model.Hierarc
 	} else {
 		span = e.insideByTree(span, k, f)
 	}
-	return model.Cross(slices.Concat(factors[:lo], []model.Set{span}, factors[hi:])...)
+	return space.Cross(slices.Concat(factors[:lo], []space.Set{span}, factors[hi:])...)
 }
 
 // insideByTree applies a filter on the hierarchy of the k-th members.
-func (e *Eval) insideByTree(s model.Set, k int, f olap.Filter) model.Set {
+func (e *Eval) insideByTree(s space.Set, k int, f olap.Filter) space.Set {
 	if t, r, ok := s.AsRun(); ok && t.Stored != nil {
 		return t.SetOf(t.Admitted(f).Intersect(olap.Set{r}))
 	}
 	e.Step(s.Len())
-	admitted := map[*model.Tier]olap.Set{}
-	return s.Keep(e, func(tuple model.Tuple) bool {
+	admitted := map[*space.Tier]olap.Set{}
+	return s.Keep(e, func(tuple space.Tuple) bool {
 		m := storedAbove(tuple[k])
 		if m.IsNull() {
 			return true
@@ -145,7 +145,7 @@ func (e *Eval) insideByTree(s model.Set, k int, f olap.Filter) model.Set {
 }
 
 // storedAbove returns the member of a stored level that m is, stands for or hangs under.
-func storedAbove(m model.Member) model.Member {
+func storedAbove(m space.Member) space.Member {
 	for m = m.Base(); !m.IsNull() && m.Stored == nil; {
 		m = m.Up()
 	}
@@ -153,19 +153,19 @@ func storedAbove(m model.Member) model.Member {
 }
 
 // insideByRows asks the dimension's rows which combinations there are.
-func (e *Eval) insideByRows(s model.Set, f olap.Filter, member func(*model.Hierarchy) bool) model.Set {
+func (e *Eval) insideByRows(s space.Set, f olap.Filter, member func(*space.Hierarchy) bool) space.Set {
 	strands, _ := e.strandsOfFactors(s)
 	if strands == nil {
-		strands = [][]*strand{e.strandsOf(model.List(s.Hierarchies(), e.Admit(s).AppendTo(e, nil)), 1)}
+		strands = [][]*strand{e.strandsOf(space.List(s.Hierarchies(), e.Admit(s).AppendTo(e, nil)), 1)}
 	}
 	found, misses := &hits{e: e}, e.misses
 	eachBlock(strands, nil, func(block []*strand) {
 		e.Check()
-		p := &probe{measure: slicing.NoMeasure}
+		p := &probe{measure: fetch.NoMeasure}
 		for _, strand := range block {
 			for _, m := range strand.first {
 				if m.Stored != nil && member(m.Hierarchy) {
-					p.tiers, p.pinned = append(p.tiers, m.Tier), append(p.pinned, model.Member{})
+					p.tiers, p.pinned = append(p.tiers, m.Tier), append(p.pinned, space.Member{})
 				}
 			}
 		}
@@ -182,7 +182,7 @@ func (e *Eval) insideByRows(s model.Set, f olap.Filter, member func(*model.Hiera
 		}
 	})
 	if e.misses != misses {
-		return model.EmptySet(s.Hierarchies())
+		return space.EmptySet(s.Hierarchies())
 	}
 	kept := found.pick(s)
 	e.requireAbsent(s, kept, f, member)

@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"github.com/pivotkit/pivotkit/internal/engine/fault"
-	"github.com/pivotkit/pivotkit/internal/engine/model"
 	"github.com/pivotkit/pivotkit/internal/engine/scalar"
+	"github.com/pivotkit/pivotkit/internal/engine/space"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -31,7 +31,7 @@ type Rank struct {
 // Formula is the definition of a calculated member.
 type Formula struct {
 	Rank
-	Member model.Member
+	Member space.Member
 	Text   func() string // the formula as MDX
 	// Bind fills in Body and Properties, unless they are there already. It runs
 	// at first use, so that a statement pays only for the formulas that it meets.
@@ -45,8 +45,8 @@ type Formula struct {
 }
 
 // Define makes a calculated member of h.
-func (e *Eval) Define(h *model.Hierarchy, c *model.Calculated, f *Formula) model.Member {
-	f.Member = model.NewCalculated(e.nextID(1), h, c)
+func (e *Eval) Define(h *space.Hierarchy, c *space.Calculated, f *Formula) space.Member {
+	f.Member = space.NewCalculated(e.nextID(1), h, c)
 	e.made[len(e.made)-1], f.memo.Size = f, scalar.Value.Bytes
 	return f.Member
 }
@@ -55,12 +55,12 @@ func (e *Eval) Define(h *model.Hierarchy, c *model.Calculated, f *Formula) model
 const visualTotalOrder = -4096
 
 // VisualTotal makes a member that looks like total, and adds up only some parts.
-func (e *Eval) VisualTotal(total model.Member, name string, parts []model.Member) model.Member {
+func (e *Eval) VisualTotal(total space.Member, name string, parts []space.Member) space.Member {
 	const formulaBytes = 640
-	set := model.List(total.Hierarchy.Shape(), parts)
+	set := space.List(total.Hierarchy.Shape(), parts)
 	e.Hold(formulaBytes + set.Bytes())
 	loop := &Loop{value: (*Eval).Cell}
-	return e.Define(total.Hierarchy, &model.Calculated{Label: olap.Label{Name: name}, Total: total, Parts: parts}, &Formula{
+	return e.Define(total.Hierarchy, &space.Calculated{Label: olap.Label{Name: name}, Total: total, Parts: parts}, &Formula{
 		Rank: Rank{SolveOrder: visualTotalOrder},
 		Text: func() string { return "the total of the members shown below it" },
 		Body: &Node{Type: Scalar, Expr: ScalarExpr(func(e *Eval) scalar.Value {
@@ -71,7 +71,7 @@ func (e *Eval) VisualTotal(total model.Member, name string, parts []model.Member
 }
 
 // FormulaOf returns the definition of a member of a calculated tier.
-func (e *Eval) FormulaOf(m model.Member) *Formula { return e.made[m.ID-e.Cube.TierCount] }
+func (e *Eval) FormulaOf(m space.Member) *Formula { return e.made[m.ID-e.Cube.TierCount] }
 
 func (f *Formula) bound() *Formula {
 	if f.Body == nil {
@@ -93,7 +93,7 @@ func (f *Formula) aggregated() *Node {
 func (e *Eval) prevailing(test func(*Formula) bool) *Formula {
 	var best *Formula
 	for _, m := range e.cur {
-		if m.Kind == model.CalculatedTier {
+		if m.Kind == space.CalculatedTier {
 			if f := e.FormulaOf(m); (test == nil || test(f)) && (best == nil || e.outranks(f, best)) {
 				best = f
 			}
@@ -157,7 +157,7 @@ func (e *Eval) enter(f *Formula) {
 
 // resting returns the member that is current in a calculated member's own
 // hierarchy while its formula runs.
-func (e *Eval) resting(calculated model.Member) model.Member {
+func (e *Eval) resting(calculated space.Member) space.Member {
 	if m := e.space.defaults[calculated.Hierarchy.Index]; m != calculated {
 		return m
 	}
@@ -169,7 +169,7 @@ func (e *Eval) resting(calculated model.Member) model.Member {
 // proportional to its length.
 type landmark struct {
 	formula    *Formula
-	cell       model.Tuple
+	cell       space.Tuple
 	horizon    int
 	activation *activation
 }

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pivotkit/pivotkit/internal/engine/model"
+	"github.com/pivotkit/pivotkit/internal/engine/space"
 )
 
 // Func declares one form of a function or an operator. Binding, help, the
@@ -22,7 +22,7 @@ type Func struct {
 	Fold func(*Args) *Node
 	// Shape gives the hierarchies of the result where they are not those of the
 	// first argument that is no value.
-	Shape func(*Args) []*model.Hierarchy
+	Shape func(*Args) []*space.Hierarchy
 	// Empty says when the result is sure to be empty, which lets NON EMPTY skip cells.
 	Empty Emptiness
 	// Requires returns a value that cannot be empty if the result has a given

@@ -3,13 +3,13 @@ package eval
 import (
 	"slices"
 
-	"github.com/pivotkit/pivotkit/internal/engine/model"
-	"github.com/pivotkit/pivotkit/internal/grain"
+	"github.com/pivotkit/pivotkit/internal/cube/grain"
+	"github.com/pivotkit/pivotkit/internal/engine/space"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
 // isCoarse reports whether some facts lie at an attribute that h's members may only imply.
-func isCoarse(h *model.Hierarchy) bool {
+func isCoarse(h *space.Hierarchy) bool {
 	schema := h.Cube.Schema
 	return h.HasRelatives() && slices.ContainsFunc(h.Cube.Measures, func(id olap.MeasureID) bool {
 		link := schema.Groups[schema.Measures[id].Group].Link(h.Stored.Dimension)
@@ -23,7 +23,7 @@ func (e *Eval) coarsen(group olap.GroupID) {
 	for _, h := range e.coarse {
 		if link := e.Cube.Schema.Groups[group].Link(h.Stored.Dimension); link != nil && link.Levels != nil && e.reached(group, h.Tiers[0]) != nil {
 			e.replace(e.implied(h))
-			if m := e.cur[h.Index]; m.Kind == model.SelectionTier {
+			if m := e.cur[h.Index]; m.Kind == space.SelectionTier {
 				e.narrowSelection(m)
 			}
 		}
@@ -32,7 +32,7 @@ func (e *Eval) coarsen(group olap.GroupID) {
 
 // narrowSelection keeps of a multi-select what follows from the other hierarchies of
 // its dimension. With two quarters selected, January's rate is that of the first.
-func (e *Eval) narrowSelection(standIn model.Member) {
+func (e *Eval) narrowSelection(standIn space.Member) {
 	h := standIn.Hierarchy
 	implied := e.impliedUnder(h.Top())
 	if implied == h.Top() || standIn.Selection.Mixed {
@@ -40,7 +40,7 @@ func (e *Eval) narrowSelection(standIn model.Member) {
 	}
 	selected := e.inForce(standIn.Selection, nil)
 	k := slices.Index(selected.Hierarchies(), h)
-	var members []model.Member
+	var members []space.Member
 	for _, tuple := range selected.Tuples() {
 		e.Step(1)
 		switch {
@@ -51,7 +51,7 @@ func (e *Eval) narrowSelection(standIn model.Member) {
 			members = append(members, tuple...)
 		}
 	}
-	for _, m := range e.standIns(model.List(selected.Hierarchies(), members).Distinct(e)) {
+	for _, m := range e.standIns(space.List(selected.Hierarchies(), members).Distinct(e)) {
 		e.replace(m)
 	}
 }
@@ -60,7 +60,7 @@ func (e *Eval) narrowSelection(standIn model.Member) {
 // each dimension that they lack, and up to their grain in the others.
 func (e *Eval) MoveToGrain(measure *olap.Measure) {
 	e.coarsen(measure.Group)
-	var moves, restated, across []model.Member
+	var moves, restated, across []space.Member
 	for _, h := range e.Cube.Hierarchies[1:] {
 		e.reads |= e.bit(h.Index) &^ e.own
 		m := e.cur[h.Index]
@@ -80,7 +80,7 @@ func (e *Eval) MoveToGrain(measure *olap.Measure) {
 			across = append(across, m)
 		case reached == nil:
 			moves = append(moves, h.Top())
-		case m.Kind == model.SelectionTier:
+		case m.Kind == space.SelectionTier:
 			moves = append(moves, e.raised(m, reached))
 		default:
 			moves = append(moves, own.AncestorAt(reached))
@@ -92,21 +92,21 @@ func (e *Eval) MoveToGrain(measure *olap.Measure) {
 	}
 	for _, m := range across {
 		kept := e.grainOf(measure, m.Hierarchy)
-		if touched := kept.SetOf(e.grainsUnder(m, kept, true)); e.cur[kept.Hierarchy.Index].Kind == model.TopTier && touched.Len() > 0 {
+		if touched := kept.SetOf(e.grainsUnder(m, kept, true)); e.cur[kept.Hierarchy.Index].Kind == space.TopTier && touched.Len() > 0 {
 			e.replace(e.selection(touched).Members[0])
 		}
 	}
 }
 
 // grainOf returns the tier that a measure's facts are kept at, in a dimension whose rows are finer.
-func (e *Eval) grainOf(measure *olap.Measure, h *model.Hierarchy) *model.Tier {
+func (e *Eval) grainOf(measure *olap.Measure, h *space.Hierarchy) *space.Tier {
 	return e.Cube.Tier(grain.Finest(e.Cube.Schema, e.linkTo(measure, h)))
 }
 
 // cutsAcross reports whether a tier is neither known to a measure's facts nor below
 // their grain, as colours are to a budget by category. The rows then tell which
 // facts its members have. That also serves years, where nothing says that a quarter lies in one.
-func (e *Eval) cutsAcross(measure *olap.Measure, t *model.Tier) bool {
+func (e *Eval) cutsAcross(measure *olap.Measure, t *space.Tier) bool {
 	s := e.Cube.Schema
 	if s.Groups[measure.Group].Repeats == olap.AsDialect || e.linkTo(measure, t.Hierarchy) == nil || s.Reaches(measure.Group, t.StoredID) {
 		return false
@@ -117,22 +117,22 @@ func (e *Eval) cutsAcross(measure *olap.Measure, t *model.Tier) bool {
 
 // acrossFilter returns the filter for a member that cuts across a measure's grain. Unless
 // that is the only filter, a measure that repeats needs a row which passes all of them.
-func (e *Eval) acrossFilter(measure *olap.Measure, m model.Member, alone bool) olap.Filter {
+func (e *Eval) acrossFilter(measure *olap.Measure, m space.Member, alone bool) olap.Filter {
 	kept, repeats := e.grainOf(measure, m.Hierarchy), e.Cube.RuleOf(measure).BelowGrain
 	if repeats && !alone {
-		return model.Single(m).Filter(e)
+		return space.Single(m).Filter(e)
 	}
 	return olap.AnyOf(olap.Product{{Level: kept.StoredID, Members: e.grainsUnder(m, kept, repeats)}})
 }
 
 // crossing is a tier that cuts across the one that some facts are kept at.
 type crossing struct {
-	across, kept *model.Tier
+	across, kept *space.Tier
 	partly       bool
 }
 
 // grainsUnder returns the members of a tier that lie wholly, or else partly, under a member of another hierarchy.
-func (e *Eval) grainsUnder(m model.Member, kept *model.Tier, partly bool) olap.Set {
+func (e *Eval) grainsUnder(m space.Member, kept *space.Tier, partly bool) olap.Set {
 	key := crossing{m.Tier, kept, partly}
 	under, ok := e.crossings[key]
 	if !ok {

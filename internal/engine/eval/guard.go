@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/pivotkit/pivotkit/internal/engine/fault"
-	"github.com/pivotkit/pivotkit/internal/engine/model"
+	"github.com/pivotkit/pivotkit/internal/engine/space"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -28,12 +28,12 @@ func (g Guard) inCubesFormula() bool {
 }
 
 // standsIn reports whether the call is about a hierarchy of which a stand-in has a slice.
-func (g Guard) standsIn(h *model.Hierarchy) bool {
+func (g Guard) standsIn(h *space.Hierarchy) bool {
 	return g.e.Lacks.Facts && h.Stored.Cut.Sliced && g.reach != InRegion
 }
 
 // mindsSteps reports whether positions in a tier must be those of the whole level.
-func (g Guard) mindsSteps(t *model.Tier) bool {
+func (g Guard) mindsSteps(t *space.Tier) bool {
 	if t == nil || t.Stored == nil || !t.Lacks() && len(t.Stored.Omissions.Partial) == 0 {
 		return false
 	}
@@ -46,7 +46,7 @@ func (g Guard) mindsSteps(t *model.Tier) bool {
 }
 
 // beside fails the cell for want of the member some places from m.
-func (g Guard) beside(m model.Member, places int) {
+func (g Guard) beside(m space.Member, places int) {
 	side := "after"
 	if places < 0 {
 		side = "before"
@@ -60,7 +60,7 @@ func (g Guard) beside(m model.Member, places int) {
 }
 
 // Lead returns the member n places after m in its level.
-func (g Guard) Lead(m model.Member, n int) model.Member {
+func (g Guard) Lead(m space.Member, n int) space.Member {
 	m = m.Base()
 	if !g.mindsSteps(m.Tier) {
 		return m.Lead(n)
@@ -82,7 +82,7 @@ func (g Guard) Lead(m model.Member, n int) model.Member {
 		left -= missing
 		next := int(m.Ordinal) + direction
 		if next < 0 || next >= int(m.Count) {
-			return model.Member{}
+			return space.Member{}
 		}
 		m.Ordinal = uint32(next)
 		if !m.IsPlaceholder() {
@@ -93,7 +93,7 @@ func (g Guard) Lead(m model.Member, n int) model.Member {
 }
 
 // Landed returns the member that a shift has come to, which a role must show all of.
-func (g Guard) Landed(m model.Member) model.Member {
+func (g Guard) Landed(m space.Member) space.Member {
 	if g.mindsSteps(m.Tier) && !m.Hierarchy.Stored.Cut.Sliced && !g.e.isWhole(m) {
 		fault.Missing("the formula needs all of %s, and the role hides part of it", g.e.Reader.UniqueName(m))
 	}
@@ -101,7 +101,7 @@ func (g Guard) Landed(m model.Member) model.Member {
 }
 
 // Place returns the number of m's elder siblings, given how many of them there are here.
-func (g Guard) Place(m model.Member, here int) int {
+func (g Guard) Place(m space.Member, here int) int {
 	m = m.Base()
 	if !g.mindsSteps(m.Tier) {
 		return here
@@ -114,13 +114,13 @@ func (g Guard) Place(m model.Member, here int) int {
 }
 
 // Child returns the one among some siblings that has so many elder ones, or null.
-func (g Guard) Child(siblings model.Set, place int) model.Member {
+func (g Guard) Child(siblings space.Set, place int) space.Member {
 	if place < 0 || siblings.Len() == 0 {
-		return model.Member{}
+		return space.Member{}
 	}
 	if !g.mindsSteps(siblings.Member(0, 0).Tier) {
 		if place >= siblings.Len() {
-			return model.Member{}
+			return space.Member{}
 		}
 		return siblings.Member(place, 0)
 	}
@@ -138,19 +138,19 @@ func (g Guard) Child(siblings model.Set, place int) model.Member {
 	if place < int(last.Stored.Omissions.GapAt(last.Ordinal).Younger) {
 		g.beside(last, place+1)
 	}
-	return model.Member{}
+	return space.Member{}
 }
 
 // Cousin returns the member that lies below other as m does below its own
 // ancestor at that depth.
-func (g Guard) Cousin(m, other model.Member) model.Member {
+func (g Guard) Cousin(m, other space.Member) space.Member {
 	switch {
 	case m.IsNull() || other.IsNull():
-		return model.Member{}
+		return space.Member{}
 	case m.Hierarchy != other.Hierarchy:
 		fault.Raise("Cousin needs two members of one hierarchy, and these are of %s and %s", m.Hierarchy.UniqueName, other.Hierarchy.UniqueName)
 	case m.Depth < other.Depth:
-		return model.Member{}
+		return space.Member{}
 	case m.Depth == other.Depth:
 		return other
 	}
@@ -161,9 +161,9 @@ func (g Guard) Cousin(m, other model.Member) model.Member {
 }
 
 // requireCounted fails the cell where gaps in a ragged tree make it unknown how many children of a member are missing.
-func (g Guard) requireCounted(parent model.Member) {
+func (g Guard) requireCounted(parent space.Member) {
 	parent = parent.Base()
-	if parent.IsNull() || parent.Kind > model.StoredTier || parent.Hierarchy.IsMeasures() || parent.Hierarchy.Stored.ParentChild {
+	if parent.IsNull() || parent.Kind > space.StoredTier || parent.Hierarchy.IsMeasures() || parent.Hierarchy.Stored.ParentChild {
 		return
 	}
 	ragged := false
@@ -182,7 +182,7 @@ func (g Guard) requireCounted(parent model.Member) {
 }
 
 // End returns m, which must be the first or the last member of its level under an ancestor.
-func (g Guard) End(m, ancestor model.Member, last bool) model.Member {
+func (g Guard) End(m, ancestor space.Member, last bool) space.Member {
 	if m.IsNull() && !ancestor.IsNull() { // in a ragged tree, only missing members may reach that level
 		g.AllBelow(ancestor, len(ancestor.Hierarchy.Tiers)-1)
 	}
@@ -202,13 +202,13 @@ func (g Guard) End(m, ancestor model.Member, last bool) model.Member {
 
 // Window returns consecutive members of a level, among which none may be missing.
 // It may have been meant to run further back, or further on, than the level does here.
-func (g Guard) Window(members model.Set, back, on bool) model.Set {
+func (g Guard) Window(members space.Set, back, on bool) space.Set {
 	if members.Len() == 0 || !g.mindsSteps(members.Member(0, 0).Tier) {
 		return members
 	}
 	first, last := members.Member(0, 0), members.Member(members.Len()-1, 0)
 	for _, gap := range first.Stored.Omissions.GapsIn(olap.Range{Lo: first.Ordinal, Hi: last.Ordinal + 1}) {
-		m := model.Member{Tier: first.Tier, Ordinal: gap.Member}
+		m := space.Member{Tier: first.Tier, Ordinal: gap.Member}
 		switch {
 		case gap.Before > 0 && (back || m != first):
 			g.beside(m, -1)
@@ -223,7 +223,7 @@ func (g Guard) Window(members model.Set, back, on bool) model.Set {
 }
 
 // Above returns the ancestor that was found for m. Where none was, none may be hidden.
-func (g Guard) Above(m, ancestor model.Member) model.Member {
+func (g Guard) Above(m, ancestor space.Member) space.Member {
 	if !ancestor.IsNull() || m.IsNull() || m.Hierarchy.IsMeasures() {
 		return ancestor
 	}
@@ -237,9 +237,9 @@ func (g Guard) Above(m, ancestor model.Member) model.Member {
 const Bottom = math.MaxInt32
 
 // Below fails the cell if members are missing under m, down to a depth.
-func (g Guard) Below(m model.Member, depth int) {
+func (g Guard) Below(m space.Member, depth int) {
 	m = m.Base()
-	if m.IsNull() || m.Kind > model.StoredTier {
+	if m.IsNull() || m.Kind > space.StoredTier {
 		return
 	}
 	h := m.Hierarchy
@@ -277,7 +277,7 @@ func (g Guard) Below(m model.Member, depth int) {
 }
 
 // IsLeaf reports whether m has no children. One of the cube's formulas must not take it for a leaf because they are missing.
-func (g Guard) IsLeaf(m model.Member) bool {
+func (g Guard) IsLeaf(m space.Member) bool {
 	g.Deeper(m, m.Depth+1)
 	if !m.IsLeaf() {
 		return false
@@ -298,7 +298,7 @@ func (g Guard) IsLeaf(m model.Member) bool {
 }
 
 // DataMember returns the member that holds m's own facts, which must not be merged with its descendants'.
-func (g Guard) DataMember(m model.Member) model.Member {
+func (g Guard) DataMember(m space.Member) space.Member {
 	h := m.Hierarchy
 	if base := m.Base(); base.Stored != nil && h.Stored.ParentChild && h.Stored.Cut.Shortened && base.Tier == bottomOf(h) && !base.IsData() && g.reach >= InValue {
 		fault.Missing("the formula needs the facts of %s itself, and the levels below it are hidden or were not saved", g.e.nameOf(base))
@@ -311,7 +311,7 @@ func (g Guard) DataMember(m model.Member) model.Member {
 }
 
 // Deeper fails one of the cube's own formulas, or any on a stand-in, if it looks under m for a depth that is missing here.
-func (g Guard) Deeper(m model.Member, depth int) {
+func (g Guard) Deeper(m space.Member, depth int) {
 	minds := g.inCubesFormula() || g.e.Lacks.Detail && g.reach != InRegion
 	if h := m.Hierarchy; minds && h.Stored != nil && h.Stored.Cut.Shortened && depth >= len(h.Tiers) {
 		fault.Missing("the formula needs the levels of %s below %s, which are hidden or were not saved", h.UniqueName, h.Levels[len(h.Levels)-1].UniqueName)
@@ -319,7 +319,7 @@ func (g Guard) Deeper(m model.Member, depth int) {
 }
 
 // Found returns a member that was looked for in a hierarchy. Where none was found, none may be missing.
-func (g Guard) Found(m model.Member, h *model.Hierarchy) model.Member {
+func (g Guard) Found(m space.Member, h *space.Hierarchy) space.Member {
 	if m.IsNull() && slices.ContainsFunc(h.Tiers, g.mindsSteps) {
 		fault.Missing("the formula looks for a member of %s that may be one of those which %s", h.UniqueName, leavesOut(h))
 	}
@@ -331,8 +331,8 @@ func (g Guard) Found(m model.Member, h *model.Hierarchy) model.Member {
 // may take a member's absence from a saved slice for a mistake.
 func (g Guard) Bound(text string, bind func() *Node) (n *Node) {
 	hierarchies := g.e.Cube.Hierarchies
-	lacking := slices.IndexFunc(hierarchies, func(h *model.Hierarchy) bool {
-		return slices.ContainsFunc(h.Tiers, (*model.Tier).Lacks) && (g.inCubesFormula() || g.reach >= InValue && h.Stored.Cut.Sliced)
+	lacking := slices.IndexFunc(hierarchies, func(h *space.Hierarchy) bool {
+		return slices.ContainsFunc(h.Tiers, (*space.Tier).Lacks) && (g.inCubesFormula() || g.reach >= InValue && h.Stored.Cut.Sliced)
 	})
 	if lacking < 0 {
 		return bind()

@@ -2,8 +2,8 @@ package eval
 
 import (
 	"github.com/pivotkit/pivotkit/internal/engine/halt"
-	"github.com/pivotkit/pivotkit/internal/engine/model"
 	"github.com/pivotkit/pivotkit/internal/engine/scalar"
+	"github.com/pivotkit/pivotkit/internal/engine/space"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -11,12 +11,12 @@ import (
 type Cursor struct {
 	Watched bool // an expression asks for it
 
-	set      model.Set
+	set      space.Set
 	position int
 }
 
 // At returns the tuple being visited and its position, or nil outside an iteration.
-func (c *Cursor) At(e *Eval) (model.Tuple, int) {
+func (c *Cursor) At(e *Eval) (space.Tuple, int) {
 	e.Volatile()
 	if c.set.Len() == 0 {
 		return nil, 0
@@ -43,7 +43,7 @@ func (l *Loop) watched() bool { return l.cursor != nil && l.cursor.Watched }
 
 // Each makes each tuple current in turn, and calls visit with its position. It
 // may stop early in a round that has misses.
-func (l *Loop) Each(e *Eval, s model.Set, visit func(i int)) {
+func (l *Loop) Each(e *Eval, s space.Set, visit func(i int)) {
 	const sample, large = 32, 1024
 	e.AdmitSize(s.Len(), 0)
 	watched := l.watched()
@@ -52,7 +52,7 @@ func (l *Loop) Each(e *Eval, s model.Set, visit func(i int)) {
 		l.cursor.set = s
 	}
 	mark, misses, missing := e.Mark(), e.misses, !e.Exhaustive && s.Len() > large
-	var buffer [4]model.Member
+	var buffer [4]space.Member
 	for i := range s.Len() {
 		if watched {
 			l.cursor.position = i
@@ -70,7 +70,7 @@ func (l *Loop) Each(e *Eval, s model.Set, visit func(i int)) {
 }
 
 // extrapolate assumes that what the first members of a run need, the others need too.
-func (e *Eval) extrapolate(s model.Set) bool {
+func (e *Eval) extrapolate(s space.Set) bool {
 	t, r, ok := s.AsRun()
 	if !ok || t.Stored == nil {
 		return false
@@ -91,12 +91,12 @@ func (e *Eval) extrapolate(s model.Set) bool {
 
 // Scan calls visit, in order, with each position where the value is not empty.
 // It reports false if the round has misses, and then may have skipped any.
-func (l *Loop) Scan(e *Eval, s model.Set, visit func(i int, v scalar.Value)) bool {
+func (l *Loop) Scan(e *Eval, s space.Set, visit func(i int, v scalar.Value)) bool {
 	return l.scan(e, s, scalar.Value.IsPresent, visit)
 }
 
 // scan is Scan for the values that are wanted, none of which is empty.
-func (l *Loop) scan(e *Eval, s model.Set, wanted func(scalar.Value) bool, visit func(i int, v scalar.Value)) bool {
+func (l *Loop) scan(e *Eval, s space.Set, wanted func(scalar.Value) bool, visit func(i int, v scalar.Value)) bool {
 	misses := e.misses
 	if from, ok := l.swept(e, s, wanted, visit); !ok {
 		l.Each(e, s, func(i int) {
@@ -110,12 +110,12 @@ func (l *Loop) scan(e *Eval, s model.Set, wanted func(scalar.Value) bool, visit 
 
 // Keep returns the tuples whose value is wanted, which an empty one must not be.
 // It returns none if the round has misses.
-func (l *Loop) Keep(e *Eval, s model.Set, wanted func(scalar.Value) bool) model.Set {
+func (l *Loop) Keep(e *Eval, s space.Set, wanted func(scalar.Value) bool) space.Set {
 	kept := l.kept[:0]
 	l.kept = nil // a formula that reads itself comes back to this loop
 	complete := l.scan(e, s, wanted, func(i int, _ scalar.Value) { kept = halt.Append(e, kept, i) })
 	if l.kept = kept; !complete {
-		return model.EmptySet(s.Hierarchies())
+		return space.EmptySet(s.Hierarchies())
 	} else if len(kept) == s.Len() {
 		return s
 	}
@@ -123,7 +123,7 @@ func (l *Loop) Keep(e *Eval, s model.Set, wanted func(scalar.Value) bool) model.
 }
 
 // Values returns the value at each tuple. It reports false if the round has misses.
-func (l *Loop) Values(e *Eval, s model.Set) ([]scalar.Value, bool) {
+func (l *Loop) Values(e *Eval, s space.Set) ([]scalar.Value, bool) {
 	e.AdmitSize(s.Len(), 2)
 	var values []scalar.Value
 	var texts int64
@@ -144,7 +144,7 @@ func (l *Loop) Values(e *Eval, s model.Set) ([]scalar.Value, bool) {
 }
 
 // Fold combines the values that are not empty.
-func (l *Loop) Fold(e *Eval, s model.Set, combine func(a, b scalar.Value) scalar.Value) scalar.Value {
+func (l *Loop) Fold(e *Eval, s space.Set, combine func(a, b scalar.Value) scalar.Value) scalar.Value {
 	if !e.Exhaustive && e.tracer == nil && !l.watched() && l.running.serves(s) {
 		return l.running.fold(e, l, s, combine)
 	}
@@ -157,7 +157,7 @@ func (l *Loop) Fold(e *Eval, s model.Set, combine func(a, b scalar.Value) scalar
 
 // Present calls visit with each value that is not empty. It reports false if the
 // round has misses. Over a crossjoin it costs what the facts do, where it can.
-func (l *Loop) Present(e *Eval, s model.Set, visit func(scalar.Value)) bool {
+func (l *Loop) Present(e *Eval, s space.Set, visit func(scalar.Value)) bool {
 	const large = 1024
 	misses := e.misses
 	if s.IsCross() && s.Len() > large {
@@ -168,7 +168,7 @@ func (l *Loop) Present(e *Eval, s model.Set, visit func(scalar.Value)) bool {
 
 // Candidates returns s without tuples where the value is sure to be empty, as
 // far as finding them pays.
-func (l *Loop) Candidates(e *Eval, s model.Set) model.Set {
+func (l *Loop) Candidates(e *Eval, s space.Set) space.Set {
 	if l.watched() || l.Sweeps(e, s) {
 		return s
 	}

@@ -3,8 +3,8 @@ package eval
 import (
 	"encoding/binary"
 
-	"github.com/pivotkit/pivotkit/internal/engine/model"
 	"github.com/pivotkit/pivotkit/internal/engine/scalar"
+	"github.com/pivotkit/pivotkit/internal/engine/space"
 )
 
 // What a computation has read is a set of bits. A hierarchy gets its bit when
@@ -176,13 +176,13 @@ func (e *Eval) appendMembers(key []byte, hierarchies uint64) []byte {
 func Remembered(expr Expr) Expr {
 	switch compute := expr.(type) {
 	case SetExpr:
-		memo := &Memo[model.Set]{Size: model.Set.Bytes}
-		counted := func(e *Eval) model.Set {
+		memo := &Memo[space.Set]{Size: space.Set.Bytes}
+		counted := func(e *Eval) space.Set {
 			s := compute(e)
 			e.Step(s.Bytes() / memberBytes)
 			return s
 		}
-		return SetExpr(func(e *Eval) model.Set { return memo.Get(e, counted) })
+		return SetExpr(func(e *Eval) space.Set { return memo.Get(e, counted) })
 	case ScalarExpr:
 		return ScalarExpr(remembered(compute, scalar.Value.Bytes))
 	case MemberExpr:

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/pivotkit/pivotkit/internal/engine/fault"
-	"github.com/pivotkit/pivotkit/internal/engine/model"
+	"github.com/pivotkit/pivotkit/internal/engine/space"
 )
 
 // A saved slice answers as its origin does under a subselect. There a formula can
@@ -13,7 +13,7 @@ import (
 // hierarchies of the slice start out with a lift bit, as if a subselect were on
 // them, and a cell is read only if each lifted one stands at a member that is whole.
 
-func leavesOut(h *model.Hierarchy) string {
+func leavesOut(h *space.Hierarchy) string {
 	if h.Stored.Cut.Sliced {
 		return "the saved slice leaves out"
 	}
@@ -27,7 +27,7 @@ func (e *Eval) enterCut() {
 		if h.IsMeasures() {
 			continue
 		}
-		var selected []model.Member
+		var selected []space.Member
 		for _, t := range h.Tiers {
 			selected = t.SetOf(t.Stored.Omissions.Selected).AppendTo(e, selected)
 			e.restricted = e.restricted || !h.Stored.Cut.Sliced && (t.Lacks() || h.Stored.Cut.Filtered)
@@ -37,7 +37,7 @@ func (e *Eval) enterCut() {
 		}
 		standsIn := e.Lacks.Facts && h.Stored.Cut.Sliced
 		if len(selected) > 0 && isTimeline(h) && !standsIn && !leavesPeriodsUnlisted(h) {
-			s.ticks = append(s.ticks, model.List(h.Shape(), selected))
+			s.ticks = append(s.ticks, space.List(h.Shape(), selected))
 		}
 	}
 	s.numberFiltered(e.Cube)
@@ -48,13 +48,13 @@ func (e *Eval) enterCut() {
 
 // leavesPeriodsUnlisted reports whether only a finer hierarchy can list all the selected periods. Where
 // a role hides one month of 2025, the attribute Year has 2024 whole, and no way to list the rest of 2025.
-func leavesPeriodsUnlisted(h *model.Hierarchy) bool {
+func leavesPeriodsUnlisted(h *space.Hierarchy) bool {
 	bottom := &bottomOf(h).Stored.Omissions
 	return h.HasRelatives() && len(bottom.Partial.Minus(bottom.Selected)) > 0
 }
 
 // slicedTier returns the deepest tier that a saved slice selects members of, or nil.
-func slicedTier(h *model.Hierarchy) *model.Tier {
+func slicedTier(h *space.Hierarchy) *space.Tier {
 	for _, t := range slices.Backward(h.Tiers) {
 		if len(t.Stored.Omissions.Selected) > 0 {
 			return t
@@ -82,7 +82,7 @@ func (e *Eval) tighten(a *Assignment) {
 }
 
 // isStoredCell reports whether the current cell has no calculated member.
-func (e *Eval) isStoredCell() bool { return e.special == 0 && e.cur[0].Kind == model.MeasureTier }
+func (e *Eval) isStoredCell() bool { return e.special == 0 && e.cur[0].Kind == space.MeasureTier }
 
 // left returns the hierarchies in which a formula asks for more than a saved slice or a role may have.
 func (e *Eval) left() uint64 {
@@ -95,11 +95,11 @@ func (e *Eval) leftSlice() bool { return e.left() != 0 }
 func (e *Eval) requireInSlice() {
 	if e.leftSlice() {
 		def := e.cur[0].Measure()
-		e.requireDimensionsInSlice(func(h *model.Hierarchy) bool { return e.linkTo(def, h) != nil || !e.Cube.RuleOf(def).Unrelated })
+		e.requireDimensionsInSlice(func(h *space.Hierarchy) bool { return e.linkTo(def, h) != nil || !e.Cube.RuleOf(def).Unrelated })
 	}
 }
 
-func (e *Eval) requireDimensionsInSlice(matters func(*model.Hierarchy) bool) {
+func (e *Eval) requireDimensionsInSlice(matters func(*space.Hierarchy) bool) {
 	for _, h := range e.Cube.Hierarchies[1:] {
 		if e.left()&e.space.liftBit(h) != 0 && matters(h) && !e.staysInSlice(h) {
 			what := "the formula"
@@ -111,7 +111,7 @@ func (e *Eval) requireDimensionsInSlice(matters func(*model.Hierarchy) bool) {
 	}
 }
 
-func (e *Eval) nameOf(m model.Member) string {
+func (e *Eval) nameOf(m space.Member) string {
 	if m.Stored == nil {
 		return m.Hierarchy.UniqueName
 	}
@@ -119,17 +119,17 @@ func (e *Eval) nameOf(m model.Member) string {
 }
 
 // staysInSlice reports whether a whole member has taken the place of a hierarchy's filter.
-func (e *Eval) staysInSlice(h *model.Hierarchy) bool {
+func (e *Eval) staysInSlice(h *space.Hierarchy) bool {
 	if e.isWhole(e.implied(h)) {
 		return true
 	}
-	return h.HasRelatives() && slices.ContainsFunc(h.Dimension.Hierarchies, func(g *model.Hierarchy) bool {
+	return h.HasRelatives() && slices.ContainsFunc(h.Dimension.Hierarchies, func(g *space.Hierarchy) bool {
 		return g != h && e.takesPlaceOfFilter(e.cur[g.Index], h)
 	})
 }
 
 // takesPlaceOfFilter reports whether a member, or each that it stands for, is whole, and is of h or overwrites what h is filtered by.
-func (e *Eval) takesPlaceOfFilter(m model.Member, h *model.Hierarchy) bool {
+func (e *Eval) takesPlaceOfFilter(m space.Member, h *space.Hierarchy) bool {
 	switch {
 	case !e.isWhole(m):
 		return false
@@ -139,50 +139,50 @@ func (e *Eval) takesPlaceOfFilter(m model.Member, h *model.Hierarchy) bool {
 		return false
 	}
 	filtered := cmp.Or(slicedTier(h), h.Tiers[0])
-	if m.Kind != model.SelectionTier {
+	if m.Kind != space.SelectionTier {
 		return overwrites(m.Base(), filtered)
 	}
-	coarser := func(one model.Member) bool { return one.Hierarchy == m.Hierarchy && !overwrites(one.Base(), filtered) }
+	coarser := func(one space.Member) bool { return one.Hierarchy == m.Hierarchy && !overwrites(one.Base(), filtered) }
 	return m.Selection.Set.Find(e, coarser).IsNull()
 }
 
 // isWhole reports whether a member, or each that it stands for, has all of its rows. The top member never has.
-func (e *Eval) isWhole(m model.Member) bool {
-	partial := func(m model.Member) bool {
+func (e *Eval) isWhole(m space.Member) bool {
+	partial := func(m space.Member) bool {
 		m = m.Base()
 		return m.Stored == nil || m.Stored.Omissions.Partial.Has(m.Ordinal)
 	}
-	if m.Kind != model.SelectionTier {
+	if m.Kind != space.SelectionTier {
 		return !partial(m)
 	}
-	return m.Selection.Set.Find(e, func(other model.Member) bool { return other.Hierarchy == m.Hierarchy && partial(other) }).IsNull()
+	return m.Selection.Set.Find(e, func(other space.Member) bool { return other.Hierarchy == m.Hierarchy && partial(other) }).IsNull()
 }
 
 // Existing fails the cell unless a saved slice has the current members of some
 // hierarchies and, for a formula, every member that exists with those.
-func (g Guard) Existing(shape []*model.Hierarchy) {
+func (g Guard) Existing(shape []*space.Hierarchy) {
 	e := g.e
 	for _, h := range shape {
 		e.requireKnownMember(h)
 	}
 	if g.reach >= InExisting && e.leftSlice() {
-		e.requireDimensionsInSlice(func(h *model.Hierarchy) bool {
-			return slices.ContainsFunc(shape, func(own *model.Hierarchy) bool { return unitOf(own, h.HasRelatives()) == unitOf(h, h.HasRelatives()) })
+		e.requireDimensionsInSlice(func(h *space.Hierarchy) bool {
+			return slices.ContainsFunc(shape, func(own *space.Hierarchy) bool { return unitOf(own, h.HasRelatives()) == unitOf(h, h.HasRelatives()) })
 		})
 	}
 }
 
 // requireWholePeriods fails the cell if a saved slice cannot tell which periods under the current one it selects.
-func (e *Eval) requireWholePeriods(current model.Member, periods model.Set) {
+func (e *Eval) requireWholePeriods(current space.Member, periods space.Set) {
 	h := current.Hierarchy
 	if !h.Stored.Cut.Filtered || e.lifted&e.space.liftBit(h) != 0 {
 		return
 	}
-	partial := periods.Find(e, func(m model.Member) bool { return !e.isWhole(m) })
-	if partial.IsNull() && periods.Len() == 0 && current.Kind == model.TopTier && slicedTier(h) == nil && !h.HasRelatives() {
+	partial := periods.Find(e, func(m space.Member) bool { return !e.isWhole(m) })
+	if partial.IsNull() && periods.Len() == 0 && current.Kind == space.TopTier && slicedTier(h) == nil && !h.HasRelatives() {
 		partial = current
 	}
-	if !partial.IsNull() && !slices.ContainsFunc(h.Dimension.Hierarchies, func(g *model.Hierarchy) bool { return g != h && slicedTier(g) != nil }) {
+	if !partial.IsNull() && !slices.ContainsFunc(h.Dimension.Hierarchies, func(g *space.Hierarchy) bool { return g != h && slicedTier(g) != nil }) {
 		fault.Missing("the formula moves from the selected periods of %s, and %s those", e.nameOf(partial), leavesOut(h))
 	}
 }

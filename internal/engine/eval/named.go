@@ -2,7 +2,7 @@ package eval
 
 import (
 	"github.com/pivotkit/pivotkit/internal/engine/fault"
-	"github.com/pivotkit/pivotkit/internal/engine/model"
+	"github.com/pivotkit/pivotkit/internal/engine/space"
 )
 
 // NamedSet is a set that is computed once for a statement, at the slicer.
@@ -12,7 +12,7 @@ type NamedSet struct {
 	Static bool // it ignores the slicer and the subselects
 	Cursor Cursor
 
-	value     model.Set
+	value     space.Set
 	known     bool
 	round     int // the round in which value is provisional, counted from 1
 	computing bool
@@ -20,7 +20,7 @@ type NamedSet struct {
 }
 
 // Get returns the set's tuples.
-func (n *NamedSet) Get(e *Eval) model.Set {
+func (n *NamedSet) Get(e *Eval) space.Set {
 	switch {
 	case n.known:
 		return n.value
@@ -47,7 +47,7 @@ func (n *NamedSet) Get(e *Eval) model.Set {
 }
 
 // Axis returns the tuples of one of the query's axes, for a formula.
-func (e *Eval) Axis(i int) model.Set {
+func (e *Eval) Axis(i int) space.Set {
 	if i < 0 || i >= len(e.Axes) {
 		fault.Raise("the query has no axis %d", i)
 	}
@@ -57,7 +57,7 @@ func (e *Eval) Axis(i int) model.Set {
 }
 
 // Narrow replaces the tuples of an axis, and reports whether a formula has read the old ones.
-func (e *Eval) Narrow(axis int, s model.Set) (stale bool) {
+func (e *Eval) Narrow(axis int, s space.Set) (stale bool) {
 	n := e.Axes[axis]
 	stale = n.read && n.value.Len() != s.Len()
 	n.value, n.known = s, true
@@ -70,13 +70,13 @@ type Alias struct {
 	Node   *Node
 	Cursor Cursor
 
-	value model.Set
+	value space.Set
 	round int // in which it was last evaluated, counted from 1
 	known bool
 }
 
 // Evaluate computes the set where it is written.
-func (a *Alias) Evaluate(e *Eval) model.Set {
+func (a *Alias) Evaluate(e *Eval) space.Set {
 	misses := e.misses
 	was := e.Deepen(callStack + a.Node.stack)
 	a.value = a.Node.Expr.(SetExpr)(e)
@@ -88,7 +88,7 @@ func (a *Alias) Evaluate(e *Eval) model.Set {
 }
 
 // Get returns the set where it is named.
-func (a *Alias) Get(e *Eval) model.Set {
+func (a *Alias) Get(e *Eval) space.Set {
 	e.reads |= readsEpoch
 	switch {
 	case a.known:

@@ -9,8 +9,8 @@ package eval
 import (
 	"iter"
 
-	"github.com/pivotkit/pivotkit/internal/engine/model"
 	"github.com/pivotkit/pivotkit/internal/engine/scalar"
+	"github.com/pivotkit/pivotkit/internal/engine/space"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -46,17 +46,17 @@ type (
 	// ScalarExpr yields a value.
 	ScalarExpr func(*Eval) scalar.Value
 	// MemberExpr yields a member, which may be null.
-	MemberExpr func(*Eval) model.Member
+	MemberExpr func(*Eval) space.Member
 	// TupleExpr yields a tuple, which may be null. The caller must not change it.
-	TupleExpr func(*Eval) model.Tuple
+	TupleExpr func(*Eval) space.Tuple
 	// SetExpr yields a set.
-	SetExpr func(*Eval) model.Set
+	SetExpr func(*Eval) space.Set
 	// LevelExpr yields a level, or nil for that of the null member.
-	LevelExpr func(*Eval) *model.Level
+	LevelExpr func(*Eval) *space.Level
 	// HierarchyExpr yields a hierarchy. It also serves the two list types.
-	HierarchyExpr func(*Eval) *model.Hierarchy
+	HierarchyExpr func(*Eval) *space.Hierarchy
 	// DimensionExpr yields a dimension.
-	DimensionExpr func(*Eval) *model.Dimension
+	DimensionExpr func(*Eval) *space.Dimension
 )
 
 func (ScalarExpr) expr()    {}
@@ -79,7 +79,7 @@ type Node struct {
 
 	// Shape is the hierarchies of a member, tuple, set, level or hierarchy, or
 	// nil if only evaluation can tell.
-	Shape []*model.Hierarchy
+	Shape []*space.Hierarchy
 	// Constant says that Expr ignores the context, and cannot fail or be pending.
 	Constant bool
 	// Loose says that the text which this was compiled from has a short name, and
@@ -91,11 +91,11 @@ type Node struct {
 	Cursor *Cursor
 	// Thin, if set, drops from tuples like this set's some that NON EMPTY is sure
 	// to drop. Where the set is drilled, so it is with all that lie below them.
-	Thin func(model.Set) model.Set
+	Thin func(space.Set) space.Set
 
 	stack     int                // the bytes that Expr takes without accounting for them
 	departure *departure         // how it navigates from a current period, or nil
-	timelines []*model.Hierarchy // those that it, or any part of it, does that in
+	timelines []*space.Hierarchy // those that it, or any part of it, does that in
 	several   bool               // a member or a tuple may have a stand-in for several periods
 }
 
@@ -105,23 +105,23 @@ func Literal(v scalar.Value, text string) *Node {
 }
 
 // MemberNode returns the leaf for a member of h, which may be null.
-func MemberNode(h *model.Hierarchy, m model.Member) *Node {
-	return &Node{Type: Member, Constant: true, Shape: h.Shape(), Expr: MemberExpr(func(*Eval) model.Member { return m })}
+func MemberNode(h *space.Hierarchy, m space.Member) *Node {
+	return &Node{Type: Member, Constant: true, Shape: h.Shape(), Expr: MemberExpr(func(*Eval) space.Member { return m })}
 }
 
 // LevelNode returns the leaf for a level.
-func LevelNode(l *model.Level) *Node {
-	return &Node{Type: Level, Constant: true, Text: l.UniqueName, Shape: l.Hierarchy.Shape(), Expr: LevelExpr(func(*Eval) *model.Level { return l })}
+func LevelNode(l *space.Level) *Node {
+	return &Node{Type: Level, Constant: true, Text: l.UniqueName, Shape: l.Hierarchy.Shape(), Expr: LevelExpr(func(*Eval) *space.Level { return l })}
 }
 
 // HierarchyNode returns the leaf for a hierarchy.
-func HierarchyNode(h *model.Hierarchy) *Node {
-	return &Node{Type: Hierarchy, Constant: true, Text: h.UniqueName, Shape: h.Shape(), Expr: HierarchyExpr(func(*Eval) *model.Hierarchy { return h })}
+func HierarchyNode(h *space.Hierarchy) *Node {
+	return &Node{Type: Hierarchy, Constant: true, Text: h.UniqueName, Shape: h.Shape(), Expr: HierarchyExpr(func(*Eval) *space.Hierarchy { return h })}
 }
 
 // DimensionNode returns the leaf for a dimension.
-func DimensionNode(d *model.Dimension) *Node {
-	return &Node{Type: Dimension, Constant: true, Text: d.UniqueName, Expr: DimensionExpr(func(*Eval) *model.Dimension { return d })}
+func DimensionNode(d *space.Dimension) *Node {
+	return &Node{Type: Dimension, Constant: true, Text: d.UniqueName, Expr: DimensionExpr(func(*Eval) *space.Dimension { return d })}
 }
 
 // NullNode returns the literal NULL as a value, a member, a tuple, a set or a level.
@@ -129,13 +129,13 @@ func NullNode(t Type) *Node {
 	n := &Node{Type: t, Constant: true, Text: "NULL"}
 	switch t {
 	case Member:
-		n.Expr = MemberExpr(func(*Eval) model.Member { return model.Member{} })
+		n.Expr = MemberExpr(func(*Eval) space.Member { return space.Member{} })
 	case Tuple:
-		n.Expr = TupleExpr(func(*Eval) model.Tuple { return nil })
+		n.Expr = TupleExpr(func(*Eval) space.Tuple { return nil })
 	case Set:
-		n.Expr = SetExpr(func(*Eval) model.Set { return model.Set{} })
+		n.Expr = SetExpr(func(*Eval) space.Set { return space.Set{} })
 	case Level:
-		n.Expr = LevelExpr(func(*Eval) *model.Level { return nil })
+		n.Expr = LevelExpr(func(*Eval) *space.Level { return nil })
 	default:
 		n.Expr = ScalarExpr(func(*Eval) scalar.Value { return scalar.Empty() })
 	}
@@ -144,11 +144,11 @@ func NullNode(t Type) *Node {
 
 // Measures yields the measures that n names, from left to right. With sameUnit
 // it yields only those that n is a sum of, or a choice among.
-func (n *Node) Measures(sameUnit bool) iter.Seq[model.Member] {
-	return func(yield func(model.Member) bool) { n.eachMeasure(sameUnit, yield) }
+func (n *Node) Measures(sameUnit bool) iter.Seq[space.Member] {
+	return func(yield func(space.Member) bool) { n.eachMeasure(sameUnit, yield) }
 }
 
-func (n *Node) eachMeasure(sameUnit bool, yield func(model.Member) bool) bool {
+func (n *Node) eachMeasure(sameUnit bool, yield func(space.Member) bool) bool {
 	if m, ok := n.ConstantMember(); ok {
 		return m.IsNull() || !m.Hierarchy.IsMeasures() || yield(m)
 	}
@@ -161,9 +161,9 @@ func (n *Node) eachMeasure(sameUnit bool, yield func(model.Member) bool) bool {
 }
 
 // ConstantMember returns the member that n names outright.
-func (n *Node) ConstantMember() (model.Member, bool) {
+func (n *Node) ConstantMember() (space.Member, bool) {
 	if n.Type != Member || !n.Constant {
-		return model.Member{}, false
+		return space.Member{}, false
 	}
 	return n.Expr.(MemberExpr)(nil), true
 }
@@ -208,9 +208,9 @@ func (n *Node) Reference() *Node {
 }
 
 // Measure returns the measure that n reads, if it is a reference that names one.
-func (n *Node) Measure() (measure model.Member, alone bool) {
+func (n *Node) Measure() (measure space.Member, alone bool) {
 	if n.Reference() == nil {
-		return model.Member{}, false
+		return space.Member{}, false
 	}
 	parts := n.Reference().Parts()
 	for _, part := range parts {
@@ -218,5 +218,5 @@ func (n *Node) Measure() (measure model.Member, alone bool) {
 			return m, len(parts) == 1
 		}
 	}
-	return model.Member{}, false
+	return space.Member{}, false
 }

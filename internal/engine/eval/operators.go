@@ -4,18 +4,18 @@ import (
 	"slices"
 
 	"github.com/pivotkit/pivotkit/internal/engine/fault"
-	"github.com/pivotkit/pivotkit/internal/engine/model"
 	"github.com/pivotkit/pivotkit/internal/engine/scalar"
+	"github.com/pivotkit/pivotkit/internal/engine/space"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
 // isSigned reports whether unary operators decide the current measure at a current member. Only sums have them.
-func (e *Eval) isSigned(m model.Member) bool {
+func (e *Eval) isSigned(m space.Member) bool {
 	h, def := m.Hierarchy, e.cur[0].Measure()
 	switch {
 	case !slices.Contains(e.operated, h) || def.Aggregator != olap.Sum || e.reached(def.Group, h.Tiers[0]) == nil:
 		return false
-	case m.Kind == model.SelectionTier:
+	case m.Kind == space.SelectionTier:
 		return true
 	case !m.HasOperatorsBelow("-~*/"):
 		return false
@@ -26,8 +26,8 @@ func (e *Eval) isSigned(m model.Member) bool {
 
 // hasFactors reports whether a member that multiplies or divides lies below a
 // current one, under a parent that the query's filters leave.
-func (e *Eval) hasFactors(m model.Member) bool {
-	if m.Kind == model.SelectionTier {
+func (e *Eval) hasFactors(m space.Member) bool {
+	if m.Kind == space.SelectionTier {
 		m = m.Hierarchy.Top()
 	}
 	switch {
@@ -36,36 +36,36 @@ func (e *Eval) hasFactors(m model.Member) bool {
 	case e.subselected().Everything() || m.Stored != nil && m.Stored.Omissions.Unreckoned.Has(m.Ordinal):
 		return true
 	}
-	isFactor := func(child model.Member) bool { return child.Operator() == '*' || child.Operator() == '/' }
+	isFactor := func(child space.Member) bool { return child.Operator() == '*' || child.Operator() == '/' }
 	return !m.Below().Find(e, isFactor).IsNull() || !e.Existing(m.Below()).Find(e, e.hasFactors).IsNull()
 }
 
 // signShows reports whether the query's filters leave any member below m whose operator is not +.
-func (e *Eval) signShows(m model.Member) bool {
-	return e.subselected().Everything() || !e.Existing(m.Below()).Find(e, func(child model.Member) bool {
+func (e *Eval) signShows(m space.Member) bool {
+	return e.subselected().Everything() || !e.Existing(m.Below()).Find(e, func(child space.Member) bool {
 		return child.Operator() != '+' || child.HasOperatorsBelow("-~") && e.signShows(child)
 	}).IsNull()
 }
 
 // operate computes the current cell at a signed member. Only the first so many assignments count for its parts.
-func (e *Eval) operate(m model.Member, limit int) scalar.Value {
+func (e *Eval) operate(m space.Member, limit int) scalar.Value {
 	e.requireInSlice()
 	part := func(e *Eval) scalar.Value { return e.partBy(limit) }
-	if m.Kind == model.SelectionTier {
+	if m.Kind == space.SelectionTier {
 		return e.expand(m, part)
 	}
 	if m.Stored != nil && m.Stored.Omissions.Unreckoned.Has(m.Ordinal) {
 		fault.Missing("%s is a product or a ratio of its children, and %s one of them", e.Reader.UniqueName(m), leavesOut(m.Hierarchy))
 	}
 	defer e.Unwind(e.Deepen(loopStack))
-	e.tracer.rule(e, model.Member{}, func() string { return "its children, by their unary operators" })
+	e.tracer.rule(e, space.Member{}, func() string { return "its children, by their unary operators" })
 	if limit == 0 {
-		return e.RollUpChildren(m, model.Member.Operator, part)
+		return e.RollUpChildren(m, space.Member.Operator, part)
 	}
 	// A filter empties the facts of a child, but not what is assigned to it.
-	kept := model.IndexOf(e, e.parts(m))
-	return e.RollUpChildren(m, model.Member.Operator, func(e *Eval) scalar.Value {
-		if !kept.Has(model.Tuple{e.cur[m.Hierarchy.Index]}) {
+	kept := space.IndexOf(e, e.parts(m))
+	return e.RollUpChildren(m, space.Member.Operator, func(e *Eval) scalar.Value {
+		if !kept.Has(space.Tuple{e.cur[m.Hierarchy.Index]}) {
 			return scalar.Empty()
 		}
 		return part(e)
@@ -73,7 +73,7 @@ func (e *Eval) operate(m model.Member, limit int) scalar.Value {
 }
 
 // RollUpChildren combines a value at each of m's children, by the child's operator.
-func (e *Eval) RollUpChildren(m model.Member, operator func(model.Member) byte, value ScalarExpr) scalar.Value {
+func (e *Eval) RollUpChildren(m space.Member, operator func(space.Member) byte, value ScalarExpr) scalar.Value {
 	total, mark := scalar.Empty(), e.Mark()
 	for child := range m.Below().Members() {
 		e.Place(child)

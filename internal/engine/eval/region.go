@@ -3,7 +3,7 @@ package eval
 import (
 	"slices"
 
-	"github.com/pivotkit/pivotkit/internal/engine/model"
+	"github.com/pivotkit/pivotkit/internal/engine/space"
 )
 
 // Region is the cells that lie in each of some sets. It covers the whole of
@@ -12,11 +12,11 @@ type Region []*Side
 
 // Side is one of the sets of a region. It is no crossjoin.
 type Side struct {
-	Set model.Set
+	Set space.Set
 
-	index  *model.Index
-	above  []*model.Index // for each hierarchy, the members above one of the set's
-	on     []*model.Index // for each hierarchy, the set's members
+	index  *space.Index
+	above  []*space.Index // for each hierarchy, the members above one of the set's
+	on     []*space.Index // for each hierarchy, the set's members
 	stored []bool         // for each hierarchy, whether any of them is not calculated
 
 	narrowed map[subselection]*Side // see [Side.shown]
@@ -29,15 +29,15 @@ func (s *Side) prepare(e *Eval) {
 	if s.index != nil {
 		return
 	}
-	s.index = model.IndexOf(e, s.Set)
+	s.index = space.IndexOf(e, s.Set)
 	for k := range s.Set.Arity() {
-		above, on, stored := &model.Index{}, &model.Index{}, false
+		above, on, stored := &space.Index{}, &space.Index{}, false
 		for i := range s.Set.Len() {
 			e.Check()
 			m := s.Set.Member(i, k)
-			on.Add(model.Tuple{m}, 0)
+			on.Add(space.Tuple{m}, 0)
 			stored = stored || !m.IsCalculated()
-			for up := m.Up(); !m.IsCalculated() && !up.IsNull() && above.Add(model.Tuple{up}, 0); {
+			for up := m.Up(); !m.IsCalculated() && !up.IsNull() && above.Add(space.Tuple{up}, 0); {
 				up = up.Up()
 			}
 		}
@@ -50,9 +50,9 @@ func (r Region) isEmpty() bool {
 }
 
 // measures lists the measures of one side, and reports whether any side has some.
-func (r Region) measures() (measures []model.Member, named bool) {
+func (r Region) measures() (measures []space.Member, named bool) {
 	for _, s := range r {
-		k := slices.IndexFunc(s.Set.Hierarchies(), (*model.Hierarchy).IsMeasures)
+		k := slices.IndexFunc(s.Set.Hierarchies(), (*space.Hierarchy).IsMeasures)
 		if k < 0 {
 			continue
 		}
@@ -67,7 +67,7 @@ func (r Region) measures() (measures []model.Member, named bool) {
 // placement is how a cell lies to a region: inside, outside, or above some of its cells.
 type placement struct {
 	outside bool
-	split   model.Member // if the cell lies above, a member to take apart to get nearer
+	split   space.Member // if the cell lies above, a member to take apart to get nearer
 }
 
 func (p placement) inside() bool { return !p.outside && p.split.IsNull() }
@@ -80,8 +80,8 @@ func (p placement) and(q placement) placement {
 		return p
 	case q.outside || p.inside():
 		return q
-	case (p.split.Kind == model.SelectionTier) != (q.split.Kind == model.SelectionTier):
-		if p.split.Kind == model.SelectionTier {
+	case (p.split.Kind == space.SelectionTier) != (q.split.Kind == space.SelectionTier):
+		if p.split.Kind == space.SelectionTier {
 			return p
 		}
 		return q
@@ -93,7 +93,7 @@ func (p placement) and(q placement) placement {
 
 // locate says how the current cell lies to the region. Divisible tells whether
 // the cell can be had from the cells of a selection's members.
-func (r Region) locate(e *Eval, divisible func(standIn model.Member) bool) (place placement) {
+func (r Region) locate(e *Eval, divisible func(standIn space.Member) bool) (place placement) {
 	for _, s := range r {
 		s.prepare(e)
 		place = place.and(s.locate(e, divisible))
@@ -104,18 +104,18 @@ func (r Region) locate(e *Eval, divisible func(standIn model.Member) bool) (plac
 	return place
 }
 
-func (s *Side) locate(e *Eval, divisible func(model.Member) bool) placement {
+func (s *Side) locate(e *Eval, divisible func(space.Member) bool) placement {
 	if standIn := s.selection(e); !standIn.IsNull() {
 		return s.locateSelection(e, standIn, divisible)
 	}
-	cell := make(model.Tuple, 0, 4)
+	cell := make(space.Tuple, 0, 4)
 	var over placement
 	for k, h := range s.Set.Hierarchies() {
 		m := e.implied(h)
 		switch {
-		case m.Calculated == nil && s.above[k].Has(model.Tuple{m}):
+		case m.Calculated == nil && s.above[k].Has(space.Tuple{m}):
 			over = over.and(placement{split: m})
-		case !s.on[k].Has(model.Tuple{m}):
+		case !s.on[k].Has(space.Tuple{m}):
 			return placement{outside: true}
 		}
 		cell = append(cell, m)
@@ -130,9 +130,9 @@ func (s *Side) locate(e *Eval, divisible func(model.Member) bool) placement {
 }
 
 // selection returns a current stand-in on whose members it depends how the cell lies to the side, or null.
-func (s *Side) selection(e *Eval) model.Member {
+func (s *Side) selection(e *Eval) space.Member {
 	for _, h := range s.Set.Hierarchies() {
-		if m := e.cur[h.Index]; m.Kind == model.SelectionTier {
+		if m := e.cur[h.Index]; m.Kind == space.SelectionTier {
 			return m
 		}
 		if !h.HasRelatives() {
@@ -140,18 +140,18 @@ func (s *Side) selection(e *Eval) model.Member {
 		}
 		for _, g := range h.Dimension.Hierarchies {
 			m := e.cur[g.Index]
-			if m.Kind == model.SelectionTier && settled(g.Tiers[len(g.Tiers)-1], h) != nil {
+			if m.Kind == space.SelectionTier && settled(g.Tiers[len(g.Tiers)-1], h) != nil {
 				return m
 			}
 		}
 	}
-	return model.Member{}
+	return space.Member{}
 }
 
 // locateSelection places several members at once. If all lie inside, they are
 // computed as their parents are: by the formula, once, if those lie inside too,
 // and otherwise as a total, where the measure has one.
-func (s *Side) locateSelection(e *Eval, standIn model.Member, divisible func(model.Member) bool) placement {
+func (s *Side) locateSelection(e *Eval, standIn space.Member, divisible func(space.Member) bool) placement {
 	some, all, parents := false, true, true
 	mark := e.Mark()
 	for _, tuple := range e.inForce(standIn.Selection, nil).Tuples() {
@@ -178,32 +178,32 @@ func (s *Side) locateSelection(e *Eval, standIn model.Member, divisible func(mod
 }
 
 // holdsParents reports, of a selected tuple that is current and inside, whether the members above it are inside too.
-func (s *Side) holdsParents(e *Eval, selected model.Tuple) bool {
+func (s *Side) holdsParents(e *Eval, selected space.Tuple) bool {
 	for k, h := range s.Set.Hierarchies() {
 		own := e.implied(h)
-		named := slices.ContainsFunc(selected, func(m model.Member) bool {
+		named := slices.ContainsFunc(selected, func(m space.Member) bool {
 			return m.Hierarchy.Dimension == h.Dimension && m.Stored != nil && own.Stored != nil &&
 				m.Stored.Attribute == own.Stored.Attribute
 		})
-		if named && !s.on[k].Has(model.Tuple{own.Up()}) {
+		if named && !s.on[k].Has(space.Tuple{own.Up()}) {
 			return false
 		}
 	}
 	return true
 }
 
-func (r Region) names(h *model.Hierarchy) bool {
+func (r Region) names(h *space.Hierarchy) bool {
 	return slices.ContainsFunc(r, func(s *Side) bool { return s.Set.Has(h) })
 }
 
 // reachesBelow reports whether the region has cells under a current member. Those
 // outside the subselects do not count, since a role or a saved slice would not know of them.
-func (r Region) reachesBelow(e *Eval, m model.Member) bool {
-	return m.Kind == model.SelectionTier || !slices.ContainsFunc(r, func(s *Side) bool {
+func (r Region) reachesBelow(e *Eval, m space.Member) bool {
+	return m.Kind == space.SelectionTier || !slices.ContainsFunc(r, func(s *Side) bool {
 		s = s.shown(e)
 		s.prepare(e)
 		k := slices.Index(s.Set.Hierarchies(), m.Hierarchy)
-		return s.Set.Len() == 0 || k >= 0 && !s.above[k].Has(model.Tuple{m})
+		return s.Set.Len() == 0 || k >= 0 && !s.above[k].Has(space.Tuple{m})
 	})
 }
 
@@ -234,11 +234,11 @@ func (r Region) excludes(e *Eval) bool {
 		s.prepare(e)
 		for k, h := range s.Set.Hierarchies() {
 			switch m := e.cur[h.Index]; {
-			case m.Kind == model.MeasureTier || m.IsCalculated():
-				if !s.on[k].Has(model.Tuple{m}) {
+			case m.Kind == space.MeasureTier || m.IsCalculated():
+				if !s.on[k].Has(space.Tuple{m}) {
 					return true
 				}
-			case m.Kind <= model.StoredTier && !s.stored[k]:
+			case m.Kind <= space.StoredTier && !s.stored[k]:
 				return true
 			}
 		}

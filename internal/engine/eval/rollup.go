@@ -3,16 +3,16 @@ package eval
 import (
 	"slices"
 
+	"github.com/pivotkit/pivotkit/internal/cube/grain"
 	"github.com/pivotkit/pivotkit/internal/engine/fault"
-	"github.com/pivotkit/pivotkit/internal/engine/model"
 	"github.com/pivotkit/pivotkit/internal/engine/scalar"
-	"github.com/pivotkit/pivotkit/internal/grain"
+	"github.com/pivotkit/pivotkit/internal/engine/space"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
 // combiner returns the way to get a stored measure over several members from
 // its value at each. It reports false where only the facts can tell.
-func (e *Eval) combiner(measure model.Member, over []*model.Hierarchy) (func(a, b scalar.Value) scalar.Value, bool) {
+func (e *Eval) combiner(measure space.Member, over []*space.Hierarchy) (func(a, b scalar.Value) scalar.Value, bool) {
 	def, schema := measure.Measure(), e.Cube.Schema
 	switch def.Aggregator {
 	case olap.Min:
@@ -37,9 +37,9 @@ func (e *Eval) combiner(measure model.Member, over []*model.Hierarchy) (func(a, 
 }
 
 // rollUp combines a value at each of some tuples that make up the current cell.
-func (e *Eval) rollUp(parts model.Set, combine func(a, b scalar.Value) scalar.Value, value ScalarExpr) scalar.Value {
+func (e *Eval) rollUp(parts space.Set, combine func(a, b scalar.Value) scalar.Value, value ScalarExpr) scalar.Value {
 	total := scalar.Empty()
-	e.eachPart(parts, func(model.Tuple) bool {
+	e.eachPart(parts, func(space.Tuple) bool {
 		total = combine(total, value(e))
 		return true
 	})
@@ -47,7 +47,7 @@ func (e *Eval) rollUp(parts model.Set, combine func(a, b scalar.Value) scalar.Va
 }
 
 // isFinerThanFacts reports whether some members of a hierarchy may together have facts that none has alone.
-func (e *Eval) isFinerThanFacts(def *olap.Measure, h *model.Hierarchy) bool {
+func (e *Eval) isFinerThanFacts(def *olap.Measure, h *space.Hierarchy) bool {
 	if h.IsMeasures() || e.Cube.Schema.Groups[def.Group].Repeats == olap.AsDialect {
 		return false
 	}
@@ -57,11 +57,11 @@ func (e *Eval) isFinerThanFacts(def *olap.Measure, h *model.Hierarchy) bool {
 
 // Aggregate returns the loop's value over a set, by the measure's own aggregator.
 // A measure that does not add up is computed once, with the whole set selected.
-func (l *Loop) Aggregate(e *Eval, s model.Set) scalar.Value {
+func (l *Loop) Aggregate(e *Eval, s space.Set) scalar.Value {
 	if s.Len() == 0 {
 		return scalar.Empty()
 	}
-	var measure model.Member
+	var measure space.Member
 	if l.node != nil {
 		measure, _ = l.node.Measure()
 	}
@@ -72,10 +72,10 @@ func (l *Loop) Aggregate(e *Eval, s model.Set) scalar.Value {
 		measure = e.cur[0]
 	}
 	combine, adds := scalar.Add, true
-	if reference := l.node == nil || l.node.Reference() != nil; measure.Kind == model.MeasureTier {
+	if reference := l.node == nil || l.node.Reference() != nil; measure.Kind == space.MeasureTier {
 		// Which periods count for such a measure depends on all the facts under the set.
 		def := measure.Measure()
-		finer := reference && !grain.IsRate(def) && slices.ContainsFunc(s.Hierarchies(), func(h *model.Hierarchy) bool { return e.isFinerThanFacts(def, h) })
+		finer := reference && !grain.IsRate(def) && slices.ContainsFunc(s.Hierarchies(), func(h *space.Hierarchy) bool { return e.isFinerThanFacts(def, h) })
 		if c, ok := e.combiner(measure, s.Hierarchies()); ok && !isSparse(def.OverTime) && !finer {
 			combine = c
 		} else {
@@ -100,24 +100,24 @@ func (l *Loop) Aggregate(e *Eval, s model.Set) scalar.Value {
 
 // aggregateMeasures is Aggregate over a set that has measures. Each goes by its
 // own rule, and their results combine only if they share one.
-func (l *Loop) aggregateMeasures(e *Eval, s model.Set) scalar.Value {
+func (l *Loop) aggregateMeasures(e *Eval, s space.Set) scalar.Value {
 	factors := s.Factors()
-	at := slices.IndexFunc(factors, func(f model.Set) bool { return f.Has(e.Cube.Hierarchies[0]) })
+	at := slices.IndexFunc(factors, func(f space.Set) bool { return f.Has(e.Cube.Hierarchies[0]) })
 	factor := factors[at]
 	k := slices.Index(factor.Hierarchies(), e.Cube.Hierarchies[0])
 	measures := factor.Project(e, []int{k}).Distinct(e)
 	combine, total := e.commonCombiner(measures), scalar.Empty()
 	for measure := range measures.Members() {
-		own := factor.Keep(e, func(t model.Tuple) bool { return t[k] == measure })
+		own := factor.Keep(e, func(t space.Tuple) bool { return t[k] == measure })
 		rest := slices.Delete(slices.Clone(factors), at, at+1)
 		if own.Arity() > 1 {
-			rest = append(rest, own.Project(e, slices.Delete(model.Positions(e, own.Arity()), k, k+1)))
+			rest = append(rest, own.Project(e, slices.Delete(space.Positions(e, own.Arity()), k, k+1)))
 		}
 		mark := e.Mark()
 		if e.Move(measure); len(rest) == 0 {
 			total = combine(total, l.value(e))
 		} else {
-			total = combine(total, l.Aggregate(e, model.Cross(rest...)))
+			total = combine(total, l.Aggregate(e, space.Cross(rest...)))
 		}
 		e.Restore(mark)
 	}
@@ -125,9 +125,9 @@ func (l *Loop) aggregateMeasures(e *Eval, s model.Set) scalar.Value {
 }
 
 // commonCombiner returns the way to combine some measures, and fails the cell if they have none.
-func (e *Eval) commonCombiner(measures model.Set) func(a, b scalar.Value) scalar.Value {
-	rule := func(m model.Member) olap.Aggregator {
-		if m.Kind != model.MeasureTier || m.Measure().Aggregator == olap.Count {
+func (e *Eval) commonCombiner(measures space.Set) func(a, b scalar.Value) scalar.Value {
+	rule := func(m space.Member) olap.Aggregator {
+		if m.Kind != space.MeasureTier || m.Measure().Aggregator == olap.Count {
 			return olap.Sum
 		}
 		return m.Measure().Aggregator

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/pivotkit/pivotkit/internal/engine/fault"
-	"github.com/pivotkit/pivotkit/internal/engine/model"
+	"github.com/pivotkit/pivotkit/internal/engine/space"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -46,13 +46,13 @@ func fromRow[T any](e *Eval, expr func(*Eval) T) T {
 }
 
 // shiftRow moves the row, and gives the ticked periods their places under the member that it comes to.
-func (d *departure) shiftRow(e *Eval, ticked ticks, step MemberExpr) model.Member {
+func (d *departure) shiftRow(e *Eval, ticked ticks, step MemberExpr) space.Member {
 	guard, moved := Guard{e, d.reach}, from(e, ticked.row, step)
-	return e.shift(ticked, func(e *Eval) model.Member { return guard.Landed(guard.Cousin(e.implied(d.hierarchy), moved)) })
+	return e.shift(ticked, func(e *Eval) space.Member { return guard.Landed(guard.Cousin(e.implied(d.hierarchy), moved)) })
 }
 
 // endUnderRow returns the row's first or last descendant that is ticked, of the level that a call goes down to.
-func (d *departure) endUnderRow(e *Eval, ticked ticks, step MemberExpr) model.Member {
+func (d *departure) endUnderRow(e *Eval, ticked ticks, step MemberExpr) space.Member {
 	ends := d.startingPoints(e, ticked.periods)
 	end := ends.Member(0, 0)
 	found := end.AncestorAt(d.hierarchy.Tiers[ticked.row.Depth+1])
@@ -69,14 +69,14 @@ func (d *departure) endUnderRow(e *Eval, ticked ticks, step MemberExpr) model.Me
 }
 
 // listUnderRow returns those of the row's descendants that are ticked.
-func (d *departure) listUnderRow(e *Eval, ticked ticks, list SetExpr) model.Set {
+func (d *departure) listUnderRow(e *Eval, ticked ticks, list SetExpr) space.Set {
 	if ticked.tied.Len() > 0 {
 		refuseTied(d.hierarchy)
 	}
 	e.listsTicked = true
 	listed := e.Admit(fromRow(e, list))
 	e.listsTicked = false
-	return listed.Keep(e, func(t model.Tuple) bool {
+	return listed.Keep(e, func(t space.Tuple) bool {
 		touched := ticked.span.Overlaps(t[0].Under(bottomOf(d.hierarchy)))
 		if touched {
 			d.requireSelected(e, ticked, t[0])
@@ -86,11 +86,11 @@ func (d *departure) listUnderRow(e *Eval, ticked ticks, list SetExpr) model.Set 
 }
 
 // requireSelected fails the cell unless all of a period is ticked, since a move to it would leave the selection.
-func (d *departure) requireSelected(e *Eval, ticked ticks, m model.Member) {
+func (d *departure) requireSelected(e *Eval, ticked ticks, m space.Member) {
 	covered := ticked.span.Covers(olap.SetOfRanges(m.Under(bottomOf(d.hierarchy))))
 	if !ticked.imposed && (!covered || !e.isWhole(m) && d.hierarchy.Stored.Cut.Sliced) {
 		fault.Raise("%s comes to %s, of which only part is selected; select all of it, or name a lower level", d.function, e.Reader.UniqueName(m))
 	}
 }
 
-func bottomOf(h *model.Hierarchy) *model.Tier { return h.Tiers[len(h.Tiers)-1] }
+func bottomOf(h *space.Hierarchy) *space.Tier { return h.Tiers[len(h.Tiers)-1] }

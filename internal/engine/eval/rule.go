@@ -3,8 +3,8 @@ package eval
 import (
 	"slices"
 
-	"github.com/pivotkit/pivotkit/internal/engine/model"
 	"github.com/pivotkit/pivotkit/internal/engine/scalar"
+	"github.com/pivotkit/pivotkit/internal/engine/space"
 )
 
 // rule is a way for the current cell to get its value.
@@ -12,7 +12,7 @@ type rule struct {
 	kind       ruleKind
 	assignment *Assignment  // of byAssignment and byAssignedParts
 	formula    *Formula     // of byFormula
-	split      model.Member // what is taken apart, for byAssignedParts, bySelection and byOperators
+	split      space.Member // what is taken apart, for byAssignedParts, bySelection and byOperators
 }
 
 type ruleKind uint8
@@ -39,8 +39,8 @@ type locator func(*Eval, *Assignment, *Formula) placement
 // with that assignment's index as the limit.
 func (e *Eval) rule(limit int, locate locator) rule {
 	f, measure := e.prevailing(nil), e.cur[0]
-	if f == nil && (measure.Kind == model.SelectionTier || e.special > 0) {
-		at := slices.IndexFunc(e.cur, func(m model.Member) bool { return specialCount(m) > 0 })
+	if f == nil && (measure.Kind == space.SelectionTier || e.special > 0) {
+		at := slices.IndexFunc(e.cur, func(m space.Member) bool { return specialCount(m) > 0 })
 		return rule{kind: bySelection, split: e.cur[at]}
 	}
 	for _, a := range slices.Backward(e.script.values[:limit]) {
@@ -51,7 +51,7 @@ func (e *Eval) rule(limit int, locate locator) rule {
 		if place.inside() || !place.outside && e.coversTicks(a, f) {
 			return rule{kind: byAssignment, assignment: a}
 		}
-		if place.outside || f != nil || measure.Kind != model.MeasureTier {
+		if place.outside || f != nil || measure.Kind != space.MeasureTier {
 			continue
 		}
 		split := e.firstSplit(a, place.split)
@@ -62,7 +62,7 @@ func (e *Eval) rule(limit int, locate locator) rule {
 	switch {
 	case f != nil:
 		return rule{kind: byFormula, formula: f}
-	case measure.Kind != model.MeasureTier:
+	case measure.Kind != space.MeasureTier:
 		return rule{kind: byNothing}
 	}
 	for _, h := range e.operated {
@@ -75,8 +75,8 @@ func (e *Eval) rule(limit int, locate locator) rule {
 
 // exactly is the locator of the current cell alone.
 func exactly(e *Eval, a *Assignment, f *Formula) placement {
-	return a.Region.locate(e, func(standIn model.Member) bool {
-		return f == nil && e.cur[0].Kind == model.MeasureTier && e.addsUp(standIn)
+	return a.Region.locate(e, func(standIn space.Member) bool {
+		return f == nil && e.cur[0].Kind == space.MeasureTier && e.addsUp(standIn)
 	})
 }
 

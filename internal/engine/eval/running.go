@@ -2,26 +2,26 @@ package eval
 
 import (
 	"github.com/pivotkit/pivotkit/internal/engine/halt"
-	"github.com/pivotkit/pivotkit/internal/engine/model"
 	"github.com/pivotkit/pivotkit/internal/engine/scalar"
+	"github.com/pivotkit/pivotkit/internal/engine/space"
 )
 
 // running folds sets that start alike and differ in length, such as a year to
 // date or the head of a ranking, so that each tuple is visited only once.
 type running struct {
-	last  model.Set
+	last  space.Set
 	grows bool // sets with the start of last have come in several lengths
 	memo  Memo[prefixes]
 }
 
 // prefixes is the total up to each tuple of a set.
 type prefixes struct {
-	set    model.Set
+	set    space.Set
 	totals []scalar.Value
 }
 
 // serves takes note of a set, and reports whether it is one of such a series.
-func (r *running) serves(s model.Set) bool {
+func (r *running) serves(s space.Set) bool {
 	const few = 16
 	if s.Len() < few {
 		return false
@@ -30,7 +30,7 @@ func (r *running) serves(s model.Set) bool {
 	return r.grows
 }
 
-func (r *running) fold(e *Eval, l *Loop, s model.Set, combine func(a, b scalar.Value) scalar.Value) scalar.Value {
+func (r *running) fold(e *Eval, l *Loop, s space.Set, combine func(a, b scalar.Value) scalar.Value) scalar.Value {
 	misses := e.misses
 	r.memo.Size = func(p prefixes) int { return 24 * cap(p.totals) }
 	known := r.memo.revise(e, func(p prefixes) (prefixes, bool) {

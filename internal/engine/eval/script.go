@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/pivotkit/pivotkit/internal/engine/model"
 	"github.com/pivotkit/pivotkit/internal/engine/scalar"
+	"github.com/pivotkit/pivotkit/internal/engine/space"
 )
 
 // Assignment overrides the cells of a region: a SCOPE's assignment, a cell
@@ -31,7 +31,7 @@ type script struct {
 	lastPass           int
 
 	everyMeasure bool                  // some assignment names no measure
-	measures     map[model.Member]bool // those that the others name
+	measures     map[space.Member]bool // those that the others name
 	progress
 }
 
@@ -67,7 +67,7 @@ func (s *script) addValue(a *Assignment) {
 	s.everyMeasure = s.everyMeasure || !named
 	for _, m := range measures {
 		if s.measures == nil {
-			s.measures = map[model.Member]bool{}
+			s.measures = map[space.Member]bool{}
 		}
 		s.measures[m] = true
 	}
@@ -85,7 +85,7 @@ func insertByRank(list []*Assignment, a *Assignment) []*Assignment {
 }
 
 // touches reports whether any assignment may give values to a measure.
-func (s *script) touches(measure model.Member) bool {
+func (s *script) touches(measure space.Member) bool {
 	return s.everyMeasure || s.measures[measure]
 }
 

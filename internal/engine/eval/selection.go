@@ -7,18 +7,18 @@ import (
 
 	"github.com/pivotkit/pivotkit/internal/engine/fault"
 	"github.com/pivotkit/pivotkit/internal/engine/halt"
-	"github.com/pivotkit/pivotkit/internal/engine/model"
 	"github.com/pivotkit/pivotkit/internal/engine/scalar"
+	"github.com/pivotkit/pivotkit/internal/engine/space"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
 // standIns returns the members that make a whole set current at once: for each
 // hierarchy its only member, or a stand-in for several. It is nil for an empty set.
-func (e *Eval) standIns(s model.Set) model.Tuple {
+func (e *Eval) standIns(s space.Set) space.Tuple {
 	if s.Len() == 0 {
 		return nil
 	}
-	var members model.Tuple
+	var members space.Tuple
 	for _, factor := range s.Factors() {
 		if factor.Len() > 1 {
 			factor = e.flattened(factor, 0)
@@ -44,7 +44,7 @@ func (e *Eval) standIns(s model.Set) model.Tuple {
 	return members
 }
 
-func (e *Eval) isConstant(s model.Set, k int) bool {
+func (e *Eval) isConstant(s space.Set, k int) bool {
 	for i := 1; i < s.Len(); i++ {
 		if e.Check(); s.Member(i, k) != s.Member(0, k) {
 			return false
@@ -55,23 +55,23 @@ func (e *Eval) isConstant(s model.Set, k int) bool {
 
 // flattened replaces each member that is itself an aggregate of its own
 // hierarchy's members by those members.
-func (e *Eval) flattened(s model.Set, depth int) model.Set {
+func (e *Eval) flattened(s space.Set, depth int) space.Set {
 	const deepest = 32
 	if _, _, ok := s.AsRun(); ok && s.Len() > 1 || depth == deepest {
 		return s
 	}
-	if s.Find(e, func(m model.Member) bool { return m.Kind == model.CalculatedTier }).IsNull() {
+	if s.Find(e, func(m space.Member) bool { return m.Kind == space.CalculatedTier }).IsNull() {
 		return s
 	}
-	var members []model.Member
+	var members []space.Member
 	changed := false
 	for _, tuple := range s.Tuples() {
 		e.Step(1)
-		factors, found := make([]model.Set, 0, 4), false
+		factors, found := make([]space.Set, 0, 4), false
 		for _, m := range tuple {
 			parts, ok := e.partsOf(m)
 			if !ok || parts.Len() > 0 && !slices.Equal(parts.Hierarchies(), m.Hierarchy.Shape()) {
-				parts, ok = model.Single(m), false
+				parts, ok = space.Single(m), false
 			}
 			factors, found = append(factors, parts), found || ok
 		}
@@ -79,22 +79,22 @@ func (e *Eval) flattened(s model.Set, depth int) model.Set {
 			members = append(halt.Grow(e, members, len(tuple)), tuple...)
 			continue
 		}
-		members, changed = e.Admit(model.Cross(factors...)).AppendTo(e, members), true
+		members, changed = e.Admit(space.Cross(factors...)).AppendTo(e, members), true
 		e.AdmitSize(len(members)/s.Arity(), s.Arity())
 	}
 	if !changed {
 		return s
 	}
-	return e.flattened(model.List(s.Hierarchies(), members), depth+1)
+	return e.flattened(space.List(s.Hierarchies(), members), depth+1)
 }
 
 // partsOf returns what a visual total, or a member defined by Aggregate, stands for.
-func (e *Eval) partsOf(m model.Member) (parts model.Set, ok bool) {
-	if m.Kind != model.CalculatedTier || m.Hierarchy.IsMeasures() {
+func (e *Eval) partsOf(m space.Member) (parts space.Set, ok bool) {
+	if m.Kind != space.CalculatedTier || m.Hierarchy.IsMeasures() {
 		return parts, false
 	}
 	if !m.Calculated.Total.IsNull() {
-		return model.List(m.Hierarchy.Shape(), m.Calculated.Parts), true
+		return space.List(m.Hierarchy.Shape(), m.Calculated.Parts), true
 	}
 	f := e.FormulaOf(m)
 	set := f.aggregated()
@@ -110,7 +110,7 @@ func (e *Eval) partsOf(m model.Member) (parts model.Set, ok bool) {
 }
 
 // selection returns the one selection of a set, so that equal sets share slices.
-func (e *Eval) selection(s model.Set) *model.Selection {
+func (e *Eval) selection(s space.Set) *space.Selection {
 	var key []byte
 	mixed := s.Hierarchies()[0].IsMeasures()
 	if t, r, ok := s.AsRun(); ok {
@@ -127,16 +127,16 @@ func (e *Eval) selection(s model.Set) *model.Selection {
 			}
 			for _, m := range tuple {
 				key = binary.LittleEndian.AppendUint64(key, m.Key())
-				mixed = mixed || m.Kind >= model.MeasureTier
+				mixed = mixed || m.Kind >= space.MeasureTier
 			}
 		}
 	}
 	selection := e.selections[string(key)]
 	if selection == nil {
 		if e.selections == nil {
-			e.selections = map[string]*model.Selection{}
+			e.selections = map[string]*space.Selection{}
 		}
-		selection = model.NewSelection(e.nextID(s.Arity()), s)
+		selection = space.NewSelection(e.nextID(s.Arity()), s)
 		selection.Mixed = mixed
 		e.selections[string(key)] = selection
 		e.Hold(len(key) + s.Bytes())
@@ -145,21 +145,21 @@ func (e *Eval) selection(s model.Set) *model.Selection {
 }
 
 // raised returns what stands for the ancestors, at a tier, of some selected members.
-func (e *Eval) raised(standIn model.Member, t *model.Tier) model.Member {
+func (e *Eval) raised(standIn space.Member, t *space.Tier) space.Member {
 	selected := standIn.Selection.Set
 	k := slices.Index(standIn.Selection.Members, standIn)
-	members := halt.Make[model.Member](e, selected.Len())
+	members := halt.Make[space.Member](e, selected.Len())
 	for i := range members {
 		e.Check()
 		for members[i] = selected.Member(i, k).Base(); members[i].Depth > t.Depth && !members[i].Up().IsNull(); {
 			members[i] = members[i].Up()
 		}
 	}
-	return e.standIns(model.List(t.Hierarchy.Shape(), members).Distinct(e))[0]
+	return e.standIns(space.List(t.Hierarchy.Shape(), members).Distinct(e))[0]
 }
 
 // inForce returns the part of a selection that no move has replaced.
-func (e *Eval) inForce(s *model.Selection, wanted func(*model.Hierarchy) bool) model.Set {
+func (e *Eval) inForce(s *space.Selection, wanted func(*space.Hierarchy) bool) space.Set {
 	var places []int
 	for k, standIn := range s.Members {
 		if e.cur[standIn.Hierarchy.Index] == standIn && (wanted == nil || wanted(standIn.Hierarchy)) {
@@ -174,11 +174,11 @@ func (e *Eval) inForce(s *model.Selection, wanted func(*model.Hierarchy) bool) m
 
 // Selected lists the multi-selects that are current in some hierarchies, or
 // with nil in all.
-func (e *Eval) Selected(wanted func(*model.Hierarchy) bool) []model.Set {
-	var seen []*model.Selection
-	var sets []model.Set
+func (e *Eval) Selected(wanted func(*space.Hierarchy) bool) []space.Set {
+	var seen []*space.Selection
+	var sets []space.Set
 	for _, m := range e.cur {
-		if m.Kind == model.SelectionTier && (wanted == nil || wanted(m.Hierarchy)) && !slices.Contains(seen, m.Selection) {
+		if m.Kind == space.SelectionTier && (wanted == nil || wanted(m.Hierarchy)) && !slices.Contains(seen, m.Selection) {
 			seen, sets = append(seen, m.Selection), append(sets, e.inForce(m.Selection, wanted))
 		}
 	}
@@ -186,7 +186,7 @@ func (e *Eval) Selected(wanted func(*model.Hierarchy) bool) []model.Set {
 }
 
 // filterOf returns the current members and selections of some hierarchies as a filter.
-func (e *Eval) filterOf(wanted func(*model.Hierarchy) bool) olap.Filter {
+func (e *Eval) filterOf(wanted func(*space.Hierarchy) bool) olap.Filter {
 	var terms olap.Product
 	for h, m := range e.cur {
 		if !wanted(m.Hierarchy) {
@@ -199,17 +199,17 @@ func (e *Eval) filterOf(wanted func(*model.Hierarchy) bool) olap.Filter {
 	}
 	filter := olap.AnyOf(terms)
 	for _, s := range e.Selected(wanted) {
-		filter = model.And(e, filter, s.Filter(e))
+		filter = space.And(e, filter, s.Filter(e))
 	}
 	return filter
 }
 
 // expand computes the cell from those of a selection's tuples, which is the only
 // way where they are not all plain facts.
-func (e *Eval) expand(standIn model.Member, value ScalarExpr) scalar.Value {
+func (e *Eval) expand(standIn space.Member, value ScalarExpr) scalar.Value {
 	tuples := e.parts(standIn)
 	combine := scalar.Add
-	if measure := e.cur[0]; measure.Kind == model.MeasureTier {
+	if measure := e.cur[0]; measure.Kind == space.MeasureTier {
 		var ok bool
 		if combine, ok = e.combiner(measure, tuples.Hierarchies()); !ok {
 			fault.Raise("%s cannot be added up over a selection of %s that has calculated members or unary operators; select stored members only",
@@ -221,23 +221,23 @@ func (e *Eval) expand(standIn model.Member, value ScalarExpr) scalar.Value {
 
 // withoutOverlaps drops each tuple that lies inside another, and fails the cell
 // if two overlap in part, as their sum would count facts twice.
-func (e *Eval) withoutOverlaps(s model.Set) model.Set {
+func (e *Eval) withoutOverlaps(s space.Set) space.Set {
 	if _, _, ok := s.AsRun(); ok {
 		return s
 	}
 	if s.Arity() == 1 {
-		index := model.IndexOf(e, s)
-		return s.Keep(e, func(t model.Tuple) bool {
+		index := space.IndexOf(e, s)
+		return s.Keep(e, func(t space.Tuple) bool {
 			for above := t[0].Up(); !above.IsNull() && !t[0].IsCalculated(); above = above.Up() {
-				if index.Has(model.Tuple{above}) {
+				if index.Has(space.Tuple{above}) {
 					return false
 				}
 			}
 			return true
 		})
 	}
-	all := func(a, b model.Tuple, test func(x, y model.Member) bool) bool { return slices.EqualFunc(a, b, test) }
-	outer := s.Keep(e, func(t model.Tuple) bool {
+	all := func(a, b space.Tuple, test func(x, y space.Member) bool) bool { return slices.EqualFunc(a, b, test) }
+	outer := s.Keep(e, func(t space.Tuple) bool {
 		e.Step(s.Len())
 		for _, other := range s.Tuples() {
 			if e.Check(); !slices.Equal(other, t) && all(other, t, holds) {
@@ -249,7 +249,7 @@ func (e *Eval) withoutOverlaps(s model.Set) model.Set {
 	for i, a := range outer.Tuples() {
 		e.Step(i)
 		for _, b := range outer.Slice(e, 0, i).Tuples() {
-			if all(a, b, func(x, y model.Member) bool { return holds(x, y) || holds(y, x) }) {
+			if all(a, b, func(x, y space.Member) bool { return holds(x, y) || holds(y, x) }) {
 				fault.Raise("the selected tuples overlap, and their cells are calculated, so no total counts each fact once; select tuples that do not overlap")
 			}
 		}

@@ -3,8 +3,8 @@ package eval
 import (
 	"slices"
 
-	"github.com/pivotkit/pivotkit/internal/engine/model"
 	"github.com/pivotkit/pivotkit/internal/engine/scalar"
+	"github.com/pivotkit/pivotkit/internal/engine/space"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -16,12 +16,12 @@ func isSparse(rule olap.TimeRule) bool {
 func takesLast(rule olap.TimeRule) bool { return rule == olap.LastChild || rule == olap.LastNonEmpty }
 
 // periods returns the members of a time level that the current cell spans.
-func (e *Eval) periods(t *model.Tier) model.Set {
-	return e.existing(model.Run(t, olap.Range{Hi: t.Count}), true)
+func (e *Eval) periods(t *space.Tier) space.Set {
+	return e.existing(space.Run(t, olap.Range{Hi: t.Count}), true)
 }
 
 // inTurn returns the period that a rule looks at after so many others.
-func inTurn(periods model.Set, rule olap.TimeRule, i int) model.Member {
+func inTurn(periods space.Set, rule olap.TimeRule, i int) space.Member {
 	if takesLast(rule) {
 		i = periods.Len() - 1 - i
 	}
@@ -29,7 +29,7 @@ func inTurn(periods model.Set, rule olap.TimeRule, i int) model.Member {
 }
 
 // overTime applies a semi-additive measure's rule to the periods of the current cell.
-func (e *Eval) overTime(id olap.MeasureID, t *model.Tier) scalar.Value {
+func (e *Eval) overTime(id olap.MeasureID, t *space.Tier) scalar.Value {
 	def, misses := &e.Cube.Schema.Measures[id], e.misses
 	v := e.view(def, t)
 	column := slices.Index(v.tiers, t)
@@ -64,11 +64,11 @@ func (e *Eval) overTime(id olap.MeasureID, t *model.Tier) scalar.Value {
 // Their total is 10, since A has nothing on the later day. It stays 10 if A's value
 // is doubled, and becomes 20 if B's is. Under averageOfChildren each part weighs as
 // many periods as it has values in.
-func (e *Eval) overPeriods(parts model.Set, limit int) scalar.Value {
+func (e *Eval) overPeriods(parts space.Set, limit int) scalar.Value {
 	rule := e.cur[0].Measure().OverTime
 	total := scalar.Empty()
 	var counted olap.Set
-	e.eachPart(parts, func(model.Tuple) bool {
+	e.eachPart(parts, func(space.Tuple) bool {
 		v := e.partBy(limit)
 		if v.IsEmpty() && isSparse(rule) {
 			return true
@@ -108,12 +108,12 @@ func (e *Eval) periodsBehind(limit int) olap.Set {
 		}
 		behind = append(behind, inTurn(periods, def.OverTime, i).Ordinal)
 	}
-	return model.Ordinals(e, behind)
+	return space.Ordinals(e, behind)
 }
 
 // filledPeriods returns those of some periods in which the current cell has a
 // value: for an average all, and otherwise the one that decides.
-func (e *Eval) filledPeriods(periods model.Set, limit int) (filled []uint32) {
+func (e *Eval) filledPeriods(periods space.Set, limit int) (filled []uint32) {
 	rule, mark, misses := e.cur[0].Measure().OverTime, e.Mark(), e.misses
 	tracer := e.tracer
 	e.tracer = nil

@@ -4,27 +4,27 @@ import (
 	"slices"
 
 	"github.com/pivotkit/pivotkit/internal/engine/fault"
-	"github.com/pivotkit/pivotkit/internal/engine/model"
+	"github.com/pivotkit/pivotkit/internal/engine/space"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
 // Space is the part of the cube that a query works in: its subselects and its slicer.
 type Space struct {
 	id       uint64
-	defaults []model.Member
-	base     []model.Member // the defaults, with the slicer's members in place
+	defaults []space.Member
+	base     []space.Member // the defaults, with the slicer's members in place
 
 	visible  olap.Filter // the members that axes may show
 	totals   olap.Filter // the facts that count, unless a formula reaches outside
 	subcube  olap.Filter // the members that even a formula may list
 	fixed    olap.Filter // the facts that count, whatever a formula does
 	slicer   olap.Filter
-	measures []model.Member // the stored measures that axes may show; nil for all
+	measures []space.Member // the stored measures that axes may show; nil for all
 
-	ticks []model.Set // what subselects, a role and a saved slice list of time hierarchies
+	ticks []space.Set // what subselects, a role and a saved slice list of time hierarchies
 	tied  bool        // some of those are tuples
 
-	filtered []*model.Tier // those that totals, or a saved slice, has terms on
+	filtered []*space.Tier // those that totals, or a saved slice, has terms on
 	lifts    []uint64      // by hierarchy, a bit for each that is filtered
 	sliced   uint64        // the bits of a saved slice, and of a role
 	hidden   uint64        // those of a role
@@ -72,7 +72,7 @@ func (e *Eval) derive(parent *Space) *Space {
 }
 
 // Restrict enters the part of a space that lies in each of some sets.
-func (e *Eval) Restrict(parent *Space, sets []model.Set, how Restriction) {
+func (e *Eval) Restrict(parent *Space, sets []space.Set, how Restriction) {
 	s := e.derive(parent)
 	for _, set := range sets {
 		for _, factor := range set.Factors() {
@@ -82,16 +82,16 @@ func (e *Eval) Restrict(parent *Space, sets []model.Set, how Restriction) {
 			}
 		}
 		filter := set.Filter(e)
-		s.visible = model.And(e, s.visible, filter)
+		s.visible = space.And(e, s.visible, filter)
 		if how.Subcube {
-			s.subcube = model.And(e, s.subcube, filter)
+			s.subcube = space.And(e, s.subcube, filter)
 		}
 		switch {
 		case how.NonVisual:
 		case how.Subcube:
-			s.fixed = model.And(e, s.fixed, filter)
+			s.fixed = space.And(e, s.fixed, filter)
 		default:
-			s.totals = model.And(e, s.totals, filter)
+			s.totals = space.And(e, s.totals, filter)
 			s.tick(set)
 		}
 		if !how.NonVisual {
@@ -106,18 +106,18 @@ func (e *Eval) Restrict(parent *Space, sets []model.Set, how Restriction) {
 	e.Enter(s)
 }
 
-func (e *Eval) requireStored(set model.Set) {
-	if t, _, ok := set.AsRun(); ok && t.Kind != model.CalculatedTier {
+func (e *Eval) requireStored(set space.Set) {
+	if t, _, ok := set.AsRun(); ok && t.Kind != space.CalculatedTier {
 		return
 	}
-	if m := set.Find(e, func(m model.Member) bool { return m.IsCalculated() && !m.Hierarchy.IsMeasures() }); !m.IsNull() {
+	if m := set.Find(e, func(m space.Member) bool { return m.IsCalculated() && !m.Hierarchy.IsMeasures() }); !m.IsNull() {
 		fault.At(olap.Span{}, olap.ErrUnsupported, "a subselect cannot hold the calculated member %s; list the stored members that it stands for",
 			e.Reader.UniqueName(m))
 	}
 }
 
 // tick notes the periods that a subselect lists.
-func (s *Space) tick(set model.Set) {
+func (s *Space) tick(set space.Set) {
 	for _, factor := range set.Factors() {
 		if slices.ContainsFunc(factor.Hierarchies(), isTimeline) {
 			s.ticks = append(slices.Clip(s.ticks), factor)
@@ -126,10 +126,10 @@ func (s *Space) tick(set model.Set) {
 	}
 }
 
-func (s *Space) numberFiltered(cube *model.Cube) {
+func (s *Space) numberFiltered(cube *space.Cube) {
 	s.filtered, s.lifts, s.sliced, s.hidden = nil, nil, 0, 0
 	next := uint64(1)
-	number := func(h *model.Hierarchy) uint64 {
+	number := func(h *space.Hierarchy) uint64 {
 		if s.lifts == nil {
 			s.lifts = make([]uint64, len(s.base))
 		}
@@ -160,7 +160,7 @@ func (s *Space) numberFiltered(cube *model.Cube) {
 	}
 }
 
-func (s *Space) liftBit(h *model.Hierarchy) uint64 {
+func (s *Space) liftBit(h *space.Hierarchy) uint64 {
 	if s.lifts == nil {
 		return 0
 	}
@@ -168,12 +168,12 @@ func (s *Space) liftBit(h *model.Hierarchy) uint64 {
 }
 
 // subselects reports whether a subselect filters the facts by a hierarchy.
-func (s *Space) subselects(h *model.Hierarchy) bool {
+func (s *Space) subselects(h *space.Hierarchy) bool {
 	return s.sliced&s.liftBit(h) == 0 || slices.ContainsFunc(s.totals.Levels(), func(l olap.LevelID) bool { return h.Cube.Tier(l).Hierarchy == h })
 }
 
 // holdsAll reports whether the subselects keep all of m, as far as its own hierarchy goes.
-func (s *Space) holdsAll(m model.Member) bool {
+func (s *Space) holdsAll(m space.Member) bool {
 	return slices.ContainsFunc(s.totals.Products(), func(p olap.Product) bool {
 		return !slices.ContainsFunc(p, func(term olap.Term) bool {
 			return m.Hierarchy.Cube.Tier(term.Level).Hierarchy == m.Hierarchy && !m.Inside(term)
@@ -182,11 +182,11 @@ func (s *Space) holdsAll(m model.Member) bool {
 }
 
 // survivingDefault returns a default member that the space does not exclude.
-func (e *Eval) survivingDefault(s *Space, h *model.Hierarchy, m model.Member) model.Member {
+func (e *Eval) survivingDefault(s *Space, h *space.Hierarchy, m space.Member) space.Member {
 	switch {
 	case h.IsMeasures() && len(s.measures) > 0 && !slices.Contains(s.measures, m):
 		return s.measures[0]
-	case m.Stored == nil || e.Within(model.Single(m), s.visible).Len() > 0:
+	case m.Stored == nil || e.Within(space.Single(m), s.visible).Len() > 0:
 		return m
 	}
 	if roots := e.Within(h.Roots(), s.visible); roots.Len() > 0 {
@@ -196,20 +196,20 @@ func (e *Eval) survivingDefault(s *Space, h *model.Hierarchy, m model.Member) mo
 }
 
 // Slice enters the current space with a WHERE clause.
-func (e *Eval) Slice(where model.Set) {
+func (e *Eval) Slice(where space.Set) {
 	s := e.derive(e.space)
-	var members model.Tuple
+	var members space.Tuple
 	e.Settle(func() { members = e.standIns(mapFactors(where, e.asSelected)) })
 	if members == nil {
 		s.fixed = olap.AnyOf()
 	}
 	for _, m := range members {
 		s.base[m.Hierarchy.Index] = m
-		s.multiple = s.multiple || m.Kind == model.SelectionTier || m.IsCalculated() && e.FormulaOf(m).aggregated() != nil
+		s.multiple = s.multiple || m.Kind == space.SelectionTier || m.IsCalculated() && e.FormulaOf(m).aggregated() != nil
 	}
 	e.Enter(s)
 	if e.Cube.Rules.Autoexists {
-		s.slicer = e.filterOf(func(h *model.Hierarchy) bool {
+		s.slicer = e.filterOf(func(h *space.Hierarchy) bool {
 			return len(h.Dimension.Hierarchies) > 1 && slices.Contains(where.Hierarchies(), h)
 		})
 	}
@@ -217,13 +217,13 @@ func (e *Eval) Slice(where model.Set) {
 
 // asSelected takes a slicer's member that aggregates a fixed set as that set. Its
 // formula would overwrite the dimension's other hierarchies, where a set filters them.
-func (e *Eval) asSelected(s model.Set) model.Set {
+func (e *Eval) asSelected(s space.Set) space.Set {
 	if s.Len() != 1 {
 		return s
 	}
-	var factors []model.Set
+	var factors []space.Set
 	for _, m := range s.Tuple(0) {
-		factor := model.Single(m)
+		factor := space.Single(m)
 		if m.IsCalculated() && m.Hierarchy.HasRelatives() {
 			mark := e.Mark()
 			e.reads, e.own = 0, 0
@@ -234,7 +234,7 @@ func (e *Eval) asSelected(s model.Set) model.Set {
 		}
 		factors = append(factors, factor)
 	}
-	return model.Cross(factors...)
+	return space.Cross(factors...)
 }
 
 // Reach says which filters cut down the sets in an expression.
@@ -269,40 +269,40 @@ func (r Reach) Inside(f *Func) Reach {
 }
 
 // Visible returns the tuples of s that exist in the current space.
-func (e *Eval) Visible(s model.Set, reach Reach) model.Set {
-	space := e.space
+func (e *Eval) Visible(s space.Set, reach Reach) space.Set {
+	current := e.space
 	if reach != OnAxis && reach != InValue {
-		return e.Within(s, space.subcube)
+		return e.Within(s, current.subcube)
 	}
-	if space.measures != nil {
-		s = mapFactors(s, func(f model.Set) model.Set {
+	if current.measures != nil {
+		s = mapFactors(s, func(f space.Set) space.Set {
 			k := slices.Index(f.Hierarchies(), e.Cube.Hierarchies[0])
 			if k < 0 {
 				return f
 			}
-			return f.Keep(e, func(t model.Tuple) bool { return t[k].IsCalculated() || slices.Contains(space.measures, t[k]) })
+			return f.Keep(e, func(t space.Tuple) bool { return t[k].IsCalculated() || slices.Contains(current.measures, t[k]) })
 		})
 	}
-	filter := space.visible
-	if reach == OnAxis && !space.slicer.Everything() {
-		filter = model.And(e, filter, e.Cube.Without(e, space.slicer, func(t *model.Tier) bool { return slices.Contains(s.Hierarchies(), t.Hierarchy) }))
+	filter := current.visible
+	if reach == OnAxis && !current.slicer.Everything() {
+		filter = space.And(e, filter, e.Cube.Without(e, current.slicer, func(t *space.Tier) bool { return slices.Contains(s.Hierarchies(), t.Hierarchy) }))
 	}
 	return e.Within(s, filter)
 }
 
-func mapFactors(s model.Set, change func(model.Set) model.Set) model.Set {
+func mapFactors(s space.Set, change func(space.Set) space.Set) space.Set {
 	factors := slices.Clone(s.Factors())
 	for i, f := range factors {
 		factors[i] = change(f)
 	}
-	return model.Cross(factors...)
+	return space.Cross(factors...)
 }
 
 // subselected returns the subselects' filter on facts, less what formulas have lifted.
 func (e *Eval) subselected() olap.Filter {
 	totals := e.space.totals
 	if e.lifted != 0 {
-		totals = e.Cube.Without(e, totals, func(t *model.Tier) bool { return e.lifted&e.space.liftBit(t.Hierarchy) != 0 })
+		totals = e.Cube.Without(e, totals, func(t *space.Tier) bool { return e.lifted&e.space.liftBit(t.Hierarchy) != 0 })
 	}
-	return model.And(e, totals, e.space.fixed)
+	return space.And(e, totals, e.space.fixed)
 }

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/pivotkit/pivotkit/internal/engine/fault"
-	"github.com/pivotkit/pivotkit/internal/engine/model"
+	"github.com/pivotkit/pivotkit/internal/engine/space"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -43,7 +43,7 @@ type Lacks struct {
 func (l *Lacks) Names() bool { return l.Facts || l.Detail || l.Measures || l.Calculations }
 
 // confinedBy returns those of a space's exposed bits whose hierarchies a set keeps to whole members.
-func (e *Eval) confinedBy(s *Space, set model.Set) (bits uint64) {
+func (e *Eval) confinedBy(s *Space, set space.Set) (bits uint64) {
 	if s.exposed == 0 {
 		return 0
 	}
@@ -53,7 +53,7 @@ func (e *Eval) confinedBy(s *Space, set model.Set) (bits uint64) {
 				continue
 			}
 			for _, h := range g.Dimension.Hierarchies {
-				loose := func(m model.Member) bool { return m.Hierarchy == g && !e.takesPlaceOfFilter(m, h) }
+				loose := func(m space.Member) bool { return m.Hierarchy == g && !e.takesPlaceOfFilter(m, h) }
 				if s.exposed&s.liftBit(h) != 0 && factor.Find(e, loose).IsNull() {
 					bits |= s.liftBit(h)
 				}
@@ -64,13 +64,13 @@ func (e *Eval) confinedBy(s *Space, set model.Set) (bits uint64) {
 }
 
 // listsWhole reports whether an axis is sure to show only whole members of a hierarchy, and what lies above them.
-func (e *Eval) listsWhole(h *model.Hierarchy, reach Reach) bool {
+func (e *Eval) listsWhole(h *space.Hierarchy, reach Reach) bool {
 	s, filtered := e.space, false
 	for _, g := range h.Dimension.Hierarchies {
 		if g != h && (!e.Cube.Rules.Autoexists || slicedTier(g) == nil) || s.sliced&s.liftBit(g) == 0 {
 			continue
 		}
-		bySlicer := reach == OnAxis && e.Cube.Rules.Autoexists && slices.ContainsFunc(s.base, func(m model.Member) bool {
+		bySlicer := reach == OnAxis && e.Cube.Rules.Autoexists && slices.ContainsFunc(s.base, func(m space.Member) bool {
 			return m.Hierarchy != h && m.Hierarchy.Dimension == h.Dimension && m != s.defaults[m.Hierarchy.Index] && e.takesPlaceOfFilter(m, g)
 		})
 		if s.exposed&s.liftBit(g) != 0 && !bySlicer {
@@ -84,16 +84,16 @@ func (e *Eval) listsWhole(h *model.Hierarchy, reach Reach) bool {
 // mayLeaveSlice reports whether the current cell may need what a saved slice or
 // a role lacks, here or at other members of some hierarchies. Confined has
 // the bits of those that the members keep to the slice, until a formula moves.
-func (e *Eval) mayLeaveSlice(varying []*model.Hierarchy, confined uint64) bool {
+func (e *Eval) mayLeaveSlice(varying []*space.Hierarchy, confined uint64) bool {
 	if !e.Lacks.Facts || !e.leftSlice() {
 		return e.leftSlice()
 	}
-	return slices.ContainsFunc(e.Cube.Hierarchies[1:], func(h *model.Hierarchy) bool {
+	return slices.ContainsFunc(e.Cube.Hierarchies[1:], func(h *space.Hierarchy) bool {
 		if e.left()&e.space.liftBit(h) == 0 {
 			return false
 		}
-		varies := slices.ContainsFunc(varying, func(g *model.Hierarchy) bool { return g.Dimension == h.Dimension })
-		lifted := slices.ContainsFunc(h.Dimension.Hierarchies, func(g *model.Hierarchy) bool { return e.lifted&e.space.liftBit(g) != 0 })
+		varies := slices.ContainsFunc(varying, func(g *space.Hierarchy) bool { return g.Dimension == h.Dimension })
+		lifted := slices.ContainsFunc(h.Dimension.Hierarchies, func(g *space.Hierarchy) bool { return e.lifted&e.space.liftBit(g) != 0 })
 		return !e.staysInSlice(h) || varies && (lifted || confined&e.space.liftBit(h) == 0)
 	})
 }
@@ -101,7 +101,7 @@ func (e *Eval) mayLeaveSlice(varying []*model.Hierarchy, confined uint64) bool {
 // requireAbsent fails unless the cube too has no rows, within a filter, for the tuples of s that a
 // stand-in found none for. That is sure where the tuple or the filter keeps to the slice. A copy
 // of the USA and Lyon has France and has men, but cannot tell whether France has men.
-func (e *Eval) requireAbsent(s, found model.Set, f olap.Filter, inUnit func(*model.Hierarchy) bool) {
+func (e *Eval) requireAbsent(s, found space.Set, f olap.Filter, inUnit func(*space.Hierarchy) bool) {
 	if !e.Lacks.Facts || found.Len() == s.Len() {
 		return
 	}
@@ -109,8 +109,8 @@ func (e *Eval) requireAbsent(s, found model.Set, f olap.Filter, inUnit func(*mod
 		if !inUnit(h) || !h.Stored.Cut.Sliced || !h.Stored.Cut.Filtered || e.keepsToSlice(f, h) {
 			continue
 		}
-		inSlice := func(m model.Member) bool { return inUnit(m.Hierarchy) && e.takesPlaceOfFilter(m, h) }
-		index := model.IndexOf(e, found)
+		inSlice := func(m space.Member) bool { return inUnit(m.Hierarchy) && e.takesPlaceOfFilter(m, h) }
+		index := space.IndexOf(e, found)
 		for _, tuple := range e.Admit(s).Tuples() {
 			e.Check()
 			if !slices.ContainsFunc(tuple, inSlice) && !index.Has(tuple) {
@@ -121,9 +121,9 @@ func (e *Eval) requireAbsent(s, found model.Set, f olap.Filter, inUnit func(*mod
 }
 
 // keepsToSlice reports whether all that a filter admits lies within what a slice has of a hierarchy.
-func (e *Eval) keepsToSlice(f olap.Filter, h *model.Hierarchy) bool {
+func (e *Eval) keepsToSlice(f olap.Filter, h *space.Hierarchy) bool {
 	confines := func(term olap.Term) bool {
-		outside := func(m model.Member) bool { return !e.takesPlaceOfFilter(m, h) }
+		outside := func(m space.Member) bool { return !e.takesPlaceOfFilter(m, h) }
 		return e.Cube.Tier(term.Level).SetOf(term.Members).Find(e, outside).IsNull()
 	}
 	return !slices.ContainsFunc(f.Products(), func(p olap.Product) bool { return !slices.ContainsFunc(p, confines) })
@@ -144,7 +144,7 @@ func (g Guard) Calculated() {
 }
 
 // Levels fails the cell if a stand-in lacks some of a hierarchy's levels.
-func (g Guard) Levels(h *model.Hierarchy) {
+func (g Guard) Levels(h *space.Hierarchy) {
 	if g.e.Lacks.Names() && h.Stored != nil && h.Stored.Cut.Shortened {
 		fault.Missing("the formula needs all the levels of %s, and some were not saved", h.UniqueName)
 	}
@@ -158,14 +158,14 @@ func (g Guard) Hierarchies() {
 }
 
 // AllBelow fails the cell if a stand-in lacks members under m, down to a depth, whatever the subselects keep.
-func (g Guard) AllBelow(m model.Member, depth int) {
+func (g Guard) AllBelow(m space.Member, depth int) {
 	if g.e.Lacks.Names() && g.reach != InRegion {
 		Guard{g.e, InFormula}.Below(m, depth)
 	}
 }
 
 // Property fails the cell if a member's property is a count of members, and a stand-in lacks some of those.
-func (g Guard) Property(m model.Member, name string) {
+func (g Guard) Property(m space.Member, name string) {
 	m = m.Base()
 	switch {
 	case !g.e.Lacks.Names() || m.Hierarchy.IsMeasures():
@@ -177,7 +177,7 @@ func (g Guard) Property(m model.Member, name string) {
 }
 
 // NoProperty fails the cell if a member may be without a property only because a stand-in lacks it.
-func (g Guard) NoProperty(m model.Member, name string) {
+func (g Guard) NoProperty(m space.Member, name string) {
 	_, known := m.Hierarchy.Dimension.HasProperty(name)
 	if !known && g.e.Lacks.Detail || g.e.Lacks.Relations && m.Base().Stored != nil && m.Hierarchy.HasRelatives() {
 		fault.Missing("the formula needs the property %q of %s, which may not have been saved", name, g.e.Reader.UniqueName(m))
@@ -185,14 +185,14 @@ func (g Guard) NoProperty(m model.Member, name string) {
 }
 
 // requireRowsOf fails the cell if a stand-in lacks some of a dimension's rows that lie under the current members.
-func (e *Eval) requireRowsOf(d *model.Dimension) {
+func (e *Eval) requireRowsOf(d *space.Dimension) {
 	if e.Lacks.Facts {
-		e.requireDimensionsInSlice(func(h *model.Hierarchy) bool { return h.Dimension == d })
+		e.requireDimensionsInSlice(func(h *space.Hierarchy) bool { return h.Dimension == d })
 	}
 }
 
 // requireRolesPeriods fails the cell if a stand-in cannot tell which periods a role selects under the current one.
-func (e *Eval) requireRolesPeriods(h *model.Hierarchy) {
+func (e *Eval) requireRolesPeriods(h *space.Hierarchy) {
 	if e.Lacks.Periods && h.Stored.Cut.Sliced && !e.isWhole(e.implied(h)) {
 		fault.Missing("the formula moves from the periods of %s that the role shows, and the saved slice leaves out some", h.UniqueName)
 	}
@@ -201,7 +201,7 @@ func (e *Eval) requireRolesPeriods(h *model.Hierarchy) {
 // requireRelations fails the cell if the dimension's other hierarchies narrow the context, and a
 // stand-in cannot tell what that means for h. With Tea current, the cube knows that the current
 // family is Drinks, and that a formula which names another family leaves Tea behind.
-func (e *Eval) requireRelations(h *model.Hierarchy) {
+func (e *Eval) requireRelations(h *space.Hierarchy) {
 	if !e.Lacks.Relations || !h.HasRelatives() {
 		return
 	}
@@ -215,7 +215,7 @@ func (e *Eval) requireRelations(h *model.Hierarchy) {
 }
 
 // requireKnownMember fails the cell if h, or a hierarchy that bears on it, is at a default member that a stand-in lacks.
-func (e *Eval) requireKnownMember(h *model.Hierarchy) {
+func (e *Eval) requireKnownMember(h *space.Hierarchy) {
 	if len(e.Lacks.Defaults) == 0 {
 		return
 	}
@@ -231,7 +231,7 @@ func (e *Eval) requireKnownMember(h *model.Hierarchy) {
 }
 
 // KnownDefault returns a hierarchy's default member, and fails the cell if a stand-in lacks that.
-func (e *Eval) KnownDefault(h *model.Hierarchy) model.Member {
+func (e *Eval) KnownDefault(h *space.Hierarchy) space.Member {
 	if slices.Contains(e.Lacks.Defaults, h.UniqueName) {
 		fault.Missing("%s", NoDefault(h))
 	}
@@ -239,7 +239,7 @@ func (e *Eval) KnownDefault(h *model.Hierarchy) model.Member {
 }
 
 // NoDefault says that a stand-in lacks a hierarchy's default member.
-func NoDefault(h *model.Hierarchy) string {
+func NoDefault(h *space.Hierarchy) string {
 	return "the default member of " + h.UniqueName + " was not saved; name a member of it"
 }
 

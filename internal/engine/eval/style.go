@@ -3,9 +3,9 @@ package eval
 import (
 	"slices"
 
-	"github.com/pivotkit/pivotkit/internal/engine/model"
+	"github.com/pivotkit/pivotkit/internal/cube/numfmt"
 	"github.com/pivotkit/pivotkit/internal/engine/scalar"
-	"github.com/pivotkit/pivotkit/internal/format"
+	"github.com/pivotkit/pivotkit/internal/engine/space"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -26,9 +26,9 @@ func IsCellProperty(name string) bool {
 }
 
 type styles struct {
-	byMeasure map[model.Member]*olap.Style // where nothing else decides it
+	byMeasure map[space.Member]*olap.Style // where nothing else decides it
 	byKey     map[styleKey]*olap.Style
-	last      model.Member
+	last      space.Member
 	lastStyle *olap.Style
 }
 
@@ -49,10 +49,10 @@ func (e *Eval) Style() *olap.Style {
 	}
 	style, ok := s.byMeasure[measure]
 	if !ok {
-		if style = e.newStyle(); measure.Kind == model.CalculatedTier && !e.FormulaOf(measure).constantStyle() {
+		if style = e.newStyle(); measure.Kind == space.CalculatedTier && !e.FormulaOf(measure).constantStyle() {
 			return style
 		} else if s.byMeasure == nil {
-			s.byMeasure = map[model.Member]*olap.Style{}
+			s.byMeasure = map[space.Member]*olap.Style{}
 		}
 		s.byMeasure[measure] = style
 	}
@@ -72,7 +72,7 @@ func (f *Formula) constantStyle() bool {
 func (e *Eval) newStyle() *olap.Style {
 	key := styleKey{format: e.Property(FormatString).String(), language: e.Settings.Language}
 	if language := e.Property(Language); language.IsPresent() {
-		if id, ok := format.LanguageID(language.String()); ok {
+		if id, ok := numfmt.LanguageID(language.String()); ok {
 			key.language = id
 		}
 	}
@@ -101,9 +101,9 @@ func (e *Eval) newStyle() *olap.Style {
 
 func (e *Eval) formatter(formatString string, language int) func(olap.Value) string {
 	if formatString == "" && !e.Cube.Rules.GeneralFormat {
-		return format.Grouped(language).Format
+		return numfmt.Grouped(language).Format
 	}
-	return format.Compile(formatString, language).Format
+	return numfmt.Compile(formatString, language).Format
 }
 
 // Property returns a property of the current cell: from the last assignment to
@@ -115,7 +115,7 @@ func (e *Eval) Property(name string) scalar.Value {
 		if a.Property != name || !a.beats(f) {
 			continue
 		}
-		place := a.Region.locate(e, func(model.Member) bool { return false })
+		place := a.Region.locate(e, func(space.Member) bool { return false })
 		if place.inside() && (a.Condition == nil || e.inStyle(a.Condition).Bool()) {
 			return e.inStyle(a.Value)
 		}
@@ -123,7 +123,7 @@ func (e *Eval) Property(name string) scalar.Value {
 	switch measure := e.cur[0]; {
 	case f != nil:
 		return e.inStyle(f.Properties[name])
-	case name == FormatString && measure.Kind == model.MeasureTier:
+	case name == FormatString && measure.Kind == space.MeasureTier:
 		return scalar.Text(measure.Measure().Format)
 	}
 	return scalar.Empty()
@@ -139,7 +139,7 @@ func (e *Eval) inStyle(n *Node) scalar.Value {
 
 // FormulaProperty computes a property that a calculated member's definition
 // gives it. The name is in upper case.
-func (e *Eval) FormulaProperty(m model.Member, name string) (scalar.Value, bool) {
+func (e *Eval) FormulaProperty(m space.Member, name string) (scalar.Value, bool) {
 	if n := e.FormulaOf(m).bound().Properties[name]; n != nil {
 		return e.inStyle(n), true
 	}

@@ -4,19 +4,19 @@ import (
 	"slices"
 
 	"github.com/pivotkit/pivotkit/internal/engine/halt"
-	"github.com/pivotkit/pivotkit/internal/engine/model"
 	"github.com/pivotkit/pivotkit/internal/engine/scalar"
+	"github.com/pivotkit/pivotkit/internal/engine/space"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
 // Candidates returns an axis without the tuples whose cells are sure to be empty
 // at every tuple of the other axes.
-func (e *Eval) Candidates(axis model.Set, others []model.Set) model.Set {
+func (e *Eval) Candidates(axis space.Set, others []space.Set) space.Set {
 	return e.candidates(axis, others, nil, true)
 }
 
 // Valued returns the tuples of s where the current cell is not empty.
-func (e *Eval) Valued(s model.Set) model.Set {
+func (e *Eval) Valued(s space.Set) space.Set {
 	if e.overCell == nil {
 		e.overCell = LoopOver(nil)
 	}
@@ -24,20 +24,20 @@ func (e *Eval) Valued(s model.Set) model.Set {
 }
 
 // NonEmpty returns the tuples of s where the cell has a value at some tuple of against.
-func (e *Eval) NonEmpty(s, against model.Set) model.Set {
+func (e *Eval) NonEmpty(s, against space.Set) space.Set {
 	misses := e.misses
-	if against.Len() == 1 && !slices.ContainsFunc(s.Hierarchies(), func(h *model.Hierarchy) bool {
-		return slices.ContainsFunc(against.Hierarchies(), func(g *model.Hierarchy) bool { return g.Dimension == h.Dimension })
+	if against.Len() == 1 && !slices.ContainsFunc(s.Hierarchies(), func(h *space.Hierarchy) bool {
+		return slices.ContainsFunc(against.Hierarchies(), func(g *space.Hierarchy) bool { return g.Dimension == h.Dimension })
 	}) && !e.Exhaustive {
 		defer e.Restore(e.Mark())
 		e.Move(against.Tuple(0)...)
 		return e.Valued(s)
 	}
 	if shared := slices.ContainsFunc(s.Hierarchies(), against.Has); !shared {
-		s = e.candidates(s, []model.Set{against}, nil, false)
+		s = e.candidates(s, []space.Set{against}, nil, false)
 	}
 	var kept []int
-	var tuple model.Tuple
+	var tuple space.Tuple
 	loop := Loop{}
 	loop.Each(e, s, func(i int) {
 		mark := e.Mark()
@@ -52,7 +52,7 @@ func (e *Eval) NonEmpty(s, against model.Set) model.Set {
 		}
 	})
 	if e.misses != misses {
-		return model.EmptySet(s.Hierarchies())
+		return space.EmptySet(s.Hierarchies())
 	}
 	return s.Pick(e, kept)
 }
@@ -60,10 +60,10 @@ func (e *Eval) NonEmpty(s, against model.Set) model.Set {
 // candidates keeps the tuples of s that a value's support reaches. The support of
 // a value is the tables in which it needs a row if it is not to be empty. Unless s is an
 // axis, it stays whole where the rows are so many that little would be saved.
-func (e *Eval) candidates(s model.Set, others []model.Set, value *Node, axis bool) model.Set {
+func (e *Eval) candidates(s space.Set, others []space.Set, value *Node, axis bool) space.Set {
 	const few = 64
-	if slices.ContainsFunc(others, func(other model.Set) bool { return other.Len() == 0 }) {
-		return model.EmptySet(s.Hierarchies())
+	if slices.ContainsFunc(others, func(other space.Set) bool { return other.Len() == 0 }) {
+		return space.EmptySet(s.Hierarchies())
 	} else if s.Len() <= few || e.Exhaustive || e.tracer != nil {
 		return s
 	}
@@ -103,7 +103,7 @@ func (e *Eval) candidates(s model.Set, others []model.Set, value *Node, axis boo
 		}
 	})
 	if e.misses != misses {
-		return model.EmptySet(s.Hierarchies())
+		return space.EmptySet(s.Hierarchies())
 	} else if dense {
 		return s
 	}
@@ -113,7 +113,7 @@ func (e *Eval) candidates(s model.Set, others []model.Set, value *Node, axis boo
 func (e *Eval) supportOfBlock(block []*strand, value *Node, axis bool) ([]*probe, bool) {
 	frame, mark := e.frame, e.Mark()
 	search := &supportSearch{e: e, budget: 20_000}
-	var members model.Tuple
+	var members space.Tuple
 	for _, s := range block {
 		members = append(members, s.first...)
 		search.confined |= e.confinedBy(e.space, s.set)
@@ -150,14 +150,14 @@ type supportSearch struct {
 
 type followed struct {
 	assignment *Assignment
-	cell       model.Tuple
+	cell       space.Tuple
 	lifted     uint64
-	varying    []*model.Hierarchy
+	varying    []*space.Hierarchy
 }
 
 // value adds the support of a node, or with nil of the current cell, and reports
 // whether it has one.
-func (s *supportSearch) value(n *Node, varying []*model.Hierarchy) bool {
+func (s *supportSearch) value(n *Node, varying []*space.Hierarchy) bool {
 	s.e.Check()
 	switch s.budget--; {
 	case s.budget < 0:
@@ -205,8 +205,8 @@ func argument(n *Node, i int) *Node {
 }
 
 // move follows a reference to a member or a tuple.
-func (s *supportSearch) move(reference *Node, varying []*model.Hierarchy) ([]*model.Hierarchy, bool) {
-	var fixed model.Tuple
+func (s *supportSearch) move(reference *Node, varying []*space.Hierarchy) ([]*space.Hierarchy, bool) {
+	var fixed space.Tuple
 	for _, part := range reference.Parts() {
 		m, ok := part.ConstantMember()
 		switch {
@@ -225,9 +225,9 @@ func (s *supportSearch) move(reference *Node, varying []*model.Hierarchy) ([]*mo
 }
 
 // loosenFiner frees the attributes that naming the current member of h may reset.
-func (s *supportSearch) loosenFiner(h *model.Hierarchy, varying []*model.Hierarchy) []*model.Hierarchy {
+func (s *supportSearch) loosenFiner(h *space.Hierarchy, varying []*space.Hierarchy) []*space.Hierarchy {
 	for _, g := range h.Dimension.Hierarchies {
-		if g != h && h.HasRelatives() && s.e.cur[g.Index].Kind != model.CalculatedTier && slices.ContainsFunc(g.Tiers, func(t *model.Tier) bool {
+		if g != h && h.HasRelatives() && s.e.cur[g.Index].Kind != space.CalculatedTier && slices.ContainsFunc(g.Tiers, func(t *space.Tier) bool {
 			return overwrites(h.Top(), t)
 		}) {
 			s.e.Place(g.Top())
@@ -238,7 +238,7 @@ func (s *supportSearch) loosenFiner(h *model.Hierarchy, varying []*model.Hierarc
 }
 
 // loosen frees the hierarchies in which an expression may give any stored member.
-func (s *supportSearch) loosen(n *Node, varying []*model.Hierarchy) ([]*model.Hierarchy, bool) {
+func (s *supportSearch) loosen(n *Node, varying []*space.Hierarchy) ([]*space.Hierarchy, bool) {
 	stored := !slices.ContainsFunc(n.Parts(), func(part *Node) bool {
 		m, ok := part.ConstantMember()
 		return !ok || m.IsCalculated()
@@ -250,8 +250,8 @@ func (s *supportSearch) loosen(n *Node, varying []*model.Hierarchy) ([]*model.Hi
 			return nil, false
 		}
 		for _, g := range h.Dimension.Hierarchies {
-			if g == h || s.e.Cube.Rules.Autoexists && s.e.cur[g.Index].Kind != model.CalculatedTier {
-				s.e.overwrite(model.Tuple{g.Top()})
+			if g == h || s.e.Cube.Rules.Autoexists && s.e.cur[g.Index].Kind != space.CalculatedTier {
+				s.e.overwrite(space.Tuple{g.Top()})
 				varying = without(varying, g)
 			}
 		}
@@ -259,11 +259,11 @@ func (s *supportSearch) loosen(n *Node, varying []*model.Hierarchy) ([]*model.Hi
 	return varying, n.Shape != nil
 }
 
-func without(hierarchies []*model.Hierarchy, h *model.Hierarchy) []*model.Hierarchy {
-	return slices.DeleteFunc(slices.Clone(hierarchies), func(g *model.Hierarchy) bool { return g == h })
+func without(hierarchies []*space.Hierarchy, h *space.Hierarchy) []*space.Hierarchy {
+	return slices.DeleteFunc(slices.Clone(hierarchies), func(g *space.Hierarchy) bool { return g == h })
 }
 
-func (s *supportSearch) cell(varying []*model.Hierarchy) bool {
+func (s *supportSearch) cell(varying []*space.Hierarchy) bool {
 	e := s.e
 	r := e.rule(len(e.script.values), anywhere)
 	for ; r.kind == byAssignment; r = e.rule(r.assignment.index, anywhere) {
@@ -286,7 +286,7 @@ func (s *supportSearch) cell(varying []*model.Hierarchy) bool {
 	} else if v.table == nil {
 		return true
 	}
-	p := &probe{table: v.table, measure: measure.MeasureID(), tiers: v.tiers, pinned: make([]model.Member, len(v.tiers))}
+	p := &probe{table: v.table, measure: measure.MeasureID(), tiers: v.tiers, pinned: make([]space.Member, len(v.tiers))}
 	for i, t := range v.tiers {
 		if !slices.Contains(varying, t.Hierarchy) {
 			p.pinned[i] = e.cur[t.Hierarchy.Index].AncestorAt(t)
@@ -302,7 +302,7 @@ func anywhere(e *Eval, a *Assignment, _ *Formula) placement {
 }
 
 // assignment adds the support of what may be assigned to the cell, or to cells below it.
-func (s *supportSearch) assignment(a *Assignment, varying []*model.Hierarchy) bool {
+func (s *supportSearch) assignment(a *Assignment, varying []*space.Hierarchy) bool {
 	e := s.e
 	if slices.ContainsFunc(s.followed, func(f followed) bool {
 		return f.assignment == a && f.lifted == e.lifted && slices.Equal(f.cell, e.cur) && slices.Equal(f.varying, varying)
@@ -316,7 +316,7 @@ func (s *supportSearch) assignment(a *Assignment, varying []*model.Hierarchy) bo
 	return known
 }
 
-func (s *supportSearch) formula(f *Formula, varying []*model.Hierarchy) bool {
+func (s *supportSearch) formula(f *Formula, varying []*space.Hierarchy) bool {
 	if slices.Contains(s.inside, f) {
 		return false
 	}

@@ -4,8 +4,8 @@ import (
 	"slices"
 
 	"github.com/pivotkit/pivotkit/internal/engine/fault"
-	"github.com/pivotkit/pivotkit/internal/engine/model"
 	"github.com/pivotkit/pivotkit/internal/engine/scalar"
+	"github.com/pivotkit/pivotkit/internal/engine/space"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -75,21 +75,21 @@ func (f *Func) isPure() bool {
 }
 
 // standsApart reports whether a member expression is sure not to read or move a dimension.
-func standsApart(n *Node, d *model.Dimension) bool {
+func standsApart(n *Node, d *space.Dimension) bool {
 	switch {
 	case n == nil || n.Constant && n.Type == Scalar:
 		return true
 	case n.Shape == nil || n.Type == Set || n.Func == nil && !n.Constant || n.Func != nil && n.Func.Fold != nil:
 		return false
 	}
-	return !slices.ContainsFunc(n.Shape, func(h *model.Hierarchy) bool { return h.Dimension == d }) &&
+	return !slices.ContainsFunc(n.Shape, func(h *space.Hierarchy) bool { return h.Dimension == d }) &&
 		!slices.ContainsFunc(n.Args, func(arg *Node) bool { return !standsApart(arg, d) })
 }
 
 // scan calls visit with each value along a run that is wanted, unless the
 // round has misses. The run's first member is current. It reports false, having
 // visited nothing, if the cells need to be computed one by one.
-func (s *sweep) scan(e *Eval, t *model.Tier, r olap.Range, wanted func(scalar.Value) bool, visit func(i int, v scalar.Value)) bool {
+func (s *sweep) scan(e *Eval, t *space.Tier, r olap.Range, wanted func(scalar.Value) bool, visit func(i int, v scalar.Value)) bool {
 	const chunk = 2048 // members whose columns fit the processor's cache
 	if s == nil || s.busy {
 		return false
@@ -148,14 +148,14 @@ func (s *sweep) skipsEmpty(e *Eval, wanted func(scalar.Value) bool) (skips bool)
 }
 
 // read is scan for one reference.
-func (s *sweep) read(e *Eval, c *column, t *model.Tier, r olap.Range, visit func(i int, v scalar.Value)) bool {
+func (s *sweep) read(e *Eval, c *column, t *space.Tier, r olap.Range, visit func(i int, v scalar.Value)) bool {
 	s.busy = true
 	defer func() { s.busy = false }()
 	return c.readSlice(e, t, r, visit) || c.readOnce(e, t, r, visit)
 }
 
 // readOnce serves a reference that turns out to be the same all along the run, such as a total.
-func (c *column) readOnce(e *Eval, t *model.Tier, r olap.Range, visit func(i int, v scalar.Value)) bool {
+func (c *column) readOnce(e *Eval, t *space.Tier, r olap.Range, visit func(i int, v scalar.Value)) bool {
 	if c.node == nil {
 		return false
 	}
@@ -172,11 +172,11 @@ func (c *column) readOnce(e *Eval, t *model.Tier, r olap.Range, visit func(i int
 }
 
 // readSlice serves a stored measure, or a formula that can be swept in turn.
-func (c *column) readSlice(e *Eval, t *model.Tier, r olap.Range, visit func(i int, v scalar.Value)) bool {
+func (c *column) readSlice(e *Eval, t *space.Tier, r olap.Range, visit func(i int, v scalar.Value)) bool {
 	if slices.ContainsFunc(c.parts, func(part *Node) bool { return part.isCurrent() || !standsApart(part, t.Hierarchy.Dimension) }) {
 		return false
 	}
-	var buffer [4]model.Member
+	var buffer [4]space.Member
 	tuple, ok := e.AppendParts(buffer[:0], c.parts)
 	if !ok {
 		return true
@@ -224,14 +224,14 @@ func (l *Loop) sweeping(e *Eval) *sweep {
 }
 
 // Sweeps reports whether the loop is likely to pass over s in one sweep.
-func (l *Loop) Sweeps(e *Eval, s model.Set) bool {
+func (l *Loop) Sweeps(e *Eval, s space.Set) bool {
 	t, r := l.runOf(e, s)
 	return t != nil && r.Len() == s.Len()
 }
 
 // runOf returns the run that s goes through again and again, with its other
 // members standing still. The tier is nil if there is none to sweep.
-func (l *Loop) runOf(e *Eval, s model.Set) (*model.Tier, olap.Range) {
+func (l *Loop) runOf(e *Eval, s space.Set) (*space.Tier, olap.Range) {
 	const few = 8
 	if s.IsCross() {
 		for _, s = range slices.Backward(s.Factors()) {
@@ -248,7 +248,7 @@ func (l *Loop) runOf(e *Eval, s model.Set) (*model.Tier, olap.Range) {
 }
 
 // swept is scan by sweeps. If it reports false, it has visited the positions before from.
-func (l *Loop) swept(e *Eval, s model.Set, wanted func(scalar.Value) bool, visit func(i int, v scalar.Value)) (from int, ok bool) {
+func (l *Loop) swept(e *Eval, s space.Set, wanted func(scalar.Value) bool, visit func(i int, v scalar.Value)) (from int, ok bool) {
 	t, r := l.runOf(e, s)
 	if t == nil {
 		return 0, false
@@ -261,7 +261,7 @@ func (l *Loop) swept(e *Eval, s model.Set, wanted func(scalar.Value) bool, visit
 	}
 	// A column may fail at a member where a condition would have passed it over.
 	err := e.Try(func() {
-		var buffer [4]model.Member
+		var buffer [4]space.Member
 		for ok = true; ok && first < s.Len(); first += r.Len() {
 			e.Move(s.AppendTuple(buffer[:0], first)...)
 			ok = l.sweep.scan(e, t, r, wanted, shifted)

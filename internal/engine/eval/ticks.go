@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/pivotkit/pivotkit/internal/engine/fault"
-	"github.com/pivotkit/pivotkit/internal/engine/model"
+	"github.com/pivotkit/pivotkit/internal/engine/space"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -15,26 +15,26 @@ import (
 //	All, 2025, Q1    January and February
 //	February         none, as all of it is selected
 type ticks struct {
-	periods model.Set // in order, and none under another; empty where the current member stands for itself
+	periods space.Set // in order, and none under another; empty where the current member stands for itself
 	// tied has each period with the members that were selected along with it, as in
 	// {(January, Oslo), (February, Rome)}. It is empty where all have the same.
-	tied model.Set
+	tied space.Set
 
 	span    olap.Set     // what the periods come to in the bottom level
-	row     model.Member // the current member, if it is a period above them; otherwise null
+	row     space.Member // the current member, if it is a period above them; otherwise null
 	imposed bool         // a role has selected them all, and the query none
 }
 
 // isTimeline reports whether formulas that navigate in a hierarchy go by its selected periods.
-func isTimeline(h *model.Hierarchy) bool {
+func isTimeline(h *space.Hierarchy) bool {
 	return h.Stored != nil && h.Dimension.Stored.Time && !h.Stored.ParentChild
 }
 
 // ticked returns the periods that a function starts from in place of h's current member.
-func (e *Eval) ticked(h *model.Hierarchy, reach Reach) ticks {
-	selects := func(g *model.Hierarchy) bool { return e.cur[g.Index].Kind > model.StoredTier }
+func (e *Eval) ticked(h *space.Hierarchy, reach Reach) ticks {
+	selects := func(g *space.Hierarchy) bool { return e.cur[g.Index].Kind > space.StoredTier }
 	e.implied(h) // whether there are any depends on it
-	if reach == OnAxis && e.cur[h.Index].Kind != model.SelectionTier {
+	if reach == OnAxis && e.cur[h.Index].Kind != space.SelectionTier {
 		return ticks{}
 	}
 	e.requireRolesPeriods(h)
@@ -48,15 +48,15 @@ func (e *Eval) ticked(h *model.Hierarchy, reach Reach) ticks {
 }
 
 // tickLists returns what WHERE, the subselects, a role and a saved slice select that tells of periods of h.
-func (e *Eval) tickLists(h *model.Hierarchy) []model.Set {
+func (e *Eval) tickLists(h *space.Hierarchy) []space.Set {
 	lists := e.Selected(nil)
 	for _, g := range h.Dimension.Hierarchies {
 		m := e.cur[g.Index]
 		if !m.IsCalculated() || !tellsOf(g, h) {
 			continue
 		}
-		parts := e.flattened(model.Single(m), 0)
-		if parts.Find(e, model.Member.IsCalculated).IsNull() {
+		parts := e.flattened(space.Single(m), 0)
+		if parts.Find(e, space.Member.IsCalculated).IsNull() {
 			lists = append(lists, parts)
 		}
 	}
@@ -75,34 +75,34 @@ func (e *Eval) tickLists(h *model.Hierarchy) []model.Set {
 			lists = append(lists, list.Project(e, inForce))
 		}
 	}
-	return slices.DeleteFunc(lists, func(list model.Set) bool {
-		return !slices.ContainsFunc(list.Hierarchies(), func(g *model.Hierarchy) bool { return tellsOf(g, h) })
+	return slices.DeleteFunc(lists, func(list space.Set) bool {
+		return !slices.ContainsFunc(list.Hierarchies(), func(g *space.Hierarchy) bool { return tellsOf(g, h) })
 	})
 }
 
 // tellsOf reports whether members of g can lie within one period of h.
-func tellsOf(g, h *model.Hierarchy) bool {
+func tellsOf(g, h *space.Hierarchy) bool {
 	return g == h || g.Dimension == h.Dimension && h.HasRelatives() && settled(g.Tiers[len(g.Tiers)-1], h) != nil
 }
 
 // findTicks returns the highest of the listed periods that lie wholly within every list, and within the current member.
-func (e *Eval) findTicks(h *model.Hierarchy) (found ticks) {
+func (e *Eval) findTicks(h *space.Hierarchy) (found ticks) {
 	bottom := bottomOf(h)
-	span := func(m model.Member) olap.Set { return olap.SetOfRanges(m.Under(bottom)) }
+	span := func(m space.Member) olap.Set { return olap.SetOfRanges(m.Under(bottom)) }
 	current, lists := e.implied(h), e.tickLists(h)
 	within := current
-	if current.Kind > model.StoredTier {
+	if current.Kind > space.StoredTier {
 		within = h.Top()
 	}
-	if current.Kind == model.CalculatedTier && !slices.ContainsFunc(lists, func(list model.Set) bool { return list.Has(h) }) {
+	if current.Kind == space.CalculatedTier && !slices.ContainsFunc(lists, func(list space.Set) bool { return list.Has(h) }) {
 		return found
 	}
-	var listed []model.Member
+	var listed []space.Member
 	if within.Stored != nil {
 		listed = append(listed, within)
 	}
 	selected := span(within)
-	var byList [][]model.Member
+	var byList [][]space.Member
 	for _, list := range lists {
 		periods, tied := e.periodsOf(list, h)
 		if slices.Contains(periods, h.Top()) {
@@ -121,9 +121,9 @@ func (e *Eval) findTicks(h *model.Hierarchy) (found ticks) {
 		listed = append(listed, periods...)
 		byList = append(byList, periods)
 	}
-	listed = slices.DeleteFunc(listed, func(m model.Member) bool { return !within.Contains(m) || !selected.Covers(span(m)) })
+	listed = slices.DeleteFunc(listed, func(m space.Member) bool { return !within.Contains(m) || !selected.Covers(span(m)) })
 	listed = e.withoutPartial(listed, byList, span)
-	periods := e.withoutOverlaps(model.List(h.Shape(), listed).Distinct(e)).Hierarchize(e, false)
+	periods := e.withoutOverlaps(space.List(h.Shape(), listed).Distinct(e)).Hierarchize(e, false)
 	if h.HasRelatives() {
 		periods = e.Existing(periods)
 	}
@@ -132,16 +132,16 @@ func (e *Eval) findTicks(h *model.Hierarchy) (found ticks) {
 		return ticks{}
 	}
 	found = ticks{periods: periods, tied: e.tieTo(periods, found.tied), span: selected}
-	if current.Kind == model.StoredTier && periods.Len() > 0 && periods.Member(0, 0) != current {
+	if current.Kind == space.StoredTier && periods.Len() > 0 && periods.Member(0, 0) != current {
 		found.row = current
 	}
-	found.imposed = !h.Stored.Cut.Sliced && !slices.ContainsFunc(lists, func(list model.Set) bool { return !e.isImposed(list) })
+	found.imposed = !h.Stored.Cut.Sliced && !slices.ContainsFunc(lists, func(list space.Set) bool { return !e.isImposed(list) })
 	return found
 }
 
 // isImposed reports whether a list of periods is a role's or a saved slice's.
-func (e *Eval) isImposed(list model.Set) bool {
-	return slices.ContainsFunc(e.origin.ticks, func(own model.Set) bool {
+func (e *Eval) isImposed(list space.Set) bool {
+	return slices.ContainsFunc(e.origin.ticks, func(own space.Set) bool {
 		return own.Arity() == list.Arity() && slices.Equal(own.AppendTo(e, nil), list.AppendTo(e, nil))
 	})
 }
@@ -149,7 +149,7 @@ func (e *Eval) isImposed(list model.Set) bool {
 // withoutPartial drops the periods that only seem wholly selected, because a role or
 // a saved slice leaves out the rest of them, where others in the list say what is. A stand-in
 // keeps one that every list selects: the query asks for the rest of it too.
-func (e *Eval) withoutPartial(periods []model.Member, byList [][]model.Member, span func(model.Member) olap.Set) []model.Member {
+func (e *Eval) withoutPartial(periods []space.Member, byList [][]space.Member, span func(space.Member) olap.Set) []space.Member {
 	var whole []olap.Range
 	for _, m := range periods {
 		if e.isWhole(m) {
@@ -157,20 +157,20 @@ func (e *Eval) withoutPartial(periods []model.Member, byList [][]model.Member, s
 		}
 	}
 	told := olap.SetOfRanges(whole...)
-	askedFor := func(m model.Member) bool {
-		omits := func(list []model.Member) bool {
-			return !slices.ContainsFunc(list, func(period model.Member) bool { return period.Contains(m) })
+	askedFor := func(m space.Member) bool {
+		omits := func(list []space.Member) bool {
+			return !slices.ContainsFunc(list, func(period space.Member) bool { return period.Contains(m) })
 		}
 		return e.Lacks.Facts && m.Hierarchy.Stored.Cut.Sliced && !slices.ContainsFunc(byList, omits)
 	}
-	return slices.DeleteFunc(periods, func(m model.Member) bool { return !e.isWhole(m) && told.Covers(span(m)) && !askedFor(m) })
+	return slices.DeleteFunc(periods, func(m space.Member) bool { return !e.isWhole(m) && told.Covers(span(m)) && !askedFor(m) })
 }
 
 // periodsOf returns the period of h that each tuple of a list lies in. If the
 // tuples tie periods to other members, it also returns each period with those.
-func (e *Eval) periodsOf(list model.Set, h *model.Hierarchy) (periods []model.Member, tied model.Set) {
-	shape := slices.Concat(h.Shape(), slices.DeleteFunc(slices.Clone(list.Hierarchies()), func(g *model.Hierarchy) bool { return tellsOf(g, h) }))
-	var members []model.Member
+func (e *Eval) periodsOf(list space.Set, h *space.Hierarchy) (periods []space.Member, tied space.Set) {
+	shape := slices.Concat(h.Shape(), slices.DeleteFunc(slices.Clone(list.Hierarchies()), func(g *space.Hierarchy) bool { return tellsOf(g, h) }))
+	var members []space.Member
 	for _, tuple := range list.Tuples() {
 		e.Step(1)
 		members = append(members, e.periodOf(tuple, h))
@@ -180,12 +180,12 @@ func (e *Eval) periodsOf(list model.Set, h *model.Hierarchy) (periods []model.Me
 			}
 		}
 	}
-	tuples := model.List(shape, members)
+	tuples := space.List(shape, members)
 	if len(shape) == 1 {
 		return members, tied
 	}
 	own := tuples.Project(e, []int{0}).Distinct(e)
-	others := tuples.Project(e, model.Positions(e, len(shape))[1:]).Distinct(e)
+	others := tuples.Project(e, space.Positions(e, len(shape))[1:]).Distinct(e)
 	if own.Len()*others.Len() == tuples.Distinct(e).Len() {
 		return own.AppendTo(e, nil), tied
 	}
@@ -194,12 +194,12 @@ func (e *Eval) periodsOf(list model.Set, h *model.Hierarchy) (periods []model.Me
 }
 
 // periodOf returns the deepest member of h that follows from a tuple.
-func (e *Eval) periodOf(tuple model.Tuple, h *model.Hierarchy) model.Member {
+func (e *Eval) periodOf(tuple space.Tuple, h *space.Hierarchy) space.Member {
 	period := h.Top()
 	for _, m := range tuple {
 		m = m.Base()
 		switch {
-		case !tellsOf(m.Hierarchy, h) || m.Kind == model.TopTier:
+		case !tellsOf(m.Hierarchy, h) || m.Kind == space.TopTier:
 			continue
 		case m.Stored == nil:
 			fault.Raise("the selected periods include the calculated member %s, from which a formula cannot move in time; select stored periods only",
@@ -217,8 +217,8 @@ func (e *Eval) periodOf(tuple model.Tuple, h *model.Hierarchy) model.Member {
 }
 
 // withinCurrent narrows tuples, but for their first members, to the current members.
-func (e *Eval) withinCurrent(tuples model.Set) model.Set {
-	var members []model.Member
+func (e *Eval) withinCurrent(tuples space.Set) space.Set {
+	var members []space.Member
 	for _, tuple := range tuples.Tuples() {
 		e.Step(1)
 		fits := true
@@ -235,12 +235,12 @@ func (e *Eval) withinCurrent(tuples model.Set) model.Set {
 			members = append(members, tuple...)
 		}
 	}
-	return model.List(tuples.Hierarchies(), members)
+	return space.List(tuples.Hierarchies(), members)
 }
 
 // tieTo gives each of some periods the members that are tied to the listed periods which it lies in.
-func (e *Eval) tieTo(periods, listed model.Set) model.Set {
-	var members []model.Member
+func (e *Eval) tieTo(periods, listed space.Set) space.Set {
+	var members []space.Member
 	for _, tuple := range listed.Tuples() {
 		e.Step(periods.Len())
 		for period := range periods.Members() {
@@ -251,5 +251,5 @@ func (e *Eval) tieTo(periods, listed model.Set) model.Set {
 			}
 		}
 	}
-	return model.List(listed.Hierarchies(), members)
+	return space.List(listed.Hierarchies(), members)
 }

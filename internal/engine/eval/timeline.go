@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/pivotkit/pivotkit/internal/engine/fault"
-	"github.com/pivotkit/pivotkit/internal/engine/model"
+	"github.com/pivotkit/pivotkit/internal/engine/space"
 )
 
 // A function that navigates from the current member of a time hierarchy knows
@@ -18,9 +18,9 @@ import (
 //	CurrentMember.Parent              common  Q1; with April ticked too, it fails
 
 // Unfolded returns the members that m stands for: moved periods, or m alone.
-func (e *Eval) Unfolded(m model.Member) model.Set {
-	if m.Kind != model.SelectionTier {
-		return model.Single(m)
+func (e *Eval) Unfolded(m space.Member) space.Set {
+	if m.Kind != space.SelectionTier {
+		return space.Single(m)
 	}
 	selected := m.Selection.Set
 	if selected.Arity() == 1 {
@@ -33,12 +33,12 @@ func (e *Eval) Unfolded(m model.Member) model.Set {
 	return periods
 }
 
-func refuseTied(h *model.Hierarchy) {
+func refuseTied(h *space.Hierarchy) {
 	fault.Raise("the query ties each selected period of %s to other members, and a set of periods would lose that; select the periods on their own", h.UniqueName)
 }
 
 // startingPoints returns those of the ticked periods that the spread starts from.
-func (d *departure) startingPoints(e *Eval, periods model.Set) model.Set {
+func (d *departure) startingPoints(e *Eval, periods space.Set) space.Set {
 	switch d.spread {
 	case FirstPeriod:
 		return periods.Slice(e, 0, 1)
@@ -50,16 +50,16 @@ func (d *departure) startingPoints(e *Eval, periods model.Set) model.Set {
 }
 
 // from computes an expression with a period as the current member.
-func from[T any](e *Eval, period model.Member, expr func(*Eval) T) T {
+func from[T any](e *Eval, period space.Member, expr func(*Eval) T) T {
 	e.Step(1)
 	mark := e.Mark()
-	e.overwrite(model.Tuple{period})
+	e.overwrite(space.Tuple{period})
 	result := expr(e)
 	e.Restore(mark)
 	return result
 }
 
-func (d *departure) disagree(e *Eval, a, b model.Member) {
+func (d *departure) disagree(e *Eval, a, b space.Member) {
 	fault.Raise("%s has one result for %s and another for %s, which are both selected; select fewer periods, or put them on an axis",
 		d.function, e.Reader.UniqueName(a), e.Reader.UniqueName(b))
 }
@@ -82,27 +82,27 @@ func (d *departure) start(e *Eval) (ticked ticks, spreads, known bool) {
 }
 
 // checkSelection fails a call that goes by the level of the ticked periods, where that has no meaning.
-func (d *departure) checkSelection(e *Eval, periods model.Set) {
+func (d *departure) checkSelection(e *Eval, periods space.Set) {
 	own, first := d.chain[len(d.chain)-1], periods.Member(0, 0)
 	switch {
 	case own.steps() && d.spread == EachPeriod:
-		if other := periods.Find(e, func(m model.Member) bool { return m.Tier != first.Tier }); !other.IsNull() {
+		if other := periods.Find(e, func(m space.Member) bool { return m.Tier != first.Tier }); !other.IsNull() {
 			fault.Raise("%s would move %s and %s by steps of different lengths; select periods of one level, or put them on an axis",
 				d.function, e.Reader.UniqueName(first), e.Reader.UniqueName(other))
 		}
 	case own.heading == Down && own.relative && len(d.chain) == 1 && periods.Len() > 1 && e.AtTop(d.hierarchy):
-		if leaf := periods.Find(e, model.Member.IsLeaf); !leaf.IsNull() {
+		if leaf := periods.Find(e, space.Member.IsLeaf); !leaf.IsNull() {
 			fault.Raise("%s looks below the selected periods, and %s has nothing below it; put the periods on an axis", d.function, e.Reader.UniqueName(leaf))
 		}
 	}
 }
 
 func (d *departure) member(step MemberExpr) MemberExpr {
-	return func(e *Eval) model.Member {
+	return func(e *Eval) space.Member {
 		ticked, spreads, known := d.start(e)
 		switch underRow := !ticked.row.IsNull(); {
 		case !known:
-			return model.Member{}
+			return space.Member{}
 		case !spreads && ticked.periods.Len() == 0:
 			return step(e)
 		case !spreads:
@@ -127,12 +127,12 @@ func (d *departure) member(step MemberExpr) MemberExpr {
 }
 
 // shift moves each ticked period, and returns what stands for those that stay in the calendar.
-func (e *Eval) shift(ticked ticks, step MemberExpr) model.Member {
+func (e *Eval) shift(ticked ticks, step MemberExpr) space.Member {
 	tuples := ticked.tied
 	if tuples.Len() == 0 {
 		tuples = ticked.periods
 	}
-	var moved []model.Member
+	var moved []space.Member
 	for _, tuple := range tuples.Tuples() {
 		if m := from(e, tuple[0], step); !m.IsNull() {
 			moved = append(append(moved, m), tuple[1:]...)
@@ -142,9 +142,9 @@ func (e *Eval) shift(ticked ticks, step MemberExpr) model.Member {
 		e.shifting = &shifting{e.calculation, e.shifting}
 	}
 	if len(moved) == 0 {
-		return model.Member{}
+		return space.Member{}
 	}
-	selected := model.List(model.Tuple(moved[:tuples.Arity()]).Shape(), moved).Distinct(e)
+	selected := space.List(space.Tuple(moved[:tuples.Arity()]).Shape(), moved).Distinct(e)
 	if selected.Len() == 1 && selected.Arity() == 1 {
 		return moved[0]
 	}
@@ -152,11 +152,11 @@ func (e *Eval) shift(ticked ticks, step MemberExpr) model.Member {
 }
 
 func (d *departure) set(list SetExpr) SetExpr {
-	return func(e *Eval) model.Set {
+	return func(e *Eval) space.Set {
 		ticked, spreads, known := d.start(e)
 		switch {
 		case !known:
-			return model.EmptySet(d.hierarchy.Shape())
+			return space.EmptySet(d.hierarchy.Shape())
 		case !spreads && ticked.periods.Len() == 0:
 			return list(e)
 		case !spreads:
@@ -182,7 +182,7 @@ func (d *departure) set(list SetExpr) SetExpr {
 				d.disagree(e, first, period)
 			}
 		}
-		return e.Admit(model.List(d.hierarchy.Shape(), members)).Distinct(e)
+		return e.Admit(space.List(d.hierarchy.Shape(), members)).Distinct(e)
 	}
 }
 
@@ -193,7 +193,7 @@ func (e *Eval) enterOnlyPeriods(formula *Node) {
 		return
 	}
 	for _, h := range e.timelinesOf(formula) {
-		if e.implied(h).Kind != model.TopTier {
+		if e.implied(h).Kind != space.TopTier {
 			continue
 		}
 		if ticked := e.ticked(h, InFormula); ticked.periods.Len() == 1 && ticked.tied.Len() == 0 {
@@ -203,7 +203,7 @@ func (e *Eval) enterOnlyPeriods(formula *Node) {
 }
 
 // timelinesOf returns the time hierarchies that a formula navigates in, itself or through the calculated members that it names.
-func (e *Eval) timelinesOf(formula *Node) []*model.Hierarchy {
+func (e *Eval) timelinesOf(formula *Node) []*space.Hierarchy {
 	found, known := e.timelines[formula]
 	if known {
 		return found
@@ -226,7 +226,7 @@ func (e *Eval) timelinesOf(formula *Node) []*model.Hierarchy {
 		}
 	}
 	if e.timelines == nil {
-		e.timelines = map[*Node][]*model.Hierarchy{}
+		e.timelines = map[*Node][]*space.Hierarchy{}
 	}
 	e.timelines[formula] = found
 	return found
@@ -238,14 +238,14 @@ func (e *Eval) coversTicks(a *Assignment, f *Formula) bool {
 	if a.Value == nil || len(e.space.ticks) == 0 || f == nil || !f.Member.Calculated.Total.IsNull() || !f.bound().Body.Constant {
 		return false
 	}
-	return slices.ContainsFunc(e.timelinesOf(a.Value), func(h *model.Hierarchy) bool {
-		if e.implied(h).Kind != model.TopTier {
+	return slices.ContainsFunc(e.timelinesOf(a.Value), func(h *space.Hierarchy) bool {
+		if e.implied(h).Kind != space.TopTier {
 			return false
 		}
 		periods := e.ticked(h, InFormula).periods
 		covered := periods.Len() > 0
-		e.eachPart(periods, func(model.Tuple) bool {
-			covered = a.Region.locate(e, func(model.Member) bool { return false }).inside()
+		e.eachPart(periods, func(space.Tuple) bool {
+			covered = a.Region.locate(e, func(space.Member) bool { return false }).inside()
 			return covered
 		})
 		return covered

@@ -4,10 +4,10 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/pivotkit/pivotkit/internal/cube/grain"
 	"github.com/pivotkit/pivotkit/internal/engine/fault"
-	"github.com/pivotkit/pivotkit/internal/engine/model"
 	"github.com/pivotkit/pivotkit/internal/engine/scalar"
-	"github.com/pivotkit/pivotkit/internal/grain"
+	"github.com/pivotkit/pivotkit/internal/engine/space"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -21,7 +21,7 @@ import (
 // Otherwise it stays what it was, which may be an earlier assignment's value.
 
 // firstSplit returns the member to take apart first, for a cell that lies above a region at another.
-func (e *Eval) firstSplit(a *Assignment, above model.Member) model.Member {
+func (e *Eval) firstSplit(a *Assignment, above space.Member) space.Member {
 	def := e.cur[0].Measure()
 	// A ratio, or the last value of each account, comes from the totals of the children.
 	for _, h := range e.operated {
@@ -30,7 +30,7 @@ func (e *Eval) firstSplit(a *Assignment, above model.Member) model.Member {
 			return m
 		}
 	}
-	if above.Kind == model.SelectionTier {
+	if above.Kind == space.SelectionTier {
 		return above
 	}
 	above = e.onTheWay(a, above)
@@ -51,7 +51,7 @@ func (e *Eval) firstSplit(a *Assignment, above model.Member) model.Member {
 // onTheWay returns the member to take apart so as not to pass over a coarser
 // attribute. The All member of months is made of the calendar's years, as the
 // calendar's own is, and of any coarser members that an earlier assignment names.
-func (e *Eval) onTheWay(a *Assignment, above model.Member) model.Member {
+func (e *Eval) onTheWay(a *Assignment, above space.Member) space.Member {
 	h := above.Hierarchy
 	if !h.HasRelatives() {
 		return above
@@ -70,11 +70,11 @@ func (e *Eval) onTheWay(a *Assignment, above model.Member) model.Member {
 }
 
 // partsOf returns the attribute of a member's children.
-func partsOf(m model.Member) int { return m.Hierarchy.Tiers[m.Depth+1].Stored.Attribute }
+func partsOf(m space.Member) int { return m.Hierarchy.Tiers[m.Depth+1].Stored.Attribute }
 
 // coarser returns other, if its children are made of m's, and otherwise m.
-func coarser(m, other model.Member) model.Member {
-	if other.Kind > model.StoredTier || other.Depth+1 >= len(other.Hierarchy.Tiers) {
+func coarser(m, other space.Member) space.Member {
+	if other.Kind > space.StoredTier || other.Depth+1 >= len(other.Hierarchy.Tiers) {
 		return m
 	}
 	if partsOf(other) != partsOf(m) && m.Hierarchy.Dimension.Determines(partsOf(m), partsOf(other)) {
@@ -83,26 +83,26 @@ func coarser(m, other model.Member) model.Member {
 	return m
 }
 
-func (e *Eval) linkTo(def *olap.Measure, h *model.Hierarchy) *olap.Link {
+func (e *Eval) linkTo(def *olap.Measure, h *space.Hierarchy) *olap.Link {
 	return e.Cube.Schema.Groups[def.Group].Link(h.Stored.Dimension)
 }
 
 // reachesParts reports whether a measure's facts know of the members that one is made of.
-func (e *Eval) reachesParts(def *olap.Measure, m model.Member) bool {
-	unreached := func(t *model.Tier) bool { return t.Stored != nil && !e.Cube.Schema.Reaches(def.Group, t.StoredID) }
-	if m.Kind != model.SelectionTier {
+func (e *Eval) reachesParts(def *olap.Measure, m space.Member) bool {
+	unreached := func(t *space.Tier) bool { return t.Stored != nil && !e.Cube.Schema.Reaches(def.Group, t.StoredID) }
+	if m.Kind != space.SelectionTier {
 		return !unreached(m.Hierarchy.Tiers[m.Depth+1])
 	}
-	return e.inForce(m.Selection, nil).Find(e, func(m model.Member) bool { return unreached(m.Tier) }).IsNull()
+	return e.inForce(m.Selection, nil).Find(e, func(m space.Member) bool { return unreached(m.Tier) }).IsNull()
 }
 
 // addsUp reports whether the current measure, at a current member, follows from its values at that one's parts.
-func (e *Eval) addsUp(m model.Member) bool {
+func (e *Eval) addsUp(m space.Member) bool {
 	def, hierarchies := e.cur[0].Measure(), m.Hierarchy.Shape()
-	if m.Kind == model.SelectionTier {
+	if m.Kind == space.SelectionTier {
 		hierarchies = e.inForce(m.Selection, nil).Hierarchies()
 	}
-	if slices.ContainsFunc(hierarchies, func(h *model.Hierarchy) bool { return !grain.AddsUp(e.Cube.Schema, def, h.Stored.Dimension) }) {
+	if slices.ContainsFunc(hierarchies, func(h *space.Hierarchy) bool { return !grain.AddsUp(e.Cube.Schema, def, h.Stored.Dimension) }) {
 		return false
 	}
 	repeats := e.Cube.RuleOf(def).BelowGrain
@@ -110,8 +110,8 @@ func (e *Eval) addsUp(m model.Member) bool {
 }
 
 // parts returns the tuples that a current member is made of, as far as the query's filters leave them.
-func (e *Eval) parts(m model.Member) model.Set {
-	if m.Kind == model.SelectionTier {
+func (e *Eval) parts(m space.Member) space.Set {
+	if m.Kind == space.SelectionTier {
 		return e.withoutOverlaps(e.inForce(m.Selection, nil).Distinct(e))
 	}
 	children := e.Existing(m.Below())
@@ -122,7 +122,7 @@ func (e *Eval) parts(m model.Member) model.Set {
 }
 
 // eachPart makes each of some tuples current in turn, for as long as visit asks for more.
-func (e *Eval) eachPart(parts model.Set, visit func(model.Tuple) (more bool)) {
+func (e *Eval) eachPart(parts space.Set, visit func(space.Tuple) (more bool)) {
 	mark := e.Mark()
 	for _, tuple := range parts.Tuples() {
 		for _, m := range tuple {
@@ -150,7 +150,7 @@ func (e *Eval) total(r rule) (v scalar.Value, holds bool) {
 	default:
 		return v, false
 	}
-	e.tracer.rule(e, model.Member{}, func() string { return "its parts in " + r.split.Hierarchy.UniqueName + ", some of which are assigned" })
+	e.tracer.rule(e, space.Member{}, func() string { return "its parts in " + r.split.Hierarchy.UniqueName + ", some of which are assigned" })
 	v = r.assignment.totals.Get(e, func(e *Eval) scalar.Value { return e.addUp(r.split, r.assignment.index+1) })
 	if e.misses != misses {
 		return scalar.Pending(), true
@@ -173,8 +173,8 @@ func (e *Eval) changeBelow(r rule) change {
 		defer e.Unwind(e.Deepen(loopStack))
 		e.reads |= readsContext
 		misses := e.misses
-		signed := r.split.Kind != model.SelectionTier && e.isSigned(r.split)
-		e.eachPart(e.parts(r.split), func(part model.Tuple) bool {
+		signed := r.split.Kind != space.SelectionTier && e.isSigned(r.split)
+		e.eachPart(e.parts(r.split), func(part space.Tuple) bool {
 			if signed && part[0].Operator() == '~' {
 				return true
 			}
@@ -217,7 +217,7 @@ func (e *Eval) changeAt(a *Assignment) change {
 
 // addUp combines the parts of a current member by the measure's own function.
 // Only the first so many assignments count for them.
-func (e *Eval) addUp(m model.Member, limit int) scalar.Value {
+func (e *Eval) addUp(m space.Member, limit int) scalar.Value {
 	e.reads |= readsContext &^ e.own
 	def := e.cur[0].Measure()
 	switch {
@@ -233,9 +233,9 @@ func (e *Eval) addUp(m model.Member, limit int) scalar.Value {
 }
 
 // average weighs each part by its number of facts. One that has a value and no fact counts as one.
-func (e *Eval) average(parts model.Set, limit int) scalar.Value {
+func (e *Eval) average(parts space.Set, limit int) scalar.Value {
 	sum, facts := scalar.Empty(), scalar.Empty()
-	e.eachPart(parts, func(model.Tuple) bool {
+	e.eachPart(parts, func(space.Tuple) bool {
 		v := e.partBy(limit)
 		if !v.IsEmpty() {
 			weight := e.factCount()

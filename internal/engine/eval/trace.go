@@ -3,8 +3,8 @@ package eval
 import (
 	"strings"
 
-	"github.com/pivotkit/pivotkit/internal/engine/model"
 	"github.com/pivotkit/pivotkit/internal/engine/scalar"
+	"github.com/pivotkit/pivotkit/internal/engine/space"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -93,7 +93,7 @@ func (t *tracer) unwind(depth int) {
 }
 
 // rule notes what computes the innermost cell: a calculated member, or with null something else.
-func (t *tracer) rule(e *Eval, m model.Member, formula func() string) {
+func (t *tracer) rule(e *Eval, m space.Member, formula func() string) {
 	if t == nil || t.top().skipped {
 		return
 	}
@@ -106,11 +106,11 @@ func (t *tracer) rule(e *Eval, m model.Member, formula func() string) {
 
 func (e *Eval) describe(d *olap.Derivation) {
 	for _, m := range e.cur {
-		if m.Kind != model.TopTier && m.Kind != model.SelectionTier {
+		if m.Kind != space.TopTier && m.Kind != space.SelectionTier {
 			d.Tuple = append(d.Tuple, e.Reader.UniqueName(m))
 		}
 	}
-	if measure := e.cur[0]; measure.Kind == model.MeasureTier {
+	if measure := e.cur[0]; measure.Kind == space.MeasureTier {
 		def := measure.Measure()
 		d.Rule = [...]string{"sum", "count", "minimum", "maximum", "average", "distinct count"}[def.Aggregator] + " of the facts" +
 			[...]string{"", " of the first period", " of the last period", " of the first period that has any",

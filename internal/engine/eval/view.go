@@ -4,22 +4,22 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/pivotkit/pivotkit/internal/engine/model"
+	"github.com/pivotkit/pivotkit/internal/cube/grain"
+	"github.com/pivotkit/pivotkit/internal/engine/fetch"
 	"github.com/pivotkit/pivotkit/internal/engine/scalar"
-	"github.com/pivotkit/pivotkit/internal/engine/slicing"
-	"github.com/pivotkit/pivotkit/internal/grain"
+	"github.com/pivotkit/pivotkit/internal/engine/space"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
 // view leads from every context with the same tiers to the table that holds its cells.
 type view struct {
 	key      uint64
-	table    *slicing.Table // nil if no fact can be in such a context
-	tiers    []*model.Tier  // the grain
-	required []model.Member // the cell is empty unless these are current
+	table    *fetch.Table   // nil if no fact can be in such a context
+	tiers    []*space.Tier  // the grain
+	required []space.Member // the cell is empty unless these are current
 	ordinals []uint32       // scratch, for each tier
 	// across has the tiers that cut across the facts' grain. Each of their members has a view of its own.
-	across []*model.Tier
+	across []*space.Tier
 }
 
 type views struct {
@@ -29,21 +29,21 @@ type views struct {
 
 // view returns the view of a measure in the current context. A tier that is not
 // nil takes the place of its hierarchy's in the grain.
-func (e *Eval) view(measure *olap.Measure, finer *model.Tier) *view {
+func (e *Eval) view(measure *olap.Measure, finer *space.Tier) *view {
 	facts := 2 * (uint64(measure.Group) + 1)
 	if e.coarseSums && grain.IsRate(measure) { // the measures of one group then differ below its grain
 		facts++
 	}
 	key := e.signature ^ facts*0x9e3779b97f4a7c15 ^ e.space.id*0xc2b2ae3d27d4eb4f ^ e.lifted*0xd6e8feb86659fd93
 	if finer != nil {
-		key ^= model.Mix(finer.Signature)
+		key ^= space.Mix(finer.Signature)
 	}
 	v := e.viewBy(key, func() *view { return e.newView(measure, finer, nil) })
 	if v.across == nil {
 		return v
 	}
 	for _, t := range v.across {
-		key = model.Mix(key ^ e.cur[t.Hierarchy.Index].Key())
+		key = space.Mix(key ^ e.cur[t.Hierarchy.Index].Key())
 	}
 	return e.viewBy(key, func() *view { return e.newView(measure, finer, v.across) })
 }
@@ -66,7 +66,7 @@ func (e *Eval) viewBy(key uint64, create func() *view) *view {
 }
 
 // newView makes a view. Given the tiers that cut across the grain, it is for their current members alone.
-func (e *Eval) newView(measure *olap.Measure, finer *model.Tier, across []*model.Tier) *view {
+func (e *Eval) newView(measure *olap.Measure, finer *space.Tier, across []*space.Tier) *view {
 	v, group := &view{}, measure.Group
 	for _, m := range e.cur {
 		t := m.Tier
@@ -91,10 +91,10 @@ func (e *Eval) newView(measure *olap.Measure, finer *model.Tier, across []*model
 	}
 	filter := e.subselected()
 	for _, s := range e.Selected(nil) {
-		filter = model.And(e, filter, s.Filter(e))
+		filter = space.And(e, filter, s.Filter(e))
 	}
 	for _, t := range across {
-		filter = model.And(e, filter, e.acrossFilter(measure, e.cur[t.Hierarchy.Index], len(across) == 1 && filter.Everything()))
+		filter = space.And(e, filter, e.acrossFilter(measure, e.cur[t.Hierarchy.Index], len(across) == 1 && filter.Everything()))
 	}
 	filter = e.Reader.Coarsen(measure, filter)
 	if filter.Nothing() {
@@ -105,7 +105,7 @@ func (e *Eval) newView(measure *olap.Measure, finer *model.Tier, across []*model
 }
 
 // repeats reports whether a measure repeats at the members of a hierarchy that its facts know nothing of.
-func (e *Eval) repeats(measure *olap.Measure, h *model.Hierarchy) bool {
+func (e *Eval) repeats(measure *olap.Measure, h *space.Hierarchy) bool {
 	rule := e.Cube.RuleOf(measure)
 	if e.linkTo(measure, h) == nil {
 		return rule.Unrelated
@@ -114,8 +114,8 @@ func (e *Eval) repeats(measure *olap.Measure, h *model.Hierarchy) bool {
 }
 
 // table sorts tiers into a grain, and returns its table.
-func (e *Eval) table(group olap.GroupID, tiers []*model.Tier, filter olap.Filter) *slicing.Table {
-	slices.SortFunc(tiers, func(a, b *model.Tier) int { return cmp.Compare(a.StoredID, b.StoredID) })
+func (e *Eval) table(group olap.GroupID, tiers []*space.Tier, filter olap.Filter) *fetch.Table {
+	slices.SortFunc(tiers, func(a, b *space.Tier) int { return cmp.Compare(a.StoredID, b.StoredID) })
 	grain := make([]olap.LevelID, len(tiers))
 	for i, t := range tiers {
 		grain[i] = t.StoredID
@@ -124,7 +124,7 @@ func (e *Eval) table(group olap.GroupID, tiers []*model.Tier, filter olap.Filter
 }
 
 // reached returns the deepest tier, at or above t, that a group's facts know of, or nil.
-func (e *Eval) reached(group olap.GroupID, t *model.Tier) *model.Tier {
+func (e *Eval) reached(group olap.GroupID, t *space.Tier) *space.Tier {
 	if t.Stored == nil {
 		return nil
 	}
@@ -163,7 +163,7 @@ func (v *view) read(e *Eval, measure olap.MeasureID) scalar.Value {
 }
 
 // stored returns a stored measure from the facts of the current cell.
-func (e *Eval) stored(measure model.Member) scalar.Value {
+func (e *Eval) stored(measure space.Member) scalar.Value {
 	id := e.Cube.Measures[measure.Ordinal]
 	def := &e.Cube.Schema.Measures[id]
 	if def.OverTime != olap.Additive {
@@ -179,11 +179,11 @@ func (e *Eval) stored(measure model.Member) scalar.Value {
 
 // FactFilter returns the filter that admits the facts behind the current cell.
 // The second result is a calculated member that keeps it from having one, or null.
-func (e *Eval) FactFilter(measure *olap.Measure) (olap.Filter, model.Member) {
+func (e *Eval) FactFilter(measure *olap.Measure) (olap.Filter, space.Member) {
 	group := measure.Group
 	defer e.Restore(e.Mark())
 	for range len(e.made) { // an aggregate's parts may be aggregates in turn
-		i := slices.IndexFunc(e.cur[1:], func(m model.Member) bool { return m.Kind == model.CalculatedTier })
+		i := slices.IndexFunc(e.cur[1:], func(m space.Member) bool { return m.Kind == space.CalculatedTier })
 		if i < 0 {
 			break
 		}
@@ -192,14 +192,14 @@ func (e *Eval) FactFilter(measure *olap.Measure) (olap.Filter, model.Member) {
 		if !ok {
 			return olap.Filter{}, m
 		} else if parts.Len() == 0 {
-			return olap.AnyOf(), model.Member{}
+			return olap.AnyOf(), space.Member{}
 		}
 		e.Place(e.resting(m))
 		for _, standIn := range e.standIns(parts) {
 			e.Place(standIn)
 		}
 	}
-	if i := slices.IndexFunc(e.cur[1:], func(m model.Member) bool { return specialCount(m) > 0 }); i >= 0 {
+	if i := slices.IndexFunc(e.cur[1:], func(m space.Member) bool { return specialCount(m) > 0 }); i >= 0 {
 		return olap.Filter{}, e.cur[i+1]
 	}
 	if e.Lacks.Facts {
@@ -207,10 +207,10 @@ func (e *Eval) FactFilter(measure *olap.Measure) (olap.Filter, model.Member) {
 	}
 	e.coarsen(group)
 	if !e.view(measure, nil).locate(e) || !e.enterPeriod(measure) {
-		return olap.AnyOf(), model.Member{}
+		return olap.AnyOf(), space.Member{}
 	}
-	related := func(h *model.Hierarchy) bool {
+	related := func(h *space.Hierarchy) bool {
 		return h.Stored != nil && (e.reached(group, h.Tiers[0]) != nil || slices.Contains(e.coarse, h))
 	}
-	return e.Reader.Coarsen(measure, model.And(e, e.filterOf(related), e.subselected())), model.Member{}
+	return e.Reader.Coarsen(measure, space.And(e, e.filterOf(related), e.subselected())), space.Member{}
 }

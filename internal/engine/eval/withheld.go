@@ -5,13 +5,13 @@ import (
 	"strings"
 
 	"github.com/pivotkit/pivotkit/internal/engine/fault"
-	"github.com/pivotkit/pivotkit/internal/engine/model"
+	"github.com/pivotkit/pivotkit/internal/engine/space"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
 // RequireProperty fails the cell if a member has no value for a property only
 // because a role or a saved copy leaves it out. A formula must not take it for empty.
-func (e *Eval) RequireProperty(m model.Member, name string) {
+func (e *Eval) RequireProperty(m space.Member, name string) {
 	m = m.Base()
 	if m.IsNull() || m.Stored == nil {
 		return
@@ -36,7 +36,7 @@ func (e *Eval) RequireProperty(m model.Member, name string) {
 
 // lacksOwnRow reports whether a member of a parent-child hierarchy is without
 // its own row of the dimension, or has it merged with its descendants'.
-func lacksOwnRow(m model.Member) bool {
+func lacksOwnRow(m space.Member) bool {
 	h := m.Hierarchy
 	merged := h.Stored.Cut.Shortened && m.Tier == bottomOf(h) && !m.IsData()
 	return h.Stored.ParentChild && (merged || m.DataMember().IsIdle())

@@ -3,8 +3,8 @@ package funcs
 import (
 	"github.com/pivotkit/pivotkit/internal/engine/eval"
 	"github.com/pivotkit/pivotkit/internal/engine/fault"
-	"github.com/pivotkit/pivotkit/internal/engine/model"
 	"github.com/pivotkit/pivotkit/internal/engine/scalar"
+	"github.com/pivotkit/pivotkit/internal/engine/space"
 )
 
 func aggregates() []*eval.Func {
@@ -88,7 +88,7 @@ func rollupChildren(a *eval.Args) eval.ScalarExpr {
 			return scalar.Empty()
 		}
 		a.Guard(e).Below(m, m.Depth+1)
-		return e.RollUpChildren(m, func(child model.Member) byte {
+		return e.RollUpChildren(m, func(child space.Member) byte {
 			defer e.Restore(e.Mark())
 			e.Move(child)
 			switch op := operator(e); op {

@@ -5,7 +5,7 @@ import (
 
 	"github.com/pivotkit/pivotkit/internal/engine/eval"
 	"github.com/pivotkit/pivotkit/internal/engine/fault"
-	"github.com/pivotkit/pivotkit/internal/engine/model"
+	"github.com/pivotkit/pivotkit/internal/engine/space"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -36,13 +36,13 @@ func algebra() []*eval.Func {
 
 func distinct(a *eval.Args) eval.SetExpr {
 	set := a.Lazy(0)
-	return func(e *eval.Eval) model.Set { return set(e).Distinct(e) }
+	return func(e *eval.Eval) space.Set { return set(e).Distinct(e) }
 }
 
 func union(a *eval.Args) eval.SetExpr {
 	keepAll := a.Flagged("ALL")
 	var all eval.SetExpr // compiled at first use, which the inner unions of a chain never come to
-	return func(e *eval.Eval) model.Set {
+	return func(e *eval.Eval) space.Set {
 		if all == nil {
 			all = concatenation(&eval.Args{Eval: e, Nodes: appendUnited(nil, a.Nodes, keepAll)})
 		}
@@ -71,7 +71,7 @@ func appendUnited(sets, args []*eval.Node, keepAll bool) []*eval.Node {
 func except(a *eval.Args) eval.SetExpr {
 	keepAll := a.Flagged("ALL") || !a.Eval.Cube.Rules.ExceptDistinct
 	var whole, dropped eval.SetExpr // compiled at first use, as for a union
-	return func(e *eval.Eval) model.Set {
+	return func(e *eval.Eval) space.Set {
 		if whole == nil {
 			first, others := a.Nodes[0], []*eval.Node{a.Nodes[1]}
 			for first.Func != nil && first.Func.Subtracts && (!a.Flagged("ALL") || first.Flagged("ALL")) {
@@ -82,7 +82,7 @@ func except(a *eval.Args) eval.SetExpr {
 		}
 		s := e.Admit(whole(e))
 		index := indexAlike(e, dropped(e), s)
-		if s = s.Keep(e, func(t model.Tuple) bool { return !index.Has(t) }); keepAll {
+		if s = s.Keep(e, func(t space.Tuple) bool { return !index.Has(t) }); keepAll {
 			return s
 		}
 		return s.Distinct(e)
@@ -91,7 +91,7 @@ func except(a *eval.Args) eval.SetExpr {
 
 func intersect(a *eval.Args) eval.SetExpr {
 	first, second, keepAll := a.Set(0), a.Lazy(1), a.Flagged("ALL")
-	return func(e *eval.Eval) model.Set {
+	return func(e *eval.Eval) space.Set {
 		s, other := first(e), second(e)
 		index := indexAlike(e, other, s)
 		if s = withVisualTotals(e, s.Keep(e, index.Has), other, index); keepAll {
@@ -102,14 +102,14 @@ func intersect(a *eval.Args) eval.SetExpr {
 }
 
 // indexAlike indexes a set that must have the hierarchies of another.
-func indexAlike(e *eval.Eval, s, like model.Set) *model.Index {
-	model.CommonShape(like.Hierarchies(), s.Hierarchies())
-	return model.IndexOf(e, e.Admit(s))
+func indexAlike(e *eval.Eval, s, like space.Set) *space.Index {
+	space.CommonShape(like.Hierarchies(), s.Hierarchies())
+	return space.IndexOf(e, e.Admit(s))
 }
 
 // withVisualTotals gives each member of s the visual total that it has in another set, if any.
-func withVisualTotals(e *eval.Eval, s, other model.Set, index *model.Index) model.Set {
-	var members []model.Member
+func withVisualTotals(e *eval.Eval, s, other space.Set, index *space.Index) space.Set {
+	var members []space.Member
 	for i, t := range s.Tuples() {
 		e.Step(1)
 		at, _ := index.Find(t)
@@ -125,20 +125,20 @@ func withVisualTotals(e *eval.Eval, s, other model.Set, index *model.Index) mode
 	if members == nil {
 		return s
 	}
-	return model.List(s.Hierarchies(), members)
+	return space.List(s.Hierarchies(), members)
 }
 
 func complement(a *eval.Args) eval.SetExpr {
 	set := a.Set(0)
-	return func(e *eval.Eval) model.Set {
+	return func(e *eval.Eval) space.Set {
 		s := set(e)
 		if s.Len() == 0 {
 			return s
 		}
-		factors := make([]model.Set, s.Arity())
+		factors := make([]space.Set, s.Arity())
 		for k := range factors {
 			var all builder
-			seen := map[*model.Level]bool{}
+			seen := map[*space.Level]bool{}
 			for i := range s.Len() {
 				e.Check()
 				if l := s.Member(i, k).Level; !seen[l] {
@@ -149,13 +149,13 @@ func complement(a *eval.Args) eval.SetExpr {
 			}
 			factors[k] = all.set()
 		}
-		index := model.IndexOf(e, s)
-		return e.Admit(e.Autoexists(model.Cross(factors...))).Keep(e, func(t model.Tuple) bool { return !index.Has(t) })
+		index := space.IndexOf(e, s)
+		return e.Admit(e.Autoexists(space.Cross(factors...))).Keep(e, func(t space.Tuple) bool { return !index.Has(t) })
 	}
 }
 
-func extractedShape(a *eval.Args) []*model.Hierarchy {
-	var shape []*model.Hierarchy
+func extractedShape(a *eval.Args) []*space.Hierarchy {
+	var shape []*space.Hierarchy
 	for i := 1; i < a.Len(); i++ {
 		if a.Shape(i) == nil {
 			return nil
@@ -164,22 +164,22 @@ func extractedShape(a *eval.Args) []*model.Hierarchy {
 		}
 		shape = append(shape, a.Shape(i)...)
 	}
-	model.RequireDistinct(shape)
+	space.RequireDistinct(shape)
 	return shape
 }
 
 // placeOf returns the place of a hierarchy in a shape, and fails the cell if it has none.
-func placeOf(shape []*model.Hierarchy, h *model.Hierarchy) int {
+func placeOf(shape []*space.Hierarchy, h *space.Hierarchy) int {
 	k := slices.Index(shape, h)
 	if k < 0 {
-		fault.At(olap.Span{}, olap.ErrType, "the set has no members of %s: its tuples are of %s", h.UniqueName, model.DescribeShape(shape))
+		fault.At(olap.Span{}, olap.ErrType, "the set has no members of %s: its tuples are of %s", h.UniqueName, space.DescribeShape(shape))
 	}
 	return k
 }
 
 func extract(a *eval.Args) eval.SetExpr {
 	set, hierarchies := a.Set(0), each(a, 1, a.Hierarchy)
-	return func(e *eval.Eval) model.Set {
+	return func(e *eval.Eval) space.Set {
 		s := set(e)
 		if s.Hierarchies() == nil {
 			return s
@@ -190,7 +190,7 @@ func extract(a *eval.Args) eval.SetExpr {
 		}
 		e.Step(s.Len())
 		s = s.Project(e, places)
-		model.RequireDistinct(s.Hierarchies())
+		space.RequireDistinct(s.Hierarchies())
 		return s.Distinct(e)
 	}
 }

@@ -5,8 +5,8 @@ import (
 
 	"github.com/pivotkit/pivotkit/internal/engine/eval"
 	"github.com/pivotkit/pivotkit/internal/engine/fault"
-	"github.com/pivotkit/pivotkit/internal/engine/model"
 	"github.com/pivotkit/pivotkit/internal/engine/scalar"
+	"github.com/pivotkit/pivotkit/internal/engine/space"
 )
 
 func choices() []*eval.Func {
@@ -40,9 +40,9 @@ func choices() []*eval.Func {
 
 func nothing[T any](*eval.Eval) (zero T) { return zero }
 
-func measuresHierarchy(e *eval.Eval) *model.Hierarchy { return e.Cube.Hierarchies[0] }
+func measuresHierarchy(e *eval.Eval) *space.Hierarchy { return e.Cube.Hierarchies[0] }
 
-func eitherShape(a *eval.Args) []*model.Hierarchy {
+func eitherShape(a *eval.Args) []*space.Hierarchy {
 	null := func(i int) bool { return a.Nodes[i].Constant && a.Shape(i) == nil }
 	switch {
 	case null(1):
@@ -94,7 +94,7 @@ func condition(a *eval.Args, arg int, guarded ...int) func(*eval.Eval) (holds, k
 // that computing it needlessly can neither recurse nor cost much.
 func isPlain(n *eval.Node) bool {
 	if measure, alone := n.Measure(); alone {
-		return measure.Kind == model.MeasureTier
+		return measure.Kind == space.MeasureTier
 	}
 	return n.Type == eval.Scalar && (n.Constant ||
 		n.Func != nil && n.Func.Syntax == eval.Infix && !slices.ContainsFunc(n.Args, func(arg *eval.Node) bool { return !isPlain(arg) }))

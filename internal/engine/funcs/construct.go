@@ -5,7 +5,7 @@ import (
 
 	"github.com/pivotkit/pivotkit/internal/engine/eval"
 	"github.com/pivotkit/pivotkit/internal/engine/fault"
-	"github.com/pivotkit/pivotkit/internal/engine/model"
+	"github.com/pivotkit/pivotkit/internal/engine/space"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -31,7 +31,7 @@ func concatenation(a *eval.Args) eval.SetExpr {
 		return a.Lazy(0)
 	}
 	sets := each(a, 0, a.Lazy)
-	return func(e *eval.Eval) model.Set {
+	return func(e *eval.Eval) space.Set {
 		var all builder
 		for i, set := range sets {
 			e.Check()
@@ -47,14 +47,14 @@ func concatenation(a *eval.Args) eval.SetExpr {
 
 // builder puts sets end to end, within the limit on tuples.
 type builder struct {
-	shape   []*model.Hierarchy
-	only    model.Set // while one set alone has tuples
-	members []model.Member
+	shape   []*space.Hierarchy
+	only    space.Set // while one set alone has tuples
+	members []space.Member
 	n       int
 }
 
-func (b *builder) add(e *eval.Eval, s model.Set) {
-	b.shape = model.CommonShape(b.shape, s.Hierarchies())
+func (b *builder) add(e *eval.Eval, s space.Set) {
+	b.shape = space.CommonShape(b.shape, s.Hierarchies())
 	switch {
 	case s.Len() == 0:
 		return
@@ -65,14 +65,14 @@ func (b *builder) add(e *eval.Eval, s model.Set) {
 	e.AdmitSize(e.Admit(b.only).Len()+e.Admit(s).Len()+len(b.members)/len(b.shape), len(b.shape))
 	e.Step(s.Len())
 	b.members = s.AppendTo(e, b.only.AppendTo(e, b.members))
-	b.only, b.n = model.Set{}, b.n+s.Len()
+	b.only, b.n = space.Set{}, b.n+s.Len()
 }
 
-func (b *builder) set() model.Set {
+func (b *builder) set() space.Set {
 	if b.only.Len() > 0 {
 		return b.only
 	}
-	return model.List(b.shape, b.members)
+	return space.List(b.shape, b.members)
 }
 
 func tupleOfParts(a *eval.Args) eval.TupleExpr {
@@ -81,10 +81,10 @@ func tupleOfParts(a *eval.Args) eval.TupleExpr {
 		parts = append(parts, n.Parts()...)
 	}
 	checked := len(parts) == 1 || !slices.ContainsFunc(parts, func(n *eval.Node) bool { return n.Shape == nil })
-	return func(e *eval.Eval) model.Tuple {
-		tuple, _ := e.AppendParts(make(model.Tuple, 0, len(parts)), parts)
+	return func(e *eval.Eval) space.Tuple {
+		tuple, _ := e.AppendParts(make(space.Tuple, 0, len(parts)), parts)
 		if !checked {
-			model.RequireDistinct(tuple.Shape())
+			space.RequireDistinct(tuple.Shape())
 		}
 		return tuple
 	}
@@ -92,24 +92,24 @@ func tupleOfParts(a *eval.Args) eval.TupleExpr {
 
 func crossjoin(a *eval.Args) eval.SetExpr {
 	sets := each(a, 0, a.Lazy)
-	return func(e *eval.Eval) model.Set {
-		factors := make([]model.Set, len(sets))
+	return func(e *eval.Eval) space.Set {
+		factors := make([]space.Set, len(sets))
 		for i, set := range sets {
 			factors[i] = set(e)
 		}
-		return e.Autoexists(model.Cross(factors...))
+		return e.Autoexists(space.Cross(factors...))
 	}
 }
 
 func memberRange(a *eval.Args) eval.SetExpr {
 	first, last := a.Member(0), a.Member(1)
-	return func(e *eval.Eval) model.Set {
+	return func(e *eval.Eval) space.Set {
 		from, to := first(e).Base(), last(e).Base()
 		switch {
 		case !from.IsNull() && !to.IsNull():
 			return a.Guard(e).Window(between(e, from, to), false, false)
 		case from == to || !e.Cube.Rules.OpenRanges:
-			return model.EmptySet(a.Shape(0))
+			return space.EmptySet(a.Shape(0))
 		case to.IsNull():
 			all := peers(e, from)
 			return a.Guard(e).Window(all.Slice(e, all.Position(from), all.Len()), false, true)
@@ -120,14 +120,14 @@ func memberRange(a *eval.Args) eval.SetExpr {
 }
 
 // between returns the members of a level from one to another, whichever comes first.
-func between(e *eval.Eval, from, to model.Member) model.Set {
+func between(e *eval.Eval, from, to space.Member) space.Set {
 	switch {
 	case from.Level != to.Level:
 		fault.At(olap.Span{}, olap.ErrType, "a range needs two members of one level, and these are of %s and %s", from.Level.UniqueName, to.Level.UniqueName)
 	case from.Tier == to.Tier && from.Stored != nil:
 		return from.Visible(olap.Range{Lo: min(from.Ordinal, to.Ordinal), Hi: max(from.Ordinal, to.Ordinal) + 1})
 	}
-	all := withCalculated(e, from.Level.Members(e), from.Hierarchy, func(m model.Member) bool {
+	all := withCalculated(e, from.Level.Members(e), from.Hierarchy, func(m space.Member) bool {
 		return m.Level == from.Level && (m == from || m == to || m.Hierarchy.IsMeasures())
 	})
 	i, j := all.Position(from), all.Position(to)
@@ -135,7 +135,7 @@ func between(e *eval.Eval, from, to model.Member) model.Set {
 }
 
 // peers returns the members at m's depth, with the calculated ones if m needs them.
-func peers(e *eval.Eval, m model.Member) model.Set {
+func peers(e *eval.Eval, m space.Member) space.Set {
 	if m.IsCalculated() || m.Hierarchy.IsMeasures() {
 		return AllOfLevel(e, m.Level)
 	}

@@ -5,7 +5,7 @@ import (
 
 	"github.com/pivotkit/pivotkit/internal/engine/eval"
 	"github.com/pivotkit/pivotkit/internal/engine/fault"
-	"github.com/pivotkit/pivotkit/internal/engine/model"
+	"github.com/pivotkit/pivotkit/internal/engine/space"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -59,44 +59,44 @@ func cellAt(a *eval.Args) eval.ScalarExpr { return eval.CellAt(a.Nodes[0]) }
 
 func memberAsSet(a *eval.Args) eval.SetExpr {
 	member, shape := a.Member(0), a.Shape(0)
-	return func(e *eval.Eval) model.Set {
+	return func(e *eval.Eval) space.Set {
 		if m := member(e); !m.IsNull() {
 			return e.Unfolded(m)
 		}
-		return model.EmptySet(shape)
+		return space.EmptySet(shape)
 	}
 }
 
 func tupleAsSet(a *eval.Args) eval.SetExpr {
 	tuple, shape := a.Tuple(0), a.Shape(0)
-	return func(e *eval.Eval) model.Set {
+	return func(e *eval.Eval) space.Set {
 		t := tuple(e)
 		if t == nil {
-			return model.EmptySet(shape)
+			return space.EmptySet(shape)
 		}
-		if !slices.ContainsFunc(t, func(m model.Member) bool { return m.Kind == model.SelectionTier }) {
+		if !slices.ContainsFunc(t, func(m space.Member) bool { return m.Kind == space.SelectionTier }) {
 			return e.Autoexists(t.Set())
 		}
-		factors := make([]model.Set, len(t))
+		factors := make([]space.Set, len(t))
 		for k, m := range t {
 			factors[k] = e.Unfolded(m)
 		}
-		return e.Autoexists(model.Cross(factors...))
+		return e.Autoexists(space.Cross(factors...))
 	}
 }
 
 func tupleAsMember(a *eval.Args) eval.MemberExpr {
 	const refusal = "a member is needed here, and this is a tuple of %s; pick one with .Item(0)"
 	if len(a.Shape(0)) > 1 {
-		a.Refuse(refusal, model.DescribeShape(a.Shape(0)))
+		a.Refuse(refusal, space.DescribeShape(a.Shape(0)))
 	}
 	tuple := a.Tuple(0)
-	return func(e *eval.Eval) model.Member {
+	return func(e *eval.Eval) space.Member {
 		t := tuple(e)
 		if t == nil {
-			return model.Member{}
+			return space.Member{}
 		} else if len(t) > 1 {
-			fault.Raise(refusal, model.DescribeShape(t.Shape()))
+			fault.Raise(refusal, space.DescribeShape(t.Shape()))
 		}
 		return t[0]
 	}
@@ -104,7 +104,7 @@ func tupleAsMember(a *eval.Args) eval.MemberExpr {
 
 // onlyLevel lets an attribute's hierarchy stand for its level.
 func onlyLevel(a *eval.Args) eval.LevelExpr {
-	level := func(h *model.Hierarchy) *model.Level {
+	level := func(h *space.Hierarchy) *space.Level {
 		last := h.Levels[len(h.Levels)-1]
 		if h.Tiers[0].Level != last {
 			fault.At(olap.Span{}, olap.ErrType, "a level is needed here, and %s is a hierarchy of several; name one, such as %s", h.UniqueName, last.UniqueName)
@@ -115,7 +115,7 @@ func onlyLevel(a *eval.Args) eval.LevelExpr {
 		level(shape[0])
 	}
 	hierarchy := a.Hierarchy(0)
-	return func(e *eval.Eval) *model.Level { return level(hierarchy(e)) }
+	return func(e *eval.Eval) *space.Level { return level(hierarchy(e)) }
 }
 
 // foldDimension settles a dimension that is named, or that came from a known hierarchy.
@@ -131,11 +131,11 @@ func foldDimension(a *eval.Args) *eval.Node {
 
 func mainHierarchy(a *eval.Args) eval.HierarchyExpr {
 	dimension := a.Dimension(0)
-	return func(e *eval.Eval) *model.Hierarchy {
+	return func(e *eval.Eval) *space.Hierarchy {
 		d := dimension(e)
 		h := d.Main()
 		if h == nil {
-			fault.At(olap.Span{}, olap.ErrType, "%s has several hierarchies; name one of %s", d.UniqueName, model.DescribeShape(d.Hierarchies))
+			fault.At(olap.Span{}, olap.ErrType, "%s has several hierarchies; name one of %s", d.UniqueName, space.DescribeShape(d.Hierarchies))
 		}
 		return h
 	}

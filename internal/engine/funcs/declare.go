@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/pivotkit/pivotkit/internal/engine/eval"
-	"github.com/pivotkit/pivotkit/internal/engine/model"
+	"github.com/pivotkit/pivotkit/internal/engine/space"
 )
 
 // trait sets what is special about a form.
@@ -110,22 +110,22 @@ func requires(value func(a *eval.Args, truth bool) *eval.Node) trait {
 	return func(f *eval.Func) { f.Requires = value }
 }
 
-func shaped(shape func(*eval.Args) []*model.Hierarchy) trait {
+func shaped(shape func(*eval.Args) []*space.Hierarchy) trait {
 	return func(f *eval.Func) { f.Shape = shape }
 }
 
 // shapeless marks a form whose hierarchies only evaluation can tell.
-func shapeless(f *eval.Func) { f.Shape = func(*eval.Args) []*model.Hierarchy { return nil } }
+func shapeless(f *eval.Func) { f.Shape = func(*eval.Args) []*space.Hierarchy { return nil } }
 
 func shapeOf(i int) trait {
-	return shaped(func(a *eval.Args) []*model.Hierarchy { return a.Shape(i) })
+	return shaped(func(a *eval.Args) []*space.Hierarchy { return a.Shape(i) })
 }
 
 // alike marks a form whose arguments must have the same hierarchies as its result.
 func alike(f *eval.Func) {
-	f.Shape = func(a *eval.Args) (shape []*model.Hierarchy) {
+	f.Shape = func(a *eval.Args) (shape []*space.Hierarchy) {
 		for i := range a.Len() {
-			shape = model.CommonShape(shape, a.Shape(i))
+			shape = space.CommonShape(shape, a.Shape(i))
 		}
 		return shape
 	}
@@ -133,12 +133,12 @@ func alike(f *eval.Func) {
 
 // joined marks a form whose result has the hierarchies of each argument in turn.
 func joined(f *eval.Func) {
-	f.Shape = func(a *eval.Args) (shape []*model.Hierarchy) {
+	f.Shape = func(a *eval.Args) (shape []*space.Hierarchy) {
 		known := true
 		for i := range a.Len() {
 			shape, known = append(shape, a.Shape(i)...), known && a.Shape(i) != nil
 		}
-		if model.RequireDistinct(shape); !known {
+		if space.RequireDistinct(shape); !known {
 			return nil
 		}
 		return slices.Clip(shape)

@@ -8,7 +8,7 @@ import (
 	"github.com/pivotkit/pivotkit/internal/engine/eval"
 	"github.com/pivotkit/pivotkit/internal/engine/fault"
 	"github.com/pivotkit/pivotkit/internal/engine/halt"
-	"github.com/pivotkit/pivotkit/internal/engine/model"
+	"github.com/pivotkit/pivotkit/internal/engine/space"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -21,15 +21,15 @@ func descents() []*eval.Func {
 		call("Descendants", "set level"+flags, descendants, expands, spreads(eval.EachPeriod), down,
 			doc("Gives the members at a level below each member. A flag adds or picks those before and after that level, or the leaves down to it.",
 				"Descendants([Time].[2025], [Time].[Month])", "{Jan25, Feb25, Mar25}")),
-		call("Ascendants", "member", ofMember(func(_ *eval.Eval, m model.Member) model.Set { return model.List(m.Hierarchy.Shape(), lineage(m)) }), spreads(eval.EachPeriod), down,
+		call("Ascendants", "member", ofMember(func(_ *eval.Eval, m space.Member) space.Set { return space.List(m.Hierarchy.Shape(), lineage(m)) }), spreads(eval.EachPeriod), down,
 			doc("Gives a member and its ancestors, from the bottom up.", "Ascendants([Geo].[Rome])", "{Rome, Italy, All Geo}")),
 		call("Ancestors", "member distance", ancestors, spreads(eval.CommonPeriod), doc("Gives the ancestor some generations up, as a set.", "Ancestors([Geo].[Rome], 1)", "{Italy}")),
 		call("Ancestors", "member level", ancestors, spreads(eval.CommonPeriod), doc("Gives the ancestor at a level, as a set.", "Ancestors([Geo].[Rome], [Geo].[Country])", "{Italy}")),
 	}
 }
 
-func lineage(m model.Member) []model.Member {
-	var members []model.Member
+func lineage(m space.Member) []space.Member {
+	var members []space.Member
 	for ; !m.IsNull(); m = m.Parent() {
 		members = append(members, m)
 	}
@@ -38,23 +38,23 @@ func lineage(m model.Member) []model.Member {
 
 func ancestors(a *eval.Args) eval.SetExpr {
 	find := ancestorFinder(a)
-	return ofMember(func(e *eval.Eval, m model.Member) model.Set {
+	return ofMember(func(e *eval.Eval, m space.Member) space.Set {
 		top := find(e, m)
 		switch {
 		case top.IsNull():
-			return model.EmptySet(m.Hierarchy.Shape())
+			return space.EmptySet(m.Hierarchy.Shape())
 		case e.Cube.Rules.SingleAncestor:
-			return model.Single(top)
+			return space.Single(top)
 		}
 		for a.Nodes[1].Type == eval.Level && !top.Parent().IsNull() && top.Parent().Level == top.Level {
 			top = top.Parent()
 		}
-		return model.List(m.Hierarchy.Shape(), lineage(m)[1:m.Generation()-top.Generation()+1])
+		return space.List(m.Hierarchy.Shape(), lineage(m)[1:m.Generation()-top.Generation()+1])
 	})(a)
 }
 
 // requireLevelOf fails the cell unless a level is in a member's hierarchy.
-func requireLevelOf(l *model.Level, h *model.Hierarchy) {
+func requireLevelOf(l *space.Level, h *space.Hierarchy) {
 	if l != nil && l.Hierarchy != h {
 		fault.At(olap.Span{}, olap.ErrType, "the level %s is not in the member's hierarchy, %s", l.UniqueName, h.UniqueName)
 	}
@@ -62,7 +62,7 @@ func requireLevelOf(l *model.Level, h *model.Hierarchy) {
 
 // descent picks members by where they lie against a level or a distance.
 type descent struct {
-	level                       *model.Level // or nil, to go by distance
+	level                       *space.Level // or nil, to go by distance
 	distance                    int
 	before, self, after, leaves bool
 }
@@ -75,18 +75,18 @@ func descendants(a *eval.Args) eval.SetExpr {
 		flag = "SELF_BEFORE_AFTER"
 	}
 	if a.Has(1) && a.Nodes[1].Type == eval.Level {
-		model.CommonShape(a.Shape(0), a.Shape(1))
+		space.CommonShape(a.Shape(0), a.Shape(1))
 	}
 	set := membersOnly(a, 0, "Descendants")
 	how := descent{before: strings.Contains(flag, "BEFORE"), self: strings.Contains(flag, "SELF"), after: strings.Contains(flag, "AFTER"), leaves: flag == "LEAVES"}
-	return func(e *eval.Eval) model.Set {
+	return func(e *eval.Eval) space.Set {
 		s, d := set(e), how
 		switch {
 		case s.Len() == 0:
 			return s
 		case a.Has(1) && a.Nodes[1].Type == eval.Level:
 			if d.level = a.Level(1)(e); d.level == nil {
-				return model.EmptySet(s.Hierarchies())
+				return space.EmptySet(s.Hierarchies())
 			}
 			requireLevelOf(d.level, s.Hierarchies()[0])
 		case a.Has(1):
@@ -100,7 +100,7 @@ func descendants(a *eval.Args) eval.SetExpr {
 		all := builder{shape: s.Hierarchies()}
 		for m := range s.Members() {
 			e.Check()
-			if m.Kind > model.StoredTier {
+			if m.Kind > space.StoredTier {
 				all.add(e, d.from(e, m))
 				continue
 			}
@@ -115,7 +115,7 @@ func descendants(a *eval.Args) eval.SetExpr {
 }
 
 // depth returns how far down the descent goes from a member.
-func (d *descent) depth(m model.Member) int {
+func (d *descent) depth(m space.Member) int {
 	switch {
 	case d.after:
 		return eval.Bottom
@@ -126,7 +126,7 @@ func (d *descent) depth(m model.Member) int {
 }
 
 // exposed is from, with the placeholders that the region of an assignment has too.
-func (d *descent) exposed(e *eval.Eval, a *eval.Args, m model.Member) model.Set {
+func (d *descent) exposed(e *eval.Eval, a *eval.Args, m space.Member) space.Set {
 	found := d.from(e, m)
 	if a.Reach != eval.InRegion {
 		return found
@@ -134,7 +134,7 @@ func (d *descent) exposed(e *eval.Eval, a *eval.Args, m model.Member) model.Set 
 	bound := *d
 	bound.after = false
 	depth := bound.depth(m)
-	tiers := slices.DeleteFunc(slices.Clone(m.Hierarchy.Tiers), func(t *model.Tier) bool {
+	tiers := slices.DeleteFunc(slices.Clone(m.Hierarchy.Tiers), func(t *space.Tier) bool {
 		wanted := t.Depth < depth && d.before || t.Depth == depth && d.self || t.Depth > depth && d.after || t.Depth <= depth && d.leaves
 		return !wanted
 	})
@@ -145,14 +145,14 @@ func (d *descent) exposed(e *eval.Eval, a *eval.Args, m model.Member) model.Set 
 	return found
 }
 
-func (d *descent) from(e *eval.Eval, m model.Member) model.Set {
+func (d *descent) from(e *eval.Eval, m space.Member) space.Set {
 	if l := d.level; l != nil && d.self && !d.before && !d.after && len(l.Tiers) == 1 && m.Level != l {
 		return l.Tiers[0].Visible(m.Under(l.Tiers[0]))
 	}
-	return model.List(m.Hierarchy.Shape(), d.walk(e, nil, m, 0, false))
+	return space.List(m.Hierarchy.Shape(), d.walk(e, nil, m, 0, false))
 }
 
-func (d *descent) walk(e *eval.Eval, found []model.Member, m model.Member, generation int, passed bool) []model.Member {
+func (d *descent) walk(e *eval.Eval, found []space.Member, m space.Member, generation int, passed bool) []space.Member {
 	e.Step(1)
 	offset := generation - d.distance
 	if passed {

@@ -6,7 +6,7 @@ import (
 
 	"github.com/pivotkit/pivotkit/internal/engine/eval"
 	"github.com/pivotkit/pivotkit/internal/engine/halt"
-	"github.com/pivotkit/pivotkit/internal/engine/model"
+	"github.com/pivotkit/pivotkit/internal/engine/space"
 )
 
 func drills() []*eval.Func {
@@ -52,19 +52,19 @@ type drill struct {
 	end, count int
 	loop       *eval.Loop
 	// place returns the place in a tuple of the member to open, or -1.
-	place func(model.Tuple) int
-	out   []model.Member
+	place func(space.Tuple) int
+	out   []space.Member
 
-	from     model.Set
-	thin     func(model.Set) model.Set // see eval.Node
-	openers  map[model.Member][]int    // the positions in from at which each member is opened
-	families map[model.Member]*family
+	from     space.Set
+	thin     func(space.Set) space.Set // see eval.Node
+	openers  map[space.Member][]int    // the positions in from at which each member is opened
+	families map[space.Member]*family
 }
 
 // family is the children of a member, by the other members that they exist with.
 type family struct {
-	relatives model.Index
-	children  [][]model.Member
+	relatives space.Index
+	children  [][]space.Member
 }
 
 func newDrill(e *eval.Eval, a *eval.Args, end, countArg int) *drill {
@@ -76,7 +76,7 @@ func newDrill(e *eval.Eval, a *eval.Args, end, countArg int) *drill {
 }
 
 // isOpen reports whether the tuple at a position lies below t at a place, and is like it before.
-func isOpen(s model.Set, i int, t model.Tuple, place int) bool {
+func isOpen(s space.Set, i int, t space.Tuple, place int) bool {
 	if i >= s.Len() {
 		return false
 	}
@@ -90,12 +90,12 @@ func isOpen(s model.Set, i int, t model.Tuple, place int) bool {
 }
 
 // hasChildNext is isOpen for a child alone.
-func hasChildNext(s model.Set, i int, t model.Tuple, place int) bool {
+func hasChildNext(s space.Set, i int, t space.Tuple, place int) bool {
 	return isOpen(s, i, t, place) && sameMember(s.Member(i, place).Parent(), t[place])
 }
 
 // down opens the tuples that are not open already, as a test of the next one tells.
-func (d *drill) down(s model.Set, opened func(model.Set, int, model.Tuple, int) bool) model.Set {
+func (d *drill) down(s space.Set, opened func(space.Set, int, space.Tuple, int) bool) space.Set {
 	d.from = s
 	for i, t := range s.Tuples() {
 		d.emit(t)
@@ -103,27 +103,27 @@ func (d *drill) down(s model.Set, opened func(model.Set, int, model.Tuple, int) 
 			d.open(t, k)
 		}
 	}
-	return model.List(s.Hierarchies(), d.out)
+	return space.List(s.Hierarchies(), d.out)
 }
 
-func (d *drill) emit(t model.Tuple) {
+func (d *drill) emit(t space.Tuple) {
 	d.Step(1)
 	d.out = append(halt.Grow(d, d.out, len(t)), t...)
 }
 
-func (d *drill) children(parent model.Member) model.Set {
+func (d *drill) children(parent space.Member) space.Set {
 	d.guard.Below(parent, parent.Base().Depth+1)
 	if !d.calculated {
 		return parent.Children()
 	}
-	return withCalculated(d.Eval, parent.Children(), parent.Hierarchy, func(m model.Member) bool { return m.Parent() == parent.Base() })
+	return withCalculated(d.Eval, parent.Children(), parent.Hierarchy, func(m space.Member) bool { return m.Parent() == parent.Base() })
 }
 
 // existingChildren returns the children of a tuple's k-th member that exist with
 // its others. One crossjoin serves all the tuples that open the same member.
-func (d *drill) existingChildren(t model.Tuple, k int) model.Set {
+func (d *drill) existingChildren(t space.Tuple, k int) space.Set {
 	var places []int
-	var relatives model.Tuple
+	var relatives space.Tuple
 	for i, m := range t {
 		if i != k && (d.thin != nil || m.Hierarchy.Dimension == t[k].Hierarchy.Dimension && m.Hierarchy.HasRelatives()) {
 			places, relatives = append(places, i), append(relatives, m)
@@ -133,7 +133,7 @@ func (d *drill) existingChildren(t model.Tuple, k int) model.Set {
 		return d.children(t[k])
 	}
 	if d.openers == nil {
-		d.openers, d.families = map[model.Member][]int{}, map[model.Member]*family{}
+		d.openers, d.families = map[space.Member][]int{}, map[space.Member]*family{}
 		for i, other := range d.from.Tuples() {
 			d.Step(1)
 			if at := d.place(other); at >= 0 {
@@ -150,13 +150,13 @@ func (d *drill) existingChildren(t model.Tuple, k int) model.Set {
 		f = d.newFamily(t[k], relatives.Set())
 	}
 	i, _ := f.relatives.Find(relatives)
-	return model.List(t[k].Hierarchy.Shape(), f.children[i])
+	return space.List(t[k].Hierarchy.Shape(), f.children[i])
 }
 
-func (d *drill) newFamily(parent model.Member, relatives model.Set) *family {
+func (d *drill) newFamily(parent space.Member, relatives space.Set) *family {
 	relatives = relatives.Distinct(d)
-	f := &family{relatives: *model.IndexOf(d, relatives), children: halt.Make[[]model.Member](d, relatives.Len())}
-	rows := model.Cross(relatives, d.children(parent))
+	f := &family{relatives: *space.IndexOf(d, relatives), children: halt.Make[[]space.Member](d, relatives.Len())}
+	rows := space.Cross(relatives, d.children(parent))
 	if d.thin != nil {
 		rows = d.thin(rows)
 	}
@@ -168,7 +168,7 @@ func (d *drill) newFamily(parent model.Member, relatives model.Set) *family {
 	return f
 }
 
-func (d *drill) open(t model.Tuple, k int) {
+func (d *drill) open(t space.Tuple, k int) {
 	children := d.existingChildren(t, k)
 	if d.end != 0 {
 		mark := d.Mark()
@@ -186,7 +186,7 @@ func (d *drill) open(t model.Tuple, k int) {
 }
 
 // lowestLevel returns the deepest level that the tuples have at a place.
-func lowestLevel(e *eval.Eval, s model.Set, place int) *model.Level {
+func lowestLevel(e *eval.Eval, s space.Set, place int) *space.Level {
 	lowest := s.Member(0, place).Level
 	for i := range s.Len() {
 		e.Check()
@@ -197,7 +197,7 @@ func lowestLevel(e *eval.Eval, s model.Set, place int) *model.Level {
 	return lowest
 }
 
-func optionalLevel(e *eval.Eval, a *eval.Args, arg int) *model.Level {
+func optionalLevel(e *eval.Eval, a *eval.Args, arg int) *space.Level {
 	if !a.Has(arg) {
 		return nil
 	}
@@ -210,7 +210,7 @@ func drilldownLevel(end int) func(*eval.Args) eval.SetExpr {
 		if end == 0 {
 			levelArg, index = 1, a.Int(2, 0)
 		}
-		return func(e *eval.Eval) model.Set {
+		return func(e *eval.Eval) space.Set {
 			s, level, k := set(e), optionalLevel(e, a, levelArg), index(e)
 			if level != nil {
 				k = slices.Index(s.Hierarchies(), level.Hierarchy)
@@ -220,12 +220,12 @@ func drilldownLevel(end int) func(*eval.Args) eval.SetExpr {
 			}
 			d := newDrill(e, a, end, 1)
 			if level == nil && !e.Cube.Rules.DrillsLowest && (end != 0 || a.Has(2)) {
-				d.place = func(model.Tuple) int { return k }
+				d.place = func(space.Tuple) int { return k }
 				return d.down(s, isOpen)
 			} else if level == nil {
 				level = lowestLevel(e, s, k)
 			}
-			d.place = func(t model.Tuple) int {
+			d.place = func(t space.Tuple) int {
 				if t[k].Level == level {
 					return k
 				}
@@ -237,21 +237,21 @@ func drilldownLevel(end int) func(*eval.Args) eval.SetExpr {
 }
 
 // targeted returns the place of the member to drill in each tuple of s that has a target.
-func targeted(e *eval.Eval, a *eval.Args, s model.Set, hierarchyArg int) func(model.Tuple) int {
+func targeted(e *eval.Eval, a *eval.Args, s space.Set, hierarchyArg int) func(space.Tuple) int {
 	targets := a.Set(1)(e)
 	places := make([]int, targets.Arity())
 	for k, h := range targets.Hierarchies() {
 		places[k] = slices.Index(s.Hierarchies(), h)
 	}
 	if s.Len() == 0 || targets.Len() == 0 || slices.Contains(places, -1) {
-		return func(model.Tuple) int { return -1 }
+		return func(space.Tuple) int { return -1 }
 	}
 	drilled := places[len(places)-1]
 	if a.Has(hierarchyArg) {
 		drilled = placeOf(s.Hierarchies(), a.Hierarchy(hierarchyArg)(e))
 	}
-	index, key := model.IndexOf(e, targets), make(model.Tuple, len(places))
-	return func(t model.Tuple) int {
+	index, key := space.IndexOf(e, targets), make(space.Tuple, len(places))
+	return func(t space.Tuple) int {
 		for i, k := range places {
 			key[i] = t[k]
 		}
@@ -268,7 +268,7 @@ func drilldownMember(end int) func(*eval.Args) eval.SetExpr {
 		if end == 0 {
 			hierarchyArg = 2
 		}
-		return func(e *eval.Eval) model.Set {
+		return func(e *eval.Eval) space.Set {
 			s, d := set(e), newDrill(e, a, end, 2)
 			d.place = targeted(e, a, s, hierarchyArg)
 			return d.down(s, hasChildNext)
@@ -279,7 +279,7 @@ func drilldownMember(end int) func(*eval.Args) eval.SetExpr {
 func toggle(opens bool) func(*eval.Args) eval.SetExpr {
 	return func(a *eval.Args) eval.SetExpr {
 		set := a.Set(0)
-		return func(e *eval.Eval) model.Set {
+		return func(e *eval.Eval) space.Set {
 			s, d := set(e), newDrill(e, a, 0, 0)
 			d.place, d.from = targeted(e, a, s, 2), s
 			for i := 0; i < s.Len(); i++ {
@@ -294,14 +294,14 @@ func toggle(opens bool) func(*eval.Args) eval.SetExpr {
 					i++
 				}
 			}
-			return model.List(s.Hierarchies(), d.out)
+			return space.List(s.Hierarchies(), d.out)
 		}
 	}
 }
 
 func drillupLevel(a *eval.Args) eval.SetExpr {
 	set := a.Set(0)
-	return func(e *eval.Eval) model.Set {
+	return func(e *eval.Eval) space.Set {
 		s, level := set(e), optionalLevel(e, a, 1)
 		if s.Len() == 0 {
 			return s
@@ -310,7 +310,7 @@ func drillupLevel(a *eval.Args) eval.SetExpr {
 		if level != nil {
 			k, keep = placeOf(s.Hierarchies(), level.Hierarchy), level.Number
 		}
-		if kept := s.Keep(e, func(t model.Tuple) bool { return t[k].Level.Number <= keep }); kept.Len() > 0 || level != nil {
+		if kept := s.Keep(e, func(t space.Tuple) bool { return t[k].Level.Number <= keep }); kept.Len() > 0 || level != nil {
 			return kept
 		}
 		return s
@@ -319,13 +319,13 @@ func drillupLevel(a *eval.Args) eval.SetExpr {
 
 func visualTotals(a *eval.Args) eval.SetExpr {
 	set, pattern := membersOnly(a, 0, "VisualTotals"), a.Text(1)
-	return func(e *eval.Eval) model.Set {
+	return func(e *eval.Eval) space.Set {
 		s := set(e)
 		members := s.AppendTo(e, nil)
-		var later []model.Member // the outermost members that follow, nearest last
+		var later []space.Member // the outermost members that follow, nearest last
 		for i, m := range slices.Backward(members) {
 			e.Check()
-			var parts []model.Member
+			var parts []space.Member
 			for n := len(later) - 1; n >= 0 && !sameMember(m, later[n]) && m.Contains(later[n]); n-- {
 				parts, later = append(parts, later[n]), later[:n]
 			}
@@ -334,10 +334,10 @@ func visualTotals(a *eval.Args) eval.SetExpr {
 				if a.Has(1) {
 					name = strings.NewReplacer("**", "*", "*", name).Replace(pattern(e))
 				}
-				members[i] = e.VisualTotal(m.Base(), name, model.List(s.Hierarchies(), parts).Distinct(e).AppendTo(e, nil))
+				members[i] = e.VisualTotal(m.Base(), name, space.List(s.Hierarchies(), parts).Distinct(e).AppendTo(e, nil))
 			}
 			later = halt.Append(e, later, members[i])
 		}
-		return model.List(s.Hierarchies(), members)
+		return space.List(s.Hierarchies(), members)
 	}
 }

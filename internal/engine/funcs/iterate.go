@@ -5,8 +5,8 @@ import (
 	"strings"
 
 	"github.com/pivotkit/pivotkit/internal/engine/eval"
-	"github.com/pivotkit/pivotkit/internal/engine/model"
 	"github.com/pivotkit/pivotkit/internal/engine/scalar"
+	"github.com/pivotkit/pivotkit/internal/engine/space"
 )
 
 func iterations() []*eval.Func {
@@ -33,7 +33,7 @@ func iterations() []*eval.Func {
 		call("CachedExists", "set1 set2 name", exists, doc("The same as Exists; the name is not used.", "CachedExists("+cities+`, [Geo].[Italy], "c")`, "{Milan, Rome}")),
 		form(eval.Prefix, "EXISTING", "set", func(a *eval.Args) eval.SetExpr {
 			set := a.Lazy(0)
-			return func(e *eval.Eval) model.Set {
+			return func(e *eval.Eval) space.Set {
 				s := set(e)
 				a.Guard(e).Existing(s.Hierarchies())
 				return e.Existing(s)
@@ -46,7 +46,7 @@ func iterations() []*eval.Func {
 func filter(a *eval.Args) eval.SetExpr {
 	set, loop := a.Lazy(0), a.Loop(0, 1)
 	needed := neededValue(a)
-	return func(e *eval.Eval) model.Set {
+	return func(e *eval.Eval) space.Set {
 		const large = 1024
 		s, misses := set(e), e.Misses()
 		switch {
@@ -57,7 +57,7 @@ func filter(a *eval.Args) eval.SetExpr {
 			s = needed.Candidates(e, s)
 		}
 		if s = loop.Keep(e, s, scalar.Value.Bool); e.Misses() != misses {
-			return model.EmptySet(s.Hierarchies())
+			return space.EmptySet(s.Hierarchies())
 		}
 		return s
 	}
@@ -74,17 +74,17 @@ func neededValue(a *eval.Args) *eval.Loop {
 
 func generate(a *eval.Args) eval.SetExpr {
 	set, inner, loop, keepAll := a.Set(0), a.Lazy(1), a.Loop(0, 1), a.Flagged("ALL")
-	return func(e *eval.Eval) model.Set {
+	return func(e *eval.Eval) space.Set {
 		all := builder{shape: a.Shape(1)}
-		var seen model.Index
+		var seen space.Index
 		loop.Each(e, set(e), func(int) {
 			s := inner(e)
 			if !keepAll {
 				e.Step(e.Admit(s).Len())
-				s = s.Keep(e, func(t model.Tuple) bool { return seen.Add(t, 0) })
+				s = s.Keep(e, func(t space.Tuple) bool { return seen.Add(t, 0) })
 			}
 			if all.add(e, s); !keepAll {
-				e.Reserve(model.IndexBytes(all.n, len(all.shape)))
+				e.Reserve(space.IndexBytes(all.n, len(all.shape)))
 			}
 		})
 		return all.set()
@@ -113,18 +113,18 @@ func generateText(a *eval.Args) eval.ScalarExpr {
 func nonEmpty(a *eval.Args) eval.SetExpr {
 	set := a.Lazy(0)
 	if !a.Has(1) {
-		return func(e *eval.Eval) model.Set { return e.Valued(set(e)) }
+		return func(e *eval.Eval) space.Set { return e.Valued(set(e)) }
 	}
 	against := a.Lazy(1)
-	return func(e *eval.Eval) model.Set { return e.NonEmpty(set(e), against(e)) }
+	return func(e *eval.Eval) space.Set { return e.NonEmpty(set(e), against(e)) }
 }
 
 func nonEmptyCrossjoin(a *eval.Args) eval.SetExpr {
 	cross := crossjoin(a)
-	return func(e *eval.Eval) model.Set {
+	return func(e *eval.Eval) space.Set {
 		s, measures := cross(e), measuresHierarchy(e)
 		if named := e.Host.Measures(); !e.Cube.Rules.CrossesByMeasure && len(named) > 0 && !s.Has(measures) {
-			return e.NonEmpty(s, model.List(measures.Shape(), named))
+			return e.NonEmpty(s, space.List(measures.Shape(), named))
 		}
 		return e.Valued(s)
 	}
@@ -133,27 +133,27 @@ func nonEmptyCrossjoin(a *eval.Args) eval.SetExpr {
 func countedCrossjoin(a *eval.Args) eval.SetExpr {
 	last := a.Len() - 1
 	sets, count := each(&eval.Args{Eval: a.Eval, Nodes: a.Nodes[:last]}, 0, a.Lazy), a.Int(last, 0)
-	return func(e *eval.Eval) model.Set {
-		factors := make([]model.Set, len(sets))
+	return func(e *eval.Eval) space.Set {
+		factors := make([]space.Set, len(sets))
 		for i, set := range sets {
 			factors[i] = set(e)
 		}
 		n := max(1, count(e))
 		if n >= len(factors) {
-			return e.Valued(e.Autoexists(model.Cross(factors...)))
+			return e.Valued(e.Autoexists(space.Cross(factors...)))
 		}
-		return e.NonEmpty(e.Autoexists(model.Cross(factors[:n]...)), model.Cross(factors[n:]...))
+		return e.NonEmpty(e.Autoexists(space.Cross(factors[:n]...)), space.Cross(factors[n:]...))
 	}
 }
 
 func exists(a *eval.Args) eval.SetExpr {
 	set, against := a.Lazy(0), a.Lazy(1)
-	return func(e *eval.Eval) model.Set { return e.Within(set(e), against(e).Filter(e)) }
+	return func(e *eval.Eval) space.Set { return e.Within(set(e), against(e).Filter(e)) }
 }
 
 func existsInGroup(a *eval.Args) eval.SetExpr {
 	set, group := a.Lazy(0), a.Text(2)
-	return func(e *eval.Eval) model.Set {
+	return func(e *eval.Eval) space.Set {
 		s, against := set(e), groupMeasures(e, group(e))
 		if a.Has(1) {
 			other := a.Lazy(1)(e)
@@ -166,7 +166,7 @@ func existsInGroup(a *eval.Args) eval.SetExpr {
 				}
 			}
 			if places != nil {
-				against = model.Cross(e.Admit(other).Project(e, places).Distinct(e), against)
+				against = space.Cross(e.Admit(other).Project(e, places).Distinct(e), against)
 			}
 		}
 		return e.NonEmpty(s, against)
@@ -175,7 +175,7 @@ func existsInGroup(a *eval.Args) eval.SetExpr {
 
 func lastNonEmpty(a *eval.Args) eval.MemberExpr {
 	set, loop := membersOnly(a, 0, "LastNonEmpty"), a.Loop(0, 1)
-	return func(e *eval.Eval) model.Member {
+	return func(e *eval.Eval) space.Member {
 		s := set(e)
 		values, ok := loop.Values(e, s)
 		for i, v := range slices.Backward(values) {
@@ -183,6 +183,6 @@ func lastNonEmpty(a *eval.Args) eval.MemberExpr {
 				return s.Member(i, 0)
 			}
 		}
-		return model.Member{}
+		return space.Member{}
 	}
 }

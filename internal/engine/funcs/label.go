@@ -6,21 +6,21 @@ import (
 
 	"github.com/pivotkit/pivotkit/internal/engine/eval"
 	"github.com/pivotkit/pivotkit/internal/engine/fault"
-	"github.com/pivotkit/pivotkit/internal/engine/model"
 	"github.com/pivotkit/pivotkit/internal/engine/scalar"
+	"github.com/pivotkit/pivotkit/internal/engine/space"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
 func labels() []*eval.Func {
-	typed := func(read func(*model.Reader, model.Member) olap.Value) func(*eval.Args) eval.ScalarExpr {
-		return memberValue(func(e *eval.Eval, m model.Member) scalar.Value { return scalar.Of(read(e.Reader, m)) })
+	typed := func(read func(*space.Reader, space.Member) olap.Value) func(*eval.Args) eval.ScalarExpr {
+		return memberValue(func(e *eval.Eval, m space.Member) scalar.Value { return scalar.Of(read(e.Reader, m)) })
 	}
 	all := []*eval.Func{
-		method("Name", "member", memberName((*model.Reader).Name, false), doc("Gives a member's name.", "[Geo].[Rome].Name", "Rome")),
-		method("Caption", "member", memberName((*model.Reader).Caption, false), doc("Gives what a member shows as.", "[Geo].[Rome].Caption", "Rome")),
-		method("UniqueName", "member", memberName((*model.Reader).UniqueName, true), doc("Gives the MDX that names a member.", "[Geo].[Rome].UniqueName", "[Geo].[Italy].[Rome]")),
-		method("MemberValue", "member", typed((*model.Reader).Value), doc("Gives the value that a member stands for, in its own type. A day's is a date.", "[Time].[2024].MemberValue + 1", "2025")),
-		method("OrderKey", "member", typed((*model.Reader).Key), doc("Gives a member's key, to sort by.", "[Time].[2024].OrderKey", "2024")),
+		method("Name", "member", memberName((*space.Reader).Name, false), doc("Gives a member's name.", "[Geo].[Rome].Name", "Rome")),
+		method("Caption", "member", memberName((*space.Reader).Caption, false), doc("Gives what a member shows as.", "[Geo].[Rome].Caption", "Rome")),
+		method("UniqueName", "member", memberName((*space.Reader).UniqueName, true), doc("Gives the MDX that names a member.", "[Geo].[Rome].UniqueName", "[Geo].[Italy].[Rome]")),
+		method("MemberValue", "member", typed((*space.Reader).Value), doc("Gives the value that a member stands for, in its own type. A day's is a date.", "[Time].[2024].MemberValue + 1", "2025")),
+		method("OrderKey", "member", typed((*space.Reader).Key), doc("Gives a member's key, to sort by.", "[Time].[2024].OrderKey", "2024")),
 		method("Properties", "member name TYPED?", property, quotes,
 			doc("Gives a property of a member, in its own type. An attribute that follows from the member's is one too: its name, or with TYPED its key.", `[Geo].[Rome].Properties("Code")`, "ROM")),
 	}
@@ -33,7 +33,7 @@ func labels() []*eval.Func {
 		{"UniqueName", "Gives the MDX that names a ", "[Geo].[City]", "[Geo]", func(_ olap.Label, unique string) string { return unique }},
 	} {
 		all = append(all,
-			method(part.name, "level", levelLabel(func(l *model.Level) scalar.Value { return scalar.Text(part.read(l.Label, l.UniqueName)) }),
+			method(part.name, "level", levelLabel(func(l *space.Level) scalar.Value { return scalar.Text(part.read(l.Label, l.UniqueName)) }),
 				doc(part.about+"level.", "[Geo].[City]."+part.name, part.level)),
 			method(part.name, "hierarchy", func(a *eval.Args) eval.ScalarExpr {
 				hierarchy := a.Hierarchy(0)
@@ -53,7 +53,7 @@ func labels() []*eval.Func {
 	return all
 }
 
-func levelLabel(read func(*model.Level) scalar.Value) func(*eval.Args) eval.ScalarExpr {
+func levelLabel(read func(*space.Level) scalar.Value) func(*eval.Args) eval.ScalarExpr {
 	return func(a *eval.Args) eval.ScalarExpr {
 		level := a.Level(0)
 		return func(e *eval.Eval) scalar.Value {
@@ -66,7 +66,7 @@ func levelLabel(read func(*model.Level) scalar.Value) func(*eval.Args) eval.Scal
 }
 
 // memberValue compiles something of the first argument. For the null member it is empty.
-func memberValue(read func(*eval.Eval, model.Member) scalar.Value) func(*eval.Args) eval.ScalarExpr {
+func memberValue(read func(*eval.Eval, space.Member) scalar.Value) func(*eval.Args) eval.ScalarExpr {
 	return func(a *eval.Args) eval.ScalarExpr {
 		member := a.Member(0)
 		return func(e *eval.Eval) scalar.Value {
@@ -78,7 +78,7 @@ func memberValue(read func(*eval.Eval, model.Member) scalar.Value) func(*eval.Ar
 	}
 }
 
-func memberName(read func(*model.Reader, model.Member) string, unique bool) func(*eval.Args) eval.ScalarExpr {
+func memberName(read func(*space.Reader, space.Member) string, unique bool) func(*eval.Args) eval.ScalarExpr {
 	return func(a *eval.Args) eval.ScalarExpr {
 		member, ofNull := a.Member(0), scalar.Empty()
 		if !a.Eval.Cube.Rules.NamelessNull {
@@ -100,7 +100,7 @@ func property(a *eval.Args) eval.ScalarExpr {
 	if a.Nodes[1].Constant {
 		a.Eval.Reader.Expect(name(a.Eval))
 	}
-	return memberValue(func(e *eval.Eval, m model.Member) scalar.Value {
+	return memberValue(func(e *eval.Eval, m space.Member) scalar.Value {
 		wanted := name(e)
 		if m.IsCalculated() {
 			if v, ok := e.FormulaProperty(m, strings.ToUpper(wanted)); ok {

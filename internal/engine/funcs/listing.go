@@ -8,7 +8,7 @@ import (
 	"github.com/pivotkit/pivotkit/internal/engine/eval"
 	"github.com/pivotkit/pivotkit/internal/engine/fault"
 	"github.com/pivotkit/pivotkit/internal/engine/halt"
-	"github.com/pivotkit/pivotkit/internal/engine/model"
+	"github.com/pivotkit/pivotkit/internal/engine/space"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -31,7 +31,7 @@ func listings() []*eval.Func {
 			doc("Drops the tuples that have a calculated member.", "StripCalculatedMembers([Measures].AllMembers)", "{Units, Revenue}")),
 		call("MeasureGroupMeasures", "name", func(a *eval.Args) eval.SetExpr {
 			name := a.Text(0)
-			return func(e *eval.Eval) model.Set {
+			return func(e *eval.Eval) space.Set {
 				a.Guard(e).Measures()
 				return groupMeasures(e, name(e))
 			}
@@ -41,13 +41,13 @@ func listings() []*eval.Func {
 	}
 }
 
-func measuresShape(a *eval.Args) []*model.Hierarchy { return measuresHierarchy(a.Eval).Shape() }
+func measuresShape(a *eval.Args) []*space.Hierarchy { return measuresHierarchy(a.Eval).Shape() }
 
 // withFormulas compiles a list that has calculated members too.
 func withFormulas(compile func(*eval.Args) eval.SetExpr) func(*eval.Args) eval.SetExpr {
 	return func(a *eval.Args) eval.SetExpr {
 		list := compile(a)
-		return func(e *eval.Eval) model.Set {
+		return func(e *eval.Eval) space.Set {
 			a.Guard(e).Calculated()
 			return list(e)
 		}
@@ -55,16 +55,16 @@ func withFormulas(compile func(*eval.Args) eval.SetExpr) func(*eval.Args) eval.S
 }
 
 func levelMembers(a *eval.Args) eval.SetExpr {
-	return ofLevel(func(e *eval.Eval, l *model.Level) model.Set { return shown(e, l.Members(e)) })(a)
+	return ofLevel(func(e *eval.Eval, l *space.Level) space.Set { return shown(e, l.Members(e)) })(a)
 }
 
-func ofLevel(list func(*eval.Eval, *model.Level) model.Set) func(*eval.Args) eval.SetExpr {
+func ofLevel(list func(*eval.Eval, *space.Level) space.Set) func(*eval.Args) eval.SetExpr {
 	return func(a *eval.Args) eval.SetExpr {
 		level := a.Level(0)
-		return func(e *eval.Eval) model.Set {
+		return func(e *eval.Eval) space.Set {
 			l := level(e)
 			if l == nil {
-				return model.EmptySet(a.Shape(0))
+				return space.EmptySet(a.Shape(0))
 			}
 			a.Guard(e).Below(l.Hierarchy.Top(), l.Tiers[len(l.Tiers)-1].Depth)
 			return withPlaceholders(e, a, list(e, l), l.Hierarchy.Top(), l.Tiers)
@@ -72,10 +72,10 @@ func ofLevel(list func(*eval.Eval, *model.Level) model.Set) func(*eval.Args) eva
 	}
 }
 
-func everyMember(list func(*eval.Eval, *model.Hierarchy) model.Set) func(*eval.Args) eval.SetExpr {
+func everyMember(list func(*eval.Eval, *space.Hierarchy) space.Set) func(*eval.Args) eval.SetExpr {
 	return func(a *eval.Args) eval.SetExpr {
 		hierarchy := a.Hierarchy(0)
-		return func(e *eval.Eval) model.Set {
+		return func(e *eval.Eval) space.Set {
 			h := hierarchy(e)
 			a.Guard(e).Below(h.Top(), eval.Bottom)
 			return withPlaceholders(e, a, list(e, h), h.Top(), h.Tiers)
@@ -85,7 +85,7 @@ func everyMember(list func(*eval.Eval, *model.Hierarchy) model.Set) func(*eval.A
 
 // withPlaceholders adds, to a list that is the region of an assignment, the
 // placeholders of some tiers that lie under a member. Facts lie under those too.
-func withPlaceholders(e *eval.Eval, a *eval.Args, s model.Set, under model.Member, tiers []*model.Tier) model.Set {
+func withPlaceholders(e *eval.Eval, a *eval.Args, s space.Set, under space.Member, tiers []*space.Tier) space.Set {
 	if a.Reach != eval.InRegion {
 		return s
 	}
@@ -100,55 +100,55 @@ func withPlaceholders(e *eval.Eval, a *eval.Args, s model.Set, under model.Membe
 }
 
 func children(a *eval.Args) eval.SetExpr {
-	return ofMember(func(e *eval.Eval, m model.Member) model.Set {
+	return ofMember(func(e *eval.Eval, m space.Member) space.Set {
 		a.Guard(e).Below(m, m.Depth+1)
 		return m.Children()
 	})(a)
 }
 
 func allSiblings(a *eval.Args) eval.SetExpr {
-	return ofMember(func(e *eval.Eval, m model.Member) model.Set {
+	return ofMember(func(e *eval.Eval, m space.Member) space.Set {
 		parent := cmp.Or(m.Parent(), m.Hierarchy.Top())
 		a.Guard(e).Below(parent, parent.Depth+1)
 		return siblings(e, m)
 	})(a)
 }
 
-func ofMember(list func(*eval.Eval, model.Member) model.Set) func(*eval.Args) eval.SetExpr {
+func ofMember(list func(*eval.Eval, space.Member) space.Set) func(*eval.Args) eval.SetExpr {
 	return func(a *eval.Args) eval.SetExpr {
 		member := a.Member(0)
-		return func(e *eval.Eval) model.Set {
+		return func(e *eval.Eval) space.Set {
 			if m := member(e); !m.IsNull() {
 				return list(e, m)
 			}
-			return model.EmptySet(a.Shape(0))
+			return space.EmptySet(a.Shape(0))
 		}
 	}
 }
 
 // shown drops the hidden ones from a set of measures.
-func shown(e *eval.Eval, s model.Set) model.Set {
+func shown(e *eval.Eval, s space.Set) space.Set {
 	if s.Len() == 0 || !s.Hierarchies()[0].IsMeasures() || !s.Hierarchies()[0].Cube.Rules.HiddenUnlisted {
 		return s
 	}
-	return s.Keep(e, func(t model.Tuple) bool { return t[0].Kind != model.MeasureTier || !t[0].Measure().Hidden })
+	return s.Keep(e, func(t space.Tuple) bool { return t[0].Kind != space.MeasureTier || !t[0].Measure().Hidden })
 }
 
-func hierarchyMembers(e *eval.Eval, h *model.Hierarchy) model.Set {
+func hierarchyMembers(e *eval.Eval, h *space.Hierarchy) space.Set {
 	e.AdmitSize(h.Size(), 1)
-	return shown(e, model.Subtrees(e, h.Roots()))
+	return shown(e, space.Subtrees(e, h.Roots()))
 }
 
 func hierarchyChildren(a *eval.Args) eval.SetExpr {
 	hierarchy := a.Hierarchy(0)
-	return func(e *eval.Eval) model.Set {
+	return func(e *eval.Eval) space.Set {
 		h := hierarchy(e)
 		m := h.Top()
 		if len(h.Tiers) > 1 || !h.HasRelatives() || !e.AtTop(h) {
 			m = e.Current(h)
 		}
 		if m.IsNull() {
-			return model.EmptySet(h.Shape())
+			return space.EmptySet(h.Shape())
 		}
 		a.Guard(e).Below(m, m.Depth+1)
 		return m.Children()
@@ -156,40 +156,40 @@ func hierarchyChildren(a *eval.Args) eval.SetExpr {
 }
 
 // AllMembers lists a hierarchy with its calculated members.
-func AllMembers(e *eval.Eval, h *model.Hierarchy) model.Set {
-	return withCalculated(e, hierarchyMembers(e, h), h, func(model.Member) bool { return true })
+func AllMembers(e *eval.Eval, h *space.Hierarchy) space.Set {
+	return withCalculated(e, hierarchyMembers(e, h), h, func(space.Member) bool { return true })
 }
 
 // AllOfLevel lists a level with its calculated members.
-func AllOfLevel(e *eval.Eval, l *model.Level) model.Set {
-	return withCalculated(e, shown(e, l.Members(e)), l.Hierarchy, func(m model.Member) bool { return m.Level == l })
+func AllOfLevel(e *eval.Eval, l *space.Level) space.Set {
+	return withCalculated(e, shown(e, l.Members(e)), l.Hierarchy, func(m space.Member) bool { return m.Level == l })
 }
 
 // withCalculated merges some calculated members into stored ones that are in natural order.
-func withCalculated(e *eval.Eval, stored model.Set, h *model.Hierarchy, wanted func(model.Member) bool) model.Set {
-	extra := slices.DeleteFunc(slices.Clone(e.Host.Calculated(h)), func(m model.Member) bool { return !wanted(m) })
+func withCalculated(e *eval.Eval, stored space.Set, h *space.Hierarchy, wanted func(space.Member) bool) space.Set {
+	extra := slices.DeleteFunc(slices.Clone(e.Host.Calculated(h)), func(m space.Member) bool { return !wanted(m) })
 	if len(extra) == 0 {
 		return stored
 	}
 	members := append(halt.Grow(e, e.Admit(stored).AppendTo(e, nil), len(extra)), extra...)
-	return model.List(h.Shape(), members).Hierarchize(e, false)
+	return space.List(h.Shape(), members).Hierarchize(e, false)
 }
 
-func siblings(e *eval.Eval, m model.Member) model.Set {
+func siblings(e *eval.Eval, m space.Member) space.Set {
 	if m.Hierarchy.IsMeasures() {
 		return AllOfLevel(e, m.Level)
 	}
-	return withCalculated(e, m.Siblings(), m.Hierarchy, func(other model.Member) bool { return other == m })
+	return withCalculated(e, m.Siblings(), m.Hierarchy, func(other space.Member) bool { return other == m })
 }
 
 func addCalculated(a *eval.Args) eval.SetExpr {
 	set := membersOnly(a, 0, "AddCalculatedMembers")
-	return func(e *eval.Eval) model.Set {
+	return func(e *eval.Eval) space.Set {
 		s := set(e)
 		if s.Len() == 0 || len(e.Host.Calculated(s.Hierarchies()[0])) == 0 {
 			return s
 		}
-		parents, levels := map[model.Member]bool{}, map[*model.Level]bool{}
+		parents, levels := map[space.Member]bool{}, map[*space.Level]bool{}
 		for m := range s.Members() {
 			e.Check()
 			parents[m.Parent()], levels[m.Level] = true, !e.Cube.Rules.AddsSiblings
@@ -200,21 +200,21 @@ func addCalculated(a *eval.Args) eval.SetExpr {
 				members = halt.Append(e, members, m)
 			}
 		}
-		return model.List(s.Hierarchies(), members)
+		return space.List(s.Hierarchies(), members)
 	}
 }
 
 // membersOnly returns a set argument that may have only one hierarchy.
 func membersOnly(a *eval.Args, arg int, function string) eval.SetExpr {
-	check := func(shape []*model.Hierarchy) {
+	check := func(shape []*space.Hierarchy) {
 		if len(shape) > 1 {
 			fault.At(olap.Span{}, olap.ErrType, "%s needs a set of members, and this has tuples of %s; apply it to each hierarchy before the crossjoin",
-				function, model.DescribeShape(shape))
+				function, space.DescribeShape(shape))
 		}
 	}
 	check(a.Shape(arg))
 	set := a.Set(arg)
-	return func(e *eval.Eval) model.Set {
+	return func(e *eval.Eval) space.Set {
 		s := set(e)
 		check(s.Hierarchies())
 		return s
@@ -223,13 +223,13 @@ func membersOnly(a *eval.Args, arg int, function string) eval.SetExpr {
 
 func stripCalculated(a *eval.Args) eval.SetExpr {
 	set := a.Set(0)
-	return func(e *eval.Eval) model.Set {
-		return set(e).Keep(e, func(t model.Tuple) bool { return !slices.ContainsFunc(t, model.Member.IsCalculated) })
+	return func(e *eval.Eval) space.Set {
+		return set(e).Keep(e, func(t space.Tuple) bool { return !slices.ContainsFunc(t, space.Member.IsCalculated) })
 	}
 }
 
-func groupMeasures(e *eval.Eval, name string) model.Set {
-	var members []model.Member
+func groupMeasures(e *eval.Eval, name string) space.Set {
+	var members []space.Member
 	for i := range e.Cube.Measures {
 		if m := e.Cube.Measure(i); strings.EqualFold(e.Cube.Schema.Groups[m.Measure().Group].Name, name) {
 			members = append(members, m)
@@ -238,24 +238,24 @@ func groupMeasures(e *eval.Eval, name string) model.Set {
 	if members == nil {
 		fault.At(olap.Span{}, olap.ErrUnknownName, "the cube has no measure group %q", name)
 	}
-	return model.List(measuresHierarchy(e).Shape(), members)
+	return space.List(measuresHierarchy(e).Shape(), members)
 }
 
 func leaves(a *eval.Args) eval.SetExpr {
 	dimension := a.Dimension(0)
-	return func(e *eval.Eval) model.Set {
-		var factors []model.Set
+	return func(e *eval.Eval) space.Set {
+		var factors []space.Set
 		for _, h := range dimension(e).Hierarchies {
 			a.Guard(e).Below(h.Top(), eval.Bottom)
 			members := withPlaceholders(e, a, hierarchyMembers(e, h), h.Top(), h.Tiers)
 			factors = append(factors, members.Keep(e, isLeaf))
 		}
-		return e.Autoexists(model.Cross(factors...))
+		return e.Autoexists(space.Cross(factors...))
 	}
 }
 
 // isLeaf reports whether a member has no children that show or, being a placeholder, none at all.
-func isLeaf(t model.Tuple) bool {
+func isLeaf(t space.Tuple) bool {
 	if t[0].IsPlaceholder() {
 		return t[0].Below().Len() == 0
 	}

@@ -5,8 +5,8 @@ import (
 	"strings"
 
 	"github.com/pivotkit/pivotkit/internal/engine/eval"
-	"github.com/pivotkit/pivotkit/internal/engine/model"
 	"github.com/pivotkit/pivotkit/internal/engine/scalar"
+	"github.com/pivotkit/pivotkit/internal/engine/space"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -16,9 +16,9 @@ func navigation() []*eval.Func {
 		currentMember(),
 		method("DefaultMember", "hierarchy", fromHierarchy((*eval.Eval).KnownDefault), func(f *eval.Func) { f.Default = true },
 			doc("Gives the member that is current where a query names none.", "[Geo].DefaultMember", "All Geo")),
-		method("UnknownMember", "hierarchy", fromHierarchy(func(_ *eval.Eval, h *model.Hierarchy) model.Member { return unknownUnder(h.Top()) }),
+		method("UnknownMember", "hierarchy", fromHierarchy(func(_ *eval.Eval, h *space.Hierarchy) space.Member { return unknownUnder(h.Top()) }),
 			doc("Gives the member that holds the facts whose key was not found, or null if there are none.", "[Geo].UnknownMember IS NULL", "true")),
-		method("UnknownMember", "member", step(func(_ *eval.Eval, m model.Member) model.Member { return unknownUnder(m) }),
+		method("UnknownMember", "member", step(func(_ *eval.Eval, m space.Member) space.Member { return unknownUnder(m) }),
 			doc("Gives the unknown child of a member, or null.", "[Geo].[Italy].UnknownMember IS NULL", "true")),
 		method("Parent", "member", parent, common,
 			doc("Gives the member above.", "[Geo].[Rome].Parent", "Italy")),
@@ -38,7 +38,7 @@ func navigation() []*eval.Func {
 		call("Ancestor", "member level", ancestor, common, doc("Gives the member above at a level.", "Ancestor([Time].[Feb24], [Time].[Quarter])", "24Q1")),
 		call("Cousin", "member ancestor:member", func(a *eval.Args) eval.MemberExpr {
 			other := a.Member(1)
-			return step(func(e *eval.Eval, m model.Member) model.Member {
+			return step(func(e *eval.Eval, m space.Member) space.Member {
 				guard := a.Guard(e)
 				return guard.Landed(guard.Cousin(m, other(e)))
 			})(a)
@@ -49,15 +49,15 @@ func navigation() []*eval.Func {
 		call("Root", "dimension", root, shapeless, doc("Gives the tuple of the All members of a dimension's hierarchies.", "Root([Geo])", "All Geo")),
 		call("Root", "tuple", root, shapeless, doc("Gives the All members of the hierarchies of a tuple's dimensions.", "Root([Geo].[Rome])", "All Geo")),
 		call("IsLeaf", "member", func(a *eval.Args) eval.ScalarExpr {
-			return memberTest(a, func(e *eval.Eval, m model.Member) bool { return a.Guard(e).IsLeaf(m) })
+			return memberTest(a, func(e *eval.Eval, m space.Member) bool { return a.Guard(e).IsLeaf(m) })
 		}, doc("Tests whether a member has no children.", "IsLeaf([Geo].[Rome])", "true")),
-		call("IsAncestor", "member1 member2", relation(func(x, y model.Member) bool { return !sameMember(x, y) && x.Contains(y) }),
+		call("IsAncestor", "member1 member2", relation(func(x, y space.Member) bool { return !sameMember(x, y) && x.Contains(y) }),
 			doc("Tests whether the first member lies above the second.", "IsAncestor([Geo].[Italy], [Geo].[Rome])", "true")),
-		call("IsSibling", "member1 member2", relation(func(x, y model.Member) bool { return x.Hierarchy == y.Hierarchy && x.Parent() == y.Parent() }),
+		call("IsSibling", "member1 member2", relation(func(x, y space.Member) bool { return x.Hierarchy == y.Hierarchy && x.Parent() == y.Parent() }),
 			doc("Tests whether two members have the same parent.", "IsSibling([Geo].[Lyon], [Geo].[Rome])", "false")),
 		call("IsGeneration", "member generation", func(a *eval.Args) eval.ScalarExpr {
 			n := a.Int(1, 0)
-			return memberTest(a, func(e *eval.Eval, m model.Member) bool {
+			return memberTest(a, func(e *eval.Eval, m space.Member) bool {
 				a.Guard(e).Deeper(m, eval.Bottom)
 				return height(e, m) == n(e)
 			})
@@ -70,18 +70,18 @@ func currentMember() *eval.Func {
 		doc("Gives the hierarchy's member in the cell or the iteration. It fails where several are selected.", "[Geo].CurrentMember", "All Geo"))
 }
 
-func fromHierarchy(pick func(*eval.Eval, *model.Hierarchy) model.Member) func(*eval.Args) eval.MemberExpr {
+func fromHierarchy(pick func(*eval.Eval, *space.Hierarchy) space.Member) func(*eval.Args) eval.MemberExpr {
 	return func(a *eval.Args) eval.MemberExpr {
 		hierarchy := a.Hierarchy(0)
-		return func(e *eval.Eval) model.Member { return pick(e, hierarchy(e)) }
+		return func(e *eval.Eval) space.Member { return pick(e, hierarchy(e)) }
 	}
 }
 
 // step compiles a move from the first argument. From the null member it leads nowhere.
-func step(move func(*eval.Eval, model.Member) model.Member) func(*eval.Args) eval.MemberExpr {
+func step(move func(*eval.Eval, space.Member) space.Member) func(*eval.Args) eval.MemberExpr {
 	return func(a *eval.Args) eval.MemberExpr {
 		member := a.Member(0)
-		return func(e *eval.Eval) model.Member {
+		return func(e *eval.Eval) space.Member {
 			m := member(e)
 			if m.IsNull() {
 				return m
@@ -92,27 +92,27 @@ func step(move func(*eval.Eval, model.Member) model.Member) func(*eval.Args) eva
 }
 
 func parent(a *eval.Args) eval.MemberExpr {
-	return step(func(e *eval.Eval, m model.Member) model.Member { return a.Guard(e).Above(m, m.Parent()) })(a)
+	return step(func(e *eval.Eval, m space.Member) space.Member { return a.Guard(e).Above(m, m.Parent()) })(a)
 }
 
 func dataMember(a *eval.Args) eval.MemberExpr {
-	return step(func(e *eval.Eval, m model.Member) model.Member {
+	return step(func(e *eval.Eval, m space.Member) space.Member {
 		if e.Cube.Rules.OwnDataMember || m.Base().Stored != nil && m.Hierarchy.Stored.ParentChild {
 			return a.Guard(e).DataMember(m)
 		}
-		return model.Member{}
+		return space.Member{}
 	})(a)
 }
 
 // nth returns a member of a set, or null if the position is outside it.
-func nth(s model.Set, i int) model.Member {
+func nth(s space.Set, i int) space.Member {
 	if i < 0 || i >= s.Len() {
-		return model.Member{}
+		return space.Member{}
 	}
 	return s.Member(i, 0)
 }
 
-func end(s model.Set, last bool) model.Member {
+func end(s space.Set, last bool) space.Member {
 	if last {
 		return nth(s, s.Len()-1)
 	}
@@ -121,18 +121,18 @@ func end(s model.Set, last bool) model.Member {
 
 func outerChild(last bool) func(*eval.Args) eval.MemberExpr {
 	return func(a *eval.Args) eval.MemberExpr {
-		return step(func(e *eval.Eval, m model.Member) model.Member { return endChild(a.Guard(e), m, last) })(a)
+		return step(func(e *eval.Eval, m space.Member) space.Member { return endChild(a.Guard(e), m, last) })(a)
 	}
 }
 
-func endChild(guard eval.Guard, m model.Member, last bool) model.Member {
+func endChild(guard eval.Guard, m space.Member, last bool) space.Member {
 	guard.Deeper(m, m.Depth+1)
 	return guard.End(end(m.Children(), last), m, last)
 }
 
 func outerSibling(last bool) func(*eval.Args) eval.MemberExpr {
 	return func(a *eval.Args) eval.MemberExpr {
-		return step(func(e *eval.Eval, m model.Member) model.Member {
+		return step(func(e *eval.Eval, m space.Member) space.Member {
 			return a.Guard(e).End(end(siblings(e, m), last), m.Parent(), last)
 		})(a)
 	}
@@ -141,14 +141,14 @@ func outerSibling(last bool) func(*eval.Args) eval.MemberExpr {
 func shift(direction int) func(*eval.Args) eval.MemberExpr {
 	return func(a *eval.Args) eval.MemberExpr {
 		count := a.Int(1, 1)
-		return step(func(e *eval.Eval, m model.Member) model.Member {
+		return step(func(e *eval.Eval, m space.Member) space.Member {
 			guard := a.Guard(e)
 			return guard.Landed(lead(e, guard, m, direction*count(e)))
 		})(a)
 	}
 }
 
-func lead(e *eval.Eval, guard eval.Guard, m model.Member, n int) model.Member {
+func lead(e *eval.Eval, guard eval.Guard, m space.Member, n int) space.Member {
 	if n == 0 {
 		return m
 	} else if !m.Hierarchy.IsMeasures() {
@@ -158,22 +158,22 @@ func lead(e *eval.Eval, guard eval.Guard, m model.Member, n int) model.Member {
 	if i := all.Position(m); i >= 0 {
 		return nth(all, i+n)
 	}
-	return model.Member{}
+	return space.Member{}
 }
 
-func unknownUnder(m model.Member) model.Member {
+func unknownUnder(m space.Member) space.Member {
 	if t, r, ok := m.Below().AsRun(); ok {
 		if found := t.Stored.Unknown.Intersect(olap.Set{r}); len(found) > 0 {
-			return model.Member{Tier: t, Ordinal: found[0].Lo}
+			return space.Member{Tier: t, Ordinal: found[0].Lo}
 		}
 	}
-	return model.Member{}
+	return space.Member{}
 }
 
 func namedChild(onlyCalculated bool) func(*eval.Args) eval.MemberExpr {
 	return func(a *eval.Args) eval.MemberExpr {
 		name := a.Text(1)
-		return step(func(e *eval.Eval, m model.Member) model.Member {
+		return step(func(e *eval.Eval, m space.Member) space.Member {
 			wanted := name(e)
 			for _, child := range e.Host.Calculated(m.Hierarchy) {
 				if child.Parent() == m.Base() && strings.EqualFold(child.Calculated.Name, wanted) {
@@ -181,7 +181,7 @@ func namedChild(onlyCalculated bool) func(*eval.Args) eval.MemberExpr {
 				}
 			}
 			if onlyCalculated {
-				return model.Member{}
+				return space.Member{}
 			}
 			return a.Guard(e).Found(e.Reader.Child(m, olap.NameField, wanted), m.Hierarchy)
 		})(a)
@@ -191,20 +191,20 @@ func namedChild(onlyCalculated bool) func(*eval.Args) eval.MemberExpr {
 func ancestor(a *eval.Args) eval.MemberExpr { return step(ancestorFinder(a))(a) }
 
 // ancestorFinder compiles the climb to a level or by a distance, which is the second argument.
-func ancestorFinder(a *eval.Args) func(*eval.Eval, model.Member) model.Member {
+func ancestorFinder(a *eval.Args) func(*eval.Eval, space.Member) space.Member {
 	if a.Nodes[1].Type == eval.Level {
 		level := a.Level(1)
-		return func(e *eval.Eval, m model.Member) model.Member {
+		return func(e *eval.Eval, m space.Member) space.Member {
 			l := level(e)
 			requireLevelOf(l, m.Hierarchy)
 			return a.Guard(e).Above(m, m.Ancestor(l))
 		}
 	}
 	distance := a.Int(1, 0)
-	return func(e *eval.Eval, m model.Member) model.Member {
+	return func(e *eval.Eval, m space.Member) space.Member {
 		n := distance(e)
 		if n < 0 {
-			return model.Member{}
+			return space.Member{}
 		}
 		for ; n > 0 && !m.IsNull(); n-- {
 			m = a.Guard(e).Above(m, m.Parent())
@@ -215,12 +215,12 @@ func ancestorFinder(a *eval.Args) func(*eval.Eval, model.Member) model.Member {
 
 func linkMember(a *eval.Args) eval.MemberExpr {
 	hierarchy := a.Hierarchy(1)
-	return step(func(e *eval.Eval, m model.Member) model.Member {
+	return step(func(e *eval.Eval, m space.Member) space.Member {
 		h := hierarchy(e)
 		if h.IsMeasures() || m.IsCalculated() || m.Hierarchy.IsMeasures() {
-			return model.Member{}
+			return space.Member{}
 		}
-		keysOf := func(m model.Member) (keys []string) {
+		keysOf := func(m space.Member) (keys []string) {
 			for _, part := range e.Reader.Keys(m) {
 				keys = append(keys, part.String())
 			}
@@ -238,24 +238,24 @@ func linkMember(a *eval.Args) eval.MemberExpr {
 			}
 		}
 		if linked == h.Top() && !h.HasAll {
-			return model.Member{}
+			return space.Member{}
 		}
 		return a.Guard(e).Found(linked, h)
 	})(a)
 }
 
 func root(a *eval.Args) eval.TupleExpr {
-	return func(e *eval.Eval) model.Tuple {
+	return func(e *eval.Eval) space.Tuple {
 		dimensions := e.Cube.Dimensions
 		if a.Has(0) && a.Nodes[0].Type == eval.Dimension {
-			dimensions = []*model.Dimension{a.Dimension(0)(e)}
+			dimensions = []*space.Dimension{a.Dimension(0)(e)}
 		} else if a.Has(0) {
 			named := a.Tuple(0)(e)
-			dimensions = slices.DeleteFunc(slices.Clone(dimensions), func(d *model.Dimension) bool {
-				return !slices.ContainsFunc(named, func(m model.Member) bool { return m.Hierarchy.Dimension == d })
+			dimensions = slices.DeleteFunc(slices.Clone(dimensions), func(d *space.Dimension) bool {
+				return !slices.ContainsFunc(named, func(m space.Member) bool { return m.Hierarchy.Dimension == d })
 			})
 		}
-		var tuple model.Tuple
+		var tuple space.Tuple
 		for _, d := range dimensions {
 			for _, h := range d.Hierarchies {
 				if h.HasAll {
@@ -269,7 +269,7 @@ func root(a *eval.Args) eval.TupleExpr {
 	}
 }
 
-func memberTest(a *eval.Args, holds func(*eval.Eval, model.Member) bool) eval.ScalarExpr {
+func memberTest(a *eval.Args, holds func(*eval.Eval, space.Member) bool) eval.ScalarExpr {
 	member := a.Member(0)
 	return func(e *eval.Eval) scalar.Value {
 		m := member(e)
@@ -277,11 +277,11 @@ func memberTest(a *eval.Args, holds func(*eval.Eval, model.Member) bool) eval.Sc
 	}
 }
 
-func relation(holds func(x, y model.Member) bool) func(*eval.Args) eval.ScalarExpr {
-	return identity((*eval.Args).Member, func(x, y model.Member) bool { return !x.IsNull() && !y.IsNull() && holds(x, y) })
+func relation(holds func(x, y space.Member) bool) func(*eval.Args) eval.ScalarExpr {
+	return identity((*eval.Args).Member, func(x, y space.Member) bool { return !x.IsNull() && !y.IsNull() && holds(x, y) })
 }
 
-func height(e *eval.Eval, m model.Member) int {
+func height(e *eval.Eval, m space.Member) int {
 	e.Step(1)
 	most := 0
 	for child := range m.Children().Members() {

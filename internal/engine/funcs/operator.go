@@ -9,8 +9,8 @@ import (
 	"github.com/pivotkit/pivotkit/internal/engine/eval"
 	"github.com/pivotkit/pivotkit/internal/engine/fault"
 	"github.com/pivotkit/pivotkit/internal/engine/halt"
-	"github.com/pivotkit/pivotkit/internal/engine/model"
 	"github.com/pivotkit/pivotkit/internal/engine/scalar"
+	"github.com/pivotkit/pivotkit/internal/engine/space"
 )
 
 func arithmetic() []*eval.Func {
@@ -242,9 +242,9 @@ func shortCircuit(decisive bool) func(*eval.Args) eval.ScalarExpr {
 }
 
 func identities() []*eval.Func {
-	sameTuple := func(x, y model.Tuple) bool {
-		return len(x) == len(y) && !slices.ContainsFunc(x, func(m model.Member) bool {
-			return !slices.ContainsFunc(y, func(other model.Member) bool { return sameMember(m, other) })
+	sameTuple := func(x, y space.Tuple) bool {
+		return len(x) == len(y) && !slices.ContainsFunc(x, func(m space.Member) bool {
+			return !slices.ContainsFunc(y, func(other space.Member) bool { return sameMember(m, other) })
 		})
 	}
 	return []*eval.Func{
@@ -252,11 +252,11 @@ func identities() []*eval.Func {
 			doc("Tests whether two members are the same. Either may be NULL.", "[Geo].[Oslo].NextMember IS NULL", "true")),
 		infix("IS", "tuple1 tuple2", identity((*eval.Args).Tuple, sameTuple),
 			doc("Tests whether two tuples have the same members.", "([Geo].[Oslo], [Product].[Tea]) IS ([Product].[Tea], [Geo].[Oslo])", "true")),
-		infix("IS", "level1 level2", identity((*eval.Args).Level, same[*model.Level]),
+		infix("IS", "level1 level2", identity((*eval.Args).Level, same[*space.Level]),
 			doc("Tests whether two levels are the same.", "[Geo].[Oslo].Level IS [Geo].[City]", "true")),
-		infix("IS", "hierarchy1 hierarchy2", identity((*eval.Args).Hierarchy, same[*model.Hierarchy]),
+		infix("IS", "hierarchy1 hierarchy2", identity((*eval.Args).Hierarchy, same[*space.Hierarchy]),
 			doc("Tests whether two hierarchies are the same.", "[Geo].[Oslo].Hierarchy IS [Time]", "false")),
-		infix("IS", "dimension1 dimension2", identity((*eval.Args).Dimension, same[*model.Dimension]),
+		infix("IS", "dimension1 dimension2", identity((*eval.Args).Dimension, same[*space.Dimension]),
 			doc("Tests whether two dimensions are the same.", "[Geo].[Oslo].Dimension IS [Geo]", "true")),
 		infix("IS", "value NULL", test(scalar.Value.IsEmpty), doc("Tests whether a computed value is empty.", "(1 * NULL) IS NULL", "true")),
 		infix("IN", "tuple set", membership(true), light, doc("Tests whether a set has a member or a tuple.", "[Geo].[Rome] IN [Geo].[Italy].Children", "true")),
@@ -272,7 +272,7 @@ func comparesWithNull(a *eval.Args) bool {
 }
 
 func same[T comparable](x, y T) bool    { return x == y }
-func sameMember(x, y model.Member) bool { return x.Base() == y.Base() }
+func sameMember(x, y space.Member) bool { return x.Base() == y.Base() }
 
 func identity[T any, E ~func(*eval.Eval) T](arg func(*eval.Args, int) E, equal func(x, y T) bool) func(*eval.Args) eval.ScalarExpr {
 	return func(a *eval.Args) eval.ScalarExpr {
@@ -289,10 +289,10 @@ func membership(want bool) func(*eval.Args) eval.ScalarExpr {
 }
 
 // finder compiles the search for a tuple's first position in a set, which is -1 if it has none.
-func finder(a *eval.Args, arg int) func(*eval.Eval, model.Tuple) int {
+func finder(a *eval.Args, arg int) func(*eval.Eval, space.Tuple) int {
 	type indexed struct {
-		set   model.Set
-		index *model.Index
+		set   space.Set
+		index *space.Index
 	}
 	set, memo := a.Set(arg), &eval.Memo[indexed]{Size: func(x indexed) int { return 64 * x.set.Len() }}
 	build := func(e *eval.Eval) indexed {
@@ -301,9 +301,9 @@ func finder(a *eval.Args, arg int) func(*eval.Eval, model.Tuple) int {
 			return indexed{set: s}
 		}
 		e.Step(s.Len())
-		return indexed{s, model.IndexOf(e, s)}
+		return indexed{s, space.IndexOf(e, s)}
 	}
-	return func(e *eval.Eval, t model.Tuple) int {
+	return func(e *eval.Eval, t space.Tuple) int {
 		x := memo.Get(e, build)
 		if len(t) != x.set.Arity() || t == nil {
 			return -1
@@ -320,8 +320,8 @@ func finder(a *eval.Args, arg int) func(*eval.Eval, model.Tuple) int {
 }
 
 // arranged returns t with its members in the order of a shape, if it has those hierarchies.
-func arranged(t model.Tuple, shape []*model.Hierarchy) model.Tuple {
-	order := func(x, y model.Member) int {
+func arranged(t space.Tuple, shape []*space.Hierarchy) space.Tuple {
+	order := func(x, y space.Member) int {
 		return slices.Index(shape, x.Hierarchy) - slices.Index(shape, y.Hierarchy)
 	}
 	if slices.IsSortedFunc(t, order) {

@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/pivotkit/pivotkit/internal/engine/eval"
-	"github.com/pivotkit/pivotkit/internal/engine/model"
 	"github.com/pivotkit/pivotkit/internal/engine/scalar"
+	"github.com/pivotkit/pivotkit/internal/engine/space"
 )
 
 func orders() []*eval.Func {
@@ -27,9 +27,9 @@ func orders() []*eval.Func {
 
 func hierarchize(a *eval.Args) eval.SetExpr {
 	set, post := a.Lazy(0), a.Flagged("POST")
-	return func(e *eval.Eval) model.Set {
+	return func(e *eval.Eval) space.Set {
 		s := set(e)
-		if slices.ContainsFunc(s.Factors(), func(f model.Set) bool { return s.IsCross() && f.Distinct(e).Len() < f.Len() }) {
+		if slices.ContainsFunc(s.Factors(), func(f space.Set) bool { return s.IsCross() && f.Distinct(e).Len() < f.Len() }) {
 			e.Admit(s)
 		}
 		return s.Hierarchize(e, post)
@@ -53,7 +53,7 @@ func order(a *eval.Args) eval.SetExpr {
 		keys = append(keys, key)
 	}
 	set := a.Set(0)
-	return func(e *eval.Eval) model.Set {
+	return func(e *eval.Eval) space.Set {
 		s, misses := set(e), e.Misses()
 		if s.Len() < 2 {
 			return s
@@ -64,9 +64,9 @@ func order(a *eval.Args) eval.SetExpr {
 			values[k] = key.values(e, s)
 		}
 		if e.Misses() != misses {
-			return model.EmptySet(s.Hierarchies())
+			return space.EmptySet(s.Hierarchies())
 		}
-		order := model.Positions(e, s.Len())
+		order := space.Positions(e, s.Len())
 		for k, key := range slices.Backward(keys) {
 			if !key.flat {
 				key.sign = 1 // the ranks have taken it in
@@ -78,10 +78,10 @@ func order(a *eval.Args) eval.SetExpr {
 }
 
 // sortBytes estimates the memory that sorting a set by some values takes.
-func sortBytes(s model.Set, keys int) int64 { return int64(s.Len()) * int64(40+24*keys+16*s.Arity()) }
+func sortBytes(s space.Set, keys int) int64 { return int64(s.Len()) * int64(40+24*keys+16*s.Arity()) }
 
 // values returns what each tuple of s is sorted by, unless the round has misses.
-func (k sortKey) values(e *eval.Eval, s model.Set) []scalar.Value {
+func (k sortKey) values(e *eval.Eval, s space.Set) []scalar.Value {
 	if !k.flat {
 		return k.treeRanks(e, s)
 	}

@@ -6,8 +6,8 @@ import (
 
 	"github.com/pivotkit/pivotkit/internal/engine/eval"
 	"github.com/pivotkit/pivotkit/internal/engine/fault"
-	"github.com/pivotkit/pivotkit/internal/engine/model"
 	"github.com/pivotkit/pivotkit/internal/engine/scalar"
+	"github.com/pivotkit/pivotkit/internal/engine/space"
 )
 
 func positions() []*eval.Func {
@@ -28,19 +28,19 @@ func positions() []*eval.Func {
 }
 
 // window returns a part of a set, which may be a crossjoin too large to write out.
-func window(e *eval.Eval, s model.Set, lo, hi int) model.Set {
+func window(e *eval.Eval, s space.Set, lo, hi int) space.Set {
 	e.AdmitSize(max(0, min(hi, s.Len())-max(lo, 0)), s.Arity())
 	return s.Slice(e, lo, hi)
 }
 
 func head(a *eval.Args) eval.SetExpr {
 	set, count := a.Lazy(0), a.Int(1, 1)
-	return func(e *eval.Eval) model.Set { return window(e, set(e), 0, count(e)) }
+	return func(e *eval.Eval) space.Set { return window(e, set(e), 0, count(e)) }
 }
 
 func tail(a *eval.Args) eval.SetExpr {
 	set, count := a.Lazy(0), a.Int(1, 1)
-	return func(e *eval.Eval) model.Set {
+	return func(e *eval.Eval) space.Set {
 		s := set(e)
 		return window(e, s, s.Len()-max(0, count(e)), s.Len())
 	}
@@ -48,10 +48,10 @@ func tail(a *eval.Args) eval.SetExpr {
 
 func subset(a *eval.Args) eval.SetExpr {
 	set, start, count := a.Lazy(0), a.Int(1, 0), a.Int(2, math.MaxInt32)
-	return func(e *eval.Eval) model.Set {
+	return func(e *eval.Eval) space.Set {
 		s, lo := set(e), start(e)
 		if lo < 0 {
-			return model.EmptySet(s.Hierarchies())
+			return space.EmptySet(s.Hierarchies())
 		}
 		return window(e, s, lo, lo+count(e))
 	}
@@ -59,7 +59,7 @@ func subset(a *eval.Args) eval.SetExpr {
 
 func setItem(a *eval.Args) eval.TupleExpr {
 	set, keys := a.Lazy(0), each(a, 1, a.Scalar)
-	return func(e *eval.Eval) model.Tuple {
+	return func(e *eval.Eval) space.Tuple {
 		s, first := set(e), keys[0](e)
 		if first.Kind() != scalar.KindText && len(keys) == 1 {
 			if i := first.Int(); i >= 0 && i < s.Len() && !first.IsPending() {
@@ -75,21 +75,21 @@ func setItem(a *eval.Args) eval.TupleExpr {
 	}
 }
 
-func namedItem(e *eval.Eval, s model.Set, names []string) model.Tuple {
+func namedItem(e *eval.Eval, s space.Set, names []string) space.Tuple {
 	if len(names) == 1 && strings.HasPrefix(names[0], "(") {
-		var t model.Tuple
+		var t space.Tuple
 		e.Nest(func() {
 			n := e.Host.Compile(names[0], eval.Tuple)
 			e.Deepen(n.Stack())
 			t = n.Expr.(eval.TupleExpr)(e)
 		})
-		if t == nil || len(t) != s.Arity() || !model.IndexOf(e, s).Has(arranged(t, s.Hierarchies())) {
+		if t == nil || len(t) != s.Arity() || !space.IndexOf(e, s).Has(arranged(t, s.Hierarchies())) {
 			return nil
 		}
 		return arranged(t, s.Hierarchies())
 	}
 	if s.Len() > 0 && len(names) != s.Arity() {
-		fault.Raise("Item needs a name for each hierarchy of %s, and has %d", model.DescribeShape(s.Hierarchies()), len(names))
+		fault.Raise("Item needs a name for each hierarchy of %s, and has %d", space.DescribeShape(s.Hierarchies()), len(names))
 	}
 next:
 	for i, t := range s.Tuples() {
@@ -104,7 +104,7 @@ next:
 	return nil
 }
 
-func itemShape(a *eval.Args) []*model.Hierarchy {
+func itemShape(a *eval.Args) []*space.Hierarchy {
 	shape := a.Shape(0)
 	if len(shape) == 1 {
 		return shape
@@ -119,11 +119,11 @@ func itemShape(a *eval.Args) []*model.Hierarchy {
 
 func tupleItem(a *eval.Args) eval.MemberExpr {
 	tuple, index := a.Tuple(0), a.Int(1, 0)
-	return func(e *eval.Eval) model.Member {
+	return func(e *eval.Eval) space.Member {
 		if t, i := tuple(e), index(e); i >= 0 && i < len(t) {
 			return t[i]
 		}
-		return model.Member{}
+		return space.Member{}
 	}
 }
 
@@ -138,7 +138,7 @@ func cursorOf(a *eval.Args) *eval.Cursor {
 
 func current(a *eval.Args) eval.TupleExpr {
 	cursor := cursorOf(a)
-	return func(e *eval.Eval) model.Tuple {
+	return func(e *eval.Eval) space.Tuple {
 		t, _ := cursor.At(e)
 		return t
 	}

@@ -7,8 +7,8 @@ import (
 
 	"github.com/pivotkit/pivotkit/internal/engine/eval"
 	"github.com/pivotkit/pivotkit/internal/engine/fault"
-	"github.com/pivotkit/pivotkit/internal/engine/model"
 	"github.com/pivotkit/pivotkit/internal/engine/scalar"
+	"github.com/pivotkit/pivotkit/internal/engine/space"
 )
 
 func structure() []*eval.Func {
@@ -29,7 +29,7 @@ func structure() []*eval.Func {
 			doc("Gives the cube's hierarchies, to be counted.", "Dimensions.Count", "5")),
 		method("Count", "levels", levelCount, doc("Counts a hierarchy's levels, with the All level.", "[Geo].Levels.Count", "3")),
 		method("Count", "dimensions", hierarchyCount, doc("Counts the cube's hierarchies, with [Measures].", "Dimensions.Count", "5")),
-		method("Ordinal", "level", levelLabel(func(l *model.Level) scalar.Value { return scalar.Int(l.Number) }),
+		method("Ordinal", "level", levelLabel(func(l *space.Level) scalar.Value { return scalar.Int(l.Number) }),
 			doc("Gives a level's position. The first is at 0.", "[Geo].[City].Ordinal", "2")),
 	}
 }
@@ -54,7 +54,7 @@ func hierarchyCount(a *eval.Args) eval.ScalarExpr {
 
 func levelOf(a *eval.Args) eval.LevelExpr {
 	member := a.Member(0)
-	return func(e *eval.Eval) *model.Level {
+	return func(e *eval.Eval) *space.Level {
 		if m := member(e); !m.IsNull() {
 			return m.Level
 		}
@@ -68,7 +68,7 @@ func shownLevel(a *eval.Args) eval.LevelExpr {
 	if a.Eval.Cube.Rules.NamelessNull || shape == nil {
 		return level
 	}
-	return func(e *eval.Eval) *model.Level { return cmp.Or(level(e), shape[0].Levels[0]) }
+	return func(e *eval.Eval) *space.Level { return cmp.Or(level(e), shape[0].Levels[0]) }
 }
 
 func hierarchyOfMember(a *eval.Args) eval.HierarchyExpr { return hierarchyOf(a, levelOf(a)) }
@@ -76,9 +76,9 @@ func hierarchyOfLevel(a *eval.Args) eval.HierarchyExpr  { return hierarchyOf(a, 
 
 func hierarchyOf(a *eval.Args, level eval.LevelExpr) eval.HierarchyExpr {
 	if shape := a.Shape(0); shape != nil {
-		return func(*eval.Eval) *model.Hierarchy { return shape[0] }
+		return func(*eval.Eval) *space.Hierarchy { return shape[0] }
 	}
-	return func(e *eval.Eval) *model.Hierarchy {
+	return func(e *eval.Eval) *space.Hierarchy {
 		l := level(e)
 		if l == nil {
 			fault.Raise("the null member has no hierarchy; test for it with IS NULL")
@@ -90,15 +90,15 @@ func hierarchyOf(a *eval.Args, level eval.LevelExpr) eval.HierarchyExpr {
 func dimensionOf(compile func(*eval.Args) eval.HierarchyExpr) func(*eval.Args) eval.DimensionExpr {
 	return func(a *eval.Args) eval.DimensionExpr {
 		hierarchy := compile(a)
-		return func(e *eval.Eval) *model.Dimension { return hierarchy(e).Dimension }
+		return func(e *eval.Eval) *space.Dimension { return hierarchy(e).Dimension }
 	}
 }
 
 func levelAt(a *eval.Args) eval.LevelExpr {
 	hierarchy, index := a.Hierarchy(0), a.Scalar(1)
-	return func(e *eval.Eval) *model.Level {
+	return func(e *eval.Eval) *space.Level {
 		h, v := hierarchy(e), index(e)
-		i := slices.IndexFunc(h.Levels, func(l *model.Level) bool {
+		i := slices.IndexFunc(h.Levels, func(l *space.Level) bool {
 			if v.Kind() == scalar.KindText {
 				return strings.EqualFold(l.Name, v.String()) || strings.EqualFold(l.UniqueName, v.String())
 			}
@@ -114,10 +114,10 @@ func levelAt(a *eval.Args) eval.LevelExpr {
 
 func hierarchyAt(a *eval.Args) eval.HierarchyExpr {
 	index, named := a.Scalar(0), compiled[eval.HierarchyExpr](eval.Hierarchy)(a)
-	return func(e *eval.Eval) *model.Hierarchy {
+	return func(e *eval.Eval) *space.Hierarchy {
 		v, all := index(e), e.Cube.Hierarchies
 		if v.Kind() == scalar.KindText {
-			if i := slices.IndexFunc(all, func(h *model.Hierarchy) bool { return strings.EqualFold(h.Name, v.String()) }); i >= 0 {
+			if i := slices.IndexFunc(all, func(h *space.Hierarchy) bool { return strings.EqualFold(h.Name, v.String()) }); i >= 0 {
 				return all[i]
 			}
 			return named(e)

@@ -3,18 +3,18 @@ package funcs
 import (
 	"strings"
 
+	"github.com/pivotkit/pivotkit/internal/cube/numfmt"
 	"github.com/pivotkit/pivotkit/internal/engine/eval"
 	"github.com/pivotkit/pivotkit/internal/engine/fault"
-	"github.com/pivotkit/pivotkit/internal/engine/model"
 	"github.com/pivotkit/pivotkit/internal/engine/scalar"
-	"github.com/pivotkit/pivotkit/internal/format"
+	"github.com/pivotkit/pivotkit/internal/engine/space"
 )
 
 func surroundings() []*eval.Func {
 	all := []*eval.Func{
 		call("Axis", "index", func(a *eval.Args) eval.SetExpr {
 			index := a.Int(0, 0)
-			return func(e *eval.Eval) model.Set { return e.Axis(index(e)) }
+			return func(e *eval.Eval) space.Set { return e.Axis(index(e)) }
 		}, shapeless, light, doc("Gives the tuples on an axis of the query. Columns are axis 0.", "Axis(0).Count", "1")),
 		call("ValidMeasure", "tuple", validMeasure, takesSeveral(func(*eval.Args) bool { return true }),
 			doc("Gives a cell with the dimensions that its measure is unrelated to moved to their All members, and members below its grain moved up to it.", "ValidMeasure(([Units], [Geo].[Rome]))", "30")),
@@ -72,7 +72,7 @@ func validMeasure(a *eval.Args) eval.ScalarExpr {
 		}
 		defer e.Restore(e.Mark())
 		e.Move(t...)
-		if m := e.Current(measuresHierarchy(e)); m.Kind == model.MeasureTier {
+		if m := e.Current(measuresHierarchy(e)); m.Kind == space.MeasureTier {
 			e.MoveToGrain(m.Measure())
 		}
 		return e.Cell()
@@ -93,7 +93,7 @@ func passValue(a *eval.Args) eval.ScalarExpr {
 func kpi(part string) func(*eval.Args) eval.MemberExpr {
 	return func(a *eval.Args) eval.MemberExpr {
 		name := a.Text(0)
-		return func(e *eval.Eval) model.Member { return e.Host.KPI(name(e), part) }
+		return func(e *eval.Eval) space.Member { return e.Host.KPI(name(e), part) }
 	}
 }
 
@@ -130,7 +130,7 @@ func foldParameter(a *eval.Args) *eval.Node {
 		n = eval.Literal(scalar.Text(v.String()), "@"+name)
 	}
 	if n.Type != eval.Scalar {
-		model.CommonShape(a.Shape(1), n.Shape)
+		space.CommonShape(a.Shape(1), n.Shape)
 	}
 	e.Declared[strings.ToLower(name)] = n
 	return n
@@ -163,5 +163,5 @@ func parameterReference[E interface {
 }
 
 func today(e *eval.Eval, layout string) string {
-	return format.Compile(layout, e.Language).Format(scalar.Date(e.Clock()).Export())
+	return numfmt.Compile(layout, e.Language).Format(scalar.Date(e.Clock()).Export())
 }

@@ -6,8 +6,8 @@ import (
 
 	"github.com/pivotkit/pivotkit/internal/engine/eval"
 	"github.com/pivotkit/pivotkit/internal/engine/fault"
-	"github.com/pivotkit/pivotkit/internal/engine/model"
 	"github.com/pivotkit/pivotkit/internal/engine/scalar"
+	"github.com/pivotkit/pivotkit/internal/engine/space"
 )
 
 func texts() []*eval.Func {
@@ -24,7 +24,7 @@ func texts() []*eval.Func {
 		call("NameToSet", "text", toSet, shaped(textShape), doc("Gives the set of the member that a text names.", `NameToSet("[Geo].[Rome]")`, "{Rome}")),
 		call("StrToValue", "text CONSTRAINED?", compiled[eval.ScalarExpr](eval.Scalar), folds(foldText(eval.Scalar)),
 			doc("Gives the value that a text of MDX stands for. CONSTRAINED allows only a literal.", `StrToValue("[Units] / 4")`, "25")),
-		call("MemberToStr", "member", memberName((*model.Reader).UniqueName, true), doc("Writes a member as MDX.", "MemberToStr([Geo].[Italy])", "[Geo].[Italy]")),
+		call("MemberToStr", "member", memberName((*space.Reader).UniqueName, true), doc("Writes a member as MDX.", "MemberToStr([Geo].[Italy])", "[Geo].[Italy]")),
 		call("TupleToStr", "tuple", func(a *eval.Args) eval.ScalarExpr {
 			tuple := a.Tuple(0)
 			return func(e *eval.Eval) scalar.Value { return scalar.Text(tupleText(e, tuple(e))) }
@@ -89,7 +89,7 @@ func foldText(want eval.Type) func(*eval.Args) *eval.Node {
 	}
 }
 
-func textShape(a *eval.Args) []*model.Hierarchy {
+func textShape(a *eval.Args) []*space.Hierarchy {
 	if n := foldText(eval.Set)(a); n != nil {
 		return n.Shape
 	}
@@ -97,7 +97,7 @@ func textShape(a *eval.Args) []*model.Hierarchy {
 }
 
 // tupleText writes a tuple as MDX.
-func tupleText(e *eval.Eval, t model.Tuple) string {
+func tupleText(e *eval.Eval, t space.Tuple) string {
 	names := make([]string, len(t))
 	for i, m := range t {
 		names[i] = e.Reader.UniqueName(m)

@@ -5,7 +5,7 @@ import (
 
 	"github.com/pivotkit/pivotkit/internal/engine/eval"
 	"github.com/pivotkit/pivotkit/internal/engine/fault"
-	"github.com/pivotkit/pivotkit/internal/engine/model"
+	"github.com/pivotkit/pivotkit/internal/engine/space"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -34,14 +34,14 @@ func periods() []*eval.Func {
 }
 
 // timeShape is that of the level and the member, or else the cube's time hierarchy.
-func timeShape(a *eval.Args) (shape []*model.Hierarchy) {
+func timeShape(a *eval.Args) (shape []*space.Hierarchy) {
 	given := false
 	for i, n := range a.Nodes {
 		if n != nil && n.Type != eval.Scalar {
 			if given = true; shape != nil && n.Shape != nil && n.Shape[0] != shape[0] {
 				a.Refuse("the level is in %s and the member in %s; both must be in one hierarchy", shape[0].UniqueName, n.Shape[0].UniqueName)
 			}
-			shape = model.CommonShape(shape, a.Shape(i))
+			shape = space.CommonShape(shape, a.Shape(i))
 		}
 	}
 	if given {
@@ -54,12 +54,12 @@ func timeShape(a *eval.Args) (shape []*model.Hierarchy) {
 
 // period returns a time function's level, which is nil if it is omitted, and
 // its member, which is null if there is nothing to start from.
-func period(e *eval.Eval, a *eval.Args, levelArg, memberArg int) (*model.Level, model.Member) {
-	var level *model.Level
+func period(e *eval.Eval, a *eval.Args, levelArg, memberArg int) (*space.Level, space.Member) {
+	var level *space.Level
 	h := e.Cube.Time
 	if levelArg >= 0 && a.Has(levelArg) {
 		if level = a.Level(levelArg)(e); level == nil {
-			return nil, model.Member{}
+			return nil, space.Member{}
 		}
 		h = level.Hierarchy
 	}
@@ -74,14 +74,14 @@ func period(e *eval.Eval, a *eval.Args, levelArg, memberArg int) (*model.Level, 
 }
 
 // since returns the members from the start of an ancestor up to m.
-func since(guard eval.Guard, m, ancestor model.Member) model.Set {
+func since(guard eval.Guard, m, ancestor space.Member) space.Set {
 	switch m = m.Base(); {
 	case m.IsNull():
-		return model.Set{}
+		return space.Set{}
 	case guard.Above(m, ancestor).IsNull():
-		return model.EmptySet(m.Hierarchy.Shape())
+		return space.EmptySet(m.Hierarchy.Shape())
 	case m.Stored == nil:
-		return model.Single(m)
+		return space.Single(m)
 	}
 	members := m.Visible(olap.Range{Lo: ancestor.Under(m.Tier).Lo, Hi: m.Ordinal + 1})
 	guard.End(end(members, false), ancestor, false)
@@ -89,7 +89,7 @@ func since(guard eval.Guard, m, ancestor model.Member) model.Set {
 }
 
 func periodsToDate(a *eval.Args) eval.SetExpr {
-	return func(e *eval.Eval) model.Set {
+	return func(e *eval.Eval) space.Set {
 		level, m := period(e, a, 0, 1)
 		if level == nil {
 			return since(a.Guard(e), m, m.Parent())
@@ -100,12 +100,12 @@ func periodsToDate(a *eval.Args) eval.SetExpr {
 
 func toDate(span olap.Period, spans string) func(*eval.Args) eval.SetExpr {
 	return func(a *eval.Args) eval.SetExpr {
-		return func(e *eval.Eval) model.Set {
+		return func(e *eval.Eval) space.Set {
 			_, m := period(e, a, -1, 0)
 			if m.IsNull() {
-				return model.EmptySet(a.Shape(0))
+				return space.EmptySet(a.Shape(0))
 			}
-			i := slices.IndexFunc(m.Hierarchy.Levels, func(l *model.Level) bool { return l.Period() == span })
+			i := slices.IndexFunc(m.Hierarchy.Levels, func(l *space.Level) bool { return l.Period() == span })
 			if i < 0 {
 				fault.Raise("%s has no level of %s; use PeriodsToDate with one of its levels", m.Hierarchy.UniqueName, spans)
 			}
@@ -116,10 +116,10 @@ func toDate(span olap.Period, spans string) func(*eval.Args) eval.SetExpr {
 
 func lastPeriods(a *eval.Args) eval.SetExpr {
 	count := a.Int(0, 0)
-	return func(e *eval.Eval) model.Set {
+	return func(e *eval.Eval) space.Set {
 		_, m := period(e, a, -1, 1)
 		if m.IsNull() {
-			return model.EmptySet(a.Shape(1))
+			return space.EmptySet(a.Shape(1))
 		}
 		all, n := peers(e, m), count(e)
 		i := all.Position(m)
@@ -132,7 +132,7 @@ func lastPeriods(a *eval.Args) eval.SetExpr {
 
 func parallelPeriod(a *eval.Args) eval.MemberExpr {
 	count := a.Int(1, 1)
-	return func(e *eval.Eval) model.Member {
+	return func(e *eval.Eval) space.Member {
 		level, m := period(e, a, 0, 2)
 		above := m.Parent()
 		if level != nil {
@@ -148,7 +148,7 @@ func parallelPeriod(a *eval.Args) eval.MemberExpr {
 
 func boundary(last bool) func(*eval.Args) eval.MemberExpr {
 	return func(a *eval.Args) eval.MemberExpr {
-		return func(e *eval.Eval) model.Member {
+		return func(e *eval.Eval) space.Member {
 			switch level, m := period(e, a, 0, 1); {
 			case m.IsNull() || m.Level == level:
 				return m

@@ -6,14 +6,14 @@ import (
 
 	"github.com/pivotkit/pivotkit/internal/engine/eval"
 	"github.com/pivotkit/pivotkit/internal/engine/fault"
-	"github.com/pivotkit/pivotkit/internal/engine/model"
 	"github.com/pivotkit/pivotkit/internal/engine/scalar"
+	"github.com/pivotkit/pivotkit/internal/engine/space"
 	"github.com/pivotkit/pivotkit/mdxparse"
 )
 
 func currentDateMember(a *eval.Args) eval.MemberExpr {
 	hierarchy, layout, nearest := a.Hierarchy(0), a.Text(1), map[string]int{"BEFORE": -1, "AFTER": 1}[a.Flag(2)]
-	return func(e *eval.Eval) model.Member {
+	return func(e *eval.Eval) space.Member {
 		h, text := hierarchy(e), today(e, layout(e))
 		x, _ := mdxparse.ParseExpr(text)
 		name, ok := x.(*mdxparse.Name)
@@ -24,7 +24,7 @@ func currentDateMember(a *eval.Args) eval.MemberExpr {
 			return strings.EqualFold(s.Text, h.Name) || strings.EqualFold(s.Text, h.Dimension.Name) || h.HasAll && strings.EqualFold(s.Text, h.Stored.AllName)
 		})
 		if len(path) == 0 {
-			return model.Member{}
+			return space.Member{}
 		}
 		if exact := a.Guard(e).Found(nearestBelow(e, h.Top(), path, 0), h); !exact.IsNull() || nearest == 0 {
 			return exact
@@ -35,7 +35,7 @@ func currentDateMember(a *eval.Args) eval.MemberExpr {
 
 // nearestBelow follows a path of names down from m. Where a name is missing it
 // takes the nearest member in a direction, or with 0 gives up.
-func nearestBelow(e *eval.Eval, m model.Member, path []mdxparse.Segment, direction int) model.Member {
+func nearestBelow(e *eval.Eval, m space.Member, path []mdxparse.Segment, direction int) space.Member {
 	if len(path) == 0 {
 		return m
 	}
@@ -56,7 +56,7 @@ func nearestBelow(e *eval.Eval, m model.Member, path []mdxparse.Segment, directi
 			return child
 		}
 	}
-	return model.Member{}
+	return space.Member{}
 }
 
 func numberOrText(name string) scalar.Value {

@@ -6,8 +6,8 @@ import (
 
 	"github.com/pivotkit/pivotkit/internal/engine/eval"
 	"github.com/pivotkit/pivotkit/internal/engine/halt"
-	"github.com/pivotkit/pivotkit/internal/engine/model"
 	"github.com/pivotkit/pivotkit/internal/engine/scalar"
+	"github.com/pivotkit/pivotkit/internal/engine/space"
 )
 
 // The ends of a ranking, as the sign of its comparison.
@@ -38,9 +38,9 @@ func byCount(end int) func(*eval.Args) eval.SetExpr {
 	return func(a *eval.Args) eval.SetExpr {
 		if !a.Has(2) && end == bottom && a.Eval.Cube.Rules.BottomIsTail {
 			last := tail(a)
-			return func(e *eval.Eval) model.Set {
+			return func(e *eval.Eval) space.Set {
 				s := last(e)
-				order := model.Positions(e, s.Len())
+				order := space.Positions(e, s.Len())
 				slices.Reverse(order)
 				return s.Pick(e, order)
 			}
@@ -48,7 +48,7 @@ func byCount(end int) func(*eval.Args) eval.SetExpr {
 			return head(a)
 		}
 		set, count, loop := a.Lazy(0), a.Int(1, 0), a.Loop(0, 2)
-		return func(e *eval.Eval) model.Set { return extreme(e, loop, set(e), count(e), end) }
+		return func(e *eval.Eval) space.Set { return extreme(e, loop, set(e), count(e), end) }
 	}
 }
 
@@ -59,10 +59,10 @@ type entry struct {
 }
 
 // extreme returns the n tuples at one end of a ranking.
-func extreme(e *eval.Eval, loop *eval.Loop, s model.Set, n, end int) model.Set {
+func extreme(e *eval.Eval, loop *eval.Loop, s space.Set, n, end int) space.Set {
 	const few, large = 256, 1024
 	if n = min(n, s.Len()); n <= 0 {
-		return model.EmptySet(s.Hierarchies())
+		return space.EmptySet(s.Hierarchies())
 	}
 	if n <= few && !e.Exhaustive {
 		misses, likely := e.Misses(), s
@@ -71,7 +71,7 @@ func extreme(e *eval.Eval, loop *eval.Loop, s model.Set, n, end int) model.Set {
 		}
 		best := bestPresent(e, loop, likely, n, end)
 		if e.Misses() != misses {
-			return model.EmptySet(s.Hierarchies())
+			return space.EmptySet(s.Hierarchies())
 		} else if len(best) == n && end*e.Comparer.Sort(best[n-1].value, scalar.Empty()) < 0 {
 			order := make([]int, n)
 			for i := range order {
@@ -85,7 +85,7 @@ func extreme(e *eval.Eval, loop *eval.Loop, s model.Set, n, end int) model.Set {
 }
 
 // bestPresent returns, in order, up to n of the best values that are not empty.
-func bestPresent(e *eval.Eval, loop *eval.Loop, s model.Set, n, end int) []entry {
+func bestPresent(e *eval.Eval, loop *eval.Loop, s space.Set, n, end int) []entry {
 	best := make([]entry, 0, n+1)
 	loop.Scan(e, s, func(at int, v scalar.Value) {
 		if len(best) == n && end*e.Comparer.Sort(v, best[n-1].value) >= 0 {
@@ -99,13 +99,13 @@ func bestPresent(e *eval.Eval, loop *eval.Loop, s model.Set, n, end int) []entry
 
 // ranking returns the positions of s from one end, and the value at each
 // position. Both are nil if the round has misses.
-func ranking(e *eval.Eval, loop *eval.Loop, s model.Set, end int) ([]int, []scalar.Value) {
+func ranking(e *eval.Eval, loop *eval.Loop, s space.Set, end int) ([]int, []scalar.Value) {
 	e.Reserve(sortBytes(s, 1))
 	values, ok := loop.Values(e, s)
 	if !ok {
 		return nil, nil
 	}
-	order := model.Positions(e, len(values))
+	order := space.Positions(e, len(values))
 	e.Comparer.SortPositions(e.Signal, order, values, end)
 	return order, values
 }
@@ -123,11 +123,11 @@ func inOrder(e *eval.Eval, order []int, values []scalar.Value) []scalar.Value {
 func byTotal(end int, percent bool) func(*eval.Args) eval.SetExpr {
 	return func(a *eval.Args) eval.SetExpr {
 		set, bound, loop := a.Set(0), a.Scalar(1), a.Loop(0, 2)
-		return func(e *eval.Eval) model.Set {
+		return func(e *eval.Eval) space.Set {
 			s, target := set(e), bound(e).Number()
 			order, values := ranking(e, loop, s, end)
 			if target.IsPending() {
-				return model.EmptySet(s.Hierarchies())
+				return space.EmptySet(s.Hierarchies())
 			}
 			ranked := inOrder(e, order, values)
 			for i, v := range ranked {

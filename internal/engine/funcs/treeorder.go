@@ -5,8 +5,8 @@ import (
 
 	"github.com/pivotkit/pivotkit/internal/engine/eval"
 	"github.com/pivotkit/pivotkit/internal/engine/halt"
-	"github.com/pivotkit/pivotkit/internal/engine/model"
 	"github.com/pivotkit/pivotkit/internal/engine/scalar"
+	"github.com/pivotkit/pivotkit/internal/engine/space"
 )
 
 // forest is the members that some tuples have at one place, with their ancestors.
@@ -19,7 +19,7 @@ type forest struct {
 }
 
 type branch struct {
-	member  model.Member
+	member  space.Member
 	parent  int32
 	example int32 // a tuple that lies at or below it
 }
@@ -30,7 +30,7 @@ func (f *forest) childrenOf(b int) []int { return f.children[f.starts[b]:f.start
 
 // treeRanks orders the tuples hierarchy by hierarchy, with each parent before
 // its children, and siblings by their values. It returns nil if the round has misses.
-func (k sortKey) treeRanks(e *eval.Eval, s model.Set) []scalar.Value {
+func (k sortKey) treeRanks(e *eval.Eval, s space.Set) []scalar.Value {
 	const branchBytes = 200 // with what finding and weighing one takes
 	e.Reserve(int64(s.Len()) * branchBytes)
 	// The rank that a tuple has by its first members is the root of its next one's tree.
@@ -60,16 +60,16 @@ func (k sortKey) treeRanks(e *eval.Eval, s model.Set) []scalar.Value {
 
 // growForest moves each tuple's end from its root to its member at a place. It
 // leaves children in natural order.
-func growForest(e *eval.Eval, s model.Set, place, roots int, ends []int) *forest {
+func growForest(e *eval.Eval, s space.Set, place, roots int, ends []int) *forest {
 	type spot struct{ root, branch int }
 	f, latest := &forest{roots: roots}, map[uint64]spot{} // by member; one tree is finished before the next
-	var reach func(root int, m model.Member, i int) int
-	sprout := func(root int, m model.Member, i int) int {
+	var reach func(root int, m space.Member, i int) int
+	sprout := func(root int, m space.Member, i int) int {
 		parent := reach(root, m.Parent(), i)
 		f.branches = halt.Append(e, f.branches, branch{m, int32(parent), int32(i)})
 		return f.size() - 1
 	}
-	reach = func(root int, m model.Member, i int) int {
+	reach = func(root int, m space.Member, i int) int {
 		if m.IsNull() {
 			return root
 		}
@@ -94,7 +94,7 @@ func growForest(e *eval.Eval, s model.Set, place, roots int, ends []int) *forest
 		e.Check()
 		slices.SortFunc(f.childrenOf(b), func(x, y int) int {
 			e.Check()
-			return model.Compare(f.branch(x).member, f.branch(y).member, false)
+			return space.Compare(f.branch(x).member, f.branch(y).member, false)
 		})
 	}
 	return f
@@ -130,8 +130,8 @@ func (f *forest) forks(yield func([]int) bool) {
 }
 
 // sortChildren sorts each list of children by their values.
-func (k sortKey) sortChildren(e *eval.Eval, s model.Set, place int, f *forest) {
-	members := halt.Make[model.Member](e, len(f.branches)*(place+1))[:0]
+func (k sortKey) sortChildren(e *eval.Eval, s space.Set, place int, f *forest) {
+	members := halt.Make[space.Member](e, len(f.branches)*(place+1))[:0]
 	for children := range f.forks {
 		for _, b := range children {
 			e.Check()
@@ -141,12 +141,12 @@ func (k sortKey) sortChildren(e *eval.Eval, s model.Set, place int, f *forest) {
 			members = append(members, f.branch(b).member)
 		}
 	}
-	values, ok := k.loop.Values(e, model.List(s.Hierarchies()[:place+1], members))
+	values, ok := k.loop.Values(e, space.List(s.Hierarchies()[:place+1], members))
 	if !ok {
 		return
 	}
 	for children := range f.forks {
-		order := model.Positions(e, len(children))
+		order := space.Positions(e, len(children))
 		if k.sign < 0 && s.Arity() > 1 && !e.Cube.Rules.TiesAscend {
 			slices.Reverse(order)
 		}

@@ -9,8 +9,8 @@ import (
 	"sync/atomic"
 	"unsafe"
 
+	"github.com/pivotkit/pivotkit/internal/base/pace"
 	"github.com/pivotkit/pivotkit/internal/engine/fault"
-	"github.com/pivotkit/pivotkit/internal/pace"
 )
 
 // Signal tells the loops of one statement that its context has ended. On a

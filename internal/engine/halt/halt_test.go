@@ -6,8 +6,8 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/pivotkit/pivotkit/internal/base/pace"
 	"github.com/pivotkit/pivotkit/internal/engine/fault"
-	"github.com/pivotkit/pivotkit/internal/pace"
 )
 
 // outcome runs f as a statement does.

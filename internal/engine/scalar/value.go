@@ -8,8 +8,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/pivotkit/pivotkit/internal/cube/valuetext"
 	"github.com/pivotkit/pivotkit/internal/engine/fault"
-	"github.com/pivotkit/pivotkit/internal/valuetext"
 	"github.com/pivotkit/pivotkit/olap"
 )
 

@@ -6,11 +6,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pivotkit/pivotkit/internal/cube/numfmt"
 	"github.com/pivotkit/pivotkit/internal/engine/eval"
 	"github.com/pivotkit/pivotkit/internal/engine/fault"
 	"github.com/pivotkit/pivotkit/internal/engine/halt"
 	"github.com/pivotkit/pivotkit/internal/engine/scalar"
-	"github.com/pivotkit/pivotkit/internal/format"
 )
 
 // Functions returns the library. A name with two forms occurs twice.
@@ -107,7 +107,7 @@ type call struct {
 	args [maxArgs]scalar.Value
 
 	pattern  string
-	compiled *format.Format // of pattern
+	compiled *numfmt.Format // of pattern
 }
 
 func (c *call) text(i int) string   { return c.args[i].String() }

@@ -11,21 +11,21 @@ import (
 	"github.com/pivotkit/pivotkit/internal/engine/eval"
 	"github.com/pivotkit/pivotkit/internal/engine/fault"
 	"github.com/pivotkit/pivotkit/internal/engine/halt"
-	"github.com/pivotkit/pivotkit/internal/engine/model"
 	"github.com/pivotkit/pivotkit/internal/engine/scalar"
+	"github.com/pivotkit/pivotkit/internal/engine/space"
 	"github.com/pivotkit/pivotkit/mdxparse"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
 var library = Functions()
 
-func newEval(t *testing.T, rules model.Rules) *eval.Eval {
+func newEval(t *testing.T, rules space.Rules) *eval.Eval {
 	t.Helper()
 	now := time.Date(2024, 3, 5, 23, 30, 15, 0, time.UTC)
-	return eval.New(new(halt.Signal), nil, &model.Cube{Rules: rules, Schema: &olap.Schema{}}, eval.Settings{Now: now, Language: 1033, MaxMemory: 16 << 20})
+	return eval.New(new(halt.Signal), nil, &space.Cube{Rules: rules, Schema: &olap.Schema{}}, eval.Settings{Now: now, Language: 1033, MaxMemory: 16 << 20})
 }
 
-var microsoft = model.Rules{RoundHalfEven: true, IgnoreCase: true, GeneralFormat: true}
+var microsoft = space.Rules{RoundHalfEven: true, IgnoreCase: true, GeneralFormat: true}
 
 // bind compiles calls of the library on literals.
 func bind(t *testing.T, expr mdxparse.Expr) *eval.Node {
@@ -89,7 +89,7 @@ func check(t *testing.T, e *eval.Eval, table string) {
 }
 
 func TestExamples(t *testing.T) {
-	for _, rules := range []model.Rules{microsoft, {}} {
+	for _, rules := range []space.Rules{microsoft, {}} {
 		for _, f := range library {
 			check(t, newEval(t, rules), f.Example.MDX+" => "+f.Example.Want)
 		}
@@ -128,7 +128,7 @@ Round(7, -400) => 0
 		Val("x1") => 0
 		IsNumeric("NaN") => false
 		IsNull(NULL) => true`)
-	check(t, newEval(t, model.Rules{}), `
+	check(t, newEval(t, space.Rules{}), `
 		Round(2.5) => 3
 		Round(-2.5) => -2
 		InStr("abc", "B") => 0

@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/pivotkit/pivotkit/internal/failure"
+	"github.com/pivotkit/pivotkit/internal/cube/errs"
 	"github.com/pivotkit/pivotkit/internal/xmla/soap"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -55,7 +55,7 @@ func (d *datasetReader) cell(e *soap.Element) (olap.Cell, error) {
 		return olap.Cell{Err: classify(soap.ReadError(failed))}, nil
 	}
 	if message, failed := mondrianCellError(e); failed {
-		return olap.Cell{Err: failure.New(olap.ErrEvaluation, "%s", message)}, nil
+		return olap.Cell{Err: errs.New(olap.ErrEvaluation, "%s", message)}, nil
 	}
 	value, err := e.Child("Value").Typed(olap.Empty)
 	if err != nil {

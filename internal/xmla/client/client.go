@@ -13,8 +13,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/pivotkit/pivotkit/internal/failure"
-	"github.com/pivotkit/pivotkit/internal/suggest"
+	"github.com/pivotkit/pivotkit/internal/base/suggest"
+	"github.com/pivotkit/pivotkit/internal/cube/errs"
 	"github.com/pivotkit/pivotkit/internal/xmla/soap"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -90,7 +90,7 @@ func Dial(ctx context.Context, url string, options Options) (*Client, error) {
 	if err != nil {
 		link.close()
 		if greeting.Err() != nil && ctx.Err() == nil {
-			err = failure.New(olap.ErrOffline, "%s did not answer within the Connect Timeout of %s", link.shown, options.ConnectTimeout)
+			err = errs.New(olap.ErrOffline, "%s did not answer within the Connect Timeout of %s", link.shown, options.ConnectTimeout)
 		}
 		return nil, err
 	}
@@ -124,10 +124,10 @@ func (c *Client) addSettings() error {
 	}
 	if c.maker == Mondrian {
 		if len(o.Roles) > 0 {
-			return failure.New(olap.ErrUnsupported, "Mondrian takes its role from the login, not from the client: remove Roles")
+			return errs.New(olap.ErrUnsupported, "Mondrian takes its role from the login, not from the client: remove Roles")
 		}
 		if o.CustomData != "" {
-			return failure.New(olap.ErrUnsupported, "Mondrian takes no custom data from the client: remove CustomData")
+			return errs.New(olap.ErrUnsupported, "Mondrian takes no custom data from the client: remove CustomData")
 		}
 		return nil
 	}
@@ -151,7 +151,7 @@ func (c *Client) chooseCatalog(ctx context.Context) error {
 		return err
 	}
 	if len(rows) == 0 {
-		return failure.New(olap.ErrUnknownName, "%s offers no database to this user", c.link.shown)
+		return errs.New(olap.ErrUnknownName, "%s offers no database to this user", c.link.shown)
 	}
 	for _, row := range rows {
 		c.catalogs = append(c.catalogs, row.Text("CATALOG_NAME"))
@@ -159,7 +159,7 @@ func (c *Client) chooseCatalog(ctx context.Context) error {
 	wanted := cmp.Or(c.options.Catalog, c.catalogs[0])
 	i := slices.IndexFunc(c.catalogs, func(name string) bool { return strings.EqualFold(name, wanted) })
 	if i < 0 {
-		err := failure.New(olap.ErrUnknownName, "%s has no database %q", c.link.shown, wanted)
+		err := errs.New(olap.ErrUnknownName, "%s has no database %q", c.link.shown, wanted)
 		err.Suggestion = suggest.Nearest(wanted, slices.Values(c.catalogs))
 		return err
 	}

@@ -15,8 +15,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/pivotkit/pivotkit/internal/failure"
-	"github.com/pivotkit/pivotkit/internal/remote"
+	"github.com/pivotkit/pivotkit/internal/cube/errs"
+	"github.com/pivotkit/pivotkit/internal/cube/remote"
 	"github.com/pivotkit/pivotkit/internal/xmla/soap"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -33,7 +33,7 @@ type link struct {
 func newLink(address string, options Options) (*link, error) {
 	u, err := url.Parse(address)
 	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
-		return nil, failure.New(olap.ErrBadRequest, "an XMLA server's address looks like http://HOST:PORT/xmla")
+		return nil, errs.New(olap.ErrBadRequest, "an XMLA server's address looks like http://HOST:PORT/xmla")
 	}
 	if u.User != nil && options.User == "" {
 		options.User = u.User.Username()
@@ -67,7 +67,7 @@ func (l *link) close() {
 // post sends a request and reads its whole reply.
 func (l *link) post(ctx context.Context, r *request) (*reply, error) {
 	if l.closed.Load() {
-		return nil, failure.New(olap.ErrClosed, "the connection is closed")
+		return nil, errs.New(olap.ErrClosed, "the connection is closed")
 	}
 	post, err := l.prepare(ctx, r)
 	if err != nil {
@@ -98,11 +98,11 @@ func (l *link) post(ctx context.Context, r *request) (*reply, error) {
 	case response.StatusCode == http.StatusUnauthorized, response.StatusCode != http.StatusOK && !fault:
 		return nil, l.refusal(response, "")
 	case tooLong:
-		return nil, failure.New(olap.ErrLimit, "the reply is longer than the limit of %d bytes; ask for less", l.options.MaxReplyBytes)
+		return nil, errs.New(olap.ErrLimit, "the reply is longer than the limit of %d bytes; ask for less", l.options.MaxReplyBytes)
 	case errors.Is(err, errNotSOAP):
-		return nil, failure.New(olap.ErrBadRequest, "%s does not answer as an XMLA server; check the path, which often ends in /xmla or /msmdpump.dll", l.shown)
+		return nil, errs.New(olap.ErrBadRequest, "%s does not answer as an XMLA server; check the path, which often ends in /xmla or /msmdpump.dll", l.shown)
 	case err != nil && !fault:
-		return nil, failure.New(olap.ErrOffline, "the reply from %s is cut off or garbled: %v", l.shown, err)
+		return nil, errs.New(olap.ErrOffline, "the reply from %s is cut off or garbled: %v", l.shown, err)
 	}
 	return answer, err
 }
@@ -140,7 +140,7 @@ func (l *link) unreachable(ctx context.Context, err error) error {
 	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
 		return fmt.Errorf("the certificate of %s is not trusted: %w", l.shown, err)
 	}
-	return failure.New(olap.ErrOffline, "cannot reach %s: %v", l.shown, err)
+	return errs.New(olap.ErrOffline, "cannot reach %s: %v", l.shown, err)
 }
 
 // refusal explains a status other than 200 that came with no fault.
@@ -153,20 +153,20 @@ func (l *link) refusal(response *http.Response, reason string) error {
 	case http.StatusUnauthorized:
 		offered := strings.ToLower(strings.Join(response.Header.Values("WWW-Authenticate"), " "))
 		if (strings.Contains(offered, "ntlm") || strings.Contains(offered, "negotiate")) && !strings.Contains(offered, "basic") {
-			return failure.New(olap.ErrDenied, "%s: it takes only Windows authentication; enable Basic authentication on it", status)
+			return errs.New(olap.ErrDenied, "%s: it takes only Windows authentication; enable Basic authentication on it", status)
 		}
-		return failure.New(olap.ErrDenied, "%s: check User ID and Password, or the token", status)
+		return errs.New(olap.ErrDenied, "%s: check User ID and Password, or the token", status)
 	case http.StatusForbidden:
-		return failure.New(olap.ErrDenied, "%s", status)
+		return errs.New(olap.ErrDenied, "%s", status)
 	case http.StatusTooManyRequests, http.StatusServiceUnavailable:
-		return failure.New(olap.ErrBusy, "%s", status)
+		return errs.New(olap.ErrBusy, "%s", status)
 	case http.StatusBadGateway, http.StatusGatewayTimeout:
-		return failure.New(olap.ErrOffline, "%s", status)
+		return errs.New(olap.ErrOffline, "%s", status)
 	case http.StatusRequestEntityTooLarge:
-		return failure.New(olap.ErrLimit, "%s", status)
+		return errs.New(olap.ErrLimit, "%s", status)
 	}
 	if target, err := response.Location(); err == nil {
-		return failure.New(olap.ErrBadRequest, "%s: if you trust it, connect to %s://%s%s", status, target.Scheme, target.Host, target.Path)
+		return errs.New(olap.ErrBadRequest, "%s: if you trust it, connect to %s://%s%s", status, target.Scheme, target.Host, target.Path)
 	}
-	return failure.New(olap.ErrBadRequest, "%s: check that this is the path of an XMLA server", status)
+	return errs.New(olap.ErrBadRequest, "%s: check that this is the path of an XMLA server", status)
 }

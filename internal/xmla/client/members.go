@@ -13,7 +13,7 @@ import (
 	"golang.org/x/text/language"
 	"golang.org/x/text/search"
 
-	"github.com/pivotkit/pivotkit/internal/failure"
+	"github.com/pivotkit/pivotkit/internal/cube/errs"
 	"github.com/pivotkit/pivotkit/internal/xmla/soap"
 	"github.com/pivotkit/pivotkit/mdxparse"
 	"github.com/pivotkit/pivotkit/olap"
@@ -78,7 +78,7 @@ func (c *Client) memberRestrictions(ctx context.Context, cube *olap.CubeInfo, q 
 		return nil, WithoutPlace(err)
 	}
 	if len(found.Axes) != 1 || len(found.Axes[0].Tuples) != 1 || len(found.Axes[0].Hierarchies) != 1 {
-		return nil, failure.New(olap.ErrUnknownName, "%s has no hierarchy, level or member %s", cube.UniqueName, of)
+		return nil, errs.New(olap.ErrUnknownName, "%s has no hierarchy, level or member %s", cube.UniqueName, of)
 	}
 	relatives := strconv.Itoa(int(cmp.Or(q.Relatives, olap.Self)))
 	return [][]field{{{"MEMBER_UNIQUE_NAME", found.Axes[0].Tuples[0][0].UniqueName}, {"TREE_OP", relatives}}}, nil
@@ -100,7 +100,7 @@ func bracketed(text string) (string, error) {
 	}
 	name, ok := parsed.(*mdxparse.Name)
 	if !ok {
-		return "", failure.New(olap.ErrBadRequest, "%s is not the name of a hierarchy, a level or a member", text)
+		return "", errs.New(olap.ErrBadRequest, "%s is not the name of a hierarchy, a level or a member", text)
 	}
 	for i := range name.Segments {
 		if name.Segments[i].Kind == mdxparse.Bare {
@@ -216,7 +216,7 @@ func (c *Client) fetchProperties(ctx context.Context, cube *olap.CubeInfo, level
 		}
 	}
 	if err == nil && len(waiting) > 0 {
-		return failure.New(olap.ErrEvaluation, "the server does not find every member of %s by its unique name", level.UniqueName)
+		return errs.New(olap.ErrEvaluation, "the server does not find every member of %s by its unique name", level.UniqueName)
 	}
 	return err
 }

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pivotkit/pivotkit/internal/failure"
-	"github.com/pivotkit/pivotkit/internal/suggest"
+	"github.com/pivotkit/pivotkit/internal/base/suggest"
+	"github.com/pivotkit/pivotkit/internal/cube/errs"
 	"github.com/pivotkit/pivotkit/internal/xmla/soap"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -61,9 +61,9 @@ func (c *Client) Cube(ctx context.Context, name string) (*olap.CubeInfo, error) 
 		names = append(names, own)
 	}
 	if name == "" {
-		return nil, failure.New(olap.ErrBadRequest, "name one of the server's cubes: %s", strings.Join(names, ", "))
+		return nil, errs.New(olap.ErrBadRequest, "name one of the server's cubes: %s", strings.Join(names, ", "))
 	}
-	unknown := failure.New(olap.ErrUnknownName, "there is no cube %s", uniqueName(name))
+	unknown := errs.New(olap.ErrUnknownName, "there is no cube %s", uniqueName(name))
 	unknown.Suggestion = suggest.Nearest(name, slices.Values(names))
 	return nil, unknown
 }

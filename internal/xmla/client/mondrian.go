@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/pivotkit/pivotkit/internal/failure"
+	"github.com/pivotkit/pivotkit/internal/cube/errs"
 	"github.com/pivotkit/pivotkit/mdxparse"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -68,7 +68,7 @@ func literal(name string, params map[string]olap.Value) (string, error) {
 		case v.IsNumber() && !math.IsInf(v.Float(), 0) && !math.IsNaN(v.Float()):
 			return "(" + v.String() + ")", nil
 		}
-		return "", failure.New(olap.ErrUnsupported, "Mondrian has no way to write %s, the value of @%s", v, name)
+		return "", errs.New(olap.ErrUnsupported, "Mondrian has no way to write %s, the value of @%s", v, name)
 	}
-	return "", failure.New(olap.ErrUnknownName, "the parameter @%s has no value", name)
+	return "", errs.New(olap.ErrUnknownName, "the parameter @%s has no value", name)
 }

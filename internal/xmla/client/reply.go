@@ -6,7 +6,7 @@ import (
 	"io"
 	"strings"
 
-	"github.com/pivotkit/pivotkit/internal/failure"
+	"github.com/pivotkit/pivotkit/internal/cube/errs"
 	"github.com/pivotkit/pivotkit/internal/xmla/soap"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -49,7 +49,7 @@ func readReply(body io.Reader, maxCells int) (*reply, error) {
 	case err != nil:
 		return nil, err
 	case r.Interrupted:
-		return nil, failure.New(olap.ErrEvaluation, "the server failed part-way through the result, and gave no reason")
+		return nil, errs.New(olap.ErrEvaluation, "the server failed part-way through the result, and gave no reason")
 	case r.result == nil:
 		return nil, errors.New("it holds no result")
 	}

@@ -3,12 +3,12 @@ package client
 import (
 	"strconv"
 
-	"github.com/pivotkit/pivotkit/internal/failure"
+	"github.com/pivotkit/pivotkit/internal/cube/errs"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
 func tooManyCells(limit int) error {
-	return failure.New(olap.ErrLimit, "the result is larger than the limit of %d cells; ask for less", limit)
+	return errs.New(olap.ErrLimit, "the result is larger than the limit of %d cells; ask for less", limit)
 }
 
 // Row is a row of a schema rowset. A column that is null or missing reads as zero.

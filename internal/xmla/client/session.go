@@ -8,7 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/pivotkit/pivotkit/internal/failure"
+	"github.com/pivotkit/pivotkit/internal/cube/errs"
 	"github.com/pivotkit/pivotkit/internal/xmla/soap"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -116,7 +116,7 @@ func (c *Client) beginLocked(ctx context.Context) error {
 		return err
 	}
 	if answer.session == "" {
-		return failure.New(olap.ErrUnsupported, "the server has no sessions; define members and sets with WITH")
+		return errs.New(olap.ErrUnsupported, "the server has no sessions; define members and sets with WITH")
 	}
 	for _, r := range c.session.history {
 		if _, err := c.post(ctx, r, &answer.session); err != nil {

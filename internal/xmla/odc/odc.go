@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"html"
 
-	"github.com/pivotkit/pivotkit/internal/connstring"
+	"github.com/pivotkit/pivotkit/internal/base/connstring"
 )
 
 // Connection is what Excel needs to find a cube. It asks for the password itself.

@@ -10,7 +10,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"github.com/pivotkit/pivotkit/internal/failure"
+	"github.com/pivotkit/pivotkit/internal/cube/errs"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -154,7 +154,7 @@ func (r *Reader) enter(start xml.StartElement, visit func(*Element) error) error
 	r.depth++
 	depth := r.depth
 	if depth > maxDepth {
-		return failure.New(olap.ErrLimit, "XML elements are nested more than %d deep", maxDepth)
+		return errs.New(olap.ErrLimit, "XML elements are nested more than %d deep", maxDepth)
 	}
 	if start.Name.Local == "Exception" && start.Name.Space == ExceptionSpace {
 		r.Interrupted = true

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/pivotkit/pivotkit/internal/valuetext"
+	"github.com/pivotkit/pivotkit/internal/cube/valuetext"
 	"github.com/pivotkit/pivotkit/olap"
 )
 

@@ -8,9 +8,9 @@ import (
 	"strings"
 
 	"github.com/pivotkit/pivotkit/localcube/definition"
-	"github.com/pivotkit/pivotkit/localcube/internal/members"
-	"github.com/pivotkit/pivotkit/localcube/internal/model"
-	"github.com/pivotkit/pivotkit/localcube/internal/scan"
+	"github.com/pivotkit/pivotkit/localcube/internal/define/resolve"
+	"github.com/pivotkit/pivotkit/localcube/internal/query/scan"
+	"github.com/pivotkit/pivotkit/localcube/internal/store/members"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -27,17 +27,17 @@ type Layout struct {
 // Key is a column of ids, each of which stands for the values of some fact columns.
 type Key struct {
 	Name    string // unique in the database
-	Rows    model.Rows
-	Columns []model.Column
-	Links   []*model.Link `json:"-"` // all have a bridge, or none does
+	Rows    resolve.Rows
+	Columns []resolve.Column
+	Links   []*resolve.Link `json:"-"` // all have a bridge, or none does
 }
 
 // Checked reports whether the keys must be found in a dimension's table.
-func (k *Key) Checked() bool { return k.Rows == model.FromTable && k.Links[0].Bridge == nil }
+func (k *Key) Checked() bool { return k.Rows == resolve.FromTable && k.Links[0].Bridge == nil }
 
 // Rejects reports whether a fact is left out if its key has no member.
 func (k *Key) Rejects(rules definition.BadRows) bool {
-	return k.Checked() && rules.UnknownKey == definition.Reject || (k.Checked() || k.Rows == model.Calendar) && rules.NullKey == definition.Reject
+	return k.Checked() && rules.UnknownKey == definition.Reject || (k.Checked() || k.Rows == resolve.Calendar) && rules.NullKey == definition.Reject
 }
 
 // Use is what measures need of a column.
@@ -54,12 +54,12 @@ const (
 // Value is a column that measures aggregate.
 type Value struct {
 	Name   string // unique in the database
-	Column model.Column
+	Column resolve.Column
 	Use    Use
 }
 
 // NewLayout returns the columns of a group.
-func NewLayout(db *model.Database, g *model.Group) *Layout {
+func NewLayout(db *resolve.Database, g *resolve.Group) *Layout {
 	l := &Layout{KeyOf: map[olap.DimensionID]int{}, ColumnOf: map[olap.MeasureID]int{}}
 	for i := range g.Links {
 		l.addLink(db, g, &g.Links[i])
@@ -75,9 +75,9 @@ func NewLayout(db *model.Database, g *model.Group) *Layout {
 }
 
 // KeyPart finds a column of the facts among the keys that lead straight to a dimension's table.
-func (l *Layout) KeyPart(c model.Column) (key, part int, ok bool) {
+func (l *Layout) KeyPart(c resolve.Column) (key, part int, ok bool) {
 	for key := range l.Keys {
-		part := slices.IndexFunc(l.Keys[key].Columns, func(other model.Column) bool { return strings.EqualFold(other.Name, c.Name) })
+		part := slices.IndexFunc(l.Keys[key].Columns, func(other resolve.Column) bool { return strings.EqualFold(other.Name, c.Name) })
 		if part >= 0 && l.Keys[key].Checked() {
 			return key, part, true
 		}
@@ -99,16 +99,16 @@ func useOf(a olap.Aggregator) Use {
 }
 
 // addLink lets dimensions share a column where they are sure to read it alike.
-func (l *Layout) addLink(db *model.Database, g *model.Group, link *model.Link) {
+func (l *Layout) addLink(db *resolve.Database, g *resolve.Group, link *resolve.Link) {
 	o := &db.Origins[db.Dimensions[link.Dimension].Origin]
 	key := Key{Rows: o.Rows, Columns: link.Via}
 	var target string
 	switch {
 	case link.Bridge != nil:
 		target = "the bridge to " + db.Dimensions[link.Dimension].Name
-	case o.Rows == model.FromTable:
+	case o.Rows == resolve.FromTable:
 		target = o.Table.Name + spell(link.Key)
-	case o.Rows == model.Calendar:
+	case o.Rows == resolve.Calendar:
 		target = "days"
 	default:
 		if target = o.Name; link.Attribute < 0 {
@@ -123,7 +123,7 @@ func (l *Layout) addLink(db *model.Database, g *model.Group, link *model.Link) {
 	l.Keys[at].Links, l.KeyOf[link.Dimension] = append(l.Keys[at].Links, link), at
 }
 
-func spell(columns []model.Column) string {
+func spell(columns []resolve.Column) string {
 	names := make([]string, len(columns))
 	for i, c := range columns {
 		names[i] = strings.TrimSpace(fmt.Sprintf("%q %s", c.Name, c.Type))
@@ -131,7 +131,7 @@ func spell(columns []model.Column) string {
 	return "(" + strings.Join(names, ", ") + ")"
 }
 
-func (l *Layout) addMeasure(g *model.Group, c model.Column, use Use) int {
+func (l *Layout) addMeasure(g *resolve.Group, c resolve.Column, use Use) int {
 	if c.IsZero() {
 		return scan.NoColumn
 	}
@@ -150,7 +150,7 @@ func (l *Layout) addMeasure(g *model.Group, c model.Column, use Use) int {
 		return v.Column == c && (v.Use == use || use == Presence || use == Extreme)
 	})
 	if at < 0 {
-		name := fmt.Sprintf("%s%s as value %d", g.Name, spell([]model.Column{c}), len(l.Values))
+		name := fmt.Sprintf("%s%s as value %d", g.Name, spell([]resolve.Column{c}), len(l.Values))
 		at, l.Values = len(l.Values), append(l.Values, Value{Name: name, Column: c, Use: use})
 	}
 	return len(l.Keys) + at

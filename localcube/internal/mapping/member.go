@@ -3,7 +3,7 @@ package mapping
 import (
 	"context"
 
-	"github.com/pivotkit/pivotkit/localcube/internal/model"
+	"github.com/pivotkit/pivotkit/localcube/internal/define/resolve"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -14,7 +14,7 @@ type Searcher interface {
 }
 
 // Find returns the members that have a path. There may be none yet.
-func Find(ctx context.Context, v Searcher, m model.Member) (olap.Term, error) {
+func Find(ctx context.Context, v Searcher, m resolve.Member) (olap.Term, error) {
 	s := v.Schema()
 	levels := s.Hierarchies[s.Dimensions[m.Dimension].Hierarchies[m.Hierarchy]].Levels
 	term := olap.Term{Level: levels[0], Members: olap.SetOfRanges(olap.Range{Hi: s.Levels[levels[0]].Count})}

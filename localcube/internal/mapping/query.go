@@ -8,10 +8,10 @@ import (
 	"strings"
 
 	"github.com/pivotkit/pivotkit/localcube/definition"
-	"github.com/pivotkit/pivotkit/localcube/internal/input"
-	"github.com/pivotkit/pivotkit/localcube/internal/model"
-	"github.com/pivotkit/pivotkit/localcube/internal/rowset"
-	"github.com/pivotkit/pivotkit/localcube/internal/spelling"
+	"github.com/pivotkit/pivotkit/localcube/internal/define/resolve"
+	"github.com/pivotkit/pivotkit/localcube/internal/ingest/input"
+	"github.com/pivotkit/pivotkit/localcube/internal/ingest/typing"
+	"github.com/pivotkit/pivotkit/localcube/internal/store/rowset"
 	"github.com/pivotkit/pivotkit/localcube/source"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -22,7 +22,7 @@ const floatScale = 4
 // Table is a table of a model in its source.
 type Table struct {
 	Source *input.Source
-	Spec   *model.Table
+	Spec   *resolve.Table
 	Keyed  bool // see [input.Query]
 }
 
@@ -42,7 +42,7 @@ func (t Table) sql(general string, dialects map[string]string) string {
 }
 
 // Field returns the field that reads a column as it is declared, or else as fallback.
-func (t Table) Field(c model.Column, fallback input.Kind) input.Field {
+func (t Table) Field(c resolve.Column, fallback input.Kind) input.Field {
 	field := input.Field{Column: c.Name, As: fallback}
 	for _, described := range t.Spec.Columns {
 		if strings.EqualFold(described.Name, c.Name) {
@@ -78,11 +78,11 @@ func (t Table) Fields(ctx context.Context, l *Layout, keys []rowset.Rows) ([]inp
 		for part, c := range key.Columns {
 			field := t.Field(c, input.Any)
 			switch key.Rows {
-			case model.Calendar:
+			case resolve.Calendar:
 				field.As = input.Day
-			case model.FromTable:
+			case resolve.FromTable:
 				field = likeKeys(field, keys[i][part])
-			case model.FromFacts:
+			case resolve.FromFacts:
 			}
 			fields = append(fields, field)
 		}
@@ -119,7 +119,7 @@ func (t Table) Has(ctx context.Context, fields ...input.Field) bool {
 // likeKeys drops the time of day where no key has one.
 func likeKeys(field input.Field, keys *rowset.Column) input.Field {
 	field = as(field, keys.Kind)
-	if keys.Type == olap.Date && !slices.ContainsFunc(keys.Ints, func(micros int64) bool { return micros%spelling.Day != 0 }) {
+	if keys.Type == olap.Date && !slices.ContainsFunc(keys.Ints, func(micros int64) bool { return micros%typing.Day != 0 }) {
 		field.As = input.Day
 	}
 	return field

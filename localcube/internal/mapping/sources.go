@@ -6,8 +6,8 @@ import (
 	"errors"
 	"sync"
 
-	"github.com/pivotkit/pivotkit/localcube/internal/input"
-	"github.com/pivotkit/pivotkit/localcube/internal/model"
+	"github.com/pivotkit/pivotkit/localcube/internal/define/resolve"
+	"github.com/pivotkit/pivotkit/localcube/internal/ingest/input"
 	"github.com/pivotkit/pivotkit/localcube/source"
 )
 
@@ -30,7 +30,7 @@ type Sources struct {
 var ErrNoSource = errors.New("there is no source of rows: name one in the definition, or pass one")
 
 // Of returns the source of a table.
-func (s *Sources) Of(ctx context.Context, t *model.Table) (*input.Source, error) {
+func (s *Sources) Of(ctx context.Context, t *resolve.Table) (*input.Source, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	location := t.Source

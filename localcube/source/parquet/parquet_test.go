@@ -11,8 +11,8 @@ import (
 	"github.com/parquet-go/parquet-go/deprecated"
 
 	"github.com/pivotkit/pivotkit/localcube/definition"
-	"github.com/pivotkit/pivotkit/localcube/internal/input"
-	"github.com/pivotkit/pivotkit/localcube/internal/inputtest"
+	"github.com/pivotkit/pivotkit/localcube/internal/ingest/input"
+	"github.com/pivotkit/pivotkit/localcube/internal/ingest/inputtest"
 	_ "github.com/pivotkit/pivotkit/localcube/source/parquet"
 )
 

@@ -13,8 +13,8 @@ import (
 	"github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/format"
 
-	"github.com/pivotkit/pivotkit/localcube/internal/input"
-	"github.com/pivotkit/pivotkit/localcube/internal/spelling"
+	"github.com/pivotkit/pivotkit/localcube/internal/ingest/input"
+	"github.com/pivotkit/pivotkit/localcube/internal/ingest/typing"
 	"github.com/pivotkit/pivotkit/localcube/source"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -33,7 +33,7 @@ func typeOf(t parquet.Type) (source.Column, converter) {
 		return input.DecimalColumn(int(l.Scale)), func(v parquet.Value) olap.Value { return decimal(v, int(l.Scale)) }
 	case *format.DateType:
 		return source.Column{Type: olap.Date}, func(v parquet.Value) olap.Value {
-			return olap.DateValue(time.UnixMicro(integer(v) * spelling.Day).UTC())
+			return olap.DateValue(time.UnixMicro(integer(v) * typing.Day).UTC())
 		}
 	case *format.TimestampType:
 		return source.Column{Type: olap.Date}, func(v parquet.Value) olap.Value { return olap.DateValue(instant(v, l.Unit)) }
@@ -147,5 +147,5 @@ func decimal(v parquet.Value, scale int) olap.Value {
 	}
 	places := min(max(scale, 0), 100)
 	power := new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(places)), nil)
-	return spelling.Exact(new(big.Rat).SetFrac(&n, power).FloatString(places))
+	return typing.Exact(new(big.Rat).SetFrac(&n, power).FloatString(places))
 }

@@ -11,8 +11,8 @@ import (
 
 	mssql "github.com/microsoft/go-mssqldb"
 
-	"github.com/pivotkit/pivotkit/localcube/internal/dialect"
-	"github.com/pivotkit/pivotkit/localcube/internal/input"
+	"github.com/pivotkit/pivotkit/localcube/internal/ingest/dialect"
+	"github.com/pivotkit/pivotkit/localcube/internal/ingest/input"
 )
 
 func init() { input.RegisterDriver(dialect.SQLServer, open) }

@@ -11,8 +11,8 @@ import (
 
 	_ "github.com/trinodb/trino-go-client/trino" // the driver
 
-	"github.com/pivotkit/pivotkit/localcube/internal/dialect"
-	"github.com/pivotkit/pivotkit/localcube/internal/input"
+	"github.com/pivotkit/pivotkit/localcube/internal/ingest/dialect"
+	"github.com/pivotkit/pivotkit/localcube/internal/ingest/input"
 )
 
 func init() { input.RegisterDriver(dialect.Trino, open) }

@@ -11,8 +11,8 @@ import (
 	"github.com/xuri/excelize/v2"
 
 	"github.com/pivotkit/pivotkit/localcube/definition"
-	"github.com/pivotkit/pivotkit/localcube/internal/input"
-	"github.com/pivotkit/pivotkit/localcube/internal/inputtest"
+	"github.com/pivotkit/pivotkit/localcube/internal/ingest/input"
+	"github.com/pivotkit/pivotkit/localcube/internal/ingest/inputtest"
 	_ "github.com/pivotkit/pivotkit/localcube/source/xlsx"
 )
 

@@ -3,7 +3,7 @@ package wire
 import (
 	"time"
 
-	"github.com/pivotkit/pivotkit/internal/format"
+	"github.com/pivotkit/pivotkit/internal/cube/numfmt"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -84,7 +84,7 @@ func style(c *coder, s *olap.Style) {
 	signed(c, &s.Language)
 	dictionary(c, &s.Properties, value)
 	if flags(c, &formats); formats && c.reading {
-		s.Format = format.Compile(s.FormatString, s.Language).Format
+		s.Format = numfmt.Compile(s.FormatString, s.Language).Format
 	}
 }
 

@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/pivotkit/pivotkit/internal/filters"
-	"github.com/pivotkit/pivotkit/internal/pace"
+	"github.com/pivotkit/pivotkit/internal/base/pace"
+	"github.com/pivotkit/pivotkit/internal/cube/filters"
 	"github.com/pivotkit/pivotkit/olap"
 )
 

@@ -1,0 +1,74 @@
+package flatten_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/pivotkit/pivotkit/internal/cube/flatten"
+	. "github.com/pivotkit/pivotkit/internal/cube/resulttest"
+	"github.com/pivotkit/pivotkit/olap"
+)
+
+func lookUp(_ context.Context, query olap.MemberQuery) (found []*olap.Member, _ error) {
+	names := strings.Split(strings.Trim(query.Of, "[]"), "].[")
+	for i := range names {
+		found = append(found, Member(strings.Join(names[:i+1], "/")))
+	}
+	return found, nil
+}
+
+func TestTable(t *testing.T) {
+	rows := Axis("Geo", "Geo/FR/Paris", "Geo/US/Paris")
+	rows.Properties, rows.Tuples[1][0].Properties = []string{"Size"}, map[string]olap.Value{"Size": olap.IntValue(9)}
+	result := Counting(Axis("Measures/A,Date/x", "Measures/B,Date/x"), rows, Axis("P/a", "P/b"))
+	result.Cells[0].Value, result.Cells[1].Value = olap.DecimalValue(15, 1), olap.TextValue("n/a")
+
+	table, err := flatten.Table(t.Context(), result, lookUp)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var got []string
+	for _, column := range table.Columns {
+		got = append(got, fmt.Sprint(column.Name, " ", column.Type))
+	}
+	for _, row := range table.Rows {
+		got = append(got, fmt.Sprintf("%q", row))
+	}
+	want := []string{
+		"[P].[Level 1].[MEMBER_CAPTION] text", "[Geo].[Level 1].[MEMBER_CAPTION] text", "[Geo].[Level 2].[MEMBER_CAPTION] text",
+		"[Geo].[Level 2].[Size] integer", "[Measures].[A].[Date].[x] decimal", "[Measures].[B].[Date].[x] empty",
+		`["a" "" "" "" "1.5" "n/a"]`, `["a" "FR" "Paris" "9" "3" "4"]`, `["a" "US" "Paris" "" "5" "6"]`,
+		`["b" "" "" "" "7" "8"]`, `["b" "FR" "Paris" "9" "9" "10"]`, `["b" "US" "Paris" "" "11" "12"]`,
+	}
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestSizes(t *testing.T) {
+	for want, result := range map[[2]int]*olap.Cellset{
+		{1, 1}: Counting(),
+		{1, 2}: Counting(Axis("M/a", "M/b")),
+		{0, 1}: Counting(Axis("M/a"), Axis()),
+		{2, 1}: Counting(Axis(), Axis("G/a", "G/b")),
+		{0, 0}: {},
+	} {
+		table, err := flatten.Table(t.Context(), result, lookUp)
+		if err != nil || [2]int{len(table.Rows), len(table.Columns)} != want {
+			t.Errorf("want %v rows and columns, got %v, %v", want, table, err)
+		}
+	}
+}
+
+func TestFailedCellIsNotNull(t *testing.T) {
+	result := Counting()
+	result.Cells[0] = olap.Cell{Err: &olap.Error{Kind: olap.ErrEvaluation}}
+	if _, err := flatten.Table(t.Context(), result, lookUp); !errors.Is(err, olap.ErrEvaluation) {
+		t.Errorf("got %v", err)
+	}
+}

@@ -1,0 +1,9 @@
+package numfmt
+
+import (
+	"testing"
+
+	"github.com/pivotkit/pivotkit/internal/cube/olaptest"
+)
+
+func TestMain(m *testing.M) { olaptest.RunSeeded(m) }

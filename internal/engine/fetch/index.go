@@ -1,0 +1,124 @@
+package fetch
+
+import (
+	"math/bits"
+
+	"github.com/pivotkit/pivotkit/internal/engine/halt"
+	"github.com/pivotkit/pivotkit/olap"
+)
+
+// index finds a slice's row from its members. It is a dense array where the
+// rows fill much of their bounding box, and a hash table where they do not.
+// A large slice gets one only after a number of binary searches, as a statement
+// may read just a few of its cells.
+type index struct {
+	searches int
+	slots    []int32 // a row plus one, or 0
+	box      []edge  // nil for a hash table
+	shift    uint
+}
+
+type edge struct{ lo, size uint32 }
+
+// find returns the row that has the members, or -1.
+func (p *Part) find(members []uint32) int {
+	x := &p.index
+	switch {
+	case x.box != nil:
+		slot := 0
+		for i, e := range x.box {
+			offset := members[i] - e.lo
+			if offset >= e.size {
+				return -1
+			}
+			slot = slot*int(e.size) + int(offset)
+		}
+		return int(x.slots[slot]) - 1
+	case x.slots != nil:
+		for slot := int(hash(members) >> x.shift); ; slot = (slot + 1) & (len(x.slots) - 1) {
+			if row := int(x.slots[slot]) - 1; row < 0 || p.compare(row, members) == 0 {
+				return row
+			}
+		}
+	}
+	if x.searches++; p.Rows > 8 && x.searches > p.Rows/32 {
+		p.buildIndex()
+	}
+	return p.search(members)
+}
+
+func (p *Part) search(members []uint32) int {
+	for lo, hi := 0, p.Rows; lo < hi; {
+		switch mid := (lo + hi) / 2; p.compare(mid, members) {
+		case 0:
+			return mid
+		case -1:
+			lo = mid + 1
+		default:
+			hi = mid
+		}
+	}
+	return -1
+}
+
+func (p *Part) compare(row int, members []uint32) int {
+	for i, column := range p.Members {
+		if have := column[row]; have < members[i] {
+			return -1
+		} else if have > members[i] {
+			return 1
+		}
+	}
+	return 0
+}
+
+func (p *Part) buildIndex() {
+	box, cells := make([]edge, len(p.Members)), 1
+	for i, covered := range p.covers {
+		box[i] = edge{covered[0].Lo, covered[len(covered)-1].Hi - covered[0].Lo}
+		if cells *= int(box[i].size); cells > 8*p.Rows+1024 {
+			p.buildHash()
+			return
+		}
+	}
+	p.index.box, p.index.slots = box, halt.Make[int32](p.signal, cells)
+rows:
+	for row := range p.Rows {
+		p.signal.Check()
+		slot := 0
+		for i, e := range box {
+			ordinal := p.Members[i][row]
+			if ordinal == olap.None {
+				continue rows
+			}
+			slot = slot*int(e.size) + int(ordinal-e.lo)
+		}
+		p.index.slots[slot] = int32(row + 1)
+	}
+}
+
+func (p *Part) buildHash() {
+	x, width := &p.index, bits.Len(uint(2*p.Rows))
+	x.slots, x.shift = halt.Make[int32](p.signal, 1<<width), uint(64-width)
+	members := make([]uint32, len(p.Members))
+	for row := range p.Rows {
+		p.signal.Check()
+		for i, column := range p.Members {
+			members[i] = column[row]
+		}
+		slot := int(hash(members) >> x.shift)
+		for x.slots[slot] != 0 {
+			slot = (slot + 1) & (len(x.slots) - 1)
+		}
+		x.slots[slot] = int32(row + 1)
+	}
+}
+
+// hash is good in its high bits.
+func hash(members []uint32) uint64 {
+	var h uint64
+	for _, ordinal := range members {
+		h = (bits.RotateLeft64(h, 26) ^ uint64(ordinal)) * 0x9e3779b97f4a7c15
+	}
+	return h
+}

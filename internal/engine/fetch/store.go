@@ -1,0 +1,149 @@
+package fetch
+
+import (
+	"encoding/binary"
+	"slices"
+
+	"github.com/pivotkit/pivotkit/internal/engine/halt"
+	"github.com/pivotkit/pivotkit/olap"
+)
+
+// Store holds the tables of one statement, and pins their slices until it ends.
+type Store struct {
+	signal  *halt.Signal
+	schema  *olap.Schema
+	tables  map[string]*Table
+	waiting []*Table
+	likely  []olap.MeasureID
+
+	// Log lists every request so far, with its answer.
+	Log []Fetched
+	// Bytes estimates the size of the pinned slices.
+	Bytes int64
+}
+
+// Fetched is an answered request.
+type Fetched struct {
+	Request olap.Request
+	Origin  olap.Origin
+	Rows    int
+	Batch   int // from 1
+}
+
+// NewStore returns a store with no tables.
+func NewStore(signal *halt.Signal, schema *olap.Schema) *Store {
+	return &Store{signal: signal, schema: schema, tables: map[string]*Table{}}
+}
+
+// Table returns the table of a group at a grain, which ascends, under a filter.
+func (s *Store) Table(group olap.GroupID, grain []olap.LevelID, filter olap.Filter) *Table {
+	key := binary.AppendVarint(make([]byte, 0, 64), int64(group))
+	if products := len(filter.Products()); products == 1 {
+		key = filter.AppendKey(key)
+	} else {
+		key = append(key, halt.Aside(s.signal, products, func() []byte { return filter.AppendKey(nil) })...)
+	}
+	for _, level := range grain {
+		key = binary.AppendUvarint(key, uint64(level))
+	}
+	t := s.tables[string(key)]
+	if t == nil {
+		t = &Table{store: s, group: group, grain: grain, filter: filter}
+		s.tables[string(key)] = t
+	}
+	return t
+}
+
+// Expect notes that the statement mentions a measure. It then rides along with
+// every request to its group, as one more column costs less than one more scan.
+// A distinct count does not, being dear and spoiling roll-ups.
+func (s *Store) Expect(measure olap.MeasureID) {
+	if s.schema.Measures[measure].Aggregator != olap.DistinctCount && !slices.Contains(s.likely, measure) {
+		s.likely = append(s.likely, measure)
+	}
+}
+
+// Widen replaces each need for some members of a level, all within a range, by
+// a need for the whole range.
+func (s *Store) Widen(level olap.LevelID, members olap.Range) {
+	for _, t := range s.waiting {
+		if i := slices.Index(t.grain, level); i >= 0 && t.needed[i].members(s.signal).Overlaps(members) {
+			t.needed[i].addRange(s.signal, members)
+		}
+	}
+}
+
+// Fetch sends everything that is needed through read, as one batch.
+func (s *Store) Fetch(read func([]olap.Request) olap.Reply) {
+	waiting := s.waiting
+	requests, parts := make([]olap.Request, len(waiting)), make([]*Part, len(waiting))
+	for i, t := range waiting {
+		s.signal.Check()
+		requests[i], parts[i] = t.request()
+	}
+	s.waiting = nil
+	reply, batch := read(requests), 1
+	if len(s.Log) > 0 {
+		batch += s.Log[len(s.Log)-1].Batch
+	}
+	for i, t := range waiting {
+		slice := reply.Slices[i]
+		parts[i].Slice = slice
+		t.parts = slices.Insert(t.parts, 0, parts[i])
+		s.Bytes += int64(slice.Rows) * int64(4*len(slice.Members)+8*len(slice.Values))
+		s.Log = append(s.Log, Fetched{requests[i], reply.Origins[i], slice.Rows, batch})
+	}
+}
+
+// request turns the table's needs into a request, and the part that awaits its answer.
+func (t *Table) request() (olap.Request, *Part) {
+	schema, p := t.store.schema, &Part{signal: t.store.signal, measures: t.measures}
+	for _, m := range t.store.likely {
+		if schema.Measures[m].Group == t.group && !slices.Contains(p.measures, m) {
+			p.measures = append(p.measures, m)
+		}
+	}
+	slices.Sort(p.measures)
+	for _, m := range p.measures {
+		p.defs = append(p.defs, &schema.Measures[m])
+	}
+	var terms olap.Product
+	work := 64 // for each product of the filter
+	for i, level := range t.grain {
+		count := schema.Levels[level].Count
+		members := t.widened(i, count)
+		if p.covers = append(p.covers, members); members.Len() < int(count) {
+			terms, work = append(terms, olap.Term{Level: level, Members: members}), work+len(members)
+		}
+	}
+	t.needed, t.measures = nil, nil
+	t.fetches++
+	filter := halt.Aside(p.signal, work*len(t.filter.Products()), func() olap.Filter { return t.filter.And(olap.AnyOf(terms)) })
+	return olap.Request{Group: t.group, Measures: p.measures, Grain: t.grain, Filter: filter}, p
+}
+
+// widened returns the members to ask for at one level. A table that has to be
+// fetched again and again serves a formula that finds its way step by step, such
+// as a recursion, so each time it asks for more around what is needed.
+func (t *Table) widened(i int, count uint32) olap.Set {
+	members := t.needed[i].members(t.store.signal)
+	if t.fetches == 0 {
+		return members
+	}
+	if before := t.parts[0].covers[i]; before.Covers(members) {
+		if t.fetches > 1 {
+			return before
+		}
+		return members
+	}
+	const small = 1024
+	margin := uint32(small) << min(4*(t.fetches-1), 20)
+	if t.fetches == 1 && count > small {
+		return members
+	}
+	ranges := make([]olap.Range, len(members))
+	for k, r := range members {
+		ranges[k] = olap.Range{Lo: r.Lo - min(r.Lo, margin), Hi: r.Hi + min(count-r.Hi, margin)}
+	}
+	return olap.SetOfRanges(ranges...)
+}

@@ -1,0 +1,131 @@
+// Package fetch turns the cells that an evaluation touches into batches of
+// slice requests, and finds cells in the slices that come back.
+package fetch
+
+import (
+	"slices"
+
+	"github.com/pivotkit/pivotkit/internal/engine/halt"
+	"github.com/pivotkit/pivotkit/internal/engine/scalar"
+	"github.com/pivotkit/pivotkit/olap"
+)
+
+// Table is what a statement knows of one measure group at one grain, under one
+// filter: the slices fetched so far, and the cells that are still needed.
+type Table struct {
+	store  *Store
+	group  olap.GroupID
+	grain  []olap.LevelID
+	filter olap.Filter
+
+	parts    []*Part
+	needed   []need // for each level of the grain; nil while nothing is needed
+	measures []olap.MeasureID
+	fetches  int
+}
+
+// NoMeasure stands for the question whether a cell has any row at all.
+const NoMeasure olap.MeasureID = -1
+
+// Value returns a measure at one member of each level of the grain. If no slice
+// covers that cell, it notes the need and returns a pending value. Under
+// NoMeasure the value is true where there is a row, and otherwise empty.
+func (t *Table) Value(measure olap.MeasureID, members []uint32) scalar.Value {
+	for _, p := range t.parts {
+		column := p.column(measure)
+		if column < 0 && measure != NoMeasure {
+			continue
+		}
+		if row := p.find(members); row >= 0 {
+			return p.value(column, row)
+		} else if p.coversCell(members) {
+			return scalar.Empty()
+		}
+	}
+	t.need(measure)
+	for i, ordinal := range members {
+		t.needed[i].addRange(t.store.signal, olap.Range{Lo: ordinal, Hi: ordinal + 1})
+	}
+	return scalar.Pending()
+}
+
+// Count returns how many values an average is of, in a cell. If no slice covers
+// that cell, it notes the need and reports false.
+func (t *Table) Count(measure olap.MeasureID, members []uint32) (count int64, known bool) {
+	for _, p := range t.parts {
+		column := p.column(measure)
+		if column < 0 {
+			continue
+		}
+		if row := p.find(members); row >= 0 {
+			return p.Values[column].Counts[row], true
+		}
+	}
+	return 0, !t.Value(measure, members).IsPending()
+}
+
+// Block returns a slice that covers a measure at every combination of some
+// members of each level. If there is none, it notes the need and returns nil.
+func (t *Table) Block(measure olap.MeasureID, members []olap.Set) *Part {
+	for _, p := range t.parts {
+		if (measure == NoMeasure || p.column(measure) >= 0) && p.coversBlock(members) {
+			return p
+		}
+	}
+	t.need(measure)
+	for i, set := range members {
+		for _, r := range set {
+			t.needed[i].addRange(t.store.signal, r)
+		}
+	}
+	return nil
+}
+
+func (t *Table) need(measure olap.MeasureID) {
+	if t.needed == nil {
+		t.needed = make([]need, len(t.grain))
+		t.store.waiting = append(t.store.waiting, t)
+	}
+	if measure != NoMeasure && !slices.Contains(t.measures, measure) {
+		t.measures = append(t.measures, measure)
+	}
+}
+
+// Part is one fetched slice of a table.
+type Part struct {
+	*olap.Slice
+	signal   *halt.Signal
+	covers   []olap.Set // for each level of the grain
+	measures []olap.MeasureID
+	defs     []*olap.Measure
+	index    index
+
+	crosswise []crosswise // by level
+}
+
+func (p *Part) column(measure olap.MeasureID) int { return slices.Index(p.measures, measure) }
+
+func (p *Part) value(column, row int) scalar.Value {
+	if column < 0 {
+		return scalar.Bool(true)
+	}
+	return ValueAt(p.defs[column], &p.Values[column], row)
+}
+
+func (p *Part) coversCell(members []uint32) bool {
+	for i, ordinal := range members {
+		if !p.covers[i].Has(ordinal) {
+			return false
+		}
+	}
+	return true
+}
+
+func (p *Part) coversBlock(members []olap.Set) bool {
+	for i, set := range members {
+		if !p.covers[i].Covers(set) {
+			return false
+		}
+	}
+	return true
+}

@@ -1,9 +1,0 @@
-package format
-
-import (
-	"testing"
-
-	"github.com/pivotkit/pivotkit/internal/olaptest"
-)
-
-func TestMain(m *testing.M) { olaptest.RunSeeded(m) }

@@ -1,0 +1,150 @@
+package subset
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/pivotkit/pivotkit/internal/mdx/calcs"
+	"github.com/pivotkit/pivotkit/mdxparse"
+)
+
+// mention is a name in a formula that binding does not look up, as it is in a
+// string or is looked up for each cell.
+type mention struct {
+	text string // in lower case
+	form form
+}
+
+// form is the way that a name is mentioned.
+type form uint8
+
+const (
+	wholeString form = iota // "Paris", which may be any other text too
+	inPath                  // "[Geo].[Paris]"
+	asKey                   // "[Geo].&[75056]"
+	asProperty              // Properties("Salary"), or CurrentMember.Salary
+)
+
+var bracketed = regexp.MustCompile(`(&?)\[((?:[^\[\]]|\]\])+)\]`)
+
+// mentionsIn lists those in some formulas, of which binding has found some uses.
+func mentionsIn(uses []calcs.Use, formulas ...mdxparse.Node) (mentions []mention) {
+	add := func(text string, f form) { mentions = append(mentions, mention{strings.ToLower(text), f}) }
+	addSegments := func(segments ...mdxparse.Segment) {
+		for _, s := range segments {
+			add(s.Text, asProperty)
+			if s.Kind == mdxparse.Bracketed {
+				add(s.Text, inPath)
+			}
+		}
+	}
+	for _, use := range uses {
+		if use.Name != nil && use.Segments < len(use.Name.Segments) {
+			addSegments(use.Name.Segments[use.Segments:]...)
+		}
+	}
+	for _, formula := range formulas {
+		results := resultsOf(formula)
+		mdxparse.Walk(formula, func(node mdxparse.Node) bool {
+			switch n := node.(type) {
+			case *mdxparse.Access:
+				addSegments(n.Segment)
+			case *mdxparse.Call:
+				if name, ok := firstString(n); ok && n.Name.Is("Properties") {
+					add(name, asProperty)
+				}
+			case *mdxparse.String:
+				if !slices.Contains(results, node) {
+					add(n.Value, wholeString)
+				}
+				mentions = append(mentions, pathsIn(n.Value)...)
+			}
+			return true
+		})
+	}
+	return mentions
+}
+
+func firstString(call *mdxparse.Call) (string, bool) {
+	if len(call.Args) == 0 {
+		return "", false
+	}
+	text, ok := call.Args[0].(*mdxparse.String)
+	if !ok {
+		return "", false
+	}
+	return text.Value, true
+}
+
+// resultsOf lists the parts of a formula that may be its value. A string there is meant to be shown.
+func resultsOf(formula mdxparse.Node) (results []mdxparse.Node) {
+	switch n := formula.(type) {
+	case *mdxparse.Call:
+		if n.Name.Is("IIf") && len(n.Args) == 3 {
+			return slices.Concat(resultsOf(n.Args[1]), resultsOf(n.Args[2]))
+		}
+	case *mdxparse.Case:
+		for _, branch := range n.Whens {
+			results = append(results, resultsOf(branch.Then)...)
+		}
+		return append(results, resultsOf(n.Else)...)
+	}
+	return []mdxparse.Node{formula}
+}
+
+// pathsIn lists the names in a text that is MDX, or a piece of it.
+func pathsIn(text string) (mentions []mention) {
+	text = strings.ToLower(text)
+	for _, match := range bracketed.FindAllStringSubmatch(text, -1) {
+		m := mention{strings.ReplaceAll(match[2], "]]", "]"), inPath}
+		if match[1] != "" {
+			m.form = asKey
+		}
+		mentions = append(mentions, m)
+	}
+	x, err := mdxparse.ParseExpr(text)
+	if err != nil {
+		return mentions
+	}
+	mdxparse.Walk(x, func(node mdxparse.Node) bool {
+		if name, ok := node.(*mdxparse.Name); ok && len(name.Segments) > 1 {
+			for _, s := range name.Segments {
+				if s.Kind == mdxparse.Bare {
+					mentions = append(mentions, mention{s.Text, inPath})
+				}
+			}
+		}
+		return true
+	})
+	return mentions
+}
+
+// formulasOf lists those of a calculation, but for the cells that it assigns.
+func formulasOf(calc *calcs.Calculation) (formulas []mdxparse.Node) {
+	var properties []*mdxparse.Property
+	switch def := calc.Definition.(type) {
+	case *mdxparse.MemberDef:
+		formulas, properties = append(formulas, def.Formula), def.Properties
+	case *mdxparse.SetDef:
+		formulas, properties = append(formulas, def.Formula), def.Properties
+	case *mdxparse.CellDef:
+		formulas, properties = append(formulas, def.Formula), def.Properties
+	}
+	for _, p := range properties {
+		// A caption or a format string is no formula. A cell calculation's condition may be one in quotes.
+		if _, constant := p.Value.(*mdxparse.String); !constant || strings.EqualFold(p.Name, "CONDITION") {
+			formulas = append(formulas, p.Value)
+		}
+	}
+	switch s := calc.Statement.(type) {
+	case *mdxparse.Assign:
+		formulas = append(formulas, s.Value)
+	case *mdxparse.If:
+		formulas = append(formulas, s.Condition, s.Then.Value)
+	}
+	for _, part := range calc.Parts {
+		formulas = append(formulas, part.Formula)
+	}
+	return formulas
+}

@@ -1,0 +1,62 @@
+package xmlaserver
+
+import (
+	"context"
+
+	"github.com/pivotkit/pivotkit/internal/cube/errs"
+	"github.com/pivotkit/pivotkit/mdxparse"
+	"github.com/pivotkit/pivotkit/olap"
+)
+
+// listedBytes is the text that takes as much memory as one member of a set that is kept written out.
+const listedBytes = 5
+
+// change runs a CREATE or a DROP. A short statement can make a set of millions of
+// members, so those count too.
+func (c *call) change(ctx context.Context, db *database, statement mdxparse.Statement, params map[string]olap.Value) error {
+	return db.engine.Change(ctx, db.snapshot, statement, params, func(moreMembers int) error {
+		return c.handler.sessions.charge(c.session, int64(moreMembers)*listedBytes, &c.handler.options)
+	})
+}
+
+// charge counts a definition's text against the allowances of its session and of
+// all sessions, so that clients cannot grow them without end. For want of room it
+// ends the largest sessions of whoever has more than this session's owner would.
+func (all *sessions) charge(s *session, bytes int64, o *Options) error {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	if limit := min(o.MaxRequestBytes, o.MaxDefinedBytes/2); s.defined+bytes > limit {
+		return errs.New(olap.ErrLimit, "this session's definitions would pass the limit of %d bytes; begin a new session", limit)
+	}
+	for bytes > 0 {
+		total, byOwner := bytes, map[string]int64{s.owner: bytes}
+		for _, other := range all.byID {
+			if !all.expired(other) {
+				total += other.defined
+				byOwner[other.owner] += other.defined
+			}
+		}
+		if total <= o.MaxDefinedBytes {
+			break
+		}
+		largest := all.largestLocked(byOwner)
+		if largest == nil || byOwner[largest.owner] <= byOwner[s.owner] {
+			return errs.New(olap.ErrBusy, "the definitions of all sessions would pass the server's limit of %d bytes; end some, or use WITH", o.MaxDefinedBytes)
+		}
+		all.displaceLocked(largest)
+	}
+	s.defined += bytes
+	return nil
+}
+
+// largestLocked returns the session with the most definitions, of the owner with the most.
+func (all *sessions) largestLocked(byOwner map[string]int64) (largest *session) {
+	for _, s := range all.byID {
+		switch {
+		case all.expired(s):
+		case largest == nil, byOwner[s.owner] > byOwner[largest.owner], s.owner == largest.owner && s.defined > largest.defined:
+			largest = s
+		}
+	}
+	return largest
+}

@@ -1,0 +1,139 @@
+package discover
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/pivotkit/pivotkit/internal/xmla/soap"
+	"github.com/pivotkit/pivotkit/mdxparse"
+	"github.com/pivotkit/pivotkit/olap"
+)
+
+// Select answers SELECT ... FROM $SYSTEM.x about one database.
+func Select(ctx context.Context, db Database, stmt *mdxparse.SystemSelect, params map[string]olap.Value) (*olap.Table, error) {
+	open := func(context.Context, string) (*Database, error) { return &db, nil }
+	return (&Server{Catalogs: []string{db.Name}, Catalog: db.Name, Open: open}).Select(ctx, stmt, params)
+}
+
+// Select answers SELECT ... FROM $SYSTEM.x. Text is compared ignoring case.
+func (s *Server) Select(ctx context.Context, stmt *mdxparse.SystemSelect, params map[string]olap.Value) (*olap.Table, error) {
+	t, err := lookup(stmt.Table.Text)
+	if err != nil {
+		err.Span = stmt.Table.Span
+		return nil, err
+	}
+	b := &binder{table: t, params: params, restrictions: Restrictions{}}
+	keep := b.where(stmt.Where)
+	order := b.order(stmt.OrderBy)
+	picked, columns := b.columns(stmt.Columns)
+	if b.err != nil {
+		return nil, b.err
+	}
+	result, failed := Discover(ctx, s, t.name, b.restrictions)
+	if failed != nil {
+		return nil, failed
+	}
+	var rows [][]olap.Value
+	for row := range result.Rows {
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
+		if keep(row) {
+			rows = append(rows, slices.Clone(row))
+		}
+	}
+	slices.SortStableFunc(rows, order)
+	return &olap.Table{Columns: columns, Rows: project(rows, picked, stmt.Distinct, stmt.Top)}, nil
+}
+
+// project keeps some columns of the first top rows, or of all if top is negative.
+func project(rows [][]olap.Value, picked []int, distinct bool, top int) (kept [][]olap.Value) {
+	seen := map[string]bool{}
+	for _, row := range rows {
+		if len(kept) == top {
+			break
+		}
+		short := make([]olap.Value, len(picked))
+		for i, column := range picked {
+			short[i] = row[column]
+		}
+		if distinct {
+			key := fmt.Sprintf("%q", short)
+			if seen[key] {
+				continue
+			}
+			seen[key] = true
+		}
+		kept = append(kept, short)
+	}
+	return kept
+}
+
+// binder resolves a statement's names. It keeps the first mistake and carries on.
+type binder struct {
+	table        *table
+	params       map[string]olap.Value
+	restrictions Restrictions // the conditions that can narrow the rows before they are made
+	err          *olap.Error
+}
+
+func (b *binder) fail(at mdxparse.Node, err *olap.Error) {
+	if b.err == nil {
+		err.Span, b.err = at.Pos(), err
+	}
+}
+
+func (b *binder) column(e mdxparse.Expr) int {
+	name, ok := e.(*mdxparse.Name)
+	if !ok {
+		b.fail(e, &olap.Error{Kind: olap.ErrSyntax, Message: "expected the name of a column"})
+		return 0
+	}
+	text := name.Last().Text
+	i := b.table.column(text)
+	if i < 0 {
+		b.fail(e, unknown(text, b.table.columnNames(), "%s has no column %s", b.table.name, text))
+	}
+	return max(i, 0)
+}
+
+func (b *binder) columns(list []mdxparse.Expr) (picked []int, columns []olap.Column) {
+	add := func(i int, alias string) {
+		c := b.table.columns[i]
+		if alias == "" {
+			alias = c.Name
+		}
+		picked, columns = append(picked, i), append(columns, olap.Column{Name: alias, Type: soap.TypeOf(c.Type)})
+	}
+	for _, e := range list {
+		if alias, ok := e.(*mdxparse.Alias); ok {
+			add(b.column(alias.X), alias.Name.Text)
+		} else {
+			add(b.column(e), "")
+		}
+	}
+	if len(list) == 0 {
+		for i := range b.table.columns {
+			add(i, "")
+		}
+	}
+	return picked, columns
+}
+
+func (b *binder) order(keys []mdxparse.OrderKey) func(x, y []olap.Value) int {
+	columns := make([]int, len(keys))
+	for i, key := range keys {
+		columns[i] = b.column(key.Column)
+	}
+	return func(x, y []olap.Value) int {
+		for i, column := range columns {
+			if order := compare(x[column], y[column]); order != 0 && keys[i].Descending {
+				return -order
+			} else if order != 0 {
+				return order
+			}
+		}
+		return 0
+	}
+}

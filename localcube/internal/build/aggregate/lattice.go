@@ -1,0 +1,201 @@
+package aggregate
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"math"
+	"math/bits"
+	"slices"
+
+	"github.com/pivotkit/pivotkit/localcube/internal/query/scan"
+	"github.com/pivotkit/pivotkit/olap"
+)
+
+// maxLevels is the most levels that a design considers. Of more, the smallest are taken.
+const maxLevels = 256
+
+// view is a set of a lattice's levels that holds, with each, all that it
+// determines. It stands for a query or an aggregation, and an aggregation
+// serves the queries that it contains.
+type view [maxLevels / 64]uint64
+
+func (v view) has(level int) bool { return v[level/64]>>(level%64)&1 != 0 }
+
+func (v view) with(w view) view { return view{v[0] | w[0], v[1] | w[1], v[2] | w[2], v[3] | w[3]} }
+
+func (v *view) contains(w *view) bool { return w[0]&^v[0]|w[1]&^v[1]|w[2]&^v[2]|w[3]&^v[3] == 0 }
+
+func (v view) count() (n int) {
+	for _, word := range v {
+		n += bits.OnesCount64(word)
+	}
+	return n
+}
+
+// lattice is the views of one partition, and their sizes.
+type lattice struct {
+	db       *scan.DB
+	group    olap.GroupID
+	facts    *scan.Table
+	rows     float64
+	levels   []level
+	held     map[int]olap.Set // for each key column, the ids that its facts may hold
+	ids      map[int]float64  // how many those are
+	ordered  map[int]bool     // the key columns that the facts come in the order of
+	laneBits float64          // of the measures of one fact
+	lanes    float64
+}
+
+type level struct {
+	id      olap.LevelID
+	column  int
+	members float64 // that the partition's facts may lie under
+	whole   bool    // it tells all ids apart
+	view    view
+}
+
+func newLattice(ctx context.Context, db *scan.DB, group olap.GroupID, facts *scan.Table) (*lattice, error) {
+	l := &lattice{db: db, group: group, facts: facts, rows: float64(facts.Rows()), held: map[int]olap.Set{}, ids: map[int]float64{}, ordered: map[int]bool{}}
+	l.lanes, l.laneBits = db.Weigh(group, facts)
+	for _, column := range slices.Compact(slices.Sorted(maps.Values(db.Groups[group].Keys))) {
+		held, spread := facts.IDs(column)
+		l.held[column], l.ids[column], l.ordered[column] = held, float64(max(1, held.Len())), spread < 0.5
+		for _, id := range db.Levels(group, column) {
+			l.levels = append(l.levels, level{id: id, column: column})
+		}
+	}
+	slices.SortStableFunc(l.levels, func(a, b level) int {
+		return cmp.Compare(db.Schema.Levels[a.id].Count, db.Schema.Levels[b.id].Count)
+	})
+	l.levels = l.levels[:min(len(l.levels), maxLevels)]
+	return l, db.Share(ctx, len(l.levels), func(ctx context.Context, i int) error {
+		return l.survey(ctx, &l.levels[len(l.levels)-1-i]) // the largest first, so that the cores end together
+	})
+}
+
+// survey learns a level's size, and what it determines, from the dimension's rows.
+func (l *lattice) survey(ctx context.Context, lv *level) error {
+	classes, err := l.db.Classify(ctx, l.group, []olap.LevelID{lv.id})
+	if err != nil {
+		return err
+	}
+	for i := range l.levels {
+		if slices.Contains(classes.Determine, l.levels[i].id) {
+			lv.view[i/64] |= 1 << (i % 64)
+		}
+	}
+	met := make([]bool, classes.Count)
+	for _, r := range l.held[lv.column] {
+		for _, class := range classes.Of[min(int(r.Lo), len(classes.Of)):min(int(r.Hi), len(classes.Of))] {
+			met[class] = true
+		}
+	}
+	for _, is := range met {
+		if is {
+			lv.members++
+		}
+	}
+	lv.members, lv.whole = max(1, lv.members), classes.Count == len(classes.Of)
+	return nil
+}
+
+// finest lists the levels of a view that no other of them determines.
+func (l *lattice) finest(v view) (finest []int) {
+	var covered view
+	for i := len(l.levels) - 1; i >= 0; i-- {
+		if v.has(i) && !covered.has(i) {
+			finest = slices.DeleteFunc(finest, l.levels[i].view.has)
+			finest, covered = append(finest, i), covered.with(l.levels[i].view)
+		}
+	}
+	return finest
+}
+
+// grain orders an aggregation's levels. Its rows are sorted by them, so time,
+// which most queries filter by, comes first, and so does whatever the facts
+// are in the order of, which keeps the cells in use close together.
+func (l *lattice) grain(v view) []olap.LevelID {
+	finest := l.finest(v)
+	rank := func(i int) int {
+		switch {
+		case l.ordered[l.levels[i].column]:
+			return 0
+		case l.isTime(l.levels[i].id):
+			return 1
+		}
+		return 2
+	}
+	slices.SortStableFunc(finest, func(a, b int) int { return cmp.Compare(rank(a), rank(b)) })
+	grain := make([]olap.LevelID, len(finest))
+	for at, i := range finest {
+		grain[at] = l.levels[i].id
+	}
+	return grain
+}
+
+func (l *lattice) isTime(id olap.LevelID) bool {
+	return l.db.Schema.Dimensions[l.db.Schema.DimensionOf(id)].Time
+}
+
+// size estimates a view's rows and bytes. It takes the keys to be independent
+// and even; where they are not, the aggregation comes out smaller.
+func (l *lattice) size(v view) (rows, bytes float64) {
+	const (
+		directoryBytes = 1000
+		outlierBits    = 3 // a column's width is that of its greatest value
+	)
+	finest := l.finest(v)
+	slices.SortFunc(finest, func(a, b int) int { return cmp.Compare(l.levels[a].column, l.levels[b].column) })
+	cells, keyBits := 1.0, 0.0
+	for i := 0; i < len(finest); {
+		column, classes := l.levels[finest[i]].column, 1.0
+		for ; i < len(finest) && l.levels[finest[i]].column == column; i++ {
+			classes = min(classes*l.levels[finest[i]].members, l.ids[column])
+		}
+		cells, keyBits = cells*classes, keyBits+math.Ceil(math.Log2(classes))
+	}
+	rows = -cells * math.Expm1(-l.rows/cells)
+	growth := l.lanes * max(outlierBits, math.Log2(l.rows/rows)+1)
+	return rows, directoryBytes + rows*(keyBits+l.laneBits+growth)/8
+}
+
+func (l *lattice) viewNamed(names []scan.LevelName) (v view, ok bool) {
+	for _, name := range names {
+		at := slices.IndexFunc(l.levels, func(lv level) bool { return scan.NameOf(l.db.Schema, lv.id) == name })
+		if at < 0 {
+			return view{}, false
+		}
+		v = v.with(l.levels[at].view)
+	}
+	return v, true
+}
+
+// viewOf returns the least aggregation that serves a query, if any can. A
+// distinct count, or a many-to-many level, needs the very ids of a key column.
+func (l *lattice) viewOf(q Query) (v view, ok bool) {
+	s, group := l.db.Schema, &l.db.Groups[l.group]
+	add := func(fits func(level) bool) bool {
+		at := slices.IndexFunc(l.levels, fits)
+		if at >= 0 {
+			v = v.with(l.levels[at].view)
+		}
+		return at >= 0
+	}
+	addIDs := func(column int) bool { return add(func(lv level) bool { return lv.column == column && lv.whole }) }
+	for _, id := range q.Levels {
+		if !s.Reaches(l.group, id) {
+			return view{}, false
+		}
+		bridged := s.Groups[l.group].Link(s.DimensionOf(id)).ManyToMany
+		if bridged && !addIDs(group.Keys[s.DimensionOf(id)]) || !bridged && !add(func(lv level) bool { return lv.id == id }) {
+			return view{}, false
+		}
+	}
+	for _, m := range q.Measures {
+		if s.Measures[m].Aggregator == olap.DistinctCount && !addIDs(group.Inputs[m].Column) {
+			return view{}, false
+		}
+	}
+	return v, true
+}

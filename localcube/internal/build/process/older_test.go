@@ -1,0 +1,46 @@
+package process
+
+import (
+	"context"
+	"path/filepath"
+	"testing"
+
+	"github.com/pivotkit/pivotkit/localcube/internal/define/yaml"
+	"github.com/pivotkit/pivotkit/localcube/internal/ingest/inputtest"
+)
+
+// A file of format 1 has no checksums. Its refreshes may have missed an update,
+// and have noted the result of the version query all the same.
+func TestALedgerWithoutChecksumsIsReadOnce(t *testing.T) {
+	for _, more := range []string{"", ", by: Date.Month", ", versionQuery: SELECT 1"} {
+		db, path := inputtest.NewDatabase(t, "sqlite"), filepath.Join(t.TempDir(), "old.cub")
+		db.Exec("CREATE TABLE sales (id integer, day date, amount integer)", "INSERT INTO sales VALUES (1, '2025-01-05', 1), (2, '2025-02-05', 10)")
+		def, err := yaml.Read("old.yaml", []byte(`cubes: [{name: Sales, from: sales, dimensions: [{name: Date, date: day}],
+  measures: [{name: Amount, sum: amount}], partitions: {inserted: id`+more+`}}]`))
+		inputtest.Must(t, err)
+		def.Source = db.Location
+		_, err = Build(t.Context(), path, Options{Definition: def})
+		inputtest.Must(t, err)
+		_, err = run(t.Context(), path, Options{}, false, func(_ context.Context, b *batch) error {
+			for p := range b.groups[0].pieces() {
+				p.Checksum, p.Summed = 0, 0
+			}
+			return nil
+		})
+		inputtest.Must(t, err)
+
+		db.Exec("UPDATE sales SET amount = 2 WHERE id = 1", "INSERT INTO sales VALUES (3, '2025-02-06', 100)")
+		if more != ", versionQuery: SELECT 1" {
+			added, err := Run(t.Context(), path, []Command{{Type: Add}}, Options{})
+			if inputtest.Must(t, err); added.Loaded != 1 {
+				t.Errorf("%q: an add loaded %d rows, want the new one", more, added.Loaded)
+			}
+		}
+		for i, rows := range []int64{3, 0} {
+			report, err := Refresh(t.Context(), path, Options{})
+			if inputtest.Must(t, err); report.Loaded != rows {
+				t.Errorf("%q: refresh %d loaded %d rows, want %d", more, i+1, report.Loaded, rows)
+			}
+		}
+	}
+}

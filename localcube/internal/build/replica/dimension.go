@@ -1,0 +1,91 @@
+package replica
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/pivotkit/pivotkit/internal/cube/survey"
+	"github.com/pivotkit/pivotkit/localcube/internal/store/catalog"
+	"github.com/pivotkit/pivotkit/localcube/internal/store/members"
+	"github.com/pivotkit/pivotkit/localcube/internal/store/packed"
+	"github.com/pivotkit/pivotkit/localcube/internal/store/rowset"
+	"github.com/pivotkit/pivotkit/olap"
+)
+
+// dimension writes an origin of the dimension's own. Its rows are the
+// combinations of members that the snapshot has.
+func (c *copier) dimension(ctx context.Context, d olap.DimensionID) error {
+	branches := survey.Branches(c.schema, olap.NoGroup, d)
+	rows, err := survey.ReadRows(ctx, c.from, branches, olap.Filter{})
+	if err != nil {
+		return err
+	}
+	origin := &catalog.Origin{
+		Name: c.originName(d), Processed: true, Stamp: c.from.Version().Dimensions[d], Rows: rows.Len, Bindings: map[string]catalog.Ref{},
+	}
+	var shapes []olap.Level
+	var directory catalog.Directory
+	for _, levels := range branches {
+		var described []catalog.Level
+		for _, id := range levels {
+			l := &c.schema.Levels[id]
+			blobs, err := c.level(ctx, id, rows.Of[id])
+			if err != nil {
+				return err
+			}
+			level := catalog.Level{Count: l.Count, Keys: l.KeyTypes}
+			for _, p := range l.Properties {
+				level.Properties = append(level.Properties, p.Type)
+			}
+			shapes, directory, described = append(shapes, *l), append(directory, blobs), append(described, level)
+		}
+		origin.Hierarchies = append(origin.Hierarchies, described)
+	}
+	if origin.Shapes, err = c.to.Put(catalog.EncodeShapes(shapes)); err != nil {
+		return err
+	}
+	origin.Directory, err = c.to.Put(directory.Encode())
+	c.rows, c.catalog.Origins = append(c.rows, rows), append(c.catalog.Origins, origin)
+	c.catalog.Dimensions = append(c.catalog.Dimensions, catalog.Dimension{Origin: int(d), Stamp: origin.Stamp})
+	return err
+}
+
+func (c *copier) originName(d olap.DimensionID) string {
+	name := c.schema.Dimensions[d].Name
+	for n := 2; slices.ContainsFunc(c.catalog.Origins, func(o *catalog.Origin) bool { return o.Name == name }); n++ {
+		name = fmt.Sprintf("%s %d", c.schema.Dimensions[d].Name, n)
+	}
+	return name
+}
+
+func (c *copier) level(ctx context.Context, id olap.LevelID, of []uint32) (blobs catalog.LevelBlobs, err error) {
+	l := &c.schema.Levels[id]
+	blobs.Fields = make([][]catalog.Ref, members.FieldIndex(olap.Field(len(l.Properties))))
+	for field := olap.CaptionField; int(field) < len(l.Properties); field++ {
+		if field == olap.CaptionField && !l.Captions {
+			continue
+		}
+		texts, err := survey.Pages(ctx, c.from, id, field, survey.All(l))
+		if err != nil {
+			return blobs, err
+		}
+		for from := uint32(0); from < l.Count; from += olap.PageSize {
+			column := &rowset.Column{Kind: rowset.Kind{Type: olap.Text}}
+			for member := from; member < min(from+olap.PageSize, l.Count); member++ {
+				if text, ok := texts.At(member); ok {
+					column.AddText([]byte(text))
+				} else {
+					column.AddNull()
+				}
+			}
+			ref, err := c.to.Put(packed.Compress(members.AppendPage(nil, column)))
+			if err != nil {
+				return blobs, err
+			}
+			blobs.Fields[members.FieldIndex(field)] = append(blobs.Fields[members.FieldIndex(field)], ref)
+		}
+	}
+	blobs.Of, err = c.to.Put(catalog.EncodeArrays(of))
+	return blobs, err
+}

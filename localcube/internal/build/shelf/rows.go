@@ -1,0 +1,182 @@
+package shelf
+
+import (
+	"context"
+
+	"github.com/pivotkit/pivotkit/internal/base/pace"
+	"github.com/pivotkit/pivotkit/localcube/internal/store/catalog"
+	"github.com/pivotkit/pivotkit/localcube/internal/store/rowset"
+)
+
+// Rows is one or more columns of equal length.
+type Rows []*Column
+
+// InMemory presents a small table as if it were on a shelf. It can be read, but not picked from or stored.
+func InMemory(rows rowset.Rows) Rows {
+	columns := make(Rows, len(rows))
+	for i, values := range rows {
+		columns[i] = &Column{Kind: values.Kind, Len: values.Len(), Bytes: values.Bytes(), values: values}
+	}
+	return columns
+}
+
+// Keep puts a column on the shelf.
+func (s *Shelf) Keep(ctx context.Context, values *rowset.Column) (*Column, error) {
+	c := &Column{Kind: values.Kind, Len: values.Len(), Bytes: values.Bytes(), shelf: s}
+	return c, s.use(ctx, c, values)
+}
+
+// Open returns a stored table that has the given number of columns. It reads none yet.
+func (s *Shelf) Open(stored catalog.Rows, columns int) (Rows, error) {
+	rows := make(Rows, len(stored))
+	for i, c := range stored {
+		rows[i] = s.open(c)
+	}
+	return rows, stored.Check(columns)
+}
+
+// Len returns the number of rows.
+func (r Rows) Len() int { return r[0].Len }
+
+// Bytes returns the memory that all columns take, and that the largest does.
+func (r Rows) Bytes() (all, largest int64) {
+	for _, c := range r {
+		all, largest = all+c.Bytes, max(largest, c.Bytes)
+	}
+	return all, largest
+}
+
+// Load returns all columns at once: see [Column.Load].
+func (r Rows) Load(ctx context.Context) (rows rowset.Rows, err error) {
+	rows = make(rowset.Rows, len(r))
+	for i, c := range r {
+		if rows[i], err = c.Load(ctx); err != nil {
+			return nil, err
+		}
+	}
+	return rows, nil
+}
+
+// Take returns a copy of some rows, where olap.None gives nulls.
+func (r Rows) Take(ctx context.Context, rows []uint32) (rowset.Rows, error) {
+	taken := make(rowset.Rows, len(r))
+	for i, c := range r {
+		values, err := &rowset.Column{Kind: c.Kind}, error(nil)
+		if len(rows) > 0 {
+			values, err = c.Load(ctx)
+		}
+		if err == nil {
+			taken[i], err = values.Gather(ctx, rows)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return taken, nil
+}
+
+// Pick is [Column.Pick] for each column.
+func (r Rows) Pick(ctx context.Context, rows []uint32) (picked Rows, err error) {
+	picked = make(Rows, len(r))
+	for i, c := range r {
+		if picked[i], err = c.Pick(ctx, rows); err != nil {
+			return nil, err
+		}
+	}
+	return picked, nil
+}
+
+// Store writes a table for good.
+func (r Rows) Store(ctx context.Context, put catalog.Put) (stored catalog.Rows, err error) {
+	stored = make(catalog.Rows, len(r))
+	for i, c := range r {
+		if stored[i], err = c.store(ctx, put); err != nil {
+			return nil, err
+		}
+	}
+	return stored, nil
+}
+
+// Drop frees the columns' room. They can be loaded again only if they were opened or stored.
+func (r Rows) Drop() {
+	for _, c := range r {
+		c.drop()
+	}
+}
+
+// Digest returns a hash of the rows that does not depend on their order.
+func (r Rows) Digest(ctx context.Context) (digest uint64, err error) {
+	hashes := make([]uint64, r.Len())
+	for _, c := range r {
+		values, err := c.Load(ctx)
+		if err != nil {
+			return 0, err
+		}
+		for row := range pace.Range(ctx, c.Len) {
+			hashes[row] = values.Mix(hashes[row], row)
+		}
+		digest = rowset.Mix(digest, uint64(c.Type)<<8|uint64(c.Scale))
+	}
+	for _, hash := range hashes {
+		digest += rowset.Mix(hash, 0)
+	}
+	return digest, ctx.Err()
+}
+
+// Writer makes a table of rows as they come.
+type Writer struct {
+	shelf   *Shelf
+	most    int64
+	open    rowset.Rows
+	spilled catalog.Rows
+}
+
+// NewWriter returns a writer that holds about so many bytes, and spills past them.
+func (s *Shelf) NewWriter(kinds []rowset.Kind, most int64) *Writer {
+	w := &Writer{shelf: s, most: most, open: rowset.New(kinds), spilled: make(catalog.Rows, len(kinds))}
+	for i, kind := range kinds {
+		w.spilled[i].Kind = kind
+	}
+	return w
+}
+
+// Append adds a copy of some rows.
+func (w *Writer) Append(ctx context.Context, rows rowset.Rows) error {
+	for i, c := range w.open {
+		if c.Append(rows[i]); ctx.Err() != nil { // all columns are copied to more room at about the same row
+			return ctx.Err()
+		}
+	}
+	// Columns grow by doubling. Once some rows are on disk, there is nothing to gain by holding more than a part.
+	if 2*w.open.Bytes() <= w.most && (w.spilled[0].Len == 0 || w.open.Len() < catalog.PartRows/2) {
+		return nil
+	}
+	return w.flush(ctx)
+}
+
+func (w *Writer) flush(ctx context.Context) error {
+	for i, c := range w.open {
+		if err := w.spilled[i].Append(ctx, w.shelf.spill, c); err != nil {
+			return err
+		}
+	}
+	w.open = rowset.New(w.open.Kinds())
+	return nil
+}
+
+// Close puts the table on the shelf.
+func (w *Writer) Close(ctx context.Context) (rows Rows, err error) {
+	if w.spilled[0].Len > 0 {
+		if err := w.flush(ctx); err != nil {
+			return nil, err
+		}
+		return w.shelf.Open(w.spilled, len(w.spilled))
+	}
+	rows = make(Rows, len(w.open))
+	for i, values := range w.open {
+		if rows[i], err = w.shelf.Keep(ctx, values); err != nil {
+			return nil, err
+		}
+	}
+	return rows, nil
+}

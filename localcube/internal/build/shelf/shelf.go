@@ -1,0 +1,192 @@
+// Package shelf holds tables that may be larger than memory. Work on them takes
+// a column or two at a time. Those that were used last stay in memory as far as
+// there is room, and the others lie on disk.
+package shelf
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"sync"
+
+	"github.com/pivotkit/pivotkit/localcube/internal/store/blobfile"
+	"github.com/pivotkit/pivotkit/localcube/internal/store/catalog"
+	"github.com/pivotkit/pivotkit/localcube/internal/store/rowset"
+)
+
+// Shelf keeps columns. It and they are safe for concurrent use.
+type Shelf struct {
+	blobs blobfile.Blobs
+	spill catalog.Put
+
+	mu       sync.Mutex // guards the columns too
+	room     int64      // bytes that are free; below zero until columns are put away
+	inMemory []*Column  // in the order of their last use
+}
+
+// New returns a shelf with room for some bytes. Spill stores what does not fit, and blobs reads it.
+func New(room int64, blobs blobfile.Blobs, spill catalog.Put) *Shelf {
+	return &Shelf{room: room, blobs: blobs, spill: spill}
+}
+
+// Column is values that are in memory, on disk, or both. They never change.
+type Column struct {
+	rowset.Kind
+	Len   int
+	Bytes int64 // in memory
+
+	shelf  *Shelf // nil where they are always in memory
+	values *rowset.Column
+	stored *catalog.Column
+}
+
+// Lend makes some more room while some work is done.
+func (s *Shelf) Lend(ctx context.Context, bytes int64, work func() error) error {
+	s.mu.Lock()
+	s.room += bytes
+	s.mu.Unlock()
+	err := work()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.room -= bytes; err != nil {
+		return err
+	}
+	return s.tidy(ctx)
+}
+
+// tidy puts columns away until the rest fit.
+func (s *Shelf) tidy(ctx context.Context) error {
+	for s.room < 0 && len(s.inMemory) > 0 {
+		c := s.inMemory[0]
+		if c.stored == nil {
+			stored := &catalog.Column{Kind: c.Kind}
+			if err := stored.Append(ctx, s.spill, c.values); err != nil {
+				return err
+			}
+			c.stored = stored
+		}
+		s.remove(c)
+	}
+	return nil
+}
+
+func (s *Shelf) remove(c *Column) {
+	if at := slices.Index(s.inMemory, c); at >= 0 {
+		s.inMemory, s.room, c.values = slices.Delete(s.inMemory, at, at+1), s.room+c.Bytes, nil
+	}
+}
+
+// use notes that a column's values are at hand.
+func (s *Shelf) use(ctx context.Context, c *Column, values *rowset.Column) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.remove(c)
+	s.inMemory, s.room, c.values = append(s.inMemory, c), s.room-c.Bytes, values
+	return s.tidy(ctx)
+}
+
+func (s *Shelf) open(stored catalog.Column) *Column {
+	return &Column{Kind: stored.Kind, Len: stored.Len, Bytes: stored.Bytes(), shelf: s, stored: &stored}
+}
+
+// state returns the values if they are in memory, and their blobs if they are on disk.
+func (c *Column) state() (*rowset.Column, *catalog.Column) {
+	if c.shelf != nil {
+		c.shelf.mu.Lock()
+		defer c.shelf.mu.Unlock()
+	}
+	return c.values, c.stored
+}
+
+// Load returns the values, which the caller must not change, and should not keep.
+func (c *Column) Load(ctx context.Context) (values *rowset.Column, err error) {
+	values, stored := c.state()
+	if c.shelf == nil {
+		return values, nil
+	}
+	if values == nil {
+		if values, err = stored.Read(ctx, c.shelf.blobs); err != nil {
+			return nil, err
+		}
+	}
+	return values, c.shelf.use(ctx, c, values)
+}
+
+// drop frees a column's room. It can be loaded again only if it is on disk.
+func (c *Column) drop() {
+	if c.shelf != nil {
+		c.shelf.mu.Lock()
+		defer c.shelf.mu.Unlock()
+		c.shelf.remove(c)
+	}
+}
+
+// Pick returns some rows as a column of their own, where olap.None gives a null.
+// That takes c's place: c is not used again.
+func (c *Column) Pick(ctx context.Context, rows []uint32) (*Column, error) {
+	if len(rows) == c.Len && isCount(rows) {
+		return c, nil
+	}
+	values, err := c.Load(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if c.drop(); c.shelf.fits(c.Bytes) {
+		if values, err = values.Gather(ctx, rows); err != nil {
+			return nil, err
+		}
+		return c.shelf.Keep(ctx, values)
+	}
+	stored := catalog.Column{Kind: c.Kind}
+	for part := range slices.Chunk(rows, catalog.PartRows) {
+		if err := stored.Append(ctx, c.shelf.spill, values.Take(part)); err != nil {
+			return nil, err
+		}
+	}
+	return c.shelf.open(stored), nil
+}
+
+func (s *Shelf) fits(bytes int64) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return bytes <= s.room
+}
+
+func isCount(rows []uint32) bool {
+	for i, row := range rows {
+		if int(row) != i {
+			return false
+		}
+	}
+	return true
+}
+
+// store writes the column for good, and reads it from there from then on.
+func (c *Column) store(ctx context.Context, put catalog.Put) (kept catalog.Column, err error) {
+	if values, spilled := c.state(); spilled == nil {
+		kept.Kind = c.Kind
+		err = kept.Append(ctx, put, values)
+	} else {
+		kept, err = c.shelf.copied(ctx, *spilled, put)
+	}
+	if err == nil {
+		c.shelf.mu.Lock()
+		defer c.shelf.mu.Unlock()
+		c.stored = &kept
+	}
+	return kept, err
+}
+
+func (s *Shelf) copied(ctx context.Context, c catalog.Column, put catalog.Put) (catalog.Column, error) {
+	c.Parts = slices.Clone(c.Parts)
+	for i, ref := range c.Parts {
+		blob, err := ref.Read(s.blobs)
+		if err == nil {
+			c.Parts[i], err = put(blob)
+		}
+		if err = cmp.Or(err, ctx.Err()); err != nil {
+			return c, err
+		}
+	}
+	return c, nil
+}

@@ -1,0 +1,173 @@
+package input
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/pivotkit/pivotkit/localcube/internal/ingest/typing"
+	"github.com/pivotkit/pivotkit/olap"
+)
+
+// rowsPerCheck is how often a decoder looks whether it has been cancelled.
+const rowsPerCheck = 1024
+
+// decoder turns chunks into batches, on one goroutine.
+type decoder struct {
+	plan      *plan
+	sinks     []*sink   // one for each output
+	byPick    [][]*sink // those that each of the plan's picks feeds
+	batch     Batch
+	delivered int64
+
+	text      textDecoder
+	evaluator *evaluator
+}
+
+func newDecoder(p *plan) *decoder {
+	d := &decoder{plan: p, byPick: make([][]*sink, len(p.picks))}
+	for _, o := range p.outputs {
+		s := &sink{output: o, table: p.table}
+		if sql, ok := p.table.relation.(*sqlTable); ok {
+			s.dates = sql.datesOf(o)
+		}
+		d.sinks = append(d.sinks, s)
+		i := slices.Index(p.picks, o.pick)
+		if i < 0 {
+			continue // the evaluator feeds it
+		}
+		if twin := slices.IndexFunc(d.byPick[i], func(t *sink) bool { return t.output == o }); twin >= 0 {
+			s.twin = d.byPick[i][twin]
+		} else {
+			d.byPick[i] = append(d.byPick[i], s)
+		}
+	}
+	return d
+}
+
+func (d *decoder) close() {
+	if d.evaluator != nil {
+		d.evaluator.close()
+	}
+}
+
+func (d *decoder) deliver(ctx context.Context, c *chunk, worker int, receive func(int, *Batch) error) error {
+	b := &d.batch
+	*b = Batch{Index: c.index, Origin: c.origin, Bytes: c.bytes, Vectors: b.Vectors[:0], Bad: b.Bad[:0], chunk: c}
+	for _, s := range d.sinks {
+		s.reset(c.rows)
+	}
+	decode := d.decodeCells
+	if c.file != nil {
+		decode = d.decodeText
+	}
+	if err := decode(ctx, c); err != nil {
+		return err
+	}
+	if err := d.putConstants(c); err != nil {
+		return err
+	}
+	if d.plan.program != nil {
+		if err := d.evaluate(ctx); err != nil {
+			return err
+		}
+	}
+	for _, s := range d.sinks {
+		b.Vectors = append(b.Vectors, s.vector(b.Rows))
+	}
+	d.filter(b)
+	b.Vectors = b.Vectors[:d.plan.fields]
+	d.delivered += int64(b.Rows)
+	if err := receive(worker, b); err != nil {
+		return err
+	}
+	if d.delivered == d.plan.query.Limit && d.delivered > 0 {
+		return errEnough
+	}
+	return nil
+}
+
+func (d *decoder) decodeCells(ctx context.Context, c *chunk) error {
+	places := make([]int, len(d.byPick))
+	for i, p := range d.plan.picks {
+		places[i] = c.place(i, p)
+	}
+	for row := range c.rows {
+		if row%rowsPerCheck == 0 && ctx.Err() != nil {
+			return ctx.Err()
+		}
+		cells := c.cells[row*c.width:]
+		for i, sinks := range d.byPick {
+			if places[i] < 0 {
+				continue
+			}
+			for _, s := range sinks {
+				if v := cells[places[i]]; !s.putValue(row, v, c.typedByHand) {
+					if err := d.reject(s, row, v); err != nil {
+						return err
+					}
+				}
+			}
+		}
+	}
+	d.batch.Rows = c.rows
+	return nil
+}
+
+// putConstants fills the sinks of the columns that a file's path or a log gives.
+func (d *decoder) putConstants(c *chunk) error {
+	bad := len(d.batch.Bad)
+	for i, p := range d.plan.picks {
+		if c.place(i, p) >= 0 {
+			continue
+		}
+		v := c.constants[p.column]
+		for _, s := range d.byPick[i] {
+			for row := range d.batch.Rows {
+				if s.putValue(row, v, false) {
+					continue
+				}
+				if err := d.reject(s, row, v); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	if len(d.batch.Bad) > bad {
+		slices.SortStableFunc(d.batch.Bad, func(a, b BadValue) int { return a.Row - b.Row })
+	}
+	return nil
+}
+
+// reject reports a value that a sink could not take, unless it calls for a wider type.
+func (d *decoder) reject(s *sink, row int, v olap.Value) error {
+	v, whole := s.precision.restore(denoise(v, s.places))
+	if !whole {
+		return fmt.Errorf("%s: %w", s.table.label(s.pick), tooManyDigits(v.Float()))
+	}
+	text := v.String()
+	if v.Type() == olap.Text {
+		text = strings.TrimSpace(text)
+		v = olap.TextValue(text)
+	}
+	if s.table.widens(&s.output, v) {
+		return errWider
+	}
+	s.putNull(row)
+	format := s.format
+	if v.Type() != olap.Text {
+		format.Mark = '.'
+	}
+	cause := fmt.Errorf("%s: %s %w", s.table.label(s.pick), typing.Quote(text), format.Explain([]byte(text)))
+	for i, other := range d.sinks {
+		if other != s && other.twin != s {
+			continue
+		}
+		if i >= d.plan.fields {
+			i = -1
+		}
+		d.batch.Bad = append(d.batch.Bad, BadValue{Row: row, Field: i, Cause: cause})
+	}
+	return nil
+}

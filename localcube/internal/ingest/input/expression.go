@@ -1,0 +1,168 @@
+package input
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/pivotkit/pivotkit/localcube/internal/ingest/dialect"
+	"github.com/pivotkit/pivotkit/localcube/source"
+	"github.com/pivotkit/pivotkit/olap"
+)
+
+// program works out the expressions of a plan over rows that no database holds.
+// Each batch's operands go through a table in memory, so that nothing grows
+// with the file and every row keeps its line.
+type program struct {
+	operands  []int // outputs
+	columns   []source.Column
+	results   []int // outputs
+	statement string
+	staged    string // the file that has the tables of subqueries, or ""
+}
+
+const batchTable = "temp.`pivot batch`"
+
+// addExpressions makes sure of what the plan's expressions need.
+func (p *plan) addExpressions(ctx context.Context, pushed bool) error {
+	if pushed && p.table.relation.(*sqlTable).dialect != dialect.SQLite {
+		return nil
+	}
+	program := &program{}
+	var all []dialect.Token
+	for i := range len(p.outputs) {
+		o := p.outputs[i]
+		if o.column >= 0 {
+			if p.table.precisions != nil {
+				p.outputs[i].precision = p.table.precisions[o.column]
+			}
+			continue
+		}
+		tokens := staging.Tokens(o.sql)
+		operands, err := p.operands(ctx, tokens)
+		if err != nil {
+			return err
+		}
+		var columns []source.Column
+		for _, operand := range operands {
+			columns = append(columns, operand.Column)
+			if !pushed {
+				program.addOperand(p, operand)
+			}
+		}
+		if pushed {
+			p.outputs[i].places = estimateOf(tokens, columns).whole.roundsTo()
+		}
+		program.results, all = append(program.results, i), append(all, tokens...)
+	}
+	if pushed || len(program.results) == 0 {
+		return nil
+	}
+	return p.compile(ctx, program, all)
+}
+
+// compile writes the statement of a program, given the tokens of all its expressions, and stages the tables of their subqueries.
+func (p *plan) compile(ctx context.Context, program *program, all []dialect.Token) error {
+	if slices.ContainsFunc(all, func(t dialect.Token) bool { return t.Is("OVER") }) {
+		return fmt.Errorf("%s: %w", p.table.title(p.table.relation), errManyRows)
+	}
+	columns := program.columns
+	if slices.ContainsFunc(all, func(t dialect.Token) bool { return t.Is("SELECT") }) {
+		staged, err := p.table.source.stage(ctx, all, p.table.name)
+		if err != nil {
+			return err
+		}
+		program.staged, columns = staged.uri, slices.Concat(columns, staged.columns)
+	}
+	var items []string
+	for _, i := range program.results {
+		estimate := estimateOf(staging.Tokens(p.outputs[i].sql), columns)
+		p.outputs[i].precision = estimate.whole
+		items = append(items, estimate.overFiles())
+	}
+	stem, _ := splitName(p.table.name.Name)
+	alias := staging.Quote(cmp.Or(p.table.name.Alias, stem, "rows"))
+	program.statement = fmt.Sprintf("SELECT %s FROM %s AS %s ORDER BY %[3]s._rowid_", strings.Join(items, ", "), batchTable, alias)
+	p.program = program
+	return nil
+}
+
+var errManyRows = fmt.Errorf("%w: an expression sees one row at a time; for sums and windows, let a query stand for the table", olap.ErrUnsupported)
+
+// operand is a column that an expression names, under the name that it uses.
+type operand struct {
+	source.Column
+	output output
+}
+
+func (p *plan) operands(ctx context.Context, tokens []dialect.Token) ([]operand, error) {
+	var operands []operand
+	for _, use := range columnUses(tokens, p.table.names) {
+		outputs, err := p.table.outputs(ctx, []Field{use.field})
+		if err == nil && use.field.As == Any && use.arithmetic && outputs[0].format.Type == olap.Text {
+			outputs, err = p.table.outputs(ctx, []Field{{Column: use.field.Column, As: Number}})
+		}
+		if err != nil {
+			return nil, err
+		}
+		format := outputs[0].format
+		operands = append(operands, operand{source.Column{Name: use.name, Type: format.Type, Scale: format.Scale}, outputs[0]})
+	}
+	return operands, nil
+}
+
+func (g *program) addOperand(p *plan, o operand) {
+	if i := slices.IndexFunc(g.columns, func(c source.Column) bool { return strings.EqualFold(c.Name, o.Name) }); i >= 0 {
+		if o.output.kind == Number {
+			g.columns[i], p.outputs[g.operands[i]] = o.Column, o.output
+		}
+		return
+	}
+	g.columns, g.operands = append(g.columns, o.Column), append(g.operands, len(p.outputs))
+	p.outputs = append(p.outputs, o.output)
+}
+
+// columnUse is a column's name in some SQL.
+type columnUse struct {
+	name  string
+	field Field
+	// arithmetic says that it is added or multiplied, where SQLite would take
+	// stray text for 0.
+	arithmetic bool
+}
+
+func columnUses(tokens []dialect.Token, names []string) []columnUse {
+	var uses []columnUse
+	at := func(i int) dialect.Token {
+		if i < 0 || i >= len(tokens) {
+			return dialect.Token{}
+		}
+		return tokens[i]
+	}
+	isOperator := func(t dialect.Token) bool {
+		return t.Kind == dialect.Symbol && t.Text != "" && strings.Contains("+-*/%", t.Text)
+	}
+	for i, t := range tokens {
+		column := -1
+		if next := at(i + 1).Text; t.Name != "" && next != "." && (next != "(" || t.Kind == dialect.QuotedName) {
+			column = findName(t.Name, names)
+		}
+		if column < 0 {
+			continue
+		}
+		before := i - 1
+		if at(before).Text == "." {
+			before -= 2
+		}
+		summed := at(before).Text == "(" && at(before-1).Is("SUM", "AVG", "TOTAL", "ABS", "ROUND") && (at(i+1).Text == ")" || at(i+1).Text == ",")
+		arithmetic := summed || isOperator(at(i+1)) || isOperator(at(before))
+		if seen := slices.IndexFunc(uses, func(u columnUse) bool { return strings.EqualFold(u.name, t.Name) }); seen >= 0 {
+			uses[seen].arithmetic = uses[seen].arithmetic || arithmetic
+		} else {
+			uses = append(uses, columnUse{t.Name, Field{Column: names[column]}, arithmetic})
+		}
+	}
+	return uses
+}

@@ -1,0 +1,71 @@
+package input
+
+import (
+	"context"
+	"database/sql"
+	"fmt"
+	"iter"
+	"net/url"
+	"os"
+	"time"
+
+	"github.com/pivotkit/pivotkit/localcube/internal/ingest/delta"
+	"github.com/pivotkit/pivotkit/localcube/internal/ingest/dialect"
+	"github.com/pivotkit/pivotkit/localcube/source"
+	"github.com/pivotkit/pivotkit/olap"
+)
+
+// The heavy libraries fill these in from their packages' init functions, so
+// that a program links only those that it imports.
+var (
+	drivers   = map[dialect.Dialect]func(url.URL) (*sql.DB, error){}
+	workbooks Workbooks
+	parquet   TypedFiles
+)
+
+var schemes = map[string]dialect.Dialect{
+	"postgres": dialect.Postgres, "postgresql": dialect.Postgres, "pg": dialect.Postgres,
+	"mysql": dialect.MySQL, "mariadb": dialect.MySQL,
+	"sqlserver": dialect.SQLServer, "mssql": dialect.SQLServer,
+	"trino": dialect.Trino, "trinos": dialect.Trino,
+}
+
+// ConnectTimeout is how long a server has to accept a connection, unless its URL says otherwise.
+const ConnectTimeout = 15 * time.Second
+
+// RegisterDriver makes the URLs of a dialect open. Only an init function may call it.
+func RegisterDriver(d dialect.Dialect, open func(url.URL) (*sql.DB, error)) { drivers[d] = open }
+
+// Workbooks reads .xlsx files, which may unpack to at most limit bytes.
+type Workbooks interface {
+	// Sheets lists the sheets that are visible and not empty.
+	Sheets(ctx context.Context, path string, limit int64) (Sheets, error)
+	// Cells returns the rows of a sheet, from its first.
+	Cells(ctx context.Context, path, sheet string, limit int64) ([][]olap.Value, error)
+}
+
+// Sheets names those of a workbook. Notes have no two rows of more than one cell.
+type Sheets struct{ Tables, Notes []string }
+
+// RegisterWorkbooks makes .xlsx files open. Only an init function may call it.
+func RegisterWorkbooks(w Workbooks) { workbooks = w }
+
+// TypedFile is an open file that declares its columns.
+type TypedFile interface {
+	Columns() []source.Column
+	Count() int64
+	// Rows yields the values of some columns. It may reuse the slice.
+	Rows(columns []int) iter.Seq2[[]olap.Value, error]
+	delta.Parquet
+}
+
+// TypedFiles opens such a file, which the caller keeps open for as long as it
+// reads. What is read may unpack to at most limit bytes.
+type TypedFiles func(file *os.File, size, limit int64) (TypedFile, error)
+
+// RegisterParquet makes .parquet files open. Only an init function may call it.
+func RegisterParquet(open TypedFiles) { parquet = open }
+
+func notLinked(what, pkg string) error {
+	return fmt.Errorf(`%s: %w: the program must import _ "github.com/pivotkit/pivotkit/localcube/source/%s"`, what, olap.ErrUnsupported, pkg)
+}

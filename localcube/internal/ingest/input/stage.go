@@ -1,0 +1,153 @@
+package input
+
+import (
+	"context"
+	"database/sql"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/pivotkit/pivotkit/internal/base/sqlitefile"
+	"github.com/pivotkit/pivotkit/localcube/internal/ingest/dialect"
+	"github.com/pivotkit/pivotkit/localcube/source"
+	"github.com/pivotkit/pivotkit/olap"
+)
+
+// staging is the SQL that runs over files.
+const staging = dialect.SQLite
+
+// staged is a temporary database with the tables that some SQL names.
+type staged struct {
+	uri     string
+	columns []source.Column // of all its tables
+}
+
+// stageQuery makes a query over files stand for a table. It also returns the precision of each column.
+func (s *Source) stageQuery(ctx context.Context, table Table, name string) (relation, []precision, error) {
+	tokens := staging.Tokens(table.SQL)
+	copies, err := s.stage(ctx, tokens, table)
+	if err != nil {
+		return nil, nil, err
+	}
+	db := openSQLite(copies.uri)
+	s.onClose(db.Close)
+	estimate := estimateOf(tokens, copies.columns)
+	t, err := (&database{db: db, dialect: staging, temporary: true}).open(ctx, estimate.overFiles(), name)
+	if err != nil {
+		return nil, nil, err
+	}
+	precisions := make([]precision, len(t.header))
+	for i, c := range t.header {
+		precisions[i] = estimate.column(c.Name)
+	}
+	return t, precisions, nil
+}
+
+// stage copies the columns that some SQL names, of the tables that it names.
+func (s *Source) stage(ctx context.Context, tokens []dialect.Token, reader Table) (staged, error) {
+	dir, err := os.MkdirTemp("", "pivot-")
+	if err != nil {
+		return staged{}, err
+	}
+	s.onClose(func() error { return os.RemoveAll(dir) })
+	copies := staged{uri: sqlitefile.URI(filepath.Join(dir, "staged.db"), "_sync=0&_journal=OFF&_busy_timeout=10000")}
+	db := openSQLite(copies.uri)
+	defer db.Close()
+	db.SetMaxOpenConns(1)
+	// A source of their own keeps these reads from waiting for the table that
+	// needs them, and from restarting the caller's work.
+	own := newSource(s.catalog, Config{Options: s.config.Options, Warn: func(message string) { s.warn("%s", message) }})
+	names, err := s.Tables(ctx)
+	if err != nil {
+		return staged{}, err
+	}
+	options := reader.Options
+	options.Sheet, options.Types = "", nil
+	for _, name := range tableUses(tokens, names) {
+		err := Retry(func() error {
+			columns, err := own.copyTable(ctx, db, Table{Name: name, Options: options}, reader.Options.Types, tokens)
+			copies.columns = append(copies.columns, columns...)
+			return err
+		})
+		if err != nil {
+			return staged{}, err
+		}
+	}
+	return copies, nil
+}
+
+// tableUses returns the tables that some SQL selects from, as it spells them.
+func tableUses(tokens []dialect.Token, names []string) []string {
+	var used []string
+	inFrom := []bool{false} // at each depth of parentheses
+	for i, t := range tokens {
+		top := len(inFrom) - 1
+		switch {
+		case t.Text == "(":
+			inFrom = append(inFrom, inFrom[top])
+		case t.Text == ")" && top > 0:
+			inFrom = inFrom[:top]
+		case t.Is("FROM", "SELECT", "WHERE", "GROUP", "ORDER"):
+			inFrom[top] = t.Is("FROM")
+		case inFrom[top] && t.Name != "" && (tokens[i-1].Is("FROM", "JOIN") || tokens[i-1].Text == "," || tokens[i-1].Text == "("):
+			known := findName(t.Name, names) >= 0 || t.Kind == dialect.QuotedName && strings.ContainsAny(t.Name, ".*")
+			if known && !slices.ContainsFunc(used, func(u string) bool { return strings.EqualFold(u, t.Name) }) {
+				used = append(used, t.Name)
+			}
+		}
+	}
+	return used
+}
+
+func selectsAll(tokens []dialect.Token) bool {
+	for i, t := range tokens {
+		if t.Is("NATURAL") || t.Text == "*" && i > 0 && (tokens[i-1].Is("SELECT", "DISTINCT", "ALL") || tokens[i-1].Text == "," || tokens[i-1].Text == ".") {
+			return true
+		}
+	}
+	return false
+}
+
+func (s *Source) copyTable(ctx context.Context, db *sql.DB, table Table, types map[string]string, tokens []dialect.Token) ([]source.Column, error) {
+	all, err := s.Columns(ctx, table)
+	if err != nil {
+		return nil, err
+	}
+	uses := columnUses(tokens, namesOf(all))
+	for _, c := range all {
+		if selectsAll(tokens) && !slices.ContainsFunc(uses, func(u columnUse) bool { return u.field.Column == c.Name }) {
+			uses = append(uses, columnUse{name: c.Name, field: Field{Column: c.Name}})
+		}
+	}
+	query := Query{Table: table}
+	for _, use := range uses {
+		if fixed, err := parseType(types[use.name]); err == nil {
+			use.field.As, use.field.Scale = fixed.As, fixed.Scale
+		} else if use.arithmetic && all[findName(use.field.Column, namesOf(all))].Type == olap.Text {
+			use.field.As = Number
+		}
+		query.Fields = append(query.Fields, use.field)
+	}
+	rows, err := s.Read(ctx, query)
+	if err != nil {
+		return nil, err
+	}
+	for i, use := range uses {
+		rows.Columns[i].Name = use.name
+	}
+	into, err := newLoader(ctx, db, staging.Quote(table.Name), rows.Columns)
+	if err != nil {
+		return nil, err
+	}
+	err = rows.Each(ctx, 1, func(_ int, b *Batch) error {
+		if err := b.Err(); err != nil {
+			return err
+		}
+		return into.load(ctx, b)
+	})
+	if err != nil {
+		return nil, err
+	}
+	return rows.Columns, nil
+}

@@ -1,0 +1,239 @@
+package input
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"compress/gzip"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/pivotkit/pivotkit/internal/cube/advice"
+	"github.com/pivotkit/pivotkit/localcube/internal/ingest/delimited"
+	"github.com/pivotkit/pivotkit/localcube/source"
+	"github.com/pivotkit/pivotkit/olap"
+)
+
+const (
+	headBytes = 64 << 10
+	gzipMagic = "\x1f\x8b"
+)
+
+// textFile is a delimited file that has been read as far as its header.
+type textFile struct {
+	frame
+	delimited.Syntax
+	pin  *pin
+	file *os.File
+	sum  *summer
+	text io.Reader // UTF-8, from the first line after the header
+	// plain says that text is the file's own bytes, from offset on.
+	plain  bool
+	offset int64
+	line   int64
+
+	headerLine []byte // as written, to know it where files were joined end to end
+	width      int    // the fields of the header, with any empty ones at its end
+}
+
+func openTextFile(p *pin, name string, with *settings) (*textFile, error) {
+	file, err := p.open()
+	if err != nil {
+		return nil, err
+	}
+	t := &textFile{frame: frame{origin: name, unit: "line", settings: with}, pin: p, file: file, sum: newSummer(file, p.size)}
+	if err = t.decode(p.size); err == nil {
+		err = t.readHeader()
+	}
+	if err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	return t, nil
+}
+
+func (t *textFile) columns() []source.Column { return t.header }
+func (t *textFile) Close() error             { return t.file.Close() }
+
+// decode sets up the way from the file's bytes to UTF-8.
+func (t *textFile) decode(size int64) error {
+	raw := bufio.NewReader(t.sum)
+	t.text, t.plain = raw, true
+	if magic, _ := raw.Peek(2); string(magic) == gzipMagic {
+		unpacked, err := gzip.NewReader(raw)
+		if err != nil {
+			return fmt.Errorf("%s: %w", t.origin, err)
+		}
+		raw = bufio.NewReader(&bounded{Reader: unpacked, limit: t.settings.unpackedLimit(size)})
+		t.text, t.plain = raw, false
+	}
+	// Text that is plain UTF-8 is spared the copy.
+	if first, _ := raw.Peek(1); t.settings.encoding != nil || len(first) == 1 && first[0] >= 0xef {
+		t.text, t.plain = transform.NewReader(raw, unicode.BOMOverride(cmp.Or(t.settings.encoding, encoding.Nop).NewDecoder())), false
+	}
+	return nil
+}
+
+const byteOrderMark = "\ufeff"
+
+// bounded fails once it has given more than limit bytes.
+type bounded struct {
+	io.Reader
+	limit, read int64
+}
+
+func (b *bounded) Read(p []byte) (int, error) {
+	n, err := b.Reader.Read(p)
+	if b.read += int64(n); b.read > b.limit {
+		return n, fmt.Errorf("%w: it unpacks to more than %d bytes (the setting is `maxUnpackedBytes`)", olap.ErrLimit, b.limit)
+	}
+	return n, err
+}
+
+// readHead reads enough for a few lines. If that is all, it ends with a newline.
+func (t *textFile) readHead() (head []byte, size int, err error) {
+	for want := int64(headBytes); ; want *= 4 {
+		more, err := io.ReadAll(io.LimitReader(t.text, want))
+		if head = append(head, more...); err != nil {
+			return nil, 0, fmt.Errorf("%s: %w", t.origin, err)
+		}
+		if at := bytes.IndexByte(head[:min(len(head), 512)], 0); at >= 0 {
+			return nil, 0, fmt.Errorf("%s is not a text file in UTF-8, since line %d has a NUL byte: remove that, or %w, or whichever encoding the file has",
+				t.origin, 1+bytes.Count(head[:at], []byte("\n")), advice.Read{Key: "encoding", Value: "utf-16le"})
+		}
+		t.Newline = delimited.Newline(head)
+		if int64(len(more)) < want {
+			return append(head, t.Newline), len(head), nil
+		}
+		if bytes.Count(head, []byte{t.Newline}) > max(20, t.settings.HeaderRow) || int64(len(head)) > t.settings.MaxRowBytes {
+			return head, len(head), nil
+		}
+	}
+}
+
+func (t *textFile) readHeader() error {
+	head, size, err := t.readHead()
+	if err != nil {
+		return err
+	}
+	start := len(head) - len(bytes.TrimLeft(head, byteOrderMark))
+	body := head[start:]
+	declared, hinted := separatorHint(body)
+	if t.Separator = cmp.Or(t.settings.separator, declared); t.Separator == 0 {
+		t.Separator = delimited.Separator(body, t.Newline)
+	}
+	lines := t.Lines(body, headLines+max(0, t.settings.HeaderRow))
+	if len(lines) == 0 {
+		return fmt.Errorf("%s, line 1 never ends: look for a quote that is not closed, or raise `maxRowBytes`", t.origin)
+	}
+	if hinted {
+		lines[0].Fields = []string{""}
+	}
+	if err := t.findHeader(lines); err != nil {
+		return err
+	}
+	t.line, t.width = 1, len(t.labelled)
+	if t.first > 0 {
+		header, end := lines[t.head], lines[t.first-1].End
+		t.headerLine = bytes.Clone(bytes.TrimRight(body[header.Start:header.End], "\r\n"))
+		t.line += int64(bytes.Count(body[:end], []byte{t.Newline}))
+		start += end
+	}
+	t.offset = int64(min(start, size))
+	t.text = io.MultiReader(bytes.NewReader(head[t.offset:size]), t.text)
+	return nil
+}
+
+// separatorHint reads the line "sep=;" that Excel understands.
+func separatorHint(head []byte) (byte, bool) {
+	rest, ok := bytes.CutPrefix(bytes.TrimPrefix(head, []byte(`"`)), []byte("sep="))
+	if !ok || len(rest) < 2 || bytes.IndexByte([]byte("\"\r\n"), rest[1]) < 0 {
+		return 0, false
+	}
+	return rest[0], true
+}
+
+func (t *textFile) splitter(tail func([]delimited.Line) int) *delimited.Splitter {
+	return &delimited.Splitter{Syntax: t.Syntax, Reader: t.text, Line: t.line, MaxRecord: int(t.settings.MaxRowBytes), Tail: tail}
+}
+
+// walk opens the file once more, since t is in the middle of a read.
+func (t *textFile) walk(ctx context.Context, visit func(int64, [][]byte) bool) error {
+	again, err := openTextFile(t.pin, t.origin, t.settings)
+	if err != nil {
+		return err
+	}
+	defer again.Close()
+	splitter := again.splitter(func(lines []delimited.Line) int {
+		end, _ := again.findEnd(lines) // the read reports a last row of totals
+		return end
+	})
+	row := newTextRow(again)
+	for block := []byte(nil); ctx.Err() == nil; {
+		line := splitter.Line
+		if block, err = splitter.Next(block, rowsPerCheck); errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return fmt.Errorf("%s: %w", t.origin, err)
+		}
+		for at := 0; at < len(block); {
+			_, next := row.split(block, at)
+			if !visit(line, row.fields) {
+				return nil
+			}
+			at, line = next, line+int64(bytes.Count(block[at:next], []byte{again.Newline}))
+		}
+	}
+	return ctx.Err()
+}
+
+func (t *textFile) send(ctx context.Context, s *scan, pattern chunk, earlier *fileMark) (fileMark, error) {
+	whole := true // no line is left out at the end
+	var ofLastRow error
+	splitter := t.splitter(func(lines []delimited.Line) (end int) {
+		end, ofLastRow = t.findEnd(lines)
+		whole = end == len(lines)
+		return end
+	})
+	var sent int64
+	if earlier != nil {
+		if err := skip(ctx, t.text, earlier.Size-t.offset); err != nil {
+			return fileMark{}, err
+		}
+		splitter.Line, sent = earlier.NextLine, earlier.Size
+	}
+	pattern.unit, pattern.file, pattern.places = t.unit, t, t.locate(pattern.places)
+	for {
+		c, err := s.next(ctx, &pattern)
+		if err != nil {
+			return fileMark{}, err
+		}
+		c.firstLine = splitter.Line
+		if c.text, err = splitter.Next(c.text, s.BatchRows); ofLastRow != nil {
+			return fileMark{}, t.explainEnd(ctx, ofLastRow, t.walk)
+		} else if err != nil {
+			s.recycle(c)
+			if !errors.Is(err, io.EOF) {
+				return fileMark{}, fmt.Errorf("%s: %w", t.origin, err)
+			}
+			break
+		}
+		c.rows = int(min(splitter.Line-c.firstLine, int64(s.BatchRows)))
+		c.bytes, sent = max(0, t.sum.size-sent), max(sent, t.sum.size)
+		s.send(c)
+	}
+	if err := skip(ctx, t.sum, t.pin.size-t.sum.size); err != nil {
+		return fileMark{}, err
+	}
+	mark, err := t.pin.finish(t.sum)
+	if t.plain && whole && t.sum.last == t.Newline {
+		mark.NextLine = splitter.Line
+	}
+	return mark, err
+}

@@ -1,0 +1,55 @@
+package scan_test
+
+import (
+	"context"
+	"errors"
+	"sync/atomic"
+	"testing"
+
+	"github.com/pivotkit/pivotkit/internal/cube/olaptest"
+	"github.com/pivotkit/pivotkit/localcube/internal/query/scan"
+	"github.com/pivotkit/pivotkit/localcube/internal/query/scantest"
+	"github.com/pivotkit/pivotkit/olap"
+)
+
+// cancelling ends a context when the first blob is read.
+type cancelling struct {
+	scan.Store
+	cancel context.CancelFunc
+	reads  atomic.Int64
+}
+
+func (c *cancelling) Blob(ctx context.Context, id int64) ([]byte, error) {
+	c.reads.Add(1)
+	c.cancel()
+	return c.Store.Blob(ctx, id)
+}
+
+func TestACancelledScanStartsNoFurtherSegment(t *testing.T) {
+	const columns = 8
+	w := scantest.Star(6 * scan.SegmentRows)
+	w.DB.Cache, w.DB.Workers = nil, 1
+	for _, r := range starRequests[1:] {
+		ctx, cancel := context.WithCancel(t.Context())
+		store := &cancelling{Store: w, cancel: cancel}
+		w.DB.Store = store
+		_, _, err := w.DB.Read(ctx, []olap.Request{r.Request})
+		if cancel(); !errors.Is(err, context.Canceled) || store.reads.Load() > columns {
+			t.Errorf("%s: got %v after %d blobs", r.name, err, store.reads.Load())
+		}
+	}
+}
+
+func TestACancelledScanGivesNoHalfAnswer(t *testing.T) {
+	w := scantest.Star(20_000)
+	w.DB.Workers = 1
+	for _, r := range []olap.Request{
+		{Measures: of(scantest.Lines, scantest.Amount, scantest.Buyers, scantest.Weight, scantest.Dearest), Grain: by(scantest.Day, scantest.Item, scantest.Shop)},
+		{Measures: of(scantest.Dearest), Grain: by(scantest.Item)},
+	} {
+		olaptest.CancelEverywhere(t, func(ctx context.Context) ([]*olap.Slice, error) {
+			answers, _, err := w.DB.Read(ctx, []olap.Request{r})
+			return answers, err
+		})
+	}
+}

@@ -1,0 +1,84 @@
+package scan
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/pivotkit/pivotkit/internal/base/pace"
+)
+
+func randomBelow(r *rand.Rand, n int, bound uint32) []uint32 {
+	values := make([]uint32, n)
+	for i := range values {
+		values[i] = r.Uint32N(bound)
+	}
+	return values
+}
+
+// randomVerdicts returns a table of look-ups that rejects about half of its entries.
+func randomVerdicts(r *rand.Rand, n int) []uint32 {
+	return convert(randomBelow(r, n, 1000), func(v uint32) uint32 { return v | r.Uint32()&rejected })
+}
+
+func randomAddends(r *rand.Rand, rows int, lanes ...int) []addend {
+	return convert(lanes, func(lane int) addend {
+		return addend{lane: lane, base: r.Int64N(1<<40) - 1<<39, offsets: randomBelow(r, rows, 1<<32-1)}
+	})
+}
+
+func TestKernelsEqualTheirPortableTwins(t *testing.T) {
+	const entries, stride = 50, 6
+	r := rand.New(rand.NewPCG(1, 1))
+	for n := range 70 {
+		cells, offsets, table := randomBelow(r, n, entries), randomBelow(r, n, entries), randomVerdicts(r, entries)
+
+		got, want := slices.Clone(cells), slices.Clone(cells)
+		addLookups(got, offsets, table)
+		if addLookupsPortable(want, offsets, table); !slices.Equal(got, want) {
+			t.Fatalf("addLookups: got %v, want %v", got, want)
+		}
+
+		got, want = slices.Clone(cells), slices.Clone(cells)
+		gotRows, wantRows := pace.Count(t.Context(), 0, n), pace.Count(t.Context(), 0, n)
+		kept, wantKept := keepAdmitted(gotRows, got, offsets, table), keepAdmittedPortable(wantRows, want, offsets, table, 0, 0)
+		if !slices.Equal(got[:kept], want[:wantKept]) || !slices.Equal(gotRows[:kept], wantRows[:wantKept]) {
+			t.Fatalf("keepAdmitted: got rows %v, want %v", gotRows[:kept], wantRows[:wantKept])
+		}
+
+		for _, lanes := range [][]int{{}, {5}, {0, 1}, {1, 3}, {0, 1, 2}, {0, 2, 3}, {2, 3, 4, 5}, {0, 1, 4, 5}} {
+			addends, sums, wantSums := randomAddends(r, n, lanes...), make([]int64, entries*stride), make([]int64, entries*stride)
+			addOffsetsPortable(wantSums, stride, cells, addends)
+			if addOffsets(sums, stride, cells, addends); !slices.Equal(sums, wantSums) {
+				t.Fatalf("addOffsets differs for %d rows in lanes %v", n, lanes)
+			}
+		}
+	}
+}
+
+func BenchmarkKernels(b *testing.B) {
+	const entries = 4000
+	r := rand.New(rand.NewPCG(1, 1))
+	cells, offsets, table := randomBelow(r, blockRows, entries), randomBelow(r, blockRows, entries), randomVerdicts(r, entries)
+	rows, scratch, acc, set := pace.Count(b.Context(), 0, blockRows), pace.Count(b.Context(), 0, blockRows), make([]int64, fusedLanes*entries), newBitset(entries*entries)
+	run := func(name string, kernel func()) {
+		b.Run(name, func(b *testing.B) {
+			for b.Loop() {
+				kernel()
+			}
+			b.ReportMetric(float64(b.Elapsed())/float64(b.N*blockRows), "ns/row")
+		})
+	}
+	run("addLookups", func() { addLookups(scratch, offsets, table) })
+	run("addLookupsPortable", func() { addLookupsPortable(scratch, offsets, table) })
+	run("keepAdmitted", func() { keepAdmitted(rows, scratch, offsets, table) })
+	run("keepAdmittedPortable", func() { keepAdmittedPortable(rows, scratch, offsets, table, 0, 0) })
+	run("setBits", func() { setBits(set, entries, 0, cells, offsets) })
+	run("sumOffsets", func() { acc[0] += sumOffsets(offsets) })
+	for _, lanes := range [][]int{{0}, {0, 1}, {0, 1, 2, 3}} {
+		addends, spare := randomAddends(r, blockRows, lanes...), make([]addend, len(lanes))
+		run(fmt.Sprint("addOffsets/", len(lanes)), func() { addOffsets(acc, len(lanes), cells, append(spare[:0], addends...)) })
+		run(fmt.Sprint("addOffsetsPortable/", len(lanes)), func() { addOffsetsPortable(acc, len(lanes), cells, addends) })
+	}
+}

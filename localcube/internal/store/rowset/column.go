@@ -1,0 +1,302 @@
+// Package rowset holds tables in memory, a column at a time, and gives
+// their distinct rows dense ids.
+package rowset
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/pivotkit/pivotkit/internal/base/pace"
+	"github.com/pivotkit/pivotkit/localcube/internal/store/column"
+	"github.com/pivotkit/pivotkit/olap"
+)
+
+// Kind is the type of a column.
+type Kind struct {
+	Type  olap.Type `json:"type"`
+	Scale uint8     `json:"scale,omitempty"`
+}
+
+// IsNumber reports whether k is Integer, Decimal or Float.
+func (k Kind) IsNumber() bool {
+	return k.Type == olap.Integer || k.Type == olap.Decimal || k.Type == olap.Float
+}
+
+// Widest returns the narrowest kind that holds the values of both k and other.
+// The zero Kind holds none.
+func (k Kind) Widest(other Kind) Kind {
+	switch {
+	case k == other || other.Type == olap.Empty:
+		return k
+	case k.Type == olap.Empty:
+		return other
+	case !k.IsNumber() || !other.IsNumber():
+		return Kind{Type: olap.Text}
+	case k.Type == olap.Float || other.Type == olap.Float:
+		return Kind{Type: olap.Float}
+	}
+	return Kind{Type: olap.Decimal, Scale: max(k.Scale, other.Scale)}
+}
+
+// Column is values of one kind. A null is stored as 0 or "".
+type Column struct {
+	Kind
+	// Ints holds all but text: decimals times 10^Scale, booleans as 0 and 1,
+	// dates as Unix microseconds, floats through [column.FromFloat].
+	Ints  []int64
+	Nulls []bool // nil if there are none
+
+	text []byte
+	ends []int
+}
+
+// Len returns the number of values.
+func (c *Column) Len() int { return len(c.Ints) + len(c.ends) }
+
+// TextBytes returns the length of all texts together.
+func (c *Column) TextBytes() int { return len(c.text) }
+
+// Bytes returns the memory that c takes.
+func (c *Column) Bytes() int64 {
+	return int64(8*(cap(c.Ints)+cap(c.ends)) + cap(c.text) + cap(c.Nulls))
+}
+
+// Reserve makes room for some more rows, and their text.
+func (c *Column) Reserve(rows, text int) {
+	if c.Type == olap.Text {
+		c.ends, c.text = slices.Grow(c.ends, rows), slices.Grow(c.text, text)
+	} else {
+		c.Ints = slices.Grow(c.Ints, rows)
+	}
+}
+
+// IsNull reports whether a row has no value.
+func (c *Column) IsNull(row int) bool { return c.Nulls != nil && c.Nulls[row] }
+
+// Text returns a row of a Text column, without copying.
+func (c *Column) Text(row int) []byte {
+	if row == 0 {
+		return c.text[:c.ends[0]]
+	}
+	return c.text[c.ends[row-1]:c.ends[row]]
+}
+
+// Value returns a row of a column of any kind.
+func (c *Column) Value(row int) olap.Value {
+	if c.IsNull(row) {
+		return olap.Value{}
+	}
+	if c.Type == olap.Text {
+		return olap.TextValue(string(c.Text(row)))
+	}
+	return c.Kind.Value(c.Ints[row])
+}
+
+// Value returns what an entry of [Column.Ints] stands for.
+func (k Kind) Value(n int64) olap.Value {
+	switch k.Type {
+	case olap.Decimal:
+		return olap.DecimalValue(n, k.Scale)
+	case olap.Float:
+		return olap.FloatValue(column.ToFloat(n))
+	case olap.Boolean:
+		return olap.BoolValue(n != 0)
+	case olap.Date:
+		return olap.DateValue(time.UnixMicro(n).UTC())
+	default:
+		return olap.IntValue(n)
+	}
+}
+
+// AppendString appends a row as [olap.Value.String] writes it.
+func (c *Column) AppendString(to []byte, row int) []byte {
+	switch {
+	case c.Type == olap.Text:
+		return append(to, c.Text(row)...)
+	case c.Type == olap.Integer && !c.IsNull(row):
+		return strconv.AppendInt(to, c.Ints[row], 10)
+	}
+	return append(to, c.Value(row).String()...)
+}
+
+// Reset empties c, and keeps its memory.
+func (c *Column) Reset(kind Kind) {
+	*c = Column{Kind: kind, Ints: c.Ints[:0], text: c.text[:0], ends: c.ends[:0]}
+}
+
+// roomy doubles a full slice. Append grows a long one by a quarter, and so copies it five times over.
+func roomy[T any](s []T, more int) []T {
+	if len(s)+more <= cap(s) {
+		return s
+	}
+	return append(make([]T, 0, 2*len(s)+more), s...) // slices.Grow would write to all of the new room
+}
+
+// AddInt appends a value to a column that is not of Text.
+func (c *Column) AddInt(n int64) {
+	c.Ints = append(roomy(c.Ints, 1), n)
+	if c.Nulls != nil {
+		c.Nulls = append(c.Nulls, false)
+	}
+}
+
+// AddFloat appends a value to a column of Float. Minus zero is zero.
+func (c *Column) AddFloat(f float64) {
+	if f == 0 {
+		f = 0
+	}
+	c.AddInt(column.FromFloat(f))
+}
+
+// AddText appends a value to a column of Text.
+func (c *Column) AddText(text []byte) {
+	c.text = append(roomy(c.text, len(text)), text...)
+	c.ends = append(roomy(c.ends, 1), len(c.text))
+	if c.Nulls != nil {
+		c.Nulls = append(c.Nulls, false)
+	}
+}
+
+// AddNull appends a missing value.
+func (c *Column) AddNull() {
+	if c.Nulls == nil {
+		c.Nulls = make([]bool, c.Len(), c.Len()+1)
+	}
+	if c.Type == olap.Text {
+		c.AddText(nil)
+	} else {
+		c.AddInt(0)
+	}
+	c.Nulls[len(c.Nulls)-1] = true
+}
+
+// Add appends a row of a column of the same kind.
+func (c *Column) Add(from *Column, row int) {
+	switch {
+	case from.IsNull(row):
+		c.AddNull()
+	case c.Type == olap.Text:
+		c.AddText(from.Text(row))
+	default:
+		c.AddInt(from.Ints[row])
+	}
+}
+
+// Take returns the given rows, in the given order. [olap.None] gives a null.
+func (c *Column) Take(rows []uint32) *Column {
+	taken := c.roomFor(len(rows))
+	taken.gather(c, rows)
+	return taken
+}
+
+// Gather is [Column.Take] for any number of rows.
+func (c *Column) Gather(ctx context.Context, rows []uint32) (*Column, error) {
+	taken := c.roomFor(len(rows))
+	for from, to := range pace.Spans(ctx, len(rows)) {
+		taken.gather(c, rows[from:to])
+	}
+	return taken, ctx.Err()
+}
+
+// roomFor returns an empty column that has room for some of c's rows, if they are about average.
+func (c *Column) roomFor(rows int) *Column {
+	empty, text := &Column{Kind: c.Kind}, len(c.text)
+	if rows != c.Len() {
+		text = (text/max(1, c.Len()) + 1) * rows
+	}
+	empty.Reserve(rows, text)
+	return empty
+}
+
+func (c *Column) gather(from *Column, rows []uint32) {
+	for _, row := range rows {
+		if row == olap.None {
+			c.AddNull()
+		} else {
+			c.Add(from, int(row))
+		}
+	}
+}
+
+// Append appends all of a column of the same kind.
+func (c *Column) Append(more *Column) {
+	if more.Nulls != nil && c.Nulls == nil {
+		c.Nulls = make([]bool, c.Len())
+	}
+	if more.Nulls != nil {
+		c.Nulls = append(c.Nulls, more.Nulls...)
+	} else if c.Nulls != nil {
+		c.Nulls = append(c.Nulls, make([]bool, more.Len())...)
+	}
+	c.Ints, c.ends = append(roomy(c.Ints, len(more.Ints)), more.Ints...), roomy(c.ends, len(more.ends))
+	for _, end := range more.ends {
+		c.ends = append(c.ends, len(c.text)+end)
+	}
+	c.text = append(roomy(c.text, len(more.text)), more.text...)
+}
+
+// As returns c in a kind that is at least as wide: see [Kind.Widest].
+func (c *Column) As(ctx context.Context, kind Kind) (*Column, error) {
+	if kind == c.Kind {
+		return c, nil
+	}
+	wide := &Column{Kind: kind}
+	var text []byte
+	for row := range pace.Range(ctx, c.Len()) {
+		switch {
+		case c.IsNull(row):
+			wide.AddNull()
+		case kind.Type == olap.Text:
+			text = c.AppendString(text[:0], row)
+			wide.AddText(text)
+		case kind.Type == olap.Float:
+			wide.AddFloat(c.Value(row).Float())
+		default:
+			n, ok := rescale(c.Ints[row], kind.Scale-c.Scale)
+			if !ok {
+				return nil, fmt.Errorf("%w: %v is too large to have %d decimal places", olap.ErrOverflow, c.Value(row), kind.Scale)
+			}
+			wide.AddInt(n)
+		}
+	}
+	return wide, ctx.Err()
+}
+
+// rescale returns n times 10^digits, and whether that fits.
+func rescale(n int64, digits uint8) (int64, bool) {
+	for range digits {
+		if n*10/10 != n {
+			return 0, false
+		}
+		n *= 10
+	}
+	return n, true
+}
+
+// Compare orders two rows, nulls first and text by its bytes.
+func (c *Column) Compare(a, b int) int {
+	switch nullA, nullB := c.IsNull(a), c.IsNull(b); {
+	case nullA && !nullB:
+		return -1
+	case nullB && !nullA:
+		return 1
+	case c.Type == olap.Text:
+		return bytes.Compare(c.Text(a), c.Text(b))
+	}
+	return cmp.Compare(c.Ints[a], c.Ints[b])
+}
+
+func (c *Column) equal(row int, other *Column, otherRow int) bool {
+	if c.IsNull(row) != other.IsNull(otherRow) {
+		return false
+	}
+	if c.Type == olap.Text {
+		return bytes.Equal(c.Text(row), other.Text(otherRow))
+	}
+	return c.Ints[row] == other.Ints[otherRow]
+}
