@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/pivotkit/pivotkit/internal/base/sqlitefile"
+	"github.com/pivotkit/pivotkit/internal/base/safefile"
 	"github.com/pivotkit/pivotkit/localcube/definition"
 	"github.com/pivotkit/pivotkit/localcube/internal/define/ddl"
 	"github.com/pivotkit/pivotkit/localcube/internal/define/mondrian"
@@ -29,7 +29,7 @@ const maxDefinitionFile = 16 << 20
 // up to 16 MiB. Its paths are relative to its folder, which is also its source
 // if it names none. A mistake comes as a [*definition.Error].
 func ReadDefinition(path string) (*Definition, error) {
-	file, err := sqlitefile.OpenOther(path)
+	file, err := safefile.OpenOther(path)
 	if err != nil {
 		return nil, err
 	}

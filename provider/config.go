@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/pivotkit/pivotkit/cache"
-	"github.com/pivotkit/pivotkit/internal/base/sqlitefile"
+	"github.com/pivotkit/pivotkit/internal/base/safefile"
 	"github.com/pivotkit/pivotkit/internal/engine"
 	"github.com/pivotkit/pivotkit/mdxparse"
 )
@@ -110,7 +110,7 @@ func (c *Config) tlsConfig() (*tls.Config, error) {
 	}
 	config := cmp.Or(c.TLS.Clone(), &tls.Config{})
 	if c.CAFile != "" {
-		pem, err := sqlitefile.ReadOther(c.CAFile)
+		pem, err := safefile.ReadOther(c.CAFile)
 		if err != nil {
 			return nil, fmt.Errorf("TLS CA File: %w", err)
 		}

@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/pivotkit/pivotkit/internal/base/dsn"
+	"github.com/pivotkit/pivotkit/internal/base/connstring"
 	"github.com/pivotkit/pivotkit/internal/service/recipe"
 	"github.com/pivotkit/pivotkit/localcube"
 	"github.com/pivotkit/pivotkit/mdxparse"
@@ -19,7 +19,7 @@ import (
 func (db *database) openLocal(ctx context.Context) (err error) {
 	config := &db.config
 	db.path = config.DataSource
-	if db.rows, err = dsn.Location(config.SourceDSN, config.SourceDSNSuffix); err != nil {
+	if db.rows, err = connstring.SourceLocation(config.SourceDSN, config.SourceDSNSuffix); err != nil {
 		return badSetting("%v", err)
 	}
 	switch statements := config.CreateCube+config.InsertInto != ""; {

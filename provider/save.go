@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/pivotkit/pivotkit/internal/base/samefile"
+	"github.com/pivotkit/pivotkit/internal/base/safefile"
 	"github.com/pivotkit/pivotkit/internal/service/roles"
 	"github.com/pivotkit/pivotkit/internal/service/save"
 	"github.com/pivotkit/pivotkit/internal/xmla/client"
@@ -140,7 +140,7 @@ func withJob[T any](ctx context.Context, c *Conn, b backend, path string, resour
 		return nil, fmt.Errorf("%w: a saved file is made from the server itself", olap.ErrOffline)
 	case path == "":
 		return nil, badSetting("name the cube file to write")
-	case samefile.Among(path, db.path, db.config.DataSource):
+	case safefile.IsAmong(path, db.path, db.config.DataSource):
 		return nil, badSetting("%s is the origin itself: name another file", path)
 	}
 	job := &save.Job{Path: path, Options: db.config.engineOptions(), Resources: resources}

@@ -80,7 +80,7 @@ func writeNew(path string, data []byte) error {
 		return err
 	}
 	if err = file.Close(); err == nil { // the name is ours now
-		err = safefile.Bytes(path, data, 0o666)
+		err = safefile.Replace(path, data, 0o666)
 	}
 	if err != nil {
 		return errors.Join(err, os.Remove(path))

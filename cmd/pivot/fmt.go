@@ -10,7 +10,6 @@ import (
 
 	"github.com/pivotkit/pivotkit/internal/app/render"
 	"github.com/pivotkit/pivotkit/internal/base/safefile"
-	"github.com/pivotkit/pivotkit/internal/base/sqlitefile"
 	"github.com/pivotkit/pivotkit/internal/mdx/pretty"
 )
 
@@ -45,7 +44,7 @@ func (f *fmtCommand) Run(ctx context.Context, env *environment) error {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		text, err := sqlitefile.ReadOther(path)
+		text, err := safefile.ReadOther(path)
 		if err != nil {
 			env.report(err, "")
 		}
@@ -70,7 +69,7 @@ func (f *fmtCommand) format(env *environment, path string, content []byte) error
 		fmt.Fprintln(env.stdout, render.Visible(path))
 		return errReported
 	default:
-		err = safefile.Bytes(path, []byte(formatted), 0o666)
+		err = safefile.Replace(path, []byte(formatted), 0o666)
 	}
 	if err != nil {
 		env.report(err, text)

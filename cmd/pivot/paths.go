@@ -5,20 +5,20 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/pivotkit/pivotkit/internal/base/dsn"
+	"github.com/pivotkit/pivotkit/internal/base/connstring"
 	"github.com/pivotkit/pivotkit/localcube"
 	"github.com/pivotkit/pivotkit/localcube/definition"
 )
 
 // relativePath returns the path that a location names, if that is a relative one.
 func relativePath(location string) (path string, ok bool) {
-	_, path = dsn.Split(location)
+	_, path = connstring.SplitLocation(location)
 	return path, path != "" && !filepath.IsAbs(path)
 }
 
 // spelledLike writes a path in place of a location's. A SQLite URL stays one, as that says what the file is before it is opened.
 func spelledLike(location, path string) string {
-	if scheme, _ := dsn.Split(location); strings.HasPrefix(scheme, "sqlite") {
+	if scheme, _ := connstring.SplitLocation(location); strings.HasPrefix(scheme, "sqlite") {
 		path = strings.NewReplacer("%", "%25", "?", "%3F").Replace(filepath.ToSlash(path))
 		if strings.HasPrefix(path, "//") { // a network share, whose slashes are not the URL's own
 			return scheme + "://" + path

@@ -13,8 +13,7 @@ import (
 
 	"github.com/pivotkit/pivotkit/internal/app/render"
 	"github.com/pivotkit/pivotkit/internal/app/script"
-	"github.com/pivotkit/pivotkit/internal/base/samefile"
-	"github.com/pivotkit/pivotkit/internal/base/sqlitefile"
+	"github.com/pivotkit/pivotkit/internal/base/safefile"
 	"github.com/pivotkit/pivotkit/mdxparse"
 	"github.com/pivotkit/pivotkit/provider"
 )
@@ -59,7 +58,7 @@ func (q *queryCommand) Run(ctx context.Context, env *environment) error {
 	case q.MDX != "":
 		statements = strings.NewReader(q.MDX)
 	case q.File != "" && q.File != "-":
-		file, err := sqlitefile.OpenOther(q.File)
+		file, err := safefile.OpenOther(q.File)
 		if err != nil {
 			return err
 		}
@@ -72,7 +71,7 @@ func (q *queryCommand) Run(ctx context.Context, env *environment) error {
 	if err != nil {
 		return err
 	}
-	if samefile.Among(q.Output, config.DataSource, config.OfflineFile, q.File) {
+	if safefile.IsAmong(q.Output, config.DataSource, config.OfflineFile, q.File) {
 		return usagef("the output would replace the input %s; choose another name", q.Output)
 	}
 	conn, err := connectTo(ctx, config)

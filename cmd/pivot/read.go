@@ -7,7 +7,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/pivotkit/pivotkit/internal/cube/advice"
+	"github.com/pivotkit/pivotkit/internal/cube/errs"
 	"github.com/pivotkit/pivotkit/internal/service/recipe"
 	"github.com/pivotkit/pivotkit/localcube/definition"
 )
@@ -44,11 +44,11 @@ func (f readFlags) override(read *definition.Read) {
 // withoutDefinition rewords the advice in an error for a user who has no YAML to
 // edit: a setting becomes a flag of command, which is "" for the one that is running.
 func withoutDefinition(err error, location, command string) error {
-	setting, ok := errors.AsType[advice.Read](err)
+	setting, ok := errors.AsType[errs.ReadAdvice](err)
 	switch {
 	case recipe.IsYAML(location):
 		return err
-	case errors.As(err, new(advice.BadRows)):
+	case errors.As(err, new(errs.BadRowsAdvice)):
 		return fmt.Errorf("%w, in the definition that pivot init writes", err)
 	case !ok:
 		return err

@@ -60,5 +60,5 @@ func (c *odcCommand) Run(ctx context.Context, env *environment) error {
 		_, err = env.stdout.Write(file)
 		return err
 	}
-	return safefile.Bytes(c.Output, file, 0o666)
+	return safefile.Replace(c.Output, file, 0o666)
 }

@@ -3,7 +3,7 @@ package engine
 import (
 	"slices"
 
-	"github.com/pivotkit/pivotkit/internal/cube/listing"
+	"github.com/pivotkit/pivotkit/internal/cube/flatten"
 	"github.com/pivotkit/pivotkit/internal/engine/space"
 )
 
@@ -17,15 +17,15 @@ type restriction struct {
 func (d *describer) filters(restrictions []restriction) (lines []string) {
 	for _, r := range restrictions {
 		if r.set.Len() == 0 {
-			lines = append(lines, listing.Of(nil, 0))
+			lines = append(lines, flatten.Listing(nil, 0))
 			continue
 		}
 		for _, factor := range r.set.Factors() {
 			if admitsAll(factor) {
 				continue
 			}
-			first := factor.Slice(d, 0, min(factor.Len(), listing.Most))
-			line := listing.Of(d.axis("", nil, first, nil).Tuples, factor.Len())
+			first := factor.Slice(d, 0, min(factor.Len(), flatten.MostListed))
+			line := flatten.Listing(d.axis("", nil, first, nil).Tuples, factor.Len())
 			if r.nonVisual {
 				line += " (totals include the other members)"
 			}

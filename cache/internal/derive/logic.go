@@ -8,7 +8,7 @@ package derive
 import (
 	"slices"
 
-	"github.com/pivotkit/pivotkit/internal/cube/filters"
+	"github.com/pivotkit/pivotkit/internal/cube/rollup"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -88,7 +88,7 @@ func (f Facts) Disjoint(filter olap.Filter, bounds olap.Product) bool {
 // exclusive reports whether no fact can be admitted by both products.
 func (f Facts) exclusive(p, q olap.Product) bool {
 	return slices.ContainsFunc(p, func(t olap.Term) bool {
-		return !f.manyToMany(t.Level) && slices.ContainsFunc(q, func(u olap.Term) bool { return filters.Apart(f.Schema, t, u) })
+		return !f.manyToMany(t.Level) && slices.ContainsFunc(q, func(u olap.Term) bool { return rollup.Apart(f.Schema, t, u) })
 	})
 }
 

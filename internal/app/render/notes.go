@@ -5,7 +5,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/pivotkit/pivotkit/internal/cube/listing"
+	"github.com/pivotkit/pivotkit/internal/cube/flatten"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -19,8 +19,8 @@ func Footnotes(result *olap.Cellset) []string {
 		notes = append(notes, "Filter: "+filter)
 	}
 	if slicer := result.Slicer; len(slicer.Hierarchies) > 0 {
-		first := slicer.Tuples[:min(len(slicer.Tuples), listing.Most)]
-		notes = append(notes, "Filter: "+listing.Of(first, len(slicer.Tuples)))
+		first := slicer.Tuples[:min(len(slicer.Tuples), flatten.MostListed)]
+		notes = append(notes, "Filter: "+flatten.Listing(first, len(slicer.Tuples)))
 	}
 	return append(notes, Notes(result)...)
 }

@@ -16,7 +16,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/pivotkit/pivotkit/internal/app/render"
-	. "github.com/pivotkit/pivotkit/internal/cube/resulttest"
+	. "github.com/pivotkit/pivotkit/internal/cube/olaptest"
 	"github.com/pivotkit/pivotkit/olap"
 )
 

@@ -26,7 +26,7 @@ func (o *output) writer() (w io.Writer, err error) {
 		return o.Stdout, nil
 	}
 	if o.draft == nil {
-		o.draft, err = safefile.Start(o.Path)
+		o.draft, err = safefile.StartDraft(o.Path)
 	}
 	return o.draft, err
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/pivotkit/pivotkit/internal/app/render/series"
 	"github.com/pivotkit/pivotkit/internal/app/shell/chart"
 	"github.com/pivotkit/pivotkit/internal/app/shell/style"
-	"github.com/pivotkit/pivotkit/internal/base/samefile"
+	"github.com/pivotkit/pivotkit/internal/base/safefile"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -141,7 +141,7 @@ func (s *shell) export(ctx context.Context, path string) error {
 
 // spare refuses a path to write if it is the connection's own file.
 func (s *shell) spare(path string) error {
-	if samefile.Among(path, s.config.DataSource) {
+	if safefile.IsAmong(path, s.config.DataSource) {
 		return fmt.Errorf("%s is the data that you are connected to; choose another name", path)
 	}
 	return nil

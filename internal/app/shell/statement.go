@@ -8,7 +8,7 @@ import (
 	"runtime"
 	"strings"
 
-	"github.com/pivotkit/pivotkit/internal/base/sqlitefile"
+	"github.com/pivotkit/pivotkit/internal/base/safefile"
 	"github.com/pivotkit/pivotkit/internal/mdx/pretty"
 )
 
@@ -53,7 +53,7 @@ func (s *shell) edit(ctx context.Context, path string) error {
 		}
 		defer os.Remove(path)
 	}
-	if err := sqlitefile.CheckOther(path); err != nil {
+	if err := safefile.CheckOther(path); err != nil {
 		return err
 	}
 	before, _ := os.ReadFile(path) // it may be a new file
@@ -95,7 +95,7 @@ func (s *shell) runFile(ctx context.Context, path string) error {
 	if path = expandHome(unquote(path)); s.depth == maxDepth {
 		return fmt.Errorf("files run files more than %d deep; does %s run itself?", maxDepth, path)
 	}
-	file, err := sqlitefile.OpenOther(path)
+	file, err := safefile.OpenOther(path)
 	if err != nil {
 		return err
 	}

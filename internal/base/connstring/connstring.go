@@ -1,4 +1,5 @@
-// Package connstring reads and writes the key=value lists of OLE DB.
+// Package connstring reads and writes the key=value lists of OLE DB, and the
+// locations of sources that they name.
 package connstring
 
 import (

@@ -1,4 +1,3 @@
-// Package safefile writes a file so that a failure leaves its old content.
 package safefile
 
 import (
@@ -11,8 +10,6 @@ import (
 	"path/filepath"
 	"runtime"
 	"syscall"
-
-	"github.com/pivotkit/pivotkit/internal/base/sqlitefile"
 )
 
 // Draft is the next content of a file, in a hidden file beside it. A device or
@@ -23,13 +20,13 @@ type Draft struct {
 	target string // what file is renamed to; "" if it is the target, or is done with
 }
 
-// Start begins a draft, which the caller must [Draft.Close]. A file that is
+// StartDraft begins a draft, which the caller must [Draft.Close]. A file that is
 // replaced keeps its permissions, and a link to it stays a link. A database is refused.
-func Start(path string) (*Draft, error) { return start(path, 0o666) }
+func StartDraft(path string) (*Draft, error) { return start(path, 0o666) }
 
 func start(path string, perm fs.FileMode) (*Draft, error) {
 	d := &Draft{path: path, target: path}
-	if err := sqlitefile.CheckOther(path); err != nil {
+	if err := CheckOther(path); err != nil {
 		return nil, fmt.Errorf("%w, and would be lost: remove it, or name another file", err)
 	}
 	old, err := os.Stat(path)
@@ -112,11 +109,11 @@ func (d *Draft) Close() {
 	}
 }
 
-// File gives a file the content that write makes, unless that fails.
-func File(path string, write func(io.Writer) error) error { return file(path, 0o666, write) }
+// ReplaceWith gives a file the content that write makes, unless that fails.
+func ReplaceWith(path string, write func(io.Writer) error) error { return file(path, 0o666, write) }
 
-// Bytes gives a file some content, unless that fails. A new file gets perm, as with [os.WriteFile].
-func Bytes(path string, content []byte, perm fs.FileMode) error {
+// Replace gives a file some content, unless that fails. A new file gets perm, as with [os.WriteFile].
+func Replace(path string, content []byte, perm fs.FileMode) error {
 	return file(path, perm, func(w io.Writer) error {
 		_, err := w.Write(content)
 		return err

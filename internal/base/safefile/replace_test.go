@@ -11,7 +11,7 @@ import (
 )
 
 func put(path, text string, outcome error) error {
-	return safefile.File(path, func(w io.Writer) error {
+	return safefile.ReplaceWith(path, func(w io.Writer) error {
 		_, err := io.WriteString(w, text)
 		return errors.Join(err, outcome)
 	})
@@ -40,7 +40,7 @@ func TestFileHasTheOldContentOrTheNew(t *testing.T) {
 }
 
 func TestDeviceIsWrittenDirectly(t *testing.T) {
-	draft, err := safefile.Start(os.DevNull)
+	draft, err := safefile.StartDraft(os.DevNull)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -1,4 +1,5 @@
-// Package flatten turns a cellset into rows, as OLE DB for OLAP does.
+// Package flatten turns a cellset into rows, as OLE DB for OLAP does, and a
+// filter's tuples into a line of text.
 package flatten
 
 import (

@@ -10,7 +10,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/pivotkit/pivotkit/internal/cube/flatten"
-	. "github.com/pivotkit/pivotkit/internal/cube/resulttest"
+	. "github.com/pivotkit/pivotkit/internal/cube/olaptest"
 	"github.com/pivotkit/pivotkit/olap"
 )
 

@@ -1,5 +1,6 @@
 // Package rollup makes a slice of rows that are out of order or share cells: those
-// of a finer slice, or of the answers to the parts of a request.
+// of a finer slice, or of the answers to the parts of a request. It also compares
+// what filters admit.
 package rollup
 
 import (

@@ -3,7 +3,7 @@ package roles
 import (
 	"slices"
 
-	"github.com/pivotkit/pivotkit/internal/cube/filters"
+	"github.com/pivotkit/pivotkit/internal/cube/rollup"
 	"github.com/pivotkit/pivotkit/internal/service/subset"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -42,7 +42,7 @@ func (r *realm) showsAsMuch(g, other *grant, but olap.DimensionID) bool {
 	for d := range g.selections {
 		own, _ := g.rows(d, counted)
 		others, _ := other.rows(d, counted)
-		if d != but && !own.Everything() && !filters.Same(own, others) {
+		if d != but && !own.Everything() && !rollup.SameFilter(own, others) {
 			return false
 		}
 	}

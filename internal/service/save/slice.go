@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/pivotkit/pivotkit/internal/cube/filters"
 	"github.com/pivotkit/pivotkit/internal/cube/grain"
+	"github.com/pivotkit/pivotkit/internal/cube/rollup"
 	"github.com/pivotkit/pivotkit/internal/cube/survey"
 	"github.com/pivotkit/pivotkit/internal/engine"
 	"github.com/pivotkit/pivotkit/internal/mdx/calcs"
@@ -167,7 +167,7 @@ func (s *slice) cutsThrough(ctx context.Context, g olap.GroupID) (bool, error) {
 		return false, err
 	}
 	wholly, err := grain.Filter(ctx, s.origin, g, grain.Rule{Unrelated: true}, s.filter)
-	return !filters.Same(partly, wholly), err
+	return !rollup.SameFilter(partly, wholly), err
 }
 
 // underKept returns the filter that admits those of a group's coarse facts whose members all stay.

@@ -9,7 +9,7 @@ import (
 
 	"github.com/pivotkit/pivotkit/internal/base/pace"
 	"github.com/pivotkit/pivotkit/internal/cube/check"
-	"github.com/pivotkit/pivotkit/internal/cube/filters"
+	"github.com/pivotkit/pivotkit/internal/cube/rollup"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -37,7 +37,7 @@ func (s *snapshot) Read(ctx context.Context, batch olap.Batch) (olap.Reply, erro
 	pieces := make([][]piece, len(batch.Slices))
 	for i, r := range batch.Slices {
 		var err error
-		pieces[i], err = pace.Aside(ctx, filters.Work(r.Filter.Products()), func() ([]piece, error) { return s.view.piecesOf(r) })
+		pieces[i], err = pace.Aside(ctx, rollup.Work(r.Filter.Products()), func() ([]piece, error) { return s.view.piecesOf(r) })
 		if err != nil || ctx.Err() != nil {
 			return olap.Reply{}, cmp.Or(err, ctx.Err())
 		}
@@ -102,7 +102,7 @@ func firstOf(members olap.Set, limit int) olap.Set {
 // Facts yields no fact of a hidden member, even where totals include it.
 func (s *snapshot) Facts(ctx context.Context, r olap.FactRequest) iter.Seq2[*olap.Slice, error] {
 	return func(yield func(*olap.Slice, error) bool) {
-		asked, err := pace.Aside(ctx, filters.Work(r.Filter.Products()), func() (olap.FactRequest, error) { return s.view.factRequest(r) })
+		asked, err := pace.Aside(ctx, rollup.Work(r.Filter.Products()), func() (olap.FactRequest, error) { return s.view.factRequest(r) })
 		if err != nil {
 			yield(nil, err)
 			return

@@ -6,7 +6,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/pivotkit/pivotkit/internal/cube/filters"
+	"github.com/pivotkit/pivotkit/internal/cube/rollup"
 	"github.com/pivotkit/pivotkit/internal/cube/survey"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -210,7 +210,7 @@ func (b *builder) groupFor(wanted Group, first int) olap.GroupID {
 	for i, g := range b.Groups[first:] {
 		switch {
 		case g.From != wanted.From:
-		case filters.Same(g.Counted, wanted.Counted) && filters.Same(g.Shown, wanted.Shown):
+		case rollup.SameFilter(g.Counted, wanted.Counted) && rollup.SameFilter(g.Shown, wanted.Shown):
 			return olap.GroupID(first + i)
 		default:
 			own.Name = b.From.Groups[wanted.From].Name + " (" + wanted.Whose + ")"

@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/pivotkit/pivotkit/internal/base/pace"
-	"github.com/pivotkit/pivotkit/internal/cube/filters"
+	"github.com/pivotkit/pivotkit/internal/cube/rollup"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -49,7 +49,7 @@ func filter(c *coder, f *olap.Filter) {
 		return
 	}
 	var err error
-	if *f, err = pace.Aside(cmp.Or(c.ctx, context.Background()), filters.Work(products), func() (olap.Filter, error) { return anyOf(products) }); err != nil {
+	if *f, err = pace.Aside(cmp.Or(c.ctx, context.Background()), rollup.Work(products), func() (olap.Filter, error) { return anyOf(products) }); err != nil {
 		c.stop(err)
 	}
 }

@@ -28,5 +28,5 @@ func Write(ctx context.Context, w io.Writer, result *olap.Cellset, format render
 
 // File writes one result to a file, which stays as it was if that fails.
 func File(ctx context.Context, path string, result *olap.Cellset, format render.Format, options render.Options) error {
-	return safefile.File(path, func(w io.Writer) error { return Write(ctx, w, result, format, options) })
+	return safefile.ReplaceWith(path, func(w io.Writer) error { return Write(ctx, w, result, format, options) })
 }

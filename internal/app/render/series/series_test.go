@@ -7,7 +7,7 @@ import (
 
 	"github.com/pivotkit/pivotkit/internal/app/render"
 	"github.com/pivotkit/pivotkit/internal/app/render/series"
-	. "github.com/pivotkit/pivotkit/internal/cube/resulttest"
+	. "github.com/pivotkit/pivotkit/internal/cube/olaptest"
 	"github.com/pivotkit/pivotkit/olap"
 )
 

@@ -87,7 +87,7 @@ func (f *File) Write(path string) error {
 	if err != nil {
 		return err
 	}
-	return safefile.Bytes(path, data, 0o600)
+	return safefile.Replace(path, data, 0o600)
 }
 
 // longestPassword is all that bcrypt reads, in bytes.

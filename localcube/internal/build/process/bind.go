@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/pivotkit/pivotkit/internal/cube/advice"
+	"github.com/pivotkit/pivotkit/internal/cube/errs"
 	"github.com/pivotkit/pivotkit/localcube/definition"
 	"github.com/pivotkit/pivotkit/localcube/internal/define/resolve"
 	"github.com/pivotkit/pivotkit/localcube/internal/store/catalog"
@@ -76,7 +76,7 @@ func (o *origin) bind(ctx context.Context) (unknown bool, err error) {
 // warns, as it cannot tell whether the facts that it would read still hold that key.
 func (l *link) orphaned(id uint32) error {
 	err := fmt.Errorf(`it no longer has %s, which facts of %s hold; keep that row, process those facts too, `+
-		"or %w", spellKey(l.key().Columns, l.keys(), int(id)), l.group.Name, advice.BadRows{Key: "unknownKey", Choices: "unknown or reject"})
+		"or %w", spellKey(l.key().Columns, l.keys(), int(id)), l.group.Name, errs.BadRowsAdvice{Key: "unknownKey", Choices: "unknown or reject"})
 	if !l.group.batch.options.DryRun {
 		return err
 	}

@@ -14,8 +14,8 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/pivotkit/pivotkit/internal/base/sqlitefile"
-	"github.com/pivotkit/pivotkit/internal/cube/advice"
+	"github.com/pivotkit/pivotkit/internal/base/safefile"
+	"github.com/pivotkit/pivotkit/internal/cube/errs"
 	"github.com/pivotkit/pivotkit/localcube/definition"
 	"github.com/pivotkit/pivotkit/localcube/internal/define/resolve"
 	"github.com/pivotkit/pivotkit/localcube/internal/store/rowset"
@@ -39,10 +39,10 @@ func (r *badRow) stop() error {
 	if r.setting == "unknownKey" || r.setting == "nullKey" {
 		choices = "unknown or reject"
 	}
-	if r.setting == "" || errors.As(r.cause, new(advice.Read)) { // the cause names a better way out
+	if r.setting == "" || errors.As(r.cause, new(errs.ReadAdvice)) { // the cause names a better way out
 		return fmt.Errorf("%s: %w", r.place, r.cause)
 	}
-	return fmt.Errorf("%s: %w; correct the data, or %w", r.place, r.cause, advice.BadRows{Key: r.setting, Choices: choices})
+	return fmt.Errorf("%s: %w; correct the data, or %w", r.place, r.cause, errs.BadRowsAdvice{Key: r.setting, Choices: choices})
 }
 
 // rejects counts the bad rows of a batch, and writes those that are left out to
@@ -124,7 +124,7 @@ func (r *rejects) write(name string, row *badRow) error {
 // createRejects replaces only an earlier rejects file, since the name may come
 // from a cube file of unknown make.
 func createRejects(path string) (*os.File, error) {
-	old, err := sqlitefile.OpenOther(path)
+	old, err := safefile.OpenOther(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	} else if err != nil {

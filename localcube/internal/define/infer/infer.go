@@ -15,7 +15,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/pivotkit/pivotkit/internal/cube/advice"
+	"github.com/pivotkit/pivotkit/internal/cube/errs"
 	"github.com/pivotkit/pivotkit/localcube/definition"
 	"github.com/pivotkit/pivotkit/localcube/internal/ingest/input"
 )
@@ -114,7 +114,7 @@ func (g *guesser) survey(ctx context.Context, src *input.Source, o Options) ([]*
 // needsSetting reports whether a table has failed for want of a setting. One
 // with no header, or of several sheets, is more likely a note or a report.
 func needsSetting(err error) bool {
-	setting, ok := errors.AsType[advice.Read](err)
+	setting, ok := errors.AsType[errs.ReadAdvice](err)
 	return ok && setting.Key != "headerRow" && setting.Key != "sheet"
 }
 

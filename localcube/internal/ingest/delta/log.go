@@ -15,7 +15,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/pivotkit/pivotkit/internal/base/sqlitefile"
+	"github.com/pivotkit/pivotkit/internal/base/safefile"
 )
 
 // log is the files of a table's log.
@@ -101,7 +101,7 @@ func (l log) readFile(ctx context.Context, name string) ([]action, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	file, err := sqlitefile.OpenOther(filepath.Join(l.folder, name))
+	file, err := safefile.OpenOther(filepath.Join(l.folder, name))
 	if err != nil {
 		return nil, err
 	}

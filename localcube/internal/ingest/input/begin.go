@@ -9,7 +9,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/pivotkit/pivotkit/internal/base/samefile"
+	"github.com/pivotkit/pivotkit/internal/base/safefile"
 	"github.com/pivotkit/pivotkit/localcube/internal/ingest/dialect"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -202,7 +202,7 @@ const sqliteFirstRead = "SELECT count(*) FROM sqlite_master"
 
 func beginSQLite(ctx, lifetime context.Context, d *database, others []*transaction) (*transaction, error) {
 	for _, other := range others {
-		if !d.borrowed() && samefile.Among(d.where, other.database.where) {
+		if !d.borrowed() && safefile.IsAmong(d.where, other.database.where) {
 			return other, nil
 		}
 	}

@@ -10,7 +10,7 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
-	"github.com/pivotkit/pivotkit/internal/cube/advice"
+	"github.com/pivotkit/pivotkit/internal/cube/errs"
 )
 
 // keepCopies is the one value of the setting "copies".
@@ -102,7 +102,7 @@ func (t *table) refuseCopy(ctx context.Context, file, both string) error {
 		return err
 	}
 	return fmt.Errorf("%s have the same content, which would count twice: remove one, or %w if they are separate facts",
-		both, advice.Read{Key: "copies", Value: keepCopies})
+		both, errs.ReadAdvice{Key: "copies", Value: keepCopies})
 }
 
 // findCopies returns the groups of files that have the same kind and content.

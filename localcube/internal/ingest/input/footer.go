@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/pivotkit/pivotkit/internal/cube/advice"
+	"github.com/pivotkit/pivotkit/internal/cube/errs"
 	"github.com/pivotkit/pivotkit/localcube/internal/ingest/delimited"
 	"github.com/pivotkit/pivotkit/localcube/internal/ingest/typing"
 )
@@ -74,7 +74,7 @@ func (f *frame) checkLast(last delimited.Line, above []delimited.Line) (bool, er
 		return true, nil
 	}
 	return true, fmt.Errorf("%s, %s %d looks like a row of totals (%s), which would count everything twice: %w to leave it out, or `keep` if it is data",
-		f.origin, f.unit, last.Number, typing.Quote(strings.Join(fields, ",")), advice.Read{Key: "totals", Value: "skip"})
+		f.origin, f.unit, last.Number, typing.Quote(strings.Join(fields, ",")), errs.ReadAdvice{Key: "totals", Value: "skip"})
 }
 
 // explainEnd prefers advice on all of a file's totals to the error of its last row.

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/pivotkit/pivotkit/internal/cube/advice"
+	"github.com/pivotkit/pivotkit/internal/cube/errs"
 	"github.com/pivotkit/pivotkit/localcube/internal/ingest/delimited"
 	"github.com/pivotkit/pivotkit/localcube/internal/ingest/typing"
 	"github.com/pivotkit/pivotkit/localcube/source"
@@ -79,7 +79,7 @@ func (f *frame) findHeader(lines []delimited.Line) error {
 	header := lines[rows[titles]]
 	if looksLikeData(header.Fields) {
 		return fmt.Errorf("%s, %s %d looks like data, and not like the names of columns: %w, where N is the %[2]s that has them, or -1 if none does",
-			f.origin, f.unit, header.Number, advice.Read{Key: "headerRow", Value: "N"})
+			f.origin, f.unit, header.Number, errs.ReadAdvice{Key: "headerRow", Value: "N"})
 	}
 	if titles > 0 {
 		f.settings.warn("%s: took %s %d for the header, and left out what is above it (the setting is `headerRow`)", f.origin, f.unit, header.Number)

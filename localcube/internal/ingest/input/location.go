@@ -9,14 +9,14 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/pivotkit/pivotkit/internal/base/dsn"
-	"github.com/pivotkit/pivotkit/internal/base/sqlitefile"
+	"github.com/pivotkit/pivotkit/internal/base/connstring"
+	"github.com/pivotkit/pivotkit/internal/base/safefile"
 	"github.com/pivotkit/pivotkit/localcube/internal/ingest/dialect"
 )
 
 // Open opens a file, a folder, a glob or a database URL.
 func Open(ctx context.Context, location string, config Config) (*Source, error) {
-	scheme, path := dsn.Split(location)
+	scheme, path := connstring.SplitLocation(location)
 	if scheme == "" || path != "" {
 		return openPath(ctx, path, config)
 	}
@@ -26,11 +26,11 @@ func Open(ctx context.Context, location string, config Config) (*Source, error) 
 // KindOf returns the SQL that runs over a location, and whether it is a
 // database's and not that of staged files. It contacts nothing.
 func KindOf(location string) (kind dialect.Dialect, isDatabase bool) {
-	scheme, _ := dsn.Split(location)
+	scheme, _ := connstring.SplitLocation(location)
 	if kind, ok := schemes[scheme]; ok {
 		return kind, true
 	}
-	return staging, strings.HasPrefix(scheme, "sqlite") || sqlitefile.IsDatabase(location)
+	return staging, strings.HasPrefix(scheme, "sqlite") || safefile.IsDatabase(location)
 }
 
 func openPath(ctx context.Context, path string, config Config) (*Source, error) {
@@ -40,7 +40,7 @@ func openPath(ctx context.Context, path string, config Config) (*Source, error) 
 	if !filepath.IsAbs(path) {
 		path = filepath.Join(config.Dir, path, ".")
 	}
-	if sqlitefile.IsDatabase(path) {
+	if safefile.IsDatabase(path) {
 		if strings.EqualFold(filepath.Ext(path), ".cub") {
 			return nil, fmt.Errorf("%s is a cube already: pivot save copies it, and pivot info --definition prints its definition", path)
 		}

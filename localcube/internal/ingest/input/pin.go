@@ -10,8 +10,7 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
-	"github.com/pivotkit/pivotkit/internal/base/filestamp"
-	"github.com/pivotkit/pivotkit/internal/base/sqlitefile"
+	"github.com/pivotkit/pivotkit/internal/base/safefile"
 )
 
 // pin is the one version of a file that all the passes of a build must see: its
@@ -23,7 +22,7 @@ import (
 type pin struct {
 	set        *pins
 	path, name string
-	stamp      filestamp.Stamp
+	stamp      safefile.Stamp
 	size       int64
 	// vouched says that the file is this version for as long as it has the stamp.
 	vouched bool
@@ -51,13 +50,13 @@ func (p *pin) sum() (uint64, bool) {
 }
 
 // now returns the file's stamp, which is zero if it is gone.
-func (p *pin) now() filestamp.Stamp {
-	stamp, _ := filestamp.Of(p.path)
+func (p *pin) now() safefile.Stamp {
+	stamp, _ := safefile.StampOf(p.path)
 	return stamp
 }
 
 // grown reports whether the same file is now longer than the version.
-func (p *pin) grown(now filestamp.Stamp) bool { return now.Inode == p.stamp.Inode && now.Size > p.size }
+func (p *pin) grown(now safefile.Stamp) bool { return now.Inode == p.stamp.Inode && now.Size > p.size }
 
 // open opens the file, of which the caller reads size bytes.
 func (p *pin) open() (*os.File, error) {
@@ -70,7 +69,7 @@ func (p *pin) open() (*os.File, error) {
 		p.checked = false
 	}
 	if !p.checked {
-		if err := sqlitefile.CheckOther(p.path); err != nil {
+		if err := safefile.CheckOther(p.path); err != nil {
 			return nil, err
 		}
 		p.checked = true

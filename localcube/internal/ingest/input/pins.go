@@ -7,7 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/pivotkit/pivotkit/internal/base/filestamp"
+	"github.com/pivotkit/pivotkit/internal/base/safefile"
 )
 
 const (
@@ -55,7 +55,7 @@ func (s *pins) take(ctx context.Context, path, name string, deadline time.Time) 
 	p := &pin{set: s, path: path, name: name}
 	now := time.Now()
 	var err error
-	if p.stamp, err = filestamp.Of(path); errors.Is(err, fs.ErrNotExist) {
+	if p.stamp, err = safefile.StampOf(path); errors.Is(err, fs.ErrNotExist) {
 		return nil, changedError{p}
 	} else if err != nil {
 		return nil, err
@@ -140,7 +140,7 @@ func (s *pins) restart(ctx context.Context) bool {
 // awaitRest reports whether some files have all come to rest in time.
 func awaitRest(ctx context.Context, files []*pin) bool {
 	for pause := 0; pause < mostPauses && len(files) > 0; pause++ {
-		before := make([]filestamp.Stamp, len(files))
+		before := make([]safefile.Stamp, len(files))
 		for i, p := range files {
 			before[i] = p.now()
 		}

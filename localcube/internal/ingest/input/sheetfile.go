@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pivotkit/pivotkit/internal/base/sqlitefile"
-	"github.com/pivotkit/pivotkit/internal/cube/advice"
+	"github.com/pivotkit/pivotkit/internal/base/safefile"
+	"github.com/pivotkit/pivotkit/internal/cube/errs"
 	"github.com/pivotkit/pivotkit/localcube/internal/ingest/delimited"
 	"github.com/pivotkit/pivotkit/localcube/source"
 	"github.com/pivotkit/pivotkit/olap"
@@ -48,7 +48,7 @@ func sheetsOf(ctx context.Context, path string, with *settings) (sheets, others 
 	if workbooks == nil {
 		return nil, nil, notLinked(path, "xlsx")
 	}
-	if err := sqlitefile.CheckOther(path); err != nil {
+	if err := safefile.CheckOther(path); err != nil {
 		return nil, nil, err
 	}
 	info, err := os.Stat(path)
@@ -78,7 +78,7 @@ func chooseSheet(ctx context.Context, path string, with *settings) (string, erro
 	case len(sheets) == 0:
 		return "", fmt.Errorf("%s is empty", path)
 	case len(sheets) > 1:
-		return "", fmt.Errorf("%s has the sheets %s: %w, or another of them", path, list(sheets), advice.Read{Key: "sheet", Value: sheets[0]})
+		return "", fmt.Errorf("%s has the sheets %s: %w, or another of them", path, list(sheets), errs.ReadAdvice{Key: "sheet", Value: sheets[0]})
 	case len(others) > 0:
 		with.warn("%s: took sheet %q for the table, and left out %s (the setting is `sheet`)", filepath.Base(path), sheets[0], list(others))
 	}

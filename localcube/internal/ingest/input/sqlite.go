@@ -7,7 +7,7 @@ import (
 
 	"github.com/mattn/go-sqlite3"
 
-	"github.com/pivotkit/pivotkit/internal/base/sqlitefile"
+	"github.com/pivotkit/pivotkit/internal/base/safefile"
 )
 
 // openSQLite opens a database from which SQL can reach no other file.
@@ -24,7 +24,7 @@ func (confined) Driver() driver.Driver { return confinedDriver() }
 type sourceFile string
 
 func (path sourceFile) Connect(context.Context) (driver.Conn, error) {
-	return sqlitefile.Dial(path.Driver(), string(path))
+	return safefile.Dial(path.Driver(), string(path))
 }
 
 func (sourceFile) Driver() driver.Driver { return confinedDriver() }

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pivotkit/pivotkit/internal/base/sqlitefile"
+	"github.com/pivotkit/pivotkit/internal/base/safefile"
 	"github.com/pivotkit/pivotkit/localcube/internal/ingest/dialect"
 	"github.com/pivotkit/pivotkit/localcube/source"
 	"github.com/pivotkit/pivotkit/olap"
@@ -51,7 +51,7 @@ func (s *Source) stage(ctx context.Context, tokens []dialect.Token, reader Table
 		return staged{}, err
 	}
 	s.onClose(func() error { return os.RemoveAll(dir) })
-	copies := staged{uri: sqlitefile.URI(filepath.Join(dir, "staged.db"), "_sync=0&_journal=OFF&_busy_timeout=10000")}
+	copies := staged{uri: safefile.URI(filepath.Join(dir, "staged.db"), "_sync=0&_journal=OFF&_busy_timeout=10000")}
 	db := openSQLite(copies.uri)
 	defer db.Close()
 	db.SetMaxOpenConns(1)

@@ -15,7 +15,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"github.com/pivotkit/pivotkit/internal/cube/advice"
+	"github.com/pivotkit/pivotkit/internal/cube/errs"
 	"github.com/pivotkit/pivotkit/localcube/internal/ingest/delimited"
 	"github.com/pivotkit/pivotkit/localcube/source"
 	"github.com/pivotkit/pivotkit/olap"
@@ -105,7 +105,7 @@ func (t *textFile) readHead() (head []byte, size int, err error) {
 		}
 		if at := bytes.IndexByte(head[:min(len(head), 512)], 0); at >= 0 {
 			return nil, 0, fmt.Errorf("%s is not a text file in UTF-8, since line %d has a NUL byte: remove that, or %w, or whichever encoding the file has",
-				t.origin, 1+bytes.Count(head[:at], []byte("\n")), advice.Read{Key: "encoding", Value: "utf-16le"})
+				t.origin, 1+bytes.Count(head[:at], []byte("\n")), errs.ReadAdvice{Key: "encoding", Value: "utf-16le"})
 		}
 		t.Newline = delimited.Newline(head)
 		if int64(len(more)) < want {

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"sync"
 
-	"github.com/pivotkit/pivotkit/internal/cube/advice"
+	"github.com/pivotkit/pivotkit/internal/cube/errs"
 	"github.com/pivotkit/pivotkit/localcube/internal/ingest/typing"
 )
 
@@ -93,7 +93,7 @@ func (f *frame) isSkipped(ctx context.Context, fields [][]byte, rows walk) (bool
 		return v.addsUp || c.isOpen(), nil
 	case v.addsUp:
 		return false, fmt.Errorf("%s, %s %d looks like a total of the rows next to it (%s), which would count them twice: %w to leave out all such rows, or `keep` if they are data",
-			f.origin, f.unit, v.line, v.text, advice.Read{Key: "totals", Value: "skipAll"})
+			f.origin, f.unit, v.line, v.text, errs.ReadAdvice{Key: "totals", Value: "skipAll"})
 	}
 	return false, nil
 }

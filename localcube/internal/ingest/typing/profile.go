@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/pivotkit/pivotkit/internal/cube/advice"
+	"github.com/pivotkit/pivotkit/internal/cube/errs"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -258,9 +258,9 @@ func (d *Doubt) Error() string {
 // Unwrap returns that setting.
 func (d *Doubt) Unwrap() error {
 	if d.Date {
-		return advice.Read{Key: "dateOrder", Value: "dmy"}
+		return errs.ReadAdvice{Key: "dateOrder", Value: "dmy"}
 	}
-	return advice.Read{Key: "decimal", Value: `"."`}
+	return errs.ReadAdvice{Key: "decimal", Value: `"."`}
 }
 
 // Format settles how to read the column. With a doubt, the format is the

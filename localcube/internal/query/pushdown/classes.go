@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/pivotkit/pivotkit/internal/base/pace"
-	"github.com/pivotkit/pivotkit/internal/cube/filters"
+	"github.com/pivotkit/pivotkit/internal/cube/rollup"
 	"github.com/pivotkit/pivotkit/localcube/internal/query/scan"
 	"github.com/pivotkit/pivotkit/localcube/internal/store/rowset"
 	"github.com/pivotkit/pivotkit/olap"
@@ -40,7 +40,7 @@ func bounds(filter olap.Filter) (box olap.Product, deciding []olap.LevelID) {
 		return products[0], nil
 	}
 	for _, level := range filter.Levels() {
-		if members, bounded := filters.Projection(products, level); bounded {
+		if members, bounded := rollup.Projection(products, level); bounded {
 			box = append(box, olap.Term{Level: level, Members: members})
 		}
 	}

@@ -19,7 +19,7 @@ import (
 	"time"
 
 	"github.com/pivotkit/pivotkit/internal/base/pace"
-	"github.com/pivotkit/pivotkit/internal/cube/filters"
+	"github.com/pivotkit/pivotkit/internal/cube/rollup"
 	"github.com/pivotkit/pivotkit/localcube/internal/ingest/input"
 	"github.com/pivotkit/pivotkit/localcube/internal/query/scan"
 	"github.com/pivotkit/pivotkit/localcube/internal/store/rowset"
@@ -73,7 +73,7 @@ type key struct {
 
 // within narrows a filter to the partition's slice.
 func (p *partition) within(ctx context.Context, f olap.Filter) (olap.Filter, error) {
-	return pace.Aside(ctx, filters.Work(f.Products()), func() (olap.Filter, error) { return f.And(p.Slice), nil })
+	return pace.Aside(ctx, rollup.Work(f.Products()), func() (olap.Filter, error) { return f.And(p.Slice), nil })
 }
 
 // read answers a request.

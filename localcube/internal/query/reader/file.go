@@ -11,7 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/pivotkit/pivotkit/internal/base/filestamp"
+	"github.com/pivotkit/pivotkit/internal/base/safefile"
 	"github.com/pivotkit/pivotkit/internal/base/scope"
 	"github.com/pivotkit/pivotkit/localcube/internal/query/scan"
 	"github.com/pivotkit/pivotkit/localcube/internal/store/blobfile"
@@ -36,7 +36,7 @@ type File struct {
 	mu      sync.Mutex
 	current *edition // nil once closed
 	users   int      // the open snapshots, of all editions
-	seen    filestamp.Stamp
+	seen    safefile.Stamp
 	trusted bool // seen was already settled when the version was last checked
 }
 
@@ -59,7 +59,7 @@ func Open(path string, options Options) (*File, error) {
 	f := &File{name: path, options: options}
 	var err error
 	if f.path, err = filepath.Abs(path); err == nil {
-		stamp, _ := filestamp.Of(f.path) // opening reports the error
+		stamp, _ := safefile.StampOf(f.path) // opening reports the error
 		err = f.reopen(stamp)
 	}
 	if err != nil {
@@ -89,7 +89,7 @@ func advise(err error) error {
 }
 
 // reopen reads the newest version, of a file that had a stamp just before.
-func (f *File) reopen(stamp filestamp.Stamp) error {
+func (f *File) reopen(stamp safefile.Stamp) error {
 	now := time.Now()
 	target, err := blobfile.Resolve(f.path)
 	if err != nil {
@@ -142,7 +142,7 @@ func (f *File) update() error {
 		return nil
 	}
 	now := time.Now()
-	stamp, err := filestamp.Of(f.path)
+	stamp, err := safefile.StampOf(f.path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	} else if err != nil {

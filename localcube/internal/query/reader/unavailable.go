@@ -5,7 +5,7 @@ import (
 	"iter"
 	"slices"
 
-	"github.com/pivotkit/pivotkit/internal/cube/filters"
+	"github.com/pivotkit/pivotkit/internal/cube/rollup"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -33,7 +33,7 @@ func failing(err error) iter.Seq2[*olap.Slice, error] {
 // Touches reports whether a filter may admit a fact that lies within some bounds.
 func Touches(schema *olap.Schema, bounds olap.Product, filter olap.Filter) bool {
 	apart := func(term olap.Term) bool {
-		return slices.ContainsFunc(bounds, func(bound olap.Term) bool { return filters.Apart(schema, term, bound) })
+		return slices.ContainsFunc(bounds, func(bound olap.Term) bool { return rollup.Apart(schema, term, bound) })
 	}
 	return slices.ContainsFunc(filter.Products(), func(p olap.Product) bool { return !slices.ContainsFunc(p, apart) })
 }

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/pivotkit/pivotkit/internal/base/pace"
-	"github.com/pivotkit/pivotkit/internal/cube/filters"
+	"github.com/pivotkit/pivotkit/internal/cube/rollup"
 	"github.com/pivotkit/pivotkit/localcube/internal/store/column"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -30,14 +30,14 @@ const maskProducts = 64
 // applyFilter rejects the entries of each axis that no product admits, and
 // leaves what more a row must satisfy in the residual.
 func (p *plan) applyFilter(ctx context.Context) error {
-	_, err := pace.Aside(ctx, filters.Work(p.filter.Products()), func() (struct{}, error) { return struct{}{}, p.judgeEntries(ctx) })
+	_, err := pace.Aside(ctx, rollup.Work(p.filter.Products()), func() (struct{}, error) { return struct{}{}, p.judgeEntries(ctx) })
 	return err
 }
 
 func (p *plan) judgeEntries(ctx context.Context) (err error) {
 	products, levels := p.filter.Products(), p.filter.Levels()
 	for _, level := range levels {
-		if members, bounded := filters.Projection(products, level); bounded && ctx.Err() == nil {
+		if members, bounded := rollup.Projection(products, level); bounded && ctx.Err() == nil {
 			a := p.axes[p.axisOf(level)]
 			a.keep(a.ordinals[level], members, int(p.db.Schema.Levels[level].Count))
 		}

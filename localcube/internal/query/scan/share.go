@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/pivotkit/pivotkit/internal/base/pace"
-	"github.com/pivotkit/pivotkit/internal/cube/filters"
+	"github.com/pivotkit/pivotkit/internal/cube/rollup"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -60,7 +60,7 @@ func rowsOf(tables []*Table) (n int64) {
 }
 
 func (db *DB) shareable(q *question) bool {
-	return rowsOf(q.tables) >= leastShared && filters.Work(q.filter.Products()) < pace.Brief && // comparing large filters costs more than it saves
+	return rowsOf(q.tables) >= leastShared && rollup.Work(q.filter.Products()) < pace.Brief && // comparing large filters costs more than it saves
 		!slices.ContainsFunc(q.needs, func(need lane) bool { return need.op == opDistinct }) &&
 		!slices.ContainsFunc(levelsOf(q.grain, q.filter), func(level olap.LevelID) bool {
 			_, bridged := db.keyOf(q.group, level)
@@ -84,7 +84,7 @@ func (db *DB) costOf(questions []*question, rows float64) float64 {
 	for _, level := range j.grain {
 		members := float64(db.Schema.Levels[level].Count)
 		for _, above := range j.filter.Levels() {
-			set, bounded := filters.Projection(j.filter.Products(), above)
+			set, bounded := rollup.Projection(j.filter.Products(), above)
 			if bounded && db.Schema.Levels[above].Hierarchy == db.Schema.Levels[level].Hierarchy {
 				members = min(members, float64(db.Schema.Levels[level].Count)*db.fraction(above, set))
 			}

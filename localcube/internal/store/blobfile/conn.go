@@ -18,7 +18,7 @@ import (
 
 	"github.com/mattn/go-sqlite3"
 
-	"github.com/pivotkit/pivotkit/internal/base/sqlitefile"
+	"github.com/pivotkit/pivotkit/internal/base/safefile"
 )
 
 // busyMillis is how long a statement waits for another process's transaction.
@@ -34,7 +34,7 @@ type conn struct {
 
 // dial opens an absolute path in one of SQLite's modes: ro, rw or rwc.
 func dial(path, mode string) (*conn, error) {
-	return dialURI(sqlitefile.URI(path, "mode="+mode+"&_mutex=no&_sync=FULL&_busy_timeout="+busyMillis))
+	return dialURI(safefile.URI(path, "mode="+mode+"&_mutex=no&_sync=FULL&_busy_timeout="+busyMillis))
 }
 
 func dialURI(uri string) (*conn, error) {

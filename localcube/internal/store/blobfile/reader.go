@@ -11,7 +11,7 @@ import (
 
 	"github.com/mattn/go-sqlite3"
 
-	"github.com/pivotkit/pivotkit/internal/base/sqlitefile"
+	"github.com/pivotkit/pivotkit/internal/base/safefile"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -43,7 +43,7 @@ func Open(path string) (*Reader, error) {
 	if !info.Mode().IsRegular() {
 		return nil, fmt.Errorf("%w: this is a folder or a device, not a cube file", olap.ErrUnsupported)
 	}
-	if err := sqlitefile.CheckNotCompanion(path); err != nil {
+	if err := safefile.CheckNotCompanion(path); err != nil {
 		return nil, fmt.Errorf("%w: %w", olap.ErrUnsupported, err)
 	}
 	r, err := open(path)

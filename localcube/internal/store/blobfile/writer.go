@@ -13,7 +13,7 @@ import (
 
 	"github.com/mattn/go-sqlite3"
 
-	"github.com/pivotkit/pivotkit/internal/base/sqlitefile"
+	"github.com/pivotkit/pivotkit/internal/base/safefile"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -76,7 +76,7 @@ func Create(ctx context.Context, path string, options WriteOptions) (*Writer, er
 
 // checkReplaceable fails if path holds anything but a cube file, which may be a damaged one.
 func checkReplaceable(path string) error {
-	if err := sqlitefile.CheckNotCompanion(path); err != nil {
+	if err := safefile.CheckNotCompanion(path); err != nil {
 		return fmt.Errorf("%w: name another file", err)
 	}
 	info, err := os.Stat(path)

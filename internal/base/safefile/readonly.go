@@ -1,4 +1,4 @@
-package sqlitefile
+package safefile
 
 import (
 	"context"
@@ -11,8 +11,6 @@ import (
 	"runtime"
 
 	"github.com/mattn/go-sqlite3"
-
-	"github.com/pivotkit/pivotkit/internal/base/filestamp"
 )
 
 // Dial connects to a database, to read it. That works in a folder that cannot be written, too.
@@ -65,14 +63,14 @@ func dialUnlocked(sqlite driver.Driver, path string) (driver.Conn, error) {
 }
 
 // stamps are those of a database and of its write-ahead log, which is zero if there is none.
-type stamps struct{ database, log filestamp.Stamp }
+type stamps struct{ database, log Stamp }
 
 func stampsOf(path string) (stamps, error) {
-	database, err := filestamp.Of(path)
+	database, err := StampOf(path)
 	if err != nil {
 		return stamps{}, err
 	}
-	log, err := filestamp.Of(path + "-wal")
+	log, err := StampOf(path + "-wal")
 	if errors.Is(err, fs.ErrNotExist) {
 		err = nil
 	}

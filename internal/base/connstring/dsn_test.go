@@ -1,10 +1,10 @@
-package dsn_test
+package connstring_test
 
 import (
 	"strings"
 	"testing"
 
-	"github.com/pivotkit/pivotkit/internal/base/dsn"
+	"github.com/pivotkit/pivotkit/internal/base/connstring"
 )
 
 func TestLocation(t *testing.T) {
@@ -19,7 +19,7 @@ func TestLocation(t *testing.T) {
 		{"DSN=FoodMart;PWD=secret", "", "error: must name the Driver"},
 		{"exports", "PWD=secret", "error: not a database's URL"},
 	} {
-		got, err := dsn.Location(c.dsn, c.suffix)
+		got, err := connstring.SourceLocation(c.dsn, c.suffix)
 		part, wantsError := strings.CutPrefix(c.want, "error: ")
 		if (err != nil) != wantsError || err == nil && got != c.want || err != nil && !strings.Contains(err.Error(), part) {
 			t.Errorf("%s: got %q, %v; want %s", c.dsn, got, err, c.want)

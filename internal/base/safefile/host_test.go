@@ -1,6 +1,6 @@
 //go:build unix
 
-package sqlitefile_test
+package safefile_test
 
 import (
 	"context"
@@ -17,7 +17,6 @@ import (
 	"github.com/mattn/go-sqlite3"
 
 	"github.com/pivotkit/pivotkit/internal/base/safefile"
-	"github.com/pivotkit/pivotkit/internal/base/sqlitefile"
 	"github.com/pivotkit/pivotkit/localcube"
 	_ "github.com/pivotkit/pivotkit/localcube/source/parquet"
 	_ "github.com/pivotkit/pivotkit/localcube/source/xlsx"
@@ -130,7 +129,7 @@ func touch(t *testing.T, path string) {
 	_, _ = localcube.Infer(ctx, path+"*", localcube.InferOptions{})
 	_, _ = localcube.ReadDefinition(path)
 	_ = build(ctx, dir, filepath.Base(path), cube)
-	if err := safefile.Bytes(path, []byte("text"), 0o666); err == nil {
+	if err := safefile.Replace(path, []byte("text"), 0o666); err == nil {
 		t.Errorf("%s was replaced", path)
 	}
 }
@@ -279,5 +278,5 @@ type dialer string
 func (dialer) Driver() driver.Driver { return &sqlite3.SQLiteDriver{} }
 
 func (path dialer) Connect(context.Context) (driver.Conn, error) {
-	return sqlitefile.Dial(path.Driver(), string(path))
+	return safefile.Dial(path.Driver(), string(path))
 }

@@ -1,6 +1,6 @@
 //go:build unix
 
-package filestamp
+package safefile
 
 import (
 	"errors"
@@ -9,8 +9,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Of returns the stamp of a file. It drops no lock that the process has on it.
-func Of(path string) (Stamp, error) {
+// StampOf returns the stamp of a file. It drops no lock that the process has on it.
+func StampOf(path string) (Stamp, error) {
 	var stat unix.Stat_t
 	err := unix.Stat(path, &stat)
 	for errors.Is(err, unix.EINTR) {

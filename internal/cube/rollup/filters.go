@@ -1,5 +1,4 @@
-// Package filters reasons about what filters admit.
-package filters
+package rollup
 
 import (
 	"bytes"
@@ -8,8 +7,8 @@ import (
 	"github.com/pivotkit/pivotkit/olap"
 )
 
-// Same reports whether two filters have the same terms. Others may still admit the same facts.
-func Same(f, g olap.Filter) bool { return bytes.Equal(f.AppendKey(nil), g.AppendKey(nil)) }
+// SameFilter reports whether two filters have the same terms. Others may still admit the same facts.
+func SameFilter(f, g olap.Filter) bool { return bytes.Equal(f.AppendKey(nil), g.AppendKey(nil)) }
 
 // Projection returns the members that any product admits at a level, if all have a term there.
 func Projection(products []olap.Product, level olap.LevelID) (olap.Set, bool) {

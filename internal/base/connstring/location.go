@@ -1,4 +1,4 @@
-package dsn
+package connstring
 
 import (
 	"net/url"
@@ -6,9 +6,9 @@ import (
 	"strings"
 )
 
-// Split returns the scheme of a source's location, in lower case, and the path
+// SplitLocation returns the scheme of a source's location, in lower case, and the path
 // that it names. A bare path has no scheme, and a server's URL no path.
-func Split(location string) (scheme, path string) {
+func SplitLocation(location string) (scheme, path string) {
 	scheme, rest, _ := strings.Cut(strings.TrimPrefix(location, "jdbc:"), ":")
 	switch scheme = strings.ToLower(scheme); {
 	case rest != "" && (scheme == "file" || scheme == "sqlite" || scheme == "sqlite3"):

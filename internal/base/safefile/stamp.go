@@ -1,5 +1,4 @@
-// Package filestamp tells whether a file has changed, without reading it.
-package filestamp
+package safefile
 
 import "time"
 

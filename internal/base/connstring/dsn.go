@@ -1,5 +1,4 @@
-// Package dsn reads the location of a source, and the Source_DSN of a connection string that names one.
-package dsn
+package connstring
 
 import (
 	"cmp"
@@ -8,13 +7,11 @@ import (
 	"net"
 	"net/url"
 	"strings"
-
-	"github.com/pivotkit/pivotkit/internal/base/connstring"
 )
 
-// Location returns the source that Source_DSN and Source_DSN_Suffix name: a
+// SourceLocation returns the source that Source_DSN and Source_DSN_Suffix name: a
 // path, a URL, or an ODBC or OLE DB string for a source that has one of those.
-func Location(dsn, suffix string) (string, error) {
+func SourceLocation(dsn, suffix string) (string, error) {
 	head, _, isPair := strings.Cut(dsn, "=")
 	if isPair && !strings.ContainsAny(head, `/\:.`) {
 		s, err := parseSettings(dsn + ";" + suffix)
@@ -46,7 +43,7 @@ func Location(dsn, suffix string) (string, error) {
 type settings map[string]string
 
 func parseSettings(text string) (settings, error) {
-	pairs, err := connstring.ParseODBC(text)
+	pairs, err := ParseODBC(text)
 	if err != nil {
 		return nil, fmt.Errorf("in Source_DSN: %w", err)
 	}

@@ -1,4 +1,4 @@
-package filestamp
+package safefile
 
 import (
 	"io/fs"
@@ -13,8 +13,8 @@ type basicInfo struct {
 	attributes, _                       uint32
 }
 
-// Of returns the stamp of a file. It drops no lock that the process has on it.
-func Of(path string) (Stamp, error) {
+// StampOf returns the stamp of a file. It drops no lock that the process has on it.
+func StampOf(path string) (Stamp, error) {
 	stamp, err := of(path)
 	if err != nil {
 		return Stamp{}, &fs.PathError{Op: "stat", Path: path, Err: err}

@@ -1,4 +1,4 @@
-package sqlitefile
+package safefile
 
 import "testing"
 

@@ -1,13 +1,12 @@
-// Package samefile keeps a command from writing over its own input.
-package samefile
+package safefile
 
 import (
 	"os"
 	"slices"
 )
 
-// Among reports whether path names an existing file that one of the others names too.
-func Among(path string, others ...string) bool {
+// IsAmong reports whether path names an existing file that one of the others names too.
+func IsAmong(path string, others ...string) bool {
 	info, err := os.Stat(path)
 	return err == nil && slices.ContainsFunc(others, func(other string) bool {
 		otherInfo, err := os.Stat(other)

@@ -1,12 +1,4 @@
-// Package sqlitefile keeps a program from opening a SQLite database behind
-// SQLite's back.
-//
-// Closing any descriptor of a file drops all the POSIX locks that the process has
-// on it. Another process then takes the database for unused, and may delete a
-// write-ahead log that this one still commits to. SQLite knows which files it has
-// locked, and puts off closing those. So a file that a user names is shown to
-// SQLite first, and opened directly only if it is no database.
-package sqlitefile
+package safefile
 
 import (
 	"errors"

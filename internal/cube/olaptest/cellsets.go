@@ -1,5 +1,4 @@
-// Package resulttest makes cellsets by hand, for tests of what consumes them.
-package resulttest
+package olaptest
 
 import (
 	"strconv"

@@ -1,5 +1,4 @@
-// Package listing names the tuples of a filter for people.
-package listing
+package flatten
 
 import (
 	"cmp"
@@ -9,11 +8,11 @@ import (
 	"github.com/pivotkit/pivotkit/olap"
 )
 
-// Most is how many tuples of a filter are named.
-const Most = 50
+// MostListed is how many tuples of a filter are named.
+const MostListed = 50
 
-// Of returns a line such as "Paris / Tea, Oslo / Tea, and 3 more", given the first tuples of so many.
-func Of(first []olap.Tuple, count int) string {
+// Listing returns a line such as "Paris / Tea, Oslo / Tea, and 3 more", given the first tuples of so many.
+func Listing(first []olap.Tuple, count int) string {
 	if count == 0 {
 		return "an empty set"
 	}
