@@ -50,7 +50,8 @@ func (r *reading) readAhead() {
 		}
 		wide := facts.Widen(want, rows, values)
 		n := r.need(&need{key: sliceKey(wide), slice: &wide})
-		n.slice.Measures, widened = derive.Union(n.slice.Measures, wide.Measures), append(widened, wide)
+		n.slice.Measures = derive.Union(n.slice.Measures, wide.Measures)
+		widened = append(widened, wide)
 	}
 	r.widened = len(widened) > 0
 }

@@ -103,7 +103,9 @@ func TestContract(t *testing.T) {
 func TestWaysToAnswer(t *testing.T) {
 	r := newRig(t, cache.Options{})
 	years := func(members ...uint32) olap.Term { return r.term("Year", members...) }
-	hit, filter, rollUp := cache.Stats{DirectHits: 1}, cache.Stats{FilterHits: 1}, cache.Stats{RollUpHits: 1}
+	hit := cache.Stats{DirectHits: 1}
+	filter := cache.Stats{FilterHits: 1}
+	rollUp := cache.Stats{RollUpHits: 1}
 	part, miss := cache.Stats{PartialHits: 1}, cache.Stats{Misses: 1}
 	for name, c := range map[string]struct {
 		first, then olap.Request
@@ -129,7 +131,9 @@ func TestWaysToAnswer(t *testing.T) {
 			fetched := c.want.Misses + c.want.PartialHits
 			reply := r.fetches(fetched, c.then)
 			got := r.Stats()
-			got.Misses, got.Bytes, got.Entries = got.Misses-1, 0, 0
+			got.Misses -= 1
+			got.Bytes = 0
+			got.Entries = 0
 			if got != c.want || reply.Origins[0].Cached != (fetched == 0) {
 				t.Errorf("got %+v from %+v, want %+v", got, reply.Origins[0], c.want)
 			}
@@ -141,7 +145,10 @@ func TestWaysToAnswer(t *testing.T) {
 func TestFetchesOnlyWhatIsMissing(t *testing.T) {
 	r := newRig(t, cache.Options{})
 	var asked []olap.Request
-	r.source.Before = func(_ context.Context, b olap.Batch) error { asked = b.Slices; return nil }
+	r.source.Before = func(_ context.Context, b olap.Batch) error {
+		asked = b.Slices
+		return nil
+	}
 	r.fetches(1, r.request(of("Buyers", "Year"), r.term("Year", 0)))
 	r.fetches(1, r.request(of("Buyers", "Year"), r.term("Year", 0, 1)))
 	if members, _ := asked[0].Filter.Products()[0].On(0); !slices.Equal(members, olap.SetOf(1)) {
@@ -212,7 +219,9 @@ func TestNewVersionKeepsTheRest(t *testing.T) {
 
 	other := *r.source.Current()
 	version := *other.Version
-	version.ID, version.Database, other.Version = "other", "other", &version
+	version.ID = "other"
+	version.Database = "other"
+	other.Version = &version
 	r.source.Set(&other)
 	r.fetches(2, early, late)
 }
@@ -331,7 +340,8 @@ func TestRandomSessions(t *testing.T) {
 		c := cache.New(at(source, []time.Duration{distant, 0, 0, 0}[seed%4]), options)
 		ask := olaptest.Asker{Rand: random, Schema: db.Schema}
 		asked := []olap.Request{ask.Request()}
-		snaps, versions := []olap.Snapshot{olaptest.Pin(t, c)}, []*olaptest.Database{db}
+		snaps := []olap.Snapshot{olaptest.Pin(t, c)}
+		versions := []*olaptest.Database{db}
 		for range 200 {
 			if random.IntN(25) == 0 {
 				source.Set(source.Current().Next(random))
@@ -346,12 +356,14 @@ func TestRandomSessions(t *testing.T) {
 				asked, b.Slices = append(asked, request), append(b.Slices, request)
 			}
 			at := max(len(snaps)-1-random.IntN(6)/5, 0)
-			if olaptest.Check(t, versions[at], snaps[at], b); t.Failed() {
+			olaptest.Check(t, versions[at], snaps[at], b)
+			if t.Failed() {
 				t.Fatalf("with seed %d", seed)
 			}
 		}
 		stats := c.Stats()
-		total.FilterHits, total.RollUpHits = total.FilterHits+stats.FilterHits, total.RollUpHits+stats.RollUpHits
+		total.FilterHits += stats.FilterHits
+		total.RollUpHits += stats.RollUpHits
 		total.PartialHits += stats.PartialHits
 	}
 	if min(total.FilterHits, total.RollUpHits, total.PartialHits) < 100 {

@@ -174,7 +174,9 @@ func (r *reading) fetch(ctx context.Context) error {
 		for _, s := range seats {
 			n, fl := s.need, s.flight
 			if s.wait(ctx, patientUntil) {
-				n.got, n.shared, n.origin = fl.got, true, olap.Origin{Where: fl.origin.Where, Elapsed: fl.origin.Elapsed}
+				n.got = fl.got
+				n.shared = true
+				n.origin = olap.Origin{Where: fl.origin.Where, Elapsed: fl.origin.Elapsed}
 				continue
 			}
 			if err := ctx.Err(); err != nil {

@@ -141,7 +141,10 @@ func (r *reading) page(request olap.PageRequest, page **olap.Page) error {
 		return err
 	}
 	n := r.need(&need{key: pageKey(request), page: &request})
-	r.then = append(r.then, func() error { *page = n.got.page; return nil })
+	r.then = append(r.then, func() error {
+		*page = n.got.page
+		return nil
+	})
 	if r.small(request.Level) {
 		r.wholeLevel(request.Level, request.Field)
 	}
@@ -158,7 +161,10 @@ func (r *reading) search(search olap.Search, found *olap.Set) error {
 		return err
 	}
 	n := r.need(&need{key: key, search: &search})
-	r.then = append(r.then, func() error { *found = n.got.found; return nil })
+	r.then = append(r.then, func() error {
+		*found = n.got.found
+		return nil
+	})
 	return nil
 }
 
@@ -202,7 +208,8 @@ func (r *reading) finish(ctx context.Context) error {
 		if r.ahead {
 			r.readAhead()
 		}
-		if r.subsume(ctx); ctx.Err() != nil {
+		r.subsume(ctx)
+		if ctx.Err() != nil {
 			return ctx.Err()
 		}
 		sendNames := r.cache.distant != nil && r.epoch > 0 && !r.pin.epoch.namesSent.Load()

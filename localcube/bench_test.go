@@ -10,7 +10,8 @@ import (
 
 // BenchmarkBuild builds the definition that PIVOT_BENCH_DEFINITION names, from PIVOT_BENCH_SOURCE.
 func BenchmarkBuild(b *testing.B) {
-	path, source := os.Getenv("PIVOT_BENCH_DEFINITION"), os.Getenv("PIVOT_BENCH_SOURCE")
+	path := os.Getenv("PIVOT_BENCH_DEFINITION")
+	source := os.Getenv("PIVOT_BENCH_SOURCE")
 	if path == "" || source == "" {
 		b.Skip("set PIVOT_BENCH_DEFINITION and PIVOT_BENCH_SOURCE")
 	}

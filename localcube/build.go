@@ -81,7 +81,8 @@ func Build(ctx context.Context, def *Definition, path string, o BuildOptions) (*
 	}
 	options := o.options()
 	options.Definition, options.Source = def, o.Source
-	options.NoAggregations, options.LazyAggregations = o.NoAggregations, o.LazyAggregations
+	options.NoAggregations = o.NoAggregations
+	options.LazyAggregations = o.LazyAggregations
 	return reported(path, func() (*process.Report, error) { return process.Build(ctx, path, options) })
 }
 

@@ -182,7 +182,8 @@ func TestFileKeepsNoPassword(t *testing.T) {
 	f := newStar(t, january)
 	def := f.define(star())
 	def.Tables = append(def.Tables, def.Tables[0])
-	def.Tables[1].Name, def.Tables[1].Source = "unused", "postgres://ann:opensesame@db.invalid/shop"
+	def.Tables[1].Name = "unused"
+	def.Tables[1].Source = "postgres://ann:opensesame@db.invalid/shop"
 	f.done(localcube.Build(t.Context(), def, f.cube, localcube.BuildOptions{}))
 	f.equal("stored", strings.Contains(f.read("test.cub"), "opensesame"), false)
 	f.equal("the caller's definition", def.Tables[1].Source, "postgres://ann:opensesame@db.invalid/shop")

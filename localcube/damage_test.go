@@ -58,7 +58,8 @@ func (f *folder) table(name string) (table source.Table) {
 	for i, line := range strings.Fields(f.read(name)) {
 		var row []any
 		for field := range strings.SplitSeq(line, ",") {
-			if row = append(row, field); i == 0 {
+			row = append(row, field)
+			if i == 0 {
 				table.Columns = append(table.Columns, source.Column{Name: field})
 			}
 		}
@@ -75,7 +76,9 @@ func TestGoldenFile(t *testing.T) {
 	if _, err := os.Stat(path); *golden && err != nil {
 		def := f.info().Definition
 		rows := source.Tables{"sales": f.table("sales.csv"), "product": f.table("product.csv")}
-		def.Source, def.Dir, def.Tables = "", string(filepath.Separator), nil
+		def.Source = ""
+		def.Dir = string(filepath.Separator)
+		def.Tables = nil
 		_, err := localcube.Build(t.Context(), def, path, localcube.BuildOptions{Source: rows})
 		f.check(err)
 	}
@@ -100,7 +103,8 @@ func TestEveryDamagedBlobIsFoundAndRepaired(t *testing.T) {
 			fmt.Sprint("UPDATE blob SET data = zeroblob(length(data)) WHERE id = ", id),
 		}[id%2])
 		damages, err := localcube.Verify(t.Context(), f.cube)
-		if f.check(err); len(damages) == 0 {
+		f.check(err)
+		if len(damages) == 0 {
 			f.equal(fmt.Sprint("there is no blob ", id), f.read("test.cub") == sound, true)
 			f.equal("enough blobs", id > 20, true)
 			return
@@ -120,13 +124,16 @@ func TestEveryDamagedBlobIsFoundAndRepaired(t *testing.T) {
 func TestFlippedBytesAndTruncation(t *testing.T) {
 	f := newStar(t, varied(2000, 0))
 	f.build(star(twoTotals))
-	sound, want, random := f.read("test.cub"), f.dump(), rand.New(rand.NewPCG(1, 2))
+	sound := f.read("test.cub")
+	want := f.dump()
+	random := rand.New(rand.NewPCG(1, 2))
 	for i := range *flips {
 		damaged, at := []byte(sound), random.IntN(len(sound))
 		for sound[at] == 0 { // most zeros are free space
 			at = random.IntN(len(sound))
 		}
-		if damaged[at] ^= 1 << random.IntN(8); i%10 == 0 {
+		damaged[at] ^= 1 << random.IntN(8)
+		if i%10 == 0 {
 			damaged = damaged[:at]
 		}
 		f.write("test.cub", string(damaged))
@@ -150,7 +157,8 @@ func TestFullDisk(t *testing.T) {
 	for size := int64(len(f.read("test.cub"))); ; size += 32 << 10 {
 		o := process.Options{Write: blobfile.WriteOptions{MaxSize: size}}
 		_, err := process.Refresh(t.Context(), f.cube, o)
-		if f.done(nil, nil); err == nil {
+		f.done(nil, nil)
+		if err == nil {
 			break
 		}
 		f.fails(err, "disk full")
@@ -187,7 +195,8 @@ func keepWriting(ctx context.Context, dir string) error {
 	def, err := localcube.ParseDefinition("test.yaml", []byte(star(byMonth, twoTotals)))
 	fmt.Println("writing")
 	for i := 0; err == nil; i++ {
-		if def.Source = filepath.Join(dir, fmt.Sprint(i%2)); i%3 == 2 {
+		def.Source = filepath.Join(dir, fmt.Sprint(i%2))
+		if i%3 == 2 {
 			_, err = localcube.Build(ctx, def, filepath.Join(dir, "test.cub"), localcube.BuildOptions{LazyAggregations: i%2 == 0})
 		} else {
 			_, err = localcube.Refresh(ctx, filepath.Join(dir, "test.cub"), localcube.ProcessOptions{Location: def.Source})

@@ -54,7 +54,8 @@ func (f *folder) define(yaml string) *localcube.Definition {
 	f.Helper()
 	def, err := localcube.ParseDefinition("test.yaml", []byte(yaml))
 	f.check(err)
-	if def.Dir = f.dir; def.Source == "" {
+	def.Dir = f.dir
+	if def.Source == "" {
 		def.Source = "."
 	}
 	return def
@@ -65,7 +66,8 @@ func (f *folder) done(report *localcube.Report, err error) *localcube.Report {
 	f.Helper()
 	f.check(err)
 	damages, err := localcube.Verify(f.Context(), f.cube)
-	if f.check(err); len(damages) > 0 {
+	f.check(err)
+	if len(damages) > 0 {
 		f.Fatalf("the file is damaged: %v", damages)
 	}
 	return report
@@ -189,7 +191,8 @@ func view(t *testing.T, path string) (*viewer, error) {
 }
 
 func (v *viewer) slice(group olap.GroupID, grain []olap.LevelID, filter olap.Filter) (string, error) {
-	s, request := v.Schema(), olap.Request{Group: group, Grain: grain, Filter: filter}
+	s := v.Schema()
+	request := olap.Request{Group: group, Grain: grain, Filter: filter}
 	for id, m := range s.Measures {
 		if m.Group == group {
 			request.Measures = append(request.Measures, olap.MeasureID(id))
@@ -249,7 +252,8 @@ func dump(t *testing.T, path string) ([]string, error) {
 	var lines []string
 	s := v.Schema()
 	for id, l := range s.Levels {
-		level, before := olap.LevelID(id), olap.LevelID((id+len(s.Levels)-1)%len(s.Levels))
+		level := olap.LevelID(id)
+		before := olap.LevelID((id + len(s.Levels) - 1) % len(s.Levels))
 		lines = append(lines, fmt.Sprint("members of ", l.Name, v.names[id], l.FirstChild))
 		for g := range olap.GroupID(len(s.Groups)) {
 			if !s.Reaches(g, level) {

@@ -85,8 +85,13 @@ func Refresh(ctx context.Context, path string, o ProcessOptions) (*Report, error
 
 func (o ProcessOptions) options() process.Options {
 	options := o.Resources.options()
-	options.Definition, options.Location, options.Source = o.Definition, o.Location, o.Source
-	options.DryRun, options.Affected, options.Separately = o.DryRun, o.Affected, o.Separately
-	options.LazyAggregations, options.DimensionInterval = o.LazyAggregations, o.DimensionInterval
+	options.Definition = o.Definition
+	options.Location = o.Location
+	options.Source = o.Source
+	options.DryRun = o.DryRun
+	options.Affected = o.Affected
+	options.Separately = o.Separately
+	options.LazyAggregations = o.LazyAggregations
+	options.DimensionInterval = o.DimensionInterval
 	return options
 }

@@ -104,7 +104,8 @@ func TestUpdateDropsOnlySpoiledAggregations(t *testing.T) {
 	f.equal("renamed", changes(f.process("update", "Product")), "Product updated")
 
 	f.write("product.csv", "product,category,name\n1,Cake,Sencha\n2,Teas,Black\n3,Cake,Plum\n4,Cake,Lemon\n")
-	update, old := localcube.Command{Type: "update", Object: "Product"}, f.read("test.cub")
+	update := localcube.Command{Type: "update", Object: "Product"}
+	old := f.read("test.cub")
 	dry := f.done(f.try(localcube.ProcessOptions{DryRun: true}, update))
 	f.equal("a dry run leaves the file", f.read("test.cub") == old, true)
 	f.equal("the dry run foretells", changes(f.process("update", "Product")), changes(dry))
@@ -172,7 +173,8 @@ func TestRowsThatGoWithTheirFileAreReported(t *testing.T) {
 	var f *folder
 	for _, c := range []struct{ partitions, name string }{{byMonth, "Jan 2024"}, {"partitions: {byFile: true}", "sales1.csv"}} {
 		f = newFolder(t, "product.csv", products, "sales1.csv", header+january, "sales2.csv", header+strings.Replace(january, "1.50", "1.75", 1), "late.txt", header+march)
-		if f.build(star(c.partitions)); c.partitions != byMonth {
+		f.build(star(c.partitions))
+		if c.partitions != byMonth {
 			f.done(f.try(localcube.ProcessOptions{}, merge))
 		}
 		f.check(os.Remove(filepath.Join(f.dir, "sales1.csv")))
@@ -267,7 +269,8 @@ cubes:
 
 	f.build(cube(low + `, {name: B, where: "amount > 10"}`))
 	moved := localcube.ProcessOptions{Definition: f.define(cube(`{name: A, where: "amount < 10"}, ` + high + "}"))}
-	a, b := localcube.Command{Type: "full", Object: "Sales/A"}, localcube.Command{Type: "full", Object: "Sales/B"}
+	a := localcube.Command{Type: "full", Object: "Sales/A"}
+	b := localcube.Command{Type: "full", Object: "Sales/B"}
 	_, err := f.try(moved, b)
 	f.fails(err, "A has rows of the same table from an earlier definition")
 	f.done(f.try(moved, b, a))
@@ -382,7 +385,8 @@ func TestWatermarksWhereAPartitionGainsKeys(t *testing.T) {
 			f.build(`{source: shop.db, badRows: {unknownKey: unknown}, cubes: [{name: C, from: sales, measures: [{name: N, count: "*"}],
   partitions: {by: D.Part, inserted: id}, dimensions: [` + c.dimension + `]}]}`)
 			exec(c.after)
-			if f.refresh(); !strings.HasSuffix(f.cells("Part"), c.want) {
+			f.refresh()
+			if !strings.HasSuffix(f.cells("Part"), c.want) {
 				t.Errorf("got %s, want %s", f.cells("Part"), c.want)
 			}
 		})
@@ -406,11 +410,13 @@ func TestOptimizedDesignOutlastsProcessing(t *testing.T) {
 	f := newFolder(t, "product.csv", products, "sales1.csv", header+strings.Repeat(january, 5000), "sales2.csv", header+strings.Repeat(february, 9000))
 	f.build(star(byMonth, "aggregations: {none: true}"))
 	s := f.info().Schema
-	month, category := s.Hierarchies[0].Levels[2], s.Hierarchies[1].Levels[0]
+	month := s.Hierarchies[0].Levels[2]
+	category := s.Hierarchies[1].Levels[0]
 	request := olap.Request{Measures: []olap.MeasureID{0}, Grain: []olap.LevelID{category}, Filter: olap.AnyOf(olap.Product{{Level: month, Members: olap.SetOf(0)}})}
 	o := localcube.OptimizeOptions{Requests: []olap.Request{request}, Gain: 90, DryRun: true}
 	report := f.done(localcube.Optimize(t.Context(), f.cube, o))
-	if f.equal("a dry run", f.partitions(), "Jan 2024:10000, Feb 2024:9000"); len(report.Changes) != 1 || !strings.Contains(report.Changes[0].Detail, "expected gain") {
+	f.equal("a dry run", f.partitions(), "Jan 2024:10000, Feb 2024:9000")
+	if len(report.Changes) != 1 || !strings.Contains(report.Changes[0].Detail, "expected gain") {
 		t.Errorf("the dry run reports %v", report.Changes)
 	}
 	o.DryRun = false

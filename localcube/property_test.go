@@ -67,9 +67,12 @@ func (h *history) sell(n int) {
 		products := slices.Sorted(maps.Keys(h.categories))
 		s := sale{id: h.clock, updated: h.clock, file: h.clock / 25, product: products[h.IntN(len(products))], shop: fmt.Sprint("s", h.IntN(2+h.clock/20))}
 		month := max(0, h.clock/20-h.IntN(2)) + 10
-		s.day, s.amount, s.buyer = fmt.Sprintf("%d-%02d-%02d", 2023+month/12, 1+month%12, 1+h.IntN(28)), fmt.Sprint(h.IntN(100)), fmt.Sprint(h.IntN(9))
+		s.day = fmt.Sprintf("%d-%02d-%02d", 2023+month/12, 1+month%12, 1+h.IntN(28))
+		s.amount = fmt.Sprint(h.IntN(100))
+		s.buyer = fmt.Sprint(h.IntN(9))
 		s.clerk = []string{"ann", "ann", "ANN", "Ann_", "bo", "bo", "bo__"}[h.IntN(7)]
-		switch late := h.clock > 60; h.IntN(25) {
+		late := h.clock > 60
+		switch h.IntN(25) {
 		case 0:
 			s.amount, s.buyer = "", ""
 		case 1:
@@ -107,7 +110,8 @@ func (h *history) change() string {
 		if !known || product < 2 {
 			return "nothing"
 		}
-		if delete(h.categories, product); h.strict {
+		delete(h.categories, product)
+		if h.strict {
 			h.sales = slices.DeleteFunc(h.sales, func(s sale) bool { return s.product == product })
 		}
 		return "delete a product"
@@ -125,7 +129,9 @@ func (h *history) change() string {
 		return "swap the keys of two sales"
 	case 8:
 		s := &h.sales[at]
-		s.id, s.updated, s.amount = -s.id, 0, "3"
+		s.id = -s.id
+		s.updated = 0
+		s.amount = "3"
 		return "delete a sale, and insert a back-dated one"
 	case 9:
 		h.clerks[0] = []string{"ann", "ANN", "aNN"}[h.IntN(3)]
@@ -251,7 +257,9 @@ func TestHistories(t *testing.T) {
 	for seed := range *seeds {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			t.Parallel()
-			scheme, policy, from := schemes[seed%len(schemes)], []string{"stop", "unknown", "reject"}[seed%3], "sales-*.csv"
+			scheme := schemes[seed%len(schemes)]
+			policy := []string{"stop", "unknown", "reject"}[seed%3]
+			from := "sales-*.csv"
 			h := &history{
 				folder: newFolder(t), Rand: rand.New(rand.NewPCG(uint64(seed), 1)), strict: policy == "stop", clerks: []string{"ann", "bo"},
 				categories: map[int]string{0: "c0", 1: "c1", 2: "c1", 3: "c2"}, names: map[int]string{0: "a", 1: "b", 2: "c", 3: "d"},
@@ -280,7 +288,8 @@ func (h *history) follow(yaml string) {
 		for range h.IntN(3) {
 			h.Log(h.change())
 		}
-		if h.save(); h.IntN(2) == 0 {
+		h.save()
+		if h.IntN(2) == 0 {
 			h.Log(h.command())
 		}
 		report := h.refresh()

@@ -22,7 +22,8 @@ func TestFactsThatSpillFillTheSameSegments(t *testing.T) {
 	for i := range rows {
 		fmt.Fprintf(&sales, "2024-%02d-01,%d,%s\n", []int{1, 1, 3, 4}[i%4], 1+i%3, strings.Repeat("1", min(1, i%5)))
 	}
-	f, yaml := newStar(t, sales.String()+"2024-04-01,3,0.125\n"), star("partitions: {by: Date.Month}")
+	f := newStar(t, sales.String()+"2024-04-01,3,0.125\n")
+	yaml := star("partitions: {by: Date.Month}")
 	sizes := func() (all []int64) {
 		for _, p := range f.info().Partitions {
 			all = append(all, p.Rows, p.Bytes)
@@ -58,7 +59,9 @@ cubes:
 `
 
 func TestDimensionsThatSpillHaveTheSameMembers(t *testing.T) {
-	customers, cities, sales := "id,name,city,note,boss\n", "city,country\n", "id,seller,amount\n"
+	customers := "id,name,city,note,boss\n"
+	cities := "city,country\n"
+	sales := "id,seller,amount\n"
 	for i := range 300 {
 		customers += fmt.Sprintf("c%d,%s %d,t%d,%s,%s\n", i, []string{"Ann", "Åke", "ann"}[i%3], i*7%100, i%21, strings.Repeat("n", i%2), []string{"", fmt.Sprint("c", i/9)}[min(i, 1)])
 		sales += fmt.Sprintf("c%d,c%d,%d\n", i*5%310, i, i)
@@ -68,7 +71,9 @@ func TestDimensionsThatSpillHaveTheSameMembers(t *testing.T) {
 	}
 	f := newFolder(t, "customer.csv", customers+"c7,Twice,t1,,c0\n", "city.csv", cities, "sales.csv", sales)
 	roomy := f.build(snowflake).Warnings
-	want, version, rejected := f.dump(), f.info().Version.Dimensions, sortedLines(f.read("rejects.csv"))
+	want := f.dump()
+	version := f.info().Version.Dimensions
+	rejected := sortedLines(f.read("rejects.csv"))
 	f.resources.Memory = 1
 	cramped := slices.DeleteFunc(f.build(snowflake).Warnings, func(w string) bool { return slices.Contains(roomy, w) })
 	f.equal("members and cells", f.dump(), want)

@@ -161,7 +161,8 @@ func (l *axisLeaf) Parse(tokens *lexer.PeekingLexer) error {
 		return participle.NextMatch
 	}
 	var count countLeaf
-	if t := p.Peek(); count.Parse(tokens) != nil {
+	t := p.Peek()
+	if count.Parse(tokens) != nil {
 		unexpected(t, "an axis number from 0 to "+strconv.Itoa(lastAxis), nil)
 	} else if count.n > lastAxis {
 		panic(&olap.Error{Kind: olap.ErrLimit, Span: span(t),

@@ -129,7 +129,8 @@ func (r *assignRule) tree() *Assign {
 				fail(call.Span, "an argument of %s is missing", property)
 			}
 		}
-		a.Property, a.Target = property, &Tuple{Place: call.Place, Items: call.Args}
+		a.Property = property
+		a.Target = &Tuple{Place: call.Place, Items: call.Args}
 		if len(call.Args) == 1 {
 			a.Target = call.Args[0]
 		}

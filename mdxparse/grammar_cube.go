@@ -17,7 +17,8 @@ type cubeFileRule struct {
 }
 
 func (r *cubeFileRule) tree() Statement {
-	switch at := place(r.Tokens); {
+	at := place(r.Tokens)
+	switch {
 	case r.Insert != nil:
 		return r.Insert.tree(at)
 	case r.Cube != nil:

@@ -82,10 +82,12 @@ func (r *definitionRule) inQuery() Definition {
 }
 
 func (r *definitionRule) tree() Definition {
-	at, properties := place(r.Tokens), each(r.Properties, (*propertyRule).tree)
+	at := place(r.Tokens)
+	properties := each(r.Properties, (*propertyRule).tree)
 	var hidden, dynamic bool
 	for _, modifier := range upper(r.Modifiers) {
-		hidden, dynamic = hidden || modifier == "HIDDEN", dynamic || modifier == "DYNAMIC"
+		hidden = hidden || modifier == "HIDDEN"
+		dynamic = dynamic || modifier == "DYNAMIC"
 	}
 	switch {
 	case r.Member.name != nil:

@@ -68,7 +68,8 @@ func expect(t *testing.T, conn *provider.Conn, mdx, want string, params ...provi
 	}
 	var values []string
 	for _, cell := range result.Cells {
-		if values = append(values, cell.Value.String()); cell.Err != nil {
+		values = append(values, cell.Value.String())
+		if cell.Err != nil {
 			values[len(values)-1] = cell.Formatted()
 		}
 	}
@@ -119,7 +120,8 @@ func TestParameters(t *testing.T) {
 }
 
 func TestCreatedMembersStayInTheirConnection(t *testing.T) {
-	first, second := open(t, "testdata/shop.yaml"), open(t, "testdata/shop.yaml")
+	first := open(t, "testdata/shop.yaml")
+	second := open(t, "testdata/shop.yaml")
 	expect(t, first, "CREATE MEMBER Sales.Measures.Twice AS Measures.Units * 2", "")
 	expect(t, first, "SELECT Measures.Twice ON 0 FROM Sales", "56")
 	refuse(t, second, "SELECT Measures.Twice ON 0 FROM Sales", olap.ErrUnknownName)
@@ -181,7 +183,10 @@ func TestCallsEnd(t *testing.T) {
 	}
 
 	conn, entered = start(provider.Config{})
-	go func() { <-entered; conn.Close() }()
+	go func() {
+		<-entered
+		conn.Close()
+	}()
 	refuse(t, conn, units, olap.ErrClosed)
 }
 

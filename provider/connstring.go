@@ -110,7 +110,8 @@ func unknownKey(key string, settings []setting, afterSecret bool) error {
 		keys = append(slices.Clone(s.keys), keys...)
 	}
 	err := badSetting("connection string: unknown key %q", key)
-	if err.Suggestion = suggest.Nearest(key, slices.Values(keys)); afterSecret {
+	err.Suggestion = suggest.Nearest(key, slices.Values(keys))
+	if afterSecret {
 		err.Message = `connection string: unknown key after the password (quote a password that holds ";")`
 	}
 	return err

@@ -90,7 +90,10 @@ func TestSQLCancellation(t *testing.T) {
 	db := sql.OpenDB(provider.NewConnector(conn))
 	defer db.Close()
 	ctx, cancel := context.WithCancel(t.Context())
-	go func() { <-source.entered; cancel() }()
+	go func() {
+		<-source.entered
+		cancel()
+	}()
 	if err := db.QueryRowContext(ctx, units).Scan(new(int)); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v", err)
 	}

@@ -85,7 +85,8 @@ func (e *evaluator) cellset(ctx context.Context, s *statement, run func(olap.Sna
 		if err != nil {
 			return nil, err
 		}
-		result.Version, result.Freshness = snapshot.Version().ID, e.freshness(snapshot)
+		result.Version = snapshot.Version().ID
+		result.Freshness = e.freshness(snapshot)
 		return result, nil
 	})
 }

@@ -30,7 +30,8 @@ func TestTemporaryCubeFollowsItsDataAndLeavesNothing(t *testing.T) {
 func TestConnectionFollowsItsFile(t *testing.T) {
 	dir := t.TempDir()
 	path := buildShop(t, dir, "")
-	live, isolated := open(t, path+";Auto Synch Period=5"), open(t, path+";Default Isolation Mode=True")
+	live := open(t, path+";Auto Synch Period=5")
+	isolated := open(t, path+";Default Isolation Mode=True")
 	next := follow(t, live)
 	expect(t, live, units, "28")
 

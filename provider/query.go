@@ -65,7 +65,8 @@ func (c *Conn) measure(ctx context.Context, mdx string, params []Param, run func
 		return nil, err
 	}
 	own := *result // a backend may keep its result
-	own.Stats.Elapsed, own.Stats.RoundTrips = time.Since(start), int(roundTrips.Load())
+	own.Stats.Elapsed = time.Since(start)
+	own.Stats.RoundTrips = int(roundTrips.Load())
 	if warnings := c.db.takeWarnings(); warnings != nil {
 		own.Warnings = append(warnings, own.Warnings...)
 	}

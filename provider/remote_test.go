@@ -35,7 +35,11 @@ func serve(t *testing.T, path string) *server {
 	}))
 	s.address = listener.Listener.Addr().String()
 	s.start()
-	t.Cleanup(func() { s.stop(); listener.Close(); s.file.Close() })
+	t.Cleanup(func() {
+		s.stop()
+		listener.Close()
+		s.file.Close()
+	})
 	return s
 }
 

@@ -145,7 +145,8 @@ func TestOpenSourceHonoursRolesAndIsolation(t *testing.T) {
 		t.Cleanup(func() { conn.Close() })
 		return conn
 	}
-	restricted, isolated := connect(provider.Config{Roles: []string{"USA"}}), connect(provider.Config{Isolated: true})
+	restricted := connect(provider.Config{Roles: []string{"USA"}})
+	isolated := connect(provider.Config{Isolated: true})
 	expect(t, restricted, amount, "24")
 	restricted.Close()
 	buildTowns(t, dir, "([Amount]) = 0;")

@@ -19,11 +19,15 @@ func TestSaveVerifyAndRefresh(t *testing.T) {
 	for _, kind := range []string{"file", "xmla"} {
 		t.Run(kind, func(t *testing.T) {
 			dir := t.TempDir()
-			origin, saved := buildShop(t, dir, ""), filepath.Join(dir, "saved.cub")
+			origin := buildShop(t, dir, "")
+			saved := filepath.Join(dir, "saved.cub")
 			if kind == "xmla" {
 				file := must(localcube.Open(origin, localcube.OpenOptions{}))
 				server := httptest.NewServer(xmla.NewHandler(xmla.Options{}, xmla.Database{Name: "Shop", Source: file}))
-				t.Cleanup(func() { server.Close(); _ = file.Close() })
+				t.Cleanup(func() {
+					server.Close()
+					_ = file.Close()
+				})
 				origin = server.URL
 			}
 			conn := open(t, origin)
@@ -55,7 +59,8 @@ func TestACubeIsNotSavedOverItself(t *testing.T) {
 }
 
 func TestRefreshWaitsForAnotherWriter(t *testing.T) {
-	conn, saved := open(t, "testdata/shop.yaml"), filepath.Join(t.TempDir(), "saved.cub")
+	conn := open(t, "testdata/shop.yaml")
+	saved := filepath.Join(t.TempDir(), "saved.cub")
 	must(conn.Save(t.Context(), saved, provider.SaveOptions{}))
 	writer := flock.New(saved + "-lock")
 	must(writer.TryLock())

@@ -118,7 +118,10 @@ func refused(instead string, harmless ...string) codec {
 }
 
 func text(field *string) codec {
-	return codec{func(value string) error { *field = value; return nil }, func() string { return *field }}
+	return codec{func(value string) error {
+		*field = value
+		return nil
+	}, func() string { return *field }}
 }
 
 func list(field *[]string) codec {
@@ -139,7 +142,8 @@ func scalar[T comparable](field *T, parse func(string) (T, error), write func(T)
 	var zero T
 	return codec{
 		set: func(value string) (err error) {
-			if *field = zero; value != "" {
+			*field = zero
+			if value != "" {
 				*field, err = parse(value)
 			}
 			return err

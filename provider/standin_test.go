@@ -55,7 +55,8 @@ func valueOf(formula, slicer string) string {
 // In each of these the file by itself has another answer than the cube.
 func TestAStandInRefusesWhatItWouldGetWrong(t *testing.T) {
 	s := serve(t, buildDepots(t))
-	origin, overXMLA := open(t, s.address), open(t, "http://"+s.address+"/xmla")
+	origin := open(t, s.address)
+	overXMLA := open(t, "http://"+s.address+"/xmla")
 	gone := serve(t, buildDepots(t))
 	gone.stop()
 	for name, c := range map[string]struct {

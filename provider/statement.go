@@ -44,7 +44,8 @@ func (db *database) prepare(ctx context.Context, text string, params []Param) (*
 		s.tree, _ = db.trees.Get(text)
 	}
 	if s.tree == nil {
-		if s.tree, s.mistake = engine.Parse(ctx, db.config.Limits.syntax(), text); ctx.Err() != nil {
+		s.tree, s.mistake = engine.Parse(ctx, db.config.Limits.syntax(), text)
+		if ctx.Err() != nil {
 			return nil, context.Cause(ctx)
 		} else if s.mistake != nil {
 			s.tree = nil

@@ -43,7 +43,9 @@ func (c *client) ping() {
 			backOff = firstPause
 		} else {
 			// The jitter keeps a restarted server's clients from coming back at once.
-			pause, backOff, lost = backOff/2+rand.N(backOff/2), min(2*backOff, longestPause), nil
+			pause = backOff/2 + rand.N(backOff/2)
+			backOff = min(2*backOff, longestPause)
+			lost = nil
 		}
 		select {
 		case <-c.lifetime.Done():
@@ -98,7 +100,9 @@ func (c *client) check(ctx context.Context) error {
 	case err == nil:
 		err = link.failure() // if it broke just now, nobody else will say so
 	}
-	c.checks.ended, c.checks.outcome, c.checks.notBefore = c.checks.begun, err, time.Time{}
+	c.checks.ended = c.checks.begun
+	c.checks.outcome = err
+	c.checks.notBefore = time.Time{}
 	if err != nil {
 		// Without pings it is queries that wait, so slow failures are spaced out.
 		c.checks.notBefore = time.Now().Add(min(4*time.Since(start), time.Minute))
@@ -210,7 +214,8 @@ func (c *client) goOfflineLocked(why error) {
 		why = fmt.Errorf("%w: %w", olap.ErrOffline, why)
 	}
 	wasOnline := c.offline == nil
-	if c.offline = why; wasOnline {
+	c.offline = why
+	if wasOnline {
 		c.tellLocked(remote.Offline)
 		select {
 		case c.lost <- struct{}{}:

@@ -40,7 +40,9 @@ func parseAddress(text string, o *Options) (address, error) {
 		u.Path = "/sync"
 	}
 	query := u.Query()
-	u.User, u.RawQuery, u.Fragment = nil, "", ""
+	u.User = nil
+	u.RawQuery = ""
+	u.Fragment = ""
 	name := u.String()
 	if o.Database != "" {
 		query.Set("database", o.Database)

@@ -45,7 +45,9 @@ func (tiny) Version() *olap.Version {
 }
 
 func (tiny) Schema() *olap.Schema {
-	geo, city, sales := olap.Label{Name: "Geo"}, olap.Label{Name: "City"}, olap.Label{Name: "Sales"}
+	geo := olap.Label{Name: "Geo"}
+	city := olap.Label{Name: "City"}
+	sales := olap.Label{Name: "Sales"}
 	return &olap.Schema{
 		Name:        "Shop",
 		Dimensions:  []olap.Dimension{{Label: geo, Attributes: []olap.Attribute{{Name: "City"}}, Hierarchies: []olap.HierarchyID{0}}},
@@ -155,7 +157,9 @@ func TestTheRecordedExchange(t *testing.T) {
 
 // converse makes each kind of call, and ends with a check that finds nothing new.
 func converse(t *testing.T, client remote.Client) {
-	snap, units, cities := olaptest.Pin(t, client), []olap.MeasureID{0}, []olap.LevelID{0}
+	snap := olaptest.Pin(t, client)
+	units := []olap.MeasureID{0}
+	cities := []olap.LevelID{0}
 	reply := olaptest.Read(t, snap, olap.Batch{Slices: []olap.Request{{Measures: units, Grain: cities}}, Pages: []olap.PageRequest{{Field: olap.NameField}}})
 	if !reflect.DeepEqual(snap.Schema(), tiny{}.Schema()) || !reflect.DeepEqual(reply.Slices[0], tinySlice) || !reflect.DeepEqual(reply.Pages[0], tinyPage) {
 		t.Errorf("the schema is %+v, and the reply %+v", snap.Schema(), reply)

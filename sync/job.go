@@ -74,7 +74,9 @@ func (j *job) answer(ctx context.Context) (kind string, body []byte, err error) 
 	case wire.KindRead:
 		kind, work = "read", j.read
 	case wire.KindFacts:
-		kind, work, timeout = "facts", j.facts, 0
+		kind = "facts"
+		work = j.facts
+		timeout = 0
 	case wire.KindExecute:
 		kind, work = "execute", j.execute
 	default:
@@ -178,7 +180,8 @@ func (j *job) check(ctx context.Context) (wire.Message, error) {
 	defer p.drop()
 	state := &wire.State{Freshness: p.Freshness()}
 	if version := p.Version(); version.ID != known.Version {
-		if state.Version = version; wire.Shape(version) != known.Shape {
+		state.Version = version
+		if wire.Shape(version) != known.Shape {
 			state.Schema = p.Schema()
 		}
 	}

@@ -43,7 +43,11 @@ func TestLimits(t *testing.T) {
 func TestCallsPastTheLimitWaitInTheClient(t *testing.T) {
 	var started atomic.Int64
 	proceed := make(chan struct{})
-	r := newRig(t, pivotsync.HandlerOptions{}, func(context.Context, olap.Batch) error { started.Add(1); <-proceed; return nil })
+	r := newRig(t, pivotsync.HandlerOptions{}, func(context.Context, olap.Batch) error {
+		started.Add(1)
+		<-proceed
+		return nil
+	})
 	client := r.dial(t, pivotsync.Options{})
 	snap := olaptest.Pin(t, client)
 	var work sync.WaitGroup
@@ -60,7 +64,8 @@ func TestCallsPastTheLimitWaitInTheClient(t *testing.T) {
 
 func TestVersionsPastTheLimitAreDropped(t *testing.T) {
 	r := newRig(t, pivotsync.HandlerOptions{}, nil)
-	client, random := r.dial(t, pivotsync.Options{PingPeriod: pivotsync.NoPing}), olaptest.Rand(1)
+	client := r.dial(t, pivotsync.Options{PingPeriod: pivotsync.NoPing})
+	random := olaptest.Rand(1)
 	var snaps []olap.Snapshot
 	for range 17 {
 		snaps = append(snaps, olaptest.Pin(t, client))
@@ -114,7 +119,8 @@ func TestAnotherClientIsToldTheLimit(t *testing.T) {
 		for err == nil && !bytes.Contains(said, []byte("limit of")) {
 			_, said, err = socket.ReadMessage()
 		}
-		if socket.Close(); !strings.Contains(fmt.Sprint(string(said), err), want) {
+		socket.Close()
+		if !strings.Contains(fmt.Sprint(string(said), err), want) {
 			t.Errorf("got %q and %v; want %q", said, err, want)
 		}
 	}

@@ -72,7 +72,8 @@ func TestAnHTTPSProxy(t *testing.T) {
 		return
 	}
 	r := newRig(t, pivotsync.HandlerOptions{}, nil)
-	plain, secure := httptest.NewServer(r.handler), httptest.NewTLSServer(r.handler)
+	plain := httptest.NewServer(r.handler)
+	secure := httptest.NewTLSServer(r.handler)
 	defer plain.Close()
 	defer secure.Close()
 	tunnels := &tunnel{targets: map[string]string{

@@ -126,7 +126,9 @@ func (s *session) receive(ctx context.Context) error {
 	data, err := j.held.ReadAll(message)
 	if errors.Is(err, olap.ErrBusy) {
 		j.held.Release()
-		j.refusal, data, err = err, slices.Clone(data[:wire.MaxHeader]), nil
+		j.refusal = err
+		data = slices.Clone(data[:wire.MaxHeader])
+		err = nil
 	}
 	if err == nil {
 		j.request, err = wire.ParseFrame(data)
@@ -137,7 +139,8 @@ func (s *session) receive(ctx context.Context) error {
 	switch {
 	case errors.Is(err, olap.ErrBusy):
 		// No goroutine is spent on it, so a client that does not read holds up only itself.
-		j.refusal, j.cancel = err, func(error) {}
+		j.refusal = err
+		j.cancel = func(error) {}
 		j.run(ctx)
 		return nil
 	case j.cancel == nil: // it is no call

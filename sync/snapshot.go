@@ -73,8 +73,10 @@ func (s *snapshot) Read(ctx context.Context, batch olap.Batch) (olap.Reply, erro
 		if err != nil {
 			return olap.Reply{}, err
 		}
-		all.Slices, all.Origins = append(all.Slices, reply.Slices...), append(all.Origins, reply.Origins...)
-		all.Pages, all.Found = append(all.Pages, reply.Pages...), append(all.Found, reply.Found...)
+		all.Slices = append(all.Slices, reply.Slices...)
+		all.Origins = append(all.Origins, reply.Origins...)
+		all.Pages = append(all.Pages, reply.Pages...)
+		all.Found = append(all.Found, reply.Found...)
 	}
 	return all, nil
 }

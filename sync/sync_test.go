@@ -194,7 +194,9 @@ func expect(t *testing.T, client remote.Client) func(remote.EventKind) {
 func TestASnapshotKeepsItsVersionAfterAChange(t *testing.T) {
 	r := newRig(t, pivotsync.HandlerOptions{}, nil)
 	client := r.dial(t, often)
-	old, next, await := olaptest.Pin(t, client), r.db.Reload(olaptest.Rand(1), olaptest.Sales, 0), expect(t, client)
+	old := olaptest.Pin(t, client)
+	next := r.db.Reload(olaptest.Rand(1), olaptest.Sales, 0)
+	await := expect(t, client)
 	r.source.Set(next)
 	await(remote.DataChanged)
 	olaptest.Check(t, next, olaptest.Pin(t, client), r.by("Year"))
@@ -287,7 +289,8 @@ func TestHandshakesAndFramesThatAreWrong(t *testing.T) {
 		{wire.Protocol, "https://app.example", http.StatusSwitchingProtocols},
 	} {
 		socket, response, _ := (&websocket.Dialer{Subprotocols: []string{c.protocol}}).Dial(r.URL(), http.Header{"Origin": {c.origin}})
-		if response.Body.Close(); response.StatusCode != c.status {
+		response.Body.Close()
+		if response.StatusCode != c.status {
 			t.Errorf("%+v: status %d", c, response.StatusCode)
 		}
 		if socket == nil {
@@ -297,7 +300,8 @@ func TestHandshakesAndFramesThatAreWrong(t *testing.T) {
 		for err == nil {
 			_, _, err = socket.ReadMessage()
 		}
-		if socket.Close(); !strings.Contains(err.Error(), "malformed") {
+		socket.Close()
+		if !strings.Contains(err.Error(), "malformed") {
 			t.Errorf("half a frame gives %v", err)
 		}
 	}
@@ -328,7 +332,8 @@ func TestEveryAnswerIsOfOneVersion(t *testing.T) {
 						db, _ := versions.Load(version.ID)
 						err = db.(*olaptest.Database).Differs(batch, reply)
 					}
-					if done++; err != nil {
+					done++
+					if err != nil {
 						t.Errorf("client %d: %v", i, err)
 					}
 					answers.Add(1)
@@ -341,7 +346,8 @@ func TestEveryAnswerIsOfOneVersion(t *testing.T) {
 		olaptest.Eventually(t, "more answers come", func() bool { return answers.Load() >= 10*step || t.Failed() })
 		next := r.source.Current().Next(random)
 		versions.Store(next.Version.ID, next)
-		if r.source.Set(next); step%6 == 0 {
+		r.source.Set(next)
+		if step%6 == 0 {
 			r.Cut()
 		}
 	}

@@ -79,7 +79,8 @@ func placeOf(def *localcube.Definition, s *olap.Schema, p engine.Problem) defini
 		return def.At
 	}
 	var own definition.Place
-	switch cube := def.Cubes[at]; {
+	cube := def.Cubes[at]
+	switch {
 	case p.Scripted:
 	case p.Kind == calcs.Member:
 		built := s.Cubes[slices.IndexFunc(s.Cubes, func(c olap.Cube) bool { return c.Name == p.Cube })].Calculated[p.Index]

@@ -71,7 +71,8 @@ func writeMillions(b *testing.B, in func(name string) string) (*provider.Conn, *
 	sheet := &olap.Table{Columns: []olap.Column{{Name: "shop"}, {Name: "item"}, {Name: "units"}}}
 	for i := range sales {
 		s := sale{fmt.Sprint("Shop ", i%97), int64(i), int64(i % 7)}
-		sales[i], text = s, fmt.Appendf(text, "%s,%d,%d\n", s.Shop, s.Item, s.Units)
+		sales[i] = s
+		text = fmt.Appendf(text, "%s,%d,%d\n", s.Shop, s.Item, s.Units)
 		if i < len(sales)/10 { // a sheet is slow
 			sheet.Rows = append(sheet.Rows, []olap.Value{olap.TextValue(s.Shop), olap.IntValue(s.Item), olap.IntValue(s.Units)})
 		}
@@ -96,7 +97,8 @@ func buildSales(ctx context.Context, data, path string, dimensions int) error {
 	if err != nil {
 		return err
 	}
-	def.Source, def.Cubes[0].Dimensions = data, def.Cubes[0].Dimensions[:dimensions]
+	def.Source = data
+	def.Cubes[0].Dimensions = def.Cubes[0].Dimensions[:dimensions]
 	_, err = localcube.Build(ctx, def, path, localcube.BuildOptions{})
 	return err
 }

@@ -127,7 +127,8 @@ func replay(t *testing.T, page string, steps []step) {
 	}
 	script = strings.NewReplacer(sqlServers()...).Replace(toFree.Replace(script))
 	bash := exec.CommandContext(t.Context(), "bash", "-c", strings.ReplaceAll(script, "tcp/127.0.0.1:", "tcp/127.0.0.1/"))
-	bash.Dir, bash.Env = dir, append(os.Environ(), "RESULTS="+results, "HOME="+dir, "TZ=UTC")
+	bash.Dir = dir
+	bash.Env = append(os.Environ(), "RESULTS="+results, "HOME="+dir, "TZ=UTC")
 	complaints, _ := bash.CombinedOutput() // each step has a status of its own
 	for i, s := range steps {
 		output, _ := os.ReadFile(filepath.Join(results, fmt.Sprint(i)))
@@ -157,7 +158,8 @@ func movePorts(t *testing.T, steps []step) (toFree, toShown *strings.Replacer) {
 				}
 				moved[shown] = true
 				for _, host := range []string{"localhost:", "127.0.0.1:"} {
-					there, back = append(there, host+shown, host+free), append(back, host+free, host+shown)
+					there = append(there, host+shown, host+free)
+					back = append(back, host+free, host+shown)
 				}
 			}
 		}

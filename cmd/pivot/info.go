@@ -38,7 +38,8 @@ func (c *infoCommand) Run(ctx context.Context, env *environment) error {
 	for i := range info.Schema.Cubes {
 		sections = append(sections, cubeRows(info.Schema, &info.Schema.Cubes[i]))
 	}
-	if sections = append(sections, partitionRows(info)); c.Aggregations {
+	sections = append(sections, partitionRows(info))
+	if c.Aggregations {
 		sections = [][][]string{aggregationRows(info)}
 	}
 	for i, rows := range sections {
@@ -111,9 +112,13 @@ func partitionName(p localcube.PartitionInfo) string {
 func partitionRows(info *localcube.FileInfo) [][]string {
 	rows := [][]string{{"Partition", "Storage", "Rows", "Size", "Aggregations"}}
 	for _, p := range info.Partitions {
-		count, size, aggregations := humanize.Comma(p.Rows), sizeText(p.Bytes), strconv.Itoa(len(p.Aggregations))
+		count := humanize.Comma(p.Rows)
+		size := sizeText(p.Bytes)
+		aggregations := strconv.Itoa(len(p.Aggregations))
 		if !p.Processed {
-			count, size, aggregations = "not processed", "", ""
+			count = "not processed"
+			size = ""
+			aggregations = ""
 		} else if p.Rows < 0 {
 			count, size = "in the source", ""
 		}

@@ -53,7 +53,8 @@ func (m *meter) show(p localcube.Progress) {
 	if p.Total > 0 {
 		line += fmt.Sprintf(", %d%% read", min(100, 100*p.Done/p.Total))
 	}
-	if m.shown = m.terminal; m.terminal {
+	m.shown = m.terminal
+	if m.terminal {
 		fmt.Fprint(m.out, "\r", line, "\x1b[K")
 	} else {
 		fmt.Fprintln(m.out, line)

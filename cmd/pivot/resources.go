@@ -41,7 +41,8 @@ func (f resourceFlags) watched(env *environment, work func(localcube.Resources) 
 	}
 	resources, done := f.start(env)
 	report, err := work(resources)
-	if done(); err == nil {
+	done()
+	if err == nil {
 		env.warnEach(report.Warnings)
 	}
 	return report, err

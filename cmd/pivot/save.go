@@ -48,7 +48,8 @@ func (c *saveCommand) Run(ctx context.Context, env *environment) error {
 	report, err := conn.Save(ctx, c.Output, provider.SaveOptions{
 		Cube: c.Cube, Measures: c.Measure, Dimensions: c.Dimension, Depth: c.Depth, Where: c.Where, Resources: resources,
 	})
-	if done(); err != nil {
+	done()
+	if err != nil {
 		return err
 	}
 	env.warnEach(report.Warnings)
@@ -101,7 +102,8 @@ func refreshFromOrigin(ctx context.Context, path, connection string, resources l
 func refreshSaved(ctx context.Context, env *environment, path string, flags *processFlags) error {
 	resources, done := flags.Resources.start(env)
 	report, err := refreshFromOrigin(ctx, path, flags.Source, resources)
-	if done(); err != nil {
+	done()
+	if err != nil {
 		return err
 	}
 	env.warnEach(report.Warnings)

@@ -41,7 +41,10 @@ func (f *scheduleFlags) start(ctx context.Context, paths []string, log *slog.Log
 			}
 		}
 	})
-	return func() { cancel(); running.Wait() }
+	return func() {
+		cancel()
+		running.Wait()
+	}
 }
 
 func (f *scheduleFlags) refresh(ctx context.Context, path string, log *slog.Logger) {

@@ -107,7 +107,8 @@ func (c *serveCommand) Run(ctx context.Context, env *environment) error {
 // announce names the host as --listen does, since a certificate is for a name.
 func (c *serveCommand) announce(env *environment, databases []string, bound net.Addr) {
 	_, port, _ := net.SplitHostPort(bound.String())
-	address, secure := net.JoinHostPort(cmp.Or(c.host(), "localhost"), port), ""
+	address := net.JoinHostPort(cmp.Or(c.host(), "localhost"), port)
+	secure := ""
 	if c.TLSCert != "" {
 		secure = "s"
 	}
@@ -164,7 +165,8 @@ func (c *serveCommand) options(env *environment) (o server.Options, err error) {
 		o.Hosts = append(o.Hosts, host)
 	}
 	logging := &slog.HandlerOptions{Level: c.LogLevel}
-	if o.Log = slog.New(slog.NewTextHandler(env.stderr, logging)); c.LogFormat == "json" {
+	o.Log = slog.New(slog.NewTextHandler(env.stderr, logging))
+	if c.LogFormat == "json" {
 		o.Log = slog.New(slog.NewJSONHandler(env.stderr, logging))
 	}
 	if c.TLSCert != "" {

@@ -87,7 +87,9 @@ func TestClosedPipeLeavesNoTemporaryCube(t *testing.T) {
 		var complaints strings.Builder
 		command := exec.Command("pivot", name, filepath.Join(dir, "tea.yaml"))
 		command.Env = append(os.Environ(), "TMPDIR="+temporary)
-		command.Stdin, command.Stdout, command.Stderr = strings.NewReader("SELECT FROM Sales;"), writer, &complaints
+		command.Stdin = strings.NewReader("SELECT FROM Sales;")
+		command.Stdout = writer
+		command.Stderr = &complaints
 		err = command.Run()
 		writer.Close()
 		if left, _ := os.ReadDir(temporary); err == nil || len(left) > 0 || complaints.Len() > 0 {

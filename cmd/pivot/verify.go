@@ -47,7 +47,9 @@ func remedy(path string, damages []localcube.Damage, saved bool) string {
 	if saved {
 		return "save it again, or try: pivot refresh " + shellWord(path)
 	}
-	kind, objects, all := localcube.ProcessIndexes, "", false
+	kind := localcube.ProcessIndexes
+	objects := ""
+	all := false
 	for _, d := range damages {
 		if d.Repair == nil {
 			return "build it again"
@@ -55,7 +57,8 @@ func remedy(path string, damages []localcube.Damage, saved bool) string {
 		if d.Repair.Type != localcube.ProcessIndexes {
 			kind = d.Repair.Type
 		}
-		objects, all = objects+" "+shellWord(d.Repair.Object), all || d.Repair.Object == ""
+		objects = objects + " " + shellWord(d.Repair.Object)
+		all = all || d.Repair.Object == ""
 	}
 	if all {
 		objects = ""

@@ -82,7 +82,8 @@ func describe(object types.Object) []string {
 			return p.Name()
 		})
 	}
-	switch name := object.Name(); object := object.(type) {
+	name := object.Name()
+	switch object := object.(type) {
 	case *types.Const:
 		return []string{fmt.Sprintf("const %s %s = %s", name, show(object.Type()), object.Val().ExactString())}
 	case *types.Var:

@@ -29,7 +29,9 @@ type listed struct {
 func list(t *testing.T, env string, args ...string) map[string]listed {
 	t.Helper()
 	command := exec.CommandContext(t.Context(), "go", append([]string{"list", "-deps"}, args...)...)
-	command.Dir, command.Env, command.Stderr = root, append(os.Environ(), env), t.Output()
+	command.Dir = root
+	command.Env = append(os.Environ(), env)
+	command.Stderr = t.Output()
 	output, err := command.Output()
 	if err != nil {
 		t.Fatal(err)

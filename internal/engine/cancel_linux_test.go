@@ -64,7 +64,8 @@ func (s *stopwatch) Done() <-chan struct{} {
 
 func callers() string {
 	pcs := make([]uintptr, 8)
-	frames, places := runtime.CallersFrames(pcs[:runtime.Callers(3, pcs)]), []string{}
+	frames := runtime.CallersFrames(pcs[:runtime.Callers(3, pcs)])
+	places := []string{}
 	for frame, more := frames.Next(); more; frame, more = frames.Next() {
 		if file := path.Base(frame.File); file != "halt.go" {
 			places = append(places, fmt.Sprintf("%s:%d", file, frame.Line))
@@ -160,7 +161,8 @@ func BenchmarkCancel(b *testing.B) {
 					b.Fatal(err)
 				}
 				result, err := engine.NewWatchfulSession(engine.Options{}).Execute(watch, untimed{snap, watch}, statement, nil)
-				if _ = watch.Err(); err != nil || len(result.Cells) > 0 && result.Cells[0].Err != nil {
+				_ = watch.Err()
+				if err != nil || len(result.Cells) > 0 && result.Cells[0].Err != nil {
 					b.Fatalf("%.300s", show(result, err))
 				}
 			}

@@ -47,18 +47,21 @@ func (r *run) hierarchyInfo(h *space.Hierarchy) olap.HierarchyInfo {
 		info.AllMember = r.Reader.UniqueName(h.Top())
 	}
 	if h.Stored != nil {
-		info.Attribute, info.ParentChild = h.Stored.Attribute, h.Stored.ParentChild
+		info.Attribute = h.Stored.Attribute
+		info.ParentChild = h.Stored.ParentChild
 	}
 	for _, l := range h.Levels {
 		level := olap.LevelInfo{Named: named(l.Label, l.UniqueName), All: l.Tiers[0].Kind == space.TopTier, Period: l.Period(), KeyType: olap.Text}
 		for _, t := range l.Tiers {
-			if level.Count += int(t.Count); t.Stored != nil {
+			level.Count += int(t.Count)
+			if t.Stored != nil {
 				level.Count -= t.Stored.Placeholders.Len()
 				info.Ragged = info.Ragged || len(t.Stored.Placeholders) > 0 && !info.ParentChild
 			}
 		}
 		if stored := l.Tiers[0].Stored; stored != nil {
-			if level.Properties = stored.Properties; len(stored.KeyTypes) == 1 {
+			level.Properties = stored.Properties
+			if len(stored.KeyTypes) == 1 {
 				level.KeyType = stored.KeyTypes[0]
 			}
 		}
@@ -101,7 +104,8 @@ func (r *run) groupInfos() (infos []olap.GroupInfo) {
 		info := olap.GroupInfo{Name: group.Name}
 		for _, d := range r.Cube.Dimensions {
 			if i := slices.IndexFunc(group.Links, func(l olap.Link) bool { return &schema.Dimensions[l.Dimension] == d.Stored }); i >= 0 {
-				if info.Dimensions = append(info.Dimensions, d.UniqueName); group.Links[i].ManyToMany {
+				info.Dimensions = append(info.Dimensions, d.UniqueName)
+				if group.Links[i].ManyToMany {
 					info.ManyToMany = append(info.ManyToMany, d.UniqueName)
 				}
 			}

@@ -28,7 +28,10 @@ func (q *query) cellset() *olap.Cellset {
 	filters := described.filters(q.restrictions)
 	result := q.call.result()
 	result.Filters = filters
-	result.Axes, result.Slicer, result.Cells, result.CellProperties = axes, slicer, cells, q.cellProperties()
+	result.Axes = axes
+	result.Slicer = slicer
+	result.Cells = cells
+	result.CellProperties = q.cellProperties()
 	return result
 }
 
@@ -134,7 +137,8 @@ func (q *query) dropEmpty(cells []olap.Cell) []olap.Cell {
 		if q.written[axis].NonEmpty {
 			used := make([]bool, min(set.Len(), len(cells)))
 			for i := range cells {
-				if q.Check(); !cells[i].Value.IsEmpty() || cells[i].Err != nil {
+				q.Check()
+				if !cells[i].Value.IsEmpty() || cells[i].Err != nil {
 					used[i/stride%len(used)] = true
 				}
 			}
@@ -150,7 +154,8 @@ func (q *query) dropEmpty(cells []olap.Cell) []olap.Cell {
 func (q *query) keepUsed(set space.Set, cells []olap.Cell, used []bool, stride int) (space.Set, []olap.Cell) {
 	kept := cells[:0]
 	for at := 0; at < len(cells); at += stride {
-		if q.Check(); used[at/stride%len(used)] {
+		q.Check()
+		if used[at/stride%len(used)] {
 			kept = append(kept, cells[at:at+stride]...)
 		}
 	}

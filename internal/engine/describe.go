@@ -38,14 +38,17 @@ func (d *describer) axis(name string, shape []*space.Hierarchy, s space.Set, pro
 	d.Reader.WantLabels(s)
 	width := s.Arity()
 	_, _, distinct := s.AsRun()
-	members, previous := halt.Make[*olap.Member](d, s.Len()*width), make(space.Tuple, width)
+	members := halt.Make[*olap.Member](d, s.Len()*width)
+	previous := make(space.Tuple, width)
 	for i, tuple := range s.Tuples() {
 		d.Step(1)
 		for k, m := range tuple {
-			if at := i*width + k; m == previous[k] {
+			at := i*width + k
+			if m == previous[k] {
 				members[at] = members[at-width]
 			} else {
-				if previous[k] = m; distinct {
+				previous[k] = m
+				if distinct {
 					members[at] = d.anew(m)
 				} else {
 					members[at] = d.member(m)
@@ -69,7 +72,8 @@ func (d *describer) member(m space.Member) *olap.Member {
 
 // anew describes a member without looking whether it has been.
 func (d *describer) anew(m space.Member) *olap.Member {
-	if d.count++; len(d.slab) == cap(d.slab) {
+	d.count++
+	if len(d.slab) == cap(d.slab) {
 		const nameBytes = 64
 		d.slab = make([]olap.Member, 0, min(max(8, d.count), 1024))
 		d.Step(cap(d.slab))

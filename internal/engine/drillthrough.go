@@ -47,13 +47,15 @@ func (q *query) facts(statement *mdxparse.DrillThrough) *olap.Cellset {
 	}
 	request := olap.FactRequest{Group: measure.Measure().Group}
 	var blocker space.Member
-	if q.Settle(func() { request.Filter, blocker = q.FactFilter(measure.Measure()) }); !blocker.IsNull() {
+	q.Settle(func() { request.Filter, blocker = q.FactFilter(measure.Measure()) })
+	if !blocker.IsNull() {
 		fault.At(olap.Span{}, olap.ErrUnsupported, "%s is calculated, so it has no facts of its own; drill through a member that it is computed from", q.Reader.UniqueName(blocker))
 	}
 	columns := q.factColumns(request.Group, statement.Return)
 	table := &olap.Table{}
 	for _, column := range columns {
-		if table.Columns = append(table.Columns, column.Column); column.tiers == nil {
+		table.Columns = append(table.Columns, column.Column)
+		if column.tiers == nil {
 			request.Measures = append(request.Measures, column.measure.MeasureID())
 		}
 		for _, t := range column.tiers {
@@ -61,7 +63,8 @@ func (q *query) facts(statement *mdxparse.DrillThrough) *olap.Cellset {
 		}
 	}
 	request.Measures, request.Levels = slices.Compact(slices.Sorted(slices.Values(request.Measures))), slices.Compact(slices.Sorted(slices.Values(request.Levels)))
-	skip, most := max(0, statement.FirstRowset-1), cmp.Or(max(0, statement.MaxRows), defaultMaxRows)
+	skip := max(0, statement.FirstRowset-1)
+	most := cmp.Or(max(0, statement.MaxRows), defaultMaxRows)
 	request.Limit = int64(skip) + int64(most) + 1
 	table.Rows = q.factRows(request, columns, skip)
 	if len(table.Rows) > most && statement.MaxRows <= 0 {
@@ -210,7 +213,8 @@ func (q *query) returned(group olap.GroupID, x mdxparse.Expr) factColumn {
 	}
 	object := q.binder.Resolve(name)
 	level := object.Level
-	if h := object.Hierarchy; object.Type == eval.Hierarchy || object.Type == eval.Dimension {
+	h := object.Hierarchy
+	if object.Type == eval.Hierarchy || object.Type == eval.Dimension {
 		h = cmp.Or(h, object.Dimension.Main(), object.Dimension.Hierarchies[0])
 		level = h.Levels[len(h.Levels)-1]
 	}

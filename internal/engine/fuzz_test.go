@@ -44,7 +44,8 @@ func (p picker) anyCall(forms []*eval.Func, want eval.Type, depth int) string {
 			args = append(args, p.anyCall(forms, f.Param(i).Type, depth-1))
 		}
 	}
-	switch list := strings.Join(args, ", "); {
+	list := strings.Join(args, ", ")
+	switch {
 	case f.Syntax == eval.Call:
 		return f.Name + "(" + list + ")"
 	case f.Syntax == eval.Method && len(args) == 1:
@@ -77,7 +78,8 @@ func FuzzCalls(f *testing.F) {
 		if seed%2 == 1 {
 			p.db.Schema.Dialect = olap.Mondrian
 		}
-		snap, session := olaptest.Pin(t, olaptest.NewSource(p.db)), engine.NewSession(engine.Options{Limits: engine.Limits{Tuples: 20_000, Recursion: 100}})
+		snap := olaptest.Pin(t, olaptest.NewSource(p.db))
+		session := engine.NewSession(engine.Options{Limits: engine.Limits{Tuples: 20_000, Recursion: 100}})
 		for range 200 {
 			with := "WITH MEMBER [Geo].[Places].[Made] AS 1 SET [Named] AS [Geo].[Places].[Country].Members "
 			mdx := with + "SELECT " + p.anyCall(forms, []eval.Type{eval.Set, eval.Set, eval.Member, eval.Tuple}[p.IntN(4)], 3) + " ON 0 FROM [Sales]"

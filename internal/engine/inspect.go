@@ -80,7 +80,8 @@ func (i *Inspection) IsMeasure(c *calcs.Calculation) bool {
 func (i *Inspection) Name(o calcs.Object) (name string, err error) {
 	defer fault.Recover(&err)
 	r := i.run
-	switch cube := r.Cube; o.Kind {
+	cube := r.Cube
+	switch o.Kind {
 	case calcs.DimensionObject:
 		return mdxparse.Quote(cube.Schema.Dimensions[o.Dimension].Name), nil
 	case calcs.HierarchyObject:

@@ -108,7 +108,8 @@ func (w works) rounds() {
 
 func TestSubselectsFilterSixtyFourHierarchies(t *testing.T) {
 	t.Parallel()
-	dir, cube := t.TempDir(), "name: Wide\nsource: .\ncubes:\n- name: Wide\n  from: facts\n  measures: [{name: N, sum: n}]\n  dimensions:\n"
+	dir := t.TempDir()
+	cube := "name: Wide\nsource: .\ncubes:\n- name: Wide\n  from: facts\n  measures: [{name: N, sum: n}]\n  dimensions:\n"
 	var members []string
 	for i := range 65 {
 		cube += fmt.Sprintf("  - {name: D%d, levels: [{name: L, column: c}]}\n", i)

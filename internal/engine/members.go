@@ -43,7 +43,8 @@ func (s *Session) Members(ctx context.Context, snap olap.Snapshot, q olap.Member
 		for m := range page.Members() {
 			r.Check()
 			member := described.member(m)
-			if members = append(members, member); q.Properties {
+			members = append(members, member)
+			if q.Properties {
 				described.addProperties(member, m, ownProperties(m))
 			}
 		}
@@ -68,7 +69,9 @@ func ownProperties(m space.Member) []string {
 // level, so that its names need not be read, or sent by a server.
 func (r *run) matcher(q olap.MemberQuery) func(space.Member) bool {
 	fold := func(text string) string { return strings.ToLower(string(suggest.AppendUnaccented(nil, text))) }
-	wanted, holds, match := fold(q.Search), strings.Contains, olap.Contains
+	wanted := fold(q.Search)
+	holds := strings.Contains
+	match := olap.Contains
 	if q.Prefix {
 		holds, match = strings.HasPrefix, olap.StartsWith
 	}
@@ -138,7 +141,8 @@ func (r *run) relatives(m space.Member, wanted olap.Relatives) space.Set {
 	add(olap.Children, m.Children, func(c space.Member) bool { return c.Parent() == m })
 	add(olap.Siblings, m.Siblings, func(c space.Member) bool { return c.Parent() == m.Parent() })
 	add(olap.Descendants, func() space.Set { return space.Subtrees(r, space.Single(m)) }, m.Contains)
-	if found = slices.DeleteFunc(found, func(other space.Member) bool { return other == m }); wanted&olap.Self != 0 {
+	found = slices.DeleteFunc(found, func(other space.Member) bool { return other == m })
+	if wanted&olap.Self != 0 {
 		found = append(found, m)
 	}
 	for above := m.Parent(); !above.IsNull() && (wanted&olap.Ancestors != 0 || wanted&olap.Parent != 0 && above == m.Parent()); above = above.Parent() {

@@ -16,7 +16,8 @@ var update = flag.Bool("update", false, "rewrite docs/functions.md")
 
 func TestExamples(t *testing.T) {
 	t.Parallel()
-	snap, s := fixture(t, "shop", ""), engine.NewSession(engine.Options{User: "guest"})
+	snap := fixture(t, "shop", "")
+	s := engine.NewSession(engine.Options{User: "guest"})
 	for _, topic := range funcs.Standard().Topics {
 		for _, f := range topic.Funcs {
 			if got := readings(t, s, snap, f.Example.MDX); f.Doc == "" || !slices.Contains(got, f.Example.Want) {
@@ -48,7 +49,8 @@ Units. Its months run from Jan24 to Jun24 and from Jan25 to Mar25, and Oslo in N
 func TestReferenceIsCurrent(t *testing.T) {
 	t.Parallel()
 	const path = "../../docs/functions.md"
-	page, escape := &strings.Builder{}, strings.NewReplacer("|", `\|`, "*", `\*`)
+	page := &strings.Builder{}
+	escape := strings.NewReplacer("|", `\|`, "*", `\*`)
 	code := func(text string) string { return "`" + strings.ReplaceAll(text, "|", `\|`) + "`" }
 	page.WriteString(referenceHead)
 	for _, topic := range funcs.Standard().Topics {

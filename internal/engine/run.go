@@ -151,7 +151,8 @@ func (r *run) lookup(cube, text string) (v scalar.Value) {
 	i := c.findCube(name)
 	// A run that is at work is taken out, so that a lookup inside it starts another.
 	other := c.lookups[i]
-	if delete(c.lookups, i); other == nil {
+	delete(c.lookups, i)
+	if other == nil {
 		other = c.open(name, nil)
 		other.LeaveSlice()
 	}
@@ -177,7 +178,8 @@ func (c *call) result() *olap.Cellset {
 		result.Warnings = append(result.Warnings, r.Warnings...)
 		result.Volatile = result.Volatile || r.ReadClock
 		for _, fetched := range r.Store.Log {
-			if result.Stats.SliceRequests++; fetched.Origin.Cached {
+			result.Stats.SliceRequests++
+			if fetched.Origin.Cached {
 				result.Stats.CacheHits++
 			}
 		}

@@ -95,7 +95,8 @@ func (p picker) set(hierarchies []olap.HierarchyID) (s tuples) {
 				m := p.member(h)
 				tuple, names = append(tuple, m), append(names, p.memberMDX(m))
 			}
-			s.list, items = append(s.list, tuple), append(items, "("+strings.Join(names, ", ")+")")
+			s.list = append(s.list, tuple)
+			items = append(items, "("+strings.Join(names, ", ")+")")
 		}
 		s.mdx = "{" + strings.Join(items, ", ") + "}"
 	}
@@ -112,7 +113,9 @@ func (p picker) hierarchies() (ids []olap.HierarchyID) {
 
 // scan computes the measures from the facts that lie in every one of some sets.
 func scan(db *olaptest.Database, sets ...[][]spot) map[string]float64 {
-	values, buyers, priced := map[string]float64{}, map[int64]bool{}, 0.0
+	values := map[string]float64{}
+	buyers := map[int64]bool{}
+	priced := 0.0
 	for _, fact := range db.Facts[olaptest.Sales] {
 		if !slices.ContainsFunc(fact.Places, func(place olaptest.Place) bool { return liesInAll(place, sets) }) {
 			continue
@@ -165,7 +168,8 @@ func TestRandomQueriesAgreeWithAScanOfTheFacts(t *testing.T) {
 	t.Parallel()
 	for seed := range uint64(20) {
 		p := picker{olaptest.Rand(seed), olaptest.Random(seed)}
-		snap, session := olaptest.Pin(t, olaptest.NewSource(p.db)), engine.NewSession(engine.Options{})
+		snap := olaptest.Pin(t, olaptest.NewSource(p.db))
+		session := engine.NewSession(engine.Options{})
 		for range 25 {
 			mdx, want := p.filteredQuery()
 			result, err := execute(t, session, snap, mdx)
@@ -181,12 +185,15 @@ func TestRandomQueriesAgreeWithAScanOfTheFacts(t *testing.T) {
 
 // filteredQuery returns a query, and each of its cells that is not empty.
 func (p picker) filteredQuery() (string, map[string]float64) {
-	free, from, where := p.hierarchies(), "[Sales]", ""
+	free := p.hierarchies()
+	from := "[Sales]"
+	where := ""
 	rows := p.set(free[:1+p.IntN(2)])
 	var filters [][][]spot
 	for range p.IntN(3) {
 		sub := p.set(p.hierarchies()[:1+p.IntN(2)])
-		from, filters = "(SELECT "+sub.mdx+" ON 0 FROM "+from+")", append(filters, sub.list)
+		from = "(SELECT " + sub.mdx + " ON 0 FROM " + from + ")"
+		filters = append(filters, sub.list)
 	}
 	if p.IntN(3) > 0 {
 		slicer := p.set(free[2 : 3+p.IntN(2)])

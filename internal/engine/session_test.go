@@ -85,7 +85,8 @@ func (w works) register() {
 	w.gives("WITH MEMBER L AS Label(1) SELECT FROM Sales", "error: 1:18: these arguments do not fit Label...")
 	w.with(engine.Options{}).gives(query, "error: 1:18: there is no function label...")
 	for _, name := range []string{"", "Sum", "two words", "children"} {
-		if label.Name = name; !errors.Is(w.Register(label), olap.ErrBadRequest) {
+		label.Name = name
+		if !errors.Is(w.Register(label), olap.ErrBadRequest) {
 			w.Errorf("the name %q is accepted", name)
 		}
 	}

@@ -84,7 +84,9 @@ func (p picker) formulaQuery() string {
 		}
 	}
 	with := "WITH MEMBER [Measures].[X2] AS Max(" + p.expand("S", free[0], 1) + ", [Units]) MEMBER [Measures].[X] AS " + p.expand("V", 0, 3)
-	rows, from, where := p.expand("S", free[0], 2), "[Sales]", ""
+	rows := p.expand("S", free[0], 2)
+	from := "[Sales]"
+	where := ""
 	if p.IntN(2) == 0 {
 		made := p.hierarchyName(free[0]) + ".[Made]"
 		with += " MEMBER " + made + " AS " + []string{"Aggregate(" + p.set(free[:1]).mdx + ")", p.memberMDX(p.member(free[0])) + " * 2", "5"}[p.IntN(3)]

@@ -91,7 +91,8 @@ func show(result *olap.Cellset, err error) string {
 		for _, cell := range result.Cells[row*width : (row+1)*width] {
 			cells = append(cells, showCell(cell, slices.Contains(result.CellProperties, "FORMATTED_VALUE")))
 		}
-		if lines = append(lines, strings.Join(cells, " | ")); len(result.Axes) > 1 {
+		lines = append(lines, strings.Join(cells, " | "))
+		if len(result.Axes) > 1 {
 			lines[row+1] = names(result.Axes[1].Tuples[row%len(result.Axes[1].Tuples)]) + ": " + lines[row+1]
 		}
 	}
@@ -128,7 +129,8 @@ func readings(t testing.TB, s *engine.Session, snap olap.Snapshot, expr string) 
 	if err != nil {
 		return append(shown, show(nil, err))
 	}
-	if shown = append(shown, "{"+showAxis(result.Axes[0])+"}"); len(result.Axes[0].Tuples) == 1 {
+	shown = append(shown, "{"+showAxis(result.Axes[0])+"}")
+	if len(result.Axes[0].Tuples) == 1 {
 		shown = append(shown, showAxis(result.Axes[0]))
 	}
 	return shown
@@ -162,7 +164,8 @@ func TestTextFiles(t *testing.T) {
 			if strings.HasPrefix(filepath.Base(path), "mondrian") {
 				dialect = "mondrian"
 			}
-			snap, options := fixture(t, filepath.Base(filepath.Dir(path)), dialect), engine.Options{User: "guest"}
+			snap := fixture(t, filepath.Base(filepath.Dir(path)), dialect)
+			options := engine.Options{User: "guest"}
 			replay(t, path, snap, engine.NewSession(options))
 			if !t.Failed() {
 				replay(t, path, snap, engine.NewExhaustiveSession(options))

@@ -65,7 +65,8 @@ func TestKeysThatDifferInCaseOrPadding(t *testing.T) {
 			s.shows(name+", a respelled member", byCode, 111, 1, 31000, 1)
 
 			s.Exec("INSERT INTO product VALUES ('AB', 3)")
-			switch err := s.tryRefresh(); c.unknown {
+			err := s.tryRefresh()
+			switch c.unknown {
 			case "stop":
 				s.fails(name, err, `code "ab  " is not in dimension Product`, "only in case or trailing blanks", `"ab"`, `"AB"`)
 				s.shows(name+", after a refusal", totals, 31111, 2)

@@ -39,7 +39,8 @@ func everyWay(t *testing.T, path, location string) map[string]*provider.Conn {
 	handler := pivotsync.NewHandler(pivotsync.HandlerOptions{Open: func(*http.Request, string, []string) (pivotsync.Access, error) {
 		return pivotsync.Access{Source: served}, nil
 	}})
-	ws, soap := httptest.NewServer(handler), httptest.NewServer(xmla.NewHandler(xmla.Options{}, xmla.Database{Name: "C", Source: served}))
+	ws := httptest.NewServer(handler)
+	soap := httptest.NewServer(xmla.NewHandler(xmla.Options{}, xmla.Database{Name: "C", Source: served}))
 	t.Cleanup(func() {
 		handler.Close()
 		ws.Close()
@@ -148,7 +149,8 @@ func TestAStoppedReadWithNoFactsYetKeepsNoTransaction(t *testing.T) {
 		"CREATE VIEW slow AS WITH RECURSIVE c(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM c, steps WHERE i < n) SELECT f.* FROM f, (SELECT max(i) AS i FROM c) WHERE i > 0")
 	path := build(t, db.Location, strings.Replace(sales("partitions: {storage: rolap}"), "from: f", "from: slow", 1))
 	db.Exec("UPDATE steps SET n = 1e15")
-	snapshot, sum := olaptest.Pin(t, openFile(t, path, db.Location)), olap.Batch{Slices: []olap.Request{{Measures: []olap.MeasureID{0}}}}
+	snapshot := olaptest.Pin(t, openFile(t, path, db.Location))
+	sum := olap.Batch{Slices: []olap.Request{{Measures: []olap.MeasureID{0}}}}
 	soon, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
 	defer cancel()
 	if _, err := snapshot.Read(soon, sum); !errors.Is(err, context.DeadlineExceeded) {

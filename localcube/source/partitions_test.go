@@ -24,7 +24,10 @@ func TestARowInTwoPartitionsOrInNone(t *testing.T) {
 		twice   = "is also in"
 		never   = "meets the condition of none of the partitions Early, Late"
 	)
-	before, upTo, after, from := "day < '2025-01-20'", "day <= '2025-01-20'", "day > '2025-01-20'", "day >= '2025-01-20'"
+	before := "day < '2025-01-20'"
+	upTo := "day <= '2025-01-20'"
+	after := "day > '2025-01-20'"
+	from := "day >= '2025-01-20'"
 	onEachDatabase(t, func(s *shop) {
 		s.fillSales()
 		for i, c := range []struct{ key, early, late, day, want string }{

@@ -124,7 +124,9 @@ func TestEveryColumnType(t *testing.T) {
 			var columns, values, nulls, wants []string
 			for i, line := range strings.Split(lines, "\n")[1:] {
 				parts := strings.Split(line, " | ")
-				columns, values, nulls = append(columns, fmt.Sprintf("c%d %s", i, parts[0])), append(values, parts[1]), append(nulls, "NULL")
+				columns = append(columns, fmt.Sprintf("c%d %s", i, parts[0]))
+				values = append(values, parts[1])
+				nulls = append(nulls, "NULL")
 				wants = append(wants, fmt.Sprintf("c%d:%s\n%s\n∅", i, parts[2], parts[3]))
 			}
 			db.Exec("CREATE TABLE t ("+strings.Join(columns, ", ")+")",
@@ -145,7 +147,10 @@ func relay(t *testing.T, location string, bytes int64) string {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	inputtest.Must(t, err)
 	var copying sync.WaitGroup
-	t.Cleanup(func() { _ = listener.Close(); copying.Wait() })
+	t.Cleanup(func() {
+		_ = listener.Close()
+		copying.Wait()
+	})
 	address := u.Host
 	copying.Go(func() {
 		for {
@@ -158,8 +163,14 @@ func relay(t *testing.T, location string, bytes int64) string {
 				_ = client.Close()
 				return
 			}
-			copying.Go(func() { _, _ = io.Copy(server, client); _ = server.Close() })
-			copying.Go(func() { _, _ = io.CopyN(client, server, bytes); _ = client.Close() })
+			copying.Go(func() {
+				_, _ = io.Copy(server, client)
+				_ = server.Close()
+			})
+			copying.Go(func() {
+				_, _ = io.CopyN(client, server, bytes)
+				_ = client.Close()
+			})
 		}
 	})
 	u.Host = listener.Addr().String()

@@ -88,7 +88,8 @@ func TestARefreshReadsOneSnapshot(t *testing.T) {
 }
 
 func TestTheDatabasesOfAMySQLServerShareASnapshot(t *testing.T) {
-	db, archive := inputtest.NewDatabase(t, "mysql"), inputtest.NewDatabase(t, "mysql")
+	db := inputtest.NewDatabase(t, "mysql")
+	archive := inputtest.NewDatabase(t, "mysql")
 	newHalves(db)
 	u, err := url.Parse(archive.Location)
 	inputtest.Must(t, err)
@@ -102,7 +103,8 @@ func TestTheDatabasesOfAMySQLServerShareASnapshot(t *testing.T) {
 
 // atOneSnapshot opens a database, and reads it for the first time.
 func atOneSnapshot(t *testing.T, db *inputtest.Database) *input.Source {
-	s, snapshot := inputtest.Open(t, db.Location, input.Config{}), input.NewSnapshot()
+	s := inputtest.Open(t, db.Location, input.Config{})
+	snapshot := input.NewSnapshot()
 	t.Cleanup(func() { inputtest.Must(t, snapshot.Close()) })
 	s.ReadAt(snapshot)
 	_, err := s.Tables(t.Context())

@@ -93,7 +93,8 @@ func TestAnApplicationsConnectionsAreReadInUTC(t *testing.T) {
 		// The connection comes back as it was: outside any transaction, and in its zone.
 		_, err = pool.Exec("DELETE FROM f")
 		inputtest.Must(t, err)
-		if zone := ""; kind == "mysql" {
+		zone := ""
+		if kind == "mysql" {
 			inputtest.Must(t, pool.QueryRow("SELECT @@session.time_zone").Scan(&zone))
 			inputtest.Expect(t, zone, "-05:00")
 		}
@@ -125,7 +126,8 @@ func TestDatesInSQLite(t *testing.T) {
 	} {
 		for _, storage := range storages[:2] {
 			t.Run(name+" "+storage, func(t *testing.T) {
-				db, values := inputtest.NewDatabase(t, "sqlite"), strings.Split(c.values, ", ")
+				db := inputtest.NewDatabase(t, "sqlite")
+				values := strings.Split(c.values, ", ")
 				db.Exec("CREATE TABLE f (id integer PRIMARY KEY, sold "+c.column+", shop text, amt integer)",
 					fmt.Sprintf("INSERT INTO f VALUES (1, %s, 'A', 1), (2, %s, 'A', 10), (3, %s, 'A', 100)", values[0], values[1], values[2]))
 				path, err := tryBuild(t, db.Location, sales("partitions: {by: Date.Month, inserted: id, storage: "+storage+"}"), localcube.BuildOptions{})

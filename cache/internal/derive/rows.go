@@ -23,7 +23,8 @@ func (r *Recipe) Apply(ctx context.Context, from *olap.Slice) (*olap.Slice, erro
 	keys := make([][]uint32, len(r.columns))
 	for i, c := range r.columns {
 		keys[i] = pace.Pick(ctx, from.Members[c], rows)
-		if lift(ctx, r.schema, keys[i], r.have.Grain[c], r.want.Grain[i]); ctx.Err() != nil {
+		lift(ctx, r.schema, keys[i], r.have.Grain[c], r.want.Grain[i])
+		if ctx.Err() != nil {
 			return nil, ctx.Err()
 		}
 	}
@@ -90,7 +91,8 @@ func (t rowTest) keep(ctx context.Context, column []uint32, rows []uint32) []uin
 func lift(ctx context.Context, s *olap.Schema, members []uint32, from, to olap.LevelID) {
 	levels := s.Hierarchies[s.Levels[from].Hierarchy].Levels
 	for depth := s.Depth(from); depth > s.Depth(to); depth-- {
-		above, count := &s.Levels[levels[depth-1]], s.Levels[levels[depth]].Count
+		above := &s.Levels[levels[depth-1]]
+		count := s.Levels[levels[depth]].Count
 		if int(count) > 16*len(members) {
 			for i := range pace.Range(ctx, len(members)) {
 				members[i] = above.ParentOf(members[i])

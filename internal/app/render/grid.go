@@ -156,7 +156,8 @@ func axisHeads(ctx context.Context, axis olap.Axis) []Heads {
 		return nil
 	}
 	arity := len(axis.Tuples[0])
-	all, flat := make([]Heads, len(axis.Tuples)), make(Heads, len(axis.Tuples)*arity)
+	all := make([]Heads, len(axis.Tuples))
+	flat := make(Heads, len(axis.Tuples)*arity)
 	for i := range all {
 		all[i] = flat[i*arity : (i+1)*arity : (i+1)*arity]
 	}

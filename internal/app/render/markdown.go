@@ -20,7 +20,8 @@ func writeMarkdown(ctx context.Context, out *bufio.Writer, grid *Grid, notes []s
 		lines = append(lines, line)
 	}
 
-	widths, right := make([]int, len(lines[0])), make([]bool, len(lines[0]))
+	widths := make([]int, len(lines[0]))
+	right := make([]bool, len(lines[0]))
 	rule := make([]string, len(widths))
 	for c := range until(ctx, widths) {
 		widths[c] = len("--:")

@@ -75,8 +75,11 @@ func (p *panel) row(boxes []box, headings int) {
 		p.line(boxes, false)
 		more = false
 		for c := range boxes {
-			if boxes[c].text = ""; len(rest[c]) > 0 {
-				boxes[c].text, rest[c], more = rest[c][0], rest[c][1:], true
+			boxes[c].text = ""
+			if len(rest[c]) > 0 {
+				boxes[c].text = rest[c][0]
+				rest[c] = rest[c][1:]
+				more = true
 			}
 		}
 	}

@@ -42,7 +42,8 @@ func TestWrite(t *testing.T) {
 	formulas.Cells[0].Value, formulas.Cells[1].Value, formulas.Cells[2].Value = olap.TextValue("=cmd"), olap.DecimalValue(-1250, 2), olap.Value{}
 
 	sized := Axis("Geo/a", "Geo/b")
-	sized.Properties, sized.Tuples[1][0].Properties = []string{"Size", "Absent"}, map[string]olap.Value{"Size": olap.IntValue(9)}
+	sized.Properties = []string{"Size", "Absent"}
+	sized.Tuples[1][0].Properties = map[string]olap.Value{"Size": olap.IntValue(9)}
 	facts := &olap.Cellset{Table: &olap.Table{
 		Columns: []olap.Column{{Name: "Note", Type: olap.Text}, {Name: "Amount", Type: olap.Decimal}},
 		Rows: [][]olap.Value{

@@ -62,7 +62,8 @@ func measure(ctx context.Context, grid *Grid) *sheet {
 			s.titleWidths[h] = max(s.titleWidths[h], 2*head.Indent+Width(Visible(head.Text)))
 		}
 	}
-	s.widths, s.aligns = make([]int, len(grid.Columns)), make([]alignment, len(grid.Columns))
+	s.widths = make([]int, len(grid.Columns))
+	s.aligns = make([]alignment, len(grid.Columns))
 	for i, cell := range until(ctx, grid.Cells) {
 		s.texts[i] = Visible(cell.Formatted())
 		c := i % len(s.widths)
@@ -189,7 +190,8 @@ func (s *sheet) draw(ctx context.Context, p *panel, from, to int) {
 	for line := range s.HeaderRows() {
 		boxes := make([]box, len(s.Titles))
 		for h, title := range s.Titles {
-			if boxes[h].span = 1; line == s.HeaderRows()-1 {
+			boxes[h].span = 1
+			if line == s.HeaderRows()-1 {
 				boxes[h].text = Visible(title)
 			}
 		}

@@ -107,7 +107,8 @@ func (r *Run) remark(result *olap.Cellset) {
 	for _, warning := range warnings {
 		fmt.Fprintln(r.Stderr, "warning:", render.Lines(warning))
 	}
-	if s := result.Stats; r.Stats {
+	s := result.Stats
+	if r.Stats {
 		fmt.Fprintf(r.Stderr, "%.2f ms; slice requests: %d, cache hits: %d, round trips: %d\n",
 			s.Elapsed.Seconds()*1000, s.SliceRequests, s.CacheHits, s.RoundTrips)
 	}

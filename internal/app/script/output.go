@@ -38,7 +38,8 @@ func (o *output) add(ctx context.Context, result *olap.Cellset) error {
 		return nil
 	}
 	if !o.Format.Textual() {
-		if o.held = append(o.held, result); o.results > 1 && o.Format != render.XLSX {
+		o.held = append(o.held, result)
+		if o.results > 1 && o.Format != render.XLSX {
 			return fmt.Errorf("a chart shows one result, and there is a second; run one SELECT for each %s", o.Format)
 		}
 		return nil

@@ -41,7 +41,10 @@ func drillDown(t testing.TB, conn *provider.Conn) (steps []string) {
 		}
 		return names
 	}
-	years, quarters, countries, categories := members("[Date].[Year]"), members("[Date].[Quarter]"), members("[Geo].[Country]"), members("[Product].[Category]")
+	years := members("[Date].[Year]")
+	quarters := members("[Date].[Quarter]")
+	countries := members("[Geo].[Country]")
+	categories := members("[Product].[Category]")
 	for _, view := range []struct {
 		columns []string
 		slicer  string
@@ -76,7 +79,8 @@ func drillDown(t testing.TB, conn *provider.Conn) (steps []string) {
 // BenchmarkDrillDown replays the session over a link of 50 ms, from an empty client cache.
 func BenchmarkDrillDown(b *testing.B) {
 	r := serveDemo(b)
-	steps, link := drillDown(b, connect(b, r.address)), olaptest.NewLink(b, r.address, 50*time.Millisecond)
+	steps := drillDown(b, connect(b, r.address))
+	link := olaptest.NewLink(b, r.address, 50*time.Millisecond)
 	for _, setting := range []string{"On", "Off"} {
 		b.Run("cache="+setting, func(b *testing.B) {
 			trips := 0

@@ -112,16 +112,23 @@ func reportDelay(b *testing.B, work func(context.Context) error) {
 	if err := work(b.Context()); err != nil {
 		b.Fatal(err)
 	}
-	whole, wait, spent := time.Since(start), time.Duration(0), time.Duration(0)
+	whole := time.Since(start)
+	wait := time.Duration(0)
+	spent := time.Duration(0)
 	for b.Loop() {
 		for point := range int64(points) {
 			runtime.GC()
 			ctx, cancel := context.WithCancel(b.Context())
-			limit, before := time.Duration(int64(whole)*point/points), make(chan time.Duration, 1)
+			limit := time.Duration(int64(whole) * point / points)
+			before := make(chan time.Duration, 1)
 			start = time.Now()
-			timer := time.AfterFunc(limit, func() { before <- processorTime(); cancel() })
+			timer := time.AfterFunc(limit, func() {
+				before <- processorTime()
+				cancel()
+			})
 			_ = work(ctx) // it was cancelled, or it was quicker this time
-			if cancel(); !timer.Stop() {
+			cancel()
+			if !timer.Stop() {
 				wait, spent = max(wait, time.Since(start)-limit), max(spent, processorTime()-<-before)
 			}
 		}
@@ -168,8 +175,11 @@ func BenchmarkCancel(b *testing.B) {
 	by := func(grain ...olap.LevelID) olap.Request {
 		return olap.Request{Measures: []olap.MeasureID{0, 1, 2}, Grain: grain}
 	}
-	finest, distinct, few := by(buyer, item), by(club, item), by(town)
-	distinct.Measures, few.Filter = []olap.MeasureID{3}, olap.AnyOf(olap.Product{{Level: town, Members: olap.Set{{Hi: 300}}}})
+	finest := by(buyer, item)
+	distinct := by(club, item)
+	few := by(town)
+	distinct.Measures = []olap.MeasureID{3}
+	few.Filter = olap.AnyOf(olap.Product{{Level: town, Members: olap.Set{{Hi: 300}}}})
 	reading := func(name string, source olap.Source, r olap.Request) {
 		b.Run(name, func(b *testing.B) {
 			reportDelay(b, func(ctx context.Context) error { return readOnce(ctx, source, r) })

@@ -22,7 +22,9 @@ func TestCorpusRoundTrips(t *testing.T) {
 	r := serveFile(t, server.Options{}, cube)
 	warm := connect(t, r.address)
 	files, _ := filepath.Glob(filepath.Join(shared, "conformance", "cases", "*.mdx"))
-	spread, cases, quick := map[int]int{}, 0, 0
+	spread := map[int]int{}
+	cases := 0
+	quick := 0
 	for _, file := range files {
 		text, err := os.ReadFile(file)
 		if err != nil {
@@ -41,7 +43,8 @@ func TestCorpusRoundTrips(t *testing.T) {
 				continue
 			}
 			trips := first.Stats.RoundTrips
-			if spread[trips], cases = spread[trips]+1, cases+1; trips <= 3 {
+			spread[trips], cases = spread[trips]+1, cases+1
+			if trips <= 3 {
 				quick++
 			} else {
 				t.Logf("%s: %d round trips", name, trips)

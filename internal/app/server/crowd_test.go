@@ -76,7 +76,8 @@ cubes:
       - {name: Units, sum: units}
       - {name: Customers, distinctCount: customer}
 `
-	facts, random := bytes.NewBufferString("shop,item,customer,units\n"), rand.New(rand.NewPCG(1, 1))
+	facts := bytes.NewBufferString("shop,item,customer,units\n")
+	random := rand.New(rand.NewPCG(1, 1))
 	for range 1_000_000 {
 		fmt.Fprintf(facts, "%d,%d,%d,1\n", random.IntN(1000), random.IntN(1000), random.IntN(100_000))
 	}

@@ -40,7 +40,9 @@ func (e *evaluator) sessionFor(s remote.Statement) *engine.Session {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	options := e.options
-	options.IgnoreMissingMembers, options.Language, options.CustomData = s.IgnoreMissingMembers, s.Language, s.CustomData
+	options.IgnoreMissingMembers = s.IgnoreMissingMembers
+	options.Language = s.Language
+	options.CustomData = s.CustomData
 	if e.session == nil || options != e.options {
 		e.options, e.session = options, engine.NewSession(options)
 	}

@@ -46,7 +46,8 @@ func TestLightQueriesPassHeavyOnesAtEachDoor(t *testing.T) {
 			source, db := random("Open")
 			spinOnSearches(source)
 			r := start(t, server.Options{Workers: 2, Queue: queue, Connections: 20}, db)
-			client, web := r.dial(pivotsync.Options{}), &http.Client{Transport: &http.Transport{DisableKeepAlives: true}}
+			client := r.dial(pivotsync.Options{})
+			web := &http.Client{Transport: &http.Transport{DisableKeepAlives: true}}
 			snap := olaptest.Pin(t, client)
 			execute := func(ctx context.Context, mdx string) error {
 				_, err := client.Execute(ctx, remote.Statement{Version: snap.Version().ID, Text: mdx})

@@ -165,7 +165,10 @@ func TestAnXMLAClientThatNeverReadsIsGivenUp(t *testing.T) {
 
 func TestAnXMLAClientThatGoesStopsItsWork(t *testing.T) {
 	source, db := random("Open")
-	source.Before = func(ctx context.Context, _ olap.Batch) error { <-ctx.Done(); return ctx.Err() }
+	source.Before = func(ctx context.Context, _ olap.Batch) error {
+		<-ctx.Done()
+		return ctx.Err()
+	}
 	r := start(t, server.Options{}, db)
 	body := statement("SELECT FROM Sales")
 	conn := r.send(fmt.Sprintf("POST /xmla HTTP/1.1\r\nHost: localhost\r\nTransfer-Encoding: chunked\r\n\r\n%x\r\n%s\r\n1\r\n \r\n0\r\n\r\n", len(body), body))

@@ -136,7 +136,8 @@ func byCountry(year int) string {
 
 func TestALoadSparesTheOtherPartitionsSlices(t *testing.T) {
 	f, r := serveShop(t)
-	conn, isolated := connect(t, r.address), connect(t, "Default Isolation Mode=True;Data Source="+r.address)
+	conn := connect(t, r.address)
+	isolated := connect(t, "Default Isolation Mode=True;Data Source="+r.address)
 	ask(t, conn, byCountry(2024))
 	ask(t, conn, byCountry(2025))
 	var changed atomic.Bool
@@ -204,7 +205,8 @@ func TestStatementsReadOneVersionWhileFilesChangeAndLinksBreak(t *testing.T) {
 		}
 	}
 	for n := 11; n < 19; n++ {
-		if f.load(n); n%2 == 0 {
+		f.load(n)
+		if n%2 == 0 {
 			f.build()
 			link.Cut()
 		} else {

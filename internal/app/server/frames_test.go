@@ -47,7 +47,8 @@ func exchange(socket *websocket.Conn, request []byte) (bodies []byte, failed boo
 		if _, reply, err = socket.ReadMessage(); err != nil {
 			break
 		}
-		switch bodies = append(bodies, reply[2:]...); reply[0] {
+		bodies = append(bodies, reply[2:]...)
+		switch reply[0] {
 		case kindChunk:
 			err = socket.WriteMessage(websocket.BinaryMessage, []byte{kindNext, 1})
 		case kindResult, kindFailure:
@@ -63,7 +64,8 @@ func FuzzFrames(f *testing.F) {
 	r := serveGuarded(f, server.Options{Timeout: time.Second, Patience: time.Hour})
 	login := http.Request{Header: http.Header{}}
 	login.SetBasicAuth("Full", password)
-	socket, version := r.socket(login.Header), olaptest.Pin(f, r.dial(as("Full"))).Version().ID
+	socket := r.socket(login.Header)
+	version := olaptest.Pin(f, r.dial(as("Full"))).Version().ID
 	for _, seed := range []struct {
 		kind byte
 		rest []byte

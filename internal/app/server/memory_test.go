@@ -24,7 +24,10 @@ import (
 
 func TestOverTheMemoryLimitRequestsAreStoppedAndHealthSaysSo(t *testing.T) {
 	source, db := random("Open")
-	source.Before = func(ctx context.Context, _ olap.Batch) error { <-ctx.Done(); return ctx.Err() }
+	source.Before = func(ctx context.Context, _ olap.Batch) error {
+		<-ctx.Done()
+		return ctx.Err()
+	}
 	runtime.GC() // the live heap is as the last collection found it
 	r := start(t, server.Options{Memory: 1000}, db)
 	snap := olaptest.Pin(t, r.dial(pivotsync.Options{}))
@@ -58,7 +61,8 @@ func TestWhoHoldsMostMemoryGivesWay(t *testing.T) {
 	}
 	d, _ := directory(t, users.User{Name: "ann"}, users.User{Name: "bob"})
 	r := start(t, server.Options{Users: d, Memory: memory, Workers: 4}, db)
-	ann, bob := olaptest.Pin(t, r.dial(as("ann"))), olaptest.Pin(t, r.dial(as("bob")))
+	ann := olaptest.Pin(t, r.dial(as("ann")))
+	bob := olaptest.Pin(t, r.dial(as("bob")))
 	var work sync.WaitGroup
 	defer work.Wait()
 	defer r.stop()

@@ -76,7 +76,9 @@ func TestSavingThroughXMLAKeepsAnAncestorThatIsOnlyAPath(t *testing.T) {
 func TestAnOfflineFileIsOfWhatItsUserSees(t *testing.T) {
 	as := serveStaff(t)
 	for _, savedBy := range []string{"ws", "xmla"} {
-		anns, roots, shared := saveFrom(t, as(savedBy, "ann")), saveFrom(t, as(savedBy, "root")), saveFrom(t, as(savedBy, "ann")+";Roles=Mid")
+		anns := saveFrom(t, as(savedBy, "ann"))
+		roots := saveFrom(t, as(savedBy, "root"))
+		shared := saveFrom(t, as(savedBy, "ann")+";Roles=Mid")
 		for _, protocol := range []string{"ws", "xmla"} {
 			for _, c := range []struct {
 				name, connection, file string

@@ -109,7 +109,8 @@ func (r *running) fetch(method, path, body string, change func(*http.Request)) (
 	if err != nil {
 		r.t.Fatal(err)
 	}
-	if request.Close = true; change != nil {
+	request.Close = true
+	if change != nil {
 		change(request)
 	}
 	response, err := http.DefaultClient.Do(request)
@@ -203,7 +204,8 @@ func TestEachUserSeesTheirRoles(t *testing.T) {
 		{as("ANN"), 0, 2, "Guarded"}, {as("ann", "Year 0"), 0, 1, "Guarded"}, {as("bob"), 1, 2, "Guarded"},
 	} {
 		client := r.dial(c.login)
-		got, want := olaptest.Read(t, olaptest.Pin(t, client), byYear).Slices[0].Values[0].Ints, all.Values[0].Ints[c.from:c.to]
+		got := olaptest.Read(t, olaptest.Pin(t, client), byYear).Slices[0].Values[0].Ints
+		want := all.Values[0].Ints[c.from:c.to]
 		if !slices.Equal(got, want) || strings.Join(client.Databases(), " ") != c.databases {
 			t.Errorf("%s in %q sees %v of %q; want %v of %s", c.login.User, c.login.Roles, got, client.Databases(), want, c.databases)
 		}
@@ -312,7 +314,10 @@ func TestTLS(t *testing.T) {
 func TestBusyBeyondTheQueueAndGraceOnStopping(t *testing.T) {
 	source, db := random("Open")
 	proceed := make(chan struct{})
-	source.Before = func(context.Context, olap.Batch) error { <-proceed; return nil }
+	source.Before = func(context.Context, olap.Batch) error {
+		<-proceed
+		return nil
+	}
 	r := start(t, server.Options{Workers: 1, Grace: time.Minute}, db)
 	snap := olaptest.Pin(t, r.dial(pivotsync.Options{}))
 	var work sync.WaitGroup
@@ -333,7 +338,10 @@ func TestBusyBeyondTheQueueAndGraceOnStopping(t *testing.T) {
 
 func TestAClientThatGoesStopsItsWorkAndIsNoFailure(t *testing.T) {
 	source, db := random("Open")
-	source.Before = func(ctx context.Context, _ olap.Batch) error { <-ctx.Done(); return ctx.Err() }
+	source.Before = func(ctx context.Context, _ olap.Batch) error {
+		<-ctx.Done()
+		return ctx.Err()
+	}
 	r := start(t, server.Options{}, db)
 	client := r.dial(pivotsync.Options{})
 	snap := olaptest.Pin(t, client)

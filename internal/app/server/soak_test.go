@@ -45,7 +45,8 @@ func TestSoak(t *testing.T) {
 		}
 		for ; ctx.Err() == nil; time.Sleep(time.Second) {
 			loads++
-			if f.load(loads); loads%10 == 0 {
+			f.load(loads)
+			if loads%10 == 0 {
 				f.build()
 				link.Cut()
 			} else {

@@ -105,7 +105,8 @@ func (all *views) dropLocked(idle time.Duration) (some bool) {
 	for key, v := range all.byKey {
 		if v.users == 0 && time.Since(v.used) >= idle {
 			v.cache.Clear()
-			all.dropped[key.db], some = addStats(all.dropped[key.db], v.cache.Stats()), true
+			all.dropped[key.db] = addStats(all.dropped[key.db], v.cache.Stats())
+			some = true
 			delete(all.byKey, key)
 		}
 	}

@@ -16,7 +16,9 @@ import (
 
 func TestUnusedViewsAreDroppedAndStayCounted(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		all, db, source := newViews(1<<20), &database{}, olaptest.NewSource(olaptest.Random(1))
+		all := newViews(1 << 20)
+		db := &database{}
+		source := olaptest.NewSource(olaptest.Random(1))
 		read := func(ctx context.Context, roles string) {
 			v, err := all.use(ctx, viewKey{db: db, roles: roles}, func() *view {
 				cached := cache.New(source, cache.Options{})

@@ -91,7 +91,8 @@ func findCommand(line string) (c command, argument string, err error) {
 	name = strings.ToLower(strings.TrimSuffix(name, ";"))
 	var known []string
 	for _, c := range allCommands() {
-		if known = append(known, c.names[0]); !strings.HasPrefix(name, `\`) || !slices.Contains(c.names, name[1:]) {
+		known = append(known, c.names[0])
+		if !strings.HasPrefix(name, `\`) || !slices.Contains(c.names, name[1:]) {
 			continue
 		}
 		if c.argument == "" && argument != "" || c.argument != "" && c.argument[0] != '[' && argument == "" {
@@ -135,7 +136,8 @@ func (s *shell) helpOn(ctx context.Context, topic string) error {
 	name := strings.Trim(topic, ".()")
 	var forms, known []string
 	for _, f := range s.functions {
-		if known = append(known, f.Name); strings.EqualFold(f.Name, name) {
+		known = append(known, f.Name)
+		if strings.EqualFold(f.Name, name) {
 			forms = append(forms, s.functionHelp(f))
 		}
 	}

@@ -211,10 +211,12 @@ func hierarchyNode(h olap.HierarchyInfo, full bool) node {
 			details, n.children = append(details, level.Name), append(n.children, levelNode(level, false))
 		}
 	}
-	if n.detail = strings.Join(details, " › "); !full {
+	n.detail = strings.Join(details, " › ")
+	if !full {
 		return node{label: n.label, detail: n.detail}
 	}
-	n.detail, n.notes = "default "+cmp.Or(h.DefaultMember, h.AllMember), described(h.Label)
+	n.detail = "default " + cmp.Or(h.DefaultMember, h.AllMember)
+	n.notes = described(h.Label)
 	if h.ParentChild {
 		n.detail = "parent-child, " + n.detail
 	} else if h.Ragged {

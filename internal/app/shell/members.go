@@ -100,7 +100,8 @@ func (s *shell) showMembers(ctx context.Context, query olap.MemberQuery, more st
 	for _, member := range members[:min(len(members), listPage)] {
 		rows = append(rows, texts(member.Name, member.UniqueName))
 	}
-	if err = s.list(ctx, rows, "Member", "Unique name"); len(members) > listPage {
+	err = s.list(ctx, rows, "Member", "Unique name")
+	if len(members) > listPage {
 		s.aside(more)
 	}
 	return err

@@ -121,7 +121,9 @@ func (s *shell) page(ctx context.Context, output string) error {
 		_, err := io.Copy(pace.Writer(ctx, s.Stdout), struct{ io.Reader }{strings.NewReader(output)}) // in pieces, with no copy of it all
 		return err
 	}
-	pager.Stdin, pager.Stdout, pager.Stderr = strings.NewReader(output), s.Stdout, s.Stderr
+	pager.Stdin = strings.NewReader(output)
+	pager.Stdout = s.Stdout
+	pager.Stderr = s.Stderr
 	// Keep colours and long lines, leave the text on the screen, and say how to get out.
 	pager.Env = append(os.Environ(), "LESS=-RSXK -Psarrows and space scroll, q leaves$ "+os.Getenv("LESS"), "LESSCHARSET=utf-8")
 	err := pager.Run()

@@ -162,7 +162,8 @@ func (l language) completer() *complete.Completer {
 func commandAt(text string, cursor int) int {
 	for at := 0; ; {
 		e, length := nextEntry(text[at:cursor], false)
-		if at += length; length == 0 {
+		at += length
+		if length == 0 {
 			return -1
 		} else if at == cursor && e.command != "" {
 			return strings.LastIndex(text[:cursor], e.command)

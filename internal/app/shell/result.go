@@ -103,7 +103,8 @@ func (s *shell) chart(ctx context.Context, argument string) error {
 	}
 	names, options := words(argument), series.Options{MaxBars: maxBars}
 	if len(names) > 0 && slices.Contains([]string{"bar", "line"}, strings.ToLower(names[0])) {
-		options.Kind, names = render.ChartKind(strings.ToLower(names[0])), names[1:]
+		options.Kind = render.ChartKind(strings.ToLower(names[0]))
+		names = names[1:]
 	}
 	grid, err := render.NewGrid(ctx, s.selected.result)
 	if err != nil {

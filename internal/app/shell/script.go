@@ -32,7 +32,8 @@ type entry struct {
 func nextEntry(text string, final bool) (e entry, length int) {
 	piece, found := new(lex.Splitter).Next(text, final)
 	if found {
-		e, length = entry{statement: text[piece.Start:piece.End], start: piece.Start}, piece.Next
+		e = entry{statement: text[piece.Start:piece.End], start: piece.Start}
+		length = piece.Next
 	}
 	first := -1
 	for t := range lex.Tokens(text) {

@@ -106,7 +106,8 @@ func (s *shell) notice(event provider.Event) {
 		s.offline.Store(false)
 		text = "The server is back."
 	}
-	if text = time.Now().Format(time.TimeOnly) + " " + text; s.editor != nil {
+	text = time.Now().Format(time.TimeOnly) + " " + text
+	if s.editor != nil {
 		s.editor.Notify(s.paint.Paint(style.Yellow, text))
 	} else {
 		fmt.Fprintln(s.Stderr, "\n"+text)
@@ -156,7 +157,8 @@ func (s *shell) set(ctx context.Context, argument string) error {
 	if end < 0 {
 		return fmt.Errorf(`give a value: \set %s VALUE`, argument)
 	}
-	name, value := strings.TrimPrefix(argument[:end], "@"), strings.TrimSpace(argument[end:])
+	name := strings.TrimPrefix(argument[:end], "@")
+	value := strings.TrimSpace(argument[end:])
 	value = strings.TrimSpace(strings.TrimPrefix(value, "="))
 	if len(value) >= 2 && value[0] == '\'' && value[len(value)-1] == '\'' {
 		value = `"` + value[1:len(value)-1] + `"`

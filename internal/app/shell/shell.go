@@ -108,7 +108,8 @@ func (s *shell) execute(ctx context.Context, statement string) error {
 	if err := s.show(ctx, result); err != nil {
 		return err
 	}
-	if stats := result.Stats; s.timing {
+	stats := result.Stats
+	if s.timing {
 		s.aside(fmt.Sprintf("%s; %s, %d from the cache; %s", duration(stats.Elapsed),
 			count(stats.SliceRequests, "slice request"), stats.CacheHits, count(stats.RoundTrips, "round trip")))
 	}

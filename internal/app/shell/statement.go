@@ -62,7 +62,10 @@ func (s *shell) edit(ctx context.Context, path string) error {
 		fallback = "notepad"
 	}
 	editor := program(fallback, "VISUAL", "EDITOR")
-	editor.Args, editor.Stdin, editor.Stdout, editor.Stderr = append(editor.Args, path), s.Stdin, s.Stdout, s.Stderr
+	editor.Args = append(editor.Args, path)
+	editor.Stdin = s.Stdin
+	editor.Stdout = s.Stdout
+	editor.Stderr = s.Stderr
 	if err := editor.Run(); err != nil {
 		return fmt.Errorf("the editor %s: %w; $EDITOR chooses another", editor.Args[0], err)
 	}
@@ -92,7 +95,8 @@ func (s *shell) scratchFile() (string, error) {
 }
 
 func (s *shell) runFile(ctx context.Context, path string) error {
-	if path = expandHome(unquote(path)); s.depth == maxDepth {
+	path = expandHome(unquote(path))
+	if s.depth == maxDepth {
 		return fmt.Errorf("files run files more than %d deep; does %s run itself?", maxDepth, path)
 	}
 	file, err := safefile.OpenOther(path)

@@ -54,7 +54,10 @@ func openPage(t *testing.T, url string) *page {
 			}
 		}
 	}()
-	t.Cleanup(func() { stopConsole(); <-done })
+	t.Cleanup(func() {
+		stopConsole()
+		<-done
+	})
 	p.do(chromedp.Navigate(url))
 	return p
 }

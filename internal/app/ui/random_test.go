@@ -139,7 +139,9 @@ func outranked(v view, w *window, sales []sale) string {
 	if len(v.Rows) == 0 || v.Rows[0].Top == 0 || slices.ContainsFunc(v.Columns, func(f field) bool { return f.Top > 0 }) || w.Rows.Count > len(w.Rows.Tuples) {
 		return ""
 	}
-	f, units, shown := v.Rows[0], map[string]float64{}, map[string]bool{}
+	f := v.Rows[0]
+	units := map[string]float64{}
+	shown := map[string]bool{}
 	level := 0
 	if strings.HasSuffix(f.Level, "[City]") || strings.HasSuffix(f.Level, "[Item]") {
 		level = 1

@@ -63,7 +63,8 @@ func (v *view) write(ctx context.Context, conn *provider.Conn) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	columns, rows := w.axis(v.Columns, !v.ValuesOnRows), w.axis(v.Rows, v.ValuesOnRows)
+	columns := w.axis(v.Columns, !v.ValuesOnRows)
+	rows := w.axis(v.Rows, v.ValuesOnRows)
 	if columns == "" { // MDX has no rows without columns
 		columns, rows = w.axis(v.Columns, true), w.axis(v.Rows, false)
 	}
@@ -222,7 +223,8 @@ func (w writer) admitted(ctx context.Context, f filter) (string, error) {
 		dropped = append(dropped, id)
 		for _, ancestor := range ancestors {
 			if children := ancestor.UniqueName + ".Children"; !slices.Contains(candidates, children) {
-				if candidates = append(candidates, children); ancestor.Kind != olap.AllMember {
+				candidates = append(candidates, children)
+				if ancestor.Kind != olap.AllMember {
 					dropped = append(dropped, ancestor.UniqueName)
 				}
 			}

@@ -64,7 +64,8 @@ func describeAll(members []*provider.Member) []member {
 
 func cellFrom(c olap.Cell) cell {
 	shown := cell{Text: c.Formatted()}
-	if f := c.Value.Float(); c.Err != nil {
+	f := c.Value.Float()
+	if c.Err != nil {
 		shown.Error = c.Err.Message
 	} else if c.Value.IsNumber() && !math.IsInf(f, 0) && !math.IsNaN(f) {
 		shown.Number = &f
@@ -89,7 +90,8 @@ func newWindow(ctx context.Context, result *provider.Cellset, rowPage, columnPag
 		})
 	} else {
 		split := min(1, len(result.Axes))
-		w.Rows, w.Columns = cutAxes(result.Axes[split:], rowPage, height), cutAxes(result.Axes[:split], columnPage, columnsPerPage)
+		w.Rows = cutAxes(result.Axes[split:], rowPage, height)
+		w.Columns = cutAxes(result.Axes[:split], columnPage, columnsPerPage)
 	}
 	for r := range w.Rows.Tuples {
 		row := make([]cell, len(w.Columns.Tuples))
@@ -110,7 +112,8 @@ func cutAxes(axes []olap.Axis, page, size int) edge {
 	e := cut(count, page, size, func(i int) []member {
 		var tuple olap.Tuple
 		for _, axis := range axes {
-			tuple, i = slices.Concat(axis.Tuples[i%len(axis.Tuples)], tuple), i/len(axis.Tuples)
+			tuple = slices.Concat(axis.Tuples[i%len(axis.Tuples)], tuple)
+			i = i / len(axis.Tuples)
 		}
 		return describeAll(tuple)
 	})

@@ -67,7 +67,8 @@ func (s settings) location() (string, error) {
 		}
 		return false
 	}
-	host, database := cmp.Or(s["server"], s["servername"], s["host"], s["datasource"]), cmp.Or(s["database"], s["initialcatalog"])
+	host := cmp.Or(s["server"], s["servername"], s["host"], s["datasource"])
+	database := cmp.Or(s["database"], s["initialcatalog"])
 	u := url.URL{User: login(s.user(), s.password()), Path: "/" + database}
 	port, options := s["port"], url.Values{}
 	pass := func(keys ...string) {
@@ -100,7 +101,8 @@ func (s settings) location() (string, error) {
 		return "", errors.New("no ODBC or OLE DB driver is used here, so Source_DSN must name the Driver and the Server or file; " +
 			"or give a path, or a URL such as postgres://user@host/database")
 	}
-	if u.Host, u.RawQuery = host, options.Encode(); port != "" {
+	u.Host, u.RawQuery = host, options.Encode()
+	if port != "" {
 		u.Host = net.JoinHostPort(host, port)
 	}
 	return u.String(), nil

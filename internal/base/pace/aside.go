@@ -33,7 +33,10 @@ func Aside[T any](ctx context.Context, work int, step func() (T, error)) (none T
 	finished := make(chan struct{})
 	go func() {
 		defer close(finished)
-		defer func() { outcome.panicked = recover(); <-running }()
+		defer func() {
+			outcome.panicked = recover()
+			<-running
+		}()
 		outcome.value, outcome.err = step()
 	}()
 	select {

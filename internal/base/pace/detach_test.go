@@ -17,7 +17,8 @@ func TestDetachedSequenceGivesItsItemsUntilTheLoopEnds(t *testing.T) {
 	for last, want := range map[int][]int{2: {1, 2}, 9: {1, 2, 3}} {
 		var got []int
 		for n, err := range Detach(t.Context(), countToThree) {
-			if got = append(got, n); err != nil || n == last {
+			got = append(got, n)
+			if err != nil || n == last {
 				break
 			}
 		}

@@ -32,7 +32,10 @@ func TestLoopsEndWithTheirContext(t *testing.T) {
 	for _, to := range Spans(ctx, n) {
 		spanned = to
 	}
-	err := Sort(ctx, rand.New(rand.NewPCG(1, 1)).Perm(n), func(a, b int) int { compared++; return a - b })
+	err := Sort(ctx, rand.New(rand.NewPCG(1, 1)).Perm(n), func(a, b int) int {
+		compared++
+		return a - b
+	})
 	if ranged := len(slices.Collect(Range(ctx, n))); max(ranged, spanned, compared) > step || !errors.Is(err, context.Canceled) {
 		t.Errorf("Range took %d steps, Spans %d and Sort %d; Sort returned %v", ranged, spanned, compared, err)
 	}

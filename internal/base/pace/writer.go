@@ -20,7 +20,8 @@ func (w writer) Write(p []byte) (written int, err error) {
 			return written, err
 		}
 		n, err := w.to.Write(piece)
-		if written += n; err != nil {
+		written += n
+		if err != nil {
 			return written, err
 		}
 	}

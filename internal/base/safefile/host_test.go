@@ -25,7 +25,8 @@ import (
 
 // TestMain lets the test binary be the other process, or an unprivileged one.
 func TestMain(m *testing.M) {
-	if path := os.Getenv("OTHER_DATABASE"); os.Getenv("OTHER_SQL") == askIfInUse {
+	path := os.Getenv("OTHER_DATABASE")
+	if os.Getenv("OTHER_SQL") == askIfInUse {
 		fmt.Print(isInUse(path))
 		return
 	} else if path != "" {
@@ -122,7 +123,9 @@ func build(ctx context.Context, location, from, cube string) error {
 
 // touch names a file wherever a file can be named. Most of these fail, as they should.
 func touch(t *testing.T, path string) {
-	ctx, dir, cube := t.Context(), filepath.Dir(path), filepath.Join(t.TempDir(), "other.cub")
+	ctx := t.Context()
+	dir := filepath.Dir(path)
+	cube := filepath.Join(t.TempDir(), "other.cub")
 	total(ctx, path)
 	total(ctx, dir)
 	_, _ = localcube.Infer(ctx, path, localcube.InferOptions{})
@@ -175,7 +178,8 @@ func TestTheHostKeepsItsWriteLock(t *testing.T) {
 }
 
 func TestACubeFileKeepsItsLock(t *testing.T) {
-	data, cube := filepath.Join(t.TempDir(), "sales.csv"), filepath.Join(t.TempDir(), "sales.cub")
+	data := filepath.Join(t.TempDir(), "sales.csv")
+	cube := filepath.Join(t.TempDir(), "sales.cub")
 	must(t, os.WriteFile(data, []byte("shop,amount\na,1\n"), 0o666))
 	must(t, build(t.Context(), data, "sales", cube))
 	_, run := hold(t, cube)

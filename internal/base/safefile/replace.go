@@ -104,7 +104,8 @@ func SyncFolder(path string) error {
 
 // Close drops a draft that was not committed.
 func (d *Draft) Close() {
-	if _ = d.file.Close(); d.target != "" {
+	_ = d.file.Close()
+	if d.target != "" {
 		_ = os.Remove(d.file.Name()) // the caller has a better error to report
 	}
 }

@@ -19,7 +19,8 @@ func put(path, text string, outcome error) error {
 
 func TestFileHasTheOldContentOrTheNew(t *testing.T) {
 	dir := t.TempDir()
-	path, link := filepath.Join(dir, "file"), filepath.Join(t.TempDir(), "link")
+	path := filepath.Join(dir, "file")
+	link := filepath.Join(t.TempDir(), "link")
 	if err := errors.Join(put(path, "old", nil), os.Chmod(path, 0o640), os.Symlink(path, link)); err != nil {
 		t.Fatal(err)
 	}

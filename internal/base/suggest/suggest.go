@@ -43,7 +43,8 @@ func distance(a, b string, allowed int) int {
 	if swapped(a, b) {
 		return 1
 	}
-	shorter, longer := utf8.RuneCountInString(a), utf8.RuneCountInString(b)
+	shorter := utf8.RuneCountInString(a)
+	longer := utf8.RuneCountInString(b)
 	if longer-shorter <= allowed {
 		if edits := levenshtein.ComputeDistance(a, b); edits <= allowed {
 			return edits

@@ -32,7 +32,8 @@ func rowFields(ctx context.Context, result *olap.Cellset, lookUp Members) (field
 			tree := family{byName: map[string]*olap.Member{}}
 			for i := range pace.Range(ctx, len(axis.Tuples)) {
 				member := axis.Tuples[i][h]
-				tree.members, tree.byName[member.UniqueName] = append(tree.members, member), member
+				tree.members = append(tree.members, member)
+				tree.byName[member.UniqueName] = member
 			}
 			if err := tree.findAncestors(ctx, result.Cube, lookUp); err != nil {
 				return nil, 0, err

@@ -24,9 +24,11 @@ func lookUp(_ context.Context, query olap.MemberQuery) (found []*olap.Member, _ 
 
 func TestTable(t *testing.T) {
 	rows := Axis("Geo", "Geo/FR/Paris", "Geo/US/Paris")
-	rows.Properties, rows.Tuples[1][0].Properties = []string{"Size"}, map[string]olap.Value{"Size": olap.IntValue(9)}
+	rows.Properties = []string{"Size"}
+	rows.Tuples[1][0].Properties = map[string]olap.Value{"Size": olap.IntValue(9)}
 	result := Counting(Axis("Measures/A,Date/x", "Measures/B,Date/x"), rows, Axis("P/a", "P/b"))
-	result.Cells[0].Value, result.Cells[1].Value = olap.DecimalValue(15, 1), olap.TextValue("n/a")
+	result.Cells[0].Value = olap.DecimalValue(15, 1)
+	result.Cells[1].Value = olap.TextValue("n/a")
 
 	table, err := flatten.Table(t.Context(), result, lookUp)
 	if err != nil {

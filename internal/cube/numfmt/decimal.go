@@ -41,7 +41,8 @@ func decimalOf(v olap.Value) decimal {
 		mantissa, exponent, _ := bytes.Cut(text, []byte("e"))
 		power, _ := strconv.Atoi(string(exponent))
 		d.digits[0] = mantissa[0]
-		d.count, d.point = 1+copy(d.digits[1:], mantissa[min(2, len(mantissa)):]), power+1
+		d.count = 1 + copy(d.digits[1:], mantissa[min(2, len(mantissa)):])
+		d.point = power + 1
 	} else {
 		unscaled, scale := v.Decimal()
 		d.count = copy(d.digits[:], bytes.TrimPrefix(strconv.AppendInt(room[:0], unscaled, 10), []byte("-")))
@@ -69,8 +70,11 @@ func (d *decimal) round(places int) {
 		d.dropTrailing('0')
 		return
 	}
-	if d.dropTrailing('9'); d.count == 0 {
-		d.digits[0], d.count, d.point = '1', 1, d.point+1
+	d.dropTrailing('9')
+	if d.count == 0 {
+		d.digits[0] = '1'
+		d.count = 1
+		d.point++
 		return
 	}
 	d.digits[d.count-1]++

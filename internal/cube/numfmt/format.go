@@ -34,7 +34,9 @@ func Compile(formatString string, language int) *Format {
 	f := &Format{locale: localeOf(language)}
 	if inner, ok := strings.CutPrefix(formatString, "|"); ok {
 		if inner, hints, ok := strings.Cut(inner, "|"); ok && !strings.Contains(hints, ";") {
-			f.prefix, formatString, f.suffix = "|", inner, "|"+hints
+			f.prefix = "|"
+			formatString = inner
+			f.suffix = "|" + hints
 		}
 	}
 	sections := split(f.locale.expand(formatString))
@@ -42,7 +44,8 @@ func Compile(formatString string, language int) *Format {
 	switch first := sections[0]; {
 	case len(sections) == 1 && len(first) == 0:
 	case first.has("0#"):
-		if f.numbers = compileNumbers(sections); isDateFormat(first) && !first.has("#") {
+		f.numbers = compileNumbers(sections)
+		if isDateFormat(first) && !first.has("#") {
 			f.date = compileDate(first, f.locale)
 		}
 	case first.has("@&<>!"):

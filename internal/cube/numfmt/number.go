@@ -24,7 +24,9 @@ func compileNumbers(sections []section) *numberFormat {
 
 func (f *numberFormat) show(v olap.Value, l *locale) string {
 	var room [48]byte
-	out, size, p := room[:0], decimalOf(v), f.positive
+	out := room[:0]
+	size := decimalOf(v)
+	p := f.positive
 	negative := v.Float() < 0
 	switch {
 	case size.count == 0 && f.zero != nil:
@@ -73,7 +75,9 @@ func (p *pattern) hasDigits() bool { return p.whole+p.fraction > 0 }
 
 func compileNumber(s section) *pattern {
 	p := &pattern{}
-	numeric, afterPoint, commas := s.has("0#"), false, 0
+	numeric := s.has("0#")
+	afterPoint := false
+	commas := 0
 	for i := 0; i < len(s); i++ {
 		switch c := s[i]; {
 		case !numeric:
@@ -86,7 +90,9 @@ func compileNumber(s section) *pattern {
 			commas++
 		case c.in(".") && !afterPoint && !p.scientific:
 			p.add(pointPart, 0)
-			p.shift, commas, afterPoint = p.shift-3*commas, 0, true
+			p.shift = p.shift - 3*commas
+			commas = 0
+			afterPoint = true
 		case c.in("Ee") && !p.scientific && p.hasDigits() && i+2 < len(s) && s[i+1].in("+-") && s[i+2].in("0#"):
 			i += p.addExponent(s[i:]) - 1
 		case c.in("%"):
@@ -105,13 +111,15 @@ func (p *pattern) add(kind partKind, char rune) { p.parts = append(p.parts, part
 func (p *pattern) addDigit(placeholder rune, afterPoint bool) {
 	if afterPoint {
 		p.add(fractionPart, 0)
-		if p.fraction++; placeholder == '0' {
+		p.fraction++
+		if placeholder == '0' {
 			p.minAfter = p.fraction
 		}
 		return
 	}
 	p.add(wholePart, 0)
-	if p.whole++; placeholder == '0' || p.minWhole > 0 {
+	p.whole++
+	if placeholder == '0' || p.minWhole > 0 {
 		p.minWhole++
 	}
 }
@@ -158,7 +166,8 @@ func (p *pattern) append(out []byte, d *decimal, l *locale) []byte {
 			slot--
 			out, whole = p.appendWhole(out, d, whole, slot, l), min(whole, slot)
 		case pointPart:
-			if out = p.appendWhole(out, d, whole, 0, l); fraction > 0 || !p.optionalPoint {
+			out = p.appendWhole(out, d, whole, 0, l)
+			if fraction > 0 || !p.optionalPoint {
 				out = append(out, l.point...)
 			}
 		case fractionPart:

@@ -49,9 +49,11 @@ func (f textFormat) show(text string) string {
 			continue
 		}
 		left--
-		switch _, size := utf8.DecodeRuneInString(text); {
+		_, size := utf8.DecodeRuneInString(text)
+		switch {
 		case text == "" || blanks > 0 && !f.fromLeft:
-			if blanks--; c.char == '@' {
+			blanks--
+			if c.char == '@' {
 				out.WriteByte(' ')
 			}
 		case left == 0:

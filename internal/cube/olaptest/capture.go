@@ -115,7 +115,8 @@ func captureFacts(t testing.TB, snap olap.Snapshot, g olap.GroupID, partition st
 			if chunk.Repeats == nil || !chunk.Repeats[row] {
 				facts = append(facts, Fact{Partition: partition, Values: make([]Datum, len(s.Measures))})
 			}
-			fact, place := &facts[len(facts)-1], slices.Repeat(Place{olap.None}, len(s.Levels))
+			fact := &facts[len(facts)-1]
+			place := slices.Repeat(Place{olap.None}, len(s.Levels))
 			for c, l := range r.Levels {
 				place[l] = chunk.Members[c][row]
 			}

@@ -34,7 +34,8 @@ func Axis(tuples ...string) olap.Axis {
 	for i, paths := range tuples {
 		var tuple olap.Tuple
 		for path := range strings.SplitSeq(paths, ",") {
-			if tuple = append(tuple, Member(path)); i == 0 {
+			tuple = append(tuple, Member(path))
+			if i == 0 {
 				axis.Hierarchies = append(axis.Hierarchies, tuple[len(tuple)-1].Hierarchy)
 			}
 		}

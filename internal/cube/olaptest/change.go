@@ -22,7 +22,8 @@ func (db *Database) Next(r *rand.Rand) *Database {
 
 func (db *Database) later(r *rand.Rand) *Database {
 	next := db.clone()
-	next.Version.ID, next.Version.Time = fmt.Sprint("v", r.Uint64()), db.Version.Time.Add(time.Hour)
+	next.Version.ID = fmt.Sprint("v", r.Uint64())
+	next.Version.Time = db.Version.Time.Add(time.Hour)
 	return next
 }
 
@@ -47,7 +48,8 @@ func (db *Database) Reformulate(r *rand.Rand) *Database {
 // the members of [Size], and those have new names. No partition changes.
 func (db *Database) Reshuffle(r *rand.Rand) *Database {
 	next, schema, size := db.later(r), *db.Schema, db.Level("Size")
-	next.Schema, next.Version.Dimensions[Geo] = &schema, olap.Stamp(r.Uint64())
+	next.Schema = &schema
+	next.Version.Dimensions[Geo] = olap.Stamp(r.Uint64())
 	move := func(places []Place) []Place {
 		places = slices.Clone(places)
 		for i, p := range places {
@@ -58,7 +60,8 @@ func (db *Database) Reshuffle(r *rand.Rand) *Database {
 		}
 		return places
 	}
-	next.Rows[Geo], next.Facts[Sales] = move(db.Rows[Geo]), slices.Clone(db.Facts[Sales])
+	next.Rows[Geo] = move(db.Rows[Geo])
+	next.Facts[Sales] = slices.Clone(db.Facts[Sales])
 	for i, f := range next.Facts[Sales] {
 		next.Facts[Sales][i].Places = move(f.Places)
 	}

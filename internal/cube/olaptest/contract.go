@@ -40,7 +40,8 @@ func checkPartition(t *testing.T, facts []Fact, p olap.Partition) {
 		if f.Partition != p.Name {
 			continue
 		}
-		if rows++; len(keys(f.Places, nil, olap.AnyOf(p.Bounds))) == 0 {
+		rows++
+		if len(keys(f.Places, nil, olap.AnyOf(p.Bounds))) == 0 {
 			t.Fatalf("partition %q has a fact at %v, outside its bounds %v", p.Name, f.Places, p.Bounds)
 		}
 	}
@@ -187,7 +188,8 @@ func checkFacts(t testing.TB, db *Database, snap olap.Snapshot, r olap.FactReque
 	if got := read(); !slices.Equal(got, want) {
 		t.Errorf("facts %+v\ngot  %v\nwant %v", r, got, want)
 	}
-	if r.Limit = 7; len(read()) != min(len(want), 7) {
+	r.Limit = 7
+	if len(read()) != min(len(want), 7) {
 		t.Errorf("facts %+v: got %d rows of %d", r, len(read()), len(want))
 	}
 	for _, err := range snap.Facts(t.Context(), r) {

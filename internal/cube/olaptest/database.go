@@ -142,10 +142,14 @@ func addRow(s *olap.Slice, key []uint32) {
 func aggregate(v *olap.Values, m olap.Measure, id olap.MeasureID, facts []*Fact) error {
 	var ints []int64
 	var floats []float64
-	distinct, total, floatTotal := map[Datum]bool{}, new(big.Int), 0.0
+	distinct := map[Datum]bool{}
+	total := new(big.Int)
+	floatTotal := 0.0
 	for _, f := range facts {
 		if d := f.Values[id]; !d.Null {
-			ints, floats, distinct[d] = append(ints, d.Int), append(floats, d.Float), true
+			ints = append(ints, d.Int)
+			floats = append(floats, d.Float)
+			distinct[d] = true
 			total.Add(total, big.NewInt(d.Int))
 			floatTotal += d.Float
 		}

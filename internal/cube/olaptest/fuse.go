@@ -37,7 +37,8 @@ func CancelEverywhere(t *testing.T, work func(context.Context) ([]*olap.Slice, e
 		f.Context, f.blow = context.WithCancel(t.Context())
 		f.left.Store(looks)
 		got, err := work(f)
-		if f.blow(); !errors.Is(err, context.Canceled) && (err != nil || !reflect.DeepEqual(got, want)) {
+		f.blow()
+		if !errors.Is(err, context.Canceled) && (err != nil || !reflect.DeepEqual(got, want)) {
 			t.Fatalf("cancelled at look %d, it gives other slices, or %v", looks, err)
 		}
 		blown = f.left.Load() < 0

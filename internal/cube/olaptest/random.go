@@ -47,7 +47,8 @@ func Random(seed uint64) *Database {
 	b.decorate()
 	b.groups()
 	for g := range b.Schema.Groups {
-		b.Facts, b.Version.Partitions = append(b.Facts, nil), append(b.Version.Partitions, nil)
+		b.Facts = append(b.Facts, nil)
+		b.Version.Partitions = append(b.Version.Partitions, nil)
 		for year := range b.Schema.Levels[0].Count {
 			b.load(olap.GroupID(g), year)
 		}
@@ -189,7 +190,9 @@ func (b builder) dimension(name string, rows []Place, attribute string) {
 func (b builder) decorate() {
 	s := b.Schema
 	s.Dimensions[Time].Time = true
-	s.Levels[0].Period, s.Levels[1].Period, s.Levels[2].Period = olap.Years, olap.Quarters, olap.Months
+	s.Levels[0].Period = olap.Years
+	s.Levels[1].Period = olap.Quarters
+	s.Levels[2].Period = olap.Months
 	state, city := b.Level("State"), b.Level("City")
 	s.Levels[state].Placeholders = olap.SetOf(s.Levels[state].Count - 1)
 	level := &s.Levels[city]

@@ -53,7 +53,8 @@ func Read(ctx context.Context, log io.Reader, schema *olap.Schema, selection Sel
 			w.Unreadable = append(w.Unreadable, line)
 			continue
 		}
-		if w.Entries++; !selection.admits(&e) {
+		w.Entries++
+		if !selection.admits(&e) {
 			continue
 		}
 		if r, ok := names.request(&e); ok {

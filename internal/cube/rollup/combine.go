@@ -62,7 +62,8 @@ func (t *total) add(v *olap.Values, row int) {
 	} else {
 		t.addInt(v.Ints[row])
 	}
-	if t.filled = true; t.how == olap.Avg {
+	t.filled = true
+	if t.how == olap.Avg {
 		t.count += v.Counts[row]
 	}
 }
@@ -92,7 +93,8 @@ func (t *total) addFloat(x float64) {
 
 // store fills a row, and reports whether the total fits.
 func (t *total) store(out *olap.Values, row int) bool {
-	if out.Empty[row] = !t.filled; out.Counts != nil {
+	out.Empty[row] = !t.filled
+	if out.Counts != nil {
 		out.Counts[row] = t.count
 	}
 	switch {

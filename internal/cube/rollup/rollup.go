@@ -81,7 +81,8 @@ func Merge(ctx context.Context, s *olap.Schema, r olap.Request, parts ...*olap.S
 			Empty:  concat(ctx, parts, n, func(part *olap.Slice) []bool { return part.Values[m].Empty }),
 		})
 	}
-	if rows.Places = pace.Count(ctx, 0, n); ctx.Err() != nil {
+	rows.Places = pace.Count(ctx, 0, n)
+	if ctx.Err() != nil {
 		return nil, ctx.Err()
 	}
 	return rows.Slice(ctx, s, r)

@@ -52,7 +52,9 @@ func (b *Binder) statement(c *calcs.Calculation) assignment {
 	case *mdxparse.If:
 		a.condition, assign = s.Condition, s.Then
 	}
-	a.target, a.property, a.value = []mdxparse.Expr{assign.Target}, assign.Property, assign.Value
+	a.target = []mdxparse.Expr{assign.Target}
+	a.property = assign.Property
+	a.value = assign.Value
 	return a
 }
 

@@ -42,7 +42,8 @@ func (b *Binder) Compile(text string, want eval.Type) *eval.Node {
 	elsewhere(what, func() { n = b.at(at, b.parse(text), want) })
 	n.Loose = b.loose
 	if b.compiledBytes += entry + len(text); b.compiled == nil || b.compiledBytes > kept {
-		b.compiled, b.compiledBytes = map[compiledText]*eval.Node{}, entry+len(text)
+		b.compiled = map[compiledText]*eval.Node{}
+		b.compiledBytes = entry + len(text)
 	}
 	b.compiled[key] = n
 	return n

@@ -81,7 +81,8 @@ func (b *Binder) declareMember(owner *calcs.Calculation, def *mdxparse.MemberDef
 		}
 	}
 	b.e.Define(h, c, &m.Formula)
-	b.members, b.byName[key] = append(b.members, m), append(b.byName[key], m)
+	b.members = append(b.members, m)
+	b.byName[key] = append(b.byName[key], m)
 	return m
 }
 
@@ -189,7 +190,8 @@ func (b *Binder) Calculated(h *space.Hierarchy) []space.Member {
 func (b *Binder) AllCalculated(h *space.Hierarchy) []space.Member {
 	var members []space.Member
 	for _, m := range b.members {
-		if b.e.Check(); m.Member.Hierarchy != h {
+		b.e.Check()
+		if m.Member.Hierarchy != h {
 			continue
 		}
 		replaced := slices.ContainsFunc(b.byName[strings.ToLower(m.Member.Calculated.Name)], func(other *member) bool {

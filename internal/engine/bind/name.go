@@ -183,7 +183,8 @@ func (b *Binder) objectNode(o Object) *eval.Node {
 	switch m := o.Member; {
 	case m.IsNull():
 	case m.Kind == space.MeasureTier:
-		if b.e.Store.Expect(m.MeasureID()); !slices.Contains(b.named, m) {
+		b.e.Store.Expect(m.MeasureID())
+		if !slices.Contains(b.named, m) {
 			b.named = append(b.named, m)
 		}
 	case m.Kind == space.CalculatedTier:

@@ -51,7 +51,9 @@ func (b *Binder) choose(t *term, want eval.Type) (best *form, cost int) {
 			rank += lastResort
 		}
 		if conversion >= 0 && (best == nil || rank < least) {
-			best, cost, least = f, conversion+f.cost, rank
+			best = f
+			cost = conversion + f.cost
+			least = rank
 		}
 	}
 	return best, cost
@@ -129,7 +131,8 @@ func (b *Binder) operator(span olap.Span, syntax eval.Syntax, name string, opera
 func (b *Binder) call(x *mdxparse.Call) *term {
 	name := x.Name.Text
 	if x.Receiver != nil {
-		receiver, forms := b.term(x.Receiver), b.library.Forms(name, eval.Method)
+		receiver := b.term(x.Receiver)
+		forms := b.library.Forms(name, eval.Method)
 		if forms == nil {
 			unknown(x.Name.Span, "there is no method "+name, name, b.library.Names(eval.Method), asIs)
 		}
@@ -230,7 +233,8 @@ func align(f *eval.Func, args []*term) ([]*term, bool) {
 // weigh returns the cost of converting some aligned arguments, and the first that cannot be, or -1.
 func (b *Binder) weigh(f *eval.Func, args []*term) (cost, misfit int) {
 	for i, arg := range args {
-		if b.e.Check(); arg == nil {
+		b.e.Check()
+		if arg == nil {
 			continue
 		}
 		_, c := b.choose(arg, f.Param(i).Type)
@@ -257,7 +261,9 @@ func (b *Binder) refuse(span olap.Span, forms []*eval.Func, args []*term) {
 		}
 		_, i := b.weigh(f, aligned)
 		if i > furthest {
-			furthest, culprit, wanted = i, aligned[i], nil
+			furthest = i
+			culprit = aligned[i]
+			wanted = nil
 			hint = advice(culprit.natural(), f.Param(i).Type)
 		}
 		if kind := f.Param(i).Type.String(); i == furthest && !slices.Contains(wanted, kind) {

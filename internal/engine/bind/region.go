@@ -165,7 +165,8 @@ func (old summary) under(named summary) fate {
 	case g != h && (!h.HasRelatives() || old.formulas || named.formulas):
 		return kept
 	}
-	own, other := old.highest.Stored.Attribute, named.highest.Stored.Attribute
+	own := old.highest.Stored.Attribute
+	other := named.highest.Stored.Attribute
 	depth := slices.IndexFunc(h.Tiers, func(t *space.Tier) bool { return t.Stored.Attribute == own })
 	switch {
 	case depth >= 0 && (depth >= named.highest.Depth || !named.levels):

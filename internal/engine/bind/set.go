@@ -42,7 +42,8 @@ func (b *Binder) declareSet(c *calcs.Calculation, def *mdxparse.SetDef, scope ev
 	if b.sets == nil {
 		b.sets = map[string][]*namedSet{}
 	}
-	b.sets[key], b.setOrder = append(b.sets[key], s), append(b.setOrder, s)
+	b.sets[key] = append(b.sets[key], s)
+	b.setOrder = append(b.setOrder, s)
 }
 
 func (b *Binder) findSet(name string) *namedSet {

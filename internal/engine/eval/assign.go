@@ -145,7 +145,9 @@ func (e *Eval) apply(a *Assignment) (v scalar.Value, holds bool) {
 		return e.earlier(a), true
 	}
 	e.requireUnmerged()
-	frame, active, misses := e.frame, len(e.script.active), e.misses
+	frame := e.frame
+	active := len(e.script.active)
+	misses := e.misses
 	mark := e.Mark()
 	e.tighten(a)
 	e.enterOnlyPeriods(a.Value)

@@ -164,7 +164,8 @@ func (p *probe) finder(e *Eval, block []*strand, j int, part *fetch.Part) finder
 	}
 	index := s.finders[string(key)]
 	if index == nil {
-		if index = map[string][]int{}; s.finders == nil {
+		index = map[string][]int{}
+		if s.finders == nil {
 			s.finders = map[string]map[string][]int{}
 		}
 		s.finders[string(key)] = index
@@ -219,7 +220,8 @@ func (h *hits) addBlock(block []*strand) {
 
 // addRows adds the tuples of a block that have a row in a slice, within a box.
 func (h *hits) addRows(block []*strand, p *probe, box []olap.Set, part *fetch.Part) {
-	finders, choices := make([]finder, len(block)), make([][]int, len(block))
+	finders := make([]finder, len(block))
+	choices := make([][]int, len(block))
 	for j := range block {
 		finders[j] = p.finder(h.e, block, j, part)
 	}
@@ -258,7 +260,8 @@ func (h *hits) compact() {
 
 // pick returns the tuples that were hit, in the order of s.
 func (h *hits) pick(s space.Set) space.Set {
-	if h.compact(); len(h.positions) == s.Len() {
+	h.compact()
+	if len(h.positions) == s.Len() {
 		return s
 	}
 	h.e.AdmitSize(len(h.positions), s.Arity())

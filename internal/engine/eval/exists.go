@@ -165,7 +165,8 @@ func (e *Eval) insideByRows(s space.Set, f olap.Filter, member func(*space.Hiera
 		for _, strand := range block {
 			for _, m := range strand.first {
 				if m.Stored != nil && member(m.Hierarchy) {
-					p.tiers, p.pinned = append(p.tiers, m.Tier), append(p.pinned, space.Member{})
+					p.tiers = append(p.tiers, m.Tier)
+					p.pinned = append(p.pinned, space.Member{})
 				}
 			}
 		}

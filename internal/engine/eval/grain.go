@@ -118,7 +118,8 @@ func (e *Eval) cutsAcross(measure *olap.Measure, t *space.Tier) bool {
 // acrossFilter returns the filter for a member that cuts across a measure's grain. Unless
 // that is the only filter, a measure that repeats needs a row which passes all of them.
 func (e *Eval) acrossFilter(measure *olap.Measure, m space.Member, alone bool) olap.Filter {
-	kept, repeats := e.grainOf(measure, m.Hierarchy), e.Cube.RuleOf(measure).BelowGrain
+	kept := e.grainOf(measure, m.Hierarchy)
+	repeats := e.Cube.RuleOf(measure).BelowGrain
 	if repeats && !alone {
 		return space.Single(m).Filter(e)
 	}

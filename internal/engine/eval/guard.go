@@ -206,7 +206,8 @@ func (g Guard) Window(members space.Set, back, on bool) space.Set {
 	if members.Len() == 0 || !g.mindsSteps(members.Member(0, 0).Tier) {
 		return members
 	}
-	first, last := members.Member(0, 0), members.Member(members.Len()-1, 0)
+	first := members.Member(0, 0)
+	last := members.Member(members.Len()-1, 0)
 	for _, gap := range first.Stored.Omissions.GapsIn(olap.Range{Lo: first.Ordinal, Hi: last.Ordinal + 1}) {
 		m := space.Member{Tier: first.Tier, Ordinal: gap.Member}
 		switch {

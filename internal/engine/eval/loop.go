@@ -62,7 +62,8 @@ func (l *Loop) Each(e *Eval, s space.Set, visit func(i int)) {
 		visit(i)
 		e.Restore(mark)
 		if missing {
-			if missing, misses = e.misses != misses, e.misses; missing && i == sample && e.extrapolate(s) {
+			missing, misses = e.misses != misses, e.misses
+			if missing && i == sample && e.extrapolate(s) {
 				return
 			}
 		}
@@ -114,7 +115,8 @@ func (l *Loop) Keep(e *Eval, s space.Set, wanted func(scalar.Value) bool) space.
 	kept := l.kept[:0]
 	l.kept = nil // a formula that reads itself comes back to this loop
 	complete := l.scan(e, s, wanted, func(i int, _ scalar.Value) { kept = halt.Append(e, kept, i) })
-	if l.kept = kept; !complete {
+	l.kept = kept
+	if !complete {
 		return space.EmptySet(s.Hierarchies())
 	} else if len(kept) == s.Len() {
 		return s

@@ -129,7 +129,9 @@ func (m *Memo[T]) keep(e *Eval, read uint64, value T, provisional bool) {
 	}
 	if budget := e.MaxMemory / 4; read&^m.reads != 0 || m.entries == nil || e.remembered+size > budget || m.bytes > budget/8 {
 		e.remembered -= m.bytes
-		m.reads, m.entries, m.bytes = m.reads|read, map[string]memoEntry[T]{}, 0
+		m.reads |= read
+		m.entries = map[string]memoEntry[T]{}
+		m.bytes = 0
 		if e.remembered+size > budget {
 			return
 		}

@@ -31,7 +31,9 @@ func (s *Side) prepare(e *Eval) {
 	}
 	s.index = space.IndexOf(e, s.Set)
 	for k := range s.Set.Arity() {
-		above, on, stored := &space.Index{}, &space.Index{}, false
+		above := &space.Index{}
+		on := &space.Index{}
+		stored := false
 		for i := range s.Set.Len() {
 			e.Check()
 			m := s.Set.Member(i, k)
@@ -41,7 +43,9 @@ func (s *Side) prepare(e *Eval) {
 				up = up.Up()
 			}
 		}
-		s.above, s.on, s.stored = append(s.above, above), append(s.on, on), append(s.stored, stored)
+		s.above = append(s.above, above)
+		s.on = append(s.on, on)
+		s.stored = append(s.stored, stored)
 	}
 }
 
@@ -152,7 +156,9 @@ func (s *Side) selection(e *Eval) space.Member {
 // computed as their parents are: by the formula, once, if those lie inside too,
 // and otherwise as a total, where the measure has one.
 func (s *Side) locateSelection(e *Eval, standIn space.Member, divisible func(space.Member) bool) placement {
-	some, all, parents := false, true, true
+	some := false
+	all := true
+	parents := true
 	mark := e.Mark()
 	for _, tuple := range e.inForce(standIn.Selection, nil).Tuples() {
 		e.Step(1)

@@ -72,7 +72,8 @@ func (l *Loop) Aggregate(e *Eval, s space.Set) scalar.Value {
 		measure = e.cur[0]
 	}
 	combine, adds := scalar.Add, true
-	if reference := l.node == nil || l.node.Reference() != nil; measure.Kind == space.MeasureTier {
+	reference := l.node == nil || l.node.Reference() != nil
+	if measure.Kind == space.MeasureTier {
 		// Which periods count for such a measure depends on all the facts under the set.
 		def := measure.Measure()
 		finer := reference && !grain.IsRate(def) && slices.ContainsFunc(s.Hierarchies(), func(h *space.Hierarchy) bool { return e.isFinerThanFacts(def, h) })
@@ -114,7 +115,8 @@ func (l *Loop) aggregateMeasures(e *Eval, s space.Set) scalar.Value {
 			rest = append(rest, own.Project(e, slices.Delete(space.Positions(e, own.Arity()), k, k+1)))
 		}
 		mark := e.Mark()
-		if e.Move(measure); len(rest) == 0 {
+		e.Move(measure)
+		if len(rest) == 0 {
 			total = combine(total, l.value(e))
 		} else {
 			total = combine(total, l.Aggregate(e, space.Cross(rest...)))

@@ -26,7 +26,8 @@ func (r *running) serves(s space.Set) bool {
 	if s.Len() < few {
 		return false
 	}
-	r.grows, r.last = s.StartsLike(r.last) && (r.grows || s.Len() != r.last.Len()), s
+	r.grows = s.StartsLike(r.last) && (r.grows || s.Len() != r.last.Len())
+	r.last = s
 	return r.grows
 }
 

@@ -109,7 +109,9 @@ func (e *Eval) assignments() int { return min(e.horizon, len(e.script.values)) }
 
 // rewind reads cells, from here on, as the first so many assignments left them.
 func (e *Eval) rewind(horizon int) {
-	e.horizon, e.activation, e.direct = horizon, nil, false
+	e.horizon = horizon
+	e.activation = nil
+	e.direct = false
 }
 
 // Pass returns the calculation pass that is being computed.

@@ -46,7 +46,8 @@ func (e *Eval) standIns(s space.Set) space.Tuple {
 
 func (e *Eval) isConstant(s space.Set, k int) bool {
 	for i := 1; i < s.Len(); i++ {
-		if e.Check(); s.Member(i, k) != s.Member(0, k) {
+		e.Check()
+		if s.Member(i, k) != s.Member(0, k) {
 			return false
 		}
 	}
@@ -79,7 +80,8 @@ func (e *Eval) flattened(s space.Set, depth int) space.Set {
 			members = append(halt.Grow(e, members, len(tuple)), tuple...)
 			continue
 		}
-		members, changed = e.Admit(space.Cross(factors...)).AppendTo(e, members), true
+		members = e.Admit(space.Cross(factors...)).AppendTo(e, members)
+		changed = true
 		e.AdmitSize(len(members)/s.Arity(), s.Arity())
 	}
 	if !changed {
@@ -121,7 +123,8 @@ func (e *Eval) selection(s space.Set) *space.Selection {
 		key = append(make([]byte, 0, min(2+8*s.Len()*s.Arity(), longest)), 1)
 		key = binary.AppendUvarint(key, uint64(s.Arity()))
 		for _, tuple := range s.Tuples() {
-			if e.Step(1); len(key) >= longest {
+			e.Step(1)
+			if len(key) >= longest {
 				sum := sha256.Sum256(key)
 				key = append(append(key[:0], 2), sum[:]...)
 			}
@@ -240,7 +243,8 @@ func (e *Eval) withoutOverlaps(s space.Set) space.Set {
 	outer := s.Keep(e, func(t space.Tuple) bool {
 		e.Step(s.Len())
 		for _, other := range s.Tuples() {
-			if e.Check(); !slices.Equal(other, t) && all(other, t, holds) {
+			e.Check()
+			if !slices.Equal(other, t) && all(other, t, holds) {
 				return false
 			}
 		}

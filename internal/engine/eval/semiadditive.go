@@ -114,7 +114,9 @@ func (e *Eval) periodsBehind(limit int) olap.Set {
 // filledPeriods returns those of some periods in which the current cell has a
 // value: for an average all, and otherwise the one that decides.
 func (e *Eval) filledPeriods(periods space.Set, limit int) (filled []uint32) {
-	rule, mark, misses := e.cur[0].Measure().OverTime, e.Mark(), e.misses
+	rule := e.cur[0].Measure().OverTime
+	mark := e.Mark()
+	misses := e.misses
 	tracer := e.tracer
 	e.tracer = nil
 	for i := range periods.Len() {

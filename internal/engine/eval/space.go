@@ -44,8 +44,13 @@ func (e *Eval) Space() *Space { return e.space }
 
 // Enter moves to the slicer of a space, outside any formula.
 func (e *Eval) Enter(s *Space) {
-	e.space, e.inFormula, e.lifted = s, false, 0
-	e.calculation, e.shifting, e.strict, e.beyond = nil, nil, false, 0
+	e.space = s
+	e.inFormula = false
+	e.lifted = 0
+	e.calculation = nil
+	e.shifting = nil
+	e.strict = false
+	e.beyond = 0
 	e.rewind(wholeScript)
 	for _, m := range s.base {
 		if e.cur[m.Hierarchy.Index] != m {
@@ -127,7 +132,10 @@ func (s *Space) tick(set space.Set) {
 }
 
 func (s *Space) numberFiltered(cube *space.Cube) {
-	s.filtered, s.lifts, s.sliced, s.hidden = nil, nil, 0, 0
+	s.filtered = nil
+	s.lifts = nil
+	s.sliced = 0
+	s.hidden = 0
 	next := uint64(1)
 	number := func(h *space.Hierarchy) uint64 {
 		if s.lifts == nil {
@@ -227,7 +235,8 @@ func (e *Eval) asSelected(s space.Set) space.Set {
 		if m.IsCalculated() && m.Hierarchy.HasRelatives() {
 			mark := e.Mark()
 			e.reads, e.own = 0, 0
-			if parts := e.flattened(factor, 0); e.reads&readsContext == 0 {
+			parts := e.flattened(factor, 0)
+			if e.reads&readsContext == 0 {
 				factor = parts
 			}
 			e.Restore(mark)

@@ -49,7 +49,8 @@ func (e *Eval) Style() *olap.Style {
 	}
 	style, ok := s.byMeasure[measure]
 	if !ok {
-		if style = e.newStyle(); measure.Kind == space.CalculatedTier && !e.FormulaOf(measure).constantStyle() {
+		style = e.newStyle()
+		if measure.Kind == space.CalculatedTier && !e.FormulaOf(measure).constantStyle() {
 			return style
 		} else if s.byMeasure == nil {
 			s.byMeasure = map[space.Member]*olap.Style{}

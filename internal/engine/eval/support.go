@@ -45,7 +45,8 @@ func (e *Eval) NonEmpty(s, against space.Set) space.Set {
 			tuple = against.AppendTuple(tuple[:0], j)
 			e.Move(tuple...)
 			v := e.Cell()
-			if e.Restore(mark); v.IsPresent() {
+			e.Restore(mark)
+			if v.IsPresent() {
 				kept = halt.Append(e, kept, i)
 				return
 			}
@@ -73,7 +74,9 @@ func (e *Eval) candidates(s space.Set, others []space.Set, value *Node, axis boo
 		return s
 	}
 	e.reads |= readsContext &^ e.own
-	found, misses, dense := &hits{e: e}, e.misses, false
+	found := &hits{e: e}
+	misses := e.misses
+	dense := false
 	eachBlock(own, nil, func(block []*strand) {
 		var probes []*probe
 		var boxes [][]olap.Set
@@ -310,7 +313,8 @@ func (s *supportSearch) assignment(a *Assignment, varying []*space.Hierarchy) bo
 		return true
 	}
 	frame := e.frame
-	s.followed, e.inFormula = append(s.followed, followed{a, slices.Clone(e.cur), e.lifted, varying}), true
+	s.followed = append(s.followed, followed{a, slices.Clone(e.cur), e.lifted, varying})
+	e.inFormula = true
 	known := s.value(a.Value, varying)
 	s.followed, e.frame = s.followed[:len(s.followed)-1], frame
 	return known
@@ -322,7 +326,9 @@ func (s *supportSearch) formula(f *Formula, varying []*space.Hierarchy) bool {
 	}
 	e, h := s.e, f.Member.Hierarchy
 	frame, mark := e.frame, e.Mark()
-	s.inside, varying, e.inFormula = append(s.inside, f), without(varying, h), true
+	s.inside = append(s.inside, f)
+	varying = without(varying, h)
+	e.inFormula = true
 	var known bool
 	if total := f.Member.Calculated.Total; total.IsNull() {
 		e.Place(e.resting(f.Member))

@@ -209,7 +209,8 @@ func (c *column) readSlice(e *Eval, t *space.Tier, r olap.Range, visit func(i in
 			return false
 		}
 		e.reads |= readsContext &^ e.own
-		if e.Step(r.Len()); !v.table.Scan(measure.MeasureID(), v.ordinals, along, r, visit) {
+		e.Step(r.Len())
+		if !v.table.Scan(measure.MeasureID(), v.ordinals, along, r, visit) {
 			e.misses++
 		}
 		return true

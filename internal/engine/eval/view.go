@@ -100,7 +100,8 @@ func (e *Eval) newView(measure *olap.Measure, finer *space.Tier, across []*space
 	if filter.Nothing() {
 		return &view{across: across}
 	}
-	v.table, v.ordinals = e.table(group, v.tiers, filter), make([]uint32, len(v.tiers))
+	v.table = e.table(group, v.tiers, filter)
+	v.ordinals = make([]uint32, len(v.tiers))
 	return v
 }
 

@@ -86,7 +86,8 @@ func errorOf(recovered any) error {
 // origin names the place of the panic in progress, for a bug report.
 func origin() string {
 	callers := make([]uintptr, 64)
-	frames, place := runtime.CallersFrames(callers[:runtime.Callers(0, callers)]), ""
+	frames := runtime.CallersFrames(callers[:runtime.Callers(0, callers)])
+	place := ""
 	for frame, more := frames.Next(); more; frame, more = frames.Next() {
 		if strings.HasPrefix(frame.Function, "runtime.") {
 			place = "" // the frames so far are those that recover it

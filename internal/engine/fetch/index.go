@@ -99,7 +99,8 @@ rows:
 
 func (p *Part) buildHash() {
 	x, width := &p.index, bits.Len(uint(2*p.Rows))
-	x.slots, x.shift = halt.Make[int32](p.signal, 1<<width), uint(64-width)
+	x.slots = halt.Make[int32](p.signal, 1<<width)
+	x.shift = uint(64 - width)
 	members := make([]uint32, len(p.Members))
 	for row := range p.Rows {
 		p.signal.Check()

@@ -14,7 +14,8 @@ import (
 // If no slice covers all that, it notes the need and reports false.
 func (t *Table) Scan(measure olap.MeasureID, members []uint32, along int, r olap.Range, visit func(int, scalar.Value)) bool {
 	const usual = 8
-	ranges, box := make([]olap.Range, 0, usual), make([]olap.Set, 0, usual)
+	ranges := make([]olap.Range, 0, usual)
+	box := make([]olap.Set, 0, usual)
 	for _, ordinal := range members {
 		ranges = append(ranges, olap.Range{Lo: ordinal, Hi: ordinal + 1})
 	}
@@ -89,7 +90,8 @@ func (p *Part) orderAlong(level, cells int) (rowOrder, bool) {
 func sortRows(signal *halt.Signal, rows rowOrder, ordinals []uint32, members olap.Set) rowOrder {
 	lo := members[0].Lo
 	none := members[len(members)-1].Hi - lo
-	starts, sorted := halt.Make[int32](signal, int(none)+2), halt.Make[int32](signal, len(ordinals))
+	starts := halt.Make[int32](signal, int(none)+2)
+	sorted := halt.Make[int32](signal, len(ordinals))
 	for _, ordinal := range ordinals {
 		signal.Check()
 		starts[min(ordinal-lo, none)+1]++

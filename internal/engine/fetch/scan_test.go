@@ -15,23 +15,31 @@ func TestScanFindsTheCellsAlongEachLevel(t *testing.T) {
 	t.Parallel()
 	const size = 20
 	r := rand.New(rand.NewPCG(1, 2))
-	slice, cells := &olap.Slice{Members: make([][]uint32, 3), Values: make([]olap.Values, 1)}, map[[3]uint32]int64{}
+	slice := &olap.Slice{Members: make([][]uint32, 3), Values: make([]olap.Values, 1)}
+	cells := map[[3]uint32]int64{}
 	for n := range uint32(size * size * size) {
-		if cell := [3]uint32{n / size / size, n / size % size, n % size}; r.IntN(3) == 0 {
+		cell := [3]uint32{n / size / size, n / size % size, n % size}
+		if r.IntN(3) == 0 {
 			for i := range cell {
 				if cell[i] == size-1 {
 					cell[i] = olap.None
 				}
 				slice.Members[i] = append(slice.Members[i], cell[i])
 			}
-			slice.Rows, slice.Values[0].Ints, cells[cell] = slice.Rows+1, append(slice.Values[0].Ints, int64(n)), int64(n)
+			slice.Rows++
+			slice.Values[0].Ints = append(slice.Values[0].Ints, int64(n))
+			cells[cell] = int64(n)
 		}
 	}
 	all := olap.Set{{Hi: size - 1}}
 	table := &Table{parts: []*Part{{signal: new(halt.Signal), Slice: slice, covers: []olap.Set{all, all, all}, measures: []olap.MeasureID{0}, defs: []*olap.Measure{{Type: olap.Integer}}}}}
 	for range 300 {
-		cell, along, lo := [3]uint32{r.Uint32N(size - 1), r.Uint32N(size - 1), r.Uint32N(size - 1)}, r.IntN(3), r.Uint32N(size/2)
-		run, got, want := olap.Range{Lo: lo, Hi: lo + size/2}, map[int]int64{}, map[int]int64{}
+		cell := [3]uint32{r.Uint32N(size - 1), r.Uint32N(size - 1), r.Uint32N(size - 1)}
+		along := r.IntN(3)
+		lo := r.Uint32N(size / 2)
+		run := olap.Range{Lo: lo, Hi: lo + size/2}
+		got := map[int]int64{}
+		want := map[int]int64{}
 		covered := table.Scan(0, cell[:], along, run, func(i int, v scalar.Value) { got[i] = int64(v.Int()) })
 		for cell[along] = run.Lo; cell[along] < run.Hi; cell[along]++ {
 			if v, ok := cells[cell]; ok {

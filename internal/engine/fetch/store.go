@@ -76,7 +76,8 @@ func (s *Store) Widen(level olap.LevelID, members olap.Range) {
 // Fetch sends everything that is needed through read, as one batch.
 func (s *Store) Fetch(read func([]olap.Request) olap.Reply) {
 	waiting := s.waiting
-	requests, parts := make([]olap.Request, len(waiting)), make([]*Part, len(waiting))
+	requests := make([]olap.Request, len(waiting))
+	parts := make([]*Part, len(waiting))
 	for i, t := range waiting {
 		s.signal.Check()
 		requests[i], parts[i] = t.request()
@@ -97,7 +98,8 @@ func (s *Store) Fetch(read func([]olap.Request) olap.Reply) {
 
 // request turns the table's needs into a request, and the part that awaits its answer.
 func (t *Table) request() (olap.Request, *Part) {
-	schema, p := t.store.schema, &Part{signal: t.store.signal, measures: t.measures}
+	schema := t.store.schema
+	p := &Part{signal: t.store.signal, measures: t.measures}
 	for _, m := range t.store.likely {
 		if schema.Measures[m].Group == t.group && !slices.Contains(p.measures, m) {
 			p.measures = append(p.measures, m)
@@ -112,8 +114,10 @@ func (t *Table) request() (olap.Request, *Part) {
 	for i, level := range t.grain {
 		count := schema.Levels[level].Count
 		members := t.widened(i, count)
-		if p.covers = append(p.covers, members); members.Len() < int(count) {
-			terms, work = append(terms, olap.Term{Level: level, Members: members}), work+len(members)
+		p.covers = append(p.covers, members)
+		if members.Len() < int(count) {
+			terms = append(terms, olap.Term{Level: level, Members: members})
+			work += len(members)
 		}
 	}
 	t.needed, t.measures = nil, nil

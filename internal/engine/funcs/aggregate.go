@@ -47,7 +47,8 @@ func fold(combine func(total, v scalar.Value) scalar.Value) func(*eval.Args) eva
 func settled(value eval.ScalarExpr) eval.ScalarExpr {
 	return func(e *eval.Eval) scalar.Value {
 		misses := e.Misses()
-		if v := value(e); e.Misses() == misses {
+		v := value(e)
+		if e.Misses() == misses {
 			return v
 		}
 		return scalar.Pending()

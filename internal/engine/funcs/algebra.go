@@ -82,7 +82,8 @@ func except(a *eval.Args) eval.SetExpr {
 		}
 		s := e.Admit(whole(e))
 		index := indexAlike(e, dropped(e), s)
-		if s = s.Keep(e, func(t space.Tuple) bool { return !index.Has(t) }); keepAll {
+		s = s.Keep(e, func(t space.Tuple) bool { return !index.Has(t) })
+		if keepAll {
 			return s
 		}
 		return s.Distinct(e)
@@ -90,11 +91,14 @@ func except(a *eval.Args) eval.SetExpr {
 }
 
 func intersect(a *eval.Args) eval.SetExpr {
-	first, second, keepAll := a.Set(0), a.Lazy(1), a.Flagged("ALL")
+	first := a.Set(0)
+	second := a.Lazy(1)
+	keepAll := a.Flagged("ALL")
 	return func(e *eval.Eval) space.Set {
 		s, other := first(e), second(e)
 		index := indexAlike(e, other, s)
-		if s = withVisualTotals(e, s.Keep(e, index.Has), other, index); keepAll {
+		s = withVisualTotals(e, s.Keep(e, index.Has), other, index)
+		if keepAll {
 			return s
 		}
 		return s.Distinct(e)

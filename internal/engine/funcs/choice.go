@@ -55,7 +55,9 @@ func eitherShape(a *eval.Args) []*space.Hierarchy {
 
 func choose[T any, E ~func(*eval.Eval) T](arg func(*eval.Args, int) E, pending E) func(*eval.Args) E {
 	return func(a *eval.Args) E {
-		decide, then, otherwise := condition(a, 0, 1, 2), arg(a, 1), arg(a, 2)
+		decide := condition(a, 0, 1, 2)
+		then := arg(a, 1)
+		otherwise := arg(a, 2)
 		return func(e *eval.Eval) T {
 			switch holds, known := decide(e); {
 			case !known:
@@ -80,7 +82,8 @@ func condition(a *eval.Args, arg int, guarded ...int) func(*eval.Eval) (holds, k
 	value := a.Scalar(arg)
 	return func(e *eval.Eval) (holds, known bool) {
 		misses := e.Misses()
-		if v := value(e); e.Misses() == misses {
+		v := value(e)
+		if e.Misses() == misses {
 			return v.Bool(), true
 		}
 		for _, try := range likely {
@@ -104,7 +107,8 @@ func isPlain(n *eval.Node) bool {
 func each[E eval.Expr](a *eval.Args, from int, arg func(int) E) []E {
 	var exprs []E
 	for i := from; i < a.Len(); i++ {
-		if a.Eval.Check(); !a.Has(i) {
+		a.Eval.Check()
+		if !a.Has(i) {
 			a.Refuse("argument %d is missing", i+1)
 		}
 		exprs = append(exprs, arg(i))
@@ -128,7 +132,8 @@ func isError(a *eval.Args) eval.ScalarExpr {
 	value := a.Scalar(0)
 	return func(e *eval.Eval) scalar.Value {
 		misses := e.Misses()
-		if fails := e.Fails(func() { value(e) }); e.Misses() == misses {
+		fails := e.Fails(func() { value(e) })
+		if e.Misses() == misses {
 			return scalar.Bool(fails)
 		}
 		return scalar.Pending()

@@ -59,7 +59,8 @@ func parseParams(list string) []eval.Param {
 		word, p.Optional = strings.CutSuffix(word, "?")
 		p.Optional = p.Optional || p.Repeats
 		name, kind, typed := strings.Cut(word, ":")
-		if p.Name = name; !typed {
+		p.Name = name
+		if !typed {
 			kind = strings.TrimRight(name, "123")
 		}
 		if word == strings.ToUpper(word) && word != eval.Null.String() {
@@ -138,7 +139,8 @@ func joined(f *eval.Func) {
 		for i := range a.Len() {
 			shape, known = append(shape, a.Shape(i)...), known && a.Shape(i) != nil
 		}
-		if space.RequireDistinct(shape); !known {
+		space.RequireDistinct(shape)
+		if !known {
 			return nil
 		}
 		return slices.Clip(shape)

@@ -133,7 +133,8 @@ func (d *drill) existingChildren(t space.Tuple, k int) space.Set {
 		return d.children(t[k])
 	}
 	if d.openers == nil {
-		d.openers, d.families = map[space.Member][]int{}, map[space.Member]*family{}
+		d.openers = map[space.Member][]int{}
+		d.families = map[space.Member]*family{}
 		for i, other := range d.from.Tuples() {
 			d.Step(1)
 			if at := d.place(other); at >= 0 {
@@ -179,7 +180,8 @@ func (d *drill) open(t space.Tuple, k int) {
 	d.AdmitSize(len(d.out)/len(t)+children.Len(), len(t))
 	t = slices.Clone(t)
 	for t[k] = range children.Members() {
-		if d.emit(t); d.recursive && d.place(t) == k {
+		d.emit(t)
+		if d.recursive && d.place(t) == k {
 			d.open(t, k)
 		}
 	}
@@ -206,12 +208,16 @@ func optionalLevel(e *eval.Eval, a *eval.Args, arg int) *space.Level {
 
 func drilldownLevel(end int) func(*eval.Args) eval.SetExpr {
 	return func(a *eval.Args) eval.SetExpr {
-		set, levelArg, index := a.Set(0), 2, func(*eval.Eval) int { return 0 }
+		set := a.Set(0)
+		levelArg := 2
+		index := func(*eval.Eval) int { return 0 }
 		if end == 0 {
 			levelArg, index = 1, a.Int(2, 0)
 		}
 		return func(e *eval.Eval) space.Set {
-			s, level, k := set(e), optionalLevel(e, a, levelArg), index(e)
+			s := set(e)
+			level := optionalLevel(e, a, levelArg)
+			k := index(e)
 			if level != nil {
 				k = slices.Index(s.Hierarchies(), level.Hierarchy)
 			}
@@ -250,7 +256,8 @@ func targeted(e *eval.Eval, a *eval.Args, s space.Set, hierarchyArg int) func(sp
 	if a.Has(hierarchyArg) {
 		drilled = placeOf(s.Hierarchies(), a.Hierarchy(hierarchyArg)(e))
 	}
-	index, key := space.IndexOf(e, targets), make(space.Tuple, len(places))
+	index := space.IndexOf(e, targets)
+	key := make(space.Tuple, len(places))
 	return func(t space.Tuple) int {
 		for i, k := range places {
 			key[i] = t[k]

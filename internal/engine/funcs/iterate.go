@@ -56,7 +56,8 @@ func filter(a *eval.Args) eval.SetExpr {
 		default:
 			s = needed.Candidates(e, s)
 		}
-		if s = loop.Keep(e, s, scalar.Value.Bool); e.Misses() != misses {
+		s = loop.Keep(e, s, scalar.Value.Bool)
+		if e.Misses() != misses {
 			return space.EmptySet(s.Hierarchies())
 		}
 		return s
@@ -73,7 +74,10 @@ func neededValue(a *eval.Args) *eval.Loop {
 }
 
 func generate(a *eval.Args) eval.SetExpr {
-	set, inner, loop, keepAll := a.Set(0), a.Lazy(1), a.Loop(0, 1), a.Flagged("ALL")
+	set := a.Set(0)
+	inner := a.Lazy(1)
+	loop := a.Loop(0, 1)
+	keepAll := a.Flagged("ALL")
 	return func(e *eval.Eval) space.Set {
 		all := builder{shape: a.Shape(1)}
 		var seen space.Index
@@ -83,7 +87,8 @@ func generate(a *eval.Args) eval.SetExpr {
 				e.Step(e.Admit(s).Len())
 				s = s.Keep(e, func(t space.Tuple) bool { return seen.Add(t, 0) })
 			}
-			if all.add(e, s); !keepAll {
+			all.add(e, s)
+			if !keepAll {
 				e.Reserve(space.IndexBytes(all.n, len(all.shape)))
 			}
 		})
@@ -92,7 +97,10 @@ func generate(a *eval.Args) eval.SetExpr {
 }
 
 func generateText(a *eval.Args) eval.ScalarExpr {
-	set, text, separator, loop := a.Set(0), a.Text(1), a.Text(2), a.Loop(0, 1)
+	set := a.Set(0)
+	text := a.Text(1)
+	separator := a.Text(2)
+	loop := a.Loop(0, 1)
 	return func(e *eval.Eval) scalar.Value {
 		var all strings.Builder
 		between, misses := separator(e), e.Misses()
@@ -132,7 +140,8 @@ func nonEmptyCrossjoin(a *eval.Args) eval.SetExpr {
 
 func countedCrossjoin(a *eval.Args) eval.SetExpr {
 	last := a.Len() - 1
-	sets, count := each(&eval.Args{Eval: a.Eval, Nodes: a.Nodes[:last]}, 0, a.Lazy), a.Int(last, 0)
+	sets := each(&eval.Args{Eval: a.Eval, Nodes: a.Nodes[:last]}, 0, a.Lazy)
+	count := a.Int(last, 0)
 	return func(e *eval.Eval) space.Set {
 		factors := make([]space.Set, len(sets))
 		for i, set := range sets {
@@ -179,7 +188,8 @@ func lastNonEmpty(a *eval.Args) eval.MemberExpr {
 		s := set(e)
 		values, ok := loop.Values(e, s)
 		for i, v := range slices.Backward(values) {
-			if e.Check(); ok && v.IsPresent() {
+			e.Check()
+			if ok && v.IsPresent() {
 				return s.Member(i, 0)
 			}
 		}

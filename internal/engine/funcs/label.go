@@ -82,7 +82,8 @@ func memberName(read func(*space.Reader, space.Member) string, unique bool) func
 	return func(a *eval.Args) eval.ScalarExpr {
 		member, ofNull := a.Member(0), scalar.Empty()
 		if !a.Eval.Cube.Rules.NamelessNull {
-			if ofNull = scalar.Text("#null"); unique && a.Shape(0) != nil {
+			ofNull = scalar.Text("#null")
+			if unique && a.Shape(0) != nil {
 				ofNull = scalar.Text(a.Shape(0)[0].UniqueName + ".[#null]")
 			}
 		}

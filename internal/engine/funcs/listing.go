@@ -192,11 +192,13 @@ func addCalculated(a *eval.Args) eval.SetExpr {
 		parents, levels := map[space.Member]bool{}, map[*space.Level]bool{}
 		for m := range s.Members() {
 			e.Check()
-			parents[m.Parent()], levels[m.Level] = true, !e.Cube.Rules.AddsSiblings
+			parents[m.Parent()] = true
+			levels[m.Level] = !e.Cube.Rules.AddsSiblings
 		}
 		members := s.AppendTo(e, nil)
 		for _, m := range e.Host.Calculated(s.Hierarchies()[0]) {
-			if e.Check(); (parents[m.Parent()] || levels[m.Level]) && s.Position(m) < 0 {
+			e.Check()
+			if (parents[m.Parent()] || levels[m.Level]) && s.Position(m) < 0 {
 				members = halt.Append(e, members, m)
 			}
 		}

@@ -57,10 +57,14 @@ func plus(a *eval.Args) eval.ScalarExpr {
 		n := a.Nodes[i]
 		return n.Func != nil && n.Func.Quotes && !n.Flagged("TYPED")
 	}
-	left, right, quotesLeft, quotesRight := a.Scalar(0), a.Scalar(1), quoted(0), quoted(1)
+	left := a.Scalar(0)
+	right := a.Scalar(1)
+	quotesLeft := quoted(0)
+	quotesRight := quoted(1)
 	return func(e *eval.Eval) scalar.Value {
 		x, y := left(e), right(e)
-		textLeft, textRight := x.Kind() == scalar.KindText, y.Kind() == scalar.KindText
+		textLeft := x.Kind() == scalar.KindText
+		textRight := y.Kind() == scalar.KindText
 		if textLeft && (textRight || quotesRight && !y.IsPending()) || textRight && quotesLeft && !x.IsPending() {
 			return concatenate(e, x, y)
 		}
@@ -229,7 +233,8 @@ func test(holds func(scalar.Value) bool) func(*eval.Args) eval.ScalarExpr {
 // shortCircuit compiles the operator that one operand of a given truth decides.
 func shortCircuit(decisive bool) func(*eval.Args) eval.ScalarExpr {
 	return func(a *eval.Args) eval.ScalarExpr {
-		left, right := condition(a, 0, 1), test(scalar.Value.Bool)(&eval.Args{Nodes: a.Nodes[1:]})
+		left := condition(a, 0, 1)
+		right := test(scalar.Value.Bool)(&eval.Args{Nodes: a.Nodes[1:]})
 		return func(e *eval.Eval) scalar.Value {
 			if holds, known := left(e); !known {
 				return scalar.Pending()

@@ -101,7 +101,10 @@ func rankByPlace(a *eval.Args) eval.ScalarExpr {
 }
 
 func rankByValue(a *eval.Args) eval.ScalarExpr {
-	tuple, set, value, loop := a.Tuple(0), a.Set(1), a.Scalar(2), a.Loop(1, 2)
+	tuple := a.Tuple(0)
+	set := a.Set(1)
+	value := a.Scalar(2)
+	loop := a.Loop(1, 2)
 	memo := &eval.Memo[[]scalar.Value]{Size: func(values []scalar.Value) int { return 32 * len(values) }}
 	descending := func(e *eval.Eval) []scalar.Value {
 		order, values := ranking(e, loop, set(e), top)
@@ -115,7 +118,8 @@ func rankByValue(a *eval.Args) eval.ScalarExpr {
 		values, mark := memo.Get(e, descending), e.Mark()
 		e.Move(t...)
 		own := value(e)
-		if e.Restore(mark); e.Misses() != misses {
+		e.Restore(mark)
+		if e.Misses() != misses {
 			return scalar.Pending()
 		}
 		return scalar.Int(1 + sort.Search(len(values), func(i int) bool { return e.Comparer.Sort(values[i], own) <= 0 }))

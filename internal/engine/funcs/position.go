@@ -47,7 +47,9 @@ func tail(a *eval.Args) eval.SetExpr {
 }
 
 func subset(a *eval.Args) eval.SetExpr {
-	set, start, count := a.Lazy(0), a.Int(1, 0), a.Int(2, math.MaxInt32)
+	set := a.Lazy(0)
+	start := a.Int(1, 0)
+	count := a.Int(2, math.MaxInt32)
 	return func(e *eval.Eval) space.Set {
 		s, lo := set(e), start(e)
 		if lo < 0 {

@@ -119,7 +119,9 @@ func momentsOf(e *eval.Eval, x, y []float64) moments {
 	for i := range x {
 		e.Check()
 		dx, dy := x[i]-m.meanX, y[i]-m.meanY
-		m.xx, m.yy, m.xy = m.xx+dx*dx, m.yy+dy*dy, m.xy+dx*dy
+		m.xx = m.xx + dx*dx
+		m.yy = m.yy + dy*dy
+		m.xy = m.xy + dx*dy
 	}
 	return m
 }
@@ -129,7 +131,9 @@ func (m moments) intercept() float64 { return m.meanY - m.slope()*m.meanX }
 
 // pairs compiles the moments of two values over the tuples that have both.
 func pairs(a *eval.Args, setArg int) func(*eval.Eval) moments {
-	set, first, second := a.Set(setArg), a.Loop(setArg, setArg+1), a.Loop(setArg, setArg+2)
+	set := a.Set(setArg)
+	first := a.Loop(setArg, setArg+1)
+	second := a.Loop(setArg, setArg+2)
 	memo := &eval.Memo[moments]{}
 	compute := func(e *eval.Eval) moments {
 		s := set(e)
@@ -137,7 +141,8 @@ func pairs(a *eval.Args, setArg int) func(*eval.Eval) moments {
 		xs, hasX := second.Values(e, s)
 		var x, y []float64
 		for i := 0; hasX && hasY && i < s.Len(); i++ {
-			if e.Step(1); xs[i].IsPresent() && ys[i].IsPresent() {
+			e.Step(1)
+			if xs[i].IsPresent() && ys[i].IsPresent() {
 				x, y = halt.Append(e, x, xs[i].Float()), halt.Append(e, y, ys[i].Float())
 			}
 		}

@@ -113,7 +113,8 @@ func levelAt(a *eval.Args) eval.LevelExpr {
 }
 
 func hierarchyAt(a *eval.Args) eval.HierarchyExpr {
-	index, named := a.Scalar(0), compiled[eval.HierarchyExpr](eval.Hierarchy)(a)
+	index := a.Scalar(0)
+	named := compiled[eval.HierarchyExpr](eval.Hierarchy)(a)
 	return func(e *eval.Eval) *space.Hierarchy {
 		v, all := index(e), e.Cube.Hierarchies
 		if v.Kind() == scalar.KindText {

@@ -80,7 +80,9 @@ func validMeasure(a *eval.Args) eval.ScalarExpr {
 }
 
 func passValue(a *eval.Args) eval.ScalarExpr {
-	value, pass, relative := a.Scalar(0), a.Int(1, 0), a.Flagged("RELATIVE")
+	value := a.Scalar(0)
+	pass := a.Int(1, 0)
+	relative := a.Flagged("RELATIVE")
 	return func(e *eval.Eval) scalar.Value {
 		n := pass(e)
 		if relative {

@@ -12,7 +12,8 @@ import (
 
 func texts() []*eval.Func {
 	const safe = " CONSTRAINED allows only names, which suits text from a user."
-	toMember, toSet := compiled[eval.MemberExpr](eval.Member), compiled[eval.SetExpr](eval.Set)
+	toMember := compiled[eval.MemberExpr](eval.Member)
+	toSet := compiled[eval.SetExpr](eval.Set)
 	return []*eval.Func{
 		call("StrToMember", "text CONSTRAINED?", toMember, folds(foldText(eval.Member)), shapeless,
 			doc("Gives the member that a text of MDX stands for."+safe, `StrToMember("[Geo].[" + "Rome]")`, "Rome")),
@@ -113,7 +114,8 @@ func setToStr(a *eval.Args) eval.ScalarExpr {
 	return settled(func(e *eval.Eval) scalar.Value {
 		var all strings.Builder
 		for i, t := range set(e).Tuples() {
-			if e.Step(len(t)); i > 0 {
+			e.Step(len(t))
+			if i > 0 {
 				all.WriteString(", ")
 			}
 			all.WriteString(tupleText(e, t))

@@ -38,7 +38,8 @@ func timeShape(a *eval.Args) (shape []*space.Hierarchy) {
 	given := false
 	for i, n := range a.Nodes {
 		if n != nil && n.Type != eval.Scalar {
-			if given = true; shape != nil && n.Shape != nil && n.Shape[0] != shape[0] {
+			given = true
+			if shape != nil && n.Shape != nil && n.Shape[0] != shape[0] {
 				a.Refuse("the level is in %s and the member in %s; both must be in one hierarchy", shape[0].UniqueName, n.Shape[0].UniqueName)
 			}
 			shape = space.CommonShape(shape, a.Shape(i))

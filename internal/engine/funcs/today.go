@@ -12,7 +12,9 @@ import (
 )
 
 func currentDateMember(a *eval.Args) eval.MemberExpr {
-	hierarchy, layout, nearest := a.Hierarchy(0), a.Text(1), map[string]int{"BEFORE": -1, "AFTER": 1}[a.Flag(2)]
+	hierarchy := a.Hierarchy(0)
+	layout := a.Text(1)
+	nearest := map[string]int{"BEFORE": -1, "AFTER": 1}[a.Flag(2)]
 	return func(e *eval.Eval) space.Member {
 		h, text := hierarchy(e), today(e, layout(e))
 		x, _ := mdxparse.ParseExpr(text)

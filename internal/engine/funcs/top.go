@@ -47,7 +47,9 @@ func byCount(end int) func(*eval.Args) eval.SetExpr {
 		} else if !a.Has(2) {
 			return head(a)
 		}
-		set, count, loop := a.Lazy(0), a.Int(1, 0), a.Loop(0, 2)
+		set := a.Lazy(0)
+		count := a.Int(1, 0)
+		loop := a.Loop(0, 2)
 		return func(e *eval.Eval) space.Set { return extreme(e, loop, set(e), count(e), end) }
 	}
 }
@@ -122,7 +124,9 @@ func inOrder(e *eval.Eval, order []int, values []scalar.Value) []scalar.Value {
 
 func byTotal(end int, percent bool) func(*eval.Args) eval.SetExpr {
 	return func(a *eval.Args) eval.SetExpr {
-		set, bound, loop := a.Set(0), a.Scalar(1), a.Loop(0, 2)
+		set := a.Set(0)
+		bound := a.Scalar(1)
+		loop := a.Loop(0, 2)
 		return func(e *eval.Eval) space.Set {
 			s, target := set(e), bound(e).Number()
 			order, values := ranking(e, loop, s, end)

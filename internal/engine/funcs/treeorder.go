@@ -34,7 +34,9 @@ func (k sortKey) treeRanks(e *eval.Eval, s space.Set) []scalar.Value {
 	const branchBytes = 200 // with what finding and weighing one takes
 	e.Reserve(int64(s.Len()) * branchBytes)
 	// The rank that a tuple has by its first members is the root of its next one's tree.
-	ranks, roots, misses := halt.Make[int](e, s.Len()), 1, e.Misses()
+	ranks := halt.Make[int](e, s.Len())
+	roots := 1
+	misses := e.Misses()
 	for place := range s.Arity() {
 		f := growForest(e, s, place, roots, ranks)
 		if place == s.Arity()-1 || !e.Cube.Rules.SortLastHierarchy {
@@ -83,7 +85,8 @@ func growForest(e *eval.Eval, s space.Set, place, roots int, ends []int) *forest
 	_, _, distinct := s.AsRun() // and none is another's ancestor
 	byRoot, _ := grouped(e, 0, len(ends), roots, func(i int) int { return ends[i] })
 	for _, i := range byRoot {
-		if e.Step(1); distinct {
+		e.Step(1)
+		if distinct {
 			ends[i] = sprout(ends[i], s.Member(i, place), i)
 		} else {
 			ends[i] = reach(ends[i], s.Member(i, place), i)

@@ -49,7 +49,12 @@ func TestACancelledStatementLeavesItsStepBehind(t *testing.T) {
 
 func TestAStepFailsAsItWouldInPlace(t *testing.T) {
 	err := outcome(t.Context(), func(s *Signal) {
-		if fault.Try(func() { Aside(s, pace.Brief, func() int { fault.Raise("no"); return 0 }) }) == nil {
+		if fault.Try(func() {
+			Aside(s, pace.Brief, func() int {
+				fault.Raise("no")
+				return 0
+			})
+		}) == nil {
 			t.Error("the cell did not fail")
 		}
 		Aside(s, pace.Brief, func() int { panic("a bug") })

@@ -55,7 +55,9 @@ type keyedPosition struct {
 func (c *Comparer) withKeys(signal *halt.Signal, positions []int, values []Value) []keyedPosition {
 	const safe = 1e15 // exact numbers below it differ as floats too
 	var first Value
-	alike, small, least := true, true, int64(0)
+	alike := true
+	small := true
+	least := int64(0)
 	for _, v := range values {
 		signal.Check()
 		switch v.kind {
@@ -67,7 +69,8 @@ func (c *Comparer) withKeys(signal *halt.Signal, positions []int, values []Value
 				first = v
 			}
 			alike = alike && v.scale == first.scale && v.bits > math.MinInt64 && v.bits < math.MaxInt64
-			small, least = small && -safe < v.bits && v.bits < safe, min(least, v.bits)
+			small = small && -safe < v.bits && v.bits < safe
+			least = min(least, v.bits)
 		default:
 			return nil
 		}

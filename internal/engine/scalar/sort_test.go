@@ -35,7 +35,8 @@ func TestSortPositionsAgreesWithSort(t *testing.T) {
 				got := r.Perm(len(values))
 				want := slices.Clone(got)
 				slices.SortStableFunc(want, func(i, j int) int { return sign * c.Sort(values[i], values[j]) })
-				if c.SortPositions(new(halt.Signal), got, values, sign); !slices.Equal(got, want) {
+				c.SortPositions(new(halt.Signal), got, values, sign)
+				if !slices.Equal(got, want) {
 					t.Fatalf("kinds %07b, sign %d, %+v: got %v, want %v", mix, sign, c, got, want)
 				}
 			}

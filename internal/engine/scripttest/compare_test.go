@@ -231,7 +231,8 @@ func (tr *trial) run() {
 			options.Dimensions = append(options.Dimensions, t.dimension)
 		}
 	}
-	if t := tr.trees[tr.cut]; !tr.cutAll {
+	t := tr.trees[tr.cut]
+	if !tr.cutAll {
 		options.Depth = []string{t.hierarchy + ".[" + t.levels[0] + "]"}
 	}
 	tr.compare(way{name: "saved in part", conn: tr.save(origin, "part.cub", options), reference: filtered, from: "[Whole]", partial: true, cut: true})
@@ -332,7 +333,8 @@ func (tr *trial) check(w way, mdx string, slicer cell) (rows map[cell]bool, answ
 				tally.withheld.Add(1)
 				continue
 			}
-			got, want := valueOf(found), w.reference.final(len(tr.script), int(measure[0].Name[1]-'0'), at)
+			got := valueOf(found)
+			want := w.reference.final(len(tr.script), int(measure[0].Name[1]-'0'), at)
 			if !got.equals(want) && (!got.isError() || !want.isError()) {
 				tr.Fatalf("%s: %s at %s is %v (%v), and must be %v\n%s\n%s%v", w.name, measure[0].Name, tr.describe(at), got, found.Err, want, mdx, tr.yaml, tr.files())
 			}

@@ -96,7 +96,8 @@ func (s *sight) aggregate(m measure, at cell) (total value) {
 	facts, buyers := s.factsOf(m, at), map[int]bool{}
 	for _, f := range facts {
 		buyers[f.buyer] = true
-		switch v := num(float64(f.value)); m.function {
+		v := num(float64(f.value))
+		switch m.function {
 		case "min":
 			total = extreme(total, v, -1)
 		case "max":

@@ -30,7 +30,8 @@ func newReference(s sight, script []assignment) *reference {
 			}
 		}
 		r.order = cells
-		if wider := s; s.leaves[d] != nil {
+		wider := s
+		if s.leaves[d] != nil {
 			wider.leaves[d] = nil
 			r.lifted[d] = newReference(wider, script)
 		}
@@ -242,7 +243,8 @@ func (p *pass) parent(at cell) value {
 		return value{kind: failed} // there is no one current member
 	}
 	there := *p
-	there.reference, at = p.moved(p.dim, own.parent, p.isStored(at)), at.with(p.dim, own.parent)
+	there.reference = p.moved(p.dim, own.parent, p.isStored(at))
+	at = at.with(p.dim, own.parent)
 	if there.reference == nil {
 		return value{kind: hidden}
 	}
@@ -263,7 +265,8 @@ const (
 
 func (r *reference) standing(a *assignment, m, d, member int) standing {
 	t, region := r.trees[d], a.region[d]
-	own, within := t.members[member], func(m int) bool { return slices.Contains(region, m) }
+	own := t.members[member]
+	within := func(m int) bool { return slices.Contains(region, m) }
 	switch {
 	case region == nil || within(member):
 		return inside

@@ -58,8 +58,11 @@ func randomScript(r *rand.Rand, c *cube) []assignment {
 
 // chooseAction reports whether the action that it tried suits the assignment.
 func (a *assignment) chooseAction(r *rand.Rand, c *cube, isLast bool) bool {
-	a.action, a.n, a.dim = action(max(r.IntN(nActions+4)-4, 0)), pick(r, []float64{2, 3, -1, 5, 10}), r.IntN(dimensions)
-	switch first := a.targets[0]; a.action {
+	a.action = action(max(r.IntN(nActions+4)-4, 0))
+	a.n = pick(r, []float64{2, 3, -1, 5, 10})
+	a.dim = r.IntN(dimensions)
+	first := a.targets[0]
+	switch a.action {
 	case follow, look:
 		a.other, a.at = r.IntN(max(first, 1)), r.IntN(c.trees[a.dim].stored)
 		return first > 0 && c.trees[a.dim].exists()
@@ -123,7 +126,8 @@ func (a *assignment) nest(r *rand.Rand, c *cube, d int) {
 func randomSet(r *rand.Rand, c *cube, d int, leavesOnly bool) (members []int, mdx string) {
 	t, kind := c.trees[d], r.IntN(9)
 	levelled := d != accountDim || !c.parentChild
-	switch parent := 1 + r.IntN(2); {
+	parent := 1 + r.IntN(2)
+	switch {
 	case kind == 0 && d == timeDim:
 		return t.atHeight(0), "[Time].[Month].[Month].Members"
 	case kind == 1 && d == timeDim:

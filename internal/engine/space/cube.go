@@ -116,7 +116,9 @@ func (c *Cube) addLevels(h *Hierarchy) {
 	for depth, id := range h.Stored.Levels {
 		stored := &c.Schema.Levels[id]
 		t := c.newTier(h, StoredTier, stored.Count)
-		t.Stored, t.StoredID, t.Depth = stored, id, depth
+		t.Stored = stored
+		t.StoredID = id
+		t.Depth = depth
 		t.above, above.below, above = above, t, t
 		h.Tiers, c.tiers[id] = append(h.Tiers, t), t
 		if depth > 0 && h.Stored.ParentChild && !c.Rules.LevelPerDepth {

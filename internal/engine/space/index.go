@@ -83,7 +83,9 @@ func (x *Index) Add(t Tuple, n int) bool {
 		return false
 	}
 	if x.singles == nil {
-		x.singles, x.tuples, x.starts = map[uint64]int{}, map[[2]uint64]int{}, map[[2]uint64]uint64{}
+		x.singles = map[uint64]int{}
+		x.tuples = map[[2]uint64]int{}
+		x.starts = map[[2]uint64]uint64{}
 	}
 	switch m := t[0].Base(); {
 	case len(t) > 1:

@@ -92,7 +92,8 @@ func NewCalculated(id uint32, h *Hierarchy, c *Calculated) Member {
 	case !c.Total.IsNull():
 		t.Level, t.Depth = c.Total.Level, c.Total.Depth
 	case !c.Parent.IsNull():
-		t.Level, t.Depth = h.Levels[min(c.Parent.Level.Number+1, len(h.Levels)-1)], c.Parent.Depth+1
+		t.Level = h.Levels[min(c.Parent.Level.Number+1, len(h.Levels)-1)]
+		t.Depth = c.Parent.Depth + 1
 	case h.HasAll:
 		t.Depth = -1
 	}
@@ -104,7 +105,9 @@ func NewSelection(firstID uint32, set Set) *Selection {
 	s := &Selection{Set: set}
 	for i, h := range set.Hierarchies() {
 		t := newTier(firstID+uint32(i), h, SelectionTier, 1)
-		t.Selection, t.Level, t.Depth = s, h.Levels[0], -1
+		t.Selection = s
+		t.Level = h.Levels[0]
+		t.Depth = -1
 		s.Members = append(s.Members, Member{Tier: t})
 	}
 	return s

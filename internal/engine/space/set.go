@@ -194,7 +194,8 @@ func (s *Set) Member(i, k int) Member {
 
 // AppendTuple appends the members of the i-th tuple.
 func (s *Set) AppendTuple(members []Member, i int) []Member {
-	switch width := len(s.shape); {
+	width := len(s.shape)
+	switch {
 	case s.members != nil:
 		return append(members, s.members[i*width:(i+1)*width]...)
 	case s.product == nil:
@@ -211,7 +212,8 @@ func (s *Set) AppendTuple(members []Member, i int) []Member {
 
 // Tuple returns the i-th tuple.
 func (s *Set) Tuple(i int) Tuple {
-	if width := len(s.shape); s.members != nil {
+	width := len(s.shape)
+	if s.members != nil {
 		return s.members[i*width : (i+1)*width : (i+1)*width]
 	}
 	return s.AppendTuple(make(Tuple, 0, len(s.shape)), i)
@@ -296,7 +298,8 @@ func (s Set) Pick(meter Meter, positions []int) Set {
 func (s Set) Keep(meter Meter, test func(Tuple) bool) Set {
 	var kept []int
 	for i, tuple := range s.Tuples() {
-		if tick(meter, i); test(tuple) {
+		tick(meter, i)
+		if test(tuple) {
 			kept = halt.Append(meter, kept, i)
 		}
 	}

@@ -37,7 +37,8 @@ func (r *Reader) WantLabels(s Set) {
 
 func (r *Reader) wantUpwards(t *Tier, members olap.Range) {
 	for t != nil && t.Stored != nil {
-		if r.Want(t, olap.NameField, members); t.Stored.Captions {
+		r.Want(t, olap.NameField, members)
+		if t.Stored.Captions {
 			r.Want(t, olap.CaptionField, members)
 		}
 		if t.Stored.Namesakes.Overlaps(members) || slices.Contains(r.expected, "MEMBER_KEY") {
@@ -48,7 +49,9 @@ func (r *Reader) wantUpwards(t *Tier, members olap.Range) {
 				r.Want(t, olap.Field(i), members)
 			}
 		}
-		first, last := Member{t, members.Lo}.Up(), Member{t, members.Hi - 1}.Up()
-		t, members = first.Tier, olap.Range{Lo: first.Ordinal, Hi: last.Ordinal + 1}
+		first := Member{t, members.Lo}.Up()
+		last := Member{t, members.Hi - 1}.Up()
+		t = first.Tier
+		members = olap.Range{Lo: first.Ordinal, Hi: last.Ordinal + 1}
 	}
 }

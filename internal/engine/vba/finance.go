@@ -94,7 +94,9 @@ func (a annuity) payment(n, present, future float64) float64 {
 }
 
 func splitPayment(c *call) (principal, interest float64) {
-	a, n, present := c.annuity(5), c.positive(2), c.float(3)
+	a := c.annuity(5)
+	n := c.positive(2)
+	present := c.float(3)
 	period, payment := c.period(1, n), a.payment(n, present, c.float(4))
 	if a.rate != 0 && (period > 1 || !a.due) {
 		interest = a.future(period-1, payment, present) * a.rate / a.timing()
@@ -103,7 +105,10 @@ func splitPayment(c *call) (principal, interest float64) {
 }
 
 func periods(c *call) scalar.Value {
-	a, payment, present, future := c.annuity(4), c.float(1), c.float(2), c.float(3)
+	a := c.annuity(4)
+	payment := c.float(1)
+	present := c.float(2)
+	future := c.float(3)
 	n := -(present + future) / payment
 	if a.rate != 0 {
 		perpetuity := payment * a.timing() / a.rate
@@ -118,7 +123,11 @@ func periods(c *call) scalar.Value {
 // rate solves for the rate by Newton's method, on the logarithm of 1+rate so
 // that no step leaves the rates above -100%.
 func rate(c *call) scalar.Value {
-	n, payment, present, future, due := c.positive(0), c.float(1), c.float(2), c.float(3), c.args[4].Bool()
+	n := c.positive(0)
+	payment := c.float(1)
+	present := c.float(2)
+	future := c.float(3)
+	due := c.args[4].Bool()
 	guess := 0.1
 	if c.args[5].IsPresent() {
 		guess = c.float(5)

@@ -59,7 +59,8 @@ func percentage(c *call) scalar.Value {
 // that contains "#,##0".
 func (c *call) formatNumber(pattern string) scalar.Value {
 	pattern, _, _ = strings.Cut(pattern, ";")
-	start, end := strings.Index(pattern, "#"), strings.LastIndex(pattern, "0")+1
+	start := strings.Index(pattern, "#")
+	end := strings.LastIndex(pattern, "0") + 1
 	whole, fraction, _ := strings.Cut(pattern[start:end], ".")
 	if digits := c.between(1, -1, -1, 99); digits >= 0 {
 		fraction = strings.Repeat("0", digits)

@@ -42,7 +42,9 @@ func dateAdd(c *call) scalar.Value {
 }
 
 func dateDiff(c *call) scalar.Value {
-	unit, from, to := c.interval(), c.args[1].Time(), c.args[2].Time()
+	unit := c.interval()
+	from := c.args[1].Time()
+	to := c.args[2].Time()
 	if unit.code == "w" {
 		return scalar.Int(daysBetween(from, to) / 7)
 	}

@@ -68,11 +68,14 @@ func findLast(c *call) scalar.Value {
 
 func replace(c *call) scalar.Value {
 	text, replacement := c.text(0), c.text(2)
-	start, count, ignoreCase := offset(text, c.atLeast(3, 1, 1)-1), c.atLeast(4, -1, -1), c.ignoresCase(5, false)
+	start := offset(text, c.atLeast(3, 1, 1)-1)
+	count := c.atLeast(4, -1, -1)
+	ignoreCase := c.ignoresCase(5, false)
 	var out strings.Builder
 	out.WriteString(text[:start])
 	text = text[start:]
-	searched, sought := folded(text, ignoreCase), folded(c.text(1), ignoreCase)
+	searched := folded(text, ignoreCase)
+	sought := folded(c.text(1), ignoreCase)
 	for ; count != 0 && sought != ""; count-- {
 		before, after, found := strings.Cut(searched, sought)
 		if !found {
@@ -82,7 +85,8 @@ func replace(c *call) scalar.Value {
 		out.WriteString(text[:kept])
 		out.WriteString(replacement)
 		c.eval.AdmitText(int64(out.Len()))
-		text, searched = text[kept+offset(text[kept:], utf8.RuneCountInString(sought)):], after
+		text = text[kept+offset(text[kept:], utf8.RuneCountInString(sought)):]
+		searched = after
 	}
 	c.eval.AdmitText(int64(out.Len() + len(text)))
 	return scalar.Text(out.String() + text)

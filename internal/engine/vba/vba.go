@@ -83,7 +83,8 @@ func compile(f *eval.Func, a *eval.Args, strict []int, body func(*call) scalar.V
 			args[i] = expr(e)
 			pending, size = pending || args[i].IsPending(), size+args[i].Bytes()
 		}
-		if e.Check(); pending {
+		e.Check()
+		if pending {
 			return scalar.Pending()
 		}
 		for _, i := range strict {

@@ -13,7 +13,9 @@ import (
 // loses its comments. The slices that the cube had do not change.
 func Write(cube *olap.Cube, list []*Calculation) {
 	from := *cube
-	cube.Calculated, cube.Sets, cube.KPIs = nil, nil, nil
+	cube.Calculated = nil
+	cube.Sets = nil
+	cube.KPIs = nil
 	var script strings.Builder
 	for _, c := range list {
 		switch {

@@ -77,7 +77,8 @@ func newDocument(text string) *document {
 			t.Text = strings.TrimSpace(t.Text)
 		}
 		lines := strings.Count(text[end:t.Start], "\n")
-		if end = t.End(); t.Kind == lex.Comment {
+		end = t.End()
+		if t.Kind == lex.Comment {
 			comments = append(comments, comment{strings.TrimRight(t.Text, " \t"), lines})
 			return
 		}

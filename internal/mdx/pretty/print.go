@@ -38,7 +38,9 @@ func (d *document) print(width int) string {
 
 func (p *printer) measure() {
 	n := len(p.tokens)
-	p.ends, p.forced, p.tails = make([]int, n), make([]int, n), make([]int, n)
+	p.ends = make([]int, n)
+	p.forced = make([]int, n)
+	p.tails = make([]int, n)
 	end, forced := 0, 0
 	for i, t := range p.tokens {
 		for _, c := range t.comments {
@@ -58,7 +60,8 @@ func (p *printer) measure() {
 	}
 	p.tails[n-1] = n - 1
 	for i := n - 2; i >= 0; i-- {
-		if p.tails[i] = p.tails[i+1]; p.tokens[i+1].breaks != nil {
+		p.tails[i] = p.tails[i+1]
+		if p.tokens[i+1].breaks != nil {
 			p.tails[i] = i
 		}
 	}
@@ -91,7 +94,8 @@ func (p *printer) token(i int) {
 	startsLine := p.column == 0
 	p.write(t.Text, !t.glued || len(t.comments) > 0 && t.Kind != lex.Symbol)
 	for _, g := range t.groups {
-		if g.base = p.indent; g.hangs && startsLine {
+		g.base = p.indent
+		if g.hangs && startsLine {
 			g.base--
 		}
 		g.broken = g.broken || p.forced[g.last] > p.forced[i] || p.column+p.ends[p.tails[g.last]]-p.ends[i] > p.width

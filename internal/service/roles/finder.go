@@ -67,7 +67,8 @@ func (f finder) listed(found byDepth) byDepth {
 func (f finder) find(ctx context.Context, rule olap.MemberRule) (byDepth, error) {
 	s := f.origin.Schema()
 	every := subset.EveryMember(s, f.levels)
-	first, inLevel := make(byDepth, len(f.levels)), make(byDepth, len(f.levels))
+	first := make(byDepth, len(f.levels))
+	inLevel := make(byDepth, len(f.levels))
 	first[0] = every[0]
 	if len(rule.Path) == 0 {
 		return first, nil

@@ -148,7 +148,8 @@ func (g *grant) addHierarchy(ctx context.Context, origin olap.Snapshot, h olap.H
 // cutBelow hides the levels under a depth. The dimension's other hierarchies end
 // where they would show one of those levels, or a finer one.
 func (g *grant) cutBelow(s *olap.Schema, h olap.HierarchyID, bottom int) {
-	levels, dimension := s.Hierarchies[h].Levels, &s.Dimensions[s.Hierarchies[h].Dimension]
+	levels := s.Hierarchies[h].Levels
+	dimension := &s.Dimensions[s.Hierarchies[h].Dimension]
 	g.depths[h] = min(g.depth(s, h), bottom+1)
 	hidden := func(attribute int) bool {
 		is := func(l olap.LevelID) bool { return s.Levels[l].Attribute == attribute }

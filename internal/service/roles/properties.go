@@ -131,7 +131,8 @@ func (chosen *selection) outside(s *olap.Schema) olap.Filter {
 	if chosen.allowsAll {
 		return olap.AnyOf()
 	}
-	levels, under := s.Hierarchies[chosen.hierarchy].Levels, slices.Clone(chosen.allowed)
+	levels := s.Hierarchies[chosen.hierarchy].Levels
+	under := slices.Clone(chosen.allowed)
 	for depth := 1; depth < len(levels); depth++ {
 		under[depth] = under[depth].Union(s.Descendants(levels[depth-1], under[depth-1], levels[depth]))
 	}

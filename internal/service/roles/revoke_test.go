@@ -12,7 +12,8 @@ import (
 func TestAHeldVersionDoesNotKeepTheRulesThatCameWithIt(t *testing.T) {
 	f := newFirm(t, "")
 	held := f.ws() + ";Default Isolation Mode=True;Client Cache=Off"
-	tightened, spared := connect(t, held, "France"), connect(t, held, "Mid")
+	tightened := connect(t, held, "France")
+	spared := connect(t, held, "Mid")
 	tightened.sees(totalPay, "Pay=3")
 	spared.sees(totalPay, "Pay=14")
 	f.rewrite(t, "firm.yaml", func(text string) string { return strings.Replace(text, "[Geo].[France]", "[Geo].[France].[Lyon]", 1) })

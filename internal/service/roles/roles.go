@@ -129,7 +129,8 @@ func (s *source) restrict(ctx context.Context, origin olap.Snapshot) (olap.Snaps
 		s.view, s.version = v, nil
 	}
 	if s.version == nil || s.from != origin.Version().ID {
-		s.version, s.from = s.view.versionOf(origin.Version()), origin.Version().ID
+		s.version = s.view.versionOf(origin.Version())
+		s.from = origin.Version().ID
 	}
 	return &snapshot{Snapshot: s.view.Open(origin, s.version), view: s.view, from: origin.Version()}, nil
 }

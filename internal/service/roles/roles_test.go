@@ -63,12 +63,14 @@ func randomRuling(r *rand.Rand, db *olaptest.Database, h olap.HierarchyID) rulin
 			named.Keys = map[int][]string{depth: key}
 		case s.Levels[l].DataMembers.Has(member):
 		case spelling == 1:
-			named.Path, named.Keys = []string{s.Levels[l].Name, ""}, map[int][]string{1: key}
+			named.Path = []string{s.Levels[l].Name, ""}
+			named.Keys = map[int][]string{1: key}
 		case spelling == 2:
 			named.Path, named.Keys = []string{""}, map[int][]string{0: key}
 		}
 		rule.Members = append(rule.Members, named)
-		rule.levels, rule.members = append(rule.levels, l), append(rule.members, member)
+		rule.levels = append(rule.levels, l)
+		rule.members = append(rule.members, member)
 	}
 	return rule
 }
@@ -95,7 +97,8 @@ func randomRoles(r *rand.Rand, db *olaptest.Database, fullTotals bool) ([]olap.R
 			rule.FullTotals = fullTotals
 			rules, own = append(rules, rule.HierarchyRule), append(own, rule)
 		}
-		inForce, rulings = append(inForce, onSales(rules...)), append(rulings, own)
+		inForce = append(inForce, onSales(rules...))
+		rulings = append(rulings, own)
 	}
 	return inForce, func(p olaptest.Place) bool {
 		return slices.ContainsFunc(rulings, func(own []ruling) bool {
@@ -150,7 +153,8 @@ func TestAnIncludingCubeHoldsExactlyTheAdmittedFacts(t *testing.T) {
 	for seed := range uint64(25) {
 		db, r := plain(seed), olaptest.Rand(seed)
 		including := db.Schema.Cubes[0]
-		including.Name, including.Measures = "Including", including.Measures[:1]
+		including.Name = "Including"
+		including.Measures = including.Measures[:1]
 		including.Dimensions = slices.DeleteFunc(slices.Clone(including.Dimensions), func(olap.DimensionID) bool { return r.IntN(2) == 0 })
 		db.Schema.Cubes = append(db.Schema.Cubes, including)
 		inForce, admits := randomRoles(r, db, false)
@@ -187,7 +191,8 @@ func TestExactlyTheAllowedMembersHaveProperties(t *testing.T) {
 		for range 1 + r.IntN(2) {
 			rule := randomRuling(r, db, h)
 			rule.FullTotals = r.IntN(2) == 0
-			inForce, rulings = append(inForce, onSales(rule.HierarchyRule)), append(rulings, rule)
+			inForce = append(inForce, onSales(rule.HierarchyRule))
+			rulings = append(rulings, rule)
 		}
 		var want []string
 		for _, l := range s.Hierarchies[h].Levels {
@@ -231,7 +236,8 @@ func propertiesOf(t *testing.T, snap olap.Snapshot, h olap.HierarchyID) (values 
 // byName reads a slice as text, keyed by its members' names.
 func byName(t *testing.T, snap olap.Snapshot, r olap.Request) map[string]string {
 	t.Helper()
-	slice, rows := olaptest.Read(t, snap, olap.Batch{Slices: []olap.Request{r}}).Slices[0], map[string]string{}
+	slice := olaptest.Read(t, snap, olap.Batch{Slices: []olap.Request{r}}).Slices[0]
+	rows := map[string]string{}
 	pages := map[olap.PageRequest]*olap.Page{}
 	for row := range slice.Rows {
 		var key, value string
@@ -261,7 +267,9 @@ func TestFullTotalsLeaveVisibleMembersTheirValues(t *testing.T) {
 		db := plain(seed)
 		inForce, admits := randomRoles(olaptest.Rand(seed), db, true)
 		source := under(db, inForce...)
-		snap, cached, whole := olaptest.Pin(t, source), olaptest.Pin(t, cache.New(source, cache.Options{})), olaptest.Pin(t, olaptest.NewSource(db))
+		snap := olaptest.Pin(t, source)
+		cached := olaptest.Pin(t, cache.New(source, cache.Options{}))
+		whole := olaptest.Pin(t, olaptest.NewSource(db))
 		if err := errors.Join(check.Schema(snap.Schema()), check.Version(snap.Schema(), snap.Version())); err != nil {
 			t.Fatalf("seed %d: %v", seed, err)
 		}
@@ -395,7 +403,8 @@ func TestACacheFollowsAChangeInWhichFactsARoleAdmits(t *testing.T) {
 	db.Schema.Roles[0].Name = "small"
 	origin := olaptest.NewSource(db)
 	source := roles.Restrict(origin, []string{"small"})
-	cached, total := cache.New(source, cache.Options{}), olap.Request{Measures: []olap.MeasureID{0}}
+	cached := cache.New(source, cache.Options{})
+	total := olap.Request{Measures: []olap.MeasureID{0}}
 	before := byName(t, olaptest.Pin(t, cached), total)
 	next := db.Reshuffle(olaptest.Rand(7))
 	size := olaptest.Column{Level: db.Level("Size"), Field: olap.NameField}

@@ -57,7 +57,8 @@ func selectMembers(ctx context.Context, origin olap.Snapshot, h olap.HierarchyID
 	chosen.within[shown], chosen.without[shown] = subset.Split(s, levels[:deepest+1], allowed)
 	switch {
 	case !rule.FullTotals:
-		chosen.within[counted], chosen.without[counted] = chosen.within[shown], chosen.without[shown]
+		chosen.within[counted] = chosen.within[shown]
+		chosen.without[counted] = chosen.without[shown]
 	case top >= 0:
 		chosen.within[counted], chosen.without[counted] = subset.Split(s, levels[:top+1], chosen.visible)
 	default:

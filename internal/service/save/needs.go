@@ -113,7 +113,8 @@ func (n *needs) scriptDepths(s *olap.Schema) map[olap.HierarchyID]int {
 
 // keepNeeded keeps, hidden, the levels without which the other cells would have other values.
 func (s *shaper) keepNeeded(n *needs) {
-	dimensions, scripted := subset.Dimensions(s.from, &s.cube), n.scriptDepths(s.from)
+	dimensions := subset.Dimensions(s.from, &s.cube)
+	scripted := n.scriptDepths(s.from)
 	var chosen []olap.DimensionID
 	for _, d := range dimensions {
 		if slices.ContainsFunc(s.from.Dimensions[d].Hierarchies, func(h olap.HierarchyID) bool { return s.depths[h] > 0 }) {

@@ -65,7 +65,8 @@ func TestASavedSliceAnswersAsItsOriginDoesUnderTheSubselect(t *testing.T) {
 			selection, from := save.Selection{Cube: "Sales"}, "Sales"
 			for _, d := range r.Perm(len(hierarchies))[:1+r.IntN(2)] {
 				set := someMembers(t, r, f.job().Origin, hierarchies[d][r.IntN(len(hierarchies[d]))])
-				selection.Where, from = append(selection.Where, set), "(SELECT "+set+" ON 0 FROM "+from+")"
+				selection.Where = append(selection.Where, set)
+				from = "(SELECT " + set + " ON 0 FROM " + from + ")"
 			}
 			for _, warning := range must(f.job().Save(t.Context(), selection)).Warnings {
 				if !strings.HasPrefix(warning, "the facts of Budget") {
@@ -150,7 +151,8 @@ func TestMistakesInASelection(t *testing.T) {
 
 func TestALostCalculationLeavesItsNamesakes(t *testing.T) {
 	f := newFixture(t, 0)
-	cube, both := &f.origin.Current().Schema.Cubes[0], olap.Label{Name: "Both"}
+	cube := &f.origin.Current().Schema.Cubes[0]
+	both := olap.Label{Name: "Both"}
 	cube.Calculated = []olap.CalculatedMember{
 		{Label: both, Parent: "[Geo].[Places]", Formula: "Measures.Amount"},
 		{Label: both, Parent: "[Time].[Calendar]", Formula: "[Time].[Calendar].[Year 0] + [Time].[Calendar].[Year 1]"},
@@ -202,12 +204,14 @@ func TestAFormulaInASliceIsTheOriginsOrFails(t *testing.T) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			f, r := newFixture(t, seed), olaptest.Rand(^seed)
 			dimension := hierarchies[r.IntN(3)]
-			set, along := someMembers(t, r, f.job().Origin, dimension[r.IntN(2)]), dimension[r.IntN(3)/2]
+			set := someMembers(t, r, f.job().Origin, dimension[r.IntN(2)])
+			along := dimension[r.IntN(3)/2]
 			must(f.job().Save(t.Context(), save.Selection{Cube: "Sales", Where: []string{set}}))
 			compared := 0
 			for _, formula := range formulas {
 				mdx := "WITH MEMBER Measures.X AS " + strings.ReplaceAll(formula, "H.", along+".") + " SELECT Measures.X ON 0, " + along + ".Members ON 1 FROM "
-				saved, original := cells(t, f.file(), mdx+"Sales"), cells(t, f.job().Origin, mdx+"(SELECT "+set+" ON 0 FROM Sales)")
+				saved := cells(t, f.file(), mdx+"Sales")
+				original := cells(t, f.job().Origin, mdx+"(SELECT "+set+" ON 0 FROM Sales)")
 				for member, cell := range saved {
 					if cell.Err != nil {
 						continue
@@ -228,7 +232,8 @@ func TestAFormulaInASliceIsTheOriginsOrFails(t *testing.T) {
 // cells returns the one cell of each row of a SELECT, by the name of the row's member.
 func cells(t *testing.T, snapshot olap.Snapshot, mdx string) map[string]olap.Cell {
 	t.Helper()
-	result, byMember := must(engine.NewSession(engine.Options{}).Execute(t.Context(), snapshot, must(mdxparse.Parse(mdx)), nil)), map[string]olap.Cell{}
+	result := must(engine.NewSession(engine.Options{}).Execute(t.Context(), snapshot, must(mdxparse.Parse(mdx)), nil))
+	byMember := map[string]olap.Cell{}
 	for row, tuple := range result.Axes[1].Tuples {
 		byMember[tuple[0].UniqueName] = result.Cells[row]
 	}

@@ -198,7 +198,8 @@ const exactRows = 512
 // filterOf returns a filter that admits some rows. If they are many it admits others too.
 func filterOf(rows *survey.Rows, branches [][]olap.LevelID, indexes []int) olap.Filter {
 	var filter olap.Filter
-	products, under := make([]olap.Product, len(indexes)), make([]olap.Product, len(indexes))
+	products := make([]olap.Product, len(indexes))
+	under := make([]olap.Product, len(indexes))
 	for _, levels := range branches {
 		for i, row := range indexes {
 			under[i] = nil // a row that has no member here is admitted only if all are
@@ -224,7 +225,8 @@ func (p *planner) dimensionChange(d olap.DimensionID) string {
 	for _, l := range slices.Concat(survey.Branches(s, olap.NoGroup, d)...) {
 		counterparts := p.earlier.counterparts[l]
 		matched := len(slices.DeleteFunc(slices.Clone(counterparts), func(member uint32) bool { return member == gone }))
-		added, removed = added+int(s.Levels[l].Count)-matched, removed+len(counterparts)-matched
+		added = added + int(s.Levels[l].Count) - matched
+		removed = removed + len(counterparts) - matched
 	}
 	if added+removed == 0 {
 		return fmt.Sprintf("dimension %s changed", s.Dimensions[d].Name)
@@ -242,7 +244,8 @@ func (p *planner) partitionChanges(before, after olap.Snapshot) (changes []strin
 			had[old.Name] = old.Rows
 		}
 		for _, now := range after.Version().Partitions[g] {
-			part, name := partition{olap.GroupID(g), now.Name}, "partition "+group.Name+"/"+now.Name
+			part := partition{olap.GroupID(g), now.Name}
+			name := "partition " + group.Name + "/" + now.Name
 			if rows, ok := had[now.Name]; !ok {
 				changes = append(changes, fmt.Sprintf("%s is new: %s", name, counted(now.Rows, "fact")))
 			} else if !p.kept[part] {

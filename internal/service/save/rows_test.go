@@ -8,7 +8,8 @@ import (
 )
 
 func TestFilterAdmitsARowThatLacksAMember(t *testing.T) {
-	rows, indexes := &survey.Rows{Len: exactRows + 1, Of: map[olap.LevelID][]uint32{}}, []int{}
+	rows := &survey.Rows{Len: exactRows + 1, Of: map[olap.LevelID][]uint32{}}
+	indexes := []int{}
 	for row := range rows.Len {
 		rows.Of[0], rows.Of[1], indexes = append(rows.Of[0], 7), append(rows.Of[1], uint32(row)), append(indexes, row)
 	}

@@ -54,7 +54,8 @@ func (j *Job) write(ctx context.Context, from *transfer, selection *Selection, v
 		Connection: j.Connection, Selection: record{*selection, &lacks}.String(), Covers: selection.Covers(), Time: time.Now(),
 	}
 	// A copy of a copy is no fresher and no larger than the first.
-	if first := j.Origin.Freshness(); j.OriginSaved != nil {
+	first := j.Origin.Freshness()
+	if j.OriginSaved != nil {
 		saved.Time = first.AsOf
 		saved.Covers = strings.Trim(first.Covers+"; "+saved.Covers, "; ")
 	}

@@ -92,7 +92,8 @@ func TestRefreshMovesOnlyWhatChanged(t *testing.T) {
 		t.Errorf("a stale file gives %+v", c)
 	}
 
-	report, partitions := must(f.job().Refresh(t.Context())), after.Version.Partitions[olaptest.Sales]
+	report := must(f.job().Refresh(t.Context()))
+	partitions := after.Version.Partitions[olaptest.Sales]
 	if report.Moved != partitions[len(partitions)-1].Rows || len(report.Changes) != 1 || !strings.Contains(report.Changes[0], "Sales/year 1") {
 		t.Errorf("got %+v, want year 1 of %+v", report, partitions)
 	}

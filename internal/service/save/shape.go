@@ -60,7 +60,8 @@ func (s *shaper) choose(selection *Selection, needs *needs) error {
 }
 
 func present(label *olap.Label, choice Choice) {
-	if label.Hidden = label.Hidden || choice.Hidden; choice.As != "" {
+	label.Hidden = label.Hidden || choice.Hidden
+	if choice.As != "" {
 		label.Name, label.Caption = choice.As, ""
 	}
 }
@@ -150,7 +151,8 @@ func (s *shaper) chooseDimensions(cube *olap.Cube, choices []Choice) error {
 		}
 		for _, h := range p.hierarchies {
 			hierarchy := &s.labels.Hierarchies[h]
-			if s.depths[h] = len(hierarchy.Levels); hierarchy.Name == p.label.Name {
+			s.depths[h] = len(hierarchy.Levels)
+			if hierarchy.Name == p.label.Name {
 				hierarchy.Name = cmp.Or(choice.As, hierarchy.Name)
 			}
 		}
@@ -162,7 +164,8 @@ func (s *shaper) chooseDimensions(cube *olap.Cube, choices []Choice) error {
 }
 
 func (s *shaper) levelIndex(cube *olap.Cube) *index[olap.LevelID] {
-	levels, byOwnName := &index[olap.LevelID]{}, map[string][]olap.LevelID{}
+	levels := &index[olap.LevelID]{}
+	byOwnName := map[string][]olap.LevelID{}
 	for _, d := range cube.Dimensions {
 		dimension := &s.from.Dimensions[d]
 		for _, h := range dimension.Hierarchies {

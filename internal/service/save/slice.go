@@ -98,7 +98,8 @@ func (s *slice) rows(d olap.DimensionID) olap.Filter {
 // hierarchy returns what the slice has of so many levels of a hierarchy. Depths has that number for each.
 func (s *slice) hierarchy(ctx context.Context, h olap.HierarchyID, depths []int) (kept subset.Hierarchy, err error) {
 	schema := s.origin.Schema()
-	d, levels := schema.Hierarchies[h].Dimension, schema.Hierarchies[h].Levels[:depths[h]]
+	d := schema.Hierarchies[h].Dimension
+	levels := schema.Hierarchies[h].Levels[:depths[h]]
 	kept.Members = subset.EveryMember(schema, levels)
 	if rows := s.rows(d); !rows.Everything() {
 		kept.Members, err = survey.MembersOver(ctx, s.origin, levels, rows)
@@ -106,7 +107,8 @@ func (s *slice) hierarchy(ctx context.Context, h olap.HierarchyID, depths []int)
 	if err != nil {
 		return kept, err
 	}
-	kept.Selected, kept.Unsure = make([]olap.Set, len(levels)), make([]olap.Set, len(levels))
+	kept.Selected = make([]olap.Set, len(levels))
+	kept.Unsure = make([]olap.Set, len(levels))
 	var beyond []olap.Product
 	lifts := false
 	for _, l := range s.lists {

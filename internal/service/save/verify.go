@@ -76,7 +76,8 @@ func (m *matching) compare(ctx context.Context, maxMembers uint32) (differences 
 				if err != nil {
 					return nil, 0, err
 				}
-				differences, compared = append(differences, found...), compared+len(r.Measures)
+				differences = append(differences, found...)
+				compared += len(r.Measures)
 			}
 		}
 	}
@@ -109,7 +110,8 @@ type row struct {
 type rowPair struct{ saved, current row }
 
 func (m *matching) pairRows(r olap.Request, saved, current *olap.Slice) (pairs []rowPair) {
-	savedMembers, currentMembers := make([]uint32, saved.Rows), make([]uint32, current.Rows)
+	savedMembers := make([]uint32, saved.Rows)
+	currentMembers := make([]uint32, current.Rows)
 	if len(r.Grain) > 0 && saved.Rows > 0 {
 		savedMembers = m.inView(r.Grain[0], saved.Members[0])
 	}
@@ -133,7 +135,8 @@ func (m *matching) pairRows(r olap.Request, saved, current *olap.Slice) (pairs [
 func (m *matching) differences(ctx context.Context, r olap.Request, pair rowPair) (found []string, err error) {
 	for i, id := range r.Measures {
 		measure := &m.view.Schema().Measures[id]
-		saved, current := pair.saved.value(&m.file.Schema().Measures[id], i), pair.current.value(measure, i)
+		saved := pair.saved.value(&m.file.Schema().Measures[id], i)
+		current := pair.current.value(measure, i)
 		if agree(saved, current) {
 			continue
 		}

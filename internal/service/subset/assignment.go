@@ -95,7 +95,8 @@ func (c *carrier) write(spell *speller, calc *calcs.Calculation, a *assignment) 
 		carried.Definition = cellDefinition(*def, subcube, value)
 		return &carried
 	}
-	carried.Scope, carried.Statement = nil, statementOn(calc.Statement, value)
+	carried.Scope = nil
+	carried.Statement = statementOn(calc.Statement, value)
 	if subcube != nil {
 		carried.Scope = &calcs.Scope{Subcube: subcube}
 	}
@@ -142,7 +143,8 @@ func (c *carrier) mendAssignments(spell *speller) (mended bool, err error) {
 		if a == nil || a.idle {
 			continue
 		}
-		works, astray := spell.part.Problems[a.carried] == nil, a.region.astray(spell.part.Regions[a.carried])
+		works := spell.part.Problems[a.carried] == nil
+		astray := a.region.astray(spell.part.Regions[a.carried])
 		asWritten := a.failure == ""
 		alike := !asWritten || c.bindsAlike(c.uses[calc], spell.part.Graph[a.carried])
 		written := slices.DeleteFunc(slices.Clone(astray), func(i int) bool { return !a.canSpell(i) })

@@ -52,7 +52,8 @@ func (b *builder) carry(ctx context.Context, from, cube *olap.Cube) error {
 	b.FollowsFacts = b.FollowsFacts || whole.ReadFacts
 	measures := map[*calcs.Calculation]bool{}
 	for _, calc := range list {
-		measures[calc], c.uses[calc] = whole.IsMeasure(calc), whole.Graph[calc]
+		measures[calc] = whole.IsMeasure(calc)
+		c.uses[calc] = whole.Graph[calc]
 		if err := c.admit(calc, measures[calc]); err != nil {
 			return err
 		}

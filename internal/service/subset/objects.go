@@ -67,7 +67,8 @@ func (c *carrier) showsLevel(l olap.LevelID) bool {
 
 // holder returns the view's member that has the facts of one of the origin's, of a level that stays, and whether any has.
 func (c *carrier) holder(m calcs.Object) (calcs.Object, bool) {
-	m.Hierarchy, m.Level = c.ownHierarchy[m.Hierarchy], c.ownLevel[m.Level]
+	m.Hierarchy = c.ownHierarchy[m.Hierarchy]
+	m.Level = c.ownLevel[m.Level]
 	m.Ordinal = c.tiers[m.Level].holder(m.Ordinal)
 	return m, m.Ordinal != olap.None
 }
@@ -115,7 +116,8 @@ func (c *carrier) lack(o calcs.Object) string {
 
 // bindsAlike reports whether a calculation's names stand for the same in the view as in the origin.
 func (c *carrier) bindsAlike(whole, part []calcs.Use) bool {
-	found, named := map[calcs.Object]bool{}, map[*mdxparse.Name]calcs.Object{}
+	found := map[calcs.Object]bool{}
+	named := map[*mdxparse.Name]calcs.Object{}
 	for _, use := range part {
 		found[use.Object] = true
 		if use.Name != nil && use.Kind != calcs.DimensionObject {

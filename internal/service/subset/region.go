@@ -146,7 +146,9 @@ func (c *carrier) mapSide(from calcs.Tuples) (m mapped) {
 		key := calcs.Key(own)
 		best, seen := standings[key]
 		if !seen {
-			m.Arity, m.Members, m.any = len(own), append(m.Members, own...), true
+			m.Arity = len(own)
+			m.Members = append(m.Members, own...)
+			m.any = true
 			order = append(order, key)
 		}
 		if !seen || fares < best {

@@ -66,7 +66,8 @@ func (v *View) piecesOf(r olap.Request) ([]piece, error) {
 				if p.request.Filter = p.request.Filter.And(b.filter); p.request.Filter.Nothing() && len(finer) > 0 {
 					continue
 				}
-				if p.bands = append(slices.Clip(p.bands), b); b.by != nil {
+				p.bands = append(slices.Clip(p.bands), b)
+				if b.by != nil {
 					p.request.Grain = slices.Sorted(slices.Values(append(slices.Clip(p.request.Grain), b.by.from)))
 				}
 				finer = append(finer, p)

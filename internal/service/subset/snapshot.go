@@ -68,7 +68,8 @@ func (s *snapshot) Read(ctx context.Context, batch olap.Batch) (olap.Reply, erro
 		if err != nil {
 			return olap.Reply{}, err
 		}
-		reply.Slices, reply.Origins = append(reply.Slices, slice), append(reply.Origins, origin)
+		reply.Slices = append(reply.Slices, slice)
+		reply.Origins = append(reply.Origins, origin)
 	}
 	for i, p := range batch.Pages {
 		if err := ctx.Err(); err != nil {
@@ -123,7 +124,9 @@ func (v *View) factRequest(r olap.FactRequest) (olap.FactRequest, error) {
 		return r, err
 	}
 	g, asked := &v.Groups[r.Group], r
-	asked.Group, asked.Measures, asked.Levels = g.From, v.originMeasures(r.Measures), nil
+	asked.Group = g.From
+	asked.Measures = v.originMeasures(r.Measures)
+	asked.Levels = nil
 	asked.Filter = v.originFilter(r.Filter).And(g.Shown)
 	for _, l := range r.Levels {
 		asked.Levels = append(asked.Levels, v.tiers[l].from)
@@ -156,7 +159,8 @@ func (t *tier) search(q olap.Search) olap.Search {
 	q.Level, q.Field = t.from, t.field(q.Field)
 	if !t.whole {
 		within := t.originSet(olap.SetOfRanges(q.Within))
-		if q.Within, q.Limit = (olap.Range{}), 0; len(within) > 0 {
+		q.Within, q.Limit = (olap.Range{}), 0
+		if len(within) > 0 {
 			q.Within = within[0]
 		}
 	}
@@ -200,7 +204,8 @@ func (t *tier) page(p olap.PageRequest, under []olap.PageRequest, pages []*olap.
 		case !null:
 			text.WriteString(restName)
 		}
-		if ends = append(ends, uint32(text.Len())); null {
+		ends = append(ends, uint32(text.Len()))
+		if null {
 			nulls = append(nulls, uint32(i))
 		}
 	}

@@ -98,7 +98,8 @@ func (t *tier) addChildren(s *olap.Schema) {
 
 func (t *tier) addSiblings(siblings olap.Range) {
 	for next := len(t.own); next < len(t.kept) && t.kept[next] < siblings.Hi; next++ {
-		t.own, t.origin = append(t.own, uint32(len(t.origin))), append(t.origin, t.kept[next])
+		t.own = append(t.own, uint32(len(t.origin)))
+		t.origin = append(t.origin, t.kept[next])
 	}
 	if t.hidden.Overlaps(siblings) {
 		t.addRest(rest{begins: t, siblings: siblings})
@@ -113,7 +114,9 @@ func (t *tier) addRest(r rest) {
 func (t *tier) describe(from *olap.Level, idle olap.Set) {
 	l := &t.level
 	l.Count = uint32(len(t.origin))
-	l.DataMembers, l.Unknown, l.Namesakes = t.ownSet(from.DataMembers), t.ownSet(from.Unknown), t.ownSet(from.Namesakes)
+	l.DataMembers = t.ownSet(from.DataMembers)
+	l.Unknown = t.ownSet(from.Unknown)
+	l.Namesakes = t.ownSet(from.Namesakes)
 	l.Placeholders = t.ownSet(from.Placeholders.Union(idle)).Union(t.restSet())
 	if from.Operators != "" {
 		operators := slices.Repeat([]byte{'+'}, len(t.origin))

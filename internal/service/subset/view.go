@@ -109,7 +109,9 @@ func renumbered[ID comparable](ids []ID, own map[ID]ID) (kept []ID) {
 }
 
 func (b *builder) addDimension(ctx context.Context, d olap.DimensionID) error {
-	s, own, firstTier := b.Schema, b.spec.Labels.Dimensions[d], len(b.tiers)
+	s := b.Schema
+	own := b.spec.Labels.Dimensions[d]
+	firstTier := len(b.tiers)
 	own.Hierarchies = nil
 	for _, h := range b.From.Dimensions[d].Hierarchies {
 		if len(b.Hierarchies[h].Members) == 0 {
@@ -140,7 +142,8 @@ func (b *builder) addHierarchy(ctx context.Context, h olap.HierarchyID) error {
 		return err
 	}
 	b.ownHierarchy[h] = olap.HierarchyID(len(b.Schema.Hierarchies))
-	own.Dimension, own.Levels = olap.DimensionID(len(b.Schema.Dimensions)), nil
+	own.Dimension = olap.DimensionID(len(b.Schema.Dimensions))
+	own.Levels = nil
 	if kept.Top > 0 {
 		own.Cut.Topless = own.Cut.Topless || own.AllName != "" || kept.Top > 1
 		own.AllName, own.AllLevelName = "", ""

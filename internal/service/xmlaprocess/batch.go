@@ -81,7 +81,8 @@ func (b *batch) readSetting(e *soap.Element) error {
 	case "Bindings":
 		b.bindings = append(b.bindings, e.Children...)
 	case "DataSource":
-		if b.pushes = true; typeOf(e) != "PushedDataSource" {
+		b.pushes = true
+		if typeOf(e) != "PushedDataSource" {
 			return errs.New(olap.ErrUnsupported, "a command cannot name another data source: only a PushedDataSource is supported")
 		}
 	case "WriteBackTableCreation": // there are no such tables

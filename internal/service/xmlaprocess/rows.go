@@ -26,7 +26,8 @@ func (b *batch) bind(binding *soap.Element) error {
 	case "QueryBinding":
 		table.SQL = from.Value("QueryDefinition")
 	case "TableBinding":
-		table.From, table.Schema = from.Value("DbTableName"), from.Value("DbSchemaName")
+		table.From = from.Value("DbTableName")
+		table.Schema = from.Value("DbSchemaName")
 	}
 	if table.SQL == "" && table.From == "" {
 		return errs.New(olap.ErrUnsupported, "the Source of a Binding must be a QueryBinding with a QueryDefinition, or a TableBinding with a DbTableName")
@@ -66,7 +67,8 @@ func tableOf(rows *olap.Table) *source.Table {
 	for i, c := range rows.Columns {
 		column := source.Column{Name: c.Name, Type: c.Type}
 		for _, row := range rows.Rows {
-			if _, scale := row[i].Decimal(); c.Type == olap.Decimal {
+			_, scale := row[i].Decimal()
+			if c.Type == olap.Decimal {
 				column.Scale = max(column.Scale, scale)
 			}
 		}

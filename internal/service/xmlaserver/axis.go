@@ -72,7 +72,8 @@ func (d *dataset) ownerOf(property, hierarchy string) (owner string, ok bool) {
 				if !slices.ContainsFunc(level.Properties, func(p olap.Property) bool { return p.Name == property }) {
 					continue
 				}
-				if intrinsic = false; h.UniqueName == hierarchy {
+				intrinsic = false
+				if h.UniqueName == hierarchy {
 					return level.UniqueName, true
 				}
 			}

@@ -61,7 +61,8 @@ func (c *call) withPushed(load func(*olap.Table) error) error {
 
 // with returns p and one more chunk.
 func (p pushed) with(command, input *soap.Element, maxRequest int64) (pushed, error) {
-	maxValues, maxText := int(maxRequest/bytesPerPushedValue), maxPushedChunks*maxRequest
+	maxValues := int(maxRequest / bytesPerPushedValue)
+	maxText := maxPushedChunks * maxRequest
 	chunk, err := readChunk(input, maxValues-len(p.rows.Rows)*len(p.rows.Columns))
 	switch {
 	case errors.Is(err, olap.ErrLimit):

@@ -57,7 +57,8 @@ func readRequest(body io.Reader, maxBytes int64) (r request, err error) {
 	}
 	method := envelope.Child("Body", "Discover")
 	if method != nil {
-		r.rowset, r.restrictions = method.Value("RequestType"), readRestrictions(method.Child("Restrictions", "RestrictionList"))
+		r.rowset = method.Value("RequestType")
+		r.restrictions = readRestrictions(method.Child("Restrictions", "RestrictionList"))
 	} else if method = envelope.Child("Body", "Execute"); method != nil {
 		err = r.readExecute(method, maxBytes)
 	} else {
@@ -167,7 +168,8 @@ func (s *settings) set(name, value string) (want string) {
 	case "customdata":
 		s.customData = value
 	case "content":
-		s.schema, s.data = strings.HasPrefix(word, "schema") || word == "metadata", word == "data" || word == "schemadata"
+		s.schema = strings.HasPrefix(word, "schema") || word == "metadata"
+		s.data = word == "data" || word == "schemadata"
 		return oneOf(value, "None", "Schema", "Data", "SchemaData", "Metadata")
 	case "format":
 		s.tabular = word == "tabular"

@@ -41,7 +41,8 @@ func (w *writer) tabulated(table *olap.Table, warnings []string) rows {
 func commonType(values iter.Seq[olap.Value], otherwise olap.Type) olap.Type {
 	common := olap.Empty
 	for v := range values {
-		if t := v.Type(); common == olap.Empty {
+		t := v.Type()
+		if common == olap.Empty {
 			common = t
 		} else if t != olap.Empty && t != common {
 			return olap.Empty

@@ -147,7 +147,8 @@ func TestTLSCredentialsCookiesAndGzip(t *testing.T) {
 		}
 		cookies.Add(int64(len(r.CookiesNamed("node"))))
 		http.SetCookie(w, &http.Cookie{Name: "node", Value: "1"})
-		if handler.ServeHTTP(w, r); w.Header().Get("Content-Encoding") == "gzip" {
+		handler.ServeHTTP(w, r)
+		if w.Header().Get("Content-Encoding") == "gzip" {
 			zipped.Add(1)
 		}
 	}))

@@ -83,7 +83,8 @@ func TestExcelSequence(t *testing.T) {
 	total := 0
 	for _, row := range excel.root(details).Children {
 		for _, value := range row.Children {
-			if n := 0; row.Name == "row" && strings.Contains(value.Name, "Units") {
+			n := 0
+			if row.Name == "row" && strings.Contains(value.Name, "Units") {
 				_, err := fmt.Sscan(value.Text, &n)
 				check(t, err)
 				total += n
@@ -108,7 +109,8 @@ func excelSteps() []excelStep {
 			"{[Product].[Drink], [Product].[Food]},,,INCLUDE_CALC_MEMBERS))" + excelAxis
 	)
 	families := []string{"All", "Drink", "Food"}
-	drinks, foods := ranked("Juice", "Tea", "Wine"), ranked("Bread", "Rice", "Soup")
+	drinks := ranked("Juice", "Tea", "Wine")
+	foods := ranked("Bread", "Rice", "Soup")
 	best := ranked(slices.Concat(drinks, foods)...)
 	topPerFamily := func(function, n string) string {
 		return expanded + "FROM (SELECT Generate(Hierarchize([Product].[Family].Members) AS [XL_Filter_Set_0], " + function +

@@ -93,7 +93,8 @@ func TestBatchIsMapped(t *testing.T) {
 
 func TestProcessingNeedsPermission(t *testing.T) {
 	var got recorded
-	path, full := buildShop(t), "<Command>"+processCommand("ProcessFull", salesGroup, "")+"</Command>"
+	path := buildShop(t)
+	full := "<Command>" + processCommand("ProcessFull", salesGroup, "") + "</Command>"
 	p := &peer{t: t, url: listen(t, handlerFor(t, path, xmlaserver.Options{Identify: asUser})), http: http.Header{"User": {"dba"}}}
 	p.wantFault(p.call("Execute", full), "not enabled")
 	p.url = listen(t, handlerFor(t, path, xmlaserver.Options{Identify: asUser, Process: recording(&got)}))
@@ -122,12 +123,14 @@ func TestProcessingChangesTheCube(t *testing.T) {
 
 	p.properties = "<ImpactAnalysis>true</ImpactAnalysis>"
 	impact := p.column(p.call("Execute", "<Command>"+processCommand("ProcessFull", "<DimensionID>Geo</DimensionID>", "")+"</Command>"), "IMPACT")
-	if p.properties = ""; !strings.Contains(impact, "cleared") {
+	p.properties = ""
+	if !strings.Contains(impact, "cleared") {
 		t.Errorf("the impact is %s", impact)
 	}
 	gained("impact analysis", "", 0)
 
-	empty, missing := processCommand("ProcessClear", salesGroup, ""), processCommand("ProcessAdd", salesGroup, queryBinding("SELECT * FROM nowhere"))
+	empty := processCommand("ProcessClear", salesGroup, "")
+	missing := processCommand("ProcessAdd", salesGroup, queryBinding("SELECT * FROM nowhere"))
 	if run("<Batch>"+empty+missing+"</Batch>") == "" {
 		t.Error("a batch with a bad query succeeded")
 	}

@@ -36,13 +36,17 @@ func populated(t *testing.T, conn *provider.Conn, measures, rows, from string) (
 // Saving checks one hierarchy at a time, so this crosses them.
 func TestASavedCubeAnswersAsItsServer(t *testing.T) {
 	path := buildShop(t)
-	local, remote := open(t, path), open(t, listen(t, handlerFor(t, path, xmlaserver.Options{})))
+	local := open(t, path)
+	remote := open(t, listen(t, handlerFor(t, path, xmlaserver.Options{})))
 	const measures = "Measures.Amount, Measures.Units, Measures.Orders, Measures.Least, Measures.Items, Measures.Price"
 	for _, where := range []string{"", "{Geo.Geo.FR, Geo.Geo.US.Salem}", "{Staff.Bo} * {Date.[Q2 2024], Date.[Jul 2024]}"} {
 		t.Run(where, func(t *testing.T) {
-			saved, options, from := filepath.Join(t.TempDir(), "saved.cub"), provider.SaveOptions{}, "Sales"
+			saved := filepath.Join(t.TempDir(), "saved.cub")
+			options := provider.SaveOptions{}
+			from := "Sales"
 			if where != "" {
-				options.Where, from = []string{where}, "(SELECT "+where+" ON 0 FROM Sales)"
+				options.Where = []string{where}
+				from = "(SELECT " + where + " ON 0 FROM Sales)"
 			}
 			report, err := remote.Save(t.Context(), saved, options)
 			check(t, err)
@@ -50,14 +54,16 @@ func TestASavedCubeAnswersAsItsServer(t *testing.T) {
 			for _, name := range regexp.MustCompile(`\[Measures\]\.\[([^]]*)\] is left out`).FindAllStringSubmatch(strings.Join(report.Warnings, "\n"), -1) {
 				left = append(left, name[1])
 			}
-			if slices.Sort(left); !slices.Equal(left, []string{"Buyers", "Mean", "Per Buyer"}) {
+			slices.Sort(left)
+			if !slices.Equal(left, []string{"Buyers", "Mean", "Per Buyer"}) {
 				t.Errorf("the warnings are %q", report.Warnings)
 			}
 			copied := open(t, saved)
 			for _, rows := range []string{
 				"Geo.Geo.Members * Product.Members", "Staff.Members * Date.Quarter.Members", "Zone.Members * Geo.Size.Members", "Geo.Size.Members * Geo.Geo.Members",
 			} {
-				got, want := populated(t, copied, measures, rows, "Sales"), populated(t, local, measures, rows, from)
+				got := populated(t, copied, measures, rows, "Sales")
+				want := populated(t, local, measures, rows, from)
 				if len(want) == 0 || !slices.Equal(got, want) {
 					t.Errorf("%s:\n got %q\nwant %q", rows, got, want)
 				}
@@ -96,16 +102,19 @@ func TestSavingMondriansIrregularHierarchies(t *testing.T) {
 		{"HR", "Org Salary", "Employees", "Time", "{[Employees].[Sheri Nowmer].[Michael Spence]}"},
 		{"Warehouse and Sales", "Units Shipped", "Warehouse", "Gender", ""},
 	} {
-		options, from := provider.SaveOptions{Cube: c.cube, Measures: []string{c.measure}, Dimensions: []string{c.first, c.second}}, "["+c.cube+"]"
+		options := provider.SaveOptions{Cube: c.cube, Measures: []string{c.measure}, Dimensions: []string{c.first, c.second}}
+		from := "[" + c.cube + "]"
 		if c.where != "" {
-			options.Where, from = []string{c.where}, "(SELECT "+c.where+" ON 0 FROM "+from+")"
+			options.Where = []string{c.where}
+			from = "(SELECT " + c.where + " ON 0 FROM " + from + ")"
 		}
 		saved := filepath.Join(t.TempDir(), "saved.cub")
 		if _, err := remote.Save(t.Context(), saved, options); err != nil {
 			t.Errorf("%+v: %v", c, err)
 			continue
 		}
-		measure, rows := "Measures.["+c.measure+"]", "["+c.first+"].Members * ["+c.second+"].Members"
+		measure := "Measures.[" + c.measure + "]"
+		rows := "[" + c.first + "].Members * [" + c.second + "].Members"
 		if got, want := populated(t, open(t, saved), measure, rows, "["+c.cube+"]"), populated(t, local, measure, rows, from); len(want) == 0 || !slices.Equal(got, want) {
 			t.Errorf("%+v:\n got %q\nwant %q", c, got, want)
 		}

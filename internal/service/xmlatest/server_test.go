@@ -95,7 +95,8 @@ func asUser(r *http.Request) (xmlaserver.Caller, error) {
 
 func TestSessions(t *testing.T) {
 	url := serveShop(t, xmlaserver.Options{Identify: asUser, MaxSessions: 2})
-	ann, other := &peer{t: t, url: url, http: http.Header{"User": {"ann"}}}, &peer{t: t, url: url, http: http.Header{"User": {"ann"}}}
+	ann := &peer{t: t, url: url, http: http.Header{"User": {"ann"}}}
+	other := &peer{t: t, url: url, http: http.Header{"User": {"ann"}}}
 	const create, use = "CREATE MEMBER Sales.Measures.Twice AS Measures.Units * 2", "SELECT Mine ON 0 FROM Sales WHERE Measures.Twice"
 	ann.wantFault(ann.execute(create), "BeginSession")
 	ann.beginSession()
@@ -179,7 +180,8 @@ func TestBadRequests(t *testing.T) {
 func TestOrigins(t *testing.T) {
 	handler := handlerFor(t, buildShop(t), xmlaserver.Options{Origins: []string{"https://app.example"}})
 	for origin, want := range map[string]int{"https://app.example": http.StatusNoContent, "https://other.example": http.StatusForbidden} {
-		request, response := httptest.NewRequest(http.MethodOptions, "/xmla", nil), httptest.NewRecorder()
+		request := httptest.NewRequest(http.MethodOptions, "/xmla", nil)
+		response := httptest.NewRecorder()
 		request.Header.Set("Origin", origin)
 		handler.ServeHTTP(response, request)
 		if allowed := response.Header().Get("Access-Control-Allow-Origin") == origin; response.Code != want || allowed != (want == http.StatusNoContent) {

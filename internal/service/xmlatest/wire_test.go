@@ -144,7 +144,8 @@ func (p *peer) validate() {
 		p.t.Log("xmllint is not installed, so the replies are not validated")
 		return
 	}
-	root, schema := regexp.MustCompile(`(?s)<root .*</root>`), regexp.MustCompile(`(?s)<xsd:schema .*</xsd:schema>`)
+	root := regexp.MustCompile(`(?s)<root .*</root>`)
+	schema := regexp.MustCompile(`(?s)<xsd:schema .*</xsd:schema>`)
 	path, validated := filepath.Join(p.t.TempDir(), "inline.xsd"), 0
 	for _, reply := range p.replies {
 		inline := schema.Find(reply)

@@ -36,9 +36,14 @@ func (c *Client) askCached(ctx context.Context, r request) (*olap.Cellset, error
 	if err != nil {
 		return nil, err
 	}
-	result.Version, result.Freshness.AsOf, result.Stats.SliceRequests = cmp.Or(result.Version, v.id), asked, 1
+	result.Version = cmp.Or(result.Version, v.id)
+	result.Freshness.AsOf = asked
+	result.Stats.SliceRequests = 1
 	if result.Version != v.id { // no older result may be served after this one
-		v.id, v.checked, v.trusted, v.away = result.Version, asked, 0, nil
+		v.id = result.Version
+		v.checked = asked
+		v.trusted = 0
+		v.away = nil
 		c.adopt(v)
 		key, err = keyOf(r, v.id, changes)
 	}

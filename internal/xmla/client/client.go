@@ -163,7 +163,8 @@ func (c *Client) chooseCatalog(ctx context.Context) error {
 		err.Suggestion = suggest.Nearest(wanted, slices.Values(c.catalogs))
 		return err
 	}
-	c.options.Catalog, c.description = c.catalogs[i], rows[i].Text("DESCRIPTION")
+	c.options.Catalog = c.catalogs[i]
+	c.description = rows[i].Text("DESCRIPTION")
 	c.properties = append(c.properties, field{"Catalog", c.catalogs[i]})
 	return nil
 }

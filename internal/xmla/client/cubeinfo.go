@@ -85,7 +85,8 @@ func addMeasure(cube *olap.CubeInfo, r Row) {
 	if code := r.Int("MEASURE_AGGREGATOR"); code == soap.CalculatedAggregator {
 		m.Formula = cmp.Or(r.Text("EXPRESSION"), UnknownFormula)
 	} else {
-		m.Group, m.Type = cmp.Or(r.Text("MEASUREGROUP_NAME"), cube.Name), soap.TypeOfData(r.Int("DATA_TYPE"))
+		m.Group = cmp.Or(r.Text("MEASUREGROUP_NAME"), cube.Name)
+		m.Type = soap.TypeOfData(r.Int("DATA_TYPE"))
 		var known bool
 		if m.Aggregator, m.OverTime, known = soap.AggregatorOf(code); !known {
 			m.Aggregator = olap.DistinctCount // how Mondrian reports one; and nothing then takes it for additive
@@ -117,10 +118,12 @@ func addSet(cube *olap.CubeInfo, r Row) {
 }
 
 func addLink(cube *olap.CubeInfo, r Row) {
-	name, dimension := r.Text("MEASUREGROUP_NAME"), r.Text("DIMENSION_UNIQUE_NAME")
+	name := r.Text("MEASUREGROUP_NAME")
+	dimension := r.Text("DIMENSION_UNIQUE_NAME")
 	i := slices.IndexFunc(cube.Groups, func(g olap.GroupInfo) bool { return g.Name == name })
 	if i < 0 {
-		i, cube.Groups = len(cube.Groups), append(cube.Groups, olap.GroupInfo{Name: name})
+		i = len(cube.Groups)
+		cube.Groups = append(cube.Groups, olap.GroupInfo{Name: name})
 	}
 	group := &cube.Groups[i]
 	group.Dimensions = append(group.Dimensions, dimension)

@@ -50,7 +50,8 @@ func (r *replyReader) axis(e *soap.Element) error {
 				axis.Properties = append(axis.Properties, name)
 			}
 		}
-		hierarchies, axis.Hierarchies = append(hierarchies, h), append(axis.Hierarchies, h.name)
+		hierarchies = append(hierarchies, h)
+		axis.Hierarchies = append(axis.Hierarchies, h.name)
 	}
 	err := r.Children(func(list *soap.Element) (err error) {
 		if list.Name == "Tuples" {
@@ -128,8 +129,12 @@ func (h *hierarchyReader) member(e *soap.Element) (*olap.Member, error) {
 		Kind: soap.MemberKindOf(int64(number(text("MEMBER_TYPE")))),
 	}
 	if detail := e.Child(soap.DetailProperty); detail != nil {
-		m.Name, m.Parent, m.Kind = detail.Attr("Name"), detail.Attr("Parent"), soap.MemberKindOf(int64(number(detail.Attr("Type"))))
-		m.Depth, m.Ordinal, m.ChildCount = number(detail.Attr("Depth")), number(detail.Attr("Ordinal")), number(detail.Attr("Children"))
+		m.Name = detail.Attr("Name")
+		m.Parent = detail.Attr("Parent")
+		m.Kind = soap.MemberKindOf(int64(number(detail.Attr("Type"))))
+		m.Depth = number(detail.Attr("Depth"))
+		m.Ordinal = number(detail.Attr("Ordinal"))
+		m.ChildCount = number(detail.Attr("Children"))
 	} else {
 		infer(m)
 	}

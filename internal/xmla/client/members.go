@@ -155,7 +155,8 @@ func naturalOrder(members []*olap.Member, numbered bool) []*olap.Member {
 			visit(m.UniqueName)
 		}
 	}
-	if visit(""); len(ordered) != len(members) { // the parents form a cycle
+	visit("")
+	if len(ordered) != len(members) { // the parents form a cycle
 		return members
 	}
 	return ordered

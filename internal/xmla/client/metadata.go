@@ -154,7 +154,8 @@ func (c *Client) Functions(ctx context.Context) ([]olap.FunctionInfo, error) {
 	rows, err := c.discoverCached(ctx, "MDSCHEMA_FUNCTIONS", nil)
 	var functions []olap.FunctionInfo
 	for _, row := range rows {
-		name, params := row.Text("FUNCTION_NAME"), strings.TrimPrefix(row.Text("PARAMETER_LIST"), "(none)")
+		name := row.Text("FUNCTION_NAME")
+		params := strings.TrimPrefix(row.Text("PARAMETER_LIST"), "(none)")
 		f := olap.FunctionInfo{
 			Name: name, Family: row.Text("INTERFACE_NAME"), Receiver: row.Text("OBJECT"),
 			Signature: name + "(" + params + ")", Doc: row.Text("DESCRIPTION"),
@@ -163,7 +164,9 @@ func (c *Client) Functions(ctx context.Context) ([]olap.FunctionInfo, error) {
 			f.Returns = t.String()
 		}
 		if c.maker == Pivotkit {
-			f.Signature, f.Returns, f.Example = row.Text("SIGNATURE"), row.Text("RETURNS"), row.Text("EXAMPLE")
+			f.Signature = row.Text("SIGNATURE")
+			f.Returns = row.Text("RETURNS")
+			f.Example = row.Text("EXAMPLE")
 		}
 		functions = append(functions, f)
 	}

@@ -74,7 +74,9 @@ func (r *replyReader) envelopePart(e *soap.Element) error {
 }
 
 func (r *replyReader) root(root *soap.Element) error {
-	r.result, r.rowset, r.dataset = &olap.Cellset{}, soap.Rowset{}, datasetReader{}
+	r.result = &olap.Cellset{}
+	r.rowset = soap.Rowset{}
+	r.dataset = datasetReader{}
 	if err := r.Children(r.rootPart); err != nil {
 		return err
 	}

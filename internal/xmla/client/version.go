@@ -47,7 +47,8 @@ func (c *Client) version(ctx context.Context) (version, error) {
 		return version{}, err
 	}
 	if v.id == "" {
-		v.id, v.trusted = "as of "+v.checked.UTC().Format(time.RFC3339Nano), cmp.Or(c.options.Expiry, metadataExpiry)
+		v.id = "as of " + v.checked.UTC().Format(time.RFC3339Nano)
+		v.trusted = cmp.Or(c.options.Expiry, metadataExpiry)
 	}
 	c.adopt(v)
 	return v, nil
@@ -78,7 +79,8 @@ func (c *Client) serverVersion(ctx context.Context) (v version, err error) {
 func (c *Client) askVersion(ctx context.Context, v *version) error {
 	rows, err := c.discover(ctx, "DBSCHEMA_CATALOGS", []field{{"CATALOG_NAME", c.options.Catalog}})
 	for _, row := range rows {
-		v.id, v.updated = row.Text(soap.VersionProperty), row.value("DATE_MODIFIED").Time()
+		v.id = row.Text(soap.VersionProperty)
+		v.updated = row.value("DATE_MODIFIED").Time()
 		if row.Text(soap.DialectProperty) == "Mondrian" {
 			v.dialect = olap.Mondrian
 		}

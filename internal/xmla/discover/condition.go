@@ -74,7 +74,9 @@ func (b *binder) condition(e mdxparse.Expr) condition {
 		if e.Op != mdxparse.And && e.Op != mdxparse.Or {
 			return b.comparison(e)
 		}
-		left, right, decides := b.condition(e.Left), b.condition(e.Right), e.Op == mdxparse.Or
+		left := b.condition(e.Left)
+		right := b.condition(e.Right)
+		decides := e.Op == mdxparse.Or
 		return func(row []olap.Value) bool {
 			if left(row) == decides {
 				return decides
@@ -83,7 +85,10 @@ func (b *binder) condition(e mdxparse.Expr) condition {
 		}
 	}
 	value := b.operand(e)
-	return func(row []olap.Value) bool { v := value(row); return v.Bool() || v.Float() != 0 }
+	return func(row []olap.Value) bool {
+		v := value(row)
+		return v.Bool() || v.Float() != 0
+	}
 }
 
 func (b *binder) comparison(e *mdxparse.Binary) condition {

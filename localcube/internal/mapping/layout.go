@@ -111,7 +111,8 @@ func (l *Layout) addLink(db *resolve.Database, g *resolve.Group, link *resolve.L
 	case o.Rows == resolve.Calendar:
 		target = "days"
 	default:
-		if target = o.Name; link.Attribute < 0 {
+		target = o.Name
+		if link.Attribute < 0 {
 			key.Columns = members.Columns(o)
 		}
 	}
@@ -120,7 +121,8 @@ func (l *Layout) addLink(db *resolve.Database, g *resolve.Group, link *resolve.L
 	if at < 0 {
 		at, l.Keys = len(l.Keys), append(l.Keys, key)
 	}
-	l.Keys[at].Links, l.KeyOf[link.Dimension] = append(l.Keys[at].Links, link), at
+	l.Keys[at].Links = append(l.Keys[at].Links, link)
+	l.KeyOf[link.Dimension] = at
 }
 
 func spell(columns []resolve.Column) string {
@@ -151,7 +153,8 @@ func (l *Layout) addMeasure(g *resolve.Group, c resolve.Column, use Use) int {
 	})
 	if at < 0 {
 		name := fmt.Sprintf("%s%s as value %d", g.Name, spell([]resolve.Column{c}), len(l.Values))
-		at, l.Values = len(l.Values), append(l.Values, Value{Name: name, Column: c, Use: use})
+		at = len(l.Values)
+		l.Values = append(l.Values, Value{Name: name, Column: c, Use: use})
 	}
 	return len(l.Keys) + at
 }

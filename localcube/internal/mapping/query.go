@@ -166,7 +166,8 @@ func (t Table) Kinds(ctx context.Context, fields ...input.Field) ([]rowset.Kind,
 func KindsOf(columns []source.Column) []rowset.Kind {
 	kinds := make([]rowset.Kind, len(columns))
 	for i, c := range columns {
-		if kinds[i].Type = c.Type; c.Type == olap.Decimal {
+		kinds[i].Type = c.Type
+		if c.Type == olap.Decimal {
 			kinds[i].Scale = c.Scale
 		}
 	}

@@ -37,13 +37,17 @@ func open(u url.URL) (*sql.DB, error) {
 	if err != nil {
 		return nil, err
 	}
-	config.User, config.Passwd, config.DBName = user, password, strings.TrimPrefix(u.Path, "/")
-	config.Net, config.Addr = "tcp", net.JoinHostPort(cmp.Or(u.Hostname(), "localhost"), cmp.Or(u.Port(), "3306"))
+	config.User = user
+	config.Passwd = password
+	config.DBName = strings.TrimPrefix(u.Path, "/")
+	config.Net = "tcp"
+	config.Addr = net.JoinHostPort(cmp.Or(u.Hostname(), "localhost"), cmp.Or(u.Port(), "3306"))
 	if socket != "" {
 		config.Net, config.Addr = "unix", socket
 	}
 	config.TLS = nil // it is made anew, for the right host
-	config.Timeout, config.Logger = cmp.Or(config.Timeout, input.ConnectTimeout), &mysql.NopLogger{}
+	config.Timeout = cmp.Or(config.Timeout, input.ConnectTimeout)
+	config.Logger = &mysql.NopLogger{}
 	connector, err := mysql.NewConnector(config)
 	if err != nil {
 		return nil, err

@@ -48,7 +48,8 @@ func open(data *os.File, size, limit int64) (input.TypedFile, error) {
 
 func (f *file) addColumns(parent *parquet.Column) {
 	for _, c := range parent.Columns() {
-		if f.addColumns(c); c.Leaf() && c.MaxRepetitionLevel() == 0 {
+		f.addColumns(c)
+		if c.Leaf() && c.MaxRepetitionLevel() == 0 {
 			column, convert := typeOf(c.Type())
 			column.Name = strings.Join(c.Path(), ".")
 			f.columns, f.leaves = append(f.columns, column), append(f.leaves, leaf{c.Index(), convert})
@@ -93,7 +94,8 @@ func (f *file) readGroup(group parquet.RowGroup, columns []int, yield func([]ola
 		defer readers[i].Close()
 	}
 	width := len(columns)
-	cells, buffer := make([]olap.Value, stepRows*width), make([]parquet.Value, stepRows)
+	cells := make([]olap.Value, stepRows*width)
+	buffer := make([]parquet.Value, stepRows)
 	for left := group.NumRows(); left > 0; left -= stepRows {
 		rows := int(min(left, stepRows))
 		for i, c := range columns {
@@ -107,7 +109,8 @@ func (f *file) readGroup(group parquet.RowGroup, columns []int, yield func([]ola
 				}
 				for _, v := range buffer[:n] { // their bytes last until the next read
 					cell := &cells[row*width+i]
-					if *cell = (olap.Value{}); !v.IsNull() {
+					*cell = (olap.Value{})
+					if !v.IsNull() {
 						*cell = f.leaves[c].convert(v)
 					}
 					row++

@@ -105,7 +105,9 @@ func float(f float64) olap.Value {
 
 func half(v parquet.Value) olap.Value {
 	bits := binary.LittleEndian.Uint16(v.ByteArray())
-	sign, exponent, fraction := 1-2*float64(bits>>15), int(bits>>10&31), float64(bits&1023)
+	sign := 1 - 2*float64(bits>>15)
+	exponent := int(bits >> 10 & 31)
+	fraction := float64(bits & 1023)
 	switch exponent {
 	case 0:
 		return float(sign * math.Ldexp(fraction, -24))

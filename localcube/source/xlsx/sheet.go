@@ -173,7 +173,8 @@ func (s *sheet) lookOf(cell string) (look, error) {
 	if err != nil {
 		return l, err
 	}
-	if n := style.NumFmt; style.CustomNumFmt != nil {
+	n := style.NumFmt
+	if style.CustomNumFmt != nil {
 		l = lookOfCode(*style.CustomNumFmt)
 	} else { // the formats that ECMA-376 numbers, with those of East Asia and Thailand
 		l.clock = n >= 18 && n <= 21 || n == 32 || n == 33 || n == 45 || n == 47

@@ -79,7 +79,8 @@ func glance(book *excelize.File, name string) (filled, wide int) {
 	for wide < 2 && filled < 200 && rows.Next() {
 		row, _ := rows.Columns() // reading the sheet reports any fault
 		cells := len(slices.DeleteFunc(row, func(text string) bool { return text == "" }))
-		if filled += min(cells, 1); cells > 1 {
+		filled += min(cells, 1)
+		if cells > 1 {
 			wide++
 		}
 	}

@@ -83,7 +83,8 @@ func style(c *coder, s *olap.Style) {
 	text(c, &s.FormatString)
 	signed(c, &s.Language)
 	dictionary(c, &s.Properties, value)
-	if flags(c, &formats); formats && c.reading {
+	flags(c, &formats)
+	if formats && c.reading {
 		s.Format = numfmt.Compile(s.FormatString, s.Language).Format
 	}
 }
@@ -98,7 +99,8 @@ func table(c *coder, t *olap.Table) {
 
 func value(c *coder, p *olap.Value) {
 	v, kind := *p, p.Type()
-	switch unsigned(c, &kind); kind {
+	unsigned(c, &kind)
+	switch kind {
 	case olap.Empty:
 	case olap.Text:
 		s := v.String()
@@ -110,7 +112,8 @@ func value(c *coder, p *olap.Value) {
 	case olap.Decimal:
 		n, scale := v.Decimal()
 		signed(c, &n)
-		if unsigned(c, &scale); scale > olap.MaxScale && c.reading {
+		unsigned(c, &scale)
+		if scale > olap.MaxScale && c.reading {
 			c.fail("a decimal has too many places")
 		}
 		v = olap.DecimalValue(n, scale)

@@ -45,7 +45,8 @@ func Encode(ctx context.Context, m Message, limit int64) (data []byte, whole boo
 // proportion to len(data).
 func Decode(ctx context.Context, data []byte, m Message) error {
 	c := coder{ctx: ctx, data: data, reading: true}
-	if m.layout(&c); len(c.data) > 0 {
+	m.layout(&c)
+	if len(c.data) > 0 {
 		c.fail("bytes are left over")
 	}
 	return c.err
@@ -107,7 +108,8 @@ func (c *coder) take(n uint64) []byte {
 }
 
 func unsigned[T ~uint8 | ~uint32 | ~uint64](c *coder, p *T) {
-	if n := c.number(uint64(*p)); c.reading {
+	n := c.number(uint64(*p))
+	if c.reading {
 		if *p = T(n); uint64(*p) != n {
 			c.fail("a number is too large")
 		}
@@ -115,7 +117,8 @@ func unsigned[T ~uint8 | ~uint32 | ~uint64](c *coder, p *T) {
 }
 
 func signed[T ~int | ~int32 | ~int64](c *coder, p *T) {
-	if n := c.signedNumber(int64(*p)); c.reading {
+	n := c.signedNumber(int64(*p))
+	if c.reading {
 		if *p = T(n); int64(*p) != n {
 			c.fail("a number is too large")
 		}
@@ -130,7 +133,8 @@ func flags(c *coder, all ...*bool) {
 			bits |= 1 << i
 		}
 	}
-	if bits = c.number(bits); !c.reading {
+	bits = c.number(bits)
+	if !c.reading {
 		return
 	}
 	for i, p := range all {
@@ -144,13 +148,17 @@ func flags(c *coder, all ...*bool) {
 func float(c *coder, p *float64) {
 	if !c.reading {
 		c.data = binary.LittleEndian.AppendUint64(c.data, math.Float64bits(*p))
-	} else if b := c.take(8); c.err == nil {
-		*p = math.Float64frombits(binary.LittleEndian.Uint64(b))
+	} else {
+		b := c.take(8)
+		if c.err == nil {
+			*p = math.Float64frombits(binary.LittleEndian.Uint64(b))
+		}
 	}
 }
 
 func text(c *coder, p *string) {
-	if n := c.number(uint64(len(*p))); c.reading {
+	n := c.number(uint64(len(*p)))
+	if c.reading {
 		*p = string(c.take(n))
 	} else {
 		c.data = append(c.data, *p...)
@@ -166,7 +174,8 @@ func texts(c *coder, all ...*string) {
 func instant(c *coder, p *time.Time) {
 	seconds, nanoseconds := p.Unix(), uint32(p.Nanosecond())
 	signed(c, &seconds)
-	if unsigned(c, &nanoseconds); c.reading {
+	unsigned(c, &nanoseconds)
+	if c.reading {
 		*p = time.Unix(seconds, int64(nanoseconds)).UTC()
 	}
 }
@@ -228,10 +237,13 @@ func bitmap(c *coder, p *[]bool) {
 				c.data[start+i/8] |= 1 << (i % 8)
 			}
 		}
-	} else if packed := c.take(n/8 + min(n%8, 1)); present && c.err == nil {
-		*p = make([]bool, n)
-		for i := range *p {
-			(*p)[i] = packed[i/8]>>(i%8)&1 == 1
+	} else {
+		packed := c.take(n/8 + min(n%8, 1))
+		if present && c.err == nil {
+			*p = make([]bool, n)
+			for i := range *p {
+				(*p)[i] = packed[i/8]>>(i%8)&1 == 1
+			}
 		}
 	}
 }
@@ -242,7 +254,8 @@ func deltas(c *coder, p *[]uint32) {
 	list(c, p, func(c *coder, n *uint32) {
 		step := int32(*n - previous)
 		signed(c, &step)
-		if previous += uint32(step); c.reading {
+		previous += uint32(step)
+		if c.reading {
 			*n = previous
 		}
 	})
@@ -256,7 +269,8 @@ func dictionary[T any](c *coder, p *map[string]T, item func(*coder, *T)) {
 	list(c, &keys, func(c *coder, key *string) {
 		value := (*p)[*key]
 		text(c, key)
-		if item(c, &value); c.reading {
+		item(c, &value)
+		if c.reading {
 			if *p == nil {
 				*p = map[string]T{}
 			}
@@ -267,7 +281,8 @@ func dictionary[T any](c *coder, p *map[string]T, item func(*coder, *T)) {
 
 func optional[T any](c *coder, p **T, item func(*coder, *T)) {
 	present := *p != nil
-	if flags(c, &present); present {
+	flags(c, &present)
+	if present {
 		pointer(item)(c, p)
 	}
 }

@@ -24,10 +24,12 @@ func set(c *coder, s *olap.Set) {
 		unsigned(c, &more)
 		lo := next + uint64(gap)
 		hi := lo + uint64(more) + 1
-		if next = hi + 1; !c.reading {
+		next = hi + 1
+		if !c.reading {
 			return
 		}
-		if *r = (olap.Range{Lo: uint32(lo), Hi: uint32(hi)}); hi > olap.None {
+		*r = (olap.Range{Lo: uint32(lo), Hi: uint32(hi)})
+		if hi > olap.None {
 			c.fail("a set runs past the last ordinal")
 		}
 	})
@@ -45,7 +47,8 @@ func filter(c *coder, f *olap.Filter) {
 	if !c.reading {
 		products = f.Products()
 	}
-	if list(c, &products, product); !c.reading || c.err != nil {
+	list(c, &products, product)
+	if !c.reading || c.err != nil {
 		return
 	}
 	var err error

@@ -137,21 +137,30 @@ func (c *chart) decorate() {
 	for _, style := range []*text.Style{&c.Plot.Title.TextStyle, &c.Legend.TextStyle, &c.X.Label.TextStyle, &c.X.Tick.Label, &c.Y.Tick.Label} {
 		style.Font.Variant, style.Color = "Sans", color.Gray{Y: 50}
 	}
-	c.Plot.Title.Text, c.Plot.Title.TextStyle.Font.Size, c.Plot.Title.Padding = c.Group.Title, 14, 10
+	c.Plot.Title.Text = c.Group.Title
+	c.Plot.Title.TextStyle.Font.Size = 14
+	c.Plot.Title.Padding = 10
 	c.X.Label.TextStyle.Font.Size, c.X.Label.Padding = 9, 8
-	c.Legend.Top, c.Legend.Left, c.Legend.TextStyle.Font.Size, c.Legend.Padding = true, true, 10, 4
+	c.Legend.Top = true
+	c.Legend.Left = true
+	c.Legend.TextStyle.Font.Size = 10
+	c.Legend.Padding = 4
 
-	every, needed := (len(c.categories)+maxLabels-1)/maxLabels, vg.Length(0)
+	every := (len(c.categories) + maxLabels - 1) / maxLabels
+	needed := vg.Length(0)
 	var ticks plot.ConstantTicks
 	for i := 0; i < len(c.categories); i += every {
 		ticks = append(ticks, plot.Tick{Value: float64(i), Label: strings.TrimSpace(c.categories[i])})
 		needed = max(needed, c.X.Tick.Label.Width(c.categories[i])+6)
 	}
 	if needed*vg.Length(len(ticks)) > chartWidth*0.7 {
-		c.X.Tick.Label.Rotation, c.X.Tick.Label.XAlign, c.X.Tick.Label.YAlign = math.Pi/4, text.XRight, text.YCenter
+		c.X.Tick.Label.Rotation = math.Pi / 4
+		c.X.Tick.Label.XAlign = text.XRight
+		c.X.Tick.Label.YAlign = text.YCenter
 	}
 	_, highest := series.Extremes(c.Series)
-	c.X.Tick.Marker, c.Y.Tick.Marker = ticks, valueTicks{percent: strings.HasSuffix(highest.Formatted(), "%")}
+	c.X.Tick.Marker = ticks
+	c.Y.Tick.Marker = valueTicks{percent: strings.HasSuffix(highest.Formatted(), "%")}
 	c.X.Color, c.X.Tick.Color = color.Gray{Y: 170}, color.Gray{Y: 170}
 	c.Y.Color, c.Y.Tick.Color = color.Transparent, color.Transparent
 	grid := plotter.NewGrid()
@@ -219,8 +228,10 @@ func (c *chart) addLine(i int) error {
 			if err != nil {
 				return err
 			}
-			line.LineStyle, points.GlyphStyle = style, draw.GlyphStyle{Color: style.Color, Radius: 2, Shape: draw.CircleGlyph{}}
-			if c.Add(line); len(run) == 1 || len(c.categories) <= maxLabels {
+			line.LineStyle = style
+			points.GlyphStyle = draw.GlyphStyle{Color: style.Color, Radius: 2, Shape: draw.CircleGlyph{}}
+			c.Add(line)
+			if len(run) == 1 || len(c.categories) <= maxLabels {
 				c.Add(points)
 			}
 			run = nil

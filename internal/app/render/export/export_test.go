@@ -75,7 +75,8 @@ func TestNumberFormat(t *testing.T) {
 
 func TestCharts(t *testing.T) {
 	result := Counting(Axis("M/<Cost>", "M/Units"), Axis("Geo/A & B", "Geo/C", "Geo/D"))
-	result.Cells[2], result.Cells[3].Value = olap.Cell{}, olap.FloatValue(math.Inf(1))
+	result.Cells[2] = olap.Cell{}
+	result.Cells[3].Value = olap.FloatValue(math.Inf(1))
 	for _, kind := range []render.ChartKind{render.BarChart, render.LineChart} {
 		var image struct {
 			Texts []string `xml:"g>text"`

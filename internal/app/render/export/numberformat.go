@@ -44,7 +44,9 @@ func currencyFormat(style *olap.Style) string {
 // code, and drops the fourth section, which is for empty cells here and text there.
 func quoteLiterals(format string) string {
 	var out strings.Builder
-	quoted, escaped, sections := false, false, 1
+	quoted := false
+	escaped := false
+	sections := 1
 	for i, r := range format {
 		exponent := (r == 'E' || r == 'e') && strings.IndexAny(format[i+1:], "+-") == 0
 		switch {

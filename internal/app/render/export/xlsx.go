@@ -129,7 +129,8 @@ func (s *worksheet) sizeColumns(ctx context.Context) {
 		widths = append(widths, width)
 	}
 	for c, heads := range g.Columns {
-		if s.check(ctx.Err()); s.err != nil {
+		s.check(ctx.Err())
+		if s.err != nil {
 			return
 		}
 		width, largest := render.Width(heads[len(heads)-1].Text), olap.Cell{}

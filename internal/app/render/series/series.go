@@ -55,7 +55,9 @@ type edge struct {
 func newEdge(ctx context.Context, all []render.Heads) *edge {
 	e, known := &edge{}, map[string]int{}
 	for i := range pace.Range(ctx, len(all)) {
-		heads, measure, key := all[i], "", ""
+		heads := all[i]
+		measure := ""
+		key := ""
 		for _, head := range heads {
 			if head.Measure {
 				measure = render.Visible(head.Text)
@@ -70,7 +72,8 @@ func newEdge(ctx context.Context, all []render.Heads) *edge {
 			rest := slices.DeleteFunc(slices.Clone(heads), func(head *render.Head) bool { return head.Measure })
 			known[key], e.labels = len(e.labels), append(e.labels, label(rest))
 		}
-		e.places, e.measures = append(e.places, known[key]), append(e.measures, measure)
+		e.places = append(e.places, known[key])
+		e.measures = append(e.measures, measure)
 	}
 	return e
 }
@@ -98,7 +101,8 @@ func New(ctx context.Context, grid *render.Grid, options Options) (*Chart, error
 		cell = func(a, b int) olap.Cell { return grid.Row(b)[a] }
 	}
 	if len(along.labels) == 1 && len(along.places) > 1 { // there are only measures to compare
-		along.labels, along.measures = along.measures, make([]string, len(along.places))
+		along.labels = along.measures
+		along.measures = make([]string, len(along.places))
 		for i := range along.places {
 			along.places[i] = i
 		}
@@ -148,7 +152,9 @@ func group(all []Series) (groups []Group) {
 		}
 		i := slices.Index(formats, format)
 		if i < 0 {
-			i, formats, groups = len(formats), append(formats, format), append(groups, Group{})
+			i = len(formats)
+			formats = append(formats, format)
+			groups = append(groups, Group{})
 		}
 		groups[i].Series = append(groups[i].Series, s)
 	}

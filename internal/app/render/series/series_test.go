@@ -32,7 +32,8 @@ func arranged(t *testing.T, result *olap.Cellset, kind render.ChartKind) string 
 }
 
 func TestArrangement(t *testing.T) {
-	measures, places := Axis("Measures/A", "Measures/B"), Axis("Geo/x", "Geo/y")
+	measures := Axis("Measures/A", "Measures/B")
+	places := Axis("Geo/x", "Geo/y")
 	shares := Counting(measures, places)
 	shares.Cells[1].Style = &olap.Style{FormatString: "0%"}
 	for _, c := range []struct {

@@ -141,7 +141,8 @@ func (b *burstTimes) next(r *request) time.Duration {
 		return handicap
 	}
 	if b.bySize == nil {
-		b.bySize, b.byWords = map[sizeClass]time.Duration{}, map[uint64]time.Duration{}
+		b.bySize = map[sizeClass]time.Duration{}
+		b.byWords = map[uint64]time.Duration{}
 	}
 	b.bySize[r.kind.size] += r.served
 	b.byWords[r.kind.words] += r.served

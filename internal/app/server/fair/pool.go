@@ -205,7 +205,10 @@ func (p *Pool) enterLocked(ctx context.Context, r *request, stop context.CancelC
 	at, _ := slices.BinarySearchFunc(u.requests, r, func(a, b *request) int { return cmp.Compare(a.arrival, b.arrival) })
 	u.requests = slices.Insert(u.requests, at, r)
 	u.placed = false
-	r.user, r.ended, r.stop, r.state = u, ctx.Done(), stop, ready
+	r.user = u
+	r.ended = ctx.Done()
+	r.stop = stop
+	r.state = ready
 	r.gone = make(chan struct{})
 }
 

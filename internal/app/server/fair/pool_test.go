@@ -231,7 +231,8 @@ func TestHeavyRequestsEndOneAfterAnotherAndNoTimeIsLost(t *testing.T) {
 			ends = append(ends, j.took)
 		}
 		// With equal shares, all would end at the very end.
-		if slices.Sort(ends); ends[50] > 7*time.Second {
+		slices.Sort(ends)
+		if ends[50] > 7*time.Second {
 			t.Errorf("half have ended only after %v", ends[50])
 		}
 	})
@@ -282,7 +283,10 @@ func TestProbe(t *testing.T) {
 	})
 	withPool(t, Limits{Workers: 1, Queue: 1}, func(t *testing.T, r *rig) {
 		r.crowded = func() bool { return true }
-		r.start("ann", 100, func(ctx context.Context) error { <-ctx.Done(); return nil })
+		r.start("ann", 100, func(ctx context.Context) error {
+			<-ctx.Done()
+			return nil
+		})
 		ctx, cancel := context.WithTimeout(r.ctx, time.Second)
 		defer cancel()
 		if err := r.Probe(ctx); !errors.Is(err, context.DeadlineExceeded) {

@@ -36,7 +36,9 @@ Rome Infinity   │
 func TestLineRunsFromCornerToCornerAndBreaksAtAGap(t *testing.T) {
 	data := profits(true, []string{"a", "b", "c", "d", "e"}, 0, 1, math.NaN(), 3, 4)
 	rows := strings.Split(Draw(data, false, 40), "\n")[1:]
-	top, middle, bottom := rows[0], rows[lineRows/2], rows[lineRows-1]
+	top := rows[0]
+	middle := rows[lineRows/2]
+	bottom := rows[lineRows-1]
 	if !strings.HasPrefix(top, "4 ┤ ") || render.Width(top) != 39 || middle != "  │" || !strings.HasPrefix(bottom, "0 ┤") || strings.HasPrefix(bottom, "0 ┤ ") {
 		t.Errorf("got\n%s", strings.Join(rows, "\n"))
 	}

@@ -17,7 +17,8 @@ func (d drawing) lines(group []series.Series) string {
 	paint, width := d.paint, d.width
 	lowest, highest := series.Extremes(group)
 	var ticks [lineRows]string
-	ticks[0], ticks[lineRows-1] = render.Visible(highest.Formatted()), render.Visible(lowest.Formatted())
+	ticks[0] = render.Visible(highest.Formatted())
+	ticks[lineRows-1] = render.Visible(lowest.Formatted())
 	margin := widest(ticks[:])
 	c := newCanvas(max(width-margin-3, 8))
 	legend := make([]string, len(group))
@@ -79,7 +80,8 @@ func (c *canvas) plot(one series.Series, low, high float64, color style.Style) {
 		if !series.Drawable(cell) {
 			continue
 		}
-		x, y := c.x(i, len(one.Cells)), int(math.Round((1-share(cell.Value.Float(), low, high))*(4*lineRows-1)))
+		x := c.x(i, len(one.Cells))
+		y := int(math.Round((1 - share(cell.Value.Float(), low, high)) * (4*lineRows - 1)))
 		if i == 0 || !series.Drawable(one.Cells[i-1]) {
 			fromX, fromY = x, y
 		}

@@ -72,7 +72,8 @@ func (o *offer) byClause() {
 		if word == "SELECT" || word == "," && clause == "ON" {
 			o.keywords("NON EMPTY")
 		}
-		if o.operand(); o.typed != "" {
+		o.operand()
+		if o.typed != "" {
 			o.keywords(operandWords)
 		}
 	}

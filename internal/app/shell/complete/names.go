@@ -100,7 +100,8 @@ func (o *offer) afterDot() {
 	case "set":
 		o.functions(kind)
 	case "level":
-		if o.functions(kind); len(o.items) == 0 || o.typed == "" {
+		o.functions(kind)
+		if len(o.items) == 0 || o.typed == "" {
 			o.members(olap.MemberQuery{Of: of})
 		}
 	case "hierarchy":
@@ -114,7 +115,8 @@ func (o *offer) afterDot() {
 		}
 	default:
 		o.members(olap.MemberQuery{Of: of, Relatives: olap.Children})
-		if o.functions("member"); len(o.items) == 0 {
+		o.functions("member")
+		if len(o.items) == 0 {
 			o.members(olap.MemberQuery{Of: of, Relatives: olap.Descendants})
 		}
 	}
@@ -184,14 +186,18 @@ func (o *offer) resolve() (kind string, hierarchies []olap.HierarchyInfo) {
 // topMembers offers a hierarchy's All member and the level under it.
 func (o *offer) topMembers(hierarchy olap.HierarchyInfo) {
 	for _, level := range hierarchy.Levels {
-		if o.members(olap.MemberQuery{Of: level.UniqueName}); !level.All {
+		o.members(olap.MemberQuery{Of: level.UniqueName})
+		if !level.All {
 			return
 		}
 	}
 }
 
 func (o *offer) members(query olap.MemberQuery) {
-	query.Cube, query.Search, query.Prefix, query.Limit = o.info.Name, o.typed, true, maxMembers+1
+	query.Cube = o.info.Name
+	query.Search = o.typed
+	query.Prefix = true
+	query.Limit = maxMembers + 1
 	members, err := o.Catalog.Members(o.ctx, query)
 	switch {
 	case errors.Is(err, context.DeadlineExceeded):
@@ -199,7 +205,8 @@ func (o *offer) members(query olap.MemberQuery) {
 	case err != nil:
 		o.fail(err)
 	case len(members) > maxMembers:
-		members, o.note = members[:maxMembers], "there are more members; type more of the name"
+		members = members[:maxMembers]
+		o.note = "there are more members; type more of the name"
 	}
 	for _, member := range members {
 		o.items = append(o.items, editor.Item{Text: member.UniqueName, Label: member.Name, Detail: member.UniqueName})

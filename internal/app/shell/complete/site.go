@@ -99,13 +99,15 @@ func (s *site) takeLastPart(last lex.Token) {
 func (s *site) takePath() {
 	partStart := s.start
 	for s.back(0).Text == "." {
-		if s.pop(); !isName(s.back(0)) {
+		s.pop()
+		if !isName(s.back(0)) {
 			break
 		}
 		s.path = append(s.path, s.back(0))
 		s.pop()
 		for s.back(0).Text == "&" {
-			if s.pop(); s.back(0).Kind == lex.Bracketed && s.back(1).Text == "&" {
+			s.pop()
+			if s.back(0).Kind == lex.Bracketed && s.back(1).Text == "&" {
 				s.pop()
 			}
 		}

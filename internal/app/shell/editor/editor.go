@@ -82,7 +82,9 @@ func New(language Language, history *History, paint style.Painter) *Editor {
 
 func (e *Editor) bindKeys() {
 	builtin := e.line.Keymap.Commands()
-	accept, up, down := builtin["accept-line"], builtin["up-line-or-history"], builtin["down-line-or-history"]
+	accept := builtin["accept-line"]
+	up := builtin["up-line-or-history"]
+	down := builtin["down-line-or-history"]
 	listOr := func(step int, otherwise func()) func() {
 		return func() {
 			if e.choosing() {
@@ -126,7 +128,10 @@ func (e *Editor) Read(ctx context.Context, draft string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if e.cooked, e.draft, e.list = state, draft, (list{}); draft != "" {
+	e.cooked = state
+	e.draft = draft
+	e.list = (list{})
+	if draft != "" {
 		e.line.Keys.Feed(true, draftKey)
 	}
 	type outcome struct {
@@ -191,7 +196,8 @@ func (e *Editor) enter(accept func()) {
 	case e.choosing():
 		e.choose()
 	case e.language.Finished(text):
-		if e.view.off = true; e.view.scrolls { // leave all of what runs on the screen
+		e.view.off = true
+		if e.view.scrolls { // leave all of what runs on the screen
 			e.line.Display.Refresh()
 		}
 		accept()

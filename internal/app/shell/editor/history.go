@@ -33,13 +33,16 @@ func OpenHistory(path string) (*History, error) {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return &History{}, err
 	}
-	h, lines, seen := &History{path: path}, 0, map[string]bool{}
+	h := &History{path: path}
+	lines := 0
+	seen := map[string]bool{}
 	for _, line := range slices.Backward(bytes.Split(content, []byte("\n"))) {
 		var entry string
 		if json.Unmarshal(line, &entry) != nil {
 			continue // cut short by a crash
 		}
-		if lines++; !seen[entry] && len(h.entries) < keptEntries {
+		lines++
+		if !seen[entry] && len(h.entries) < keptEntries {
 			h.entries, seen[entry] = append(h.entries, entry), true
 		}
 	}

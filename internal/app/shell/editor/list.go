@@ -74,7 +74,8 @@ func (e *Editor) tab(step int) {
 
 func (e *Editor) replace(with string) {
 	l := &e.list
-	l.text, l.cursor = l.text[:l.Start]+with+l.text[l.End:], l.Start+len(with)
+	l.text = l.text[:l.Start] + with + l.text[l.End:]
+	l.cursor = l.Start + len(with)
 	l.End = l.cursor
 	e.set(l.text, l.cursor)
 }
@@ -87,7 +88,8 @@ func (e *Editor) move(step int) {
 	if l.selected < 0 && step < 0 {
 		l.selected = 0
 	}
-	if l.selected = (l.selected + step + len(l.Items)) % len(l.Items); !l.searching {
+	l.selected = (l.selected + step + len(l.Items)) % len(l.Items)
+	if !l.searching {
 		e.replace(l.Items[l.selected].Text)
 	}
 }

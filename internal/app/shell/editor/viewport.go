@@ -59,7 +59,8 @@ func rowStarts(text []rune, width int) []int {
 		if r == '\t' {
 			size = tabWidth
 		}
-		if used += size; r == '\n' {
+		used += size
+		if r == '\n' {
 			starts, used = append(starts, i+1), 0
 		} else if used > width {
 			starts, used = append(starts, i), size

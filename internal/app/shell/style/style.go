@@ -52,7 +52,8 @@ func (p Painter) MDX(text string) string {
 			return out.String() + text[done:t.Start] + p.Paint(Keyword, text[t.Start:name]) + text[name:]
 		}
 		out.WriteString(text[done:t.Start])
-		if done = t.End(); t.Kind == lex.Formula {
+		done = t.End()
+		if t.Kind == lex.Formula {
 			out.WriteString("'" + p.MDX(t.Text[1:]))
 		} else {
 			out.WriteString(p.Paint(styleOf(t, previous, text[done:]), t.Text))

@@ -148,7 +148,8 @@ func (c *comparison) slicers(onRows *hierarchy, single bool) (server, local []st
 		if single && h.kept {
 			scope = scope[:1]
 		}
-		if server = append(server, setOf(scope, h.address)); h.kept {
+		server = append(server, setOf(scope, h.address))
+		if h.kept {
 			local = append(local, c.localSet(h, scope))
 		}
 	}
@@ -200,7 +201,8 @@ func (c *comparison) along(ctx context.Context, h *hierarchy, measures []*measur
 		}
 		return err
 	}
-	ours, empty := map[*node][]olap.Cell{}, make([]olap.Cell, len(measures))
+	ours := map[*node][]olap.Cell{}
+	empty := make([]olap.Cell, len(measures))
 	for i, tuple := range own.tuples {
 		if n := c.nodes[identity(tuple[0])]; n != nil {
 			ours[n] = own.row(i)
@@ -231,7 +233,8 @@ func (c *comparison) note(measures []*measure, where string, theirs, ours []olap
 		if ours[i].Err != nil && errors.Is(ours[i].Err, olap.ErrMissing) {
 			continue // it looks outside the selection, and says so
 		}
-		if c.cells++; c.differences[m] == "" && !sameCell(theirs[i], ours[i]) {
+		c.cells++
+		if c.differences[m] == "" && !sameCell(theirs[i], ours[i]) {
 			c.differences[m] = fmt.Sprintf("for %s the server has %s, and the copy %s", where, shown(theirs[i]), shown(ours[i]))
 		}
 	}
@@ -240,7 +243,8 @@ func (c *comparison) note(measures []*measure, where string, theirs, ours []olap
 // sameCell allows floats the error of adding them up in another order.
 func sameCell(a, b olap.Cell) bool {
 	const tolerance = 1e-11
-	switch x, y := a.Value.Float(), b.Value.Float(); {
+	x, y := a.Value.Float(), b.Value.Float()
+	switch {
 	case a.Err != nil || b.Err != nil:
 		return a.Err != nil && b.Err != nil
 	case a.Value.String() == b.Value.String():

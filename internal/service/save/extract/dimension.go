@@ -97,7 +97,8 @@ func (d *dimension) addLeftovers() {
 // present returns the members that have a row under them. The selection of one
 // hierarchy can leave members of another in the same dimension without any.
 func (h *hierarchy) present() map[*node]bool {
-	present, position := map[*node]bool{}, slices.Index(h.dimension.hierarchies, h)
+	present := map[*node]bool{}
+	position := slices.Index(h.dimension.hierarchies, h)
 	for _, row := range h.dimension.rows {
 		for n := row[position]; n != nil && !present[n]; n = n.parent {
 			present[n] = true

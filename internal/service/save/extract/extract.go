@@ -90,7 +90,8 @@ func (e *Extract) Fetch(ctx context.Context, progress func(facts int64)) error {
 	var facts int64
 	for _, g := range e.groups {
 		err := e.readFacts(ctx, g, func(n int) {
-			if facts += int64(n); progress != nil {
+			facts += int64(n)
+			if progress != nil {
 				progress(facts)
 			}
 		})

@@ -83,7 +83,8 @@ func (r *factReader) readAll(ctx context.Context, sets []string) (pages []int, e
 		if errors.Is(err, olap.ErrLimit) && len(pages) > 0 && len(more) == 0 {
 			more, err = []int{maxTuples}, r.split(ctx, part) // the pages before it cannot be taken back
 		}
-		if pages = append(pages, more...); err != nil {
+		pages = append(pages, more...)
+		if err != nil {
 			return pages, err
 		}
 	}
@@ -133,7 +134,8 @@ func (r *factReader) joinOrder() (order []int, function string) {
 			order = append(order, i)
 		}
 	}
-	if function = "Crossjoin"; r.server.Maker() == client.Mondrian {
+	function = "Crossjoin"
+	if r.server.Maker() == client.Mondrian {
 		function = "NonEmptyCrossJoin"
 	}
 	return append(order, last...), function
@@ -226,7 +228,8 @@ func (h *hierarchy) cover() (sets []string) {
 }
 
 func (h *hierarchy) holdersUnder(n *node) string {
-	current, bottom := h.UniqueName+".CurrentMember", h.bottom().UniqueName
+	current := h.UniqueName + ".CurrentMember"
+	bottom := h.bottom().UniqueName
 	switch {
 	case n == &h.top && h.ParentChild:
 		return h.membersAt(0)

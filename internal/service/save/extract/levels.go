@@ -71,7 +71,8 @@ func (t *dimensionTable) add(value func(row int) olap.Value) string {
 			}
 		}
 	}
-	t.columns, t.values = append(t.columns, column), append(t.values, values)
+	t.columns = append(t.columns, column)
+	t.values = append(t.values, values)
 	return column.Name
 }
 
@@ -97,7 +98,8 @@ func (t *dimensionTable) hierarchy(position int, dialect olap.Dialect) definitio
 		}
 		return olap.Value{}
 	})
-	if level.HideDataMembers = !h.dataMembers; dialect != olap.Mondrian {
+	level.HideDataMembers = !h.dataMembers
+	if dialect != olap.Mondrian {
 		level.Name, level.Caption = out.Name, ""
 		for _, tier := range h.levels {
 			level.Tiers = append(level.Tiers, tier.Name)

@@ -99,7 +99,8 @@ func (e *Extract) describeGroup(g *group, table string) (definition.Group, sourc
 		default: // counts add up too
 			measure.Sum = name
 		}
-		columns, out.Measures = append(columns, column), append(out.Measures, measure)
+		columns = append(columns, column)
+		out.Measures = append(out.Measures, measure)
 	}
 	return out, g.table(columns)
 }
@@ -107,7 +108,8 @@ func (e *Extract) describeGroup(g *group, table string) (definition.Group, sourc
 // countedColumn holds the number of the member that a fact counts as.
 func (g *group) countedColumn(m *measure, name string, field int) factColumn {
 	d := m.counted.dimension
-	rowField, position := slices.Index(g.dimensions, d), slices.Index(d.hierarchies, m.counted)
+	rowField := slices.Index(g.dimensions, d)
+	position := slices.Index(d.hierarchies, m.counted)
 	return factColumn{source.Column{Name: name, Type: olap.Integer}, func(record []string) (olap.Value, error) {
 		row, err := strconv.Atoi(record[rowField])
 		if err != nil || record[field] != "1" {

@@ -73,7 +73,8 @@ func (n *numbers) note(v olap.Value) string {
 	}
 	if t == olap.Integer || t == olap.Decimal {
 		whole, fraction, _ := strings.Cut(strings.TrimPrefix(text, "-"), ".")
-		n.whole, n.scale = max(n.whole, len(whole)), max(n.scale, len(fraction))
+		n.whole = max(n.whole, len(whole))
+		n.scale = max(n.scale, len(fraction))
 	}
 	n.widest = max(n.widest, t)
 	return text

@@ -50,7 +50,8 @@ func (e *Extract) restrictTo(ctx context.Context, text string) error {
 	err = e.each(ctx, query{rows: "Hierarchize({" + mdxparse.Print(parsed) + "})"}, -1, func(tuple olap.Tuple, _ []olap.Cell) error {
 		var key string
 		for i, m := range tuple {
-			if key += identity(m) + "\x00"; i == len(factors) {
+			key += identity(m) + "\x00"
+			if i == len(factors) {
 				factors = append(factors, nil)
 			}
 			if !seen[identity(m)] {
@@ -126,7 +127,8 @@ func (e *Extract) rootsOf(ctx context.Context, h *hierarchy, members []*olap.Mem
 			for _, m := range line {
 				r.path = append(r.path, identity(m))
 			}
-			if roots = append(roots, r); e.server.Maker() == client.Mondrian {
+			roots = append(roots, r)
+			if e.server.Maker() == client.Mondrian {
 				h.noteAddress(line)
 			}
 		}
@@ -152,7 +154,8 @@ func (e *Extract) ancestry(ctx context.Context, h *hierarchy, set string) (lines
 		if tuple[0].Depth >= depth || lines == nil {
 			lines = append(lines, nil)
 		}
-		lines[len(lines)-1], depth = append(lines[len(lines)-1], tuple[0]), tuple[0].Depth
+		lines[len(lines)-1] = append(lines[len(lines)-1], tuple[0])
+		depth = tuple[0].Depth
 		return nil
 	})
 	return lines, err

@@ -104,7 +104,8 @@ func Compute(ctx context.Context, db *scan.DB, group olap.GroupID, partition int
 		if err != nil {
 			return nil, err
 		}
-		from.Aggregations, views = append(from.Aggregations, tables...), waiting
+		from.Aggregations = append(from.Aggregations, tables...)
+		views = waiting
 	}
 	return from.Aggregations, nil
 }
@@ -113,7 +114,8 @@ func Compute(ctx context.Context, db *scan.DB, group olap.GroupID, partition int
 // is faster than giving all cores to each, which leaves totals to be merged.
 func (l *lattice) compute(ctx context.Context, from scan.Partition, views []view, out scan.Output) ([]*scan.Table, error) {
 	atOnce := min(l.db.Cores(), len(views))
-	if out.Workers = l.db.Cores() / atOnce; out.Memory > 0 {
+	out.Workers = l.db.Cores() / atOnce
+	if out.Memory > 0 {
 		out.Memory = max(1, out.Memory/int64(atOnce))
 	}
 	tables := make([]*scan.Table, len(views))

@@ -114,7 +114,8 @@ func TestAWorkloadGetsWhatItAsksFor(t *testing.T) {
 
 func TestATargetGainStopsTheDesign(t *testing.T) {
 	w := scantest.Star(200_000)
-	low, high := apply(t, w, aggregate.Options{Gain: 0.2})[0], apply(t, w, aggregate.Options{Gain: 0.99})[0]
+	low := apply(t, w, aggregate.Options{Gain: 0.2})[0]
+	high := apply(t, w, aggregate.Options{Gain: 0.99})[0]
 	if low.Gain < 0.2 || high.Gain <= low.Gain || low.Bytes >= high.Bytes {
 		t.Errorf("a target of 0.2 gave %.2f in %d bytes, and one of 0.99 gave %.2f in %d", low.Gain, low.Bytes, high.Gain, high.Bytes)
 	}

@@ -86,7 +86,8 @@ func (d *designer) gather(queries []Query) {
 			continue
 		}
 		if _, seen := places[v]; !seen {
-			places[v], d.wants = len(d.wants), append(d.wants, want{view: v, cost: d.costOf(d.rows)})
+			places[v] = len(d.wants)
+			d.wants = append(d.wants, want{view: v, cost: d.costOf(d.rows)})
 		}
 		d.wants[places[v]].weight += q.Weight / total
 	}

@@ -60,7 +60,9 @@ func newLattice(ctx context.Context, db *scan.DB, group olap.GroupID, facts *sca
 	l.lanes, l.laneBits = db.Weigh(group, facts)
 	for _, column := range slices.Compact(slices.Sorted(maps.Values(db.Groups[group].Keys))) {
 		held, spread := facts.IDs(column)
-		l.held[column], l.ids[column], l.ordered[column] = held, float64(max(1, held.Len())), spread < 0.5
+		l.held[column] = held
+		l.ids[column] = float64(max(1, held.Len()))
+		l.ordered[column] = spread < 0.5
 		for _, id := range db.Levels(group, column) {
 			l.levels = append(l.levels, level{id: id, column: column})
 		}
@@ -96,7 +98,8 @@ func (l *lattice) survey(ctx context.Context, lv *level) error {
 			lv.members++
 		}
 	}
-	lv.members, lv.whole = max(1, lv.members), classes.Count == len(classes.Of)
+	lv.members = max(1, lv.members)
+	lv.whole = classes.Count == len(classes.Of)
 	return nil
 }
 

@@ -87,7 +87,9 @@ func TestAFileThatChangesInMidRead(t *testing.T) {
 		"t.parquet": func(rows, amount int) string { return parquetOf(slices.Repeat([]sale{{"a", int64(amount)}}, rows)...) },
 	}
 	for name, format := range formats {
-		old, sameSize, short := format(manyRows, 1), format(manyRows, 2), format(manyRows/2, 3)
+		old := format(manyRows, 1)
+		sameSize := format(manyRows, 2)
+		short := format(manyRows/2, 3)
 		for how, c := range map[string]struct {
 			change  func(s *site)
 			changed string

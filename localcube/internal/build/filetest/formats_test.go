@@ -14,7 +14,8 @@ const pastTheSample = 4200
 func TestARefreshReadsDatesAsABuildWould(t *testing.T) {
 	for _, rows := range []int{1, pastTheSample} {
 		unclear := "day,amount\n" + strings.Repeat("01.02.2025,1\n", rows)
-		dayFirst, monthFirst := fmt.Sprint("2025-02-01=", rows), fmt.Sprint("2025-01-02=", rows, " 2025-01-13=7")
+		dayFirst := fmt.Sprint("2025-02-01=", rows)
+		monthFirst := fmt.Sprint("2025-01-02=", rows, " 2025-01-13=7")
 
 		s := newSite(t, "t1.csv", unclear)
 		s.expect(s.build(sums("t*.csv", "day")), dayFirst)
@@ -63,7 +64,8 @@ func TestRefreshesOfFilesThatBearOnEachOther(t *testing.T) {
 	for seed := range uint64(24) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		pick := func(choices ...string) string { return choices[random.IntN(len(choices))] }
-		proof, marked := pick("01.13.2025", "13.01.2025"), pick(`"1,5"`, "1.5")
+		proof := pick("01.13.2025", "13.01.2025")
+		marked := pick(`"1,5"`, "1.5")
 		serial := 0
 		row := func() string {
 			serial++ // so that no file is a copy

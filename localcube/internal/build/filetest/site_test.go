@@ -81,7 +81,8 @@ func (s *site) refresh() string {
 }
 
 func (s *site) outcome(report *localcube.Report, err error) string {
-	if s.report = report; err != nil {
+	s.report = report
+	if err != nil {
 		return "error: " + err.Error()
 	}
 	return s.query(s.cube, "SELECT Measures.Amount ON 0, NON EMPTY [Key].[Day].Members ON 1 FROM C")

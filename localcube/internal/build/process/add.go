@@ -20,7 +20,8 @@ func (b *batch) add(ctx context.Context, t target, c Command) error {
 	if !own && len(t.origins)+len(t.groups) != 1 {
 		return fmt.Errorf("say which dimension, measure group or partition of the %s gets the rows", t.kind)
 	}
-	if b.demand(t, ifMissing, true); !own || t.origins != nil {
+	b.demand(t, ifMissing, true)
+	if !own || t.origins != nil {
 		if err := b.flush(ctx); err != nil {
 			return err
 		}
@@ -123,7 +124,9 @@ func (b *batch) foreign(ctx context.Context, spec resolve.Table, c Command) (map
 		return mapping.Table{Source: b.pushed[key], Spec: &spec}, nil
 	}
 	if c.Table.From != "" || c.Table.SQL != "" {
-		spec.From, spec.SQL, spec.Dialects = c.Table.From, c.Table.SQL, nil
+		spec.From = c.Table.From
+		spec.SQL = c.Table.SQL
+		spec.Dialects = nil
 	}
 	if c.Table.Source != "" {
 		spec.Source = c.Table.Source

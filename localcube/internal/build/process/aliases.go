@@ -81,7 +81,8 @@ func (e *encoder) respell(s *scratch, value int) *rowset.Column {
 	if keys.Kind != values.Kind {
 		return values
 	}
-	respelled, aliased := &rowset.Column{Kind: values.Kind}, s.aliased[column]
+	respelled := &rowset.Column{Kind: values.Kind}
+	aliased := s.aliased[column]
 	for row := range values.Len() {
 		if len(aliased) > 0 && int(aliased[0]) == row {
 			respelled.Add(keys, int(s.rows.Keys[column][row]))

@@ -38,7 +38,8 @@ func (g *group) assemble(ctx context.Context) error {
 		if _, seen := pieces[name]; !seen {
 			names = append(names, name)
 		}
-		if pieces[name] = append(pieces[name], byPart[part]...); byPart[part] == nil {
+		pieces[name] = append(pieces[name], byPart[part]...)
+		if byPart[part] == nil {
 			pieces[name] = append(pieces[name], piece{Piece: &catalog.Piece{}, part: part})
 		}
 	}
@@ -70,7 +71,8 @@ func (g *group) assemble(ctx context.Context) error {
 }
 
 func (g *group) partition(ctx context.Context, name string, pieces []piece) (*catalog.Partition, error) {
-	p, old := &catalog.Partition{Name: name, Storage: g.spec(name).Storage}, g.stored.Partition(name)
+	p := &catalog.Partition{Name: name, Storage: g.spec(name).Storage}
+	old := g.stored.Partition(name)
 	if old != nil {
 		p.Plan, p.Optimized = old.Plan, old.Optimized
 	}
@@ -82,7 +84,8 @@ func (g *group) partition(ctx context.Context, name string, pieces []piece) (*ca
 		}
 		used.add(u)
 	}
-	if g.used.add(used); slices.ContainsFunc(pieces, g.missing) {
+	g.used.add(used)
+	if slices.ContainsFunc(pieces, g.missing) {
 		return p, nil
 	}
 	p.Processed, p.Time = true, time.Now().UTC()
@@ -94,7 +97,10 @@ func (g *group) partition(ctx context.Context, name string, pieces []piece) (*ca
 	}
 	p.Stamp = olap.Stamp(hashOf(g.stored.Layout, g.stored.Values, p.Storage, p.Rows, p.Digest))
 	if old != nil && old.Processed && old.Stamp == p.Stamp {
-		p.Time, p.Indexed, p.Aggregations, p.Used = old.Time, old.Indexed, old.Aggregations, old.Used
+		p.Time = old.Time
+		p.Indexed = old.Indexed
+		p.Aggregations = old.Aggregations
+		p.Used = old.Used
 		if p.Storage == definition.MOLAP {
 			p.Facts, p.Bytes = old.Facts, old.Bytes
 			return p, nil
@@ -122,7 +128,8 @@ func (g *group) join(p *catalog.Partition, pieces []piece) (err error) {
 		}
 		all.Segments = append(all.Segments, table.Segments...)
 	}
-	if p.Facts = pieces[0].Facts; len(pieces) > 1 {
+	p.Facts = pieces[0].Facts
+	if len(pieces) > 1 {
 		p.Facts, err = putTable(g.batch.store.putter(p.Storage == definition.MOLAP), all)
 	}
 	if p.Storage == definition.MOLAP {
@@ -160,7 +167,8 @@ func (g *group) storeKeys(ctx context.Context) error {
 		g.batch.catalog.Keys[name], k.changed = stored, false
 		g.batch.mu.Unlock()
 	}
-	g.stored.Links, g.stored.Measures = map[olap.DimensionID]catalog.Link{}, map[olap.MeasureID]catalog.Measure{}
+	g.stored.Links = map[olap.DimensionID]catalog.Link{}
+	g.stored.Measures = map[olap.MeasureID]catalog.Measure{}
 	for _, l := range g.links {
 		stored := catalog.Link{Column: l.column}
 		if l.Bridge != nil {

@@ -59,16 +59,23 @@ func (s *session) newBatch() *batch {
 // adopt matches a stored version's objects to the model's by name. What no
 // longer fits its definition is forgotten.
 func (b *batch) adopt(c *catalog.Catalog, ledger *catalog.Ledger) {
-	origins, groups, ledgers := c.Origins, c.Groups, ledger.Groups
-	b.catalog, b.ledger, b.checked = c, ledger, map[string]olap.Stamp{}
-	c.Origins, c.Groups, ledger.Groups = nil, nil, map[string]*catalog.GroupLedger{}
+	origins := c.Origins
+	groups := c.Groups
+	ledgers := ledger.Groups
+	b.catalog = c
+	b.ledger = ledger
+	b.checked = map[string]olap.Stamp{}
+	c.Origins = nil
+	c.Groups = nil
+	ledger.Groups = map[string]*catalog.GroupLedger{}
 	for i := range b.model.Origins {
 		o := &origin{Origin: &b.model.Origins[i], batch: b, columns: members.Columns(&b.model.Origins[i])}
 		o.stored, o.held = &catalog.Origin{Name: o.Name}, b.budget.holding("dimension "+o.Name)
 		if at := slices.IndexFunc(origins, func(old *catalog.Origin) bool { return old.Name == o.Name }); at >= 0 {
 			o.stored, b.checked[o.Name] = origins[at], origins[at].Stamp
 		}
-		b.origins, c.Origins = append(b.origins, o), append(c.Origins, o.stored)
+		b.origins = append(b.origins, o)
+		c.Origins = append(c.Origins, o.stored)
 	}
 	keys := map[string]catalog.Keys{}
 	for i := range b.model.Groups {
@@ -77,7 +84,9 @@ func (b *batch) adopt(c *catalog.Catalog, ledger *catalog.Ledger) {
 			stored = groups[at]
 		}
 		g := b.adoptGroup(olap.GroupID(i), stored, ledgers[stored.Name])
-		b.groups, c.Groups, ledger.Groups[g.Name] = append(b.groups, g), append(c.Groups, stored), g.ledger
+		b.groups = append(b.groups, g)
+		c.Groups = append(c.Groups, stored)
+		ledger.Groups[g.Name] = g.ledger
 		for _, name := range g.spaceNames() {
 			if stored, ok := c.Keys[name]; ok {
 				keys[name] = stored
@@ -105,7 +114,8 @@ func (b *batch) adoptGroup(id olap.GroupID, stored *catalog.Group, ledger *catal
 		}
 		g.links, l.origin.uses = append(g.links, l), append(l.origin.uses, l)
 	}
-	if stored.Bridges = bridges; ledger == nil {
+	stored.Bridges = bridges
+	if ledger == nil {
 		g.ledger = &catalog.GroupLedger{}
 	}
 	if g.ledger.Feeds == nil {
@@ -115,7 +125,8 @@ func (b *batch) adoptGroup(id olap.GroupID, stored *catalog.Group, ledger *catal
 	if stored.Layout != layout || ledger == nil || slices.ContainsFunc(g.links, func(l *link) bool { return l.origin.Rows == resolve.FromTable && !l.origin.stored.Processed }) {
 		g.clear("its definition has changed")
 	}
-	if stored.Layout = layout; g.listed() {
+	stored.Layout = layout
+	if g.listed() {
 		maps.DeleteFunc(g.ledger.Feeds, func(name string, _ *catalog.Feed) bool {
 			return !slices.ContainsFunc(g.Partitions, func(p resolve.Partition) bool { return p.Name == name })
 		})
@@ -154,14 +165,19 @@ func (b *batch) commit(ctx context.Context) (err error) {
 		return nil
 	}
 	uncounted := c.Schema
-	uncounted.Levels = mapped(c.Schema.Levels, func(l olap.Level) olap.Level { l.Count = 0; return l })
+	uncounted.Levels = mapped(c.Schema.Levels, func(l olap.Level) olap.Level {
+		l.Count = 0
+		return l
+	})
 	c.SchemaStamp = olap.Stamp(hashOf(uncounted))
 	stamps := []any{c.SchemaStamp, c.Dimensions}
 	for _, g := range c.Groups {
 		stamps = append(stamps, g.Pending, mapped(g.Partitions, func(p *catalog.Partition) any { return []any{p.Name, p.Stamp, p.Bounds} }))
 	}
 	if content := hashOf(stamps...); content != c.Content {
-		c.Content, c.Version, c.Time = content, rand.Text(), time.Now().UTC()
+		c.Content = content
+		c.Version = rand.Text()
+		c.Time = time.Now().UTC()
 	}
 	if c.Recipe, err = b.store.replaceJSON(c.Recipe, b.recipe); err != nil {
 		return err
@@ -176,7 +192,8 @@ func (b *batch) commit(ctx context.Context) (err error) {
 	if _, err := catalog.Decode(encoded); err != nil {
 		return fmt.Errorf("%w: %s", errInternal, err.Error())
 	}
-	if b.journal.report.Version = c.Version; slices.Equal(encoded, b.store.writer.Head().Catalog) {
+	b.journal.report.Version = c.Version
+	if slices.Equal(encoded, b.store.writer.Head().Catalog) {
 		return nil
 	}
 	blobs, err := catalog.Blobs(b.store, append(c.Objects(), c.Pieces(b.ledger)))

@@ -49,7 +49,8 @@ func (o *origin) bind(ctx context.Context) (unknown bool, err error) {
 			if rows[id] != olap.None {
 				continue
 			}
-			if unknown = true; l.group.BadRows.UnknownKey == definition.Stop && !l.keys().HasNull(int(id)) {
+			unknown = true
+			if l.group.BadRows.UnknownKey == definition.Stop && !l.keys().HasNull(int(id)) {
 				if err := l.orphaned(id); err != nil {
 					return false, err
 				}

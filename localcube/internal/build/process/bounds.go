@@ -176,7 +176,8 @@ func (g *group) sliceOf(ctx context.Context, v *reader.Version, l *link, part st
 		if err != nil {
 			return nil, false, err
 		}
-		terms, complete = append(terms, term), complete && len(term.Members) > 0
+		terms = append(terms, term)
+		complete = complete && len(term.Members) > 0
 	}
 	return terms, complete, nil
 }

@@ -112,7 +112,8 @@ func (l *link) bindBridge(ctx context.Context, keys rowset.Rows) error {
 	for row, id := range ids {
 		if found[row] == olap.None {
 			bad := strayKey(l.group.BadRows, l.Bridge.Member, to, row, "dimension "+l.name+join.Ambiguity(row))
-			if bad.place = "bridge " + l.Bridge.Table.Name; bad.action == definition.Stop {
+			bad.place = "bridge " + l.Bridge.Table.Name
+			if bad.action == definition.Stop {
 				return bad.stop()
 			} else if bad.action == definition.Reject {
 				continue

@@ -126,7 +126,8 @@ func (h *holding) set(bytes int64) {
 	b := h.budget
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.held += bytes - h.bytes; bytes < h.bytes {
+	b.held += bytes - h.bytes
+	if bytes < h.bytes {
 		b.wake()
 	}
 	h.bytes = bytes

@@ -67,7 +67,8 @@ func (b *batch) demand(t target, dimensions urge, aggregations bool) {
 		o.demand = max(o.demand, dimensions)
 	}
 	for _, g := range t.groups {
-		if g.whole.add(t.partition); aggregations {
+		g.whole.add(t.partition)
+		if aggregations {
 			g.indexed.add(t.partition)
 		}
 	}
@@ -122,7 +123,8 @@ func (b *batch) reload(t target, aggregations bool) {
 		}
 	}
 	for _, g := range t.groups {
-		if g.fresh.add(t.partition); t.partition == "" {
+		g.fresh.add(t.partition)
+		if t.partition == "" {
 			g.reset()
 			continue
 		}

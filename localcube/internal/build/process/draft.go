@@ -35,7 +35,10 @@ type unsealed struct {
 // reserve gives the draft's runs, and some rows after them, the next segment.
 func (d *draft) reserve(rows *scan.Rows) unsealed {
 	u := unsealed{d, d.runs, rows, &scan.Segment{}}
-	d.segments, d.Rows, d.runs, d.inRuns = append(d.segments, u.segment), d.Rows+int64(d.inRuns+rows.Len), nil, 0
+	d.segments = append(d.segments, u.segment)
+	d.Rows = d.Rows + int64(d.inRuns+rows.Len)
+	d.runs = nil
+	d.inRuns = 0
 	return u
 }
 

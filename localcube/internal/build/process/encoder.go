@@ -133,7 +133,8 @@ type scratch struct {
 
 func (e *encoder) newScratch() *scratch {
 	s := &scratch{values: rowset.New(e.stored.Values), codes: make([][]int64, len(e.codes)), aliased: make([][]uint32, len(e.keys))}
-	s.rows.Keys, s.rows.Values = make([][]uint32, len(e.keys)), make([]scan.Values, len(e.codes))
+	s.rows.Keys = make([][]uint32, len(e.keys))
+	s.rows.Values = make([]scan.Values, len(e.codes))
 	for _, k := range e.keys {
 		s.keys = append(s.keys, rowset.New(k.rows().Kinds()))
 	}

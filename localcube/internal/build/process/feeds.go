@@ -103,7 +103,11 @@ func (g *group) meet(ctx context.Context) error {
 	if !g.whole.any() {
 		return nil
 	}
-	defer func() { g.whole, g.fresh, g.appending = selection{}, selection{}, false }()
+	defer func() {
+		g.whole = selection{}
+		g.fresh = selection{}
+		g.appending = false
+	}()
 	if err := g.dropMisplaced(ctx); err != nil {
 		return err
 	}

@@ -144,7 +144,11 @@ func (g *group) release(name string) {
 	}
 }
 
-func invalidate(p *catalog.Partition) { p.Processed, p.Aggregations, p.Indexed = false, nil, 0 }
+func invalidate(p *catalog.Partition) {
+	p.Processed = false
+	p.Aggregations = nil
+	p.Indexed = 0
+}
 
 func letGo(p *catalog.Piece) {
 	*p = catalog.Piece{Seen: p.Seen, Inserted: p.Inserted, Checksum: p.Checksum, Summed: p.Summed, Key: p.Key}
@@ -153,7 +157,9 @@ func letGo(p *catalog.Piece) {
 // reset forgets all facts, and their keys.
 func (g *group) reset() {
 	g.ledger.Feeds, g.ledger.Listed = map[string]*catalog.Feed{}, false
-	g.spaces, g.stored.Values, g.rekeyed = map[string]*keyspace{}, nil, true
+	g.spaces = map[string]*keyspace{}
+	g.stored.Values = nil
+	g.rekeyed = true
 	g.stored.Aliases, g.ledger.Labels = nil, nil
 	g.batch.mu.Lock()
 	defer g.batch.mu.Unlock()
@@ -185,12 +191,15 @@ func (g *group) spaceNames() []string {
 
 // space returns the keys of a stored column.
 func (g *group) space(ctx context.Context, column int) (*keyspace, error) {
-	name, width, years := g.spaceNames()[column], 1, false
+	name := g.spaceNames()[column]
+	width := 1
+	years := false
 	if k := g.spaces[name]; k != nil {
 		return k, nil
 	}
 	if column < len(g.layout.Keys) {
-		width, years = len(g.layout.Keys[column].Columns), g.layout.Keys[column].Rows == resolve.Calendar
+		width = len(g.layout.Keys[column].Columns)
+		years = g.layout.Keys[column].Rows == resolve.Calendar
 	}
 	g.batch.mu.Lock()
 	stored, ok := g.batch.catalog.Keys[name]

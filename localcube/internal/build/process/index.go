@@ -145,7 +145,8 @@ func (g *group) aggregate(ctx context.Context, db *scan.DB, i int, memory int64)
 	if len(plan.Aggregations)+len(p.Aggregations) > 0 {
 		g.note(p.Name, "aggregated", forecast(plan))
 	}
-	if p.Aggregations, p.Indexed = nil, g.indexHash(p); g.batch.options.DryRun {
+	p.Aggregations, p.Indexed = nil, g.indexHash(p)
+	if g.batch.options.DryRun {
 		return nil
 	}
 	tables, err := aggregate.Compute(ctx, db, g.id, i, plan, scan.Output{Memory: memory, Put: g.batch.store.putter(true)})

@@ -43,7 +43,9 @@ func (g *group) newIntake(ctx context.Context, t mapping.Table, c Command) (*int
 	}
 	slices.SortFunc(columns, func(a, b string) int { return strings.Compare(strings.ToLower(a), strings.ToLower(b)) })
 	in := &intake{label: c.Label, pushed: c.Rows != nil, columns: columns}
-	in.What, in.Time, in.Columns = describeAdd(c, t), time.Now().UTC(), hashOf(mapped(columns, strings.ToLower))
+	in.What = describeAdd(c, t)
+	in.Time = time.Now().UTC()
+	in.Columns = hashOf(mapped(columns, strings.ToLower))
 	in.further = slices.DeleteFunc(slices.Clone(columns), func(name string) bool {
 		column := []source.Column{{Name: name}}
 		return slices.ContainsFunc(t.Columns(g.layout), func(f input.Field) bool { return f.Column != "" && input.Has(column, f.Column) })

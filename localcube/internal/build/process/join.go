@@ -29,7 +29,8 @@ type joined struct {
 // readTables reads those columns of some tables that the origin needs.
 func (o *origin) readTables(ctx context.Context, tables []mapping.Table) (j *joined, err error) {
 	j = &joined{origin: o, home: map[resolve.Column]int{}}
-	needed, columns := slices.Clone(o.columns), make([][]resolve.Column, len(tables))
+	needed := slices.Clone(o.columns)
+	columns := make([][]resolve.Column, len(tables))
 	for _, join := range o.Joins {
 		needed = slices.Concat(needed, join.Via, join.Key)
 	}

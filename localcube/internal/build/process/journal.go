@@ -56,8 +56,11 @@ func (j *journal) advance(step Progress) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	p := &j.progress
-	p.Doing, p.Queryable = cmp.Or(step.Doing, p.Doing), p.Queryable || step.Queryable
-	p.Rows, p.Done, p.Total = p.Rows+step.Rows, p.Done+step.Done, p.Total+step.Total
+	p.Doing = cmp.Or(step.Doing, p.Doing)
+	p.Queryable = p.Queryable || step.Queryable
+	p.Rows += step.Rows
+	p.Done += step.Done
+	p.Total += step.Total
 	if j.watch != nil {
 		j.watch(*p)
 	}

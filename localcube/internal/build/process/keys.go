@@ -83,11 +83,13 @@ func (k *keyspace) encode(ctx context.Context, keys rowset.Rows, ids []uint32) e
 			k.known.Find(keys, ids)
 		}
 	}
-	if k.known.Complete(keys, ids); k.known.Len() == before {
+	k.known.Complete(keys, ids)
+	if k.known.Len() == before {
 		return nil
 	}
 	k.account()
-	if k.changed = true; k.learn == nil {
+	k.changed = true
+	if k.learn == nil {
 		return nil
 	}
 	return k.learn(ctx, k.rows(), before)

@@ -114,7 +114,9 @@ func (g *group) mark(ctx context.Context, l *loader, record *catalog.Feed) error
 	case !l.appends:
 		change, err := l.table.Source.Changed(ctx, l.query(), input.Fingerprint(record.Fingerprint))
 		if change != input.Unchanged && (l.version == "" || l.version != record.Version) {
-			record.Fingerprint, record.Version, record.Uneven = "", "", true
+			record.Fingerprint = ""
+			record.Version = ""
+			record.Uneven = true
 		}
 		return err
 	}
@@ -123,7 +125,9 @@ func (g *group) mark(ctx context.Context, l *loader, record *catalog.Feed) error
 
 // finish makes a piece of a draft, which follows or replaces old. That may be nil.
 func (g *group) finish(ctx context.Context, l *loader, part string, old *catalog.Piece) (*catalog.Piece, error) {
-	d, action, why := l.drafts[part], "loaded", l.why
+	d := l.drafts[part]
+	action := "loaded"
+	why := l.why
 	p, rows := &d.Piece, d.Rows
 	if stored := g.stored.Partition(g.home(part)); stored == nil || !stored.Processed {
 		why = "" // it needs no reason
@@ -158,7 +162,8 @@ func (g *group) prepend(ctx context.Context, d *draft, old *catalog.Piece) error
 		return err
 	}
 	d.used.add(u)
-	if d.Rows, d.Digest = d.Rows+old.Rows, d.Digest+old.Digest; old.Facts.IsZero() {
+	d.Rows, d.Digest = d.Rows+old.Rows, d.Digest+old.Digest
+	if old.Facts.IsZero() {
 		d.put = nil
 		return nil
 	}

@@ -195,7 +195,8 @@ func (l *loader) deliver(index int, p *parcel) (full []unsealed, err error) {
 		if len(l.drafts) > mostParts {
 			return nil, fmt.Errorf(`%w: "by" gives over %s: name a higher level`, olap.ErrLimit, counted(mostParts, "partition"))
 		}
-		if l.counts.add(p.counts); p.owned {
+		l.counts.add(p.counts)
+		if p.owned {
 			l.spare = append(l.spare, p.rows)
 		}
 	}
@@ -214,7 +215,8 @@ func (l *loader) pour(full []unsealed, rows *scan.Rows, p portion) []unsealed {
 		}
 		n := min(p.hi-p.lo, scan.SegmentRows-d.inRuns-d.open.Len)
 		appendRows(d.open, rows, p.lo, p.lo+n)
-		if p.lo, l.buffered = p.lo+n, l.buffered+int64(n); d.inRuns+d.open.Len == scan.SegmentRows {
+		p.lo, l.buffered = p.lo+n, l.buffered+int64(n)
+		if d.inRuns+d.open.Len == scan.SegmentRows {
 			full = append(full, l.close(d))
 		}
 	}

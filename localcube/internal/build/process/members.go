@@ -54,10 +54,15 @@ func (o *origin) settle(ctx context.Context) error {
 	if err != nil || o.stored.Design == design && o.stored.Stamp == stamp {
 		return err
 	}
-	o.stored.Processed, o.stored.Design, o.stored.Stamp, o.stored.Rows, o.stored.Unknown = true, design, stamp, table.Rows.Len(), unknown
+	o.stored.Processed = true
+	o.stored.Design = design
+	o.stored.Stamp = stamp
+	o.stored.Rows = table.Rows.Len()
+	o.stored.Unknown = unknown
 	return o.work(ctx, table.Rows, func() (err error) {
 		trees := o.trees
-		if o.trees = nil; trees == nil {
+		o.trees = nil
+		if trees == nil {
 			trees, err = o.build(ctx, table)
 		}
 		for i := 0; err == nil && i < len(o.uses); i++ {
@@ -103,7 +108,8 @@ func (o *origin) days() *rowset.Column {
 			}
 		}
 	}
-	days, years := &rowset.Column{Kind: members.DayKind()}, slices.Sorted(maps.Keys(touched))
+	days := &rowset.Column{Kind: members.DayKind()}
+	years := slices.Sorted(maps.Keys(touched))
 	for i, year := range years {
 		first := year
 		if i > 0 && year-years[i-1] <= bridgedYears {
@@ -161,7 +167,9 @@ func (o *origin) storeTrees(ctx context.Context, trees *members.Trees) (err erro
 			}
 			level := catalog.Level{Count: l.Shape.Count}
 			level.Keys, level.Properties = trees.Types(l)
-			shapes, directory, described = append(shapes, l.Shape), append(directory, blobs), append(described, level)
+			shapes = append(shapes, l.Shape)
+			directory = append(directory, blobs)
+			described = append(described, level)
 		}
 		o.stored.Hierarchies = append(o.stored.Hierarchies, described)
 	}

@@ -13,7 +13,8 @@ import (
 // and have noted the result of the version query all the same.
 func TestALedgerWithoutChecksumsIsReadOnce(t *testing.T) {
 	for _, more := range []string{"", ", by: Date.Month", ", versionQuery: SELECT 1"} {
-		db, path := inputtest.NewDatabase(t, "sqlite"), filepath.Join(t.TempDir(), "old.cub")
+		db := inputtest.NewDatabase(t, "sqlite")
+		path := filepath.Join(t.TempDir(), "old.cub")
 		db.Exec("CREATE TABLE sales (id integer, day date, amount integer)", "INSERT INTO sales VALUES (1, '2025-01-05', 1), (2, '2025-02-05', 10)")
 		def, err := yaml.Read("old.yaml", []byte(`cubes: [{name: Sales, from: sales, dimensions: [{name: Date, date: day}],
   measures: [{name: Amount, sum: amount}], partitions: {inserted: id`+more+`}}]`))
@@ -32,13 +33,15 @@ func TestALedgerWithoutChecksumsIsReadOnce(t *testing.T) {
 		db.Exec("UPDATE sales SET amount = 2 WHERE id = 1", "INSERT INTO sales VALUES (3, '2025-02-06', 100)")
 		if more != ", versionQuery: SELECT 1" {
 			added, err := Run(t.Context(), path, []Command{{Type: Add}}, Options{})
-			if inputtest.Must(t, err); added.Loaded != 1 {
+			inputtest.Must(t, err)
+			if added.Loaded != 1 {
 				t.Errorf("%q: an add loaded %d rows, want the new one", more, added.Loaded)
 			}
 		}
 		for i, rows := range []int64{3, 0} {
 			report, err := Refresh(t.Context(), path, Options{})
-			if inputtest.Must(t, err); report.Loaded != rows {
+			inputtest.Must(t, err)
+			if report.Loaded != rows {
 				t.Errorf("%q: refresh %d loaded %d rows, want %d", more, i+1, report.Loaded, rows)
 			}
 		}

@@ -72,7 +72,9 @@ func (g *group) redesign(s *olap.Schema, name string) {
 			goal.Reset && !p.Optimized || len(goal.Requests) > 0 && len(g.workload(s, p)) == 0 {
 			continue
 		}
-		p.Optimized, p.Plan, p.Indexed = !goal.Reset, nil, 0
+		p.Optimized = !goal.Reset
+		p.Plan = nil
+		p.Indexed = 0
 		g.indexed.add(p.Name)
 	}
 }
@@ -87,7 +89,8 @@ func (g *group) workload(s *olap.Schema, p *catalog.Partition) (queries []aggreg
 		levels := slices.Compact(slices.Sorted(slices.Values(slices.Concat(r.Grain, r.Filter.Levels()))))
 		kind := fmt.Sprint(levels, r.Measures)
 		if _, seen := places[kind]; !seen {
-			places[kind], queries = len(queries), append(queries, aggregate.Query{Levels: levels, Measures: r.Measures})
+			places[kind] = len(queries)
+			queries = append(queries, aggregate.Query{Levels: levels, Measures: r.Measures})
 		}
 		queries[places[kind]].Weight++
 	}

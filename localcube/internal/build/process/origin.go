@@ -104,7 +104,8 @@ func (o *origin) work(ctx context.Context, columns shelf.Rows, job func() error)
 // meet reads the origin and its bridges, as far as that is demanded.
 func (o *origin) meet(ctx context.Context) error {
 	demand := o.demand
-	if o.demand = leave; o.Rows != resolve.FromTable {
+	o.demand = leave
+	if o.Rows != resolve.FromTable {
 		return nil
 	}
 	due, err := o.due(ctx, demand)
@@ -226,9 +227,13 @@ func (o *origin) take(ctx context.Context, rows shelf.Rows, fingerprints []strin
 	if err != nil {
 		return err
 	}
-	o.rows, o.trees, o.reread = trees.Table.Rows, trees, true
+	o.rows = trees.Table.Rows
+	o.trees = trees
+	o.reread = true
 	in.Rows, err = o.rows.Store(ctx, o.batch.store.put)
-	o.stored.Input, o.stored.Processed, o.stored.Design = in, true, 0
+	o.stored.Input = in
+	o.stored.Processed = true
+	o.stored.Design = 0
 	o.batch.journal.note("dimension", o.Name, c.action, c.detail())
 	return err
 }

@@ -102,7 +102,8 @@ func (g *group) apart(a, b []resolve.Member) bool {
 					continue
 				}
 				depth := min(len(x.Path), len(y.Path))
-				if pairs++; x.Hierarchy != y.Hierarchy || slices.EqualFunc(x.Path[:depth], y.Path[:depth], strings.EqualFold) {
+				pairs++
+				if x.Hierarchy != y.Hierarchy || slices.EqualFunc(x.Path[:depth], y.Path[:depth], strings.EqualFold) {
 					return false
 				}
 			}

@@ -184,7 +184,9 @@ func (g *group) window(ctx context.Context, names []string, ids []uint32) ([]str
 	if err != nil {
 		return nil, err
 	}
-	rank, order, dated := trees.Hierarchies[0][g.By.Depth].Of, rowset.Count(len(names)), len(names)
+	rank := trees.Hierarchies[0][g.By.Depth].Of
+	order := rowset.Count(len(names))
+	dated := len(names)
 	for row, ok := range known {
 		if !ok {
 			rank[row] = olap.None

@@ -22,7 +22,9 @@ import (
 // reading returns the tasks that meet the demands for dimensions and for facts,
 // and which of them is each origin's and each group's.
 func (b *batch) reading() (tasks *graph, rows map[*origin]*task, facts map[*group]*task) {
-	tasks, rows, facts = &graph{}, map[*origin]*task{}, map[*group]*task{}
+	tasks = &graph{}
+	rows = map[*origin]*task{}
+	facts = map[*group]*task{}
 	for _, o := range b.origins {
 		if slices.ContainsFunc(o.uses, func(l *link) bool { return l.group.whole.any() }) {
 			o.demand = max(o.demand, ifMissing)

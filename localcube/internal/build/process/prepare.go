@@ -83,7 +83,8 @@ func (g *group) survey(ctx context.Context, readings []*reading) (fields [][]inp
 		if err != nil {
 			return nil, nil, err
 		}
-		if fields = append(fields, own); i == 0 {
+		fields = append(fields, own)
+		if i == 0 {
 			kinds = found
 		}
 		kinds = rowset.Widest(kinds, found)
@@ -156,7 +157,8 @@ func (g *group) kinds(ctx context.Context) (kinds []rowset.Kind, err error) {
 
 // widen gives the stored columns some kinds, field by field, that are at least as wide as theirs.
 func (g *group) widen(ctx context.Context, kinds []rowset.Kind) error {
-	old, values := g.stored.Values, kinds[len(kinds)-len(g.layout.Values):]
+	old := g.stored.Values
+	values := kinds[len(kinds)-len(g.layout.Values):]
 	for column := range len(g.layout.Keys) + len(values) {
 		own := kinds[:1]
 		if value := column - len(g.layout.Keys); value < 0 {
@@ -171,11 +173,13 @@ func (g *group) widen(ctx context.Context, kinds []rowset.Kind) error {
 		if err == nil {
 			err = k.widen(ctx, own)
 		}
-		if kinds = kinds[len(own):]; err != nil {
+		kinds = kinds[len(own):]
+		if err != nil {
 			return err
 		}
 	}
-	if g.stored.Values = values; old == nil || slices.Equal(old, values) {
+	g.stored.Values = values
+	if old == nil || slices.Equal(old, values) {
 		return nil
 	}
 	for p := range g.pieces() {
@@ -189,7 +193,8 @@ func (g *group) widen(ctx context.Context, kinds []rowset.Kind) error {
 // rewrite stores a piece's values, which have some narrower kinds, in the group's.
 func (g *group) rewrite(ctx context.Context, p piece, old []rowset.Kind) error {
 	if stored := g.stored.Partition(g.home(p.part)); stored != nil {
-		if invalidate(stored); p.Held {
+		invalidate(stored)
+		if p.Held {
 			g.indexed.add(stored.Name)
 		}
 	}

@@ -68,7 +68,9 @@ func (g *group) keyRanges(ctx context.Context, f *feed) (*keyRanges, error) {
 		return nil, err
 	}
 	keys, step := space.rows()[0], int64(1)
-	if k.column, k.kind = f.table.Field(l.key().Columns[0], input.Any).Column, keys.Kind; keys.Type == olap.Date {
+	k.column = f.table.Field(l.key().Columns[0], input.Any).Column
+	k.kind = keys.Kind
+	if keys.Type == olap.Date {
 		step = typing.Day
 	}
 	if len(space.rows()) > 1 || k.column == "" || keys.Type != olap.Integer && (keys.Type != olap.Date || l.origin.Rows == resolve.FromFacts) ||
@@ -91,7 +93,8 @@ func (g *group) runs(ctx context.Context, d *divider, keys *rowset.Column, step 
 	}
 	o := d.link.origin
 	weeks := o.Rows == resolve.Calendar && o.Attributes[o.Hierarchies[g.By.Hierarchy].Levels[g.By.Depth].Attribute].Period == olap.Weeks
-	runs, broken := map[string]keyRange{}, map[string]bool{members.UnknownName: true}
+	runs := map[string]keyRange{}
+	broken := map[string]bool{members.UnknownName: true}
 	for i := range pace.Range(ctx, len(ids)) {
 		id := ids[i]
 		part, key := d.names[d.of[id]], keys.Ints[id]

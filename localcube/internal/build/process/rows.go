@@ -28,7 +28,8 @@ func viewOf(c *rowset.Column, v *input.Vector, rows int) {
 	default:
 		c.Ints = v.Ints[:rows]
 	}
-	if c.Nulls = nil; v.Nulls != nil {
+	c.Nulls = nil
+	if v.Nulls != nil {
 		c.Nulls = v.Nulls[:rows]
 	}
 }

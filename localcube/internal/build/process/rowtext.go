@@ -74,7 +74,10 @@ func firstRow(ctx context.Context, t mapping.Table) (found shared, err error) {
 		return found, err
 	}
 	err = rows.Each(ctx, 1, func(_ int, batch *input.Batch) error {
-		sound, _ := soundRows(batch, func(int, error) error { found.bad = true; return nil })
+		sound, _ := soundRows(batch, func(int, error) error {
+			found.bad = true
+			return nil
+		})
 		switch {
 		case len(sound) == 0:
 			return nil

@@ -92,7 +92,8 @@ func (b *batch) describeLevel(o *origin, h *resolve.Hierarchy, depth int, stored
 }
 
 func (b *batch) describeLink(s *olap.Schema, l *link) olap.Link {
-	link, all := olap.Link{Dimension: l.Dimension, ManyToMany: l.Bridge != nil}, true
+	link := olap.Link{Dimension: l.Dimension, ManyToMany: l.Bridge != nil}
+	all := true
 	for h, id := range s.Dimensions[l.Dimension].Hierarchies {
 		for depth, level := range s.Hierarchies[id].Levels {
 			if b.model.Reaches(l.Link, h, min(depth, len(l.origin.Hierarchies[h].Levels)-1)) {
@@ -124,7 +125,8 @@ func (b *batch) describeMeasure(c *catalog.Catalog, id olap.MeasureID) olap.Meas
 	} else if m.Aggregator == olap.DistinctCount && kind.Type != olap.Integer {
 		kind = rowset.Kind{Type: olap.Text}
 	}
-	if m.Type, m.Scale = kind.Type, kind.Scale; m.OverTime != olap.Additive {
+	m.Type, m.Scale = kind.Type, kind.Scale
+	if m.OverTime != olap.Additive {
 		m.TimeLevel = levelOf(&c.Schema, m.Time)
 	}
 	return m.Measure

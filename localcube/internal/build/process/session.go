@@ -56,7 +56,8 @@ func Build(ctx context.Context, path string, o Options) (*Report, error) {
 
 // Run carries out some commands.
 func Run(ctx context.Context, path string, commands []Command, o Options) (*Report, error) {
-	if o.everything = len(commands) > 0 && commands[0].Type == Full && commands[0].Object == ""; o.Separately {
+	o.everything = len(commands) > 0 && commands[0].Type == Full && commands[0].Object == ""
+	if o.Separately {
 		return run(ctx, path, o, false, mapped(commands, func(c Command) step { return commandStep(c) })...)
 	}
 	return run(ctx, path, o, false, commandStep(commands...))
@@ -90,7 +91,8 @@ func run(ctx context.Context, path string, o Options, fresh bool, steps ...step)
 		order: map[string]int{}, pushed: map[pushedRows]*input.Source{},
 		cores: min(cmp.Or(o.MaxParallel, runtime.GOMAXPROCS(0)), runtime.GOMAXPROCS(0)), memory: cmp.Or(o.Memory, DefaultMemory),
 	}
-	if s.segments = scan.NewCache(s.cacheBytes()); o.Definition != nil {
+	s.segments = scan.NewCache(s.cacheBytes())
+	if o.Definition != nil {
 		if err := s.define(o.Definition); err != nil {
 			return nil, err
 		}
@@ -168,17 +170,26 @@ func (s *session) warnOfIdleAggregations() {
 
 func redacted(def definition.Definition) definition.Definition {
 	partitions := func(p definition.Partitions) definition.Partitions {
-		p.List = mapped(p.List, func(one definition.Partition) definition.Partition { one.Source = input.Redact(one.Source); return one })
+		p.List = mapped(p.List, func(one definition.Partition) definition.Partition {
+			one.Source = input.Redact(one.Source)
+			return one
+		})
 		if len(p.List) == 0 {
 			p.List = nil
 		}
 		return p
 	}
 	def.Source = input.Redact(def.Source)
-	def.Tables = mapped(def.Tables, func(t definition.Table) definition.Table { t.Source = input.Redact(t.Source); return t })
+	def.Tables = mapped(def.Tables, func(t definition.Table) definition.Table {
+		t.Source = input.Redact(t.Source)
+		return t
+	})
 	def.Cubes = mapped(def.Cubes, func(c definition.Cube) definition.Cube {
 		c.Partitions = partitions(c.Partitions)
-		c.Groups = mapped(c.Groups, func(g definition.Group) definition.Group { g.Partitions = partitions(g.Partitions); return g })
+		c.Groups = mapped(c.Groups, func(g definition.Group) definition.Group {
+			g.Partitions = partitions(g.Partitions)
+			return g
+		})
 		return c
 	})
 	return def
@@ -197,7 +208,10 @@ func (s *session) open(ctx context.Context) (closeFile func() error, err error) 
 		}
 		unpin := blobfile.Pin(path, file.Head().Generation)
 		s.store.file, s.head = file, file.Head
-		return func() error { unpin(); return file.Close() }, nil
+		return func() error {
+			unpin()
+			return file.Close()
+		}, nil
 	}
 	open := blobfile.Edit
 	if s.unpublished {
@@ -206,7 +220,8 @@ func (s *session) open(ctx context.Context) (closeFile func() error, err error) 
 	if s.store.writer, err = open(ctx, s.path, s.options.Write); err != nil {
 		return nil, err
 	}
-	s.store.file, s.head = s.store.writer, func() *blobfile.Head { return s.store.writer.Head() }
+	s.store.file = s.store.writer
+	s.head = func() *blobfile.Head { return s.store.writer.Head() }
 	return func() error { return s.store.writer.Close() }, nil
 }
 
@@ -261,7 +276,8 @@ func (s *session) attempt(ctx context.Context, do step) error {
 	if warning := b.budget.shortfall(); warning != "" {
 		warnings = append(warnings, warning)
 	}
-	s.journal.report.Warnings, s.journal.report.Version = append(s.journal.report.Warnings, warnings...), c.Version
+	s.journal.report.Warnings = append(s.journal.report.Warnings, warnings...)
+	s.journal.report.Version = c.Version
 	s.noteOrder(c)
 	return nil
 }
@@ -327,7 +343,8 @@ func (s *session) publish(ctx context.Context, encoded []byte, blobs []int64) er
 	if err := w.Publish(); err != nil {
 		return err
 	}
-	if s.unpublished = false; !s.options.LazyAggregations {
+	s.unpublished = false
+	if !s.options.LazyAggregations {
 		return nil
 	}
 	if err := w.Close(); err != nil {
@@ -337,7 +354,8 @@ func (s *session) publish(ctx context.Context, encoded []byte, blobs []int64) er
 	if err != nil {
 		return err
 	}
-	if s.store.writer, s.store.file = edited, edited; !slices.Equal(edited.Head().Catalog, encoded) {
+	s.store.writer, s.store.file = edited, edited
+	if !slices.Equal(edited.Head().Catalog, encoded) {
 		return errs.New(olap.ErrBusy, "another writer changed %s before its aggregations were computed", s.path)
 	}
 	return nil

@@ -44,7 +44,8 @@ func (o *origin) readSheet(ctx context.Context, t mapping.Table, columns []resol
 			return err
 		}
 		views := rowset.New(mapping.KindsOf(rows.Columns))
-		w, count := b.shelf.NewWriter(views.Kinds(), memory-workerMemory), uint32(0)
+		w := b.shelf.NewWriter(views.Kinds(), memory-workerMemory)
+		count := uint32(0)
 		err = rows.Each(ctx, 1, func(_ int, batch *input.Batch) error {
 			if batch.Rows == 0 {
 				return nil
@@ -59,7 +60,8 @@ func (o *origin) readSheet(ctx context.Context, t mapping.Table, columns []resol
 				viewOf(view, &batch.Vectors[i], batch.Rows)
 			}
 			s.locate(batch, sound, count)
-			if count += uint32(len(sound)); len(sound) < batch.Rows {
+			count += uint32(len(sound))
+			if len(sound) < batch.Rows {
 				return w.Append(ctx, views.Take(sound))
 			}
 			return w.Append(ctx, views)
@@ -106,7 +108,9 @@ func (s *sheet) report(ctx context.Context, rows []uint32, bad func(*badRow) err
 		records, err := s.rows.Take(ctx, part)
 		for i := 0; err == nil && i < len(part); i++ {
 			row := fault(from + i)
-			row.place, row.header, row.record = s.place(part[i]), namesOf(s.columns), spellRow(records, i)
+			row.place = s.place(part[i])
+			row.header = namesOf(s.columns)
+			row.record = spellRow(records, i)
 			err = cmp.Or(bad(row), ctx.Err())
 		}
 		if err != nil {

@@ -101,7 +101,8 @@ func (l *loader) sort(p *parcel, s *scratch, batch *input.Batch, header []string
 			}
 			portion.hi = len(taken)
 		}
-		if p.counts.Loaded += int64(portion.hi - portion.lo); l.covers(lot.part) {
+		p.counts.Loaded += int64(portion.hi - portion.lo)
+		if l.covers(lot.part) {
 			p.portions = append(p.portions, portion)
 		}
 	}
@@ -164,7 +165,8 @@ func (l *loader) divide(s *scratch, faults map[int]fault) []lot {
 	} else if l.part != "" {
 		return []lot{{l.part, rowset.Count(s.rows.Len)}}
 	}
-	k, ids := l.keys[l.divider.link.column], s.rows.Keys[l.divider.link.column]
+	k := l.keys[l.divider.link.column]
+	ids := s.rows.Keys[l.divider.link.column]
 	k.mu.RLock()
 	of, names := l.divider.of, l.divider.names
 	k.mu.RUnlock()

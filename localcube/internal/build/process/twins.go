@@ -74,7 +74,8 @@ func equalHashes(ctx context.Context, pairs []pair, memory int64) (map[pair][]ui
 	if err != nil {
 		return nil, err
 	}
-	suspects, room := map[pair][]uint64{}, int(max(memory/(2*sightingBytes), 1<<16))
+	suspects := map[pair][]uint64{}
+	room := int(max(memory/(2*sightingBytes), 1<<16))
 	for low := uint64(0); ; {
 		seen, high, err := sight(ctx, shares, columns, low, room)
 		if err != nil {

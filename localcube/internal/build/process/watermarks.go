@@ -140,7 +140,10 @@ func (g *group) byWatermarks(ctx context.Context, f *feed, record *catalog.Feed)
 	if err != nil {
 		return nil, err
 	}
-	judged := slices.DeleteFunc(slices.Sorted(maps.Keys(record.Pieces)), func(part string) bool { _, ok := k.of[part]; return !ok })
+	judged := slices.DeleteFunc(slices.Sorted(maps.Keys(record.Pieces)), func(part string) bool {
+		_, ok := k.of[part]
+		return !ok
+	})
 	switch wanted := g.partsOf(g.whole.names); {
 	case some && slices.ContainsFunc(wanted, func(part string) bool { return !slices.Contains(judged, part) }):
 		return nil, errNoWatermarks
@@ -169,7 +172,8 @@ func (g *group) byWatermarks(ctx context.Context, f *feed, record *catalog.Feed)
 	}
 	rest := &reading{feed: f, why: "rows were changed or deleted", levels: true}
 	if len(kept) > 0 {
-		rest.filters, rest.only = k.outside(kept), func(part string) bool { return !slices.Contains(kept, part) }
+		rest.filters = k.outside(kept)
+		rest.only = func(part string) bool { return !slices.Contains(kept, part) }
 	}
 	return append(readings, rest), nil
 }

@@ -38,7 +38,9 @@ func (c *copier) dimension(ctx context.Context, d olap.DimensionID) error {
 			for _, p := range l.Properties {
 				level.Properties = append(level.Properties, p.Type)
 			}
-			shapes, directory, described = append(shapes, *l), append(directory, blobs), append(described, level)
+			shapes = append(shapes, *l)
+			directory = append(directory, blobs)
+			described = append(described, level)
 		}
 		origin.Hierarchies = append(origin.Hierarchies, described)
 	}
@@ -46,7 +48,8 @@ func (c *copier) dimension(ctx context.Context, d olap.DimensionID) error {
 		return err
 	}
 	origin.Directory, err = c.to.Put(directory.Encode())
-	c.rows, c.catalog.Origins = append(c.rows, rows), append(c.catalog.Origins, origin)
+	c.rows = append(c.rows, rows)
+	c.catalog.Origins = append(c.catalog.Origins, origin)
 	c.catalog.Dimensions = append(c.catalog.Dimensions, catalog.Dimension{Origin: int(d), Stamp: origin.Stamp})
 	return err
 }

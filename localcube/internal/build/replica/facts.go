@@ -35,7 +35,8 @@ func (c *copier) group(ctx context.Context, id olap.GroupID) error {
 		if err != nil {
 			return err
 		}
-		g.links, g.request.Levels = append(g.links, l), append(g.request.Levels, l.levels...)
+		g.links = append(g.links, l)
+		g.request.Levels = append(g.request.Levels, l.levels...)
 	}
 	for m, measure := range c.schema.Measures {
 		if measure.Group != id {
@@ -46,7 +47,9 @@ func (c *copier) group(ctx context.Context, id olap.GroupID) error {
 		if measure.Aggregator == olap.DistinctCount {
 			counted = rowset.NewDictionary([]rowset.Kind{kind})
 		}
-		g.request.Measures, g.counted, stored.Values = append(g.request.Measures, olap.MeasureID(m)), append(g.counted, counted), append(stored.Values, kind)
+		g.request.Measures = append(g.request.Measures, olap.MeasureID(m))
+		g.counted = append(g.counted, counted)
+		stored.Values = append(stored.Values, kind)
 	}
 	for _, p := range c.from.Version().Partitions[id] {
 		table, err := g.partition(ctx, p.Name)
@@ -73,10 +76,12 @@ func (c *copier) group(ctx context.Context, id olap.GroupID) error {
 }
 
 func (g *groupCopier) describeKeys(ctx context.Context, stored *catalog.Group) (err error) {
-	stored.Links, stored.Bridges = map[olap.DimensionID]catalog.Link{}, map[string]*catalog.Bridge{}
+	stored.Links = map[olap.DimensionID]catalog.Link{}
+	stored.Bridges = map[string]*catalog.Bridge{}
 	for column, l := range g.links {
 		d := g.schema.Groups[g.request.Group].Links[column].Dimension
-		name, link := fmt.Sprintf("key %d.%d", g.request.Group, column), catalog.Link{Column: column}
+		name := fmt.Sprintf("key %d.%d", g.request.Group, column)
+		link := catalog.Link{Column: column}
 		count := len(l.rows)
 		if l.sets != nil {
 			count, link.Bridge, stored.Bridges[name] = len(l.sets), name, &catalog.Bridge{}
@@ -166,7 +171,8 @@ func (g *groupCopier) add(chunk *olap.Slice) error {
 		}
 	}
 	for i := range chunk.Values {
-		from, to := g.column(i, &chunk.Values[i], chunk.Rows), &g.pending.Values[i]
+		from := g.column(i, &chunk.Values[i], chunk.Rows)
+		to := &g.pending.Values[i]
 		to.Ints, to.Floats = appendFacts(to.Ints, from.Ints, chunk.Repeats), appendFacts(to.Floats, from.Floats, chunk.Repeats)
 		to.Nulls = appendFacts(to.Nulls, from.Nulls, chunk.Repeats)
 	}
@@ -177,7 +183,8 @@ func (g *groupCopier) add(chunk *olap.Slice) error {
 // endFact gives the last fact its id in a many-to-many column, if it has none yet.
 func (g *groupCopier) endFact(link int) {
 	if len(g.places[link]) > 0 {
-		g.pending.Keys[link], g.places[link] = append(g.pending.Keys[link], g.links[link].setOf(g.places[link])), g.places[link][:0]
+		g.pending.Keys[link] = append(g.pending.Keys[link], g.links[link].setOf(g.places[link]))
+		g.places[link] = g.places[link][:0]
 	}
 }
 

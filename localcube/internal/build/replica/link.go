@@ -87,7 +87,8 @@ func (l *linker) setOf(places []uint32) uint32 {
 		for _, place := range places {
 			l.pairs = append(l.pairs, l.rows[place])
 		}
-		l.sets[string(key)], l.starts = id, append(l.starts, uint32(len(l.pairs)))
+		l.sets[string(key)] = id
+		l.starts = append(l.starts, uint32(len(l.pairs)))
 	}
 	return id
 }

@@ -100,7 +100,12 @@ func newCatalog(schema *olap.Schema, version *olap.Version) *catalog.Catalog {
 	c.Schema.Levels = slices.Clone(schema.Levels)
 	for i := range c.Schema.Levels {
 		l := &c.Schema.Levels[i]
-		l.FirstChild, l.Operators, l.Placeholders, l.DataMembers, l.Unknown, l.Namesakes = nil, "", nil, nil, nil, nil
+		l.FirstChild = nil
+		l.Operators = ""
+		l.Placeholders = nil
+		l.DataMembers = nil
+		l.Unknown = nil
+		l.Namesakes = nil
 	}
 	return c
 }

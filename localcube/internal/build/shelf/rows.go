@@ -143,7 +143,8 @@ func (s *Shelf) NewWriter(kinds []rowset.Kind, most int64) *Writer {
 // Append adds a copy of some rows.
 func (w *Writer) Append(ctx context.Context, rows rowset.Rows) error {
 	for i, c := range w.open {
-		if c.Append(rows[i]); ctx.Err() != nil { // all columns are copied to more room at about the same row
+		c.Append(rows[i])
+		if ctx.Err() != nil { // all columns are copied to more room at about the same row
 			return ctx.Err()
 		}
 	}

@@ -48,7 +48,8 @@ func (s *Shelf) Lend(ctx context.Context, bytes int64, work func() error) error 
 	err := work()
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.room -= bytes; err != nil {
+	s.room -= bytes
+	if err != nil {
 		return err
 	}
 	return s.tidy(ctx)
@@ -72,7 +73,9 @@ func (s *Shelf) tidy(ctx context.Context) error {
 
 func (s *Shelf) remove(c *Column) {
 	if at := slices.Index(s.inMemory, c); at >= 0 {
-		s.inMemory, s.room, c.values = slices.Delete(s.inMemory, at, at+1), s.room+c.Bytes, nil
+		s.inMemory = slices.Delete(s.inMemory, at, at+1)
+		s.room += c.Bytes
+		c.values = nil
 	}
 }
 
@@ -81,7 +84,9 @@ func (s *Shelf) use(ctx context.Context, c *Column, values *rowset.Column) error
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.remove(c)
-	s.inMemory, s.room, c.values = append(s.inMemory, c), s.room-c.Bytes, values
+	s.inMemory = append(s.inMemory, c)
+	s.room -= c.Bytes
+	c.values = values
 	return s.tidy(ctx)
 }
 
@@ -131,7 +136,8 @@ func (c *Column) Pick(ctx context.Context, rows []uint32) (*Column, error) {
 	if err != nil {
 		return nil, err
 	}
-	if c.drop(); c.shelf.fits(c.Bytes) {
+	c.drop()
+	if c.shelf.fits(c.Bytes) {
 		if values, err = values.Gather(ctx, rows); err != nil {
 			return nil, err
 		}

@@ -31,9 +31,11 @@ func check(t *testing.T, err error) {
 
 func TestRowsAreTheSameInMemoryAndOnDisk(t *testing.T) {
 	const rows, batch = catalog.PartRows + 5000, 4096
-	all, order := rowset.New([]rowset.Kind{{Type: olap.Text}, {Type: olap.Integer}}), []uint32{olap.None}
+	all := rowset.New([]rowset.Kind{{Type: olap.Text}, {Type: olap.Integer}})
+	order := []uint32{olap.None}
 	for i, row := range rand.New(rand.NewPCG(1, 1)).Perm(rows) {
-		if order = append(order, uint32(row)); i > batch && i%9001 == 0 {
+		order = append(order, uint32(row))
+		if i > batch && i%9001 == 0 {
 			all.Add(all.Take([]uint32{olap.None}), 0)
 		} else {
 			all[0].AddText(fmt.Append(nil, "row ", i))
@@ -51,7 +53,8 @@ func TestRowsAreTheSameInMemoryAndOnDisk(t *testing.T) {
 		table, err := w.Close(t.Context())
 		check(t, err)
 		table, err = table.Pick(t.Context(), order)
-		if check(t, err); (len(d) == 0) != (room == 1<<30) {
+		check(t, err)
+		if (len(d) == 0) != (room == 1<<30) {
 			t.Errorf("with room for %d bytes, %d blobs were spilled", room, len(d))
 		}
 		var file disk

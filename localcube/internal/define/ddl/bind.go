@@ -150,7 +150,9 @@ func renamed(d dialect.Dialect, insert *mdxparse.InsertInto, columns []string) (
 	for i, c := range columns {
 		quoted[i] = d.Quote(c)
 	}
-	list, alias, query := strings.Join(quoted, ", "), d.Quote("pivot rows"), d.Embed(insert.SQL)
+	list := strings.Join(quoted, ", ")
+	alias := d.Quote("pivot rows")
+	query := d.Embed(insert.SQL)
 	if d == dialect.SQLServer { // it has no WITH in a subquery
 		return "SELECT " + list + " FROM " + query + " " + alias + " (" + list + ")", nil
 	}

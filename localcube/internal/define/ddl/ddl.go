@@ -174,7 +174,8 @@ func (b *builder) level(d *mdxparse.CubeDimension, l *mdxparse.CubeLevel, ofCale
 	if l.Type != "REGULAR" { // resolving the definition judges the period
 		out.Period = definition.Period(strings.TrimSuffix(strings.ReplaceAll(strings.ToLower(l.Type), "_", ""), "s"))
 	}
-	keys, names := b.of[slot{part: l, role: key}], b.of[slot{part: l, role: name}]
+	keys := b.of[slot{part: l, role: key}]
+	names := b.of[slot{part: l, role: name}]
 	switch out.Column = cmp.Or(keys, names); {
 	case ofCalendar && out.Column != "":
 		return out, mistake(l, "level %s follows from the date that its dimension is given, so it takes no column of its own", title)

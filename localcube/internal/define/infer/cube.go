@@ -45,7 +45,8 @@ func (g *guesser) cube(name string, facts *table) definition.Cube {
 		case u == remark && (col.distinct()*2 > facts.rows || col.isNumeric()), tooMany && (u != code || col.isUnique()):
 			c.note(col, "is left out: it describes single rows")
 		default:
-			if c.caution(col); u == code && !col.isUnique() && col.distinct() > 1 && endsIn("id no nr number # "+thingWords, col.words) {
+			c.caution(col)
+			if u == code && !col.isUnique() && col.distinct() > 1 && endsIn("id no nr number # "+thingWords, col.words) {
 				counted = append(counted, col)
 			}
 			if !tooMany {
@@ -88,14 +89,17 @@ func (c *cubeGuesser) add(d definition.Dimension, first *column) {
 
 func (c *cubeGuesser) measure(col *column, u use) {
 	m := definition.Measure{Format: "#,##0.00"}
-	switch name := title(col.name); {
+	name := title(col.name)
+	switch {
 	case u == reading || anyIn(standingWords, col.words) && c.facts.has(day):
 		if !anyIn("avg average mean", col.words) {
 			name = "Average " + name
 		}
 		m.Name, m.Avg = c.measures.take(name), col.name
 	case col.kind == olap.Integer:
-		m.Name, m.Sum, m.Format = c.measures.take(name), col.name, "#,##0"
+		m.Name = c.measures.take(name)
+		m.Sum = col.name
+		m.Format = "#,##0"
 	default:
 		m.Name, m.Sum = c.measures.take(name), col.name
 	}
@@ -129,7 +133,8 @@ func (c *cubeGuesser) allowNulls(col *column) {
 func (c *cubeGuesser) link(ref *reference) {
 	shared := c.shared(ref.to)
 	d := definition.Dimension{Name: shared}
-	if role := without(codeWords, ref.via.name); !slices.Equal(ref.via.words, ref.to.key.words) && !isAbout(ref.to, ref.via) {
+	role := without(codeWords, ref.via.name)
+	if !slices.Equal(ref.via.words, ref.to.key.words) && !isAbout(ref.to, ref.via) {
 		d.Name = role
 	}
 	if d.Name = c.dimensions.take(d.Name, title(ref.via.name)); d.Name != shared {

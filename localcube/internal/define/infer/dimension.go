@@ -36,7 +36,8 @@ func (g *guesser) level(table string, l level, taken names) definition.Level {
 func (g *guesser) describe(table string) *definition.Table {
 	i := slices.IndexFunc(g.def.Tables, func(t definition.Table) bool { return t.Name == table })
 	if i < 0 {
-		i, g.def.Tables = len(g.def.Tables), append(g.def.Tables, definition.Table{Name: table})
+		i = len(g.def.Tables)
+		g.def.Tables = append(g.def.Tables, definition.Table{Name: table})
 	}
 	return &g.def.Tables[i]
 }
@@ -180,7 +181,10 @@ func rowLabel(t *table) *column {
 // parentColumn returns the column by which a table's rows refer to each other, or nil.
 func parentColumn(t *table) *column {
 	for _, c := range t.columns {
-		isKey := func(v olap.Value) bool { _, ok := t.key.index[v]; return ok || isZero(v) }
+		isKey := func(v olap.Value) bool {
+			_, ok := t.key.index[v]
+			return ok || isZero(v)
+		}
 		if c != t.key && anyIn(parentWords, c.words) && c.distinct() > 0 && c.share(isKey) == 1 {
 			return c
 		}

@@ -188,7 +188,8 @@ func (g *guesser) shared(t *table) string {
 	if g.dimensions[t] == "" {
 		d := g.tableDimension(t)
 		d.Name = g.sharedBy.take(d.Name)
-		g.dimensions[t], g.def.Dimensions = d.Name, append(g.def.Dimensions, d)
+		g.dimensions[t] = d.Name
+		g.def.Dimensions = append(g.def.Dimensions, d)
 	}
 	return g.dimensions[t]
 }

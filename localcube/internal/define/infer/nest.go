@@ -66,7 +66,8 @@ func nests(fine, coarse *column) bool {
 // ladderOf returns the name of a ladder that the columns descend, from first to last.
 func ladderOf(columns []*column) (string, bool) {
 	for _, ladder := range ladders {
-		top, bottom := rung(ladder.rungs, columns[0]), rung(ladder.rungs, columns[len(columns)-1])
+		top := rung(ladder.rungs, columns[0])
+		bottom := rung(ladder.rungs, columns[len(columns)-1])
 		if top >= 0 && top < bottom {
 			return ladder.name, true
 		}
@@ -137,7 +138,9 @@ func chains(levels []level) [][]level {
 // longest returns the best chain among levels, which ascend by their number of
 // values. A step that the names vouch for counts double.
 func longest(levels []level, under func(fine, coarse level) bool) []level {
-	paths, scores, best := make([][]level, len(levels)), make([]int, len(levels)), 0
+	paths := make([][]level, len(levels))
+	scores := make([]int, len(levels))
+	best := 0
 	for i, fine := range levels {
 		paths[i] = []level{fine}
 		for j, coarse := range levels[:i] {

@@ -42,7 +42,9 @@ func (c *column) add(v olap.Value) {
 	id, ok := c.index[v]
 	if !ok {
 		id = uint32(len(c.values))
-		c.index[v], c.values, c.counts = id, append(c.values, v), append(c.counts, 0)
+		c.index[v] = id
+		c.values = append(c.values, v)
+		c.counts = append(c.counts, 0)
 	}
 	c.ids = append(c.ids, id)
 	c.counts[id]++

@@ -54,7 +54,8 @@ func findReferences(tables []*table) {
 	for _, from := range tables {
 		for _, via := range from.columns {
 			if ref, ok := bestReference(tables, from, via); ok {
-				from.references, ref.to.referenced = append(from.references, ref), true
+				from.references = append(from.references, ref)
+				ref.to.referenced = true
 			}
 		}
 	}
@@ -67,13 +68,18 @@ func bestReference(tables []*table, from *table, via *column) (best reference, f
 			continue
 		}
 		keys := rowsByKey(to)
-		matched := via.share(func(v olap.Value) bool { _, ok := keys[v.String()]; return ok })
+		matched := via.share(func(v olap.Value) bool {
+			_, ok := keys[v.String()]
+			return ok
+		})
 		score := matched
 		if isAbout(to, via) {
 			score++
 		}
 		if (matched > 0.5 || to.partial && matched > 0) && score > bestScore {
-			best, bestScore, found = reference{via: via, to: to, orphans: matched < 1 && !to.partial}, score, true
+			best = reference{via: via, to: to, orphans: matched < 1 && !to.partial}
+			bestScore = score
+			found = true
 		}
 	}
 	return best, found
@@ -122,7 +128,8 @@ func (g *guesser) withHeaders(facts *table) *table {
 				continue
 			}
 			copied := lookUp(c, rows, ref.via)
-			items, joined.columns = append(items, fmt.Sprintf("h%d.%s", i+1, g.quote(c.name))), append(joined.columns, copied)
+			items = append(items, fmt.Sprintf("h%d.%s", i+1, g.quote(c.name)))
+			joined.columns = append(joined.columns, copied)
 			if further != nil {
 				joined.references = append(joined.references, reference{via: copied, to: further.to, orphans: further.orphans})
 			}

@@ -120,7 +120,9 @@ func (c *cubeReader) measure(e *element, facts table) definition.Measure {
 	e.accept("datatype")
 	traits := definition.Calculated{Name: m.Name, Format: m.Format, Caption: m.Caption}
 	c.properties(e, &traits)
-	m.Format, m.Caption, m.Folder = traits.Format, traits.Caption, traits.Folder
+	m.Format = traits.Format
+	m.Caption = traits.Caption
+	m.Folder = traits.Folder
 	for _, name := range slices.Sorted(maps.Keys(traits.Properties)) {
 		c.warn(e, "the property %s of the stored measure %q is not supported, and is left out", name, m.Name)
 	}
@@ -129,7 +131,8 @@ func (c *cubeReader) measure(e *element, facts table) definition.Measure {
 
 func (c *cubeReader) virtual(e *element) {
 	for _, usage := range e.one("CubeUsages").all("CubeUsage") {
-		if cube := usage.get("cubeName"); usage.is("ignoreUnrelatedDimensions", "true") {
+		cube := usage.get("cubeName")
+		if usage.is("ignoreUnrelatedDimensions", "true") {
 			c.warn(usage, "ignoreUnrelatedDimensions is not supported: in cube %s the measures of %s are empty under dimensions that they lack; "+
 				"ValidMeasure gives their totals", c.Name, cube)
 		}
@@ -147,7 +150,8 @@ func (c *cubeReader) virtual(e *element) {
 	var order []string
 	for _, m := range e.all("VirtualCubeMeasure") {
 		path := split(c.need(m, "name"))
-		name, include := path[len(path)-1], c.includeOf(m, c.need(m, "cubeName"))
+		name := path[len(path)-1]
+		include := c.includeOf(m, c.need(m, "cubeName"))
 		if len(path) > 1 && !strings.EqualFold(path[0], "Measures") {
 			c.warn(m, "%s is left out of cube %s: it is not a measure", m.get("name"), c.Name)
 			continue
@@ -184,7 +188,8 @@ func (r *reader) isCalculated(cube, measure string) bool {
 func (c *cubeReader) includeOf(e *element, cube string) *definition.Include {
 	i := slices.IndexFunc(c.Include, func(include definition.Include) bool { return include.Cube == cube })
 	if i < 0 {
-		i, c.Include = len(c.Include), append(c.Include, definition.Include{Cube: cube, At: e.at})
+		i = len(c.Include)
+		c.Include = append(c.Include, definition.Include{Cube: cube, At: e.at})
 	}
 	return &c.Include[i]
 }
@@ -225,7 +230,9 @@ func (c *cubeReader) calculated(e *element) definition.Calculated {
 
 func (c *cubeReader) properties(e *element, m *definition.Calculated) {
 	for _, p := range e.all("CalculatedMemberProperty") {
-		name, value, expression := c.need(p, "name"), p.get("value"), p.get("expression")
+		name := c.need(p, "name")
+		value := p.get("value")
+		expression := p.get("expression")
 		number, err := strconv.Atoi(cmp.Or(value, expression))
 		switch known := strings.ToUpper(name); {
 		case known == "SOLVE_ORDER" && err == nil:

@@ -33,12 +33,18 @@ func (r *reader) dimension(e *element, facts *table) definition.Dimension {
 			d.Hierarchies = append(d.Hierarchies, columns{r, tables[i], len(d.Joins) > 0}.hierarchy(h, d.Name))
 		}
 	}
-	if via := e.get("foreignKey"); d.From != "" && facts != nil {
+	via := e.get("foreignKey")
+	if d.From != "" && facts != nil {
 		d.Via = r.via(e, via, d.From == r.nameOf(*facts), d.Key)
 	}
 	if len(d.Hierarchies) > 0 {
 		if h := d.Hierarchies[0]; h.Name == "" && h.Caption == "" && h.Description == "" && !h.Hidden {
-			d.All, d.AllLevel, d.NoAll, d.Default, d.Levels, d.Hierarchies = h.All, h.AllLevel, h.NoAll, h.Default, h.Levels, d.Hierarchies[1:]
+			d.All = h.All
+			d.AllLevel = h.AllLevel
+			d.NoAll = h.NoAll
+			d.Default = h.Default
+			d.Levels = h.Levels
+			d.Hierarchies = d.Hierarchies[1:]
 		}
 	}
 	return d
@@ -117,7 +123,8 @@ func (c columns) hierarchy(e *element, dimension string) definition.Hierarchy {
 	if h.Name == dimension {
 		h.Name = ""
 	}
-	if all, level := e.get("allMemberName"), e.get("allLevelName"); !h.NoAll {
+	all, level := e.get("allMemberName"), e.get("allLevelName")
+	if !h.NoAll {
 		h.All, h.AllLevel = all, level
 	}
 	h.Default = defaultMember(e.get("defaultMember"), dimension, h)
@@ -210,7 +217,8 @@ func (c columns) level(e *element) definition.Level {
 	if l.Column == "" {
 		c.fail(e, "<Level> needs the attribute column, or a <KeyExpression>")
 	}
-	if root := e.get("nullParentValue"); l.Parent != "" {
+	root := e.get("nullParentValue")
+	if l.Parent != "" {
 		l.Root, l.HideDataMembers = strings.Trim(root, "'"), true
 		e.one("Closure").settle() // it only repeats what the parents say
 	}
@@ -233,12 +241,14 @@ func (c columns) column(level *element, name, tag string) string {
 		}
 		return name
 	}
-	t, known := c.find(level, "table", c.tables), level.get("table") != "" || len(c.tables) <= 2
+	t := c.find(level, "table", c.tables)
+	known := level.get("table") != "" || len(c.tables) <= 2
 	if expression != nil {
 		if !known {
 			t = c.mentioned(expression)
 		}
-		name, known = c.computed(t, expression, level.get("name")+" "+strings.ToLower(strings.TrimSuffix(tag, "Expression"))), true
+		name = c.computed(t, expression, level.get("name")+" "+strings.ToLower(strings.TrimSuffix(tag, "Expression")))
+		known = true
 	}
 	if name == "" || !c.qualify || !known {
 		return name

@@ -30,7 +30,8 @@ func (r *reader) table(e *element) table {
 		t.Name = r.need(e, "alias")
 		t.SQL, t.Dialects = r.sql(e)
 	case "InlineTable":
-		t.Name, t.SQL = r.need(e, "alias"), r.inline(e, strings.NewReplacer("'", "''"))
+		t.Name = r.need(e, "alias")
+		t.SQL = r.inline(e, strings.NewReplacer("'", "''"))
 		if mysql := r.inline(e, strings.NewReplacer("'", "''", `\`, `\\`)); mysql != t.SQL {
 			t.Dialects = map[string]string{"mysql": mysql}
 		}
@@ -139,7 +140,8 @@ var sqlNumber = regexp.MustCompile(`^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$`)
 
 func (r *reader) literal(column, value *element, escape *strings.Replacer) string {
 	numeric := column.is("type", "Numeric") || column.is("type", "Integer")
-	switch text := value.content(); {
+	text := value.content()
+	switch {
 	case value == nil:
 		return "NULL"
 	case numeric:
@@ -177,8 +179,10 @@ func (r *reader) snowflake(e *element) snowflake {
 	join := edge{at: e.at}
 	for i, side := range []string{"left", "right"} {
 		part := r.snowflake(sides[i])
-		join.tables[i], join.keys[i] = r.find(e, side+"Alias", part.tables), r.need(e, side+"Key")
-		all.tables, all.edges = append(all.tables, part.tables...), append(all.edges, part.edges...)
+		join.tables[i] = r.find(e, side+"Alias", part.tables)
+		join.keys[i] = r.need(e, side+"Key")
+		all.tables = append(all.tables, part.tables...)
+		all.edges = append(all.edges, part.edges...)
 	}
 	all.edges = append(all.edges, join)
 	return all

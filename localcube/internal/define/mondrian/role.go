@@ -152,7 +152,8 @@ func (g *grants) members(e *element, rule *definition.DimensionRule) {
 	if e.is("rollupPolicy", "hidden") {
 		g.warn(e, `rollupPolicy="hidden" is not supported: totals cover the visible members, as under "partial"`)
 	}
-	rule.TopLevel, rule.BottomLevel = lastName(e.get("topLevel")), lastName(e.get("bottomLevel"))
+	rule.TopLevel = lastName(e.get("topLevel"))
+	rule.BottomLevel = lastName(e.get("bottomLevel"))
 	if rule.TopLevel == "(All)" {
 		rule.TopLevel = ""
 	}

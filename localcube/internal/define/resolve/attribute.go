@@ -37,8 +37,11 @@ func (b *originBuilder) attribute(l definition.Level, hierarchy string, path []C
 			return i
 		}
 	}
-	a.Name, a.At = freshName(b.attributeNames(), l.Name, hierarchy+" "+l.Name), l.At
-	b.Attributes, b.specs, b.identity = append(b.Attributes, a), append(b.specs, l), append(b.identity, identity)
+	a.Name = freshName(b.attributeNames(), l.Name, hierarchy+" "+l.Name)
+	a.At = l.At
+	b.Attributes = append(b.Attributes, a)
+	b.specs = append(b.specs, l)
+	b.identity = append(b.identity, identity)
 	return len(b.Attributes) - 1
 }
 

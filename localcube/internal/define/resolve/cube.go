@@ -53,7 +53,8 @@ func (c *cubeBuilder) ownDimensions() {
 		d.Name = cmp.Or(d.Name, d.Use)
 		c.dimensions.add(d.At, d.Name)
 		id, link := c.dimension(c.spec, &d)
-		c.out.Dimensions, c.ownLinks = append(c.out.Dimensions, id), append(c.ownLinks, link)
+		c.out.Dimensions = append(c.out.Dimensions, id)
+		c.ownLinks = append(c.ownLinks, link)
 	}
 }
 

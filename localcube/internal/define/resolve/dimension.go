@@ -38,7 +38,8 @@ func (r *resolver) dimension(cube *definition.Cube, d *definition.Dimension) (ol
 	}
 	id := slices.IndexFunc(r.db.Dimensions, func(other Dimension) bool { return reflect.DeepEqual(out, other) })
 	if id < 0 {
-		id, r.db.Dimensions = len(r.db.Dimensions), append(r.db.Dimensions, out)
+		id = len(r.db.Dimensions)
+		r.db.Dimensions = append(r.db.Dimensions, out)
 	}
 	return olap.DimensionID(id), withDefaults(linkOf(d), linkOf(base))
 }

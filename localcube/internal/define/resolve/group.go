@@ -102,7 +102,8 @@ func (r *resolver) link(g *Group, d olap.DimensionID, spec definition.Link) Link
 
 // coarsen makes a link end at a level above the dimension's rows.
 func (r *resolver) coarsen(link *Link, spec definition.Link) {
-	o, prefix := r.originOf(link.Dimension), r.db.Dimensions[link.Dimension].Name+"."
+	o := r.originOf(link.Dimension)
+	prefix := r.db.Dimensions[link.Dimension].Name + "."
 	names, refs := r.levels([]olap.DimensionID{link.Dimension})
 	names = mapped(names, func(name string) string { return strings.TrimPrefix(name, prefix) })
 	ref := refs[pick(spec.At, "dimension "+spec.Dimension+" has no level", names, spec.Level)]
@@ -163,7 +164,10 @@ func (r *resolver) measure(group olap.GroupID, spec definition.Measure) Measure 
 	} {
 		all = append(all, way.key)
 		if way.column != "" {
-			given, column, m.Aggregator, m.OverTime = append(given, way.key), way.column, way.aggregator, way.overTime
+			given = append(given, way.key)
+			column = way.column
+			m.Aggregator = way.aggregator
+			m.OverTime = way.overTime
 		}
 	}
 	g := &r.db.Groups[group]

@@ -65,7 +65,8 @@ func (c *cubeBuilder) includeWhole(include definition.Include, from *olap.Cube) 
 	for _, set := range from.Sets {
 		c.sets.add(at, set.Name)
 	}
-	c.out.Sets, c.out.KPIs = append(c.out.Sets, from.Sets...), append(c.out.KPIs, from.KPIs...)
+	c.out.Sets = append(c.out.Sets, from.Sets...)
+	c.out.KPIs = append(c.out.KPIs, from.KPIs...)
 	c.addScript(from.Script)
 }
 
@@ -137,7 +138,8 @@ func (c *cubeBuilder) includeInputs(at definition.Place, from *olap.Cube, formul
 				continue
 			}
 			same := func(o olap.CalculatedMember) bool { return o.Name == m.Name && o.Parent == m.Parent }
-			if m.Hidden = true; m.Parent != "" && !slices.ContainsFunc(c.out.Calculated, same) {
+			m.Hidden = true
+			if m.Parent != "" && !slices.ContainsFunc(c.out.Calculated, same) {
 				c.addCalculated(at, m)
 			}
 			c.includeInputs(at, from, m.Formula, seen)
@@ -149,7 +151,8 @@ func (c *cubeBuilder) includeInputs(at definition.Place, from *olap.Cube, formul
 			if !strings.EqualFold(set.Name, name) {
 				continue
 			}
-			if set.Hidden = true; !c.sets.has(name) {
+			set.Hidden = true
+			if !c.sets.has(name) {
 				c.sets.add(at, set.Name)
 				c.out.Sets = append(c.out.Sets, set)
 			}

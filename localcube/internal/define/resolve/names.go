@@ -48,7 +48,8 @@ func (r *resolver) member(at definition.Place, dims []olap.DimensionID, mdx stri
 	path := segments(at, mdx)
 	for _, d := range dims {
 		dimension := &r.db.Dimensions[d]
-		m, hierarchies := Member{Dimension: d, Path: path[1:]}, r.hierarchyNames(d)
+		m := Member{Dimension: d, Path: path[1:]}
+		hierarchies := r.hierarchyNames(d)
 		switch rest, found := cutPrefixFold(path[0], dimension.Name+"."); {
 		case found && indexOf(hierarchies, rest) >= 0:
 			m.Hierarchy = indexOf(hierarchies, rest)
@@ -78,7 +79,8 @@ func (r *resolver) levels(dims []olap.DimensionID) (names []string, refs []Level
 					prefix += dimension.Hierarchies[h].Name + "."
 				}
 				for depth, l := range hierarchy.Levels {
-					names, refs = append(names, prefix+l.Name), append(refs, LevelRef{Dimension: d, Hierarchy: h, Depth: depth})
+					names = append(names, prefix+l.Name)
+					refs = append(refs, LevelRef{Dimension: d, Hierarchy: h, Depth: depth})
 				}
 			}
 		}

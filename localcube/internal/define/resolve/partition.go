@@ -61,10 +61,14 @@ func (r *resolver) partition(g *Group, spec definition.Partition) Partition {
 	case spec.From != "" && spec.SQL != "":
 		fail(spec.At, `partition %q has both "from" and "sql": keep one`, spec.Name)
 	case spec.SQL != "":
-		t.From, t.SQL, t.Dialects = "", spec.SQL, nil
+		t.From = ""
+		t.SQL = spec.SQL
+		t.Dialects = nil
 	case spec.From != "": // it keeps the name and the computed columns of the group's table
 		other := r.table(spec.At, spec.From)
-		t.From, t.SQL, t.Dialects = other.From, other.SQL, other.Dialects
+		t.From = other.From
+		t.SQL = other.SQL
+		t.Dialects = other.Dialects
 		t.Source, t.Schema, t.Where = cmp.Or(other.Source, t.Source), cmp.Or(other.Schema, t.Schema), both(t.Where, other.Where)
 		t.Read = withDefaults(other.Read, t.Read)
 	}

@@ -61,7 +61,8 @@ func (r *resolver) hierarchyRule(cube *olap.Cube, spec definition.DimensionRule)
 		names := mapped(tree.Levels, func(l Level) string { return l.Name })
 		return names[pick(cmp.Or(at, r.def.At), "hierarchy "+rule.Hierarchy+" has no level", names, name)]
 	}
-	rule.TopLevel, rule.BottomLevel = level(spec.TopLevel), level(spec.BottomLevel)
+	rule.TopLevel = level(spec.TopLevel)
+	rule.BottomLevel = level(spec.BottomLevel)
 	return rule
 }
 

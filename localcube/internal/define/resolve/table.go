@@ -57,7 +57,8 @@ func (r *resolver) table(at definition.Place, name string) Table {
 
 // withDefaults returns settings, a struct, with its zero fields taken from defaults.
 func withDefaults[T any](settings, defaults T) T {
-	to, from := reflect.ValueOf(&settings).Elem(), reflect.ValueOf(defaults)
+	to := reflect.ValueOf(&settings).Elem()
+	from := reflect.ValueOf(defaults)
 	for i := range to.NumField() {
 		if to.Field(i).IsZero() {
 			to.Field(i).Set(from.Field(i))

@@ -121,7 +121,8 @@ func syntaxError(file, text string, err error) error {
 	if !errors.As(err, &syntax) || syntax.GetToken() == nil {
 		return out
 	}
-	out.At.Line, out.Message = syntax.GetToken().Position.Line, "this is not valid YAML: "+syntax.GetMessage()
+	out.At.Line = syntax.GetToken().Position.Line
+	out.Message = "this is not valid YAML: " + syntax.GetMessage()
 	lines := strings.Split(text, "\n")
 	if out.At.Line < 1 || out.At.Line > len(lines) {
 		return out

@@ -50,7 +50,9 @@ func (s *Splitter) Next(buffer []byte, records int) ([]byte, error) {
 			safe = max(at, safe-tailSize)
 		}
 		end, moreRecords, moreLines := s.advance(data[:safe], at, records-count)
-		at, count, lines = end, count+moreRecords, lines+moreLines
+		at = end
+		count += moreRecords
+		lines += moreLines
 		if count == records || at >= blockSize || s.ended && at > 0 {
 			break
 		}

@@ -171,7 +171,9 @@ func Newline(head []byte) byte {
 // Separator finds the usual separator that gives the most lines the same number
 // of fields. Between equals it takes the one that is rarer in text.
 func Separator(head []byte, newline byte) byte {
-	best, bestLines, bestWidth := byte(','), 0, 0
+	best := byte(',')
+	bestLines := 0
+	bestWidth := 0
 	for _, separator := range []byte("\t;|,") {
 		counts := map[int]int{}
 		stray := 0
@@ -183,7 +185,9 @@ func Separator(head []byte, newline byte) byte {
 		}
 		for _, width := range slices.Sorted(maps.Keys(counts)) {
 			if lines := 2*counts[width] - min(stray, counts[width]); lines > bestLines || lines == bestLines && width > bestWidth+1 {
-				best, bestLines, bestWidth = separator, lines, width
+				best = separator
+				bestLines = lines
+				bestWidth = width
 			}
 		}
 	}

@@ -55,7 +55,8 @@ func (c *checkpoint) list(path string, row int) (list []string) {
 }
 
 func (c *checkpoint) dictionary(path string, row int) map[string]string {
-	keys, values := c.values(path+".key", row), c.values(path+".value", row)
+	keys := c.values(path+".key", row)
+	values := c.values(path+".value", row)
 	if len(keys) != len(values) {
 		c.err = errors.Join(c.err, fmt.Errorf("%s is damaged", path))
 		return nil

@@ -49,7 +49,8 @@ func (l log) latest() (checkpoint, commits []string, err error) {
 			continue
 		}
 		files := []string{name}
-		if key := match[1] + match[2]; match[2] != "" {
+		key := match[1] + match[2]
+		if match[2] != "" {
 			parts[key] = append(parts[key], name)
 			files = parts[key]
 		}

@@ -34,7 +34,9 @@ func (d Dialect) Selection(query string) (Selection, bool) {
 		return Selection{}, false
 	}
 	clauses := map[string][]Token{}
-	clause, depth, aggregates := "SELECT", 0, false
+	clause := "SELECT"
+	depth := 0
+	aggregates := false
 	for i, t := range tokens[1:] {
 		before := tokens[i]
 		switch {

@@ -45,7 +45,9 @@ func (d Dialect) Tokens(text string) []Token {
 		afterE := d == Postgres && !spaced && len(tokens) > 0 && tokens[len(tokens)-1].Is("E")
 		t := d.token(text, d == MySQL || afterE)
 		t.Spaced = spaced
-		tokens, text, spaced = append(tokens, t), text[len(t.Text):], false
+		tokens = append(tokens, t)
+		text = text[len(t.Text):]
+		spaced = false
 	}
 	return tokens
 }

@@ -76,7 +76,8 @@ func newAudit(f *frame, c claim) *audit {
 func (a *audit) add(line int64, fields [][]byte) bool {
 	if c, place := a.frame.claimOf(fields); c == a.claim {
 		a.closeBelow()
-		a.last, a.lastNumbers = verdict{line: line, text: typing.Quote(string(bytes.TrimSpace(bytes.Join(fields, []byte(",")))))}, readings(nil, fields)
+		a.last = verdict{line: line, text: typing.Quote(string(bytes.TrimSpace(bytes.Join(fields, []byte(",")))))}
+		a.lastNumbers = readings(nil, fields)
 		if a.claims++; a.claims == 1 {
 			a.first = a.last
 		}
@@ -95,7 +96,8 @@ func (a *audit) add(line int64, fields [][]byte) bool {
 	}
 	a.previous = resize(a.previous, len(fields))
 	for i, field := range fields {
-		if a.previous[i] = append(a.previous[i][:0], field...); !hasText(field) {
+		a.previous[i] = append(a.previous[i][:0], field...)
+		if !hasText(field) {
 			a.optional[i] = true
 		}
 	}

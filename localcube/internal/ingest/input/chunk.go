@@ -99,7 +99,10 @@ func (s *scan) next(ctx context.Context, pattern *chunk) (*chunk, error) {
 	case c := <-s.free:
 		old := *c
 		*c = *pattern
-		c.text, c.starts, c.lines, c.cells = old.text[:0], old.starts[:0], old.lines[:0], old.cells[:0]
+		c.text = old.text[:0]
+		c.starts = old.starts[:0]
+		c.lines = old.lines[:0]
+		c.cells = old.cells[:0]
 		return c, ctx.Err()
 	case <-ctx.Done():
 		return nil, ctx.Err()
@@ -142,7 +145,8 @@ func (w *rowWriter) add(ctx context.Context, line int64) ([]olap.Value, error) {
 		return nil, ctx.Err()
 	}
 	start := len(c.cells)
-	c.cells, c.lines = slices.Grow(c.cells, c.width)[:start+c.width], append(c.lines, line)
+	c.cells = slices.Grow(c.cells, c.width)[:start+c.width]
+	c.lines = append(c.lines, line)
 	return c.cells[start:], nil
 }
 

@@ -150,12 +150,16 @@ func (t *textDecoder) quickRow(data []byte, at, row int) int {
 			value, digits := delimited.Digits(padded, end)
 			if end += digits; digits == 8 && padded[end]-'0' <= 9 {
 				more, n := delimited.Digits(padded, end)
-				value, digits, end = value*uint64(powers[n])+more, digits+n, end+n
+				value = value*uint64(powers[n]) + more
+				digits += n
+				end += n
 			}
 			shift := step.scale
 			if padded[end] == step.mark && step.mark != 0 {
 				fraction, n := delimited.Digits(padded, end+1)
-				value, shift, end = value*uint64(powers[n])+fraction, shift-n, end+1+n
+				value = value*uint64(powers[n]) + fraction
+				shift -= n
+				end = end + 1 + n
 			}
 			if padded[end] == '\r' && step.end == '\n' {
 				end++
@@ -202,7 +206,8 @@ func (t *textRow) split(data []byte, at int) (count, next int) {
 		if n <= t.least {
 			t.fields = append(t.fields, field)
 		}
-		if at = end + 1; end == len(data) || data[end] == t.file.Newline {
+		at = end + 1
+		if end == len(data) || data[end] == t.file.Newline {
 			return count, at
 		}
 	}

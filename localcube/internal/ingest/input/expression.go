@@ -55,7 +55,8 @@ func (p *plan) addExpressions(ctx context.Context, pushed bool) error {
 		if pushed {
 			p.outputs[i].places = estimateOf(tokens, columns).whole.roundsTo()
 		}
-		program.results, all = append(program.results, i), append(all, tokens...)
+		program.results = append(program.results, i)
+		all = append(all, tokens...)
 	}
 	if pushed || len(program.results) == 0 {
 		return nil
@@ -120,7 +121,8 @@ func (g *program) addOperand(p *plan, o operand) {
 		}
 		return
 	}
-	g.columns, g.operands = append(g.columns, o.Column), append(g.operands, len(p.outputs))
+	g.columns = append(g.columns, o.Column)
+	g.operands = append(g.operands, len(p.outputs))
 	p.outputs = append(p.outputs, o.output)
 }
 

@@ -101,7 +101,9 @@ func (b *Batch) keep(rows []int32, vectors int) {
 			bad = append(bad, value)
 		}
 	}
-	b.Rows, b.Bad, b.kept = len(rows), bad, rows
+	b.Rows = len(rows)
+	b.Bad = bad
+	b.kept = rows
 }
 
 func gather[T any](values []T, rows []int32) []T {

@@ -39,7 +39,9 @@ type fileMark struct {
 func (p *pin) mark(sum uint64) fileMark {
 	m := fileMark{Name: p.name, Size: p.size, Sum: sum}
 	if p.vouched {
-		m.Modified, m.Changed, m.Inode = p.stamp.Modified, p.stamp.Changed, p.stamp.Inode
+		m.Modified = p.stamp.Modified
+		m.Changed = p.stamp.Changed
+		m.Inode = p.stamp.Inode
 	}
 	return m
 }

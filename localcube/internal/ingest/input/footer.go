@@ -54,7 +54,9 @@ func isRemark(fields []string, place int) bool {
 // either says so or lacks all that labels the other rows. Unless a setting has
 // that row left out, it is an error too.
 func (f *frame) checkLast(last delimited.Line, above []delimited.Line) (bool, error) {
-	fields, labels, blank := last.Fields, 0, 0
+	fields := last.Fields
+	labels := 0
+	blank := 0
 	for place, labelled := range f.labelled {
 		if labelled {
 			labels++

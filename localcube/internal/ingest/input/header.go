@@ -100,7 +100,8 @@ func isUnits(fields []string, below ...[]string) bool {
 			continue
 		}
 		notNumber := func(row []string) bool { return i >= len(row) || !typing.IsNumber(row[i]) }
-		if units++; len(field) > 12 || typing.IsValue(field) || slices.ContainsFunc(below, notNumber) {
+		units++
+		if len(field) > 12 || typing.IsValue(field) || slices.ContainsFunc(below, notNumber) {
 			return false
 		}
 	}
@@ -211,10 +212,12 @@ func (f *frame) name(names []string, body []delimited.Line) error {
 		for n := 2; taken[strings.ToLower(unique)]; n = max(n+1, len(taken)/64) {
 			unique = name + "_" + strconv.Itoa(n)
 		}
-		if taken[strings.ToLower(unique)] = true; unique != name {
+		taken[strings.ToLower(unique)] = true
+		if unique != name {
 			f.settings.warn("%s: more than one column is called %q; column %d goes by %q", f.origin, name, place+1, unique)
 		}
-		f.header, f.places = append(f.header, source.Column{Name: unique}), append(f.places, place)
+		f.header = append(f.header, source.Column{Name: unique})
+		f.places = append(f.places, place)
 		labels := 0
 		for _, line := range body[:max(0, len(body)-1)] { // the last may be a total
 			if isLabel(cell(line)) {

@@ -50,7 +50,10 @@ func (f *folder) isOneTable(name string) bool {
 	if err != nil {
 		return false
 	}
-	parts, others, foreign, complete := 0, 0, 0, false
+	parts := 0
+	others := 0
+	foreign := 0
+	complete := false
 	for _, entry := range entries {
 		base := entry.Name()
 		_, extension := splitName(base)

@@ -126,7 +126,8 @@ func estimateOf(tokens []dialect.Token, columns []source.Column) *estimate {
 	}
 	if e.nestedCompound {
 		e.floor = e.lists
-		if e.pass(); e.lists.places > e.floor.places { // it multiplies, perhaps without end
+		e.pass()
+		if e.lists.places > e.floor.places { // it multiplies, perhaps without end
 			e.floor = precision{}
 			e.pass()
 		}
@@ -136,7 +137,9 @@ func estimateOf(tokens []dialect.Token, columns []source.Column) *estimate {
 
 func (e *estimate) pass() {
 	e.earlier, e.aliases = e.aliases, map[string]precision{}
-	e.at, e.wrapped, e.lists = 0, nil, wholePrecision
+	e.at = 0
+	e.wrapped = nil
+	e.lists = wholePrecision
 	e.whole = e.list()
 }
 
@@ -217,7 +220,8 @@ func (e *estimate) list() precision {
 		case (!t.Is(connectives...) || t.Is("END")) && (t.Kind != dialect.Symbol || t.Text == "(" || isSign(t)):
 			compared := isComparison(e.peek(-1)) || between
 			between = between && !e.peek(-1).Is("AND")
-			if p := e.item(compared, gives); gives {
+			p := e.item(compared, gives)
+			if gives {
 				result = result.or(p)
 				e.lists = e.lists.or(p)
 			}

@@ -91,7 +91,8 @@ func (s *settings) parseHabits() error {
 	default:
 		return badSetting("decimal", s.Decimal, `"." or ","`)
 	}
-	if s.habits.Epoch = s.SerialDates; s.SerialDates != 0 && s.SerialDates != 1900 && s.SerialDates != 1904 {
+	s.habits.Epoch = s.SerialDates
+	if s.SerialDates != 0 && s.SerialDates != 1900 && s.SerialDates != 1904 {
 		return badSetting("serialDates", strconv.Itoa(s.SerialDates), "1900 or 1904")
 	}
 	for order := typing.NoOrder; order <= typing.YMD; order++ {

@@ -122,7 +122,8 @@ func (s *sheetFile) findTable(ctx context.Context) error {
 	}
 	from := max(s.first, len(s.cells)-headLines)
 	end, err := s.findEnd(s.lines(from, len(s.cells)))
-	if s.cells = s.cells[:from+end]; err != nil {
+	s.cells = s.cells[:from+end]
+	if err != nil {
 		return s.explainEnd(ctx, err, s.walk)
 	}
 	return nil

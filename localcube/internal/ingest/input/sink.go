@@ -54,7 +54,8 @@ func (s *sink) vector(rows int) Vector {
 	}
 	if t := s.twin; t != nil { // a copy, since the receiver may overwrite either
 		copy(s.ints, t.ints)
-		s.text, s.ends = append(s.text[:0], t.text...), append(s.ends[:0], t.ends...)
+		s.text = append(s.text[:0], t.text...)
+		s.ends = append(s.ends[:0], t.ends...)
 		s.nulls, s.anyNull = append(s.nulls[:0], t.nulls...), t.anyNull
 	}
 	switch v.Type {

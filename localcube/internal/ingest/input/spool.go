@@ -43,7 +43,11 @@ type spooled struct {
 func (s *spool) block(ctx context.Context, index int) ([]byte, error) {
 	for {
 		s.mu.Lock()
-		blocks, file, news, ended, err := s.blocks, s.file, s.news, s.ended, s.err
+		blocks := s.blocks
+		file := s.file
+		news := s.news
+		ended := s.ended
+		err := s.err
 		s.mu.Unlock()
 		switch {
 		case index < len(blocks) && blocks[index].data != nil:

@@ -135,7 +135,11 @@ func TestCancelledQueryDoesNotWaitForItsDatabase(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	release := make(chan struct{})
 	defer close(release)
-	db := sql.OpenDB(stalling(func() int { cancel(); <-release; return 1 }))
+	db := sql.OpenDB(stalling(func() int {
+		cancel()
+		<-release
+		return 1
+	}))
 	defer db.Close()
 	_, err := input.From(source.Database{DB: db}, input.Config{}).Version(ctx, "SELECT stall()")
 	if !errors.Is(err, context.Canceled) {

@@ -169,7 +169,8 @@ func (u dateUnit) micros(v olap.Value) (int64, bool) {
 	if !(seconds >= firstSecond && seconds < lastSecond) || coarser || unitOf(n) == julianDays || n < 1e8 && spellsDate(n, "20060102") {
 		return 0, false
 	}
-	if whole, _ := v.Decimal(); u == unixNanos && v.Type() == olap.Integer {
+	whole, _ := v.Decimal()
+	if u == unixNanos && v.Type() == olap.Integer {
 		return whole / 1000, true
 	} else if u == unixNanos {
 		return int64(n) / 1000, true

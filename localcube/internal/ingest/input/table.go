@@ -98,7 +98,8 @@ func (t *table) open(ctx context.Context) error {
 // fixTypes applies the setting "types", in which the table's own entries win
 // over those for all tables, however each spells a column's name.
 func (t *table) fixTypes(rows relation) error {
-	types, own := t.settings.Types, func(name string) bool { return t.name.Options.Types[name] != "" }
+	types := t.settings.Types
+	own := func(name string) bool { return t.name.Options.Types[name] != "" }
 	namedAs := map[int]string{}
 	for _, name := range slices.Sorted(maps.Keys(types)) {
 		column := findName(name, t.names)

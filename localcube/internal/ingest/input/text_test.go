@@ -210,7 +210,11 @@ func TestCancellingStopsARead(t *testing.T) {
 	rows, err := s.Read(ctx, input.Query{BatchRows: 10})
 	inputtest.Must(t, err)
 	batches := 0
-	err = rows.Each(ctx, 1, func(int, *input.Batch) error { batches++; cancel(); return nil })
+	err = rows.Each(ctx, 1, func(int, *input.Batch) error {
+		batches++
+		cancel()
+		return nil
+	})
 	if !errors.Is(err, context.Canceled) || batches != 1 {
 		t.Errorf("got %v after %d batches", err, batches)
 	}

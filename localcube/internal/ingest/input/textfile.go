@@ -75,7 +75,8 @@ func (t *textFile) decode(size int64) error {
 	}
 	// Text that is plain UTF-8 is spared the copy.
 	if first, _ := raw.Peek(1); t.settings.encoding != nil || len(first) == 1 && first[0] >= 0xef {
-		t.text, t.plain = transform.NewReader(raw, unicode.BOMOverride(cmp.Or(t.settings.encoding, encoding.Nop).NewDecoder())), false
+		t.text = transform.NewReader(raw, unicode.BOMOverride(cmp.Or(t.settings.encoding, encoding.Nop).NewDecoder()))
+		t.plain = false
 	}
 	return nil
 }
@@ -100,7 +101,8 @@ func (b *bounded) Read(p []byte) (int, error) {
 func (t *textFile) readHead() (head []byte, size int, err error) {
 	for want := int64(headBytes); ; want *= 4 {
 		more, err := io.ReadAll(io.LimitReader(t.text, want))
-		if head = append(head, more...); err != nil {
+		head = append(head, more...)
+		if err != nil {
 			return nil, 0, fmt.Errorf("%s: %w", t.origin, err)
 		}
 		if at := bytes.IndexByte(head[:min(len(head), 512)], 0); at >= 0 {
@@ -215,7 +217,8 @@ func (t *textFile) send(ctx context.Context, s *scan, pattern chunk, earlier *fi
 			return fileMark{}, err
 		}
 		c.firstLine = splitter.Line
-		if c.text, err = splitter.Next(c.text, s.BatchRows); ofLastRow != nil {
+		c.text, err = splitter.Next(c.text, s.BatchRows)
+		if ofLastRow != nil {
 			return fileMark{}, t.explainEnd(ctx, ofLastRow, t.walk)
 		} else if err != nil {
 			s.recycle(c)

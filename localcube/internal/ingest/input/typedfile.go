@@ -59,7 +59,9 @@ func (f *typedFile) send(ctx context.Context, s *scan, pattern chunk, _ *fileMar
 			wanted = append(wanted, place)
 		}
 	}
-	pattern.unit, pattern.places, pattern.width = "row", places, len(wanted)
+	pattern.unit = "row"
+	pattern.places = places
+	pattern.width = len(wanted)
 	out := rowWriter{scan: s, pattern: &pattern, bytesPerRow: float64(f.pin.size) / float64(max(1, f.rows.Count()))}
 	var number int64
 	for row, err := range f.rows.Rows(wanted) {

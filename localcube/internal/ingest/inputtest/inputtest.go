@@ -76,7 +76,8 @@ func dump(ctx context.Context, s *input.Source, query input.Query) ([]string, er
 	}
 	cells := make([]string, len(rows.Columns))
 	for i, c := range rows.Columns {
-		if cells[i] = fmt.Sprint(c.Name, ":", c.Type); c.Type == olap.Decimal {
+		cells[i] = fmt.Sprint(c.Name, ":", c.Type)
+		if c.Type == olap.Decimal {
 			cells[i] += fmt.Sprint(c.Scale)
 		}
 	}
@@ -84,7 +85,8 @@ func dump(ctx context.Context, s *input.Source, query input.Query) ([]string, er
 	err = rows.Each(ctx, 1, func(_ int, b *input.Batch) error {
 		for row := range b.Rows {
 			for i := range b.Vectors {
-				if cells[i] = b.Vectors[i].Value(row).String(); b.Vectors[i].IsNull(row) {
+				cells[i] = b.Vectors[i].Value(row).String()
+				if b.Vectors[i].IsNull(row) {
 					cells[i] = "∅"
 				}
 			}
@@ -139,7 +141,9 @@ func NewDatabase(t testing.TB, kind string) *Database {
 	case "postgres":
 		u.Path, drop = "/"+name, drop+" WITH (FORCE)"
 	case "trino":
-		u.Path, create, drop = "/memory/"+name, "CREATE SCHEMA memory."+name, "DROP SCHEMA memory."+name+" CASCADE"
+		u.Path = "/memory/" + name
+		create = "CREATE SCHEMA memory." + name
+		drop = "DROP SCHEMA memory." + name + " CASCADE"
 	default:
 		u.Path = "/" + name
 	}

@@ -56,7 +56,8 @@ func parseDate(s []byte) (d date, ok bool) {
 			d.parts[d.count], d.widths[d.count] = atoi(s[:size]), size
 			d.count++
 		case strings.IndexByte("-/., ", s[0]) >= 0:
-			if size = 1; d.count == 1 && d.separator == 0 {
+			size = 1
+			if d.count == 1 && d.separator == 0 {
 				d.separator = s[0]
 			}
 		default:
@@ -134,25 +135,49 @@ func (d *date) in(order Order) (int64, bool) {
 	var year, month, day, width int
 	switch yearFirst := d.widths[0] == 4; {
 	case d.month != 0 && d.count == 1 && yearFirst:
-		year, month, day, width = p[0], d.month, 1, 4
+		year = p[0]
+		month = d.month
+		day = 1
+		width = 4
 	case d.month != 0 && d.count == 2 && (yearFirst || order == YMD && d.widths[1] == 2 && d.separator == '-'):
-		year, month, day, width = p[0], d.month, p[1], d.widths[0]
+		year = p[0]
+		month = d.month
+		day = p[1]
+		width = d.widths[0]
 	case d.month != 0 && d.count == 2:
-		year, month, day, width = p[1], d.month, p[0], d.widths[1]
+		year = p[1]
+		month = d.month
+		day = p[0]
+		width = d.widths[1]
 	case d.month != 0:
 		return 0, false
 	case d.count == 1 && d.widths[0] == 8:
-		year, month, day, width = p[0]/10000, p[0]/100%100, p[0]%100, 4
+		year = p[0] / 10000
+		month = p[0] / 100 % 100
+		day = p[0] % 100
+		width = 4
 	case d.count == 2 && yearFirst && d.separator != '.':
-		year, month, day, width = p[0], p[1], 1, 4
+		year = p[0]
+		month = p[1]
+		day = 1
+		width = 4
 	case d.count != 3 || d.widths[1] > 2:
 		return 0, false
 	case (yearFirst || order == YMD) && d.widths[2] <= 2:
-		year, month, day, width = p[0], p[1], p[2], d.widths[0]
+		year = p[0]
+		month = p[1]
+		day = p[2]
+		width = d.widths[0]
 	case order == DMY && d.widths[0] <= 2:
-		year, month, day, width = p[2], p[1], p[0], d.widths[2]
+		year = p[2]
+		month = p[1]
+		day = p[0]
+		width = d.widths[2]
 	case order == MDY && d.widths[0] <= 2:
-		year, month, day, width = p[2], p[0], p[1], d.widths[2]
+		year = p[2]
+		month = p[0]
+		day = p[1]
+		width = d.widths[2]
 	}
 	if width == 2 { // as POSIX has it
 		year, width = 1969+(year+31)%100, 4
@@ -202,7 +227,8 @@ func parseClock(s []byte) (int64, bool) {
 	}
 	hour := parts[0]
 	if s = bytes.TrimSpace(s); len(s) >= 2 && s[1]|0x20 == 'm' && hour <= 12 && (s[0]|0x20 == 'a' || s[0]|0x20 == 'p') {
-		if hour %= 12; s[0]|0x20 == 'p' {
+		hour %= 12
+		if s[0]|0x20 == 'p' {
 			hour += 12
 		}
 		s = bytes.TrimSpace(s[2:])

@@ -73,7 +73,9 @@ func (n *number) stripAffixes(s []byte) (rest []byte, percent, ok bool) {
 		r, size := utf8.DecodeRune(s)
 		switch {
 		case r == '(' && !open:
-			open, n.negative, signs = true, true, signs+1
+			open = true
+			n.negative = true
+			signs++
 		case isMinus(r) || r == '+':
 			n.negative, signs = r != '+', signs+1
 		case unicode.IsSpace(r):

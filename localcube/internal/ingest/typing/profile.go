@@ -44,7 +44,9 @@ type tally struct {
 
 func (t *tally) add(n *number) {
 	t.count++
-	t.scale, t.written, t.largest = max(t.scale, n.scale), max(t.written, n.written), max(t.largest, n.approx)
+	t.scale = max(t.scale, n.scale)
+	t.written = max(t.written, n.written)
+	t.largest = max(t.largest, n.approx)
 	if n.approx > 1e18 && n.scale == 0 {
 		_, fits := n.scaled(0)
 		t.wide = t.wide || !fits
@@ -148,7 +150,9 @@ func (p *Profile) addDate(d *date, s []byte) {
 
 // Merge adds what q knows, of rows that come later.
 func (p *Profile) Merge(q *Profile) {
-	p.values, p.missing, p.booleans = p.values+q.values, p.missing+q.missing, p.booleans+q.booleans
+	p.values += q.values
+	p.missing += q.missing
+	p.booleans += q.booleans
 	for i, u := range q.numbers {
 		t := p.numbers[i]
 		p.numbers[i] = tally{t.count + u.count, max(t.scale, u.scale), max(t.written, u.written), max(t.largest, u.largest), t.wide || u.wide}
@@ -156,7 +160,9 @@ func (p *Profile) Merge(q *Profile) {
 	for i, n := range q.dates {
 		p.dates[i] += n
 	}
-	p.marked, p.codes, p.mixed = p.marked || q.marked, p.codes || q.codes, p.mixed || q.mixed
+	p.marked = p.marked || q.marked
+	p.codes = p.codes || q.codes
+	p.mixed = p.mixed || q.mixed
 	p.ordered, p.dotted = p.ordered || q.ordered, p.dotted || q.dotted
 	p.addCurrency(q.currency)
 	p.doubtfulNumber, p.doubtfulDate = cmp.Or(p.doubtfulNumber, q.doubtfulNumber), cmp.Or(p.doubtfulDate, q.doubtfulDate)
@@ -267,7 +273,8 @@ func (d *Doubt) Unwrap() error {
 // likelier one: a decimal point, and the day first.
 func (p *Profile) Format(r Request) (Format, *Doubt) {
 	own := p.habits()
-	mark, order := cmp.Or(r.Set.Mark, own.Mark), cmp.Or(r.Set.Order, own.Order)
+	mark := cmp.Or(r.Set.Mark, own.Mark)
+	order := cmp.Or(r.Set.Order, own.Order)
 	var numberDoubt, dateDoubt *Doubt
 	if mark == 0 && p.marked {
 		if mark = r.Shared.Mark; mark == 0 {
@@ -289,7 +296,9 @@ func (p *Profile) Format(r Request) (Format, *Doubt) {
 	case olap.Boolean:
 		return f, nil
 	case olap.Date:
-		f.Order, f.Days, f.Epoch = order, r.Days, r.Set.Epoch
+		f.Order = order
+		f.Days = r.Days
+		f.Epoch = r.Set.Epoch
 		return f, dateDoubt
 	case olap.Decimal:
 		f.Scale = r.Scale

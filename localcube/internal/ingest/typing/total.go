@@ -48,7 +48,8 @@ func TotalIn(label []byte) Total {
 	var first, last []byte
 	words := 0
 	for word := range bytes.FieldsFuncSeq(label, unicode.IsSpace) {
-		if last, words = word, words+1; words == 1 {
+		last, words = word, words+1
+		if words == 1 {
 			first = word
 		}
 	}

@@ -54,7 +54,8 @@ func (p *partition) classify(ctx context.Context, group olap.GroupID, column int
 	box = slices.DeleteFunc(slices.Clone(box), func(t olap.Term) bool { return elsewhere(t.Level) })
 	deciding = slices.DeleteFunc(deciding, elsewhere)
 	levels := append(slices.DeleteFunc(slices.Clone(grain), elsewhere), deciding...)
-	needed, except := len(levels)+len(box) > 0, p.Except != nil && !elsewhere(p.Except.Level)
+	needed := len(levels)+len(box) > 0
+	except := p.Except != nil && !elsewhere(p.Except.Level)
 	if !needed && !except && !p.Keys[column].Optional {
 		return nil, nil
 	}
@@ -142,7 +143,8 @@ func (c *classes) addOthers(ctx context.Context, placed []uint32) {
 	for _, id := range c.others {
 		c.of[id] = uint32(len(c.samples))
 	}
-	c.samples, c.ids = append(c.samples, c.others[0]), append(c.ids, c.others...)
+	c.samples = append(c.samples, c.others[0])
+	c.ids = append(c.ids, c.others...)
 }
 
 // admits reports whether a class is any but that of the others.

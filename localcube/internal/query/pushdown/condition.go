@@ -147,7 +147,8 @@ func dayRanges(ctx context.Context, d dialect.Dialect, f *input.LiveField, keys 
 	day := func(micros int64) string { return f.Midnight(d, micros) }
 	for _, r := range runs {
 		if keys.Kind.Value(r.last).Time().Year() >= 9999 { // no later day can be written
-			parts, exact = append(parts, fmt.Sprintf("%s >= %s", field, day(r.first))), false
+			parts = append(parts, fmt.Sprintf("%s >= %s", field, day(r.first)))
+			exact = false
 			break
 		}
 		parts = append(parts, fmt.Sprintf("%s >= %s AND %[1]s < %[3]s", field, day(r.first), day(r.last+typing.Day)))
@@ -167,7 +168,8 @@ func amongTexts(d dialect.Dialect, f *input.LiveField, keys *rowset.Column, ids 
 		if size += len(text) + len("'', "); size > mostListBytes || f.Native == input.Loose && typing.IsNumber(text) {
 			return nil, false // SQLite may hold 7.0 for "7"
 		}
-		seen[text], literals = true, append(literals, d.Literal(olap.TextValue(text)))
+		seen[text] = true
+		literals = append(literals, d.Literal(olap.TextValue(text)))
 		plain = plain && !strings.ContainsFunc(text, func(r rune) bool { return r < ' ' || r > '~' || r == '\\' })
 	}
 	if len(literals) == 0 {

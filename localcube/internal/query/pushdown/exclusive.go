@@ -41,7 +41,8 @@ func (r *remote) exclusive(src *input.Source, spec *resolve.Partition) mapping.T
 		table.Where = without(d, table.Where, outer)
 	}
 	if inner != nil {
-		table.SQL, table.Dialects = form.With(without(d, form.Where, inner)), nil
+		table.SQL = form.With(without(d, form.Where, inner))
+		table.Dialects = nil
 	}
 	return own
 }

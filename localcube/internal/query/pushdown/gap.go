@@ -29,7 +29,9 @@ func (r *remote) gapOf(ctx context.Context, src *input.Source) (*gap, error) {
 		return nil, err
 	}
 	table := r.recipe.spec(r.group, stored.Partition).Table
-	table.SQL, table.Dialects, table.Where = stored.SQL, nil, stored.Where
+	table.SQL = stored.SQL
+	table.Dialects = nil
+	table.Where = stored.Where
 	rows, err := src.Live(ctx, mapping.Table{Source: src, Spec: &table}.Query())
 	if err != nil {
 		return nil, err

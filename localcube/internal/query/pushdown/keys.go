@@ -173,7 +173,8 @@ func (k *keyPlan) lookUp(d dialect.Dialect) string {
 	}
 	least, greatest := keys.Ints[k.ids[0]], keys.Ints[k.ids[0]]
 	for _, id := range k.ids {
-		least, greatest = min(least, keys.Ints[id]), max(greatest, keys.Ints[id])
+		least = min(least, keys.Ints[id])
+		greatest = max(greatest, keys.Ints[id])
 	}
 	if uint64(greatest-least) >= uint64(min(mostTableBytes/width, 64*len(k.ids))) {
 		return ""

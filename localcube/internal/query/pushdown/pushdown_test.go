@@ -109,7 +109,8 @@ func TestFactsInADatabaseAnswerAsThoseInTheFile(t *testing.T) {
 			"    partitions: {storage: rolap, by: Date.Year}\n",
 			"    partitions: {storage: holap, by: Date.Year, " + watched + "}\n" + aggregated,
 		} {
-			live, ask := olaptest.Pin(t, open(t, build(t, db, settings), db.Location)), olaptest.Asker{Rand: olaptest.Rand(uint64(seed)), Schema: stored.Schema}
+			live := olaptest.Pin(t, open(t, build(t, db, settings), db.Location))
+			ask := olaptest.Asker{Rand: olaptest.Rand(uint64(seed)), Schema: stored.Schema}
 			for range 60 {
 				olaptest.Check(t, stored, live, olap.Batch{Slices: []olap.Request{ask.Request()}})
 			}

@@ -49,7 +49,8 @@ func (r *remote) Slices(ctx context.Context, requests []olap.Request) (_ []*olap
 	if err != nil {
 		return nil, nil, r.fail(err)
 	}
-	answers, origins := make([]*olap.Slice, len(requests)), make([]olap.Origin, len(requests))
+	answers := make([]*olap.Slice, len(requests))
+	origins := make([]olap.Origin, len(requests))
 	running, each := errgroup.WithContext(ctx)
 	running.SetLimit(mostStatements)
 	for i, request := range requests {
@@ -124,7 +125,8 @@ func (r *remote) connect(ctx context.Context) (*partition, error) {
 		return p, nil
 	}
 	c, g := r.version.Catalog(), &r.recipe.model.Groups[r.group]
-	layout, stored := mapping.NewLayout(r.recipe.model, g), c.Groups[r.group]
+	layout := mapping.NewLayout(r.recipe.model, g)
+	stored := c.Groups[r.group]
 	if len(layout.Keys) != len(stored.Keys) || len(layout.Values) != len(stored.Values) {
 		return nil, blobfile.Damaged("its definition does not fit its catalog")
 	}

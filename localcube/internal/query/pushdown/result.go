@@ -46,10 +46,13 @@ func newResult(ctx context.Context, p *partition, group olap.GroupID, keys []*ke
 
 func (r *result) addMeasure(m olap.Measure, read valueReader) olap.MeasureID {
 	var c *codes
-	if m.Group = r.group; m.Aggregator == olap.DistinctCount {
+	m.Group = r.group
+	if m.Aggregator == olap.DistinctCount {
 		c = &codes{numbers: map[olap.Value]int64{}}
 	}
-	r.measures, r.values, r.codes = append(r.measures, m), append(r.values, read), append(r.codes, c)
+	r.measures = append(r.measures, m)
+	r.values = append(r.values, read)
+	r.codes = append(r.codes, c)
 	r.open.Values = append(r.open.Values, scan.Values{})
 	return olap.MeasureID(len(r.measures) - 1)
 }
@@ -139,7 +142,8 @@ func (r *result) take() (*scan.DB, error) {
 	schema := *r.partition.Schema
 	schema.Measures = slices.Clone(r.measures)
 	g := scan.Group{Keys: r.partition.Columns, Inputs: map[olap.MeasureID]scan.Input{}}
-	g.Partitions, r.segments = []scan.Partition{{Facts: &scan.Table{Segments: r.segments}}}, nil
+	g.Partitions = []scan.Partition{{Facts: &scan.Table{Segments: r.segments}}}
+	r.segments = nil
 	for i := range r.measures {
 		g.Inputs[olap.MeasureID(i)] = scan.Input{Column: len(r.keys) + i, Coded: r.codes[i] != nil}
 	}
@@ -151,7 +155,8 @@ func (r *result) take() (*scan.DB, error) {
 // Decode implements [scan.Store].
 func (r *result) Decode(_ context.Context, m olap.MeasureID, numbers []int64) (values olap.Values, _ error) {
 	for _, n := range numbers {
-		if v := r.codes[m].values[n]; r.measures[m].Type == olap.Text {
+		v := r.codes[m].values[n]
+		if r.measures[m].Type == olap.Text {
 			values.Texts = append(values.Texts, v.String())
 		} else {
 			values.Ints = append(values.Ints, bitsOf(v))

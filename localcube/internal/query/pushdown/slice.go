@@ -72,7 +72,9 @@ func withUnclaimed(ctx context.Context, v *reader.Version, g *resolve.Group, own
 func (p *partition) checkSlice(ctx context.Context, group olap.GroupID, bounds olap.Product) error {
 	for _, term := range bounds {
 		outside := *p
-		outside.Slice, outside.Except, outside.Decided = olap.Filter{}, &exclusion{Term: term}, nil
+		outside.Slice = olap.Filter{}
+		outside.Except = &exclusion{Term: term}
+		outside.Decided = nil
 		found, _, err := outside.read(ctx, olap.Request{Group: group})
 		if err != nil {
 			return err

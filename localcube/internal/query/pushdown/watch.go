@@ -94,7 +94,8 @@ type versionQuery struct {
 
 // versions runs each query once, however many partitions have it.
 func (r *recipe) versions(ctx context.Context, all []watched) (map[*catalog.Partition]string, error) {
-	results, asked := map[*catalog.Partition]string{}, map[versionQuery]string{}
+	results := map[*catalog.Partition]string{}
+	asked := map[versionQuery]string{}
 	for _, w := range all {
 		src, err := r.source(ctx, &w.spec.Table)
 		query := versionQuery{src, w.spec.VersionQuery}

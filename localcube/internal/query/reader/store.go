@@ -114,7 +114,8 @@ func (v *Version) Ordinals(ctx context.Context, group olap.GroupID, level olap.L
 		ordinals := make([]uint32, len(b.rows))
 		for from, to := range pace.Spans(ctx, len(ordinals)) {
 			for id := from; id < to; id++ {
-				if ordinals[id] = scan.Absent; b.rows[id] != olap.None {
+				ordinals[id] = scan.Absent
+				if b.rows[id] != olap.None {
 					ordinals[id] = members[b.rows[id]]
 				}
 			}
@@ -125,7 +126,8 @@ func (v *Version) Ordinals(ctx context.Context, group olap.GroupID, level olap.L
 
 // Bridge implements [scan.Store].
 func (v *Version) Bridge(_ context.Context, group olap.GroupID, dimension olap.DimensionID) (*scan.Bridge, error) {
-	g, o := v.catalog.Groups[group], v.origins[v.catalog.Dimensions[dimension].Origin]
+	g := v.catalog.Groups[group]
+	o := v.origins[v.catalog.Dimensions[dimension].Origin]
 	ref := g.Bridges[g.Links[dimension].Bridge].Pairs
 	if ref.IsZero() {
 		return nil, fmt.Errorf("dimension %s is %w: run pivot process --type default", o.Name, olap.ErrUnprocessed)

@@ -99,9 +99,15 @@ func (v *Version) readSchema() error {
 		if shapes[originIndex] != nil {
 			s := &shapes[originIndex][index]
 			l.FirstChild, l.Operators = s.FirstChild, s.Operators
-			l.Placeholders, l.DataMembers, l.Unknown, l.Namesakes = s.Placeholders, s.DataMembers, s.Unknown, s.Namesakes
-		} else if l.Count = 0; schema.Depth(olap.LevelID(id)) < len(schema.Hierarchies[l.Hierarchy].Levels)-1 {
-			l.FirstChild = []uint32{0}
+			l.Placeholders = s.Placeholders
+			l.DataMembers = s.DataMembers
+			l.Unknown = s.Unknown
+			l.Namesakes = s.Namesakes
+		} else {
+			l.Count = 0
+			if schema.Depth(olap.LevelID(id)) < len(schema.Hierarchies[l.Hierarchy].Levels)-1 {
+				l.FirstChild = []uint32{0}
+			}
 		}
 	}
 	v.schema = &schema

@@ -36,7 +36,9 @@ func (db *DB) Aggregate(ctx context.Context, group olap.GroupID, from Partition,
 	if source == nil {
 		return nil, olap.ErrUnprocessed
 	}
-	j.tables, j.memory, j.cores = []*Table{source}, out.Memory, out.Workers
+	j.tables = []*Table{source}
+	j.memory = out.Memory
+	j.cores = out.Workers
 	err = guarded(func() error {
 		p, err := db.plan(ctx, j)
 		if err != nil {
@@ -97,7 +99,8 @@ func appendNew[T comparable](list []T, items ...T) []T {
 
 // aggregate runs a plan and keeps its result as a table, or returns nil if a sum overflows.
 func (p *plan) aggregate(ctx context.Context, put Put) (*Table, error) {
-	t, samples := &Table{shape: &shape{covers: p.needs}}, convert(p.numbering, p.samplesOf)
+	t := &Table{shape: &shape{covers: p.needs}}
+	samples := convert(p.numbering, p.samplesOf)
 	for i, d := range p.numbering {
 		key := shapeKey{column: p.axes[d.axis].column, whole: p.keepsIDs(d)}
 		if !key.whole {

@@ -24,7 +24,8 @@ type fanOut struct {
 func (w *walker) crossBridges(ctx context.Context, b block) error {
 	f, p := &w.fan, w.plan
 	if f.entries == nil {
-		f.entries, f.cell = make([]uint32, len(p.axes)), make([]uint32, len(p.sizes))
+		f.entries = make([]uint32, len(p.axes))
+		f.cell = make([]uint32, len(p.sizes))
 		f.members = make([]uint32, len(p.filter.Levels()))
 	}
 	for axis, a := range p.axes {
@@ -62,7 +63,8 @@ func (w *walker) combine(ctx context.Context, fact, axis int) error {
 	f, p := &w.fan, w.plan
 	if axis == len(p.axes) {
 		if p.residual == nil || p.residual.admits(f.entries, f.members) {
-			f.found, f.cells = append(f.found, len(f.cells)), append(f.cells, f.cell...)
+			f.found = append(f.found, len(f.cells))
+			f.cells = append(f.cells, f.cell...)
 		}
 		if f.tried++; f.tried%narrowSpan == 0 {
 			return ctx.Err()
@@ -88,7 +90,8 @@ func (w *walker) combine(ctx context.Context, fact, axis int) error {
 		f.entries[axis] = row
 		w.shift(axis, row, 1)
 		err := w.combine(ctx, fact, axis+1)
-		if w.shift(axis, row, ^uint32(0)); err != nil {
+		w.shift(axis, row, ^uint32(0))
+		if err != nil {
 			return err
 		}
 	}
@@ -124,10 +127,13 @@ func (w *walker) handOn(ctx context.Context, rows column.Pick, facts []uint32) e
 			for word, number := range f.cells[f.found[f.next[i]]:][:len(f.cell)] {
 				w.words[word][n] = number
 			}
-			facts[n], f.next[n], f.ends[n] = row, f.next[i]+1, f.ends[i]
+			facts[n] = row
+			f.next[n] = f.next[i] + 1
+			f.ends[n] = f.ends[i]
 			n++
 		}
-		if facts = facts[:n]; n == 0 {
+		facts = facts[:n]
+		if n == 0 {
 			break
 		}
 		for word := range w.picked {
@@ -138,6 +144,9 @@ func (w *walker) handOn(ctx context.Context, rows column.Pick, facts []uint32) e
 			return err
 		}
 	}
-	f.cells, f.found, f.next, f.ends = f.cells[:0], f.found[:0], f.next[:0], f.ends[:0]
+	f.cells = f.cells[:0]
+	f.found = f.found[:0]
+	f.next = f.next[:0]
+	f.ends = f.ends[:0]
 	return ctx.Err()
 }

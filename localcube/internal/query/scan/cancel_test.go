@@ -34,7 +34,8 @@ func TestACancelledScanStartsNoFurtherSegment(t *testing.T) {
 		store := &cancelling{Store: w, cancel: cancel}
 		w.DB.Store = store
 		_, _, err := w.DB.Read(ctx, []olap.Request{r.Request})
-		if cancel(); !errors.Is(err, context.Canceled) || store.reads.Load() > columns {
+		cancel()
+		if !errors.Is(err, context.Canceled) || store.reads.Load() > columns {
 			t.Errorf("%s: got %v after %d blobs", r.name, err, store.reads.Load())
 		}
 	}

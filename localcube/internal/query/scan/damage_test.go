@@ -55,7 +55,8 @@ func FuzzTable(f *testing.F) {
 		}
 		sum := crc32.Checksum(body, crc32.MakeTable(crc32.Castagnoli))
 		table, err := scan.ParseTable(binary.LittleEndian.AppendUint32(body[:len(body):len(body)], sum))
-		if expected(err); err != nil {
+		expected(err)
+		if err != nil {
 			return
 		}
 		w := scantest.New(uint64(seed%worlds), facts)

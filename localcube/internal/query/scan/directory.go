@@ -32,7 +32,8 @@ func ParseTable(data []byte) (*Table, error) {
 		return nil, damaged("a table's directory fails its checksum")
 	}
 	t, c := &Table{}, coder{reading: true, data: data[:end]}
-	if t.code(&c); c.failed || len(c.data) > 0 || !t.sound() {
+	t.code(&c)
+	if c.failed || len(c.data) > 0 || !t.sound() {
 		return nil, damaged("a table's directory cannot be read")
 	}
 	return t, nil
@@ -65,7 +66,8 @@ func (s *shape) sound() bool {
 func (t *Table) code(c *coder) {
 	codeList(c, &t.Segments, (*Segment).code)
 	aggregation := t.shape != nil
-	if c.flag(&aggregation); aggregation {
+	c.flag(&aggregation)
+	if aggregation {
 		if c.reading {
 			t.shape = &shape{}
 		}
@@ -84,11 +86,13 @@ func (k *chunk) code(c *coder) {
 	codeNumber(c, &k.Max)
 	codeNumber(c, &k.Sum)
 	codeNumber(c, &k.Nulls)
-	if c.flag(&k.float); k.float {
+	c.flag(&k.float)
+	if k.float {
 		codeNumber(c, &k.digits.lo)
 		codeNumber(c, &k.digits.hi)
 	}
-	if codeNumber(c, &k.blob.size); k.blob.size == 0 {
+	codeNumber(c, &k.blob.size)
+	if k.blob.size == 0 {
 		c.bytes(&k.inline)
 		return
 	}
@@ -105,7 +109,8 @@ func (s *shape) code(c *coder) {
 
 func (k *shapeKey) code(c *coder) {
 	codeNumber(c, &k.column)
-	if c.flag(&k.whole); k.whole {
+	c.flag(&k.whole)
+	if k.whole {
 		return
 	}
 	codeNumber(c, &k.ids)
@@ -149,7 +154,8 @@ func codeNumber[T ~int | ~int64 | ~uint8 | ~uint32 | ~uint64](c *coder, field *T
 
 // length codes a count of things that each take a byte or more.
 func (c *coder) length(n int) int {
-	if codeNumber(c, &n); c.reading && (c.failed || n < 0 || n > len(c.data)) {
+	codeNumber(c, &n)
+	if c.reading && (c.failed || n < 0 || n > len(c.data)) {
 		c.failed = true
 		return 0
 	}
@@ -175,13 +181,15 @@ func (c *coder) flag(field *bool) {
 	if *field {
 		n = 1
 	}
-	if codeNumber(c, &n); c.reading {
+	codeNumber(c, &n)
+	if c.reading {
 		*field = n != 0
 	}
 }
 
 func (c *coder) bytes(field *[]byte) {
-	if n := c.length(len(*field)); c.reading {
+	n := c.length(len(*field))
+	if c.reading {
 		*field, c.data = c.data[:n:n], c.data[n:]
 	} else {
 		c.data = append(c.data, *field...)
@@ -190,7 +198,8 @@ func (c *coder) bytes(field *[]byte) {
 
 func (c *coder) text(field *string) {
 	data := []byte(*field)
-	if c.bytes(&data); c.reading {
+	c.bytes(&data)
+	if c.reading {
 		*field = string(data)
 	}
 }

@@ -101,7 +101,9 @@ func (s *valueSet) take(ctx context.Context, w *walker, rows column.Pick, slots 
 }
 
 func (s *valueSet) dropNulls(w *walker, c *column.Column, rows column.Pick, slots []uint32) (column.Pick, []uint32) {
-	all, list, kept := w.listed(rows), w.offsets[1][:], 0
+	all := w.listed(rows)
+	list := w.offsets[1][:]
+	kept := 0
 	for i, present := range c.Present(w.offsets[0][:], rows) {
 		list[kept], s.slots[kept] = all[i], slots[i]
 		kept += int(present)
@@ -135,7 +137,8 @@ func (s *valueSet) absorb(ctx context.Context, other *valueSet, moved []uint32) 
 			return err
 		}
 	}
-	s.pairs.pages, s.pairs.len = append(s.pairs.pages, other.pairs.pages...), s.pairs.len+other.pairs.len
+	s.pairs.pages = append(s.pairs.pages, other.pairs.pages...)
+	s.pairs.len += other.pairs.len
 	return ctx.Err()
 }
 

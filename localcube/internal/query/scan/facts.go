@@ -176,10 +176,12 @@ func (l *lister) finish(ctx context.Context, chunk *factChunk) (s *olap.Slice, e
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
-		v, nulls := olap.Values{Ints: pace.Pick(ctx, chunk.values[i], order)}, pace.Pick(ctx, chunk.nulls[i], order)
+		v := olap.Values{Ints: pace.Pick(ctx, chunk.values[i], order)}
+		nulls := pace.Pick(ctx, chunk.nulls[i], order)
 		switch measure := &db.Schema.Measures[m]; {
 		case measure.Aggregator == olap.Count:
-			v.Ints, nulls = convert(nulls, func(null bool) int64 { return oneIf(!null) }), nil
+			v.Ints = convert(nulls, func(null bool) int64 { return oneIf(!null) })
+			nulls = nil
 		case db.Groups[measure.Group].Inputs[m].Coded:
 			if v, err = db.decode(ctx, m, v.Ints, nulls); err != nil {
 				return nil, err

@@ -175,7 +175,8 @@ func (p *plan) treeFilter(ctx context.Context, products []olap.Product, levels [
 		p.residual = r
 		return nil
 	}
-	entries, members := make([]uint32, len(p.axes)), make([]uint32, len(levels))
+	entries := make([]uint32, len(p.axes))
+	members := make([]uint32, len(levels))
 	p.axes[only].rejectIf(func(entry int) bool {
 		if entry%narrowSpan == 0 {
 			err = ctx.Err()

@@ -102,7 +102,8 @@ func (d *digit) refine(ctx context.Context, next *digit, verdicts []uint32) {
 	for i := range pace.Range(ctx, len(entries)) {
 		entry := entries[i]
 		if last := len(major) - 1; last < 0 || major[last] != d.codes[entry] || minor[last] != next.codes[entry] {
-			major, minor = append(major, d.codes[entry]), append(minor, next.codes[entry])
+			major = append(major, d.codes[entry])
+			minor = append(minor, next.codes[entry])
 		}
 		d.codes[entry] = uint32(len(major) - 1)
 	}
@@ -117,7 +118,8 @@ func sortByCode(ctx context.Context, entries, codes []uint32, radix int) []uint3
 	if radix <= 1 || ctx.Err() != nil {
 		return entries
 	}
-	starts, sorted := make([]uint32, radix+1), make([]uint32, len(entries))
+	starts := make([]uint32, radix+1)
+	sorted := make([]uint32, len(entries))
 	for i := range pace.Range(ctx, len(entries)) {
 		starts[codes[entries[i]]+1]++
 	}

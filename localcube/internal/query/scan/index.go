@@ -81,7 +81,8 @@ func (h *hashTable) find(ctx context.Context, buf []uint32, keys []uint64) ([]ui
 		}
 	}
 	buckets := h.buckets
-	shift, mask := uint(bits.LeadingZeros64(uint64(len(buckets)))+1)&63, uint64(len(buckets)-1)
+	shift := uint(bits.LeadingZeros64(uint64(len(buckets)))+1) & 63
+	mask := uint64(len(buckets) - 1)
 	var touched uint64
 	for _, key := range keys {
 		touched += buckets[hash(key)>>shift]

@@ -53,7 +53,10 @@ func addOffsetsPortable(acc []int64, stride int, cells []uint32, addends []adden
 func sumOffsets(offsets []uint32) int64 {
 	var a, b, c, d int64
 	for ; len(offsets) >= 4; offsets = offsets[4:] {
-		a, b, c, d = a+int64(offsets[0]), b+int64(offsets[1]), c+int64(offsets[2]), d+int64(offsets[3])
+		a = a + int64(offsets[0])
+		b = b + int64(offsets[1])
+		c = c + int64(offsets[2])
+		d = d + int64(offsets[3])
 	}
 	for _, offset := range offsets {
 		a += int64(offset)

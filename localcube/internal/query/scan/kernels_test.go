@@ -32,25 +32,33 @@ func TestKernelsEqualTheirPortableTwins(t *testing.T) {
 	const entries, stride = 50, 6
 	r := rand.New(rand.NewPCG(1, 1))
 	for n := range 70 {
-		cells, offsets, table := randomBelow(r, n, entries), randomBelow(r, n, entries), randomVerdicts(r, entries)
+		cells := randomBelow(r, n, entries)
+		offsets := randomBelow(r, n, entries)
+		table := randomVerdicts(r, entries)
 
 		got, want := slices.Clone(cells), slices.Clone(cells)
 		addLookups(got, offsets, table)
-		if addLookupsPortable(want, offsets, table); !slices.Equal(got, want) {
+		addLookupsPortable(want, offsets, table)
+		if !slices.Equal(got, want) {
 			t.Fatalf("addLookups: got %v, want %v", got, want)
 		}
 
 		got, want = slices.Clone(cells), slices.Clone(cells)
-		gotRows, wantRows := pace.Count(t.Context(), 0, n), pace.Count(t.Context(), 0, n)
-		kept, wantKept := keepAdmitted(gotRows, got, offsets, table), keepAdmittedPortable(wantRows, want, offsets, table, 0, 0)
+		gotRows := pace.Count(t.Context(), 0, n)
+		wantRows := pace.Count(t.Context(), 0, n)
+		kept := keepAdmitted(gotRows, got, offsets, table)
+		wantKept := keepAdmittedPortable(wantRows, want, offsets, table, 0, 0)
 		if !slices.Equal(got[:kept], want[:wantKept]) || !slices.Equal(gotRows[:kept], wantRows[:wantKept]) {
 			t.Fatalf("keepAdmitted: got rows %v, want %v", gotRows[:kept], wantRows[:wantKept])
 		}
 
 		for _, lanes := range [][]int{{}, {5}, {0, 1}, {1, 3}, {0, 1, 2}, {0, 2, 3}, {2, 3, 4, 5}, {0, 1, 4, 5}} {
-			addends, sums, wantSums := randomAddends(r, n, lanes...), make([]int64, entries*stride), make([]int64, entries*stride)
+			addends := randomAddends(r, n, lanes...)
+			sums := make([]int64, entries*stride)
+			wantSums := make([]int64, entries*stride)
 			addOffsetsPortable(wantSums, stride, cells, addends)
-			if addOffsets(sums, stride, cells, addends); !slices.Equal(sums, wantSums) {
+			addOffsets(sums, stride, cells, addends)
+			if !slices.Equal(sums, wantSums) {
 				t.Fatalf("addOffsets differs for %d rows in lanes %v", n, lanes)
 			}
 		}
@@ -60,8 +68,13 @@ func TestKernelsEqualTheirPortableTwins(t *testing.T) {
 func BenchmarkKernels(b *testing.B) {
 	const entries = 4000
 	r := rand.New(rand.NewPCG(1, 1))
-	cells, offsets, table := randomBelow(r, blockRows, entries), randomBelow(r, blockRows, entries), randomVerdicts(r, entries)
-	rows, scratch, acc, set := pace.Count(b.Context(), 0, blockRows), pace.Count(b.Context(), 0, blockRows), make([]int64, fusedLanes*entries), newBitset(entries*entries)
+	cells := randomBelow(r, blockRows, entries)
+	offsets := randomBelow(r, blockRows, entries)
+	table := randomVerdicts(r, entries)
+	rows := pace.Count(b.Context(), 0, blockRows)
+	scratch := pace.Count(b.Context(), 0, blockRows)
+	acc := make([]int64, fusedLanes*entries)
+	set := newBitset(entries * entries)
 	run := func(name string, kernel func()) {
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {
@@ -77,7 +90,8 @@ func BenchmarkKernels(b *testing.B) {
 	run("setBits", func() { setBits(set, entries, 0, cells, offsets) })
 	run("sumOffsets", func() { acc[0] += sumOffsets(offsets) })
 	for _, lanes := range [][]int{{0}, {0, 1}, {0, 1, 2, 3}} {
-		addends, spare := randomAddends(r, blockRows, lanes...), make([]addend, len(lanes))
+		addends := randomAddends(r, blockRows, lanes...)
+		spare := make([]addend, len(lanes))
 		run(fmt.Sprint("addOffsets/", len(lanes)), func() { addOffsets(acc, len(lanes), cells, append(spare[:0], addends...)) })
 		run(fmt.Sprint("addOffsetsPortable/", len(lanes)), func() { addOffsetsPortable(acc, len(lanes), cells, addends) })
 	}

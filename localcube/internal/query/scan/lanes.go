@@ -71,7 +71,8 @@ func (p *plan) profile(need lane) profile {
 	for _, t := range p.profiled {
 		shape, at := t.input.table.shape, need.column
 		if shape != nil {
-			if at = shape.columnOf(need); need.op != opDistinct {
+			at = shape.columnOf(need)
+			if need.op != opDistinct {
 				pr.note(shape, need)
 			}
 		}
@@ -108,7 +109,8 @@ func (pr *profile) include(c *chunk, rows int) {
 	}
 	over, size := bits.Mul64(c.Magnitude(), uint64(rows))
 	sum, carried := bits.Add64(pr.bound, size, 0)
-	if pr.bound = sum; over != 0 || carried != 0 {
+	pr.bound = sum
+	if over != 0 || carried != 0 {
 		pr.bound = math.MaxUint64
 	}
 }
@@ -183,7 +185,8 @@ func (p *plan) arrangeSum(need lane, pr profile) error {
 	case pr.float && !float:
 		return damaged("a column of exact numbers holds floats")
 	case !float && pr.bound <= math.MaxInt64:
-		if at := l.add(need); pr.least > 0 && !pr.nulls {
+		at := l.add(need)
+		if pr.least > 0 && !pr.nulls {
 			l.witness = at
 		}
 		return nil

@@ -19,7 +19,8 @@ func (p *plan) inPasses(ctx context.Context, take func(*result, box) error) erro
 	for len(boxes) > 0 {
 		pass, b := p, boxes[0]
 		var err error
-		if boxes = boxes[1:]; p.memory > 0 {
+		boxes = boxes[1:]
+		if p.memory > 0 {
 			if pass, err = p.within(ctx, b); err != nil {
 				return err
 			}
@@ -50,9 +51,12 @@ func (p *plan) within(ctx context.Context, b box) (*plan, error) {
 		return &own
 	})}
 	for i, d := range p.numbering {
-		a, lo, radix := pass.axes[d.axis], b[i].Lo, b[i].Hi-b[i].Lo
+		a := pass.axes[d.axis]
+		lo := b[i].Lo
+		radix := b[i].Hi - b[i].Lo
 		own := &digit{axis: d.axis, radix: int(radix), codes: slices.Clone(d.codes)}
-		if pass.numbering = append(pass.numbering, own); own.radix == d.radix {
+		pass.numbering = append(pass.numbering, own)
+		if own.radix == d.radix {
 			continue
 		}
 		if a.verdicts == nil {

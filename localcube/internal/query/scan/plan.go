@@ -145,7 +145,10 @@ func (p *plan) axisFor(ctx context.Context, level olap.LevelID) (a *axis, err er
 
 // axisOf returns the index of the axis that has a level.
 func (p *plan) axisOf(level olap.LevelID) int {
-	return slices.IndexFunc(p.axes, func(a *axis) bool { _, ok := a.ordinals[level]; return ok })
+	return slices.IndexFunc(p.axes, func(a *axis) bool {
+		_, ok := a.ordinals[level]
+		return ok
+	})
 }
 
 // spread gives an axis its entries, and each input its place among them.
@@ -167,7 +170,9 @@ func (p *plan) spread(ctx context.Context, a *axis) error {
 				if err != nil {
 					return err
 				}
-				key.base, key.size, samples = whole+len(samples), len(more)-len(samples), more
+				key.base = whole + len(samples)
+				key.size = len(more) - len(samples)
+				samples = more
 			}
 		}
 		in.keys = append(in.keys, key)

@@ -93,7 +93,8 @@ func TestLittleMemoryGivesTheSameCellsInMorePasses(t *testing.T) {
 		} else if whole == nil {
 			continue
 		}
-		if passes = max(passes, len(parts.Segments)); whole.Rows() != parts.Rows() {
+		passes = max(passes, len(parts.Segments))
+		if whole.Rows() != parts.Rows() {
 			t.Errorf("seed %d: %d cells in one pass, and %d in many", seed, whole.Rows(), parts.Rows())
 		}
 	}
@@ -177,12 +178,14 @@ func TestFactsEqualARowLoop(t *testing.T) {
 				}
 				rows = append(rows, row)
 			}
-			if slices.Sort(rows); len(rows) > 0 {
+			slices.Sort(rows)
+			if len(rows) > 0 {
 				want = append(want, strings.Join(rows, "|"))
 			}
 		})
 		got, rows := listFacts(t, w, request)
-		if slices.Sort(want); !slices.Equal(got, want) {
+		slices.Sort(want)
+		if !slices.Equal(got, want) {
 			t.Fatalf("got %d facts, want %d:\n%.300s\n%.300s", len(got), len(want), fmt.Sprint(got), fmt.Sprint(want))
 		}
 		request.Limit = 1 + w.Rand.Int64N(2*int64(rows)+1)
@@ -266,7 +269,8 @@ func TestRemotePartitionsMerge(t *testing.T) {
 			p := &w.DB.Groups[0].Partitions[i]
 			group := w.DB.Groups[0]
 			group.Partitions = []scan.Partition{{Facts: p.Facts}}
-			p.Facts, p.Remote = nil, distant{&scan.DB{Schema: w.DB.Schema, Groups: []scan.Group{group}, Store: w}}
+			p.Facts = nil
+			p.Remote = distant{&scan.DB{Schema: w.DB.Schema, Groups: []scan.Group{group}, Store: w}}
 		}
 		for range 5 {
 			r := w.Request(levels)

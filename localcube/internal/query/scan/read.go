@@ -27,7 +27,8 @@ func (db *DB) Read(ctx context.Context, requests []olap.Request) ([]*olap.Slice,
 			return nil, nil, err
 		}
 	}
-	answers, origins := make([]*olap.Slice, len(requests)), make([]olap.Origin, len(requests))
+	answers := make([]*olap.Slice, len(requests))
+	origins := make([]olap.Origin, len(requests))
 	err := guarded(func() error {
 		questions := db.questions(ctx, requests)
 		if err := firstError(ctx, db.shareScans(ctx, questions)); err != nil {
@@ -54,7 +55,8 @@ func (db *DB) Read(ctx context.Context, requests []olap.Request) ([]*olap.Slice,
 func (db *DB) needsOf(measures []olap.MeasureID) (needs []lane) {
 	for _, m := range measures {
 		need := db.needOf(m)
-		if needs = appendNew(needs, need); db.Schema.Measures[m].Aggregator == olap.Avg {
+		needs = appendNew(needs, need)
+		if db.Schema.Measures[m].Aggregator == olap.Avg {
 			needs = appendNew(needs, lane{op: opCount, column: need.column})
 		}
 	}
@@ -114,7 +116,8 @@ func (db *DB) answer(ctx context.Context, q *question, requests []olap.Request, 
 		return nil
 	}
 	q.origin.RowsRead += p.rows
-	if q.origin.Where = q.via; q.via == "" {
+	q.origin.Where = q.via
+	if q.via == "" {
 		q.origin.Where = p.where()
 	}
 	r, err := p.run(ctx)

@@ -19,7 +19,8 @@ func (db *DB) askRemotes(ctx context.Context, questions []*question, requests []
 	askers := map[*Partition][]int{}
 	for _, q := range questions {
 		for _, p := range q.remotes {
-			remotes, askers[p] = appendNew(remotes, p), append(askers[p], q.askers...)
+			remotes = appendNew(remotes, p)
+			askers[p] = append(askers[p], q.askers...)
 		}
 	}
 	parts := convert(answers, func(s *olap.Slice) []*olap.Slice { return []*olap.Slice{s} })

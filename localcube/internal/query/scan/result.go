@@ -121,7 +121,8 @@ func markEmpty(ctx context.Context, v *olap.Values, empty []bool) {
 		if !empty[i] {
 			continue
 		}
-		if v.Empty = empty; v.Floats != nil {
+		v.Empty = empty
+		if v.Floats != nil {
 			v.Floats[i] = 0
 		} else if v.Ints != nil {
 			v.Ints[i] = 0
@@ -154,7 +155,8 @@ func (r *result) sums(ctx context.Context, column int) (sums []int64, fits bool)
 
 func (r *result) floatSums(ctx context.Context, column int) ([]float64, error) {
 	first, digits := r.plan.digits(column)
-	infinite, sums := r.plan.find(opPlus, column), make([]float64, len(r.order))
+	infinite := r.plan.find(opPlus, column)
+	sums := make([]float64, len(r.order))
 	for i := range pace.Range(ctx, len(sums)) {
 		lanes := r.lanesOf(r.order[i])
 		switch plus, minus := infinite >= 0 && lanes[infinite] > 0, infinite >= 0 && lanes[infinite+1] > 0; {

@@ -39,7 +39,10 @@ func inParallel(ctx context.Context, n int, work func(ctx context.Context, worke
 	var once sync.Once
 	run := func(worker int) {
 		if err := guarded(func() error { return work(ctx, worker) }); err != nil {
-			once.Do(func() { first = err; stop() })
+			once.Do(func() {
+				first = err
+				stop()
+			})
 		}
 	}
 	var others sync.WaitGroup

@@ -96,7 +96,8 @@ func (t *totals) takeTotals(ctx context.Context, w *walker, cell []uint32) bool 
 		if f.column != NoColumn {
 			stats = s.chunks[f.column].Stats
 		}
-		switch at := &lanes[f.lane]; {
+		at := &lanes[f.lane]
+		switch {
 		case stats.Nulls == s.Rows:
 		case f.op == opCount:
 			*at += int64(s.Rows - stats.Nulls)
@@ -130,7 +131,8 @@ func (t *totals) take(ctx context.Context, w *walker, b block) error {
 			if err != nil {
 				return err
 			}
-			switch buf := w.offsets[len(addends)][:]; {
+			buf := w.offsets[len(addends)][:]
+			switch {
 			case f.op == opCount:
 				a.base, a.offsets = 0, c.Present(buf, b.Pick)
 			case f.op == opSum && c.Narrow() && c.Nulls == 0:
@@ -231,7 +233,8 @@ func (t *totals) absorbLanes(other *totals, moved []uint32, from, to int) {
 			if moved != nil {
 				ours = int(moved[slot])
 			}
-			switch at, v := &t.acc[ours*stride+i], other.acc[slot*stride+i]; l.op {
+			at, v := &t.acc[ours*stride+i], other.acc[slot*stride+i]
+			switch l.op {
 			case opMin:
 				*at = min(*at, v)
 			case opMax:

@@ -66,8 +66,12 @@ var walkers = sync.Pool{New: func() any { return new(walker) }}
 
 func newWalker(p *plan, s sink) *walker {
 	w, _ := walkers.Get().(*walker)
-	w.store, w.cache, w.plan, w.sink = p.db.Store, p.db.Cache, p, s
-	w.cell, w.span = make([]uint32, len(p.sizes)), make([]uint32, len(p.sizes))
+	w.store = p.db.Store
+	w.cache = p.db.Cache
+	w.plan = p
+	w.sink = s
+	w.cell = make([]uint32, len(p.sizes))
+	w.span = make([]uint32, len(p.sizes))
 	w.picked = make([][]uint32, len(p.sizes))
 	w.words, w.keys = buffers(w.words, len(p.sizes)), buffers(w.keys, len(p.axes))
 	return w
@@ -85,7 +89,12 @@ func (w *walker) release() {
 		w.columns[i].Column = column.Column{}
 	}
 	w.reader = reader{columns: w.columns}
-	w.plan, w.sink, w.input, w.running, w.varying, w.fan = nil, nil, nil, nil, nil, fanOut{}
+	w.plan = nil
+	w.sink = nil
+	w.input = nil
+	w.running = nil
+	w.varying = nil
+	w.fan = fanOut{}
 	walkers.Put(w)
 }
 
@@ -184,13 +193,15 @@ func (w *walker) walkBlock(ctx context.Context, rows column.Pick) error {
 	}
 	b := block{Pick: rows, words: w.picked, oneCell: true}
 	for i := range b.words {
-		if b.words[i] = w.words[i][:rows.Count()]; i > 0 {
+		b.words[i] = w.words[i][:rows.Count()]
+		if i > 0 {
 			column.Fill(b.words[i], w.span[i])
 		}
 	}
 	for i := range w.varying {
 		c := &w.varying[i]
-		if b.oneCell = b.oneCell && !c.numbers; c.filters || !c.numbers {
+		b.oneCell = b.oneCell && !c.numbers
+		if c.filters || !c.numbers {
 			continue
 		}
 		col, err := w.column(ctx, c.column)
@@ -248,7 +259,8 @@ func (w *walker) entries(ctx context.Context, axis int, rows column.Pick) ([]uin
 	if err != nil {
 		return nil, err
 	}
-	entries, base := col.Offsets(w.keys[axis], rows), uint32(key.base)+uint32(col.Min)
+	entries := col.Offsets(w.keys[axis], rows)
+	base := uint32(key.base) + uint32(col.Min)
 	for i := range entries {
 		entries[i] += base
 	}
@@ -275,7 +287,9 @@ func (w *walker) filterResidual(ctx context.Context, rows column.Pick) (column.P
 			return rows, err
 		}
 	}
-	list, cells, kept := w.listed(rows), w.words[0], 0
+	list := w.listed(rows)
+	cells := w.words[0]
+	kept := 0
 	for i, pass := range passes {
 		list[kept], cells[kept] = list[i], cells[i]
 		kept += int(uint64(pass|-pass) >> 63)

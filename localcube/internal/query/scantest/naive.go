@@ -161,11 +161,13 @@ func (w *World) appendValue(v *olap.Values, m olap.MeasureID, facts []Fact) (err
 		for _, n := range ints {
 			sum.Add(&sum, term.SetInt64(n))
 		}
-		if n = sum.Int64(); !sum.IsInt64() {
+		n = sum.Int64()
+		if !sum.IsInt64() {
 			err = olap.ErrOverflow
 		}
 	}
-	if v.Empty = append(v.Empty, empty); measure.Type == olap.Float {
+	v.Empty = append(v.Empty, empty)
+	if measure.Type == olap.Float {
 		v.Floats = append(v.Floats, x)
 	} else {
 		v.Ints = append(v.Ints, n)

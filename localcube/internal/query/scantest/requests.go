@@ -10,7 +10,8 @@ import (
 func (w *World) Grain(most int, plain bool) (grain []olap.LevelID) {
 	s := w.DB.Schema
 	for _, h := range w.Rand.Perm(len(s.Hierarchies))[:min(w.Rand.IntN(most+1), len(s.Hierarchies))] {
-		if levels := s.Hierarchies[h].Levels; !plain || w.Bridges[s.Hierarchies[h].Dimension] == nil {
+		levels := s.Hierarchies[h].Levels
+		if !plain || w.Bridges[s.Hierarchies[h].Dimension] == nil {
 			grain = append(grain, levels[w.Rand.IntN(len(levels))])
 		}
 	}

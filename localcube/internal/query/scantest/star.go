@@ -62,7 +62,8 @@ func Star(facts int) *World {
 // addEvenDimension gives all members of a level as many children. The first dimension is time.
 func (w *World) addEvenDimension(s *olap.Schema, counts []uint32) {
 	d, ids := len(s.Dimensions), int(counts[len(counts)-1])
-	h, places := olap.Hierarchy{Dimension: olap.DimensionID(d)}, w.Rand.Perm(ids)
+	h := olap.Hierarchy{Dimension: olap.DimensionID(d)}
+	places := w.Rand.Perm(ids)
 	for depth, count := range counts {
 		level := olap.Level{Label: olap.Label{Name: fmt.Sprint("L", len(s.Levels))}, Hierarchy: olap.HierarchyID(d), Count: count}
 		for i := uint32(0); i <= count && depth+1 < len(counts); i++ {
@@ -90,7 +91,8 @@ func (w *World) sales(from, to, facts int) *scan.Rows {
 	for d, ids := range w.ids {
 		keys := make([]uint32, n)
 		for i := range keys {
-			if keys[i] = w.Rand.Uint32N(uint32(ids)); d == 0 {
+			keys[i] = w.Rand.Uint32N(uint32(ids))
+			if d == 0 {
 				keys[i] = uint32(int64(from+i) * int64(ids) / int64(facts))
 			}
 		}

@@ -41,7 +41,8 @@ func New(seed uint64, facts int) *World {
 		w.addDimension(column, w.ids[column], false)
 	}
 	for range w.Rand.IntN(4) {
-		if column := w.Rand.IntN(len(w.ids)); w.chance(2) {
+		column := w.Rand.IntN(len(w.ids))
+		if w.chance(2) {
 			w.addDimension(column, w.ids[column], false)
 		} else {
 			w.addDimension(column, 1+w.Rand.IntN(30), true)
@@ -85,7 +86,8 @@ func (w *World) addHierarchy(d olap.DimensionID, rows int) {
 	s := w.DB.Schema
 	id := olap.HierarchyID(len(s.Hierarchies))
 	h := olap.Hierarchy{Label: olap.Label{Name: fmt.Sprint("H", id)}, Dimension: d, ParentChild: w.chance(5)}
-	level, members := olap.Level{Hierarchy: id, Count: uint32(rows)}, make([]uint32, rows)
+	level := olap.Level{Hierarchy: id, Count: uint32(rows)}
+	members := make([]uint32, rows)
 	if w.chance(2) {
 		level.Count = 1 + w.Rand.Uint32N(level.Count)
 	}
@@ -117,7 +119,8 @@ func (w *World) addHierarchy(d olap.DimensionID, rows int) {
 		level.Name = fmt.Sprint("L", len(s.Levels))
 		h.Levels, s.Levels = append(h.Levels, olap.LevelID(len(s.Levels))), append(s.Levels, level)
 	}
-	s.Hierarchies, w.Members = append(s.Hierarchies, h), append(w.Members, tiers...)
+	s.Hierarchies = append(s.Hierarchies, h)
+	w.Members = append(w.Members, tiers...)
 	s.Dimensions[d].Hierarchies = append(s.Dimensions[d].Hierarchies, id)
 }
 
@@ -148,9 +151,12 @@ func (w *World) addMeasures() (sources []source) {
 	add(olap.Count, olap.Integer, scan.Input{Column: scan.NoColumn})
 	add(olap.DistinctCount, olap.Text, scan.Input{Column: r.IntN(len(w.ids)), Coded: true})
 	for i := range 1 + r.IntN(4) {
-		src, t, input := kinds[r.IntN(len(kinds))], olap.Float, scan.Input{Column: len(w.ids) + i}
+		src := kinds[r.IntN(len(kinds))]
+		t := olap.Float
+		input := scan.Input{Column: len(w.ids) + i}
 		src.nulls = []int{0, 0, 0, 2, 50}[r.IntN(5)]
-		if sources = append(sources, src); src.ints != nil {
+		sources = append(sources, src)
+		if src.ints != nil {
 			t = olap.Integer
 			add(olap.DistinctCount, t, input)
 		}
@@ -193,9 +199,11 @@ func (w *World) randomRows(n int, sources []source) *scan.Rows {
 		rows.Keys = append(rows.Keys, keys)
 	}
 	for _, src := range sources {
-		v, allNull := scan.Values{Nulls: make([]bool, n)}, src.nulls > 0 && w.chance(5)
+		v := scan.Values{Nulls: make([]bool, n)}
+		allNull := src.nulls > 0 && w.chance(5)
 		for i := range n {
-			if v.Nulls[i] = allNull || src.nulls > 0 && w.chance(src.nulls); src.ints != nil {
+			v.Nulls[i] = allNull || src.nulls > 0 && w.chance(src.nulls)
+			if src.ints != nil {
 				v.Ints = append(v.Ints, src.ints())
 			} else {
 				v.Floats = append(v.Floats, src.floats())

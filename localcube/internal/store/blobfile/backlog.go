@@ -33,7 +33,8 @@ func (b *backlog) keep(blob newBlob) bool {
 	if b.bytes+len(blob.data) > stageBytes {
 		return false
 	}
-	b.blobs, b.bytes = append(b.blobs, newBlob{blob.id, slices.Clone(blob.data)}), b.bytes+len(blob.data)
+	b.blobs = append(b.blobs, newBlob{blob.id, slices.Clone(blob.data)})
+	b.bytes += len(blob.data)
 	return true
 }
 

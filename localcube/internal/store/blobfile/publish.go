@@ -57,7 +57,8 @@ func (w *Writer) prepareToReplace() error {
 		_ = os.Chmod(w.path+newSuffix, old.Mode().Perm()) // not every file system has permissions
 	}
 	err := w.disk.finish()
-	if w.disk = nil; err != nil {
+	w.disk = nil
+	if err != nil {
 		return fmt.Errorf("cannot write the cube file; is the disk full? %w", err)
 	}
 	if _, err := os.Stat(w.path + journalSuffix); err == nil {

@@ -20,7 +20,10 @@ func (d *slowDisk) Sync() error {
 	return err
 }
 
-func (d *slowDisk) Close() error { d.closed = true; return nil }
+func (d *slowDisk) Close() error {
+	d.closed = true
+	return nil
+}
 
 // busyWriteback returns a writeback that is in a Sync, with more written since.
 func busyWriteback() (*writeback, *slowDisk) {
@@ -64,7 +67,8 @@ func TestAbandonedWritebackStartsNoMore(t *testing.T) {
 		go b.abandon()
 		synctest.Wait()
 		close(d.outcomes)
-		if synctest.Wait(); d.synced != 1 || !d.closed {
+		synctest.Wait()
+		if d.synced != 1 || !d.closed {
 			t.Errorf("abandon left %+v", d)
 		}
 	})

@@ -207,7 +207,8 @@ func (w *Writer) PutUnchecked(data []byte) (id int64, err error) {
 	}
 	defer w.mu.Unlock()
 	if err = w.insert(append(w.backlog.take(), blob)); err == nil && w.staged >= stageBytes {
-		if err = w.flush(); w.disk != nil {
+		err = w.flush()
+		if w.disk != nil {
 			w.disk.nudge()
 		}
 	}
@@ -330,7 +331,10 @@ func (w *Writer) Close() error {
 		err = errors.Join(err, removeIfThere(w.path+newSuffix))
 	}
 	w.lock.release()
-	w.lock, w.conn, w.disk, w.failed = nil, nil, nil, fs.ErrClosed
+	w.lock = nil
+	w.conn = nil
+	w.disk = nil
+	w.failed = fs.ErrClosed
 	return err
 }
 

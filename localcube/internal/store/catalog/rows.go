@@ -64,7 +64,8 @@ func (c *Column) Read(ctx context.Context, blobs blobfile.Blobs) (*rowset.Column
 		if err != nil {
 			return nil, err
 		}
-		if values.Append(part); ctx.Err() != nil {
+		values.Append(part)
+		if ctx.Err() != nil {
 			return nil, ctx.Err()
 		}
 	}

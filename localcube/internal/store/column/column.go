@@ -119,7 +119,10 @@ func (c *Column) Offsets(buf []uint32, p Pick) []uint32 {
 	if c.runs == nil {
 		return c.low.read(buf, p)
 	}
-	run := sort.Search(c.Runs(), func(i int) bool { end, _ := c.Run(i); return end > p.From })
+	run := sort.Search(c.Runs(), func(i int) bool {
+		end, _ := c.Run(i)
+		return end > p.From
+	})
 	for at := 0; at < p.Len; run++ {
 		end, offset := c.Run(run)
 		end = min(end-p.From, p.Len)

@@ -46,7 +46,8 @@ func TestEveryWidthReadsBack(t *testing.T) {
 		if i%50 == 0 {
 			rows = MaxRows
 		}
-		values, nulls := randomValues(r, rows, width, []int{1, 60}[r.IntN(2)]), make([]bool, rows)
+		values := randomValues(r, rows, width, []int{1, 60}[r.IntN(2)])
+		nulls := make([]bool, rows)
 		for row, share := 0, []int{0, 0, 3, 10}[r.IntN(4)]; row < rows; row++ {
 			nulls[row] = r.IntN(10) < share
 		}
@@ -105,7 +106,9 @@ func TestUnpackEqualsItsPortableTwin(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 1))
 	for _, width := range planeWidthsInUse {
 		p := plane{data: randomPlane(r, rows, width), width: width, most: r.Uint32() >> (32 - width)}
-		got, portable, want := make([]uint32, rows), make([]uint32, rows), make([]uint32, rows)
+		got := make([]uint32, rows)
+		portable := make([]uint32, rows)
+		want := make([]uint32, rows)
 		unpack(got, p.data, width, p.most)
 		unpackPortable(portable, p.data, width, p.most)
 		for row := range want {
@@ -149,7 +152,8 @@ func BenchmarkUnpack(b *testing.B) {
 	const rows = 1024
 	kernels := map[string]func([]uint32, []byte, int, uint32){"best": unpack, "portable": unpackPortable}
 	for _, width := range []int{4, 10, 18} {
-		data, buf := randomPlane(rand.New(rand.NewPCG(1, 1)), rows, width), make([]uint32, rows)
+		data := randomPlane(rand.New(rand.NewPCG(1, 1)), rows, width)
+		buf := make([]uint32, rows)
 		for name, kernel := range kernels {
 			b.Run(fmt.Sprint(name, "/", width), func(b *testing.B) {
 				for b.Loop() {

@@ -89,10 +89,15 @@ func survey[T uint32 | int64](values []T) (stats Stats, changes int) {
 	if len(values) == 0 {
 		return Stats{}, 0
 	}
-	least, most, sum, last := int64(math.MaxInt64), int64(math.MinInt64), int64(0), int64(values[0])
+	least := int64(math.MaxInt64)
+	most := int64(math.MinInt64)
+	sum := int64(0)
+	last := int64(values[0])
 	for _, value := range values {
 		v := int64(value)
-		least, most, sum = min(least, v), max(most, v), sum+v
+		least = min(least, v)
+		most = max(most, v)
+		sum += v
 		differs := uint64(v ^ last)
 		changes += int((differs | -differs) >> 63)
 		last = v

@@ -35,7 +35,8 @@ func (p *plane) read(buf []uint32, pick Pick) []uint32 {
 		buf[i] = p.at(pick.From + i)
 	}
 	if tail > head {
-		start, size := (pick.From+head)/group*p.width, (tail-head)/group*p.width
+		start := (pick.From + head) / group * p.width
+		size := (tail - head) / group * p.width
 		unpack(buf[head:tail], p.data[start:start+size+padding], p.width, p.most)
 	}
 	for i := tail; i < pick.Len; i++ {

@@ -18,17 +18,21 @@ func DayKind() rowset.Kind { return rowset.Kind{Type: olap.Date} }
 // copy of the calendar's in which the attributes have columns.
 func Calendar(calendar *resolve.Origin, dialect olap.Dialect, days *rowset.Column) *Table {
 	origin := *calendar
-	origin.Key, origin.Attributes = []resolve.Column{{Name: "date"}}, slices.Clone(calendar.Attributes)
+	origin.Key = []resolve.Column{{Name: "date"}}
+	origin.Attributes = slices.Clone(calendar.Attributes)
 	rows := rowset.Rows{days}
 	for i := range origin.Attributes {
 		a := &origin.Attributes[i]
-		a.Key, a.Label = []resolve.Column{{Name: fmt.Sprint("key", i)}}, resolve.Column{Name: fmt.Sprint("name", i)}
+		a.Key = []resolve.Column{{Name: fmt.Sprint("key", i)}}
+		a.Label = resolve.Column{Name: fmt.Sprint("name", i)}
 		a.Sort = a.Key
-		keys, names := &rowset.Column{Kind: rowset.Kind{Type: olap.Integer}}, &rowset.Column{Kind: rowset.Kind{Type: olap.Text}}
+		keys := &rowset.Column{Kind: rowset.Kind{Type: olap.Integer}}
+		names := &rowset.Column{Kind: rowset.Kind{Type: olap.Text}}
 		var name []byte
 		for row, micros := range days.Ints {
 			day := time.UnixMicro(micros).UTC()
-			if keys.AddInt(periodKey(a.Period, day)); row == 0 || keys.Ints[row] != keys.Ints[row-1] {
+			keys.AddInt(periodKey(a.Period, day))
+			if row == 0 || keys.Ints[row] != keys.Ints[row-1] {
 				name = appendPeriodName(name[:0], a.Period, day)
 			}
 			names.AddText(name)
@@ -70,7 +74,8 @@ func periodKey(period olap.Period, day time.Time) int64 {
 }
 
 func appendPeriodName(to []byte, period olap.Period, day time.Time) []byte {
-	switch key := periodKey(period, day); period {
+	key := periodKey(period, day)
+	switch period {
 	case olap.Years:
 		return fmt.Append(to, key)
 	case olap.HalfYears:

@@ -68,7 +68,8 @@ func asciiKeys(c *rowset.Column) keyWords {
 	return func(row uint32, offset int) (word uint64, more bool) {
 		text := c.Text(int(row))
 		for at := offset; at < offset+8; at++ {
-			if word <<= 8; at < len(text) {
+			word <<= 8
+			if at < len(text) {
 				word |= uint64(weights[text[at]])
 			} else if again := at - len(text) - 1; again >= 0 && again < len(text) {
 				word |= uint64(capitals[text[again]])

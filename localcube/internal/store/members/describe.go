@@ -49,7 +49,8 @@ func (l *Level) namesakes(ctx context.Context, names Names) (olap.Set, error) {
 	groups, err := rowset.GroupBy(ctx, len(l.rows), func(member int) uint64 {
 		name = names.appendTo(name[:0], l.rows[member])
 		other = rowset.AppendFolded(other[:0], name)
-		if l.namedUnknown = l.namedUnknown || bytes.EqualFold(name, []byte(UnknownName)); hidden(member) {
+		l.namedUnknown = l.namedUnknown || bytes.EqualFold(name, []byte(UnknownName))
+		if hidden(member) {
 			return rowset.Mix(rowset.NullHash, uint64(member))
 		}
 		return rowset.Mix(xxhash.Sum64(other), uint64(l.parents[member]))

@@ -61,9 +61,11 @@ func (trees *Trees) group(ctx context.Context, spec *resolve.Level, above []uint
 func (g *grouping) choose(ctx context.Context, beaten []bool, compare func(a, b int) int) {
 	differ := false
 	for row := range pace.Range(ctx, len(g.of)) {
-		if chosen := &g.rows[g.of[row]]; !beaten[row] {
+		chosen := &g.rows[g.of[row]]
+		if !beaten[row] {
 			by := compare(row, int(*chosen))
-			if differ = differ || by != 0; by < 0 {
+			differ = differ || by != 0
+			if by < 0 {
 				*chosen = uint32(row)
 			}
 		}

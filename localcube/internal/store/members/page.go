@@ -99,7 +99,8 @@ func AppendPage(page []byte, texts *rowset.Column) []byte {
 	var nulls []uint32
 	page = binary.AppendUvarint(page, uint64(texts.Len()))
 	for member := range texts.Len() {
-		if page = binary.AppendUvarint(page, uint64(len(texts.Text(member)))); texts.IsNull(member) {
+		page = binary.AppendUvarint(page, uint64(len(texts.Text(member))))
+		if texts.IsNull(member) {
 			nulls = append(nulls, uint32(member))
 		}
 	}

@@ -36,7 +36,8 @@ func (trees *Trees) buildParentChild(ctx context.Context, h *resolve.Hierarchy, 
 	if f.parents, err = t.findParents(ctx, h, nodes, orphans); err != nil {
 		return nil, err
 	}
-	if f.children, f.first = nodes.under(ctx, f.parents, len(nodes.rows)+1); ctx.Err() != nil {
+	f.children, f.first = nodes.under(ctx, f.parents, len(nodes.rows)+1)
+	if ctx.Err() != nil {
 		return nil, ctx.Err()
 	}
 	if cycle := f.cycle(ctx); cycle != nil {
@@ -147,11 +148,13 @@ func (f *family) tiers(ctx context.Context, h *resolve.Hierarchy) ([]*Level, err
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
-		if leaves = append(leaves, ends); len(below) == 0 {
+		leaves = append(leaves, ends)
+		if len(below) == 0 {
 			return levels, f.place(ctx, levels, leaves)
 		}
 		level := &Level{spec: &h.Levels[0], rows: pace.Pick(ctx, f.rows, below), parents: parents}
-		if level.Shape.DataMembers = olap.SetOf(data...); h.Parent.HideDataMembers {
+		level.Shape.DataMembers = olap.SetOf(data...)
+		if h.Parent.HideDataMembers {
 			level.Shape.Placeholders = level.Shape.DataMembers
 		}
 		levels, nodes = append(levels, level), below

@@ -15,7 +15,8 @@ func bucket(ctx context.Context, indexes, keys []uint32, count int) (sorted, fir
 	for i := range pace.Range(ctx, len(keys)) {
 		first[keys[i]+1]++
 	}
-	if sorted = make([]uint32, len(indexes)); ctx.Err() != nil {
+	sorted = make([]uint32, len(indexes))
+	if ctx.Err() != nil {
 		return sorted, first
 	}
 	for key := range count {

@@ -128,8 +128,11 @@ func (t *Table) Top(hierarchy, depth int) *Table {
 	top := &resolve.Origin{Name: t.Origin.Name, Hierarchies: []resolve.Hierarchy{{Levels: t.Origin.Hierarchies[hierarchy].Levels[:depth+1]}}}
 	top.Attributes = make([]resolve.Attribute, len(t.Origin.Attributes))
 	for _, l := range top.Hierarchies[0].Levels {
-		a, whole := &top.Attributes[l.Attribute], &t.Origin.Attributes[l.Attribute]
-		a.Key, a.Sort, a.Label = whole.Key, whole.Sort, whole.Label
+		a := &top.Attributes[l.Attribute]
+		whole := &t.Origin.Attributes[l.Attribute]
+		a.Key = whole.Key
+		a.Sort = whole.Sort
+		a.Label = whole.Label
 	}
 	return NewTable(top, t.Dialect, t.Select(Columns(top)...))
 }

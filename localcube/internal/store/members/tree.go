@@ -81,7 +81,9 @@ func (trees *Trees) buildLevels(ctx context.Context, h *resolve.Hierarchy) ([]*L
 			spec: &h.Levels[i], Of: pace.Pick(ctx, invert(ctx, sorted), groups.of),
 			rows: pace.Pick(ctx, groups.rows, sorted), parents: pace.Pick(ctx, parents, sorted),
 		}
-		levels, above, aboveCount = append(levels, level), level.Of, len(sorted)
+		levels = append(levels, level)
+		above = level.Of
+		aboveCount = len(sorted)
 	}
 	return levels, ctx.Err()
 }

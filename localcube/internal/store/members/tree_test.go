@@ -28,7 +28,9 @@ func (f *fuse) Err() error {
 
 // A loop that is cut short leaves arrays unfinished, which the steps after it must survive.
 func TestBuildEndsCleanlyWhereverItIsCancelled(t *testing.T) {
-	id, name, boss := []resolve.Column{{Name: "id"}}, []resolve.Column{{Name: "name"}}, resolve.Column{Name: "boss"}
+	id := []resolve.Column{{Name: "id"}}
+	name := []resolve.Column{{Name: "name"}}
+	boss := resolve.Column{Name: "boss"}
 	origin := &resolve.Origin{
 		Key: id, Attributes: []resolve.Attribute{{Key: id, Sort: id}, {Key: name, Sort: name}},
 		Hierarchies: []resolve.Hierarchy{

@@ -75,7 +75,8 @@ func (r *Reader) Int() int64 {
 
 // Bytes reads n bytes, without copying.
 func (r *Reader) Bytes(n int) []byte {
-	if r.Require(n >= 0 && n <= len(r.data)); r.failed {
+	r.Require(n >= 0 && n <= len(r.data))
+	if r.failed {
 		return nil
 	}
 	taken := r.data[:n:n]
@@ -100,7 +101,8 @@ func (r *Reader) Set(limit uint32) (s olap.Set) {
 	for i := range r.Count() {
 		lo := end + uint32(r.Below(uint64(limit-end)))
 		hi := lo + uint32(r.Below(uint64(limit-lo)+1))
-		if r.Require(lo < hi && (i == 0 || lo > end)); r.failed {
+		r.Require(lo < hi && (i == 0 || lo > end))
+		if r.failed {
 			return nil
 		}
 		s, end = append(s, olap.Range{Lo: lo, Hi: hi}), hi

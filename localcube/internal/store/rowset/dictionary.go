@@ -215,7 +215,9 @@ func (d *Dictionary) indexDirect() bool {
 		if span >= max(directSpan, 8*uint64(len(keys))) {
 			return false
 		}
-		d.direct, d.base, from = slices.Repeat([]uint32{olap.None}, int(span+span/4+1)), least, 0
+		d.direct = slices.Repeat([]uint32{olap.None}, int(span+span/4+1))
+		d.base = least
+		from = 0
 	}
 	for id := from; id < len(keys); id++ {
 		d.direct[keys[id]-d.base] = uint32(id)

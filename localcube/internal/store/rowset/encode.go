@@ -40,7 +40,8 @@ func Decode(blob []byte, kind Kind) (*Column, error) {
 		}
 		c.Nulls[row] = true
 	}
-	if c.decodeValues(in, n); in.Err() != nil {
+	c.decodeValues(in, n)
+	if in.Err() != nil {
 		return nil, in.Err()
 	}
 	return c, nil

@@ -107,7 +107,8 @@ func (r Rows) Compare(a, b int) int {
 func (r Rows) Describe(row int) string {
 	parts := make([]string, len(r))
 	for i, c := range r {
-		switch parts[i] = c.Value(row).String(); {
+		parts[i] = c.Value(row).String()
+		switch {
 		case c.IsNull(row):
 			parts[i] = "null"
 		case c.Type == olap.Text:
