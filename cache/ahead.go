@@ -74,5 +74,6 @@ func countFacts(partitions []olap.Partition) (rows float64, stored bool) {
 // mayBeForWidening reports whether a narrower request might not meet a failure,
 // such as an overflow in a measure that nobody asked for.
 func mayBeForWidening(ctx context.Context, err error) bool {
-	return err != nil && ctx.Err() == nil && !errors.Is(err, olap.ErrOffline) && !errors.Is(err, olap.ErrVersionGone) && !errors.Is(err, olap.ErrBusy)
+	return err != nil && ctx.Err() == nil && !errors.Is(err, olap.ErrOffline) && !errors.Is(err, olap.ErrVersionGone) &&
+		!errors.Is(err, olap.ErrBusy)
 }

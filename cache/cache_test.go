@@ -111,11 +111,13 @@ func TestWaysToAnswer(t *testing.T) {
 		first, then olap.Request
 		want        cache.Stats
 	}{
-		"equal":                {r.request(of("Units", "Year")), r.request(of("Units", "Year")), hit},
-		"fewer measures":       {r.request(of("Units", "Buyers", "Year")), r.request(of("Buyers", "Year")), hit},
-		"fewer members":        {r.request(of("Buyers", "Month")), r.request(of("Buyers", "Month"), years(1)), filter},
-		"one member, dropped":  {r.request(of("Buyers", "Year", "City")), r.request(of("Buyers", "City"), years(1)), filter},
-		"coarser":              {r.request(of("Units", "Price", "First", "Month", "City")), r.request(of("Price", "First", "Year", "State")), rollUp},
+		"equal":               {r.request(of("Units", "Year")), r.request(of("Units", "Year")), hit},
+		"fewer measures":      {r.request(of("Units", "Buyers", "Year")), r.request(of("Buyers", "Year")), hit},
+		"fewer members":       {r.request(of("Buyers", "Month")), r.request(of("Buyers", "Month"), years(1)), filter},
+		"one member, dropped": {r.request(of("Buyers", "Year", "City")), r.request(of("Buyers", "City"), years(1)), filter},
+		"coarser": {
+			r.request(of("Units", "Price", "First", "Month", "City")), r.request(of("Price", "First", "Year", "State")), rollUp,
+		},
 		"parent-child dropped": {r.request(of("Units", "Clerk", "Year")), r.request(of("Units", "Year")), rollUp},
 		"more measures":        {r.request(of("Units", "Year")), r.request(of("Units", "Amount", "Year")), part},
 		"more members":         {r.request(of("Buyers", "Year"), years(0, 2)), r.request(of("Buyers", "Year")), part},

@@ -50,7 +50,13 @@ func (s *snapshot) Read(ctx context.Context, batch olap.Batch) (olap.Reply, erro
 		return olap.Reply{}, err
 	}
 	ctx = s.scope.Enter(ctx)
-	r := reading{snapshot: s, statement: scope.Of(ctx), epoch: s.pin.epoch.number, schema: s.Schema(), ahead: s.cache.distant != nil && !s.cache.options.Transient}
+	r := reading{
+		snapshot:  s,
+		statement: scope.Of(ctx),
+		epoch:     s.pin.epoch.number,
+		schema:    s.Schema(),
+		ahead:     s.cache.distant != nil && !s.cache.options.Transient,
+	}
 	reply, err := r.answer(ctx, batch)
 	if r.widened && mayBeForWidening(ctx, err) {
 		r = reading{snapshot: s, statement: r.statement, epoch: r.epoch, schema: r.schema}

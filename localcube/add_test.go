@@ -68,7 +68,8 @@ func TestRowsAreAddedOnce(t *testing.T) {
 
 			fromPath := addFrom(object, "sales1.csv")
 			fromPath.Table.Source = filepath.Join(f.dir, "sales1.csv")
-			for _, c := range []localcube.Command{addFrom(object, "sales1"), fromPath, addFrom(object, "old"), addFrom(object, "more"), push(object, header+january)} {
+			for _, c := range []localcube.Command{addFrom(object, "sales1"), fromPath, addFrom(object, "old"),
+				addFrom(object, "more"), push(object, header+january)} {
 				f.refuses("2 rows of this add from its source", c)
 			}
 

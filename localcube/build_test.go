@@ -68,17 +68,21 @@ func TestEveryAggregator(t *testing.T) {
 }
 
 func TestSnowflakeAndCoarseFacts(t *testing.T) {
-	f := newFolder(t, "product.csv", "id,name,class\n1,Green,10\n2,Black,10\n3,Plum,20\n3,Plum,20\n", "class.csv", "class,family\n10,Tea\n20,Cake\n",
+	f := newFolder(t, "product.csv", "id,name,class\n1,Green,10\n2,Black,10\n3,Plum,20\n3,Plum,20\n",
+		"class.csv", "class,family\n10,Tea\n20,Cake\n",
 		"plan.csv", "family,target\nTea,7\nCake,9\nTea,1\n")
-	f.build(`cubes: [{name: C, from: plan, measures: [{name: Target, sum: target}], dimensions: [{name: Product, from: product, key: id, level: Family,
+	f.build(
+		`cubes: [{name: C, from: plan, measures: [{name: Target, sum: target}], dimensions: [{name: Product, from: product, key: id, level: Family,
   joins: [{table: class, key: class, via: product.class}], levels: [{name: Family, column: family}, {name: Item, column: name}]}]}]`)
 	f.equal("cells", f.cells("Family"), "Cake=9 Tea=8")
 }
 
 func TestAmbiguousCoarseKeyIsRefused(t *testing.T) {
 	f := newFolder(t, "time.csv", "id,year,quarter\n1,2023,Q1\n2,2024,Q1\n", "plan.csv", "quarter,target\nQ1,7\n")
-	f.fails(f.buildError(`cubes: [{name: C, from: plan, measures: [{name: Target, sum: target}], dimensions: [{name: Time, from: time, key: id,
-  level: Quarter, via: quarter, levels: [{name: Year, column: year}, {name: Quarter, column: quarter}]}]}]`), `quarter "Q1" stands for several members`)
+	f.fails(
+		f.buildError(`cubes: [{name: C, from: plan, measures: [{name: Target, sum: target}], dimensions: [{name: Time, from: time, key: id,
+  level: Quarter, via: quarter, levels: [{name: Year, column: year}, {name: Quarter, column: quarter}]}]}]`),
+		`quarter "Q1" stands for several members`)
 }
 
 func TestBadRowsStopTheBuildAndLeaveTheOldFile(t *testing.T) {
@@ -107,7 +111,8 @@ func TestBadRowsGoToUnknownOrToAFile(t *testing.T) {
 	f.equal("read, loaded, rejected, unknown", []int64{report.Read, report.Loaded, report.Rejected, report.Unknown}, []int64{6, 5, 1, 3})
 	f.equal("by category", f.cells("Category"), "Cake=2 Tea=33.5 Unknown=80")
 	f.equal("by year", f.cells("Year"), "2024=83.5 Unknown=32")
-	if got := f.read("bad.csv"); !strings.HasPrefix(got, "rejected at,because,day,product,amount\n\"sales.csv, line 6\"") || !strings.HasSuffix(got, ",2024-01-22,2,'=1+1\n") {
+	if got := f.read("bad.csv"); !strings.HasPrefix(got, "rejected at,because,day,product,amount\n\"sales.csv, line 6\"") ||
+		!strings.HasSuffix(got, ",2024-01-22,2,'=1+1\n") {
 		t.Errorf("the rejects file has:\n%s", got)
 	}
 
@@ -132,7 +137,9 @@ func TestCancelledBuildLeavesNothing(t *testing.T) {
 	f := newStar(t, january)
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
-	_, err := localcube.Build(ctx, f.define(star()), f.cube, localcube.BuildOptions{Resources: localcube.Resources{Progress: func(localcube.Progress) { cancel() }}})
+	_, err := localcube.Build(ctx, f.define(star()), f.cube, localcube.BuildOptions{
+		Resources: localcube.Resources{Progress: func(localcube.Progress) { cancel() }},
+	})
 	f.equal("cancelled", errors.Is(err, context.Canceled), true)
 	f.equal("files", f.files(), "product.csv sales.csv")
 }
@@ -195,7 +202,8 @@ func TestTooManyPartitions(t *testing.T) {
 		fmt.Fprintln(&rows, i)
 	}
 	f := newFolder(t, "t.csv", "id\n"+rows.String())
-	err := f.buildError(`cubes: [{name: C, from: t, dimensions: [{name: D, levels: [{name: Id}]}], measures: [{name: N, count: "*"}], partitions: {by: D.Id}}]`)
+	err := f.buildError(`cubes: [{name: C, from: t, dimensions: [{name: D, levels: [{name: Id}]}], measures: ` +
+		`[{name: N, count: "*"}], partitions: {by: D.Id}}]`)
 	f.equal("refused", errors.Is(err, olap.ErrLimit), true)
 }
 

@@ -27,7 +27,8 @@ func Copy(ctx context.Context, from olap.Snapshot, path string, origin Origin, r
 	if origin.Time.IsZero() {
 		origin.Time = time.Now()
 	}
-	if err := replica.Write(ctx, from, path, replica.Origin(origin), replica.Options{Wait: r.Wait, Workers: r.MaxParallel, Memory: cmp.Or(r.Memory, process.DefaultMemory)}); err != nil {
+	if err := replica.Write(ctx, from, path, replica.Origin(origin),
+		replica.Options{Wait: r.Wait, Workers: r.MaxParallel, Memory: cmp.Or(r.Memory, process.DefaultMemory)}); err != nil {
 		return fmt.Errorf("write %s: %w", path, err)
 	}
 	return nil

@@ -43,7 +43,8 @@ func inlineKind(kind, value string) string {
 }
 
 func TestAnInlineValueStaysTextInEveryDialect(t *testing.T) {
-	def, err := localcube.ParseDefinition("d.xml", []byte(strings.Replace(smallSchema, `<Table name="kind"/>`, inlineKind("String", `a\'b`), 1)))
+	def, err := localcube.ParseDefinition("d.xml",
+		[]byte(strings.Replace(smallSchema, `<Table name="kind"/>`, inlineKind("String", `a\'b`), 1)))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -67,7 +68,8 @@ func TestMistakesInADefinitionNameTheirLine(t *testing.T) {
 		{smallSchema, "</Cube>", "</Cub>", "d:15: "},
 		{smallSchema, `name="Shop"`, `name="Shop" metamodelVersion="4.0"`, "d:1: this is a Mondrian 4 schema"},
 	} {
-		if _, err := localcube.ParseDefinition("d", []byte(strings.Replace(c.text, c.old, c.new, 1))); err == nil || !strings.HasPrefix(err.Error(), c.want) {
+		if _, err := localcube.ParseDefinition("d", []byte(strings.Replace(c.text, c.old, c.new, 1))); err == nil ||
+			!strings.HasPrefix(err.Error(), c.want) {
 			t.Errorf("%s: got %v, want %s", c.new, err, c.want)
 		}
 	}
@@ -83,7 +85,8 @@ func TestASchemaBecomesYAMLThatReadsBackTheSame(t *testing.T) {
 	}
 	def.Warnings = nil
 	text := localcube.FormatDefinition(def)
-	for _, want := range []string{"dialect: mondrian", "use: Item", "via: item_id", "table: kind", "distinctCount: buyer", `format: "#,##0"`, "2 * [Measures].[Units]"} {
+	for _, want := range []string{"dialect: mondrian", "use: Item", "via: item_id", "table: kind",
+		"distinctCount: buyer", `format: "#,##0"`, "2 * [Measures].[Units]"} {
 		if !bytes.Contains(text, []byte(want)) {
 			t.Errorf("there is no %s in\n%s", want, text)
 		}

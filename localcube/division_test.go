@@ -14,10 +14,13 @@ func TestPartitionsOfFilesHaveEachRowOnce(t *testing.T) {
 	}
 	const query = `SELECT * FROM [sales.csv] WHERE `
 	for yaml, want := range map[string]string{
-		list("where", early, late):                                                          "sales.csv, line 5 meets the condition of none of the partitions A, B",
-		star(`partitions: {list: [{name: A, where: "product <> 2"}]}`):                      "sales.csv, line 5 meets the condition of none",
-		list("sql", query+"product <= 2", query+"product >= 2"):                             "amount 4.25) is also in B",
-		star(`partitions: {list: [{name: A}, {name: B, sql: "` + query + `product = 2"}]}`): "(day 2024-02-01, product 2, amount 4.25) is also in B",
+		list("where", early, late): "sales.csv, line 5 meets " +
+			"the condition of none of the partitions A, B",
+		star(
+			`partitions: {list: [{name: A, where: "product <> 2"}]}`): "sales.csv, line 5 meets the condition of none",
+		list("sql", query+"product <= 2", query+"product >= 2"): "amount 4.25) is also in B",
+		star(`partitions: {list: [{name: A}, {name: B, sql: "` + query +
+			`product = 2"}]}`): "(day 2024-02-01, product 2, amount 4.25) is also in B",
 	} {
 		f := newStar(t, january+march)
 		f.build(yaml)
@@ -47,7 +50,8 @@ func TestATwinIsFoundInAnyPass(t *testing.T) {
 	f := newFolder(t)
 	f.resources.Memory = 1
 	exec := f.database()
-	exec(`CREATE TABLE sales(id INT); WITH RECURSIVE n(id) AS (SELECT 1 UNION ALL SELECT id + 1 FROM n WHERE id < 70000) INSERT INTO sales SELECT id FROM n`)
+	exec(`CREATE TABLE sales(id INT); WITH RECURSIVE n(id) AS (SELECT 1 UNION ALL SELECT id + 1 ` +
+		`FROM n WHERE id < 70000) INSERT INTO sales SELECT id FROM n`)
 	const yaml = `{source: shop.db, cubes: [{name: C, from: sales, measures: [{name: N, count: "*"}],
   dimensions: [{name: D, levels: [{name: id}]}],
   partitions: {list: [{name: A, sql: "SELECT * FROM sales ORDER BY id LIMIT 69990"}, {name: B, sql: "SELECT * FROM sales WHERE id > 69990 OR id = %d"}]}}]}`

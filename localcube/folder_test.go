@@ -199,7 +199,9 @@ func (v *viewer) slice(group olap.GroupID, grain []olap.LevelID, filter olap.Fil
 		}
 	}
 	additive := request // what an aggregation can answer
-	additive.Measures = slices.DeleteFunc(slices.Clone(request.Measures), func(m olap.MeasureID) bool { return s.Measures[m].Aggregator == olap.DistinctCount })
+	additive.Measures = slices.DeleteFunc(slices.Clone(request.Measures), func(m olap.MeasureID) bool {
+		return s.Measures[m].Aggregator == olap.DistinctCount
+	})
 	reply, err := v.Read(v.t.Context(), olap.Batch{Slices: []olap.Request{request}})
 	if err != nil {
 		return "", err

@@ -21,7 +21,8 @@ const (
 )
 
 func monthly(t *testing.T) *folder {
-	f := newFolder(t, "product.csv", products+"4,Cake,Lemon\n", "sales1.csv", header+january, "sales2.csv", header+february, "sales3.csv", header+march)
+	f := newFolder(t, "product.csv", products+"4,Cake,Lemon\n",
+		"sales1.csv", header+january, "sales2.csv", header+february, "sales3.csv", header+march)
 	f.build(star(byMonth, twoTotals))
 	f.equal("partitions", f.partitions(), threeMonths)
 	return f
@@ -62,7 +63,9 @@ func TestEachTypeAndThenDefault(t *testing.T) {
 
 func TestDefaultFindsThePartitionsThatABatchLeftOut(t *testing.T) {
 	f := monthly(t)
-	f.done(f.try(localcube.ProcessOptions{}, localcube.Command{Type: "full", Object: "Product"}, localcube.Command{Type: "full", Object: "Sales/Feb 2024"}))
+	f.done(f.try(localcube.ProcessOptions{}, localcube.Command{Type: "full", Object: "Product"}, localcube.Command{
+		Type: "full", Object: "Sales/Feb 2024",
+	}))
 	f.equal("a query is refused", strings.Contains(f.cells("Month"), "not processed"), true)
 	f.process("default", "")
 	f.equal("partitions", f.partitions(), threeMonths)
@@ -148,7 +151,8 @@ func TestAddRows(t *testing.T) {
 
 func TestDropMergeAndWindow(t *testing.T) {
 	f := monthly(t)
-	f.done(f.try(localcube.ProcessOptions{}, localcube.Command{Type: "merge", Object: "Sales/Feb 2024", Into: "Jan 2024"}, localcube.Command{Type: "drop", Object: "Sales/Mar 2024"}))
+	f.done(f.try(localcube.ProcessOptions{}, localcube.Command{Type: "merge", Object: "Sales/Feb 2024", Into: "Jan 2024"},
+		localcube.Command{Type: "drop", Object: "Sales/Mar 2024"}))
 	f.write("sales2.csv", header+february+february+march)
 	f.equal("passed over", f.refresh().Skipped, 1)
 	f.equal("partitions", f.partitions(), "Jan 2024:4**")
@@ -172,7 +176,8 @@ func TestRowsThatGoWithTheirFileAreReported(t *testing.T) {
 	merge := localcube.Command{Type: "merge", Object: "Sales/sales2.csv", Into: "sales1.csv"}
 	var f *folder
 	for _, c := range []struct{ partitions, name string }{{byMonth, "Jan 2024"}, {"partitions: {byFile: true}", "sales1.csv"}} {
-		f = newFolder(t, "product.csv", products, "sales1.csv", header+january, "sales2.csv", header+strings.Replace(january, "1.50", "1.75", 1), "late.txt", header+march)
+		f = newFolder(t, "product.csv", products, "sales1.csv",
+			header+january, "sales2.csv", header+strings.Replace(january, "1.50", "1.75", 1), "late.txt", header+march)
 		f.build(star(c.partitions))
 		if c.partitions != byMonth {
 			f.done(f.try(localcube.ProcessOptions{}, merge))
@@ -182,7 +187,9 @@ func TestRowsThatGoWithTheirFileAreReported(t *testing.T) {
 		f.equal("a dry run", f.done(localcube.Refresh(t.Context(), f.cube, localcube.ProcessOptions{DryRun: true})).Changes, want)
 		f.equal("a refresh", f.refresh().Changes, want)
 	}
-	f.done(f.try(localcube.ProcessOptions{}, localcube.Command{Type: "add", Object: "Sales/sales1.csv", Table: definition.Table{From: "late.txt"}}))
+	f.done(f.try(localcube.ProcessOptions{}, localcube.Command{
+		Type: "add", Object: "Sales/sales1.csv", Table: definition.Table{From: "late.txt"},
+	}))
 	f.equal("added to a partition whose own file is gone", f.partitions(), "sales1.csv:3")
 	_, err := f.try(localcube.ProcessOptions{}, merge)
 	f.fails(err, `was merged into "Sales/sales1.csv"`)
@@ -336,7 +343,8 @@ func TestWatermarks(t *testing.T) {
 	exec(`CREATE TABLE product(product INT, category TEXT, name TEXT); INSERT INTO product VALUES (1, 'Tea', 'Green');
 		CREATE TABLE sales(id INT, changed INT, day DATE, product INT DEFAULT 1, amount INT DEFAULT 1);
 		INSERT INTO sales(id, changed, day) VALUES (1, 1, '2024-01-01'), (2, 2, '2024-01-31'), (10, 3, '2024-02-01'), (11, 4, '2024-02-29 23:59:59')`)
-	f.build("source: shop.db" + strings.Replace(star("partitions: {by: Date.Month, inserted: id, updated: changed}"), "sales*.csv", "sales", 1))
+	f.build("source: shop.db" +
+		strings.Replace(star("partitions: {by: Date.Month, inserted: id, updated: changed}"), "sales*.csv", "sales", 1))
 	for _, c := range []struct {
 		script, want string
 		read         int64
@@ -372,16 +380,20 @@ func TestWatermarks(t *testing.T) {
 func TestWatermarksWhereAPartitionGainsKeys(t *testing.T) {
 	const days = `{name: D, from: days, key: day, levels: [{name: Part, column: month}, {name: Day}]}`
 	for name, c := range map[string]struct{ dimension, before, after, want string }{
-		"a new day in a table":  {days, "(1, 101), (2, 201)", "INSERT INTO days VALUES (202, 2); INSERT INTO sales VALUES (3, 202)", "1=1 2=2"},
+		"a new day in a table": {
+			days, "(1, 101), (2, 201)", "INSERT INTO days VALUES (202, 2); INSERT INTO sales VALUES (3, 202)", "1=1 2=2",
+		},
 		"an unknown day within": {days, "(1, 101), (2, 103)", "INSERT INTO sales VALUES (3, 102)", "1=2 Unknown=1"},
 		"a week in two years": {
-			`{name: D, date: day, levels: [{name: Part, period: week}]}`, "(1, '2024-12-30'), (2, '2024-12-31')", "INSERT INTO sales VALUES (3, '2025-01-02')", "=3",
+			`{name: D, date: day, levels: [{name: Part, period: week}]}`, "(1, '2024-12-30'), (2, '2024-12-31')",
+			"INSERT INTO sales VALUES (3, '2025-01-02')", "=3",
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := newFolder(t)
 			exec := f.database()
-			exec("CREATE TABLE days(day, month); INSERT INTO days VALUES (101, 1), (103, 1), (201, 2); CREATE TABLE sales(id, day); INSERT INTO sales VALUES " + c.before)
+			exec("CREATE TABLE days(day, month); INSERT INTO days VALUES (101, 1), (103, 1), (201, 2); " +
+				"CREATE TABLE sales(id, day); INSERT INTO sales VALUES " + c.before)
 			f.build(`{source: shop.db, badRows: {unknownKey: unknown}, cubes: [{name: C, from: sales, measures: [{name: N, count: "*"}],
   partitions: {by: D.Part, inserted: id}, dimensions: [` + c.dimension + `]}]}`)
 			exec(c.after)
@@ -407,12 +419,17 @@ func TestReaderKeepsItsVersion(t *testing.T) {
 }
 
 func TestOptimizedDesignOutlastsProcessing(t *testing.T) {
-	f := newFolder(t, "product.csv", products, "sales1.csv", header+strings.Repeat(january, 5000), "sales2.csv", header+strings.Repeat(february, 9000))
+	f := newFolder(t, "product.csv", products,
+		"sales1.csv", header+strings.Repeat(january, 5000), "sales2.csv", header+strings.Repeat(february, 9000))
 	f.build(star(byMonth, "aggregations: {none: true}"))
 	s := f.info().Schema
 	month := s.Hierarchies[0].Levels[2]
 	category := s.Hierarchies[1].Levels[0]
-	request := olap.Request{Measures: []olap.MeasureID{0}, Grain: []olap.LevelID{category}, Filter: olap.AnyOf(olap.Product{{Level: month, Members: olap.SetOf(0)}})}
+	request := olap.Request{
+		Measures: []olap.MeasureID{0},
+		Grain:    []olap.LevelID{category},
+		Filter:   olap.AnyOf(olap.Product{{Level: month, Members: olap.SetOf(0)}}),
+	}
 	o := localcube.OptimizeOptions{Requests: []olap.Request{request}, Gain: 90, DryRun: true}
 	report := f.done(localcube.Optimize(t.Context(), f.cube, o))
 	f.equal("a dry run", f.partitions(), "Jan 2024:10000, Feb 2024:9000")

@@ -65,7 +65,13 @@ func (h *history) sell(n int) {
 	for range n {
 		h.clock++
 		products := slices.Sorted(maps.Keys(h.categories))
-		s := sale{id: h.clock, updated: h.clock, file: h.clock / 25, product: products[h.IntN(len(products))], shop: fmt.Sprint("s", h.IntN(2+h.clock/20))}
+		s := sale{
+			id:      h.clock,
+			updated: h.clock,
+			file:    h.clock / 25,
+			product: products[h.IntN(len(products))],
+			shop:    fmt.Sprint("s", h.IntN(2+h.clock/20)),
+		}
 		month := max(0, h.clock/20-h.IntN(2)) + 10
 		s.day = fmt.Sprintf("%d-%02d-%02d", 2023+month/12, 1+month%12, 1+h.IntN(28))
 		s.amount = fmt.Sprint(h.IntN(100))
@@ -152,7 +158,9 @@ func (h *history) change() string {
 }
 
 func (h *history) save() {
-	tables := map[string][][]any{"tag": {{"tag"}, {"even"}, {"small"}}, "tagged": {{"product", "tag"}}, "product": {{"product", "category", "name"}}}
+	tables := map[string][][]any{
+		"tag": {{"tag"}, {"even"}, {"small"}}, "tagged": {{"product", "tag"}}, "product": {{"product", "category", "name"}},
+	}
 	for _, p := range slices.Sorted(maps.Keys(h.categories)) {
 		tables["product"] = append(tables["product"], []any{p, h.categories[p], h.names[p]})
 		if p%2 == 0 {
@@ -197,7 +205,8 @@ func (h *history) saveTable(name string, rows [][]any) {
 	}
 	script := fmt.Sprintf("DROP TABLE IF EXISTS %s; CREATE TABLE %[1]s (%s NUMERIC);", name, strings.ReplaceAll(lines[0], ",", " NUMERIC,"))
 	for _, line := range lines[1:] {
-		script += fmt.Sprintf("INSERT INTO %s VALUES (%s);", name, strings.ReplaceAll("'"+strings.ReplaceAll(line, ",", "','")+"'", "''", "NULL"))
+		script += fmt.Sprintf("INSERT INTO %s VALUES (%s);",
+			name, strings.ReplaceAll("'"+strings.ReplaceAll(line, ",", "','")+"'", "''", "NULL"))
 	}
 	_, err := h.db.ExecContext(h.Context(), "BEGIN;"+strings.ReplaceAll(script, "day NUMERIC", "day DATE")+"COMMIT")
 	h.check(err)
@@ -227,7 +236,9 @@ func (h *history) command() string {
 		}
 		commands = []localcube.Command{add}
 	}
-	o := localcube.ProcessOptions{Affected: h.IntN(2) == 0, Separately: h.IntN(4) == 0, DryRun: h.IntN(5) == 0, LazyAggregations: h.IntN(4) == 0}
+	o := localcube.ProcessOptions{
+		Affected: h.IntN(2) == 0, Separately: h.IntN(4) == 0, DryRun: h.IntN(5) == 0, LazyAggregations: h.IntN(4) == 0,
+	}
 	o.Resources = h.resources
 	_, err := h.try(o, commands...)
 	if err != nil && (strings.Contains(err.Error(), "internal error") || strings.Contains(err.Error(), olap.ErrDamaged.Error())) {
@@ -245,14 +256,18 @@ func (h *history) command() string {
 func TestHistories(t *testing.T) {
 	const marks = ", inserted: id, updated: updated"
 	schemes := []struct{ source, partitions string }{
-		{".", ""}, {".", "byFile: true"}, {".", "by: Date.Month"}, {".", "by: Date.Month, keep: 3"}, {".", "by: Product.Category"}, {".", "by: Shop.Shop"},
+		{".", ""}, {".", "byFile: true"}, {".", "by: Date.Month"}, {".", "by: Date.Month, keep: 3"},
+		{".", "by: Product.Category"}, {".", "by: Shop.Shop"},
 		{".", `list: [{name: A, where: "shop = 's0'", slice: ["[Shop].[s0]"]}, {name: B, where: "shop <> 's0'"}]`},
-		{"shop.db", ""}, {"shop.db", "storage: molap" + marks}, {"shop.db", "by: Date.Month" + marks}, {"shop.db", "by: Date.Month, keep: 2" + marks},
-		{"shop.db", "by: Product.Item" + marks}, {"shop.db", "by: Shop.Shop" + marks}, {"shop.db", "by: Product.Category" + marks}, {"shop.db", "by: Date.Month"},
+		{"shop.db", ""}, {"shop.db", "storage: molap" + marks},
+		{"shop.db", "by: Date.Month" + marks}, {"shop.db", "by: Date.Month, keep: 2" + marks},
+		{"shop.db", "by: Product.Item" + marks}, {"shop.db", "by: Shop.Shop" + marks},
+		{"shop.db", "by: Product.Category" + marks}, {"shop.db", "by: Date.Month"},
 		{"shop.db", "storage: rolap"}, {"shop.db", "storage: holap" + marks}, {"shop.db", "by: Date.Month, storage: holap" + marks},
 		{"shop.db", `by: Date.Month, list: [{name: "Dec 2023", storage: rolap}]`},
 		{"shop.db", "inserted: id, by: Clerk.Clerk"},
-		{"shop.db", `inserted: id, list: [{name: A, sql: "SELECT * FROM sales WHERE shop < 's2'"}, {name: B, sql: "SELECT * FROM sales WHERE shop >= 's2'"}]`},
+		{"shop.db", `inserted: id, list: [{name: A, sql: "SELECT * ` +
+			`FROM sales WHERE shop < 's2'"}, {name: B, sql: "SELECT * FROM sales WHERE shop >= 's2'"}]`},
 	}
 	for seed := range *seeds {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {

@@ -63,7 +63,8 @@ func TestDimensionsThatSpillHaveTheSameMembers(t *testing.T) {
 	cities := "city,country\n"
 	sales := "id,seller,amount\n"
 	for i := range 300 {
-		customers += fmt.Sprintf("c%d,%s %d,t%d,%s,%s\n", i, []string{"Ann", "Åke", "ann"}[i%3], i*7%100, i%21, strings.Repeat("n", i%2), []string{"", fmt.Sprint("c", i/9)}[min(i, 1)])
+		customers += fmt.Sprintf("c%d,%s %d,t%d,%s,%s\n",
+			i, []string{"Ann", "Åke", "ann"}[i%3], i*7%100, i%21, strings.Repeat("n", i%2), []string{"", fmt.Sprint("c", i/9)}[min(i, 1)])
 		sales += fmt.Sprintf("c%d,c%d,%d\n", i*5%310, i, i)
 	}
 	for i := range 20 {
@@ -118,11 +119,12 @@ cubes:
     measures: [{name: B, sum: amount}]
     partitions: {list: [{name: One}, {name: Two, from: other}]} # each is read on one core
 `)
-	report := f.done(localcube.Build(ctx, def, f.cube, localcube.BuildOptions{Source: rows, Resources: localcube.Resources{MaxParallel: 2, Progress: func(p localcube.Progress) {
-		if p.Doing == "aggregating Quick" {
-			tell()
-		}
-	}}}))
+	report := f.done(localcube.Build(ctx, def, f.cube,
+		localcube.BuildOptions{Source: rows, Resources: localcube.Resources{MaxParallel: 2, Progress: func(p localcube.Progress) {
+			if p.Doing == "aggregating Quick" {
+				tell()
+			}
+		}}}))
 	f.equal("facts", report.Loaded, int64(3))
 }
 
@@ -139,7 +141,9 @@ func TestATemporaryFolderThatFailsIsNamed(t *testing.T) {
 func TestJobsTakeOnlyTheCoresThatTheirMemoryAllows(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(64))
 	f := newFolder(t)
-	f.database()(`CREATE TABLE sales AS WITH RECURSIVE n(id) AS (SELECT 1 UNION ALL SELECT id + 1 FROM n WHERE id < 66000) SELECT id % 7 AS shop FROM n`)
-	report := f.build(`{source: shop.db, cubes: [{name: Sales, from: sales, dimensions: [{name: Shop, levels: [{name: Shop}]}], measures: [{name: N, count: "*"}]}]}`)
+	f.database()(`CREATE TABLE sales AS WITH RECURSIVE n(id) AS (SELECT 1 UNION ALL SELECT id + 1 ` +
+		`FROM n WHERE id < 66000) SELECT id % 7 AS shop FROM n`)
+	report := f.build(`{source: shop.db, cubes: [{name: Sales, from: sales, dimensions: [{name: Shop, levels: ` +
+		`[{name: Shop}]}], measures: [{name: N, count: "*"}]}]}`)
 	f.equal("rows and warnings", []any{report.Loaded, report.Warnings}, "[66000 []]")
 }

@@ -21,7 +21,9 @@ func (r *globalRule) tree(at Place) *CreateGlobalCube {
 			c.Dimensions = append(c.Dimensions, part.Dimension.tree(place(part.Tokens)))
 			continue
 		}
-		c.Measures = append(c.Measures, &GlobalMeasure{Place: place(part.Tokens), Name: part.Measure.name, Hidden: part.Hidden, As: part.As.text()})
+		c.Measures = append(c.Measures, &GlobalMeasure{
+			Place: place(part.Tokens), Name: part.Measure.name, Hidden: part.Hidden, As: part.As.text(),
+		})
 	}
 	return c
 }

@@ -52,7 +52,13 @@ type axisRule struct {
 }
 
 func (r *axisRule) tree() *Axis {
-	a := &Axis{Place: place(r.Tokens), NonEmpty: r.NonEmpty, Set: r.Set.expr, Properties: each(r.Properties, nameLeaf.tree), Number: r.Axis.n}
+	a := &Axis{
+		Place:      place(r.Tokens),
+		NonEmpty:   r.NonEmpty,
+		Set:        r.Set.expr,
+		Properties: each(r.Properties, nameLeaf.tree),
+		Number:     r.Axis.n,
+	}
 	for _, having := range append(r.Having, r.HavingLast...) {
 		if a.Having != nil {
 			fail(having.expr.Pos(), "an axis takes one HAVING; join the conditions with AND")

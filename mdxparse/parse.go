@@ -100,7 +100,9 @@ func (p parser) endStatement() {
 	p.skipTerminators()
 }
 
-var statementWords = []string{"SELECT", "WITH", "DRILLTHROUGH", "EXPLAIN", "CREATE", "DROP", "REFRESH", "INSERT", "CALCULATE", "SCOPE", "FREEZE"}
+var statementWords = []string{
+	"SELECT", "WITH", "DRILLTHROUGH", "EXPLAIN", "CREATE", "DROP", "REFRESH", "INSERT", "CALCULATE", "SCOPE", "FREEZE",
+}
 
 // statement picks a grammar by the first words, so that a program pays to build
 // only the grammars that it uses.
@@ -114,7 +116,8 @@ func (p parser) statement() Statement {
 		return run(p, selectGrammar()).tree()
 	case "CREATE":
 		if is(p.ahead(1), "SESSION") && is(p.ahead(2), "CUBE") {
-			unsupported(p.Peek(), "CREATE SESSION CUBE is not supported: narrow a cube with CREATE SUBCUBE, and group members with CREATE MEMBER")
+			unsupported(p.Peek(),
+				"CREATE SESSION CUBE is not supported: narrow a cube with CREATE SUBCUBE, and group members with CREATE MEMBER")
 		} else if is(p.ahead(1), "CUBE") || is(p.ahead(1), "GLOBAL") {
 			return run(p, cubeGrammar()).tree()
 		}

@@ -110,7 +110,8 @@ func TestParameters(t *testing.T) {
 	type year uint16
 	for want, value := range map[string]any{
 		"": (*int)(nil), "2024": year(2024), "-1.5": float32(-1.5), "true": true, "7": new(7), "1.25": olap.DecimalValue(125, 2),
-		`"} ON 0 --`: `"} ON 0 --`, "2024-01-10": time.Date(2024, 1, 10, 0, 0, 0, 0, time.Local), "[Geo].[France]": &provider.Member{UniqueName: "[Geo].[France]"},
+		`"} ON 0 --`: `"} ON 0 --`, "2024-01-10": time.Date(2024, 1, 10, 0, 0, 0, 0, time.Local),
+		"[Geo].[France]": &provider.Member{UniqueName: "[Geo].[France]"},
 	} {
 		expect(t, conn, echo, want, provider.Named("@P", value))
 	}
@@ -145,7 +146,8 @@ func TestConcurrentUse(t *testing.T) {
 		users.Go(func() {
 			expect(t, conn, fmt.Sprintf("CREATE MEMBER Sales.Measures.M%d AS Measures.Units * %[1]d", user), "")
 			for range 10 {
-				expect(t, conn, fmt.Sprintf("SELECT Geo.Country.Members ON 0 FROM Sales WHERE Measures.M%d", user), fmt.Sprint(10*user, 18*user))
+				expect(t, conn, fmt.Sprintf("SELECT Geo.Country.Members ON 0 FROM Sales WHERE Measures.M%d", user),
+					fmt.Sprint(10*user, 18*user))
 				must(conn.Cubes(t.Context()))
 				conn.ClearCache()
 			}
@@ -192,13 +194,15 @@ func TestCallsEnd(t *testing.T) {
 
 func TestRegisteredFunctionFailsOnlyItsCell(t *testing.T) {
 	conn := open(t, "testdata/shop.yaml")
-	err := conn.Register(provider.Function{Name: "Pick", Params: []olap.Type{olap.Float}, Call: func(args []provider.Value) (provider.Value, error) {
-		return olap.TextValue([]string{10: "ten"}[int(args[0].Float())]), nil
-	}})
+	err := conn.Register(
+		provider.Function{Name: "Pick", Params: []olap.Type{olap.Float}, Call: func(args []provider.Value) (provider.Value, error) {
+			return olap.TextValue([]string{10: "ten"}[int(args[0].Float())]), nil
+		}})
 	if err != nil {
 		t.Fatal(err)
 	}
-	expect(t, conn, "WITH MEMBER Measures.P AS Pick(Measures.Units) SELECT Geo.Country.Members ON 0 FROM Sales WHERE Measures.P", "ten #ERR")
+	expect(t, conn, "WITH MEMBER Measures.P AS Pick(Measures.Units) SELECT Geo.Country.Members ON 0 FROM Sales WHERE Measures.P",
+		"ten #ERR")
 }
 
 func TestLimitsReachTheParserAndTheEvaluator(t *testing.T) {

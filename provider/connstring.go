@@ -148,7 +148,8 @@ func (c *Config) liftCredentials() error {
 	}
 	address, err := url.Parse(c.DataSource)
 	if err != nil || address.Host == "" || strings.Contains(address.Path+address.RawQuery+address.Fragment, "@") {
-		return badSetting("the server's URL is malformed; write ws://HOST:PORT/sync or http://HOST:PORT/xmla, and give a password as Password=...")
+		return badSetting(
+			"the server's URL is malformed; write ws://HOST:PORT/sync or http://HOST:PORT/xmla, and give a password as Password=...")
 	}
 	if user := address.User; user != nil {
 		if c.User == "" {

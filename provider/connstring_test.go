@@ -31,7 +31,9 @@ var connections = map[string]Config{
 
 	// In the shapes that Excel writes.
 	"OLEDB;Provider=MSOLAP.8;Integrated Security=SSPI;Persist Security Info=True;Initial Catalog=Shop;Data Source=http://host/xmla;" +
-		"MDX Compatibility=1;Safety Options=2;MDX Missing Member Mode=Error;Update Isolation Level=2": {DataSource: "http://host/xmla", Catalog: "Shop"},
+		"MDX Compatibility=1;Safety Options=2;MDX Missing Member Mode=Error;Update Isolation Level=2": {
+		DataSource: "http://host/xmla", Catalog: "Shop",
+	},
 	`Provider=MSOLAP.2;Data Source=C:\My Cubes\shop.cub;Client Cache Size=25;Auto Synch Period=10000`: {
 		DataSource: `C:\My Cubes\shop.cub`, CacheBytes: sysmem.Percent(25), SyncPeriod: 10 * time.Second,
 	},

@@ -90,7 +90,9 @@ func (c *sqlConn) Close() error {
 }
 
 func (c *sqlConn) Begin() (driver.Tx, error) {
-	return nil, &Error{Kind: olap.ErrUnsupported, Message: "there are no transactions; to read one version throughout, set Default Isolation Mode=True"}
+	return nil, &Error{
+		Kind: olap.ErrUnsupported, Message: "there are no transactions; to read one version throughout, set Default Isolation Mode=True",
+	}
 }
 
 func (c *sqlConn) Ping(ctx context.Context) error {

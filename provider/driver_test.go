@@ -36,7 +36,8 @@ func TestSQLColumnsAndValues(t *testing.T) {
 		}
 		got = append(got, fmt.Sprintf("%#v", row)[len("[]interface {}"):])
 	}
-	const want = `TEXT TEXT DECIMAL BIGINT DOUBLE BOOLEAN {"Norway", interface {}(nil), "180", 18, 10, true} {"Norway", "Oslo", "110", 11, 10, false}`
+	const want = `TEXT TEXT DECIMAL BIGINT DOUBLE BOOLEAN {"Norway", interface {}(nil), "180", 18, ` +
+		`10, true} {"Norway", "Oslo", "110", 11, 10, false}`
 	if strings.Join(got, " ") != want || rows.Err() != nil {
 		t.Errorf("got %s, %v", got, rows.Err())
 	}

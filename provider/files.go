@@ -152,7 +152,9 @@ func (c *Conn) insertInto(ctx context.Context, b backend, tree *mdxparse.InsertI
 	case c.db.borrowed:
 		return nil, errNoFiles
 	case create == nil:
-		return nil, &Error{Kind: olap.ErrBadRequest, Span: tree.Pos(), Message: "INSERT INTO needs a CREATE CUBE before it, on the same connection"}
+		return nil, &Error{
+			Kind: olap.ErrBadRequest, Span: tree.Pos(), Message: "INSERT INTO needs a CREATE CUBE before it, on the same connection",
+		}
 	}
 	if err := c.db.buildFromStatements(ctx, create, tree); err != nil {
 		return nil, err

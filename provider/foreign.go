@@ -134,7 +134,8 @@ func (f *foreign) drillThrough(ctx context.Context, s *statement, cell, maxRows 
 		return facts, err
 	}
 	facts.Table = &olap.Table{Columns: facts.Table.Columns, Rows: facts.Table.Rows[:defaultDrillRows]}
-	facts.Warnings = append(slices.Clip(facts.Warnings), fmt.Sprintf("only the first %d facts are listed; ask for more with MAXROWS", defaultDrillRows))
+	facts.Warnings = append(slices.Clip(facts.Warnings),
+		fmt.Sprintf("only the first %d facts are listed; ask for more with MAXROWS", defaultDrillRows))
 	return facts, nil
 }
 

@@ -29,7 +29,9 @@ func (c *Conn) Register(f Function) error {
 	_, err := call(context.Background(), c, func(context.Context, backend) (struct{}, error) {
 		switch {
 		case c.db.main == nil:
-			return struct{}{}, &Error{Kind: olap.ErrUnsupported, Message: "an XMLA server evaluates statements itself, and cannot call a Go function"}
+			return struct{}{}, &Error{
+				Kind: olap.ErrUnsupported, Message: "an XMLA server evaluates statements itself, and cannot call a Go function",
+			}
 		case f.Call == nil:
 			return struct{}{}, badSetting("function %s has no Call", f.Name)
 		}

@@ -49,7 +49,8 @@ func (c *Conn) fileIsNewer(ctx context.Context) bool {
 // isWhole reports whether no cell of a result has failed for want of the server.
 func isWhole[T any](result T) bool {
 	cellset, ok := any(result).(*Cellset)
-	return !ok || !slices.ContainsFunc(cellset.Cells, func(cell olap.Cell) bool { return cell.Err != nil && errors.Is(cell.Err, olap.ErrOffline) })
+	return !ok ||
+		!slices.ContainsFunc(cellset.Cells, func(cell olap.Cell) bool { return cell.Err != nil && errors.Is(cell.Err, olap.ErrOffline) })
 }
 
 // fromFile runs a call on the offline file. What the file lacks, the server may have, so that is an [olap.ErrOffline].

@@ -18,7 +18,8 @@ import (
 // onEachProtocol runs a test with a function that gives the connection string of a server.
 func onEachProtocol(t *testing.T, test func(t *testing.T, connectionTo func(*server) string)) {
 	for name, connection := range map[string]string{
-		"pings": "ws://HOST/sync;Auto Synch Period=5", "no pings": "ws://HOST/sync;Auto Synch Period=0", "XMLA": "http://HOST/xmla;Auto Synch Period=0",
+		"pings": "ws://HOST/sync;Auto Synch Period=5", "no pings": "ws://HOST/sync;Auto Synch Period=0",
+		"XMLA": "http://HOST/xmla;Auto Synch Period=0",
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -93,7 +94,8 @@ func TestAPartDoesNotStandInForTheWhole(t *testing.T) {
 
 		conn := open(t, connection)
 		result := expect(t, conn, "SELECT {Geo.[All], Geo.Norway, Geo.Norway.Oslo} ON 0 FROM Sales WHERE Measures.Units", "#ERR 18 11")
-		if err := result.Cells[0].Err; err == nil || !errors.Is(err, olap.ErrOffline) || !strings.Contains(result.Freshness.Covers, "Norway") {
+		if err := result.Cells[0].Err; err == nil || !errors.Is(err, olap.ErrOffline) ||
+			!strings.Contains(result.Freshness.Covers, "Norway") {
 			t.Errorf("the total gives %v, and %+v", err, result.Freshness)
 		}
 		expect(t, conn, "SELECT Units ON 0 FROM (SELECT Geo.Norway ON 0 FROM Sales)", "18")
@@ -143,14 +145,20 @@ const standInFacts = `day,country,town,size,plan,amount
 
 // standInQueries crosses what may stand in the columns, the rows, FROM and WHERE.
 func standInQueries() (queries []string) {
-	columns := []string{"Amount", "{Towns, Most}", "[Last Year]", "[To Date]", "Share", "Days", "Measures.Members", "Measures.AllMembers", "Measures.DefaultMember"}
+	columns := []string{"Amount", "{Towns, Most}", "[Last Year]", "[To Date]", "Share", "Days", "Measures.Members",
+		"Measures.AllMembers", "Measures.DefaultMember"}
 	rows := []string{
-		"Geo.Geo.USA", "Geo.Geo.[All]", "Geo.Geo.Members", "Geo.Geo.USA.Children", "Geo.Geo.Town.Paris", "Best", "Geo.Size.Members", "Geo.Country.USA",
+		"Geo.Geo.USA", "Geo.Geo.[All]", "Geo.Geo.Members", "Geo.Geo.USA.Children", "Geo.Geo.Town.Paris", "Best",
+		"Geo.Size.Members", "Geo.Country.USA",
 		"TopCount(Geo.Geo.Town.Members, 1)", "NON EMPTY Date.[Day].Members", "NON EMPTY Date.Month.Members * Geo.Geo.USA.Children",
-		"Date.[2025].Children", "Date.[Jan 2025].PrevMember", "Date.[Year].Members", "LastPeriods(3, Date.[Feb 2025])", "Geo.Geo.[All].FirstChild",
-		"DrilldownLevel({Geo.Geo.USA})", "Filter(Geo.Geo.USA.Children, (Amount, Geo.Geo.[All]) > 60)", "Plan.Members", "Descendants(Date.[Feb 2025], , LEAVES)",
+		"Date.[2025].Children", "Date.[Jan 2025].PrevMember",
+		"Date.[Year].Members", "LastPeriods(3, Date.[Feb 2025])", "Geo.Geo.[All].FirstChild",
+		"DrilldownLevel({Geo.Geo.USA})", "Filter(Geo.Geo.USA.Children, (Amount, Geo.Geo.[All]) > 60)",
+		"Plan.Members", "Descendants(Date.[Feb 2025], , LEAVES)",
 	}
-	cubes := []string{"Sales", "(SELECT Geo.Geo.USA ON 0 FROM Sales)", "(SELECT Date.[2025] ON 0 FROM Sales)", "(SELECT {Geo.Size.big} ON 0 FROM Sales)"}
+	cubes := []string{
+		"Sales", "(SELECT Geo.Geo.USA ON 0 FROM Sales)", "(SELECT Date.[2025] ON 0 FROM Sales)", "(SELECT {Geo.Size.big} ON 0 FROM Sales)",
+	}
 	slicers := []string{"", "Geo.Country.USA", "Date.[2025]", "{Date.[Jan 2025], Date.[Feb 2025]}", "(Plan.Budget, Geo.Size.big)"}
 	for i, row := range rows {
 		for j, cube := range cubes {
@@ -163,7 +171,8 @@ func standInQueries() (queries []string) {
 			}
 		}
 	}
-	return append(queries, "SELECT FROM Sales", "DRILLTHROUGH SELECT FROM Sales", "DRILLTHROUGH SELECT FROM Sales WHERE (Geo.Geo.USA, Date.[2025])")
+	return append(queries, "SELECT FROM Sales", "DRILLTHROUGH SELECT FROM Sales",
+		"DRILLTHROUGH SELECT FROM Sales WHERE (Geo.Geo.USA, Date.[2025])")
 }
 
 // sameOrOffline compares a stand-in's result with the server's, but for the cells that fail as offline.
@@ -197,18 +206,33 @@ func TestAStandInAnswersAsTheServerOrNotAtAll(t *testing.T) {
 		options  provider.SaveOptions
 		answered string // a statement that lies within the file
 	}{
-		"whole":        {answered: "SELECT Measures.AllMembers ON 0, Geo.Geo.Members ON 1 FROM Sales"},
-		"a country":    {options: where("Geo.Geo.USA"), answered: "SELECT Amount ON 0, NON EMPTY Date.[Day].Members * Geo.Geo.Town.Members ON 1 FROM (SELECT Geo.Geo.USA ON 0 FROM Sales)"},
-		"an attribute": {options: where("Geo.Country.USA"), answered: "SELECT Towns ON 0, Geo.Geo.Town.Members ON 1 FROM Sales WHERE Geo.Country.USA"},
-		"a size":       {options: where("Geo.Size.big"), answered: "SELECT Amount ON 0, Geo.Geo.USA ON 1 FROM Sales WHERE Geo.Size.big"},
-		"a town":       {options: where("Geo.Geo.USA.Austin"), answered: "SELECT [Last Year] ON 0, Date.Members ON 1 FROM Sales WHERE Geo.Geo.Town.Austin"},
-		"a year":       {options: where("Date.[2025]"), answered: "SELECT {[To Date], Share} ON 0, Date.[2025].Children ON 1 FROM Sales"},
-		"a month":      {options: where("Date.[Feb 2025]"), answered: "SELECT Days ON 0 FROM Sales WHERE Date.[Feb 2025]"},
-		"two sets":     {options: where("Date.[2025]", "Geo.Geo.USA"), answered: "SELECT Geo.Geo.USA ON 0 FROM Sales WHERE {Date.[Jan 2025], Date.[Feb 2025]}"},
-		"tuples":       {options: where("{(Geo.Geo.USA, Date.[2025]), (Geo.Geo.France, Date.[2024])}")},
-		"no default":   {options: where("Plan.Budget"), answered: "SELECT Amount ON 0 FROM Sales WHERE Plan.Budget"},
-		"measures":     {options: provider.SaveOptions{Measures: []string{"Towns", "Most"}}, answered: "SELECT Most ON 0, Geo.Geo.Members ON 1 FROM Sales"},
-		"depth":        {options: provider.SaveOptions{Depth: []string{"Date.Month", "Geo.Geo.Country"}}, answered: "SELECT Date.Month.Members ON 0 FROM Sales"},
+		"whole": {answered: "SELECT Measures.AllMembers ON 0, Geo.Geo.Members ON 1 FROM Sales"},
+		"a country": {options: where("Geo.Geo.USA"), answered: "SELECT Amount ON 0, " +
+			"NON EMPTY Date.[Day].Members * Geo.Geo.Town.Members ON 1 FROM (SELECT Geo.Geo.USA ON 0 FROM Sales)"},
+		"an attribute": {
+			options: where("Geo.Country.USA"), answered: "SELECT Towns ON 0, Geo.Geo.Town.Members ON 1 FROM Sales WHERE Geo.Country.USA",
+		},
+		"a size": {options: where("Geo.Size.big"), answered: "SELECT Amount ON 0, Geo.Geo.USA ON 1 FROM Sales WHERE Geo.Size.big"},
+		"a town": {
+			options:  where("Geo.Geo.USA.Austin"),
+			answered: "SELECT [Last Year] ON 0, Date.Members ON 1 FROM Sales WHERE Geo.Geo.Town.Austin",
+		},
+		"a year":  {options: where("Date.[2025]"), answered: "SELECT {[To Date], Share} ON 0, Date.[2025].Children ON 1 FROM Sales"},
+		"a month": {options: where("Date.[Feb 2025]"), answered: "SELECT Days ON 0 FROM Sales WHERE Date.[Feb 2025]"},
+		"two sets": {
+			options:  where("Date.[2025]", "Geo.Geo.USA"),
+			answered: "SELECT Geo.Geo.USA ON 0 FROM Sales WHERE {Date.[Jan 2025], Date.[Feb 2025]}",
+		},
+		"tuples":     {options: where("{(Geo.Geo.USA, Date.[2025]), (Geo.Geo.France, Date.[2024])}")},
+		"no default": {options: where("Plan.Budget"), answered: "SELECT Amount ON 0 FROM Sales WHERE Plan.Budget"},
+		"measures": {
+			options:  provider.SaveOptions{Measures: []string{"Towns", "Most"}},
+			answered: "SELECT Most ON 0, Geo.Geo.Members ON 1 FROM Sales",
+		},
+		"depth": {
+			options:  provider.SaveOptions{Depth: []string{"Date.Month", "Geo.Geo.Country"}},
+			answered: "SELECT Date.Month.Members ON 0 FROM Sales",
+		},
 		"out of sight": {options: provider.SaveOptions{Dimensions: []string{"Date"}, Where: []string{"Geo.Geo.USA"}}},
 		"a role":       {roles: "USA", answered: "SELECT Share ON 0, Geo.Geo.Members ON 1 FROM Sales"},
 		"both":         {roles: "USA", options: where("Date.[2025]"), answered: "SELECT Geo.Geo.Members ON 0 FROM Sales WHERE Date.[2025]"},
@@ -254,7 +278,9 @@ func TestAnUnusableOfflineFileIsReportedOnOpening(t *testing.T) {
 		}
 		return path
 	}
-	otherCubes := buildFrom(t, t.TempDir(), map[string]string{"sales.csv": towns, "towns.yaml": "cubes: [{name: Other, from: sales, measures: [{name: N, sum: amount}]}]"})
+	otherCubes := buildFrom(t, t.TempDir(), map[string]string{
+		"sales.csv": towns, "towns.yaml": "cubes: [{name: Other, from: sales, measures: [{name: N, sum: amount}]}]",
+	})
 	sameCubes, _ := saveAs(t, open(t, serve(t, buildShop(t, t.TempDir(), lateSale)).address), provider.SaveOptions{})
 	underRole, _ := saveAs(t, open(t, buildTowns(t, t.TempDir(), "")+";Roles=USA"), provider.SaveOptions{})
 	for path, want := range map[string]error{
@@ -264,7 +290,8 @@ func TestAnUnusableOfflineFileIsReportedOnOpening(t *testing.T) {
 		sameCubes:  olap.ErrBadRequest,
 		underRole:  olap.ErrBadRequest,
 	} {
-		if _, err := provider.Open(t.Context(), s.address+";Offline File="+path); !errors.Is(err, want) || !strings.Contains(err.Error(), path) {
+		if _, err := provider.Open(t.Context(), s.address+";Offline File="+path); !errors.Is(err, want) ||
+			!strings.Contains(err.Error(), path) {
 			t.Errorf("got %v, want %v", err, want)
 		}
 	}

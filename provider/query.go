@@ -51,7 +51,9 @@ func (c *Conn) prepare(ctx context.Context, b backend, mdx string, params []Para
 }
 
 // measure prepares and runs a statement, and notes what it cost.
-func (c *Conn) measure(ctx context.Context, mdx string, params []Param, run func(context.Context, backend, *statement) (*Cellset, error)) (*Cellset, error) {
+func (c *Conn) measure(
+	ctx context.Context, mdx string, params []Param, run func(context.Context, backend, *statement) (*Cellset, error),
+) (*Cellset, error) {
 	start := time.Now()
 	var roundTrips atomic.Int64
 	result, err := call(remote.WithRoundTrips(ctx, &roundTrips), c, func(ctx context.Context, b backend) (*Cellset, error) {

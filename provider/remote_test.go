@@ -63,7 +63,8 @@ func TestPreheatedQueriesCostNoRoundTrip(t *testing.T) {
 	if err := conn.Preheat(t.Context(), cities); err != nil {
 		t.Fatal(err)
 	}
-	for mdx, want := range map[string]string{cities: "7 3 11 7", "SELECT Geo.Norway.Oslo ON 0 FROM Sales WHERE Measures.Units": "11", units: "28"} {
+	for mdx, want := range map[string]string{cities: "7 3 11 7",
+		"SELECT Geo.Norway.Oslo ON 0 FROM Sales WHERE Measures.Units": "11", units: "28"} {
 		if stats := expect(t, conn, mdx, want).Stats; stats.RoundTrips != 0 {
 			t.Errorf("%s: %+v", mdx, stats)
 		}
@@ -111,7 +112,8 @@ func TestEveryWayGivesTheSameAnswers(t *testing.T) {
 		facts := must(conn.DrillThrough(t.Context(), byCountry, 0, 0, year)).Table
 		found := must(conn.Members(t.Context(), provider.MemberQuery{Of: "[Geo]", Search: "oslo"}))
 		cubes := must(conn.Query(t.Context(), "SELECT CUBE_NAME FROM $SYSTEM.MDSCHEMA_CUBES")).Table
-		if len(facts.Rows) != 3 || len(found) != 1 || found[0].UniqueName != "[Geo].[Norway].[Oslo]" || cubes.Rows[0][0].String() != "Sales" {
+		if len(facts.Rows) != 3 || len(found) != 1 || found[0].UniqueName != "[Geo].[Norway].[Oslo]" ||
+			cubes.Rows[0][0].String() != "Sales" {
 			t.Errorf("%s: facts %v, members %v, cubes %v", connection, facts, found, cubes)
 		}
 	}

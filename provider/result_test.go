@@ -50,7 +50,8 @@ func TestSQLGivesAllFactsOrAnError(t *testing.T) {
 		if n, err := count(connection+";Max Cells=10200", all); !errors.Is(err, olap.ErrLimit) {
 			t.Errorf("%s: %d rows and %v past the limit", connection, n, err)
 		}
-		if facts := must(open(t, connection).DrillThrough(t.Context(), units, 0, 0)); len(facts.Table.Rows) != 10_000 || len(facts.Warnings) != 1 {
+		if facts := must(open(t, connection).DrillThrough(t.Context(), units, 0, 0)); len(facts.Table.Rows) != 10_000 ||
+			len(facts.Warnings) != 1 {
 			t.Errorf("%s: %d rows with the warnings %q", connection, len(facts.Table.Rows), facts.Warnings)
 		}
 	}
@@ -71,7 +72,8 @@ func TestSQLColumnsDoNotDependOnRows(t *testing.T) {
 			"NON EMPTY Geo.City.Members DIMENSION PROPERTIES MEMBER_UNIQUE_NAME",
 		} {
 			columns := func(least int) (names []string, hasRows bool) {
-				rows := must(db.QueryContext(t.Context(), `WITH MEMBER Many AS IIf(Units > @least, Units, NULL) SET Large AS Filter(Geo.City.Members, Many > 0)
+				rows := must(db.QueryContext(t.Context(),
+					`WITH MEMBER Many AS IIf(Units > @least, Units, NULL) SET Large AS Filter(Geo.City.Members, Many > 0)
 					SELECT Many ON 0, `+set+" ON 1 FROM Sales", sql.Named("least", least)))
 				defer rows.Close()
 				names, hasRows = must(rows.Columns()), rows.Next()
@@ -105,7 +107,9 @@ func TestResultsMarshalAsTheCommandWritesThem(t *testing.T) {
 		}{result.Cells, result.Axes[0]},
 		`{"columns":[{"name":"Amount","type":"decimal"}],"rows":[[70]],"filters":["Tromsø"]}`: *facts,
 		`{"columns":[{"name":"Amount","type":"decimal"}],"rows":[[70]]}`:                      facts.Table,
-		`[null,"a",92233720368547758.07]`:                                                     []provider.Value{{}, olap.TextValue("a"), olap.DecimalValue(1<<63-1, 2)},
+		`[null,"a",92233720368547758.07]`: []provider.Value{
+			{}, olap.TextValue("a"), olap.DecimalValue(1<<63-1, 2),
+		},
 	} {
 		if got := stats.ReplaceAllString(string(must(json.Marshal(part))), ""); got != want {
 			t.Errorf("got  %s\nwant %s", got, want)
@@ -163,10 +167,13 @@ func TestSettingsThatCannotBeHonouredAreRefused(t *testing.T) {
 		t.Errorf("a token over ws: %v", err)
 	}
 	for property, refused := range map[string]bool{
-		"<EffectiveUserName>ann</EffectiveUserName>": true, "<VisualMode>1</VisualMode>": true, "<VisualMode>0</VisualMode>": false, "<EffectiveUserName/>": false,
+		"<EffectiveUserName>ann</EffectiveUserName>": true, "<VisualMode>1</VisualMode>": true,
+		"<VisualMode>0</VisualMode>": false, "<EffectiveUserName/>": false,
 	} {
-		body := fmt.Sprintf(`<Envelope xmlns="http://schemas.xmlsoap.org/soap/envelope/"><Body><Execute xmlns="urn:schemas-microsoft-com:xml-analysis">
-			<Command><Statement>%s</Statement></Command><Properties><PropertyList>%s</PropertyList></Properties></Execute></Body></Envelope>`, units, property)
+		body := fmt.Sprintf(
+			`<Envelope xmlns="http://schemas.xmlsoap.org/soap/envelope/"><Body><Execute xmlns="urn:schemas-microsoft-com:xml-analysis">
+			<Command><Statement>%s</Statement></Command><Properties><PropertyList>%s</PropertyList></Properties></Execute></Body></Envelope>`,
+			units, property)
 		request := httptest.NewRequestWithContext(t.Context(), http.MethodPost, "/xmla", strings.NewReader(body))
 		request.Header.Set("Content-Type", "text/xml")
 		reply := httptest.NewRecorder()

@@ -64,7 +64,9 @@ func (c *Conn) Save(ctx context.Context, path string, options SaveOptions) (*Sav
 	})
 }
 
-func (c *Conn) save(ctx context.Context, b backend, path string, selection save.Selection, resources localcube.Resources) (*SaveReport, error) {
+func (c *Conn) save(
+	ctx context.Context, b backend, path string, selection save.Selection, resources localcube.Resources,
+) (*SaveReport, error) {
 	report, err := withJob(ctx, c, b, path, resources, func(job saver) (*save.Report, error) { return job.Save(ctx, selection) })
 	return (*SaveReport)(report), err
 }
@@ -131,7 +133,9 @@ type saver interface {
 }
 
 // withJob runs some work on a saved file at one version of the connection's database.
-func withJob[T any](ctx context.Context, c *Conn, b backend, path string, resources localcube.Resources, work func(saver) (*T, error)) (*T, error) {
+func withJob[T any](
+	ctx context.Context, c *Conn, b backend, path string, resources localcube.Resources, work func(saver) (*T, error),
+) (*T, error) {
 	db := c.db
 	switch {
 	case db.borrowed:
@@ -155,7 +159,9 @@ func withJob[T any](ctx context.Context, c *Conn, b backend, path string, resour
 			if err != nil {
 				return nil, err
 			}
-			return work(&save.ForeignJob{Server: server, Connection: job.Connection, UnderRole: underRole, Path: path, Resources: resources})
+			return work(&save.ForeignJob{
+				Server: server, Connection: job.Connection, UnderRole: underRole, Path: path, Resources: resources,
+			})
 		})
 	}
 	if db.path != "" {

@@ -31,7 +31,8 @@ func TestSaveVerifyAndRefresh(t *testing.T) {
 				origin = server.URL
 			}
 			conn := open(t, origin)
-			expect(t, conn, "CREATE GLOBAL CUBE Part STORAGE '"+saved+"' FROM Sales (MEASURE Sales.Units, DIMENSION Sales.Geo (LEVEL Country))", "")
+			expect(t, conn, "CREATE GLOBAL CUBE Part STORAGE '"+saved+
+				"' FROM Sales (MEASURE Sales.Units, DIMENSION Sales.Geo (LEVEL Country))", "")
 			const mdx = "SELECT Geo.Members ON 0 FROM Part"
 			expect(t, open(t, saved), mdx, "28 10 18")
 			if config := must(provider.SavedOrigin(saved)); config.DataSource != origin {
@@ -75,5 +76,6 @@ func TestRefreshWaitsForAnotherWriter(t *testing.T) {
 func TestAMeasureCannotTakeTheNameOfAnother(t *testing.T) {
 	saved := filepath.Join(t.TempDir(), "saved.cub")
 	refuse(t, open(t, "testdata/shop.yaml"),
-		"CREATE GLOBAL CUBE Part STORAGE '"+saved+"' FROM Sales (MEASURE Amount, MEASURE Buyers AS Units, DIMENSION Geo)", olap.ErrBadRequest)
+		"CREATE GLOBAL CUBE Part STORAGE '"+saved+"' FROM Sales (MEASURE Amount, MEASURE Buyers AS Units, DIMENSION Geo)",
+		olap.ErrBadRequest)
 }

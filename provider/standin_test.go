@@ -99,10 +99,13 @@ func TestAStandInRefusesWhatItWouldGetWrong(t *testing.T) {
 		"an attribute that follows": {overXMLA, provider.SaveOptions{},
 			valueOf("Date.Year.CurrentMember.Name", "Date.Month.Jan25"), valueOf("Date.Month.CurrentMember.Name", "Date.Month.Jan25")},
 		"an attribute that is restated": {overXMLA, provider.SaveOptions{},
-			valueOf("(Amount, Date.Year.CurrentMember)", "Date.Month.Jan25"), "SELECT Date.Year.Members ON 0 FROM Sales WHERE Date.Month.Jan25"},
+			valueOf("(Amount, Date.Year.CurrentMember)", "Date.Month.Jan25"),
+			"SELECT Date.Year.Members ON 0 FROM Sales WHERE Date.Month.Jan25"},
 		"an attribute that is overwritten": {overXMLA, provider.SaveOptions{},
 			valueOf("(Amount, Date.Year.[2024])", "Date.Month.Jan25"), valueOf("(Amount, Date.Year.[2024])", "Date.Year.[2025]")},
-		"an attribute as a property": {overXMLA, provider.SaveOptions{}, valueOf(`Date.Month.Jan25.Properties("Year")`, ""), valueOf("1", "")},
+		"an attribute as a property": {
+			overXMLA, provider.SaveOptions{}, valueOf(`Date.Month.Jan25.Properties("Year")`, ""), valueOf("1", ""),
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			c.options.Cube = "Sales"
@@ -192,7 +195,9 @@ func TestAMissingCellKeepsItsKindOverXMLA(t *testing.T) {
 
 func TestSavingThroughXMLALeavesOutAMeasureOfNoSavedDimension(t *testing.T) {
 	s := serve(t, buildDepots(t))
-	saved, warnings := saveAs(t, open(t, "http://"+s.address+"/xmla"), provider.SaveOptions{Cube: "Sales", Dimensions: []string{"Geo", "Plan"}})
+	saved, warnings := saveAs(t, open(t, "http://"+s.address+"/xmla"), provider.SaveOptions{
+		Cube: "Sales", Dimensions: []string{"Geo", "Plan"},
+	})
 	expect(t, open(t, saved), "SELECT Amount ON 0 FROM Sales", "15")
 	if !strings.Contains(warnings, "[Target] is left out: it relates to none") {
 		t.Errorf("the warnings are %q", warnings)

@@ -66,7 +66,8 @@ func buildFrom(t *testing.T, dir string, files map[string]string) string {
 func expectMissing(t *testing.T, conn *provider.Conn, mdx, want string) {
 	t.Helper()
 	cell := must(conn.Query(t.Context(), mdx)).Cells[0]
-	if cell.Err == nil || !errors.Is(cell.Err, olap.ErrMissing) || !errors.Is(cell.Err, olap.ErrEvaluation) || !strings.Contains(cell.Err.Message, want) {
+	if cell.Err == nil || !errors.Is(cell.Err, olap.ErrMissing) || !errors.Is(cell.Err, olap.ErrEvaluation) ||
+		!strings.Contains(cell.Err.Message, want) {
 		t.Errorf("%s: got %v and %v, want a failure with %q", mdx, cell.Value, cell.Err, want)
 	}
 }
@@ -105,7 +106,8 @@ func TestARegionKeepsItsMembersAndNamesNoOthers(t *testing.T) {
 	for _, connection := range []string{"Data Source=" + path + ";Roles=USA", saved} {
 		expect(t, open(t, connection), "SELECT Amount ON 0, [Geo].Members ON 1 FROM Sales", "1608 1608 1600 8")
 	}
-	if script := must(localcube.Info(t.Context(), saved)).Schema.Cubes[0].Script; strings.Contains(script, "Lyon") || strings.Contains(script, "Paris") {
+	if script := must(localcube.Info(t.Context(), saved)).Schema.Cubes[0].Script; strings.Contains(script, "Lyon") ||
+		strings.Contains(script, "Paris") {
 		t.Errorf("the script is %q", script)
 	}
 	full := open(t, "Data Source="+path+";Roles=Full")
@@ -118,7 +120,8 @@ func TestARegionThatFollowsTheFactsIsTheOrigins(t *testing.T) {
 	path := buildTowns(t, dir, "SCOPE([Amount], BottomCount([Geo].[Town].Members, 1, [Amount])); THIS = THIS * 100; END SCOPE;")
 	usa := open(t, "Data Source="+path+";Roles=USA")
 	expect(t, usa, amount, "24")
-	if err := os.WriteFile(filepath.Join(dir, "sales.csv"), []byte(towns+"2025-02-06,France,Lyon,64\n2025-02-06,France,Paris,64\n"), 0o600); err != nil {
+	if err := os.WriteFile(filepath.Join(dir, "sales.csv"),
+		[]byte(towns+"2025-02-06,France,Lyon,64\n2025-02-06,France,Paris,64\n"), 0o600); err != nil {
 		t.Fatal(err)
 	}
 	must(localcube.Refresh(t.Context(), path, localcube.ProcessOptions{}))
@@ -127,7 +130,8 @@ func TestARegionThatFollowsTheFactsIsTheOrigins(t *testing.T) {
 }
 
 func TestARegionThatDependsOnTheUserIsNotPinned(t *testing.T) {
-	path := buildTowns(t, t.TempDir(), `SCOPE([Amount], Filter([Geo].[Town].Members, [Geo].CurrentMember.Name = CustomData())); THIS = 0; END SCOPE;`)
+	path := buildTowns(t, t.TempDir(),
+		`SCOPE([Amount], Filter([Geo].[Town].Members, [Geo].CurrentMember.Name = CustomData())); THIS = 0; END SCOPE;`)
 	expect(t, open(t, "Data Source="+path+";Roles=Recent;CustomData=Austin"), amount, "12")
 	expectMissing(t, open(t, "Data Source="+path+";Roles=USA;CustomData=Austin"), amount, "the role hides")
 }
@@ -138,7 +142,8 @@ func TestUnderARoleAScriptTakesNoPartForTheWhole(t *testing.T) {
 		"THIS - 60 / [Geo].[Town].Members.Count":             "lists the members under",
 		"IIf(Rank([Geo].CurrentMember, Least) > 0, 0, THIS)": "a set that depends on what the role hides",
 	} {
-		script := "CREATE SET Least AS BottomCount([Geo].[Town].Members, 1, [Towns]); SCOPE([Amount], [Geo].[Town].Members); THIS = " + value + "; END SCOPE;"
+		script := "CREATE SET Least AS BottomCount([Geo].[Town].Members, 1, [Towns]); SCOPE([Amount], [Geo].[Town].Members); THIS = " +
+			value + "; END SCOPE;"
 		usa := open(t, "Data Source="+buildTowns(t, t.TempDir(), script)+";Roles=USA")
 		expectMissing(t, usa, amount, want)
 		expect(t, usa, "WITH MEMBER X AS ([Geo].[All], [Towns]) SELECT X ON 0 FROM Sales", "2")
@@ -146,12 +151,14 @@ func TestUnderARoleAScriptTakesNoPartForTheWhole(t *testing.T) {
 }
 
 func TestAFormulaThatLooksOutsideFails(t *testing.T) {
-	path := buildTowns(t, t.TempDir(), `CREATE SET Best AS TopCount([Geo].[Town].Members, 3, [Amount]); CREATE MEMBER Measures.[Of Best] AS Sum(Best, [Amount]);
+	path := buildTowns(t, t.TempDir(),
+		`CREATE SET Best AS TopCount([Geo].[Town].Members, 3, [Amount]); CREATE MEMBER Measures.[Of Best] AS Sum(Best, [Amount]);
       CREATE MEMBER Measures.Capital AS ([Paris], [Amount]); CREATE MEMBER Measures.Share AS [Amount] / ([Geo].CurrentMember.Parent, [Amount]);`)
 	origin := open(t, path)
 	year, warnings := saveAs(t, origin, where("[Date].[2025]"))
 	for _, conn := range []*provider.Conn{open(t, year), open(t, "Data Source="+path+";Roles=Recent")} {
-		expectMissing(t, conn, "SELECT [Last Year] ON 0 FROM Sales WHERE [Date].[Jan 2025]", "a member of [Date].[Year] before [Date].[2025]")
+		expectMissing(t, conn, "SELECT [Last Year] ON 0 FROM Sales WHERE [Date].[Jan 2025]",
+			"a member of [Date].[Year] before [Date].[2025]")
 		expectMissing(t, conn, "WITH MEMBER X AS Sum(LastPeriods(3), [Amount]) SELECT X ON 0 FROM Sales WHERE [Date].[Feb 2025]", "before")
 		expect(t, conn, "SELECT [To Date] ON 0 FROM Sales WHERE [Date].[Feb 2025]", "28")
 	}
@@ -166,7 +173,8 @@ func TestAFormulaThatLooksOutsideFails(t *testing.T) {
 	expectMissing(t, usa, "SELECT Share ON 0 FROM Sales WHERE [Geo].[USA]", "all of [Geo]")
 	expect(t, usa, "SELECT {Amount, Share} ON 0, Best ON 1 FROM Sales", "16 0.6666666666666666 8 0.3333333333333333")
 	expectMissing(t, open(t, "Data Source="+path+";Roles=Countries"), "SELECT Share ON 0 FROM Sales WHERE [Geo].[USA]", "above [Geo].[USA]")
-	if _, err := open(t, "Data Source="+path+";Roles=USA").Query(t.Context(), "SELECT Capital ON 0 FROM Sales"); !errors.Is(err, olap.ErrUnknownName) {
+	if _, err := open(t, "Data Source="+path+";Roles=USA").Query(t.Context(),
+		"SELECT Capital ON 0 FROM Sales"); !errors.Is(err, olap.ErrUnknownName) {
 		t.Errorf("under a role the formula gives %v", err)
 	}
 }
@@ -184,7 +192,8 @@ func TestFormulasFollowNewNames(t *testing.T) {
 	origin := open(t, buildTowns(t, t.TempDir(), "([Measures].[Amount], [Geo].[USA].[Austin]) = THIS * 10;"))
 	path := filepath.Join(t.TempDir(), "renamed.cub")
 	must(origin.Query(t.Context(), "CREATE GLOBAL CUBE Part STORAGE '"+path+"' FROM Sales "+
-		"(MEASURE Sales.Amount AS Sold, MEASURE Sales.[Last Year] AS Before, DIMENSION Sales.Geo AS Place, DIMENSION Sales.[Date] AS Period)"))
+		"(MEASURE Sales.Amount AS Sold, MEASURE Sales.[Last Year] AS Before, DIMENSION Sales.Geo AS Place, "+
+		"DIMENSION Sales.[Date] AS Period)"))
 	expect(t, open(t, path), "SELECT {Sold, Before} ON 0 FROM Part WHERE [Period].[2025]", "172 3")
 	if c := must(origin.VerifySaved(t.Context(), path)); len(c.Differences) > 0 {
 		t.Errorf("a new copy gives %+v", c)
@@ -195,7 +204,8 @@ func TestVerifyingComparesThroughTheScript(t *testing.T) {
 	dir := t.TempDir()
 	saved, _ := saveAs(t, open(t, buildTowns(t, dir, "([Amount], [Geo].[Austin]) = THIS * 2;")), where("[Geo].[USA]"))
 	changed := open(t, buildTowns(t, dir, "([Amount], [Geo].[Austin]) = THIS * 3;"))
-	if c := must(changed.VerifySaved(t.Context(), saved)); len(c.Differences) == 0 || c.Differences[0] != "[Amount] comes to 40 in the file and 56 at the origin" {
+	if c := must(changed.VerifySaved(t.Context(), saved)); len(c.Differences) == 0 ||
+		c.Differences[0] != "[Amount] comes to 40 in the file and 56 at the origin" {
 		t.Errorf("got %+v", c)
 	}
 }

@@ -35,7 +35,12 @@ func (l *link) start(ctx context.Context, kind wire.Kind, request wire.Message) 
 	if err != nil {
 		return nil, err
 	}
-	c := &call{link: l, request: wire.Frame{Kind: kind, Statement: statement, Body: body}, place: l.places, frames: make(chan wire.Frame, wire.Window+1)}
+	c := &call{
+		link:    l,
+		request: wire.Frame{Kind: kind, Statement: statement, Body: body},
+		place:   l.places,
+		frames:  make(chan wire.Frame, wire.Window+1),
+	}
 	if kind == wire.KindCheck {
 		c.place = l.checkPlace
 	}
@@ -122,7 +127,8 @@ func (c *call) receive(frame wire.Frame) error {
 		return nil
 	case int64(len(c.parts)+len(frame.Body)) > limit:
 		c.abandon()
-		tooLarge := fmt.Errorf("%w: the reply has more than the client's limit of %d bytes; ask for less, or raise Max Query Memory", olap.ErrLimit, limit)
+		tooLarge := fmt.Errorf("%w: the reply has more than the client's limit of %d bytes; ask for less, or raise Max Query Memory",
+			olap.ErrLimit, limit)
 		frame = wire.Frame{Kind: wire.KindFailure, Body: wire.Append(nil, wire.FailureOf(tooLarge))}
 	case frame.Kind == wire.KindPart:
 		c.parts = append(c.parts, frame.Body...)

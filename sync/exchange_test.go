@@ -41,7 +41,14 @@ func (tiny) Close() error                                    { return nil }
 func (tiny) Freshness() olap.Freshness                       { return olap.Freshness{AsOf: tinyTime} }
 
 func (tiny) Version() *olap.Version {
-	return &olap.Version{ID: "v1", Time: tinyTime, Database: "d", Schema: 1, Dimensions: []olap.Stamp{2}, Partitions: [][]olap.Partition{{{Name: "p", Stamp: 3, Rows: 2}}}}
+	return &olap.Version{
+		ID:         "v1",
+		Time:       tinyTime,
+		Database:   "d",
+		Schema:     1,
+		Dimensions: []olap.Stamp{2},
+		Partitions: [][]olap.Partition{{{Name: "p", Stamp: 3, Rows: 2}}},
+	}
 }
 
 func (tiny) Schema() *olap.Schema {
@@ -60,7 +67,8 @@ func (tiny) Schema() *olap.Schema {
 }
 
 func (tiny) Read(context.Context, olap.Batch) (olap.Reply, error) {
-	return olap.Reply{Slices: []*olap.Slice{tinySlice}, Origins: []olap.Origin{{Where: "facts", RowsRead: 2}}, Pages: []*olap.Page{tinyPage}}, nil
+	return olap.Reply{Slices: []*olap.Slice{tinySlice}, Origins: []olap.Origin{{Where: "facts", RowsRead: 2}},
+		Pages: []*olap.Page{tinyPage}}, nil
 }
 
 func (tiny) Facts(context.Context, olap.FactRequest) iter.Seq2[*olap.Slice, error] {
@@ -127,16 +135,19 @@ func (p *tap) transcript() []string {
 
 // Both ends must go on sending these very frames, or else the protocol needs a new name.
 func TestTheRecordedExchange(t *testing.T) {
-	handler := pivotsync.NewHandler(pivotsync.HandlerOptions{Heartbeat: time.Minute, Open: func(*http.Request, string, []string) (pivotsync.Access, error) {
-		return pivotsync.Access{Source: tiny{}, Databases: []string{"Shop"}}, nil
-	}})
+	handler := pivotsync.NewHandler(
+		pivotsync.HandlerOptions{Heartbeat: time.Minute, Open: func(*http.Request, string, []string) (pivotsync.Access, error) {
+			return pivotsync.Access{Source: tiny{}, Databases: []string{"Shop"}}, nil
+		}})
 	server := httptest.NewServer(handler)
 	defer server.Close()
 	defer handler.Close()
 	p := &tap{server: "ws" + strings.TrimPrefix(server.URL, "http")}
 	front := httptest.NewServer(p)
 	defer front.Close()
-	client, err := pivotsync.Dial(t.Context(), "ws"+strings.TrimPrefix(front.URL, "http"), pivotsync.Options{Database: "Shop", Roles: []string{"North"}, PingPeriod: time.Hour})
+	client, err := pivotsync.Dial(t.Context(), "ws"+strings.TrimPrefix(front.URL, "http"), pivotsync.Options{
+		Database: "Shop", Roles: []string{"North"}, PingPeriod: time.Hour,
+	})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -160,8 +171,11 @@ func converse(t *testing.T, client remote.Client) {
 	snap := olaptest.Pin(t, client)
 	units := []olap.MeasureID{0}
 	cities := []olap.LevelID{0}
-	reply := olaptest.Read(t, snap, olap.Batch{Slices: []olap.Request{{Measures: units, Grain: cities}}, Pages: []olap.PageRequest{{Field: olap.NameField}}})
-	if !reflect.DeepEqual(snap.Schema(), tiny{}.Schema()) || !reflect.DeepEqual(reply.Slices[0], tinySlice) || !reflect.DeepEqual(reply.Pages[0], tinyPage) {
+	reply := olaptest.Read(t, snap, olap.Batch{
+		Slices: []olap.Request{{Measures: units, Grain: cities}}, Pages: []olap.PageRequest{{Field: olap.NameField}},
+	})
+	if !reflect.DeepEqual(snap.Schema(), tiny{}.Schema()) || !reflect.DeepEqual(reply.Slices[0], tinySlice) ||
+		!reflect.DeepEqual(reply.Pages[0], tinyPage) {
 		t.Errorf("the schema is %+v, and the reply %+v", snap.Schema(), reply)
 	}
 	for chunk, err := range snap.Facts(t.Context(), olap.FactRequest{Measures: units, Levels: cities}) {
@@ -169,10 +183,12 @@ func converse(t *testing.T, client remote.Client) {
 			t.Errorf("the facts are %+v (%v)", chunk, err)
 		}
 	}
-	if result, err := client.Execute(t.Context(), remote.Statement{Version: "v1", Text: "SELECT FROM Sales"}); err != nil || result.Cells[0].Value != olap.IntValue(7) {
+	if result, err := client.Execute(t.Context(), remote.Statement{Version: "v1", Text: "SELECT FROM Sales"}); err != nil ||
+		result.Cells[0].Value != olap.IntValue(7) {
 		t.Errorf("the result is %+v (%v)", result, err)
 	}
-	if _, err := client.Execute(t.Context(), remote.Statement{Version: "v1", Text: "SELECT FROM Sale"}); !errors.Is(err, olap.ErrUnknownName) {
+	if _, err := client.Execute(t.Context(),
+		remote.Statement{Version: "v1", Text: "SELECT FROM Sale"}); !errors.Is(err, olap.ErrUnknownName) {
 		t.Errorf("the mistake is %v", err)
 	}
 	if err := client.Refresh(t.Context()); err != nil {

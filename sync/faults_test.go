@@ -37,7 +37,8 @@ func faultyServer(t *testing.T, answer ...[]byte) (url string) {
 
 func TestAFaultyServerIsOffline(t *testing.T) {
 	state := func(schema *olap.Schema) []byte {
-		return wire.Frame{Kind: wire.KindResult, Call: 1, Body: wire.Append(nil, &wire.State{Version: tiny{}.Version(), Schema: schema})}.Bytes()
+		return wire.Frame{Kind: wire.KindResult, Call: 1,
+			Body: wire.Append(nil, &wire.State{Version: tiny{}.Version(), Schema: schema})}.Bytes()
 	}
 	whole, unsound := state(tiny{}.Schema()), tiny{}.Schema()
 	unsound.Measures[0].Group = 9
@@ -49,12 +50,14 @@ func TestAFaultyServerIsOffline(t *testing.T) {
 		"has no schema":       state(nil),
 		"read limit exceeded": make([]byte, 2*wire.MaxPart),
 	} {
-		if _, err := pivotsync.Dial(t.Context(), faultyServer(t, frame), pivotsync.Options{}); !errors.Is(err, olap.ErrOffline) || !strings.Contains(err.Error(), want) {
+		if _, err := pivotsync.Dial(t.Context(), faultyServer(t, frame), pivotsync.Options{}); !errors.Is(err, olap.ErrOffline) ||
+			!strings.Contains(err.Error(), want) {
 			t.Errorf("got %v; want %q", err, want)
 		}
 	}
 	options := pivotsync.Options{ConnectTimeout: 100 * time.Millisecond}
-	if _, err := pivotsync.Dial(t.Context(), faultyServer(t), options); !errors.Is(err, olap.ErrOffline) || !strings.Contains(err.Error(), "connect timeout") {
+	if _, err := pivotsync.Dial(t.Context(), faultyServer(t), options); !errors.Is(err, olap.ErrOffline) ||
+		!strings.Contains(err.Error(), "connect timeout") {
 		t.Errorf("a server that sends no schema gives %v", err)
 	}
 }

@@ -94,7 +94,9 @@ func (h *Handler) Close() error {
 
 var (
 	errShuttingDown = &olap.Error{Kind: olap.ErrOffline, Message: "the server is shutting down"}
-	errDisplaced    = &olap.Error{Kind: olap.ErrBusy, Message: "the server is at its limit of connections, and gave this one to a user who had fewer"}
+	errDisplaced    = &olap.Error{
+		Kind: olap.ErrBusy, Message: "the server is at its limit of connections, and gave this one to a user who had fewer",
+	}
 )
 
 // ServeHTTP shakes hands, and serves the client until it goes.
@@ -134,7 +136,10 @@ func (h *Handler) enter(r *http.Request) error {
 	case !h.allowsOrigin(r):
 		return &olap.Error{Kind: olap.ErrDenied, Message: "pages of this origin may not call this server"}
 	case !slices.Contains(websocket.Subprotocols(r), wire.Protocol):
-		return &olap.Error{Kind: olap.ErrUnsupported, Message: "this is a WebSocket that speaks " + wire.Protocol + "; use a ws:// or wss:// URL, and a client of that version"}
+		return &olap.Error{
+			Kind:    olap.ErrUnsupported,
+			Message: "this is a WebSocket that speaks " + wire.Protocol + "; use a ws:// or wss:// URL, and a client of that version",
+		}
 	case h.draining.Err() != nil:
 		return errShuttingDown
 	}

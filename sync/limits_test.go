@@ -35,7 +35,8 @@ func TestLimits(t *testing.T) {
 	if _, _, err := read(t.Context(), r.dial(t, pivotsync.Options{}), search); !limited(err, "takes at most 100") {
 		t.Errorf("a long request: %v", err)
 	}
-	if _, err := pivotsync.Dial(t.Context(), r.URL(), pivotsync.Options{}); !errors.Is(err, olap.ErrBusy) || !strings.Contains(err.Error(), "limit of 1 connections") {
+	if _, err := pivotsync.Dial(t.Context(), r.URL(), pivotsync.Options{}); !errors.Is(err, olap.ErrBusy) ||
+		!strings.Contains(err.Error(), "limit of 1 connections") {
 		t.Errorf("a second connection: %v", err)
 	}
 }
@@ -113,7 +114,8 @@ func TestAnotherClientIsToldTheLimit(t *testing.T) {
 		}
 		response.Body.Close()
 		for i, body := range bodies {
-			err = errors.Join(err, socket.WriteMessage(websocket.BinaryMessage, wire.Frame{Kind: wire.KindRead, Call: uint64(i + 1), Body: body}.Bytes()))
+			err = errors.Join(err,
+				socket.WriteMessage(websocket.BinaryMessage, wire.Frame{Kind: wire.KindRead, Call: uint64(i + 1), Body: body}.Bytes()))
 		}
 		var said []byte
 		for err == nil && !bytes.Contains(said, []byte("limit of")) {

@@ -92,7 +92,9 @@ func TestAnHTTPSProxy(t *testing.T) {
 	authorities.AddCert(proxy.Certificate())
 
 	for i, scheme := range []string{"ws", "wss"} {
-		client, err := pivotsync.Dial(t.Context(), scheme+"://"+behindProxy, pivotsync.Options{TLS: &tls.Config{RootCAs: authorities, ServerName: secure.Certificate().DNSNames[0]}})
+		client, err := pivotsync.Dial(t.Context(), scheme+"://"+behindProxy, pivotsync.Options{
+			TLS: &tls.Config{RootCAs: authorities, ServerName: secure.Certificate().DNSNames[0]},
+		})
 		if err != nil {
 			t.Fatalf("%s: %v", scheme, err)
 		}
@@ -103,7 +105,8 @@ func TestAnHTTPSProxy(t *testing.T) {
 		}
 	}
 	_, err := pivotsync.Dial(t.Context(), "ws://"+behindProxy, pivotsync.Options{})
-	if err == nil || errors.Is(err, olap.ErrOffline) || !strings.Contains(err.Error(), "the proxy 127.0.0.1: tls") || strings.Contains(err.Error(), "secret") {
+	if err == nil || errors.Is(err, olap.ErrOffline) || !strings.Contains(err.Error(), "the proxy 127.0.0.1: tls") ||
+		strings.Contains(err.Error(), "secret") {
 		t.Errorf("a proxy that is not trusted gives %v", err)
 	}
 	_, err = pivotsync.Dial(t.Context(), "ws://"+behindProxy+":81", pivotsync.Options{TLS: &tls.Config{RootCAs: authorities}})

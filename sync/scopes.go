@@ -114,7 +114,8 @@ func (all *scopes) think(s *openScope) {
 		s.thought.Reset(longestThought - briefThought)
 		return
 	default:
-		s.lost = fmt.Errorf("%w: %d other statements of this user keep a connection to the database while they compute", olap.ErrBusy, mostThinkers)
+		s.lost = fmt.Errorf("%w: %d other statements of this user keep a connection to the database while they compute",
+			olap.ErrBusy, mostThinkers)
 	}
 	all.closeLocked(s)
 }

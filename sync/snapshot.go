@@ -126,7 +126,8 @@ func (s *snapshot) stream(ctx context.Context, r olap.FactRequest, use func(*ola
 			return err
 		}
 		chunk := &olap.Slice{}
-		if err := call.link.decode(ctx, frame, (*wire.Chunk)(chunk), func() error { return check.FactRows(s.Schema(), r, chunk) }); err != nil {
+		if err := call.link.decode(ctx,
+			frame, (*wire.Chunk)(chunk), func() error { return check.FactRows(s.Schema(), r, chunk) }); err != nil {
 			return err
 		}
 		call.link.send(wire.Frame{Kind: wire.KindNext, Call: call.id})

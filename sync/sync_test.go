@@ -67,7 +67,9 @@ func (r *rig) dial(t *testing.T, o pivotsync.Options) remote.Client {
 var often = pivotsync.Options{PingPeriod: 5 * time.Millisecond}
 
 func (r *rig) by(level string, filter ...olap.Term) olap.Batch {
-	return olap.Batch{Slices: []olap.Request{{Measures: []olap.MeasureID{0}, Grain: []olap.LevelID{r.db.Level(level)}, Filter: olap.AnyOf(filter)}}}
+	return olap.Batch{
+		Slices: []olap.Request{{Measures: []olap.MeasureID{0}, Grain: []olap.LevelID{r.db.Level(level)}, Filter: olap.AnyOf(filter)}},
+	}
 }
 
 func TestContract(t *testing.T) {
@@ -96,7 +98,8 @@ func TestRoundTrips(t *testing.T) {
 			var trips atomic.Int64
 			ctx := remote.WithRoundTrips(t.Context(), &trips)
 			if _, _, err := read(ctx, source, step.batch); err != nil || trips.Load() != step.want+c.checks {
-				t.Errorf("with a period of %v, %s took %d round trips (%v); want %d", c.period, step.name, trips.Load(), err, step.want+c.checks)
+				t.Errorf("with a period of %v, %s took %d round trips (%v); want %d",
+					c.period, step.name, trips.Load(), err, step.want+c.checks)
 			}
 		}
 	}
@@ -239,7 +242,8 @@ func TestASilentServerIsGivenUp(t *testing.T) {
 	if _, _, err := read(t.Context(), client, r.by("Year")); !errors.Is(err, olap.ErrOffline) || !strings.Contains(err.Error(), "silent") {
 		t.Errorf("got %v", err)
 	}
-	if _, err := pivotsync.Dial(t.Context(), r.URL(), pivotsync.Options{ConnectTimeout: 10 * time.Millisecond}); !errors.Is(err, olap.ErrOffline) {
+	if _, err := pivotsync.Dial(t.Context(),
+		r.URL(), pivotsync.Options{ConnectTimeout: 10 * time.Millisecond}); !errors.Is(err, olap.ErrOffline) {
 		t.Errorf("dialling gives %v", err)
 	}
 	r.Silent.Store(false)

@@ -22,7 +22,9 @@ func (w unwrappingWriter) Unwrap() http.ResponseWriter { return w.ResponseWriter
 // behind serves a rig's handler through middleware that wraps each writer.
 func (r *rig) behind(t *testing.T, faults *strings.Builder, wrap func(http.ResponseWriter) http.ResponseWriter) (url string, stop func()) {
 	t.Helper()
-	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) { r.handler.ServeHTTP(wrap(w), request) }))
+	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+		r.handler.ServeHTTP(wrap(w), request)
+	}))
 	server.Config.ErrorLog = log.New(faults, "", 0)
 	server.Start()
 	t.Cleanup(server.Close)
@@ -31,7 +33,9 @@ func (r *rig) behind(t *testing.T, faults *strings.Builder, wrap func(http.Respo
 
 func TestBehindMiddlewareThatUnwraps(t *testing.T) {
 	r := newRig(t, pivotsync.HandlerOptions{}, nil)
-	url, _ := r.behind(t, &strings.Builder{}, func(w http.ResponseWriter) http.ResponseWriter { return unwrappingWriter{unwrappingWriter{w}} })
+	url, _ := r.behind(t, &strings.Builder{}, func(w http.ResponseWriter) http.ResponseWriter {
+		return unwrappingWriter{unwrappingWriter{w}}
+	})
 	client, err := pivotsync.Dial(t.Context(), url, pivotsync.Options{})
 	if err != nil {
 		t.Fatal(err)

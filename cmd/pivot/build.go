@@ -49,7 +49,9 @@ func (c *buildCommand) Run(ctx context.Context, env *environment) error {
 		}
 	}
 	report, err := c.Resources.watched(env, func(r localcube.Resources) (*localcube.Report, error) {
-		return localcube.Build(ctx, def, c.Output, localcube.BuildOptions{NoAggregations: c.Aggregations == "none", LazyAggregations: c.LazyAggregations, Resources: r})
+		return localcube.Build(ctx, def, c.Output, localcube.BuildOptions{
+			NoAggregations: c.Aggregations == "none", LazyAggregations: c.LazyAggregations, Resources: r,
+		})
 	})
 	if err != nil {
 		return withoutDefinition(err, c.Definition, "")
@@ -65,7 +67,8 @@ func warnOfFormulas(ctx context.Context, env *environment, def *localcube.Defini
 	return save.WithFile(ctx, path, func(snapshot olap.Snapshot) error {
 		problems, err := engine.Check(ctx, snapshot)
 		for _, p := range problems {
-			env.warnf("%s: %s of cube %s cannot be used: %v", placeOf(def, snapshot.Schema(), p), cmp.Or(p.Name, "the script"), p.Cube, p.Err)
+			env.warnf("%s: %s of cube %s cannot be used: %v",
+				placeOf(def, snapshot.Schema(), p), cmp.Or(p.Name, "the script"), p.Cube, p.Err)
 		}
 		return err
 	})
@@ -84,7 +87,10 @@ func placeOf(def *localcube.Definition, s *olap.Schema, p engine.Problem) defini
 	case p.Scripted:
 	case p.Kind == calcs.Member:
 		built := s.Cubes[slices.IndexFunc(s.Cubes, func(c olap.Cube) bool { return c.Name == p.Cube })].Calculated[p.Index]
-		if i := slices.IndexFunc(cube.Calculated, func(m definition.Calculated) bool { return m.Name == p.Name && m.MDX == built.Formula }); i >= 0 {
+		if i := slices.IndexFunc(cube.Calculated, func(m definition.Calculated) bool {
+			return m.Name == p.Name &&
+				m.MDX == built.Formula
+		}); i >= 0 {
 			own = cube.Calculated[i].At
 		}
 	case p.Kind == calcs.Set:

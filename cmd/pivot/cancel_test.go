@@ -105,7 +105,8 @@ func buildSales(ctx context.Context, data, path string, dimensions int) error {
 
 // buildItems reads the sales as the table of a dimension too, with a million rows.
 func buildItems(ctx context.Context, dir, path string) error {
-	def, err := localcube.ParseDefinition("items.yaml", []byte(`cubes: [{name: Sales, from: sales.csv, measures: [{name: Units, sum: units}],
+	def, err := localcube.ParseDefinition("items.yaml",
+		[]byte(`cubes: [{name: Sales, from: sales.csv, measures: [{name: Units, sum: units}],
   dimensions: [{name: Item, from: sales.csv, key: item, levels: [{name: Shop}, {name: Item, type: text, properties: [{name: Units}]}]}]}]`))
 	if err != nil {
 		return err

@@ -39,7 +39,8 @@ func (d *demoCommand) Run(ctx context.Context, env *environment) (err error) {
 		return err
 	}
 	if d.Dir == "" {
-		fmt.Fprintln(env.stdout, "\nFor a pivot table in your browser: pivot demo --ui\nTo keep the data and the cube:     pivot demo --dir shop")
+		fmt.Fprintln(env.stdout,
+			"\nFor a pivot table in your browser: pivot demo --ui\nTo keep the data and the cube:     pivot demo --dir shop")
 	} else {
 		fmt.Fprintf(env.stdout, "\nThe cube is in %s. Try: pivot ui %s\n", render.Visible(path), render.Visible(shellWord(path)))
 	}

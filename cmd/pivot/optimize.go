@@ -80,7 +80,8 @@ func (c *optimizeCommand) Run(ctx context.Context, env *environment) (err error)
 	case c.DryRun:
 		_, err = fmt.Fprintln(env.stdout, "This was a dry run: nothing has changed")
 	default:
-		_, err = fmt.Fprintf(env.stdout, "Optimized %s: %s in %s\n", render.Visible(c.File), sizeText(report.Bytes), report.Elapsed.Round(time.Millisecond))
+		_, err = fmt.Fprintf(env.stdout, "Optimized %s: %s in %s\n",
+			render.Visible(c.File), sizeText(report.Bytes), report.Elapsed.Round(time.Millisecond))
 	}
 	return err
 }

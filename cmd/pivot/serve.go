@@ -112,7 +112,8 @@ func (c *serveCommand) announce(env *environment, databases []string, bound net.
 	if c.TLSCert != "" {
 		secure = "s"
 	}
-	fmt.Fprintf(env.stdout, "Serving %s at ws%[2]s://%[3]s/sync and http%[2]s://%[3]s/xmla\n", render.Lines(strings.Join(databases, ", ")), secure, address)
+	fmt.Fprintf(env.stdout, "Serving %s at ws%[2]s://%[3]s/sync and http%[2]s://%[3]s/xmla\n",
+		render.Lines(strings.Join(databases, ", ")), secure, address)
 }
 
 // host returns the one in --listen, or "".
@@ -143,7 +144,8 @@ func (c *serveCommand) address() (*net.TCPAddr, error) {
 func (c *serveCommand) options(env *environment) (o server.Options, err error) {
 	o = server.Options{
 		Hosts: c.Host, Origins: c.Origin, Process: c.XMLAProcess, Sample: c.QueryLogSample,
-		Workers: int(c.Workers), Queue: int(c.Queue), Connections: int(c.Connections), Timeout: c.Timeout, Grace: c.Grace, SessionIdle: c.SessionIdle,
+		Workers: int(c.Workers), Queue: int(c.Queue), Connections: int(c.Connections), Timeout: c.Timeout,
+		Grace: c.Grace, SessionIdle: c.SessionIdle,
 	}
 	if !(c.QueryLogSample > 0 && c.QueryLogSample <= 1) {
 		return o, usagef("--query-log-sample is above 0 and at most 1")

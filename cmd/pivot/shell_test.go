@@ -107,7 +107,8 @@ func TestShellAnalysis(t *testing.T) {
 	term.send("SELECT {rev", tab, ", marg", tab, "} ON col", tab, ",", enter)
 	term.send("Order([Geo].swi", tab, ".childr", tab, ", ").shows("Order(set")
 	term.send("[Measures].[Revenue], bd", tab, ") ON 1 FROM ", tab)
-	term.shows("SELECT {[Measures].[Revenue], [Measures].[Margin]} ON COLUMNS,\n Order([Geo].[Switzerland].Children, [Measures].[Revenue], BDESC) ON 1 FROM [Sales]")
+	term.shows("SELECT {[Measures].[Revenue], [Measures].[Margin]} ON COLUMNS,\n" +
+		" Order([Geo].[Switzerland].Children, [Measures].[Revenue], BDESC) ON 1 FROM [Sales]")
 	term.run(";", enter).shows("│ Zürich │ 1,600 │ 62.5% │\n│ St. Gallen [SG] │ 400 │ 25.0% │") // 1 - 600/1600 and 1 - 300/400
 
 	term.run(`\why zurich margin`, enter).shows("= 62.5%", "formula: 1 - [Measures].[Cost] / [Measures].[Revenue]",
@@ -137,7 +138,8 @@ func TestShellEditing(t *testing.T) {
 	term := startShell(t, dir, "EDITOR=./editor")
 
 	term.send("üñ東京é", "\x1bj", left, left, "x").at("> üñ東x").shows("üñ東x京é").run(ctrlC)
-	term.send("SELECT {[Geo].[日本].", "[東", tab, ", [Geo].[Switzerland].[st. g", tab).at("{[Geo].[日本].[東京], [Geo].[Switzerland].[St. Gallen [SG]]]")
+	term.send("SELECT {[Geo].[日本].",
+		"[東", tab, ", [Geo].[Switzerland].[st. g", tab).at("{[Geo].[日本].[東京], [Geo].[Switzerland].[St. Gallen [SG]]]")
 	term.run("} ON 0 FROM Sales;", enter).shows("│ 3,000 │ 400 │")
 
 	term.send("SELECT [Measures].", "[", tab).shows("Revenue measure").send(tab, tab).shows("> Cost").at("[Measures].[Cost]")
@@ -175,8 +177,10 @@ func TestShellInterruptCancelsOnlyTheQuery(t *testing.T) {
 	term := startShell(t, teaShop(t))
 	term.run("CREATE MEMBER Sales.Measures.Kept AS 6 * 7;", enter)
 	// 366 to the fourth power steps, each of which depends on all the loops around it.
-	slow := "WITH MEMBER x AS Sum([Date].[Day].Members AS a, Sum([Date].[Day].Members AS b, Sum([Date].[Day].Members AS c, Sum([Date].[Day].Members," +
-		" Len(a.Current.Item(0).Name + b.Current.Item(0).Name + c.Current.Item(0).Name + [Date].CurrentMember.Name)))))\nSELECT x ON 0 FROM Sales;"
+	slow := "WITH MEMBER x AS Sum([Date].[Day].Members AS a, Sum([Date].[Day].Members AS b, " +
+		"Sum([Date].[Day].Members AS c, Sum([Date].[Day].Members," +
+		" Len(a.Current.Item(0).Name + b.Current.Item(0).Name + c.Current.Item(0).Name + [Date].CurrentMember.Name)))))\n" +
+		"SELECT x ON 0 FROM Sales;"
 	term.send(paste(`SELECT Measures.Kept * 1 ON 0 FROM Nowhere;`)).run(ctrlC) // at the prompt it drops the text
 	term.send(paste("SELECT Cost ON 0 FROM Sales;\n"+slow), enter).shows("│ 2,407 │")
 	term.run(ctrlC).shows("Cancelled.")
@@ -196,7 +200,8 @@ func TestShellHistoryHoldsNoPassword(t *testing.T) {
 		term.run(entry, enter)
 	}
 	info, err := os.Stat(filepath.Join(dir, "history"))
-	if history := readFrom(t, dir, "history"); err != nil || strings.Contains(history, "hunter2") || !strings.Contains(history, "User ID=ada") || info.Mode() != 0o600 {
+	if history := readFrom(t, dir, "history"); err != nil || strings.Contains(history, "hunter2") ||
+		!strings.Contains(history, "User ID=ada") || info.Mode() != 0o600 {
 		t.Errorf("the history has mode %v, and holds:\n%s", info.Mode(), history)
 	}
 }
@@ -205,7 +210,8 @@ func TestShellPagesAndKeepsPlain(t *testing.T) {
 	dir := teaShop(t)
 	writeTo(t, dir, "pager", "#!/bin/sh\necho paged $(wc -l) lines\n")
 	term := startShell(t, dir, "NO_COLOR=1", "PIVOT_PAGER=./pager")
-	term.run("SELECT Geo.Members * Measures.Members ON 0, [Date].[Day].Members ON 1 FROM Sales; -- # a year", enter).shows("paged 371 lines") // 366 days and the frame
+	term.run("SELECT Geo.Members * Measures.Members ON 0, [Date].[Day].Members ON 1 FROM Sales; -- # a year",
+		enter).shows("paged 371 lines") // 366 days and the frame
 	term.run("SELECT [Date].[Month].Members ON 0 FROM Sales;", enter).shows("│ Jan 2024 │", "│ Dec 2024 │")
 	if color := regexp.MustCompile(`\x1b\[([1-9]|3[0-8]|9\d)(;[\d;]*)?m`).FindString(term.output()); color != "" {
 		t.Errorf("NO_COLOR let %q through", color)

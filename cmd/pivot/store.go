@@ -34,7 +34,9 @@ type processFlags struct {
 }
 
 // run does some work on a file, and reports it.
-func (f *processFlags) run(env *environment, path, done string, work func(localcube.ProcessOptions) (*localcube.Report, error)) (err error) {
+func (f *processFlags) run(
+	env *environment, path, done string, work func(localcube.ProcessOptions) (*localcube.Report, error),
+) (err error) {
 	o := localcube.ProcessOptions{DryRun: f.DryRun, LazyAggregations: f.LazyAggregations}
 	if o.Location, err = absolute(f.Source); err != nil {
 		return err
@@ -61,7 +63,8 @@ func (f *processFlags) run(env *environment, path, done string, work func(localc
 	case f.DryRun:
 		_, err = fmt.Fprintln(env.stdout, "This was a dry run: nothing has changed")
 	case idle && report.Differs:
-		_, err = fmt.Fprintf(env.stdout, "%s has nothing new to read, but differs from a new build: see the warnings\n", render.Visible(path))
+		_, err = fmt.Fprintf(env.stdout, "%s has nothing new to read, but differs from a new build: see the warnings\n",
+			render.Visible(path))
 	case idle && f.skipsDimensions:
 		_, err = fmt.Fprintf(env.stdout, "%s is up to date, but for any dimensions that were skipped\n", render.Visible(path))
 	case idle:
@@ -92,8 +95,9 @@ func (c *refreshCommand) Run(ctx context.Context, env *environment) error {
 	if saved, err := localcube.OriginOf(c.File); err != nil {
 		return err
 	} else if saved != nil && (c.Flags.DryRun || c.Flags.Definition != "" || c.Flags.LazyAggregations || c.DimensionInterval != 0) {
-		return usagef("%s was saved from another cube, so --dry-run, --definition, --lazy-aggregations and --dimension-interval do not apply; "+
-			"pivot verify --origin tells whether it is current", c.File)
+		return usagef(
+			"%s was saved from another cube, so --dry-run, --definition, --lazy-aggregations and --dimension-interval do not apply; "+
+				"pivot verify --origin tells whether it is current", c.File)
 	} else if saved != nil {
 		return refreshSaved(ctx, env, c.File, &c.Flags)
 	}
@@ -129,7 +133,12 @@ func (*processCommand) Help() string {
 }
 
 func (c *processCommand) Run(ctx context.Context, env *environment) error {
-	command := localcube.Command{Type: localcube.ProcessType(c.Type), Into: c.Into, Label: c.Label, Table: definition.Table{From: c.From, SQL: c.SQL, Where: c.Where}}
+	command := localcube.Command{
+		Type:  localcube.ProcessType(c.Type),
+		Into:  c.Into,
+		Label: c.Label,
+		Table: definition.Table{From: c.From, SQL: c.SQL, Where: c.Where},
+	}
 	switch {
 	case c.From+c.SQL+c.Where != "" && command.Type != localcube.ProcessAdd:
 		return usagef("--from, --sql and --where go with --type add")

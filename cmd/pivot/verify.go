@@ -26,7 +26,8 @@ func (c *verifyCommand) Run(ctx context.Context, env *environment) error {
 	}
 	if len(damages) > 0 {
 		saved, _ := localcube.OriginOf(c.File) // a file too damaged to say is taken to be built
-		return errors.Join(writeDamages(env.stdout, damages), fmt.Errorf("%s is damaged: %s", c.File, remedy(c.File, damages, saved != nil)))
+		return errors.Join(writeDamages(env.stdout, damages),
+			fmt.Errorf("%s is damaged: %s", c.File, remedy(c.File, damages, saved != nil)))
 	}
 	if _, err := fmt.Fprintf(env.stdout, "%s is sound\n", render.Visible(c.File)); err != nil || !c.Origin {
 		return err
@@ -88,7 +89,8 @@ func verifySaved(ctx context.Context, env *environment, path, connection string)
 		return fmt.Errorf("%d of %d totals differ from the origin's, though it has not changed: "+
 			"unless a role's totals include members that it hides, save %s again", differing, comparison.Totals, path)
 	case differing > 0:
-		return fmt.Errorf("%d of %d totals differ from the origin's, which has changed: run \"pivot refresh\"", differing, comparison.Totals)
+		return fmt.Errorf("%d of %d totals differ from the origin's, which has changed: run \"pivot refresh\"",
+			differing, comparison.Totals)
 	case !comparison.Current:
 		env.warnf(`the origin has changed since %s was saved: run "pivot refresh"`, path)
 	}

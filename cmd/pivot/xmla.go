@@ -55,7 +55,8 @@ func (c *odcCommand) Run(ctx context.Context, env *environment) error {
 	}
 	user := cmp.Or(config.User, address.User.Username())
 	address.User = nil
-	file := odc.Connection{URL: address.String(), Database: status.Database, Cube: cube.Name, User: user, Roles: strings.Join(config.Roles, ",")}.File()
+	file := odc.Connection{URL: address.String(), Database: status.Database, Cube: cube.Name, User: user,
+		Roles: strings.Join(config.Roles, ",")}.File()
 	if c.Output == "" {
 		_, err = env.stdout.Write(file)
 		return err

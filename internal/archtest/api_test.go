@@ -108,7 +108,8 @@ func describeType(object *types.TypeName, show func(types.Type) string) (lines [
 		lines = append(lines, "type "+name+" struct")
 		for i := range shape.NumFields() {
 			if field := shape.Field(i); field.Exported() {
-				lines = append(lines, strings.TrimSpace(fmt.Sprintf("type %s struct, %s %s %s", name, field.Name(), show(field.Type()), shape.Tag(i))))
+				lines = append(lines,
+					strings.TrimSpace(fmt.Sprintf("type %s struct, %s %s %s", name, field.Name(), show(field.Type()), shape.Tag(i))))
 			}
 		}
 	case *types.Interface:

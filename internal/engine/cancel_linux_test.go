@@ -91,15 +91,17 @@ func (u untimed) Read(_ context.Context, batch olap.Batch) (olap.Reply, error) {
 func heavyStatements() map[string]string {
 	const (
 		customers, products = "[Customer].[Customer].Members", "[Product].[Product].Members"
-		sets                = "WITH SET S AS Head(" + customers + ", 150) * Head(" + products + ", 20000) SET L AS {Tail(S, 2000000), Head(S, 1000000)} "
-		varied              = "Rank([Product].CurrentMember, " + products + ") * 7919 / Rank([Customer].CurrentMember, " + customers + ")"
+		sets                = "WITH SET S AS Head(" + customers + ", 150) * Head(" + products +
+			", 20000) SET L AS {Tail(S, 2000000), Head(S, 1000000)} "
+		varied = "Rank([Product].CurrentMember, " + products + ") * 7919 / Rank([Customer].CurrentMember, " + customers + ")"
 	)
 	value := func(x string) string { return sets + "MEMBER X AS " + x + " SELECT X ON 0 FROM Sales" }
 	all := map[string]string{
 		"axis":      sets + "SELECT L ON 0 FROM Sales",
 		"non empty": "SELECT [Revenue] ON 0, NON EMPTY Head(" + customers + ", 60000) * [Time].[Day].Members ON 1 FROM Sales",
 		"where":     "SELECT [Customers] ON 0 FROM Sales WHERE NonEmpty(" + customers + " * [Time].[Year].Members)",
-		"filters": "SELECT [Revenue] ON 0, [Time].[Year].Members ON 1 FROM (SELECT NonEmpty([Time].[Day].Members * Head(" + customers + ", 15000) * [Segment].[Segment].Members) ON 0 FROM Sales) " +
+		"filters": "SELECT [Revenue] ON 0, [Time].[Year].Members ON 1 FROM (SELECT NonEmpty([Time].[Day].Members * Head(" + customers +
+			", 15000) * [Segment].[Segment].Members) ON 0 FROM Sales) " +
 			"WHERE NonEmpty(Head(" + customers + ", 20) * [Product].[Family].Members)",
 		"facts":     "DRILLTHROUGH MAXROWS 1000000 SELECT FROM Sales RETURN [Units], [Customer].[Customer], [Product].[Product]",
 		"create":    "CREATE SET Sales.Kept AS " + customers + " * Head([Time].[Year].Members, 2)",
@@ -109,7 +111,8 @@ func heavyStatements() map[string]string {
 		"nesting":   value(strings.Repeat("Abs(", 4900) + "1" + strings.Repeat(")", 4900)),
 		"formula":   value("Count(Filter(Head(S, 3000), " + strings.Repeat(`[Product].CurrentMember.Name = "" OR `, 5000) + "FALSE))"),
 		"text":      value(`Len(UCase(SetToStr(Head(L, 150000)))) + StrToSet(SetToStr(Head(S, 20000))).Count`),
-		"recursion": value("(R, " + customers + ".Item(19000)) MEMBER R AS IIf([Customer].PrevMember IS NULL, 0, (R, [Customer].PrevMember) + 1)"),
+		"recursion": value("(R, " + customers +
+			".Item(19000)) MEMBER R AS IIf([Customer].PrevMember IS NULL, 0, (R, [Customer].PrevMember) + 1)"),
 	}
 	for name, x := range map[string]string{
 		"median": "Median(S, " + varied + ")", "correlation": "Correlation(S, " + varied + ", 1)",
@@ -122,11 +125,16 @@ func heavyStatements() map[string]string {
 		all[name] = value(x)
 	}
 	for name, set := range map[string]string{
-		"distinct": "Distinct(L)", "union": "Union(L, Head(S, 1000000))", "except": "Except(L, Tail(S, 2500000))", "intersect": "Intersect(S, L)",
-		"hierarchize": "Hierarchize(L)", "order": "Order(L, " + varied + ", BDESC)", "order by text": "Order(Head(L, 1000000), [Product].CurrentMember.Name, BASC)",
-		"order in tree": "Order(L, [Units], DESC)", "top count": "TopCount(L, 2000000, " + varied + ")", "top percent": "TopPercent(L, 90, " + varied + ")",
-		"extract": "Extract(L, [Product], [Customer])", "filter": "Filter(L, " + varied + " > 5)", "exists": "Exists(L, Tail(L, 2000000))",
-		"generate": "Generate(Head(" + customers + ", 130), [Customer].CurrentMember * " + products + ")", "complement": "-Head(Head([Time].[Year].Members, 1) * [Segment].[Segment].Members * " + customers + ", 900000)",
+		"distinct": "Distinct(L)", "union": "Union(L, Head(S, 1000000))", "except": "Except(L, Tail(S, 2500000))",
+		"intersect":   "Intersect(S, L)",
+		"hierarchize": "Hierarchize(L)", "order": "Order(L, " + varied + ", BDESC)",
+		"order by text": "Order(Head(L, 1000000), [Product].CurrentMember.Name, BASC)",
+		"order in tree": "Order(L, [Units], DESC)", "top count": "TopCount(L, 2000000, " + varied + ")",
+		"top percent": "TopPercent(L, 90, " + varied + ")",
+		"extract":     "Extract(L, [Product], [Customer])",
+		"filter":      "Filter(L, " + varied + " > 5)", "exists": "Exists(L, Tail(L, 2000000))",
+		"generate":      "Generate(Head(" + customers + ", 130), [Customer].CurrentMember * " + products + ")",
+		"complement":    "-Head(Head([Time].[Year].Members, 1) * [Segment].[Segment].Members * " + customers + ", 900000)",
 		"drill":         "DrilldownMember(Head(" + customers + ", 130) * [Product].[Brand].Members, [Product].[Brand].Members)",
 		"visual totals": "VisualTotals(Generate(Head(" + customers + ", 10), [Customer].Members, ALL))",
 		"descendants":   "Descendants(Generate(Head(" + customers + ", 15), [Customer].[Country].Members, ALL), 2)",

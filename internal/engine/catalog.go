@@ -20,7 +20,13 @@ func (s *Session) Cubes(ctx context.Context, snap olap.Snapshot) (infos []*olap.
 	defer c.end()
 	for _, cube := range snap.Schema().Cubes {
 		r := c.open(calcs.Named(cube.Name), nil)
-		info := &olap.CubeInfo{Named: named(cube.Label, mdxparse.Quote(cube.Name)), Measures: r.measureInfos(), Groups: r.groupInfos(), Sets: r.binder.Sets(), KPIs: r.binder.KPIs()}
+		info := &olap.CubeInfo{
+			Named:    named(cube.Label, mdxparse.Quote(cube.Name)),
+			Measures: r.measureInfos(),
+			Groups:   r.groupInfos(),
+			Sets:     r.binder.Sets(),
+			KPIs:     r.binder.KPIs(),
+		}
 		for _, d := range r.Cube.Dimensions {
 			dimension := olap.DimensionInfo{Named: named(d.Label, d.UniqueName), Time: d.Stored != nil && d.Stored.Time}
 			for _, h := range d.Hierarchies {
@@ -51,7 +57,9 @@ func (r *run) hierarchyInfo(h *space.Hierarchy) olap.HierarchyInfo {
 		info.ParentChild = h.Stored.ParentChild
 	}
 	for _, l := range h.Levels {
-		level := olap.LevelInfo{Named: named(l.Label, l.UniqueName), All: l.Tiers[0].Kind == space.TopTier, Period: l.Period(), KeyType: olap.Text}
+		level := olap.LevelInfo{
+			Named: named(l.Label, l.UniqueName), All: l.Tiers[0].Kind == space.TopTier, Period: l.Period(), KeyType: olap.Text,
+		}
 		for _, t := range l.Tiers {
 			level.Count += int(t.Count)
 			if t.Stored != nil {

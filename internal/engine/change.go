@@ -10,7 +10,9 @@ import (
 // Change is [Session.Execute] for a CREATE or a DROP, on behalf of a server that
 // bounds what sessions keep. It tells admit how many more members the session's
 // sets would list, and changes nothing if that fails.
-func (s *Session) Change(ctx context.Context, snap olap.Snapshot, statement mdxparse.Statement, params map[string]olap.Value, admit func(moreMembers int) error) error {
+func (s *Session) Change(ctx context.Context, snap olap.Snapshot, statement mdxparse.Statement, params map[string]olap.Value, admit func(
+	moreMembers int,
+) error) error {
 	s.changing.Lock()
 	defer s.changing.Unlock()
 	before := s.created.Load()

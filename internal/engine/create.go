@@ -60,10 +60,13 @@ func (c *call) change(edit func(next *creations)) *olap.Cellset {
 // split parts a name such as [Sales].[Measures].[Margin] into the cube's and the rest.
 func (c *call) split(name *mdxparse.Name) (cube, rest *mdxparse.Name) {
 	first, cubes := name.Segments[0], c.snap.Schema().Cubes
-	isCube := first.Is("CURRENTCUBE") || slices.ContainsFunc(cubes, func(cube olap.Cube) bool { return strings.EqualFold(cube.Name, first.Text) })
+	isCube := first.Is("CURRENTCUBE") ||
+		slices.ContainsFunc(cubes, func(cube olap.Cube) bool { return strings.EqualFold(cube.Name, first.Text) })
 	switch {
 	case len(name.Segments) > 1 && (isCube || len(cubes) > 1 && !strings.EqualFold(first.Text, "Measures")):
-		return &mdxparse.Name{Place: mdxparse.Place{Span: first.Span}, Segments: name.Segments[:1]}, &mdxparse.Name{Place: name.Place, Segments: name.Segments[1:]}
+		return &mdxparse.Name{Place: mdxparse.Place{Span: first.Span}, Segments: name.Segments[:1]}, &mdxparse.Name{
+			Place: name.Place, Segments: name.Segments[1:],
+		}
 	case len(cubes) != 1:
 		fault.At(name.Span, olap.ErrUnknownName, "start the name with its cube, as in [Cube].%s", mdxparse.Print(name))
 	}
@@ -127,7 +130,8 @@ func (c *call) refuseParameters(tree mdxparse.Node) {
 		if set, ok := n.(*mdxparse.SetDef); ok && !set.Dynamic {
 			return false
 		} else if p, ok := n.(*mdxparse.Parameter); ok {
-			fault.At(p.Span, olap.ErrUnsupported, "@%s lasts for one statement, and this definition for the connection; write its value", p.Name)
+			fault.At(p.Span, olap.ErrUnsupported,
+				"@%s lasts for one statement, and this definition for the connection; write its value", p.Name)
 		}
 		return true
 	})
@@ -206,11 +210,14 @@ func (c *call) drop(next *creations, statement *mdxparse.Drop) {
 		case statement.Kind == mdxparse.SubcubeObject && len(own.subcubes) > 0:
 			older := own.subcubes[len(own.subcubes)-1].older
 			own.subcubes = own.subcubes[:len(own.subcubes)-1]
-			own.definitions = slices.DeleteFunc(slices.Clone(own.definitions), func(def mdxparse.Definition) bool { return !slices.Contains(older, def) })
+			own.definitions = slices.DeleteFunc(slices.Clone(own.definitions), func(def mdxparse.Definition) bool {
+				return !slices.Contains(older, def)
+			})
 		case i >= 0:
 			own.definitions = slices.Delete(slices.Clone(own.definitions), i, i+1)
 		default:
-			fault.At(name.Span, olap.ErrUnknownName, "this connection has created no %s %s", strings.ToLower(string(statement.Kind)), mdxparse.Print(name))
+			fault.At(name.Span, olap.ErrUnknownName, "this connection has created no %s %s",
+				strings.ToLower(string(statement.Kind)), mdxparse.Print(name))
 		}
 		next.cubes[key] = own
 	}

@@ -81,7 +81,8 @@ func (d *describer) anew(m space.Member) *olap.Member {
 	}
 	d.slab = append(d.slab, olap.Member{
 		Name: d.Reader.Name(m), Caption: d.Reader.Caption(m), Hierarchy: m.Hierarchy.UniqueName,
-		Level: m.Level.UniqueName, LevelNumber: m.Level.Number, Ordinal: int(m.Base().Ordinal), ChildCount: m.Children().Len(), Kind: m.MemberKind(),
+		Level: m.Level.UniqueName, LevelNumber: m.Level.Number, Ordinal: int(m.Base().Ordinal),
+		ChildCount: m.Children().Len(), Kind: m.MemberKind(),
 	})
 	described := &d.slab[len(d.slab)-1]
 	parent := m.Parent()
@@ -138,8 +139,10 @@ func (q *query) checkProperties() {
 func (q *query) cellProperties() (names []string) {
 	for _, p := range q.statement.CellProperties {
 		name := strings.ToUpper(p.Last().Text)
-		if !eval.IsCellProperty(name) && !slices.Contains([]string{"VALUE", "FORMATTED_VALUE", "CELL_ORDINAL", "CELL_EVALUATION_LIST", "ACTION_TYPE", "UPDATEABLE", "SOLVE_ORDER", "DATATYPE"}, name) {
-			fault.At(p.Span, olap.ErrUnknownName, "there is no cell property %s; the usual ones are VALUE, FORMATTED_VALUE, FORMAT_STRING, BACK_COLOR and FORE_COLOR", name)
+		if !eval.IsCellProperty(name) && !slices.Contains([]string{"VALUE", "FORMATTED_VALUE", "CELL_ORDINAL",
+			"CELL_EVALUATION_LIST", "ACTION_TYPE", "UPDATEABLE", "SOLVE_ORDER", "DATATYPE"}, name) {
+			fault.At(p.Span, olap.ErrUnknownName,
+				"there is no cell property %s; the usual ones are VALUE, FORMATTED_VALUE, FORMAT_STRING, BACK_COLOR and FORE_COLOR", name)
 		}
 		names = append(names, name)
 	}

@@ -29,7 +29,8 @@ type factColumn struct {
 func (q *query) drillThrough(statement *mdxparse.DrillThrough) *olap.Cellset {
 	for i, set := range q.axes {
 		if set.Len() != 1 {
-			fault.At(q.written[i].Span, olap.ErrType, "DRILLTHROUGH needs a single cell, and %s has %d tuples; leave one on each axis, or put the set in WHERE", axisName(i), set.Len())
+			fault.At(q.written[i].Span, olap.ErrType, "DRILLTHROUGH needs a single cell, and %s has %d tuples; "+
+				"leave one on each axis, or put the set in WHERE", axisName(i), set.Len())
 		}
 		for _, m := range set.Tuple(0) {
 			q.Place(m)
@@ -43,13 +44,15 @@ func (q *query) facts(statement *mdxparse.DrillThrough) *olap.Cellset {
 	q.requireFacts()
 	measure := q.Current(q.Cube.Hierarchies[0])
 	if measure.Kind != space.MeasureTier {
-		fault.At(olap.Span{}, olap.ErrUnsupported, "%s is calculated, so it has no facts of its own; drill through a measure that it is computed from", q.Reader.UniqueName(measure))
+		fault.At(olap.Span{}, olap.ErrUnsupported, "%s is calculated, so it has no facts of its own; "+
+			"drill through a measure that it is computed from", q.Reader.UniqueName(measure))
 	}
 	request := olap.FactRequest{Group: measure.Measure().Group}
 	var blocker space.Member
 	q.Settle(func() { request.Filter, blocker = q.FactFilter(measure.Measure()) })
 	if !blocker.IsNull() {
-		fault.At(olap.Span{}, olap.ErrUnsupported, "%s is calculated, so it has no facts of its own; drill through a member that it is computed from", q.Reader.UniqueName(blocker))
+		fault.At(olap.Span{}, olap.ErrUnsupported, "%s is calculated, so it has no facts of its own; "+
+			"drill through a member that it is computed from", q.Reader.UniqueName(blocker))
 	}
 	columns := q.factColumns(request.Group, statement.Return)
 	table := &olap.Table{}
@@ -62,7 +65,8 @@ func (q *query) facts(statement *mdxparse.DrillThrough) *olap.Cellset {
 			request.Levels = append(request.Levels, t.StoredID)
 		}
 	}
-	request.Measures, request.Levels = slices.Compact(slices.Sorted(slices.Values(request.Measures))), slices.Compact(slices.Sorted(slices.Values(request.Levels)))
+	request.Measures, request.Levels = slices.Compact(
+		slices.Sorted(slices.Values(request.Measures))), slices.Compact(slices.Sorted(slices.Values(request.Levels)))
 	skip := max(0, statement.FirstRowset-1)
 	most := cmp.Or(max(0, statement.MaxRows), defaultMaxRows)
 	request.Limit = int64(skip) + int64(most) + 1
@@ -148,7 +152,8 @@ func (q *query) factColumns(group olap.GroupID, returned []mdxparse.Expr) (colum
 				continue
 			}
 			for _, t := range h.Tiers {
-				if schema.Reaches(group, t.StoredID) && !slices.Contains(attributes, t.Stored.Attribute) && (t.Depth == 0 || !h.Stored.ParentChild) {
+				if schema.Reaches(group, t.StoredID) && !slices.Contains(attributes, t.Stored.Attribute) &&
+					(t.Depth == 0 || !h.Stored.ParentChild) {
 					attributes = append(attributes, t.Stored.Attribute)
 					columns = append(columns, q.levelColumn(t.Level, ""))
 				}
@@ -202,7 +207,8 @@ func (q *query) returned(group olap.GroupID, x mdxparse.Expr) factColumn {
 	}
 	written, ok := x.(*mdxparse.Name)
 	if !ok {
-		fault.At(span, olap.ErrType, "RETURN takes measures and levels; a level may be inside Key, Name, UniqueName, Caption or MemberValue")
+		fault.At(span, olap.ErrType,
+			"RETURN takes measures and levels; a level may be inside Key, Name, UniqueName, Caption or MemberValue")
 	}
 	name := &mdxparse.Name{Place: written.Place, Segments: slices.Clone(written.Segments)}
 	first := &name.Segments[0]
@@ -222,7 +228,8 @@ func (q *query) returned(group olap.GroupID, x mdxparse.Expr) factColumn {
 	case !m.IsNull() && m.Kind == space.MeasureTier && m.Measure().Group == group:
 		return measureColumn(m)
 	case level == nil || level.Tiers[0].Stored == nil || !q.Cube.Schema.Reaches(group, level.Tiers[0].StoredID):
-		fault.At(span, olap.ErrType, "%s is no measure or level of the facts of %s", mdxparse.Print(written), mdxparse.Quote(q.Cube.Schema.Groups[group].Name))
+		fault.At(span, olap.ErrType, "%s is no measure or level of the facts of %s",
+			mdxparse.Print(written), mdxparse.Quote(q.Cube.Schema.Groups[group].Name))
 	}
 	return q.levelColumn(level, function)
 }

@@ -78,7 +78,8 @@ func (p *plan) tree(depth int, n *eval.Node) {
 func (p *plan) requests(r *run) {
 	for i, fetched := range r.Store.Log {
 		request, origin := fetched.Request, fetched.Origin
-		p.add(0, fmt.Sprintf("SLICE %d of %s, in batch %d", i+1, r.Cube.Schema.Groups[request.Group].Name, fetched.Batch), olap.IntValue(int64(fetched.Rows)),
+		p.add(0, fmt.Sprintf("SLICE %d of %s, in batch %d",
+			i+1, r.Cube.Schema.Groups[request.Group].Name, fetched.Batch), olap.IntValue(int64(fetched.Rows)),
 			olap.TextValue(origin.Where), olap.IntValue(origin.RowsRead), olap.DecimalValue(origin.Elapsed.Microseconds(), 3))
 		var measures, grain []string
 		for _, id := range request.Measures {
@@ -87,7 +88,8 @@ func (p *plan) requests(r *run) {
 		for _, id := range request.Grain {
 			grain = append(grain, r.Cube.Tier(id).Level.UniqueName)
 		}
-		for _, part := range [][2]string{{"measures ", strings.Join(measures, ", ")}, {"by ", strings.Join(grain, ", ")}, {"where ", r.DescribeFilter(request.Filter)}} {
+		for _, part := range [][2]string{{"measures ", strings.Join(measures, ", ")},
+			{"by ", strings.Join(grain, ", ")}, {"where ", r.DescribeFilter(request.Filter)}} {
 			if part[1] != "" {
 				p.add(1, part[0]+part[1])
 			}

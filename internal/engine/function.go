@@ -112,7 +112,14 @@ func (s *Session) Functions() []olap.FunctionInfo {
 	var infos []olap.FunctionInfo
 	for _, topic := range append(slices.Clone(funcs.Standard().Topics), own) {
 		for _, f := range topic.Funcs {
-			info := olap.FunctionInfo{Name: f.Name, Family: topic.Name, Signature: f.Signature(), Returns: f.Returns.String(), Doc: f.Doc, Example: f.Example.MDX}
+			info := olap.FunctionInfo{
+				Name:      f.Name,
+				Family:    topic.Name,
+				Signature: f.Signature(),
+				Returns:   f.Returns.String(),
+				Doc:       f.Doc,
+				Example:   f.Example.MDX,
+			}
 			if f.Syntax == eval.Method {
 				info.Receiver = f.Params[0].Type.String()
 			}

@@ -18,12 +18,32 @@ import (
 
 // oddities has, for each type, arguments that lie at its edges.
 var oddities = map[eval.Type][]string{
-	eval.Scalar: {"0", "1", "-1", "2.5", "1e300", "-9223372036854775807", "0/0", "NULL", `""`, `"x"`, `"[Geo].[Places]"`, "[Units]", "[First]", "TRUE"},
-	eval.Member: {"NULL", "[Units]", "[Per Unit]", "[Geo].[Places].[All]", "[Geo].[Places].[Made]", "[Geo].[Places].[City 0]", "[Geo].[Places].[All].Parent",
-		"[Staff].[Reports].[Chief 0]", "[Staff].[Reports].[Chief 0].DataMember", "[Time].[Calendar].[Month 2]", "[Time].[Calendar].CurrentMember"},
-	eval.Tuple:     {"NULL", "[Geo].[Places].[City 0]", "([Units], [Geo].[Size].[Size 1])", "([Geo].[Places].[Made], [Time].[Calendar].[Year 0])"},
-	eval.Set:       {"{}", "[Measures].AllMembers", "[Geo].[Places].AllMembers", "[Staff].[Reports].Members", "[Time].[Calendar].[Month].Members", "([Geo].[Size].Members * [Geo].[Places].[Country].Members)", "[Named]"},
-	eval.Level:     {"[Geo].[Places].[State]", "[Time].[Calendar].[Quarter]", "[Measures].Levels(0)", "[Geo].[Places].Levels(0)", "[Geo].[Places].[All].Parent.Level", "[Staff].[Reports].Levels(1)"},
+	eval.Scalar: {"0", "1", "-1", "2.5", "1e300", "-9223372036854775807", "0/0", "NULL", `""`,
+		`"x"`, `"[Geo].[Places]"`, "[Units]", "[First]", "TRUE"},
+	eval.Member: {"NULL", "[Units]", "[Per Unit]", "[Geo].[Places].[All]", "[Geo].[Places].[Made]",
+		"[Geo].[Places].[City 0]", "[Geo].[Places].[All].Parent",
+		"[Staff].[Reports].[Chief 0]", "[Staff].[Reports].[Chief 0].DataMember",
+		"[Time].[Calendar].[Month 2]", "[Time].[Calendar].CurrentMember"},
+	eval.Tuple: {
+		"NULL", "[Geo].[Places].[City 0]", "([Units], [Geo].[Size].[Size 1])", "([Geo].[Places].[Made], [Time].[Calendar].[Year 0])",
+	},
+	eval.Set: {
+		"{}",
+		"[Measures].AllMembers",
+		"[Geo].[Places].AllMembers",
+		"[Staff].[Reports].Members",
+		"[Time].[Calendar].[Month].Members",
+		"([Geo].[Size].Members * [Geo].[Places].[Country].Members)",
+		"[Named]",
+	},
+	eval.Level: {
+		"[Geo].[Places].[State]",
+		"[Time].[Calendar].[Quarter]",
+		"[Measures].Levels(0)",
+		"[Geo].[Places].Levels(0)",
+		"[Geo].[Places].[All].Parent.Level",
+		"[Staff].[Reports].Levels(1)",
+	},
 	eval.Hierarchy: {"[Measures]", "[Geo].[Places]", "[Geo].[Size]", "[Staff].[Reports]", "[Time].[Calendar]"},
 	eval.Dimension: {"[Measures]", "[Geo]", "[Tag]"},
 	eval.Null:      {"NULL"},
@@ -82,7 +102,8 @@ func FuzzCalls(f *testing.F) {
 		session := engine.NewSession(engine.Options{Limits: engine.Limits{Tuples: 20_000, Recursion: 100}})
 		for range 200 {
 			with := "WITH MEMBER [Geo].[Places].[Made] AS 1 SET [Named] AS [Geo].[Places].[Country].Members "
-			mdx := with + "SELECT " + p.anyCall(forms, []eval.Type{eval.Set, eval.Set, eval.Member, eval.Tuple}[p.IntN(4)], 3) + " ON 0 FROM [Sales]"
+			mdx := with + "SELECT " + p.anyCall(forms, []eval.Type{eval.Set, eval.Set, eval.Member, eval.Tuple}[p.IntN(4)], 3) +
+				" ON 0 FROM [Sales]"
 			if p.IntN(2) == 0 {
 				mdx = with + "MEMBER [Measures].[X] AS " + p.anyCall(forms, eval.Scalar, 3) + " SELECT [Measures].[X] ON 0 FROM [Sales]"
 			}

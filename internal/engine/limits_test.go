@@ -37,17 +37,22 @@ func (w works) sizeLimits() {
 	few.refuses("WITH MEMBER One AS 1 SELECT One ON 0, NON EMPTY "+everything+" ON 1 FROM Sales", "...raise Max Tuples")
 	w.within(engine.Limits{Memory: 64 << 20}).refuses("CREATE SET Sales.Large AS "+everything, "...raise Max Query Memory")
 	w.refuses("SELECT {} ON 128 FROM Sales", "...at most 128 axes...")
-	for _, set := range []string{"Order(S, 1, BASC)", "Order(S, 1)", "TopSum(S, 1, 1)", "Except(S, S)", "Distinct({S, Head(S)})", "Hierarchize({S, Head(S)})"} {
-		w.within(engine.Limits{Memory: 12 << 20}).refuses("WITH SET S AS "+everything+" SELECT Head("+set+") ON 0 FROM Sales", "...raise Max Query Memory")
+	for _, set := range []string{"Order(S, 1, BASC)", "Order(S, 1)", "TopSum(S, 1, 1)", "Except(S, S)",
+		"Distinct({S, Head(S)})", "Hierarchize({S, Head(S)})"} {
+		w.within(engine.Limits{Memory: 12 << 20}).refuses("WITH SET S AS "+everything+" SELECT Head("+set+") ON 0 FROM Sales",
+			"...raise Max Query Memory")
 	}
 }
 
 func (w works) textLimits() {
 	small := w.within(engine.Limits{Memory: 1 << 20})
-	small.refuses("WITH MEMBER Long AS Space(60000) SELECT Long ON 0, [Customer].[Geo].Members * [Channel].Members ON 1 FROM Sales", "...raise Max Query Memory")
+	small.refuses("WITH MEMBER Long AS Space(60000) SELECT Long ON 0, [Customer].[Geo].Members * [Channel].Members ON 1 FROM Sales",
+		"...raise Max Query Memory")
 	for _, text := range []string{
-		"Space(70000)", `String(70000, "x")`, `Replace(Space(300), " ", Space(300))`, "Space(40000) + Space(40000)", "Space(40000) || Space(40000)",
-		"Generate([Channel].Members, Space(40000))", "SetToArray([Channel].Members, Space(40000))", "SetToStr(Head(" + everything + ", 1000))",
+		"Space(70000)", `String(70000, "x")`, `Replace(Space(300), " ", Space(300))`, "Space(40000) + Space(40000)",
+		"Space(40000) || Space(40000)",
+		"Generate([Channel].Members, Space(40000))", "SetToArray([Channel].Members, Space(40000))",
+		"SetToStr(Head(" + everything + ", 1000))",
 	} {
 		small.refuses(valueOf("Len("+text+")"), "a formula builds a text of more than 65536 bytes...raise Max Query Memory...")
 	}
@@ -61,7 +66,8 @@ func countdown(steps int, step string) string {
 	const counter = "[Customer].[Geo].Members * [Date].[Calendar].Members * [Ship Date].[Calendar].Members"
 	return fmt.Sprintf(`WITH SET S AS %s
 		MEMBER Before AS Rank(([Customer].[Geo].CurrentMember, [Date].[Calendar].CurrentMember, [Ship Date].[Calendar].CurrentMember), S) - 2
-		MEMBER R AS IIf(Before < 0, Start, %s) MEMBER Start AS 0 MEMBER X AS (S.Item(%d), R) SELECT X ON 0 FROM Sales`, counter, step, steps)
+		MEMBER R AS IIf(Before < 0, Start, %s) MEMBER Start AS 0 MEMBER X AS (S.Item(%d), R) SELECT X ON 0 FROM Sales`,
+		counter, step, steps)
 }
 
 func (w works) depthLimits() {
@@ -70,12 +76,14 @@ func (w works) depthLimits() {
 	w.gives(countdown(1000, back+" + 1"), "{X}\n1000")
 	shallow.refuses(countdown(1000, back+" + 1"), "formulas are nested more than 100 deep...raise Max Recursion")
 	w.gives(countdown(1000, `StrToValue("`+back+`" + "") + 1`), "{X}\n1000")
-	shallow.refuses(countdown(60, `StrToValue("StrToValue('`+back+`' + '')" + "")`), "texts of MDX run one another more than 100 deep...raise Max Recursion")
+	shallow.refuses(countdown(60, `StrToValue("StrToValue('`+back+`' + '')" + "")`),
+		"texts of MDX run one another more than 100 deep...raise Max Recursion")
 	w.gives(`WITH MEMBER A AS StrToValue("A + 1") SELECT A ON 0 FROM Sales`, "{A}\n#...depends on its own value...")
 	w.gives("CREATE MEMBER Sales.Again AS LookupCube(\"Sales\", \"Again\")", "ok")
 	w.refuses(valueOf("Again"), "calls of LookupCube run one another more than 256 deep...")
 	w.refuses(countdown(1000, strings.Repeat("Cache(", 1000)+back+strings.Repeat(")", 1000)), "...the limit of 384 MB of stack...")
-	for _, around := range [][2]string{{"- ", ""}, {"([Channel].Members.Item(", "), [Amount])"}, {"Count({Head([Channel].Members, ", ")} + {} + {})"}} {
+	for _, around := range [][2]string{{"- ", ""}, {"([Channel].Members.Item(", "), [Amount])"},
+		{"Count({Head([Channel].Members, ", ")} + {} + {})"}} {
 		step := strings.Repeat(around[0], 200) + back + strings.Repeat(around[1], 200)
 		w.within(engine.Limits{Memory: 8 << 20}).refuses(countdown(100, step), "...raise Max Query Memory")
 	}
@@ -102,7 +110,8 @@ func (w works) rounds() {
 	}}); err != nil {
 		w.Fatal(err)
 	}
-	w.refuses(valueOf("Aggregate(Head([Date].[Month].Children * [Ship Date].[Month].Children * [Customer].[Customer].Children, 1 + Next()), [Buyers])"),
+	w.refuses(valueOf(
+		"Aggregate(Head([Date].[Month].Children * [Ship Date].[Month].Children * [Customer].[Customer].Children, 1 + Next()), [Buyers])"),
 		"...more than 30 rounds of fetching...raise Max Recursion")
 }
 

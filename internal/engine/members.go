@@ -145,7 +145,8 @@ func (r *run) relatives(m space.Member, wanted olap.Relatives) space.Set {
 	if wanted&olap.Self != 0 {
 		found = append(found, m)
 	}
-	for above := m.Parent(); !above.IsNull() && (wanted&olap.Ancestors != 0 || wanted&olap.Parent != 0 && above == m.Parent()); above = above.Parent() {
+	for above := m.Parent(); !above.IsNull() &&
+		(wanted&olap.Ancestors != 0 || wanted&olap.Parent != 0 && above == m.Parent()); above = above.Parent() {
 		found = append(found, above)
 	}
 	return space.List(m.Hierarchy.Shape(), found).Distinct(r).Hierarchize(r, false)

@@ -56,7 +56,8 @@ func TestReferenceIsCurrent(t *testing.T) {
 	for _, topic := range funcs.Standard().Topics {
 		fmt.Fprintf(page, "\n## %s\n\n| Form | What it does | Example |\n|---|---|---|\n", topic.Name)
 		for _, f := range topic.Funcs {
-			fmt.Fprintf(page, "| %s | %s | %s → %s |\n", code(f.Signature()), escape.Replace(f.Doc), code(f.Example.MDX), code(f.Example.Want))
+			fmt.Fprintf(page, "| %s | %s | %s → %s |\n",
+				code(f.Signature()), escape.Replace(f.Doc), code(f.Example.MDX), code(f.Example.Want))
 		}
 	}
 	if *update {

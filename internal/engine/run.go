@@ -106,7 +106,9 @@ func (c *call) findCube(name *mdxparse.Name) int {
 func (c *call) newRun(cube int) *run {
 	shown, calculations := c.session.modelsOf(c.snap.Schema()).cubes[cube]()
 	r := &run{Eval: eval.New(c.signal, c.snap, shown, c.settings), call: c, calculations: calculations}
-	r.binder = bind.New(r.Eval, bind.Options{IgnoreMissing: c.session.options.IgnoreMissingMembers, Functions: c.created.functions, Lookup: r.lookup})
+	r.binder = bind.New(r.Eval, bind.Options{
+		IgnoreMissing: c.session.options.IgnoreMissingMembers, Functions: c.created.functions, Lookup: r.lookup,
+	})
 	c.runs = append(c.runs, r)
 	return r
 }

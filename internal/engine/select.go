@@ -86,9 +86,11 @@ func numbered(axes []*mdxparse.Axis) []*mdxparse.Axis {
 	slices.SortStableFunc(axes, func(a, b *mdxparse.Axis) int { return a.Number - b.Number })
 	for i, axis := range axes {
 		if axis.Number < i {
-			fault.At(axis.Span, olap.ErrSyntax, "there are two sets on %s; cross them with *, or put one on %s", axisName(axis.Number), axisName(i))
+			fault.At(axis.Span, olap.ErrSyntax, "there are two sets on %s; cross them with *, or put one on %s",
+				axisName(axis.Number), axisName(i))
 		} else if axis.Number > i {
-			fault.At(axis.Span, olap.ErrSyntax, "there is a set on %s and none on %s; axes are used in order, so move it there or add {} ON %[2]s", axisName(axis.Number), axisName(i))
+			fault.At(axis.Span, olap.ErrSyntax, "there is a set on %s and none on %s; "+
+				"axes are used in order, so move it there or add {} ON %[2]s", axisName(axis.Number), axisName(i))
 		}
 	}
 	return axes
@@ -108,11 +110,13 @@ func (q *query) requireApart(shape func(axis int) []*space.Hierarchy) {
 		for _, h := range shape(i) {
 			for j := range i {
 				if slices.Contains(shape(j), h) {
-					fault.At(axis.Set.Pos(), olap.ErrType, "the hierarchy %s is on both %s and %s; it can be on only one axis", h.UniqueName, axisName(j), axisName(i))
+					fault.At(axis.Set.Pos(), olap.ErrType, "the hierarchy %s is on both %s and %s; it can be on only one axis",
+						h.UniqueName, axisName(j), axisName(i))
 				}
 			}
 			if q.where != nil && (slices.Contains(q.where.Shape, h) || q.slicer.Has(h)) {
-				fault.At(q.statement.Where.Pos(), olap.ErrType, "the hierarchy %s is both on %s and in WHERE; to filter it as well, use a subselect: FROM (SELECT ... ON 0 FROM ...)",
+				fault.At(q.statement.Where.Pos(), olap.ErrType,
+					"the hierarchy %s is both on %s and in WHERE; to filter it as well, use a subselect: FROM (SELECT ... ON 0 FROM ...)",
 					h.UniqueName, axisName(i))
 			}
 		}

@@ -76,7 +76,9 @@ func Parse(ctx context.Context, limits mdxparse.Limits, text string) (statement 
 
 // Execute runs a SELECT, DRILLTHROUGH, EXPLAIN, CREATE or DROP. The caller fills
 // in the result's Version, Freshness, Stats.Elapsed and Stats.RoundTrips.
-func (s *Session) Execute(ctx context.Context, snap olap.Snapshot, statement mdxparse.Statement, params map[string]olap.Value) (result *olap.Cellset, err error) {
+func (s *Session) Execute(
+	ctx context.Context, snap olap.Snapshot, statement mdxparse.Statement, params map[string]olap.Value,
+) (result *olap.Cellset, err error) {
 	defer fault.Recover(&err)
 	c := s.begin(ctx, snap, params)
 	defer c.end()
@@ -99,7 +101,9 @@ func (s *Session) Execute(ctx context.Context, snap olap.Snapshot, statement mdx
 }
 
 // Why explains one cell of a SELECT.
-func (s *Session) Why(ctx context.Context, snap olap.Snapshot, statement mdxparse.Statement, params map[string]olap.Value, cell int) (d *olap.Derivation, err error) {
+func (s *Session) Why(
+	ctx context.Context, snap olap.Snapshot, statement mdxparse.Statement, params map[string]olap.Value, cell int,
+) (d *olap.Derivation, err error) {
 	defer fault.Recover(&err)
 	c := s.begin(ctx, snap, params)
 	defer c.end()
@@ -110,7 +114,9 @@ func (s *Session) Why(ctx context.Context, snap olap.Snapshot, statement mdxpars
 }
 
 // DrillThrough returns the facts behind one cell of a SELECT.
-func (s *Session) DrillThrough(ctx context.Context, snap olap.Snapshot, statement mdxparse.Statement, params map[string]olap.Value, cell, maxRows int) (result *olap.Cellset, err error) {
+func (s *Session) DrillThrough(
+	ctx context.Context, snap olap.Snapshot, statement mdxparse.Statement, params map[string]olap.Value, cell, maxRows int,
+) (result *olap.Cellset, err error) {
 	defer fault.Recover(&err)
 	c := s.begin(ctx, snap, params)
 	defer c.end()
@@ -129,7 +135,9 @@ func selectOf(statement mdxparse.Statement) *mdxparse.Select {
 
 // Choose computes a set of stored members. It returns the filter that admits the
 // facts under them, and the sets that it is the crossjoin of.
-func (s *Session) Choose(ctx context.Context, snap olap.Snapshot, cube string, x mdxparse.Expr) (filter olap.Filter, factors []calcs.Tuples, err error) {
+func (s *Session) Choose(
+	ctx context.Context, snap olap.Snapshot, cube string, x mdxparse.Expr,
+) (filter olap.Filter, factors []calcs.Tuples, err error) {
 	defer fault.Recover(&err)
 	c := s.begin(ctx, snap, nil)
 	defer c.end()

@@ -25,9 +25,12 @@ func TestSession(t *testing.T) {
 	t.Parallel()
 	snap := fixture(t, "works", "")
 	for name, test := range map[string]func(works){
-		"Register": works.register, "Why": works.why, "Members": works.members, "Cubes": works.cubes, "MissingMembers": works.missingMembers,
-		"Properties": works.properties, "Pruning": works.pruning, "Filters": works.filters, "Cancel": works.cancel, "ShortCuts": works.shortCuts,
-		"SizeLimits": works.sizeLimits, "TextLimits": works.textLimits, "DepthLimits": works.depthLimits, "Rounds": works.rounds, "FailingRecursion": works.failingRecursion,
+		"Register": works.register, "Why": works.why, "Members": works.members, "Cubes": works.cubes,
+		"MissingMembers": works.missingMembers,
+		"Properties":     works.properties, "Pruning": works.pruning, "Filters": works.filters, "Cancel": works.cancel,
+		"ShortCuts":  works.shortCuts,
+		"SizeLimits": works.sizeLimits, "TextLimits": works.textLimits,
+		"DepthLimits": works.depthLimits, "Rounds": works.rounds, "FailingRecursion": works.failingRecursion,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -66,20 +69,22 @@ func (w works) gives(mdx, want string) {
 
 func (w works) register() {
 	var seen []string
-	label := engine.UserFunction{Name: "Label", Params: []olap.Type{olap.Text, olap.Integer}, Call: func(args []olap.Value) (olap.Value, error) {
-		seen = append(seen, args[1].String())
-		switch args[0].String() {
-		case "Cat":
-			return olap.Value{}, errors.New("no cats")
-		case "Dan":
-			panic("no Dan")
-		}
-		return olap.TextValue(args[0].String() + "=" + args[1].String()), nil
-	}}
+	label := engine.UserFunction{Name: "Label", Params: []olap.Type{olap.Text, olap.Integer},
+		Call: func(args []olap.Value) (olap.Value, error) {
+			seen = append(seen, args[1].String())
+			switch args[0].String() {
+			case "Cat":
+				return olap.Value{}, errors.New("no cats")
+			case "Dan":
+				panic("no Dan")
+			}
+			return olap.TextValue(args[0].String() + "=" + args[1].String()), nil
+		}}
 	if err := w.Register(label); err != nil {
 		w.Fatal(err)
 	}
-	const query = "WITH MEMBER L AS label([Customer].[Customer].CurrentMember.Name, [Amount] / 2) SELECT L ON 0, Head([Customer].[Customer].Children, 4) ON 1 FROM Sales"
+	const query = "WITH MEMBER L AS label([Customer].[Customer].CurrentMember.Name, [Amount] / 2) " +
+		"SELECT L ON 0, Head([Customer].[Customer].Children, 4) ON 1 FROM Sales"
 	w.gives(query, "{L}\nAnn: Ann=34\nBob: Bob=1\nCat: #Label: no cats\nDan: #Label: panic: no Dan")
 	w.same(seen, "[34 1 4 8]") // it never sees a value that is still being fetched
 	w.gives("WITH MEMBER L AS Label(1) SELECT FROM Sales", "error: 1:18: these arguments do not fit Label...")
@@ -103,10 +108,14 @@ func outline(d olap.Derivation) string {
 
 func (w works) why() {
 	for mdx, want := range map[string]string{
-		"SELECT [Price] ON 0, NON EMPTY [Customer].[Customer].Children ON 1 FROM Sales WHERE [Date].[Year].[2025]": "4 by [Measures].[Price][16 by sum of the facts[] 4 by sum of the facts[]]",
-		"SELECT {[Amount], [Closing]} ON 0 FROM Sales":                                                             "56 by sum of the facts of the last period that has any[]",
-		"SELECT {[Amount], [Raised]} ON 0 FROM Plan WHERE [Date].[Month].[Feb25]":                                  "640 by a calculation of the cube[64 by sum of the facts[]]",
-		"WITH MEMBER Bad AS Error('no') SELECT {[Amount], Bad} ON 0 FROM Sales":                                    "#no by [Measures].[Bad][]",
+		"SELECT [Price] ON 0, NON EMPTY [Customer].[Customer].Children ON 1 FROM Sales " +
+			"WHERE [Date].[Year].[2025]": "4 by [Measures].[Price][16 by sum of the facts[] 4 by sum of the facts[]]",
+		"SELECT {[Amount], [Closing]} ON 0 FROM Sales": "56 by sum of the facts " +
+			"of the last period that has any[]",
+		"SELECT {[Amount], [Raised]} ON 0 FROM Plan " +
+			"WHERE [Date].[Month].[Feb25]": "640 by a calculation of the cube[64 by sum of the facts[]]",
+		"WITH MEMBER Bad AS Error('no') " +
+			"SELECT {[Amount], Bad} ON 0 FROM Sales": "#no by [Measures].[Bad][]",
 	} {
 		d, err := w.Why(w.Context(), w.snap, w.parse(mdx), nil, 1)
 		if err != nil {
@@ -116,7 +125,8 @@ func (w works) why() {
 	}
 	_, err := w.Why(w.Context(), w.snap, w.parse("SELECT FROM Sales"), nil, 1)
 	w.same(err, "there is no cell 1...")
-	w.same(show(w.DrillThrough(w.Context(), w.snap, w.parse("SELECT [Date].[Year].Children ON 0 FROM Ledger"), nil, 1, 0)), "2025 | ... | Income | 200 | 1")
+	w.same(show(w.DrillThrough(w.Context(), w.snap, w.parse("SELECT [Date].[Year].Children ON 0 FROM Ledger"), nil, 1, 0)),
+		"2025 | ... | Income | 200 | 1")
 }
 
 func (w works) members() {
@@ -152,7 +162,8 @@ func (w works) cubes() {
 	w.same([]string{mine.UniqueName, mine.Caption, mine.Format}, "[[Measures].[Mine] My own 0.0]")
 	w.same(sales.Measures[slices.IndexFunc(sales.Measures, func(m olap.MeasureInfo) bool { return m.Hidden })].Name, "Lines")
 	w.same(sales.Groups, "[{Sales ... [[Reason]]} {Stock [[Date] [Product]] []} {Targets [[Date] [Product]] []}]")
-	w.same([]string{sales.KPIs[0].Goal, sales.KPIs[0].Status, sales.Sets[1].Name}, "[[Measures].[Target] [Measures].[Goal Status] Best Here]")
+	w.same([]string{sales.KPIs[0].Goal, sales.KPIs[0].Status, sales.Sets[1].Name},
+		"[[Measures].[Target] [Measures].[Goal Status] Best Here]")
 	account := cubes[1].Dimensions[2].Hierarchies[0]
 	w.same([]any{account.DefaultMember, account.AllMember, account.ParentChild}, "[[Account].[Profit].[Income]  true]")
 	problems, err := engine.Check(w.Context(), w.snap)
@@ -172,7 +183,8 @@ func (w works) missingMembers() {
 }
 
 func (w works) properties() {
-	result, err := w.with(engine.Options{Language: 1031}).run(`SELECT {[Amount], [Raised]} ON 0, {[Customer].[Geo].[France], [Customer].[Geo].[Ann]}
+	result, err := w.with(engine.Options{Language: 1031}).run(
+		`SELECT {[Amount], [Raised]} ON 0, {[Customer].[Geo].[France], [Customer].[Geo].[Ann]}
 		DIMENSION PROPERTIES MEMBER_KEY, PARENT_UNIQUE_NAME, [Customer].[Geo].[Customer].[age], [Customer].[Geo].[Customer].[Gender] ON 1
 		FROM Plan WHERE [Date].[Month].[Feb25] CELL PROPERTIES VALUE, back_color`)
 	if err != nil {
@@ -184,14 +196,17 @@ func (w works) properties() {
 	w.same(rows.Tuples[1][0].Properties, "map[Age:30 Gender:F MEMBER_KEY:1 PARENT_UNIQUE_NAME:[Customer].[Geo].[France].[Paris]]")
 	w.same(rows.Tuples[1][0].Caption, "Ms Ann")
 	w.same(result.CellProperties, "[VALUE BACK_COLOR]")
-	w.same([]any{result.Cells[2].Style.Properties, result.Cells[3].Style.Properties, result.Cells[3].Formatted()}, "[map[] map[BACK_COLOR:255] 640,0]")
+	w.same([]any{result.Cells[2].Style.Properties, result.Cells[3].Style.Properties, result.Cells[3].Formatted()},
+		"[map[] map[BACK_COLOR:255] 640,0]")
 }
 
 // everything has 7 * 13 * 13 * 6 * 4 * 4 = 113,568 tuples.
-const everything = "[Customer].[Customer].Members * [Date].[Calendar].Members * [Ship Date].[Calendar].Members * [Product].[Range].Members * [Channel].Members * [Store].[Town].Members"
+const everything = "[Customer].[Customer].Members * [Date].[Calendar].Members * [Ship Date].[Calendar].Members " +
+	"* [Product].[Range].Members * [Channel].Members * [Store].[Town].Members"
 
 // drilled is the arguments of a drill from 6 * 6 * 6 * 3 * 3 = 1,944 tuples to 7,776.
-const drilled = "[Customer].[Customer].Children * [Date].[Month].Children * [Ship Date].[Month].Children * [Store].[Country].Members * [Channel].Children * [Product].[Product].[All], {[Product].[Product].[All]}"
+const drilled = "[Customer].[Customer].Children * [Date].[Month].Children * [Ship Date].[Month].Children " +
+	"* [Store].[Country].Members * [Channel].Children * [Product].[Product].[All], {[Product].[Product].[All]}"
 
 // pruning has limits that only NON EMPTY's short cuts keep within.
 func (w works) pruning() {
@@ -202,7 +217,8 @@ func (w works) pruning() {
 		w.Errorf("got %s", show(result, err))
 	}
 	// So it is where attributes of one dimension lie apart, under a script, and in Excel's drills.
-	const dates = "[Date].[Month].Children * [Customer].[Customer].Children * [Product].[Range].Members * [Channel].Members * [Customer].[Geo].Members * [Date].[Calendar].Members"
+	const dates = "[Date].[Month].Children * [Customer].[Customer].Children * [Product].[Range].Members " +
+		"* [Channel].Members * [Customer].[Geo].Members * [Date].[Calendar].Members"
 	result, err = w.run("SELECT [Raised] ON 0, NON EMPTY " + dates + " ON 1 FROM Plan")
 	if err != nil || len(result.Cells) != 7*3*2*4*4 {
 		w.Errorf("got %.200s", show(result, err))
@@ -212,7 +228,8 @@ func (w works) pruning() {
 		w.Errorf("got %.200s", show(result, err))
 	}
 	// And where a client lists totals beside crossjoins.
-	const total = "([Customer].[Customer].[All], [Date].[Calendar].[All], [Ship Date].[Calendar].[All], [Product].[Range].[All], [Channel].[All], [Store].[All])"
+	const total = "([Customer].[Customer].[All], [Date].[Calendar].[All], [Ship Date].[Calendar].[All], " +
+		"[Product].[Range].[All], [Channel].[All], [Store].[All])"
 	for _, axis := range []string{
 		"{" + everything + ", " + total + "}",
 		"Hierarchize(Union(" + total + ", " + everything + "))",
@@ -247,24 +264,32 @@ func (w works) cancel() {
 // shortCuts checks that NON EMPTY drops no row that a formula fills by way of related attributes or a script.
 func (w works) shortCuts() {
 	for _, value := range []string{
-		"[Target]", "[Closing]", "([Date].[Year].CurrentMember, [Amount])", "([Date].[Year].[2024], [Amount])", "([Date].[Month].[All], [Amount])",
-		"([Date].[Calendar].PrevMember, [Amount])", "([Product].[Family].CurrentMember, [Customer].[Gender].[F], [Amount])", "Sum(EXISTING [Date].[Season].Children, [Buyers])",
-		"Aggregate({[Customer].[City].[Lyon], [Customer].[City].[Austin]}, [Price])", "([Date].[Calendar].[Jan25], [Reason].[Taste], [Units])",
+		"[Target]", "[Closing]", "([Date].[Year].CurrentMember, [Amount])", "([Date].[Year].[2024], [Amount])",
+		"([Date].[Month].[All], [Amount])",
+		"([Date].[Calendar].PrevMember, [Amount])", "([Product].[Family].CurrentMember, [Customer].[Gender].[F], [Amount])",
+		"Sum(EXISTING [Date].[Season].Children, [Buyers])",
+		"Aggregate({[Customer].[City].[Lyon], [Customer].[City].[Austin]}, [Price])",
+		"([Date].[Calendar].[Jan25], [Reason].[Taste], [Units])",
 	} {
-		for _, rows := range []string{"[Date].[Month].Members * [Product].[Product].Members", "[Date].[Year].Members * [Date].[Season].Members * [Product].[Range].Members"} {
+		for _, rows := range []string{"[Date].[Month].Members * [Product].[Product].Members",
+			"[Date].[Year].Members * [Date].[Season].Members * [Product].[Range].Members"} {
 			for _, from := range []string{
 				"Sales", "Sales WHERE [Date].[Quarter].&[2025]&[Q1]", "Sales WHERE {[Date].[Calendar].[Feb24], [Date].[Calendar].[Jan25]}",
 				"(SELECT {[Date].[Calendar].[Feb24], [Date].[Calendar].[Jan25]} ON 0, [Customer].[Country].[France] ON 1 FROM Sales)",
 			} {
-				mdx := strings.Join([]string{"WITH MEMBER X AS", value, "SELECT X ON 0, NON EMPTY", rows, "* [Customer].[Geo].Members ON 1 FROM", from}, " ")
+				mdx := strings.Join([]string{"WITH MEMBER X AS", value, "SELECT X ON 0, NON EMPTY", rows,
+					"* [Customer].[Geo].Members ON 1 FROM", from}, " ")
 				w.agrees(mdx)
 			}
 		}
 	}
-	for _, value := range []string{"[Raised]", "[Shared]", "[Early]", "[Late]", "[Leaf]", "[Level]", "([Channel].[To Date], [Raised])", "([Channel].[Twice], [Capped])"} {
-		w.agrees("WITH MEMBER X AS " + value + " SELECT X ON 0, NON EMPTY [Date].[Calendar].Members * [Customer].[Geo].Members * [Product].[Range].Members * [Date].[Season].Members ON 1 FROM Plan")
+	for _, value := range []string{"[Raised]", "[Shared]", "[Early]", "[Late]", "[Leaf]", "[Level]",
+		"([Channel].[To Date], [Raised])", "([Channel].[Twice], [Capped])"} {
+		w.agrees("WITH MEMBER X AS " + value + " SELECT X ON 0, NON EMPTY [Date].[Calendar].Members " +
+			"* [Customer].[Geo].Members * [Product].[Range].Members * [Date].[Season].Members ON 1 FROM Plan")
 	}
-	for _, value := range []string{"([Date].[Month].PrevMember, [Amount])", "[Target]", "IIf([Product].[Product] IS [Product].[Product].[Cup], [Closing], NULL)"} {
+	for _, value := range []string{"([Date].[Month].PrevMember, [Amount])", "[Target]",
+		"IIf([Product].[Product] IS [Product].[Product].[Cup], [Closing], NULL)"} {
 		w.agrees("WITH MEMBER X AS " + value + " SELECT X ON 0, NON EMPTY Hierarchize(DrilldownMember(" + drilled + ")) ON 1 FROM Sales")
 	}
 }

@@ -18,24 +18,41 @@ const seeds = 30
 // a member and H for the hierarchy that they share.
 var (
 	valuePatterns = []string{
-		"V + V", "V - V", "V * V", "Divide(V, V)", "V / 2", "-V", "CoalesceEmpty(V, V)", "IIf(V > V, V, V)", "IIf(IsEmpty(V), NULL, V)", "IIf(H.CurrentMember IS M, 7, V)",
-		"(M, [Units])", "(M, [Target])", "(M, [Buyers])", "Sum(S, V)", "Sum(S)", "Avg(S, V)", "Max(S, V)", "Aggregate(S, [Buyers])", "Aggregate(S, [Stock])", "Count(S)",
+		"V + V", "V - V", "V * V", "Divide(V, V)", "V / 2", "-V", "CoalesceEmpty(V, V)", "IIf(V > V, V, V)",
+		"IIf(IsEmpty(V), NULL, V)", "IIf(H.CurrentMember IS M, 7, V)",
+		"(M, [Units])", "(M, [Target])", "(M, [Buyers])", "Sum(S, V)",
+		"Sum(S)", "Avg(S, V)", "Max(S, V)", "Aggregate(S, [Buyers])", "Aggregate(S, [Stock])", "Count(S)",
 		"Count(S, EXCLUDEEMPTY)", "Rank(M, S)", "Rank(M, S, V)", "Sum(Ytd(), V)", "M.Level.Ordinal", "Abs(V)", "Median(S, V)",
 		`IIf(V > 20, "much", V)`, `IIf(V > 20, Error("too much"), V)`, "M.Name",
-		"Sum(Head([Customer].[Customers].[Customer].Members, 16 + M.Level.Ordinal), (M, [Units]))", "Sum([Time].[Calendar].[Month].Members, ([Units], [Time].[Calendar].DefaultMember) + [X2])",
+		"Sum(Head([Customer].[Customers].[Customer].Members, 16 + M.Level.Ordinal), (M, [Units]))",
+		"Sum([Time].[Calendar].[Month].Members, ([Units], [Time].[Calendar].DefaultMember) + [X2])",
 		"Sum([Time].[Calendar].[Month].Members * Head([Customer].[Customers].[Customer].Members, 30), [Units] * [Orders])",
-		"Count(Filter(Head([Customer].[Customers].[Customer].Members, 9) * [Time].[Calendar].[Month].Members, NOT IsEmpty([Per Unit]) OR [Units] = 0))",
+		"Count(Filter(Head([Customer].[Customers].[Customer].Members, 9) * [Time].[Calendar].[Month].Members, " +
+			"NOT IsEmpty([Per Unit]) OR [Units] = 0))",
 		"Count(NonEmpty([Time].[Calendar].[Month].Members, {M}))",
-		"Sum([Time].[Calendar].[Month].Members, V)", "Count(Filter([Customer].[Customers].[Customer].Members, [Per Unit] > 0 OR (M, [Units]) * [Orders] > 9))",
+		"Sum([Time].[Calendar].[Month].Members, V)",
+		"Count(Filter([Customer].[Customers].[Customer].Members, [Per Unit] > 0 OR (M, [Units]) * [Orders] > 9))",
 	}
 	setPatterns = []string{
-		"M.Children", "M.Siblings", "{M, M}", "Descendants(M)", "Ascendants(M)", "EXISTING S", "Filter(S, V > 3)", "Filter(S, NOT IsEmpty(V))", "TopCount(S, 2, V)",
-		"BottomCount(S, 2, V)", "Order(S, V, DESC)", "NonEmpty(S)", "NonEmpty(S, {[Target]})", "Generate(S, M.Children)", "Except(S, S)", "DrilldownLevel(S)", "Head(S, 3)",
+		"M.Children", "M.Siblings", "{M, M}", "Descendants(M)", "Ascendants(M)", "EXISTING S", "Filter(S, V > 3)",
+		"Filter(S, NOT IsEmpty(V))", "TopCount(S, 2, V)",
+		"BottomCount(S, 2, V)", "Order(S, V, DESC)", "NonEmpty(S)",
+		"NonEmpty(S, {[Target]})", "Generate(S, M.Children)", "Except(S, S)", "DrilldownLevel(S)", "Head(S, 3)",
 	}
-	memberPatterns = []string{"M.Parent", "M.PrevMember", "M.FirstChild", "M.Lead(2)", "S.Item(0).Item(0)", "H.CurrentMember", "H.CurrentMember", "H.DefaultMember"}
+	memberPatterns = []string{
+		"M.Parent",
+		"M.PrevMember",
+		"M.FirstChild",
+		"M.Lead(2)",
+		"S.Item(0).Item(0)",
+		"H.CurrentMember",
+		"H.CurrentMember",
+		"H.DefaultMember",
+	}
 	// assignedPatterns are what a script assigns.
 	assignedPatterns = []string{
-		"THIS * 2", "THIS * 2", "THIS + [Orders]", "THIS", "5", "NULL", `"a text"`, "IIf(THIS > 9, 9, THIS)", "(M, [Orders])", "[Orders] * 3",
+		"THIS * 2", "THIS * 2", "THIS + [Orders]", "THIS", "5", "NULL", `"a text"`, "IIf(THIS > 9, 9, THIS)",
+		"(M, [Orders])", "[Orders] * 3",
 		"H.CurrentMember.Parent / 2", "THIS + (H.CurrentMember.PrevMember, [Orders])",
 	}
 	measureNames = []string{"[Units]", "[Units]", "[Orders]", "[Buyers]", "[Target]", "[Stock]", "[Per Unit]", "1", "NULL"}
@@ -69,7 +86,9 @@ func (p picker) script() (script string) {
 	for range 1 + p.IntN(3) {
 		h := olap.HierarchyID(p.IntN(len(p.db.Schema.Hierarchies) - 1))
 		measure := []string{"[Units]", "[Units]", "[Buyers]", "[Target]", "[Stock]", "[Per Unit]"}[p.IntN(6)]
-		value := hole.ReplaceAllStringFunc(assignedPatterns[p.IntN(len(assignedPatterns))], func(kind string) string { return p.expand(kind, h, 0) })
+		value := hole.ReplaceAllStringFunc(assignedPatterns[p.IntN(len(assignedPatterns))], func(kind string) string {
+			return p.expand(kind, h, 0)
+		})
 		statement := []string{"THIS = " + value, "THIS = " + value, "IF [Orders] > 1 THEN THIS = " + value + " END IF", "FREEZE"}[p.IntN(4)]
 		script += "SCOPE(" + measure + ", " + p.set([]olap.HierarchyID{h}).mdx + "); " + statement + "; END SCOPE;\n"
 	}
@@ -89,7 +108,8 @@ func (p picker) formulaQuery() string {
 	where := ""
 	if p.IntN(2) == 0 {
 		made := p.hierarchyName(free[0]) + ".[Made]"
-		with += " MEMBER " + made + " AS " + []string{"Aggregate(" + p.set(free[:1]).mdx + ")", p.memberMDX(p.member(free[0])) + " * 2", "5"}[p.IntN(3)]
+		with += " MEMBER " + made + " AS " +
+			[]string{"Aggregate(" + p.set(free[:1]).mdx + ")", p.memberMDX(p.member(free[0])) + " * 2", "5"}[p.IntN(3)]
 		rows = "{" + rows + ", " + made + "}"
 	}
 	if p.IntN(2) == 0 {
@@ -101,14 +121,16 @@ func (p picker) formulaQuery() string {
 	if p.IntN(2) == 0 {
 		where = " WHERE " + p.set(free[2:3]).mdx
 	}
-	return with + " SELECT {[Measures].[X]} ON 0, " + []string{"", "NON EMPTY ", "NON EMPTY "}[p.IntN(3)] + rows + " ON 1 FROM " + from + where
+	return with + " SELECT {[Measures].[X]} ON 0, " + []string{"", "NON EMPTY ", "NON EMPTY "}[p.IntN(3)] + rows + " ON 1 FROM " + from +
+		where
 }
 
 // sweptQuery filters a level on an axis, by a cell that may lie outside the subselect.
 func (p picker) sweptQuery() string {
 	h := olap.HierarchyID(p.IntN(len(p.db.Schema.Hierarchies) - 1))
 	cell := "(" + []string{p.memberMDX(p.member(h)), p.hierarchyName(h) + ".CurrentMember"}[p.IntN(2)] + ", [Units])"
-	return "SELECT {[Units]} ON 0, Filter([Time].[Calendar].[Month].Members, " + cell + " > 3) ON 1 FROM (SELECT " + p.memberMDX(p.member(h)) + " ON 0 FROM [Sales])"
+	return "SELECT {[Units]} ON 0, Filter([Time].[Calendar].[Month].Members, " + cell + " > 3) ON 1 FROM (SELECT " +
+		p.memberMDX(p.member(h)) + " ON 0 FROM [Sales])"
 }
 
 // outcome shows each row of a result, with numbers to nine digits.
@@ -160,7 +182,8 @@ func TestShortCutsChangeNoResult(t *testing.T) {
 			want := outcome(execute(t, engine.NewExhaustiveSession(engine.Options{}), snap, mdx))
 			got := outcome(execute(t, engine.NewSession(engine.Options{}), snap, mdx))
 			if !sameRows(got, want, strings.Contains(mdx, "NON EMPTY")) {
-				t.Fatalf("seed %d: %s\n%s got:\n%s\nwant:\n%s", seed, mdx, p.db.Schema.Cubes[0].Script, strings.Join(got, "\n"), strings.Join(want, "\n"))
+				t.Fatalf("seed %d: %s\n%s got:\n%s\nwant:\n%s",
+					seed, mdx, p.db.Schema.Cubes[0].Script, strings.Join(got, "\n"), strings.Join(want, "\n"))
 			}
 			if slices.ContainsFunc(got, number.MatchString) {
 				answered++

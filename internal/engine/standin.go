@@ -53,7 +53,8 @@ func (r *run) barDefaults() {
 }
 
 // Untold says why a stand-in with [Lacks].Untold answers no cell.
-const Untold = "the saved copy may lack facts, and does not say which of its totals are whole; if an earlier release saved it, run pivot refresh"
+const Untold = "the saved copy may lack facts, and does not say which of its totals are whole; " +
+	"if an earlier release saved it, run pivot refresh"
 
 // requireCells fails a statement if a stand-in cannot tell which of its cells are whole.
 func (r *run) requireCells() {

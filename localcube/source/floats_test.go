@@ -36,7 +36,8 @@ func TestFloatsOf32BitsKeepTheirDigits(t *testing.T) {
 	for kind, column := range map[string]string{"postgres": "real", "mysql": "float"} {
 		t.Run(kind, func(t *testing.T) {
 			db := inputtest.NewDatabase(t, kind)
-			db.Exec("CREATE TABLE f (shop varchar(9), amt "+column+", kind int)", "INSERT INTO f VALUES ('A', 123456.78, 1), ('B', 1234567, 2)")
+			db.Exec("CREATE TABLE f (shop varchar(9), amt "+column+", kind int)",
+				"INSERT INTO f VALUES ('A', 123456.78, 1), ('B', 1234567, 2)")
 			location := db.Location
 			if kind == "postgres" { // which then spells them as MySQL does
 				location += "?extra_float_digits=0"
@@ -50,7 +51,8 @@ func TestFloatsOf32BitsKeepTheirDigits(t *testing.T) {
 
 func TestANumericNaNIsMissing(t *testing.T) {
 	db := inputtest.NewDatabase(t, "postgres")
-	db.Exec("CREATE TABLE f (shop text, amt numeric, kind numeric(9, 2))", "INSERT INTO f VALUES ('A', 1.5, 1), ('A', 'NaN', 'NaN'), ('B', 2.5, 2)")
+	db.Exec("CREATE TABLE f (shop text, amt numeric, kind numeric(9, 2))",
+		"INSERT INTO f VALUES ('A', 1.5, 1), ('A', 'NaN', 'NaN'), ('B', 2.5, 2)")
 	for _, storage := range storages {
 		expectEach(t, build(t, db.Location, amounts(storage)), db.Location, "4", "1.5", "2.5", "2", "2", "2")
 	}

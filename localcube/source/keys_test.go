@@ -109,7 +109,8 @@ cubes:
     partitions: {storage: %s}`
 	onEachDatabase(t, func(s *shop) {
 		s.Exec("CREATE TABLE cities (city varchar(9))", "INSERT INTO cities VALUES ('Oslo')",
-			"CREATE TABLE shops (chain integer, shop varchar(9), city varchar(9))", "INSERT INTO shops VALUES (1, 'kai', 'OSLO'), (1, 'å', 'oslo ')",
+			"CREATE TABLE shops (chain integer, shop varchar(9), city varchar(9))",
+			"INSERT INTO shops VALUES (1, 'kai', 'OSLO'), (1, 'å', 'oslo ')",
 			"CREATE TABLE staff (clerk varchar(9), boss varchar(9))", "INSERT INTO staff VALUES ('ann', NULL), ('bo', 'ANN ')",
 			"CREATE TABLE tag (tag varchar(9))", "INSERT INTO tag VALUES ('new')",
 			"CREATE TABLE tagged (lot varchar(9), tag varchar(9))", "INSERT INTO tagged VALUES ('x', 'new')",
@@ -122,7 +123,11 @@ cubes:
 			s.shows(storage+", tags", "SELECT Tag.[new] ON 0 FROM Sales", 11)
 		}
 		for _, c := range []struct{ change, undo, want string }{
-			{"INSERT INTO cities VALUES ('osLO')", "DELETE FROM cities; INSERT INTO cities VALUES ('Oslo')", `city "OSLO" is not in table cities`},
+			{
+				"INSERT INTO cities VALUES ('osLO')",
+				"DELETE FROM cities; INSERT INTO cities VALUES ('Oslo')",
+				`city "OSLO" is not in table cities`,
+			},
 			{"INSERT INTO staff VALUES ('Ann', 'bo')", "DELETE FROM staff WHERE boss = 'bo'", `the parent "ANN "`},
 			{"INSERT INTO tagged VALUES ('X', 'new')", "DELETE FROM tagged", `lot "X " is not in bridge tagged`},
 		} {
@@ -146,7 +151,8 @@ cubes:
 		db.Exec("CREATE TABLE product (code varchar(9))", "INSERT INTO product VALUES ('ab'), ('cd'), ('år')",
 			"CREATE TABLE f (code varchar(9), amt int)", "INSERT INTO f VALUES ('ab', 1), ('cd', 10), ('år', 100)")
 		for _, rule := range []string{"stop", "reject"} {
-			for _, settings := range []string{"storage: rolap", "storage: rolap, by: Product.Code", `storage: holap, versionQuery: "SELECT MAX(amt) FROM f"`} {
+			for _, settings := range []string{"storage: rolap", "storage: rolap, by: Product.Code",
+				`storage: holap, versionQuery: "SELECT MAX(amt) FROM f"`} {
 				conn := open(t, build(t, db.Location, fmt.Sprintf(cube, rule, settings)), db.Location)
 				for i, c := range [][2]string{{"AB", "ab"}, {"ab ", "ab"}, {"ÅR", "år"}} {
 					amount := 1000 * (i + 1)

@@ -124,7 +124,8 @@ func TestAStatementReadsOneSnapshot(t *testing.T) {
 func TestAStatementLetsGoOfItsDatabase(t *testing.T) {
 	db := inputtest.NewDatabase(t, "sqlite") // with no log, a reader keeps writers out
 	newShops(db)
-	for _, conn := range everyWay(t, build(t, db.Location, sales(`partitions: {storage: rolap, versionQuery: "SELECT COUNT(*) FROM f"}`)), db.Location) {
+	for _, conn := range everyWay(t,
+		build(t, db.Location, sales(`partitions: {storage: rolap, versionQuery: "SELECT COUNT(*) FROM f"}`)), db.Location) {
 		expect(t, conn, rounds, "30 30")
 		db.Exec("INSERT INTO f VALUES ('2025-01-01', 'A', 0)")
 	}
@@ -136,7 +137,8 @@ func TestAVersionThatTheDatabaseHasLeftIsGone(t *testing.T) {
 		path := build(t, db.Location, sales(`partitions: {storage: rolap, versionQuery: "SELECT COUNT(*) FROM f"}`))
 		snapshot := olaptest.Pin(t, openFile(t, path, db.Location))
 		db.Exec("INSERT INTO f VALUES ('2025-01-01', 'A', 500)")
-		if _, err := snapshot.Read(t.Context(), olap.Batch{Slices: []olap.Request{{Measures: []olap.MeasureID{0}}}}); !errors.Is(err, olap.ErrVersionGone) {
+		if _, err := snapshot.Read(t.Context(),
+			olap.Batch{Slices: []olap.Request{{Measures: []olap.MeasureID{0}}}}); !errors.Is(err, olap.ErrVersionGone) {
 			t.Errorf("got %v", err)
 		}
 	})
@@ -146,7 +148,8 @@ func TestAStoppedReadWithNoFactsYetKeepsNoTransaction(t *testing.T) {
 	db := inputtest.NewDatabase(t, "sqlite")
 	newShops(db)
 	db.Exec("CREATE TABLE steps (n int)", "INSERT INTO steps VALUES (1)",
-		"CREATE VIEW slow AS WITH RECURSIVE c(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM c, steps WHERE i < n) SELECT f.* FROM f, (SELECT max(i) AS i FROM c) WHERE i > 0")
+		"CREATE VIEW slow AS WITH RECURSIVE c(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM c, steps WHERE i < n) "+
+			"SELECT f.* FROM f, (SELECT max(i) AS i FROM c) WHERE i > 0")
 	path := build(t, db.Location, strings.Replace(sales("partitions: {storage: rolap}"), "from: f", "from: slow", 1))
 	db.Exec("UPDATE steps SET n = 1e15")
 	snapshot := olaptest.Pin(t, openFile(t, path, db.Location))

@@ -62,7 +62,8 @@ func TestFactsThatWereLeftOutStayOut(t *testing.T) {
 func TestFactsOutsideASliceAreRefused(t *testing.T) {
 	forEachDatabase(t, func(t *testing.T, _ string, db *inputtest.Database) {
 		newShops(db)
-		conn := open(t, build(t, db.Location, sales(`partitions: {storage: rolap, list: [{name: Now, slice: ["[Date].[2025]"]}]}`)), db.Location)
+		conn := open(t,
+			build(t, db.Location, sales(`partitions: {storage: rolap, list: [{name: Now, slice: ["[Date].[2025]"]}]}`)), db.Location)
 		db.Exec("INSERT INTO f VALUES ('2025-03-03', 'A', 400)")
 		expect(t, conn, grandTotal, "430")
 		db.Exec("INSERT INTO f VALUES ('2026-01-01', 'B', 5000)")
@@ -75,7 +76,8 @@ func TestAQueryForWhatNoSliceHasSeesAFactThere(t *testing.T) {
 		db := inputtest.NewDatabase(t, "sqlite")
 		newShops(db)
 		db.Exec("INSERT INTO f VALUES ('2024-05-05', 'A', 1)")
-		conn := open(t, build(t, db.Location, sales(`partitions: {`+watch+`list: [{name: Old, where: "sold < '2025-01-01'", slice: ["[Date].[2024]"]},
+		conn := open(t,
+			build(t, db.Location, sales(`partitions: {`+watch+`list: [{name: Old, where: "sold < '2025-01-01'", slice: ["[Date].[2024]"]},
       {name: Now, storage: rolap, where: "sold >= '2025-01-01'", slice: ["[Date].[2025].[Q1 2025]"]}]}`)), db.Location)
 		expect(t, conn, grandTotal+" WHERE Date.[Jun 2025]", "∅")
 		db.Exec("INSERT INTO f VALUES ('2025-06-06', 'B', 5000)")
@@ -97,7 +99,8 @@ cubes:
 
 func newBuyers(db *inputtest.Database) {
 	db.Exec("CREATE TABLE buyer (buyer int, country varchar(9))", "INSERT INTO buyer VALUES (1, 'Norway'), (2, 'Norway'), (3, 'Peru')",
-		"CREATE TABLE f (sold date, buyer int, amt int)", "INSERT INTO f VALUES ('2025-01-01', 1, 1), ('2025-01-01', 2, 10), ('2025-01-01', 3, 100)")
+		"CREATE TABLE f (sold date, buyer int, amt int)",
+		"INSERT INTO f VALUES ('2025-01-01', 1, 1), ('2025-01-01', 2, 10), ('2025-01-01', 3, 100)")
 }
 
 func TestANewerKeyIsNeverLeftOutOfItsAncestor(t *testing.T) {
@@ -153,7 +156,8 @@ func TestALiveCubeAnswersAsARefreshedOneOrRefuses(t *testing.T) {
 		db.Exec("INSERT INTO f VALUES ('2024-06-01', 1, 3), ('2025-01-01', 77, 70000)")
 		const rules = "badRows: {unknownKey: reject}\n"
 		var conns []*provider.Conn
-		for _, settings := range []string{"rolap", "rolap, by: Date.Month", "rolap, by: Buyer.Country", `holap, by: Date.Year, versionQuery: "SELECT COUNT(*) FROM f"`} {
+		for _, settings := range []string{"rolap", "rolap, by: Date.Month", "rolap, by: Buyer.Country",
+			`holap, by: Date.Year, versionQuery: "SELECT COUNT(*) FROM f"`} {
 			conns = append(conns, open(t, build(t, db.Location, rules+strings.Replace(byCountry, "rolap", settings, 1)), db.Location))
 		}
 		r := olaptest.Rand(1)
@@ -187,12 +191,14 @@ func TestALiveCubeAnswersAsARefreshedOneOrRefuses(t *testing.T) {
 func TestARoleSeesNoFactsOfANewerMember(t *testing.T) {
 	db := inputtest.NewDatabase(t, "sqlite")
 	newBuyers(db)
-	path := build(t, db.Location, byCountry+`roles: [{name: Both, cubes: [{cube: C, dimensions: [{dimension: Buyer, members: [{allow: "[Buyer].[Norway]"}, {allow: "[Buyer].[Peru]"}]}]}]}]`)
+	path := build(t, db.Location, byCountry+`roles: [{name: Both, cubes: [{cube: C, dimensions: [{dimension: `+
+		`Buyer, members: [{allow: "[Buyer].[Norway]"}, {allow: "[Buyer].[Peru]"}]}]}]}]`)
 	conn := connect(t, path+";Allow Sources=True;Roles=Both")
 	expect(t, conn, grandTotal, "111")
 	db.Exec("INSERT INTO buyer VALUES (4321, 'Chile')", "INSERT INTO f VALUES ('2025-02-01', 4321, 1000)")
 	for _, mdx := range []string{grandTotal, "SELECT Buyer.Members ON 0 FROM C"} {
-		if got := ask(t, conn, mdx); !strings.HasPrefix(got, "111") && !strings.Contains(got, "run pivot refresh") || strings.Contains(got, "4321") {
+		if got := ask(t, conn, mdx); !strings.HasPrefix(got, "111") && !strings.Contains(got, "run pivot refresh") ||
+			strings.Contains(got, "4321") {
 			t.Errorf("%s: got %s", mdx, got)
 		}
 	}

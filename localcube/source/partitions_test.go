@@ -39,7 +39,8 @@ func TestARowInTwoPartitionsOrInNone(t *testing.T) {
 			{"sql", all + upTo, some + from + " ORDER BY day", "'2025-01-20'", twice},
 			{"sql", fmt.Sprintf(grouped, upTo), fmt.Sprintf(grouped, from), "'2025-01-20'", twice},
 			{"sql", all + upTo, nested + from, "'2025-01-20'", twice},
-			{"sql", "SELECT s.* FROM (SELECT 1 AS one) o CROSS JOIN sales s WHERE " + upTo, "SELECT t.* FROM (SELECT 2 AS two) o, sales t WHERE " + from, "'2025-01-20'", twice},
+			{"sql", "SELECT s.* FROM (SELECT 1 AS one) o CROSS JOIN sales s WHERE " +
+				upTo, "SELECT t.* FROM (SELECT 2 AS two) o, sales t WHERE " + from, "'2025-01-20'", twice},
 			{"sql", all + before, some + after, "'2025-01-20'", never},
 			{"sql", nested + before, nested + after, "'2025-01-20'", never},
 			{"sql", joined + before, joined + after, "'2025-01-20'", never},
@@ -75,16 +76,20 @@ func TestPartitionsThatHaveEachRowOnce(t *testing.T) {
 		}{
 			{"equal facts of different rows", twoEntries("storage: molap", "sql", some+"id < 15", some+"id >= 15"), 113},
 			{"those, by different queries", twoEntries("storage: molap", "sql", some+"id < 15", "SELECT * FROM sales WHERE id >= 15"), 113},
-			{"a row that is twice in its table", twoEntries("storage: molap", "sql", "SELECT * FROM sales WHERE id < 40 LIMIT 9", "SELECT * FROM sales WHERE id >= 40"), 113},
-			{"two facts of each row", twoEntries("storage: molap", "sql", "SELECT day, shop, amount FROM sales", "SELECT day, 'X' AS shop, amount FROM sales"), 226},
+			{"a row that is twice in its table", twoEntries("storage: molap", "sql", "SELECT * FROM sales WHERE id < 40 LIMIT 9",
+				"SELECT * FROM sales WHERE id >= 40"), 113},
+			{"two facts of each row", twoEntries("storage: molap", "sql", "SELECT day, shop, amount FROM sales",
+				"SELECT day, 'X' AS shop, amount FROM sales"), 226},
 			{"different tables", twoEntries("storage: molap", "from", "archive", "sales"), 114},
 			{"queries on those", twoEntries("storage: rolap", "sql", "SELECT * FROM archive", "SELECT * FROM sales"), 114},
-			{"those, with a table that both join", twoEntries("storage: molap", "sql", "SELECT a.* FROM archive a JOIN rates ON rate = 1", "SELECT s.* FROM sales s, rates"), 114},
+			{"those, with a table that both join", twoEntries("storage: molap", "sql",
+				"SELECT a.* FROM archive a JOIN rates ON rate = 1", "SELECT s.* FROM sales s, rates"), 114},
 			{"a filter on one", salesCube(`list: [{name: Early, from: archive}, {name: Late, where: "id > 10"}]`), 113},
 			{"a subset", "tables: [{name: sales, where: id < 30}]" + twoEntries("storage: molap", "where", "id = 10", "id = 20"), 11},
 			{"a term of each condition", twoEntries("storage: molap", "where", "amount > 1 AND id < 25", "id >= 25 AND amount > 1"), 110},
 			{"that, in queries", twoEntries("storage: rolap", "sql", some+"id > 10 AND id < 25", some+"id > 10 AND id >= 25"), 112},
-			{"a subset, by queries", "tables: [{name: sales, where: amount > 1}]" + twoEntries("storage: molap", "sql", some+"id = 20", some+"id = 30"), 110},
+			{"a subset, by queries", "tables: [{name: sales, where: amount > 1}]" +
+				twoEntries("storage: molap", "sql", some+"id = 20", some+"id = 30"), 110},
 		} {
 			if err := s.tryBuild(c.cube); err != nil {
 				s.Errorf("%s: %v", c.name, err)
@@ -99,16 +104,19 @@ func TestARowInTwoDatabasesOrInAView(t *testing.T) {
 	onEachDatabase(t, func(s *shop) {
 		s.fillSales()
 		other := inputtest.NewDatabase(s.T, "sqlite")
-		other.Exec("CREATE TABLE sales (id integer, day date, shop text, amount real)", "INSERT INTO sales VALUES (1, '2025-01-05', 'A', 1.0)")
+		other.Exec("CREATE TABLE sales (id integer, day date, shop text, amount real)",
+			"INSERT INTO sales VALUES (1, '2025-01-05', 'A', 1.0)")
 		s.build(salesCube(fmt.Sprintf(`list: [{name: Early, source: %q}, {name: Late}]`, other.Location)))
 		s.shows("rows with different ids", total, 112)
 		other.Exec("UPDATE sales SET id = 10")
 		s.fails("a copy", s.tryRefresh(), "(id 10, day 2025-01-05, ", "is also in Late", "a column that tells them apart")
-		s.build(salesCube(fmt.Sprintf(`list: [{name: Early, source: %q, sql: "SELECT *, 1 AS site FROM sales"}, {name: Late, sql: "SELECT sales.*, 2 AS site FROM sales"}]`, other.Location)))
+		s.build(salesCube(fmt.Sprintf(`list: [{name: Early, source: %q, sql: "SELECT *, 1 AS site `+
+			`FROM sales"}, {name: Late, sql: "SELECT sales.*, 2 AS site FROM sales"}]`, other.Location)))
 		s.shows("rows that a column tells apart", total, 112)
 
 		s.Exec("CREATE VIEW recent AS SELECT * FROM sales WHERE id >= 20")
-		s.fails("a view", s.tryBuild(salesCube(`list: [{name: Early, where: "id <= 20"}, {name: Late, from: recent}]`)), "(id 20, ", "is also in Late")
+		s.fails("a view", s.tryBuild(salesCube(`list: [{name: Early, where: "id <= 20"}, {name: Late, from: recent}]`)),
+			"(id 20, ", "is also in Late")
 		s.build(salesCube(`list: [{name: Early, where: "id < 20"}, {name: Late, from: recent}]`))
 		s.shows("a view of the rest", total, 111)
 	})
@@ -142,8 +150,10 @@ func TestARowThatComesIntoAGapFailsTheQuery(t *testing.T) {
 	forEachDatabase(t, func(t *testing.T, _ string, db *inputtest.Database) {
 		newShops(db)
 		for key, prefix := range map[string]string{"where": "", "sql": "SELECT * FROM f WHERE "} {
-			for _, settings := range []string{"storage: rolap", `storage: holap, versionQuery: "SELECT COUNT(*) FROM f"`, "storage: molap"} {
-				list := fmt.Sprintf(`partitions: {%s, list: [{name: Small, %s: "%samt < 15"}, {name: Large, storage: rolap, %[2]s: "%[3]samt > 15"}]}`, settings, key, prefix)
+			for _, settings := range []string{"storage: rolap",
+				`storage: holap, versionQuery: "SELECT COUNT(*) FROM f"`, "storage: molap"} {
+				list := fmt.Sprintf(`partitions: {%s, list: [{name: Small, %s: "%samt < 15"}, {name: Large, storage: `+
+					`rolap, %[2]s: "%[3]samt > 15"}]}`, settings, key, prefix)
 				path := build(t, db.Location, sales(list))
 				conn := open(t, path, db.Location)
 				db.Exec("INSERT INTO f VALUES ('2025-01-01', 'A', 400)")

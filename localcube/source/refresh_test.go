@@ -125,7 +125,11 @@ func TestRefreshFindsWhatWatermarksDoNotShow(t *testing.T) {
 				want    []float64
 			}{
 				{"an update", []string{"UPDATE sales SET amount = 2 WHERE id = 10"}, []float64{2, 110}},
-				{"a swap of keys", []string{"UPDATE sales SET shop = CASE shop WHEN 'A' THEN 'B' ELSE 'A' END WHERE id < 30"}, []float64{10, 102}},
+				{
+					"a swap of keys",
+					[]string{"UPDATE sales SET shop = CASE shop WHEN 'A' THEN 'B' ELSE 'A' END WHERE id < 30"},
+					[]float64{10, 102},
+				},
 				{"a late commit", []string{"UPDATE sales SET amount = 3, changed = 15 WHERE id = 10"}, []float64{10, 103}},
 				{"a deletion and a back-dated insertion", []string{
 					"DELETE FROM sales WHERE id = 10", "INSERT INTO sales VALUES (11, 11, '2025-01-05', 'A', 4)",
@@ -142,7 +146,8 @@ func TestRefreshFindsWhatWatermarksDoNotShow(t *testing.T) {
 				}
 			}
 			s.Exec("INSERT INTO sales VALUES (50, 50, '2025-02-07', 'A', 5)")
-			appends := strings.Contains(partitions, "inserted") && !strings.Contains(partitions, "holap") // whose aggregations need all facts
+			// whose aggregations need all facts
+			appends := strings.Contains(partitions, "inserted") && !strings.Contains(partitions, "holap")
 			if read := s.refresh().Read; appends && read != 1 {
 				s.Errorf("%s: one new row made a refresh read %d", partitions, read)
 			}
@@ -153,9 +158,11 @@ func TestRefreshFindsWhatWatermarksDoNotShow(t *testing.T) {
 
 func TestChecksumSeesSmallChanges(t *testing.T) {
 	onEachDatabase(t, func(s *shop) {
-		s.Exec("CREATE TABLE sales (id integer, day date, shop varchar(9), amount float4)", "INSERT INTO sales VALUES (1, '2025-01-05', 'a', 1234567)")
+		s.Exec("CREATE TABLE sales (id integer, day date, shop varchar(9), amount float4)",
+			"INSERT INTO sales VALUES (1, '2025-01-05', 'a', 1234567)")
 		s.build(salesCube("inserted: id"))
-		for _, change := range []string{"amount = 1234568", "shop = 'A'", "shop = 'A '", "shop = ''", "shop = NULL", "shop = 'NULL'", "day = '2025-01-06'"} {
+		for _, change := range []string{"amount = 1234568", "shop = 'A'", "shop = 'A '", "shop = ''", "shop = NULL",
+			"shop = 'NULL'", "day = '2025-01-06'"} {
 			s.Exec("UPDATE sales SET " + change)
 			if s.refresh().Read != 1 {
 				s.Errorf("a refresh missed %s", change)
@@ -172,11 +179,15 @@ func TestRowsOfADatabaseAreAddedOnce(t *testing.T) {
 		for _, partitions := range []string{"", "inserted: id", "inserted: id, by: Date.Month"} {
 			s.fillSales()
 			s.build(salesCube(partitions))
-			s.Exec("INSERT INTO sales VALUES (40, 40, '2025-01-05', 'A', 1), (50, 50, '2025-02-09', 'A', 1000)") // the first is like an old row
-			s.fails(partitions, s.process(add(definition.Table{Where: "id >= 30"})), "the cube has 1 row of this add from its source already")
-			s.fails(partitions, s.process(add(definition.Table{SQL: "SELECT day, shop, amount FROM sales WHERE id IN (20, 50)"})), "from its source")
+			// the first is like an old row
+			s.Exec("INSERT INTO sales VALUES (40, 40, '2025-01-05', 'A', 1), (50, 50, '2025-02-09', 'A', 1000)")
+			s.fails(partitions, s.process(add(definition.Table{Where: "id >= 30"})),
+				"the cube has 1 row of this add from its source already")
+			s.fails(partitions, s.process(add(definition.Table{SQL: "SELECT day, shop, amount FROM sales WHERE id IN (20, 50)"})),
+				"from its source")
 			inputtest.Must(s.T, s.process(add(definition.Table{Where: "id = 40"})))
-			s.fails(partitions, s.process(add(definition.Table{Where: "id >= 40"})), "1 row of this add came with the add of sales where id = 40")
+			s.fails(partitions, s.process(add(definition.Table{Where: "id >= 40"})),
+				"1 row of this add came with the add of sales where id = 40")
 			inputtest.Must(s.T, s.process(add(definition.Table{SQL: "SELECT * FROM sales WHERE id = 50"})))
 			s.shows(partitions, byShop, 1002, 110)
 			if report := s.refresh(); report.Differs || partitions != "" && report.Read > 0 {

@@ -131,9 +131,11 @@ func TestEveryColumnType(t *testing.T) {
 			}
 			db.Exec("CREATE TABLE t ("+strings.Join(columns, ", ")+")",
 				"INSERT INTO t VALUES ("+strings.Join(values, ", ")+"), ("+strings.Join(nulls, ", ")+")")
-			for _, s := range []*input.Source{inputtest.Open(t, db.Location, input.Config{}), input.From(source.Database{DB: db.DB}, input.Config{})} {
+			for _, s := range []*input.Source{inputtest.Open(t, db.Location, input.Config{}),
+				input.From(source.Database{DB: db.DB}, input.Config{})} {
 				for i, want := range wants {
-					inputtest.Expect(t, inputtest.Dump(t.Context(), s, input.Query{Fields: []input.Field{{Column: fmt.Sprint("c", i)}}}), want)
+					inputtest.Expect(t,
+						inputtest.Dump(t.Context(), s, input.Query{Fields: []input.Field{{Column: fmt.Sprint("c", i)}}}), want)
 				}
 			}
 		})

@@ -21,7 +21,8 @@ import (
 // newHalves makes the tables a and b, whose amounts add up to 4,096 each, with a row each to move an amount between.
 func newHalves(db *inputtest.Database) {
 	for _, table := range []string{"a", "b"} {
-		db.Exec("CREATE TABLE "+table+" (sold date, shop varchar(9), amt int, mover int)", "INSERT INTO "+table+" VALUES ('2025-01-01', 'A', 1, 0)")
+		db.Exec("CREATE TABLE "+table+" (sold date, shop varchar(9), amt int, mover int)",
+			"INSERT INTO "+table+" VALUES ('2025-01-01', 'A', 1, 0)")
 		for range 12 {
 			db.Exec("INSERT INTO " + table + " SELECT * FROM " + table)
 		}
@@ -64,7 +65,9 @@ func TestABuildReadsOneSnapshot(t *testing.T) {
 		} {
 			t.Run(name, func(t *testing.T) {
 				for cores := 1; cores <= 4; cores++ {
-					path, err := tryBuild(t, db.Location, halves(c.second), localcube.BuildOptions{Source: c.own, Resources: localcube.Resources{MaxParallel: cores}})
+					path, err := tryBuild(t, db.Location, halves(c.second), localcube.BuildOptions{
+						Source: c.own, Resources: localcube.Resources{MaxParallel: cores},
+					})
 					inputtest.Must(t, err)
 					expect(t, connect(t, path), grandTotal, "8192")
 				}
@@ -76,9 +79,11 @@ func TestABuildReadsOneSnapshot(t *testing.T) {
 func TestARefreshReadsOneSnapshot(t *testing.T) {
 	forEachDatabase(t, func(t *testing.T, _ string, db *inputtest.Database) {
 		db.Exec("CREATE TABLE f (id int PRIMARY KEY, sold date, shop varchar(9), amt int)",
-			"INSERT INTO f VALUES (1, '2025-01-01', 'A', 1), (2, '2025-02-01', 'A', 10), (3, '2025-03-01', 'A', 100), (4, '2025-01-01', 'A', 1000)")
+			"INSERT INTO f VALUES (1, '2025-01-01', 'A', 1), (2, '2025-02-01', 'A', 10), (3, "+
+				"'2025-03-01', 'A', 100), (4, '2025-01-01', 'A', 1000)")
 		path := build(t, db.Location, sales("partitions: {by: Date.Month, inserted: id}"))
-		keepWriting(t, db, "UPDATE f SET sold = CASE sold WHEN '2025-01-01' THEN (SELECT MAX(sold) FROM (SELECT sold FROM f) g) ELSE '2025-01-01' END WHERE id = 4")
+		keepWriting(t, db, "UPDATE f SET sold = CASE sold WHEN '2025-01-01' THEN (SELECT MAX(sold) FROM (SELECT sold "+
+			"FROM f) g) ELSE '2025-01-01' END WHERE id = 4")
 		conn := connect(t, path)
 		for range 10 {
 			refresh(t, path, db.Location)
@@ -122,7 +127,9 @@ func TestASnapshotOutlastsQueriesThatGoWrong(t *testing.T) {
 		inputtest.Expect(t, inputtest.Dump(t.Context(), s, input.Query{Table: input.Table{SQL: "SELECT missing FROM a"}}), "error: missing")
 
 		// Each of these would run for far longer than the test may.
-		endless := input.Query{Table: input.Table{SQL: "SELECT x.amt FROM a x, a y, a z"}, Fields: []input.Field{{Column: "amt", As: input.Text}}}
+		endless := input.Query{
+			Table: input.Table{SQL: "SELECT x.amt FROM a x, a y, a z"}, Fields: []input.Field{{Column: "amt", As: input.Text}},
+		}
 		rows, err := s.Read(t.Context(), endless)
 		inputtest.Must(t, err)
 		enough := errors.New("enough")

@@ -129,8 +129,10 @@ func TestDatesInSQLite(t *testing.T) {
 				db := inputtest.NewDatabase(t, "sqlite")
 				values := strings.Split(c.values, ", ")
 				db.Exec("CREATE TABLE f (id integer PRIMARY KEY, sold "+c.column+", shop text, amt integer)",
-					fmt.Sprintf("INSERT INTO f VALUES (1, %s, 'A', 1), (2, %s, 'A', 10), (3, %s, 'A', 100)", values[0], values[1], values[2]))
-				path, err := tryBuild(t, db.Location, sales("partitions: {by: Date.Month, inserted: id, storage: "+storage+"}"), localcube.BuildOptions{})
+					fmt.Sprintf("INSERT INTO f VALUES (1, %s, 'A', 1), (2, %s, 'A', 10), (3, %s, 'A', 100)",
+						values[0], values[1], values[2]))
+				path, err := tryBuild(t, db.Location,
+					sales("partitions: {by: Date.Month, inserted: id, storage: "+storage+"}"), localcube.BuildOptions{})
 				if err != nil {
 					inputtest.Expect(t, "error: "+err.Error(), c.want)
 					return

@@ -50,7 +50,8 @@ func NewHandler(options Options, databases ...Database) http.Handler {
 			return caller, nil
 		},
 		Databases: databaseNames, Open: openDatabase, Authenticated: options.User != nil, Origins: options.Origins,
-		Timeout: options.Timeout, MaxRequestBytes: options.MaxRequestBytes, MaxSessions: options.MaxSessions, SessionIdle: options.SessionIdle,
+		Timeout: options.Timeout, MaxRequestBytes: options.MaxRequestBytes, MaxSessions: options.MaxSessions,
+		SessionIdle: options.SessionIdle,
 	})
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		offered := databases

@@ -28,7 +28,9 @@ func (r *Recipe) Apply(ctx context.Context, from *olap.Slice) (*olap.Slice, erro
 			return nil, ctx.Err()
 		}
 	}
-	return rollup.Rows{Places: rows, Keys: keys, Values: from.Values}.Slice(ctx, r.schema, olap.Request{Grain: r.want.Grain, Measures: r.Measures})
+	return rollup.Rows{Places: rows, Keys: keys, Values: from.Values}.Slice(ctx, r.schema, olap.Request{
+		Grain: r.want.Grain, Measures: r.Measures,
+	})
 }
 
 // keptRows lists, in order, the rows that pass the recipe's tests.

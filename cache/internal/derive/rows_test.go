@@ -22,7 +22,11 @@ func TestACancelledRollUpGivesNoHalfAnswer(t *testing.T) {
 		from.Values[0].Ints = append(from.Values[0].Ints, int64(row))
 	}
 	have := olap.Request{Measures: []olap.MeasureID{0}, Grain: []olap.LevelID{1, 2}}
-	want := olap.Request{Measures: have.Measures, Grain: []olap.LevelID{0, 2}, Filter: olap.AnyOf(olap.Product{{Level: 2, Members: olap.Set{{Lo: 1, Hi: items}}}})}
+	want := olap.Request{
+		Measures: have.Measures,
+		Grain:    []olap.LevelID{0, 2},
+		Filter:   olap.AnyOf(olap.Product{{Level: 2, Members: olap.Set{{Lo: 1, Hi: items}}}}),
+	}
 	recipe := Facts{Schema: s}.Recipe(have, want)
 	olaptest.CancelEverywhere(t, func(ctx context.Context) ([]*olap.Slice, error) {
 		rolled, err := recipe.Apply(ctx, from)

@@ -32,7 +32,9 @@ func (f Facts) Widen(want olap.Request, facts, values float64) olap.Request {
 	}
 	for _, t := range want.Filter.Products()[0] {
 		next := f.groupedBy(wide, t.Level)
-		next.Filter = olap.AnyOf(slices.DeleteFunc(slices.Clone(wide.Filter.Products()[0]), func(u olap.Term) bool { return u.Level == t.Level }))
+		next.Filter = olap.AnyOf(slices.DeleteFunc(slices.Clone(wide.Filter.Products()[0]), func(u olap.Term) bool {
+			return u.Level == t.Level
+		}))
 		adopt(next)
 	}
 	deepen()

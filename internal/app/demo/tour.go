@@ -9,7 +9,8 @@ func Tour() []Question {
 		{"Revenue and margin, by country and year", `SELECT [Date].[Year].Members * {[Measures].[Revenue], [Measures].[Margin]} ON COLUMNS,
        DrilldownMember(DrilldownLevel([Geo].[All]), {[Geo].[Norway]}) ON ROWS
 FROM [Sales]`},
-		{"The three best sellers online; a customer counts once", `SELECT {[Measures].[Revenue], [Measures].[Units], [Measures].[Customers]} ON COLUMNS,
+		{"The three best sellers online; a customer counts once",
+			`SELECT {[Measures].[Revenue], [Measures].[Units], [Measures].[Customers]} ON COLUMNS,
        TopCount([Product].[Item].Members, 3, [Measures].[Revenue]) ON ROWS
 FROM [Sales]
 WHERE [Channel].[Online]`},

@@ -8,9 +8,12 @@ import (
 )
 
 func TestShortNames(t *testing.T) {
-	table := &olap.Table{Columns: []olap.Column{{Name: "[Store].[City]"}, {Name: "[Buyer].[City]"}, {Name: "[Date].[Day [x]]]"}, {Name: "Cost [net]"}}}
+	table := &olap.Table{
+		Columns: []olap.Column{{Name: "[Store].[City]"}, {Name: "[Buyer].[City]"}, {Name: "[Date].[Day [x]]]"}, {Name: "Cost [net]"}},
+	}
 	table = WithShortNames(table)
-	if want := []olap.Column{{Name: "Store City"}, {Name: "Buyer City"}, {Name: "Day [x]"}, {Name: "Cost [net]"}}; !slices.Equal(table.Columns, want) {
+	if want := []olap.Column{{Name: "Store City"}, {Name: "Buyer City"}, {Name: "Day [x]"},
+		{Name: "Cost [net]"}}; !slices.Equal(table.Columns, want) {
 		t.Errorf("got %v", table.Columns)
 	}
 }

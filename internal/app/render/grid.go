@@ -168,7 +168,9 @@ func axisHeads(ctx context.Context, axis olap.Axis) []Heads {
 			member := tuple[h]
 			head := heads[member.UniqueName]
 			if head == nil {
-				head = &Head{Text: cmp.Or(member.Caption, member.Name), Indent: member.Depth - top, Measure: member.Hierarchy == "[Measures]"}
+				head = &Head{
+					Text: cmp.Or(member.Caption, member.Name), Indent: member.Depth - top, Measure: member.Hierarchy == "[Measures]",
+				}
 				heads[member.UniqueName] = head
 			}
 			all[i][h] = head

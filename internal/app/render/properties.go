@@ -33,7 +33,9 @@ func NewReport(ctx context.Context, result *olap.Cellset) (*Grid, error) {
 					name = title + " " + property
 				}
 				columns = append(columns, append(slices.Repeat(Heads{blank}, grid.HeaderRows()-1), &Head{Text: name}))
-				values = append(values, func(row int) olap.Value { return axis.Tuples[row/stride%len(axis.Tuples)][h].Properties[property] })
+				values = append(values, func(row int) olap.Value {
+					return axis.Tuples[row/stride%len(axis.Tuples)][h].Properties[property]
+				})
 			}
 		}
 	}

@@ -58,7 +58,8 @@ func drillDown(t testing.TB, conn *provider.Conn) (steps []string) {
 		var open []string
 		last := len(years) - 1
 		for _, click := range []string{
-			"", years[last], quarters[4*last], view.columns[0], quarters[4*last+1], view.columns[1], years[last-1], quarters[4*last-1], view.columns[2], quarters[4*last-2],
+			"", years[last], quarters[4*last], view.columns[0], quarters[4*last+1], view.columns[1], years[last-1],
+			quarters[4*last-1], view.columns[2], quarters[4*last-2],
 		} {
 			open = append(open, click)
 			axis := func(top []string) string {
@@ -70,7 +71,8 @@ func drillDown(t testing.TB, conn *provider.Conn) (steps []string) {
 				}
 				return set
 			}
-			steps = append(steps, fmt.Sprintf("SELECT NON EMPTY %s ON 0, NON EMPTY %s ON 1 FROM Sales WHERE %s", axis(view.columns), axis(years), view.slicer))
+			steps = append(steps, fmt.Sprintf("SELECT NON EMPTY %s ON 0, NON EMPTY %s ON 1 FROM Sales WHERE %s",
+				axis(view.columns), axis(years), view.slicer))
 		}
 	}
 	return steps

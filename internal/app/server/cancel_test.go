@@ -203,7 +203,11 @@ func BenchmarkCancel(b *testing.B) {
 	opening("push-down", live, few)
 	chosen, tuples := by(town), make([]olap.Product, 300_000)
 	for i := range tuples {
-		tuples[i] = olap.Product{{Level: buyer, Members: olap.SetOf(uint32(3 * i))}, {Level: club, Members: olap.SetOf(uint32(i % 99_991))}, {Level: item, Members: olap.SetOf(uint32(i % 19_993))}}
+		tuples[i] = olap.Product{
+			{Level: buyer, Members: olap.SetOf(uint32(3 * i))},
+			{Level: club, Members: olap.SetOf(uint32(i % 99_991))},
+			{Level: item, Members: olap.SetOf(uint32(i % 19_993))},
+		}
 	}
 	chosen.Filter = olap.AnyOf(tuples...)
 	reading("multi-select", cache.New(roles.Restrict(file, []string{"Most"}), cache.Options{Transient: true}), chosen)
@@ -243,9 +247,11 @@ func BenchmarkCancel(b *testing.B) {
 	})
 	b.Run("xmla", func(b *testing.B) {
 		handler := xmla.NewHandler(xmla.Options{}, xmla.Database{Name: "Large", Source: cache.New(file, cache.Options{})})
-		query := statement("SELECT Measures.Units ON 0, Head(Buyer.Towns.Buyer.Members, 1000000) DIMENSION PROPERTIES MEMBER_KEY ON 1 FROM Sales")
+		query := statement(
+			"SELECT Measures.Units ON 0, Head(Buyer.Towns.Buyer.Members, 1000000) DIMENSION PROPERTIES MEMBER_KEY ON 1 FROM Sales")
 		reportDelay(b, func(ctx context.Context) error {
-			handler.ServeHTTP(discardingResponse{httptest.NewRecorder()}, httptest.NewRequestWithContext(ctx, http.MethodPost, "/xmla", strings.NewReader(query)))
+			handler.ServeHTTP(discardingResponse{httptest.NewRecorder()},
+				httptest.NewRequestWithContext(ctx, http.MethodPost, "/xmla", strings.NewReader(query)))
 			return nil
 		})
 	})

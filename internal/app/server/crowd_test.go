@@ -82,12 +82,14 @@ cubes:
 		fmt.Fprintf(facts, "%d,%d,%d,1\n", random.IntN(1000), random.IntN(1000), random.IntN(100_000))
 	}
 	dir := b.TempDir()
-	err := errors.Join(os.WriteFile(filepath.Join(dir, "sales.csv"), facts.Bytes(), 0o600), os.WriteFile(filepath.Join(dir, "crowd.yaml"), []byte(definition), 0o600))
+	err := errors.Join(os.WriteFile(filepath.Join(dir, "sales.csv"), facts.Bytes(), 0o600),
+		os.WriteFile(filepath.Join(dir, "crowd.yaml"), []byte(definition), 0o600))
 	if err != nil {
 		b.Fatal(err)
 	}
 	cube := filepath.Join(dir, "crowd.cub")
-	if said, err := exec.CommandContext(b.Context(), command, "build", filepath.Join(dir, "crowd.yaml"), "-o", cube).CombinedOutput(); err != nil {
+	if said, err := exec.CommandContext(b.Context(),
+		command, "build", filepath.Join(dir, "crowd.yaml"), "-o", cube).CombinedOutput(); err != nil {
 		b.Fatalf("%v: %s", err, said)
 	}
 	return cube

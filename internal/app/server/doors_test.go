@@ -77,7 +77,8 @@ func serveGuarded(t testing.TB, o server.Options) *running {
 	f := newFolder(t, guarded)
 	f.write("sales.csv", guardedFacts)
 	f.build()
-	o.Users, _ = directory(t, users.User{Name: "root", Admin: true}, users.User{Name: "Visual", Roles: []string{"Visual"}}, users.User{Name: "Full", Roles: []string{"Full"}})
+	o.Users, _ = directory(t, users.User{Name: "root", Admin: true},
+		users.User{Name: "Visual", Roles: []string{"Visual"}}, users.User{Name: "Full", Roles: []string{"Full"}})
 	_, other := random("SecretDatabase")
 	return serveFile(t, o, f.cube, other)
 }
@@ -89,7 +90,8 @@ func TestNoDoorShowsWhatARoleHides(t *testing.T) {
 	}
 	const byCity = "SELECT {Measures.Units, Measures.Buyers} ON 0, Geo.Members ON 1 FROM Sales"
 	ask(t, login(t, "ws://%s/sync", "root"), byCity) // so that the server's cache has the hidden cells
-	for role, want := range map[string]string{"Visual": "All France Lyon Paris 3 2 3 2 1 1 2 1", "Full": "All France Lyon Paris 63 4 15 3 1 1 2 1"} {
+	for role, want := range map[string]string{"Visual": "All France Lyon Paris 3 2 3 2 1 1 2 1",
+		"Full": "All France Lyon Paris 63 4 15 3 1 1 2 1"} {
 		for _, door := range []string{"ws://%s/sync", "ws://%s/sync;Execution Location=Server", "http://%s/xmla"} {
 			t.Run(role+" "+door, func(t *testing.T) {
 				conn := login(t, door, role)
@@ -125,8 +127,10 @@ func tryRequests(t *testing.T, r *running, user string) {
 		}
 	}
 	ask := func(name, restrictions, properties string) string {
-		return fmt.Sprintf("<Envelope><Body><Discover><RequestType>%s</RequestType><Restrictions><RestrictionList>%s</RestrictionList></Restrictions>"+
-			"<Properties><PropertyList><Content>Data</Content>%s</PropertyList></Properties></Discover></Body></Envelope>", name, restrictions, properties)
+		return fmt.Sprintf(
+			"<Envelope><Body><Discover><RequestType>%s</RequestType><Restrictions><RestrictionList>%s</RestrictionList></Restrictions>"+
+				"<Properties><PropertyList><Content>Data</Content>%s</PropertyList></Properties></Discover></Body></Envelope>",
+			name, restrictions, properties)
 	}
 	for _, name := range discover.Names() {
 		try(ask(name, "", ""), "<return>")
@@ -135,11 +139,13 @@ func tryRequests(t *testing.T, r *running, user string) {
 	const noRows = `XMLSchema"></root>`
 	try(ask("MDSCHEMA_CUBES", "<CATALOG_NAME>SecretDatabase</CATALOG_NAME>", ""), noRows)
 	try(ask("MDSCHEMA_MEMBERS", "<MEMBER_UNIQUE_NAME>[Geo].[Secretland]</MEMBER_UNIQUE_NAME><TREE_OP>63</TREE_OP>", ""), noRows)
-	try(ask("MDSCHEMA_MEMBERS", "<MEMBER_UNIQUE_NAME>[Geo].[France]</MEMBER_UNIQUE_NAME><TREE_OP>63</TREE_OP>", ""), "<CHILDREN_CARDINALITY>2<")
+	try(ask("MDSCHEMA_MEMBERS", "<MEMBER_UNIQUE_NAME>[Geo].[France]</MEMBER_UNIQUE_NAME><TREE_OP>63</TREE_OP>", ""),
+		"<CHILDREN_CARDINALITY>2<")
 	try(ask("MDSCHEMA_LEVELS", "<LEVEL_NAME>City</LEVEL_NAME>", ""), "<LEVEL_CARDINALITY>2<")
 	try(ask("MDSCHEMA_CUBES", "", "<Catalog>SecrotDatabase</Catalog>"), "there is no database")
 	try(ask("MDSCHEMA_CUBES", "", "<Roles>SecrotRole</Roles>"), "does not have the role")
-	try(statement("SELECT Geo.Members DIMENSION PROPERTIES CHILDREN_CARDINALITY, PARENT_UNIQUE_NAME ON 0 FROM Sales"), "<DisplayInfo>65538<")
+	try(statement("SELECT Geo.Members DIMENSION PROPERTIES CHILDREN_CARDINALITY, PARENT_UNIQUE_NAME ON 0 FROM Sales"),
+		"<DisplayInfo>65538<")
 	try(statement(`WITH MEMBER Measures.X AS LookupCube("SecrotCube", "Measures.Rows") SELECT Measures.X ON 0 FROM Sales`), "no cube")
 	try(statement("DRILLTHROUGH SELECT FROM Sales RETURN Measures.SecrotCost"), "Fault")
 	try(statement("REFRESH CUBE SecrotCube"), "no cube")
@@ -170,7 +176,8 @@ func tryStatements(t *testing.T, conn *provider.Conn) {
 	for _, mdx := range []string{
 		"DRILLTHROUGH SELECT Measures.Units ON 0 FROM Sales", "EXPLAIN SELECT Geo.Members ON 0 FROM Sales",
 		"SELECT * FROM $SYSTEM.MDSCHEMA_CUBES", "SELECT * FROM $SYSTEM.MDSCHEMA_MEASURES", "SELECT * FROM $SYSTEM.MDSCHEMA_LEVELS",
-		"SELECT * FROM $SYSTEM.MDSCHEMA_MEMBERS", "SELECT * FROM $SYSTEM.MDSCHEMA_PROPERTIES", "SELECT * FROM $SYSTEM.MDSCHEMA_MEASUREGROUP_DIMENSIONS",
+		"SELECT * FROM $SYSTEM.MDSCHEMA_MEMBERS", "SELECT * FROM $SYSTEM.MDSCHEMA_PROPERTIES",
+		"SELECT * FROM $SYSTEM.MDSCHEMA_MEASUREGROUP_DIMENSIONS",
 	} {
 		if text := fmt.Sprint(ask(t, conn, mdx).Table); shows(text) {
 			t.Errorf("%s gives %s", mdx, text)
@@ -181,7 +188,8 @@ func tryStatements(t *testing.T, conn *provider.Conn) {
 		"SELECT Measures.SecretCos ON 0 FROM Sales", "SELECT SecretAgent.Members ON 0 FROM Sales", "SELECT FROM SecretCub",
 	} {
 		_, err := conn.Query(t.Context(), mdx)
-		if mistake, _ := errors.AsType[*olap.Error](err); !errors.Is(err, olap.ErrUnknownName) || strings.Contains(mistake.Suggestion, "Secret") {
+		if mistake, _ := errors.AsType[*olap.Error](err); !errors.Is(err, olap.ErrUnknownName) ||
+			strings.Contains(mistake.Suggestion, "Secret") {
 			t.Errorf("%s gives %v", mdx, err)
 		}
 	}

@@ -43,10 +43,12 @@ func (s *Server) newSyncHandler() *pivotsync.Handler {
 			s.clients.Add(1)
 			context.AfterFunc(r.Context(), func() { s.clients.Add(-1) })
 			s.log.Debug("connected", "user", u.Name, "from", r.RemoteAddr)
-			return pivotsync.Access{Source: &host{source, s.pool, newEvaluator(u.Name, s.limits), s.observe}, Databases: s.library.openTo(r.Context(), u)}, nil
+			return pivotsync.Access{Source: &host{source, s.pool, newEvaluator(u.Name, s.limits), s.observe},
+				Databases: s.library.openTo(r.Context(), u)}, nil
 		},
 		Timeout: o.Timeout, Origins: o.Origins,
-		MaxConnections: o.Connections, MaxRequestBytes: o.MaxRequest, MaxReplyBytes: max(s.limits.Memory, o.MaxRequest), Heartbeat: o.Patience / heartbeats,
+		MaxConnections: o.Connections, MaxRequestBytes: o.MaxRequest,
+		MaxReplyBytes: max(s.limits.Memory, o.MaxRequest), Heartbeat: o.Patience / heartbeats,
 	})
 }
 
@@ -79,7 +81,9 @@ func (s *Server) open(r *http.Request, database string, roles []string) (olap.So
 	return source, err
 }
 
-func (s *Server) process(ctx context.Context, database string, commands []localcube.Command, o localcube.ProcessOptions) (*localcube.Report, error) {
+func (s *Server) process(
+	ctx context.Context, database string, commands []localcube.Command, o localcube.ProcessOptions,
+) (*localcube.Report, error) {
 	s.log.Info("processing", "user", userOf(ctx).Name, "database", database, "commands", len(commands))
 	return localcube.Process(ctx, s.library.named(database).Path, commands, o)
 }
@@ -93,7 +97,12 @@ func (s *Server) observe(ctx context.Context, kind string, elapsed time.Duration
 	if !s.log.Enabled(ctx, level) {
 		return
 	}
-	attributes := []slog.Attr{slog.String("kind", kind), slog.String("user", userOf(ctx).Name), slog.String("outcome", outcome), slog.Duration("elapsed", elapsed)}
+	attributes := []slog.Attr{
+		slog.String("kind", kind),
+		slog.String("user", userOf(ctx).Name),
+		slog.String("outcome", outcome),
+		slog.Duration("elapsed", elapsed),
+	}
 	if err != nil {
 		attributes = append(attributes, slog.String("error", err.Error()))
 	}

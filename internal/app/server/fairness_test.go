@@ -125,7 +125,8 @@ func (r *running) postAs(user, header, mdx string) string {
 func postingAs(user string, length int) string {
 	login := http.Request{Header: http.Header{}}
 	login.SetBasicAuth(user, password)
-	return fmt.Sprintf("POST /xmla HTTP/1.1\r\nHost: localhost\r\nAuthorization: %s\r\nContent-Length: %d\r\n\r\n", login.Header.Get("Authorization"), length)
+	return fmt.Sprintf("POST /xmla HTTP/1.1\r\nHost: localhost\r\nAuthorization: %s\r\nContent-Length: %d\r\n\r\n",
+		login.Header.Get("Authorization"), length)
 }
 
 func TestOneUsersConnectionsKeepOutNoOther(t *testing.T) {
@@ -250,7 +251,8 @@ func TestWrongPasswordsBehindAProxyLockOutNoOtherClient(t *testing.T) {
 		for i := range 5 {
 			try(fmt.Sprintf("198.51.100.%d, 192.0.2.1", i), fmt.Sprint(i))
 		}
-		if same, other := try("192.0.2.1", password), try("192.0.2.2:4711", password); same != http.StatusTooManyRequests || other != c.want {
+		if same, other := try("192.0.2.1", password), try("192.0.2.2:4711", password); same != http.StatusTooManyRequests ||
+			other != c.want {
 			t.Errorf("with --proxy %s the guesser gets %d, and another client %d", c.proxy, same, other)
 		}
 	}
@@ -264,7 +266,8 @@ func TestHealthSaysWhenANewUserWouldBeRefused(t *testing.T) {
 	var work sync.WaitGroup
 	work.Go(func() { olaptest.Check(t, source.Current(), snap, search("a", 1)) })
 	olaptest.Eventually(t, "it runs", func() bool { return r.underWay() == 1 })
-	if status, text := r.fetch(http.MethodGet, "/healthz", "", nil); status != http.StatusServiceUnavailable || !strings.Contains(text, "queue") {
+	if status, text := r.fetch(http.MethodGet, "/healthz", "", nil); status != http.StatusServiceUnavailable ||
+		!strings.Contains(text, "queue") {
 		t.Errorf("/healthz gives %d %s", status, text)
 	}
 	end()

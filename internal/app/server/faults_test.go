@@ -82,7 +82,8 @@ func TestTheServerHangsUpOnSilenceAndGarbage(t *testing.T) {
 		conns[name] = r.send(text)
 	}
 	for name, frame := range map[string]string{
-		"half a frame": "\x82\x85\x00\x00", "a frame that is junk": "\xff\xff\xff\xff", "a frame of 2^62 bytes": "\x82\xff\x40\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00",
+		"half a frame": "\x82\x85\x00\x00", "a frame that is junk": "\xff\xff\xff\xff",
+		"a frame of 2^62 bytes": "\x82\xff\x40\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00",
 	} {
 		conns[name] = r.socket(nil).NetConn()
 		_, _ = io.WriteString(conns[name], frame) // on a loaded machine the server may have gone first
@@ -98,7 +99,8 @@ func TestASlowRequestIsAnsweredAndHoldsNoWorker(t *testing.T) {
 	r := start(t, server.Options{Workers: 1, Connections: 2}, db)
 	query := statement("SELECT FROM Sales")
 	begin := func() net.Conn {
-		conn := r.send(fmt.Sprintf("POST /xmla HTTP/1.1\r\nHost: localhost\r\nExpect: 100-continue\r\nContent-Length: %d\r\n\r\n", len(query)))
+		conn := r.send(fmt.Sprintf("POST /xmla HTTP/1.1\r\nHost: localhost\r\nExpect: 100-continue\r\nContent-Length: %d\r\n\r\n",
+			len(query)))
 		if _, err := io.ReadFull(conn, make([]byte, len("HTTP/1.1 100 Continue\r\n\r\n"))); err != nil {
 			t.Fatal(err)
 		}
@@ -171,7 +173,8 @@ func TestAnXMLAClientThatGoesStopsItsWork(t *testing.T) {
 	}
 	r := start(t, server.Options{}, db)
 	body := statement("SELECT FROM Sales")
-	conn := r.send(fmt.Sprintf("POST /xmla HTTP/1.1\r\nHost: localhost\r\nTransfer-Encoding: chunked\r\n\r\n%x\r\n%s\r\n1\r\n \r\n0\r\n\r\n", len(body), body))
+	conn := r.send(fmt.Sprintf(
+		"POST /xmla HTTP/1.1\r\nHost: localhost\r\nTransfer-Encoding: chunked\r\n\r\n%x\r\n%s\r\n1\r\n \r\n0\r\n\r\n", len(body), body))
 	olaptest.Eventually(t, "it runs", func() bool { return r.shows("pivot_workers_busy 1") })
 	conn.Close()
 	olaptest.Eventually(t, "it is cancelled", func() bool { return r.shows(`pivot_queries_total{kind="xmla",outcome="cancelled"} 1`) })

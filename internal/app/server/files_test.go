@@ -183,7 +183,8 @@ func TestStatementsReadOneVersionWhileFilesChangeAndLinksBreak(t *testing.T) {
 	var done atomic.Bool
 	defer work.Wait()
 	defer done.Store(true)
-	for _, setting := range []string{"", "Client Cache=Off", "Auto Synch Period=0", "Auto Synch Period=0;Client Cache=Off", "Execution Location=Server"} {
+	for _, setting := range []string{"", "Client Cache=Off", "Auto Synch Period=0",
+		"Auto Synch Period=0;Client Cache=Off", "Execution Location=Server"} {
 		conn := connect(t, "Data Source="+link.URL()+";"+setting)
 		for range 2 {
 			work.Go(func() {

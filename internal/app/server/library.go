@@ -59,7 +59,8 @@ func newLibrary(ctx context.Context, databases []Database, cacheSize int64, quer
 			return nil, err
 		}
 		if other := l.named(schema.Name); other != nil {
-			return nil, fmt.Errorf("%s and %s both hold a database named %s; serve one of them, or change a name in its definition", other.Path, db.Path, schema.Name)
+			return nil, fmt.Errorf("%s and %s both hold a database named %s; serve one of them, or change a name in its definition",
+				other.Path, db.Path, schema.Name)
 		}
 		db.name, l.databases = schema.Name, append(l.databases, db)
 	}
@@ -128,7 +129,9 @@ func (l *library) choose(ctx context.Context, u *users.User, name string) (*data
 	case db != nil && slices.Contains(names, db.name):
 		return db, nil
 	}
-	return nil, &olap.Error{Kind: olap.ErrUnknownName, Message: fmt.Sprintf("there is no database %q; there is %s", name, strings.Join(names, ", "))}
+	return nil, &olap.Error{
+		Kind: olap.ErrUnknownName, Message: fmt.Sprintf("there is no database %q; there is %s", name, strings.Join(names, ", ")),
+	}
 }
 
 func (db *database) countRows(_ context.Context, _ *olap.Schema, _ olap.Request, origin olap.Origin) {

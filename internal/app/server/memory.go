@@ -14,7 +14,9 @@ import (
 // memoryPeriod is how often the heap is looked at. A scan can take tens of megabytes in that time.
 const memoryPeriod = 20 * time.Millisecond
 
-var errMemory = &olap.Error{Kind: olap.ErrLimit, Message: "the request was stopped at the server's memory limit; ask for less, or raise --memory"}
+var errMemory = &olap.Error{
+	Kind: olap.ErrLimit, Message: "the request was stopped at the server's memory limit; ask for less, or raise --memory",
+}
 
 // readWithinMemory has a scan ask before it takes much. How large a slice is shows
 // only as it is read, so one that is too large has to be stopped then.

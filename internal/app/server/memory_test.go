@@ -34,7 +34,8 @@ func TestOverTheMemoryLimitRequestsAreStoppedAndHealthSaysSo(t *testing.T) {
 	if _, err := snap.Read(t.Context(), byYear); !errors.Is(err, olap.ErrLimit) || !strings.Contains(err.Error(), "--memory") {
 		t.Errorf("the request gets %v", err)
 	}
-	if status, text := r.fetch(http.MethodGet, "/healthz", "", nil); status != http.StatusServiceUnavailable || !strings.Contains(text, "memory") {
+	if status, text := r.fetch(http.MethodGet, "/healthz", "", nil); status != http.StatusServiceUnavailable ||
+		!strings.Contains(text, "memory") {
 		t.Errorf("/healthz gives %d %s", status, text)
 	}
 }

@@ -43,10 +43,12 @@ func newMetrics(s *Server) *metrics {
 		registrar{promauto.With(labelled)}.database(s.library, db)
 	}
 	m := &metrics{
-		handler:  promhttp.HandlerFor(registry, promhttp.HandlerOpts{}),
-		requests: r.NewCounterVec(prometheus.CounterOpts{Name: "pivot_queries_total", Help: "Requests that have ended."}, []string{"kind", "outcome"}),
+		handler: promhttp.HandlerFor(registry, promhttp.HandlerOpts{}),
+		requests: r.NewCounterVec(prometheus.CounterOpts{Name: "pivot_queries_total", Help: "Requests that have ended."},
+			[]string{"kind", "outcome"}),
 		seconds: r.NewHistogramVec(prometheus.HistogramOpts{
-			Name: "pivot_query_seconds", Help: "The time that requests took, waiting included.", Buckets: prometheus.ExponentialBuckets(0.0001, 4, 11),
+			Name: "pivot_query_seconds", Help: "The time that requests took, waiting included.",
+			Buckets: prometheus.ExponentialBuckets(0.0001, 4, 11),
 		}, []string{"kind"}),
 		failedLogins: r.NewCounter(prometheus.CounterOpts{Name: "pivot_logins_failed_total", Help: "Logins that were refused."}),
 	}
@@ -62,8 +64,10 @@ func (r registrar) database(l *library, db *database) {
 	}
 	r.counter("pivot_rows_read_total", "Rows of facts and of aggregations that were read for slices.", nil, db.rowsRead.Load)
 	r.gauge("pivot_cache_bytes", "The size of the caches.", total(func(s cache.Stats) int64 { return s.Bytes }))
-	r.gauge("pivot_cache_entries", "Slices, member pages and searches in the caches.", total(func(s cache.Stats) int64 { return s.Entries }))
-	r.counter("pivot_cache_evictions_total", "Entries dropped for want of room.", nil, total(func(s cache.Stats) int64 { return s.Evictions }))
+	r.gauge("pivot_cache_entries",
+		"Slices, member pages and searches in the caches.", total(func(s cache.Stats) int64 { return s.Entries }))
+	r.counter("pivot_cache_evictions_total",
+		"Entries dropped for want of room.", nil, total(func(s cache.Stats) int64 { return s.Evictions }))
 	for answer, pick := range map[string]func(cache.Stats) int64{
 		"direct":  func(s cache.Stats) int64 { return s.DirectHits },
 		"filter":  func(s cache.Stats) int64 { return s.FilterHits },
@@ -71,6 +75,7 @@ func (r registrar) database(l *library, db *database) {
 		"partial": func(s cache.Stats) int64 { return s.PartialHits },
 		"miss":    func(s cache.Stats) int64 { return s.Misses },
 	} {
-		r.counter("pivot_cache_requests_total", "Slice requests, by how the caches answered them.", prometheus.Labels{"answer": answer}, total(pick))
+		r.counter("pivot_cache_requests_total",
+			"Slice requests, by how the caches answered them.", prometheus.Labels{"answer": answer}, total(pick))
 	}
 }

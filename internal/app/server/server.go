@@ -140,7 +140,9 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 		ErrorLog: slog.NewLogLogger(s.log.Handler(), slog.LevelWarn),
 	}
 	if s.options.Certificate != nil {
-		listener = tls.NewListener(listener, &tls.Config{Certificates: []tls.Certificate{*s.options.Certificate}, MinVersion: tls.VersionTLS12})
+		listener = tls.NewListener(listener, &tls.Config{
+			Certificates: []tls.Certificate{*s.options.Certificate}, MinVersion: tls.VersionTLS12,
+		})
 	}
 	ctx, stop := context.WithCancel(ctx)
 	var work sync.WaitGroup

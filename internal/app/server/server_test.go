@@ -148,9 +148,10 @@ func random(name string, years ...string) (*olaptest.Source, server.Database) {
 	db := olaptest.Random(1)
 	db.Schema.Name = name
 	for _, year := range years {
-		db.Schema.Roles = append(db.Schema.Roles, olap.Role{Name: year, Cubes: []olap.CubeRule{{Cube: "Sales", Hierarchies: []olap.HierarchyRule{
-			{Dimension: "Time", Hierarchy: "Calendar", Members: []olap.MemberRule{{Path: []string{year}}}},
-		}}}})
+		db.Schema.Roles = append(db.Schema.Roles,
+			olap.Role{Name: year, Cubes: []olap.CubeRule{{Cube: "Sales", Hierarchies: []olap.HierarchyRule{
+				{Dimension: "Time", Hierarchy: "Calendar", Members: []olap.MemberRule{{Path: []string{year}}}},
+			}}}})
 	}
 	source := olaptest.NewSource(db)
 	return source, server.Database{Path: name + ".cub", Source: source}
@@ -230,7 +231,8 @@ func TestEachUserSeesTheirRoles(t *testing.T) {
 			t.Errorf("/metrics gives %s %d", user, status)
 		}
 	}
-	for path, want := range map[string]int{"/metrics": http.StatusUnauthorized, "/xmla": http.StatusUnauthorized, "/healthz": http.StatusOK} {
+	for path, want := range map[string]int{"/metrics": http.StatusUnauthorized, "/xmla": http.StatusUnauthorized,
+		"/healthz": http.StatusOK} {
 		if status, _ := r.fetch(http.MethodGet, path, "", nil); status != want {
 			t.Errorf("%s without a password gives %d", path, status)
 		}
@@ -281,14 +283,16 @@ func TestPagesOfOtherSitesAreKeptOut(t *testing.T) {
 	_, db := random("Open")
 	r := start(t, server.Options{Hosts: []string{"cubes.example"}}, db)
 	for host, want := range map[string]int{
-		"localhost:1": 200, "LOCALHOST.": 200, "[::1]:1": 200, "cubes.example:1": 200, "evil.example:1": 403, "localhost.evil.example": 403, "127.0.0.1.evil.example": 403,
+		"localhost:1": 200, "LOCALHOST.": 200, "[::1]:1": 200, "cubes.example:1": 200, "evil.example:1": 403,
+		"localhost.evil.example": 403, "127.0.0.1.evil.example": 403,
 	} {
 		if status, _ := r.fetch(http.MethodGet, "/metrics", "", func(r *http.Request) { r.Host = host }); status != want {
 			t.Errorf("Host %s gives %d", host, status)
 		}
 	}
 	for _, path := range []string{"/sync", "/xmla"} {
-		if status, _ := r.fetch(http.MethodPost, path, "", func(r *http.Request) { r.Header.Set("Origin", "https://evil.example") }); status != http.StatusForbidden {
+		if status, _ := r.fetch(http.MethodPost, path, "",
+			func(r *http.Request) { r.Header.Set("Origin", "https://evil.example") }); status != http.StatusForbidden {
 			t.Errorf("%s gives another site's page %d", path, status)
 		}
 	}
@@ -299,7 +303,8 @@ func TestTLS(t *testing.T) {
 	donor.Close()
 	_, db := random("Open")
 	r := start(t, server.Options{Certificate: &donor.TLS.Certificates[0]}, db)
-	if _, err := pivotsync.Dial(t.Context(), "wss://"+r.address, pivotsync.Options{}); err == nil || !strings.Contains(err.Error(), "certificate") {
+	if _, err := pivotsync.Dial(t.Context(), "wss://"+r.address, pivotsync.Options{}); err == nil ||
+		!strings.Contains(err.Error(), "certificate") {
 		t.Errorf("an unknown authority gives %v", err)
 	}
 	authorities := x509.NewCertPool()
@@ -327,7 +332,8 @@ func TestBusyBeyondTheQueueAndGraceOnStopping(t *testing.T) {
 		}
 	})
 	olaptest.Eventually(t, "one is under way", func() bool { return source.Reads.Load() == 1 })
-	if _, err := snap.Read(t.Context(), byYear); !errors.Is(err, olap.ErrBusy) || !strings.Contains(err.Error(), "queue of 0") || !r.shows("pivot_queue_refused_total 1") {
+	if _, err := snap.Read(t.Context(), byYear); !errors.Is(err, olap.ErrBusy) || !strings.Contains(err.Error(), "queue of 0") ||
+		!r.shows("pivot_queue_refused_total 1") {
 		t.Errorf("a second request gets %v", err)
 	}
 	work.Go(r.stop)
@@ -383,7 +389,8 @@ func TestOnlyQueriesRunOnTheServer(t *testing.T) {
 	client := start(t, server.Options{}, db).dial(pivotsync.Options{})
 	statement := remote.Statement{
 		Version: olaptest.Pin(t, client).Version().ID,
-		Text:    "CREATE GLOBAL CUBE [Copy] STORAGE '" + filepath.Join(t.TempDir(), "copy.cub") + "' FROM [Sales] (MEASURE [Sales].[Units], DIMENSION [Sales].[Time])",
+		Text: "CREATE GLOBAL CUBE [Copy] STORAGE '" + filepath.Join(t.TempDir(), "copy.cub") +
+			"' FROM [Sales] (MEASURE [Sales].[Units], DIMENSION [Sales].[Time])",
 	}
 	if _, err := client.Execute(t.Context(), statement); !errors.Is(err, olap.ErrDenied) {
 		t.Errorf("got %v", err)
@@ -393,7 +400,8 @@ func TestOnlyQueriesRunOnTheServer(t *testing.T) {
 func TestTwoDatabasesOfOneNameAreRefused(t *testing.T) {
 	_, first := random("Shop")
 	_, second := random("SHOP")
-	if _, err := server.New(t.Context(), []server.Database{first, second}, server.Options{}); err == nil || !strings.Contains(err.Error(), "Shop.cub and SHOP.cub") {
+	if _, err := server.New(t.Context(), []server.Database{first, second}, server.Options{}); err == nil ||
+		!strings.Contains(err.Error(), "Shop.cub and SHOP.cub") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -40,7 +40,8 @@ func TestSoak(t *testing.T) {
 				askSome(t, standing, &answers)
 			}
 		})
-		for _, source := range []string{link.URL(), link.URL() + ";Execution Location=Server", link.URL() + ";Auto Synch Period=0", "http://" + r.address + "/xmla"} {
+		for _, source := range []string{link.URL(), link.URL() +
+			";Execution Location=Server", link.URL() + ";Auto Synch Period=0", "http://" + r.address + "/xmla"} {
 			work.Go(func() { keepVisiting(ctx, t, "Data Source="+source, &answers) })
 		}
 		for ; ctx.Err() == nil; time.Sleep(time.Second) {
@@ -100,7 +101,8 @@ func keepVisiting(ctx context.Context, t *testing.T, connection string, answers 
 func askSome(t *testing.T, conn *provider.Conn, answers *atomic.Int64) {
 	for range 100 {
 		time.Sleep(50 * time.Millisecond)
-		mdx := fmt.Sprintf("WITH MEMBER Measures.N AS Measures.Units + %d SELECT Geo.Country.Members ON 0 FROM Sales WHERE (Date.[2025], Measures.N)", answers.Load())
+		mdx := fmt.Sprintf("WITH MEMBER Measures.N AS Measures.Units + %d SELECT Geo.Country.Members ON 0 FROM Sales "+
+			"WHERE (Date.[2025], Measures.N)", answers.Load())
 		result, err := conn.Query(t.Context(), mdx)
 		switch {
 		case errors.Is(err, olap.ErrOffline):

@@ -53,7 +53,8 @@ func TestSetsOfRolesPastTheLimitAreRefused(t *testing.T) {
 		v := build()
 		v.users, all.byKey[viewKey{roles: strconv.Itoa(i)}] = 1, v
 	}
-	if _, err := all.use(t.Context(), viewKey{roles: "more"}, build); !errors.Is(err, olap.ErrLimit) || !strings.Contains(err.Error(), "4096 different sets of roles") {
+	if _, err := all.use(t.Context(), viewKey{roles: "more"}, build); !errors.Is(err, olap.ErrLimit) ||
+		!strings.Contains(err.Error(), "4096 different sets of roles") {
 		t.Errorf("got %v", err)
 	}
 	all.byKey[viewKey{roles: "0"}].users = 0

@@ -30,7 +30,8 @@ func (s *shell) findMember(ctx context.Context, name string) (*olap.Member, erro
 		found = slices.DeleteFunc(found, func(m *olap.Member) bool { return complete.Fold(m.Name) != complete.Fold(own) })
 		switch {
 		case len(found) > 1:
-			return nil, fmt.Errorf(`several members have that name, such as %s and %s; \find lists them`, found[0].UniqueName, found[1].UniqueName)
+			return nil, fmt.Errorf(`several members have that name, such as %s and %s; \find lists them`,
+				found[0].UniqueName, found[1].UniqueName)
 		case len(found) == 1:
 			query.Of = found[0].UniqueName
 		case !strings.ContainsAny(name, ".["):

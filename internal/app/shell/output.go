@@ -78,7 +78,8 @@ func rowCount(result *olap.Cellset) int {
 // list shows rows under column names. A table leaves out a last column that is blank.
 func (s *shell) list(ctx context.Context, rows [][]olap.Value, columns ...string) error {
 	last := len(columns) - 1
-	if s.format == render.Table && len(rows) > 0 && !slices.ContainsFunc(rows, func(row []olap.Value) bool { return row[last].String() != "" }) {
+	if s.format == render.Table && len(rows) > 0 &&
+		!slices.ContainsFunc(rows, func(row []olap.Value) bool { return row[last].String() != "" }) {
 		columns = columns[:last]
 		for i := range rows {
 			rows[i] = rows[i][:last]

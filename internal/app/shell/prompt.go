@@ -112,7 +112,8 @@ func spelledOut(text string) string {
 
 // secretPattern finds a password in a URL, a connection string or a parameter.
 var secretPattern = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?i)://[^/\s:]*:\S+@|(password|passwd|pwd|token|secret)\w*\s*=|\\set\s+@?\w*(password|passwd|pwd|token|secret)`)
+	return regexp.MustCompile(
+		`(?i)://[^/\s:]*:\S+@|(password|passwd|pwd|token|secret)\w*\s*=|\\set\s+@?\w*(password|passwd|pwd|token|secret)`)
 })
 
 // remember adds text to the history: a \connect without its password, and

@@ -88,12 +88,14 @@ func (s *shell) drill(ctx context.Context, argument string) error {
 	}
 	if facts.Table = render.WithShortNames(facts.Table); len(facts.Table.Rows) > maxDrillRows {
 		facts.Table.Rows = facts.Table.Rows[:maxDrillRows]
-		facts.Warnings = append(facts.Warnings, fmt.Sprintf("only the first %d facts are listed; DRILLTHROUGH MAXROWS gives more", maxDrillRows))
+		facts.Warnings = append(facts.Warnings,
+			fmt.Sprintf("only the first %d facts are listed; DRILLTHROUGH MAXROWS gives more", maxDrillRows))
 	}
 	if err := s.show(ctx, facts); err != nil {
 		return err
 	}
-	s.remark("%s behind %s.", count(len(facts.Table.Rows), "fact"), cmp.Or(strings.Join(coordinates(s.selected.result, cell), ", "), "the cell"))
+	s.remark("%s behind %s.", count(len(facts.Table.Rows), "fact"),
+		cmp.Or(strings.Join(coordinates(s.selected.result, cell), ", "), "the cell"))
 	return nil
 }
 

@@ -11,8 +11,9 @@ import (
 
 func TestEnterRunsOnlyWhatIsFinished(t *testing.T) {
 	for text, want := range map[string]bool{
-		"": true, "-- a note": true, "quit": true, `\d [a`: true, "SELECT FROM c; -- done": true, "SELECT\n\\e": true, "SELECT FROM c\nGO\n": true,
-		"SELECT": false, "SELECT [a;": false, `SELECT "a\;`: false, "SELECT -- ;": false, "/* ;": false,
+		"": true, "-- a note": true, "quit": true, `\d [a`: true, "SELECT FROM c; -- done": true, "SELECT\n\\e": true,
+		"SELECT FROM c\nGO\n": true,
+		"SELECT":              false, "SELECT [a;": false, `SELECT "a\;`: false, "SELECT -- ;": false, "/* ;": false,
 		"SELECT FROM c; SELECT": false, "SCOPE(a); THIS = 1;": false, "\\d\nSELECT": false,
 	} {
 		if got := (language{}).Finished(text); got != want {

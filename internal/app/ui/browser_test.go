@@ -29,7 +29,13 @@ func TestBrowserAnalysis(t *testing.T) {
 	p.shows("#result", "France 60.75 40.00 100.75", "Norway 50.00 130.00 180.00", "Total 110.75 170.00 280.75")
 
 	p.click("#result", "Expand France")
-	expanded := []string{"France 60.75 40.00 100.75", "Lyon 30.25 40.00 70.25", "Paris 30.50 30.50", "Norway 50.00 130.00 180.00", "Total 110.75 170.00 280.75"}
+	expanded := []string{
+		"France 60.75 40.00 100.75",
+		"Lyon 30.25 40.00 70.25",
+		"Paris 30.50 30.50",
+		"Norway 50.00 130.00 180.00",
+		"Total 110.75 170.00 280.75",
+	}
 	p.shows("#result", expanded...)
 	p.do(chromedp.Reload())
 	p.shows("#result", expanded...)
@@ -75,7 +81,8 @@ func TestBrowserAnalysis(t *testing.T) {
 		func(got string) bool { return got == "Oslo: 110.00,Lyon: 70.25" }, "a bar for each city")
 	p.click("header", "Export")
 	p.click("dialog", "CSV")
-	if got := p.downloaded("Sales.csv"); got[:len("Geo,Amount,Buyers,Price\nOslo,110,2,10\n")] != "Geo,Amount,Buyers,Price\nOslo,110,2,10\n" {
+	if got := p.downloaded(
+		"Sales.csv"); got[:len("Geo,Amount,Buyers,Price\nOslo,110,2,10\n")] != "Geo,Amount,Buyers,Price\nOslo,110,2,10\n" {
 		t.Errorf("the export holds %q", got)
 	}
 

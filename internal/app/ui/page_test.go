@@ -42,7 +42,9 @@ func openPage(t *testing.T, url string) *page {
 	t.Cleanup(stopBrowser)
 	p.ctx, _ = chromedp.NewContext(ctx) // it ends with the browser
 	must(chromedp.Run(p.ctx, chromedp.EmulateViewport(1200, 760)))
-	must(chromedp.CallBrowser(p.ctx, browser.SetDownloadBehavior, browser.SetDownloadBehaviorParams{Behavior: "allow", DownloadPath: p.downloads}))
+	must(chromedp.CallBrowser(p.ctx, browser.SetDownloadBehavior, browser.SetDownloadBehaviorParams{
+		Behavior: "allow", DownloadPath: p.downloads,
+	}))
 
 	console, stopConsole := context.WithCancel(p.ctx)
 	messages, done := chromedp.Console(console), make(chan struct{})
@@ -148,7 +150,8 @@ func (p *page) downloaded(name string) string {
 // capture saves a screenshot, if PIVOT_TEST_SCREENSHOTS names a folder.
 func (p *page) capture(name string) {
 	if dir := os.Getenv("PIVOT_TEST_SCREENSHOTS"); dir != "" {
-		if err := os.WriteFile(filepath.Join(dir, name+".png"), must(chromedp.Run(p.ctx, chromedp.CaptureScreenshot())), 0o644); err != nil {
+		if err := os.WriteFile(filepath.Join(dir, name+".png"),
+			must(chromedp.Run(p.ctx, chromedp.CaptureScreenshot())), 0o644); err != nil {
 			p.Error(err)
 		}
 	}

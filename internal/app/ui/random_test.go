@@ -56,7 +56,8 @@ func someSales(t *testing.T, dir string) []sale {
 		row := rows[i] // date, country, city, channel, product, customer, units
 		kept = append(kept, strings.Join(row, ","))
 		sales = append(sales, sale{customer: row[5], units: must(strconv.ParseFloat(row[6], 64)), members: map[string][]string{
-			"[Geo]": path("[Geo]", row[1], row[2]), "[Channel]": path("[Channel]", row[3]), "[Product]": path("[Product]", categories[row[4]], row[4]),
+			"[Geo]": path("[Geo]", row[1], row[2]), "[Channel]": path("[Channel]", row[3]),
+			"[Product]": path("[Product]", categories[row[4]], row[4]),
 		}})
 	}
 	if err := os.WriteFile(filepath.Join(dir, "sales.csv"), []byte(strings.Join(kept, "\n")), 0o600); err != nil {
@@ -66,12 +67,21 @@ func someSales(t *testing.T, dir string) []sale {
 }
 
 func randomView(r *rand.Rand, sales []sale) view {
-	v := view{Values: []string{"[Measures].[Units]", "[Measures].[Customers]"}, ValuesOnRows: r.IntN(3) == 0, Totals: r.IntN(4) > 0, Empty: r.IntN(4) == 0}
+	v := view{
+		Values:       []string{"[Measures].[Units]", "[Measures].[Customers]"},
+		ValuesOnRows: r.IntN(3) == 0,
+		Totals:       r.IntN(4) > 0,
+		Empty:        r.IntN(4) == 0,
+	}
 	hierarchies := [][]string{{"[Geo]", "Country", "City"}, {"[Product]", "Category", "Item"}, {"[Channel]", "Channel"}}
 	for _, i := range r.Perm(len(hierarchies)) {
 		name, levels := hierarchies[i][0], hierarchies[i][1:]
 		pick := func(level int) string { return sales[r.IntN(len(sales))].members[name][level] }
-		f := field{Hierarchy: name, Level: name + ".[" + levels[r.IntN(len(levels))] + "]", Sort: []string{"", "ascending", "descending"}[r.IntN(3)]}
+		f := field{
+			Hierarchy: name,
+			Level:     name + ".[" + levels[r.IntN(len(levels))] + "]",
+			Sort:      []string{"", "ascending", "descending"}[r.IntN(3)],
+		}
 		if r.IntN(2) == 0 {
 			f.Expanded = []string{pick(0)}
 		}
@@ -114,7 +124,8 @@ func disagreement(v view, w *window, sales []sale) string {
 	for r, row := range w.Rows.Tuples {
 		for c, column := range w.Columns.Tuples {
 			got, tuple := w.Cells[r][c], slices.Concat(row, column)
-			if want := expected(sales, tuple); got.Error != "" || (got.Number == nil) != (want == 0) || got.Number != nil && *got.Number != want {
+			if want := expected(sales, tuple); got.Error != "" || (got.Number == nil) != (want == 0) ||
+				got.Number != nil && *got.Number != want {
 				return fmt.Sprintf("%v is %q %s, want %v", tuple, got.Text, got.Error, want)
 			}
 		}
@@ -136,7 +147,8 @@ func disagreement(v view, w *window, sales []sale) string {
 
 // outranked names a member that the outermost rows leave out for a worse one.
 func outranked(v view, w *window, sales []sale) string {
-	if len(v.Rows) == 0 || v.Rows[0].Top == 0 || slices.ContainsFunc(v.Columns, func(f field) bool { return f.Top > 0 }) || w.Rows.Count > len(w.Rows.Tuples) {
+	if len(v.Rows) == 0 || v.Rows[0].Top == 0 || slices.ContainsFunc(v.Columns, func(f field) bool { return f.Top > 0 }) ||
+		w.Rows.Count > len(w.Rows.Tuples) {
 		return ""
 	}
 	f := v.Rows[0]

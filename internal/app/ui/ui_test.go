@@ -76,19 +76,23 @@ func TestViews(t *testing.T) {
 		"OSLO", `{"id":"[Geo].[Norway].[Oslo]"}`, "LYON", `{"id":"[Geo].[France].[Lyon]"}`, "FRANCE", `{"id":"[Geo].[France]"}`)
 	for settings, want := range map[string]string{
 		`"rows":[{COUNTRY}]`: "France: 10 | Norway: 18 | All: 28",
-		`"rows":[{COUNTRY,"expanded":["[Geo].[France]"]}]`:                               "France: 10 | Lyon: 7 | Paris: 3 | Norway: 18 | All: 28",
-		`"rows":[{COUNTRY,"expanded":["[Geo].[France]"],"sort":"ascending","by":UNITS}]`: "France: 10 | Paris: 3 | Lyon: 7 | Norway: 18 | All: 28",
-		`"rows":[{CITY,"sort":"descending"}]`:                                            "Tromsø: 7 | Paris: 3 | Oslo: 11 | Lyon: 7 | All: 28",
-		`"rows":[{CITY,"sort":"ascending","by":UNITS,"top":1}]`:                          "Paris: 3 | All: 28",
-		`"rows":[{ITEM},{CITY,"sort":"descending","by":UNITS,"top":1}]`:                  "Coffee Oslo: 11 | Coffee All: 16 | Tea Tromsø: 7 | Tea All: 12 | All All: 28",
-		`"rows":[{COUNTRY}],"columns":[{ITEM}]`:                                          "France: 5 5 10 | Norway: 11 7 18 | All: 16 12 28",
-		`"columns":[{ITEM}],"valuesOnRows":true`:                                         "Units: 16 12 28",
-		`"rows":[{COUNTRY}],"filters":[{COUNTRY,"members":[OSLO,LYON]}]`:                 "France: 7 | Norway: 11 | All: 18",
-		`"rows":[{ITEM}],"filters":[{COUNTRY,"members":[FRANCE,LYON]}]`:                  "Coffee: 5 | Tea: 5 | All: 10",
-		`"rows":[{ITEM}],"filters":[{COUNTRY,"members":[OSLO],"exclude":true}]`:          "Coffee: 5 | Tea: 12 | All: 17",
-		`"rows":[{CITY}],"filters":[{COUNTRY,"members":[FRANCE,LYON],"exclude":true}]`:   "Oslo: 11 | Tromsø: 7 | All: 18",
-		`"rows":[{ITEM}],"filters":[{COUNTRY,"members":[OSLO]}],"empty":true`:            "Coffee: 11 | Tea:  | All: 11",
-		`"mdx":"SELECT Measures.Buyers ON 0, Geo.Country.Members ON 1 FROM Sales"`:       "France: 3 | Norway: 2",
+		`"rows":[{COUNTRY,"expanded":["[Geo].[France]"]}]`: "France: 10 | Lyon: 7 | Paris: " +
+			"3 | Norway: 18 | All: 28",
+		`"rows":[{COUNTRY,"expanded":["[Geo].[France]"],"sort":"ascending","by":UNITS}]`: "France: 10 | Paris: " +
+			"3 | Lyon: 7 | Norway: 18 | All: 28",
+		`"rows":[{CITY,"sort":"descending"}]`: "Tromsø: 7 | Paris: " +
+			"3 | Oslo: 11 | Lyon: 7 | All: 28",
+		`"rows":[{CITY,"sort":"ascending","by":UNITS,"top":1}]`: "Paris: 3 | All: 28",
+		`"rows":[{ITEM},{CITY,"sort":"descending","by":UNITS,"top":1}]`: "Coffee Oslo: 11 | Coffee All: " +
+			"16 | Tea Tromsø: 7 | Tea All: 12 | All All: 28",
+		`"rows":[{COUNTRY}],"columns":[{ITEM}]`:                                        "France: 5 5 10 | Norway: 11 7 18 | All: 16 12 28",
+		`"columns":[{ITEM}],"valuesOnRows":true`:                                       "Units: 16 12 28",
+		`"rows":[{COUNTRY}],"filters":[{COUNTRY,"members":[OSLO,LYON]}]`:               "France: 7 | Norway: 11 | All: 18",
+		`"rows":[{ITEM}],"filters":[{COUNTRY,"members":[FRANCE,LYON]}]`:                "Coffee: 5 | Tea: 5 | All: 10",
+		`"rows":[{ITEM}],"filters":[{COUNTRY,"members":[OSLO],"exclude":true}]`:        "Coffee: 5 | Tea: 12 | All: 17",
+		`"rows":[{CITY}],"filters":[{COUNTRY,"members":[FRANCE,LYON],"exclude":true}]`: "Oslo: 11 | Tromsø: 7 | All: 18",
+		`"rows":[{ITEM}],"filters":[{COUNTRY,"members":[OSLO]}],"empty":true`:          "Coffee: 11 | Tea:  | All: 11",
+		`"mdx":"SELECT Measures.Buyers ON 0, Geo.Country.Members ON 1 FROM Sales"`:     "France: 3 | Norway: 2",
 	} {
 		var v view
 		if err := json.Unmarshal([]byte(short.Replace(`{"values":UNITS,"totals":true,`+settings+`}`)), &v); err != nil {
@@ -107,7 +111,8 @@ func TestTreeStartsAtItsRoots(t *testing.T) {
 		dir := t.TempDir()
 		for name, content := range map[string]string{
 			"staff.csv": "id,boss,pay\nAda,,5\nBo,Ada,3\nCy,Bo,1\n",
-			"pay.yaml": `{name: Pay, source: ., dialect: ` + dialect + `, cubes: [{name: Pay, from: staff, measures: [{name: Pay, sum: pay, format: "0"}],
+			"pay.yaml": `{name: Pay, source: ., dialect: ` + dialect +
+				`, cubes: [{name: Pay, from: staff, measures: [{name: Pay, sum: pay, format: "0"}],
   dimensions: [{name: Staff, levels: [{name: Person, column: id, parent: boss, hideDataMembers: true}]}]}]}`,
 		} {
 			if err := os.WriteFile(filepath.Join(dir, name), []byte(content), 0o600); err != nil {
@@ -118,7 +123,9 @@ func TestTreeStartsAtItsRoots(t *testing.T) {
 		must(localcube.Build(t.Context(), must(localcube.ReadDefinition(filepath.Join(dir, "pay.yaml"))), path, localcube.BuildOptions{}))
 		server := serve(t, path)
 		level := must(server.conn.Cube(t.Context(), "")).Dimensions[1].Hierarchies[0].Levels[1].UniqueName
-		v := view{Values: []string{"[Measures].[Pay]"}, Rows: []field{{Hierarchy: "[Staff]", Level: level, Expanded: []string{"[Staff].[Ada]"}}}}
+		v := view{
+			Values: []string{"[Measures].[Pay]"}, Rows: []field{{Hierarchy: "[Staff]", Level: level, Expanded: []string{"[Staff].[Ada]"}}},
+		}
 		if got := lines(must(server.query(t.Context(), v))); got != "Ada: 9 | Bo: 4" {
 			t.Errorf("%s: %s", dialect, got)
 		}

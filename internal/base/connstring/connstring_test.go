@@ -30,7 +30,8 @@ func TestErrorsGiveAPlaceAndNoText(t *testing.T) {
 		"pwd=sec;ret": "character 9", `pwd="secret`: "never closed", `pwd="sec"ret`: "character 10", "=secret": "key=value",
 	} {
 		_, err := Parse(text)
-		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "sec") || strings.Contains(err.Error(), "ret") {
+		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "sec") ||
+			strings.Contains(err.Error(), "ret") {
 			t.Errorf("%s: got %v", text, err)
 		}
 	}

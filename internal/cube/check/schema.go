@@ -69,7 +69,9 @@ func level(s *olap.Schema, i int) bool {
 			l.FirstChild[0] == 0 && l.FirstChild[l.Count] == s.Levels[below[0]].Count
 	}
 	return tree && in(s.Dimensions[s.DimensionOf(id)].Attributes, l.Attribute) && l.Period <= olap.Seconds &&
-		all([]olap.Set{l.Placeholders, l.DataMembers, l.Unknown, l.Namesakes}, func(members olap.Set) bool { return set(members, l.Count) }) &&
+		all([]olap.Set{l.Placeholders, l.DataMembers, l.Unknown, l.Namesakes}, func(members olap.Set) bool {
+			return set(members, l.Count)
+		}) &&
 		all(l.KeyTypes, func(t olap.Type) bool { return t <= olap.Date }) &&
 		all(l.Properties, func(p olap.Property) bool { return p.Type <= olap.Date }) &&
 		(l.Operators == "" || len(l.Operators) == int(l.Count)) && omissions(&l.Omissions, l.Count) &&

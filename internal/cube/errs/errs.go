@@ -15,7 +15,8 @@ func New(kind error, format string, args ...any) *olap.Error {
 
 // IsMistake reports whether err is the fault of some MDX, and not of the data or of the way to it.
 func IsMistake(err error) bool {
-	return errors.Is(err, olap.ErrUnknownName) || errors.Is(err, olap.ErrType) || errors.Is(err, olap.ErrSyntax) || errors.Is(err, olap.ErrEvaluation)
+	return errors.Is(err, olap.ErrUnknownName) || errors.Is(err, olap.ErrType) || errors.Is(err, olap.ErrSyntax) ||
+		errors.Is(err, olap.ErrEvaluation)
 }
 
 // OnServer adds to a statement's refusal that its limits were a server's, since

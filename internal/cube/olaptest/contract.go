@@ -80,7 +80,13 @@ func (a Asker) addMembers(db *Database, batch *olap.Batch) {
 	if count := s.Levels[l].Count; count > 0 {
 		m := a.Uint32N(count)
 		batch.Pages = append(batch.Pages, olap.PageRequest{Level: l, Field: olap.NameField, Page: m / olap.PageSize})
-		q := olap.Search{Level: l, Field: olap.NameField, Within: olap.Range{Lo: a.Uint32N(m + 1), Hi: count}, Match: olap.Match(a.IntN(3)), Limit: a.IntN(3)}
+		q := olap.Search{
+			Level:  l,
+			Field:  olap.NameField,
+			Within: olap.Range{Lo: a.Uint32N(m + 1), Hi: count},
+			Match:  olap.Match(a.IntN(3)),
+			Limit:  a.IntN(3),
+		}
 		if q.Text = strings.ToLower(db.Fields[Column{l, olap.NameField}][m].String()); q.Text != "" {
 			batch.Searches = append(batch.Searches, q)
 		}
@@ -121,7 +127,8 @@ func (db *Database) Differs(batch olap.Batch, reply olap.Reply) error {
 		}
 	}
 	for i, p := range batch.Pages {
-		if got, want := reply.Pages[i], db.Page(p); got.Text != want.Text || !slices.Equal(got.Ends, want.Ends) || !slices.Equal(got.Nulls, want.Nulls) {
+		if got, want := reply.Pages[i], db.Page(p); got.Text != want.Text || !slices.Equal(got.Ends, want.Ends) ||
+			!slices.Equal(got.Nulls, want.Nulls) {
 			return fmt.Errorf("%+v\ngot  %v\nwant %v", p, got, want)
 		}
 	}

@@ -164,7 +164,9 @@ func (b builder) parentChild(name string) []Place {
 // dimension takes in the hierarchy just made, and adds one of a single attribute.
 func (b builder) dimension(name string, rows []Place, attribute string) {
 	s := b.Schema
-	d := olap.Dimension{Label: olap.Label{Name: name}, Origin: name, Hierarchies: []olap.HierarchyID{olap.HierarchyID(len(s.Hierarchies) - 1)}}
+	d := olap.Dimension{
+		Label: olap.Label{Name: name}, Origin: name, Hierarchies: []olap.HierarchyID{olap.HierarchyID(len(s.Hierarchies) - 1)},
+	}
 	if attribute != "" {
 		const count = 3
 		b.hierarchy(attribute).Attribute = true
@@ -214,8 +216,10 @@ func (b builder) decorate() {
 func (b builder) groups() {
 	s := b.Schema
 	s.Groups = []olap.MeasureGroup{
-		{Name: "Sales", Links: []olap.Link{{Dimension: Time}, {Dimension: Geo}, {Dimension: Staff}, {Dimension: Tag, ManyToMany: true}, {Dimension: Customer}}},
-		{Name: "Budget", Links: []olap.Link{{Dimension: Time, Levels: []olap.LevelID{0, 1}}, {Dimension: Geo, Levels: []olap.LevelID{b.Level("Country")}}}},
+		{Name: "Sales", Links: []olap.Link{{Dimension: Time}, {Dimension: Geo}, {Dimension: Staff},
+			{Dimension: Tag, ManyToMany: true}, {Dimension: Customer}}},
+		{Name: "Budget", Links: []olap.Link{{Dimension: Time, Levels: []olap.LevelID{0, 1}},
+			{Dimension: Geo, Levels: []olap.LevelID{b.Level("Country")}}}},
 	}
 	all := olap.Cube{Label: olap.Label{Name: "Sales"}, Dimensions: []olap.DimensionID{Time, Geo, Staff, Tag, Customer}}
 	measure := func(name string, g olap.GroupID, a olap.Aggregator, t olap.Type, scale uint8) {

@@ -12,7 +12,8 @@ import (
 
 // Overflow is the error of a sum that does not fit 64 bits.
 func Overflow(m *olap.Measure) error {
-	return fmt.Errorf("%w: the sum of [%s] needs more than 18 digits; give it fewer decimal places, or make it a float", olap.ErrOverflow, m.Name)
+	return fmt.Errorf("%w: the sum of [%s] needs more than 18 digits; give it fewer decimal places, or make it a float",
+		olap.ErrOverflow, m.Name)
 }
 
 // combine aggregates runs of rows: run i is rows[starts[i]:starts[i+1]].

@@ -29,11 +29,17 @@ func TestMergeCombinesAsAScanDoes(t *testing.T) {
 		{olap.Min, floats(nan, 2, nan), floats(2)},
 		{olap.Max, floats(1, nan, 2), floats(nan)},
 		{olap.Min, olap.Values{Ints: []int64{0, 4, 0}, Empty: []bool{true, false, true}}, ints(4)},
-		{olap.Sum, olap.Values{Ints: []int64{0, 0, 0}, Empty: []bool{true, true, true}}, olap.Values{Ints: []int64{0}, Empty: []bool{true}}},
+		{
+			olap.Sum,
+			olap.Values{Ints: []int64{0, 0, 0}, Empty: []bool{true, true, true}},
+			olap.Values{Ints: []int64{0}, Empty: []bool{true}},
+		},
 		{olap.Avg, olap.Values{Ints: []int64{1, 2, 3}, Counts: []int64{1, 1, 2}}, olap.Values{Ints: []int64{6}, Counts: []int64{4}}},
 	} {
 		s := &olap.Schema{Measures: []olap.Measure{{Aggregator: c.how}}}
-		got, err := rollup.Merge(t.Context(), s, olap.Request{Measures: []olap.MeasureID{0}}, &olap.Slice{Rows: 3, Values: []olap.Values{c.from}})
+		got, err := rollup.Merge(t.Context(), s, olap.Request{Measures: []olap.MeasureID{0}}, &olap.Slice{
+			Rows: 3, Values: []olap.Values{c.from},
+		})
 		overflows := c.want.Ints == nil && c.want.Floats == nil
 		if overflows != errors.Is(err, olap.ErrOverflow) || !overflows && fmt.Sprint(got.Values[0]) != fmt.Sprint(c.want) {
 			t.Errorf("aggregator %d of %v gives %+v, %v; want %v", c.how, c.from, got, err, c.want)
@@ -47,7 +53,9 @@ func TestMergeSortsNoneLast(t *testing.T) {
 	got, err := rollup.Merge(t.Context(), s, r,
 		&olap.Slice{Rows: 3, Members: [][]uint32{{1, 4096, olap.None}, {olap.None, 1, 0}}, Values: []olap.Values{{Ints: []int64{1, 2, 4}}}},
 		&olap.Slice{},
-		&olap.Slice{Rows: 2, Members: [][]uint32{{1, 4096}, {1, 1}}, Values: []olap.Values{{Ints: []int64{0, 8}, Empty: []bool{true, false}}}})
+		&olap.Slice{
+			Rows: 2, Members: [][]uint32{{1, 4096}, {1, 1}}, Values: []olap.Values{{Ints: []int64{0, 8}, Empty: []bool{true, false}}},
+		})
 	want := &olap.Slice{
 		Rows: 4, Members: [][]uint32{{1, 1, 4096, olap.None}, {1, olap.None, 1, 0}},
 		Values: []olap.Values{{Ints: []int64{0, 1, 10, 4}, Empty: []bool{true, false, false, false}}},

@@ -60,7 +60,8 @@ func (b *Binder) statement(c *calcs.Calculation) assignment {
 
 func (b *Binder) cellCalculation(c *calcs.Calculation, def *mdxparse.CellDef, scope eval.Scope) []assignment {
 	a := assignment{
-		Rank: eval.Rank{Scope: scope, Pass: b.passes + 1}, calculation: c, target: []mdxparse.Expr{def.Region}, value: def.Formula, source: def.Formula,
+		Rank: eval.Rank{Scope: scope, Pass: b.passes + 1}, calculation: c, target: []mdxparse.Expr{def.Region},
+		value: def.Formula, source: def.Formula,
 	}
 	var styles []*mdxparse.Property
 	for _, p := range def.Properties {

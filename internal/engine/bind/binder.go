@@ -123,7 +123,9 @@ func (b *Binder) term(x mdxparse.Expr) *term {
 	case *mdxparse.Alias:
 		return b.alias(x)
 	case *mdxparse.Cast:
-		return b.operator(span, eval.Call, "Cast", x.X, &mdxparse.Name{Place: x.Place, Segments: []mdxparse.Segment{{Span: span, Text: x.Type}}})
+		return b.operator(span, eval.Call, "Cast", x.X, &mdxparse.Name{
+			Place: x.Place, Segments: []mdxparse.Segment{{Span: span, Text: x.Type}},
+		})
 	case *mdxparse.Number:
 		v, ok := scalar.ParseNumber(x.Text)
 		if !ok {
@@ -135,7 +137,8 @@ func (b *Binder) term(x mdxparse.Expr) *term {
 	case *mdxparse.Parameter:
 		v, ok := b.e.Parameter(x.Name)
 		if !ok {
-			unknown(span, fmt.Sprintf("the parameter @%s has no value; pass one with the statement", x.Name), x.Name, maps.Keys(b.e.Params), func(name string) string { return "@" + name })
+			unknown(span, fmt.Sprintf("the parameter @%s has no value; pass one with the statement", x.Name),
+				x.Name, maps.Keys(b.e.Params), func(name string) string { return "@" + name })
 		}
 		return leaf(span, eval.Literal(v, "@"+x.Name))
 	default:
@@ -167,7 +170,9 @@ func nestedIIf(c *mdxparse.Case) mdxparse.Expr {
 	for i := len(c.Whens) - 1; i >= 0; i-- {
 		condition := c.Whens[i].When
 		if c.Operand != nil {
-			condition = &mdxparse.Binary{Place: mdxparse.Place{Span: condition.Pos()}, Op: mdxparse.Equal, Left: c.Operand, Right: condition}
+			condition = &mdxparse.Binary{
+				Place: mdxparse.Place{Span: condition.Pos()}, Op: mdxparse.Equal, Left: c.Operand, Right: condition,
+			}
 		}
 		result = call(c.Span, "IIf", condition, c.Whens[i].Then, result)
 	}

@@ -51,7 +51,9 @@ func (b *Binder) declareMember(owner *calcs.Calculation, def *mdxparse.MemberDef
 	defer func(was place) { b.place = was }(b.place)
 	b.place = place{scope: scope, owner: owner}
 	h, parent := b.parentOf(def.Name)
-	c := &space.Calculated{Label: olap.Label{Name: def.Name.Last().Text, Hidden: def.Hidden}, Parent: parent, Local: scope != eval.CubeScope}
+	c := &space.Calculated{
+		Label: olap.Label{Name: def.Name.Last().Text, Hidden: def.Hidden}, Parent: parent, Local: scope != eval.CubeScope,
+	}
 	if c.Name == "" {
 		fault.At(def.Name.Last().Span, olap.ErrSyntax, "a calculated member needs a name in brackets, not a key")
 	}
@@ -97,7 +99,8 @@ func (b *Binder) parentOf(name *mdxparse.Name) (*space.Hierarchy, space.Member) 
 	h := o.hierarchy()
 	switch {
 	case h == nil:
-		fault.At(name.Span, olap.ErrType, "%s has several hierarchies; put the member in one, such as %s", o.Dimension.UniqueName, o.Dimension.Hierarchies[0].UniqueName)
+		fault.At(name.Span, olap.ErrType, "%s has several hierarchies; put the member in one, such as %s",
+			o.Dimension.UniqueName, o.Dimension.Hierarchies[0].UniqueName)
 	case o.Type == eval.Member && (h.IsMeasures() || o.Member.IsCalculated()):
 		fault.At(name.Span, olap.ErrType, "%s cannot have a member under it", b.e.Reader.UniqueName(o.Member))
 	}

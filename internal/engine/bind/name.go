@@ -73,7 +73,10 @@ func (b *Binder) word(x *mdxparse.Name, segments []mdxparse.Segment) *term {
 	if s.Kind != mdxparse.Bare || structural || !b.measure(s).IsNull() {
 		return nil
 	}
-	forms := slices.DeleteFunc(slices.Clone(b.functions(s.Text)), func(f *eval.Func) bool { return len(f.Params) > 0 && !f.Params[0].Optional })
+	forms := slices.DeleteFunc(slices.Clone(b.functions(s.Text)), func(f *eval.Func) bool {
+		return len(f.Params) > 0 &&
+			!f.Params[0].Optional
+	})
 	if len(forms) == 0 {
 		return nil
 	}
@@ -119,7 +122,8 @@ func (b *Binder) path(segments []mdxparse.Segment) (o Object, used int) {
 	}
 	for used = 1; used < len(segments); used++ {
 		s := segments[used]
-		if b.isMethod(s) && !b.outranksMethod(o, s, used+1 < len(segments)) && (o.Dimension != b.e.Cube.Dimensions[0] || o.Type != eval.Dimension || b.measure(s).IsNull()) {
+		if b.isMethod(s) && !b.outranksMethod(o, s, used+1 < len(segments)) &&
+			(o.Dimension != b.e.Cube.Dimensions[0] || o.Type != eval.Dimension || b.measure(s).IsNull()) {
 			break
 		}
 		next, ok := b.step(o, s)
@@ -127,7 +131,8 @@ func (b *Binder) path(segments []mdxparse.Segment) (o Object, used int) {
 		case ok:
 			o = next
 		case o.Type == eval.Member && b.isProperty(o.Hierarchy.Shape(), s),
-			s.Kind == mdxparse.Bare && strings.HasPrefix(strings.ToUpper(s.Text), "MEMBER_") && o.hierarchy() != nil && b.isProperty(nil, s):
+			s.Kind == mdxparse.Bare && strings.HasPrefix(strings.ToUpper(s.Text), "MEMBER_") && o.hierarchy() != nil &&
+				b.isProperty(nil, s):
 			return o, used
 		case b.ignoreMissing && s.Kind != mdxparse.Bare && o.hierarchy() != nil:
 			h := o.hierarchy()

@@ -47,7 +47,8 @@ func (b *Binder) structure(s mdxparse.Segment) (Object, bool) {
 		}
 	}
 	for _, h := range b.e.Cube.Hierarchies[1:] {
-		if strings.EqualFold(h.Name, s.Text) || strings.Contains(s.Text, ".") && strings.EqualFold(h.Dimension.Name+"."+h.Stored.Name, s.Text) {
+		if strings.EqualFold(h.Name, s.Text) ||
+			strings.Contains(s.Text, ".") && strings.EqualFold(h.Dimension.Name+"."+h.Stored.Name, s.Text) {
 			return hierarchyObject(h), true
 		}
 	}
@@ -264,7 +265,8 @@ func (b *Binder) foresee(segments []mdxparse.Segment) {
 	}
 	h, rest := o.hierarchy(), segments[1:]
 	for _, named := range o.Dimension.Hierarchies {
-		if _, level := levelNamed(named, rest[0]); strings.EqualFold(named.Stored.Name, rest[0].Text) && (!level || named.UniqueName != o.Dimension.UniqueName) {
+		if _, level := levelNamed(named, rest[0]); strings.EqualFold(named.Stored.Name, rest[0].Text) &&
+			(!level || named.UniqueName != o.Dimension.UniqueName) {
 			h, rest = named, rest[1:]
 			break
 		}

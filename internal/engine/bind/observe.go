@@ -82,7 +82,8 @@ func (b *Binder) observeCall(f *eval.Func, args []*eval.Node, call *eval.Node) {
 		for _, h := range cube.Hierarchies[1:] {
 			imply(hierarchyOf(h))
 		}
-	case call.Type == eval.Set && !f.Gathers && !ofSets && b.reach == eval.InFormula && slices.Equal(call.Shape, cube.Hierarchies[0].Shape()):
+	case call.Type == eval.Set && !f.Gathers && !ofSets && b.reach == eval.InFormula &&
+		slices.Equal(call.Shape, cube.Hierarchies[0].Shape()):
 		for _, m := range cube.Measures {
 			imply(calcs.Object{Kind: calcs.MeasureObject, Measure: m})
 		}

@@ -185,7 +185,8 @@ func (b *Binder) arguments(forms []*eval.Func, args []mdxparse.Expr) []*term {
 			terms[i].word = word
 		case fault.Try(func() { terms[i] = b.term(arg) }) != nil:
 			word := name.Last().Text
-			unknown(name.Span, fmt.Sprintf("%s is no name in the cube, and no flag of %s", word, forms[0].Signature()), word, slices.Values(flags), asIs)
+			unknown(name.Span, fmt.Sprintf("%s is no name in the cube, and no flag of %s", word, forms[0].Signature()),
+				word, slices.Values(flags), asIs)
 		}
 	}
 	return terms
@@ -277,5 +278,6 @@ func (b *Binder) refuse(span olap.Span, forms []*eval.Func, args []*term) {
 	if hint == "" {
 		hint = "; write " + usage
 	}
-	fault.At(culprit.span, olap.ErrType, "%s needs a %s here, and this is a %s%s", forms[0].Name, strings.Join(wanted, " or a "), culprit.natural(), hint)
+	fault.At(culprit.span, olap.ErrType, "%s needs a %s here, and this is a %s%s",
+		forms[0].Name, strings.Join(wanted, " or a "), culprit.natural(), hint)
 }

@@ -60,7 +60,8 @@ func (b *Binder) bindSet(s *namedSet) {
 		defer b.e.Unwind(b.e.Deepen(termStack))
 		at := b.placeIn(s.scope, eval.OnAxis)
 		at.owner = s.calculation
-		at.ignoreMissing = at.ignoreMissing || s.scope == eval.SessionScope && s.set.Static && !b.e.Lacks.Facts // its members may have gone since
+		// its members may have gone since
+		at.ignoreMissing = at.ignoreMissing || s.scope == eval.SessionScope && s.set.Static && !b.e.Lacks.Facts
 		s.set.Node = b.at(at, s.def.Formula, eval.Set)
 		s.periods = !s.set.Static && s.set.Node.ListsPeriods()
 		if s.periods { // as in a formula, they are reached from the selected ones and may lie outside those

@@ -97,7 +97,8 @@ func (b *Binder) setDefault(c *calcs.Calculation, strict bool) {
 		b.e.Settle(func() { m = member(b.e) })
 		switch {
 		case m.IsNull():
-			b.e.Warn("the default member of %s is not there, so %s stands in for it", h.UniqueName, b.e.Reader.UniqueName(b.e.CurrentTuple()[h.Index]))
+			b.e.Warn("the default member of %s is not there, so %s stands in for it",
+				h.UniqueName, b.e.Reader.UniqueName(b.e.CurrentTuple()[h.Index]))
 		case m.Hierarchy != h:
 			fault.At(olap.Span{}, olap.ErrType, "%s is a member of another hierarchy", b.e.Reader.UniqueName(m))
 		default:

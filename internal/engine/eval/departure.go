@@ -91,7 +91,13 @@ func departureOf(call *Node, reach Reach) *departure {
 	if f.Spread == CommonPeriod {
 		last.heading = up
 	}
-	own := &departure{hierarchy: from.hierarchy, spread: from.spread, reach: reach, function: f.Name, chain: append(slices.Clip(from.chain), last)}
+	own := &departure{
+		hierarchy: from.hierarchy,
+		spread:    from.spread,
+		reach:     reach,
+		function:  f.Name,
+		chain:     append(slices.Clip(from.chain), last),
+	}
 	window := f.Spread == LastPeriod && f.Returns == Set
 	if from.spread == EachPeriod || from.spread == CommonPeriod && window {
 		own.spread = f.Spread
@@ -167,7 +173,13 @@ func (f *Func) fitArguments(a *Args) (several bool) {
 		from := arg.departs()
 		switch {
 		case f.Spread == EndPeriods && from != nil:
-			end := &departure{hierarchy: from.hierarchy, spread: LastPeriod, reach: a.Reach, function: "A range", chain: []link{{Along, true}}}
+			end := &departure{
+				hierarchy: from.hierarchy,
+				spread:    LastPeriod,
+				reach:     a.Reach,
+				function:  "A range",
+				chain:     []link{{Along, true}},
+			}
 			if from.spread == FirstPeriod {
 				end.spread = FirstPeriod
 			}

@@ -170,7 +170,8 @@ func (e *Eval) Settle(f func()) {
 			return
 		}
 		if rounds == e.MaxRecursion {
-			fault.Limit("the statement needs more than %d rounds of fetching; simplify its recursive formulas, or raise Max Recursion", rounds)
+			fault.Limit("the statement needs more than %d rounds of fetching; simplify its recursive formulas, or raise Max Recursion",
+				rounds)
 		}
 		e.Store.Fetch(func(requests []olap.Request) olap.Reply {
 			return e.Reader.Read(e.Cube, olap.Batch{Slices: requests})
@@ -263,7 +264,8 @@ func (e *Eval) AdmitSize(tuples, arity int) {
 func (e *Eval) Reserve(bytes int64) {
 	need := e.Store.Bytes + e.remembered + bytes
 	if need > e.MaxMemory {
-		fault.Limit("the statement needs over %d MB of memory, and the limit is %d MB; ask for less, or raise Max Query Memory", need>>20, e.MaxMemory>>20)
+		fault.Limit("the statement needs over %d MB of memory, and the limit is %d MB; ask for less, or raise Max Query Memory",
+			need>>20, e.MaxMemory>>20)
 	}
 	e.Needs(need)
 }
@@ -272,7 +274,8 @@ func (e *Eval) Reserve(bytes int64) {
 func (e *Eval) AdmitText(bytes int64) {
 	const share = 16
 	if bytes > e.MaxMemory/share {
-		fault.Limit("a formula builds a text of more than %d bytes; make it shorter, or raise Max Query Memory, of which a text may have 1/%d", e.MaxMemory/share, share)
+		fault.Limit("a formula builds a text of more than %d bytes; "+
+			"make it shorter, or raise Max Query Memory, of which a text may have 1/%d", e.MaxMemory/share, share)
 	}
 	e.Check()
 }

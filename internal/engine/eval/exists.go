@@ -35,7 +35,8 @@ func (e *Eval) Autoexists(s space.Set) space.Set {
 	shape := s.Hierarchies()
 	for i, h := range shape {
 		same := func(g *space.Hierarchy) bool { return g.Dimension == h.Dimension }
-		if slices.IndexFunc(shape, same) == i && slices.ContainsFunc(shape[i+1:], same) && (s.Len() != 1 || !e.follows(s.Tuple(0), h.Dimension)) {
+		if slices.IndexFunc(shape, same) == i && slices.ContainsFunc(shape[i+1:], same) &&
+			(s.Len() != 1 || !e.follows(s.Tuple(0), h.Dimension)) {
 			s = e.insideUnit(s, olap.Filter{}, same)
 		}
 	}
@@ -77,7 +78,8 @@ func (e *Eval) inside(s space.Set, f olap.Filter, across bool) space.Set {
 	var units []*space.Hierarchy
 	for _, level := range f.Levels() {
 		unit := unitOf(e.Cube.Tier(level).Hierarchy, across)
-		if !slices.Contains(units, unit) && slices.ContainsFunc(s.Hierarchies(), func(h *space.Hierarchy) bool { return unitOf(h, across) == unit }) {
+		if !slices.Contains(units, unit) &&
+			slices.ContainsFunc(s.Hierarchies(), func(h *space.Hierarchy) bool { return unitOf(h, across) == unit }) {
 			units = append(units, unit)
 		}
 	}

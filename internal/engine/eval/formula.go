@@ -112,7 +112,8 @@ func (e *Eval) outranks(f, other *Formula) bool {
 	if other.Member.Hierarchy.IsMeasures() && f.aggregated() != nil {
 		return false
 	}
-	return cmp.Or(cmp.Compare(f.Scope, other.Scope), cmp.Compare(f.SolveOrder, other.SolveOrder), cmp.Compare(f.Position, other.Position)) > 0
+	return cmp.Or(cmp.Compare(f.Scope, other.Scope),
+		cmp.Compare(f.SolveOrder, other.SolveOrder), cmp.Compare(f.Position, other.Position)) > 0
 }
 
 // calculate returns a formula's value in the current cell.
@@ -183,11 +184,16 @@ func (e *Eval) descend(f *Formula, stack int) {
 		return
 	}
 	if e.depth > e.MaxRecursion {
-		fault.At(olap.Span{}, olap.ErrLimit, "formulas are nested more than %d deep; end the recursion sooner, or raise Max Recursion", e.MaxRecursion)
+		fault.At(olap.Span{}, olap.ErrLimit,
+			"formulas are nested more than %d deep; end the recursion sooner, or raise Max Recursion", e.MaxRecursion)
 	}
-	if l := e.landmark; f != nil && l != nil && l.formula == f && l.horizon == e.horizon && l.activation == e.activation && slices.Equal(l.cell, e.cur) {
+	if l := e.landmark; f != nil && l != nil && l.formula == f && l.horizon == e.horizon && l.activation == e.activation &&
+		slices.Equal(l.cell, e.cur) {
 		e.Volatile() // whether it fails depends on what is in progress
-		e.cycle = &olap.Error{Kind: olap.ErrEvaluation, Message: "the formula of " + e.Reader.UniqueName(f.Member) + " depends on its own value in the same cell"}
+		e.cycle = &olap.Error{
+			Kind:    olap.ErrEvaluation,
+			Message: "the formula of " + e.Reader.UniqueName(f.Member) + " depends on its own value in the same cell",
+		}
 		fault.Throw(e.cycle)
 	}
 	if e.depth&(e.depth-1) == 0 {

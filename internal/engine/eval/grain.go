@@ -21,7 +21,8 @@ func isCoarse(h *space.Hierarchy) bool {
 // follow from finer ones in other hierarchies: a month's target is its year's.
 func (e *Eval) coarsen(group olap.GroupID) {
 	for _, h := range e.coarse {
-		if link := e.Cube.Schema.Groups[group].Link(h.Stored.Dimension); link != nil && link.Levels != nil && e.reached(group, h.Tiers[0]) != nil {
+		if link := e.Cube.Schema.Groups[group].Link(h.Stored.Dimension); link != nil && link.Levels != nil &&
+			e.reached(group, h.Tiers[0]) != nil {
 			e.replace(e.implied(h))
 			if m := e.cur[h.Index]; m.Kind == space.SelectionTier {
 				e.narrowSelection(m)

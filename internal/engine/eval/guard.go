@@ -148,7 +148,8 @@ func (g Guard) Cousin(m, other space.Member) space.Member {
 	case m.IsNull() || other.IsNull():
 		return space.Member{}
 	case m.Hierarchy != other.Hierarchy:
-		fault.Raise("Cousin needs two members of one hierarchy, and these are of %s and %s", m.Hierarchy.UniqueName, other.Hierarchy.UniqueName)
+		fault.Raise("Cousin needs two members of one hierarchy, and these are of %s and %s",
+			m.Hierarchy.UniqueName, other.Hierarchy.UniqueName)
 	case m.Depth < other.Depth:
 		return space.Member{}
 	case m.Depth == other.Depth:
@@ -168,12 +169,14 @@ func (g Guard) requireCounted(parent space.Member) {
 	}
 	ragged := false
 	for _, t := range parent.Hierarchy.Tiers[parent.Depth+1:] {
-		ragged = ragged || len(t.Stored.Placeholders) > 0 && t.Stored.Placeholders.Minus(t.Stored.Omissions.Merged).Overlaps(parent.Under(t))
+		ragged = ragged ||
+			len(t.Stored.Placeholders) > 0 && t.Stored.Placeholders.Minus(t.Stored.Omissions.Merged).Overlaps(parent.Under(t))
 		unknown := func(gap olap.Gap) bool {
 			return gap.Elder+gap.Younger >= olap.Uncounted || ragged && gap.Elder+gap.Younger > 0
 		}
 		if g.mindsSteps(t) && slices.ContainsFunc(t.Stored.Omissions.GapsIn(parent.Under(t)), unknown) {
-			fault.Missing("the formula goes by the order of the children of %s, and %s some of them", g.e.nameOf(parent), leavesOut(parent.Hierarchy))
+			fault.Missing("the formula goes by the order of the children of %s, and %s some of them",
+				g.e.nameOf(parent), leavesOut(parent.Hierarchy))
 		}
 		if !ragged {
 			return
@@ -269,7 +272,8 @@ func (g Guard) Below(m space.Member, depth int) {
 			if g.standsIn(h) {
 				advice = "a subselect can keep to those that are left"
 			}
-			fault.Missing("%s lists the members under %s, and %s some of %s; %s", what, g.e.nameOf(m), leavesOut(h), t.Level.UniqueName, advice)
+			fault.Missing("%s lists the members under %s, and %s some of %s; %s",
+				what, g.e.nameOf(m), leavesOut(h), t.Level.UniqueName, advice)
 		}
 		if t.Depth == depth && !h.Stored.ParentChild && t.Stored.Placeholders.Overlaps(m.Under(t)) {
 			depth++ // the children of a gap in a ragged tree stand in for it
@@ -301,7 +305,8 @@ func (g Guard) IsLeaf(m space.Member) bool {
 // DataMember returns the member that holds m's own facts, which must not be merged with its descendants'.
 func (g Guard) DataMember(m space.Member) space.Member {
 	h := m.Hierarchy
-	if base := m.Base(); base.Stored != nil && h.Stored.ParentChild && h.Stored.Cut.Shortened && base.Tier == bottomOf(h) && !base.IsData() && g.reach >= InValue {
+	if base := m.Base(); base.Stored != nil && h.Stored.ParentChild && h.Stored.Cut.Shortened && base.Tier == bottomOf(h) &&
+		!base.IsData() && g.reach >= InValue {
 		fault.Missing("the formula needs the facts of %s itself, and the levels below it are hidden or were not saved", g.e.nameOf(base))
 	}
 	own := m.DataMember()
@@ -315,7 +320,8 @@ func (g Guard) DataMember(m space.Member) space.Member {
 func (g Guard) Deeper(m space.Member, depth int) {
 	minds := g.inCubesFormula() || g.e.Lacks.Detail && g.reach != InRegion
 	if h := m.Hierarchy; minds && h.Stored != nil && h.Stored.Cut.Shortened && depth >= len(h.Tiers) {
-		fault.Missing("the formula needs the levels of %s below %s, which are hidden or were not saved", h.UniqueName, h.Levels[len(h.Levels)-1].UniqueName)
+		fault.Missing("the formula needs the levels of %s below %s, which are hidden or were not saved",
+			h.UniqueName, h.Levels[len(h.Levels)-1].UniqueName)
 	}
 }
 
@@ -341,7 +347,8 @@ func (g Guard) Bound(text string, bind func() *Node) (n *Node) {
 	err := fault.Try(func() { n = bind() })
 	switch {
 	case err == nil && n.Loose && g.inCubesFormula():
-		fault.Missing("the short name in the text %q may be that of a member which %s; name it by its key or in full", text, leavesOut(hierarchies[lacking]))
+		fault.Missing("the short name in the text %q may be that of a member which %s; name it by its key or in full",
+			text, leavesOut(hierarchies[lacking]))
 	case err != nil && errors.Is(err, olap.ErrUnknownName):
 		fault.Missing("%s; it may be something that %s", err.Message, leavesOut(hierarchies[lacking]))
 	case err != nil:

@@ -167,7 +167,9 @@ func (g Guard) Existing(shape []*space.Hierarchy) {
 	}
 	if g.reach >= InExisting && e.leftSlice() {
 		e.requireDimensionsInSlice(func(h *space.Hierarchy) bool {
-			return slices.ContainsFunc(shape, func(own *space.Hierarchy) bool { return unitOf(own, h.HasRelatives()) == unitOf(h, h.HasRelatives()) })
+			return slices.ContainsFunc(shape, func(own *space.Hierarchy) bool {
+				return unitOf(own, h.HasRelatives()) == unitOf(h, h.HasRelatives())
+			})
 		})
 	}
 }
@@ -182,7 +184,8 @@ func (e *Eval) requireWholePeriods(current space.Member, periods space.Set) {
 	if partial.IsNull() && periods.Len() == 0 && current.Kind == space.TopTier && slicedTier(h) == nil && !h.HasRelatives() {
 		partial = current
 	}
-	if !partial.IsNull() && !slices.ContainsFunc(h.Dimension.Hierarchies, func(g *space.Hierarchy) bool { return g != h && slicedTier(g) != nil }) {
+	if !partial.IsNull() &&
+		!slices.ContainsFunc(h.Dimension.Hierarchies, func(g *space.Hierarchy) bool { return g != h && slicedTier(g) != nil }) {
 		fault.Missing("the formula moves from the selected periods of %s, and %s those", e.nameOf(partial), leavesOut(h))
 	}
 }

@@ -111,12 +111,24 @@ func MemberNode(h *space.Hierarchy, m space.Member) *Node {
 
 // LevelNode returns the leaf for a level.
 func LevelNode(l *space.Level) *Node {
-	return &Node{Type: Level, Constant: true, Text: l.UniqueName, Shape: l.Hierarchy.Shape(), Expr: LevelExpr(func(*Eval) *space.Level { return l })}
+	return &Node{
+		Type:     Level,
+		Constant: true,
+		Text:     l.UniqueName,
+		Shape:    l.Hierarchy.Shape(),
+		Expr:     LevelExpr(func(*Eval) *space.Level { return l }),
+	}
 }
 
 // HierarchyNode returns the leaf for a hierarchy.
 func HierarchyNode(h *space.Hierarchy) *Node {
-	return &Node{Type: Hierarchy, Constant: true, Text: h.UniqueName, Shape: h.Shape(), Expr: HierarchyExpr(func(*Eval) *space.Hierarchy { return h })}
+	return &Node{
+		Type:     Hierarchy,
+		Constant: true,
+		Text:     h.UniqueName,
+		Shape:    h.Shape(),
+		Expr:     HierarchyExpr(func(*Eval) *space.Hierarchy { return h }),
+	}
 }
 
 // DimensionNode returns the leaf for a dimension.

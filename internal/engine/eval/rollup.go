@@ -29,7 +29,8 @@ func (e *Eval) combiner(measure space.Member, over []*space.Hierarchy) (func(a, 
 		}
 		link := e.linkTo(def, h)
 		repeats := (link == nil || link.Levels != nil) && e.repeats(def, h)
-		if repeats || link != nil && link.ManyToMany || def.OverTime != olap.Additive && schema.DimensionOf(def.TimeLevel) == h.Stored.Dimension {
+		if repeats || link != nil && link.ManyToMany ||
+			def.OverTime != olap.Additive && schema.DimensionOf(def.TimeLevel) == h.Stored.Dimension {
 			return nil, false
 		}
 	}
@@ -76,7 +77,8 @@ func (l *Loop) Aggregate(e *Eval, s space.Set) scalar.Value {
 	if measure.Kind == space.MeasureTier {
 		// Which periods count for such a measure depends on all the facts under the set.
 		def := measure.Measure()
-		finer := reference && !grain.IsRate(def) && slices.ContainsFunc(s.Hierarchies(), func(h *space.Hierarchy) bool { return e.isFinerThanFacts(def, h) })
+		finer := reference && !grain.IsRate(def) &&
+			slices.ContainsFunc(s.Hierarchies(), func(h *space.Hierarchy) bool { return e.isFinerThanFacts(def, h) })
 		if c, ok := e.combiner(measure, s.Hierarchies()); ok && !isSparse(def.OverTime) && !finer {
 			combine = c
 		} else {
@@ -137,7 +139,8 @@ func (e *Eval) commonCombiner(measures space.Set) func(a, b scalar.Value) scalar
 	first := measures.Member(0, 0)
 	for m := range measures.Slice(e, 1, measures.Len()).Members() {
 		if rule(m) != rule(first) || rule(m) == olap.Avg || rule(m) == olap.DistinctCount {
-			fault.Raise("%s and %s have no rule in common to be aggregated by; use Sum to add them", e.Reader.UniqueName(first), e.Reader.UniqueName(m))
+			fault.Raise("%s and %s have no rule in common to be aggregated by; use Sum to add them",
+				e.Reader.UniqueName(first), e.Reader.UniqueName(m))
 		}
 	}
 	if rule(first) == olap.Min || rule(first) == olap.Max {

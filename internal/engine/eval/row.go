@@ -89,7 +89,8 @@ func (d *departure) listUnderRow(e *Eval, ticked ticks, list SetExpr) space.Set 
 func (d *departure) requireSelected(e *Eval, ticked ticks, m space.Member) {
 	covered := ticked.span.Covers(olap.SetOfRanges(m.Under(bottomOf(d.hierarchy))))
 	if !ticked.imposed && (!covered || !e.isWhole(m) && d.hierarchy.Stored.Cut.Sliced) {
-		fault.Raise("%s comes to %s, of which only part is selected; select all of it, or name a lower level", d.function, e.Reader.UniqueName(m))
+		fault.Raise("%s comes to %s, of which only part is selected; select all of it, or name a lower level",
+			d.function, e.Reader.UniqueName(m))
 	}
 }
 

@@ -215,7 +215,8 @@ func (e *Eval) expand(standIn space.Member, value ScalarExpr) scalar.Value {
 	if measure := e.cur[0]; measure.Kind == space.MeasureTier {
 		var ok bool
 		if combine, ok = e.combiner(measure, tuples.Hierarchies()); !ok {
-			fault.Raise("%s cannot be added up over a selection of %s that has calculated members or unary operators; select stored members only",
+			fault.Raise(
+				"%s cannot be added up over a selection of %s that has calculated members or unary operators; select stored members only",
 				e.Reader.UniqueName(measure), standIn.Hierarchy.UniqueName)
 		}
 	}
@@ -254,7 +255,8 @@ func (e *Eval) withoutOverlaps(s space.Set) space.Set {
 		e.Step(i)
 		for _, b := range outer.Slice(e, 0, i).Tuples() {
 			if all(a, b, func(x, y space.Member) bool { return holds(x, y) || holds(y, x) }) {
-				fault.Raise("the selected tuples overlap, and their cells are calculated, so no total counts each fact once; select tuples that do not overlap")
+				fault.Raise("the selected tuples overlap, and their cells are calculated, so no total counts each fact once; " +
+					"select tuples that do not overlap")
 			}
 		}
 	}

@@ -116,7 +116,8 @@ func (e *Eval) requireStored(set space.Set) {
 		return
 	}
 	if m := set.Find(e, func(m space.Member) bool { return m.IsCalculated() && !m.Hierarchy.IsMeasures() }); !m.IsNull() {
-		fault.At(olap.Span{}, olap.ErrUnsupported, "a subselect cannot hold the calculated member %s; list the stored members that it stands for",
+		fault.At(olap.Span{}, olap.ErrUnsupported,
+			"a subselect cannot hold the calculated member %s; list the stored members that it stands for",
 			e.Reader.UniqueName(m))
 	}
 }
@@ -177,7 +178,8 @@ func (s *Space) liftBit(h *space.Hierarchy) uint64 {
 
 // subselects reports whether a subselect filters the facts by a hierarchy.
 func (s *Space) subselects(h *space.Hierarchy) bool {
-	return s.sliced&s.liftBit(h) == 0 || slices.ContainsFunc(s.totals.Levels(), func(l olap.LevelID) bool { return h.Cube.Tier(l).Hierarchy == h })
+	return s.sliced&s.liftBit(h) == 0 ||
+		slices.ContainsFunc(s.totals.Levels(), func(l olap.LevelID) bool { return h.Cube.Tier(l).Hierarchy == h })
 }
 
 // holdsAll reports whether the subselects keep all of m, as far as its own hierarchy goes.
@@ -294,7 +296,9 @@ func (e *Eval) Visible(s space.Set, reach Reach) space.Set {
 	}
 	filter := current.visible
 	if reach == OnAxis && !current.slicer.Everything() {
-		filter = space.And(e, filter, e.Cube.Without(e, current.slicer, func(t *space.Tier) bool { return slices.Contains(s.Hierarchies(), t.Hierarchy) }))
+		filter = space.And(e, filter, e.Cube.Without(e, current.slicer, func(t *space.Tier) bool {
+			return slices.Contains(s.Hierarchies(), t.Hierarchy)
+		}))
 	}
 	return e.Within(s, filter)
 }

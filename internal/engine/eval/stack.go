@@ -27,7 +27,8 @@ func (e *Eval) Deepen(bytes int) (was int) {
 
 func (e *Eval) tooDeep() {
 	e.Reserve(int64(e.stack))
-	fault.Limit("the operators and calls in progress need more than the limit of %d MB of stack; split up a long formula, or end its recursion sooner", maxStack>>20)
+	fault.Limit("the operators and calls in progress need more than the limit of %d MB of stack; "+
+		"split up a long formula, or end its recursion sooner", maxStack>>20)
 }
 
 // Unwind undoes a [Eval.Deepen].
@@ -39,7 +40,8 @@ func (e *Eval) Inherit(caller *Eval) { e.depth, e.stack = caller.depth, caller.s
 // Nest runs f, which binds or runs MDX that came from a text. It unwinds what f deepens.
 func (e *Eval) Nest(f func()) {
 	if e.nesting >= e.MaxRecursion {
-		fault.Limit("texts of MDX run one another more than %d deep; look for one that names itself, or raise Max Recursion", e.MaxRecursion)
+		fault.Limit("texts of MDX run one another more than %d deep; look for one that names itself, or raise Max Recursion",
+			e.MaxRecursion)
 	}
 	defer e.Unwind(e.Deepen(formulaStack))
 	e.nesting++

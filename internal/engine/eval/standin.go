@@ -71,7 +71,8 @@ func (e *Eval) listsWhole(h *space.Hierarchy, reach Reach) bool {
 			continue
 		}
 		bySlicer := reach == OnAxis && e.Cube.Rules.Autoexists && slices.ContainsFunc(s.base, func(m space.Member) bool {
-			return m.Hierarchy != h && m.Hierarchy.Dimension == h.Dimension && m != s.defaults[m.Hierarchy.Index] && e.takesPlaceOfFilter(m, g)
+			return m.Hierarchy != h && m.Hierarchy.Dimension == h.Dimension && m != s.defaults[m.Hierarchy.Index] &&
+				e.takesPlaceOfFilter(m, g)
 		})
 		if s.exposed&s.liftBit(g) != 0 && !bySlicer {
 			return false
@@ -114,7 +115,8 @@ func (e *Eval) requireAbsent(s, found space.Set, f olap.Filter, inUnit func(*spa
 		for _, tuple := range e.Admit(s).Tuples() {
 			e.Check()
 			if !slices.ContainsFunc(tuple, inSlice) && !index.Has(tuple) {
-				fault.Missing("the statement asks which members of %s exist together, and the saved slice leaves out some of its rows", h.Dimension.UniqueName)
+				fault.Missing("the statement asks which members of %s exist together, and the saved slice leaves out some of its rows",
+					h.Dimension.UniqueName)
 			}
 		}
 	}
@@ -209,7 +211,8 @@ func (e *Eval) requireRelations(h *space.Hierarchy) {
 		e.reads |= e.bit(g.Index) &^ e.own
 		subselected := e.space.liftBit(g)&^e.lifted != 0 && e.space.subselects(g)
 		if g != h && (subselected || e.cur[g.Index] != g.Top()) {
-			fault.Missing("the formula needs to know how %s relates to %s, which a copy from an XMLA server does not", h.UniqueName, g.UniqueName)
+			fault.Missing("the formula needs to know how %s relates to %s, which a copy from an XMLA server does not",
+				h.UniqueName, g.UniqueName)
 		}
 	}
 }

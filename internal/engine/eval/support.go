@@ -100,7 +100,8 @@ func (e *Eval) candidates(s space.Set, others []space.Set, value *Node, axis boo
 			walked := slices.IndexFunc(probes, p.equal)
 			if part == nil {
 				e.misses++
-			} else if dense = dense || !axis && s.Len() <= min(4*part.Rows, e.MaxTuples); !dense && e.misses == misses && (walked == i || !slices.EqualFunc(boxes[walked], boxes[i], slices.Equal)) {
+			} else if dense = dense || !axis && s.Len() <= min(4*part.Rows, e.MaxTuples); !dense && e.misses == misses &&
+				(walked == i || !slices.EqualFunc(boxes[walked], boxes[i], slices.Equal)) {
 				found.addRows(block, p, boxes[i], part)
 			}
 		}
@@ -230,9 +231,10 @@ func (s *supportSearch) move(reference *Node, varying []*space.Hierarchy) ([]*sp
 // loosenFiner frees the attributes that naming the current member of h may reset.
 func (s *supportSearch) loosenFiner(h *space.Hierarchy, varying []*space.Hierarchy) []*space.Hierarchy {
 	for _, g := range h.Dimension.Hierarchies {
-		if g != h && h.HasRelatives() && s.e.cur[g.Index].Kind != space.CalculatedTier && slices.ContainsFunc(g.Tiers, func(t *space.Tier) bool {
-			return overwrites(h.Top(), t)
-		}) {
+		if g != h && h.HasRelatives() && s.e.cur[g.Index].Kind != space.CalculatedTier &&
+			slices.ContainsFunc(g.Tiers, func(t *space.Tier) bool {
+				return overwrites(h.Top(), t)
+			}) {
 			s.e.Place(g.Top())
 			varying = without(varying, g)
 		}

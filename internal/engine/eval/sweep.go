@@ -52,7 +52,10 @@ func (s *sweep) rewrite(e *Eval, n *Node) *Node {
 		return n
 	case n.Reference() != nil && n.Reference().Shape != nil && len(s.columns) < mostColumns:
 		// A current member changes nothing, unless naming it resets other attributes.
-		c := &column{node: n, parts: slices.DeleteFunc(n.Reference().Parts(), func(part *Node) bool { return part.isCurrent() && !part.Shape[0].HasRelatives() })}
+		c := &column{node: n, parts: slices.DeleteFunc(n.Reference().Parts(), func(part *Node) bool {
+			return part.isCurrent() &&
+				!part.Shape[0].HasRelatives()
+		})}
 		s.columns = append(s.columns, c)
 		return &Node{Type: Scalar, Expr: ScalarExpr(func(*Eval) scalar.Value { return c.values[s.position] })}
 	case n.Type != Scalar || n.Func == nil || !n.Func.isPure():

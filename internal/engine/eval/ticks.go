@@ -109,7 +109,8 @@ func (e *Eval) findTicks(h *space.Hierarchy) (found ticks) {
 			continue
 		}
 		if tied.Len() > 0 && found.tied.Len() > 0 {
-			fault.Raise("two filters tie periods of %s to other members, so a formula cannot move them; select the periods on their own", h.UniqueName)
+			fault.Raise("two filters tie periods of %s to other members, so a formula cannot move them; select the periods on their own",
+				h.UniqueName)
 		} else if tied.Len() > 0 {
 			found.tied = tied
 		}
@@ -169,7 +170,9 @@ func (e *Eval) withoutPartial(periods []space.Member, byList [][]space.Member, s
 // periodsOf returns the period of h that each tuple of a list lies in. If the
 // tuples tie periods to other members, it also returns each period with those.
 func (e *Eval) periodsOf(list space.Set, h *space.Hierarchy) (periods []space.Member, tied space.Set) {
-	shape := slices.Concat(h.Shape(), slices.DeleteFunc(slices.Clone(list.Hierarchies()), func(g *space.Hierarchy) bool { return tellsOf(g, h) }))
+	shape := slices.Concat(h.Shape(), slices.DeleteFunc(slices.Clone(list.Hierarchies()), func(g *space.Hierarchy) bool {
+		return tellsOf(g, h)
+	}))
 	var members []space.Member
 	for _, tuple := range list.Tuples() {
 		e.Step(1)
@@ -202,7 +205,8 @@ func (e *Eval) periodOf(tuple space.Tuple, h *space.Hierarchy) space.Member {
 		case !tellsOf(m.Hierarchy, h) || m.Kind == space.TopTier:
 			continue
 		case m.Stored == nil:
-			fault.Raise("the selected periods include the calculated member %s, from which a formula cannot move in time; select stored periods only",
+			fault.Raise("the selected periods include the calculated member %s, from which a formula cannot move in time; "+
+				"select stored periods only",
 				e.Reader.UniqueName(m))
 		case m.Hierarchy != h && settled(m.Tier, h) == nil:
 			continue

@@ -34,7 +34,8 @@ func (e *Eval) Unfolded(m space.Member) space.Set {
 }
 
 func refuseTied(h *space.Hierarchy) {
-	fault.Raise("the query ties each selected period of %s to other members, and a set of periods would lose that; select the periods on their own", h.UniqueName)
+	fault.Raise("the query ties each selected period of %s to other members, and a set of periods would lose that; "+
+		"select the periods on their own", h.UniqueName)
 }
 
 // startingPoints returns those of the ticked periods that the spread starts from.
@@ -92,7 +93,8 @@ func (d *departure) checkSelection(e *Eval, periods space.Set) {
 		}
 	case own.heading == Down && own.relative && len(d.chain) == 1 && periods.Len() > 1 && e.AtTop(d.hierarchy):
 		if leaf := periods.Find(e, space.Member.IsLeaf); !leaf.IsNull() {
-			fault.Raise("%s looks below the selected periods, and %s has nothing below it; put the periods on an axis", d.function, e.Reader.UniqueName(leaf))
+			fault.Raise("%s looks below the selected periods, and %s has nothing below it; put the periods on an axis",
+				d.function, e.Reader.UniqueName(leaf))
 		}
 	}
 }

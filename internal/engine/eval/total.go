@@ -150,7 +150,9 @@ func (e *Eval) total(r rule) (v scalar.Value, holds bool) {
 	default:
 		return v, false
 	}
-	e.tracer.rule(e, space.Member{}, func() string { return "its parts in " + r.split.Hierarchy.UniqueName + ", some of which are assigned" })
+	e.tracer.rule(e, space.Member{}, func() string {
+		return "its parts in " + r.split.Hierarchy.UniqueName + ", some of which are assigned"
+	})
 	v = r.assignment.totals.Get(e, func(e *Eval) scalar.Value { return e.addUp(r.split, r.assignment.index+1) })
 	if e.misses != misses {
 		return scalar.Pending(), true

@@ -32,7 +32,8 @@ func TestScanFindsTheCellsAlongEachLevel(t *testing.T) {
 		}
 	}
 	all := olap.Set{{Hi: size - 1}}
-	table := &Table{parts: []*Part{{signal: new(halt.Signal), Slice: slice, covers: []olap.Set{all, all, all}, measures: []olap.MeasureID{0}, defs: []*olap.Measure{{Type: olap.Integer}}}}}
+	table := &Table{parts: []*Part{{signal: new(halt.Signal), Slice: slice, covers: []olap.Set{all, all, all},
+		measures: []olap.MeasureID{0}, defs: []*olap.Measure{{Type: olap.Integer}}}}}
 	for range 300 {
 		cell := [3]uint32{r.Uint32N(size - 1), r.Uint32N(size - 1), r.Uint32N(size - 1)}
 		along := r.IntN(3)

@@ -12,15 +12,20 @@ func aggregates() []*eval.Func {
 	overSet := empty(eval.OverSet())
 	add := func(total, v scalar.Value) scalar.Value { return scalar.Add(total, v.Number()) }
 	return []*eval.Func{
-		call("Sum", "set value?", fold(add), overSet, doc("Adds up a value, or the cell, over a set.", "Sum([Geo].[Italy].Children, [Units])", "50")),
-		call("Min", "set value?", fold(scalar.Least), overSet, doc("Gives the smallest value that is not empty.", "Min"+cities+", [Units])", "10")),
-		call("Max", "set value?", fold(scalar.Greatest), overSet, doc("Gives the largest value that is not empty.", "Max"+cities+", [Units])", "40")),
-		call("Avg", "set value?", average, overSet, doc("Gives the mean of the values that are not empty.", "Avg"+cities+", [Units])", "25")),
+		call("Sum", "set value?", fold(add),
+			overSet, doc("Adds up a value, or the cell, over a set.", "Sum([Geo].[Italy].Children, [Units])", "50")),
+		call("Min", "set value?", fold(scalar.Least),
+			overSet, doc("Gives the smallest value that is not empty.", "Min"+cities+", [Units])", "10")),
+		call("Max", "set value?", fold(scalar.Greatest),
+			overSet, doc("Gives the largest value that is not empty.", "Max"+cities+", [Units])", "40")),
+		call("Avg", "set value?",
+			average, overSet, doc("Gives the mean of the values that are not empty.", "Avg"+cities+", [Units])", "25")),
 		call("Aggregate", "set value?", func(a *eval.Args) eval.ScalarExpr {
 			set, loop := a.Lazy(0), a.Loop(0, 1)
 			return func(e *eval.Eval) scalar.Value { return loop.Aggregate(e, set(e)) }
 		}, overSet, func(f *eval.Func) { f.Aggregates = true },
-			doc("Combines a measure over a set by the measure's own rule. A distinct count is counted again from the facts.", "Aggregate([Geo].[Italy].Children, [Price])", "2")),
+			doc("Combines a measure over a set by the measure's own rule. A distinct count is counted again from the facts.",
+				"Aggregate([Geo].[Italy].Children, [Price])", "2")),
 		call("Count", "set INCLUDEEMPTY|EXCLUDEEMPTY?", count,
 			doc("Counts the tuples of a set. EXCLUDEEMPTY skips those whose cell is empty.", "Count"+cities+", EXCLUDEEMPTY)", "4")),
 		method("Count", "set", count, light, doc("Counts the tuples of a set.", "[Geo].[City].Members.Count", "5")),
@@ -29,10 +34,13 @@ func aggregates() []*eval.Func {
 			return func(e *eval.Eval) scalar.Value { return scalar.Int(len(tuple(e))) }
 		}, doc("Counts the members of a tuple.", "([Geo].[Rome], [Product].[Tea]).Count", "2")),
 		call("DistinctCount", "set", func(a *eval.Args) eval.ScalarExpr { return countPresent(a, distinct(a)) },
-			doc("Counts the different tuples of a set whose cell is not empty.", "DistinctCount({[Geo].[Rome], [Geo].[Rome], [Geo].[Oslo]})", "1")),
-		method("Value", "tuple", cellAt, empty(eval.AtCell()), doc("Gives the cell at a member or a tuple.", "([Geo].[Rome], [Revenue]).Value", "60")),
+			doc("Counts the different tuples of a set whose cell is not empty.",
+				"DistinctCount({[Geo].[Rome], [Geo].[Rome], [Geo].[Oslo]})", "1")),
+		method("Value", "tuple", cellAt, empty(eval.AtCell()),
+			doc("Gives the cell at a member or a tuple.", "([Geo].[Rome], [Revenue]).Value", "60")),
 		call("RollupChildren", "member operator", rollupChildren,
-			doc("Combines a member's children, each by a unary operator: one of + - * / ~.", `RollupChildren([Geo].[Italy], IIf([Geo] IS [Geo].[Milan], "-", "+"))`, "10")),
+			doc("Combines a member's children, each by a unary operator: one of + - * / ~.",
+				`RollupChildren([Geo].[Italy], IIf([Geo] IS [Geo].[Milan], "-", "+"))`, "10")),
 	}
 }
 

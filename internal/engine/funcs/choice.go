@@ -12,8 +12,10 @@ import (
 func choices() []*eval.Func {
 	either := shaped(eitherShape)
 	return []*eval.Func{
-		call("IIf", "condition then else", choose((*eval.Args).Scalar, func(*eval.Eval) scalar.Value { return scalar.Pending() }), branches, empty(eval.WhenAll(1, 2)),
-			doc("Gives one of two values, and does not compute the other. CASE chooses among more.", `IIf([Units] > 50, "many", "few")`, "many")),
+		call("IIf", "condition then else",
+			choose((*eval.Args).Scalar, func(*eval.Eval) scalar.Value { return scalar.Pending() }), branches, empty(eval.WhenAll(1, 2)),
+			doc("Gives one of two values, and does not compute the other. CASE chooses among more.",
+				`IIf([Units] > 50, "many", "few")`, "many")),
 		call("IIf", "condition member1 member2", choose((*eval.Args).Member, nothing), branches, either,
 			doc("Gives one of two members.", "IIf(1 = 2, [Geo].[Lyon], [Geo].[Rome])", "Rome")),
 		call("IIf", "condition tuple1 tuple2", choose((*eval.Args).Tuple, nothing), branches, either,
@@ -28,10 +30,12 @@ func choices() []*eval.Func {
 			doc("Gives the first value that is not empty.", "CoalesceEmpty(([Geo].[Oslo], [Units]), 0)", "0")),
 		call("NullValue", "", func(a *eval.Args) eval.ScalarExpr { return a.ScalarOr(0, scalar.Empty()) }, empty(eval.WhenAll()),
 			doc("Gives the empty value, as NULL does.", "IsEmpty(NullValue())", "true")),
-		call("IsError", "value", isError, doc("Tests whether computing a value fails.", `IsError(StrToMember("[Geo].[Bern]").Name)`, "true")),
+		call("IsError", "value", isError,
+			doc("Tests whether computing a value fails.", `IsError(StrToMember("[Geo].[Bern]").Name)`, "true")),
 		call("Error", "message?", raise, doc("Fails the cell with a message.", `IsError(Error("no rate"))`, "true")),
 		call("Unavailable", "message", unavailable,
-			doc("Fails the cell for want of something that is hidden or was not saved, which IsError does not catch. A role and a saved copy put it in place of an assignment that they cannot compute.",
+			doc("Fails the cell for want of something that is hidden or was not saved, which IsError does not catch. "+
+				"A role and a saved copy put it in place of an assignment that they cannot compute.",
 				`IIf(1 = 2, Unavailable("no rate"), 3)`, "3")),
 		call("Cast", "value NUMERIC|DOUBLE|DECIMAL|INTEGER|STRING|BOOLEAN|DATETIME|DATE", cast, empty(eval.WhenAny(0)),
 			doc("Converts a value, and is written Cast(value AS type). INTEGER drops the fraction.", `Cast("12.7" AS INTEGER)`, "12")),

@@ -13,14 +13,17 @@ func constructors() []*eval.Func {
 	const pairs = "{(Milan, Coffee), (Milan, Tea), (Rome, Coffee), (Rome, Tea)}"
 	return []*eval.Func{
 		form(eval.Brackets, "{}", "set...", concatenation, gathers, alike,
-			doc("Lists members, tuples and sets. Duplicates stay, and null members go.", "{[Geo].[Oslo], [Geo].[Italy].Children}", "{Oslo, Milan, Rome}")),
+			doc("Lists members, tuples and sets. Duplicates stay, and null members go.",
+				"{[Geo].[Oslo], [Geo].[Italy].Children}", "{Oslo, Milan, Rome}")),
 		form(eval.Brackets, "()", "tuple more:tuple...", tupleOfParts, gathers, joined,
 			doc("Makes a tuple from members of different hierarchies.", "([Geo].[Paris], [Product].[Tea])", "(Paris, Tea)")),
 		form(eval.Brackets, "()", "set more:set...", crossjoin, crosses, joined,
 			doc("The same as Crossjoin.", "([Geo].[Italy].Children, [Product].[Item].Members)", pairs)),
-		infix("*", "set1 set2", crossjoin, crosses, joined, doc("The same as Crossjoin.", "[Geo].[Italy].Children * [Product].[Item].Members", pairs)),
+		infix("*", "set1 set2", crossjoin,
+			crosses, joined, doc("The same as Crossjoin.", "[Geo].[Italy].Children * [Product].[Item].Members", pairs)),
 		call("Crossjoin", "set more:set...", crossjoin, crosses, joined,
-			doc("Combines each tuple of a set with each of the next.", "Crossjoin([Geo].[Italy].Children, [Product].[Item].Members)", pairs)),
+			doc("Combines each tuple of a set with each of the next.",
+				"Crossjoin([Geo].[Italy].Children, [Product].[Item].Members)", pairs)),
 		infix(":", "member1 member2", memberRange, alike, spells, spreads(eval.EndPeriods),
 			doc("Gives the members of a level from one to another.", "[Time].[Feb24] : [Time].[Apr24]", "{Feb24, Mar24, Apr24}")),
 	}
@@ -123,7 +126,8 @@ func memberRange(a *eval.Args) eval.SetExpr {
 func between(e *eval.Eval, from, to space.Member) space.Set {
 	switch {
 	case from.Level != to.Level:
-		fault.At(olap.Span{}, olap.ErrType, "a range needs two members of one level, and these are of %s and %s", from.Level.UniqueName, to.Level.UniqueName)
+		fault.At(olap.Span{}, olap.ErrType, "a range needs two members of one level, and these are of %s and %s",
+			from.Level.UniqueName, to.Level.UniqueName)
 	case from.Tier == to.Tier && from.Stored != nil:
 		return from.Visible(olap.Range{Lo: min(from.Ordinal, to.Ordinal), Hi: max(from.Ordinal, to.Ordinal) + 1})
 	}

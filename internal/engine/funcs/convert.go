@@ -107,7 +107,8 @@ func onlyLevel(a *eval.Args) eval.LevelExpr {
 	level := func(h *space.Hierarchy) *space.Level {
 		last := h.Levels[len(h.Levels)-1]
 		if h.Tiers[0].Level != last {
-			fault.At(olap.Span{}, olap.ErrType, "a level is needed here, and %s is a hierarchy of several; name one, such as %s", h.UniqueName, last.UniqueName)
+			fault.At(olap.Span{}, olap.ErrType, "a level is needed here, and %s is a hierarchy of several; name one, such as %s",
+				h.UniqueName, last.UniqueName)
 		}
 		return last
 	}
@@ -135,7 +136,8 @@ func mainHierarchy(a *eval.Args) eval.HierarchyExpr {
 		d := dimension(e)
 		h := d.Main()
 		if h == nil {
-			fault.At(olap.Span{}, olap.ErrType, "%s has several hierarchies; name one of %s", d.UniqueName, space.DescribeShape(d.Hierarchies))
+			fault.At(olap.Span{}, olap.ErrType, "%s has several hierarchies; name one of %s",
+				d.UniqueName, space.DescribeShape(d.Hierarchies))
 		}
 		return h
 	}

@@ -19,12 +19,17 @@ func descents() []*eval.Func {
 			doc("Gives the members some generations below each member. With no distance it gives the member and all below it.",
 				"Descendants([Geo].[All Geo], 1, SELF_AND_BEFORE)", "{All Geo, France, Italy, Norway}")),
 		call("Descendants", "set level"+flags, descendants, expands, spreads(eval.EachPeriod), down,
-			doc("Gives the members at a level below each member. A flag adds or picks those before and after that level, or the leaves down to it.",
+			doc("Gives the members at a level below each member. "+
+				"A flag adds or picks those before and after that level, or the leaves down to it.",
 				"Descendants([Time].[2025], [Time].[Month])", "{Jan25, Feb25, Mar25}")),
-		call("Ascendants", "member", ofMember(func(_ *eval.Eval, m space.Member) space.Set { return space.List(m.Hierarchy.Shape(), lineage(m)) }), spreads(eval.EachPeriod), down,
+		call("Ascendants", "member", ofMember(func(_ *eval.Eval, m space.Member) space.Set {
+			return space.List(m.Hierarchy.Shape(), lineage(m))
+		}), spreads(eval.EachPeriod), down,
 			doc("Gives a member and its ancestors, from the bottom up.", "Ascendants([Geo].[Rome])", "{Rome, Italy, All Geo}")),
-		call("Ancestors", "member distance", ancestors, spreads(eval.CommonPeriod), doc("Gives the ancestor some generations up, as a set.", "Ancestors([Geo].[Rome], 1)", "{Italy}")),
-		call("Ancestors", "member level", ancestors, spreads(eval.CommonPeriod), doc("Gives the ancestor at a level, as a set.", "Ancestors([Geo].[Rome], [Geo].[Country])", "{Italy}")),
+		call("Ancestors", "member distance", ancestors, spreads(eval.CommonPeriod),
+			doc("Gives the ancestor some generations up, as a set.", "Ancestors([Geo].[Rome], 1)", "{Italy}")),
+		call("Ancestors", "member level", ancestors, spreads(eval.CommonPeriod),
+			doc("Gives the ancestor at a level, as a set.", "Ancestors([Geo].[Rome], [Geo].[Country])", "{Italy}")),
 	}
 }
 
@@ -78,7 +83,12 @@ func descendants(a *eval.Args) eval.SetExpr {
 		space.CommonShape(a.Shape(0), a.Shape(1))
 	}
 	set := membersOnly(a, 0, "Descendants")
-	how := descent{before: strings.Contains(flag, "BEFORE"), self: strings.Contains(flag, "SELF"), after: strings.Contains(flag, "AFTER"), leaves: flag == "LEAVES"}
+	how := descent{
+		before: strings.Contains(flag, "BEFORE"),
+		self:   strings.Contains(flag, "SELF"),
+		after:  strings.Contains(flag, "AFTER"),
+		leaves: flag == "LEAVES",
+	}
 	return func(e *eval.Eval) space.Set {
 		s, d := set(e), how
 		switch {
@@ -160,7 +170,8 @@ func (d *descent) walk(e *eval.Eval, found []space.Member, m space.Member, gener
 	} else if d.level != nil {
 		offset = m.Level.Number - d.level.Number
 	}
-	if offset < 0 && d.before || offset == 0 && d.self || offset > 0 && d.after && (d.self || m.Level != d.level) || offset <= 0 && d.leaves && m.IsLeaf() {
+	if offset < 0 && d.before || offset == 0 && d.self || offset > 0 && d.after && (d.self || m.Level != d.level) ||
+		offset <= 0 && d.leaves && m.IsLeaf() {
 		e.AdmitSize(len(found)+1, 1)
 		found = halt.Append(e, found, m)
 	}

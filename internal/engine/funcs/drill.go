@@ -21,24 +21,31 @@ func drills() []*eval.Func {
 			doc("Puts the children after each member of a level, or of the set's lowest. An index picks the hierarchy of a tuple.",
 				"DrilldownLevel"+two+")", "{France, Lyon, Paris, Italy, Milan, Rome}")),
 		call("DrilldownLevelTop", "set count level? value?"+calc, drilldownLevel(top), expands,
-			doc("DrilldownLevel with only the children that have the largest values.", "DrilldownLevelTop"+two+", 1, , [Units])", "{France, Paris, Italy, Rome}")),
+			doc("DrilldownLevel with only the children that have the largest values.",
+				"DrilldownLevelTop"+two+", 1, , [Units])", "{France, Paris, Italy, Rome}")),
 		call("DrilldownLevelBottom", "set count level? value?"+calc, drilldownLevel(bottom), expands,
-			doc("DrilldownLevel with only the children that have the smallest values.", "DrilldownLevelBottom"+two+", 1, , [Units])", "{France, Lyon, Italy, Milan}")),
+			doc("DrilldownLevel with only the children that have the smallest values.",
+				"DrilldownLevelBottom"+two+", 1, , [Units])", "{France, Lyon, Italy, Milan}")),
 		call("DrilldownMember", "set targets:set"+deeper, drilldownMember(0), expands, opens,
-			doc("Puts the children after each member that is a target. With a hierarchy it opens that one, in the tuples that have a target.",
+			doc("Puts the children after each member that is a target. "+
+				"With a hierarchy it opens that one, in the tuples that have a target.",
 				"DrilldownMember"+two+", {[Geo].[Italy]})", "{France, Italy, Milan, Rome}")),
 		call("DrilldownMemberTop", "set targets:set count value?"+deeper, drilldownMember(top), expands,
-			doc("DrilldownMember with only the children that have the largest values.", "DrilldownMemberTop"+two+", {[Geo].[Italy]}, 1)", "{France, Italy, Rome}")),
+			doc("DrilldownMember with only the children that have the largest values.",
+				"DrilldownMemberTop"+two+", {[Geo].[Italy]}, 1)", "{France, Italy, Rome}")),
 		call("DrilldownMemberBottom", "set targets:set count value?"+deeper, drilldownMember(bottom), expands,
-			doc("DrilldownMember with only the children that have the smallest values.", "DrilldownMemberBottom"+two+", {[Geo].[Italy]}, 1)", "{France, Italy, Milan}")),
+			doc("DrilldownMember with only the children that have the smallest values.",
+				"DrilldownMemberBottom"+two+", {[Geo].[Italy]}, 1)", "{France, Italy, Milan}")),
 		call("DrillupLevel", "set level?", drillupLevel,
 			doc("Drops the members below a level, or those of the set's lowest.", "DrillupLevel"+opened+")", "{Italy, Norway}")),
 		call("DrillupMember", "set targets:set", toggle(false),
 			doc("Drops the descendants that follow each target.", "DrillupMember"+opened+", {[Geo].[Italy]})", "{Italy, Norway}")),
 		call("ToggleDrillState", "set targets:set"+deeper, toggle(true), expands,
-			doc("Closes each target that is open, and opens each that is closed.", "ToggleDrillState"+opened+", {[Geo].[Italy], [Geo].[Norway]})", "{Italy, Norway, Oslo}")),
+			doc("Closes each target that is open, and opens each that is closed.",
+				"ToggleDrillState"+opened+", {[Geo].[Italy], [Geo].[Norway]})", "{Italy, Norway, Oslo}")),
 		call("VisualTotals", "set pattern?", visualTotals,
-			doc("Makes each member add up only the descendants that follow it. In the pattern for its name, * is its own name and ** an asterisk.",
+			doc("Makes each member add up only the descendants that follow it. "+
+				"In the pattern for its name, * is its own name and ** an asterisk.",
 				"VisualTotals({[Geo].[Italy], [Geo].[Rome]}).Item(0).Value", "30")),
 	}
 }
@@ -68,7 +75,14 @@ type family struct {
 }
 
 func newDrill(e *eval.Eval, a *eval.Args, end, countArg int) *drill {
-	d := &drill{Eval: e, guard: a.Guard(e), thin: a.Nodes[0].Thin, calculated: a.Flagged("INCLUDE_CALC_MEMBERS"), recursive: a.Flagged("RECURSIVE"), end: end}
+	d := &drill{
+		Eval:       e,
+		guard:      a.Guard(e),
+		thin:       a.Nodes[0].Thin,
+		calculated: a.Flagged("INCLUDE_CALC_MEMBERS"),
+		recursive:  a.Flagged("RECURSIVE"),
+		end:        end,
+	}
 	if end != 0 {
 		d.count, d.loop = a.Scalar(countArg)(e).Int(), a.Loop(0, 3)
 	}

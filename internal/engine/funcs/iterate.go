@@ -12,25 +12,34 @@ import (
 func iterations() []*eval.Func {
 	const cities, items = "[Geo].[City].Members", "[Product].[Item].Members"
 	return []*eval.Func{
-		call("Filter", "set condition", filter, doc("Keeps the tuples where a condition holds.", "Filter("+cities+", [Units] > 25)", "{Paris, Rome}")),
+		call("Filter", "set condition", filter,
+			doc("Keeps the tuples where a condition holds.", "Filter("+cities+", [Units] > 25)", "{Paris, Rome}")),
 		call("Generate", "set1 set2 ALL?", generate, shapeOf(1),
 			doc("Computes the second set at each tuple of the first, and joins the results. Duplicates go, unless ALL is given.",
 				"Generate([Geo].[Country].Members, Head([Geo].CurrentMember.Children))", "{Lyon, Milan, Oslo}")),
 		call("Generate", "set text separator?", generateText,
-			doc("Computes a text at each tuple, and joins the results.", `Generate(`+items+`, [Product].CurrentMember.Name, " & ")`, "Coffee & Tea")),
+			doc("Computes a text at each tuple, and joins the results.",
+				`Generate(`+items+`, [Product].CurrentMember.Name, " & ")`, "Coffee & Tea")),
 		call("NonEmpty", "set1 set2?", nonEmpty,
-			doc("Keeps the tuples that have a value, or that have one at some tuple of the second set.", "NonEmpty("+cities+", {[Product].[Tea]})", "{Lyon, Paris}")),
+			doc("Keeps the tuples that have a value, or that have one at some tuple of the second set.",
+				"NonEmpty("+cities+", {[Product].[Tea]})", "{Lyon, Paris}")),
 		call("NonEmptyCrossjoin", "set more:set...", nonEmptyCrossjoin, joined,
-			doc("Crosses sets, and keeps the tuples that have a value.", "NonEmptyCrossjoin([Geo].[Italy].Children, "+items+")", "{(Milan, Coffee), (Rome, Coffee)}")),
+			doc("Crosses sets, and keeps the tuples that have a value.",
+				"NonEmptyCrossjoin([Geo].[Italy].Children, "+items+")", "{(Milan, Coffee), (Rome, Coffee)}")),
 		call("NonEmptyCrossjoin", "set1 set2 count", countedCrossjoin, shapeless,
-			doc("Returns only the hierarchies of the first count sets.", "NonEmptyCrossjoin("+cities+", {[Product].[Tea]}, 1)", "{Lyon, Paris}")),
+			doc("Returns only the hierarchies of the first count sets.",
+				"NonEmptyCrossjoin("+cities+", {[Product].[Tea]}, 1)", "{Lyon, Paris}")),
 		call("NonEmptyCrossjoin", "set1 set2 set3 count", countedCrossjoin, shapeless,
-			doc("Returns only the hierarchies of the first count sets.", "NonEmptyCrossjoin("+cities+", {[Product].[Tea]}, {[Time].[2025]}, 2)", "{(Paris, Tea)}")),
+			doc("Returns only the hierarchies of the first count sets.",
+				"NonEmptyCrossjoin("+cities+", {[Product].[Tea]}, {[Time].[2025]}, 2)", "{(Paris, Tea)}")),
 		call("Exists", "set1 set2", exists,
-			doc("Keeps the tuples that lie above, at or below some tuple of the second set. Facts play no part.", "Exists("+cities+", {[Geo].[Italy]})", "{Milan, Rome}")),
+			doc("Keeps the tuples that lie above, at or below some tuple of the second set. Facts play no part.",
+				"Exists("+cities+", {[Geo].[Italy]})", "{Milan, Rome}")),
 		call("Exists", "set1 set2? group", existsInGroup,
-			doc("Keeps the tuples that have a value in a measure group, together with some tuple of the second set.", "Exists("+cities+`, {[Time].[2025]}, "Shop")`, "{Paris, Rome}")),
-		call("CachedExists", "set1 set2 name", exists, doc("The same as Exists; the name is not used.", "CachedExists("+cities+`, [Geo].[Italy], "c")`, "{Milan, Rome}")),
+			doc("Keeps the tuples that have a value in a measure group, together with some tuple of the second set.",
+				"Exists("+cities+`, {[Time].[2025]}, "Shop")`, "{Paris, Rome}")),
+		call("CachedExists", "set1 set2 name", exists, doc("The same as Exists; the name is not used.",
+			"CachedExists("+cities+`, [Geo].[Italy], "c")`, "{Milan, Rome}")),
 		form(eval.Prefix, "EXISTING", "set", func(a *eval.Args) eval.SetExpr {
 			set := a.Lazy(0)
 			return func(e *eval.Eval) space.Set {
@@ -38,8 +47,10 @@ func iterations() []*eval.Func {
 				a.Guard(e).Existing(s.Hierarchies())
 				return e.Existing(s)
 			}
-		}, keepsExisting, doc("Keeps the tuples that lie above, at or below the current members.", "Sum({[Geo].[France]}, Count(EXISTING "+cities+"))", "2")),
-		call("LastNonEmpty", "set value", lastNonEmpty, doc("Gives the last member of a set where a value is not empty.", "LastNonEmpty([Time].[Month].Members, [Units])", "Jan25")),
+		}, keepsExisting, doc("Keeps the tuples that lie above, at or below the current members.",
+			"Sum({[Geo].[France]}, Count(EXISTING "+cities+"))", "2")),
+		call("LastNonEmpty", "set value", lastNonEmpty, doc("Gives the last member of a set where a value is not empty.",
+			"LastNonEmpty([Time].[Month].Members, [Units])", "Jan25")),
 	}
 }
 

@@ -17,12 +17,17 @@ func labels() []*eval.Func {
 	}
 	all := []*eval.Func{
 		method("Name", "member", memberName((*space.Reader).Name, false), doc("Gives a member's name.", "[Geo].[Rome].Name", "Rome")),
-		method("Caption", "member", memberName((*space.Reader).Caption, false), doc("Gives what a member shows as.", "[Geo].[Rome].Caption", "Rome")),
-		method("UniqueName", "member", memberName((*space.Reader).UniqueName, true), doc("Gives the MDX that names a member.", "[Geo].[Rome].UniqueName", "[Geo].[Italy].[Rome]")),
-		method("MemberValue", "member", typed((*space.Reader).Value), doc("Gives the value that a member stands for, in its own type. A day's is a date.", "[Time].[2024].MemberValue + 1", "2025")),
-		method("OrderKey", "member", typed((*space.Reader).Key), doc("Gives a member's key, to sort by.", "[Time].[2024].OrderKey", "2024")),
+		method("Caption", "member", memberName((*space.Reader).Caption, false),
+			doc("Gives what a member shows as.", "[Geo].[Rome].Caption", "Rome")),
+		method("UniqueName", "member", memberName((*space.Reader).UniqueName, true),
+			doc("Gives the MDX that names a member.", "[Geo].[Rome].UniqueName", "[Geo].[Italy].[Rome]")),
+		method("MemberValue", "member", typed((*space.Reader).Value),
+			doc("Gives the value that a member stands for, in its own type. A day's is a date.", "[Time].[2024].MemberValue + 1", "2025")),
+		method("OrderKey", "member",
+			typed((*space.Reader).Key), doc("Gives a member's key, to sort by.", "[Time].[2024].OrderKey", "2024")),
 		method("Properties", "member name TYPED?", property, quotes,
-			doc("Gives a property of a member, in its own type. An attribute that follows from the member's is one too: its name, or with TYPED its key.", `[Geo].[Rome].Properties("Code")`, "ROM")),
+			doc("Gives a property of a member, in its own type. An attribute that follows from the member's is one too: "+
+				"its name, or with TYPED its key.", `[Geo].[Rome].Properties("Code")`, "ROM")),
 	}
 	for _, part := range []struct {
 		name, about, level, others string
@@ -33,7 +38,9 @@ func labels() []*eval.Func {
 		{"UniqueName", "Gives the MDX that names a ", "[Geo].[City]", "[Geo]", func(_ olap.Label, unique string) string { return unique }},
 	} {
 		all = append(all,
-			method(part.name, "level", levelLabel(func(l *space.Level) scalar.Value { return scalar.Text(part.read(l.Label, l.UniqueName)) }),
+			method(part.name, "level", levelLabel(func(l *space.Level) scalar.Value {
+				return scalar.Text(part.read(l.Label, l.UniqueName))
+			}),
 				doc(part.about+"level.", "[Geo].[City]."+part.name, part.level)),
 			method(part.name, "hierarchy", func(a *eval.Args) eval.ScalarExpr {
 				hierarchy := a.Hierarchy(0)

@@ -14,17 +14,22 @@ import (
 
 func listings() []*eval.Func {
 	return []*eval.Func{
-		method("Members", "level", levelMembers, doc("Gives a level's members, without calculated ones.", "[Geo].[Country].Members", "{France, Italy, Norway}")),
+		method("Members", "level", levelMembers, doc("Gives a level's members, without calculated ones.",
+			"[Geo].[Country].Members", "{France, Italy, Norway}")),
 		method("Members", "hierarchy", everyMember(hierarchyMembers),
-			doc("Gives a hierarchy's members in natural order, without calculated ones.", "[Product].Members", "{All Product, Coffee, Tea}")),
-		method("AllMembers", "level", withFormulas(ofLevel(AllOfLevel)), doc("Gives a level's members, with calculated ones.", "[Measures].Levels(0).AllMembers", "{Units, Revenue, Price}")),
+			doc("Gives a hierarchy's members in natural order, without calculated ones.",
+				"[Product].Members", "{All Product, Coffee, Tea}")),
+		method("AllMembers", "level", withFormulas(ofLevel(AllOfLevel)), doc("Gives a level's members, with calculated ones.",
+			"[Measures].Levels(0).AllMembers", "{Units, Revenue, Price}")),
 		method("AllMembers", "hierarchy", withFormulas(everyMember(AllMembers)),
 			doc("Gives a hierarchy's members, with calculated ones.", "[Measures].AllMembers", "{Units, Revenue, Price}")),
 		method("Children", "member", children, spreads(eval.EachPeriod), down,
 			doc("Gives the members directly below a member.", "[Geo].[France].Children", "{Lyon, Paris}")),
 		method("Children", "hierarchy", hierarchyChildren, spreads(eval.EachPeriod), down,
-			doc("Gives the children of the current member. An attribute that only follows from another gives all its members.", "[Product].Children", "{Coffee, Tea}")),
-		method("Siblings", "member", allSiblings, spreads(eval.CommonPeriod), doc("Gives the children of a member's parent.", "[Geo].[Rome].Siblings", "{Milan, Rome}")),
+			doc("Gives the children of the current member. An attribute that only follows from another gives all its members.",
+				"[Product].Children", "{Coffee, Tea}")),
+		method("Siblings", "member", allSiblings, spreads(eval.CommonPeriod),
+			doc("Gives the children of a member's parent.", "[Geo].[Rome].Siblings", "{Milan, Rome}")),
 		call("AddCalculatedMembers", "set", withFormulas(addCalculated),
 			doc("Adds the calculated siblings of a set's members.", "AddCalculatedMembers({[Units]})", "{Units, Price}")),
 		call("StripCalculatedMembers", "set", stripCalculated,
@@ -37,7 +42,8 @@ func listings() []*eval.Func {
 			}
 		}, shaped(measuresShape), doc("Gives the measures of a measure group.", `MeasureGroupMeasures("Shop")`, "{Units, Revenue}")),
 		call("Leaves", "dimension", leaves, shapeless,
-			doc("Gives the lowest members of each hierarchy of a dimension, in the combinations that exist.", "Leaves([Product])", "{Coffee, Tea}")),
+			doc("Gives the lowest members of each hierarchy of a dimension, in the combinations that exist.",
+				"Leaves([Product])", "{Coffee, Tea}")),
 	}
 }
 
@@ -210,7 +216,8 @@ func addCalculated(a *eval.Args) eval.SetExpr {
 func membersOnly(a *eval.Args, arg int, function string) eval.SetExpr {
 	check := func(shape []*space.Hierarchy) {
 		if len(shape) > 1 {
-			fault.At(olap.Span{}, olap.ErrType, "%s needs a set of members, and this has tuples of %s; apply it to each hierarchy before the crossjoin",
+			fault.At(olap.Span{}, olap.ErrType,
+				"%s needs a set of members, and this has tuples of %s; apply it to each hierarchy before the crossjoin",
 				function, space.DescribeShape(shape))
 		}
 	}

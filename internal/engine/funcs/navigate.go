@@ -16,44 +16,68 @@ func navigation() []*eval.Func {
 		currentMember(),
 		method("DefaultMember", "hierarchy", fromHierarchy((*eval.Eval).KnownDefault), func(f *eval.Func) { f.Default = true },
 			doc("Gives the member that is current where a query names none.", "[Geo].DefaultMember", "All Geo")),
-		method("UnknownMember", "hierarchy", fromHierarchy(func(_ *eval.Eval, h *space.Hierarchy) space.Member { return unknownUnder(h.Top()) }),
-			doc("Gives the member that holds the facts whose key was not found, or null if there are none.", "[Geo].UnknownMember IS NULL", "true")),
+		method("UnknownMember", "hierarchy", fromHierarchy(func(_ *eval.Eval, h *space.Hierarchy) space.Member {
+			return unknownUnder(h.Top())
+		}),
+			doc("Gives the member that holds the facts whose key was not found, or null if there are none.",
+				"[Geo].UnknownMember IS NULL", "true")),
 		method("UnknownMember", "member", step(func(_ *eval.Eval, m space.Member) space.Member { return unknownUnder(m) }),
 			doc("Gives the unknown child of a member, or null.", "[Geo].[Italy].UnknownMember IS NULL", "true")),
 		method("Parent", "member", parent, common,
 			doc("Gives the member above.", "[Geo].[Rome].Parent", "Italy")),
-		method("FirstChild", "member", outerChild(false), spreads(eval.FirstPeriod), down, doc("Gives the first member below.", "[Geo].[Italy].FirstChild", "Milan")),
-		method("LastChild", "member", outerChild(true), spreads(eval.LastPeriod), down, doc("Gives the last member below.", "[Geo].[Italy].LastChild", "Rome")),
-		method("FirstSibling", "member", outerSibling(false), common, doc("Gives the first child of the parent.", "[Geo].[Rome].FirstSibling", "Milan")),
-		method("LastSibling", "member", outerSibling(true), common, doc("Gives the last child of the parent.", "[Geo].[France].LastSibling", "Norway")),
-		method("PrevMember", "member", shift(-1), each, aside, doc("Gives the member before, in the level.", "[Time].[Apr24].PrevMember", "Mar24")),
-		method("NextMember", "member", shift(1), each, aside, doc("Gives the member after, in the level.", "[Time].[Mar24].NextMember", "Apr24")),
-		method("Lag", "member count", shift(-1), each, aside, doc("Gives the member some places before, in the level.", "[Time].[Apr24].Lag(2)", "Feb24")),
-		method("Lead", "member count", shift(1), each, aside, doc("Gives the member some places after, in the level.", "[Time].[Apr24].Lead(3)", "Jan25")),
+		method("FirstChild", "member", outerChild(false),
+			spreads(eval.FirstPeriod), down, doc("Gives the first member below.", "[Geo].[Italy].FirstChild", "Milan")),
+		method("LastChild", "member", outerChild(true),
+			spreads(eval.LastPeriod), down, doc("Gives the last member below.", "[Geo].[Italy].LastChild", "Rome")),
+		method("FirstSibling", "member", outerSibling(false),
+			common, doc("Gives the first child of the parent.", "[Geo].[Rome].FirstSibling", "Milan")),
+		method("LastSibling", "member", outerSibling(true),
+			common, doc("Gives the last child of the parent.", "[Geo].[France].LastSibling", "Norway")),
+		method("PrevMember", "member", shift(-1),
+			each, aside, doc("Gives the member before, in the level.", "[Time].[Apr24].PrevMember", "Mar24")),
+		method("NextMember", "member",
+			shift(1), each, aside, doc("Gives the member after, in the level.", "[Time].[Mar24].NextMember", "Apr24")),
+		method("Lag", "member count", shift(-1),
+			each, aside, doc("Gives the member some places before, in the level.", "[Time].[Apr24].Lag(2)", "Feb24")),
+		method("Lead", "member count", shift(1),
+			each, aside, doc("Gives the member some places after, in the level.", "[Time].[Apr24].Lead(3)", "Jan25")),
 		method("DataMember", "member", dataMember, each,
-			doc("Gives the member that holds a parent's own facts in a parent-child hierarchy. Elsewhere it is the member itself, or null in Mondrian's dialect.", "[Geo].[Rome].DataMember", "Rome")),
-		method("Child", "member name", namedChild(false), common, doc("Gives the child that has a name, or null.", `[Geo].[Italy].Child("Rome")`, "Rome")),
-		method("CalculatedChild", "member name", namedChild(true), common, doc("Gives the calculated child that has a name, or null.", `[Geo].[Italy].CalculatedChild("Rome") IS NULL`, "true")),
-		call("Ancestor", "member distance", ancestor, common, doc("Gives the member some generations above.", "Ancestor([Time].[Feb24], 2)", "2024")),
-		call("Ancestor", "member level", ancestor, common, doc("Gives the member above at a level.", "Ancestor([Time].[Feb24], [Time].[Quarter])", "24Q1")),
+			doc("Gives the member that holds a parent's own facts in a parent-child hierarchy. "+
+				"Elsewhere it is the member itself, or null in Mondrian's dialect.", "[Geo].[Rome].DataMember", "Rome")),
+		method("Child", "member name", namedChild(false),
+			common, doc("Gives the child that has a name, or null.", `[Geo].[Italy].Child("Rome")`, "Rome")),
+		method("CalculatedChild", "member name", namedChild(true), common,
+			doc("Gives the calculated child that has a name, or null.", `[Geo].[Italy].CalculatedChild("Rome") IS NULL`, "true")),
+		call("Ancestor", "member distance",
+			ancestor, common, doc("Gives the member some generations above.", "Ancestor([Time].[Feb24], 2)", "2024")),
+		call("Ancestor", "member level", ancestor,
+			common, doc("Gives the member above at a level.", "Ancestor([Time].[Feb24], [Time].[Quarter])", "24Q1")),
 		call("Cousin", "member ancestor:member", func(a *eval.Args) eval.MemberExpr {
 			other := a.Member(1)
 			return step(func(e *eval.Eval, m space.Member) space.Member {
 				guard := a.Guard(e)
 				return guard.Landed(guard.Cousin(m, other(e)))
 			})(a)
-		}, alike, each, doc("Gives the member that has the same place below another ancestor.", "Cousin([Time].[Feb24], [Time].[24Q2])", "May24")),
+		}, alike, each, doc("Gives the member that has the same place below another ancestor.",
+			"Cousin([Time].[Feb24], [Time].[24Q2])", "May24")),
 		call("LinkMember", "member hierarchy", linkMember, shapeOf(1), each,
-			doc("Gives the member of another hierarchy that has the same keys at each level.", "LinkMember([Time].[Feb24], [Shipped])", "Feb24")),
-		call("Root", "", root, shapeless, doc("Gives the tuple of every hierarchy's All member.", "Sum({[Geo].[Rome]}, (Root(), [Units]))", "100")),
-		call("Root", "dimension", root, shapeless, doc("Gives the tuple of the All members of a dimension's hierarchies.", "Root([Geo])", "All Geo")),
-		call("Root", "tuple", root, shapeless, doc("Gives the All members of the hierarchies of a tuple's dimensions.", "Root([Geo].[Rome])", "All Geo")),
+			doc("Gives the member of another hierarchy that has the same keys at each level.",
+				"LinkMember([Time].[Feb24], [Shipped])", "Feb24")),
+		call("Root", "", root, shapeless,
+			doc("Gives the tuple of every hierarchy's All member.", "Sum({[Geo].[Rome]}, (Root(), [Units]))", "100")),
+		call("Root", "dimension", root, shapeless,
+			doc("Gives the tuple of the All members of a dimension's hierarchies.", "Root([Geo])", "All Geo")),
+		call("Root", "tuple", root, shapeless,
+			doc("Gives the All members of the hierarchies of a tuple's dimensions.", "Root([Geo].[Rome])", "All Geo")),
 		call("IsLeaf", "member", func(a *eval.Args) eval.ScalarExpr {
 			return memberTest(a, func(e *eval.Eval, m space.Member) bool { return a.Guard(e).IsLeaf(m) })
 		}, doc("Tests whether a member has no children.", "IsLeaf([Geo].[Rome])", "true")),
 		call("IsAncestor", "member1 member2", relation(func(x, y space.Member) bool { return !sameMember(x, y) && x.Contains(y) }),
 			doc("Tests whether the first member lies above the second.", "IsAncestor([Geo].[Italy], [Geo].[Rome])", "true")),
-		call("IsSibling", "member1 member2", relation(func(x, y space.Member) bool { return x.Hierarchy == y.Hierarchy && x.Parent() == y.Parent() }),
+		call("IsSibling", "member1 member2", relation(func(x, y space.Member) bool {
+			return x.Hierarchy == y.Hierarchy &&
+				x.Parent() == y.Parent()
+		}),
 			doc("Tests whether two members have the same parent.", "IsSibling([Geo].[Lyon], [Geo].[Rome])", "false")),
 		call("IsGeneration", "member generation", func(a *eval.Args) eval.ScalarExpr {
 			n := a.Int(1, 0)
@@ -61,13 +85,15 @@ func navigation() []*eval.Func {
 				a.Guard(e).Deeper(m, eval.Bottom)
 				return height(e, m) == n(e)
 			})
-		}, doc("Tests whether a member is so many generations above its lowest leaf. Leaves are generation 0.", "IsGeneration([Geo].[Italy], 1)", "true")),
+		}, doc("Tests whether a member is so many generations above its lowest leaf. Leaves are generation 0.",
+			"IsGeneration([Geo].[Italy], 1)", "true")),
 	}
 }
 
 func currentMember() *eval.Func {
 	return method("CurrentMember", "hierarchy", fromHierarchy((*eval.Eval).Current), func(f *eval.Func) { f.Current = true },
-		doc("Gives the hierarchy's member in the cell or the iteration. It fails where several are selected.", "[Geo].CurrentMember", "All Geo"))
+		doc("Gives the hierarchy's member in the cell or the iteration. It fails where several are selected.",
+			"[Geo].CurrentMember", "All Geo"))
 }
 
 func fromHierarchy(pick func(*eval.Eval, *space.Hierarchy) space.Member) func(*eval.Args) eval.MemberExpr {

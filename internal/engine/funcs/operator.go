@@ -113,9 +113,11 @@ func concatenate(e *eval.Eval, x, y scalar.Value) scalar.Value {
 
 func comparisons() []*eval.Func {
 	return []*eval.Func{
-		infix("=", "a b", equality(true), compares, doc("Tests whether two values are equal. To compare members, use IS.", "[Units] = 100", "true")),
+		infix("=", "a b", equality(true),
+			compares, doc("Tests whether two values are equal. To compare members, use IS.", "[Units] = 100", "true")),
 		infix("<>", "a b", equality(false), compares, doc("Tests whether two values differ.", "1 <> 2", "true")),
-		infix("<", "a b", ordering(func(c int) bool { return c < 0 }), compares, doc("Tests whether a is less than b.", `"a" < "b"`, "true")),
+		infix("<", "a b", ordering(func(c int) bool { return c < 0 }),
+			compares, doc("Tests whether a is less than b.", `"a" < "b"`, "true")),
 		infix("<=", "a b", ordering(func(c int) bool { return c <= 0 }), compares, doc("Tests whether a is at most b.", "2 <= 2", "true")),
 		infix(">", "a b", ordering(func(c int) bool { return c > 0 }), compares, doc("Tests whether a is more than b.", "2 > 2", "false")),
 		infix(">=", "a b", ordering(func(c int) bool { return c >= 0 }), compares, doc("Tests whether a is at least b.", "3 >= 2", "true")),
@@ -193,12 +195,17 @@ func logic() []*eval.Func {
 	xor := func(x, y scalar.Value) scalar.Value { return scalar.Bool(x.Bool() != y.Bool()) }
 	negates := requires(func(a *eval.Args, truth bool) *eval.Node { return a.Nodes[0].Requires(a.Eval, !truth) })
 	return []*eval.Func{
-		infix("AND", "a b", shortCircuit(false), decidedBy(false), doc("Tests whether both hold. It skips b if a does not.", "1 < 2 AND 2 < 1", "false")),
-		infix("OR", "a b", shortCircuit(true), decidedBy(true), doc("Tests whether either holds. It skips b if a does.", "1 < 2 OR 2 < 1", "true")),
+		infix("AND", "a b", shortCircuit(false),
+			decidedBy(false), doc("Tests whether both hold. It skips b if a does not.", "1 < 2 AND 2 < 1", "false")),
+		infix("OR", "a b", shortCircuit(true),
+			decidedBy(true), doc("Tests whether either holds. It skips b if a does.", "1 < 2 OR 2 < 1", "true")),
 		infix("XOR", "a b", binary(xor), doc("Tests whether exactly one holds.", "1 < 2 XOR 2 < 3", "false")),
-		form(eval.Prefix, "NOT", "a", test(func(v scalar.Value) bool { return !v.Bool() }), negates, doc("Tests whether a does not hold.", "NOT 1 = 2", "true")),
-		form(eval.Postfix, "IS EMPTY", "value", test(scalar.Value.IsEmpty), testsEmpty, doc("The same as IsEmpty.", "([Geo].[Oslo], [Units]) IS EMPTY", "true")),
-		call("IsEmpty", "value", test(scalar.Value.IsEmpty), testsEmpty, func(f *eval.Func) { f.Pure = true }, doc("Tests whether a value is empty. Zero is not.", "IsEmpty(0)", "false")),
+		form(eval.Prefix, "NOT", "a", test(func(v scalar.Value) bool { return !v.Bool() }),
+			negates, doc("Tests whether a does not hold.", "NOT 1 = 2", "true")),
+		form(eval.Postfix, "IS EMPTY", "value", test(scalar.Value.IsEmpty),
+			testsEmpty, doc("The same as IsEmpty.", "([Geo].[Oslo], [Units]) IS EMPTY", "true")),
+		call("IsEmpty", "value", test(scalar.Value.IsEmpty), testsEmpty, func(f *eval.Func) { f.Pure = true },
+			doc("Tests whether a value is empty. Zero is not.", "IsEmpty(0)", "false")),
 	}
 }
 
@@ -256,16 +263,20 @@ func identities() []*eval.Func {
 		infix("IS", "member1 member2", identity((*eval.Args).Member, sameMember), takesSeveral(comparesWithNull),
 			doc("Tests whether two members are the same. Either may be NULL.", "[Geo].[Oslo].NextMember IS NULL", "true")),
 		infix("IS", "tuple1 tuple2", identity((*eval.Args).Tuple, sameTuple),
-			doc("Tests whether two tuples have the same members.", "([Geo].[Oslo], [Product].[Tea]) IS ([Product].[Tea], [Geo].[Oslo])", "true")),
+			doc("Tests whether two tuples have the same members.",
+				"([Geo].[Oslo], [Product].[Tea]) IS ([Product].[Tea], [Geo].[Oslo])", "true")),
 		infix("IS", "level1 level2", identity((*eval.Args).Level, same[*space.Level]),
 			doc("Tests whether two levels are the same.", "[Geo].[Oslo].Level IS [Geo].[City]", "true")),
 		infix("IS", "hierarchy1 hierarchy2", identity((*eval.Args).Hierarchy, same[*space.Hierarchy]),
 			doc("Tests whether two hierarchies are the same.", "[Geo].[Oslo].Hierarchy IS [Time]", "false")),
 		infix("IS", "dimension1 dimension2", identity((*eval.Args).Dimension, same[*space.Dimension]),
 			doc("Tests whether two dimensions are the same.", "[Geo].[Oslo].Dimension IS [Geo]", "true")),
-		infix("IS", "value NULL", test(scalar.Value.IsEmpty), doc("Tests whether a computed value is empty.", "(1 * NULL) IS NULL", "true")),
-		infix("IN", "tuple set", membership(true), light, doc("Tests whether a set has a member or a tuple.", "[Geo].[Rome] IN [Geo].[Italy].Children", "true")),
-		infix("NOT IN", "tuple set", membership(false), light, doc("The opposite of IN.", "[Geo].[Rome] NOT IN [Geo].[Italy].Children", "false")),
+		infix("IS", "value NULL",
+			test(scalar.Value.IsEmpty), doc("Tests whether a computed value is empty.", "(1 * NULL) IS NULL", "true")),
+		infix("IN", "tuple set", membership(true), light,
+			doc("Tests whether a set has a member or a tuple.", "[Geo].[Rome] IN [Geo].[Italy].Children", "true")),
+		infix("NOT IN", "tuple set", membership(false),
+			light, doc("The opposite of IN.", "[Geo].[Rome] NOT IN [Geo].[Italy].Children", "false")),
 	}
 }
 

@@ -14,14 +14,17 @@ func orders() []*eval.Func {
 	const cities, direction = "[Geo].[City].Members", " ASC|DESC|BASC|BDESC"
 	return []*eval.Func{
 		call("Order", "set value"+direction+"? more..."+direction+"...", order,
-			doc("Sorts a set by one value or several. ASC, the default, and DESC sort only among siblings; BASC and BDESC ignore the hierarchy. Ties keep their order.",
+			doc("Sorts a set by one value or several. ASC, the default, and DESC sort only among siblings; "+
+				"BASC and BDESC ignore the hierarchy. Ties keep their order.",
 				"Order("+cities+", [Units], BDESC)", "{Paris, Rome, Milan, Lyon, Oslo}")),
 		call("Hierarchize", "set PRE|POST?", hierarchize, opens,
-			doc("Sorts a set into natural order. POST puts children before their parent.", "Hierarchize({[Geo].[Rome], [Geo].[Italy], [Geo].[Lyon]})", "{Lyon, Italy, Rome}")),
+			doc("Sorts a set into natural order. POST puts children before their parent.",
+				"Hierarchize({[Geo].[Rome], [Geo].[Italy], [Geo].[Lyon]})", "{Lyon, Italy, Rome}")),
 		call("Rank", "tuple set", rankByPlace, light, counts,
 			doc("Gives a tuple's place in a set, where the first is at 1, or 0 if it has none.", "Rank([Geo].[Milan], "+cities+")", "3")),
 		call("Rank", "tuple set value", rankByValue, light, counts,
-			doc("Gives 1 more than the number of tuples that have a larger value. Ties share a rank.", "Rank([Geo].[Rome], "+cities+", [Units])", "2")),
+			doc("Gives 1 more than the number of tuples that have a larger value. Ties share a rank.",
+				"Rank([Geo].[Rome], "+cities+", [Units])", "2")),
 	}
 }
 

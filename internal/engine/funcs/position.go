@@ -13,17 +13,22 @@ import (
 func positions() []*eval.Func {
 	const cities = "[Geo].[City].Members"
 	return []*eval.Func{
-		call("Head", "set count?", head, light, doc("Gives the first tuples of a set, or the first one.", "Head("+cities+", 2)", "{Lyon, Paris}")),
+		call("Head", "set count?", head,
+			light, doc("Gives the first tuples of a set, or the first one.", "Head("+cities+", 2)", "{Lyon, Paris}")),
 		call("Tail", "set count?", tail, light, doc("Gives the last tuples of a set, or the last one.", "Tail("+cities+")", "{Oslo}")),
-		call("Subset", "set start count?", subset, light, doc("Gives the tuples from a position on. The first is at 0.", "Subset("+cities+", 1, 2)", "{Paris, Milan}")),
+		call("Subset", "set start count?", subset, light, doc("Gives the tuples from a position on. The first is at 0.",
+			"Subset("+cities+", 1, 2)", "{Paris, Milan}")),
 		method("Item", "tuple index", tupleItem, shaped(itemShape),
 			doc("Gives a tuple's member at a position. The first is at 0.", "([Geo].[Paris], [Product].[Tea]).Item(1)", "Tea")),
 		method("Item", "set index more...", setItem, light,
-			doc("Gives the tuple at a position, where the first is at 0, or the one whose members have these names.", cities+".Item(2)", "Milan")),
+			doc("Gives the tuple at a position, where the first is at 0, or the one whose members have these names.",
+				cities+".Item(2)", "Milan")),
 		method("Current", "set", current, light,
-			doc("Gives the tuple that an iteration over a named set or an alias has reached.", "Filter("+cities+` AS c, c.Current.Name = "Rome")`, "{Rome}")),
+			doc("Gives the tuple that an iteration over a named set or an alias has reached.",
+				"Filter("+cities+` AS c, c.Current.Name = "Rome")`, "{Rome}")),
 		method("CurrentOrdinal", "set", currentOrdinal, light,
-			doc("Gives the position that an iteration over a named set or an alias has reached.", "Filter("+cities+" AS c, c.CurrentOrdinal = 2)", "{Paris}")),
+			doc("Gives the position that an iteration over a named set or an alias has reached.",
+				"Filter("+cities+" AS c, c.CurrentOrdinal = 2)", "{Paris}")),
 	}
 }
 
@@ -97,7 +102,8 @@ next:
 	for i, t := range s.Tuples() {
 		e.Step(1)
 		for k, name := range names {
-			if !strings.EqualFold(e.Reader.Name(t[k]), name) && (!strings.HasPrefix(name, "[") || !strings.EqualFold(e.Reader.UniqueName(t[k]), name)) {
+			if !strings.EqualFold(e.Reader.Name(t[k]), name) &&
+				(!strings.HasPrefix(name, "[") || !strings.EqualFold(e.Reader.UniqueName(t[k]), name)) {
 				continue next
 			}
 		}

@@ -17,7 +17,8 @@ func surroundings() []*eval.Func {
 			return func(e *eval.Eval) space.Set { return e.Axis(index(e)) }
 		}, shapeless, light, doc("Gives the tuples on an axis of the query. Columns are axis 0.", "Axis(0).Count", "1")),
 		call("ValidMeasure", "tuple", validMeasure, takesSeveral(func(*eval.Args) bool { return true }),
-			doc("Gives a cell with the dimensions that its measure is unrelated to moved to their All members, and members below its grain moved up to it.", "ValidMeasure(([Units], [Geo].[Rome]))", "30")),
+			doc("Gives a cell with the dimensions that its measure is unrelated to moved to their All members, "+
+				"and members below its grain moved up to it.", "ValidMeasure(([Units], [Geo].[Rome]))", "30")),
 		call("LookupCube", "cube text", func(a *eval.Args) eval.ScalarExpr {
 			return binary(func(cube, text scalar.Value) scalar.Value { return a.Eval.Host.Lookup(cube.String(), text.String()) })(a)
 		}, doc("Computes a text of MDX in another cube of the database.", `LookupCube("Shop", "([Geo].[Rome], [Units])")`, "30")),
@@ -27,7 +28,8 @@ func surroundings() []*eval.Func {
 			return func(e *eval.Eval) scalar.Value { return scalar.Int(e.Pass()) }
 		}, doc("Gives the number of assignments in force.", "CalculationCurrentPass()", "0")),
 		call("CalculationPassValue", "value pass ABSOLUTE|RELATIVE? ALL?", passValue,
-			doc("Computes a value with only the assignments up to a pass. Pass 0 is the facts.", "CalculationPassValue([Units], 0)", "100")),
+			doc("Computes a value with only the assignments up to a pass. Pass 0 is the facts.",
+				"CalculationPassValue([Units], 0)", "100")),
 		call("UserName", "", func(a *eval.Args) eval.ScalarExpr { return a.ScalarOr(0, scalar.Text(a.Eval.User)) }, circumstantial,
 			doc("Gives the connection's user.", "UserName()", "guest")),
 		call("CustomData", "", func(a *eval.Args) eval.ScalarExpr {
@@ -38,14 +40,17 @@ func surroundings() []*eval.Func {
 		}, circumstantial, doc("Gives the connection's CustomData, or an empty value.", "IsEmpty(CustomData())", "true")),
 		call("Parameter", "name NUMERIC|STRING default description?", parameter((*eval.Args).Scalar), folds(foldParameter), circumstantial,
 			doc("Gives the value passed under a name, or a default.", `Parameter("rate", NUMERIC, 1.5)`, "1.5")),
-		call("Parameter", "name hierarchy default:member description?", parameter((*eval.Args).Member), folds(foldParameter), circumstantial,
+		call("Parameter", "name hierarchy default:member description?",
+			parameter((*eval.Args).Member), folds(foldParameter), circumstantial,
 			doc("Gives the member whose name is passed under a name, or a default.", `Parameter("place", [Geo], [Geo].[Rome])`, "Rome")),
 		call("Parameter", "name hierarchy default:set description?", parameter((*eval.Args).Lazy), folds(foldParameter), circumstantial,
 			doc("Gives the set whose MDX is passed under a name, or a default.", `Parameter("places", [Geo], {[Geo].[Rome]})`, "{Rome}")),
 		call("ParamRef", "name", parameterReference[eval.ScalarExpr](eval.Scalar), branches,
-			doc("Gives a value that Parameter declares elsewhere in the statement.", `Parameter("rate", NUMERIC, 2) * ParamRef("rate")`, "4")),
+			doc("Gives a value that Parameter declares elsewhere in the statement.",
+				`Parameter("rate", NUMERIC, 2) * ParamRef("rate")`, "4")),
 		call("ParamRef", "name", parameterReference[eval.MemberExpr](eval.Member), branches, shapeless,
-			doc("Gives a member that Parameter declares elsewhere.", `{Parameter("place", [Geo], [Geo].[Rome]), ParamRef("place").Parent}`, "{Rome, Italy}")),
+			doc("Gives a member that Parameter declares elsewhere.",
+				`{Parameter("place", [Geo], [Geo].[Rome]), ParamRef("place").Parent}`, "{Rome, Italy}")),
 		call("CurrentDateString", "format", func(a *eval.Args) eval.ScalarExpr {
 			return func(e *eval.Eval) scalar.Value { return scalar.Text(today(e, a.Text(0)(e))) }
 		}, circumstantial, doc("Writes today's date by a format string.", `Len(CurrentDateString("yyyy"))`, "4")),
@@ -54,7 +59,8 @@ func surroundings() []*eval.Func {
 				`CurrentDateMember([Time], "\[Ti\me\]\.\[yyyy\]", BEFORE)`, "2025")),
 	}
 	for _, part := range []struct{ name, about, want string }{
-		{"Value", "value", "100"}, {"Goal", "goal", "80"}, {"Status", "status, from -1 to 1", "1"}, {"Trend", "trend, from -1 to 1", "0"}, {"Weight", "weight", "2"},
+		{"Value", "value", "100"}, {"Goal", "goal", "80"}, {"Status", "status, from -1 to 1", "1"},
+		{"Trend", "trend, from -1 to 1", "0"}, {"Weight", "weight", "2"},
 	} {
 		all = append(all, call("KPI"+part.name, "name", kpi(part.name), folds(foldKPI(part.name)), shapeless,
 			doc("Gives the measure that computes a KPI's "+part.about+".", "KPI"+part.name+`("Volume").Value`, part.want)))

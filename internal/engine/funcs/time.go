@@ -15,18 +15,26 @@ func periods() []*eval.Func {
 		call("PeriodsToDate", "level? member?", periodsToDate, timed, toLast,
 			doc("Gives the members of a member's level from the start of its ancestor at a level, or of its parent, up to itself.",
 				"PeriodsToDate([Time].[Quarter], [Time].[May24])", "{Apr24, May24}")),
-		call("Ytd", "member?", toDate(olap.Years, "years"), timed, toLast, doc("PeriodsToDate at the level of years.", "Ytd([Time].[Feb25])", "{Jan25, Feb25}")),
-		call("Qtd", "member?", toDate(olap.Quarters, "quarters"), timed, toLast, doc("PeriodsToDate at the level of quarters.", "Qtd([Time].[May24])", "{Apr24, May24}")),
-		call("Mtd", "member?", toDate(olap.Months, "months"), timed, toLast, doc("PeriodsToDate at the level of months.", "Mtd([Time].[May24])", "{May24}")),
-		call("Wtd", "member?", toDate(olap.Weeks, "weeks"), timed, toLast, doc("PeriodsToDate at the level of weeks. It fails in a hierarchy that has none.", "IsError(Wtd().Count)", "true")),
+		call("Ytd", "member?", toDate(olap.Years, "years"),
+			timed, toLast, doc("PeriodsToDate at the level of years.", "Ytd([Time].[Feb25])", "{Jan25, Feb25}")),
+		call("Qtd", "member?", toDate(olap.Quarters, "quarters"),
+			timed, toLast, doc("PeriodsToDate at the level of quarters.", "Qtd([Time].[May24])", "{Apr24, May24}")),
+		call("Mtd", "member?", toDate(olap.Months, "months"),
+			timed, toLast, doc("PeriodsToDate at the level of months.", "Mtd([Time].[May24])", "{May24}")),
+		call("Wtd", "member?", toDate(olap.Weeks, "weeks"), timed, toLast,
+			doc("PeriodsToDate at the level of weeks. It fails in a hierarchy that has none.", "IsError(Wtd().Count)", "true")),
 		call("LastPeriods", "count member?", lastPeriods, timed, toLast, along,
-			doc("Gives so many members of a level, ending with a member. A negative count starts with it.", "LastPeriods(2, [Time].[Jan25])", "{Jun24, Jan25}")),
+			doc("Gives so many members of a level, ending with a member. A negative count starts with it.",
+				"LastPeriods(2, [Time].[Jan25])", "{Jun24, Jan25}")),
 		call("ParallelPeriod", "level? count? member?", parallelPeriod, timed, spreads(eval.EachPeriod), aside,
-			doc("Gives the member that has the same place in an earlier member of a level, or in the previous parent.", "ParallelPeriod([Time].[Year], 1, [Time].[Feb25])", "Feb24")),
+			doc("Gives the member that has the same place in an earlier member of a level, or in the previous parent.",
+				"ParallelPeriod([Time].[Year], 1, [Time].[Feb25])", "Feb24")),
 		call("OpeningPeriod", "level? member?", boundary(false), timed, spreads(eval.FirstPeriod), down,
-			doc("Gives a member's first descendant at a level, or its first child.", "OpeningPeriod([Time].[Month], [Time].[24Q2])", "Apr24")),
+			doc("Gives a member's first descendant at a level, or its first child.",
+				"OpeningPeriod([Time].[Month], [Time].[24Q2])", "Apr24")),
 		call("ClosingPeriod", "level? member?", boundary(true), timed, toLast, down,
-			doc("Gives a member's last descendant at a level, or its last child.", "ClosingPeriod([Time].[Month], [Time].[2024])", "Jun24")),
+			doc("Gives a member's last descendant at a level, or its last child.",
+				"ClosingPeriod([Time].[Month], [Time].[2024])", "Jun24")),
 		call("ClosingPeriod", "member", func(a *eval.Args) eval.MemberExpr {
 			return boundary(true)(&eval.Args{Nodes: []*eval.Node{nil, a.Nodes[0]}, Reach: a.Reach})
 		}, toLast, down, doc("Gives a member's last child.", "ClosingPeriod([Time].[2024])", "24Q2")),
@@ -40,7 +48,8 @@ func timeShape(a *eval.Args) (shape []*space.Hierarchy) {
 		if n != nil && n.Type != eval.Scalar {
 			given = true
 			if shape != nil && n.Shape != nil && n.Shape[0] != shape[0] {
-				a.Refuse("the level is in %s and the member in %s; both must be in one hierarchy", shape[0].UniqueName, n.Shape[0].UniqueName)
+				a.Refuse("the level is in %s and the member in %s; both must be in one hierarchy",
+					shape[0].UniqueName, n.Shape[0].UniqueName)
 			}
 			shape = space.CommonShape(shape, a.Shape(i))
 		}

@@ -23,7 +23,8 @@ func currentDateMember(a *eval.Args) eval.MemberExpr {
 			fault.Raise("the format of CurrentDateMember gives %q, which is no member's name", text)
 		}
 		path := slices.DeleteFunc(slices.Clone(name.Segments), func(s mdxparse.Segment) bool {
-			return strings.EqualFold(s.Text, h.Name) || strings.EqualFold(s.Text, h.Dimension.Name) || h.HasAll && strings.EqualFold(s.Text, h.Stored.AllName)
+			return strings.EqualFold(s.Text, h.Name) || strings.EqualFold(s.Text, h.Dimension.Name) ||
+				h.HasAll && strings.EqualFold(s.Text, h.Stored.AllName)
 		})
 		if len(path) == 0 {
 			return space.Member{}

@@ -20,17 +20,22 @@ func extremes() []*eval.Func {
 	const cities = "([Geo].[City].Members, "
 	return []*eval.Func{
 		call("TopCount", "set count value?", byCount(top),
-			doc("Gives the tuples with the largest values, largest first. With no value it is Head.", "TopCount"+cities+"2, [Units])", "{Paris, Rome}")),
+			doc("Gives the tuples with the largest values, largest first. With no value it is Head.",
+				"TopCount"+cities+"2, [Units])", "{Paris, Rome}")),
 		call("BottomCount", "set count value?", byCount(bottom),
-			doc("Gives the tuples with the smallest values, smallest first. Empty ones count.", "BottomCount"+cities+"2, [Units])", "{Oslo, Lyon}")),
+			doc("Gives the tuples with the smallest values, smallest first. Empty ones count.",
+				"BottomCount"+cities+"2, [Units])", "{Oslo, Lyon}")),
 		call("TopSum", "set total value", byTotal(top, false),
 			doc("Gives the fewest tuples, largest first, whose values reach a total.", "TopSum"+cities+"60, [Units])", "{Paris, Rome}")),
 		call("BottomSum", "set total value", byTotal(bottom, false),
-			doc("Gives the fewest tuples, smallest first, whose values reach a total.", "BottomSum"+cities+"30, [Units])", "{Oslo, Lyon, Milan}")),
+			doc("Gives the fewest tuples, smallest first, whose values reach a total.",
+				"BottomSum"+cities+"30, [Units])", "{Oslo, Lyon, Milan}")),
 		call("TopPercent", "set percent value", byTotal(top, true),
-			doc("Gives the fewest tuples, largest first, whose values reach a share of the set's total.", "TopPercent"+cities+"40, [Units])", "{Paris}")),
+			doc("Gives the fewest tuples, largest first, whose values reach a share of the set's total.",
+				"TopPercent"+cities+"40, [Units])", "{Paris}")),
 		call("BottomPercent", "set percent value", byTotal(bottom, true),
-			doc("Gives the fewest tuples, smallest first, whose values reach a share of the set's total.", "BottomPercent"+cities+"10, [Units])", "{Oslo, Lyon}")),
+			doc("Gives the fewest tuples, smallest first, whose values reach a share of the set's total.",
+				"BottomPercent"+cities+"10, [Units])", "{Oslo, Lyon}")),
 	}
 }
 

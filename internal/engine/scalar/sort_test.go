@@ -12,8 +12,12 @@ import (
 func TestSortPositionsAgreesWithSort(t *testing.T) {
 	t.Parallel()
 	r := rand.New(rand.NewPCG(1, 2))
-	odd := []Value{Float(math.Inf(1)), Float(math.Inf(-1)), Float(math.NaN()), Float(math.Copysign(0, -1)), Float(-math.MaxFloat64), Float(5e-324)}
-	huge := []Value{Int(int64(math.MaxInt64)), Int(int64(math.MinInt64)), Int(int64(1)<<60 + 1), Int(int64(1) << 60), Int(-int64(math.MaxInt64))}
+	odd := []Value{
+		Float(math.Inf(1)), Float(math.Inf(-1)), Float(math.NaN()), Float(math.Copysign(0, -1)), Float(-math.MaxFloat64), Float(5e-324),
+	}
+	huge := []Value{
+		Int(int64(math.MaxInt64)), Int(int64(math.MinInt64)), Int(int64(1)<<60 + 1), Int(int64(1) << 60), Int(-int64(math.MaxInt64)),
+	}
 	kinds := []func() Value{
 		Empty,
 		func() Value { return Int(r.IntN(9) - 4) },

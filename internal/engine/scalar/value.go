@@ -239,7 +239,8 @@ func (v Value) Time() time.Time {
 var clockLayouts = []string{"15:04:05", "15:04", "3:04:05 PM", "3:04 PM", "3:04:05PM", "3:04PM"}
 
 var dateLayouts = sync.OnceValue(func() []string {
-	days := []string{"2006-1-2", "2006/1/2", "1/2/2006", "January 2, 2006", "Jan 2, 2006", "2 January 2006", "2 Jan 2006", "2-Jan-2006", "January 2006", "Jan 2006"}
+	days := []string{"2006-1-2", "2006/1/2", "1/2/2006", "January 2, 2006", "Jan 2, 2006", "2 January 2006",
+		"2 Jan 2006", "2-Jan-2006", "January 2006", "Jan 2006"}
 	layouts := append([]string{"2006-01-02T15:04:05"}, days...)
 	for _, day := range days {
 		for _, clock := range clockLayouts {

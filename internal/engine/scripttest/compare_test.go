@@ -33,7 +33,8 @@ type tally struct{ right, withheld, refused atomic.Int64 }
 
 func TestTheEngineAgreesWithTheReference(t *testing.T) {
 	tallies := map[string]*tally{}
-	for _, way := range []string{"file", "cell calculations", "subselect", "ws", "xmla", "role", "role that hides levels", "saved", "saved in part", "offline file", "offline file under a subselect"} {
+	for _, way := range []string{"file", "cell calculations", "subselect", "ws", "xmla", "role",
+		"role that hides levels", "saved", "saved in part", "offline file", "offline file under a subselect"} {
 		tallies[way] = &tally{}
 	}
 	t.Run("seed", func(t *testing.T) {
@@ -85,7 +86,9 @@ func newTrial(t *testing.T, seed uint64, tallies map[string]*tally) *trial {
 	}
 	shops := tr.trees[shopDim]
 	tr.selected = len(shops.members)
-	shops.members = append(shops.members, member{name: "Several", selected: true, height: 1, children: some(r, tr.filtered(false).leavesOf(shopDim, 0), 4)})
+	shops.members = append(shops.members, member{
+		name: "Several", selected: true, height: 1, children: some(r, tr.filtered(false).leavesOf(shopDim, 0), 4),
+	})
 	whole, short, with := write(r, tr.cube, tr.script)
 	const including = "  - {name: Including, include: [{cube: Whole}]}\n"
 	tr.with, tr.yaml = with, "name: Random\ncubes:\n"+tr.definition("Whole", whole)+tr.definition("Short", short)+including+tr.roles()
@@ -217,7 +220,14 @@ func (tr *trial) run() {
 	door := pick(tr.r, []string{path, ws, ws + ";Execution Location=Server", xmla})
 	tr.compare(way{name: "role", conn: tr.open(door + ";Roles=Some"), reference: underRole, from: "[Whole]", partial: true})
 	tr.compare(way{name: "role", conn: tr.open(door + ";Roles=Some"), reference: underRole, from: "[Including]", partial: true})
-	tr.compare(way{name: "role that hides levels", conn: tr.open(door + ";Roles=Few"), reference: underRole, from: "[Whole]", partial: true, cut: true})
+	tr.compare(way{
+		name:      "role that hides levels",
+		conn:      tr.open(door + ";Roles=Few"),
+		reference: underRole,
+		from:      "[Whole]",
+		partial:   true,
+		cut:       true,
+	})
 
 	origin := tr.open(pick(tr.r, []string{path, ws}))
 	options := provider.SaveOptions{Cube: "Whole", Where: where}
@@ -235,7 +245,14 @@ func (tr *trial) run() {
 	if !tr.cutAll {
 		options.Depth = []string{t.hierarchy + ".[" + t.levels[0] + "]"}
 	}
-	tr.compare(way{name: "saved in part", conn: tr.save(origin, "part.cub", options), reference: filtered, from: "[Whole]", partial: true, cut: true})
+	tr.compare(way{
+		name:      "saved in part",
+		conn:      tr.save(origin, "part.cub", options),
+		reference: filtered,
+		from:      "[Whole]",
+		partial:   true,
+		cut:       true,
+	})
 }
 
 func (tr *trial) save(origin *provider.Conn, name string, options provider.SaveOptions) *provider.Conn {
@@ -301,7 +318,9 @@ func (tr *trial) compare(w way) {
 	}
 	if shops := tr.trees[shopDim]; !w.cut && len(shops.members[tr.selected].children) > 1 {
 		sets[0] = pick(tr.r, []string{sets[0], "[Time].[Month].Members", "[Time].[Year].Members"})
-		tr.check(w, ask("", slices.Delete(sets, 1, 2), " WHERE "+shops.setMDX(shops.members[tr.selected].children)), cell{shopDim: tr.selected})
+		tr.check(w, ask("", slices.Delete(sets, 1, 2), " WHERE "+shops.setMDX(shops.members[tr.selected].children)), cell{
+			shopDim: tr.selected,
+		})
 	}
 }
 
@@ -336,7 +355,8 @@ func (tr *trial) check(w way, mdx string, slicer cell) (rows map[cell]bool, answ
 			got := valueOf(found)
 			want := w.reference.final(len(tr.script), int(measure[0].Name[1]-'0'), at)
 			if !got.equals(want) && (!got.isError() || !want.isError()) {
-				tr.Fatalf("%s: %s at %s is %v (%v), and must be %v\n%s\n%s%v", w.name, measure[0].Name, tr.describe(at), got, found.Err, want, mdx, tr.yaml, tr.files())
+				tr.Fatalf("%s: %s at %s is %v (%v), and must be %v\n%s\n%s%v",
+					w.name, measure[0].Name, tr.describe(at), got, found.Err, want, mdx, tr.yaml, tr.files())
 			}
 			rows[at] = rows[at] || got.kind == number || got.kind == word
 			tally.right.Add(1)

@@ -159,7 +159,9 @@ func randomCube(r *rand.Rand) *cube {
 	}
 	shops := c.trees[shopDim]
 	c.difference = len(shops.members)
-	shops.members = append(shops.members, member{name: "Gap", formula: true, height: 3, children: []int{r.IntN(shops.stored), r.IntN(shops.stored)}})
+	shops.members = append(shops.members, member{
+		name: "Gap", formula: true, height: 3, children: []int{r.IntN(shops.stored), r.IntN(shops.stored)},
+	})
 	c.addMeasures(r)
 	c.addFacts(r)
 	return c
@@ -186,13 +188,16 @@ func (c *cube) addAccounts(r *rand.Rand) {
 func (c *cube) addMeasures(r *rand.Rand) {
 	kinds := []measure{
 		{function: "sum"}, {function: "count"}, {function: "min"}, {function: "max"}, {function: "avg"}, {function: "distinctCount"},
-		{function: "lastNonEmpty"}, {function: "firstNonEmpty"}, {function: "lastChild"}, {function: "firstChild"}, {function: "averageOfChildren"},
+		{function: "lastNonEmpty"}, {function: "firstNonEmpty"}, {function: "lastChild"},
+		{function: "firstChild"}, {function: "averageOfChildren"},
 		{function: "sum", coarse: true}, {function: "sum", coarse: true}, {function: "avg", coarse: true}, {function: "max", coarse: true},
 	}
 	c.measures = []measure{kinds[0], pick(r, kinds), pick(r, kinds)}
 	r.Shuffle(len(c.measures), func(i, j int) { c.measures[i], c.measures[j] = c.measures[j], c.measures[i] })
 	c.stored = len(c.measures)
-	c.measures = append(c.measures, measure{a: r.IntN(c.stored), b: r.IntN(c.stored), solveOrder: 2}, measure{a: c.stored, b: -1, solveOrder: 4})
+	c.measures = append(c.measures, measure{a: r.IntN(c.stored), b: r.IntN(c.stored), solveOrder: 2}, measure{
+		a: c.stored, b: -1, solveOrder: 4,
+	})
 	for i := range c.measures {
 		c.measures[i].name = fmt.Sprint("X", i)
 	}
@@ -217,11 +222,14 @@ func (c *cube) name(d, m int) string { return c.trees[d].members[m].name }
 // files returns the cube's tables as CSV, by file name.
 func (c *cube) files() map[string]string {
 	files := map[string]string{
-		"facts.csv": "id,month,store,line,value,buyer\n", "coarse.csv": "year,region,value\n", "tagged.csv": "id,label\n0,T1\n", "tags.csv": "label\nT1\nT2\n",
-		"months.csv": "year,month\n", "stores.csv": "region,store\n", "lines.csv": "group,groupSign,line,sign\n", "accounts.csv": "line,parent,sign\n",
+		"facts.csv": "id,month,store,line,value,buyer\n", "coarse.csv": "year,region,value\n",
+		"tagged.csv": "id,label\n0,T1\n", "tags.csv": "label\nT1\nT2\n",
+		"months.csv": "year,month\n", "stores.csv": "region,store\n", "lines.csv": "group,groupSign,line,sign\n",
+		"accounts.csv": "line,parent,sign\n",
 	}
 	for i, f := range c.facts {
-		files["facts.csv"] += fmt.Sprintf("%d,%s,%s,%s,%d,%d\n", i+1, c.name(timeDim, f.at[0]), c.name(shopDim, f.at[1]), c.name(accountDim, f.at[2]), f.value, f.buyer)
+		files["facts.csv"] += fmt.Sprintf("%d,%s,%s,%s,%d,%d\n",
+			i+1, c.name(timeDim, f.at[0]), c.name(shopDim, f.at[1]), c.name(accountDim, f.at[2]), f.value, f.buyer)
 		for _, tag := range f.tags {
 			files["tagged.csv"] += fmt.Sprintf("%d,%s\n", i+1, c.name(tagDim, tag))
 		}
@@ -264,12 +272,15 @@ func (c *cube) definition(name, script string) string {
 	switch {
 	case !c.trees[accountDim].exists():
 	case c.parentChild:
-		y.WriteString("      - {name: Account, from: accounts, key: line, via: line, levels: [{name: Line, parent: parent, operator: sign}]}\n")
+		y.WriteString(
+			"      - {name: Account, from: accounts, key: line, via: line, levels: [{name: Line, parent: parent, operator: sign}]}\n")
 	default:
-		y.WriteString("      - {name: Account, from: lines, key: line, via: line, levels: [{name: Group, operator: groupSign}, {name: Line, operator: sign}]}\n")
+		y.WriteString("      - {name: Account, from: lines, key: line, via: line, levels: [{name: Group, operator: " +
+			"groupSign}, {name: Line, operator: sign}]}\n")
 	}
 	if c.trees[tagDim].exists() {
-		y.WriteString("      - {name: Tag, from: tags, key: label, bridge: {from: tagged, key: id, member: label}, via: id, levels: [{name: Label}]}\n")
+		y.WriteString("      - {name: Tag, from: tags, key: label, bridge: {from: tagged, key: id, member: " +
+			"label}, via: id, levels: [{name: Label}]}\n")
 	}
 	stored := map[bool][]string{}
 	y.WriteString("    calculated:\n")
@@ -283,10 +294,12 @@ func (c *cube) definition(name, script string) string {
 	}
 	shops := c.trees[shopDim]
 	operands := shops.members[c.difference].children
-	fmt.Fprintf(&y, "      - {name: Gap, parent: \"[Shop]\", mdx: \"%s - %s\", solveOrder: %d}\n", shops.mdx(operands[0]), shops.mdx(operands[1]), c.solveOrder)
+	fmt.Fprintf(&y, "      - {name: Gap, parent: \"[Shop]\", mdx: \"%s - %s\", solveOrder: %d}\n",
+		shops.mdx(operands[0]), shops.mdx(operands[1]), c.solveOrder)
 	fmt.Fprintf(&y, "    measures: [%s]\n    script: %q\n", strings.Join(stored[false], ", "), script)
 	if stored[true] != nil {
-		fmt.Fprintf(&y, "    groups:\n      - name: %s plans\n        from: coarse\n        measures: [%s]\n", name, strings.Join(stored[true], ", "))
+		fmt.Fprintf(&y, "    groups:\n      - name: %s plans\n        from: coarse\n        measures: [%s]\n",
+			name, strings.Join(stored[true], ", "))
 		y.WriteString("        links: [{dimension: Time, level: Year, via: year}, {dimension: Shop, level: Region, via: region}]\n")
 	}
 	if stored[true] != nil && c.repeats != "" {

@@ -61,7 +61,8 @@ func (s *sight) factsOf(m measure, at cell) (found []fact) {
 		leaves[d] = s.leavesOf(d, at[d])
 	}
 	for _, f := range s.facts {
-		tagged := at[tagDim] == 0 && s.leaves[tagDim] == nil || slices.ContainsFunc(f.tags, func(tag int) bool { return slices.Contains(leaves[tagDim], tag) })
+		tagged := at[tagDim] == 0 && s.leaves[tagDim] == nil ||
+			slices.ContainsFunc(f.tags, func(tag int) bool { return slices.Contains(leaves[tagDim], tag) })
 		if tagged && slices.Contains(leaves[0], f.at[0]) && slices.Contains(leaves[1], f.at[1]) && slices.Contains(leaves[2], f.at[2]) {
 			found = append(found, f)
 		}
@@ -142,14 +143,18 @@ func (s *sight) overMonths(m measure, at cell) (total value) {
 // hasFactor reports whether an account that multiplies lies below one, under a parent that shows.
 func (s *sight) hasFactor(account int) bool {
 	t := s.trees[accountDim]
-	return slices.ContainsFunc(t.under(account)[1:], func(m int) bool { return t.members[m].sign == '*' && s.shows(accountDim, t.members[m].parent) })
+	return slices.ContainsFunc(t.under(account)[1:], func(m int) bool {
+		return t.members[m].sign == '*' &&
+			s.shows(accountDim, t.members[m].parent)
+	})
 }
 
 // isSigned reports whether unary operators decide a measure at an account.
 func (s *sight) isSigned(m measure, account int) bool {
 	t := s.trees[accountDim]
 	signed := func(below int) bool { return t.members[below].sign != '+' && s.shows(accountDim, below) }
-	return !m.coarse && (m.function == "sum" || m.isSemiAdditive()) && (s.hasFactor(account) || slices.ContainsFunc(t.under(account)[1:], signed))
+	return !m.coarse && (m.function == "sum" || m.isSemiAdditive()) &&
+		(s.hasFactor(account) || slices.ContainsFunc(t.under(account)[1:], signed))
 }
 
 // bySigns combines the values of an account's children.

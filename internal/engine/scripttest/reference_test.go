@@ -104,7 +104,16 @@ func (r *reference) fill(n, m int) {
 			layers[0][r.index(at)] = r.unassigned(n, m, at)
 		}
 		for k := 1; k <= n; k++ {
-			p := pass{reference: r, n: n, k: k, m: m, assignment: &r.script[k-1], before: layers[k-1], after: layers[k], changed: make([]bool, len(r.order))}
+			p := pass{
+				reference:  r,
+				n:          n,
+				k:          k,
+				m:          m,
+				assignment: &r.script[k-1],
+				before:     layers[k-1],
+				after:      layers[k],
+				changed:    make([]bool, len(r.order)),
+			}
 			for _, at := range cells {
 				p.fill(at)
 			}
@@ -274,7 +283,8 @@ func (r *reference) standing(a *assignment, m, d, member int) standing {
 		return outside
 	case !own.selected || slices.ContainsFunc(own.children, func(child int) bool { return !within(child) }):
 		return above
-	case m >= r.stored || !r.addsUp(m, d, member) || !slices.ContainsFunc(own.children, func(child int) bool { return !within(t.members[child].parent) }):
+	case m >= r.stored || !r.addsUp(m, d, member) ||
+		!slices.ContainsFunc(own.children, func(child int) bool { return !within(t.members[child].parent) }):
 		return inside
 	}
 	return above

@@ -199,7 +199,8 @@ func (a *assignment) statement(r *rand.Rand, c *cube, index int) string {
 }
 
 func (a *assignment) cellCalculation(c *cube, solveOrder int) string {
-	mdx := fmt.Sprintf("CELL CALCULATION [C%d] FOR '(%s)' AS '%s', SOLVE_ORDER = %d", solveOrder, strings.Join(a.inner, ", "), a.value(c), solveOrder)
+	mdx := fmt.Sprintf("CELL CALCULATION [C%d] FOR '(%s)' AS '%s', SOLVE_ORDER = %d",
+		solveOrder, strings.Join(a.inner, ", "), a.value(c), solveOrder)
 	if a.action == limit {
 		mdx += fmt.Sprintf(", CONDITION = 'THIS > %v'", a.n)
 	}

@@ -113,7 +113,8 @@ func CommonShape(a, b []*Hierarchy) []*Hierarchy {
 		return b
 	}
 	if b != nil && !slices.Equal(a, b) {
-		fault.At(olap.Span{}, olap.ErrType, "tuples of %s and of %s cannot be in one set: all must have the same hierarchies, in the same order",
+		fault.At(olap.Span{}, olap.ErrType,
+			"tuples of %s and of %s cannot be in one set: all must have the same hierarchies, in the same order",
 			DescribeShape(a), DescribeShape(b))
 	}
 	return a

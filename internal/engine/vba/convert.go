@@ -11,11 +11,39 @@ import (
 
 func conversions() []function {
 	return []function{
-		{"CBool(value)", "Converts to true or false; any number but 0 is true.", "CBool(2)", "true", ifFirst, func(c *call) scalar.Value { return scalar.Bool(c.args[0].Bool()) }},
-		{"CDate(value)", "Converts a text, or a number of days since 30 December 1899, to a date.", `CDate("March 5, 2024")`, "2024-03-05", ifFirst, func(c *call) scalar.Value { return c.date(c.args[0].Time()) }},
+		{
+			"CBool(value)",
+			"Converts to true or false; any number but 0 is true.",
+			"CBool(2)",
+			"true",
+			ifFirst,
+			func(c *call) scalar.Value { return scalar.Bool(c.args[0].Bool()) },
+		},
+		{
+			"CDate(value)",
+			"Converts a text, or a number of days since 30 December 1899, to a date.",
+			`CDate("March 5, 2024")`,
+			"2024-03-05",
+			ifFirst,
+			func(c *call) scalar.Value { return c.date(c.args[0].Time()) },
+		},
 		{"CDbl(value)", "Converts to a floating-point number.", `CDbl("2.5")`, "2.5", ifFirst, unary(func(x float64) float64 { return x })},
-		{"CSng(value)", "Converts to a floating-point number of single precision.", `CSng("2.5")`, "2.5", ifFirst, unary(func(x float64) float64 { return float64(float32(x)) })},
-		{"CCur(value)", "Converts to an exact number with up to four digits after the point.", "CCur(2.71828)", "2.7183", ifFirst, func(c *call) scalar.Value { return scalar.Round(c.args[0], 4, scalar.HalfEven) }},
+		{
+			"CSng(value)",
+			"Converts to a floating-point number of single precision.",
+			`CSng("2.5")`,
+			"2.5",
+			ifFirst,
+			unary(func(x float64) float64 { return float64(float32(x)) }),
+		},
+		{
+			"CCur(value)",
+			"Converts to an exact number with up to four digits after the point.",
+			"CCur(2.71828)",
+			"2.7183",
+			ifFirst,
+			func(c *call) scalar.Value { return scalar.Round(c.args[0], 4, scalar.HalfEven) },
+		},
 		{"CInt(value)", "Converts to the nearest whole number; a half goes to the even neighbour.", "CInt(2.5)", "2", ifFirst, toInteger},
 		{"CLng(value)", "Converts to the nearest whole number, as CInt does.", `CLng("3.5")`, "4", ifFirst, toInteger},
 		{"CStr(value)", "Converts to text.", "CStr(12.5)", "12.5", never, edit(func(s string) string { return s })},
@@ -23,8 +51,22 @@ func conversions() []function {
 		{"Val(text)", "Reads the number that a text starts with, or gives 0.", `Val("12.5 kg")`, "12.5", never, val},
 		{"Hex(number)", "Writes a whole number in base 16.", "Hex(255)", "FF", ifFirst, inBase(16)},
 		{"Oct(number)", "Writes a whole number in base 8.", "Oct(8)", "10", ifFirst, inBase(8)},
-		{"IsNull(value)", "Tells whether a value is empty.", "IsNull(0)", "false", never, func(c *call) scalar.Value { return scalar.Bool(c.args[0].IsEmpty()) }},
-		{"IsNumeric(value)", "Tells whether a value is a number, or a text that reads as one.", `IsNumeric("1e3")`, "true", never, isNumeric},
+		{
+			"IsNull(value)",
+			"Tells whether a value is empty.",
+			"IsNull(0)",
+			"false",
+			never,
+			func(c *call) scalar.Value { return scalar.Bool(c.args[0].IsEmpty()) },
+		},
+		{
+			"IsNumeric(value)",
+			"Tells whether a value is a number, or a text that reads as one.",
+			`IsNumeric("1e3")`,
+			"true",
+			never,
+			isNumeric,
+		},
 		{"IsDate(value)", "Tells whether a value is a date, or a text that reads as one.", `IsDate("2023-02-29")`, "false", never, isDate},
 	}
 }

@@ -14,23 +14,73 @@ var clocks = []string{"Now", "Date", "Time", "Timer"}
 
 func dates() []function {
 	return []function{
-		{"Now()", "Gives the date and time at which the statement started.", "IsDate(Now())", "true", never, func(c *call) scalar.Value { return scalar.Date(c.eval.Clock()) }},
-		{"Date()", "Gives today's date.", "Hour(Date())", "0", never, func(c *call) scalar.Value { return scalar.Date(dayOf(c.eval.Clock())) }},
-		{"Time()", "Gives the time of day.", "Year(Time())", "1899", never, func(c *call) scalar.Value { return scalar.Date(clockOf(c.eval.Clock())) }},
-		{"Timer()", "Gives the seconds since midnight.", "IsNumeric(Timer())", "true", never, func(c *call) scalar.Value { return scalar.Int(secondOfDay(c.eval.Clock())) }},
-		{"DateSerial(year, month, day)", "Makes a date; a month or day out of range carries over, and years 0 to 99 mean 1930 to 2029.", "DateSerial(2024, 3, 0)", "2024-02-29", ifRequired, dateSerial},
+		{
+			"Now()",
+			"Gives the date and time at which the statement started.",
+			"IsDate(Now())",
+			"true",
+			never,
+			func(c *call) scalar.Value { return scalar.Date(c.eval.Clock()) },
+		},
+		{
+			"Date()",
+			"Gives today's date.",
+			"Hour(Date())",
+			"0",
+			never,
+			func(c *call) scalar.Value { return scalar.Date(dayOf(c.eval.Clock())) },
+		},
+		{
+			"Time()",
+			"Gives the time of day.",
+			"Year(Time())",
+			"1899",
+			never,
+			func(c *call) scalar.Value { return scalar.Date(clockOf(c.eval.Clock())) },
+		},
+		{
+			"Timer()",
+			"Gives the seconds since midnight.",
+			"IsNumeric(Timer())",
+			"true",
+			never,
+			func(c *call) scalar.Value { return scalar.Int(secondOfDay(c.eval.Clock())) },
+		},
+		{
+			"DateSerial(year, month, day)",
+			"Makes a date; a month or day out of range carries over, and years 0 to 99 mean 1930 to 2029.",
+			"DateSerial(2024, 3, 0)",
+			"2024-02-29",
+			ifRequired,
+			dateSerial,
+		},
 		{"TimeSerial(hour, minute, second)", "Makes a time of day.", "Hour(TimeSerial(9, 75, 0))", "10", ifRequired, timeSerial},
-		{"DateValue(date)", "Drops the time of day from a date.", `DateValue("2024-03-05 14:30")`, "2024-03-05", ifFirst, func(c *call) scalar.Value { return scalar.Date(dayOf(c.args[0].Time())) }},
-		{"TimeValue(date)", "Keeps only the time of day of a date.", `Format(TimeValue("2024-03-05 14:30"), "hh:nn")`, "14:30", ifFirst, func(c *call) scalar.Value { return scalar.Date(clockOf(c.args[0].Time())) }},
+		{
+			"DateValue(date)",
+			"Drops the time of day from a date.",
+			`DateValue("2024-03-05 14:30")`,
+			"2024-03-05",
+			ifFirst,
+			func(c *call) scalar.Value { return scalar.Date(dayOf(c.args[0].Time())) },
+		},
+		{
+			"TimeValue(date)",
+			"Keeps only the time of day of a date.",
+			`Format(TimeValue("2024-03-05 14:30"), "hh:nn")`,
+			"14:30",
+			ifFirst,
+			func(c *call) scalar.Value { return scalar.Date(clockOf(c.args[0].Time())) },
+		},
 		{"Year(date)", "Gives the year of a date.", `Year("2024-03-05")`, "2024", ifFirst, field(time.Time.Year)},
 		{"Month(date)", "Gives the month of a date, from 1 to 12.", `Month("2024-03-05")`, "3", ifFirst, field(monthOf)},
 		{"Day(date)", "Gives the day of the month.", `Day("2024-03-05")`, "5", ifFirst, field(time.Time.Day)},
 		{"Hour(date)", "Gives the hour, from 0 to 23.", `Hour("2:30:15 PM")`, "14", ifFirst, field(time.Time.Hour)},
 		{"Minute(date)", "Gives the minute of the hour.", `Minute("14:30:15")`, "30", ifFirst, field(time.Time.Minute)},
 		{"Second(date)", "Gives the second of the minute.", `Second("14:30:15")`, "15", ifFirst, field(time.Time.Second)},
-		{"Weekday(date, firstDay?)", "Gives the day of the week from 1 to 7; the week starts on Sunday, or on Monday if firstDay is 2.", `Weekday("2024-03-05")`, "3", ifFirst, func(c *call) scalar.Value {
-			return scalar.Int(1 + daysIntoWeek(c.args[0].Time(), c.firstDay(1)))
-		}},
+		{"Weekday(date, firstDay?)", "Gives the day of the week from 1 to 7; the week starts on Sunday, or on Monday if firstDay is 2.",
+			`Weekday("2024-03-05")`, "3", ifFirst, func(c *call) scalar.Value {
+				return scalar.Int(1 + daysIntoWeek(c.args[0].Time(), c.firstDay(1)))
+			}},
 	}
 }
 

@@ -9,38 +9,66 @@ import (
 
 func annuities() []function {
 	return []function{
-		{"FV(rate, periods, payment, present?, due?)", "Gives the future value of regular payments; money paid out is negative, and due is 1 if payments open each period.", "Round(FV(0.01, 12, -100), 2)", "1268.25", ifRequired, func(c *call) scalar.Value {
+		{"FV(rate, periods, payment, present?, due?)", "Gives the future value of regular payments; money paid out is negative, and " +
+			"due is 1 if payments open each period.", "Round(FV(0.01, 12, -100), 2)", "1268.25", ifRequired, func(c *call) scalar.Value {
 			return scalar.Float(c.annuity(4).future(c.float(1), c.float(2), c.float(3)))
 		}},
-		{"PV(rate, periods, payment, future?, due?)", "Gives the present value of regular payments.", "Round(PV(0.01, 12, -100), 2)", "1125.51", ifRequired, func(c *call) scalar.Value {
-			return scalar.Float(c.annuity(4).future(-c.float(1), -c.float(2), c.float(3)))
-		}},
-		{"Pmt(rate, periods, present, future?, due?)", "Gives the regular payment that settles a loan.", "Round(Pmt(0.01, 12, 1000), 2)", "-88.85", ifRequired, func(c *call) scalar.Value {
-			return scalar.Float(c.annuity(4).payment(c.positive(1), c.float(2), c.float(3)))
-		}},
-		{"IPmt(rate, period, periods, present, future?, due?)", "Gives the part of one period's payment that is interest.", "Round(IPmt(0.01, 2, 12, 1000), 2)", "-9.21", ifRequired, func(c *call) scalar.Value {
-			_, interest := splitPayment(c)
-			return scalar.Float(interest)
-		}},
-		{"PPmt(rate, period, periods, present, future?, due?)", "Gives the part of one period's payment that repays the loan.", "Round(PPmt(0.01, 2, 12, 1000), 2)", "-79.64", ifRequired, func(c *call) scalar.Value {
-			principal, _ := splitPayment(c)
-			return scalar.Float(principal)
-		}},
-		{"NPer(rate, payment, present, future?, due?)", "Gives the number of payments that settle a loan.", "Round(NPer(0.01, -100, 1000), 2)", "10.59", ifRequired, periods},
-		{"Rate(periods, payment, present, future?, due?, guess?)", "Gives the interest rate per period at which regular payments settle a loan.", "Round(Rate(12, -100, 1000), 4)", "0.0292", ifRequired, rate},
+		{"PV(rate, periods, payment, future?, due?)", "Gives the present value of regular payments.",
+			"Round(PV(0.01, 12, -100), 2)", "1125.51", ifRequired, func(c *call) scalar.Value {
+				return scalar.Float(c.annuity(4).future(-c.float(1), -c.float(2), c.float(3)))
+			}},
+		{"Pmt(rate, periods, present, future?, due?)", "Gives the regular payment that settles a loan.",
+			"Round(Pmt(0.01, 12, 1000), 2)", "-88.85", ifRequired, func(c *call) scalar.Value {
+				return scalar.Float(c.annuity(4).payment(c.positive(1), c.float(2), c.float(3)))
+			}},
+		{"IPmt(rate, period, periods, present, future?, due?)", "Gives the part of one period's payment that is interest.",
+			"Round(IPmt(0.01, 2, 12, 1000), 2)", "-9.21", ifRequired, func(c *call) scalar.Value {
+				_, interest := splitPayment(c)
+				return scalar.Float(interest)
+			}},
+		{"PPmt(rate, period, periods, present, future?, due?)", "Gives the part of one period's payment that repays the loan.",
+			"Round(PPmt(0.01, 2, 12, 1000), 2)", "-79.64", ifRequired, func(c *call) scalar.Value {
+				principal, _ := splitPayment(c)
+				return scalar.Float(principal)
+			}},
+		{
+			"NPer(rate, payment, present, future?, due?)",
+			"Gives the number of payments that settle a loan.",
+			"Round(NPer(0.01, -100, 1000), 2)",
+			"10.59",
+			ifRequired,
+			periods,
+		},
+		{
+			"Rate(periods, payment, present, future?, due?, guess?)",
+			"Gives the interest rate per period at which regular payments settle a loan.",
+			"Round(Rate(12, -100, 1000), 4)",
+			"0.0292",
+			ifRequired,
+			rate,
+		},
 	}
 }
 
 func depreciation() []function {
 	return []function{
-		{"SLN(cost, salvage, life)", "Gives one period's straight-line depreciation.", "SLN(1000, 100, 5)", "180", ifRequired, func(c *call) scalar.Value {
-			return scalar.Float((c.float(0) - c.float(1)) / c.positive(2))
-		}},
-		{"SYD(cost, salvage, life, period)", "Gives a period's depreciation by the sum of the years' digits.", "SYD(1000, 100, 5, 2)", "240", ifRequired, func(c *call) scalar.Value {
-			life := c.positive(2)
-			return scalar.Float((c.float(0) - c.float(1)) * (life - c.period(3, life) + 1) * 2 / (life * (life + 1)))
-		}},
-		{"DDB(cost, salvage, life, period, factor?)", "Gives a period's depreciation by the declining balance, doubled unless told otherwise.", "DDB(1000, 100, 4, 2)", "250", ifRequired, decliningBalance},
+		{"SLN(cost, salvage, life)", "Gives one period's straight-line depreciation.", "SLN(1000, 100, 5)", "180",
+			ifRequired, func(c *call) scalar.Value {
+				return scalar.Float((c.float(0) - c.float(1)) / c.positive(2))
+			}},
+		{"SYD(cost, salvage, life, period)", "Gives a period's depreciation by the sum of the years' digits.",
+			"SYD(1000, 100, 5, 2)", "240", ifRequired, func(c *call) scalar.Value {
+				life := c.positive(2)
+				return scalar.Float((c.float(0) - c.float(1)) * (life - c.period(3, life) + 1) * 2 / (life * (life + 1)))
+			}},
+		{
+			"DDB(cost, salvage, life, period, factor?)",
+			"Gives a period's depreciation by the declining balance, doubled unless told otherwise.",
+			"DDB(1000, 100, 4, 2)",
+			"250",
+			ifRequired,
+			decliningBalance,
+		},
 	}
 }
 

@@ -11,15 +11,38 @@ import (
 
 func searches() []function {
 	return []function{
-		{"InStr(text, sought)", "Gives the position of one text in another, counted from 1, or 0 if it is not there.", `InStr("Bergen", "e")`, "2", ifFirst, func(c *call) scalar.Value {
-			return find(c.text(0), c.text(1), 1, c.eval.Cube.Rules.IgnoreCase)
-		}},
-		{"InStr(start, text, sought, compare?)", "Searches from a position; compare is 0 to heed letter case and 1 to ignore it.", `InStr(3, "Bergen", "e")`, "5", ifSecond, func(c *call) scalar.Value {
-			return find(c.text(1), c.text(2), c.atLeast(0, 0, 1), c.ignoresCase(3, c.eval.Cube.Rules.IgnoreCase))
-		}},
-		{"InStrRev(text, sought, start?, compare?)", "Gives the last position of one text in the first start characters of another, or 0.", `InStrRev("Bergen", "e")`, "5", ifFirst, findLast},
-		{"Replace(text, sought, replacement, start?, count?, compare?)", "Replaces a text wherever it occurs, or count times from a position on; letter case matters unless compare is 1.", `Replace("Bergen", "e", "a")`, "Bargan", ifFirst, replace},
-		{"StrComp(first, second, compare?)", "Gives -1, 0 or 1 as the first text sorts before, with or after the second.", `StrComp("Bergen", "Oslo")`, "-1", ifRequired, compareTexts},
+		{"InStr(text, sought)", "Gives the position of one text in another, counted from 1, or 0 if it is not there.",
+			`InStr("Bergen", "e")`, "2", ifFirst, func(c *call) scalar.Value {
+				return find(c.text(0), c.text(1), 1, c.eval.Cube.Rules.IgnoreCase)
+			}},
+		{"InStr(start, text, sought, compare?)", "Searches from a position; compare is 0 to heed letter case and 1 to ignore it.",
+			`InStr(3, "Bergen", "e")`, "5", ifSecond, func(c *call) scalar.Value {
+				return find(c.text(1), c.text(2), c.atLeast(0, 0, 1), c.ignoresCase(3, c.eval.Cube.Rules.IgnoreCase))
+			}},
+		{
+			"InStrRev(text, sought, start?, compare?)",
+			"Gives the last position of one text in the first start characters of another, or 0.",
+			`InStrRev("Bergen", "e")`,
+			"5",
+			ifFirst,
+			findLast,
+		},
+		{
+			"Replace(text, sought, replacement, start?, count?, compare?)",
+			"Replaces a text wherever it occurs, or count times from a position on; letter case matters unless compare is 1.",
+			`Replace("Bergen", "e", "a")`,
+			"Bargan",
+			ifFirst,
+			replace,
+		},
+		{
+			"StrComp(first, second, compare?)",
+			"Gives -1, 0 or 1 as the first text sorts before, with or after the second.",
+			`StrComp("Bergen", "Oslo")`,
+			"-1",
+			ifRequired,
+			compareTexts,
+		},
 	}
 }
 

@@ -16,7 +16,8 @@ import (
 // Functions returns the library. A name with two forms occurs twice.
 func Functions() []*eval.Func {
 	var funcs []*eval.Func
-	for _, f := range slices.Concat(rounding(), mathematics(), texts(), searches(), conversions(), formats(), dates(), intervals(), annuities(), depreciation()) {
+	for _, f := range slices.Concat(rounding(), mathematics(),
+		texts(), searches(), conversions(), formats(), dates(), intervals(), annuities(), depreciation()) {
 		funcs = append(funcs, f.declare())
 	}
 	return funcs

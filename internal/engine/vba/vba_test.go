@@ -22,7 +22,9 @@ var library = Functions()
 func newEval(t *testing.T, rules space.Rules) *eval.Eval {
 	t.Helper()
 	now := time.Date(2024, 3, 5, 23, 30, 15, 0, time.UTC)
-	return eval.New(new(halt.Signal), nil, &space.Cube{Rules: rules, Schema: &olap.Schema{}}, eval.Settings{Now: now, Language: 1033, MaxMemory: 16 << 20})
+	return eval.New(new(halt.Signal), nil, &space.Cube{Rules: rules, Schema: &olap.Schema{}}, eval.Settings{
+		Now: now, Language: 1033, MaxMemory: 16 << 20,
+	})
 }
 
 var microsoft = space.Rules{RoundHalfEven: true, IgnoreCase: true, GeneralFormat: true}
@@ -235,7 +237,8 @@ func TestLoansBalance(t *testing.T) {
 func TestAnyArguments(t *testing.T) {
 	values := []scalar.Value{
 		scalar.Empty(), scalar.Pending(), scalar.Int(0), scalar.Int(1), scalar.Int(-1), scalar.Int(3), scalar.Int(int64(-1 << 63)),
-		scalar.Decimal(15, 18), scalar.Float(1e300), scalar.Divide(scalar.Int(0), scalar.Int(0)), scalar.Divide(scalar.Int(1), scalar.Int(0)),
+		scalar.Decimal(15, 18), scalar.Float(1e300),
+		scalar.Divide(scalar.Int(0), scalar.Int(0)), scalar.Divide(scalar.Int(1), scalar.Int(0)),
 		scalar.Text(""), scalar.Text("ww"), scalar.Text("\xffȺ"), scalar.Bool(true), scalar.Date(civil(1, 1, 1)),
 	}
 	random, e := rand.New(rand.NewPCG(1, 2)), newEval(t, microsoft)

@@ -80,7 +80,9 @@ func List(s *olap.Schema, cube *olap.Cube) (list []*Calculation) {
 	}
 	for i, set := range cube.Sets {
 		c := &Calculation{Kind: Set, Name: set.Name, Index: i}
-		c.Definition = &mdxparse.SetDef{Name: Named(set.Name), Hidden: set.Hidden, Formula: c.parse(set.Formula), Properties: labelProperties(set.Label)}
+		c.Definition = &mdxparse.SetDef{
+			Name: Named(set.Name), Hidden: set.Hidden, Formula: c.parse(set.Formula), Properties: labelProperties(set.Label),
+		}
 		list = append(list, c)
 	}
 	script, err := mdxparse.ParseScript(cube.Script)
@@ -204,5 +206,7 @@ func labelProperties(l olap.Label) (properties []*mdxparse.Property) {
 
 // Unavailable returns a formula that fails with a message, as an [olap.ErrMissing].
 func Unavailable(message string) mdxparse.Expr {
-	return &mdxparse.Call{Name: mdxparse.Segment{Kind: mdxparse.Bare, Text: "Unavailable"}, Args: []mdxparse.Expr{&mdxparse.String{Value: message}}}
+	return &mdxparse.Call{
+		Name: mdxparse.Segment{Kind: mdxparse.Bare, Text: "Unavailable"}, Args: []mdxparse.Expr{&mdxparse.String{Value: message}},
+	}
 }

@@ -28,7 +28,8 @@ func Format(text string, width int) (string, error) {
 	formatted := d.print(width)
 	// A formatter overwrites its input, so it checks its work.
 	again, err := mdxparse.ParseScript(formatted)
-	if err != nil || !slices.EqualFunc(script, again, func(a, b mdxparse.Statement) bool { return mdxparse.Print(a) == mdxparse.Print(b) }) {
+	if err != nil ||
+		!slices.EqualFunc(script, again, func(a, b mdxparse.Statement) bool { return mdxparse.Print(a) == mdxparse.Print(b) }) {
 		return "", errors.New("formatting would change the meaning of this text, so it is left as it is")
 	}
 	return formatted, nil

@@ -60,7 +60,8 @@ func TestARuleNamesAMemberByKeyAsAQueryDoes(t *testing.T) {
 	}
 	var yaml string
 	for i, c := range cases {
-		yaml += memberRole(fmt.Sprint("Allow", i), "allow", c.dimension, c.member) + memberRole(fmt.Sprint("Deny", i), "deny", c.dimension, c.member)
+		yaml += memberRole(fmt.Sprint("Allow", i), "allow", c.dimension, c.member) +
+			memberRole(fmt.Sprint("Deny", i), "deny", c.dimension, c.member)
 	}
 	f := newFirm(t, yaml)
 	for i, c := range cases {
@@ -80,13 +81,15 @@ func TestARuleNamesAMemberByKeyAsAQueryDoes(t *testing.T) {
 }
 
 func TestARuleNamesAKeyOfSeveralColumns(t *testing.T) {
-	f := newFirm(t, memberRole("Town", "allow", "Geo", "[Geo].[Town].&[USA]&[Paris]"), "[{name: Country}, {name: Town}]", "[{name: Country}, {name: Town, columns: [country, town]}]")
+	f := newFirm(t, memberRole("Town", "allow", "Geo", "[Geo].[Town].&[USA]&[Paris]"), "[{name: Country}, {name: Town}]",
+		"[{name: Country}, {name: Town, columns: [country, town]}]")
 	connect(t, f.path, "Town").sees(totalPay, "Pay=4")
 }
 
 func TestAnAmbiguousAllowLetsNobodyIn(t *testing.T) {
 	f := newFirm(t, memberRole("Case", "allow", "Geo", "[Geo].[USA].[ab]")+memberRole("Paris", "allow", "Geo", "[Geo].[Town].&[Paris]")+
-		memberRole("Clerk", "allow", "Staff", "[Staff].[Org].[Chief].[Mid].[John Smith]")+memberRole("Lower", "allow", "Geo", "[Geo].&[usa]"))
+		memberRole("Clerk", "allow", "Staff", "[Staff].[Org].[Chief].[Mid].[John Smith]")+
+		memberRole("Lower", "allow", "Geo", "[Geo].&[usa]"))
 	for role, want := range map[string]string{
 		"John":  "allow one of [Staff].[Units].[Who].&[3], [Staff].[Units].[Who].&[4]",
 		"Clerk": "allow one of [Staff].[Org].&[3], [Staff].[Org].&[4]",
@@ -106,13 +109,15 @@ func TestAnAmbiguousAllowLetsNobodyIn(t *testing.T) {
 	succeeds(t, err)
 	defer file.Close()
 	_, err = roles.ForUser(file, []string{"John"}).Snapshot(t.Context())
-	if !errors.Is(err, olap.ErrDenied) || !strings.Contains(err.Error(), "member rule 1 is ambiguous") || strings.ContainsAny(err.Error(), "[34") {
+	if !errors.Is(err, olap.ErrDenied) || !strings.Contains(err.Error(), "member rule 1 is ambiguous") ||
+		strings.ContainsAny(err.Error(), "[34") {
 		t.Errorf("a user of the role is told: %v", err)
 	}
 }
 
 func TestANamesakeWhoIsHiredLaterIsNotAdmitted(t *testing.T) {
-	f := newFirm(t, memberRole("ByKey", "allow", "Staff", "[Staff].[Who].&[5]")+memberRole("NoAnn", "deny", "Staff", "[Staff].[Units].[Audit].[Ann]"))
+	f := newFirm(t, memberRole("ByKey", "allow", "Staff", "[Staff].[Who].&[5]")+
+		memberRole("NoAnn", "deny", "Staff", "[Staff].[Units].[Audit].[Ann]"))
 	f.rewrite(t, "staff.csv", func(rows string) string { return rows + "0,ANN,1,Audit,7200,700\n" })
 	f.rewrite(t, "pay.csv", func(rows string) string { return rows + "0,USA,Paris,Actual,64,0\n" })
 	_, err := localcube.Refresh(t.Context(), f.path, localcube.ProcessOptions{})
@@ -137,7 +142,9 @@ func TestAProgramNamesAKey(t *testing.T) {
 	def, err := localcube.ReadDefinition(filepath.Join(f.dir, "firm.yaml"))
 	succeeds(t, err)
 	rule := definition.DimensionRule{Dimension: "Staff", Members: []definition.MemberRule{{Allow: "[Staff].[Who].&[3]"}}}
-	def.Roles = []definition.Role{{Name: "Three", Cubes: []definition.CubeRule{{Cube: "Pay", Dimensions: []definition.DimensionRule{rule}}}}}
+	def.Roles = []definition.Role{
+		{Name: "Three", Cubes: []definition.CubeRule{{Cube: "Pay", Dimensions: []definition.DimensionRule{rule}}}},
+	}
 	path := filepath.Join(f.dir, "firm.cub")
 	_, err = localcube.Build(t.Context(), def, path, localcube.BuildOptions{})
 	succeeds(t, err)

@@ -112,7 +112,8 @@ func connect(t *testing.T, door, roles string) user {
 // throughEachDoor tries some roles on the file, over both protocols, and in a copy of a cube that is saved under them.
 func (f *firm) throughEachDoor(t *testing.T, roles, saved string, try func(user)) {
 	t.Helper()
-	for name, door := range map[string]string{"file": f.path, "ws": f.ws(), "on the server": f.ws() + ";Execution Location=Server", "xmla": f.xmla()} {
+	for name, door := range map[string]string{"file": f.path, "ws": f.ws(), "on the server": f.ws() +
+		";Execution Location=Server", "xmla": f.xmla()} {
 		t.Run(roles+" "+name, func(t *testing.T) { try(connect(t, door, roles)) })
 	}
 	if saved != "" {

@@ -201,7 +201,9 @@ func (g *grant) rows(d olap.DimensionID, r reach) (within, without olap.Filter) 
 }
 
 // facts returns the filter that admits a group's facts within a reach, for its measures that have a rule.
-func (g *grant) facts(ctx context.Context, origin olap.Snapshot, group olap.GroupID, rule grain.Rule, r reach) (all olap.Filter, err error) {
+func (g *grant) facts(
+	ctx context.Context, origin olap.Snapshot, group olap.GroupID, rule grain.Rule, r reach,
+) (all olap.Filter, err error) {
 	s := origin.Schema()
 	for _, link := range s.Groups[group].Links {
 		within, without := g.rows(link.Dimension, r)

@@ -14,7 +14,8 @@ import (
 
 // property returns the query for a property of some members of a hierarchy of Staff.
 func property(hierarchy, name, members string) string {
-	return fmt.Sprintf(`WITH MEMBER Measures.P AS Staff.%[1]s.CurrentMember.Properties("%[2]s") SELECT %[3]s ON 0 FROM Pay WHERE Measures.P`, hierarchy, name, members)
+	return fmt.Sprintf(`WITH MEMBER Measures.P AS Staff.%[1]s.CurrentMember.Properties("%[2]s") SELECT %[3]s ON 0 `+
+		`FROM Pay WHERE Measures.P`, hierarchy, name, members)
 }
 
 const (
@@ -25,7 +26,8 @@ const (
 // listedProperties returns what DIMENSION PROPERTIES and the list of members tell of a hierarchy of Staff.
 func (u user) listedProperties(hierarchy, name string) (text string) {
 	u.Helper()
-	for _, tuple := range u.ask(fmt.Sprintf("SELECT Staff.%s.Members DIMENSION PROPERTIES [%s] ON 0 FROM Pay", hierarchy, name)).Axes[0].Tuples {
+	for _, tuple := range u.ask(fmt.Sprintf("SELECT Staff.%s.Members DIMENSION PROPERTIES [%s] ON 0 FROM Pay",
+		hierarchy, name)).Axes[0].Tuples {
 		text += fmt.Sprintln(tuple[0].Name, tuple[0].Properties)
 	}
 	members, err := u.conn.Members(u.Context(), provider.MemberQuery{Cube: "Pay", Of: "[Staff].[" + hierarchy + "]", Properties: true})
@@ -37,7 +39,8 @@ func (u user) listedProperties(hierarchy, name string) (text string) {
 }
 
 func TestABossWhoIsOnlyAPathHasNoProperties(t *testing.T) {
-	f := newFirm(t, onPay("Full", `{dimension: Staff, hierarchy: Org, fullTotals: true, members: [{allow: "[Staff].[Org].[Chief].[Mid]"}]}`))
+	f := newFirm(t,
+		onPay("Full", `{dimension: Staff, hierarchy: Org, fullTotals: true, members: [{allow: "[Staff].[Org].[Chief].[Mid]"}]}`))
 	try := func(u user) {
 		u.sees(property("Org", "Wage", chiefAndMid), "Chief=hidden Mid=500")
 		u.sees(property("Org", "Salary", chiefAndMid), "Chief=hidden Mid=500")
@@ -121,7 +124,8 @@ func TestAHiddenAttributeShowsNowhereInItsDimension(t *testing.T) {
 		onPay("Coarse", `{dimension: Staff, hierarchy: Bands, bottomLevel: Dept}`))
 	try := func(u user) {
 		u.sees("SELECT Staff.Bands.Members ON 0 FROM Pay", "All=31 Audit=16 Board=1 Sales=14")
-		u.lacks("SELECT Staff.Salary.Members ON 0 FROM Pay", "SELECT Measures.Raised ON 0 FROM Pay", "SELECT Staff.Bands.Members DIMENSION PROPERTIES Wage ON 0 FROM Pay")
+		u.lacks("SELECT Staff.Salary.Members ON 0 FROM Pay", "SELECT Measures.Raised ON 0 FROM Pay",
+			"SELECT Staff.Bands.Members DIMENSION PROPERTIES Wage ON 0 FROM Pay")
 		u.neverSees(u.table("DRILLTHROUGH SELECT Measures.Pay ON 0 FROM Pay")+u.table("SELECT * FROM $SYSTEM.MDSCHEMA_MEMBERS"), "9000")
 		u.neverSees(u.table("SELECT * FROM $SYSTEM.MDSCHEMA_PROPERTIES"), "Wage")
 	}

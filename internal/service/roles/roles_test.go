@@ -47,7 +47,10 @@ type ruling struct {
 func randomRuling(r *rand.Rand, db *olaptest.Database, h olap.HierarchyID) ruling {
 	s := db.Schema
 	levels := s.Hierarchies[h].Levels
-	rule := ruling{top: levels[0], HierarchyRule: olap.HierarchyRule{Dimension: s.Dimensions[s.Hierarchies[h].Dimension].Name, Hierarchy: s.Hierarchies[h].Name}}
+	rule := ruling{
+		top:           levels[0],
+		HierarchyRule: olap.HierarchyRule{Dimension: s.Dimensions[s.Hierarchies[h].Dimension].Name, Hierarchy: s.Hierarchies[h].Name},
+	}
 	for range 1 + r.IntN(3) {
 		depth := r.IntN(len(levels))
 		l := levels[depth]
@@ -410,7 +413,8 @@ func TestACacheFollowsAChangeInWhichFactsARoleAdmits(t *testing.T) {
 	size := olaptest.Column{Level: db.Level("Size"), Field: olap.NameField}
 	next.Fields[size] = db.Fields[size]
 	origin.Set(next)
-	if got, want := byName(t, olaptest.Pin(t, cached), total), byName(t, olaptest.Pin(t, source), total); !maps.Equal(got, want) || maps.Equal(want, before) {
+	if got, want := byName(t, olaptest.Pin(t, cached), total), byName(t, olaptest.Pin(t, source), total); !maps.Equal(got, want) ||
+		maps.Equal(want, before) {
 		t.Errorf("the total went from %v to %v, and the cache says %v", before, want, got)
 	}
 }
@@ -424,7 +428,8 @@ func TestWhatCannotBeEnforcedIsRefused(t *testing.T) {
 		"none of the roles of the database Random":         roles.ForUser(olaptest.NewSource(plain(8)), []string{"Manager"}),
 		"member rule 1 names a member that does not exist": under(plain(8), onSales(allow("Time", "Calendar", "Secret"))),
 		"no such dimension":                                under(plain(8), onSales(olap.HierarchyRule{Dimension: "Tyme", Deny: true})),
-		`no level "Week"`:                                  under(plain(8), onSales(olap.HierarchyRule{Dimension: "Time", Hierarchy: "Calendar", BottomLevel: "Week"})),
+		`no level "Week"`: under(plain(8),
+			onSales(olap.HierarchyRule{Dimension: "Time", Hierarchy: "Calendar", BottomLevel: "Week"})),
 	} {
 		_, err := source.Snapshot(context.Background())
 		if !errors.Is(err, olap.ErrDenied) || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "Secret") {
@@ -466,7 +471,8 @@ func TestAPartitionDoesNotNameAMemberOfAHiddenLevel(t *testing.T) {
 
 func TestAGuessAtAPartitionsNameCannotBeChecked(t *testing.T) {
 	concealed := func(db *olaptest.Database) string {
-		return olaptest.Pin(t, under(db, onSales(olap.HierarchyRule{Dimension: "Time", Deny: true}))).Version().Partitions[olaptest.Sales][0].Name
+		return olaptest.Pin(t,
+			under(db, onSales(olap.HierarchyRule{Dimension: "Time", Deny: true}))).Version().Partitions[olaptest.Sales][0].Name
 	}
 	other := plain(9)
 	other.Version.Partitions[olaptest.Sales][0].Stamp++
@@ -482,7 +488,8 @@ func TestALostFormulaLeavesItsNamesakes(t *testing.T) {
 	cube.Script = "CREATE MEMBER [Geo].[Places].[X] AS Measures.Amount; CREATE SET [X] AS {[Time].[Calendar].[X]};"
 	role := olap.Role{Cubes: []olap.CubeRule{{Cube: "Sales", DenyMeasures: []string{"Amount"}}}}
 	left := olaptest.Pin(t, under(db, role)).Schema().Cubes[0]
-	if len(left.Calculated) != 1 || left.Calculated[0].Parent == "" || !strings.Contains(left.Script, "SET [X]") || strings.Contains(left.Script, "Amount") {
+	if len(left.Calculated) != 1 || left.Calculated[0].Parent == "" || !strings.Contains(left.Script, "SET [X]") ||
+		strings.Contains(left.Script, "Amount") {
 		t.Errorf("left are %v and %q", left.Calculated, left.Script)
 	}
 }

@@ -15,7 +15,8 @@ func tryFrance(u user, cube string) {
 	u.sees("SELECT {Measures.Pay, Measures.Stock} ON 0 FROM "+cube, "Pay=3 Stock=300")
 	u.sees("SELECT Geo.Members ON 0 FROM "+cube, "All=3 France=3 Lyon=2 Paris=1")
 	u.lacks("SELECT Measures.Cost ON 0 FROM "+cube, "SELECT Measures.Margin ON 0 FROM "+cube)
-	u.neverSees(u.table("DRILLTHROUGH SELECT Measures.Pay ON 0 FROM "+cube)+u.table("SELECT * FROM $SYSTEM.MDSCHEMA_MEMBERS"), "USA", "Cost")
+	u.neverSees(u.table("DRILLTHROUGH SELECT Measures.Pay ON 0 FROM "+cube)+u.table("SELECT * FROM $SYSTEM.MDSCHEMA_MEMBERS"),
+		"USA", "Cost")
 }
 
 func TestIncludedObjectsKeepTheirRules(t *testing.T) {
@@ -68,7 +69,8 @@ func TestTheRulesOfAnIncludingCubeNarrowFurther(t *testing.T) {
 }
 
 func TestARuleHoldsWhereADimensionIsPresentedOtherwise(t *testing.T) {
-	f := newFirm(t, `  - {name: Sales, allCubes: true, cubes: [{cube: Stock, dimensions: [{dimension: Staff, members: [{allow: "[Staff].[Units].[Sales]"}]}]}]}`,
+	f := newFirm(t, `  - {name: Sales, allCubes: true, cubes: [{cube: Stock, dimensions: [{dimension: `+
+		`Staff, members: [{allow: "[Staff].[Units].[Sales]"}]}]}]}`,
 		"{name: Both, include", "{name: Both, dimensions: [{name: Staff, caption: People}], include")
 	connect(t, f.path, "Sales").sees("SELECT Staff.Dept.Members ON 0 FROM Both WHERE Measures.Stock", "All=200 Sales=200")
 }
@@ -77,10 +79,12 @@ func TestAllCubesDoesNotShowGuardedFactsAgain(t *testing.T) {
 	f := newFirm(t, `
   - {name: Asked, allCubes: true, cubes: [{cube: Pay, deny: true}, {cube: Again}]}
   - {name: NoBoth, allCubes: true, cubes: [{cube: Both, deny: true}]}
-  - {name: OnBoth, allCubes: true, cubes: [{cube: Both, denyMeasures: [Cost]}]}`, "name: Again\n    from: pay", "name: Again\n    from: pay.csv")
+  - {name: OnBoth, allCubes: true, cubes: [{cube: Both, denyMeasures: [Cost]}]}`,
+		"name: Again\n    from: pay", "name: Again\n    from: pay.csv")
 	f.throughEachDoor(t, "France", "", func(u user) { u.lacks("SELECT FROM Again") })
 	connect(t, firmOfFormat1(t).ws(), "France").lacks("SELECT FROM Again")
-	if want := "role France does not show cube Again, which reads the facts that the role guards in cube Pay"; !strings.Contains(f.warnings, want) {
+	if want := "role France does not show cube Again, which reads the facts that the role guards in cube Pay"; !strings.Contains(
+		f.warnings, want) {
 		t.Errorf("the build warns: %s", f.warnings)
 	}
 	connect(t, f.path, "Asked").sees(measuresOf("Again"), "Spent=630")

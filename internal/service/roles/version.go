@@ -40,7 +40,8 @@ func (v *view) versionOf(from *olap.Version) *olap.Version {
 	}
 	rules := digest(v.inForce)
 	own := &olap.Version{
-		ID: fmt.Sprintf("%s%s%016x", from.ID, rulesMark, rules), Database: fmt.Sprintf("%s/%016x", from.Database, digest(names)), Time: from.Time,
+		ID:       fmt.Sprintf("%s%s%016x", from.ID, rulesMark, rules),
+		Database: fmt.Sprintf("%s/%016x", from.Database, digest(names)), Time: from.Time,
 		Schema: digest(from.Schema, rules, v.Schema.Hierarchies, v.Schema.Cubes),
 	}
 	for _, d := range v.Dimensions {

@@ -249,5 +249,6 @@ func (r *realm) facts(ctx context.Context, group olap.GroupID, rule grain.Rule, 
 			admitted[reach] = append(admitted[reach], facts.Products()...)
 		}
 	}
-	return subset.Facts{Shown: olap.AnyOf(admitted[shown]...).And(atDefaults), Counted: olap.AnyOf(admitted[counted]...).And(atDefaults)}, nil
+	return subset.Facts{Shown: olap.AnyOf(admitted[shown]...).And(atDefaults),
+		Counted: olap.AnyOf(admitted[counted]...).And(atDefaults)}, nil
 }

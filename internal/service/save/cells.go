@@ -29,7 +29,9 @@ func ask(ctx context.Context, session *engine.Session, snapshot olap.Snapshot, m
 }
 
 // computedMeasures names the measures of a cube whose cells are more than totals of facts.
-func computedMeasures(ctx context.Context, session *engine.Session, snapshot olap.Snapshot, cube *olap.Cube, scripted bool) (names []string, err error) {
+func computedMeasures(
+	ctx context.Context, session *engine.Session, snapshot olap.Snapshot, cube *olap.Cube, scripted bool,
+) (names []string, err error) {
 	all, err := ask(ctx, session, snapshot, "SELECT [Measures].AllMembers ON 0, {} ON 1 FROM "+mdxparse.Quote(cube.Name))
 	if err != nil {
 		return nil, err
@@ -116,7 +118,9 @@ func (c *cellComparison) compareCube(ctx context.Context, cube *olap.Cube, origi
 		}
 		var members []calcs.Object
 		for m := range survey.All(&level).Minus(level.Placeholders).Minus(level.DataMembers).All() {
-			members = append(members, calcs.Object{Kind: calcs.MemberObject, Hierarchy: level.Hierarchy, Level: olap.LevelID(l), Ordinal: m})
+			members = append(members, calcs.Object{
+				Kind: calcs.MemberObject, Hierarchy: level.Hierarchy, Level: olap.LevelID(l), Ordinal: m,
+			})
 		}
 		if members != nil {
 			err = c.compareAlong(ctx, cube, members)

@@ -76,7 +76,8 @@ func (c *cutter) narrow(ctx context.Context, j *Job, selection *Selection) error
 	}
 	c.kept = subset.Part{
 		Cubes: []subset.Cube{{Cube: c.cube, From: selection.Cube}}, Properties: c.properties,
-		Hierarchies: map[olap.HierarchyID]subset.Hierarchy{}, Rows: map[olap.DimensionID]olap.Filter{}, Measures: map[olap.MeasureID]subset.Facts{},
+		Hierarchies: map[olap.HierarchyID]subset.Hierarchy{}, Rows: map[olap.DimensionID]olap.Filter{},
+		Measures: map[olap.MeasureID]subset.Facts{},
 	}
 	for d := range olap.DimensionID(len(c.from.Dimensions)) {
 		c.kept.Rows[d] = slice.rows(d)

@@ -92,7 +92,8 @@ func (j *ForeignJob) buildChecked(ctx context.Context, e *extract.Extract, path 
 	resources := localcube.Resources{MaxParallel: j.Resources.MaxParallel, Memory: j.Resources.Memory}
 	for changed := true; changed && err == nil; {
 		def, rows := e.Recipe()
-		if report, err = localcube.Build(ctx, def, path, localcube.BuildOptions{Source: rows, NoAggregations: true, Resources: resources}); err == nil {
+		report, err = localcube.Build(ctx, def, path, localcube.BuildOptions{Source: rows, NoAggregations: true, Resources: resources})
+		if err == nil {
 			err = WithFile(ctx, path, func(file olap.Snapshot) (err error) {
 				schema, err := e.Schema(ctx, file)
 				if err == nil {
@@ -144,7 +145,8 @@ func (j *ForeignJob) survey(ctx context.Context, s Selection) (*extract.Extract,
 	}
 	for _, c := range slices.Concat(s.Measures, s.Dimensions, s.Levels) {
 		if c.As != "" || c.Hidden || c.Default != "" || c.NoProperties || c.Properties != nil {
-			return nil, nil, fmt.Errorf("%w: %s is saved from an XMLA server as it is there: leave out AS, HIDDEN, DEFAULT_MEMBER and the list of properties",
+			return nil, nil, fmt.Errorf(
+				"%w: %s is saved from an XMLA server as it is there: leave out AS, HIDDEN, DEFAULT_MEMBER and the list of properties",
 				olap.ErrUnsupported, c.Name)
 		}
 	}

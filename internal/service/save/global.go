@@ -20,7 +20,9 @@ func FromStatement(tree *mdxparse.CreateGlobalCube) (Selection, error) {
 		s.addDimension(d)
 	}
 	if len(s.Measures) == 0 || len(s.Dimensions) == 0 {
-		return Selection{}, &olap.Error{Kind: olap.ErrBadRequest, Span: tree.Pos(), Message: "a global cube needs at least one MEASURE and one DIMENSION"}
+		return Selection{}, &olap.Error{
+			Kind: olap.ErrBadRequest, Span: tree.Pos(), Message: "a global cube needs at least one MEASURE and one DIMENSION",
+		}
 	}
 	return s, nil
 }
@@ -33,7 +35,12 @@ func (s *Selection) addDimension(d *mdxparse.GlobalDimension) {
 	s.Dimensions = append(s.Dimensions, choice)
 	for _, l := range d.Levels {
 		if name := l.Name.Last().Text; !strings.EqualFold(name, "(All)") {
-			s.Levels = append(s.Levels, Choice{Name: choice.Name + "." + mdxparse.Quote(name), As: l.As, Properties: l.Properties, NoProperties: l.NoProperties})
+			s.Levels = append(s.Levels, Choice{
+				Name:         choice.Name + "." + mdxparse.Quote(name),
+				As:           l.As,
+				Properties:   l.Properties,
+				NoProperties: l.NoProperties,
+			})
 		}
 	}
 	if len(d.Members) > 0 {

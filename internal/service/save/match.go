@@ -25,7 +25,10 @@ type matching struct {
 func sameObjects(file, view olap.Snapshot) bool {
 	a, b := file.Schema(), view.Schema()
 	return slices.EqualFunc(a.Levels, b.Levels, func(x, y olap.Level) bool { return x.Name == y.Name && x.Hierarchy == y.Hierarchy }) &&
-		slices.EqualFunc(a.Hierarchies, b.Hierarchies, func(x, y olap.Hierarchy) bool { return x.Name == y.Name && x.Dimension == y.Dimension }) &&
+		slices.EqualFunc(a.Hierarchies, b.Hierarchies, func(x, y olap.Hierarchy) bool {
+			return x.Name == y.Name &&
+				x.Dimension == y.Dimension
+		}) &&
 		slices.EqualFunc(a.Measures, b.Measures, func(x, y olap.Measure) bool { return x.Name == y.Name && x.Group == y.Group }) &&
 		slices.EqualFunc(a.Groups, b.Groups, func(x, y olap.MeasureGroup) bool {
 			return slices.EqualFunc(x.Links, y.Links, func(x, y olap.Link) bool {

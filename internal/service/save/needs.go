@@ -127,7 +127,8 @@ func (s *shaper) keepNeeded(n *needs) {
 		}
 		hierarchy := &s.labels.Hierarchies[h]
 		dimension := &s.labels.Dimensions[hierarchy.Dimension]
-		s.warnf("%s is saved down to its level %s, hidden, because %s", hierarchyName(s.from, &s.from.Hierarchies[h]), s.from.Levels[hierarchy.Levels[depth-1]].Name, reason)
+		s.warnf("%s is saved down to its level %s, hidden, because %s",
+			hierarchyName(s.from, &s.from.Hierarchies[h]), s.from.Levels[hierarchy.Levels[depth-1]].Name, reason)
 		dimension.Hidden = dimension.Hidden || !slices.Contains(chosen, hierarchy.Dimension)
 		hierarchy.Hidden = hierarchy.Hidden || s.depths[h] == 0
 		for _, l := range hierarchy.Levels[s.depths[h]:depth] {
@@ -154,9 +155,10 @@ func (s *shaper) keepNeeded(n *needs) {
 	}
 	for l := range olap.LevelID(len(s.from.Levels)) {
 		h := s.from.Levels[l].Hierarchy
-		implied := slices.ContainsFunc(slices.Concat(survey.Branches(s.from, olap.NoGroup, s.from.DimensionOf(l))...), func(other olap.LevelID) bool {
-			return stays(other) && subset.Implies(s.from, other, l)
-		})
+		implied := slices.ContainsFunc(slices.Concat(survey.Branches(s.from, olap.NoGroup, s.from.DimensionOf(l))...),
+			func(other olap.LevelID) bool {
+				return stays(other) && subset.Implies(s.from, other, l)
+			})
 		if implied && scripted[h] > 0 {
 			keep(h, s.from.Depth(l)+1, "the cube's script needs it")
 		}

@@ -35,7 +35,8 @@ func (j *Job) formulasThatLookOutside(ctx context.Context, file olap.Snapshot) (
 			name := tried[i%len(tried)]
 			at := result.Axes[1].Tuples[i/len(tried)][0]
 			if isMissing(cell) && slices.Contains(measures, name) {
-				warnings = append(warnings, fmt.Sprintf("[Measures].%s looks outside the slice, and fails for %s: %s", mdxparse.Quote(name), at.UniqueName, cell.Err.Message))
+				warnings = append(warnings, fmt.Sprintf("[Measures].%s looks outside the slice, and fails for %s: %s",
+					mdxparse.Quote(name), at.UniqueName, cell.Err.Message))
 				measures = slices.DeleteFunc(measures, func(other string) bool { return other == name })
 			}
 		}

@@ -42,7 +42,8 @@ func answer(t *testing.T, snapshot olap.Snapshot, mdx string) []string {
 
 // hierarchies has, for each dimension, those with few members.
 var hierarchies = [][]string{
-	{"[Time].[Calendar]", "[Time].[Season]"}, {"[Geo].[Places]", "[Geo].[Size]"}, {"[Staff].[Reports]", "[Staff].[Grade]"}, {"[Tag].[Tags]"},
+	{"[Time].[Calendar]", "[Time].[Season]"}, {"[Geo].[Places]", "[Geo].[Size]"},
+	{"[Staff].[Reports]", "[Staff].[Grade]"}, {"[Tag].[Tags]"},
 }
 
 // someMembers returns a set of one to three members of a hierarchy, of any levels.
@@ -109,11 +110,14 @@ func TestWhatIsOutsideTheSliceIsNotInTheFile(t *testing.T) {
 	for _, m := range file.Schema.Measures {
 		measures = append(measures, fmt.Sprint(m.Name, " ", m.Hidden))
 	}
-	if got, want := fmt.Sprint(levels, measures), "[Year Quarter Country State City Size] [Units true Amount true Buyers false]"; got != want {
+	if got, want := fmt.Sprint(levels,
+		measures), "[Year Quarter Country State City Size] [Units true Amount true Buyers false]"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 	countries := file.Fields[olaptest.Column{Level: file.Level("Country"), Field: olap.NameField}]
-	within := slices.DeleteFunc(slices.Clone(db.Facts[olaptest.Sales]), func(fact olaptest.Fact) bool { return fact.Places[0][db.Level("Country")] != 1 })
+	within := slices.DeleteFunc(slices.Clone(db.Facts[olaptest.Sales]), func(fact olaptest.Fact) bool {
+		return fact.Places[0][db.Level("Country")] != 1
+	})
 	if fmt.Sprint(countries) != "[Country 1]" || report.Facts != int64(len(within)) || len(file.Facts[0]) != len(within) {
 		t.Errorf("the file has %v and %d facts, want Country 1 and %d", countries, len(file.Facts[0]), len(within))
 	}
@@ -126,9 +130,12 @@ func TestWhatIsOutsideTheSliceIsNotInTheFile(t *testing.T) {
 func TestAFormulaThatLooksOutsideTheSliceIsNamed(t *testing.T) {
 	f := newFixture(t, 0)
 	cube := &f.origin.Current().Schema.Cubes[0]
-	cube.Calculated = append(cube.Calculated, olap.CalculatedMember{Label: olap.Label{Name: "Before"}, Formula: "(Measures.Units, [Time].[Calendar].PrevMember)"})
+	cube.Calculated = append(cube.Calculated, olap.CalculatedMember{
+		Label: olap.Label{Name: "Before"}, Formula: "(Measures.Units, [Time].[Calendar].PrevMember)",
+	})
 	report := must(f.job().Save(t.Context(), save.Selection{Cube: "Sales", Where: []string{"[Time].[Calendar].[Year 1]"}}))
-	if len(report.Warnings) != 1 || !strings.Contains(report.Warnings[0], "[Before] looks outside the slice, and fails for [Time].[Calendar].[All]: the formula needs") {
+	if len(report.Warnings) != 1 || !strings.Contains(report.Warnings[0],
+		"[Before] looks outside the slice, and fails for [Time].[Calendar].[All]: the formula needs") {
 		t.Errorf("got %q", report.Warnings)
 	}
 }
@@ -195,9 +202,12 @@ func TestAFormulaFailsWhereTheCopyHasOtherRelatives(t *testing.T) {
 // Where a copy has a value for a formula that navigates, it is the origin's.
 func TestAFormulaInASliceIsTheOriginsOrFails(t *testing.T) {
 	formulas := []string{
-		"H.CurrentMember.Siblings.Count", "H.CurrentMember.Children.Count", "Descendants(H.CurrentMember).Count", "Sum(H.CurrentMember.Children, [Orders])",
-		"(H.CurrentMember.PrevMember, [Orders])", "(H.CurrentMember.Lead(2), [Orders])", "(H.CurrentMember.Parent, [Orders])", "(H.CurrentMember.LastChild, [Orders])",
-		"(H.CurrentMember.FirstSibling, [Orders])", "Sum(LastPeriods(2, H.CurrentMember), [Orders])", "Sum(PeriodsToDate(H.Levels(1), H.CurrentMember), [Orders])",
+		"H.CurrentMember.Siblings.Count", "H.CurrentMember.Children.Count", "Descendants(H.CurrentMember).Count",
+		"Sum(H.CurrentMember.Children, [Orders])",
+		"(H.CurrentMember.PrevMember, [Orders])", "(H.CurrentMember.Lead(2), [Orders])",
+		"(H.CurrentMember.Parent, [Orders])", "(H.CurrentMember.LastChild, [Orders])",
+		"(H.CurrentMember.FirstSibling, [Orders])", "Sum(LastPeriods(2, H.CurrentMember), [Orders])",
+		"Sum(PeriodsToDate(H.Levels(1), H.CurrentMember), [Orders])",
 		"(ParallelPeriod(H.Levels(1), 1, H.CurrentMember), [Orders])", "(H.CurrentMember.DataMember, [Orders])", "IsLeaf(H.CurrentMember)",
 	}
 	for seed := range uint64(24) {
@@ -209,7 +219,8 @@ func TestAFormulaInASliceIsTheOriginsOrFails(t *testing.T) {
 			must(f.job().Save(t.Context(), save.Selection{Cube: "Sales", Where: []string{set}}))
 			compared := 0
 			for _, formula := range formulas {
-				mdx := "WITH MEMBER Measures.X AS " + strings.ReplaceAll(formula, "H.", along+".") + " SELECT Measures.X ON 0, " + along + ".Members ON 1 FROM "
+				mdx := "WITH MEMBER Measures.X AS " + strings.ReplaceAll(formula, "H.", along+".") + " SELECT Measures.X ON 0, " + along +
+					".Members ON 1 FROM "
 				saved := cells(t, f.file(), mdx+"Sales")
 				original := cells(t, f.job().Origin, mdx+"(SELECT "+set+" ON 0 FROM Sales)")
 				for member, cell := range saved {
@@ -218,7 +229,8 @@ func TestAFormulaInASliceIsTheOriginsOrFails(t *testing.T) {
 					}
 					compared++
 					if want := original[member]; want.Err != nil || cell.Value.String() != want.Value.String() {
-						t.Errorf("in %s, %s for %s is %v, and at the origin %v (%v)", set, formula, member, cell.Value, want.Value, want.Err)
+						t.Errorf("in %s, %s for %s is %v, and at the origin %v (%v)",
+							set, formula, member, cell.Value, want.Value, want.Err)
 					}
 				}
 			}

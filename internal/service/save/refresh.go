@@ -70,7 +70,10 @@ func (p *planner) plan(ctx context.Context, file olap.Snapshot) (err error) {
 	}
 	for g := range olap.GroupID(len(now.Partitions)) {
 		for _, current := range now.Partitions[g] {
-			if slices.ContainsFunc(before.Partitions[g], func(saved olap.Partition) bool { return saved.Name == current.Name && saved.Stamp == current.Stamp }) {
+			if slices.ContainsFunc(before.Partitions[g], func(saved olap.Partition) bool {
+				return saved.Name == current.Name &&
+					saved.Stamp == current.Stamp
+			}) {
 				p.kept[partition{g, current.Name}] = true
 			}
 		}
@@ -249,7 +252,8 @@ func (p *planner) partitionChanges(before, after olap.Snapshot) (changes []strin
 			if rows, ok := had[now.Name]; !ok {
 				changes = append(changes, fmt.Sprintf("%s is new: %s", name, counted(now.Rows, "fact")))
 			} else if !p.kept[part] {
-				changes = append(changes, fmt.Sprintf("%s was read again%s: %s in place of %d", name, p.causes[part], counted(now.Rows, "fact"), rows))
+				changes = append(changes, fmt.Sprintf("%s was read again%s: %s in place of %d",
+					name, p.causes[part], counted(now.Rows, "fact"), rows))
 			}
 			delete(had, now.Name)
 		}

@@ -94,7 +94,8 @@ func TestRefreshMovesOnlyWhatChanged(t *testing.T) {
 
 	report := must(f.job().Refresh(t.Context()))
 	partitions := after.Version.Partitions[olaptest.Sales]
-	if report.Moved != partitions[len(partitions)-1].Rows || len(report.Changes) != 1 || !strings.Contains(report.Changes[0], "Sales/year 1") {
+	if report.Moved != partitions[len(partitions)-1].Rows || len(report.Changes) != 1 ||
+		!strings.Contains(report.Changes[0], "Sales/year 1") {
 		t.Errorf("got %+v, want year 1 of %+v", report, partitions)
 	}
 	if c := must(f.job().Verify(t.Context())); !c.Current || c.Totals == 0 || c.Differences != nil {

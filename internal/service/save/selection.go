@@ -102,7 +102,8 @@ func (x *index[T]) find(lack, name string) (object T, err error) {
 		}
 	}
 	return object, &olap.Error{
-		Kind: olap.ErrUnknownName, Message: fmt.Sprintf("%s %q", lack, name), Suggestion: suggest.Nearest(plain(name), slices.Values(x.names)),
+		Kind: olap.ErrUnknownName, Message: fmt.Sprintf("%s %q", lack, name),
+		Suggestion: suggest.Nearest(plain(name), slices.Values(x.names)),
 	}
 }
 
@@ -117,7 +118,8 @@ func findCube(s *olap.Schema, name string) (olap.Cube, error) {
 		return s.Cubes[0], nil
 	case name == "":
 		return olap.Cube{}, &olap.Error{
-			Kind: olap.ErrBadRequest, Message: "a part is cut from one cube: name one of " + cmp.Or(strings.Join(cubes.names, ", "), "none"),
+			Kind:    olap.ErrBadRequest,
+			Message: "a part is cut from one cube: name one of " + cmp.Or(strings.Join(cubes.names, ", "), "none"),
 		}
 	}
 	return cubes.find("there is no cube", name)

@@ -120,7 +120,8 @@ func (s *shaper) chooseMeasures(cube *olap.Cube, choices []Choice, needs *needs)
 		first, _ := labels.find("", choices[0].Name) // found above
 		cube.DefaultMeasure = first.Name
 	}
-	cube.DefaultMeasure, cube.MeasureOrder = cmp.Or(renamed[strings.ToLower(cube.DefaultMeasure)], cube.DefaultMeasure), slices.Clone(cube.MeasureOrder)
+	cube.DefaultMeasure, cube.MeasureOrder = cmp.Or(renamed[strings.ToLower(cube.DefaultMeasure)],
+		cube.DefaultMeasure), slices.Clone(cube.MeasureOrder)
 	for i, name := range cube.MeasureOrder {
 		cube.MeasureOrder[i] = cmp.Or(renamed[strings.ToLower(name)], name)
 	}
@@ -281,7 +282,9 @@ func (s *shaper) checkNames(cube *olap.Cube) error {
 	taken := map[string]bool{}
 	for _, name := range names {
 		if taken[strings.ToLower(name)] {
-			return &olap.Error{Kind: olap.ErrBadRequest, Message: "the saved cube would have a second " + name + ": choose another name after AS"}
+			return &olap.Error{
+				Kind: olap.ErrBadRequest, Message: "the saved cube would have a second " + name + ": choose another name after AS",
+			}
 		}
 		taken[strings.ToLower(name)] = true
 	}

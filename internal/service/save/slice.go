@@ -29,7 +29,10 @@ type list struct {
 	tied      bool       // each goes with other members of the set's other hierarchies
 }
 
-var errNothing = &olap.Error{Kind: olap.ErrBadRequest, Message: "no member lies within every one of the sets, so there is nothing to save; for either of two members, write one set: {a, b}"}
+var errNothing = &olap.Error{
+	Kind:    olap.ErrBadRequest,
+	Message: "no member lies within every one of the sets, so there is nothing to save; for either of two members, write one set: {a, b}",
+}
 
 func (j *Job) slice(ctx context.Context, selection *Selection) (*slice, error) {
 	s := &slice{origin: j.Origin}
@@ -90,7 +93,9 @@ func (s *slice) addLists(set calcs.Tuples) {
 func (s *slice) rows(d olap.DimensionID) olap.Filter {
 	var products []olap.Product
 	for _, p := range s.filter.Products() {
-		products = append(products, slices.DeleteFunc(slices.Clone(p), func(t olap.Term) bool { return s.origin.Schema().DimensionOf(t.Level) != d }))
+		products = append(products, slices.DeleteFunc(slices.Clone(p), func(t olap.Term) bool {
+			return s.origin.Schema().DimensionOf(t.Level) != d
+		}))
 	}
 	return olap.AnyOf(products...)
 }
@@ -127,7 +132,8 @@ func (s *slice) hierarchy(ctx context.Context, h olap.HierarchyID, depths []int)
 			}
 		}
 		// A formula would move from periods that the file does not have.
-		if schema.Dimensions[d].Time && slices.ContainsFunc(l.members[depths[l.hierarchy]:], func(members olap.Set) bool { return len(members) > 0 }) {
+		if schema.Dimensions[d].Time &&
+			slices.ContainsFunc(l.members[depths[l.hierarchy]:], func(members olap.Set) bool { return len(members) > 0 }) {
 			kept.Selected[0], kept.Unsure[0] = kept.Members[0], kept.Members[0]
 		}
 	}

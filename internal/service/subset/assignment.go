@@ -160,7 +160,10 @@ func (c *carrier) mendAssignments(spell *speller) (mended bool, err error) {
 		case (!works || !alike) && asWritten:
 			a.failure = "the cube's script computes this cell from a name that would stand for something else here"
 		default:
-			return false, &olap.Error{Kind: olap.ErrUnsupported, Message: fmt.Sprintf("the cells that the script of cube %s assigns cannot be named in this part of it", c.from.Name)}
+			return false, &olap.Error{
+				Kind:    olap.ErrUnsupported,
+				Message: fmt.Sprintf("the cells that the script of cube %s assigns cannot be named in this part of it", c.from.Name),
+			}
 		}
 		mended = true
 		if c.FollowsFacts { // a later region may follow from this assignment

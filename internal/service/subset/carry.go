@@ -73,7 +73,9 @@ func (c *carrier) admit(calc *calcs.Calculation, isMeasure bool) error {
 	problem := c.whole.Problems[calc]
 	switch {
 	case problem != nil && calc.Kind == calcs.Assignment && c.spec.Secret:
-		return &olap.Error{Kind: olap.ErrUnsupported, Message: fmt.Sprintf("the script of cube %s does not work, with or without a role", c.from.Name)}
+		return &olap.Error{
+			Kind: olap.ErrUnsupported, Message: fmt.Sprintf("the script of cube %s does not work, with or without a role", c.from.Name),
+		}
 	case problem != nil && calc.Kind == calcs.Assignment:
 		return fmt.Errorf("the script of cube %s: %w", c.from.Name, problem)
 	case problem != nil:

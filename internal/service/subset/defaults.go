@@ -24,7 +24,9 @@ func (c *carrier) hierarchies() (kept []olap.HierarchyID) {
 
 // carryDefaults gives the view's hierarchies the default members that it has.
 func (c *carrier) carryDefaults(ctx context.Context) error {
-	defaulted := slices.DeleteFunc(c.hierarchies(), func(h olap.HierarchyID) bool { return c.spec.Labels.Hierarchies[h].DefaultMember == "" })
+	defaulted := slices.DeleteFunc(c.hierarchies(), func(h olap.HierarchyID) bool {
+		return c.spec.Labels.Hierarchies[h].DefaultMember == ""
+	})
 	if len(defaulted) == 0 {
 		return nil
 	}
@@ -67,7 +69,8 @@ func (c *carrier) defaultOf(spell *speller, h olap.HierarchyID, text string) (st
 			err = errs.New(olap.ErrUnknownName, "it needs %s", c.lack(whole.Uses[lacking]))
 		}
 	}
-	if err == nil && (len(part.Members) != 1 || part.Members[0].Kind != calcs.CalculatedObject && part.Members[0].Hierarchy != c.ownHierarchy[h]) {
+	if err == nil &&
+		(len(part.Members) != 1 || part.Members[0].Kind != calcs.CalculatedObject && part.Members[0].Hierarchy != c.ownHierarchy[h]) {
 		err = errs.New(olap.ErrUnknownName, "it is no member of the hierarchy")
 	}
 	if err != nil {

@@ -96,7 +96,8 @@ func (b *builder) noteUnreckoned(from *olap.Hierarchy, tiers []*tier) error {
 			o := &t.above.level.Omissions
 			o.Unreckoned = o.Unreckoned.Union(t.above.ownSet(b.From.Ancestors(t.from, lost, t.above.from)))
 		case len(lost) > 0 && from.AllName != "":
-			return errs.New(olap.ErrUnsupported, "the total of %s is a product or a ratio of its members, and one of those is left out", from.Name)
+			return errs.New(olap.ErrUnsupported,
+				"the total of %s is a product or a ratio of its members, and one of those is left out", from.Name)
 		}
 	}
 	return nil
@@ -148,7 +149,12 @@ func gapWithin(l *olap.Level, m uint32, run, siblings olap.Range) (gap olap.Gap)
 		}
 		return listed(lo, hi)
 	}
-	gap = olap.Gap{Before: listed(run.Lo, m), After: listed(m+1, run.Hi), Elder: related(siblings.Lo, m), Younger: related(m+1, siblings.Hi)}
+	gap = olap.Gap{
+		Before:  listed(run.Lo, m),
+		After:   listed(m+1, run.Hi),
+		Elder:   related(siblings.Lo, m),
+		Younger: related(m+1, siblings.Hi),
+	}
 	for _, had := range l.Omissions.GapsIn(run) {
 		if had.Member <= m {
 			add(&gap.Before, had.Before)

@@ -130,7 +130,8 @@ func (t *tier) holdersOf(ctx context.Context, s *olap.Schema, members []uint32) 
 		return holder
 	})
 	if stray && !t.hasRests() { // a rest of a parent-child tree has no children to hold them
-		return nil, fmt.Errorf("%w: facts that the selection admits lie under a member of %s that it does not; select whole members of that level",
+		return nil, fmt.Errorf(
+			"%w: facts that the selection admits lie under a member of %s that it does not; select whole members of that level",
 			olap.ErrUnsupported, s.Levels[t.from].Name)
 	}
 	return holders, ctx.Err()

@@ -10,7 +10,9 @@ import (
 )
 
 // Run processes the file of a database, as [localcube.Process] does.
-type Run func(ctx context.Context, database string, commands []localcube.Command, options localcube.ProcessOptions) (*localcube.Report, error)
+type Run func(
+	ctx context.Context, database string, commands []localcube.Command, options localcube.ProcessOptions,
+) (*localcube.Report, error)
 
 // New returns a processor that reads each job whole, and only then has it run.
 func New(run Run) xmlaserver.Processor {
@@ -37,7 +39,8 @@ func impact(changes []localcube.Change) *olap.Table {
 		table.Columns = append(table.Columns, olap.Column{Name: name, Type: olap.Text})
 	}
 	for _, c := range changes {
-		table.Rows = append(table.Rows, []olap.Value{olap.TextValue(c.Kind), olap.TextValue(c.Object), olap.TextValue(c.Action), olap.TextValue(c.Detail)})
+		table.Rows = append(table.Rows,
+			[]olap.Value{olap.TextValue(c.Kind), olap.TextValue(c.Object), olap.TextValue(c.Action), olap.TextValue(c.Detail)})
 	}
 	return table
 }

@@ -30,7 +30,8 @@ func (b *batch) bind(binding *soap.Element) error {
 		table.Schema = from.Value("DbSchemaName")
 	}
 	if table.SQL == "" && table.From == "" {
-		return errs.New(olap.ErrUnsupported, "the Source of a Binding must be a QueryBinding with a QueryDefinition, or a TableBinding with a DbTableName")
+		return errs.New(olap.ErrUnsupported,
+			"the Source of a Binding must be a QueryBinding with a QueryDefinition, or a TableBinding with a DbTableName")
 	}
 	for _, name := range []string{table.From, table.Schema} {
 		if name != "" && !filepath.IsLocal(name) { // a folder's tables are its files

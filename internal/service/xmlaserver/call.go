@@ -99,7 +99,9 @@ func (c *call) finish() {
 func (c *call) receive(ctx context.Context, w http.ResponseWriter) (request, error) {
 	const large = 256 << 10
 	options := &c.handler.options
-	in := &impatientReader{http.MaxBytesReader(w, c.http.Body, options.MaxRequestBytes), patience{ctx, http.NewResponseController(w), options.Patience}}
+	in := &impatientReader{
+		http.MaxBytesReader(w, c.http.Body, options.MaxRequestBytes), patience{ctx, http.NewResponseController(w), options.Patience},
+	}
 	body, err := c.held.ReadAll(in)
 	if _, tooLong := errors.AsType[*http.MaxBytesError](err); tooLong {
 		return request{}, errs.New(olap.ErrLimit, "the request is longer than the limit of %d bytes", options.MaxRequestBytes)
@@ -146,7 +148,8 @@ func (c *call) dispatch(ctx context.Context) (content, error) {
 		c.detail = command.Name
 		return c.process(ctx)
 	default:
-		return nil, errs.New(olap.ErrUnsupported, "the command %s is not supported: there are Statement, Cancel, Process, Batch and Parallel", command.Name)
+		return nil, errs.New(olap.ErrUnsupported,
+			"the command %s is not supported: there are Statement, Cancel, Process, Batch and Parallel", command.Name)
 	}
 }
 
@@ -166,7 +169,8 @@ func (c *call) query(ctx context.Context, read func(context.Context) (content, e
 	for _, limit := range []time.Duration{c.handler.options.Timeout, c.request.timeout} {
 		if limit > 0 {
 			var cancel context.CancelFunc
-			ctx, cancel = context.WithTimeoutCause(ctx, limit, errs.New(olap.ErrLimit, "the request took longer than the time limit of %s", limit))
+			ctx, cancel = context.WithTimeoutCause(ctx,
+				limit, errs.New(olap.ErrLimit, "the request took longer than the time limit of %s", limit))
 			defer cancel()
 		}
 	}

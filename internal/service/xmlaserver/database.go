@@ -52,7 +52,8 @@ func (c *call) open(ctx context.Context, name string, defining bool) (*database,
 		return nil, err
 	}
 	db := &database{name, snapshot, engine.NewSession(engine.Options{
-		IgnoreMissingMembers: s.ignoreMissing, User: c.caller.User, CustomData: s.customData, Language: s.language, Limits: c.handler.options.Limits,
+		IgnoreMissingMembers: s.ignoreMissing, User: c.caller.User, CustomData: s.customData, Language: s.language,
+		Limits: c.handler.options.Limits,
 	}), 0}
 	c.opened = append(c.opened, db)
 	if c.session != nil {
@@ -71,7 +72,14 @@ func (c *call) closeDatabases() {
 
 func (db *database) describe() *discover.Database {
 	schema, version := db.snapshot.Schema(), db.snapshot.Version()
-	return &discover.Database{Name: db.name, Description: schema.Description, Version: version.ID, Updated: version.Time, Dialect: schema.Dialect, Metadata: db}
+	return &discover.Database{
+		Name:        db.name,
+		Description: schema.Description,
+		Version:     version.ID,
+		Updated:     version.Time,
+		Dialect:     schema.Dialect,
+		Metadata:    db,
+	}
 }
 
 func (db *database) Cubes(ctx context.Context) ([]*olap.CubeInfo, error) {

@@ -41,7 +41,8 @@ func (all *sessions) charge(s *session, bytes int64, o *Options) error {
 		}
 		largest := all.largestLocked(byOwner)
 		if largest == nil || byOwner[largest.owner] <= byOwner[s.owner] {
-			return errs.New(olap.ErrBusy, "the definitions of all sessions would pass the server's limit of %d bytes; end some, or use WITH", o.MaxDefinedBytes)
+			return errs.New(olap.ErrBusy,
+				"the definitions of all sessions would pass the server's limit of %d bytes; end some, or use WITH", o.MaxDefinedBytes)
 		}
 		all.displaceLocked(largest)
 	}

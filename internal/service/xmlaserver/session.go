@@ -60,7 +60,13 @@ func (all *sessions) enter(c *call, cancel context.CancelCauseFunc) (*session, e
 	case begin && len(all.byID) >= all.limit && !all.makeRoomLocked(c.sender):
 		return nil, errs.New(olap.ErrBusy, "the server has reached its limit of %d sessions; end some, or try again later", all.limit)
 	case begin:
-		s = &session{id: rand.Text(), user: c.caller.User, owner: c.sender, states: map[string]*engine.Session{}, running: map[*call]context.CancelCauseFunc{}}
+		s = &session{
+			id:      rand.Text(),
+			user:    c.caller.User,
+			owner:   c.sender,
+			states:  map[string]*engine.Session{},
+			running: map[*call]context.CancelCauseFunc{},
+		}
 		all.byID[s.id] = s
 	case s == nil || s.user != c.caller.User || all.expired(s):
 		return nil, noSession()

@@ -59,7 +59,8 @@ func TestClientSeesWhatTheFileShows(t *testing.T) {
 	for _, mdx := range []string{
 		"SELECT Measures.AllMembers ON 0, Geo.Geo.Members DIMENSION PROPERTIES Geo.Geo.City.[Floor Area] ON 1 FROM Sales",
 		"SELECT Staff.Members ON 0, Zone.Members ON 1, Product.Children ON 2 FROM Sales WHERE {Date.[Q1 2024], Date.[Q3 2024]}",
-		`WITH MEMBER Measures.Bad AS Error("no") MEMBER Measures.Far AS -1/0 MEMBER Measures.Blank AS " " SELECT {Measures.Bad, Measures.Far, Measures.Blank} ON 0 FROM Sales`,
+		`WITH MEMBER Measures.Bad AS Error("no") MEMBER Measures.Far AS -1/0 MEMBER Measures.Blank AS " " ` +
+			`SELECT {Measures.Bad, Measures.Far, Measures.Blank} ON 0 FROM Sales`,
 		"SELECT {} ON 0 FROM Sales",
 		"CREATE MEMBER Sales.Measures.Twice AS Measures.Units * 2",
 		"SELECT Measures.Twice ON 0 FROM Sales;",
@@ -80,7 +81,8 @@ func TestClientSeesWhatTheFileShows(t *testing.T) {
 	want.KPIs = want.KPIs[:1] // XMLA does not list a hidden one
 	got, err := remote.Cube(t.Context(), "Sales")
 	check(t, err)
-	spelledOut := strings.NewReplacer("Caption:Floor Area", "Caption:", "Caption:Best Items", "Caption:", "Caption:Growth ", "Caption: ") // an empty caption stands for the name
+	// an empty caption stands for the name
+	spelledOut := strings.NewReplacer("Caption:Floor Area", "Caption:", "Caption:Best Items", "Caption:", "Caption:Growth ", "Caption: ")
 	if got, want := spelledOut.Replace(fmt.Sprintf("%+v", *got)), spelledOut.Replace(fmt.Sprintf("%+v", *want)); got != want {
 		t.Errorf("the cube:\n got %s\nwant %s", got, want)
 	}
@@ -97,7 +99,8 @@ func TestClientSeesWhatTheFileShows(t *testing.T) {
 	defer db.Close()
 	var family string
 	var total int
-	check(t, db.QueryRow("SELECT Measures.Units ON 0, StrToMember(@m) ON 1 FROM Sales", sql.Named("m", "[Product].[Food]")).Scan(&family, &total))
+	check(t, db.QueryRow("SELECT Measures.Units ON 0, StrToMember(@m) ON 1 FROM Sales",
+		sql.Named("m", "[Product].[Food]")).Scan(&family, &total))
 	if family != "Food" || total != units("Food") {
 		t.Errorf("through database/sql: %s %d", family, total)
 	}

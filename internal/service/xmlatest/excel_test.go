@@ -35,7 +35,11 @@ func ranked(items ...string) []string {
 // TestExcelSequence plays the requests that Excel is recorded to send, from
 // connecting to showing details.
 func TestExcelSequence(t *testing.T) {
-	excel := &peer{t: t, url: serveShop(t, xmlaserver.Options{}), properties: "<LocaleIdentifier>1033</LocaleIdentifier><SafetyOptions>2</SafetyOptions>"}
+	excel := &peer{
+		t:          t,
+		url:        serveShop(t, xmlaserver.Options{}),
+		properties: "<LocaleIdentifier>1033</LocaleIdentifier><SafetyOptions>2</SafetyOptions>",
+	}
 	id := excel.beginSession()
 	same := func(what, got, want string) {
 		t.Helper()
@@ -44,7 +48,8 @@ func TestExcelSequence(t *testing.T) {
 		}
 	}
 
-	same("catalog", excel.column(excel.discover("DISCOVER_PROPERTIES", "PropertyName", "<Value>Catalog</Value><Value>MdpropMdxSubqueries</Value>"), "Value"), "Shop,7")
+	same("catalog", excel.column(excel.discover("DISCOVER_PROPERTIES",
+		"PropertyName", "<Value>Catalog</Value><Value>MdpropMdxSubqueries</Value>"), "Value"), "Shop,7")
 	same("rowset", excel.column(excel.discover("DISCOVER_SCHEMA_ROWSETS", "SchemaName", "MDSCHEMA_CUBES"), "SchemaName"), "MDSCHEMA_CUBES")
 	same("quote", excel.column(excel.discover("DISCOVER_LITERALS", "LiteralName", "DBLITERAL_QUOTE_PREFIX"), "LiteralValue"), "[")
 	same("catalogs", excel.column(excel.discover("DBSCHEMA_CATALOGS"), "CATALOG_NAME"), "Shop")
@@ -60,13 +65,15 @@ func TestExcelSequence(t *testing.T) {
 	same("levels", fields("MDSCHEMA_LEVELS", "LEVEL_CARDINALITY", "DIMENSION_UNIQUE_NAME", "[Product]"), "1,2,6")
 	same("measures", fields("MDSCHEMA_MEASURES", "MEASURE_AGGREGATOR"), "1,1,2,3,5,8,8,1,127,127,127,127")
 	same("properties", fields("MDSCHEMA_PROPERTIES", "PROPERTY_NAME", "PROPERTY_TYPE", "1"), "Floor Area")
-	same("cell properties", fields("MDSCHEMA_PROPERTIES", "PROPERTY_NAME", "PROPERTY_TYPE", "2", "PROPERTY_NAME", "BACK_COLOR"), "BACK_COLOR")
+	same("cell properties", fields("MDSCHEMA_PROPERTIES",
+		"PROPERTY_NAME", "PROPERTY_TYPE", "2", "PROPERTY_NAME", "BACK_COLOR"), "BACK_COLOR")
 	same("sets", fields("MDSCHEMA_SETS", "SET_NAME"), "Best Items")
 	goal := fields("MDSCHEMA_KPIS", "KPI_GOAL")
 	same("KPIs", excel.cells(excel.execute("SELECT {"+goal+"} ON 0 FROM Sales")), fmt.Sprint("Growth Goal=", 2*units()))
 	same("groups", fields("MDSCHEMA_MEASUREGROUPS", "MEASUREGROUP_NAME"), "Sales,Rent")
 	same("links", fields("MDSCHEMA_MEASUREGROUP_DIMENSIONS", "DIMENSION_UNIQUE_NAME", "MEASUREGROUP_NAME", "Rent"), "[Geo]")
-	same("member", fields("MDSCHEMA_MEMBERS", "MEMBER_NAME", "MEMBER_UNIQUE_NAME", "[Product].[Food]", "TREE_OP", "13"), "All,Food,Bread,Rice,Soup")
+	same("member", fields("MDSCHEMA_MEMBERS", "MEMBER_NAME", "MEMBER_UNIQUE_NAME", "[Product].[Food]", "TREE_OP", "13"),
+		"All,Food,Bread,Rice,Soup")
 	same("actions", fields("MDSCHEMA_ACTIONS", "ACTION_NAME", "COORDINATE", "([Measures].[Units])", "COORDINATE_TYPE", "6"), "")
 
 	for _, step := range excelSteps() {
@@ -79,7 +86,8 @@ func TestExcelSequence(t *testing.T) {
 		checkDeclared(t, excel.root(reply))
 	}
 
-	details := excel.execute("DRILLTHROUGH MAXROWS 1000 SELECT FROM [Sales] WHERE ((([Measures].[Units], [Date].[2024].[Q3 2024]), [Product].[Food]))")
+	details := excel.execute(
+		"DRILLTHROUGH MAXROWS 1000 SELECT FROM [Sales] WHERE ((([Measures].[Units], [Date].[2024].[Q3 2024]), [Product].[Food]))")
 	total := 0
 	for _, row := range excel.root(details).Children {
 		for _, value := range row.Children {
@@ -123,17 +131,24 @@ func excelSteps() []excelStep {
 	return []excelStep{
 		{"one measure", "SELECT FROM [Sales]" + byUnits, expect(nil, "")},
 		{"add a field", products + "FROM [Sales]" + byUnits, expect(nil, families...)},
-		{"add a field, older style", "SELECT NON EMPTY Hierarchize(AddCalculatedMembers({DrilldownLevel({[Product].[All]})}))" + excelAxis + "FROM [Sales]" + byUnits,
+		{"add a field, older style", "SELECT NON EMPTY Hierarchize(AddCalculatedMembers({DrilldownLevel({[Product].[All]})}))" +
+			excelAxis + "FROM [Sales]" + byUnits,
 			expect(nil, families...)},
-		{"expand", "SELECT NON EMPTY Hierarchize(DrilldownMember({{DrilldownLevel({[Product].[All]},,,INCLUDE_CALC_MEMBERS)}}, {[Product].[Food]},,,INCLUDE_CALC_MEMBERS))" +
+		{"expand", "SELECT NON EMPTY Hierarchize(DrilldownMember({{DrilldownLevel({[Product].[All]},,,INCLUDE_CALC_MEMBERS)}}, " +
+			"{[Product].[Food]},,,INCLUDE_CALC_MEMBERS))" +
 			excelAxis + "FROM [Sales]" + byUnits, expect(nil, "All", "Drink", "Food", "Bread", "Rice", "Soup")},
-		{"nested fields, one collapsed", "SELECT NON EMPTY Hierarchize(DrilldownMember(CrossJoin({[Product].[All], [Product].[Family].AllMembers}, {([Geo].[Geo].[All])}), " +
-			"{-{[Product].[Drink]}}, [Geo].[Geo]))" + excelAxis + "FROM [Sales]" + byUnits, expect(nil, "All/All", "Drink/All", "Food/All", "Food/FR", "Food/US")},
+		{"nested fields, one collapsed", "SELECT NON EMPTY Hierarchize(DrilldownMember(CrossJoin({[Product].[All], " +
+			"[Product].[Family].AllMembers}, {([Geo].[Geo].[All])}), " +
+			"{-{[Product].[Drink]}}, [Geo].[Geo]))" + excelAxis + "FROM [Sales]" + byUnits,
+			expect(nil, "All/All", "Drink/All", "Food/All", "Food/FR", "Food/US")},
 		{"multi-select", products + "FROM (SELECT ({[Date].[2024].[Q2 2024], [Date].[2024].[Q4 2024]}) ON COLUMNS FROM [Sales])" + byUnits,
 			expect([]string{"Q2|Q4"}, families...)},
-		{"label filter, nested", products + `FROM (SELECT Filter([Geo].[Geo].[City].AllMembers, (Left([Geo].[Geo].CurrentMember.member_caption, 3) = "San")) ON COLUMNS ` +
-			"FROM (SELECT ({[Date].[2024].[Q1 2024]}) ON COLUMNS FROM [Sales]))" + byUnits, expect([]string{"San Diego|San José", "Q1"}, families...)},
-		{"value filter", fmt.Sprintf("SELECT NON EMPTY Hierarchize({[Product].[All]})%sFROM (SELECT Filter([Product].[Item].AllMembers, ([Measures].[Units] > %d)) ON COLUMNS FROM [Sales])%s",
+		{"label filter, nested", products +
+			`FROM (SELECT Filter([Geo].[Geo].[City].AllMembers, (Left([Geo].[Geo].CurrentMember.member_caption, 3) = "San")) ON COLUMNS ` +
+			"FROM (SELECT ({[Date].[2024].[Q1 2024]}) ON COLUMNS FROM [Sales]))" + byUnits,
+			expect([]string{"San Diego|San José", "Q1"}, families...)},
+		{"value filter", fmt.Sprintf("SELECT NON EMPTY Hierarchize({[Product].[All]})%sFROM (SELECT "+
+			"Filter([Product].[Item].AllMembers, ([Measures].[Units] > %d)) ON COLUMNS FROM [Sales])%s",
 			excelAxis, units(best[2]), byUnits), expect([]string{best[0] + "|" + best[1]}, "All")},
 		{"top 10", topPerFamily("TopCount", "10"), expect(nil, "All", "Drink", "Juice", "Tea", "Wine", "Food", "Bread", "Rice", "Soup")},
 		{"top 1", topPerFamily("TopCount", "1"), only(drinks[0], foods[0])},
@@ -142,13 +157,19 @@ func excelSteps() []excelStep {
 		{"bottom 1", topPerFamily("BottomCount", "1"), only(drinks[2], foods[2])},
 		{"bottom percent", topPerFamily("BottomPercent", "10"), only(drinks[2], foods[2])},
 		{"bottom sum", topPerFamily("BottomSum", "10"), only(drinks[2], foods[2])},
-		{"page multi-select without subselects", "WITH MEMBER [Geo].[Geo].[XL_QZX] AS 'Aggregate({[Geo].[Geo].[FR].[Lyon], [Geo].[Geo].[US].[Salem]})' " +
-			products + "FROM [Sales] WHERE ([Geo].[Geo].[XL_QZX], [Measures].[Units])", expect([]string{"Lyon|Salem"}, families...)},
-		{"axis filter without subselects", "WITH SET [XL_Row_Dim_0] AS 'VisualTotals(Distinct(Hierarchize({Ascendants([Product].[Drink]), Descendants([Product].[Drink])})))' " +
-			"SELECT Hierarchize(Intersect(DrilldownLevel({[Product].[All]}), [XL_Row_Dim_0]))" + excelAxis + "FROM [Sales]" + byUnits, expect([]string{"Drink"}, "All", "Drink")},
-		{"filter drop-down", "WITH MEMBER [Measures].cChildren AS 'AddCalculatedMembers([Product].CurrentMember.Children).Count' SET FilteredMembers AS '{[Product].[Food]}' " +
-			"SELECT {[Measures].cChildren} ON ROWS, Hierarchize(Generate(FilteredMembers, Ascendants([Product].CurrentMember)))" + excelAxis + "FROM [Sales]", "All=2 Food=3"},
-		{"name check", `WITH MEMBER [Geo].[Size].[XL_PT0] AS 'StrToMember("[Product].&[Food]").UniqueName' SELECT {[Geo].[Size].[XL_PT0]} ON 0 FROM [Sales]`,
+		{"page multi-select without subselects",
+			"WITH MEMBER [Geo].[Geo].[XL_QZX] AS 'Aggregate({[Geo].[Geo].[FR].[Lyon], [Geo].[Geo].[US].[Salem]})' " +
+				products + "FROM [Sales] WHERE ([Geo].[Geo].[XL_QZX], [Measures].[Units])", expect([]string{"Lyon|Salem"}, families...)},
+		{"axis filter without subselects", "WITH SET [XL_Row_Dim_0] AS " +
+			"'VisualTotals(Distinct(Hierarchize({Ascendants([Product].[Drink]), Descendants([Product].[Drink])})))' " +
+			"SELECT Hierarchize(Intersect(DrilldownLevel({[Product].[All]}), [XL_Row_Dim_0]))" + excelAxis + "FROM [Sales]" + byUnits,
+			expect([]string{"Drink"}, "All", "Drink")},
+		{"filter drop-down", "WITH MEMBER [Measures].cChildren AS 'AddCalculatedMembers([Product].CurrentMember.Children).Count' " +
+			"SET FilteredMembers AS '{[Product].[Food]}' " +
+			"SELECT {[Measures].cChildren} ON ROWS, Hierarchize(Generate(FilteredMembers, Ascendants([Product].CurrentMember)))" +
+			excelAxis + "FROM [Sales]", "All=2 Food=3"},
+		{"name check", `WITH MEMBER [Geo].[Size].[XL_PT0] AS 'StrToMember("[Product].&[Food]").UniqueName' ` +
+			`SELECT {[Geo].[Size].[XL_PT0]} ON 0 FROM [Sales]`,
 			"XL_PT0=[Product].[Food]"},
 	}
 }
@@ -179,7 +200,8 @@ func checkDeclared(t *testing.T, root *soap.Element) {
 func TestDisplayInfo(t *testing.T) {
 	p := &peer{t: t, url: serveShop(t, xmlaserver.Options{})}
 	var got []string
-	for _, tuple := range p.root(p.execute("SELECT {Product.[All], Product.Drink, Product.Food, Product.Food.Rice} ON 0 FROM Sales")).Child("Axes", "Axis", "Tuples").All() {
+	for _, tuple := range p.root(p.execute("SELECT {Product.[All], Product.Drink, Product.Food, Product.Food.Rice} ON 0 FROM Sales")).Child(
+		"Axes", "Axis", "Tuples").All() {
 		got = append(got, tuple.Value("Member", "DisplayInfo"))
 	}
 	if want := fmt.Sprint([]int{0x10002, 3, 0x30003, 0}); fmt.Sprint(got) != want {

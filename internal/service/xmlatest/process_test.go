@@ -20,16 +20,19 @@ const (
 )
 
 func processCommand(kind, object, more string) string {
-	return `<Process xmlns="http://schemas.microsoft.com/analysisservices/2003/engine"><Object>` + object + "</Object><Type>" + kind + "</Type>" + more + "</Process>"
+	return `<Process xmlns="http://schemas.microsoft.com/analysisservices/2003/engine"><Object>` + object + "</Object><Type>" + kind +
+		"</Type>" + more + "</Process>"
 }
 
 func queryBinding(sql string) string {
-	return "<Bindings><Binding>" + salesGroup + `<Source xsi:type="QueryBinding"><DataSourceID>Shop</DataSourceID><QueryDefinition>` + sql + "</QueryDefinition></Source></Binding></Bindings>"
+	return "<Bindings><Binding>" + salesGroup + `<Source xsi:type="QueryBinding"><DataSourceID>Shop</DataSourceID><QueryDefinition>` +
+		sql + "</QueryDefinition></Source></Binding></Bindings>"
 }
 
 // pushedChunk is the content of an Execute that pushes one sale.
 func pushedChunk(last bool, units any) string {
-	const source = `<DataSource xsi:type="PushedDataSource"><root Parameter="InputRowset"/><EndOfData Parameter="EndOfInputRowset"/></DataSource>`
+	const source = `<DataSource xsi:type="PushedDataSource"><root Parameter="InputRowset"/><EndOfData ` +
+		`Parameter="EndOfInputRowset"/></DataSource>`
 	return fmt.Sprintf(`<Command>%s</Command><Parameters>
 		<Parameter><Name>EndOfInputRowset</Name><Value xsi:type="xsd:boolean">%t</Value></Parameter>
 		<Parameter><Name>InputRowset</Name><Value xmlns="urn:schemas-microsoft-com:xml-analysis:rowset">
@@ -47,10 +50,11 @@ type recorded struct {
 }
 
 func recording(r *recorded) xmlaserver.Processor {
-	return xmlaprocess.New(func(_ context.Context, _ string, commands []localcube.Command, options localcube.ProcessOptions) (*localcube.Report, error) {
-		*r = recorded{commands, options}
-		return &localcube.Report{}, nil
-	})
+	return xmlaprocess.New(
+		func(_ context.Context, _ string, commands []localcube.Command, options localcube.ProcessOptions) (*localcube.Report, error) {
+			*r = recorded{commands, options}
+			return &localcube.Report{}, nil
+		})
 }
 
 func TestBatchIsMapped(t *testing.T) {
@@ -60,7 +64,8 @@ func TestBatchIsMapped(t *testing.T) {
 	batch := `<Batch Transaction="false" ProcessAffectedObjects="true"><Parallel MaxParallel="3">` +
 		processCommand("ProcessUpdate", "<DatabaseID>shop</DatabaseID><DimensionID>Geo</DimensionID>", "") +
 		processCommand("ProcessData", salesGroup+"<PartitionID>Jan</PartitionID>", "") + "</Parallel>" +
-		processCommand("ProcessAdd", salesGroup, "") + processCommand("ProcessDefault", "<DatabaseID>Shop</DatabaseID>", "") + queryBinding("SELECT 1") + "</Batch>"
+		processCommand("ProcessAdd", salesGroup, "") + processCommand("ProcessDefault", "<DatabaseID>Shop</DatabaseID>", "") +
+		queryBinding("SELECT 1") + "</Batch>"
 	if fault := run(batch); fault != "" {
 		t.Fatal(fault)
 	}
@@ -80,10 +85,11 @@ func TestBatchIsMapped(t *testing.T) {
 		"PartitionId is not":   processCommand("ProcessClear", salesGroup+"<PartitionId>Jan</PartitionId>", ""),
 		"no database":          processCommand("ProcessFull", "<DatabaseID>Other</DatabaseID>", ""),
 		"there is none for":    processCommand("ProcessFull", salesGroup, queryBinding("SELECT 1")),
-		"lies outside it":      processCommand("ProcessAdd", salesGroup, strings.NewReplacer("QueryBinding", "TableBinding", "QueryDefinition", "DbTableName").Replace(queryBinding("../other.csv"))),
-		"holds no Process":     "<Parallel/>",
-		"Delete is not":        "<Batch><Delete/></Batch>",
-		"true or false":        `<Batch Transaction="maybe"/>`,
+		"lies outside it": processCommand("ProcessAdd", salesGroup,
+			strings.NewReplacer("QueryBinding", "TableBinding", "QueryDefinition", "DbTableName").Replace(queryBinding("../other.csv"))),
+		"holds no Process": "<Parallel/>",
+		"Delete is not":    "<Batch><Delete/></Batch>",
+		"true or false":    `<Batch Transaction="maybe"/>`,
 	} {
 		if fault := run(command); !strings.Contains(fault, words) {
 			t.Errorf("%s: %q, want a fault with %q", command, fault, words)
@@ -101,7 +107,8 @@ func TestProcessingNeedsPermission(t *testing.T) {
 	p.http.Set("User", "ann")
 	p.wantFault(p.call("Execute", full), "administrator")
 	p.http.Set("User", "admin")
-	p.wantFault(p.call("Execute", "<Command>"+processCommand("ProcessAdd", salesGroup, queryBinding("SELECT 1"))+"</Command>"), "permission")
+	p.wantFault(p.call("Execute", "<Command>"+processCommand("ProcessAdd", salesGroup, queryBinding("SELECT 1"))+"</Command>"),
+		"permission")
 	if got.commands != nil {
 		t.Errorf("%v was run", got.commands)
 	}
@@ -109,10 +116,16 @@ func TestProcessingNeedsPermission(t *testing.T) {
 
 func TestProcessingChangesTheCube(t *testing.T) {
 	path := buildShop(t)
-	processor := xmlaprocess.New(func(ctx context.Context, _ string, commands []localcube.Command, options localcube.ProcessOptions) (*localcube.Report, error) {
+	processor := xmlaprocess.New(func(
+		ctx context.Context, _ string, commands []localcube.Command, options localcube.ProcessOptions,
+	) (*localcube.Report, error) {
 		return localcube.Process(ctx, path, commands, options)
 	})
-	p := &peer{t: t, url: listen(t, handlerFor(t, path, xmlaserver.Options{Identify: asUser, Process: processor})), http: http.Header{"User": {"dba"}}}
+	p := &peer{
+		t:    t,
+		url:  listen(t, handlerFor(t, path, xmlaserver.Options{Identify: asUser, Process: processor})),
+		http: http.Header{"User": {"dba"}},
+	}
 	run := func(command string) string { return faultOf(p.call("Execute", "<Command>"+command+"</Command>")) }
 	gained := func(step, fault string, want int) {
 		t.Helper()
@@ -122,7 +135,8 @@ func TestProcessingChangesTheCube(t *testing.T) {
 	}
 
 	p.properties = "<ImpactAnalysis>true</ImpactAnalysis>"
-	impact := p.column(p.call("Execute", "<Command>"+processCommand("ProcessFull", "<DimensionID>Geo</DimensionID>", "")+"</Command>"), "IMPACT")
+	impact := p.column(p.call("Execute", "<Command>"+processCommand("ProcessFull", "<DimensionID>Geo</DimensionID>", "")+"</Command>"),
+		"IMPACT")
 	p.properties = ""
 	if !strings.Contains(impact, "cleared") {
 		t.Errorf("the impact is %s", impact)
@@ -136,7 +150,8 @@ func TestProcessingChangesTheCube(t *testing.T) {
 	}
 	gained("a failed transaction", "", 0)
 
-	const late = "date,store,clerk,family,item,units,amount,buyer\n2024-03-01,1,1,Food,Rice,1000,1.00,1\n2024-03-01,1,1,Food,Rice,5,1.00,1\n"
+	const late = "date,store,clerk,family,item,units,amount,buyer\n2024-03-01,1,1,Food,Rice,1000,1.00,1\n" +
+		"2024-03-01,1,1,Food,Rice,5,1.00,1\n"
 	check(t, os.WriteFile(filepath.Join(filepath.Dir(path), "late.csv"), []byte(late), 0o600))
 	gained("a binding", run(processCommand("ProcessAdd", salesGroup, queryBinding("SELECT * FROM late WHERE units > 10"))), 1000)
 
@@ -151,7 +166,8 @@ func TestProcessingChangesTheCube(t *testing.T) {
 	gained("an equal sale, with a label", faultOf(p.call("Execute", labelled)), 1238)
 	p.wantFault(p.call("Execute", labelled), "the label")
 
-	gained("full", run(`<Batch ProcessAffectedObjects="true">`+processCommand("ProcessFull", "<DimensionID>Geo</DimensionID>", "")+"</Batch>"), 0)
+	gained("full",
+		run(`<Batch ProcessAffectedObjects="true">`+processCommand("ProcessFull", "<DimensionID>Geo</DimensionID>", "")+"</Batch>"), 0)
 }
 
 func TestPushedRowsPastTheLimitsAreRefused(t *testing.T) {

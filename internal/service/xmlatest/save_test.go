@@ -51,7 +51,8 @@ func TestASavedCubeAnswersAsItsServer(t *testing.T) {
 			report, err := remote.Save(t.Context(), saved, options)
 			check(t, err)
 			var left []string
-			for _, name := range regexp.MustCompile(`\[Measures\]\.\[([^]]*)\] is left out`).FindAllStringSubmatch(strings.Join(report.Warnings, "\n"), -1) {
+			for _, name := range regexp.MustCompile(`\[Measures\]\.\[([^]]*)\] is left out`).FindAllStringSubmatch(
+				strings.Join(report.Warnings, "\n"), -1) {
 				left = append(left, name[1])
 			}
 			slices.Sort(left)
@@ -60,7 +61,8 @@ func TestASavedCubeAnswersAsItsServer(t *testing.T) {
 			}
 			copied := open(t, saved)
 			for _, rows := range []string{
-				"Geo.Geo.Members * Product.Members", "Staff.Members * Date.Quarter.Members", "Zone.Members * Geo.Size.Members", "Geo.Size.Members * Geo.Geo.Members",
+				"Geo.Geo.Members * Product.Members", "Staff.Members * Date.Quarter.Members",
+				"Zone.Members * Geo.Size.Members", "Geo.Size.Members * Geo.Geo.Members",
 			} {
 				got := populated(t, copied, measures, rows, "Sales")
 				want := populated(t, local, measures, rows, from)
@@ -69,7 +71,8 @@ func TestASavedCubeAnswersAsItsServer(t *testing.T) {
 				}
 			}
 			const cities = "Geo.Geo.Members * {Product.Food}"
-			if got, want := populated(t, copied, "Measures.Rent", cities, "Sales"), populated(t, local, "Measures.Rent", cities, from); !slices.Equal(got, want) {
+			if got, want := populated(t, copied, "Measures.Rent",
+				cities, "Sales"), populated(t, local, "Measures.Rent", cities, from); !slices.Equal(got, want) {
 				t.Errorf("the rent:\n got %q\nwant %q", got, want)
 			}
 		})
@@ -115,7 +118,8 @@ func TestSavingMondriansIrregularHierarchies(t *testing.T) {
 		}
 		measure := "Measures.[" + c.measure + "]"
 		rows := "[" + c.first + "].Members * [" + c.second + "].Members"
-		if got, want := populated(t, open(t, saved), measure, rows, "["+c.cube+"]"), populated(t, local, measure, rows, from); len(want) == 0 || !slices.Equal(got, want) {
+		if got, want := populated(t, open(t, saved), measure, rows,
+			"["+c.cube+"]"), populated(t, local, measure, rows, from); len(want) == 0 || !slices.Equal(got, want) {
 			t.Errorf("%+v:\n got %q\nwant %q", c, got, want)
 		}
 	}

@@ -30,7 +30,8 @@ func TestEveryReplyValidates(t *testing.T) {
 		CELL PROPERTIES VALUE, FORMATTED_VALUE, BACK_COLOR, FONT_NAME, FONT_SIZE, CELL_ORDINAL`
 	for _, mdx := range []string{
 		mixed, "SELECT {} ON 0 FROM Sales", `WITH MEMBER Measures.Bad AS Error("no") SELECT Measures.Bad ON 0 FROM Sales`,
-		"SELECT FROM Sales WHERE {Product.Food, Product.Drink.Tea}", "DRILLTHROUGH MAXROWS 3 SELECT FROM Sales", "SELECT * FROM $SYSTEM.MDSCHEMA_MEASURES",
+		"SELECT FROM Sales WHERE {Product.Food, Product.Drink.Tea}", "DRILLTHROUGH MAXROWS 3 SELECT FROM Sales",
+		"SELECT * FROM $SYSTEM.MDSCHEMA_MEASURES",
 	} {
 		p.root(p.execute(mdx))
 	}
@@ -67,7 +68,8 @@ func TestExecuteProperties(t *testing.T) {
 	p := &peer{t: t, url: serveShop(t, xmlaserver.Options{})}
 	const mdx = "SELECT Measures.Units ON 0, Product.Family.Members ON 1 FROM Sales"
 	p.properties = "<Format>Tabular</Format>"
-	if got, want := p.column(p.execute(mdx), "_x005B_Measures_x005D_._x005B_Units_x005D_"), fmt.Sprint(units("Drink"), ",", units("Food")); got != want {
+	if got, want := p.column(p.execute(mdx),
+		"_x005B_Measures_x005D_._x005B_Units_x005D_"), fmt.Sprint(units("Drink"), ",", units("Food")); got != want {
 		t.Errorf("the flattened result is %s, want %s", got, want)
 	}
 	p.properties = "<Content>Data</Content><BeginRange>1</BeginRange>"
@@ -83,7 +85,8 @@ func TestExecuteProperties(t *testing.T) {
 		t.Errorf("with a parameter: %s, want %s", got, want)
 	}
 	fault := p.execute("SELECT Product.Fod ON 0 FROM Sales").Child("Body", "Fault")
-	if e := fault.Child("detail", "Error"); e.Attr("ErrorCode") != "2689597442" || e.Value("Location", "Start", "Line") != "1" || fault.Value("faultactor") == "" {
+	if e := fault.Child("detail", "Error"); e.Attr("ErrorCode") != "2689597442" || e.Value("Location", "Start", "Line") != "1" ||
+		fault.Value("faultactor") == "" {
 		t.Errorf("the fault is %s", p.replies[len(p.replies)-1])
 	}
 }
@@ -173,7 +176,8 @@ func TestBadRequests(t *testing.T) {
 	} {
 		p.wantFault(p.post(content), words)
 	}
-	p.wantFault(p.execute("CREATE GLOBAL CUBE c STORAGE 'c.cub' FROM Sales (MEASURE Sales.Units, DIMENSION Sales.Geo)"), "does not make cube files")
+	p.wantFault(p.execute("CREATE GLOBAL CUBE c STORAGE 'c.cub' FROM Sales (MEASURE Sales.Units, DIMENSION Sales.Geo)"),
+		"does not make cube files")
 	p.root(p.post("\uFEFF" + envelope("", "<Execute><Command><Statement/></Command></Execute>")))
 }
 
@@ -184,7 +188,8 @@ func TestOrigins(t *testing.T) {
 		response := httptest.NewRecorder()
 		request.Header.Set("Origin", origin)
 		handler.ServeHTTP(response, request)
-		if allowed := response.Header().Get("Access-Control-Allow-Origin") == origin; response.Code != want || allowed != (want == http.StatusNoContent) {
+		if allowed := response.Header().Get("Access-Control-Allow-Origin") == origin; response.Code != want ||
+			allowed != (want == http.StatusNoContent) {
 			t.Errorf("%s: status %d, headers %v", origin, response.Code, response.Header())
 		}
 	}
@@ -192,11 +197,18 @@ func TestOrigins(t *testing.T) {
 
 func FuzzRequest(f *testing.F) {
 	for _, body := range []string{
-		`<Discover><RequestType>MDSCHEMA_MEMBERS</RequestType><Restrictions><RestrictionList><MEMBER_UNIQUE_NAME>[Product].[Food]</MEMBER_UNIQUE_NAME><TREE_OP>63</TREE_OP></RestrictionList></Restrictions></Discover>`,
-		`<Execute><Command><Statement>SELECT Geo.Size.Members DIMENSION PROPERTIES MEMBER_KEY ON 0 FROM Sales CELL PROPERTIES LANGUAGE</Statement></Command><Properties><PropertyList><Format>Tabular</Format><EndRange>2</EndRange></PropertyList></Properties></Execute>`,
-		`<Execute><Command><Statement>SELECT DISTINCT TOP 2 CUBE_NAME FROM $SYSTEM.MDSCHEMA_LEVELS WHERE LEVEL_NUMBER > @n OR NOT LEVEL_IS_VISIBLE ORDER BY LEVEL_NAME DESC</Statement></Command><Parameters><Parameter><Name>n</Name><Value xsi:type="xsd:int">1</Value></Parameter></Parameters></Execute>`,
+		`<Discover><RequestType>MDSCHEMA_MEMBERS</RequestType><Restrictions><RestrictionList>` +
+			`<MEMBER_UNIQUE_NAME>[Product].[Food]</MEMBER_UNIQUE_NAME><TREE_OP>63</TREE_OP></RestrictionList></Restrictions></Discover>`,
+		`<Execute><Command><Statement>SELECT Geo.Size.Members DIMENSION PROPERTIES MEMBER_KEY ON 0 ` +
+			`FROM Sales CELL PROPERTIES LANGUAGE</Statement>` +
+			`</Command><Properties><PropertyList><Format>Tabular</Format><EndRange>2</EndRange></PropertyList></Properties></Execute>`,
+		`<Execute><Command><Statement>SELECT DISTINCT TOP 2 CUBE_NAME FROM $SYSTEM.MDSCHEMA_LEVELS ` +
+			`WHERE LEVEL_NUMBER > @n OR NOT LEVEL_IS_VISIBLE ORDER BY ` +
+			`LEVEL_NAME DESC</Statement></Command><Parameters><Parameter><Name>n</Name><Value ` +
+			`xsi:type="xsd:int">1</Value></Parameter></Parameters></Execute>`,
 		`<Execute><Command><Cancel><SessionID>x</SessionID></Cancel></Command></Execute>`,
-		`<Execute><Command><Batch Transaction="false"><Parallel MaxParallel="2">` + processCommand("ProcessAdd", salesGroup, queryBinding("SELECT 1")) + `</Parallel></Batch></Command></Execute>`,
+		`<Execute><Command><Batch Transaction="false"><Parallel MaxParallel="2">` +
+			processCommand("ProcessAdd", salesGroup, queryBinding("SELECT 1")) + `</Parallel></Batch></Command></Execute>`,
 		`<Execute>` + pushedChunk(true, 1) + `</Execute>`,
 	} {
 		f.Add(envelope("", body))

@@ -29,7 +29,14 @@ func sales() []sale {
 	items := []string{"Drink Juice", "Drink Tea", "Drink Wine", "Food Bread", "Food Rice", "Food Soup"}
 	all := make([]sale, 300)
 	for i := range all {
-		s := sale{month: 1 + random.IntN(12), store: 1 + random.IntN(5), clerk: 1 + random.IntN(5), units: 1 + random.IntN(20), cents: 1 + random.IntN(9999), buyer: random.IntN(40)}
+		s := sale{
+			month: 1 + random.IntN(12),
+			store: 1 + random.IntN(5),
+			clerk: 1 + random.IntN(5),
+			units: 1 + random.IntN(20),
+			cents: 1 + random.IntN(9999),
+			buyer: random.IntN(40),
+		}
 		s.country, s.city, _ = strings.Cut(cities[s.store-1], " ")
 		s.family, s.item, _ = strings.Cut(items[random.IntN(len(items))], " ")
 		all[i] = s
@@ -82,7 +89,8 @@ func buildShop(t testing.TB) string {
 	}
 	rows := []byte("date,store,clerk,family,item,units,amount,buyer\n")
 	for _, s := range sales() {
-		rows = fmt.Appendf(rows, "2024-%02d-15,%d,%d,%s,%s,%d,%d.%02d,%d\n", s.month, s.store, s.clerk, s.family, s.item, s.units, s.cents/100, s.cents%100, s.buyer)
+		rows = fmt.Appendf(rows, "2024-%02d-15,%d,%d,%s,%s,%d,%d.%02d,%d\n",
+			s.month, s.store, s.clerk, s.family, s.item, s.units, s.cents/100, s.cents%100, s.buyer)
 	}
 	check(t, os.WriteFile(filepath.Join(dir, "sales.csv"), rows, 0o600))
 	def, err := localcube.ReadDefinition(filepath.Join(dir, "shop.yaml"))

@@ -70,12 +70,14 @@ func (p *peer) discover(rowset string, restrictions ...string) *soap.Element {
 	for i := 0; i < len(restrictions); i += 2 {
 		list += fmt.Sprintf("<%s>%s</%[1]s>", restrictions[i], restrictions[i+1])
 	}
-	return p.call("Discover", "<RequestType>"+rowset+"</RequestType><Restrictions><RestrictionList>"+list+"</RestrictionList></Restrictions>")
+	return p.call("Discover",
+		"<RequestType>"+rowset+"</RequestType><Restrictions><RestrictionList>"+list+"</RestrictionList></Restrictions>")
 }
 
 func (p *peer) beginSession() string {
 	p.t.Helper()
-	p.header = `<BeginSession xmlns="` + soap.AnalysisSpace + `" mustUnderstand="1"/><Version Sequence="920" xmlns="http://schemas.microsoft.com/analysisservices/2003/engine/2"/>`
+	p.header = `<BeginSession xmlns="` + soap.AnalysisSpace +
+		`" mustUnderstand="1"/><Version Sequence="920" xmlns="http://schemas.microsoft.com/analysisservices/2003/engine/2"/>`
 	reply := p.execute("")
 	p.root(reply)
 	id := reply.Child("Header", "Session").Attr("SessionId")

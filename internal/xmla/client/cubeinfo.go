@@ -74,7 +74,9 @@ func addProperty(cube *olap.CubeInfo, r Row) {
 	for _, h := range hierarchiesOf(cube) {
 		for i := range h.Levels {
 			if level := &h.Levels[i]; level.UniqueName == r.Text("LEVEL_UNIQUE_NAME") && r.Int("PROPERTY_TYPE")&intrinsic == 0 {
-				level.Properties = append(level.Properties, olap.Property{Label: r.named("PROPERTY").Label, Type: soap.TypeOfData(r.Int("DATA_TYPE"))})
+				level.Properties = append(level.Properties, olap.Property{
+					Label: r.named("PROPERTY").Label, Type: soap.TypeOfData(r.Int("DATA_TYPE")),
+				})
 			}
 		}
 	}

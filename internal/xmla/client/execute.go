@@ -122,7 +122,8 @@ func volatile(statement mdxparse.Statement) (found bool) {
 				name = n.Last()
 			}
 		}
-		found = found || slices.ContainsFunc([]string{"Now", "Date", "Time", "Timer", "Rnd", "Rand", "CurrentDateMember", "CurrentDateString"}, name.Is)
+		found = found ||
+			slices.ContainsFunc([]string{"Now", "Date", "Time", "Timer", "Rnd", "Rand", "CurrentDateMember", "CurrentDateString"}, name.Is)
 		return !found
 	})
 	return found

@@ -100,7 +100,8 @@ func (l *link) post(ctx context.Context, r *request) (*reply, error) {
 	case tooLong:
 		return nil, errs.New(olap.ErrLimit, "the reply is longer than the limit of %d bytes; ask for less", l.options.MaxReplyBytes)
 	case errors.Is(err, errNotSOAP):
-		return nil, errs.New(olap.ErrBadRequest, "%s does not answer as an XMLA server; check the path, which often ends in /xmla or /msmdpump.dll", l.shown)
+		return nil, errs.New(olap.ErrBadRequest,
+			"%s does not answer as an XMLA server; check the path, which often ends in /xmla or /msmdpump.dll", l.shown)
 	case err != nil && !fault:
 		return nil, errs.New(olap.ErrOffline, "the reply from %s is cut off or garbled: %v", l.shown, err)
 	}

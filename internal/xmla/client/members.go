@@ -114,10 +114,12 @@ func (c *Client) membersOf(rows []Row) []*olap.Member {
 	members := make([]*olap.Member, len(rows))
 	for i, r := range rows {
 		members[i] = &olap.Member{
-			UniqueName: r.Text("MEMBER_UNIQUE_NAME"), Name: r.Text("MEMBER_NAME"), Caption: cmp.Or(r.Text("MEMBER_CAPTION"), r.Text("MEMBER_NAME")),
+			UniqueName: r.Text("MEMBER_UNIQUE_NAME"), Name: r.Text("MEMBER_NAME"),
+			Caption:   cmp.Or(r.Text("MEMBER_CAPTION"), r.Text("MEMBER_NAME")),
 			Hierarchy: r.Text("HIERARCHY_UNIQUE_NAME"), Level: r.Text("LEVEL_UNIQUE_NAME"), LevelNumber: int(r.Int("LEVEL_NUMBER")),
 			Depth: int(cmp.Or(r.Int("DEPTH"), r.Int("LEVEL_NUMBER"))), Parent: r.Text("PARENT_UNIQUE_NAME"),
-			Ordinal: int(r.Int("MEMBER_ORDINAL")), ChildCount: int(r.Int("CHILDREN_CARDINALITY")), Kind: soap.MemberKindOf(r.Int("MEMBER_TYPE")),
+			Ordinal:    int(r.Int("MEMBER_ORDINAL")),
+			ChildCount: int(r.Int("CHILDREN_CARDINALITY")), Kind: soap.MemberKindOf(r.Int("MEMBER_TYPE")),
 		}
 	}
 	if c.maker != Pivotkit {
@@ -228,7 +230,8 @@ func (c *Client) withProperties(ctx context.Context, cube *olap.CubeInfo, level 
 		properties = append(properties, level.UniqueName+"."+mdxparse.Quote(p.Name))
 	}
 	// The constant measure spares the server from reading facts.
-	text := fmt.Sprintf("WITH MEMBER [Measures].[pivotkit none] AS NULL SELECT {%s} DIMENSION PROPERTIES %s ON 0 FROM %s WHERE [Measures].[pivotkit none]",
+	text := fmt.Sprintf(
+		"WITH MEMBER [Measures].[pivotkit none] AS NULL SELECT {%s} DIMENSION PROPERTIES %s ON 0 FROM %s WHERE [Measures].[pivotkit none]",
 		set, strings.Join(properties, ", "), cube.UniqueName)
 	result, err := c.askCached(ctx, request{statement: text, properties: selectProperties()})
 	if err != nil || len(result.Axes) != 1 || len(result.Axes[0].Hierarchies) != 1 {

@@ -108,7 +108,8 @@ func (c *Client) metadataSteps() []metadataStep {
 		{"MDSCHEMA_SETS", nil, "", true, addSet},
 	}
 	if c.maker == Mondrian { // it lists measures by name, and only as members in the cube's order
-		return append(steps, metadataStep{"MDSCHEMA_MEMBERS", []field{{"HIERARCHY_UNIQUE_NAME", "[Measures]"}}, "MEMBER_ORDINAL", true, moveMeasureLast})
+		return append(steps,
+			metadataStep{"MDSCHEMA_MEMBERS", []field{{"HIERARCHY_UNIQUE_NAME", "[Measures]"}}, "MEMBER_ORDINAL", true, moveMeasureLast})
 	}
 	return append(steps,
 		metadataStep{"MDSCHEMA_MEASUREGROUP_DIMENSIONS", nil, "", true, addLink},

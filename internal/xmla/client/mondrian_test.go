@@ -81,7 +81,9 @@ func TestMondrianMetadata(t *testing.T) {
 	if err != nil || len(members) != 1 || members[0].Properties["Store Type"].String() != "HeadQuarters" {
 		t.Errorf("properties: %v, %v", members, err)
 	}
-	members, err = c.Members(t.Context(), olap.MemberQuery{Cube: "Sales Ragged", Of: "[Store].[Store Name]", Search: "Store 22", Properties: true})
+	members, err = c.Members(t.Context(), olap.MemberQuery{
+		Cube: "Sales Ragged", Of: "[Store].[Store Name]", Search: "Store 22", Properties: true,
+	})
 	if err != nil || len(members) != 1 || members[0].Properties["Store Type"].String() != "Small Grocery" {
 		t.Errorf("properties below a gap: %v, %v", members, err)
 	}

@@ -19,9 +19,12 @@ import (
 
 // The replies here follow Microsoft's documentation; none was recorded from Analysis Services.
 const (
-	head = `<OlapInfo><CubeInfo><Cube><CubeName>C</CubeName></Cube></CubeInfo><AxesInfo><AxisInfo name="Axis0"><HierarchyInfo name="[Date].[Year]">` +
-		`<Day_x0020_Count type="xsd:int"/></HierarchyInfo></AxisInfo></AxesInfo><CellInfo><Value name="VALUE"/></CellInfo></OlapInfo><Axes><Axis name="Axis0"><Tuples>` +
-		`<Tuple><Member><UName>[Date].[Year].&amp;[1]</UName><Caption>One</Caption><Day_x0020_Count>365</Day_x0020_Count></Member></Tuple>` +
+	head = `<OlapInfo><CubeInfo><Cube><CubeName>C</CubeName></Cube></CubeInfo><AxesInfo><AxisInfo ` +
+		`name="Axis0"><HierarchyInfo name="[Date].[Year]">` +
+		`<Day_x0020_Count type="xsd:int"/></HierarchyInfo></AxisInfo></AxesInfo><CellInfo><Value name="VALUE"/>` +
+		`</CellInfo></OlapInfo><Axes><Axis name="Axis0"><Tuples>` +
+		`<Tuple><Member><UName>[Date].[Year].&amp;[1]</UName><Caption>One</Caption>` +
+		`<Day_x0020_Count>365</Day_x0020_Count></Member></Tuple>` +
 		`<Tuple><Member><UName>[Date].[Year].&amp;[2]</UName><Caption>Two</Caption></Member></Tuple></Tuples></Axis></Axes>`
 	goodCell  = `<Cell CellOrdinal="1"><Value xsi:type="xsd:double">1.5E3</Value></Cell>`
 	exception = `<Exception xmlns="` + soap.ExceptionSpace + `"/>`
@@ -30,7 +33,8 @@ const (
 )
 
 func wrap(body string) string {
-	return `<s:Envelope xmlns:s="` + soap.EnvelopeSpace + `" xmlns:xsi="` + soap.InstanceSpace + `"><s:Body>` + body + `</s:Body></s:Envelope>`
+	return `<s:Envelope xmlns:s="` + soap.EnvelopeSpace + `" xmlns:xsi="` + soap.InstanceSpace + `"><s:Body>` + body +
+		`</s:Body></s:Envelope>`
 }
 
 func rooted(space, content string) string {
@@ -59,7 +63,8 @@ func (m *mock) dial(t *testing.T, options Options) *Client {
 			return
 		}
 		updated, _ := m.updated.Load().(string)
-		sends(rooted(soap.RowsetSpace, "<row><ProviderName>"+m.maker+"</ProviderName><CATALOG_NAME>D</CATALOG_NAME><LAST_DATA_UPDATE>"+updated+"</LAST_DATA_UPDATE></row>"))(w, r)
+		sends(rooted(soap.RowsetSpace, "<row><ProviderName>"+m.maker+"</ProviderName><CATALOG_NAME>D</CATALOG_NAME><LAST_DATA_UPDATE>"+
+			updated+"</LAST_DATA_UPDATE></row>"))(w, r)
 	}))
 	t.Cleanup(listener.Close)
 	c, err := Dial(t.Context(), listener.URL, options)
@@ -80,7 +85,10 @@ func TestFailuresAreErrorsAndAreNotCached(t *testing.T) {
 		execute http.HandlerFunc
 		kind    error
 	}{
-		"fault":              {sends(wrap(`<s:Fault><detail><Error ErrorCode="3238658121" Description="The cube does not exist"/></detail></s:Fault>`)), olap.ErrUnknownName},
+		"fault": {
+			sends(wrap(`<s:Fault><detail><Error ErrorCode="3238658121" Description="The cube does not exist"/></detail></s:Fault>`)),
+			olap.ErrUnknownName,
+		},
 		"messages":           {sends(cellData(goodCell, messages)), olap.ErrLimit},
 		"exception":          {sends(cellData(goodCell+exception, "")), olap.ErrEvaluation},
 		"cut off":            {sends(whole[:len(whole)-5]), olap.ErrOffline},
@@ -112,7 +120,8 @@ func TestFailuresAreErrorsAndAreNotCached(t *testing.T) {
 }
 
 func TestFailedCellIsNotCached(t *testing.T) {
-	m := &mock{execute: sends(cellData(`<Cell CellOrdinal="0"><Value><Error><ErrorCode>1</ErrorCode><Description>Read access is denied</Description></Error></Value></Cell>`+goodCell, ""))}
+	m := &mock{execute: sends(cellData(`<Cell CellOrdinal="0"><Value><Error><ErrorCode>1</ErrorCode>`+
+		`<Description>Read access is denied</Description></Error></Value></Cell>`+goodCell, ""))}
 	c := m.dial(t, Options{})
 	for range 2 {
 		result, err := c.Execute(t.Context(), query, nil)
@@ -120,7 +129,8 @@ func TestFailedCellIsNotCached(t *testing.T) {
 			t.Fatal(err)
 		}
 		member := result.Axes[0].Tuples[0][0]
-		if !errors.Is(result.Cells[0].Err, olap.ErrDenied) || result.Cells[1].Value.Float() != 1500 || member.Properties["Day Count"] != olap.IntValue(365) {
+		if !errors.Is(result.Cells[0].Err, olap.ErrDenied) || result.Cells[1].Value.Float() != 1500 ||
+			member.Properties["Day Count"] != olap.IntValue(365) {
 			t.Errorf("the cells are %+v, and the member %+v", result.Cells, member)
 		}
 	}
@@ -130,7 +140,8 @@ func TestFailedCellIsNotCached(t *testing.T) {
 }
 
 func TestNamesakesKeepTheirOwnProperties(t *testing.T) {
-	twins := strings.NewReplacer("[2]", "[1]", "Two</Caption>", "One</Caption><Day_x0020_Count>366</Day_x0020_Count>").Replace(cellData("", ""))
+	twins := strings.NewReplacer("[2]", "[1]", "Two</Caption>",
+		"One</Caption><Day_x0020_Count>366</Day_x0020_Count>").Replace(cellData("", ""))
 	answer, err := readReply(strings.NewReader(twins), 10)
 	if err != nil {
 		t.Fatal(err)
@@ -183,8 +194,9 @@ func FuzzReply(f *testing.F) {
 	f.Add(cellData(goodCell+`<Cell CellOrdinal="0"><FmtValue>#ERR: x</FmtValue><BackColor>3</BackColor></Cell>`, ""))
 	f.Add(cellData(goodCell+exception, messages))
 	f.Add(wrap(`<s:Fault><faultstring>x</faultstring><detail><error><desc>not found</desc></error></detail></s:Fault>`))
-	f.Add(rooted(soap.RowsetSpace, `<schema><complexType name="row"><sequence><element name="a" type="xsd:dateTime"/></sequence></complexType></schema>`+
-		`<row><a>2024-01-01</a></row><row><b_x0020_c xsi:type="xsd:decimal">1.50</b_x0020_c></row>`))
+	f.Add(rooted(soap.RowsetSpace,
+		`<schema><complexType name="row"><sequence><element name="a" type="xsd:dateTime"/></sequence></complexType></schema>`+
+			`<row><a>2024-01-01</a></row><row><b_x0020_c xsi:type="xsd:decimal">1.50</b_x0020_c></row>`))
 	f.Fuzz(func(t *testing.T, content string) {
 		answer, err := readReply(strings.NewReader(content), 1000)
 		if err != nil {
@@ -214,7 +226,10 @@ func FuzzReply(f *testing.F) {
 }
 
 func TestASessionThatReadsTheClockIsNotCached(t *testing.T) {
-	m := &mock{maker: "Microsoft", execute: sends(strings.Replace(cellData(goodCell, ""), "<s:Body>", `<s:Header><Session SessionId="1"/></s:Header><s:Body>`, 1))}
+	m := &mock{
+		maker:   "Microsoft",
+		execute: sends(strings.Replace(cellData(goodCell, ""), "<s:Body>", `<s:Header><Session SessionId="1"/></s:Header><s:Body>`, 1)),
+	}
 	client := m.dial(t, Options{})
 	for _, statement := range []string{"CREATE MEMBER C.Measures.Age AS Now() - 1", query, query} {
 		before := m.executed.Load()

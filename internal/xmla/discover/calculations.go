@@ -67,7 +67,8 @@ func groupName(o *object) string { return o.group.Name }
 
 func measureGroupDimensions() *table {
 	return &table{
-		name: "MDSCHEMA_MEASUREGROUP_DIMENSIONS", guid: "a07ccd33-8148-11d0-87bb-00c04fc33942", doc: "The dimensions that each measure group is related to.",
+		name: "MDSCHEMA_MEASUREGROUP_DIMENSIONS", guid: "a07ccd33-8148-11d0-87bb-00c04fc33942",
+		doc:          "The dimensions that each measure group is related to.",
 		restrictions: byCube("MEASUREGROUP_NAME", "DIMENSION_UNIQUE_NAME", "DIMENSION_VISIBILITY"),
 		columns: inCube(
 			text("MEASUREGROUP_NAME", groupName),

@@ -97,7 +97,9 @@ func (b *binder) comparison(e *mdxparse.Binary) condition {
 		mdxparse.Less: {-1}, mdxparse.LessEqual: {-1, 0}, mdxparse.Greater: {1}, mdxparse.GreaterEqual: {0, 1},
 	}[e.Op]
 	if !ok {
-		b.fail(e, &olap.Error{Kind: olap.ErrUnsupported, Message: "a $SYSTEM query has comparisons, AND, OR and NOT, but not " + string(e.Op)})
+		b.fail(e, &olap.Error{
+			Kind: olap.ErrUnsupported, Message: "a $SYSTEM query has comparisons, AND, OR and NOT, but not " + string(e.Op),
+		})
 		return everything
 	}
 	left, right := b.operand(e.Left), b.operand(e.Right)

@@ -78,7 +78,9 @@ func eachCube(q *query) ([]object, error) {
 func dimensionsIn(q *query, at place) (objects []object, err error) {
 	for i := range at.cube.Dimensions {
 		if d := &at.cube.Dimensions[i]; q.admits("DIMENSION_UNIQUE_NAME", d.UniqueName) {
-			objects = append(objects, object{place: &place{database: at.database, cube: at.cube, dimension: d, ordinal: i}, named: &d.Named})
+			objects = append(objects, object{
+				place: &place{database: at.database, cube: at.cube, dimension: d, ordinal: i}, named: &d.Named,
+			})
 		}
 	}
 	return objects, nil

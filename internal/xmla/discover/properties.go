@@ -94,7 +94,9 @@ func memberProperties() *table {
 
 func propertiesIn(_ *query, at place) (objects []object, err error) {
 	for _, p := range at.level.Properties {
-		objects = append(objects, object{place: &at, named: &olap.Named{Label: p.Label}, fields: []olap.Value{olap.IntValue(soap.DataType(p.Type))}})
+		objects = append(objects, object{
+			place: &at, named: &olap.Named{Label: p.Label}, fields: []olap.Value{olap.IntValue(soap.DataType(p.Type))},
+		})
 	}
 	return objects, nil
 }

@@ -112,7 +112,9 @@ func lookup(name string) (*table, *olap.Error) {
 }
 
 func unknown(name string, candidates []string, format string, args ...any) *olap.Error {
-	return &olap.Error{Kind: olap.ErrUnknownName, Message: fmt.Sprintf(format, args...), Suggestion: suggest.Nearest(name, slices.Values(candidates))}
+	return &olap.Error{
+		Kind: olap.ErrUnknownName, Message: fmt.Sprintf(format, args...), Suggestion: suggest.Nearest(name, slices.Values(candidates)),
+	}
 }
 
 // Discover returns the rows of a rowset that all the restrictions admit. Values

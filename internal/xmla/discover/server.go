@@ -38,7 +38,8 @@ func dataSources() *table {
 
 func properties() *table {
 	return &table{
-		name: "DISCOVER_PROPERTIES", guid: "4b40adfb-8b09-4758-97bb-636e8ae97bcf", doc: "The properties that a request may set, and what the server can do.",
+		name: "DISCOVER_PROPERTIES", guid: "4b40adfb-8b09-4758-97bb-636e8ae97bcf",
+		doc:          "The properties that a request may set, and what the server can do.",
 		restrictions: []string{"PropertyName"},
 		columns: listed("PropertyName", stringType, "PropertyDescription", stringType, "PropertyType", stringType,
 			"PropertyAccessType", stringType, "IsRequired", booleanType, "Value", stringType),
@@ -91,7 +92,8 @@ func propertyRows(server *Server) [][]olap.Value {
 }
 
 func schemaRowsets() *table {
-	columns := listed("SchemaName", stringType, "SchemaGuid", uuidType, "Restrictions", "", "Description", stringType, "RestrictionsMask", ulongType)
+	columns := listed("SchemaName", stringType,
+		"SchemaGuid", uuidType, "Restrictions", "", "Description", stringType, "RestrictionsMask", ulongType)
 	columns[2].Parts = []string{"Name", "Type"}
 	return &table{
 		name: "DISCOVER_SCHEMA_ROWSETS", guid: "eea0302b-7922-4992-8991-0e605d0e5593", doc: "The rowsets and their restrictions.",
@@ -129,7 +131,8 @@ func enumerators() *table {
 	for _, enum := range [][]string{
 		{"ProviderType", "MDP"}, {"AuthenticationMode", "Unauthenticated", "Authenticated"},
 		{"PropertyAccessType", "Read", "Write", "ReadWrite"}, {"StateSupport", "Sessions"}, {"MDXSupport", "Core"},
-		{"Content", "None", "Schema", "Data", "SchemaData"}, {"Format", "Native", "Multidimensional", "Tabular"}, {"AxisFormat", "TupleFormat"},
+		{"Content", "None", "Schema", "Data", "SchemaData"}, {"Format", "Native", "Multidimensional", "Tabular"},
+		{"AxisFormat", "TupleFormat"},
 	} {
 		for _, element := range enum[1:] {
 			rows = append(rows, texts(enum[0], "", "string", element, "", element))
@@ -152,7 +155,8 @@ func keywords() *table {
 		rows = append(rows, texts(word))
 	}
 	return &table{
-		name: "DISCOVER_KEYWORDS", guid: "1426c443-4cdd-4a40-8f45-572fab9bbaa1", doc: "The words that a name should not be without brackets.",
+		name: "DISCOVER_KEYWORDS", guid: "1426c443-4cdd-4a40-8f45-572fab9bbaa1",
+		doc:          "The words that a name should not be without brackets.",
 		restrictions: []string{"Keyword"},
 		columns:      listed("Keyword", stringType),
 		objects:      list(rows...),
@@ -184,7 +188,9 @@ func literals() *table {
 func providerTypes() *table {
 	var rows [][]olap.Value
 	for t := olap.Text; t <= olap.Date; t++ {
-		rows = append(rows, []olap.Value{olap.TextValue(strings.ToUpper(t.String())), olap.IntValue(soap.DataType(t)), olap.BoolValue(true), olap.BoolValue(true)})
+		rows = append(rows, []olap.Value{
+			olap.TextValue(strings.ToUpper(t.String())), olap.IntValue(soap.DataType(t)), olap.BoolValue(true), olap.BoolValue(true),
+		})
 	}
 	return &table{
 		name: "DBSCHEMA_PROVIDER_TYPES", guid: "c8b5222c-5cf3-11ce-ade5-00aa0044773d", doc: "The types of values.",

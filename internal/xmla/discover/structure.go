@@ -31,8 +31,10 @@ func schemata() *table {
 	return &table{
 		name: "DBSCHEMA_SCHEMATA", guid: "c8b52225-5cf3-11ce-ade5-00aa0044773d", doc: "The one unnamed schema of each database.",
 		restrictions: []string{"CATALOG_NAME", "SCHEMA_NAME", "SCHEMA_OWNER"},
-		columns:      []column{text("CATALOG_NAME", catalogName), fixed("SCHEMA_NAME", stringType, olap.TextValue("")), null("SCHEMA_OWNER", stringType)},
-		objects:      eachDatabase,
+		columns: []column{
+			text("CATALOG_NAME", catalogName), fixed("SCHEMA_NAME", stringType, olap.TextValue("")), null("SCHEMA_OWNER", stringType),
+		},
+		objects: eachDatabase,
 	}
 }
 
@@ -120,7 +122,8 @@ func dimensions() *table {
 func hierarchies() *table {
 	return &table{
 		name: "MDSCHEMA_HIERARCHIES", guid: "c8b522da-5cf3-11ce-ade5-00aa0044773d", doc: "The hierarchies of each dimension.",
-		restrictions: byCube("DIMENSION_UNIQUE_NAME", "HIERARCHY_NAME", "HIERARCHY_UNIQUE_NAME", "HIERARCHY_ORIGIN", "CUBE_SOURCE", "HIERARCHY_VISIBILITY"),
+		restrictions: byCube("DIMENSION_UNIQUE_NAME",
+			"HIERARCHY_NAME", "HIERARCHY_UNIQUE_NAME", "HIERARCHY_ORIGIN", "CUBE_SOURCE", "HIERARCHY_VISIBILITY"),
 		columns: inCube(
 			text("DIMENSION_UNIQUE_NAME", dimensionName),
 			text("HIERARCHY_NAME", name),
@@ -154,7 +157,8 @@ func hierarchies() *table {
 func levels() *table {
 	return &table{
 		name: "MDSCHEMA_LEVELS", guid: "c8b522db-5cf3-11ce-ade5-00aa0044773d", doc: "The levels of each hierarchy.",
-		restrictions: byCube("DIMENSION_UNIQUE_NAME", "HIERARCHY_UNIQUE_NAME", "LEVEL_NAME", "LEVEL_UNIQUE_NAME", "LEVEL_ORIGIN", "CUBE_SOURCE", "LEVEL_VISIBILITY"),
+		restrictions: byCube("DIMENSION_UNIQUE_NAME", "HIERARCHY_UNIQUE_NAME",
+			"LEVEL_NAME", "LEVEL_UNIQUE_NAME", "LEVEL_ORIGIN", "CUBE_SOURCE", "LEVEL_VISIBILITY"),
 		columns: inCube(
 			text("DIMENSION_UNIQUE_NAME", dimensionName),
 			text("HIERARCHY_UNIQUE_NAME", hierarchyName),

@@ -42,7 +42,9 @@ const page = `<html xmlns:o="urn:schemas-microsoft-com:office:office" xmlns="htt
 
 // File returns the content of the .odc file.
 func (c Connection) File() []byte {
-	pairs := []connstring.Pair{{Key: "Provider", Value: "MSOLAP"}, {Key: "Data Source", Value: c.URL}, {Key: "Initial Catalog", Value: c.Database}}
+	pairs := []connstring.Pair{
+		{Key: "Provider", Value: "MSOLAP"}, {Key: "Data Source", Value: c.URL}, {Key: "Initial Catalog", Value: c.Database},
+	}
 	if c.User != "" {
 		pairs = append(pairs, connstring.Pair{Key: "User ID", Value: c.User})
 	}

@@ -37,7 +37,8 @@ func (k *Key) Checked() bool { return k.Rows == resolve.FromTable && k.Links[0].
 
 // Rejects reports whether a fact is left out if its key has no member.
 func (k *Key) Rejects(rules definition.BadRows) bool {
-	return k.Checked() && rules.UnknownKey == definition.Reject || (k.Checked() || k.Rows == resolve.Calendar) && rules.NullKey == definition.Reject
+	return k.Checked() && rules.UnknownKey == definition.Reject ||
+		(k.Checked() || k.Rows == resolve.Calendar) && rules.NullKey == definition.Reject
 }
 
 // Use is what measures need of a column.

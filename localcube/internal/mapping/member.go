@@ -22,7 +22,13 @@ func Find(ctx context.Context, v Searcher, m resolve.Member) (olap.Term, error) 
 		if depth == len(levels) {
 			return olap.Term{Level: term.Level}, nil
 		}
-		search := olap.Search{Level: levels[depth], Field: olap.NameField, Match: olap.Equals, Text: name, Within: olap.Range{Hi: s.Levels[levels[depth]].Count}}
+		search := olap.Search{
+			Level:  levels[depth],
+			Field:  olap.NameField,
+			Match:  olap.Equals,
+			Text:   name,
+			Within: olap.Range{Hi: s.Levels[levels[depth]].Count},
+		}
 		reply, err := v.Read(ctx, olap.Batch{Searches: []olap.Search{search}})
 		if err != nil {
 			return term, err

@@ -37,7 +37,8 @@ type leaf struct {
 }
 
 func open(data *os.File, size, limit int64) (input.TypedFile, error) {
-	opened, err := parquet.OpenFile(data, size, parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true), parquet.ReadBufferSize(256<<10))
+	opened, err := parquet.OpenFile(data,
+		size, parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true), parquet.ReadBufferSize(256<<10))
 	if err != nil {
 		return nil, fmt.Errorf("it is not a Parquet file, or is damaged: %w", err)
 	}

@@ -25,7 +25,8 @@ func TestTypesAsDuckDBWritesThem(t *testing.T) {
 		"yes:boolean|tiny:integer|unsigned:integer|huge:text|single:float|nan:float|small:decimal2|money:decimal4|wide:decimal2|"+
 			"day:date|millis:date|nanos:date|zoned:date|clock:text|code:text|bytes:text|id:text|address.city:text\n"+
 			"true|-128|4294967295|18446744073709551615|1.1|∅|-12.34|12345678901234.5678|-1.25|"+
-			"1969-12-31|2024-01-15 08:30:00.123|2024-01-15 08:30:00.123456|2023-12-31 23:00:00|08:30:00|007|00ff|a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11|Oslo\n"+
+			"1969-12-31|2024-01-15 08:30:00.123|2024-01-15 08:30:00.123456|2023-12-31 "+
+			"23:00:00|08:30:00|007|00ff|a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11|Oslo\n"+
 			strings.Repeat("∅|", 17)+"∅")
 }
 

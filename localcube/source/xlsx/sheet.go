@@ -113,7 +113,8 @@ func (s *sheet) value(cell, text string) (olap.Value, error) {
 		return olap.Value{}, err
 	case text == "":
 		if formula, _ := s.book.GetCellFormula(s.name, cell); formula != "" && !s.resultIsBlank(cell, kind) {
-			return olap.Value{}, fmt.Errorf("the formula =%s was saved without its result: open the workbook in a spreadsheet program and save it", formula)
+			return olap.Value{}, fmt.Errorf(
+				"the formula =%s was saved without its result: open the workbook in a spreadsheet program and save it", formula)
 		}
 		return olap.Value{}, nil
 	case kind == excelize.CellTypeBool:

@@ -33,7 +33,9 @@ func save(t *testing.T, book *excelize.File) string {
 }
 
 func dump(t *testing.T, path, table string, options definition.Read) string {
-	return inputtest.Dump(t.Context(), inputtest.Open(t, path, input.Config{Options: options}), input.Query{Table: input.Table{Name: table}})
+	return inputtest.Dump(t.Context(), inputtest.Open(t, path, input.Config{Options: options}), input.Query{
+		Table: input.Table{Name: table},
+	})
 }
 
 func TestNumberFormatsGiveTypes(t *testing.T) {
@@ -71,21 +73,24 @@ func TestNumberFormatsGiveTypes(t *testing.T) {
 func TestReportLayout(t *testing.T) {
 	path := func() string {
 		book := workbook(t, []any{nil, "Sales by city"}, nil, []any{nil, "Land", "City", "Rent"},
-			[]any{nil, "NO", "Oslo", 5}, []any{nil, nil, "Bergen"}, nil, []any{nil, "FR", "Paris", "1,200.50"}, []any{nil, "Total", nil, 1205.5})
+			[]any{nil, "NO", "Oslo", 5},
+			[]any{nil, nil, "Bergen"}, nil, []any{nil, "FR", "Paris", "1,200.50"}, []any{nil, "Total", nil, 1205.5})
 		inputtest.Must(t, book.MergeCell(first, "B1", "D1"))
 		inputtest.Must(t, book.MergeCell(first, "B4", "B5"))
 		inputtest.Must(t, book.MergeCell(first, "D4", "D5"))
 		return save(t, book)
 	}()
 	inputtest.Expect(t, dump(t, path, "", definition.Read{}), "error: book.xlsx, sheet Sheet1, row 8 looks like a row of totals")
-	inputtest.Expect(t, dump(t, path, "", definition.Read{Totals: "skip"}), "Land:text|City:text|Rent:decimal2\nNO|Oslo|5\nNO|Bergen|∅\nFR|Paris|1200.5")
+	inputtest.Expect(t, dump(t, path, "", definition.Read{Totals: "skip"}),
+		"Land:text|City:text|Rent:decimal2\nNO|Oslo|5\nNO|Bergen|∅\nFR|Paris|1200.5")
 }
 
 func TestSubtotalFarFromBothEnds(t *testing.T) {
 	west := slices.Repeat([][]any{{"West", "Bergen", 7}}, 300)
 	path := save(t, workbook(t, slices.Concat([][]any{{"region", "city", "n"}}, west, [][]any{{"West Total", nil, 2100}}, west)...))
 	inputtest.Expect(t, dump(t, path, "", definition.Read{}), "error: sheet Sheet1, row 302 looks like a total of the rows next to it")
-	inputtest.Expect(t, dump(t, path, "", definition.Read{Totals: "skipAll"}), "region:text|city:text|n:integer"+strings.Repeat("\nWest|Bergen|7", 600))
+	inputtest.Expect(t, dump(t, path, "", definition.Read{Totals: "skipAll"}),
+		"region:text|city:text|n:integer"+strings.Repeat("\nWest|Bergen|7", 600))
 }
 
 func TestSheetsAreTables(t *testing.T) {

@@ -52,7 +52,8 @@ func filter(c *coder, f *olap.Filter) {
 		return
 	}
 	var err error
-	if *f, err = pace.Aside(cmp.Or(c.ctx, context.Background()), rollup.Work(products), func() (olap.Filter, error) { return anyOf(products) }); err != nil {
+	*f, err = pace.Aside(cmp.Or(c.ctx, context.Background()), rollup.Work(products), func() (olap.Filter, error) { return anyOf(products) })
+	if err != nil {
 		c.stop(err)
 	}
 }

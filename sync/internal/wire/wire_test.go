@@ -37,7 +37,8 @@ func fill(v reflect.Value, count *int) {
 		*p = olap.AnyOf(olap.Product{{Level: 1, Members: set}}, olap.Product{{Level: 2, Members: set}})
 	case *olap.Value:
 		*p = []olap.Value{
-			olap.TextValue("é"), olap.IntValue(-3), olap.DecimalValue(1234, 2), olap.FloatValue(0.1), olap.BoolValue(true), olap.DateValue(time.Unix(86400, 0).UTC()),
+			olap.TextValue("é"), olap.IntValue(-3), olap.DecimalValue(1234, 2), olap.FloatValue(0.1),
+			olap.BoolValue(true), olap.DateValue(time.Unix(86400, 0).UTC()),
 		}[n%6]
 	case *[]olap.Value:
 		*p = make([]olap.Value, 7)
@@ -84,7 +85,9 @@ func fillKind(v reflect.Value, n int, count *int) {
 }
 
 func blanks() []Message {
-	return []Message{&Welcome{}, &Check{}, &State{}, &Keep{}, &Read{}, &Reply{}, &Facts{}, &Chunk{}, &End{}, &Execute{}, &Cellset{}, &Failure{}}
+	return []Message{
+		&Welcome{}, &Check{}, &State{}, &Keep{}, &Read{}, &Reply{}, &Facts{}, &Chunk{}, &End{}, &Execute{}, &Cellset{}, &Failure{},
+	}
 }
 
 func samples() []Message {
@@ -128,7 +131,9 @@ func TestTheBytesStayAsTheyAre(t *testing.T) {
 
 // This is the example in docs/protocol.md.
 func TestARequestByHand(t *testing.T) {
-	request := olap.Request{Measures: []olap.MeasureID{1}, Grain: []olap.LevelID{2}, Filter: olap.AnyOf(olap.Product{{Level: 0, Members: olap.SetOf(1, 2)}})}
+	request := olap.Request{
+		Measures: []olap.MeasureID{1}, Grain: []olap.LevelID{2}, Filter: olap.AnyOf(olap.Product{{Level: 0, Members: olap.SetOf(1, 2)}}),
+	}
 	frame := Frame{Kind: KindRead, Call: 7, Body: Append(nil, &Read{Version: "v1", Batch: olap.Batch{Slices: []olap.Request{request}}})}
 	if got, want := fmt.Sprintf("% x", frame.Bytes()), "02 07 02 76 31 02 00 02 02 02 04 02 02 00 02 01 01 00 00"; got != want {
 		t.Errorf("got %s; want %s", got, want)

@@ -134,7 +134,8 @@ func (c *chart) fill(lines bool) error {
 }
 
 func (c *chart) decorate() {
-	for _, style := range []*text.Style{&c.Plot.Title.TextStyle, &c.Legend.TextStyle, &c.X.Label.TextStyle, &c.X.Tick.Label, &c.Y.Tick.Label} {
+	for _, style := range []*text.Style{&c.Plot.Title.TextStyle, &c.Legend.TextStyle, &c.X.Label.TextStyle,
+		&c.X.Tick.Label, &c.Y.Tick.Label} {
 		style.Font.Variant, style.Color = "Sans", color.Gray{Y: 50}
 	}
 	c.Plot.Title.Text = c.Group.Title

@@ -100,14 +100,16 @@ func TestRefusalKeepsTheFile(t *testing.T) {
 	if err := os.WriteFile(path, []byte("old"), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	if err := File(t.Context(), path, Counting(Axis("G/東京", "G/Oslo")), render.PNG, render.Options{}); err == nil || !strings.Contains(err.Error(), "use svg") {
+	if err := File(t.Context(), path, Counting(Axis("G/東京", "G/Oslo")), render.PNG, render.Options{}); err == nil ||
+		!strings.Contains(err.Error(), "use svg") {
 		t.Errorf("a name that the font lacks gives %v", err)
 	}
 	var many []string
 	for i := range maxSeries + 1 {
 		many = append(many, "M/"+strings.Repeat("a", i+1))
 	}
-	if err := File(t.Context(), path, Counting(Axis(many...), Axis(many...)), render.SVG, render.Options{}); !errors.Is(err, olap.ErrLimit) {
+	if err := File(t.Context(),
+		path, Counting(Axis(many...), Axis(many...)), render.SVG, render.Options{}); !errors.Is(err, olap.ErrLimit) {
 		t.Errorf("got %v", err)
 	}
 	if content := string(must(os.ReadFile(path))); content != "old" {

@@ -44,7 +44,8 @@ func withPool(t *testing.T, limits Limits, test func(*testing.T, *rig)) {
 		end()
 		r.jobs.Wait()
 		if len(r.databases.connected)+len(r.users)+r.admitted+r.running+r.wanting != 0 {
-			t.Errorf("the pool is left with %d users, and %d requests admitted, %d running and %d wanting", len(r.users), r.admitted, r.running, r.wanting)
+			t.Errorf("the pool is left with %d users, and %d requests admitted, %d running and %d wanting",
+				len(r.users), r.admitted, r.running, r.wanting)
 		}
 	})
 }

@@ -59,7 +59,10 @@ func (t *throttle) admit(who guesser, digest []byte, passed bool) error {
 	switch wait := owed - (freeGuesses-1)*guessPause; {
 	case bytes.Equal(g.last, digest):
 	case wait > 0:
-		return &olap.Error{Kind: olap.ErrBusy, Message: fmt.Sprintf("too many logins have failed; try again in %v", wait.Truncate(time.Second)+time.Second)}
+		return &olap.Error{
+			Kind:    olap.ErrBusy,
+			Message: fmt.Sprintf("too many logins have failed; try again in %v", wait.Truncate(time.Second)+time.Second),
+		}
 	case !passed:
 		t.guessers.Add(who, guesses{digest, time.Now().Add(owed + guessPause)})
 	}

@@ -17,7 +17,8 @@ import (
 func TestGuessingIsSlowed(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "users.yaml")
 	hash, err := bcrypt.GenerateFromPassword([]byte("right"), bcrypt.MinCost)
-	if err := errors.Join(err, (&File{Users: []User{{Name: "ann", Hash: string(hash)}, {Name: "bob", Hash: string(hash)}}}).Write(path)); err != nil {
+	if err := errors.Join(err,
+		(&File{Users: []User{{Name: "ann", Hash: string(hash)}, {Name: "bob", Hash: string(hash)}}}).Write(path)); err != nil {
 		t.Fatal(err)
 	}
 	synctest.Test(t, func(t *testing.T) {

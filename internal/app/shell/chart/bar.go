@@ -26,7 +26,9 @@ func (d drawing) bars(group []series.Series) string {
 		nameWidth = min(widest(names), width/4) + 1
 	}
 	lowest, highest := series.Extremes(group)
-	scale := barScale{low: min(lowest.Value.Float(), 0), high: max(highest.Value.Float(), 0), width: max(width-labels-nameWidth-values-4, 4)}
+	scale := barScale{
+		low: min(lowest.Value.Float(), 0), high: max(highest.Value.Float(), 0), width: max(width-labels-nameWidth-values-4, 4),
+	}
 	for c, category := range d.categories {
 		for s, one := range group {
 			if s > 0 {

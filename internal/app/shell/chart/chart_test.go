@@ -39,7 +39,8 @@ func TestLineRunsFromCornerToCornerAndBreaksAtAGap(t *testing.T) {
 	top := rows[0]
 	middle := rows[lineRows/2]
 	bottom := rows[lineRows-1]
-	if !strings.HasPrefix(top, "4 ┤ ") || render.Width(top) != 39 || middle != "  │" || !strings.HasPrefix(bottom, "0 ┤") || strings.HasPrefix(bottom, "0 ┤ ") {
+	if !strings.HasPrefix(top, "4 ┤ ") || render.Width(top) != 39 || middle != "  │" || !strings.HasPrefix(bottom, "0 ┤") ||
+		strings.HasPrefix(bottom, "0 ┤ ") {
 		t.Errorf("got\n%s", strings.Join(rows, "\n"))
 	}
 }
@@ -47,7 +48,8 @@ func TestLineRunsFromCornerToCornerAndBreaksAtAGap(t *testing.T) {
 func TestAnyNumbersFit(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		values := rapid.SliceOfN(rapid.Float64(), 1, 50).Draw(t, "values")
-		data := profits(rapid.Bool().Draw(t, "lines"), rapid.SliceOfN(rapid.StringMatching(`[a-z東 ]{0,30}`), len(values), len(values)).Draw(t, "names"), values...)
+		data := profits(rapid.Bool().Draw(t, "lines"),
+			rapid.SliceOfN(rapid.StringMatching(`[a-z東 ]{0,30}`), len(values), len(values)).Draw(t, "names"), values...)
 		width := rapid.IntRange(1, 120).Draw(t, "width")
 		for line := range strings.SplitSeq(Draw(data, false, width), "\n") {
 			if width >= 80 && render.Width(line) > width {

@@ -113,8 +113,10 @@ func (e *Editor) bindKeys() {
 	})
 	for _, keymap := range []string{"emacs", "vi-insert"} {
 		for keys, action := range map[string]string{
-			`\C-i`: "complete", `\M-[Z`: "menu-complete-backward", `\C-r`: "reverse-search-history", `\C-g`: "close-list", `\C-z`: "suspend",
-			`\M-[A`: "previous-history", `\M-[B`: "next-history", string(inputrc.Enmeta('\r')): "insert-newline", string(draftKey): "insert-draft",
+			`\C-i`: "complete", `\M-[Z`: "menu-complete-backward", `\C-r`: "reverse-search-history",
+			`\C-g`: "close-list", `\C-z`: "suspend",
+			`\M-[A`: "previous-history", `\M-[B`: "next-history", string(inputrc.Enmeta('\r')): "insert-newline",
+			string(draftKey): "insert-draft",
 		} {
 			e.line.Config.Binds[keymap][inputrc.Unescape(keys)] = inputrc.Bind{Action: action}
 		}

@@ -42,7 +42,8 @@ func TestLongHistoryIsCutToItsLatest(t *testing.T) {
 		t.Fatal(err)
 	}
 	open(t, path)
-	if kept, err := os.ReadFile(path); err != nil || !strings.HasPrefix(string(kept), "\"4000\"\n") || !strings.HasSuffix(string(kept), "\"5999\"\n") {
+	if kept, err := os.ReadFile(path); err != nil || !strings.HasPrefix(string(kept), "\"4000\"\n") ||
+		!strings.HasSuffix(string(kept), "\"5999\"\n") {
 		t.Errorf("the file has %d bytes: %v", len(kept), err)
 	}
 }

@@ -47,18 +47,19 @@ func (e *Extract) readRows(ctx context.Context, d *dimension) error {
 		sets[i] = setOf(h.cover(), func(set string) string { return set })
 	}
 	holders := map[*hierarchy]*node{}
-	return e.each(ctx, query{rows: crossjoin("Crossjoin", sets), slicer: e.slicer(e.kept()...)}, -1, func(tuple olap.Tuple, _ []olap.Cell) (err error) {
-		if len(tuple) != len(d.hierarchies) {
-			return errs.New(olap.ErrEvaluation, "the result does not have the hierarchies that were asked for")
-		}
-		for i, h := range d.hierarchies {
-			if holders[h], err = h.holder(tuple[i]); err != nil {
-				return err
+	return e.each(ctx, query{rows: crossjoin("Crossjoin", sets), slicer: e.slicer(e.kept()...)},
+		-1, func(tuple olap.Tuple, _ []olap.Cell) (err error) {
+			if len(tuple) != len(d.hierarchies) {
+				return errs.New(olap.ErrEvaluation, "the result does not have the hierarchies that were asked for")
 			}
-		}
-		d.row(func(h *hierarchy) *node { return holders[h] })
-		return nil
-	})
+			for i, h := range d.hierarchies {
+				if holders[h], err = h.holder(tuple[i]); err != nil {
+					return err
+				}
+			}
+			d.row(func(h *hierarchy) *node { return holders[h] })
+			return nil
+		})
 }
 
 // addLeftovers gives a row to each member that needs one and has none: those without

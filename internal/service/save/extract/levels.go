@@ -27,7 +27,8 @@ func (e *Extract) describe(d *dimension, table string) (definition.Dimension, so
 	}
 	for i, h := range d.hierarchies {
 		described := t.hierarchy(i, e.Status.Dialect)
-		if h.Attribute && len(described.Levels) == 1 && described.All == "All" && described.Default == "" && described.Levels[0].Name == h.Name {
+		if h.Attribute && len(described.Levels) == 1 && described.All == "All" && described.Default == "" &&
+			described.Levels[0].Name == h.Name {
 			level := described.Levels[0]
 			level.Folder, level.Hidden = h.Folder, h.Hidden
 			out.Attributes = append(out.Attributes, level)
@@ -78,7 +79,9 @@ func (t *dimensionTable) add(value func(row int) olap.Value) string {
 
 func (t *dimensionTable) hierarchy(position int, dialect olap.Dialect) definition.Hierarchy {
 	h := t.hierarchies[position]
-	out := definition.Hierarchy{Name: h.hierarchyName(), Description: h.Description, Folder: h.Folder, Hidden: h.Hidden, Default: h.defaultMember()}
+	out := definition.Hierarchy{
+		Name: h.hierarchyName(), Description: h.Description, Folder: h.Folder, Hidden: h.Hidden, Default: h.defaultMember(),
+	}
 	if h.Caption != out.Name {
 		out.Caption = captionOf(h.Label)
 	}

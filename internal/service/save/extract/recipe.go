@@ -30,17 +30,21 @@ func (e *Extract) Recipe() (*definition.Definition, source.Tables) {
 	}
 	for _, m := range e.measures {
 		cube.MeasureOrder = append(cube.MeasureOrder, m.Name)
-		if slices.ContainsFunc(e.cube.Dimensions[0].Hierarchies, func(h olap.HierarchyInfo) bool { return h.DefaultMember == m.UniqueName }) {
+		if slices.ContainsFunc(e.cube.Dimensions[0].Hierarchies,
+			func(h olap.HierarchyInfo) bool { return h.DefaultMember == m.UniqueName }) {
 			cube.DefaultMeasure = m.Name
 		}
 		if m.Formula != "" {
 			cube.Calculated = append(cube.Calculated, definition.Calculated{
-				Name: m.Name, Caption: captionOf(m.Label), Description: m.Description, Folder: m.Folder, Hidden: m.Hidden, MDX: m.Formula, Format: m.Format,
+				Name: m.Name, Caption: captionOf(m.Label), Description: m.Description, Folder: m.Folder,
+				Hidden: m.Hidden, MDX: m.Formula, Format: m.Format,
 			})
 		}
 	}
 	for _, s := range e.sets {
-		cube.Sets = append(cube.Sets, definition.Set{Name: s.Name, Caption: captionOf(s.Label), Description: s.Description, Folder: s.Folder, MDX: s.Formula})
+		cube.Sets = append(cube.Sets, definition.Set{
+			Name: s.Name, Caption: captionOf(s.Label), Description: s.Description, Folder: s.Folder, MDX: s.Formula,
+		})
 	}
 	def := &definition.Definition{Name: e.Status.Database, Description: e.Status.Description, Cubes: []definition.Cube{cube}}
 	if e.Status.Dialect == olap.Mondrian {
@@ -88,7 +92,14 @@ func (e *Extract) describeGroup(g *group, table string) (definition.Group, sourc
 		}
 		name, field := "measure"+strconv.Itoa(i), len(g.dimensions)+i
 		column := parsed(m.values.column(name), field)
-		measure := definition.Measure{Name: m.Name, Caption: captionOf(m.Label), Description: m.Description, Folder: m.Folder, Hidden: m.Hidden, Format: m.Format}
+		measure := definition.Measure{
+			Name:        m.Name,
+			Caption:     captionOf(m.Label),
+			Description: m.Description,
+			Folder:      m.Folder,
+			Hidden:      m.Hidden,
+			Format:      m.Format,
+		}
 		switch m.Aggregator {
 		case olap.Min:
 			measure.Min = name

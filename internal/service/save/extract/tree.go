@@ -45,7 +45,14 @@ type node struct {
 }
 
 func newHierarchy(d *dimension, info *olap.HierarchyInfo) *hierarchy {
-	h := &hierarchy{HierarchyInfo: info, dimension: d, top: node{depth: -1}, byIdentity: map[string]*node{}, byKey: map[string]*node{}, addresses: map[string]string{}}
+	h := &hierarchy{
+		HierarchyInfo: info,
+		dimension:     d,
+		top:           node{depth: -1},
+		byIdentity:    map[string]*node{},
+		byKey:         map[string]*node{},
+		addresses:     map[string]string{},
+	}
 	h.levels = slices.DeleteFunc(slices.Clone(info.Levels), func(l olap.LevelInfo) bool { return l.All })
 	return h
 }
@@ -59,7 +66,8 @@ func (h *hierarchy) choose(name string) (named bool, depth int, err error) {
 	case i < 0:
 		return false, 0, nil
 	case h.ParentChild && i < len(h.levels)-1:
-		return false, 0, errs.New(olap.ErrUnsupported, "%s is a parent-child hierarchy, which is saved from an XMLA server whole or not at all", h.UniqueName)
+		return false, 0, errs.New(olap.ErrUnsupported,
+			"%s is a parent-child hierarchy, which is saved from an XMLA server whole or not at all", h.UniqueName)
 	default:
 		depth = i + 1
 	}
@@ -118,7 +126,10 @@ func (h *hierarchy) listing() string {
 }
 
 func (e *Extract) readTree(ctx context.Context, h *hierarchy) error {
-	q := query{rows: "AddCalculatedMembers(" + h.listing() + ")", properties: []string{"MEMBER_NAME", "MEMBER_TYPE", "PARENT_UNIQUE_NAME", "DEPTH"}}
+	q := query{
+		rows:       "AddCalculatedMembers(" + h.listing() + ")",
+		properties: []string{"MEMBER_NAME", "MEMBER_TYPE", "PARENT_UNIQUE_NAME", "DEPTH"},
+	}
 	for _, level := range h.levels {
 		for _, p := range level.Properties {
 			q.properties = append(q.properties, level.UniqueName+"."+mdxparse.Quote(p.Name))
@@ -215,7 +226,8 @@ func (h *hierarchy) find(m *olap.Member) *node {
 func (h *hierarchy) holder(m *olap.Member) (*node, error) {
 	n := h.find(m)
 	if n == nil && slices.ContainsFunc(h.nodes, func(other *node) bool { return other.UniqueName == m.UniqueName }) {
-		return nil, errs.New(olap.ErrUnsupported, "the server has several members called %s, and does not list them all; save only the levels above theirs", m.UniqueName)
+		return nil, errs.New(olap.ErrUnsupported,
+			"the server has several members called %s, and does not list them all; save only the levels above theirs", m.UniqueName)
 	}
 	if n == nil || !n.inside {
 		return nil, errs.New(olap.ErrVersionGone, "the server has the member %s, which it did not list before; try again", m.UniqueName)
@@ -267,7 +279,8 @@ func (n *node) gapName(depth int) string {
 	// Where the parent that is named is the visible one, only a longer name shows that it has the gaps.
 	own := segmentsOf(below.UniqueName)
 	if len(own) > below.depth-depth && (above.Member == nil || below.Parent != above.UniqueName ||
-		strings.HasPrefix(below.UniqueName, above.UniqueName+".") && len(own)-len(segmentsOf(above.UniqueName)) == below.depth-above.depth) {
+		strings.HasPrefix(below.UniqueName, above.UniqueName+".") &&
+			len(own)-len(segmentsOf(above.UniqueName)) == below.depth-above.depth) {
 		return own[len(own)-1-(below.depth-depth)].Text
 	}
 	return cmp.Or(above.Member, below.Member).Name

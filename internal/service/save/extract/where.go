@@ -72,7 +72,8 @@ func (e *Extract) restrictTo(ctx context.Context, text string) error {
 	case len(tuples) == 0:
 		return errs.New(olap.ErrBadRequest, "it has no members")
 	case product != len(tuples):
-		return errs.New(olap.ErrUnsupported, "from an XMLA server a selection is a set of members or a crossjoin of such sets, not any set of tuples")
+		return errs.New(olap.ErrUnsupported,
+			"from an XMLA server a selection is a set of members or a crossjoin of such sets, not any set of tuples")
 	}
 	for _, members := range factors {
 		if err := e.narrow(ctx, members); err != nil {
@@ -136,7 +137,8 @@ func (e *Extract) rootsOf(ctx context.Context, h *hierarchy, members []*olap.Mem
 	for i, m := range members {
 		switch {
 		case i >= len(roots) || identity(roots[i].Member) != identity(m):
-			return nil, errs.New(olap.ErrUnsupported, "the server has several members called %s, and cannot be asked for just one; select their parent", m.UniqueName)
+			return nil, errs.New(olap.ErrUnsupported,
+				"the server has several members called %s, and cannot be asked for just one; select their parent", m.UniqueName)
 		case roots[i].Kind == olap.FormulaMember:
 			return nil, errs.New(olap.ErrBadRequest, "%s is calculated; select the members that it is made of", m.UniqueName)
 		case h.kept && !h.ParentChild && h.depthOf(m) >= len(h.levels):
@@ -148,7 +150,10 @@ func (e *Extract) rootsOf(ctx context.Context, h *hierarchy, members []*olap.Mem
 
 // ancestry returns each member of a set, followed by its ancestors.
 func (e *Extract) ancestry(ctx context.Context, h *hierarchy, set string) (lines [][]*olap.Member, err error) {
-	q := query{rows: fmt.Sprintf("Generate(%s, Ascendants(%s.CurrentMember), ALL)", set, h.UniqueName), properties: []string{"MEMBER_NAME", "MEMBER_TYPE", "DEPTH"}}
+	q := query{
+		rows:       fmt.Sprintf("Generate(%s, Ascendants(%s.CurrentMember), ALL)", set, h.UniqueName),
+		properties: []string{"MEMBER_NAME", "MEMBER_TYPE", "DEPTH"},
+	}
 	depth := -1
 	err = e.each(ctx, q, -1, func(tuple olap.Tuple, _ []olap.Cell) error {
 		if tuple[0].Depth >= depth || lines == nil {

@@ -56,7 +56,15 @@ type level struct {
 }
 
 func newLattice(ctx context.Context, db *scan.DB, group olap.GroupID, facts *scan.Table) (*lattice, error) {
-	l := &lattice{db: db, group: group, facts: facts, rows: float64(facts.Rows()), held: map[int]olap.Set{}, ids: map[int]float64{}, ordered: map[int]bool{}}
+	l := &lattice{
+		db:      db,
+		group:   group,
+		facts:   facts,
+		rows:    float64(facts.Rows()),
+		held:    map[int]olap.Set{},
+		ids:     map[int]float64{},
+		ordered: map[int]bool{},
+	}
 	l.lanes, l.laneBits = db.Weigh(group, facts)
 	for _, column := range slices.Compact(slices.Sorted(maps.Values(db.Groups[group].Keys))) {
 		held, spread := facts.IDs(column)

@@ -10,7 +10,8 @@ import (
 func TestACopyIsRefused(t *testing.T) {
 	const january, refusal = "shop,amount\na,1\nb,2\n", "error: s/jan (1).csv and s/jan.csv have the same content"
 	for _, yaml := range []string{sums("s/*.csv", "shop"), sums("s", "shop"), sums("s/*.csv", "shop", byFile)} {
-		s := newSite(t, "s/jan.csv", january, "s/feb.csv", "shop,amount\na,3\nb,4\n", "s/none1.csv", "shop,amount\n", "s/none2.csv", "shop,amount\n")
+		s := newSite(t, "s/jan.csv", january, "s/feb.csv", "shop,amount\na,3\nb,4\n",
+			"s/none1.csv", "shop,amount\n", "s/none2.csv", "shop,amount\n")
 		s.expect(s.build(yaml), "a=4 b=6")
 		s.write("s/jan (1).csv", january)
 		s.expect(s.refresh(), refusal)
@@ -32,12 +33,14 @@ func TestACopyInAnotherPartitionIsRefused(t *testing.T) {
 	s.expect(s.refresh(), "error: feb.csv have the same content")
 	s.expect(s.build(yaml), "error: feb.csv have the same content")
 	s.expect(s.build(yaml+"read: {copies: keep}"), "a=2 b=4")
-	s.expect(s.build(sums("jan", "shop", `partitions: {list: [{name: A, where: "amount = 1"}, {name: B, from: feb, where: "amount = 2"}]}`)), "a=1 b=2")
+	s.expect(s.build(sums("jan", "shop",
+		`partitions: {list: [{name: A, where: "amount = 1"}, {name: B, from: feb, where: "amount = 2"}]}`)), "a=1 b=2")
 }
 
 func TestTheFilesOfADimensionMayBeCopies(t *testing.T) {
 	const shops, cities = "shop,city\na,1\nb,1\n", "city,name\n1,Oslo\n"
-	s := newSite(t, "t.csv", "shop,amount\na,1\nb,2\n", "shops/1.csv", shops, "shops/2.csv", shops, "cities/1.csv", cities, "cities/2.csv", cities)
+	s := newSite(t, "t.csv", "shop,amount\na,1\nb,2\n",
+		"shops/1.csv", shops, "shops/2.csv", shops, "cities/1.csv", cities, "cities/2.csv", cities)
 	s.expect(s.build(`cubes: [{name: C, from: t, measures: [{name: Amount, sum: amount}], dimensions: [
   {name: Key, from: shops, key: shop, joins: [{table: cities, key: city}], levels: [{name: Day, column: cities.name}]}]}]`), "Oslo=3")
 	s.write("shops/3.csv", shops)
@@ -50,7 +53,9 @@ func TestCopiesOfOtherKinds(t *testing.T) {
 		"error: t1.csv and t1.csv.gz have":      {"t1.csv", long, "t1.csv.gz", gzipped(long)},
 		"error: t1.parquet and t2.parquet have": {"t1.parquet", parquetOf(sale{"a", 1}), "t2.parquet", parquetOf(sale{"a", 1})},
 		"a=40003":                               {"t1.csv", long + "a,1\n", "t2.csv", long + "a,2\n"},
-		"a=1":                                   {"t1.parquet", parquetOf(sale{"a", 1}), "t2.parquet", parquetOf[sale](), "t3.parquet", parquetOf[sale]()},
+		"a=1": {
+			"t1.parquet", parquetOf(sale{"a", 1}), "t2.parquet", parquetOf[sale](), "t3.parquet", parquetOf[sale](),
+		},
 	} {
 		s := newSite(t, files...)
 		s.expect(s.build(sums("t*", "shop")), want)

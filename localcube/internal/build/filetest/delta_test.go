@@ -14,7 +14,8 @@ const (
 )
 
 func metadata(configuration string) string {
-	return fmt.Sprintf(`{"metaData": {"format": {"provider": "parquet"}, "schemaString": %q, "partitionColumns": ["day"], "configuration": {%s}}}`, deltaSchema, configuration)
+	return fmt.Sprintf(`{"metaData": {"format": {"provider": "parquet"}, "schemaString": %q, "partitionColumns": `+
+		`["day"], "configuration": {%s}}}`, deltaSchema, configuration)
 }
 
 func features(names string) string {
@@ -115,7 +116,8 @@ func TestDeltaCheckpoints(t *testing.T) {
 			logFile(2, "checkpoint.0000000001.0000000002.parquet"), parquetOf(rows[:2]...), // its other part never came
 		},
 		{
-			logFile(1, "checkpoint.11111111-2222-3333-4444-555555555555.json"), features(`"v2Checkpoint"`) + metadata("") + `{"sidecar": {"path": "s.parquet"}}`,
+			logFile(1, "checkpoint.11111111-2222-3333-4444-555555555555.json"),
+			features(`"v2Checkpoint"`) + metadata("") + `{"sidecar": {"path": "s.parquet"}}`,
 			"sales/_delta_log/_sidecars/s.parquet", parquetOf(rows[2:]...),
 		},
 	} {

@@ -70,7 +70,8 @@ func TestRefreshesOfFilesThatBearOnEachOther(t *testing.T) {
 		row := func() string {
 			serial++ // so that no file is a copy
 			return fmt.Sprintf("%d,%s,%s,%s\n", serial,
-				pick("01.02.2025", "01.02.2025", "03.03.2025", proof), pick("7", "7", "10", "1.50", "007", "x"), pick("1", "2", "1.234", marked))
+				pick("01.02.2025", "01.02.2025", "03.03.2025", proof),
+				pick("7", "7", "10", "1.50", "007", "x"), pick("1", "2", "1.234", marked))
 		}
 		yaml := sums("t*.csv", pick("day", "shop"), pick("", byFile))
 		const header = "id,day,shop,amount\n"

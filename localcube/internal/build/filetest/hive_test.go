@@ -52,7 +52,8 @@ func TestAHiveFolderIsRefreshed(t *testing.T) {
 func TestSQLSeesTheColumnsOfPaths(t *testing.T) {
 	s := hiveSite(t, ".csv")
 	s.expect(s.build(`{tables: [{name: t, sql: "SELECT yr + 1 AS next, amount FROM sales WHERE city IS NOT NULL"}],
-	  cubes: [{name: C, from: t, dimensions: [{name: Key, levels: [{name: Day, column: next}]}], measures: [{name: Amount, sum: amount}]}]}`), "2025=2")
+	  cubes: [{name: C, from: t, dimensions: [{name: Key, levels: [{name: Day, column: next}]}], measures: [{name: Amount, sum: amount}]}]}`),
+		"2025=2")
 }
 
 func TestNoPartIsPassedOver(t *testing.T) {
@@ -69,7 +70,8 @@ func TestNoPartIsPassedOver(t *testing.T) {
 
 func TestFoldersWithOtherLogsAreRefused(t *testing.T) {
 	for marker, kind := range map[string]string{
-		"metadata/v1.metadata.json": "an Iceberg table", ".hoodie/hoodie.properties": "a Hudi table", "_spark_metadata/0": "the output of a Spark stream",
+		"metadata/v1.metadata.json": "an Iceberg table", ".hoodie/hoodie.properties": "a Hudi table",
+		"_spark_metadata/0": "the output of a Spark stream",
 	} {
 		s := newSite(t, "sales/"+marker, "", "sales/data/a.parquet", parquetOf(sale{"a", 1}))
 		for _, from := range []string{"sales", "sales/data", "sales/*/*.parquet"} {

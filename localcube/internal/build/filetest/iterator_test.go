@@ -40,7 +40,8 @@ func TestAnIteratorThatRunsOnce(t *testing.T) {
 		s = newSite(t, "t.csv", "shop,amount\nc,1\n")
 		s.build(sums("t.csv", "shop"))
 		more := once(rows)
-		s.expect(s.outcome(localcube.Process(t.Context(), s.cube, []localcube.Command{{Type: "add", Object: "C", Rows: &more}}, localcube.ProcessOptions{})), want+" c=1")
+		s.expect(s.outcome(localcube.Process(t.Context(), s.cube,
+			[]localcube.Command{{Type: "add", Object: "C", Rows: &more}}, localcube.ProcessOptions{})), want+" c=1")
 	}
 }
 
@@ -76,7 +77,9 @@ func TestAnEndlessIteratorIsStopped(t *testing.T) {
 	def, err := localcube.ParseDefinition("test.yaml", []byte(sums("t", "shop")))
 	s := newSite(t)
 	s.must(err)
-	_, err = localcube.Build(ctx, def, s.cube, localcube.BuildOptions{Source: source.Tables{"t": {Columns: once(0).Columns, Rows: endless}}})
+	_, err = localcube.Build(ctx, def, s.cube, localcube.BuildOptions{
+		Source: source.Tables{"t": {Columns: once(0).Columns, Rows: endless}},
+	})
 	if !errors.Is(err, context.Canceled) || running {
 		t.Errorf("got %v; the iterator runs on: %v", err, running)
 	}

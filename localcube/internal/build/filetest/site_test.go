@@ -58,7 +58,8 @@ func sums(from, key string, more ...string) string {
 	if key == "day" {
 		dimension = "{name: Key, date: day}"
 	}
-	return fmt.Sprintf("tables: [{name: t, from: %q}]\ncubes: [{name: C, from: t, dimensions: [%s], measures: [{name: Amount, sum: amount}], %s}]\n",
+	return fmt.Sprintf(
+		"tables: [{name: t, from: %q}]\ncubes: [{name: C, from: t, dimensions: [%s], measures: [{name: Amount, sum: amount}], %s}]\n",
 		from, dimension, strings.Join(more, ", "))
 }
 

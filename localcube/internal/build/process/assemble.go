@@ -27,7 +27,8 @@ func (g *group) assemble(ctx context.Context) error {
 			g.batch.journal.count(Counts{Loaded: -g.loaded[p.Piece], Skipped: g.loaded[p.Piece]})
 			letGo(p.Piece)
 			if home := g.home(p.part); slices.ContainsFunc(parts, func(part string) bool { return g.home(part) == home }) {
-				g.batch.journal.warnf("the facts of %s have left the window, though partition %s/%s stays with those that were merged", p.part, g.Name, home)
+				g.batch.journal.warnf("the facts of %s have left the window, though partition %s/%s stays with those that were merged",
+					p.part, g.Name, home)
 			}
 		}
 	}
@@ -52,7 +53,8 @@ func (g *group) assemble(ctx context.Context) error {
 		}
 		if c, ok := g.news[name]; ok {
 			g.note(name, c.action, c.detail())
-		} else if old := g.stored.Partition(name); old != nil && old.Processed && p.Processed && 0 <= p.Rows && p.Rows < old.Rows && !g.foretold.has(name) {
+		} else if old := g.stored.Partition(name); old != nil && old.Processed && p.Processed && 0 <= p.Rows &&
+			p.Rows < old.Rows && !g.foretold.has(name) {
 			g.note(name, "updated", counted(old.Rows-p.Rows, "row")+" removed")
 		}
 		partitions = append(partitions, p)
@@ -206,7 +208,10 @@ func (g *group) dropOrphans(ctx context.Context) error {
 			if err != nil {
 				return err
 			}
-			if u != nil && slices.ContainsFunc(slices.Collect(u[l.column].all()), func(id uint32) bool { return rows[id] == olap.None && !k.rows().HasNull(int(id)) }) {
+			if u != nil && slices.ContainsFunc(slices.Collect(u[l.column].all()), func(id uint32) bool {
+				return rows[id] == olap.None &&
+					!k.rows().HasNull(int(id))
+			}) {
 				letGo(p.Piece)
 				g.whole.add(g.home(p.part))
 				g.indexed.add(g.home(p.part))

@@ -98,7 +98,8 @@ func (b *batch) adopt(c *catalog.Catalog, ledger *catalog.Ledger) {
 
 func (b *batch) adoptGroup(id olap.GroupID, stored *catalog.Group, ledger *catalog.GroupLedger) *group {
 	g := &group{
-		Group: &b.model.Groups[id], id: id, batch: b, layout: mapping.NewLayout(b.model, &b.model.Groups[id]), stored: stored, ledger: ledger,
+		Group: &b.model.Groups[id], id: id, batch: b, layout: mapping.NewLayout(b.model, &b.model.Groups[id]),
+		stored: stored, ledger: ledger,
 		spaces: map[string]*keyspace{}, usages: map[catalog.Ref]usage{}, loaded: map[*catalog.Piece]int64{}, news: map[string]change{},
 	}
 	g.keysHeld, g.mapsHeld = map[string]*holding{}, b.budget.holding("the aggregations of "+g.Name)
@@ -122,7 +123,8 @@ func (b *batch) adoptGroup(id olap.GroupID, stored *catalog.Group, ledger *catal
 		g.ledger.Feeds = map[string]*catalog.Feed{}
 	}
 	layout := g.layoutHash()
-	if stored.Layout != layout || ledger == nil || slices.ContainsFunc(g.links, func(l *link) bool { return l.origin.Rows == resolve.FromTable && !l.origin.stored.Processed }) {
+	if stored.Layout != layout || ledger == nil ||
+		slices.ContainsFunc(g.links, func(l *link) bool { return l.origin.Rows == resolve.FromTable && !l.origin.stored.Processed }) {
 		g.clear("its definition has changed")
 	}
 	stored.Layout = layout

@@ -66,8 +66,9 @@ func (o *origin) bind(ctx context.Context) (unknown bool, err error) {
 	for _, l := range o.uses {
 		outside := slices.ContainsFunc(l.group.stored.Partitions, func(p *catalog.Partition) bool { return p.Storage != definition.MOLAP })
 		if unknown && outside && l.key().Rejects(l.group.BadRows) { // a query could not tell the rejected facts from the unknown ones
-			return false, fmt.Errorf(`it has an Unknown member, so the facts of %s, which stay in their database, cannot be rejected for their keys: `+
-				`leave those out with "where"`, l.group.Name)
+			return false, fmt.Errorf(
+				`it has an Unknown member, so the facts of %s, which stay in their database, cannot be rejected for their keys: `+
+					`leave those out with "where"`, l.group.Name)
 		}
 	}
 	return unknown, nil
@@ -77,7 +78,9 @@ func (o *origin) bind(ctx context.Context) (unknown bool, err error) {
 // warns, as it cannot tell whether the facts that it would read still hold that key.
 func (l *link) orphaned(id uint32) error {
 	err := fmt.Errorf(`it no longer has %s, which facts of %s hold; keep that row, process those facts too, `+
-		"or %w", spellKey(l.key().Columns, l.keys(), int(id)), l.group.Name, errs.BadRowsAdvice{Key: "unknownKey", Choices: "unknown or reject"})
+		"or %w", spellKey(l.key().Columns, l.keys(), int(id)), l.group.Name, errs.BadRowsAdvice{
+		Key: "unknownKey", Choices: "unknown or reject",
+	})
 	if !l.group.batch.options.DryRun {
 		return err
 	}

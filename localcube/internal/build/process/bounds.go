@@ -24,7 +24,8 @@ func (g *group) check(ctx context.Context) error {
 		if err == nil {
 			err = g.bound(ctx, v)
 		}
-		if err == nil && (b.options.Definition != nil || slices.ContainsFunc(g.links, func(l *link) bool { return l.origin.stored.Stamp != b.checked[l.origin.Name] })) {
+		if err == nil && (b.options.Definition != nil ||
+			slices.ContainsFunc(g.links, func(l *link) bool { return l.origin.stored.Stamp != b.checked[l.origin.Name] })) {
 			err = g.spoil(ctx, v)
 		}
 		return err
@@ -79,7 +80,9 @@ func (g *group) bounds(ctx context.Context, v *reader.Version, p *catalog.Partit
 			return nil, err
 		}
 		if whole && len(members) > 0 {
-			bounds = append(bounds, olap.Term{Level: level, Members: olap.SetOfRanges(olap.Range{Lo: members[0].Lo, Hi: members[len(members)-1].Hi})})
+			bounds = append(bounds, olap.Term{
+				Level: level, Members: olap.SetOfRanges(olap.Range{Lo: members[0].Lo, Hi: members[len(members)-1].Hi}),
+			})
 		}
 	}
 	return bounds, nil

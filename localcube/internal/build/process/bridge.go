@@ -135,7 +135,8 @@ func (l *link) bindBridge(ctx context.Context, keys rowset.Rows) error {
 	for id := range keys.Len() {
 		starts[id+1] += starts[id]
 	}
-	l.bridge.Pairs, err = l.group.batch.store.replace(l.bridge.Pairs, catalog.EncodeArrays(starts, mapped(pairs, func(pair uint64) uint32 { return uint32(pair) })))
+	l.bridge.Pairs, err = l.group.batch.store.replace(l.bridge.Pairs,
+		catalog.EncodeArrays(starts, mapped(pairs, func(pair uint64) uint32 { return uint32(pair) })))
 	return err
 }
 

@@ -110,7 +110,8 @@ func (b *budget) shortfall() string {
 	if b.peak <= b.memory {
 		return ""
 	}
-	return fmt.Sprintf("the work needed about %d MiB, which is over its memory budget; the largest part was for %s", b.peak>>20+1, b.largestName)
+	return fmt.Sprintf("the work needed about %d MiB, which is over its memory budget; the largest part was for %s",
+		b.peak>>20+1, b.largestName)
 }
 
 // holding is memory that outlasts a job and cannot spill. Jobs share what is left.

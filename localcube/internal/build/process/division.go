@@ -109,7 +109,8 @@ func (g *group) checkRivals(ctx context.Context, all, changed []*share, memory i
 		return err
 	}
 	return g.misdivided(twin.pair[0], `%s is also in %s, and would count twice: make them exclude each other; `+
-		`if these are different rows that look alike, give both disjoint slices, or "sql" with a column that tells them apart`, twin.row, twin.pair[1].Name)
+		`if these are different rows that look alike, give both disjoint slices, or "sql" with a column that tells them apart`,
+		twin.row, twin.pair[1].Name)
 }
 
 // areRivals reports whether a pair is for [group.checkRivals], and opens it if so.
@@ -125,7 +126,8 @@ func (g *group) areRivals(ctx context.Context, p pair, changed []*share) (bool, 
 	}
 	for _, s := range p {
 		if err := s.open(ctx); err != nil {
-			return false, fmt.Errorf("partitions %s and %s have no disjoint slices, so their rows must be compared: %w", a.Name, b.Name, err)
+			return false, fmt.Errorf("partitions %s and %s have no disjoint slices, so their rows must be compared: %w",
+				a.Name, b.Name, err)
 		}
 	}
 	return true, nil
@@ -151,7 +153,8 @@ func (g *group) checkJointly(ctx context.Context, s *share, rivals []*share) (un
 			return nil, err
 		case found.row == "":
 		case s.givesAlike(rival):
-			return nil, g.misdivided(s, `%s is also in %s, and would count twice: give their queries conditions that exclude each other`, found.row, rival.Name)
+			return nil, g.misdivided(s, `%s is also in %s, and would count twice: give their queries conditions that exclude each other`,
+				found.row, rival.Name)
 		default:
 			unsure = append(unsure, pair{s, rival})
 		}
@@ -182,8 +185,11 @@ func (g *group) checkGaps(ctx context.Context, all, due []*share) error {
 		}
 		if found.row != "" {
 			names := mapped(readers, func(s *share) string { return s.Name })
-			return fmt.Errorf(`%s meets the condition of none of the partitions %s, and would be left out: add a partition for it, or widen a condition `+
-				`(a null passes only IS NULL); to leave such rows out, say so with "where" on the table, or with an AND in each condition`, found.row, strings.Join(names, ", "))
+			return fmt.Errorf(
+				`%s meets the condition of none of the partitions %s, and would be left out: add a partition for it, or widen a condition `+
+					`(a null passes only IS NULL); `+
+					`to leave such rows out, say so with "where" on the table, or with an AND in each condition`,
+				found.row, strings.Join(names, ", "))
 		}
 	}
 	return nil

@@ -59,12 +59,14 @@ func isRegularFile(path string) bool {
 func (b *batch) reportDrift() {
 	for _, o := range b.origins {
 		if o.stored.Input.Added {
-			b.journal.differs(`dimension %s has rows that were added by command: they stay until its source changes, or it is processed with "update"`, o.Name)
+			b.journal.differs(`dimension %s has rows that were added by command: `+
+				`they stay until its source changes, or it is processed with "update"`, o.Name)
 		}
 	}
 	for _, g := range b.groups {
 		if slices.ContainsFunc(slices.Collect(maps.Values(g.ledger.Feeds)), func(f *catalog.Feed) bool { return f.Added }) {
-			b.journal.differs(`%s has facts that were added by command: they stay until its source changes, or it is processed with "full"`, g.Name)
+			b.journal.differs(
+				`%s has facts that were added by command: they stay until its source changes, or it is processed with "full"`, g.Name)
 		}
 		for _, part := range slices.Sorted(maps.Keys(g.ledger.Dropped)) {
 			if g.hasRowsFor(part) {

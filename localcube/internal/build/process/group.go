@@ -186,7 +186,8 @@ func (g *group) note(partition, action, detail string) {
 }
 
 func (g *group) spaceNames() []string {
-	return append(mapped(g.layout.Keys, func(k mapping.Key) string { return k.Name }), mapped(g.layout.Values, func(v mapping.Value) string { return v.Name })...)
+	return append(mapped(g.layout.Keys, func(k mapping.Key) string { return k.Name }),
+		mapped(g.layout.Values, func(v mapping.Value) string { return v.Name })...)
 }
 
 // space returns the keys of a stored column.

@@ -158,7 +158,9 @@ func (g *group) aggregate(ctx context.Context, db *scan.DB, i int, memory int64)
 		if err != nil {
 			return err
 		}
-		p.Aggregations = append(p.Aggregations, catalog.Aggregation{Name: table.Name(), Rows: table.Rows(), Bytes: table.Bytes(), Table: ref})
+		p.Aggregations = append(p.Aggregations, catalog.Aggregation{
+			Name: table.Name(), Rows: table.Rows(), Bytes: table.Bytes(), Table: ref,
+		})
 	}
 	return nil
 }

@@ -127,7 +127,8 @@ func (l *link) describe(ctx context.Context, level *resolve.LevelRef, keys rowse
 		known = pace.Map(ctx, pace.Count(ctx, 0, keys.Len()), func(row uint32) bool { return !keys.HasNull(int(row)) })
 		return members.Calendar(o.Origin, dialect, keys[0]).Top(level.Hierarchy, level.Depth), known, ctx.Err()
 	case resolve.FromFacts:
-		return members.NewTable(o.Origin, dialect, shelf.InMemory(l.padded(keys))).Top(level.Hierarchy, level.Depth), slices.Repeat([]bool{true}, keys.Len()), nil
+		return members.NewTable(o.Origin, dialect, shelf.InMemory(l.padded(keys))).Top(level.Hierarchy,
+			level.Depth), slices.Repeat([]bool{true}, keys.Len()), nil
 	default:
 	}
 	found, err := l.rowsOf(ctx, keys)

@@ -26,7 +26,10 @@ func (l *link) keys() rowset.Rows { return l.group.spaces[l.key().Name].rows() }
 
 // unprocessed returns what is stored of an origin that has no members.
 func (o *origin) unprocessed() *catalog.Origin {
-	return &catalog.Origin{Name: o.Name, Hierarchies: mapped(o.Hierarchies, func(h resolve.Hierarchy) []catalog.Level { return make([]catalog.Level, len(h.Levels)) })}
+	return &catalog.Origin{
+		Name:        o.Name,
+		Hierarchies: mapped(o.Hierarchies, func(h resolve.Hierarchy) []catalog.Level { return make([]catalog.Level, len(h.Levels)) }),
+	}
 }
 
 // settle stores the origin's members, and binds the keys of the assembled groups to them.

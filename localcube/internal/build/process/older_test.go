@@ -15,7 +15,8 @@ func TestALedgerWithoutChecksumsIsReadOnce(t *testing.T) {
 	for _, more := range []string{"", ", by: Date.Month", ", versionQuery: SELECT 1"} {
 		db := inputtest.NewDatabase(t, "sqlite")
 		path := filepath.Join(t.TempDir(), "old.cub")
-		db.Exec("CREATE TABLE sales (id integer, day date, amount integer)", "INSERT INTO sales VALUES (1, '2025-01-05', 1), (2, '2025-02-05', 10)")
+		db.Exec("CREATE TABLE sales (id integer, day date, amount integer)",
+			"INSERT INTO sales VALUES (1, '2025-01-05', 1), (2, '2025-02-05', 10)")
 		def, err := yaml.Read("old.yaml", []byte(`cubes: [{name: Sales, from: sales, dimensions: [{name: Date, date: day}],
   measures: [{name: Amount, sum: amount}], partitions: {inserted: id`+more+`}}]`))
 		inputtest.Must(t, err)

@@ -60,7 +60,10 @@ func Optimize(ctx context.Context, path string, goal Goal, o Options) (*Report, 
 func fits(s *olap.Schema, r olap.Request) bool {
 	return r.Group >= olap.NoGroup && int(r.Group) < len(s.Groups) &&
 		!slices.ContainsFunc(r.Measures, func(m olap.MeasureID) bool { return m < 0 || int(m) >= len(s.Measures) }) &&
-		!slices.ContainsFunc(slices.Concat(r.Grain, r.Filter.Levels()), func(l olap.LevelID) bool { return l < 0 || int(l) >= len(s.Levels) })
+		!slices.ContainsFunc(slices.Concat(r.Grain, r.Filter.Levels()), func(l olap.LevelID) bool {
+			return l < 0 ||
+				int(l) >= len(s.Levels)
+		})
 }
 
 // redesign asks for a new design of a partition or, with "", of all. Those that
@@ -100,7 +103,9 @@ func (g *group) workload(s *olap.Schema, p *catalog.Partition) (queries []aggreg
 // optimize designs a partition's aggregations for the batch's goal, and keeps the design.
 func (g *group) optimize(ctx context.Context, db *scan.DB, i int) (aggregate.Plan, error) {
 	p, goal := g.stored.Partitions[i], g.batch.goal
-	plan, err := aggregate.Choose(ctx, db, g.id, i, aggregate.Options{Queries: g.workload(db.Schema, p), Gain: goal.Gain, Bytes: goal.Bytes})
+	plan, err := aggregate.Choose(ctx, db, g.id, i, aggregate.Options{
+		Queries: g.workload(db.Schema, p), Gain: goal.Gain, Bytes: goal.Bytes,
+	})
 	if err == nil {
 		p.Plan, err = json.Marshal(plan)
 	}

@@ -59,12 +59,14 @@ func (o *origin) hasParents() bool {
 }
 
 func (o *origin) binding() uint64 {
-	return hashOf(mapped(o.tables(), o.batch.identify), mapped(o.Joins, func(j resolve.Join) any { return [][]resolve.Column{j.Key, j.Via} }), o.Key, actionsOf(o.BadRows))
+	return hashOf(mapped(o.tables(), o.batch.identify),
+		mapped(o.Joins, func(j resolve.Join) any { return [][]resolve.Column{j.Key, j.Via} }), o.Key, actionsOf(o.BadRows))
 }
 
 // stale reports whether the stored rows are not those that the definition describes.
 func (o *origin) stale() bool {
-	return o.Rows == resolve.FromTable && o.stored.Processed && (o.stored.Input.Binding != o.binding() || o.stored.Input.Columns != hashOf(o.columns))
+	return o.Rows == resolve.FromTable && o.stored.Processed &&
+		(o.stored.Input.Binding != o.binding() || o.stored.Input.Columns != hashOf(o.columns))
 }
 
 // table returns the rows of a processed origin.
@@ -204,13 +206,21 @@ func (o *origin) load(ctx context.Context, tables []mapping.Table, adding bool) 
 		if o.stored.Processed {
 			action = "updated"
 		}
-		return o.take(ctx, rows, mapped(j.sheets, func(s *sheet) string { return s.fingerprint }), change{action: action, rows: int64(rows.Len())})
+		return o.take(ctx, rows, mapped(j.sheets, func(s *sheet) string { return s.fingerprint }), change{
+			action: action, rows: int64(rows.Len()),
+		})
 	})
 }
 
 // take makes some rows the origin's, unless they are the same as its own.
 func (o *origin) take(ctx context.Context, rows shelf.Rows, fingerprints []string, c change) (err error) {
-	in := catalog.Input{Columns: hashOf(o.columns), Binding: o.binding(), Rows: o.stored.Input.Rows, Time: time.Now().UTC(), Fingerprints: fingerprints}
+	in := catalog.Input{
+		Columns:      hashOf(o.columns),
+		Binding:      o.binding(),
+		Rows:         o.stored.Input.Rows,
+		Time:         time.Now().UTC(),
+		Fingerprints: fingerprints,
+	}
 	if in.Digest, err = rows.Digest(ctx); err != nil {
 		return err
 	}

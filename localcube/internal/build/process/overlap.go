@@ -31,13 +31,16 @@ func (g *group) checkComparable(ctx context.Context, readings []*reading) error 
 	for _, r := range readings {
 		for p := range g.rivals(r) {
 			record, stored := g.ledger.Feeds[p.Name], g.stored.Partition(g.home(p.Name))
-			stays := record != nil && stored != nil && stored.Processed && !slices.ContainsFunc(readings, func(r *reading) bool { return r.part == p.Name })
+			stays := record != nil && stored != nil && stored.Processed &&
+				!slices.ContainsFunc(readings, func(r *reading) bool { return r.part == p.Name })
 			switch alike := p.SharesTable(r.spec); {
 			case alike && stays && record.Binding != hashOf(g.batch.identify(&p.Table)):
-				return g.clash(r, "%s has rows of the same table from an earlier definition, which could count twice: process it too", p.Name)
+				return g.clash(r, "%s has rows of the same table from an earlier definition, which could count twice: process it too",
+					p.Name)
 			case alike && reflect.DeepEqual(p.Table.Read, r.spec.Table.Read):
 			case alike || g.meets(ctx, r.feed, p):
-				return g.clash(r, `%s reads the same table under another name or with other settings, so rows could count twice: give both the same "source", "from" and "read", or disjoint slices`, p.Name)
+				return g.clash(r, `%s reads the same table under another name or with other settings, so rows could count twice: `+
+					`give both the same "source", "from" and "read", or disjoint slices`, p.Name)
 			}
 		}
 	}
@@ -75,7 +78,8 @@ func (g *group) checkOverlap(ctx context.Context, r *reading) error {
 		if found, err := r.sharedWith(ctx, p); err != nil {
 			return err
 		} else if found.row != "" {
-			return g.clash(r, `%s is also in %s, and would count twice: give them "where" conditions that exclude each other`, found.row, p.Name)
+			return g.clash(r, `%s is also in %s, and would count twice: give them "where" conditions that exclude each other`,
+				found.row, p.Name)
 		}
 	}
 	return nil

@@ -66,7 +66,8 @@ func (g *group) survey(ctx context.Context, readings []*reading) (fields [][]inp
 		return nil, nil, err
 	}
 	for i, r := range readings {
-		if r.spec.Storage != definition.MOLAP || slices.ContainsFunc(g.Partitions, func(p resolve.Partition) bool { return r.part == "" && p.Storage != definition.MOLAP }) {
+		if r.spec.Storage != definition.MOLAP ||
+			slices.ContainsFunc(g.Partitions, func(p resolve.Partition) bool { return r.part == "" && p.Storage != definition.MOLAP }) {
 			if err := r.table.Source.CanStay(); err != nil {
 				return nil, nil, err
 			}

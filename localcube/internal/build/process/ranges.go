@@ -73,7 +73,8 @@ func (g *group) keyRanges(ctx context.Context, f *feed) (*keyRanges, error) {
 	if keys.Type == olap.Date {
 		step = typing.Day
 	}
-	if len(space.rows()) > 1 || k.column == "" || keys.Type != olap.Integer && (keys.Type != olap.Date || l.origin.Rows == resolve.FromFacts) ||
+	if len(space.rows()) > 1 || k.column == "" ||
+		keys.Type != olap.Integer && (keys.Type != olap.Date || l.origin.Rows == resolve.FromFacts) ||
 		slices.ContainsFunc(keys.Ints, func(key int64) bool { return key%step != 0 || key+step < key }) {
 		return k, nil
 	}

@@ -165,7 +165,8 @@ func (r *rejects) close() (warnings []string, err error) {
 	}
 	for object, t := range r.tallies {
 		if t.unknown > 0 {
-			warnings = append(warnings, fmt.Sprintf("%s: %s put under Unknown, the first at %s", object, counted(t.unknown, "row"), t.first[1]))
+			warnings = append(warnings,
+				fmt.Sprintf("%s: %s put under Unknown, the first at %s", object, counted(t.unknown, "row"), t.first[1]))
 		}
 		if t.rejected > 0 && t.file != "" {
 			warnings = append(warnings, fmt.Sprintf("%s: %s rejected: see %s", object, counted(t.rejected, "row"), t.file))
@@ -180,9 +181,15 @@ func (r *rejects) close() (warnings []string, err error) {
 // strayKey describes a key that leads nowhere. The caller says where it was read.
 func strayKey(rules definition.BadRows, columns []resolve.Column, keys rowset.Rows, row int, target string) *badRow {
 	if keys.HasNull(row) {
-		return &badRow{action: rules.NullKey, setting: "nullKey", cause: fmt.Errorf("%s is empty, so it leads to no row of %s", spellColumns(columns), target)}
+		return &badRow{
+			action:  rules.NullKey,
+			setting: "nullKey",
+			cause:   fmt.Errorf("%s is empty, so it leads to no row of %s", spellColumns(columns), target),
+		}
 	}
-	return &badRow{action: rules.UnknownKey, setting: "unknownKey", cause: fmt.Errorf("%s is not in %s", spellKey(columns, keys, row), target)}
+	return &badRow{
+		action: rules.UnknownKey, setting: "unknownKey", cause: fmt.Errorf("%s is not in %s", spellKey(columns, keys, row), target),
+	}
 }
 
 func actionsOf(rules definition.BadRows) []definition.Action {

@@ -112,7 +112,8 @@ func (l *loader) pastWatermarks() bool {
 	for _, record := range l.ledger.Feeds {
 		seen := tallyFeed(record)
 		otherColumns := slices.ContainsFunc(record.Additions, func(a catalog.Addition) bool { return a.Columns != l.intake.Columns })
-		if otherColumns || seen.Seen > 0 && (seen.Inserted.Type() != l.intake.least.Type() || compareValues(l.intake.least, seen.Inserted.Value) <= 0) {
+		if otherColumns || seen.Seen > 0 &&
+			(seen.Inserted.Type() != l.intake.least.Type() || compareValues(l.intake.least, seen.Inserted.Value) <= 0) {
 			return false
 		}
 	}
@@ -278,9 +279,11 @@ func (c *repeatCheck) checkSource(ctx context.Context) error {
 	}
 	switch {
 	case twice > 0 && (own || like == sameID || suspect && (like == alike || err != nil)):
-		return fmt.Errorf("the cube has %s of this add from its source already, which would count twice; %s", counted(twice, "row"), repeatAdvice)
+		return fmt.Errorf("the cube has %s of this add from its source already, which would count twice; %s",
+			counted(twice, "row"), repeatAdvice)
 	case suspect && twice == 0 && unsourced > 0:
-		return fmt.Errorf("the cube has the facts of %s of this add already, which would count twice; %s", counted(unsourced, "row"), repeatAdvice)
+		return fmt.Errorf("the cube has the facts of %s of this add already, which would count twice; %s",
+			counted(unsourced, "row"), repeatAdvice)
 	}
 	return nil
 }

@@ -61,7 +61,8 @@ func (b *batch) describeDimension(c *catalog.Catalog, id olap.DimensionID) {
 			level.Hierarchy = olap.HierarchyID(len(s.Hierarchies))
 			hierarchy.Levels, s.Levels = append(hierarchy.Levels, olap.LevelID(len(s.Levels))), append(s.Levels, level)
 		}
-		dimension.Hierarchies, s.Hierarchies = append(dimension.Hierarchies, olap.HierarchyID(len(s.Hierarchies))), append(s.Hierarchies, hierarchy)
+		dimension.Hierarchies, s.Hierarchies = append(dimension.Hierarchies,
+			olap.HierarchyID(len(s.Hierarchies))), append(s.Hierarchies, hierarchy)
 	}
 	stamp := c.Origins[d.Origin].Stamp
 	for _, l := range o.uses {
@@ -80,7 +81,14 @@ func (b *batch) describeLevel(o *origin, h *resolve.Hierarchy, depth int, stored
 		}
 	}
 	a := &o.Attributes[spec.Attribute]
-	level := olap.Level{Label: spec.Label, Attribute: spec.Attribute, Period: a.Period, Count: stored.Count, KeyTypes: stored.Keys, Captions: !a.Captions.IsZero()}
+	level := olap.Level{
+		Label:     spec.Label,
+		Attribute: spec.Attribute,
+		Period:    a.Period,
+		Count:     stored.Count,
+		KeyTypes:  stored.Keys,
+		Captions:  !a.Captions.IsZero(),
+	}
 	for i, p := range a.Properties {
 		property := olap.Property{Label: p.Label, Type: olap.Text}
 		if i < len(stored.Properties) {

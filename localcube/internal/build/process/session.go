@@ -163,7 +163,8 @@ func (s *session) warnOfIdleAggregations() {
 	idle := func(p resolve.Partition) bool { return p.Storage == definition.HOLAP && p.VersionQuery == "" }
 	for _, g := range s.model.Groups {
 		if slices.ContainsFunc(g.Partitions, idle) || (g.By != nil || g.ByFile) && idle(g.Default) {
-			s.journal.warnf(`%s is "holap" with no "versionQuery", so queries on its database will not use its aggregations: nothing tells that they are current`, g.Name)
+			s.journal.warnf(`%s is "holap" with no "versionQuery", so queries on its database will not use its aggregations: `+
+				`nothing tells that they are current`, g.Name)
 		}
 	}
 }
@@ -293,7 +294,8 @@ func (s *session) stored() (*catalog.Catalog, *catalog.Ledger, error) {
 		return nil, nil, err
 	}
 	if !c.AsOf.IsZero() {
-		return nil, nil, fmt.Errorf("%w: it was saved from another cube, and has no sources of its own: use pivot refresh", olap.ErrUnsupported)
+		return nil, nil, fmt.Errorf("%w: it was saved from another cube, and has no sources of its own: use pivot refresh",
+			olap.ErrUnsupported)
 	}
 	ledger, err := c.ReadLedger(s.store)
 	if errors.Is(err, olap.ErrDamaged) && s.options.everything {

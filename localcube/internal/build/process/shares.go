@@ -104,7 +104,8 @@ func (s *share) picksAmong(other *share) bool {
 
 // givesAlike reports whether two shares make the same fact of a row that both pick.
 func (s *share) givesAlike(other *share) bool {
-	return strings.EqualFold(s.form.Columns, other.form.Columns) && strings.EqualFold(s.form.GroupBy, other.form.GroupBy) && s.outerWhere() == other.outerWhere()
+	return strings.EqualFold(s.form.Columns, other.form.Columns) && strings.EqualFold(s.form.GroupBy, other.form.GroupBy) &&
+		s.outerWhere() == other.outerWhere()
 }
 
 // outerWhere returns the condition on the rows of the share's form.

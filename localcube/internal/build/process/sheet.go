@@ -36,7 +36,9 @@ func (s *sheet) place(row uint32) string {
 }
 
 // readSheet reads some columns of a table, as a job of its own. Rows with a bad value go to bad.
-func (o *origin) readSheet(ctx context.Context, t mapping.Table, columns []resolve.Column, rules definition.BadRows, bad func(*badRow) error) (*sheet, error) {
+func (o *origin) readSheet(
+	ctx context.Context, t mapping.Table, columns []resolve.Column, rules definition.BadRows, bad func(*badRow) error,
+) (*sheet, error) {
 	s, b := &sheet{columns: columns}, o.batch
 	return s, b.budget.run(ctx, need{job: o.held.what, cores: 1, least: 2 * workerMemory, most: b.memory}, func(memory int64) error {
 		rows, err := t.Source.Read(ctx, t.Query(mapped(columns, func(c resolve.Column) input.Field { return t.Field(c, input.Any) })...))

@@ -37,7 +37,10 @@ func (l *loader) faults(s *scratch, batch *input.Batch) (map[int]fault, error) {
 	type cell struct{ row, column int }
 	unread := map[cell]bool{}
 	for _, bad := range batch.Bad {
-		column := slices.IndexFunc(l.keys, func(k *keyColumn) bool { return bad.Field >= k.field && bad.Field < k.field+len(k.spec.Columns) })
+		column := slices.IndexFunc(l.keys, func(k *keyColumn) bool {
+			return bad.Field >= k.field &&
+				bad.Field < k.field+len(k.spec.Columns)
+		})
 		row := &badRow{action: l.BadRows.BadValue, setting: "badValue", cause: bad.Cause}
 		if column >= 0 && l.keys[column].spec.Checked() && (l.BadRows.UnknownKey != definition.Stop || row.action == definition.Stop) {
 			row.action, row.setting = l.BadRows.UnknownKey, "unknownKey" // it cannot be one of the dimension's

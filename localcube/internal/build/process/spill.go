@@ -65,5 +65,6 @@ func explainSpill(err error) error {
 	if cause := errors.Unwrap(err); cause != nil { // the file's own name means nothing to a user
 		err = cause
 	}
-	return fmt.Errorf("cannot write a temporary file in %s: %w; make room there, or name another folder in TMPDIR (on Windows, TMP)", os.TempDir(), err)
+	return fmt.Errorf("cannot write a temporary file in %s: %w; make room there, or name another folder in TMPDIR (on Windows, TMP)",
+		os.TempDir(), err)
 }

@@ -29,9 +29,10 @@ func (b *batch) resolve(object string) (target, error) {
 	var found []target
 	offer := func(name string, t target) {
 		names = append(names, name)
-		if (strings.EqualFold(object, name) || strings.EqualFold(object, t.kind+":"+name)) && !slices.ContainsFunc(found, func(other target) bool {
-			return other.kind == t.kind || other.kind == "cube" && t.kind == "group" && slices.Contains(other.groups, t.groups[0])
-		}) {
+		if (strings.EqualFold(object, name) || strings.EqualFold(object, t.kind+":"+name)) &&
+			!slices.ContainsFunc(found, func(other target) bool {
+				return other.kind == t.kind || other.kind == "cube" && t.kind == "group" && slices.Contains(other.groups, t.groups[0])
+			}) {
 			found = append(found, t)
 		}
 	}
@@ -61,7 +62,8 @@ func (b *batch) resolve(object string) (target, error) {
 				}
 			}
 		}
-		return target{}, fmt.Errorf("%w: there is no dimension, cube, measure group or partition %q%s", olap.ErrUnknownName, object, hint(object, names))
+		return target{}, fmt.Errorf("%w: there is no dimension, cube, measure group or partition %q%s",
+			olap.ErrUnknownName, object, hint(object, names))
 	case 1:
 		return found[0], nil
 	}

@@ -164,7 +164,9 @@ func (g *group) byWatermarks(ctx context.Context, f *feed, record *catalog.Feed)
 			return []*reading{g.everything(f, "rows were changed or deleted")}, nil
 		}
 		if v == grown {
-			readings = append(readings, &reading{feed: f, why: "rows were inserted", appends: true, grown: part, filters: [][]input.Bound{bounds}})
+			readings = append(readings, &reading{
+				feed: f, why: "rows were inserted", appends: true, grown: part, filters: [][]input.Bound{bounds},
+			})
 		}
 	}
 	if some {

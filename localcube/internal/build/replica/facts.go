@@ -245,7 +245,9 @@ func (g *groupCopier) seal(table *scan.Table) error {
 		g.pending.Keys[i] = without(keys, first.Len)
 	}
 	for i, v := range g.pending.Values {
-		g.pending.Values[i] = scan.Values{Ints: without(v.Ints, first.Len), Floats: without(v.Floats, first.Len), Nulls: without(v.Nulls, first.Len)}
+		g.pending.Values[i] = scan.Values{
+			Ints: without(v.Ints, first.Len), Floats: without(v.Floats, first.Len), Nulls: without(v.Nulls, first.Len),
+		}
 	}
 	return err
 }

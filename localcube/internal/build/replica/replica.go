@@ -166,7 +166,8 @@ func commit(to *blobfile.Writer, c *catalog.Catalog, saved Origin) (err error) {
 		return err
 	}
 	if _, err := catalog.Decode(encoded); err != nil {
-		return fmt.Errorf("%w: a cube file numbers levels by hierarchy and hierarchies by dimension, and this schema does not", olap.ErrUnsupported)
+		return fmt.Errorf("%w: a cube file numbers levels by hierarchy and hierarchies by dimension, and this schema does not",
+			olap.ErrUnsupported)
 	}
 	return to.Commit(encoded, needed)
 }
@@ -204,7 +205,9 @@ func (c *copier) aggregate(ctx context.Context, o Options) error {
 				if err != nil {
 					return err
 				}
-				p.Aggregations = append(p.Aggregations, catalog.Aggregation{Name: table.Name(), Rows: table.Rows(), Bytes: table.Bytes(), Table: ref})
+				p.Aggregations = append(p.Aggregations, catalog.Aggregation{
+					Name: table.Name(), Rows: table.Rows(), Bytes: table.Bytes(), Table: ref,
+				})
 			}
 		}
 	}

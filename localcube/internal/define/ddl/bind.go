@@ -115,7 +115,8 @@ func find(known []spelling, target *mdxparse.Name) (spelling, error) {
 	var texts []string
 	for _, s := range known {
 		texts = append(texts, s.String())
-		if slices.EqualFunc(s.segments, target.Segments, func(text string, s mdxparse.Segment) bool { return strings.EqualFold(text, s.Text) }) {
+		if slices.EqualFunc(s.segments,
+			target.Segments, func(text string, s mdxparse.Segment) bool { return strings.EqualFold(text, s.Text) }) {
 			found = append(found, s)
 		}
 	}
@@ -130,7 +131,8 @@ func find(known []spelling, target *mdxparse.Name) (spelling, error) {
 		}
 	}
 	if slices.ContainsFunc(found, func(s spelling) bool { return s.slot != found[0].slot }) {
-		return spelling{}, refuse(olap.ErrBadRequest, target, "%s names more than one part of the cube: write its dimension and hierarchy, or Measures, before it", target)
+		return spelling{}, refuse(olap.ErrBadRequest, target,
+			"%s names more than one part of the cube: write its dimension and hierarchy, or Measures, before it", target)
 	}
 	return found[0], nil
 }
@@ -144,7 +146,8 @@ func renamed(d dialect.Dialect, insert *mdxparse.InsertInto, columns []string) (
 	}
 	if n, known := countColumns(tokens); known && n != len(columns) {
 		return "", refuse(olap.ErrBadRequest, insert,
-			"the targets number %d and the columns of the SELECT %d: they pair up in order, and SKIPONECOLUMN leaves a column out", len(columns), n)
+			"the targets number %d and the columns of the SELECT %d: they pair up in order, and SKIPONECOLUMN leaves a column out",
+			len(columns), n)
 	}
 	quoted := make([]string, len(columns))
 	for i, c := range columns {

@@ -66,14 +66,16 @@ func storage(insert *mdxparse.InsertInto, isDatabase bool) (definition.Storage, 
 	has := func(option string) bool { return slices.Contains(insert.Options, option) }
 	for _, option := range insert.Options {
 		if !slices.Contains([]string{"DEFER_DATA", "ATTEMPT_DEFER", "PASSTHROUGH", "ATTEMPT_ANALYSIS"}, option) {
-			return "", refuse(olap.ErrBadRequest, insert, "there is no option %s: use DEFER_DATA, ATTEMPT_DEFER, PASSTHROUGH or ATTEMPT_ANALYSIS", option)
+			return "", refuse(olap.ErrBadRequest, insert,
+				"there is no option %s: use DEFER_DATA, ATTEMPT_DEFER, PASSTHROUGH or ATTEMPT_ANALYSIS", option)
 		}
 	}
 	switch {
 	case has("DEFER_DATA") && has("PASSTHROUGH"):
 		return "", refuse(olap.ErrBadRequest, insert, "DEFER_DATA and PASSTHROUGH do not go together: keep one")
 	case has("DEFER_DATA") && !isDatabase:
-		return "", refuse(olap.ErrBadRequest, insert, "DEFER_DATA leaves the facts in a database, and Source_DSN names files: leave it out, or use ATTEMPT_DEFER")
+		return "", refuse(olap.ErrBadRequest, insert,
+			"DEFER_DATA leaves the facts in a database, and Source_DSN names files: leave it out, or use ATTEMPT_DEFER")
 	case has("DEFER_DATA"), has("ATTEMPT_DEFER") && isDatabase && !has("PASSTHROUGH"):
 		return definition.ROLAP, nil
 	}
@@ -169,7 +171,8 @@ func (b *builder) level(d *mdxparse.CubeDimension, l *mdxparse.CubeLevel, ofCale
 		}
 	}
 	if l.FormatName != "" || l.FormatKey != "" {
-		b.warnings = append(b.warnings, "level "+title+": FORMAT_NAME and FORMAT_KEY are ignored; select the names that you want, and bind them with .NAME")
+		b.warnings = append(b.warnings,
+			"level "+title+": FORMAT_NAME and FORMAT_KEY are ignored; select the names that you want, and bind them with .NAME")
 	}
 	if l.Type != "REGULAR" { // resolving the definition judges the period
 		out.Period = definition.Period(strings.TrimSuffix(strings.ReplaceAll(strings.ToLower(l.Type), "_", ""), "s"))

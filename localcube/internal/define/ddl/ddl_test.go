@@ -27,11 +27,13 @@ func TestEveryClause(t *testing.T) {
 		DIMENSION Sold TYPE TIME, HIERARCHY Weekly, LEVEL Y TYPE YEAR, LEVEL W TYPE WEEK FORMAT_NAME 'ww',
 		MEASURE Units FUNCTION SUM FORMAT '#,##0', MEASURE Lines FUNCTION COUNT HIDDEN,
 		COMMAND (CREATE MEMBER CURRENTCUBE.Measures.Twice AS 2 * Measures.Units))`,
-		`INSERT INTO mini (SKIPONECOLUMN, Shop.[Key], store.shop.NAME, Store.Shop.Area, Sold.Weekly, Units) OPTIONS ATTEMPT_DEFER SELECT * FROM t`,
+		`INSERT INTO mini (SKIPONECOLUMN, Shop.[Key], store.shop.NAME, Store.Shop.Area, Sold.Weekly, Units) OPTIONS ATTEMPT_DEFER `+
+			`SELECT * FROM t`,
 		"postgres://db/shop")
 	inputtest.Must(t, err)
 	def.Tables = nil
-	inputtest.Expect(t, string(localcube.FormatDefinition(def)), `# level [Sold].[W]: FORMAT_NAME and FORMAT_KEY are ignored; select the names that you want, and bind them with .NAME
+	inputtest.Expect(t, string(localcube.FormatDefinition(def)),
+		`# level [Sold].[W]: FORMAT_NAME and FORMAT_KEY are ignored; select the names that you want, and bind them with .NAME
 name: Mini
 source: "postgres://db/shop"
 cubes:
@@ -76,9 +78,12 @@ func TestColumnsPairUpByPosition(t *testing.T) {
 				location = db.Location
 			}
 			def, err := define(t, "CREATE CUBE C (DIMENSION D, LEVEL A, LEVEL [B\"`], MEASURE N FUNCTION SUM)",
-				"INSERT INTO C (A, [B\"`], N) SELECT a.name, b.name, coalesce(a.n, 0) * 3 FROM a, b WHERE a.id = b.id ORDER BY 1 -- all of it", location)
+				"INSERT INTO C (A, [B\"`], N) SELECT a.name, b.name, coalesce(a.n, 0) * 3 FROM a, b "+
+					"WHERE a.id = b.id ORDER BY 1 -- all of it", location)
 			inputtest.Must(t, err)
-			inputtest.Expect(t, inputtest.Dump(t.Context(), inputtest.Open(t, location, input.Config{}), input.Query{Table: input.Table{Name: "t", SQL: def.Tables[0].SQL}}),
+			inputtest.Expect(t, inputtest.Dump(t.Context(), inputtest.Open(t, location, input.Config{}), input.Query{
+				Table: input.Table{Name: "t", SQL: def.Tables[0].SQL},
+			}),
 				"column 1 for A:text|column 2 for B\"`:text|column 3 for N:decimal2\nx|y|3.75")
 		})
 	}
@@ -100,7 +105,8 @@ func TestMistakes(t *testing.T) {
 		{"DIMENSION D, LEVEL A, LEVEL B TYPE ALL, MEASURE N FUNCTION SUM", "C (A, N) SELECT 1, 2", "must be the first"},
 		{"DIMENSION D TYPE TIME, LEVEL A TYPE YEAR, MEASURE N FUNCTION SUM", "C (D, A, N) SELECT 1, 2, 3", "follows from the date"},
 	} {
-		if _, err := define(t, "CREATE CUBE C ("+c.items+")", "INSERT INTO "+c.insert, "."); err == nil || !strings.Contains(err.Error(), c.want) {
+		if _, err := define(t, "CREATE CUBE C ("+c.items+")", "INSERT INTO "+c.insert, "."); err == nil ||
+			!strings.Contains(err.Error(), c.want) {
 			t.Errorf("%s: got %v, want %s", c.insert, err, c.want)
 		}
 	}

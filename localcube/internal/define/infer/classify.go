@@ -75,7 +75,8 @@ func (c *column) isCode() bool {
 	}
 	if len(c.words) == 1 { // customerid, Kundennummer
 		for _, ending := range []string{"id", "key", "code", "nr", "nummer"} {
-			if stem, ok := strings.CutSuffix(c.words[0], ending); ok && (len(ending) > 3 || ending == "nr" || anyIn(thingWords, []string{stem})) {
+			if stem, ok := strings.CutSuffix(c.words[0], ending); ok &&
+				(len(ending) > 3 || ending == "nr" || anyIn(thingWords, []string{stem})) {
 				return true
 			}
 		}

@@ -75,10 +75,12 @@ func (c *cubeGuesser) caution(col *column) {
 	switch {
 	case col.kind != olap.Text:
 	case total >= 0 && col.distinct() > 1 && c.facts.has(amount):
-		c.note(col, fmt.Sprintf("has the value %s: if those rows add up others, they count twice (the setting is `totals`)", typing.Quote(col.values[total].String())))
+		c.note(col, fmt.Sprintf("has the value %s: if those rows add up others, they count twice (the setting is `totals`)",
+			typing.Quote(col.values[total].String())))
 	case endsIn(currencyWords, col.words) && col.distinct() > 1 && c.facts.has(amount):
 		c.note(col, "has several values: a total across them mixes currencies")
-	case unread >= 0 && endsIn(amountWords, col.words) && col.share(func(v olap.Value) bool { return strings.ContainsAny(v.String(), "0123456789") }) > 0.5:
+	case unread >= 0 && endsIn(amountWords, col.words) &&
+		col.share(func(v olap.Value) bool { return strings.ContainsAny(v.String(), "0123456789") }) > 0.5:
 		c.note(col, fmt.Sprintf("is a dimension and no measure, since %s is not a number", typing.Quote(col.values[unread].String())))
 	}
 }
@@ -154,7 +156,8 @@ func (c *cubeGuesser) link(ref *reference) {
 // group makes dimensions of the columns that sort the facts into groups.
 func (c *cubeGuesser) group(columns []*column) {
 	levels := slices.DeleteFunc(pair(columns), func(l level) bool {
-		numbersRows := l.label == nil && l.key.isUnique() && classify(l.key) == code && (l.key.isSerial() || endsIn("id uuid guid", l.key.words)) &&
+		numbersRows := l.label == nil && l.key.isUnique() && classify(l.key) == code &&
+			(l.key.isSerial() || endsIn("id uuid guid", l.key.words)) &&
 			len(columns)+len(c.Dimensions) > 1
 		if numbersRows {
 			c.note(l.key, "is left out: it only tells rows apart")

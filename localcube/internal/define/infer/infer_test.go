@@ -49,7 +49,8 @@ func table(header string, rows int, row func(i int) string) string {
 
 func TestEachColumnFindsItsUse(t *testing.T) {
 	sales := table("id,Sold,Ship Date,country,city,zip,customer_id,qty,amount,unit price,empty", 60, func(i int) string {
-		return fmt.Sprintf("%d,2024-01-%02d,202402%02d,C%d,T%d,0%d,%d,%d,%d.50,%d.25,", i+1, 1+i%28, 1+i%27, i%2, i%4, 100+i%8, i%7, i%5, i, i%9)
+		return fmt.Sprintf("%d,2024-01-%02d,202402%02d,C%d,T%d,0%d,%d,%d,%d.50,%d.25,",
+			i+1, 1+i%28, 1+i%27, i%2, i%4, 100+i%8, i%7, i%5, i, i%9)
 	})
 	inputtest.Expect(t, outline(t, "sales.csv", sales), `Sold of Sold []
 Ship Date of Ship Date []
@@ -63,7 +64,8 @@ column "id" of sales is left out: it only tells rows apart`)
 func TestMatchingKeysMakeAStar(t *testing.T) {
 	orders := table("product_id,amount", 40, func(i int) string { return fmt.Sprint(i%12, ",", i*i%17) })
 	products := table("product_id,category,name", 12, func(i int) string { return fmt.Sprint(i, ",K", i%3, ",P", i) })
-	inputtest.Expect(t, outline(t, "orders_2024.csv", orders, "orders_2025.csv", orders+"1,1\n", "products.csv", products), `Product of products [category product_id]
+	inputtest.Expect(t, outline(t, "orders_2024.csv", orders, "orders_2025.csv", orders+"1,1\n", "products.csv", products),
+		`Product of products [category product_id]
 Orders: sum amount, count *
 orders_2024, orders_2025 are read as one table`)
 }
@@ -86,7 +88,8 @@ column "fee" of bank is a dimension and no measure, since "1 CR" is not a number
 }
 
 func TestAnAmbiguousTableIsNotPassedOver(t *testing.T) {
-	for sales, setting := range map[string]string{"k,n\na,1\nTotal,1\n": "totals", "day,n\n03/04/2025,1\n": "dateOrder", "L\xe4nge,n\n1,1\n": "encoding"} {
+	for sales, setting := range map[string]string{"k,n\na,1\nTotal,1\n": "totals",
+		"day,n\n03/04/2025,1\n": "dateOrder", "L\xe4nge,n\n1,1\n": "encoding"} {
 		dir := inputtest.Folder(t, "sales.csv", sales, "products.csv", "k,name\na,Tea\n", "empty.csv", "")
 		if _, err := localcube.Infer(t.Context(), dir, localcube.InferOptions{}); err == nil || !strings.Contains(err.Error(), setting) {
 			t.Errorf("got %v, want advice on %s", err, setting)

@@ -102,7 +102,8 @@ func pair(columns []*column) []level {
 }
 
 func namesCode(name, key *column) bool {
-	if name == key || name.isNumeric() || classify(name) != category || name.distinct()*10 < key.distinct()*9 || name.period() != key.period() {
+	if name == key || name.isNumeric() || classify(name) != category || name.distinct()*10 < key.distinct()*9 ||
+		name.period() != key.period() {
 		return false
 	}
 	related := strings.EqualFold(without(codeWords, key.name), without("name title description desc label", name.name)) ||

@@ -64,7 +64,8 @@ func findReferences(tables []*table) {
 func bestReference(tables []*table, from *table, via *column) (best reference, found bool) {
 	bestScore := 0.0
 	for _, to := range tables {
-		if to == from || to.key == nil || !namesKey(via, to) || via == from.key && !isAbout(to, via) || via == from.key && isAbout(from, via) {
+		if to == from || to.key == nil || !namesKey(via, to) || via == from.key && !isAbout(to, via) ||
+			via == from.key && isAbout(from, via) {
 			continue
 		}
 		keys := rowsByKey(to)
@@ -120,11 +121,13 @@ func (g *guesser) withHeaders(facts *table) *table {
 			joined.references = append(joined.references, ref)
 			continue
 		}
-		from += fmt.Sprintf("\nLEFT JOIN %s h%d ON h%[2]d.%s = f.%s", g.quoteTable(ref.to.name), i+1, g.quote(ref.to.key.name), g.quote(ref.via.name))
+		from += fmt.Sprintf("\nLEFT JOIN %s h%d ON h%[2]d.%s = f.%s",
+			g.quoteTable(ref.to.name), i+1, g.quote(ref.to.key.name), g.quote(ref.via.name))
 		rows := rowsByKey(ref.to)
 		for _, c := range ref.to.columns {
 			further := ref.to.referenceBy(c)
-			if u := classify(c); c == ref.to.key || joined.column(c.name) != nil || further == nil && u != day && u != category && u != code {
+			if u := classify(c); c == ref.to.key || joined.column(c.name) != nil ||
+				further == nil && u != day && u != category && u != code {
 				continue
 			}
 			copied := lookUp(c, rows, ref.via)

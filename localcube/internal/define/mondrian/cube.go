@@ -65,7 +65,8 @@ func (c *cubeReader) stored(e *element) {
 // use reads what a use of a shared dimension may say for itself.
 func (c *cubeReader) use(e *element, source string) definition.Dimension {
 	d := definition.Dimension{
-		Name: cmp.Or(e.get("name"), source), Caption: e.get("caption"), Description: e.get("description"), Hidden: e.is("visible", "false"), At: e.at,
+		Name: cmp.Or(e.get("name"), source), Caption: e.get("caption"), Description: e.get("description"),
+		Hidden: e.is("visible", "false"), At: e.at,
 	}
 	if d.Name != source {
 		d.Use = source
@@ -133,8 +134,9 @@ func (c *cubeReader) virtual(e *element) {
 	for _, usage := range e.one("CubeUsages").all("CubeUsage") {
 		cube := usage.get("cubeName")
 		if usage.is("ignoreUnrelatedDimensions", "true") {
-			c.warn(usage, "ignoreUnrelatedDimensions is not supported: in cube %s the measures of %s are empty under dimensions that they lack; "+
-				"ValidMeasure gives their totals", c.Name, cube)
+			c.warn(usage,
+				"ignoreUnrelatedDimensions is not supported: in cube %s the measures of %s are empty under dimensions that they lack; "+
+					"ValidMeasure gives their totals", c.Name, cube)
 		}
 	}
 	for _, d := range e.all("VirtualCubeDimension") {

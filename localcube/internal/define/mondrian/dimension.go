@@ -86,7 +86,9 @@ func (r *reader) addTables(d *definition.Dimension, h *element, facts *table, fi
 	case d.From == "":
 		return r.leaveOut(h, "it has a table, while the first hierarchy of its dimension has none")
 	case d.From != r.nameOf(root):
-		joins = slices.Insert(joins, 0, definition.Join{Table: r.nameOf(root), Key: []string{key}, Via: []string{d.From + "." + d.Key[0]}, At: h.at})
+		joins = slices.Insert(joins, 0, definition.Join{
+			Table: r.nameOf(root), Key: []string{key}, Via: []string{d.From + "." + d.Key[0]}, At: h.at,
+		})
 	case !strings.EqualFold(key, d.Key[0]):
 		return r.leaveOut(h, "its primaryKey differs from that of the first hierarchy of its dimension")
 	}
@@ -132,7 +134,8 @@ func (c columns) hierarchy(e *element, dimension string) definition.Hierarchy {
 		h.Levels = append(h.Levels, c.level(level))
 	}
 	if i := slices.IndexFunc(h.Levels, func(l definition.Level) bool { return l.Parent != "" }); i >= 0 && len(h.Levels) > 1 {
-		c.warn(e, "only the parent-child level %q of this hierarchy is kept: such a level cannot have others above or below it", h.Levels[i].Name)
+		c.warn(e, "only the parent-child level %q of this hierarchy is kept: such a level cannot have others above or below it",
+			h.Levels[i].Name)
 		h.Levels = h.Levels[i : i+1]
 	}
 	return h

@@ -209,7 +209,8 @@ func (r *reader) joins(s snowflake, root table) []definition.Join {
 				if far := 1 - near; t == reached[i] && !slices.Contains(reached, e.tables[far]) {
 					reached = append(reached, e.tables[far])
 					joins = append(joins, definition.Join{
-						Table: r.nameOf(e.tables[far]), Key: []string{e.keys[far]}, Via: []string{r.nameOf(t) + "." + e.keys[near]}, At: e.at,
+						Table: r.nameOf(e.tables[far]), Key: []string{e.keys[far]},
+						Via: []string{r.nameOf(t) + "." + e.keys[near]}, At: e.at,
 					})
 				}
 			}

@@ -31,7 +31,8 @@ func (r *reader) role(e *element) {
 		role.AllCubes = r.access(schema) == full
 		for _, grant := range schema.all("CubeGrant") {
 			rule := r.cubeRule(grant)
-			role.Cubes = append(slices.DeleteFunc(role.Cubes, func(earlier definition.CubeRule) bool { return earlier.Cube == rule.Cube }), rule)
+			role.Cubes = append(slices.DeleteFunc(role.Cubes, func(earlier definition.CubeRule) bool { return earlier.Cube == rule.Cube }),
+				rule)
 		}
 	}
 	r.def.Roles = append(r.def.Roles, role)
@@ -47,7 +48,9 @@ type grants struct {
 
 func (r *reader) cubeRule(e *element) definition.CubeRule {
 	level := r.access(e)
-	g := &grants{reader: r, CubeRule: definition.CubeRule{Cube: r.need(e, "cube"), Deny: level == none, At: e.at}, granted: map[string]bool{}}
+	g := &grants{
+		reader: r, CubeRule: definition.CubeRule{Cube: r.need(e, "cube"), Deny: level == none, At: e.at}, granted: map[string]bool{},
+	}
 	if g.Deny {
 		e.settle()
 		return g.CubeRule

@@ -86,7 +86,8 @@ func (c *cubeBuilder) calculations() {
 		c.sets.add(s.At, s.Name)
 		checkFormula(s.At, "set", s.Name, s.MDX)
 		c.out.Sets = append(c.out.Sets, olap.NamedSet{
-			Label: olap.Label{Name: s.Name, Caption: s.Caption, Description: s.Description, Folder: s.Folder, Hidden: s.Hidden}, Formula: s.MDX,
+			Label:   olap.Label{Name: s.Name, Caption: s.Caption, Description: s.Description, Folder: s.Folder, Hidden: s.Hidden},
+			Formula: s.MDX,
 		})
 	}
 	kpis := namespace{kind: "KPI"}

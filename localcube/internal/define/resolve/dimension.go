@@ -95,11 +95,18 @@ func (r *resolver) present(d, base *definition.Dimension) []olap.Hierarchy {
 	for i, h := range hierarchiesOf(base) {
 		h.Default = renamed(h.At, h.Default, base.Name, d.Name)
 		if i == 0 && d != base {
-			h.Hierarchy = withDefaults(definition.Hierarchy{All: d.All, AllLevel: d.AllLevel, NoAll: d.NoAll, Default: d.Default}, h.Hierarchy)
+			h.Hierarchy = withDefaults(definition.Hierarchy{All: d.All, AllLevel: d.AllLevel, NoAll: d.NoAll, Default: d.Default},
+				h.Hierarchy)
 			checkExpr(d.At, "the default member", d.Default)
 		}
 		out := olap.Hierarchy{
-			Label:         olap.Label{Name: cmp.Or(h.Name, d.Name), Caption: h.Caption, Description: h.Description, Folder: h.Folder, Hidden: h.Hidden},
+			Label: olap.Label{
+				Name:        cmp.Or(h.Name, d.Name),
+				Caption:     h.Caption,
+				Description: h.Description,
+				Folder:      h.Folder,
+				Hidden:      h.Hidden,
+			},
 			AllLevelName:  h.AllLevel,
 			DefaultMember: h.Default,
 		}

@@ -44,7 +44,8 @@ func (c *cubeBuilder) include(include definition.Include) {
 	}
 	if from.Script != "" && len(include.Measures) > 0 {
 		c.db.Warnings = append(c.db.Warnings, fmt.Sprintf(
-			"cube %s includes a part of cube %s, so it leaves out that cube's script and any values that it assigns", c.spec.Name, from.Name))
+			"cube %s includes a part of cube %s, so it leaves out that cube's script and any values that it assigns",
+			c.spec.Name, from.Name))
 	}
 }
 
@@ -77,7 +78,8 @@ func (c *cubeBuilder) includeDimension(at definition.Place, d olap.DimensionID) 
 		c.dimensions.add(at, name)
 		c.out.Dimensions = append(c.out.Dimensions, d)
 	case c.db.Dimensions[c.out.Dimensions[i]].Origin != c.db.Dimensions[d].Origin:
-		fail(at, `cube %s would have two different dimensions called %q: define it once, under the top-level "dimensions"`, c.spec.Name, name)
+		fail(at, `cube %s would have two different dimensions called %q: define it once, under the top-level "dimensions"`,
+			c.spec.Name, name)
 	}
 }
 
@@ -190,7 +192,8 @@ func (c *cubeBuilder) relate(id olap.MeasureID) {
 			link.Dimension = d
 			g.Links = append(g.Links, link)
 		default:
-			warning := fmt.Sprintf("in cube %s, the measures of %s are unrelated to the dimension %s: theirs of that name is defined differently",
+			warning := fmt.Sprintf(
+				"in cube %s, the measures of %s are unrelated to the dimension %s: theirs of that name is defined differently",
 				c.spec.Name, g.Name, want.Name)
 			if !slices.Contains(c.db.Warnings, warning) {
 				c.db.Warnings = append(c.db.Warnings, warning)

@@ -25,7 +25,8 @@ func (r *resolver) origin(d *definition.Dimension, badRows definition.BadRows) O
 	b.Origin = Origin{Name: d.Name, Time: d.Time, BadRows: r.badRows(d.At, badRows), At: d.At}
 	switch {
 	case d.From != "" && d.Date != "":
-		fail(d.At, `dimension %q has both "from" and "date": a calendar needs no table, and a table of days needs "key" and "levels"`, d.Name)
+		fail(d.At, `dimension %q has both "from" and "date": a calendar needs no table, and a table of days needs "key" and "levels"`,
+			d.Name)
 	case d.From != "":
 		r.joinTables(b, d)
 	case len(d.Key) > 0 || len(d.Joins) > 0:
@@ -105,7 +106,8 @@ func hierarchiesOf(d *definition.Dimension) []hierarchySpec {
 	if len(own.Levels) > 0 {
 		all = append(all, hierarchySpec{Hierarchy: own})
 	} else if own.All != "" || own.AllLevel != "" || own.NoAll || own.Default != "" {
-		fail(d.At, `dimension %q has no "levels" of its own, so "all", "allLevel", "noAll" and "default" belong on one of its hierarchies`, d.Name)
+		fail(d.At, `dimension %q has no "levels" of its own, so "all", "allLevel", "noAll" and "default" belong on one of its hierarchies`,
+			d.Name)
 	}
 	for _, h := range d.Hierarchies {
 		all = append(all, hierarchySpec{Hierarchy: h})

@@ -93,7 +93,8 @@ func checkDistinctRows(partitions []Partition) {
 	for i, p := range partitions {
 		for _, first := range partitions[:i] {
 			if p.SharesTable(&first) && p.Table.Where == first.Table.Where {
-				fail(p.At, `partitions %q and %q read the same rows, which would count twice: give each its own "from", "sql" or "where"`, first.Name, p.Name)
+				fail(p.At, `partitions %q and %q read the same rows, which would count twice: give each its own "from", "sql" or "where"`,
+					first.Name, p.Name)
 			}
 		}
 	}

@@ -95,7 +95,8 @@ func (r *resolver) memberRule(spec definition.MemberRule, d olap.DimensionID, h 
 	// The first hierarchy is what a path gives that names none. A key means
 	// something else in each hierarchy, so there it matters whether it was named.
 	named := member.Hierarchy != 0 ||
-		rule.Keys != nil && (!strings.EqualFold(written[0].Text, r.db.Dimensions[d].Name) || len(written) > 2 && strings.EqualFold(written[1].Text, hierarchies[0]))
+		rule.Keys != nil && (!strings.EqualFold(written[0].Text, r.db.Dimensions[d].Name) ||
+			len(written) > 2 && strings.EqualFold(written[1].Text, hierarchies[0]))
 	switch {
 	case h >= 0 && named && member.Hierarchy != h:
 		fail(spec.At, "%s is not in the hierarchy %q: give that one a rule of its own", mdx, hierarchies[h])

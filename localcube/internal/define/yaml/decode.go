@@ -40,7 +40,8 @@ func (d *decoder) content(n ast.Node, depth int) (ast.Node, error) {
 		return d.content(d.anchors[name], depth+1)
 	case *ast.TagNode:
 		if !strings.HasPrefix(n.Start.Value, "!!") || n.Value == nil {
-			return nil, d.errorf(n, "%s is a YAML tag, which a definition does not use; if it is text, put it in double quotes", n.Start.Value)
+			return nil, d.errorf(n, "%s is a YAML tag, which a definition does not use; if it is text, put it in double quotes",
+				n.Start.Value)
 		}
 		return d.content(n.Value, depth+1)
 	}
@@ -139,7 +140,9 @@ func (d *decoder) list(n ast.Node, to reflect.Value, what string, depth int) err
 
 // entries calls each for the keys of a mapping: first those that "<<" merges
 // in, the weakest first, and then its own. Keys that are alike after normal are one key.
-func (d *decoder) entries(n ast.Node, what string, depth int, normal func(string) string, each func(key string, entry *ast.MappingValueNode) error) error {
+func (d *decoder) entries(n ast.Node, what string, depth int, normal func(
+	string,
+) string, each func(key string, entry *ast.MappingValueNode) error) error {
 	n, err := d.content(n, depth)
 	if err != nil {
 		return err

@@ -55,7 +55,9 @@ func decodeText(file string, data []byte) (string, error) {
 	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data))
 	for i, line := range bytes.Split([]byte(text), []byte("\n")) {
 		if !utf8.Valid(line) || bytes.IndexByte(line, 0) >= 0 {
-			return "", &definition.Error{At: definition.Place{File: file, Line: i + 1}, Message: "this is not UTF-8 text: save the file as UTF-8"}
+			return "", &definition.Error{
+				At: definition.Place{File: file, Line: i + 1}, Message: "this is not UTF-8 text: save the file as UTF-8",
+			}
 		}
 	}
 	return text, nil
@@ -87,7 +89,9 @@ func parse(file, text string) (root ast.Node, err error) {
 		}
 	}
 	if root == nil {
-		return nil, &definition.Error{At: definition.Place{File: file}, Message: `the file is empty: "pivot init" writes a definition to start from`}
+		return nil, &definition.Error{
+			At: definition.Place{File: file}, Message: `the file is empty: "pivot init" writes a definition to start from`,
+		}
 	}
 	return root, nil
 }

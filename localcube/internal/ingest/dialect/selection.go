@@ -55,7 +55,12 @@ func (d Dialect) Selection(query string) (Selection, bool) {
 		}
 		clauses[clause] = append(clauses[clause], t)
 	}
-	s := Selection{Columns: spell(clauses["SELECT"]), From: spell(clauses["FROM"]), Where: spell(clauses["WHERE"]), GroupBy: spell(clauses["GROUP"])}
+	s := Selection{
+		Columns: spell(clauses["SELECT"]),
+		From:    spell(clauses["FROM"]),
+		Where:   spell(clauses["WHERE"]),
+		GroupBy: spell(clauses["GROUP"]),
+	}
 	s.Named = spell(named)
 	if len(clauses["FROM"]) == 1 {
 		s.Table = clauses["FROM"][0].Name

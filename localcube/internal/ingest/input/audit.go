@@ -69,7 +69,13 @@ type tally struct {
 }
 
 func newAudit(f *frame, c claim) *audit {
-	return &audit{frame: f, claim: c, optional: map[int]bool{}, above: tally{hits: map[int][]verdict{}}, below: tally{hits: map[int][]verdict{}}}
+	return &audit{
+		frame:    f,
+		claim:    c,
+		optional: map[int]bool{},
+		above:    tally{hits: map[int][]verdict{}},
+		below:    tally{hits: map[int][]verdict{}},
+	}
 }
 
 // add takes the next row, and reports whether more are needed.

@@ -164,7 +164,8 @@ func sameMySQL(ctx context.Context, d *database, s *session, other *database) (s
 	if d.borrowed() || other.borrowed() {
 		return "", false
 	}
-	const settings = "CONCAT_WS(' ', CURRENT_USER(), @@session.time_zone, @@session.sql_mode, @@session.collation_connection, DATABASE() IS NULL)"
+	const settings = "CONCAT_WS(' ', CURRENT_USER(), @@session.time_zone, @@session.sql_mode, " +
+		"@@session.collation_connection, DATABASE() IS NULL)"
 	lock := "'pivot " + rand.Text() + "'"
 	var ours, theirs string
 	var taken, seen bool

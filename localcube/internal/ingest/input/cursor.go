@@ -36,7 +36,8 @@ type cursor struct {
 // run starts a statement, which may hold a user's SQL. Some drivers would run
 // several. It may be slow to notice the end of ctx, so callers detach it.
 func (d *database) run(ctx context.Context, statement string) (*cursor, error) {
-	if strings.Contains(statement, ";") && slices.ContainsFunc(d.dialect.Tokens(statement), func(t dialect.Token) bool { return t.Text == ";" }) {
+	if strings.Contains(statement, ";") &&
+		slices.ContainsFunc(d.dialect.Tokens(statement), func(t dialect.Token) bool { return t.Text == ";" }) {
 		return nil, fmt.Errorf(`%w: SQL here is one query or expression, so nothing may follow a ";"`, olap.ErrUnsupported)
 	}
 	a, err := d.access(ctx)

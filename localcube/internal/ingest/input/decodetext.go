@@ -58,7 +58,8 @@ func (d *decoder) prepareText(c *chunk) {
 				t.steps[place].sinks = append(t.steps[place].sinks, d.byPick[i]...)
 			}
 		}
-		for _, b := range append([]byte{file.Separator, ' ', '\t', '\r', '\n', '"', byteOrderMark[0]}, file.headerLine[:min(1, len(file.headerLine))]...) {
+		for _, b := range append([]byte{file.Separator, ' ', '\t', '\r', '\n', '"', byteOrderMark[0]},
+			file.headerLine[:min(1, len(file.headerLine))]...) {
 			t.suspect[b] = true
 		}
 	}
@@ -66,7 +67,8 @@ func (d *decoder) prepareText(c *chunk) {
 		step := &t.steps[i]
 		for _, s := range step.sinks {
 			t.careful = t.careful || s.observe
-			if f := s.format; len(step.sinks) == 1 && len(s.table.settings.Nulls) == 0 && (f.Type == olap.Integer || f.Type == olap.Decimal) {
+			if f := s.format; len(step.sinks) == 1 && len(s.table.settings.Nulls) == 0 &&
+				(f.Type == olap.Integer || f.Type == olap.Decimal) {
 				step.ints, step.scale = s.ints, int(f.Scale)
 				if f.Mark != c.file.Separator {
 					step.mark = f.Mark

@@ -90,7 +90,8 @@ func (p *plan) compile(ctx context.Context, program *program, all []dialect.Toke
 	return nil
 }
 
-var errManyRows = fmt.Errorf("%w: an expression sees one row at a time; for sums and windows, let a query stand for the table", olap.ErrUnsupported)
+var errManyRows = fmt.Errorf("%w: an expression sees one row at a time; for sums and windows, let a query stand for the table",
+	olap.ErrUnsupported)
 
 // operand is a column that an expression names, under the name that it uses.
 type operand struct {
@@ -158,7 +159,8 @@ func columnUses(tokens []dialect.Token, names []string) []columnUse {
 		if at(before).Text == "." {
 			before -= 2
 		}
-		summed := at(before).Text == "(" && at(before-1).Is("SUM", "AVG", "TOTAL", "ABS", "ROUND") && (at(i+1).Text == ")" || at(i+1).Text == ",")
+		summed := at(before).Text == "(" && at(before-1).Is("SUM", "AVG", "TOTAL", "ABS", "ROUND") &&
+			(at(i+1).Text == ")" || at(i+1).Text == ",")
 		arithmetic := summed || isOperator(at(i+1)) || isOperator(at(before))
 		if seen := slices.IndexFunc(uses, func(u columnUse) bool { return strings.EqualFold(u.name, t.Name) }); seen >= 0 {
 			uses[seen].arithmetic = uses[seen].arithmetic || arithmetic

@@ -37,7 +37,8 @@ func (f *frame) withoutNotes(lines []delimited.Line) int {
 			end = i
 		case n == 0 || strings.HasPrefix(fields[0], "# ") && n < len(f.header):
 			note := lines[slices.IndexFunc(lines[i:], func(l delimited.Line) bool { return filled(l.Fields) > 0 })+i]
-			f.settings.warn("%s, %s %d: left out a note below the table (%s)", f.origin, f.unit, note.Number, typing.Quote(strings.TrimRight(strings.Join(note.Fields, ","), ",")))
+			f.settings.warn("%s, %s %d: left out a note below the table (%s)",
+				f.origin, f.unit, note.Number, typing.Quote(strings.TrimRight(strings.Join(note.Fields, ","), ",")))
 			end = i
 		case len(f.header) < 2 || n > max(1, (len(f.header)-1)/2) || n > 2 || !isRemark(fields, f.places[0]):
 			return end
@@ -75,7 +76,8 @@ func (f *frame) checkLast(last delimited.Line, above []delimited.Line) (bool, er
 	if f.settings.Totals != "" {
 		return true, nil
 	}
-	return true, fmt.Errorf("%s, %s %d looks like a row of totals (%s), which would count everything twice: %w to leave it out, or `keep` if it is data",
+	return true, fmt.Errorf(
+		"%s, %s %d looks like a row of totals (%s), which would count everything twice: %w to leave it out, or `keep` if it is data",
 		f.origin, f.unit, last.Number, typing.Quote(strings.Join(fields, ",")), errs.ReadAdvice{Key: "totals", Value: "skip"})
 }
 

@@ -78,15 +78,18 @@ func (f *frame) findHeader(lines []delimited.Line) error {
 	}
 	header := lines[rows[titles]]
 	if looksLikeData(header.Fields) {
-		return fmt.Errorf("%s, %s %d looks like data, and not like the names of columns: %w, where N is the %[2]s that has them, or -1 if none does",
+		return fmt.Errorf(
+			"%s, %s %d looks like data, and not like the names of columns: %w, where N is the %[2]s that has them, or -1 if none does",
 			f.origin, f.unit, header.Number, errs.ReadAdvice{Key: "headerRow", Value: "N"})
 	}
 	if titles > 0 {
-		f.settings.warn("%s: took %s %d for the header, and left out what is above it (the setting is `headerRow`)", f.origin, f.unit, header.Number)
+		f.settings.warn("%s: took %s %d for the header, and left out what is above it (the setting is `headerRow`)",
+			f.origin, f.unit, header.Number)
 	}
 	f.head, f.first = rows[titles], rows[titles]+1
 	if body := rows[titles+1:]; len(body) > 2 && isUnits(lines[body[0]].Fields, lines[body[1]].Fields, lines[body[2]].Fields) {
-		f.settings.warn("%s: took %s %d for the units of the columns, and left it out (the setting is `headerRow`)", f.origin, f.unit, lines[body[0]].Number)
+		f.settings.warn("%s: took %s %d for the units of the columns, and left it out (the setting is `headerRow`)",
+			f.origin, f.unit, lines[body[0]].Number)
 		f.first = body[0] + 1
 	}
 	return f.name(header.Fields, lines[f.first:])

@@ -66,7 +66,14 @@ func (s *Source) Live(ctx context.Context, query Query) (*Live, error) {
 	l := &Live{Dialect: table.dialect, table: table, query: query}
 	items := []string{"1"}
 	for _, o := range rows.plan.outputs[:len(query.Fields)] {
-		f := LiveField{SQL: table.expression(o.pick), Format: o.format, label: t.label(o.pick), nulls: t.settings.Nulls, places: o.places, dates: table.datesOf(o)}
+		f := LiveField{
+			SQL:    table.expression(o.pick),
+			Format: o.format,
+			label:  t.label(o.pick),
+			nulls:  t.settings.Nulls,
+			places: o.places,
+			dates:  table.datesOf(o),
+		}
 		l.Fields, items = append(l.Fields, f), append(items, f.SQL)
 	}
 	types, err := table.columnTypes(ctx, strings.Join(items, ", "))
@@ -96,7 +103,8 @@ func (s *Source) CanStay() error {
 	if d, ok := s.catalog.(*database); ok && d.dialect.Groups() {
 		return nil
 	}
-	return fmt.Errorf("%w: facts can stay only in SQLite, PostgreSQL, MySQL or Trino; for this source use `storage: molap`", olap.ErrUnsupported)
+	return fmt.Errorf("%w: facts can stay only in SQLite, PostgreSQL, MySQL or Trino; for this source use `storage: molap`",
+		olap.ErrUnsupported)
 }
 
 func nativeOf(d dialect.Dialect, c *sql.ColumnType) Native {
@@ -111,7 +119,8 @@ func nativeOf(d dialect.Dialect, c *sql.ColumnType) Native {
 		plain := strings.HasSuffix(name, "CHAR") || strings.HasSuffix(name, "TEXT") || name == "ENUM"
 		return choose(plain && name[0] != '_', Letters, Opaque) // _TEXT is an array
 	}
-	return map[sqlKind]Native{sqlInteger: Whole, sqlNumeric: Exact, sqlFloat: Double, sqlSingle: Single, sqlDate: Dates, sqlInstant: Dates}[kind]
+	return map[sqlKind]Native{sqlInteger: Whole, sqlNumeric: Exact, sqlFloat: Double, sqlSingle: Single,
+		sqlDate: Dates, sqlInstant: Dates}[kind]
 }
 
 // HasSnapshots is [Source.HasSnapshots].
@@ -192,7 +201,8 @@ func (s *Source) Version(ctx context.Context, query string) (string, error) {
 			return "", fmt.Errorf("`versionQuery`: %w", err)
 		}
 		if result = fmt.Appendf(result, "%q", row); len(result) > mostBytes {
-			return "", fmt.Errorf("`versionQuery`: %w: its result is over %d bytes; a count or a latest time is enough", olap.ErrLimit, mostBytes)
+			return "", fmt.Errorf("`versionQuery`: %w: its result is over %d bytes; a count or a latest time is enough",
+				olap.ErrLimit, mostBytes)
 		}
 	}
 	return fmt.Sprintf("%016x", xxhash.Sum64(result)), nil

@@ -27,7 +27,14 @@ func newLoader(ctx context.Context, db *sql.DB, table string, columns []source.C
 		definitions = nil
 	}
 	for _, c := range columns {
-		affinity := map[olap.Type]string{olap.Text: "TEXT", olap.Date: "TEXT", olap.Decimal: "REAL", olap.Float: "REAL", olap.Integer: "INTEGER", olap.Boolean: "INTEGER"}
+		affinity := map[olap.Type]string{
+			olap.Text:    "TEXT",
+			olap.Date:    "TEXT",
+			olap.Decimal: "REAL",
+			olap.Float:   "REAL",
+			olap.Integer: "INTEGER",
+			olap.Boolean: "INTEGER",
+		}
 		definitions = append(definitions, staging.Quote(c.Name)+" "+affinity[c.Type])
 	}
 	_, err := db.ExecContext(ctx, fmt.Sprintf("DROP TABLE IF EXISTS %s; CREATE TABLE %[1]s (%s)", table, strings.Join(definitions, ", ")))
@@ -78,7 +85,8 @@ func (l *loader) insert(ctx context.Context, tx *sql.Tx, b *Batch, from, to, ste
 			for i := range b.Vectors {
 				v := &b.Vectors[i]
 				if v.Type == olap.Decimal && max(v.Ints[row], -v.Ints[row]) >= floatDigits {
-					return fmt.Errorf("%s: column %s: %w: SQL over files keeps 15 digits, and %s has more", b.Place(row), l.columns[i].Name, olap.ErrOverflow, v.Value(row))
+					return fmt.Errorf("%s: column %s: %w: SQL over files keeps 15 digits, and %s has more",
+						b.Place(row), l.columns[i].Name, olap.ErrOverflow, v.Value(row))
 				}
 				values = append(values, sqliteValue(v, row))
 			}

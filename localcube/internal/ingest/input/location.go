@@ -59,7 +59,8 @@ func openPath(ctx context.Context, path string, config Config) (*Source, error) 
 func openURL(ctx context.Context, scheme, location string, config Config) (*Source, error) {
 	kind, ok := schemes[scheme]
 	if !ok {
-		return nil, fmt.Errorf("%s: a source is a file, a folder, or a URL that starts with postgres, mysql, sqlserver, trino or sqlite", Redact(location))
+		return nil, fmt.Errorf("%s: a source is a file, a folder, or a URL that starts with postgres, mysql, sqlserver, trino or sqlite",
+			Redact(location))
 	}
 	open := drivers[kind]
 	if open == nil {
@@ -67,7 +68,8 @@ func openURL(ctx context.Context, scheme, location string, config Config) (*Sour
 	}
 	u, err := url.Parse(strings.TrimPrefix(location, "jdbc:"))
 	if err != nil || strings.Contains(u.Path+u.Fragment, "@") { // the parser's message would quote the password
-		return nil, fmt.Errorf("%s is not a valid URL; in a password, write / as %%2F, # as %%23, ? as %%3F and %% as %%25", Redact(location))
+		return nil, fmt.Errorf("%s is not a valid URL; in a password, write / as %%2F, # as %%23, ? as %%3F and %% as %%25",
+			Redact(location))
 	}
 	d := &database{dialect: kind, where: Redact(location), secrets: secretsOf(u)}
 	if d.db, err = open(*u); err != nil {
@@ -79,7 +81,8 @@ func openURL(ctx context.Context, scheme, location string, config Config) (*Sour
 func connect(ctx context.Context, d *database, config Config) (*Source, error) {
 	if err := d.db.PingContext(ctx); err != nil {
 		if err = d.fail(err); len(d.secrets) == 0 && strings.Contains(err.Error(), "password") {
-			err = fmt.Errorf("%w; the URL has no password, and no cube file keeps one: give it in the source's URL, or in PGPASSWORD or MYSQL_PWD", err)
+			err = fmt.Errorf(
+				"%w; the URL has no password, and no cube file keeps one: give it in the source's URL, or in PGPASSWORD or MYSQL_PWD", err)
 		}
 		return nil, errors.Join(err, d.db.Close())
 	}

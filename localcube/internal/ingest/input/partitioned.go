@@ -41,7 +41,8 @@ func isScaffolding(base string) bool {
 		}
 	}
 	return strings.HasSuffix(base, "._COPYING_") || strings.HasSuffix(base, "_$folder$") ||
-		slices.Contains([]string{"_SUCCESS", "_temporary", "_metadata", "_common_metadata", "_delta_log", "_change_data", "_spark_metadata"}, base)
+		slices.Contains([]string{"_SUCCESS", "_temporary", "_metadata", "_common_metadata", "_delta_log",
+			"_change_data", "_spark_metadata"}, base)
 }
 
 // isOneTable reports whether a folder is a table that a program wrote in parts.
@@ -159,7 +160,8 @@ func (l *lister) addFolder(ctx context.Context, name string) error {
 			err = l.addFolder(ctx, inner)
 		case isHidden(base) || inPartition && strings.HasPrefix(base, "_"):
 		case isFolder(l.path(inner)) && inPartition:
-			err = fmt.Errorf("%s is a folder inside a partition, and not named key=value: move it away, or name the files by a pattern", inner)
+			err = fmt.Errorf("%s is a folder inside a partition, and not named key=value: move it away, or name the files by a pattern",
+				inner)
 		case !isFile(l.path(inner)):
 		case isDataFile(base) && (generated || name != ""), generated && (extension == "" || extension == ".txt"):
 			err = l.addFound(ctx, inner)

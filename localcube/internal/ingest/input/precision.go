@@ -235,7 +235,8 @@ func (e *estimate) list() precision {
 // connectives are the keywords that stand between expressions.
 var connectives = []string{
 	"AND", "OR", "NOT", "IS", "IN", "LIKE", "GLOB", "ESCAPE", "ISNULL", "NOTNULL", "EXISTS", "DISTINCT", "ALL", "AS", "BY", "ON", "USING",
-	"JOIN", "FROM", "WHERE", "GROUP", "HAVING", "ORDER", "LIMIT", "WINDOW", "UNION", "EXCEPT", "INTERSECT", "BETWEEN", "COLLATE", "WHEN", "THEN", "ELSE", "END",
+	"JOIN", "FROM", "WHERE", "GROUP", "HAVING",
+	"ORDER", "LIMIT", "WINDOW", "UNION", "EXCEPT", "INTERSECT", "BETWEEN", "COLLATE", "WHEN", "THEN", "ELSE", "END",
 }
 
 // endsValue tells the END of a CASE from a column of that name, by what comes before.
@@ -418,7 +419,8 @@ func (e *estimate) call(function dialect.Token) precision {
 	case function.Is("ROUND") && !hasComma(e.tokens[from:max(from, to)]):
 		e.roundHalves(from, to, arguments, 0)
 		return wholePrecision
-	case function.Is("CAST") && last.Is("INTEGER", "INT"), function.Is("COUNT", "LENGTH", "SIGN", "INSTR", "ROW_NUMBER", "RANK", "DENSE_RANK"):
+	case function.Is("CAST") && last.Is("INTEGER", "INT"),
+		function.Is("COUNT", "LENGTH", "SIGN", "INSTR", "ROW_NUMBER", "RANK", "DENSE_RANK"):
 		return wholePrecision
 	case function.Is("CAST") && last.Is("TEXT"), function.Is("DATE", "STRFTIME", "SUBSTR", "LOWER", "UPPER", "TRIM"):
 		return textPrecision

@@ -63,7 +63,8 @@ func TestSQLOverFilesIsExactOrRefused(t *testing.T) {
 	}
 	big, small := input.Table{Name: "big"}, input.Table{Name: "t"}
 	inputtest.Expect(t, inputtest.Dump(t.Context(), s, input.Query{Table: big, Fields: []input.Field{{SQL: "a + b"}}}), refused)
-	inputtest.Expect(t, inputtest.Dump(t.Context(), s, input.Query{Table: small, Fields: []input.Field{{Column: "id"}}, Where: "price + cost <= 0.3"}), "id:integer\n1")
+	inputtest.Expect(t, inputtest.Dump(t.Context(), s,
+		input.Query{Table: small, Fields: []input.Field{{Column: "id"}}, Where: "price + cost <= 0.3"}), "id:integer\n1")
 }
 
 // TestRandomSumsAndProducts compares SQL over a file with exact arithmetic.
@@ -113,7 +114,8 @@ func FuzzEstimate(f *testing.F) {
 		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
 		defer cancel()
 		got := inputtest.Dump(ctx, s, input.Query{Table: input.Table{SQL: query}})
-		broken := strings.Contains(got, "syntax error") || strings.Contains(got, "row value misused") || strings.Contains(got, "function ROUND")
+		broken := strings.Contains(got, "syntax error") || strings.Contains(got, "row value misused") ||
+			strings.Contains(got, "function ROUND")
 		if broken && !strings.HasPrefix(inputtest.Dump(ctx, whole, input.Query{Table: input.Table{SQL: query}}), "error") {
 			t.Error(got)
 		}

@@ -67,5 +67,6 @@ type TypedFiles func(file *os.File, size, limit int64) (TypedFile, error)
 func RegisterParquet(open TypedFiles) { parquet = open }
 
 func notLinked(what, pkg string) error {
-	return fmt.Errorf(`%s: %w: the program must import _ "github.com/pivotkit/pivotkit/localcube/source/%s"`, what, olap.ErrUnsupported, pkg)
+	return fmt.Errorf(`%s: %w: the program must import _ "github.com/pivotkit/pivotkit/localcube/source/%s"`,
+		what, olap.ErrUnsupported, pkg)
 }

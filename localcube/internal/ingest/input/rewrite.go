@@ -41,7 +41,8 @@ const stepFunction = "PIVOT_STEP"
 func (e *estimate) checkTerm(from int, p precision) {
 	if p.noisy && p.mustBeExact() {
 		term := e.spell(from, e.at, false)
-		before := fmt.Sprintf(" CASE WHEN ABS(%s) >= %g THEN %s(%[1]s, %[4]d) ELSE ", term, floatDigits/math.Pow10(p.places), stepFunction, p.places)
+		before := fmt.Sprintf(" CASE WHEN ABS(%s) >= %g THEN %s(%[1]s, %[4]d) ELSE ",
+			term, floatDigits/math.Pow10(p.places), stepFunction, p.places)
 		e.wrapped = append(e.wrapped, wrapping{from: from, to: e.at, before: before, after: " END ", check: true})
 	}
 }
@@ -60,7 +61,8 @@ func checkStep(value any, places int) (any, error) {
 }
 
 func tooManyDigits(result float64) error {
-	return fmt.Errorf("%w: SQL over files keeps 15 digits, and a result of about %.6g has more; compute it in a measure, or multiply it by 1e0 if a float will do",
+	return fmt.Errorf("%w: SQL over files keeps 15 digits, and a result of about %.6g has more; "+
+		"compute it in a measure, or multiply it by 1e0 if a float will do",
 		olap.ErrOverflow, result)
 }
 

@@ -113,7 +113,8 @@ func (s *settings) checkRest() error {
 	case s.HeaderRow < -1:
 		return badSetting("headerRow", strconv.Itoa(s.HeaderRow), "a line's number, or -1 for no header")
 	case s.MaxRowBytes < 0 || s.MaxUnpackedBytes < 0:
-		return badSetting("maxRowBytes or maxUnpackedBytes", strconv.FormatInt(min(s.MaxRowBytes, s.MaxUnpackedBytes), 10), "a number of bytes")
+		return badSetting("maxRowBytes or maxUnpackedBytes",
+			strconv.FormatInt(min(s.MaxRowBytes, s.MaxUnpackedBytes), 10), "a number of bytes")
 	}
 	for _, name := range s.Types {
 		if _, err := parseType(name); err != nil {

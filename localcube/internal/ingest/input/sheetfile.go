@@ -78,7 +78,8 @@ func chooseSheet(ctx context.Context, path string, with *settings) (string, erro
 	case len(sheets) == 0:
 		return "", fmt.Errorf("%s is empty", path)
 	case len(sheets) > 1:
-		return "", fmt.Errorf("%s has the sheets %s: %w, or another of them", path, list(sheets), errs.ReadAdvice{Key: "sheet", Value: sheets[0]})
+		return "", fmt.Errorf("%s has the sheets %s: %w, or another of them",
+			path, list(sheets), errs.ReadAdvice{Key: "sheet", Value: sheets[0]})
 	case len(others) > 0:
 		with.warn("%s: took sheet %q for the table, and left out %s (the setting is `sheet`)", filepath.Base(path), sheets[0], list(others))
 	}

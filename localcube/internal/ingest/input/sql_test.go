@@ -59,11 +59,14 @@ func TestSQLite(t *testing.T) {
 	db.Exec(`CREATE TABLE "my sales" (day DATE, "the ""price""" REAL, code TEXT, paid BOOLEAN)`,
 		`INSERT INTO "my sales" VALUES ('2024-01-15', 0.1 + 0.2, '007', 1), ('2024-02-01T08:30:00', NULL, 'x', 0)`)
 	const header, first, second = `day:date|the "price":decimal1|code:text|paid:boolean`, "\n2024-01-15|0.3|007|true", "\n2024-02-01 08:30:00|∅|x|false"
-	for _, s := range []*input.Source{inputtest.Open(t, db.Location, input.Config{}), input.From(source.Database{DB: db.DB}, input.Config{})} {
+	for _, s := range []*input.Source{inputtest.Open(t, db.Location, input.Config{}),
+		input.From(source.Database{DB: db.DB}, input.Config{})} {
 		inputtest.Expect(t, inputtest.Dump(t.Context(), s, input.Query{}), header+first+second)
 		moment := olap.DateValue(time.Date(2024, 2, 1, 8, 30, 0, 0, time.UTC))
-		inputtest.Expect(t, inputtest.Dump(t.Context(), s, input.Query{Bounds: []input.Bound{{Column: "day", Op: input.Equal, Value: moment}}}), header+second)
-		inputtest.Expect(t, inputtest.Dump(t.Context(), s, input.Query{Bounds: []input.Bound{{Column: "code", Value: olap.TextValue("' OR ''='")}}}), header)
+		inputtest.Expect(t, inputtest.Dump(t.Context(),
+			s, input.Query{Bounds: []input.Bound{{Column: "day", Op: input.Equal, Value: moment}}}), header+second)
+		inputtest.Expect(t, inputtest.Dump(t.Context(),
+			s, input.Query{Bounds: []input.Bound{{Column: "code", Value: olap.TextValue("' OR ''='")}}}), header)
 	}
 }
 
@@ -74,7 +77,9 @@ func TestPushedRows(t *testing.T) {
 		_ = yield([]any{1, 1}, nil) && yield(nil, errors.New("the feed broke"))
 	}
 	s := input.From(source.Tables{
-		"good":   {Columns: columns, Rows: source.Rows([]any{&seven, 1.1}, []any{sql.NullInt64{}, "2.25"}, []any{uint(3), olap.IntValue(4)})},
+		"good": {
+			Columns: columns, Rows: source.Rows([]any{&seven, 1.1}, []any{sql.NullInt64{}, "2.25"}, []any{uint(3), olap.IntValue(4)}),
+		},
 		"fine":   {Columns: columns, Rows: source.Rows([]any{1, 1.125})},
 		"short":  {Columns: columns, Rows: source.Rows([]any{1})},
 		"broken": {Columns: columns, Rows: broken},
@@ -123,10 +128,12 @@ func TestSQLReachesNoOtherFile(t *testing.T) {
 			{Table: input.Table{SQL: "SELECT * FROM t); " + attach + "; SELECT * FROM (SELECT * FROM t"}},
 			{Table: input.Table{Name: "t"}, Fields: []input.Field{{SQL: "1); " + attach + "; SELECT (1"}}},
 		} {
-			inputtest.Expect(t, inputtest.Dump(t.Context(), inputtest.Open(t, location, input.Config{}), query), `error: nothing may follow a ";"`)
+			inputtest.Expect(t, inputtest.Dump(t.Context(), inputtest.Open(t, location, input.Config{}), query),
+				`error: nothing may follow a ";"`)
 		}
 	}
-	if _, err := inputtest.Open(t, db.Location, input.Config{}).Version(t.Context(), attach); err == nil || !strings.Contains(err.Error(), "too many attached") {
+	if _, err := inputtest.Open(t, db.Location, input.Config{}).Version(t.Context(), attach); err == nil ||
+		!strings.Contains(err.Error(), "too many attached") {
 		t.Errorf("ATTACH gave %v", err)
 	}
 }

@@ -209,7 +209,8 @@ func (c *dateColumn) micros() string {
 		unixMicros:     `CAST(round(%[1]s) AS INTEGER)`,
 		unixNanos:      `CAST(%[1]s AS INTEGER) / 1000`,
 	}[c.unit]
-	return fmt.Sprintf(`(CASE WHEN typeof(%[1]s) IN ('integer', 'real') THEN `+number+` WHEN substr(%[1]s, 5, 1) = '-' THEN `+text+` END)`, c.sql)
+	return fmt.Sprintf(`(CASE WHEN typeof(%[1]s) IN ('integer', 'real') THEN `+number+` WHEN substr(%[1]s, 5, 1) = '-' THEN `+text+` END)`,
+		c.sql)
 }
 
 // day writes the day as 2024-01-15, for a column with no unit. It is null where micros is, and quicker.

@@ -102,14 +102,17 @@ func tableUses(tokens []dialect.Token, names []string) []string {
 
 func selectsAll(tokens []dialect.Token) bool {
 	for i, t := range tokens {
-		if t.Is("NATURAL") || t.Text == "*" && i > 0 && (tokens[i-1].Is("SELECT", "DISTINCT", "ALL") || tokens[i-1].Text == "," || tokens[i-1].Text == ".") {
+		if t.Is("NATURAL") || t.Text == "*" && i > 0 &&
+			(tokens[i-1].Is("SELECT", "DISTINCT", "ALL") || tokens[i-1].Text == "," || tokens[i-1].Text == ".") {
 			return true
 		}
 	}
 	return false
 }
 
-func (s *Source) copyTable(ctx context.Context, db *sql.DB, table Table, types map[string]string, tokens []dialect.Token) ([]source.Column, error) {
+func (s *Source) copyTable(
+	ctx context.Context, db *sql.DB, table Table, types map[string]string, tokens []dialect.Token,
+) ([]source.Column, error) {
 	all, err := s.Columns(ctx, table)
 	if err != nil {
 		return nil, err

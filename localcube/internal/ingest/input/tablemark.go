@@ -56,7 +56,9 @@ func stampsOf(parts []part) uint64 {
 }
 
 func (f *fileSet) oldestFirst() []part {
-	return slices.SortedStableFunc(slices.Values(f.parts), func(a, b part) int { return cmp.Compare(a.pin.stamp.Changed, b.pin.stamp.Changed) })
+	return slices.SortedStableFunc(slices.Values(f.parts), func(a, b part) int {
+		return cmp.Compare(a.pin.stamp.Changed, b.pin.stamp.Changed)
+	})
 }
 
 // surveyed returns the mark of all the files, which have just been read whole.

@@ -95,14 +95,34 @@ func TestWhatIsAmbiguousNamesItsSetting(t *testing.T) {
 		settled       definition.Read
 		want          string
 	}{
-		{"day,n\n03/04/2025,1\n", "\"03/04/2025\" is the day: set `read: {dateOrder", definition.Read{DateOrder: "mdy"}, "day:date|n:integer\n2025-03-04|1"},
-		{"k;n\na;1.234\n", "\"1.234\" has decimals or thousands: set `read: {decimal", definition.Read{Decimal: ","}, "k:text|n:integer\na|1234"},
-		{"k,n\nS\xe3o,1\n", `line 2: column k: "S\xe3o" is not UTF-8`, definition.Read{Encoding: "windows-1252"}, "k:text|n:integer\nSão|1"},
+		{
+			"day,n\n03/04/2025,1\n",
+			"\"03/04/2025\" is the day: set `read: {dateOrder",
+			definition.Read{DateOrder: "mdy"},
+			"day:date|n:integer\n2025-03-04|1",
+		},
+		{
+			"k;n\na;1.234\n",
+			"\"1.234\" has decimals or thousands: set `read: {decimal",
+			definition.Read{Decimal: ","},
+			"k:text|n:integer\na|1234",
+		},
+		{
+			"k,n\nS\xe3o,1\n",
+			`line 2: column k: "S\xe3o" is not UTF-8`,
+			definition.Read{Encoding: "windows-1252"},
+			"k:text|n:integer\nSão|1",
+		},
 		{"k,n\na,1\nTotal,1\n", "line 3 looks like a row of totals", definition.Read{Totals: "skip"}, "k:text|n:integer\na|1"},
 		{"k,n\na,1\nb,1\nc,1\n,3\n", "`read: {totals: skip}`", definition.Read{Totals: "keep"}, "k:text|n:integer\na|1\nb|1\nc|1\n∅|3"},
 		{"k,j,n\na,x,1\na,y,2\na Total,,3\nb,x,4\nb,Subtotal,4\nc,x,5\nTotal,,12\n", "line 4 looks like a total of the rows next to it",
 			definition.Read{Totals: "skipAll"}, "k:text|j:text|n:integer\na|x|1\na|y|2\nb|x|4\nc|x|5"},
-		{"k;n\nTotal;3,5\na;1\nb;2,5\n", "`read: {totals: skipAll}`", definition.Read{Totals: "keep"}, "k:text|n:decimal1\nTotal|3.5\na|1\nb|2.5"},
+		{
+			"k;n\nTotal;3,5\na;1\nb;2,5\n",
+			"`read: {totals: skipAll}`",
+			definition.Read{Totals: "keep"},
+			"k:text|n:decimal1\nTotal|3.5\na|1\nb|2.5",
+		},
 		{"a,1\nb,2\n", "`read: {headerRow: N}`", definition.Read{HeaderRow: -1}, "column1:text|column2:integer\na|1\nb|2"},
 	} {
 		inputtest.Expect(t, dumpText(t, c.text, definition.Read{}), "error: "+c.message)
@@ -127,7 +147,8 @@ func TestCountsOfDaysNeedTheirDateSystem(t *testing.T) {
 		1900: "day:date\n2024-01-15\n2024-01-15 18:00:00\n2024-02-03",
 		1904: "day:date\n2028-01-16\n2028-01-16 18:00:00\n2024-02-03",
 	} {
-		got := dumpText(t, "day,n\n45306,1\n45306.75,1\n2024-02-03,1\n", definition.Read{SerialDates: system}, input.Field{Column: "day", As: input.Timestamp})
+		got := dumpText(t, "day,n\n45306,1\n45306.75,1\n2024-02-03,1\n",
+			definition.Read{SerialDates: system}, input.Field{Column: "day", As: input.Timestamp})
 		inputtest.Expect(t, got, want)
 	}
 }
@@ -144,7 +165,8 @@ func TestBadValuesNameFileLineAndCause(t *testing.T) {
 		text := "k,n\n\"a\nb\",$1\n\n" + row + "\nz,$2\n"
 		inputtest.Expect(t, dumpText(t, text, definition.Read{}, input.Field{Column: "N", As: input.Number}), "error: "+message)
 	}
-	inputtest.Expect(t, dumpText(t, clean, definition.Read{}, input.Field{Column: "amout"}), `error: t.csv has no column "amout"; did you mean "amount"?`)
+	inputtest.Expect(t, dumpText(t, clean, definition.Read{}, input.Field{Column: "amout"}),
+		`error: t.csv has no column "amout"; did you mean "amount"?`)
 }
 
 func TestTypeThatChangesFarDown(t *testing.T) {
@@ -179,7 +201,8 @@ func TestWorkersAgreeOnQuotedLineBreaks(t *testing.T) {
 	inputtest.Must(t, rows.Each(t.Context(), 4, func(_ int, b *input.Batch) error {
 		for row := range b.Rows {
 			id := b.Vectors[0].Ints[row]
-			if _, twice := seen.LoadOrStore(id, true); twice || string(b.Vectors[1].Text(row)) != notes[id] || b.Vectors[2].Ints[row] != id || b.Line(row) != lines[id] {
+			if _, twice := seen.LoadOrStore(id, true); twice || string(b.Vectors[1].Text(row)) != notes[id] ||
+				b.Vectors[2].Ints[row] != id || b.Line(row) != lines[id] {
 				return fmt.Errorf("row %d came as %q at line %d", id, b.Record(row), b.Line(row))
 			}
 		}
@@ -222,12 +245,14 @@ func TestCancellingStopsARead(t *testing.T) {
 
 func TestFoldersAndGlobs(t *testing.T) {
 	dir := inputtest.Folder(t, "Product List.tsv", "id\tname\n1\tTea\n", "~$lock.csv", "",
-		"sales/2024.csv", "id,n\n1,2\n", "sales/2025.csv.gz", zipped("N;ID\n2,5;1\n"), "odd/a.csv", "id,n\n1,2\n", "odd/b.csv", "id,m\n1,2\n")
+		"sales/2024.csv", "id,n\n1,2\n",
+		"sales/2025.csv.gz", zipped("N;ID\n2,5;1\n"), "odd/a.csv", "id,n\n1,2\n", "odd/b.csv", "id,m\n1,2\n")
 	s := inputtest.Open(t, dir, input.Config{})
 	const sales = "id:integer|n:decimal1\n1|2\n1|2.5"
 	for name, want := range map[string]string{
 		"product_list": "id:integer|name:text\n1|Tea", "sales": sales, "sales/20*": sales,
-		"odd": `error: odd/b.csv has no column "n"`, "prodcut list": `error: did you mean "Product List"?`, "x*.csv": "error: no file matches",
+		"odd": `error: odd/b.csv has no column "n"`, "prodcut list": `error: did you mean "Product List"?`,
+		"x*.csv": "error: no file matches",
 	} {
 		inputtest.Expect(t, inputtest.Dump(t.Context(), s, input.Query{Table: input.Table{Name: name}}), want)
 	}
@@ -258,7 +283,8 @@ func TestChangesAreNoticed(t *testing.T) {
 // batch makes no difference. The setting "nulls" turns the quick way for
 // numbers off, which must make none either.
 func FuzzText(f *testing.F) {
-	for _, seed := range []string{clean, respell(",", ";", "\n", "\r\n"), "T\n\na,b\n\"x\"\"\n\",-1.50\n,\nTotal,3", "a\n123456789012.345678\n-0\n", "a,b\n1,2.5\r\n\"\",(3)", "k,j,n\na,x,1\na,y,2\na Total,,3\n,,3\nb,x,4\n"} {
+	for _, seed := range []string{clean, respell(",", ";", "\n", "\r\n"), "T\n\na,b\n\"x\"\"\n\",-1.50\n,\nTotal,3",
+		"a\n123456789012.345678\n-0\n", "a,b\n1,2.5\r\n\"\",(3)", "k,j,n\na,x,1\na,y,2\na Total,,3\n,,3\nb,x,4\n"} {
 		f.Add(seed)
 	}
 	path := filepath.Join(f.TempDir(), "t.csv")
@@ -266,7 +292,8 @@ func FuzzText(f *testing.F) {
 		inputtest.Must(t, os.WriteFile(path, []byte(text), 0o644))
 		got := inputtest.Dump(t.Context(), inputtest.Open(t, path, input.Config{}), input.Query{})
 		slow := inputtest.Open(t, path, input.Config{Options: definition.Read{Nulls: []string{text + "?"}}})
-		if again := inputtest.Dump(t.Context(), slow, input.Query{BatchRows: 2}); strings.Contains(got, "reading failed") || again != got && !bothRefuse(got, again) {
+		if again := inputtest.Dump(t.Context(), slow, input.Query{BatchRows: 2}); strings.Contains(got, "reading failed") ||
+			again != got && !bothRefuse(got, again) {
 			t.Errorf("got\n%s\nand then\n%s", got, again)
 		}
 	})
@@ -281,7 +308,8 @@ func BenchmarkFacts(b *testing.B) {
 	random := rand.New(rand.NewPCG(1, 2))
 	text := []byte("day,product,customer,units,amount\n")
 	for range 1 << 20 {
-		text = fmt.Appendf(text, "%d,%d,%d,%d,%v\n", 20240101+random.IntN(28), random.IntN(20000), random.IntN(200000), random.IntN(20), olap.DecimalValue(random.Int64N(50000), 2))
+		text = fmt.Appendf(text, "%d,%d,%d,%d,%v\n", 20240101+random.IntN(28),
+			random.IntN(20000), random.IntN(200000), random.IntN(20), olap.DecimalValue(random.Int64N(50000), 2))
 	}
 	fields := []input.Field{{Column: "day"}, {Column: "product"}, {Column: "customer"}, {Column: "units"}, {Column: "amount"}}
 	rows, err := openText(b, string(text), definition.Read{}).Read(b.Context(), input.Query{Fields: fields})

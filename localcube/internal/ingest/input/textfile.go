@@ -106,7 +106,8 @@ func (t *textFile) readHead() (head []byte, size int, err error) {
 			return nil, 0, fmt.Errorf("%s: %w", t.origin, err)
 		}
 		if at := bytes.IndexByte(head[:min(len(head), 512)], 0); at >= 0 {
-			return nil, 0, fmt.Errorf("%s is not a text file in UTF-8, since line %d has a NUL byte: remove that, or %w, or whichever encoding the file has",
+			return nil, 0, fmt.Errorf(
+				"%s is not a text file in UTF-8, since line %d has a NUL byte: remove that, or %w, or whichever encoding the file has",
 				t.origin, 1+bytes.Count(head[:at], []byte("\n")), errs.ReadAdvice{Key: "encoding", Value: "utf-16le"})
 		}
 		t.Newline = delimited.Newline(head)

@@ -92,7 +92,8 @@ func (f *frame) isSkipped(ctx context.Context, fields [][]byte, rows walk) (bool
 	case f.settings.Totals == skipAllTotals:
 		return v.addsUp || c.isOpen(), nil
 	case v.addsUp:
-		return false, fmt.Errorf("%s, %s %d looks like a total of the rows next to it (%s), which would count them twice: %w to leave out all such rows, or `keep` if they are data",
+		return false, fmt.Errorf("%s, %s %d looks like a total of the rows next to it (%s), which would count them twice: "+
+			"%w to leave out all such rows, or `keep` if they are data",
 			f.origin, f.unit, v.line, v.text, errs.ReadAdvice{Key: "totals", Value: "skipAll"})
 	}
 	return false, nil
@@ -111,7 +112,8 @@ func (f *frame) judge(ctx context.Context, c claim, rows walk) (verdict, error) 
 	}
 	v := a.verdict()
 	if !v.addsUp && v.line > 0 && c.isOpen() && (!c.Plain || !c.gaps) && f.settings.Totals == skipAllTotals {
-		f.settings.warn("%s, %s %d: left out %s and its like as totals, though they are no sums of the rows next to them (the setting is `totals`)", f.origin, f.unit, v.line, v.text)
+		f.settings.warn("%s, %s %d: left out %s and its like as totals, "+
+			"though they are no sums of the rows next to them (the setting is `totals`)", f.origin, f.unit, v.line, v.text)
 	}
 	known.found[key] = v
 	return v, nil

@@ -42,7 +42,8 @@ func TestSubtotalsAreNoticedAnywhere(t *testing.T) {
 			}
 			text := header + strings.ReplaceAll(c.text, "!", "")
 			for _, file := range []string{text, zipped(text)} {
-				inputtest.Expect(t, dumpText(t, file, definition.Read{}), fmt.Sprintf("error: t.csv, line %d looks like a total of the rows next to it", c.line))
+				inputtest.Expect(t, dumpText(t, file, definition.Read{}),
+					fmt.Sprintf("error: t.csv, line %d looks like a total of the rows next to it", c.line))
 			}
 			text = strings.Replace(text, "West,Total,5", "West,Elf,5", 1) // skipAll goes by the name
 			inputtest.Expect(t, dumpText(t, text, definition.Read{Totals: "skipAll"}), dumpText(t, header+data.String(), definition.Read{}))
@@ -71,7 +72,8 @@ func TestMembersCalledTotalAreData(t *testing.T) {
 			if random.IntN(1<<(seed%10)) == 0 {
 				firm = firms[random.IntN(len(firms))]
 			}
-			text += fmt.Sprintf("%s,%s,%d,%d.%02d\n", firm, []string{"", "", "late"}[random.IntN(3)], 1+random.IntN(9), random.IntN(500), random.IntN(100))
+			text += fmt.Sprintf("%s,%s,%d,%d.%02d\n",
+				firm, []string{"", "", "late"}[random.IntN(3)], 1+random.IntN(9), random.IntN(500), random.IntN(100))
 		}
 		text += "BP,,1,1.00\n"
 		inputtest.Expect(t, dumpText(t, text, definition.Read{}), dumpText(t, text, definition.Read{Totals: "keep"}))
@@ -81,7 +83,9 @@ func TestMembersCalledTotalAreData(t *testing.T) {
 func TestSkipAllWarnsOfAFirmCalledTotal(t *testing.T) {
 	var warnings []string
 	path := filepath.Join(inputtest.Folder(t, "t.csv", "region,firm,n\nN,Esso,1\nN,Total,7\nN,BP,2\nN Total,,10\n"), "t.csv")
-	source := inputtest.Open(t, path, input.Config{Options: definition.Read{Totals: "skipAll"}, Warn: func(w string) { warnings = append(warnings, w) }})
+	source := inputtest.Open(t, path, input.Config{
+		Options: definition.Read{Totals: "skipAll"}, Warn: func(w string) { warnings = append(warnings, w) },
+	})
 	inputtest.Expect(t, inputtest.Dump(t.Context(), source, input.Query{}), "region:text|firm:text|n:integer\nN|Esso|1\nN|BP|2")
 	if len(warnings) != 1 || !strings.Contains(warnings[0], `line 3: left out "N,Total,7"`) {
 		t.Errorf("the warnings are %q", warnings)

@@ -44,14 +44,16 @@ func (f *Format) Explain(s []byte) error {
 var ErrTooLarge = errors.New("is too large to hold exactly (`types` can make the column a float)")
 
 // ErrNotUTF8 is the end of a sentence about text in an unknown encoding.
-var ErrNotUTF8 = fmt.Errorf("is not UTF-8: %w, or whichever encoding the file has, or save it as UTF-8", errs.ReadAdvice{Key: "encoding", Value: "windows-1252"})
+var ErrNotUTF8 = fmt.Errorf("is not UTF-8: %w, or whichever encoding the file has, or save it as UTF-8",
+	errs.ReadAdvice{Key: "encoding", Value: "windows-1252"})
 
 func (f *Format) explainDate(s []byte) error {
 	if d, ok := parseDate(s); ok && d.needsOrder() && f.Order != NoOrder {
 		return fmt.Errorf("is not a date in the order %s (the setting is `dateOrder`)", f.Order)
 	}
 	if _, ok := f.serialDate(s); ok {
-		return fmt.Errorf("is not a date: if it is a spreadsheet's count of days, %w, or 1904 for that date system", errs.ReadAdvice{Key: "serialDates", Value: "1900"})
+		return fmt.Errorf("is not a date: if it is a spreadsheet's count of days, %w, or 1904 for that date system",
+			errs.ReadAdvice{Key: "serialDates", Value: "1900"})
 	}
 	return errors.New("is not a date")
 }

@@ -155,7 +155,8 @@ func (p *Profile) Merge(q *Profile) {
 	p.booleans += q.booleans
 	for i, u := range q.numbers {
 		t := p.numbers[i]
-		p.numbers[i] = tally{t.count + u.count, max(t.scale, u.scale), max(t.written, u.written), max(t.largest, u.largest), t.wide || u.wide}
+		p.numbers[i] = tally{t.count + u.count, max(t.scale, u.scale), max(t.written, u.written), max(t.largest, u.largest), t.wide ||
+			u.wide}
 	}
 	for i, n := range q.dates {
 		p.dates[i] += n

@@ -41,7 +41,8 @@ func FuzzFloats(f *testing.F) {
 
 // FuzzSpellings holds that a type is found for a column only if its format reads every value.
 func FuzzSpellings(f *testing.F) {
-	for _, seed := range []string{"1,234.50|($2)|n/a", "1.234,5 €|7", "1e3|5%|0.001", "03/04/25|13/04/25", "Jan 5, 2024 8:30 PM|2024-01-15", "true|FALSE"} {
+	for _, seed := range []string{"1,234.50|($2)|n/a", "1.234,5 €|7", "1e3|5%|0.001", "03/04/25|13/04/25",
+		"Jan 5, 2024 8:30 PM|2024-01-15", "true|FALSE"} {
 		f.Add([]byte(seed))
 	}
 	f.Fuzz(func(t *testing.T, column []byte) {

@@ -48,7 +48,9 @@ func bounds(filter olap.Filter) (box olap.Product, deciding []olap.LevelID) {
 }
 
 // classify returns nil if the request has no use for the column.
-func (p *partition) classify(ctx context.Context, group olap.GroupID, column int, grain []olap.LevelID, filter olap.Filter) (*classes, error) {
+func (p *partition) classify(
+	ctx context.Context, group olap.GroupID, column int, grain []olap.LevelID, filter olap.Filter,
+) (*classes, error) {
 	box, deciding := bounds(filter)
 	elsewhere := func(level olap.LevelID) bool { return p.Columns[p.Schema.DimensionOf(level)] != column }
 	box = slices.DeleteFunc(slices.Clone(box), func(t olap.Term) bool { return elsewhere(t.Level) })

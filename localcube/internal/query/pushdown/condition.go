@@ -43,7 +43,8 @@ func among(ctx context.Context, d dialect.Dialect, f *input.LiveField, keys *row
 		parts, exact = amongIntegers(f.SQL, runsOf(ctx, keys, present, 1))
 	case keys.Type == olap.Integer && f.Native == input.Exact:
 		parts, _ = amongIntegers(f.SQL, runsOf(ctx, keys, present, 1))
-	case keys.Type == olap.Date && (f.Native == input.Dates || d == dialect.SQLite && f.Native != input.Opaque) && (!null || d != dialect.MySQL): // or its zero date
+	case keys.Type == olap.Date && (f.Native == input.Dates || d == dialect.SQLite && f.Native != input.Opaque) &&
+		(!null || d != dialect.MySQL): // or its zero date
 		parts, exact = amongDates(ctx, d, f, keys, present)
 	default:
 		return "", false
@@ -127,7 +128,9 @@ func amongIntegers(field string, runs []run) (parts []string, exact bool) {
 	return parts, true
 }
 
-func amongDates(ctx context.Context, d dialect.Dialect, f *input.LiveField, keys *rowset.Column, ids []uint32) (parts []string, exact bool) {
+func amongDates(
+	ctx context.Context, d dialect.Dialect, f *input.LiveField, keys *rowset.Column, ids []uint32,
+) (parts []string, exact bool) {
 	parts, exact = dayRanges(ctx, d, f, keys, ids)
 	if d == dialect.SQLite { // in a spelling that it cannot read
 		return append(parts, f.Date()+" IS NULL"), false

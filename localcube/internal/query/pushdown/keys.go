@@ -54,7 +54,9 @@ const (
 )
 
 // planKeys plans the columns that a request needs.
-func (p *partition) planKeys(ctx context.Context, group olap.GroupID, grain []olap.LevelID, filter olap.Filter, by grouping) ([]*keyPlan, error) {
+func (p *partition) planKeys(
+	ctx context.Context, group olap.GroupID, grain []olap.LevelID, filter olap.Filter, by grouping,
+) ([]*keyPlan, error) {
 	var plans []*keyPlan
 	for column, key := range p.Keys {
 		c, err := p.classify(ctx, group, column, grain, filter)

@@ -58,14 +58,17 @@ func newShop(t *testing.T, kind string) *inputtest.Database {
 	fill("staff", "staff int, boss int", 9, func(i int) string { return fmt.Sprint(i*1000, ", ", i/3*1000) })
 	fill("tag", "tag int", 4, func(i int) string { return fmt.Sprint(i) })
 	fill("item_tag", "item int, tag int", 120, func(i int) string { return fmt.Sprint(i/2, ", ", i%2*2+r.IntN(2)) })
-	const columns = "sold date, zone int, town varchar(20), note varchar(20), item int, staff int, units int, amount decimal(9,2), weight double precision, buyer int"
+	const columns = "sold date, zone int, town varchar(20), note varchar(20), item int, staff int, units int, " +
+		"amount decimal(9,2), weight double precision, buyer int"
 	fill("sales", columns, 400, func(int) string {
 		day := fmt.Sprintf("'%d-%02d-%02d'", 2023+r.IntN(2), 1+r.IntN(12), 1+r.IntN(28))
 		if kind != "sqlite" {
 			day = "DATE " + day
 		}
-		return fmt.Sprintf("%s, %d, %s, %s, %s, %d, %s, %s, %d.25, %s", day, r.IntN(3), text(), text(), orNull(fmt.Sprint(r.IntN(64))), r.IntN(9)*1000,
-			orNull(fmt.Sprint(r.IntN(20)-5)), orNull(fmt.Sprintf("%d.%02d", r.IntN(900)-100, r.IntN(100))), r.IntN(50), orNull(fmt.Sprint(r.IntN(30))))
+		return fmt.Sprintf("%s, %d, %s, %s, %s, %d, %s, %s, %d.25, %s",
+			day, r.IntN(3), text(), text(), orNull(fmt.Sprint(r.IntN(64))), r.IntN(9)*1000,
+			orNull(fmt.Sprint(r.IntN(20)-5)), orNull(fmt.Sprintf("%d.%02d", r.IntN(900)-100, r.IntN(100))),
+			r.IntN(50), orNull(fmt.Sprint(r.IntN(30))))
 	})
 	return db
 }

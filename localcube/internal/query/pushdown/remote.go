@@ -210,7 +210,8 @@ func (r *remote) checkUnmerged(g *resolve.Group) error {
 	}
 	for part, into := range ledger.Merged {
 		if into == r.stored.Name {
-			return fmt.Errorf("%w: %s was merged into it, so its facts cannot stay in the database; build the cube again", olap.ErrUnsupported, part)
+			return fmt.Errorf("%w: %s was merged into it, so its facts cannot stay in the database; build the cube again",
+				olap.ErrUnsupported, part)
 		}
 	}
 	return nil

@@ -109,7 +109,9 @@ func takenOf(ctx context.Context, v *reader.Version, id olap.GroupID, g *resolve
 			}
 		}
 	}
-	taken := &exclusion{Term: olap.Term{Level: level, Members: held.Union(olap.SetOf(seen...))}, memberless: g.Keep > 0 || len(ledger.Dropped) > 0}
+	taken := &exclusion{
+		Term: olap.Term{Level: level, Members: held.Union(olap.SetOf(seen...))}, memberless: g.Keep > 0 || len(ledger.Dropped) > 0,
+	}
 	if g.Keep > 0 && held.Len() >= g.Keep {
 		taken.Members = taken.Members.Union(olap.SetOfRanges(olap.Range{Hi: held[0].Lo}))
 	}

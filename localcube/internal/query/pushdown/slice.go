@@ -80,7 +80,8 @@ func (p *partition) checkSlice(ctx context.Context, group olap.GroupID, bounds o
 			return err
 		}
 		if found.Rows > 0 {
-			return fmt.Errorf("it is %w: the database has facts that lie outside its slice of %s, or whose key is newer than the members; run pivot refresh",
+			return fmt.Errorf("it is %w: the database has facts that lie outside its slice of %s, "+
+				"or whose key is newer than the members; run pivot refresh",
 				olap.ErrUnprocessed, p.Schema.Dimensions[p.Schema.DimensionOf(term.Level)].Name)
 		}
 	}

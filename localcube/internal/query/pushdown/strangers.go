@@ -40,7 +40,9 @@ var errNeedKeys = errors.New("a class does not tell whether a fact is rejected")
 // welcomeOf decides for a column, given the terms on it that every admitted fact meets.
 // If they are left out for the sake of one term, it also returns the ids that meet it
 // and could be spelled anew.
-func (p *partition) welcomeOf(ctx context.Context, group olap.GroupID, column int, box olap.Product, needed bool) (_ welcome, respellable []uint32, _ error) {
+func (p *partition) welcomeOf(
+	ctx context.Context, group olap.GroupID, column int, box olap.Product, needed bool,
+) (_ welcome, respellable []uint32, _ error) {
 	switch {
 	case !p.Unsettled:
 		return choose(len(box) > 0 || p.Keys[column].Optional, leaveOut, refuse), nil, nil

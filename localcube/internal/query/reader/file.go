@@ -99,7 +99,8 @@ func (f *File) reopen(stamp safefile.Stamp) error {
 	if err != nil {
 		return err
 	}
-	if old := f.current; old != nil && stamp.Inode == f.seen.Inode && r.Head().Checksum == old.reader.Head().Checksum && old.reader.Current() {
+	if old := f.current; old != nil && stamp.Inode == f.seen.Inode && r.Head().Checksum == old.reader.Head().Checksum &&
+		old.reader.Current() {
 		err = r.Close() // a writer is adding blobs, and has not committed yet
 	} else {
 		err = f.install(r, target)

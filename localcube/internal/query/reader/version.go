@@ -48,7 +48,13 @@ func NewVersion(c *catalog.Catalog, blobs blobfile.Blobs, shared *Shared) (*Vers
 
 // newVersion keeps what it can of the version before, which may be nil.
 func newVersion(c *catalog.Catalog, blobs blobfile.Blobs, shared *Shared, before *Version) (*Version, error) {
-	v := &Version{catalog: c, blobs: blobs, shared: shared, version: versionOf(c, shared.Sources != nil), groups: make([]lazy[scan.Group], len(c.Groups))}
+	v := &Version{
+		catalog: c,
+		blobs:   blobs,
+		shared:  shared,
+		version: versionOf(c, shared.Sources != nil),
+		groups:  make([]lazy[scan.Group], len(c.Groups)),
+	}
 	for _, o := range c.Origins {
 		v.origins = append(v.origins, &origin{Origin: o})
 	}
@@ -73,7 +79,9 @@ func versionOf(c *catalog.Catalog, live bool) *olap.Version {
 		var partitions []olap.Partition
 		for _, p := range g.Partitions {
 			volatile := live && inDatabase(p) && p.SourceVersion == ""
-			partitions = append(partitions, olap.Partition{Name: p.Name, Stamp: p.Stamp, Rows: p.Rows, Bounds: p.Bounds, Volatile: volatile})
+			partitions = append(partitions, olap.Partition{
+				Name: p.Name, Stamp: p.Stamp, Rows: p.Rows, Bounds: p.Bounds, Volatile: volatile,
+			})
 		}
 		v.Partitions = append(v.Partitions, partitions)
 	}

@@ -45,7 +45,10 @@ func TestACancelledScanGivesNoHalfAnswer(t *testing.T) {
 	w := scantest.Star(20_000)
 	w.DB.Workers = 1
 	for _, r := range []olap.Request{
-		{Measures: of(scantest.Lines, scantest.Amount, scantest.Buyers, scantest.Weight, scantest.Dearest), Grain: by(scantest.Day, scantest.Item, scantest.Shop)},
+		{
+			Measures: of(scantest.Lines, scantest.Amount, scantest.Buyers, scantest.Weight, scantest.Dearest),
+			Grain:    by(scantest.Day, scantest.Item, scantest.Shop),
+		},
 		{Measures: of(scantest.Dearest), Grain: by(scantest.Item)},
 	} {
 		olaptest.CancelEverywhere(t, func(ctx context.Context) ([]*olap.Slice, error) {

@@ -73,7 +73,8 @@ func FuzzTable(f *testing.F) {
 			r := w.Request(levels)
 			_, _, err := w.DB.Read(t.Context(), []olap.Request{r})
 			expected(err)
-			for _, err := range w.DB.Facts(t.Context(), olap.FactRequest{Measures: r.Measures, Levels: levels, Filter: r.Filter, Limit: 500}) {
+			for _, err := range w.DB.Facts(t.Context(),
+				olap.FactRequest{Measures: r.Measures, Levels: levels, Filter: r.Filter, Limit: 500}) {
 				expected(err)
 			}
 		}

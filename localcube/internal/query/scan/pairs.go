@@ -55,7 +55,8 @@ func (b *bySlot) of(slot int) []uint32 {
 // sort empties the list. Each worker counts, and then places, its own share of the pages.
 func (l *pairList) sort(ctx context.Context, slots, workers int) (*bySlot, error) {
 	if int64(l.len) > math.MaxUint32 {
-		return nil, fmt.Errorf("%w: a distinct count would keep more than %d values; ask for fewer members", olap.ErrLimit, uint32(math.MaxUint32))
+		return nil, fmt.Errorf("%w: a distinct count would keep more than %d values; ask for fewer members",
+			olap.ErrLimit, uint32(math.MaxUint32))
 	}
 	places := make([][]uint32, max(1, min(workers, l.len/max(slots, rowsPerWorker)))) // by worker and slot
 	eachPage := func(f func(places []uint32, page []pair)) error {

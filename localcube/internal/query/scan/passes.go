@@ -26,7 +26,8 @@ func (p *plan) inPasses(ctx context.Context, take func(*result, box) error) erro
 			}
 		}
 		r, err := pass.run(ctx)
-		if wide := slices.IndexFunc(b, func(r olap.Range) bool { return r.Hi-r.Lo > 1 }); errors.Is(err, errManyCells) && p.memory > 0 && wide >= 0 {
+		if wide := slices.IndexFunc(b, func(r olap.Range) bool { return r.Hi-r.Lo > 1 }); errors.Is(err, errManyCells) &&
+			p.memory > 0 && wide >= 0 {
 			low, high := slices.Clone(b), slices.Clone(b)
 			low[wide].Hi = (b[wide].Lo + b[wide].Hi) / 2
 			high[wide].Lo = low[wide].Hi

@@ -14,7 +14,9 @@ import (
 
 // askRemotes adds, to the answers from the file, those of the partitions that
 // stay in their source. Each gets one batch.
-func (db *DB) askRemotes(ctx context.Context, questions []*question, requests []olap.Request, answers []*olap.Slice, origins []olap.Origin) error {
+func (db *DB) askRemotes(
+	ctx context.Context, questions []*question, requests []olap.Request, answers []*olap.Slice, origins []olap.Origin,
+) error {
 	var remotes []*Partition
 	askers := map[*Partition][]int{}
 	for _, q := range questions {
@@ -107,7 +109,8 @@ func (db *DB) countFromFacts(ctx context.Context, r olap.Request, m olap.Measure
 		text   string
 	}
 	counts, seen := make([]int64, s.Rows), map[sighting]bool{}
-	for facts, err := range db.Facts(ctx, olap.FactRequest{Group: r.Group, Measures: []olap.MeasureID{m}, Levels: r.Grain, Filter: r.Filter}) {
+	for facts, err := range db.Facts(ctx,
+		olap.FactRequest{Group: r.Group, Measures: []olap.MeasureID{m}, Levels: r.Grain, Filter: r.Filter}) {
 		if err != nil {
 			return nil, err
 		}

@@ -60,7 +60,8 @@ func rowsOf(tables []*Table) (n int64) {
 }
 
 func (db *DB) shareable(q *question) bool {
-	return rowsOf(q.tables) >= leastShared && rollup.Work(q.filter.Products()) < pace.Brief && // comparing large filters costs more than it saves
+	// comparing large filters costs more than it saves
+	return rowsOf(q.tables) >= leastShared && rollup.Work(q.filter.Products()) < pace.Brief &&
 		!slices.ContainsFunc(q.needs, func(need lane) bool { return need.op == opDistinct }) &&
 		!slices.ContainsFunc(levelsOf(q.grain, q.filter), func(level olap.LevelID) bool {
 			_, bridged := db.keyOf(q.group, level)
@@ -73,7 +74,8 @@ func (db *DB) joins(s, other *sharing) bool {
 	if first, q := s.questions[0], other.questions[0]; len(s.questions) >= maxSharers || !slices.Equal(first.tables, q.tables) {
 		return false
 	}
-	return db.costOf(slices.Concat(s.questions, other.questions), s.rows) < db.costOf(s.questions, s.rows)+db.costOf(other.questions, s.rows)
+	return db.costOf(slices.Concat(s.questions, other.questions), s.rows) < db.costOf(s.questions, s.rows)+
+		db.costOf(other.questions, s.rows)
 }
 
 // costOf guesses, from the schema alone, the work of answering questions together.

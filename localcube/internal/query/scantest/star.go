@@ -42,7 +42,8 @@ func Star(facts int) *World {
 		Buyers: {Column: 3, Coded: true}, Weight: {Column: 7}, Dearest: {Column: 5},
 	}}
 	s.Measures = []olap.Measure{
-		Lines: {Aggregator: olap.Count}, Buyers: {Aggregator: olap.DistinctCount}, Weight: {Type: olap.Float}, Dearest: {Aggregator: olap.Max},
+		Lines: {Aggregator: olap.Count}, Buyers: {Aggregator: olap.DistinctCount}, Weight: {Type: olap.Float},
+		Dearest: {Aggregator: olap.Max},
 	}
 	for d, counts := range [][]uint32{{3, 36, 1080}, {5, 500, 20_000}, {25, 500}, {1000, 200_000}} {
 		w.addEvenDimension(s, counts)

@@ -108,7 +108,8 @@ func checkFormat(c *conn) error {
 	return errOtherDatabase
 }
 
-var errOtherDatabase = fmt.Errorf("%w: this is a SQLite database, not a cube file: make a cube of its tables with pivot build", olap.ErrUnsupported)
+var errOtherDatabase = fmt.Errorf("%w: this is a SQLite database, not a cube file: make a cube of its tables with pivot build",
+	olap.ErrUnsupported)
 
 // nameStranger says what a file is that SQLite does not recognise, from its first bytes.
 func nameStranger(start []byte) error {

@@ -86,7 +86,8 @@ func lockForWriting(ctx context.Context, path string, wait time.Duration) (*side
 			return lock, err
 		}
 		if !time.Now().Before(deadline) {
-			return nil, errs.New(olap.ErrBusy, "another program is building or processing this file; try again when it is done, or wait longer")
+			return nil, errs.New(olap.ErrBusy,
+				"another program is building or processing this file; try again when it is done, or wait longer")
 		}
 		select {
 		case <-ctx.Done():

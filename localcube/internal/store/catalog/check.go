@@ -45,7 +45,8 @@ func (c *Catalog) dimensionsFit() bool {
 	var nextLevel olap.LevelID
 	for d, dimension := range s.Dimensions {
 		if !within(c.Dimensions[d].Origin, c.Origins) ||
-			slices.ContainsFunc(dimension.Attributes, func(a olap.Attribute) bool { return !allWithin(a.Determines, dimension.Attributes) }) {
+			slices.ContainsFunc(dimension.Attributes,
+				func(a olap.Attribute) bool { return !allWithin(a.Determines, dimension.Attributes) }) {
 			return false
 		}
 		origin := c.Origins[c.Dimensions[d].Origin]

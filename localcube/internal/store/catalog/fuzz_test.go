@@ -54,7 +54,9 @@ func FuzzBlobs(f *testing.F) {
 			return err == nil
 		}
 		for _, blob := range []oneBlob{data, packed.Compress(data), packed.Squeeze(data)} {
-			o := catalog.Origin{Hierarchies: [][]catalog.Level{{{Count: 1}, {Count: seedMembers}}}, Shapes: blob.ref(), Directory: blob.ref()}
+			o := catalog.Origin{
+				Hierarchies: [][]catalog.Level{{{Count: 1}, {Count: seedMembers}}}, Shapes: blob.ref(), Directory: blob.ref(),
+			}
 			if levels, err := o.ReadShapes(blob); accepted(err) && levels[0].ParentOf(seedMembers-1) != 0 {
 				t.Errorf("the last member has no parent in %v", levels[0].FirstChild)
 			}

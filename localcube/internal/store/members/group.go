@@ -93,8 +93,9 @@ func (trees *Trees) warnOfNames(ctx context.Context, spec *resolve.Level, g *gro
 		if first := int(g.rows[g.of[row]]); names.column.Compare(row, first) != 0 {
 			key, err := t.Select(a.Key...).Take(ctx, []uint32{uint32(row)})
 			if err == nil {
-				trees.Warnings = append(trees.Warnings, fmt.Sprintf("dimension %s, level %s: the key %s has the names %q and %q; one of them is used",
-					t.Origin.Name, spec.Name, key.Describe(0), names.Of(first), names.Of(row)))
+				trees.Warnings = append(trees.Warnings,
+					fmt.Sprintf("dimension %s, level %s: the key %s has the names %q and %q; one of them is used",
+						t.Origin.Name, spec.Name, key.Describe(0), names.Of(first), names.Of(row)))
 			}
 			return err
 		}

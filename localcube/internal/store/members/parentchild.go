@@ -95,7 +95,8 @@ func (t *Table) findParents(ctx context.Context, h *resolve.Hierarchy, nodes *gr
 		case found[row] == olap.None && orphans == definition.Stop && join.Ambiguity(int(row)) != "":
 			return nil, refuse(row, fmt.Sprintf("the parent %s, which is not a key%s", above.Describe(int(row)), join.Ambiguity(int(row))))
 		case found[row] == olap.None && orphans == definition.Stop:
-			return nil, refuse(row, fmt.Sprintf(`the parent %s, which is no member's key: if that marks a root, set "root: %s"`, above.Describe(int(row)), key))
+			return nil, refuse(row, fmt.Sprintf(`the parent %s, which is no member's key: if that marks a root, set "root: %s"`,
+				above.Describe(int(row)), key))
 		case found[row] != olap.None && int(nodes.of[found[row]]) != node:
 			parents[node] = nodes.of[found[row]]
 		}

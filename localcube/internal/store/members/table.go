@@ -125,7 +125,9 @@ func (n Names) appendTo(to []byte, row uint32) []byte {
 // Top returns the part of the table that a hierarchy's levels down to a depth are
 // named and ordered by. They are the levels of its one hierarchy.
 func (t *Table) Top(hierarchy, depth int) *Table {
-	top := &resolve.Origin{Name: t.Origin.Name, Hierarchies: []resolve.Hierarchy{{Levels: t.Origin.Hierarchies[hierarchy].Levels[:depth+1]}}}
+	top := &resolve.Origin{
+		Name: t.Origin.Name, Hierarchies: []resolve.Hierarchy{{Levels: t.Origin.Hierarchies[hierarchy].Levels[:depth+1]}},
+	}
 	top.Attributes = make([]resolve.Attribute, len(t.Origin.Attributes))
 	for _, l := range top.Hierarchies[0].Levels {
 		a := &top.Attributes[l.Attribute]

@@ -128,7 +128,8 @@ func (trees *Trees) Sort(ctx context.Context) (err error) {
 	t := trees.Table
 	var finest *Level
 	for h, levels := range trees.Hierarchies {
-		if leaves := levels[len(levels)-1]; t.Origin.Hierarchies[h].Parent == nil && (finest == nil || len(leaves.rows) > len(finest.rows)) {
+		if leaves := levels[len(levels)-1]; t.Origin.Hierarchies[h].Parent == nil &&
+			(finest == nil || len(leaves.rows) > len(finest.rows)) {
 			finest = leaves
 		}
 	}
