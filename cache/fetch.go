@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/pivotkit/pivotkit/cache/internal/derive"
-	"github.com/pivotkit/pivotkit/internal/base/pace"
+	"github.com/pivotkit/pivotkit/internal/base/cancel"
 	"github.com/pivotkit/pivotkit/internal/cube/remote"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -24,7 +24,7 @@ type need struct {
 	recipe *derive.Recipe
 
 	got    *entry
-	origin olap.Origin
+	origin olap.Trace
 	shared bool // another caller fetched it
 }
 
@@ -64,7 +64,7 @@ type flightKey struct {
 // trip is the flights that one caller makes as one batch.
 type trip struct {
 	flights int
-	worker  pace.Worker // the caller's, or nil
+	worker  cancel.Worker // the caller's, or nil
 	landed  chan struct{}
 }
 
@@ -73,7 +73,7 @@ type flight struct {
 	need   *need
 	trip   *trip
 	got    *entry // nil if the fetch failed
-	origin olap.Origin
+	origin olap.Trace
 }
 
 // seat is a need that another caller's flight will meet.
@@ -85,7 +85,7 @@ type seat struct {
 
 // board returns the flights that the caller must make and land, and a seat for
 // each of the other needs. With direct, it gives no seat on a detour.
-func (f *flights) board(worker pace.Worker, version string, needs []*need, direct bool) (own []*flight, seats []seat) {
+func (f *flights) board(worker cancel.Worker, version string, needs []*need, direct bool) (own []*flight, seats []seat) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.flying == nil {
@@ -142,7 +142,7 @@ func (s seat) wait(ctx context.Context, patientUntil time.Time) bool {
 	if s.detour {
 		impatient = time.After(time.Until(patientUntil))
 	}
-	defer pace.Leave(ctx, trip.worker)()
+	defer cancel.Leave(ctx, trip.worker)()
 	select {
 	case <-trip.landed:
 		return s.flight.got != nil
@@ -161,7 +161,7 @@ func (r *reading) fetch(ctx context.Context) error {
 		}
 	}
 	for direct := false; len(open) > 0; direct = true {
-		own, seats := r.cache.flights.board(pace.WorkerOf(ctx), r.Version().ID, open, direct)
+		own, seats := r.cache.flights.board(cancel.WorkerOf(ctx), r.Version().ID, open, direct)
 		patientUntil := time.Now().Add(detourPatience)
 		if len(own) > 0 {
 			if err := r.fly(ctx, own); err != nil {
@@ -176,7 +176,7 @@ func (r *reading) fetch(ctx context.Context) error {
 			if s.wait(ctx, patientUntil) {
 				n.got = fl.got
 				n.shared = true
-				n.origin = olap.Origin{Where: fl.origin.Where, Elapsed: fl.origin.Elapsed}
+				n.origin = olap.Trace{Where: fl.origin.Where, Elapsed: fl.origin.Elapsed}
 				continue
 			}
 			if err := ctx.Err(); err != nil {
@@ -210,7 +210,7 @@ func (r *reading) fly(ctx context.Context, own []*flight) error {
 		n, store := fl.need, r.cache.store
 		switch {
 		case n.slice != nil:
-			n.got, n.origin, store = sliceEntry(n.key, *n.slice, shift(&reply.Slices)), shift(&reply.Origins), cmp.Or(n.own, r.slices)
+			n.got, n.origin, store = sliceEntry(n.key, *n.slice, shift(&reply.Slices)), shift(&reply.Traces), cmp.Or(n.own, r.slices)
 			n.origin.Cached = false
 		case n.page != nil:
 			n.got = &entry{key: n.key, level: n.page.Level, page: shift(&reply.Pages)}

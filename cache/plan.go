@@ -33,7 +33,7 @@ const (
 
 type answer struct {
 	slice   *olap.Slice
-	origin  olap.Origin
+	origin  olap.Trace
 	outcome outcome
 }
 
@@ -98,7 +98,7 @@ func (r *reading) derived(e *entry, recipe *derive.Recipe) plan {
 	return func(ctx context.Context) (answer, error) {
 		start := time.Now()
 		slice, err := recipe.Apply(ctx, e.slice)
-		a := answer{slice, olap.Origin{Where: "cache, " + verb(recipe), Cached: true, Elapsed: time.Since(start)}, filtered}
+		a := answer{slice, olap.Trace{Where: "cache, " + verb(recipe), Cached: true, Elapsed: time.Since(start)}, filtered}
 		if recipe.RollsUp {
 			a.outcome = rolledUp
 		}
@@ -194,6 +194,6 @@ func (n *need) derive(ctx context.Context) error {
 	for widest.from != nil {
 		widest = widest.from
 	}
-	n.origin = olap.Origin{Where: widest.origin.Where + ", " + verb(n.recipe) + " from a wider request", Elapsed: time.Since(start)}
+	n.origin = olap.Trace{Where: widest.origin.Where + ", " + verb(n.recipe) + " from a wider request", Elapsed: time.Since(start)}
 	return nil
 }

@@ -11,8 +11,8 @@ import (
 	"github.com/pivotkit/pivotkit/olap"
 )
 
-// Origin says what a cube file is a copy of.
-type Origin struct {
+// Provenance says what a cube file is a copy of.
+type Provenance struct {
 	Connection string    // without its password
 	Selection  string    // what was asked for, in the saver's own notation
 	Covers     string    // which part this is, for people; "" for all
@@ -23,22 +23,22 @@ type Origin struct {
 // came from. If it fails or is cancelled, an earlier file at path stays as it
 // was. It reports no progress. To save a part of a cube, and to refresh it, use
 // a provider's connection.
-func Copy(ctx context.Context, from olap.Snapshot, path string, origin Origin, r Resources) error {
+func Copy(ctx context.Context, from olap.Snapshot, path string, origin Provenance, r Resources) error {
 	if origin.Time.IsZero() {
 		origin.Time = time.Now()
 	}
-	if err := replica.Write(ctx, from, path, replica.Origin(origin),
+	if err := replica.Write(ctx, from, path, replica.Provenance(origin),
 		replica.Options{Wait: r.Wait, Workers: r.MaxParallel, Memory: cmp.Or(r.Memory, process.DefaultMemory)}); err != nil {
 		return fmt.Errorf("write %s: %w", path, err)
 	}
 	return nil
 }
 
-// OriginOf returns what a cube file was copied from, or nil if it was built from rows.
-func OriginOf(path string) (*Origin, error) {
-	origin, err := replica.ReadOrigin(path)
+// ProvenanceOf returns what a cube file was copied from, or nil if it was built from rows.
+func ProvenanceOf(path string) (*Provenance, error) {
+	origin, err := replica.ReadProvenance(path)
 	if err != nil {
 		return nil, fmt.Errorf("open %s: %w", path, err)
 	}
-	return (*Origin)(origin), nil
+	return (*Provenance)(origin), nil
 }

@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"github.com/pivotkit/pivotkit/internal/base/safefile"
+	"github.com/pivotkit/pivotkit/internal/cube/errs"
+	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
 	"github.com/pivotkit/pivotkit/localcube/definition"
 	"github.com/pivotkit/pivotkit/localcube/internal/define/ddl"
 	"github.com/pivotkit/pivotkit/localcube/internal/define/mondrian"
@@ -69,7 +71,12 @@ func ParseDefinition(name string, data []byte) (*Definition, error) {
 
 // DefinitionOf returns the definition that CREATE CUBE and INSERT INTO make over
 // a data file, a folder of them or a database URL.
-func DefinitionOf(create *mdxparse.CreateCube, insert *mdxparse.InsertInto, location string) (*Definition, error) {
+func DefinitionOf(createCube, insertInto mdxparse.Statement, location string) (*Definition, error) {
+	create, creates := createCube.(*syntax.CreateCube)
+	insert, inserts := insertInto.(*syntax.InsertInto)
+	if !creates || !inserts {
+		return nil, errs.New(olap.ErrBadRequest, "a definition needs a CREATE CUBE statement, and then an INSERT INTO")
+	}
 	def, err := ddl.Definition(create, insert, location)
 	if err != nil {
 		return nil, err

@@ -60,7 +60,7 @@ func Info(ctx context.Context, path string) (*FileInfo, error) {
 	if info.Definition, err = catalog.ReadJSON[Definition](snapshot.Stored().Blobs(), c.Recipe); err != nil {
 		return nil, fmt.Errorf("read %s: %w", path, err)
 	}
-	for _, o := range c.Origins {
+	for _, o := range c.DimensionTables {
 		if !o.Processed {
 			info.Unprocessed = append(info.Unprocessed, o.Name)
 		}

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -154,9 +155,9 @@ func FuzzParse(f *testing.F) {
 			}
 			return
 		}
-		printed := Print(tree)
-		if again, err := Parse(printed); err != nil || Print(again) != printed {
-			t.Fatalf("%q prints as %q, which gives %q, %v", text, printed, Print(again), err)
+		printed := syntax.Print(tree)
+		if again, err := Parse(printed); err != nil || syntax.Print(again) != printed {
+			t.Fatalf("%q prints as %q, which gives %q, %v", text, printed, syntax.Print(again), err)
 		}
 	})
 }

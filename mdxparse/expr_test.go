@@ -7,31 +7,33 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
+
+	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
 )
 
 // grouping shows the shape of x's operators, whatever parentheses gave it.
 func grouping(x Expr) string {
 	switch x := x.(type) {
-	case *Binary:
+	case *syntax.Binary:
 		return fmt.Sprintf("(%s %s %s)", grouping(x.Left), x.Op, grouping(x.Right))
-	case *Unary:
+	case *syntax.Unary:
 		return fmt.Sprintf("(%s %s)", x.Op, grouping(x.X))
-	case *Alias:
+	case *syntax.Alias:
 		return fmt.Sprintf("(%s AS %s)", grouping(x.X), x.Name.Text)
-	case *Access:
+	case *syntax.Access:
 		return fmt.Sprintf("(%s dot %s)", grouping(x.X), x.Segment.Text)
-	case *Cast:
+	case *syntax.Cast:
 		return fmt.Sprintf("(%s to %s)", grouping(x.X), x.Type)
-	case *Tuple:
+	case *syntax.Tuple:
 		return strings.Join(each(x.Items, grouping), ", ")
-	case *Name:
+	case *syntax.Name:
 		return x.Last().Text
-	case *String:
+	case *syntax.String:
 		return fmt.Sprintf("%q", x.Value)
-	case *Parameter:
+	case *syntax.Parameter:
 		return "@" + x.Name
 	}
-	return Print(x)
+	return syntax.Print(x)
 }
 
 var groupings = map[string]string{
@@ -64,34 +66,38 @@ func drawExpr(t *rapid.T, depth int) Expr {
 	text := rapid.OneOf(rapid.SampledFrom([]string{"a", "select", "string", "go", "]", "'", `"`, "--", "1"}), rapid.String())
 	switch rapid.IntRange(0, min(7, 3+4*depth)).Draw(t, "kind") {
 	case 0:
-		return &Name{Segments: []Segment{{Text: text.Draw(t, "name")}}}
+		return &syntax.Name{Segments: []syntax.Segment{{Text: text.Draw(t, "name")}}}
 	case 1:
-		return &String{Value: text.Draw(t, "string")}
+		return &syntax.String{Value: text.Draw(t, "string")}
 	case 2:
-		return &Parameter{Name: text.Draw(t, "parameter")}
+		return &syntax.Parameter{Name: text.Draw(t, "parameter")}
 	case 3:
-		return &Number{Text: "1"}
+		return &syntax.Number{Text: "1"}
 	case 4:
-		return &Unary{Op: rapid.SampledFrom([]Operator{Minus, Plus, Not, Existing, IsEmpty}).Draw(t, "op"), X: drawExpr(t, depth-1)}
+		return &syntax.Unary{
+			Op: rapid.SampledFrom([]syntax.Operator{syntax.Minus, syntax.Plus, syntax.Not, syntax.Existing, syntax.IsEmpty}).Draw(t, "op"),
+			X:  drawExpr(t, depth-1),
+		}
 	case 5:
-		return &Alias{X: drawExpr(t, depth-1), Name: Segment{Text: text.Draw(t, "alias")}}
+		return &syntax.Alias{X: drawExpr(t, depth-1), Name: syntax.Segment{Text: text.Draw(t, "alias")}}
 	}
-	op := rapid.SampledFrom([]Operator{Or, Xor, And, Equal, NotIn, Minus, Concat, Times, Power, Range, Is}).Draw(t, "op")
-	return &Binary{Op: op, Left: drawExpr(t, depth-1), Right: drawExpr(t, depth-1)}
+	op := rapid.SampledFrom([]syntax.Operator{syntax.Or, syntax.Xor, syntax.And, syntax.Equal, syntax.NotIn,
+		syntax.Minus, syntax.Concat, syntax.Times, syntax.Power, syntax.Range, syntax.Is}).Draw(t, "op")
+	return &syntax.Binary{Op: op, Left: drawExpr(t, depth-1), Right: drawExpr(t, depth-1)}
 }
 
 func TestTreesBuiltByHandKeepTheirMeaning(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		x := drawExpr(t, 4)
-		if again, err := ParseExpr(Print(x)); err != nil || grouping(again) != grouping(x) {
-			t.Fatalf("%s prints as %s, which is %s, %v", grouping(x), Print(x), grouping(again), err)
+		if again, err := ParseExpr(syntax.Print(x)); err != nil || grouping(again) != grouping(x) {
+			t.Fatalf("%s prints as %s, which is %s, %v", grouping(x), syntax.Print(x), grouping(again), err)
 		}
 	})
 }
 
 func TestANegationAfterIsPrintsInParentheses(t *testing.T) {
-	x := &Binary{Op: Is, Left: &Number{Text: "1"}, Right: &Unary{Op: Not, X: &Number{Text: "2"}}}
-	if got := Print(x); got != "1 IS (NOT 2)" {
+	x := &syntax.Binary{Op: syntax.Is, Left: &syntax.Number{Text: "1"}, Right: &syntax.Unary{Op: syntax.Not, X: &syntax.Number{Text: "2"}}}
+	if got := syntax.Print(x); got != "1 IS (NOT 2)" {
 		t.Errorf("got %s", got)
 	}
 }
@@ -103,7 +109,7 @@ func TestSpansCoverTheirText(t *testing.T) {
 		t.Fatal(err)
 	}
 	var got []string
-	Walk(tree, func(n Node) bool {
+	syntax.Walk(tree, func(n syntax.Node) bool {
 		at := n.Pos()
 		got = append(got, at.Start.String()+" "+text[at.Start.Offset:at.End.Offset])
 		return true

@@ -9,6 +9,7 @@ import (
 	"github.com/alecthomas/participle/v2"
 	"github.com/alecthomas/participle/v2/lexer"
 
+	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -79,12 +80,12 @@ func (l *regionLeaf) Parse(tokens *lexer.PeekingLexer) error {
 	if tokens.Peek().Type == quoteToken {
 		return l.formulaLeaf.Parse(tokens)
 	}
-	l.expr = parser{tokens}.above(aliasLevel)
+	l.expr = parser{tokens}.above(syntax.AliasLevel)
 	return nil
 }
 
 // identifierLeaf is one segment: bare, in brackets or in double quotes.
-type identifierLeaf struct{ segment Segment }
+type identifierLeaf struct{ segment syntax.Segment }
 
 func (l identifierLeaf) text() string { return l.segment.Text }
 
@@ -93,23 +94,23 @@ func (l *identifierLeaf) Parse(tokens *lexer.PeekingLexer) error {
 	case t.Type == wordToken, t.Type == bracketedToken:
 		l.segment = parser{tokens}.simpleSegment("a name")
 	case t.Type == stringToken && t.Value[0] == '"':
-		l.segment = Segment{Span: span(tokens.Next()), Kind: Bracketed, Text: content(t)}
+		l.segment = syntax.Segment{Span: span(tokens.Next()), Kind: syntax.Bracketed, Text: content(t)}
 	default:
 		return participle.NextMatch
 	}
 	return nil
 }
 
-type nameLeaf struct{ name *Name }
+type nameLeaf struct{ name *syntax.Name }
 
-func (l nameLeaf) tree() *Name { return l.name }
+func (l nameLeaf) tree() *syntax.Name { return l.name }
 
 func (l *nameLeaf) Parse(tokens *lexer.PeekingLexer) error {
 	var part identifierLeaf
 	if err := part.Parse(tokens); err != nil {
 		return err
 	}
-	var room [4]Segment
+	var room [4]syntax.Segment
 	segments := append(room[:0], part.segment)
 	for p := (parser{tokens}); p.accept("."); segments = append(segments, part.segment) {
 		if part.Parse(tokens) != nil {
@@ -144,14 +145,12 @@ func (l *countLeaf) Parse(tokens *lexer.PeekingLexer) error {
 
 const lastAxis = 127
 
-var axisNames = []string{"COLUMNS", "ROWS", "PAGES", "SECTIONS", "CHAPTERS"}
-
 // axisLeaf is what follows ON.
 type axisLeaf struct{ n int }
 
 func (l *axisLeaf) Parse(tokens *lexer.PeekingLexer) error {
 	p := parser{tokens}
-	if l.n = slices.IndexFunc(axisNames, p.accept); l.n >= 0 {
+	if l.n = slices.IndexFunc(syntax.AxisNames, p.accept); l.n >= 0 {
 		return nil
 	}
 	wrapped := p.accept("AXIS")

@@ -6,6 +6,8 @@ import (
 
 	"github.com/alecthomas/participle/v2"
 	"github.com/alecthomas/participle/v2/lexer"
+
+	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
 )
 
 var (
@@ -29,14 +31,14 @@ func (r *commandRule) tree() Statement {
 	case r.Create != nil:
 		return r.Create.tree(at)
 	case r.Kind != nil:
-		kind := ObjectKind(strings.Join(upper(r.Kind.Words), " "))
-		return &Drop{Place: at, Kind: kind, Names: each(r.Names, nameLeaf.tree)}
+		kind := syntax.ObjectKind(strings.Join(upper(r.Kind.Words), " "))
+		return &syntax.Drop{Place: at, Kind: kind, Names: each(r.Names, nameLeaf.tree)}
 	case r.Explain != nil:
-		return &Explain{Place: at, Statement: r.Explain.tree()}
+		return &syntax.Explain{Place: at, Statement: r.Explain.tree()}
 	case r.Query != nil:
 		return r.Query.tree()
 	}
-	return &RefreshCube{Place: at, Cube: r.Refresh.name}
+	return &syntax.RefreshCube{Place: at, Cube: r.Refresh.name}
 }
 
 type objectRule struct {
@@ -49,13 +51,13 @@ type creationRule struct {
 	Definitions []*definitionRule `parser:"| @@ @@*"`
 }
 
-func (r *creationRule) tree(at Place) Statement {
+func (r *creationRule) tree(at syntax.Place) Statement {
 	if r.Subcube != nil {
 		s := r.Subcube.Select.tree()
 		s.NonVisual = r.Subcube.NonVisual
-		return &CreateSubcube{Place: at, Cube: r.Cube.name, Select: s}
+		return &syntax.CreateSubcube{Place: at, Cube: r.Cube.name, Select: s}
 	}
-	return &Create{Place: at, Definitions: each(r.Definitions, (*definitionRule).tree)}
+	return &syntax.Create{Place: at, Definitions: each(r.Definitions, (*definitionRule).tree)}
 }
 
 type subcubeRule struct {
@@ -77,7 +79,7 @@ func (r *queryRule) tree() Statement {
 	if !r.DrillThrough {
 		return r.Select.tree()
 	}
-	return &DrillThrough{
+	return &syntax.DrillThrough{
 		Place: place(r.Tokens), MaxRows: r.MaxRows.n, FirstRowset: r.FirstRowset.n,
 		Select: r.Drilled.tree(), Return: each(r.Return, exprLeaf.tree),
 	}
@@ -99,13 +101,13 @@ func (r *scriptRule) tree() Statement {
 	at := place(r.Tokens)
 	switch {
 	case r.Calculate:
-		return &Calculate{at}
+		return &syntax.Calculate{Place: at}
 	case r.Freeze:
-		return &Freeze{Place: at, Subcube: each(r.Frozen, exprLeaf.tree)}
+		return &syntax.Freeze{Place: at, Subcube: each(r.Frozen, exprLeaf.tree)}
 	case r.Scope != nil:
-		return &Scope{Place: at, Subcube: each(r.Scope, exprLeaf.tree), Body: each(r.Body, statementLeaf.tree)}
+		return &syntax.Scope{Place: at, Subcube: each(r.Scope, exprLeaf.tree), Body: each(r.Body, statementLeaf.tree)}
 	case r.Then != nil:
-		return &If{Place: at, Condition: r.Condition.expr, Then: r.Then.tree()}
+		return &syntax.If{Place: at, Condition: r.Condition.expr, Then: r.Then.tree()}
 	}
 	return r.Assign.tree()
 }
@@ -116,9 +118,9 @@ type assignRule struct {
 	Value  exprLeaf   `parser:"'=' @@"`
 }
 
-func (r *assignRule) tree() *Assign {
-	a := &Assign{Place: place(r.Tokens), Target: r.Target.expr, Value: r.Value.expr}
-	call, ok := a.Target.(*Call)
+func (r *assignRule) tree() *syntax.Assign {
+	a := &syntax.Assign{Place: place(r.Tokens), Target: r.Target.expr, Value: r.Value.expr}
+	call, ok := a.Target.(*syntax.Call)
 	if !ok || call.Receiver != nil {
 		return a
 	}
@@ -130,7 +132,7 @@ func (r *assignRule) tree() *Assign {
 			}
 		}
 		a.Property = property
-		a.Target = &Tuple{Place: call.Place, Items: call.Args}
+		a.Target = &syntax.Tuple{Place: call.Place, Items: call.Args}
 		if len(call.Args) == 1 {
 			a.Target = call.Args[0]
 		}
@@ -145,6 +147,6 @@ func (l *targetLeaf) Parse(tokens *lexer.PeekingLexer) error {
 	if !startsOperand(tokens.Peek()) {
 		return participle.NextMatch
 	}
-	l.expr = parser{tokens}.above(compareLevel)
+	l.expr = parser{tokens}.above(syntax.CompareLevel)
 	return nil
 }

@@ -5,6 +5,8 @@ import (
 	"sync"
 
 	"github.com/alecthomas/participle/v2/lexer"
+
+	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
 )
 
 var cubeGrammar = sync.OnceValue(build[cubeFileRule])
@@ -36,8 +38,8 @@ type insertRule struct {
 	SQL     string         `parser:"@SQL"`
 }
 
-func (r *insertRule) tree(at Place) *InsertInto {
-	return &InsertInto{
+func (r *insertRule) tree(at syntax.Place) *syntax.InsertInto {
+	return &syntax.InsertInto{
 		Place: at, Cube: r.Cube.text(), Targets: each(r.Targets, nameLeaf.tree), Options: upper(r.Options),
 		SQL: strings.TrimSpace(r.SQL),
 	}
@@ -90,15 +92,15 @@ type measureRule struct {
 }
 
 // single returns the value of a clause that may be given once.
-func single(values []string, at Place, clause string) string {
+func single(values []string, at syntax.Place, clause string) string {
 	if len(values) > 1 {
 		fail(at.Span, "%s is given twice", clause)
 	}
 	return strings.ToUpper(strings.Join(values, ""))
 }
 
-func (r *cubeRule) tree(at Place) *CreateCube {
-	c := cubeNester{cube: &CreateCube{Place: at, Name: r.Name.text()}}
+func (r *cubeRule) tree(at syntax.Place) *syntax.CreateCube {
+	c := cubeNester{cube: &syntax.CreateCube{Place: at, Name: r.Name.text()}}
 	for _, item := range r.Items {
 		c.add(item, place(item.Tokens))
 	}
@@ -107,28 +109,28 @@ func (r *cubeRule) tree(at Place) *CreateCube {
 
 // cubeNester hangs each item of the flat list under the latest one above it.
 type cubeNester struct {
-	cube      *CreateCube
-	dimension *CubeDimension
-	hierarchy *CubeHierarchy
-	level     *CubeLevel
+	cube      *syntax.CreateCube
+	dimension *syntax.CubeDimension
+	hierarchy *syntax.CubeHierarchy
+	level     *syntax.CubeLevel
 }
 
-func (c *cubeNester) add(item *cubeItemRule, at Place) {
+func (c *cubeNester) add(item *cubeItemRule, at syntax.Place) {
 	switch {
 	case item.Dimension != nil:
 		d := item.Dimension
-		*c = cubeNester{cube: c.cube, dimension: &CubeDimension{
+		*c = cubeNester{cube: c.cube, dimension: &syntax.CubeDimension{
 			Place: at, Name: d.Name.text(), Type: single(d.Type, at, "TYPE"),
 			Structure: single(d.Structure, at, "DIMENSION_STRUCTURE"), Options: upper(d.Options), Hidden: d.Hidden,
 		}}
 		c.cube.Dimensions = append(c.cube.Dimensions, c.dimension)
 	case item.Hierarchy != nil:
-		c.addHierarchy(&CubeHierarchy{Place: at, Name: item.Hierarchy.Name.text(), Hidden: item.Hierarchy.Hidden})
+		c.addHierarchy(&syntax.CubeHierarchy{Place: at, Name: item.Hierarchy.Name.text(), Hidden: item.Hierarchy.Hidden})
 	case item.Level != nil:
 		c.addLevel(item.Level, at)
 	case item.Measure != nil:
 		m := item.Measure
-		c.cube.Measures = append(c.cube.Measures, &CubeMeasure{
+		c.cube.Measures = append(c.cube.Measures, &syntax.CubeMeasure{
 			Place: at, Name: m.Name.text(), Function: strings.Join(upper(m.Function), " "),
 			Format: m.Format.text, Type: single(m.Type, at, "TYPE"), Hidden: m.Hidden,
 		})
@@ -141,7 +143,7 @@ func (c *cubeNester) add(item *cubeItemRule, at Place) {
 	}
 }
 
-func (c *cubeNester) addHierarchy(h *CubeHierarchy) {
+func (c *cubeNester) addHierarchy(h *syntax.CubeHierarchy) {
 	if c.dimension == nil {
 		fail(h.Span, "a DIMENSION must come before its hierarchies and levels")
 	}
@@ -149,11 +151,11 @@ func (c *cubeNester) addHierarchy(h *CubeHierarchy) {
 	c.dimension.Hierarchies = append(c.dimension.Hierarchies, h)
 }
 
-func (c *cubeNester) addLevel(l *levelRule, at Place) {
+func (c *cubeNester) addLevel(l *levelRule, at syntax.Place) {
 	if c.hierarchy == nil {
-		c.addHierarchy(&CubeHierarchy{Place: at})
+		c.addHierarchy(&syntax.CubeHierarchy{Place: at})
 	}
-	c.level = &CubeLevel{
+	c.level = &syntax.CubeLevel{
 		Place: at, Name: l.Name.text(), Type: single(l.Type, at, "TYPE"), FormatName: l.FormatName.text, FormatKey: l.FormatKey.text,
 		Options: upper(l.Options), Hidden: l.Hidden, Properties: each(l.Properties, identifierLeaf.text),
 	}

@@ -5,6 +5,8 @@ import (
 
 	"github.com/alecthomas/participle/v2"
 	"github.com/alecthomas/participle/v2/lexer"
+
+	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
 )
 
 type globalRule struct {
@@ -14,14 +16,14 @@ type globalRule struct {
 	Parts   []*globalPartRule `parser:"'(' @@ (',' @@)* ')'"`
 }
 
-func (r *globalRule) tree(at Place) *CreateGlobalCube {
-	c := &CreateGlobalCube{Place: at, Name: r.Name.text(), Storage: r.Storage.text, From: r.From.text()}
+func (r *globalRule) tree(at syntax.Place) *syntax.CreateGlobalCube {
+	c := &syntax.CreateGlobalCube{Place: at, Name: r.Name.text(), Storage: r.Storage.text, From: r.From.text()}
 	for _, part := range r.Parts {
 		if part.Dimension != nil {
 			c.Dimensions = append(c.Dimensions, part.Dimension.tree(place(part.Tokens)))
 			continue
 		}
-		c.Measures = append(c.Measures, &GlobalMeasure{
+		c.Measures = append(c.Measures, &syntax.GlobalMeasure{
 			Place: place(part.Tokens), Name: part.Measure.name, Hidden: part.Hidden, As: part.As.text(),
 		})
 	}
@@ -44,12 +46,12 @@ type globalDimensionRule struct {
 	Items   []*globalItemRule `parser:"('(' @@ (',' @@)* ')')?"`
 }
 
-func (r *globalDimensionRule) tree(at Place) *GlobalDimension {
-	d := &GlobalDimension{Place: at, Name: r.Name.name, Hidden: r.Hidden, As: r.As.text()}
+func (r *globalDimensionRule) tree(at syntax.Place) *syntax.GlobalDimension {
+	d := &syntax.GlobalDimension{Place: at, Name: r.Name.name, Hidden: r.Hidden, As: r.As.text()}
 	for _, item := range r.Items {
 		switch {
 		case item.Level.name != nil:
-			d.Levels = append(d.Levels, &GlobalLevel{
+			d.Levels = append(d.Levels, &syntax.GlobalLevel{
 				Place: place(item.Tokens), Name: item.Level.name, As: item.As.text(),
 				Properties: each(item.Properties, identifierLeaf.text), NoProperties: item.NoProperties,
 			})

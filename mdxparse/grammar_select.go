@@ -4,6 +4,8 @@ import (
 	"sync"
 
 	"github.com/alecthomas/participle/v2/lexer"
+
+	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
 )
 
 var (
@@ -21,8 +23,8 @@ type selectRule struct {
 	CellProperties []nameLeaf        `parser:"(('CELL' 'PROPERTIES' | 'PROPERTIES') @@ (',' @@)*)?"`
 }
 
-func (r *selectRule) tree() *Select {
-	s := &Select{
+func (r *selectRule) tree() *syntax.Select {
+	s := &syntax.Select{
 		Place: place(r.Tokens), With: each(r.With, (*definitionRule).inQuery), Star: r.Star,
 		Axes: each(r.Axes, (*axisRule).tree), Cube: r.From.Cube.name, Where: r.Where.expr,
 		CellProperties: each(r.CellProperties, nameLeaf.tree),
@@ -51,8 +53,8 @@ type axisRule struct {
 	Axis       axisLeaf   `parser:"'ON' @@"`
 }
 
-func (r *axisRule) tree() *Axis {
-	a := &Axis{
+func (r *axisRule) tree() *syntax.Axis {
+	a := &syntax.Axis{
 		Place:      place(r.Tokens),
 		NonEmpty:   r.NonEmpty,
 		Set:        r.Set.expr,
@@ -80,14 +82,14 @@ type definitionRule struct {
 	Properties []*propertyRule `parser:"(',' @@)*"`
 }
 
-func (r *definitionRule) inQuery() Definition {
+func (r *definitionRule) inQuery() syntax.Definition {
 	if cube := r.CacheCube.name; cube != nil {
 		fail(cube.Span, "WITH CACHE names no cube; it is for the query's own")
 	}
 	return r.tree()
 }
 
-func (r *definitionRule) tree() Definition {
+func (r *definitionRule) tree() syntax.Definition {
 	at := place(r.Tokens)
 	properties := each(r.Properties, (*propertyRule).tree)
 	var hidden, dynamic bool
@@ -97,15 +99,17 @@ func (r *definitionRule) tree() Definition {
 	}
 	switch {
 	case r.Member.name != nil:
-		return &MemberDef{Place: at, Name: r.Member.name, Hidden: hidden, Formula: r.Formula.expr, Properties: properties}
+		return &syntax.MemberDef{Place: at, Name: r.Member.name, Hidden: hidden, Formula: r.Formula.expr, Properties: properties}
 	case r.Set.name != nil:
-		return &SetDef{Place: at, Name: r.Set.name, Hidden: hidden, Dynamic: dynamic, Formula: r.Formula.expr, Properties: properties}
+		return &syntax.SetDef{
+			Place: at, Name: r.Set.name, Hidden: hidden, Dynamic: dynamic, Formula: r.Formula.expr, Properties: properties,
+		}
 	case r.Cell.name != nil:
-		return &CellDef{Place: at, Name: r.Cell.name, Region: r.Region.expr, Formula: r.Formula.expr, Properties: properties}
+		return &syntax.CellDef{Place: at, Name: r.Cell.name, Region: r.Region.expr, Formula: r.Formula.expr, Properties: properties}
 	case len(properties) > 0:
 		fail(properties[0].Span, "a cache has no properties")
 	}
-	return &CacheDef{Place: at, Cube: r.CacheCube.name, Region: r.Formula.expr}
+	return &syntax.CacheDef{Place: at, Cube: r.CacheCube.name, Region: r.Formula.expr}
 }
 
 type propertyRule struct {
@@ -114,8 +118,8 @@ type propertyRule struct {
 	Value  formulaLeaf    `parser:"'=' @@"`
 }
 
-func (r *propertyRule) tree() *Property {
-	return &Property{Place: place(r.Tokens), Name: r.Name.text(), Value: r.Value.expr}
+func (r *propertyRule) tree() *syntax.Property {
+	return &syntax.Property{Place: place(r.Tokens), Name: r.Name.text(), Value: r.Value.expr}
 }
 
 type systemRule struct {
@@ -129,8 +133,8 @@ type systemRule struct {
 	OrderBy  []*orderRule   `parser:"('ORDER' 'BY' @@ (',' @@)*)?"`
 }
 
-func (r *systemRule) tree() *SystemSelect {
-	s := &SystemSelect{
+func (r *systemRule) tree() *syntax.SystemSelect {
+	s := &syntax.SystemSelect{
 		Place: place(r.Tokens), Distinct: r.Distinct, Top: -1, Columns: each(r.Columns, exprLeaf.tree),
 		Table: r.Table.segment, Where: r.Where.expr, OrderBy: each(r.OrderBy, (*orderRule).tree),
 	}
@@ -138,10 +142,10 @@ func (r *systemRule) tree() *SystemSelect {
 		s.Top = r.Top.n
 	}
 	for _, column := range s.Columns {
-		if alias, ok := column.(*Alias); ok {
+		if alias, ok := column.(*syntax.Alias); ok {
 			column = alias.X
 		}
-		if _, ok := column.(*Name); !ok {
+		if _, ok := column.(*syntax.Name); !ok {
 			fail(column.Pos(), "a query of $SYSTEM selects columns by name, or *")
 		}
 	}
@@ -153,4 +157,6 @@ type orderRule struct {
 	Descending bool     `parser:"('ASC' | @'DESC')?"`
 }
 
-func (r *orderRule) tree() OrderKey { return OrderKey{Column: r.Column.name, Descending: r.Descending} }
+func (r *orderRule) tree() syntax.OrderKey {
+	return syntax.OrderKey{Column: r.Column.name, Descending: r.Descending}
+}

@@ -5,80 +5,13 @@ import (
 
 	"github.com/alecthomas/participle/v2/lexer"
 
+	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
 // parser reads expressions from participle's tokens by precedence climbing. A rule
 // for each level of precedence would cost a dozen reflective steps for each operand.
 type parser struct{ *lexer.PeekingLexer }
-
-// precedence is higher for operators that bind tighter.
-type precedence int
-
-const (
-	noOperator precedence = iota
-	orLevel
-	xorLevel
-	andLevel
-	notLevel
-	compareLevel
-	existingLevel
-	addLevel
-	multiplyLevel
-	signLevel
-	powerLevel
-	aliasLevel // below the range, where Microsoft has it above: a member takes no alias
-	rangeLevel
-	distinctLevel
-	isLevel
-	postfixLevel
-)
-
-const as Operator = "AS"
-
-// infixLevel returns the precedence of an operator that follows an operand.
-func infixLevel(op Operator) precedence {
-	switch op {
-	case Or:
-		return orLevel
-	case Xor:
-		return xorLevel
-	case And:
-		return andLevel
-	case Equal, NotEqual, Less, LessEqual, Greater, GreaterEqual, In, NotIn, Matches, NotMatches, IsEmpty:
-		return compareLevel
-	case Plus, Minus, Concat:
-		return addLevel
-	case Times, Divide:
-		return multiplyLevel
-	case Power:
-		return powerLevel
-	case as:
-		return aliasLevel
-	case Range:
-		return rangeLevel
-	case Is:
-		return isLevel
-	default:
-		return noOperator
-	}
-}
-
-// prefixLevel returns the precedence of an operator that precedes its operand.
-func prefixLevel(op Operator) precedence {
-	switch op {
-	case Not:
-		return notLevel
-	case Existing:
-		return existingLevel
-	case Plus, Minus:
-		return signLevel
-	case Distinct:
-		return distinctLevel
-	default:
-		return noOperator
-	}
-}
 
 func (p parser) ahead(n int) *lexer.Token {
 	ahead := *p.PeekingLexer
@@ -91,8 +24,8 @@ func (p parser) ahead(n int) *lexer.Token {
 func (p parser) last() *lexer.Token { return &p.Range(p.RawCursor()-1, p.RawCursor())[0] }
 
 // since returns the place from a position through the last token read.
-func (p parser) since(from olap.Position) Place {
-	return Place{olap.Span{Start: from, End: span(p.last()).End}}
+func (p parser) since(from olap.Position) syntax.Place {
+	return syntax.Place{Span: olap.Span{Start: from, End: span(p.last()).End}}
 }
 
 func (p parser) accept(text string) bool {
@@ -109,14 +42,14 @@ func (p parser) expect(text string) {
 	}
 }
 
-func (p parser) expr() Expr { return p.above(noOperator) }
+func (p parser) expr() Expr { return p.above(syntax.NoOperator) }
 
 // above reads an expression whose operators bind tighter than floor.
-func (p parser) above(floor precedence) Expr {
+func (p parser) above(floor syntax.Precedence) Expr {
 	x := p.prefixed()
 	for {
 		op := p.infix()
-		level := infixLevel(op)
+		level := syntax.InfixLevel(op)
 		if level <= floor {
 			return x
 		}
@@ -125,68 +58,60 @@ func (p parser) above(floor precedence) Expr {
 		}
 		from := x.Pos().Start
 		switch op {
-		case IsEmpty:
-			x = &Unary{Place: p.since(from), Op: op, X: x}
-		case as:
+		case syntax.IsEmpty:
+			x = &syntax.Unary{Place: p.since(from), Op: op, X: x}
+		case syntax.As:
 			name := p.simpleSegment("a name for the set")
-			x = &Alias{Place: p.since(from), X: x, Name: name}
+			x = &syntax.Alias{Place: p.since(from), X: x, Name: name}
 		default:
 			right := p.above(level)
-			x = &Binary{Place: Place{olap.Span{Start: from, End: right.Pos().End}}, Op: op, Left: x, Right: right}
+			x = &syntax.Binary{Place: syntax.Place{Span: olap.Span{Start: from, End: right.Pos().End}}, Op: op, Left: x, Right: right}
 		}
 	}
 }
 
 // infix returns what the next tokens would be as an operator.
-func (p parser) infix() Operator {
+func (p parser) infix() syntax.Operator {
 	t := p.Peek()
 	if t.Type != symbolToken && t.Type != keywordToken {
 		return ""
 	}
-	switch op := Operator(t.Value); {
-	case op == Is && is(p.ahead(1), "EMPTY"):
-		return IsEmpty
-	case op == Is && is(p.ahead(1), "NOT"):
+	switch op := syntax.Operator(t.Value); {
+	case op == syntax.Is && is(p.ahead(1), "EMPTY"):
+		return syntax.IsEmpty
+	case op == syntax.Is && is(p.ahead(1), "NOT"):
 		fail(span(p.ahead(1)), "MDX has no IS NOT; write NOT (a IS b)")
-	case op == Not && is(p.ahead(1), "IN"):
-		return NotIn
-	case op == Not && is(p.ahead(1), "MATCHES"):
-		return NotMatches
+	case op == syntax.Not && is(p.ahead(1), "IN"):
+		return syntax.NotIn
+	case op == syntax.Not && is(p.ahead(1), "MATCHES"):
+		return syntax.NotMatches
 	case op == "!" && is(p.ahead(1), "="):
 		fail(span(t), "MDX has no !=; write <>")
 	case op == "&":
 		fail(span(t), "& starts a key, after a dot, as in [City].&[7]; + joins strings")
-	case op == as && p.atCastType():
+	case op == syntax.As && p.atCastType():
 		return ""
 	}
-	return Operator(t.Value)
+	return syntax.Operator(t.Value)
 }
 
 // atCastType reports whether AS is followed by a type and the end of a Cast. An
 // alias of the same name has to be in brackets.
 func (p parser) atCastType() bool {
-	return castType(p.ahead(1).Value) && is(p.ahead(2), ")")
-}
-
-func castType(word string) bool {
-	switch strings.ToUpper(word) {
-	case "STRING", "NUMERIC", "INTEGER", "BOOLEAN", "DECIMAL", "DOUBLE", "DATE", "DATETIME":
-		return true
-	}
-	return false
+	return syntax.IsCastType(p.ahead(1).Value) && is(p.ahead(2), ")")
 }
 
 func (p parser) prefixed() Expr {
 	t := p.Peek()
-	op := Operator(t.Value)
+	op := syntax.Operator(t.Value)
 	if t.Type == wordToken && is(t, "DISTINCT") && !is(p.ahead(1), "(") && startsOperand(p.ahead(1)) {
-		op = Distinct
-	} else if t.Type != symbolToken && t.Type != keywordToken || prefixLevel(op) == noOperator {
+		op = syntax.Distinct
+	} else if t.Type != symbolToken && t.Type != keywordToken || syntax.PrefixLevel(op) == syntax.NoOperator {
 		return p.postfix(p.operand())
 	}
 	p.Next()
-	x := p.above(prefixLevel(op))
-	return &Unary{Place: p.since(start(t)), Op: op, X: x}
+	x := p.above(syntax.PrefixLevel(op))
+	return &syntax.Unary{Place: p.since(start(t)), Op: op, X: x}
 }
 
 func startsOperand(t *lexer.Token) bool {
@@ -199,7 +124,7 @@ func startsOperand(t *lexer.Token) bool {
 }
 
 func startsExpr(t *lexer.Token) bool {
-	return startsOperand(t) || prefixLevel(Operator(t.Value)) != noOperator
+	return startsOperand(t) || syntax.PrefixLevel(syntax.Operator(t.Value)) != syntax.NoOperator
 }
 
 func (p parser) operand() Expr {
@@ -211,23 +136,23 @@ func (p parser) operand() Expr {
 	case wordToken, bracketedToken:
 		return p.nameOrCall()
 	case numberToken:
-		return &Number{Place: Place{span(p.Next())}, Text: t.Value}
+		return &syntax.Number{Place: syntax.Place{Span: span(p.Next())}, Text: t.Value}
 	case stringToken:
-		return &String{Place: Place{span(p.Next())}, Value: content(t)}
+		return &syntax.String{Place: syntax.Place{Span: span(p.Next())}, Value: content(t)}
 	case parameterToken:
-		return &Parameter{Place: Place{span(p.Next())}, Name: content(t)}
+		return &syntax.Parameter{Place: syntax.Place{Span: span(p.Next())}, Name: content(t)}
 	}
 	switch t.Value {
 	case "(":
 		items := p.list(")", false)
-		return &Tuple{Place: p.since(start(t)), Items: items}
+		return &syntax.Tuple{Place: p.since(start(t)), Items: items}
 	case "{":
 		items := p.list("}", false)
-		return &Set{Place: p.since(start(t)), Items: items}
+		return &syntax.Set{Place: p.since(start(t)), Items: items}
 	case "CASE":
 		return p.caseExpr()
 	}
-	return &Null{Place{span(p.Next())}}
+	return &syntax.Null{Place: syntax.Place{Span: span(p.Next())}}
 }
 
 func (p parser) missingOperand() {
@@ -268,14 +193,14 @@ func (p parser) list(closer string, gaps bool) []Expr {
 
 func (p parser) caseExpr() Expr {
 	open := p.Next()
-	c := &Case{}
+	c := &syntax.Case{}
 	if !is(p.Peek(), "WHEN") {
 		c.Operand = p.expr()
 	}
 	for p.expect("WHEN"); ; {
 		when := p.expr()
 		p.expect("THEN")
-		c.Whens = append(c.Whens, When{When: when, Then: p.expr()})
+		c.Whens = append(c.Whens, syntax.When{When: when, Then: p.expr()})
 		if !p.accept("WHEN") {
 			break
 		}
@@ -293,11 +218,11 @@ func (p parser) caseExpr() Expr {
 func (p parser) cast(from olap.Position) Expr {
 	p.Next()
 	x := p.expr()
-	if alias, ok := x.(*Alias); ok {
+	if alias, ok := x.(*syntax.Alias); ok {
 		fail(alias.Name.Span, "expected STRING, NUMERIC, INTEGER, BOOLEAN or DATE, but found %s", alias.Name.Text)
 	}
 	p.expect("AS")
 	typeName := strings.ToUpper(p.Next().Value)
 	p.expect(")")
-	return &Cast{Place: p.since(from), X: x, Type: typeName}
+	return &syntax.Cast{Place: p.since(from), X: x, Type: typeName}
 }

@@ -3,12 +3,13 @@ package mdxparse
 import (
 	"slices"
 
+	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
-func nameOf(segments []Segment) *Name {
+func nameOf(segments []syntax.Segment) *syntax.Name {
 	whole := olap.Span{Start: segments[0].Span.Start, End: segments[len(segments)-1].Span.End}
-	return &Name{Place: Place{whole}, Segments: slices.Clone(segments)}
+	return &syntax.Name{Place: syntax.Place{Span: whole}, Segments: slices.Clone(segments)}
 }
 
 func (p parser) nameOrCall() Expr {
@@ -17,13 +18,13 @@ func (p parser) nameOrCall() Expr {
 		p.Next()
 		p.Next()
 	}
-	var room [8]Segment
+	var room [8]syntax.Segment
 	segments := append(room[:0], p.simpleSegment("a name"))
 	for p.accept(".") {
 		segments = append(segments, p.segment())
 	}
 	last := segments[len(segments)-1]
-	if last.Kind != Bare || !is(p.Peek(), "(") {
+	if last.Kind != syntax.Bare || !is(p.Peek(), "(") {
 		return nameOf(segments)
 	}
 	if len(segments) > 1 {
@@ -35,9 +36,9 @@ func (p parser) nameOrCall() Expr {
 	return p.call(from, nil, last)
 }
 
-func (p parser) call(from olap.Position, receiver Expr, name Segment) Expr {
+func (p parser) call(from olap.Position, receiver Expr, name syntax.Segment) Expr {
 	args := p.list(")", true)
-	return &Call{Place: p.since(from), Receiver: receiver, Name: name, Args: args}
+	return &syntax.Call{Place: p.since(from), Receiver: receiver, Name: name, Args: args}
 }
 
 // postfix reads the segments, methods and items that follow x.
@@ -45,14 +46,14 @@ func (p parser) postfix(x Expr) Expr {
 	for {
 		switch next := p.Peek(); {
 		case p.accept("."):
-			if s := p.segment(); s.Kind == Bare && is(p.Peek(), "(") {
+			if s := p.segment(); s.Kind == syntax.Bare && is(p.Peek(), "(") {
 				x = p.call(x.Pos().Start, x, s)
 			} else {
-				x = &Access{Place: p.since(x.Pos().Start), X: x, Segment: s}
+				x = &syntax.Access{Place: p.since(x.Pos().Start), X: x, Segment: s}
 			}
 		// With a space before it, the parenthesis is more likely to lack a comma.
 		case is(next, "(") && next.Pos.Offset == x.Pos().End.Offset && mayBeSet(x):
-			x = p.call(x.Pos().Start, x, Segment{Span: span(next), Text: "Item"})
+			x = p.call(x.Pos().Start, x, syntax.Segment{Span: span(next), Text: "Item"})
 		default:
 			return x
 		}
@@ -61,19 +62,19 @@ func (p parser) postfix(x Expr) Expr {
 
 func mayBeSet(x Expr) bool {
 	switch x.(type) {
-	case *Number, *String, *Null:
+	case *syntax.Number, *syntax.String, *syntax.Null:
 		return false
 	}
 	return true
 }
 
 // segment reads what follows a dot.
-func (p parser) segment() Segment {
+func (p parser) segment() syntax.Segment {
 	t := p.Peek()
 	if !is(t, "&") {
 		return p.simpleSegment("a name after the dot")
 	}
-	key := Segment{Kind: Key}
+	key := syntax.Segment{Kind: syntax.Key}
 	for p.accept("&") {
 		key.Keys = append(key.Keys, p.simpleSegment("a key after &").Text)
 	}
@@ -82,19 +83,19 @@ func (p parser) segment() Segment {
 }
 
 // simpleSegment reads a segment that is not a key.
-func (p parser) simpleSegment(what string) Segment {
+func (p parser) simpleSegment(what string) syntax.Segment {
 	t := p.Peek()
 	switch kind(t) {
 	case wordToken:
-		return Segment{Span: span(p.Next()), Kind: Bare, Text: t.Value}
+		return syntax.Segment{Span: span(p.Next()), Kind: syntax.Bare, Text: t.Value}
 	case bracketedToken:
-		return Segment{Span: span(p.Next()), Kind: Bracketed, Text: content(t)}
+		return syntax.Segment{Span: span(p.Next()), Kind: syntax.Bracketed, Text: content(t)}
 	case numberToken:
 		panic(&olap.Error{
-			Kind: olap.ErrSyntax, Span: span(t), Suggestion: Quote(t.Value),
+			Kind: olap.ErrSyntax, Span: span(t), Suggestion: syntax.Quote(t.Value),
 			Message: "a name that starts with a digit needs brackets",
 		})
 	}
 	p.expected(what)
-	return Segment{}
+	return syntax.Segment{}
 }

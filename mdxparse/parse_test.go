@@ -6,6 +6,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
+	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -17,7 +18,7 @@ func roundTrip(t *testing.T, text string) string {
 		t.Errorf("%s\n%v", text, err)
 		return ""
 	}
-	printed := Print(tree)
+	printed := syntax.Print(tree)
 	again, err := Parse(printed)
 	if err != nil {
 		t.Errorf("%s\nprints as %s\n%v", text, printed, err)

@@ -8,6 +8,7 @@ import (
 	"github.com/alecthomas/participle/v2/lexer"
 
 	"github.com/pivotkit/pivotkit/internal/mdx/lex"
+	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -136,8 +137,8 @@ func span(t *lexer.Token) olap.Span {
 }
 
 // place returns the place of a run of tokens, which is not empty.
-func place(tokens []lexer.Token) Place {
-	return Place{olap.Span{Start: start(&tokens[0]), End: span(&tokens[len(tokens)-1]).End}}
+func place(tokens []lexer.Token) syntax.Place {
+	return syntax.Place{Span: olap.Span{Start: start(&tokens[0]), End: span(&tokens[len(tokens)-1]).End}}
 }
 
 func kind(t *lexer.Token) lexer.TokenType { return t.Type &^ doubled }
@@ -212,7 +213,7 @@ func (b *budget) spendSymbol(text string) {
 	case "NULL":
 		b.chained = true
 	default:
-		if op := Operator(text); infixLevel(op) != noOperator || prefixLevel(op) != noOperator {
+		if op := syntax.Operator(text); syntax.InfixLevel(op) != syntax.NoOperator || syntax.PrefixLevel(op) != syntax.NoOperator {
 			b.left.Terms--
 		}
 		b.chained = false

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/pivotkit/pivotkit/internal/engine"
-	"github.com/pivotkit/pivotkit/mdxparse"
+	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -27,7 +27,7 @@ type Conn struct {
 	work     sync.WaitGroup // calls and subscriptions
 	mu       sync.Mutex     // orders work.Add before the end of lifetime
 
-	planned atomic.Pointer[mdxparse.CreateCube]
+	planned atomic.Pointer[syntax.CreateCube]
 }
 
 // backend answers for one session: our evaluator, or a server that takes statements whole.

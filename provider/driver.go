@@ -9,7 +9,7 @@ import (
 	"sync"
 
 	"github.com/pivotkit/pivotkit/internal/cube/flatten"
-	"github.com/pivotkit/pivotkit/mdxparse"
+	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -123,13 +123,13 @@ func (c *sqlConn) run(ctx context.Context, mdx string, args []driver.NamedValue)
 // askForAllFacts lifts the bound on a drill-through that names none, as rows
 // cannot warn that there are more. Max Cells still holds.
 func askForAllFacts(s *statement) {
-	drill, ok := s.tree.(*mdxparse.DrillThrough)
+	drill, ok := s.tree.(*syntax.DrillThrough)
 	if !ok || drill.MaxRows > 0 {
 		return
 	}
 	all := *drill // other statements may share the tree
 	all.MaxRows = math.MaxInt32
-	s.tree, s.text = &all, mdxparse.Print(&all)
+	s.tree, s.text = &all, syntax.Print(&all)
 }
 
 func (c *sqlConn) ExecContext(ctx context.Context, mdx string, args []driver.NamedValue) (driver.Result, error) {

@@ -8,13 +8,13 @@ import (
 
 	"github.com/pivotkit/pivotkit/internal/cube/remote"
 	"github.com/pivotkit/pivotkit/internal/engine"
-	"github.com/pivotkit/pivotkit/mdxparse"
+	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
 // evaluator is the backend that computes formulas itself, over slices of an origin.
 type evaluator struct {
-	origin  *origin
+	origin  *connectedSource
 	config  *Config
 	session *engine.Session
 }
@@ -63,7 +63,7 @@ func (e *evaluator) prefersServer(s *statement) bool {
 		return false
 	}
 	switch s.tree.(type) {
-	case *mdxparse.Select, *mdxparse.DrillThrough, *mdxparse.Explain:
+	case *syntax.Select, *syntax.DrillThrough, *syntax.Explain:
 		return true
 	}
 	return false

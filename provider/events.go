@@ -126,7 +126,7 @@ func (c *Conn) watch(ctx context.Context) (w *watcher, stop func()) {
 }
 
 // watchServer follows the client's own events, and so costs no round trip.
-func watchServer(ctx context.Context, main *origin) (w *watcher, stop func()) {
+func watchServer(ctx context.Context, main *connectedSource) (w *watcher, stop func()) {
 	latest := make(chan sighting, 1) // holds one value, except while that is read or replaced
 	w = &watcher{news: make(chan struct{}, 1), look: func() sighting {
 		now := <-latest

@@ -10,8 +10,8 @@ import (
 	"path/filepath"
 	"sync"
 
+	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
 	"github.com/pivotkit/pivotkit/localcube"
-	"github.com/pivotkit/pivotkit/mdxparse"
 	"github.com/pivotkit/pivotkit/olap"
 	"github.com/pivotkit/pivotkit/provider"
 )
@@ -67,7 +67,7 @@ func ExampleConn_concurrent() {
 	var queries sync.WaitGroup
 	for i, country := range countries {
 		queries.Go(func() {
-			result := must(conn.Query(context.Background(), "SELECT FROM [Sales] WHERE [Geo]."+mdxparse.Quote(country)))
+			result := must(conn.Query(context.Background(), "SELECT FROM [Sales] WHERE [Geo]."+syntax.Quote(country)))
 			amounts[i] = result.At().Value.Float()
 		})
 	}

@@ -9,9 +9,9 @@ import (
 	"strings"
 
 	"github.com/pivotkit/pivotkit/internal/base/connstring"
+	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
 	"github.com/pivotkit/pivotkit/internal/service/recipe"
 	"github.com/pivotkit/pivotkit/localcube"
-	"github.com/pivotkit/pivotkit/mdxparse"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -89,18 +89,18 @@ func (db *database) removeScratch() error {
 }
 
 func (db *database) buildFromProperties(ctx context.Context) error {
-	create, err := parseAs[*mdxparse.CreateCube](db, "CreateCube", db.config.CreateCube, "CREATE CUBE")
+	create, err := parseAs[*syntax.CreateCube](db, "CreateCube", db.config.CreateCube, "CREATE CUBE")
 	if err != nil {
 		return err
 	}
-	insert, err := parseAs[*mdxparse.InsertInto](db, "InsertInto", db.config.InsertInto, "INSERT INTO")
+	insert, err := parseAs[*syntax.InsertInto](db, "InsertInto", db.config.InsertInto, "INSERT INTO")
 	if err != nil {
 		return err
 	}
 	return db.buildFromStatements(ctx, create, insert)
 }
 
-func parseAs[T mdxparse.Statement](db *database, key, text, want string) (tree T, err error) {
+func parseAs[T syntax.Statement](db *database, key, text, want string) (tree T, err error) {
 	if text == "" {
 		return tree, badSetting("CreateCube and InsertInto go together, and %s is missing", key)
 	}
@@ -117,7 +117,7 @@ func parseAs[T mdxparse.Statement](db *database, key, text, want string) (tree T
 
 var errNoSourceDSN = badSetting("to build a cube from rows, connect with Data Source=FILE.cub;Source_DSN=SOURCE")
 
-func (db *database) buildFromStatements(ctx context.Context, create *mdxparse.CreateCube, insert *mdxparse.InsertInto) error {
+func (db *database) buildFromStatements(ctx context.Context, create *syntax.CreateCube, insert *syntax.InsertInto) error {
 	if db.config.SourceDSN == "" {
 		return errNoSourceDSN
 	}
@@ -133,7 +133,7 @@ func (db *database) buildFromStatements(ctx context.Context, create *mdxparse.Cr
 }
 
 // createCube keeps the statement for the INSERT INTO that follows.
-func (c *Conn) createCube(tree *mdxparse.CreateCube) (*Cellset, error) {
+func (c *Conn) createCube(tree *syntax.CreateCube) (*Cellset, error) {
 	switch {
 	case c.db.borrowed:
 		return nil, errNoFiles
@@ -146,7 +146,7 @@ func (c *Conn) createCube(tree *mdxparse.CreateCube) (*Cellset, error) {
 	return &Cellset{}, nil
 }
 
-func (c *Conn) insertInto(ctx context.Context, b backend, tree *mdxparse.InsertInto) (*Cellset, error) {
+func (c *Conn) insertInto(ctx context.Context, b backend, tree *syntax.InsertInto) (*Cellset, error) {
 	create := c.planned.Load()
 	switch {
 	case c.db.borrowed:

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/pivotkit/pivotkit/cache"
+	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
 	"github.com/pivotkit/pivotkit/internal/xmla/client"
 	"github.com/pivotkit/pivotkit/mdxparse"
 	"github.com/pivotkit/pivotkit/olap"
@@ -103,7 +104,7 @@ func (f *foreign) why(context.Context, *statement, int) (*olap.Derivation, error
 
 // drillThrough asks for the facts of the same SELECT, with each axis cut down to the cell's tuple.
 func (f *foreign) drillThrough(ctx context.Context, s *statement, cell, maxRows int) (*Cellset, error) {
-	query, ok := s.tree.(*mdxparse.Select)
+	query, ok := s.tree.(*syntax.Select)
 	if !ok {
 		return nil, cmp.Or(s.mistake, error(badSetting("only a SELECT has cells to drill through")))
 	}
@@ -117,7 +118,7 @@ func (f *foreign) drillThrough(ctx context.Context, s *statement, cell, maxRows 
 	one := *query
 	one.Axes, one.CellProperties = nil, nil
 	for number, axis := range result.Axes {
-		tuple := &mdxparse.Tuple{}
+		tuple := &syntax.Tuple{}
 		for _, member := range axis.Tuples[cell%len(axis.Tuples)] {
 			name, err := mdxparse.ParseExpr(member.UniqueName)
 			if err != nil {
@@ -125,10 +126,10 @@ func (f *foreign) drillThrough(ctx context.Context, s *statement, cell, maxRows 
 			}
 			tuple.Items = append(tuple.Items, name)
 		}
-		one.Axes = append(one.Axes, &mdxparse.Axis{Number: number, Set: &mdxparse.Set{Items: []mdxparse.Expr{tuple}}})
+		one.Axes = append(one.Axes, &syntax.Axis{Number: number, Set: &syntax.Set{Items: []syntax.Expr{tuple}}})
 		cell /= len(axis.Tuples)
 	}
-	text := mdxparse.Print(&mdxparse.DrillThrough{MaxRows: cmp.Or(maxRows, defaultDrillRows+1), Select: &one})
+	text := syntax.Print(&syntax.DrillThrough{MaxRows: cmp.Or(maxRows, defaultDrillRows+1), Select: &one})
 	facts, err := f.execute(ctx, &statement{text: text, params: s.params})
 	if err != nil || maxRows != 0 || facts.Table == nil || len(facts.Table.Rows) <= defaultDrillRows {
 		return facts, err

@@ -7,7 +7,7 @@ import (
 	"sync"
 
 	"github.com/pivotkit/pivotkit/internal/mdx/calcs"
-	"github.com/pivotkit/pivotkit/mdxparse"
+	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -21,7 +21,7 @@ type journal struct {
 // execute runs a statement on one side, and notes it for the other if it changes the session.
 func (j *journal) execute(ctx context.Context, side, other backend, s *statement) (*Cellset, error) {
 	switch s.tree.(type) {
-	case *mdxparse.Create, *mdxparse.CreateSubcube, *mdxparse.Drop:
+	case *syntax.Create, *syntax.CreateSubcube, *syntax.Drop:
 	default:
 		return side.execute(ctx, s)
 	}
@@ -60,17 +60,17 @@ func (j *journal) catchUp(ctx context.Context, side backend) error {
 // names what the file lacks, it returns one that creates the member with a formula that fails.
 // Statements that do not use the member can then be answered. Otherwise it returns nil.
 func asUnavailable(s *statement, failure error) *statement {
-	create, ok := s.tree.(*mdxparse.Create)
+	create, ok := s.tree.(*syntax.Create)
 	if !ok || !isLack(failure) || len(create.Definitions) != 1 {
 		return nil
 	}
-	member, ok := create.Definitions[0].(*mdxparse.MemberDef)
+	member, ok := create.Definitions[0].(*syntax.MemberDef)
 	if !ok {
 		return nil
 	}
 	failing := *member
 	failing.Formula = calcs.Unavailable(withoutPlace(failure).Error())
-	tree := &mdxparse.Create{Definitions: []mdxparse.Definition{&failing}}
+	tree := &syntax.Create{Definitions: []syntax.Definition{&failing}}
 	return &statement{text: s.text, tree: tree, params: s.params}
 }
 

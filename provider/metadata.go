@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/pivotkit/pivotkit/internal/base/suggest"
-	"github.com/pivotkit/pivotkit/mdxparse"
+	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -47,16 +47,16 @@ func findCube(ctx context.Context, b backend, name string, place olap.Span) (*ol
 	}
 	var names []string
 	for _, cube := range cubes {
-		if name == "" || strings.EqualFold(cube.Name, name) || strings.EqualFold(mdxparse.Quote(cube.Name), name) {
+		if name == "" || strings.EqualFold(cube.Name, name) || strings.EqualFold(syntax.Quote(cube.Name), name) {
 			return cube, nil
 		}
 		names = append(names, cube.Name)
 	}
-	missing := &Error{Kind: olap.ErrUnknownName, Span: place, Message: "there is no cube " + mdxparse.Quote(name)}
+	missing := &Error{Kind: olap.ErrUnknownName, Span: place, Message: "there is no cube " + syntax.Quote(name)}
 	if name == "" {
 		missing.Message = "the database has no cube"
 	} else if nearest := suggest.Nearest(name, slices.Values(names)); nearest != "" {
-		missing.Suggestion = mdxparse.Quote(nearest)
+		missing.Suggestion = syntax.Quote(nearest)
 	}
 	return nil, missing
 }

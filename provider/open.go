@@ -11,8 +11,8 @@ import (
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
+	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
 	"github.com/pivotkit/pivotkit/localcube"
-	"github.com/pivotkit/pivotkit/mdxparse"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -66,13 +66,13 @@ func OpenSource(ctx context.Context, source olap.Source, config Config) (*Conn, 
 // database is what [Open] has opened.
 type database struct {
 	config   Config
-	main     *origin                                // nil for an XMLA server, which takes statements whole
-	offline  *origin                                // or nil
-	borrowed bool                                   // main is the caller's
-	path     string                                 // of main's cube file, or ""
-	scratch  string                                 // the folder of a temporary cube, or ""
-	rows     string                                 // the location that Source_DSN names, with its password
-	trees    *lru.Cache[string, mdxparse.Statement] // recent statements, or nil
+	main     *connectedSource                     // nil for an XMLA server, which takes statements whole
+	offline  *connectedSource                     // or nil
+	borrowed bool                                 // main is the caller's
+	path     string                               // of main's cube file, or ""
+	scratch  string                               // the folder of a temporary cube, or ""
+	rows     string                               // the location that Source_DSN names, with its password
+	trees    *lru.Cache[string, syntax.Statement] // recent statements, or nil
 
 	mu       sync.Mutex
 	warnings []string // from opening or building, for the next result
@@ -112,7 +112,7 @@ func open(ctx context.Context, config Config, connect func(*database) error) (co
 		return nil, err
 	}
 	if !config.NoCache {
-		db.trees, _ = lru.New[string, mdxparse.Statement](keptStatements) // fails only on a size below 1
+		db.trees, _ = lru.New[string, syntax.Statement](keptStatements) // fails only on a size below 1
 	}
 	conn = newConn(db)
 	closeAll = conn.Close
@@ -177,8 +177,8 @@ func (db *database) release() error {
 	return errors.Join(append(errs, db.removeScratch())...)
 }
 
-func (db *database) origins() []*origin {
-	return slices.DeleteFunc([]*origin{db.main, db.offline}, func(o *origin) bool { return o == nil })
+func (db *database) origins() []*connectedSource {
+	return slices.DeleteFunc([]*connectedSource{db.main, db.offline}, func(o *connectedSource) bool { return o == nil })
 }
 
 type serverKind uint8

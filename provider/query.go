@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/pivotkit/pivotkit/internal/cube/remote"
+	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
 	"github.com/pivotkit/pivotkit/internal/xmla/discover"
-	"github.com/pivotkit/pivotkit/mdxparse"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -79,15 +79,15 @@ func (c *Conn) measure(
 // and gives the rest to the backend.
 func (c *Conn) dispatch(ctx context.Context, b backend, s *statement) (*Cellset, error) {
 	switch tree := s.tree.(type) {
-	case *mdxparse.SystemSelect:
+	case *syntax.SystemSelect:
 		return selectSystem(ctx, b, tree, s.params)
-	case *mdxparse.RefreshCube:
+	case *syntax.RefreshCube:
 		return c.refreshCube(ctx, b, tree)
-	case *mdxparse.CreateCube:
+	case *syntax.CreateCube:
 		return c.createCube(tree)
-	case *mdxparse.InsertInto:
+	case *syntax.InsertInto:
 		return c.insertInto(ctx, b, tree)
-	case *mdxparse.CreateGlobalCube:
+	case *syntax.CreateGlobalCube:
 		if c.db.borrowed {
 			return nil, errNoFiles
 		}
@@ -104,7 +104,7 @@ func (c *Conn) dispatch(ctx context.Context, b backend, s *statement) (*Cellset,
 
 var errNoFiles = &Error{Kind: olap.ErrDenied, Message: "this connection cannot write files"}
 
-func selectSystem(ctx context.Context, b backend, tree *mdxparse.SystemSelect, params map[string]Value) (*Cellset, error) {
+func selectSystem(ctx context.Context, b backend, tree *syntax.SystemSelect, params map[string]Value) (*Cellset, error) {
 	for range maxAttempts {
 		before, err := b.status(ctx)
 		if err != nil {
@@ -125,7 +125,7 @@ func selectSystem(ctx context.Context, b backend, tree *mdxparse.SystemSelect, p
 	return nil, fmt.Errorf("the data changed during each of %d attempts: %w", maxAttempts, olap.ErrVersionGone)
 }
 
-func (c *Conn) refreshCube(ctx context.Context, b backend, tree *mdxparse.RefreshCube) (*Cellset, error) {
+func (c *Conn) refreshCube(ctx context.Context, b backend, tree *syntax.RefreshCube) (*Cellset, error) {
 	err := c.db.rebuild(ctx)
 	if err == nil {
 		err = b.refresh(ctx)

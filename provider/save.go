@@ -8,11 +8,11 @@ import (
 	"strings"
 
 	"github.com/pivotkit/pivotkit/internal/base/safefile"
+	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
 	"github.com/pivotkit/pivotkit/internal/service/roles"
 	"github.com/pivotkit/pivotkit/internal/service/save"
 	"github.com/pivotkit/pivotkit/internal/xmla/client"
 	"github.com/pivotkit/pivotkit/localcube"
-	"github.com/pivotkit/pivotkit/mdxparse"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -92,7 +92,7 @@ func (c *Conn) VerifySaved(ctx context.Context, path string) (*Comparison, error
 // SavedOrigin returns the settings that reach what a file was saved from, but
 // for the password, which no file holds. It contacts nothing.
 func SavedOrigin(path string) (Config, error) {
-	saved, err := localcube.OriginOf(path)
+	saved, err := localcube.ProvenanceOf(path)
 	if err != nil {
 		return Config{}, err
 	} else if saved == nil {
@@ -165,7 +165,7 @@ func withJob[T any](
 		})
 	}
 	if db.path != "" {
-		job.OriginSaved, _ = localcube.OriginOf(db.path) // reading the file reports any fault in it
+		job.OriginSaved, _ = localcube.ProvenanceOf(db.path) // reading the file reports any fault in it
 	}
 	if !db.config.Isolated { // read the latest version, and keep whole levels out of the cache
 		if server := e.origin.client; server != nil {
@@ -173,7 +173,7 @@ func withJob[T any](
 				return nil, err
 			}
 		}
-		e = &evaluator{origin: &origin{Source: e.origin.raw}, config: e.config}
+		e = &evaluator{origin: &connectedSource{Source: e.origin.raw}, config: e.config}
 	}
 	return atOneVersion(ctx, e, func(snapshot olap.Snapshot) (*T, error) {
 		job.Origin = snapshot
@@ -190,7 +190,7 @@ func mayHideFacts(ctx context.Context, server *client.Client, config *Config) (b
 	return roles.InForce(status.Version), err
 }
 
-func (c *Conn) createGlobalCube(ctx context.Context, b backend, tree *mdxparse.CreateGlobalCube) (*Cellset, error) {
+func (c *Conn) createGlobalCube(ctx context.Context, b backend, tree *syntax.CreateGlobalCube) (*Cellset, error) {
 	selection, err := save.FromStatement(tree)
 	if err != nil {
 		return nil, err

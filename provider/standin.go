@@ -22,7 +22,7 @@ type standIn struct {
 
 // offlineOrigin opens the offline file, and reads all of it: damage must show
 // now, while the server can still replace the file.
-func (db *database) offlineOrigin(ctx context.Context) (*origin, error) {
+func (db *database) offlineOrigin(ctx context.Context) (*connectedSource, error) {
 	config := &db.config
 	path := config.OfflineFile
 	if !exists(path) {
@@ -35,7 +35,7 @@ func (db *database) offlineOrigin(ctx context.Context) (*origin, error) {
 	if len(damage) > 0 {
 		return nil, unusable(&Error{Kind: olap.ErrDamaged, Message: fmt.Sprintf("%s: %s: %s", path, damage[0].Object, damage[0].Cause)})
 	}
-	saved, err := localcube.OriginOf(path)
+	saved, err := localcube.ProvenanceOf(path)
 	if err != nil {
 		return nil, unusable(err)
 	}
@@ -43,11 +43,11 @@ func (db *database) offlineOrigin(ctx context.Context) (*origin, error) {
 	if err != nil {
 		return nil, unusable(err)
 	}
-	var o *origin
+	var o *connectedSource
 	if saved == nil {
 		o = localOrigin(file, config)
 	} else {
-		o = newOrigin(file, config) // it holds only what its roles let through
+		o = newConnectedSource(file, config) // it holds only what its roles let through
 	}
 	o.standIn = true
 	if config.PartialAnswers {
@@ -85,7 +85,7 @@ func (w *wholeOrNothing) Snapshot(ctx context.Context) (olap.Snapshot, error) {
 	if known := w.known.Load(); known != nil && known.freshness == freshness {
 		return engine.StandIn(snapshot, known.lacks), nil
 	}
-	saved, err := localcube.OriginOf(w.path)
+	saved, err := localcube.ProvenanceOf(w.path)
 	if err != nil {
 		return nil, errors.Join(err, snapshot.Close())
 	}

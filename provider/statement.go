@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/pivotkit/pivotkit/internal/engine"
-	"github.com/pivotkit/pivotkit/mdxparse"
+	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -28,8 +28,8 @@ func Named(name string, value any) Param { return Param{name, value} }
 // statement is one run of a text.
 type statement struct {
 	text     string
-	tree     mdxparse.Statement // nil if there is a mistake
-	mistake  error              // why our parser refused it; another maker's server may not
+	tree     syntax.Statement // nil if there is a mistake
+	mistake  error            // why our parser refused it; another maker's server may not
 	params   map[string]Value
 	onClient bool // evaluate here, whatever Execution Location says
 }

@@ -40,7 +40,7 @@ func (s *standIn) checkAgainst(ctx context.Context, server backend) error {
 
 // difference says how the file is unrelated to the connection, or returns "".
 func (s *standIn) difference(ctx context.Context, server backend, version string) (string, error) {
-	saved, err := localcube.OriginOf(s.config.OfflineFile)
+	saved, err := localcube.ProvenanceOf(s.config.OfflineFile)
 	if err != nil {
 		return "", err
 	}

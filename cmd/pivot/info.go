@@ -24,7 +24,7 @@ func (c *infoCommand) Run(ctx context.Context, env *environment) error {
 	if err != nil {
 		return err
 	}
-	origin, err := localcube.OriginOf(c.File)
+	origin, err := localcube.ProvenanceOf(c.File)
 	if err != nil {
 		return err
 	}
@@ -53,7 +53,7 @@ func (c *infoCommand) Run(ctx context.Context, env *environment) error {
 	return nil
 }
 
-func (c *infoCommand) heading(info *localcube.FileInfo, saved *localcube.Origin) [][]string {
+func (c *infoCommand) heading(info *localcube.FileInfo, saved *localcube.Provenance) [][]string {
 	rows := [][]string{
 		{"File", fmt.Sprintf("%s, %s, format %d", c.File, sizeText(info.Bytes), info.Format)},
 		{"Database", info.Schema.Name},

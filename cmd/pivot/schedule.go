@@ -67,7 +67,7 @@ func (f *scheduleFlags) refresh(ctx context.Context, path string, log *slog.Logg
 }
 
 func (f *scheduleFlags) bringUpToDate(ctx context.Context, path string) (changes, warnings []string, err error) {
-	if saved, err := localcube.OriginOf(path); err != nil {
+	if saved, err := localcube.ProvenanceOf(path); err != nil {
 		return nil, nil, err
 	} else if saved != nil {
 		report, err := refreshFromOrigin(ctx, path, "", localcube.Resources{})

@@ -92,7 +92,7 @@ Readers carry on meanwhile, and see the old version or the new.`
 }
 
 func (c *refreshCommand) Run(ctx context.Context, env *environment) error {
-	if saved, err := localcube.OriginOf(c.File); err != nil {
+	if saved, err := localcube.ProvenanceOf(c.File); err != nil {
 		return err
 	} else if saved != nil && (c.Flags.DryRun || c.Flags.Definition != "" || c.Flags.LazyAggregations || c.DimensionInterval != 0) {
 		return usagef(

@@ -25,7 +25,7 @@ func (c *verifyCommand) Run(ctx context.Context, env *environment) error {
 		return err
 	}
 	if len(damages) > 0 {
-		saved, _ := localcube.OriginOf(c.File) // a file too damaged to say is taken to be built
+		saved, _ := localcube.ProvenanceOf(c.File) // a file too damaged to say is taken to be built
 		return errors.Join(writeDamages(env.stdout, damages),
 			fmt.Errorf("%s is damaged: %s", c.File, remedy(c.File, damages, saved != nil)))
 	}

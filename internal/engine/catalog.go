@@ -9,7 +9,7 @@ import (
 	"github.com/pivotkit/pivotkit/internal/engine/fault"
 	"github.com/pivotkit/pivotkit/internal/engine/space"
 	"github.com/pivotkit/pivotkit/internal/mdx/calcs"
-	"github.com/pivotkit/pivotkit/mdxparse"
+	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -21,7 +21,7 @@ func (s *Session) Cubes(ctx context.Context, snap olap.Snapshot) (infos []*olap.
 	for _, cube := range snap.Schema().Cubes {
 		r := c.open(calcs.Named(cube.Name), nil)
 		info := &olap.CubeInfo{
-			Named:    named(cube.Label, mdxparse.Quote(cube.Name)),
+			Named:    named(cube.Label, syntax.Quote(cube.Name)),
 			Measures: r.measureInfos(),
 			Groups:   r.groupInfos(),
 			Sets:     r.binder.Sets(),

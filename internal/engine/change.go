@@ -3,14 +3,14 @@ package engine
 import (
 	"context"
 
-	"github.com/pivotkit/pivotkit/mdxparse"
+	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
 // Change is [Session.Execute] for a CREATE or a DROP, on behalf of a server that
 // bounds what sessions keep. It tells admit how many more members the session's
 // sets would list, and changes nothing if that fails.
-func (s *Session) Change(ctx context.Context, snap olap.Snapshot, statement mdxparse.Statement, params map[string]olap.Value, admit func(
+func (s *Session) Change(ctx context.Context, snap olap.Snapshot, statement syntax.Statement, params map[string]olap.Value, admit func(
 	moreMembers int,
 ) error) error {
 	s.changing.Lock()
@@ -34,7 +34,7 @@ func (s *Session) Change(ctx context.Context, snap olap.Snapshot, statement mdxp
 func (c *creations) listedMembers() (n int) {
 	for _, own := range c.cubes {
 		for _, def := range own.definitions {
-			if set, ok := def.(*mdxparse.SetDef); ok {
+			if set, ok := def.(*syntax.SetDef); ok {
 				n += listedMembers(set.Formula)
 			}
 		}
@@ -42,12 +42,12 @@ func (c *creations) listedMembers() (n int) {
 	return n
 }
 
-func listedMembers(formula mdxparse.Expr) int {
-	list, ok := formula.(*mdxparse.Set)
+func listedMembers(formula syntax.Expr) int {
+	list, ok := formula.(*syntax.Set)
 	if !ok || len(list.Items) == 0 {
 		return 0
 	}
-	if tuple, ok := list.Items[0].(*mdxparse.Tuple); ok {
+	if tuple, ok := list.Items[0].(*syntax.Tuple); ok {
 		return len(list.Items) * len(tuple.Items)
 	}
 	return len(list.Items)

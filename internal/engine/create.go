@@ -10,6 +10,7 @@ import (
 	"github.com/pivotkit/pivotkit/internal/engine/halt"
 	"github.com/pivotkit/pivotkit/internal/engine/space"
 	"github.com/pivotkit/pivotkit/internal/mdx/calcs"
+	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
 	"github.com/pivotkit/pivotkit/mdxparse"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -22,13 +23,13 @@ type creations struct {
 }
 
 type cubeCreations struct {
-	definitions []mdxparse.Definition // named without the cube
+	definitions []syntax.Definition // named without the cube
 	subcubes    []subcube
 }
 
 type subcube struct {
-	*mdxparse.Select
-	older []mdxparse.Definition // the others were made under it, and go with it
+	*syntax.Select
+	older []syntax.Definition // the others were made under it, and go with it
 }
 
 func (c *creations) clone() *creations {
@@ -58,25 +59,25 @@ func (c *call) change(edit func(next *creations)) *olap.Cellset {
 }
 
 // split parts a name such as [Sales].[Measures].[Margin] into the cube's and the rest.
-func (c *call) split(name *mdxparse.Name) (cube, rest *mdxparse.Name) {
+func (c *call) split(name *syntax.Name) (cube, rest *syntax.Name) {
 	first, cubes := name.Segments[0], c.snap.Schema().Cubes
 	isCube := first.Is("CURRENTCUBE") ||
 		slices.ContainsFunc(cubes, func(cube olap.Cube) bool { return strings.EqualFold(cube.Name, first.Text) })
 	switch {
 	case len(name.Segments) > 1 && (isCube || len(cubes) > 1 && !strings.EqualFold(first.Text, "Measures")):
-		return &mdxparse.Name{Place: mdxparse.Place{Span: first.Span}, Segments: name.Segments[:1]}, &mdxparse.Name{
+		return &syntax.Name{Place: syntax.Place{Span: first.Span}, Segments: name.Segments[:1]}, &syntax.Name{
 			Place: name.Place, Segments: name.Segments[1:],
 		}
 	case len(cubes) != 1:
-		fault.At(name.Span, olap.ErrUnknownName, "start the name with its cube, as in [Cube].%s", mdxparse.Print(name))
+		fault.At(name.Span, olap.ErrUnknownName, "start the name with its cube, as in [Cube].%s", syntax.Print(name))
 	}
 	return calcs.Named(cubes[0].Name), name
 }
 
-func (c *call) create(next *creations, statement *mdxparse.Create) {
-	var cube *mdxparse.Name
-	var defs []mdxparse.Definition
-	local := func(name *mdxparse.Name) *mdxparse.Name {
+func (c *call) create(next *creations, statement *syntax.Create) {
+	var cube *syntax.Name
+	var defs []syntax.Definition
+	local := func(name *syntax.Name) *syntax.Name {
 		its, rest := c.split(name)
 		if cube != nil && c.findCube(its) != c.findCube(cube) {
 			fault.At(name.Span, olap.ErrSyntax, "one CREATE can define things in only one cube; write two")
@@ -86,15 +87,15 @@ func (c *call) create(next *creations, statement *mdxparse.Create) {
 	}
 	for _, def := range statement.Definitions {
 		switch def := def.(type) {
-		case *mdxparse.CacheDef:
+		case *syntax.CacheDef:
 			c.open(def.Cube, def).prefetch(def)
-		case *mdxparse.MemberDef:
+		case *syntax.MemberDef:
 			own := *def
 			own.Name, defs = local(def.Name), append(defs, &own)
-		case *mdxparse.SetDef:
+		case *syntax.SetDef:
 			own := *def
 			own.Name, defs = local(def.Name), append(defs, &own)
-		case *mdxparse.CellDef:
+		case *syntax.CellDef:
 			own := *def
 			own.Name, defs = local(def.Name), append(defs, &own)
 		}
@@ -113,7 +114,7 @@ func (c *call) create(next *creations, statement *mdxparse.Create) {
 	r.binder.Define(defs, eval.QueryScope)
 	for _, def := range defs {
 		c.refuseParameters(def)
-		if set, ok := def.(*mdxparse.SetDef); ok && !set.Dynamic {
+		if set, ok := def.(*syntax.SetDef); ok && !set.Dynamic {
 			// Names cannot spell a visual total, so a set that has one keeps its formula.
 			members := r.Admit(r.settle(r.binder.Axis(set.Name)))
 			if members.Find(r, func(m space.Member) bool { return m != m.Base() }).IsNull() {
@@ -125,11 +126,11 @@ func (c *call) create(next *creations, statement *mdxparse.Create) {
 	next.cubes[key] = own
 }
 
-func (c *call) refuseParameters(tree mdxparse.Node) {
-	mdxparse.Walk(tree, func(n mdxparse.Node) bool {
-		if set, ok := n.(*mdxparse.SetDef); ok && !set.Dynamic {
+func (c *call) refuseParameters(tree syntax.Node) {
+	syntax.Walk(tree, func(n syntax.Node) bool {
+		if set, ok := n.(*syntax.SetDef); ok && !set.Dynamic {
 			return false
-		} else if p, ok := n.(*mdxparse.Parameter); ok {
+		} else if p, ok := n.(*syntax.Parameter); ok {
 			fault.At(p.Span, olap.ErrUnsupported,
 				"@%s lasts for one statement, and this definition for the connection; write its value", p.Name)
 		}
@@ -138,14 +139,14 @@ func (c *call) refuseParameters(tree mdxparse.Node) {
 }
 
 // spell writes a set by the names of its members, which mean the same in later versions.
-func (r *run) spell(s space.Set) mdxparse.Expr {
+func (r *run) spell(s space.Set) syntax.Expr {
 	const nameBytes = 600 // of a member's syntax, and of what later statements bind it to
 	r.Reserve(int64(r.Admit(s).Len()) * int64(1+s.Arity()) * nameBytes)
 	r.Reader.WantLabels(s)
-	spelled := &mdxparse.Set{}
+	spelled := &syntax.Set{}
 	for _, tuple := range s.Tuples() {
 		r.Check()
-		item := &mdxparse.Tuple{}
+		item := &syntax.Tuple{}
 		for _, m := range tuple {
 			name, err := mdxparse.ParseExpr(r.Reader.UniqueName(m))
 			if err != nil {
@@ -153,29 +154,29 @@ func (r *run) spell(s space.Set) mdxparse.Expr {
 			}
 			item.Items = append(item.Items, name)
 		}
-		spelled.Items = halt.Append(r, spelled.Items, mdxparse.Expr(item))
+		spelled.Items = halt.Append(r, spelled.Items, syntax.Expr(item))
 	}
 	return spelled
 }
 
-func identify(def mdxparse.Definition) (mdxparse.ObjectKind, *mdxparse.Name) {
+func identify(def syntax.Definition) (syntax.ObjectKind, *syntax.Name) {
 	switch def := def.(type) {
-	case *mdxparse.MemberDef:
-		return mdxparse.MemberObject, def.Name
-	case *mdxparse.SetDef:
-		return mdxparse.SetObject, def.Name
-	case *mdxparse.CellDef:
-		return mdxparse.CellObject, def.Name
+	case *syntax.MemberDef:
+		return syntax.MemberObject, def.Name
+	case *syntax.SetDef:
+		return syntax.SetObject, def.Name
+	case *syntax.CellDef:
+		return syntax.CellObject, def.Name
 	}
 	return "", nil
 }
 
 // find returns the index of the definition that has a kind and a name, or -1.
-func (r *run) find(defs []mdxparse.Definition, kind mdxparse.ObjectKind, name *mdxparse.Name) int {
-	return slices.IndexFunc(defs, func(def mdxparse.Definition) (same bool) {
+func (r *run) find(defs []syntax.Definition, kind syntax.ObjectKind, name *syntax.Name) int {
+	return slices.IndexFunc(defs, func(def syntax.Definition) (same bool) {
 		r.Check()
 		otherKind, other := identify(def)
-		if same = otherKind == kind && strings.EqualFold(other.Last().Text, name.Last().Text); same && kind == mdxparse.MemberObject {
+		if same = otherKind == kind && strings.EqualFold(other.Last().Text, name.Last().Text); same && kind == syntax.MemberObject {
 			// A member whose parent has gone can still be dropped by its name.
 			_ = fault.Try(func() { same = strings.EqualFold(r.binder.UniqueName(other), r.binder.UniqueName(name)) })
 		}
@@ -183,7 +184,7 @@ func (r *run) find(defs []mdxparse.Definition, kind mdxparse.ObjectKind, name *m
 	})
 }
 
-func (c *call) createSubcube(next *creations, statement *mdxparse.CreateSubcube) {
+func (c *call) createSubcube(next *creations, statement *syntax.CreateSubcube) {
 	if c.findCube(statement.Cube) != c.findCube(statement.Select.CubeName()) {
 		fault.At(statement.Cube.Span, olap.ErrType, "a subcube has the name of the cube that it selects from")
 	}
@@ -196,10 +197,10 @@ func (c *call) createSubcube(next *creations, statement *mdxparse.CreateSubcube)
 	next.cubes[key] = own
 }
 
-func (c *call) drop(next *creations, statement *mdxparse.Drop) {
+func (c *call) drop(next *creations, statement *syntax.Drop) {
 	for _, name := range statement.Names {
 		cube, rest := name, name
-		if statement.Kind != mdxparse.SubcubeObject {
+		if statement.Kind != syntax.SubcubeObject {
 			cube, rest = c.split(name)
 		}
 		// What is dropped may be what no longer binds, so the run defines nothing.
@@ -207,17 +208,17 @@ func (c *call) drop(next *creations, statement *mdxparse.Drop) {
 		key := strings.ToLower(r.Cube.Name)
 		own := next.cubes[key]
 		switch i := r.find(own.definitions, statement.Kind, rest); {
-		case statement.Kind == mdxparse.SubcubeObject && len(own.subcubes) > 0:
+		case statement.Kind == syntax.SubcubeObject && len(own.subcubes) > 0:
 			older := own.subcubes[len(own.subcubes)-1].older
 			own.subcubes = own.subcubes[:len(own.subcubes)-1]
-			own.definitions = slices.DeleteFunc(slices.Clone(own.definitions), func(def mdxparse.Definition) bool {
+			own.definitions = slices.DeleteFunc(slices.Clone(own.definitions), func(def syntax.Definition) bool {
 				return !slices.Contains(older, def)
 			})
 		case i >= 0:
 			own.definitions = slices.Delete(slices.Clone(own.definitions), i, i+1)
 		default:
 			fault.At(name.Span, olap.ErrUnknownName, "this connection has created no %s %s",
-				strings.ToLower(string(statement.Kind)), mdxparse.Print(name))
+				strings.ToLower(string(statement.Kind)), syntax.Print(name))
 		}
 		next.cubes[key] = own
 	}

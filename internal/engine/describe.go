@@ -9,7 +9,7 @@ import (
 	"github.com/pivotkit/pivotkit/internal/engine/fault"
 	"github.com/pivotkit/pivotkit/internal/engine/halt"
 	"github.com/pivotkit/pivotkit/internal/engine/space"
-	"github.com/pivotkit/pivotkit/mdxparse"
+	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -25,7 +25,7 @@ func newDescriber(r *run) *describer {
 	return &describer{run: r, known: map[space.Member]*olap.Member{}}
 }
 
-func (d *describer) axis(name string, shape []*space.Hierarchy, s space.Set, properties []*mdxparse.Name) olap.Axis {
+func (d *describer) axis(name string, shape []*space.Hierarchy, s space.Set, properties []*syntax.Name) olap.Axis {
 	axis := olap.Axis{Name: name, Tuples: halt.Make[olap.Tuple](d, d.Admit(s).Len())}
 	for _, h := range shape {
 		axis.Hierarchies = append(axis.Hierarchies, h.UniqueName)
@@ -113,7 +113,7 @@ func (d *describer) addProperties(described *olap.Member, m space.Member, names 
 }
 
 // propertyName returns the key in Member.Properties of what DIMENSION PROPERTIES names.
-func (r *run) propertyName(p *mdxparse.Name) string {
+func (r *run) propertyName(p *syntax.Name) string {
 	text := p.Last().Text
 	for _, d := range r.Cube.Dimensions {
 		if name, ok := d.HasProperty(text); ok {
@@ -121,7 +121,7 @@ func (r *run) propertyName(p *mdxparse.Name) string {
 		}
 	}
 	if !space.IsIntrinsic(strings.ToUpper(text)) {
-		fault.At(p.Span, olap.ErrUnknownName, "no level of the cube has the property %s", mdxparse.Quote(text))
+		fault.At(p.Span, olap.ErrUnknownName, "no level of the cube has the property %s", syntax.Quote(text))
 	}
 	return strings.ToUpper(text)
 }

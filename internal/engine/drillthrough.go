@@ -11,7 +11,7 @@ import (
 	"github.com/pivotkit/pivotkit/internal/engine/fetch"
 	"github.com/pivotkit/pivotkit/internal/engine/halt"
 	"github.com/pivotkit/pivotkit/internal/engine/space"
-	"github.com/pivotkit/pivotkit/mdxparse"
+	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -26,7 +26,7 @@ type factColumn struct {
 	read    func(space.Member) olap.Value
 }
 
-func (q *query) drillThrough(statement *mdxparse.DrillThrough) *olap.Cellset {
+func (q *query) drillThrough(statement *syntax.DrillThrough) *olap.Cellset {
 	for i, set := range q.axes {
 		if set.Len() != 1 {
 			fault.At(q.written[i].Span, olap.ErrType, "DRILLTHROUGH needs a single cell, and %s has %d tuples; "+
@@ -40,7 +40,7 @@ func (q *query) drillThrough(statement *mdxparse.DrillThrough) *olap.Cellset {
 }
 
 // facts lists the facts behind the current cell.
-func (q *query) facts(statement *mdxparse.DrillThrough) *olap.Cellset {
+func (q *query) facts(statement *syntax.DrillThrough) *olap.Cellset {
 	q.requireFacts()
 	measure := q.Current(q.Cube.Hierarchies[0])
 	if measure.Kind != space.MeasureTier {
@@ -137,7 +137,7 @@ func (c *factColumn) value(request olap.FactRequest, chunk *olap.Slice, row int)
 	return fetch.ValueAt(c.measure.Measure(), values, row).Export()
 }
 
-func (q *query) factColumns(group olap.GroupID, returned []mdxparse.Expr) (columns []factColumn) {
+func (q *query) factColumns(group olap.GroupID, returned []syntax.Expr) (columns []factColumn) {
 	for _, x := range returned {
 		columns = append(columns, q.returned(group, x))
 	}
@@ -199,18 +199,18 @@ func (q *query) levelColumn(l *space.Level, function string) factColumn {
 }
 
 // returned binds a column of RETURN, such as [$Store].[City] or Key([Store].[City]).
-func (q *query) returned(group olap.GroupID, x mdxparse.Expr) factColumn {
+func (q *query) returned(group olap.GroupID, x syntax.Expr) factColumn {
 	function, span := "", x.Pos()
-	if call, ok := x.(*mdxparse.Call); ok && call.Receiver == nil && len(call.Args) == 1 &&
+	if call, ok := x.(*syntax.Call); ok && call.Receiver == nil && len(call.Args) == 1 &&
 		slices.ContainsFunc([]string{"Key", "MemberValue", "Name", "UniqueName", "Caption"}, call.Name.Is) {
 		function, x = call.Name.Text, call.Args[0]
 	}
-	written, ok := x.(*mdxparse.Name)
+	written, ok := x.(*syntax.Name)
 	if !ok {
 		fault.At(span, olap.ErrType,
 			"RETURN takes measures and levels; a level may be inside Key, Name, UniqueName, Caption or MemberValue")
 	}
-	name := &mdxparse.Name{Place: written.Place, Segments: slices.Clone(written.Segments)}
+	name := &syntax.Name{Place: written.Place, Segments: slices.Clone(written.Segments)}
 	first := &name.Segments[0]
 	if dimension, marked := strings.CutPrefix(first.Text, "$"); marked {
 		first.Text = dimension
@@ -229,7 +229,7 @@ func (q *query) returned(group olap.GroupID, x mdxparse.Expr) factColumn {
 		return measureColumn(m)
 	case level == nil || level.Tiers[0].Stored == nil || !q.Cube.Schema.Reaches(group, level.Tiers[0].StoredID):
 		fault.At(span, olap.ErrType, "%s is no measure or level of the facts of %s",
-			mdxparse.Print(written), mdxparse.Quote(q.Cube.Schema.Groups[group].Name))
+			syntax.Print(written), syntax.Quote(q.Cube.Schema.Groups[group].Name))
 	}
 	return q.levelColumn(level, function)
 }

@@ -6,7 +6,7 @@ import (
 
 	"github.com/pivotkit/pivotkit/internal/engine/eval"
 	"github.com/pivotkit/pivotkit/internal/engine/space"
-	"github.com/pivotkit/pivotkit/mdxparse"
+	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -19,7 +19,7 @@ type plan struct {
 }
 
 // explain runs a query, and returns its bound tree and its slice requests.
-func (c *call) explain(statement *mdxparse.Explain) *olap.Cellset {
+func (c *call) explain(statement *syntax.Explain) *olap.Cellset {
 	p := &plan{query: c.query(selectOf(statement.Statement)), met: map[space.Member]bool{}}
 	p.Columns = []olap.Column{{Name: "Plan", Type: olap.Text}, {Name: "Rows", Type: olap.Integer},
 		{Name: "Answered by", Type: olap.Text}, {Name: "Rows read", Type: olap.Integer}, {Name: "ms", Type: olap.Decimal}}
@@ -83,7 +83,7 @@ func (p *plan) requests(r *run) {
 			olap.TextValue(origin.Where), olap.IntValue(origin.RowsRead), olap.DecimalValue(origin.Elapsed.Microseconds(), 3))
 		var measures, grain []string
 		for _, id := range request.Measures {
-			measures = append(measures, mdxparse.Quote(r.Cube.Schema.Measures[id].Name))
+			measures = append(measures, syntax.Quote(r.Cube.Schema.Measures[id].Name))
 		}
 		for _, id := range request.Grain {
 			grain = append(grain, r.Cube.Tier(id).Level.UniqueName)

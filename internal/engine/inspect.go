@@ -9,7 +9,7 @@ import (
 	"github.com/pivotkit/pivotkit/internal/engine/fetch"
 	"github.com/pivotkit/pivotkit/internal/engine/space"
 	"github.com/pivotkit/pivotkit/internal/mdx/calcs"
-	"github.com/pivotkit/pivotkit/mdxparse"
+	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -46,7 +46,7 @@ func Inspect(ctx context.Context, snap olap.Snapshot, cube string, list []*calcs
 func (i *Inspection) Close() { i.run.call.end() }
 
 // Region computes a set as a SCOPE would.
-func (i *Inspection) Region(x mdxparse.Expr) (_ calcs.Tuples, err error) {
+func (i *Inspection) Region(x syntax.Expr) (_ calcs.Tuples, err error) {
 	defer fault.Recover(&err)
 	return i.run.binder.Region(x), nil
 }
@@ -83,7 +83,7 @@ func (i *Inspection) Name(o calcs.Object) (name string, err error) {
 	cube := r.Cube
 	switch o.Kind {
 	case calcs.DimensionObject:
-		return mdxparse.Quote(cube.Schema.Dimensions[o.Dimension].Name), nil
+		return syntax.Quote(cube.Schema.Dimensions[o.Dimension].Name), nil
 	case calcs.HierarchyObject:
 		return cube.Hierarchy(o.Hierarchy).UniqueName, nil
 	case calcs.LevelObject:
@@ -99,7 +99,7 @@ func (i *Inspection) Name(o calcs.Object) (name string, err error) {
 			return r.Reader.UniqueName(m), nil
 		}
 		if o.Calculation.Kind == calcs.Set {
-			return mdxparse.Quote(o.Calculation.Name), nil
+			return syntax.Quote(o.Calculation.Name), nil
 		}
 	default:
 	}

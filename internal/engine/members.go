@@ -13,6 +13,7 @@ import (
 	"github.com/pivotkit/pivotkit/internal/engine/funcs"
 	"github.com/pivotkit/pivotkit/internal/engine/space"
 	"github.com/pivotkit/pivotkit/internal/mdx/calcs"
+	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
 	"github.com/pivotkit/pivotkit/mdxparse"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -95,7 +96,7 @@ func (r *run) listed(q olap.MemberQuery) iter.Seq[space.Set] {
 	hierarchies := r.Cube.Hierarchies
 	if q.Of != "" {
 		x, err := mdxparse.ParseExpr(q.Of)
-		name, ok := x.(*mdxparse.Name)
+		name, ok := x.(*syntax.Name)
 		if err != nil {
 			fault.Abort(err)
 		} else if !ok {

@@ -16,7 +16,7 @@ import (
 	"github.com/pivotkit/pivotkit/internal/engine/scalar"
 	"github.com/pivotkit/pivotkit/internal/engine/space"
 	"github.com/pivotkit/pivotkit/internal/mdx/calcs"
-	"github.com/pivotkit/pivotkit/mdxparse"
+	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -81,7 +81,7 @@ type run struct {
 }
 
 // findCube returns the index of a cube. CURRENTCUBE, or no name, serves where there is only one.
-func (c *call) findCube(name *mdxparse.Name) int {
+func (c *call) findCube(name *syntax.Name) int {
 	cubes, text := c.snap.Schema().Cubes, name.Last().Text
 	var names []string
 	for i, cube := range cubes {
@@ -93,9 +93,9 @@ func (c *call) findCube(name *mdxparse.Name) int {
 	if len(cubes) == 1 && (text == "" || strings.EqualFold(text, "CURRENTCUBE")) {
 		return 0
 	}
-	err := &olap.Error{Kind: olap.ErrUnknownName, Span: name.Span, Message: "there is no cube " + mdxparse.Quote(text)}
+	err := &olap.Error{Kind: olap.ErrUnknownName, Span: name.Span, Message: "there is no cube " + syntax.Quote(text)}
 	if nearest := suggest.Nearest(text, slices.Values(names)); nearest != "" {
-		err.Suggestion = mdxparse.Quote(nearest)
+		err.Suggestion = syntax.Quote(nearest)
 	} else if len(names) > 0 {
 		err.Message += fmt.Sprintf("; the cubes are [%s]", strings.Join(names, "], ["))
 	}
@@ -115,7 +115,7 @@ func (c *call) newRun(cube int) *run {
 
 // open starts a run with all that the cube and the connection define. The tree,
 // if any, is what will be bound next.
-func (c *call) open(cube *mdxparse.Name, tree mdxparse.Node) *run {
+func (c *call) open(cube *syntax.Name, tree syntax.Node) *run {
 	r := c.newRun(c.findCube(cube))
 	own := c.created.cubes[strings.ToLower(r.Cube.Name)]
 	if tree != nil {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/pivotkit/pivotkit/internal/cube/olaptest"
 	"github.com/pivotkit/pivotkit/internal/engine"
+	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
 	"github.com/pivotkit/pivotkit/mdxparse"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -35,7 +36,7 @@ type picker struct {
 
 func (p picker) hierarchyName(h olap.HierarchyID) string {
 	s := p.db.Schema
-	return mdxparse.Quote(s.Dimensions[s.Hierarchies[h].Dimension].Name) + "." + mdxparse.Quote(s.Hierarchies[h].Name)
+	return syntax.Quote(s.Dimensions[s.Hierarchies[h].Dimension].Name) + "." + syntax.Quote(s.Hierarchies[h].Name)
 }
 
 func (p picker) name(m spot) string {
@@ -43,7 +44,7 @@ func (p picker) name(m spot) string {
 }
 
 func (p picker) memberMDX(m spot) string {
-	return p.hierarchyName(p.db.Schema.Levels[m.level].Hierarchy) + "." + mdxparse.Quote(p.name(m))
+	return p.hierarchyName(p.db.Schema.Levels[m.level].Hierarchy) + "." + syntax.Quote(p.name(m))
 }
 
 // level returns a level of few members, and the visible ones among them.
@@ -85,7 +86,7 @@ func (p picker) set(hierarchies []olap.HierarchyID) (s tuples) {
 		for _, m := range members {
 			s.list = append(s.list, []spot{m})
 		}
-		s.mdx = p.hierarchyName(h) + "." + mdxparse.Quote(p.db.Schema.Levels[id].Name) + ".Members"
+		s.mdx = p.hierarchyName(h) + "." + syntax.Quote(p.db.Schema.Levels[id].Name) + ".Members"
 	default:
 		var items []string
 		for range 1 + p.IntN(4) {

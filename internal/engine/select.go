@@ -7,21 +7,21 @@ import (
 	"github.com/pivotkit/pivotkit/internal/engine/eval"
 	"github.com/pivotkit/pivotkit/internal/engine/fault"
 	"github.com/pivotkit/pivotkit/internal/engine/space"
-	"github.com/pivotkit/pivotkit/mdxparse"
+	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
 // query is a SELECT whose subselects and slicer are in force, and whose axes are computed.
 type query struct {
 	*run
-	statement *mdxparse.Select
-	written   []*mdxparse.Axis // by number
+	statement *syntax.Select
+	written   []*syntax.Axis // by number
 	axes      []space.Set
 	where     *eval.Node // or nil
 	slicer    space.Set
 }
 
-func (c *call) query(s *mdxparse.Select) *query {
+func (c *call) query(s *syntax.Select) *query {
 	q := &query{run: c.open(s.CubeName(), s), statement: s, written: numbered(s.Axes)}
 	q.requireCells()
 	q.binder.Define(s.With, eval.QueryScope)
@@ -41,7 +41,7 @@ func (c *call) query(s *mdxparse.Select) *query {
 		q.Slice(q.slicer)
 	}
 	for _, def := range s.With {
-		if cache, ok := def.(*mdxparse.CacheDef); ok {
+		if cache, ok := def.(*syntax.CacheDef); ok {
 			q.prefetch(cache)
 		}
 	}
@@ -66,7 +66,7 @@ func (c *call) query(s *mdxparse.Select) *query {
 	return q
 }
 
-func (r *run) bindAxis(axis *mdxparse.Axis) *eval.Node {
+func (r *run) bindAxis(axis *syntax.Axis) *eval.Node {
 	if axis.Having != nil {
 		return r.binder.Having(axis.Set, axis.Having)
 	}
@@ -81,9 +81,9 @@ func axisName(i int) string {
 }
 
 // numbered puts axes in the order of their numbers, which must run from 0 without a gap.
-func numbered(axes []*mdxparse.Axis) []*mdxparse.Axis {
+func numbered(axes []*syntax.Axis) []*syntax.Axis {
 	axes = slices.Clone(axes)
-	slices.SortStableFunc(axes, func(a, b *mdxparse.Axis) int { return a.Number - b.Number })
+	slices.SortStableFunc(axes, func(a, b *syntax.Axis) int { return a.Number - b.Number })
 	for i, axis := range axes {
 		if axis.Number < i {
 			fault.At(axis.Span, olap.ErrSyntax, "there are two sets on %s; cross them with *, or put one on %s",
@@ -124,7 +124,7 @@ func (q *query) requireApart(shape func(axis int) []*space.Hierarchy) {
 }
 
 // restrict enters the part of the cube that a subselect or a subcube leaves.
-func (r *run) restrict(s *mdxparse.Select, subcube bool) {
+func (r *run) restrict(s *syntax.Select, subcube bool) {
 	if s.Sub != nil {
 		r.restrict(s.Sub, subcube)
 	}
@@ -154,7 +154,7 @@ func (r *run) restrict(s *mdxparse.Select, subcube bool) {
 }
 
 // prefetch reads the slices of a region, which leaves them in the client's cache.
-func (r *run) prefetch(def *mdxparse.CacheDef) {
+func (r *run) prefetch(def *syntax.CacheDef) {
 	region := r.settle(r.binder.Axis(def.Region))
 	loop := eval.LoopOver(nil)
 	r.Settle(func() {

@@ -13,6 +13,7 @@ import (
 	"github.com/pivotkit/pivotkit/internal/engine/halt"
 	"github.com/pivotkit/pivotkit/internal/engine/space"
 	"github.com/pivotkit/pivotkit/internal/mdx/calcs"
+	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
 	"github.com/pivotkit/pivotkit/mdxparse"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -61,11 +62,11 @@ func NewSession(options Options) *Session {
 }
 
 // Parse reads a statement, and returns as soon as ctx ends.
-func Parse(ctx context.Context, limits mdxparse.Limits, text string) (statement mdxparse.Statement, err error) {
+func Parse(ctx context.Context, limits mdxparse.Limits, text string) (statement syntax.Statement, err error) {
 	defer fault.Recover(&err)
 	signal, end := halt.Watch(ctx)
 	defer end()
-	return halt.Aside(signal, len(text), func() mdxparse.Statement {
+	return halt.Aside(signal, len(text), func() syntax.Statement {
 		statement, err := limits.Parse(text)
 		if err != nil {
 			fault.Abort(err)
@@ -77,23 +78,23 @@ func Parse(ctx context.Context, limits mdxparse.Limits, text string) (statement 
 // Execute runs a SELECT, DRILLTHROUGH, EXPLAIN, CREATE or DROP. The caller fills
 // in the result's Version, Freshness, Stats.Elapsed and Stats.RoundTrips.
 func (s *Session) Execute(
-	ctx context.Context, snap olap.Snapshot, statement mdxparse.Statement, params map[string]olap.Value,
+	ctx context.Context, snap olap.Snapshot, statement syntax.Statement, params map[string]olap.Value,
 ) (result *olap.Cellset, err error) {
 	defer fault.Recover(&err)
 	c := s.begin(ctx, snap, params)
 	defer c.end()
 	switch statement := statement.(type) {
-	case *mdxparse.Select:
+	case *syntax.Select:
 		return c.query(statement).cellset(), nil
-	case *mdxparse.DrillThrough:
+	case *syntax.DrillThrough:
 		return c.query(statement.Select).drillThrough(statement), nil
-	case *mdxparse.Explain:
+	case *syntax.Explain:
 		return c.explain(statement), nil
-	case *mdxparse.Create:
+	case *syntax.Create:
 		return c.change(func(next *creations) { c.create(next, statement) }), nil
-	case *mdxparse.CreateSubcube:
+	case *syntax.CreateSubcube:
 		return c.change(func(next *creations) { c.createSubcube(next, statement) }), nil
-	case *mdxparse.Drop:
+	case *syntax.Drop:
 		return c.change(func(next *creations) { c.drop(next, statement) }), nil
 	}
 	return nil, &olap.Error{Kind: olap.ErrUnsupported, Span: statement.Pos(),
@@ -102,7 +103,7 @@ func (s *Session) Execute(
 
 // Why explains one cell of a SELECT.
 func (s *Session) Why(
-	ctx context.Context, snap olap.Snapshot, statement mdxparse.Statement, params map[string]olap.Value, cell int,
+	ctx context.Context, snap olap.Snapshot, statement syntax.Statement, params map[string]olap.Value, cell int,
 ) (d *olap.Derivation, err error) {
 	defer fault.Recover(&err)
 	c := s.begin(ctx, snap, params)
@@ -115,18 +116,18 @@ func (s *Session) Why(
 
 // DrillThrough returns the facts behind one cell of a SELECT.
 func (s *Session) DrillThrough(
-	ctx context.Context, snap olap.Snapshot, statement mdxparse.Statement, params map[string]olap.Value, cell, maxRows int,
+	ctx context.Context, snap olap.Snapshot, statement syntax.Statement, params map[string]olap.Value, cell, maxRows int,
 ) (result *olap.Cellset, err error) {
 	defer fault.Recover(&err)
 	c := s.begin(ctx, snap, params)
 	defer c.end()
 	q := c.query(selectOf(statement))
 	q.enterCell(cell)
-	return q.facts(&mdxparse.DrillThrough{MaxRows: maxRows}), nil
+	return q.facts(&syntax.DrillThrough{MaxRows: maxRows}), nil
 }
 
-func selectOf(statement mdxparse.Statement) *mdxparse.Select {
-	query, ok := statement.(*mdxparse.Select)
+func selectOf(statement syntax.Statement) *syntax.Select {
+	query, ok := statement.(*syntax.Select)
 	if !ok {
 		fault.At(statement.Pos(), olap.ErrBadRequest, "only a SELECT has cells")
 	}
@@ -136,7 +137,7 @@ func selectOf(statement mdxparse.Statement) *mdxparse.Select {
 // Choose computes a set of stored members. It returns the filter that admits the
 // facts under them, and the sets that it is the crossjoin of.
 func (s *Session) Choose(
-	ctx context.Context, snap olap.Snapshot, cube string, x mdxparse.Expr,
+	ctx context.Context, snap olap.Snapshot, cube string, x syntax.Expr,
 ) (filter olap.Filter, factors []calcs.Tuples, err error) {
 	defer fault.Recover(&err)
 	c := s.begin(ctx, snap, nil)

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/pivotkit/pivotkit/internal/engine"
+	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
 	"github.com/pivotkit/pivotkit/mdxparse"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -44,7 +45,7 @@ func (w works) with(options engine.Options) works {
 	return w
 }
 
-func (w works) parse(mdx string) mdxparse.Statement {
+func (w works) parse(mdx string) syntax.Statement {
 	w.Helper()
 	statement, err := mdxparse.Parse(mdx)
 	if err != nil {

@@ -6,6 +6,7 @@ import (
 	"github.com/pivotkit/pivotkit/internal/engine/eval"
 	"github.com/pivotkit/pivotkit/internal/engine/fault"
 	"github.com/pivotkit/pivotkit/internal/mdx/calcs"
+	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
 	"github.com/pivotkit/pivotkit/mdxparse"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -45,9 +46,9 @@ func (r *run) barDefaults() {
 		if err != nil {
 			fault.Abort(err)
 		}
-		name := parsed.(*mdxparse.Name)
+		name := parsed.(*syntax.Name)
 		formula := calcs.Unavailable(eval.NoDefault(h))
-		r.binder.Define([]mdxparse.Definition{&mdxparse.MemberDef{Name: name, Hidden: true, Formula: formula}}, eval.SessionScope)
+		r.binder.Define([]syntax.Definition{&syntax.MemberDef{Name: name, Hidden: true, Formula: formula}}, eval.SessionScope)
 		r.SetDefault(r.binder.Resolve(name).Member)
 	}
 }

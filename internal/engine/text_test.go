@@ -11,9 +11,9 @@ import (
 
 	"github.com/pivotkit/pivotkit/internal/cube/olaptest"
 	"github.com/pivotkit/pivotkit/internal/engine"
+	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
 	"github.com/pivotkit/pivotkit/localcube"
 	"github.com/pivotkit/pivotkit/localcube/definition"
-	"github.com/pivotkit/pivotkit/mdxparse"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -113,7 +113,7 @@ func show(result *olap.Cellset, err error) string {
 
 // readings returns what an expression shows as, for each type that it can be taken as.
 func readings(t testing.TB, s *engine.Session, snap olap.Snapshot, expr string) (shown []string) {
-	from := " FROM " + mdxparse.Quote(snap.Schema().Cubes[0].Name)
+	from := " FROM " + syntax.Quote(snap.Schema().Cubes[0].Name)
 	value := func(expr string) (*olap.Cellset, error) {
 		return execute(t, s, snap, "WITH MEMBER [Measures].[It] AS "+expr+" SELECT [Measures].[It] ON 0"+from)
 	}

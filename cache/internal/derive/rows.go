@@ -4,7 +4,7 @@ import (
 	"context"
 	"slices"
 
-	"github.com/pivotkit/pivotkit/internal/base/pace"
+	"github.com/pivotkit/pivotkit/internal/base/cancel"
 	"github.com/pivotkit/pivotkit/internal/cube/rollup"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -22,7 +22,7 @@ func (r *Recipe) Apply(ctx context.Context, from *olap.Slice) (*olap.Slice, erro
 	}
 	keys := make([][]uint32, len(r.columns))
 	for i, c := range r.columns {
-		keys[i] = pace.Pick(ctx, from.Members[c], rows)
+		keys[i] = cancel.Pick(ctx, from.Members[c], rows)
 		lift(ctx, r.schema, keys[i], r.have.Grain[c], r.want.Grain[i])
 		if ctx.Err() != nil {
 			return nil, ctx.Err()
@@ -37,7 +37,7 @@ func (r *Recipe) Apply(ctx context.Context, from *olap.Slice) (*olap.Slice, erro
 func (r *Recipe) keptRows(ctx context.Context, s *olap.Slice) []uint32 {
 	switch len(r.tests) {
 	case 0:
-		return pace.Count(ctx, 0, s.Rows)
+		return cancel.Count(ctx, 0, s.Rows)
 	case 1:
 		return passing(ctx, s, r.tests[0])
 	}
@@ -50,7 +50,7 @@ func (r *Recipe) keptRows(ctx context.Context, s *olap.Slice) []uint32 {
 			kept[row] = true
 		}
 	}
-	return pace.Keep(ctx, pace.Count(ctx, 0, s.Rows), func(row uint32) bool { return kept[row] })
+	return cancel.Keep(ctx, cancel.Count(ctx, 0, s.Rows), func(row uint32) bool { return kept[row] })
 }
 
 func passing(ctx context.Context, s *olap.Slice, tests []rowTest) []uint32 {
@@ -65,7 +65,7 @@ func passing(ctx context.Context, s *olap.Slice, tests []rowTest) []uint32 {
 			lo, hi = max(lo, first), min(hi, end)
 		}
 	}
-	rows := pace.Count(ctx, lo, hi)
+	rows := cancel.Count(ctx, lo, hi)
 	for _, t := range tests {
 		rows = t.keep(ctx, s.Members[t.column], rows)
 	}
@@ -78,15 +78,15 @@ func (t rowTest) keep(ctx context.Context, column []uint32, rows []uint32) []uin
 	width := t.members[len(t.members)-1].Hi - lo
 	switch {
 	case len(t.members) == 1:
-		return pace.Keep(ctx, rows, func(row uint32) bool { return column[row]-lo < width })
+		return cancel.Keep(ctx, rows, func(row uint32) bool { return column[row]-lo < width })
 	case int(width) > 16*len(rows):
-		return pace.Keep(ctx, rows, func(row uint32) bool { return t.members.Has(column[row]) })
+		return cancel.Keep(ctx, rows, func(row uint32) bool { return t.members.Has(column[row]) })
 	}
 	admitted := make([]bool, width)
 	for m := range t.members.All() {
 		admitted[m-lo] = true
 	}
-	return pace.Keep(ctx, rows, func(row uint32) bool { return column[row]-lo < width && admitted[column[row]-lo] })
+	return cancel.Keep(ctx, rows, func(row uint32) bool { return column[row]-lo < width && admitted[column[row]-lo] })
 }
 
 // lift replaces members of level from by their ancestors in level to.
@@ -96,7 +96,7 @@ func lift(ctx context.Context, s *olap.Schema, members []uint32, from, to olap.L
 		above := &s.Levels[levels[depth-1]]
 		count := s.Levels[levels[depth]].Count
 		if int(count) > 16*len(members) {
-			for i := range pace.Range(ctx, len(members)) {
+			for i := range cancel.Range(ctx, len(members)) {
 				members[i] = above.ParentOf(members[i])
 			}
 			continue
@@ -107,7 +107,7 @@ func lift(ctx context.Context, s *olap.Schema, members []uint32, from, to olap.L
 				parents[child] = parent
 			}
 		}
-		for i := range pace.Range(ctx, len(members)) {
+		for i := range cancel.Range(ctx, len(members)) {
 			members[i] = parents[members[i]]
 		}
 	}

@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pivotkit/pivotkit/internal/base/pace"
+	"github.com/pivotkit/pivotkit/internal/base/cancel"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -89,7 +89,7 @@ func Fits(result *olap.Cellset) error {
 // Write writes a result in a textual format. Only JSON has anything to say of
 // a statement without data. If ctx ends, what was written is cut short.
 func Write(ctx context.Context, w io.Writer, result *olap.Cellset, format Format, options Options) error {
-	out := bufio.NewWriterSize(pace.Writer(ctx, w), 32<<10)
+	out := bufio.NewWriterSize(cancel.Writer(ctx, w), 32<<10)
 	switch {
 	case format == JSON:
 		if err := result.WriteJSON(ctx, out); err != nil {

@@ -7,6 +7,7 @@ import (
 	"github.com/pivotkit/pivotkit/internal/cube/errs"
 	"github.com/pivotkit/pivotkit/internal/cube/remote"
 	"github.com/pivotkit/pivotkit/internal/engine"
+	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
 	"github.com/pivotkit/pivotkit/mdxparse"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -29,7 +30,7 @@ func (e *evaluator) Execute(ctx context.Context, snapshot olap.Snapshot, s remot
 		return nil, errs.OnServer(err)
 	}
 	switch tree.(type) {
-	case *mdxparse.Select, *mdxparse.DrillThrough, *mdxparse.Explain:
+	case *syntax.Select, *syntax.DrillThrough, *syntax.Explain:
 		result, err := e.sessionFor(s).Execute(ctx, snapshot, tree, s.Params)
 		return result, errs.OnServer(err)
 	}

@@ -134,6 +134,6 @@ func (l *library) choose(ctx context.Context, u *users.User, name string) (*data
 	}
 }
 
-func (db *database) countRows(_ context.Context, _ *olap.Schema, _ olap.Request, origin olap.Origin) {
+func (db *database) countRows(_ context.Context, _ *olap.Schema, _ olap.Request, origin olap.Trace) {
 	db.rowsRead.Add(origin.RowsRead)
 }

@@ -34,7 +34,7 @@ func (q *queryLog) around(source olap.Source) olap.Source {
 }
 
 // write reports a failure once, and never fails the request.
-func (q *queryLog) write(ctx context.Context, schema *olap.Schema, request olap.Request, origin olap.Origin) {
+func (q *queryLog) write(ctx context.Context, schema *olap.Schema, request olap.Request, origin olap.Trace) {
 	if rand.Float64() >= q.sample {
 		return
 	}

@@ -10,7 +10,7 @@ import (
 	"github.com/pivotkit/pivotkit/internal/app/render"
 	"github.com/pivotkit/pivotkit/internal/app/shell/complete"
 	"github.com/pivotkit/pivotkit/internal/app/shell/editor"
-	"github.com/pivotkit/pivotkit/mdxparse"
+	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
 )
 
 // completion offers the ways to go on with a command's argument, at its end.
@@ -123,7 +123,7 @@ func headings(ctx context.Context, l language, argument string) editor.Menu {
 	for _, heads := range slices.Concat(grid.Columns, grid.Rows) {
 		for _, head := range heads {
 			if len(items) < listPage && strings.HasPrefix(complete.Fold(head.Text), complete.Fold(typed)) {
-				items = append(items, editor.Item{Text: mdxparse.Quote(head.Text), Label: head.Text})
+				items = append(items, editor.Item{Text: syntax.Quote(head.Text), Label: head.Text})
 			}
 		}
 	}

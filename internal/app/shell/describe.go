@@ -9,7 +9,7 @@ import (
 
 	"github.com/pivotkit/pivotkit/internal/app/render"
 	"github.com/pivotkit/pivotkit/internal/app/shell/complete"
-	"github.com/pivotkit/pivotkit/mdxparse"
+	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -34,7 +34,7 @@ func (s *shell) use(ctx context.Context, name string) error {
 	cube, err := s.conn.Cube(ctx, unquote(name))
 	if err == nil {
 		s.cube = cube.Name
-		s.remark("The cube is %s.", mdxparse.Quote(s.cube))
+		s.remark("The cube is %s.", syntax.Quote(s.cube))
 	}
 	return err
 }
@@ -121,7 +121,7 @@ func (s *shell) objects(cube *olap.CubeInfo) []object {
 		outer = append(outer, object{Named: m.Named, node: n})
 	}
 	for _, set := range cube.Sets {
-		name := mdxparse.Quote(set.Name)
+		name := syntax.Quote(set.Name)
 		n := node{label: name, detail: "set", notes: append(described(set.Label), s.formula(set.Formula))}
 		outer = append(outer, object{Named: olap.Named{Label: set.Label, UniqueName: name}, node: n})
 	}
@@ -176,7 +176,7 @@ func described(label olap.Label) []string {
 }
 
 func cubeNode(cube *olap.CubeInfo) node {
-	root := node{label: mdxparse.Quote(cube.Name), notes: described(cube.Label)}
+	root := node{label: syntax.Quote(cube.Name), notes: described(cube.Label)}
 	measures := node{label: "[Measures]"}
 	for _, m := range visibleMeasures(cube) {
 		measures.children = append(measures.children, node{label: m.Name, detail: rule(m)})
@@ -191,7 +191,7 @@ func cubeNode(cube *olap.CubeInfo) node {
 	}
 	for _, set := range cube.Sets {
 		if !set.Hidden {
-			root.children = append(root.children, node{label: mdxparse.Quote(set.Name), detail: "set"})
+			root.children = append(root.children, node{label: syntax.Quote(set.Name), detail: "set"})
 		}
 	}
 	for _, kpi := range cube.KPIs {

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/pivotkit/pivotkit/internal/app/shell/complete"
-	"github.com/pivotkit/pivotkit/mdxparse"
+	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -35,7 +35,7 @@ func (s *shell) findMember(ctx context.Context, name string) (*olap.Member, erro
 		case len(found) == 1:
 			query.Of = found[0].UniqueName
 		case !strings.ContainsAny(name, ".["):
-			query.Of = mdxparse.Quote(own)
+			query.Of = syntax.Quote(own)
 		}
 	}
 	found, err := s.conn.Members(ctx, query)

@@ -13,7 +13,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/pivotkit/pivotkit/internal/app/render"
-	"github.com/pivotkit/pivotkit/internal/base/pace"
+	"github.com/pivotkit/pivotkit/internal/base/cancel"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -119,7 +119,7 @@ func (s *shell) pager(lines int) *exec.Cmd {
 func (s *shell) page(ctx context.Context, output string) error {
 	pager := s.pager(strings.Count(output, "\n"))
 	if pager == nil {
-		_, err := io.Copy(pace.Writer(ctx, s.Stdout), struct{ io.Reader }{strings.NewReader(output)}) // in pieces, with no copy of it all
+		_, err := io.Copy(cancel.Writer(ctx, s.Stdout), struct{ io.Reader }{strings.NewReader(output)}) // in pieces, with no copy of it all
 		return err
 	}
 	pager.Stdin = strings.NewReader(output)

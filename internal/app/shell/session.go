@@ -16,7 +16,7 @@ import (
 	"github.com/pivotkit/pivotkit/internal/app/render"
 	"github.com/pivotkit/pivotkit/internal/app/script"
 	"github.com/pivotkit/pivotkit/internal/app/shell/style"
-	"github.com/pivotkit/pivotkit/mdxparse"
+	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
 	"github.com/pivotkit/pivotkit/olap"
 	"github.com/pivotkit/pivotkit/provider"
 )
@@ -45,7 +45,7 @@ func (s *shell) connect(ctx context.Context, connection string) error {
 		s.warn(err.Error())
 	} else {
 		s.cube = cube.Name
-		s.remark("Connected to %s, cube %s.", s.database, mdxparse.Quote(s.cube))
+		s.remark("Connected to %s, cube %s.", s.database, syntax.Quote(s.cube))
 	}
 	if note := render.FreshnessNote(status.Freshness); note != "" {
 		s.remark("The data: %s.", note)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/pivotkit/pivotkit/internal/app/render"
 	"github.com/pivotkit/pivotkit/internal/app/render/export"
+	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
 	"github.com/pivotkit/pivotkit/mdxparse"
 	"github.com/pivotkit/pivotkit/olap"
 	"github.com/pivotkit/pivotkit/provider"
@@ -162,7 +163,7 @@ func (s *Server) run(ctx context.Context, v view, reuse bool) (answer, error) {
 func onlyReads(mdx string) error {
 	tree, err := mdxparse.Parse(mdx)
 	switch tree.(type) {
-	case nil, *mdxparse.Select, *mdxparse.DrillThrough, *mdxparse.Explain, *mdxparse.SystemSelect:
+	case nil, *syntax.Select, *syntax.DrillThrough, *syntax.Explain, *syntax.SystemSelect:
 		return err
 	}
 	return errors.New("the page runs queries only; use WITH for a member or a set, and pivot repl for other statements")

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pivotkit/pivotkit/mdxparse"
+	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
 	"github.com/pivotkit/pivotkit/olap"
 	"github.com/pivotkit/pivotkit/provider"
 )
@@ -185,7 +185,7 @@ func (w writer) filters(ctx context.Context) (from, where string, err error) {
 			where = call("Crossjoin", where, set)
 		}
 	}
-	from = mdxparse.Quote(w.cube.Name)
+	from = syntax.Quote(w.cube.Name)
 	if len(subselect) > 0 {
 		from = "(\n  SELECT " + indent(strings.Join(subselect, ",\n  ")) + "\n  FROM " + from + ")"
 	}

@@ -5,7 +5,7 @@ import (
 	"context"
 	"reflect"
 
-	"github.com/pivotkit/pivotkit/internal/base/pace"
+	"github.com/pivotkit/pivotkit/internal/base/cancel"
 )
 
 // large is the bytes from which an array takes a millisecond to clear.
@@ -27,7 +27,7 @@ func Count(ctx context.Context, bytes int64) {
 	if bytes < least {
 		return
 	}
-	if worker := pace.WorkerOf(ctx); worker != nil {
+	if worker := cancel.WorkerOf(ctx); worker != nil {
 		worker.Hold(bytes)
 	}
 }

@@ -6,13 +6,13 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/pivotkit/pivotkit/internal/base/pace"
+	"github.com/pivotkit/pivotkit/internal/base/cancel"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
 // Reply returns an error unless reply has the shape of an answer to a valid batch.
 func Reply(ctx context.Context, s *olap.Schema, b olap.Batch, reply olap.Reply) error {
-	if len(reply.Slices) != len(b.Slices) || len(reply.Origins) != len(b.Slices) ||
+	if len(reply.Slices) != len(b.Slices) || len(reply.Traces) != len(b.Slices) ||
 		len(reply.Pages) != len(b.Pages) || len(reply.Found) != len(b.Searches) {
 		return errors.New("the reply does not have an entry for each request")
 	}
@@ -51,7 +51,7 @@ func slice(ctx context.Context, s *olap.Schema, r olap.Request, answer *olap.Sli
 	if err := columns(s, r.Group, r.Grain, r.Measures, answer, false); err != nil {
 		return err
 	}
-	for before := range pace.Range(ctx, answer.Rows-1) {
+	for before := range cancel.Range(ctx, answer.Rows-1) {
 		row, c := before+1, 0
 		for c < len(r.Grain) && answer.Members[c][row] == answer.Members[c][before] {
 			c++

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pivotkit/pivotkit/internal/base/pace"
+	"github.com/pivotkit/pivotkit/internal/base/cancel"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -30,7 +30,7 @@ func rowFields(ctx context.Context, result *olap.Cellset, lookUp Members) (field
 		ofAxis := outlineFields(axis.Outline)
 		for h := range axis.Hierarchies {
 			tree := family{byName: map[string]*olap.Member{}}
-			for i := range pace.Range(ctx, len(axis.Tuples)) {
+			for i := range cancel.Range(ctx, len(axis.Tuples)) {
 				member := axis.Tuples[i][h]
 				tree.members = append(tree.members, member)
 				tree.byName[member.UniqueName] = member
@@ -71,7 +71,7 @@ type family struct {
 }
 
 func (f *family) findAncestors(ctx context.Context, cube string, lookUp Members) error {
-	for i := range pace.Range(ctx, len(f.members)) {
+	for i := range cancel.Range(ctx, len(f.members)) {
 		for m := f.members[i]; m != nil && m.Parent != ""; m = f.byName[m.Parent] {
 			if _, known := f.byName[m.Parent]; known {
 				break
@@ -120,7 +120,7 @@ func (f *family) fields(ctx context.Context, requested []string, stride int) []f
 // none of them has it.
 func (f *family) column(ctx context.Context, level, property string) []olap.Value {
 	values, found := make([]olap.Value, len(f.members)), false
-	for i := range pace.Range(ctx, len(f.members)) {
+	for i := range cancel.Range(ctx, len(f.members)) {
 		m := f.members[i]
 		// The bound guards against a server whose members are their own ancestors.
 		for steps := len(f.byName); m != nil && m.Level != level && steps > 0; steps-- {

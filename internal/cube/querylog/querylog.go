@@ -35,7 +35,7 @@ type Bound struct {
 
 // Describe returns the entry, timed now, of a request that was answered. It
 // reports false for one that reads no facts.
-func Describe(s *olap.Schema, user string, r olap.Request, origin olap.Origin) (Entry, bool) {
+func Describe(s *olap.Schema, user string, r olap.Request, origin olap.Trace) (Entry, bool) {
 	if readsNoFacts(r) {
 		return Entry{}, false
 	}

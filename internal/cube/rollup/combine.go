@@ -6,7 +6,7 @@ import (
 	"math"
 	"math/bits"
 
-	"github.com/pivotkit/pivotkit/internal/base/pace"
+	"github.com/pivotkit/pivotkit/internal/base/cancel"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -28,7 +28,7 @@ func combine(ctx context.Context, m *olap.Measure, v *olap.Values, rows, starts 
 		out.Counts = make([]int64, len(starts))
 	}
 	t, run := total{how: m.Aggregator}, 0
-	for i := range pace.Range(ctx, len(rows)) {
+	for i := range cancel.Range(ctx, len(rows)) {
 		if row := int(rows[i]); !v.IsEmpty(row) {
 			t.add(v, row)
 		}

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/pivotkit/pivotkit/internal/base/alloc"
-	"github.com/pivotkit/pivotkit/internal/base/pace"
+	"github.com/pivotkit/pivotkit/internal/base/cancel"
 )
 
 const (
@@ -26,7 +26,7 @@ func Order(ctx context.Context, keys [][]uint32, greatest []uint32) ([]uint32, e
 	items, spare := both[:n], both[n:] // each a key, and a place
 	for c, column := range slices.Backward(keys) {
 		first, most := c == len(keys)-1, greatest[c]
-		for from, to := range pace.Spans(ctx, n) {
+		for from, to := range cancel.Spans(ctx, n) {
 			for i := from; i < to; i++ {
 				place := items[i] & lowHalf
 				if first {
@@ -44,7 +44,7 @@ func Order(ctx context.Context, keys [][]uint32, greatest []uint32) ([]uint32, e
 		}
 	}
 	order := make([]uint32, n)
-	for from, to := range pace.Spans(ctx, n) {
+	for from, to := range cancel.Spans(ctx, n) {
 		for i := from; i < to; i++ {
 			order[i] = uint32(items[i])
 		}
@@ -55,7 +55,7 @@ func Order(ctx context.Context, keys [][]uint32, greatest []uint32) ([]uint32, e
 // radixPass sorts stably by radixBits of each item.
 func radixPass(ctx context.Context, sorted, items []uint64, shift uint) {
 	var starts [1 << radixBits]uint32
-	for from, to := range pace.Spans(ctx, len(items)) {
+	for from, to := range cancel.Spans(ctx, len(items)) {
 		for _, item := range items[from:to] {
 			starts[item>>(shift&63)%(1<<radixBits)]++
 		}
@@ -64,7 +64,7 @@ func radixPass(ctx context.Context, sorted, items []uint64, shift uint) {
 	for i, n := range starts {
 		starts[i], total = total, total+n
 	}
-	for from, to := range pace.Spans(ctx, len(items)) {
+	for from, to := range cancel.Spans(ctx, len(items)) {
 		scatter(sorted, items[from:to], &starts, shift)
 	}
 }

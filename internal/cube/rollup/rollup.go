@@ -7,7 +7,7 @@ import (
 	"context"
 	"slices"
 
-	"github.com/pivotkit/pivotkit/internal/base/pace"
+	"github.com/pivotkit/pivotkit/internal/base/cancel"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -24,11 +24,11 @@ func (rows Rows) Slice(ctx context.Context, s *olap.Schema, r olap.Request) (*ol
 	starts, sorted := runs(ctx, rows.Keys, len(rows.Places))
 	if !sorted {
 		// None counts as the member after the last.
-		order, err := Order(ctx, rows.Keys, pace.Map(ctx, r.Grain, func(l olap.LevelID) uint32 { return s.Levels[l].Count }))
+		order, err := Order(ctx, rows.Keys, cancel.Map(ctx, r.Grain, func(l olap.LevelID) uint32 { return s.Levels[l].Count }))
 		if err != nil {
 			return nil, err
 		}
-		rows.Places, rows.Keys = pace.Pick(ctx, rows.Places, order), pickAll(ctx, rows.Keys, order)
+		rows.Places, rows.Keys = cancel.Pick(ctx, rows.Places, order), pickAll(ctx, rows.Keys, order)
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
@@ -81,7 +81,7 @@ func Merge(ctx context.Context, s *olap.Schema, r olap.Request, parts ...*olap.S
 			Empty:  concat(ctx, parts, n, func(part *olap.Slice) []bool { return part.Values[m].Empty }),
 		})
 	}
-	rows.Places = pace.Count(ctx, 0, n)
+	rows.Places = cancel.Count(ctx, 0, n)
 	if ctx.Err() != nil {
 		return nil, ctx.Err()
 	}
@@ -98,7 +98,7 @@ func concat[T any](ctx context.Context, parts []*olap.Slice, rows int, column fu
 	}
 	all, at := make([]T, rows), 0
 	for _, part := range parts {
-		pace.Copy(ctx, all[at:], column(part))
+		cancel.Copy(ctx, all[at:], column(part))
 		at += part.Rows
 	}
 	return all
@@ -107,7 +107,7 @@ func concat[T any](ctx context.Context, parts []*olap.Slice, rows int, column fu
 // runs lists the rows whose keys differ from those before, unless the keys are not sorted.
 func runs(ctx context.Context, keys [][]uint32, rows int) (starts []uint32, sorted bool) {
 	starts = make([]uint32, 0, rows)
-	for row := range pace.Range(ctx, rows) {
+	for row := range cancel.Range(ctx, rows) {
 		c := 0
 		for row > 0 && c < len(keys) && keys[c][row] == keys[c][row-1] {
 			c++
@@ -128,11 +128,11 @@ func pick[T any](ctx context.Context, column []T, places []uint32) []T {
 	if column == nil || ctx.Err() != nil {
 		return nil
 	}
-	return pace.Pick(ctx, column, places)
+	return cancel.Pick(ctx, column, places)
 }
 
 func pickAll(ctx context.Context, columns [][]uint32, places []uint32) [][]uint32 {
-	return pace.Map(ctx, columns, func(column []uint32) []uint32 { return pick(ctx, column, places) })
+	return cancel.Map(ctx, columns, func(column []uint32) []uint32 { return pick(ctx, column, places) })
 }
 
 func nilIfNone(empty []bool) []bool {

@@ -6,7 +6,7 @@ import (
 	"github.com/pivotkit/pivotkit/internal/engine/eval"
 	"github.com/pivotkit/pivotkit/internal/engine/fault"
 	"github.com/pivotkit/pivotkit/internal/mdx/calcs"
-	"github.com/pivotkit/pivotkit/mdxparse"
+	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -15,21 +15,21 @@ import (
 type assignment struct {
 	eval.Rank
 	calculation      *calcs.Calculation
-	target           []mdxparse.Expr
+	target           []syntax.Expr
 	property         string
-	condition, value mdxparse.Expr // or nil
-	source           mdxparse.Node
+	condition, value syntax.Expr // or nil
+	source           syntax.Node
 }
 
 // declare makes what a calculation defines known by name, and lists its assignments.
 func (b *Binder) declare(c *calcs.Calculation, scope eval.Scope) []assignment {
 	b.e.Check()
 	switch def := c.Definition.(type) {
-	case *mdxparse.MemberDef:
+	case *syntax.MemberDef:
 		b.declareMember(c, def, scope)
-	case *mdxparse.SetDef:
+	case *syntax.SetDef:
 		b.declareSet(c, def, scope)
-	case *mdxparse.CellDef:
+	case *syntax.CellDef:
 		return b.cellCalculation(c, def, scope)
 	default:
 		if c.Kind == calcs.Assignment {
@@ -44,26 +44,26 @@ func (b *Binder) declare(c *calcs.Calculation, scope eval.Scope) []assignment {
 func (b *Binder) statement(c *calcs.Calculation) assignment {
 	b.passes++
 	a := assignment{Rank: eval.Rank{Pass: b.passes}, calculation: c, source: c.Statement}
-	assign, _ := c.Statement.(*mdxparse.Assign)
+	assign, _ := c.Statement.(*syntax.Assign)
 	switch s := c.Statement.(type) {
-	case *mdxparse.Freeze:
+	case *syntax.Freeze:
 		a.target = s.Subcube
 		return a
-	case *mdxparse.If:
+	case *syntax.If:
 		a.condition, assign = s.Condition, s.Then
 	}
-	a.target = []mdxparse.Expr{assign.Target}
+	a.target = []syntax.Expr{assign.Target}
 	a.property = assign.Property
 	a.value = assign.Value
 	return a
 }
 
-func (b *Binder) cellCalculation(c *calcs.Calculation, def *mdxparse.CellDef, scope eval.Scope) []assignment {
+func (b *Binder) cellCalculation(c *calcs.Calculation, def *syntax.CellDef, scope eval.Scope) []assignment {
 	a := assignment{
-		Rank: eval.Rank{Scope: scope, Pass: b.passes + 1}, calculation: c, target: []mdxparse.Expr{def.Region},
+		Rank: eval.Rank{Scope: scope, Pass: b.passes + 1}, calculation: c, target: []syntax.Expr{def.Region},
 		value: def.Formula, source: def.Formula,
 	}
-	var styles []*mdxparse.Property
+	var styles []*syntax.Property
 	for _, p := range def.Properties {
 		switch name := strings.ToUpper(p.Name); {
 		case name == "CONDITION":
@@ -94,7 +94,7 @@ func (b *Binder) cellCalculation(c *calcs.Calculation, def *mdxparse.CellDef, sc
 // assign puts an assignment in force. Unless it is strict, its region may name
 // members that are gone.
 func (b *Binder) assign(a assignment, strict bool) {
-	bound := &eval.Assignment{Rank: a.Rank, Property: a.property, Text: func() string { return mdxparse.Print(a.source) }}
+	bound := &eval.Assignment{Rank: a.Rank, Property: a.property, Text: func() string { return syntax.Print(a.source) }}
 	if a.property != "" && !eval.IsCellProperty(a.property) {
 		fault.At(a.source.Pos(), olap.ErrUnknownName, "%s is no cell property that can be assigned", a.property)
 	}
@@ -121,7 +121,7 @@ func (b *Binder) assign(a assignment, strict bool) {
 
 // Define adds the definitions of a connection or a query. A query's are bound
 // at once, so that a mistake in one is reported even if nothing uses it.
-func (b *Binder) Define(defs []mdxparse.Definition, scope eval.Scope) {
+func (b *Binder) Define(defs []syntax.Definition, scope eval.Scope) {
 	members, sets := len(b.members), len(b.setOrder)
 	guard := func(f func()) { f() }
 	if scope != eval.QueryScope {

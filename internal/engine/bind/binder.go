@@ -14,7 +14,7 @@ import (
 	"github.com/pivotkit/pivotkit/internal/engine/scalar"
 	"github.com/pivotkit/pivotkit/internal/engine/space"
 	"github.com/pivotkit/pivotkit/internal/mdx/calcs"
-	"github.com/pivotkit/pivotkit/mdxparse"
+	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -66,12 +66,12 @@ func New(e *eval.Eval, options Options) *Binder {
 }
 
 // Axis binds a set of the statement's own.
-func (b *Binder) Axis(x mdxparse.Expr) *eval.Node {
+func (b *Binder) Axis(x syntax.Expr) *eval.Node {
 	return b.at(b.placeIn(eval.QueryScope, eval.OnAxis), x, eval.Set)
 }
 
 // Having binds an axis and the condition that filters it.
-func (b *Binder) Having(set, condition mdxparse.Expr) *eval.Node {
+func (b *Binder) Having(set, condition syntax.Expr) *eval.Node {
 	return b.Axis(call(condition.Pos(), "Filter", set, condition))
 }
 
@@ -79,62 +79,62 @@ func (b *Binder) placeIn(scope eval.Scope, reach eval.Reach) place {
 	return place{scope: scope, reach: reach, ignoreMissing: b.options.IgnoreMissing && scope == eval.QueryScope && !b.e.Lacks.Names()}
 }
 
-func (b *Binder) at(p place, x mdxparse.Expr, want eval.Type) *eval.Node {
+func (b *Binder) at(p place, x syntax.Expr, want eval.Type) *eval.Node {
 	defer func(was place) { b.place = was }(b.place)
 	b.place = p
 	return b.build(b.term(x), want)
 }
 
-func call(span olap.Span, name string, args ...mdxparse.Expr) *mdxparse.Call {
-	return &mdxparse.Call{Place: mdxparse.Place{Span: span}, Name: mdxparse.Segment{Span: span, Text: name}, Args: args}
+func call(span olap.Span, name string, args ...syntax.Expr) *syntax.Call {
+	return &syntax.Call{Place: syntax.Place{Span: span}, Name: syntax.Segment{Span: span, Text: name}, Args: args}
 }
 
 // termStack is the bytes of stack that each level of an expression takes to bind.
 const termStack = 2304
 
 // term resolves an expression's names, and finds the forms that its calls may take.
-func (b *Binder) term(x mdxparse.Expr) *term {
+func (b *Binder) term(x syntax.Expr) *term {
 	b.e.Step(1)
 	defer b.e.Unwind(b.e.Deepen(termStack))
 	span := x.Pos()
 	switch x := x.(type) {
-	case *mdxparse.Name:
+	case *syntax.Name:
 		return b.name(x)
-	case *mdxparse.Access:
+	case *syntax.Access:
 		return b.access(b.term(x.X), x.Segment, span)
-	case *mdxparse.Call:
+	case *syntax.Call:
 		return b.call(x)
-	case *mdxparse.Set:
+	case *syntax.Set:
 		return b.operator(span, eval.Brackets, "{}", x.Items...)
-	case *mdxparse.Tuple:
+	case *syntax.Tuple:
 		if len(x.Items) == 1 {
 			return b.term(x.Items[0])
 		}
 		return b.operator(span, eval.Brackets, "()", x.Items...)
-	case *mdxparse.Unary:
-		if x.Op == mdxparse.IsEmpty {
+	case *syntax.Unary:
+		if x.Op == syntax.IsEmpty {
 			return b.operator(span, eval.Postfix, string(x.Op), x.X)
 		}
 		return b.operator(span, eval.Prefix, string(x.Op), x.X)
-	case *mdxparse.Binary:
+	case *syntax.Binary:
 		return b.chain(x)
-	case *mdxparse.Case:
+	case *syntax.Case:
 		return b.term(nestedIIf(x))
-	case *mdxparse.Alias:
+	case *syntax.Alias:
 		return b.alias(x)
-	case *mdxparse.Cast:
-		return b.operator(span, eval.Call, "Cast", x.X, &mdxparse.Name{
-			Place: x.Place, Segments: []mdxparse.Segment{{Span: span, Text: x.Type}},
+	case *syntax.Cast:
+		return b.operator(span, eval.Call, "Cast", x.X, &syntax.Name{
+			Place: x.Place, Segments: []syntax.Segment{{Span: span, Text: x.Type}},
 		})
-	case *mdxparse.Number:
+	case *syntax.Number:
 		v, ok := scalar.ParseNumber(x.Text)
 		if !ok {
 			fault.At(span, olap.ErrSyntax, "the number %s is out of range", x.Text)
 		}
 		return leaf(span, eval.Literal(v, x.Text))
-	case *mdxparse.String:
-		return leaf(span, eval.Literal(scalar.Text(x.Value), mdxparse.QuoteString(x.Value)))
-	case *mdxparse.Parameter:
+	case *syntax.String:
+		return leaf(span, eval.Literal(scalar.Text(x.Value), syntax.QuoteString(x.Value)))
+	case *syntax.Parameter:
 		v, ok := b.e.Parameter(x.Name)
 		if !ok {
 			unknown(span, fmt.Sprintf("the parameter @%s has no value; pass one with the statement", x.Name),
@@ -148,9 +148,9 @@ func (b *Binder) term(x mdxparse.Expr) *term {
 
 // chain is term for an operator. It goes along a + b + c in a loop, as growing a
 // stack for thousands of terms takes long, and cannot be cancelled.
-func (b *Binder) chain(last *mdxparse.Binary) *term {
-	links := make([]*mdxparse.Binary, 0, 8)
-	for x, ok := last, true; ok; x, ok = x.Left.(*mdxparse.Binary) {
+func (b *Binder) chain(last *syntax.Binary) *term {
+	links := make([]*syntax.Binary, 0, 8)
+	for x, ok := last, true; ok; x, ok = x.Left.(*syntax.Binary) {
 		links = append(links, x)
 	}
 	t := b.term(links[len(links)-1].Left)
@@ -162,16 +162,16 @@ func (b *Binder) chain(last *mdxparse.Binary) *term {
 }
 
 // nestedIIf rewrites CASE.
-func nestedIIf(c *mdxparse.Case) mdxparse.Expr {
+func nestedIIf(c *syntax.Case) syntax.Expr {
 	result := c.Else
 	if result == nil {
-		result = &mdxparse.Null{Place: c.Place}
+		result = &syntax.Null{Place: c.Place}
 	}
 	for i := len(c.Whens) - 1; i >= 0; i-- {
 		condition := c.Whens[i].When
 		if c.Operand != nil {
-			condition = &mdxparse.Binary{
-				Place: mdxparse.Place{Span: condition.Pos()}, Op: mdxparse.Equal, Left: c.Operand, Right: condition,
+			condition = &syntax.Binary{
+				Place: syntax.Place{Span: condition.Pos()}, Op: syntax.Equal, Left: c.Operand, Right: condition,
 			}
 		}
 		result = call(c.Span, "IIf", condition, c.Whens[i].Then, result)
@@ -179,7 +179,7 @@ func nestedIIf(c *mdxparse.Case) mdxparse.Expr {
 	return result
 }
 
-func (b *Binder) alias(x *mdxparse.Alias) *term {
+func (b *Binder) alias(x *syntax.Alias) *term {
 	set, alias := b.term(x.X), &eval.Alias{}
 	if b.aliases == nil {
 		b.aliases = map[string]*eval.Alias{}
@@ -192,7 +192,7 @@ func (b *Binder) alias(x *mdxparse.Alias) *term {
 	}}
 }
 
-func aliasTerm(s mdxparse.Segment, alias *eval.Alias) *term {
+func aliasTerm(s syntax.Segment, alias *eval.Alias) *term {
 	return &term{span: s.Span, kind: eval.Set, make: func() *eval.Node {
 		return &eval.Node{Type: eval.Set, Expr: eval.SetExpr(alias.Get), Text: s.String(), Shape: alias.Node.Shape, Cursor: &alias.Cursor}
 	}}

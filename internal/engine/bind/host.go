@@ -9,6 +9,7 @@ import (
 	"github.com/pivotkit/pivotkit/internal/engine/halt"
 	"github.com/pivotkit/pivotkit/internal/engine/scalar"
 	"github.com/pivotkit/pivotkit/internal/engine/space"
+	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
 	"github.com/pivotkit/pivotkit/mdxparse"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -32,9 +33,9 @@ func (b *Binder) Compile(text string, want eval.Type) *eval.Node {
 	}
 	what := func() string {
 		if runes := []rune(text); len(runes) > quoted {
-			return "the text " + mdxparse.QuoteString(string(runes[:quoted])+"...")
+			return "the text " + syntax.QuoteString(string(runes[:quoted])+"...")
 		}
-		return "the text " + mdxparse.QuoteString(text)
+		return "the text " + syntax.QuoteString(text)
 	}
 	at := b.placeIn(eval.QueryScope, eval.InFormula)
 	at.owner = b.owner
@@ -49,9 +50,9 @@ func (b *Binder) Compile(text string, want eval.Type) *eval.Node {
 	return n
 }
 
-func (b *Binder) parse(text string) mdxparse.Expr {
+func (b *Binder) parse(text string) syntax.Expr {
 	var err error
-	x := halt.Aside(b.e, len(text), func() (x mdxparse.Expr) {
+	x := halt.Aside(b.e, len(text), func() (x syntax.Expr) {
 		x, err = mdxparse.ParseExpr(text)
 		return x
 	})

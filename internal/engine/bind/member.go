@@ -9,7 +9,7 @@ import (
 	"github.com/pivotkit/pivotkit/internal/engine/scalar"
 	"github.com/pivotkit/pivotkit/internal/engine/space"
 	"github.com/pivotkit/pivotkit/internal/mdx/calcs"
-	"github.com/pivotkit/pivotkit/mdxparse"
+	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -17,7 +17,7 @@ import (
 type member struct {
 	eval.Formula
 	Scope       eval.Scope // where it was defined, which SCOPE_ISOLATION does not change
-	def         *mdxparse.MemberDef
+	def         *syntax.MemberDef
 	calculation *calcs.Calculation // its own, or the KPI that it is a part of
 	attempt
 }
@@ -47,7 +47,7 @@ func (a *attempt) once(scope eval.Scope, what func() string, bind func()) {
 }
 
 // declareMember makes a member that can be named. Its formula is bound on first use.
-func (b *Binder) declareMember(owner *calcs.Calculation, def *mdxparse.MemberDef, scope eval.Scope) *member {
+func (b *Binder) declareMember(owner *calcs.Calculation, def *syntax.MemberDef, scope eval.Scope) *member {
 	defer func(was place) { b.place = was }(b.place)
 	b.place = place{scope: scope, owner: owner}
 	h, parent := b.parentOf(def.Name)
@@ -68,7 +68,7 @@ func (b *Binder) declareMember(owner *calcs.Calculation, def *mdxparse.MemberDef
 	if scope == eval.CubeScope {
 		m.Position = def.Pos().Start.Offset
 	}
-	m.Text = func() string { return mdxparse.Print(def.Formula) }
+	m.Text = func() string { return syntax.Print(def.Formula) }
 	m.Bind = func() {
 		m.once(scope, func() string { return "the formula of " + b.e.Reader.UniqueName(m.Member) }, func() { b.bindMember(m) })
 	}
@@ -89,7 +89,7 @@ func (b *Binder) declareMember(owner *calcs.Calculation, def *mdxparse.MemberDef
 }
 
 // parentOf returns the hierarchy of a calculated member, and its parent or null.
-func (b *Binder) parentOf(name *mdxparse.Name) (*space.Hierarchy, space.Member) {
+func (b *Binder) parentOf(name *syntax.Name) (*space.Hierarchy, space.Member) {
 	segments := b.withoutCube(name.Segments)
 	if len(segments) == 1 {
 		return b.e.Cube.Hierarchies[0], space.Member{}
@@ -108,7 +108,7 @@ func (b *Binder) parentOf(name *mdxparse.Name) (*space.Hierarchy, space.Member) 
 }
 
 // label applies a property that says how a definition presents itself.
-func (b *Binder) label(l *olap.Label, p *mdxparse.Property) {
+func (b *Binder) label(l *olap.Label, p *syntax.Property) {
 	switch strings.ToUpper(p.Name) {
 	case "CAPTION", "MEMBER_CAPTION":
 		l.Caption = b.constant(p.Value).String()
@@ -122,7 +122,7 @@ func (b *Binder) label(l *olap.Label, p *mdxparse.Property) {
 }
 
 // constant computes a property that is the same for all cells.
-func (b *Binder) constant(x mdxparse.Expr) (v scalar.Value) {
+func (b *Binder) constant(x syntax.Expr) (v scalar.Value) {
 	value := b.at(place{scope: b.scope, reach: eval.InFormula, owner: b.owner}, x, eval.Scalar).Expr.(eval.ScalarExpr)
 	fault.Pointing(x.Pos(), func() { b.e.Settle(func() { v = value(b.e) }) })
 	return v
@@ -208,7 +208,7 @@ func (b *Binder) AllCalculated(h *space.Hierarchy) []space.Member {
 }
 
 // UniqueName returns the unique name that a definition of a member gives it, less any All member.
-func (b *Binder) UniqueName(name *mdxparse.Name) string {
+func (b *Binder) UniqueName(name *syntax.Name) string {
 	defer func(was place) { b.place = was }(b.place)
 	b.place = place{scope: eval.SessionScope}
 	h, parent := b.parentOf(name)
@@ -216,5 +216,5 @@ func (b *Binder) UniqueName(name *mdxparse.Name) string {
 	if !parent.IsNull() && parent != h.Top() {
 		prefix = b.e.Reader.UniqueName(parent)
 	}
-	return prefix + "." + mdxparse.Quote(name.Last().Text)
+	return prefix + "." + syntax.Quote(name.Last().Text)
 }

@@ -9,13 +9,13 @@ import (
 	"github.com/pivotkit/pivotkit/internal/engine/scalar"
 	"github.com/pivotkit/pivotkit/internal/engine/space"
 	"github.com/pivotkit/pivotkit/internal/mdx/calcs"
-	"github.com/pivotkit/pivotkit/mdxparse"
+	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
 // name resolves a dotted name: an object of the cube, a set or a word, and then
 // any methods.
-func (b *Binder) name(x *mdxparse.Name) *term {
+func (b *Binder) name(x *syntax.Name) *term {
 	segments := b.withoutCube(x.Segments)
 	t, used := b.word(x, segments), 1
 	if t == nil {
@@ -32,7 +32,7 @@ func (b *Binder) name(x *mdxparse.Name) *term {
 }
 
 // withoutCube drops a first segment that names the cube.
-func (b *Binder) withoutCube(segments []mdxparse.Segment) []mdxparse.Segment {
+func (b *Binder) withoutCube(segments []syntax.Segment) []syntax.Segment {
 	first := segments[0]
 	if len(segments) == 1 || !first.Is("CURRENTCUBE") && !strings.EqualFold(first.Text, b.e.Cube.Name) {
 		return segments
@@ -48,12 +48,12 @@ func (b *Binder) withoutCube(segments []mdxparse.Segment) []mdxparse.Segment {
 	return segments[1:]
 }
 
-func (b *Binder) isMethod(s mdxparse.Segment) bool {
-	return s.Kind == mdxparse.Bare && b.library.Forms(s.Text, eval.Method) != nil
+func (b *Binder) isMethod(s syntax.Segment) bool {
+	return s.Kind == syntax.Bare && b.library.Forms(s.Text, eval.Method) != nil
 }
 
 // word resolves the first of a name's segments, if it is no object of the cube, or returns nil.
-func (b *Binder) word(x *mdxparse.Name, segments []mdxparse.Segment) *term {
+func (b *Binder) word(x *syntax.Name, segments []syntax.Segment) *term {
 	s := segments[0]
 	if s.Is("TRUE") || s.Is("FALSE") {
 		return leaf(s.Span, eval.Literal(scalar.Bool(s.Is("TRUE")), strings.ToUpper(s.Text)))
@@ -70,7 +70,7 @@ func (b *Binder) word(x *mdxparse.Name, segments []mdxparse.Segment) *term {
 		b.observe(b.owner, calcs.Use{Object: object, Name: x, Segments: len(x.Segments) - len(segments) + 1})
 		return b.setTerm(s.Span, set)
 	}
-	if s.Kind != mdxparse.Bare || structural || !b.measure(s).IsNull() {
+	if s.Kind != syntax.Bare || structural || !b.measure(s).IsNull() {
 		return nil
 	}
 	forms := slices.DeleteFunc(slices.Clone(b.functions(s.Text)), func(f *eval.Func) bool {
@@ -89,7 +89,7 @@ func (b *Binder) takesSet(method string) bool {
 }
 
 // access resolves a segment after an expression: a method, a property or a child.
-func (b *Binder) access(receiver *term, s mdxparse.Segment, span olap.Span) *term {
+func (b *Binder) access(receiver *term, s syntax.Segment, span olap.Span) *term {
 	if b.isMethod(s) {
 		return b.overload(span, b.library.Forms(s.Text, eval.Method), []*term{receiver})
 	}
@@ -100,14 +100,14 @@ func (b *Binder) access(receiver *term, s mdxparse.Segment, span olap.Span) *ter
 	function := "Child"
 	if b.isProperty(owner.Shape, s) {
 		function = "Properties"
-	} else if s.Kind != mdxparse.Bracketed {
+	} else if s.Kind != syntax.Bracketed {
 		unknown(s.Span, "a member has no method or property "+s.String(), s.Text, b.library.Names(eval.Method), asIs)
 	}
-	text := leaf(s.Span, eval.Literal(scalar.Text(s.Text), mdxparse.QuoteString(s.Text)))
+	text := leaf(s.Span, eval.Literal(scalar.Text(s.Text), syntax.QuoteString(s.Text)))
 	return b.overload(span, b.library.Forms(function, eval.Method), []*term{leaf(receiver.span, owner), text})
 }
 
-func (b *Binder) isProperty(shape []*space.Hierarchy, s mdxparse.Segment) bool {
+func (b *Binder) isProperty(shape []*space.Hierarchy, s syntax.Segment) bool {
 	return space.IsIntrinsic(strings.ToUpper(s.Text)) || slices.ContainsFunc(shape, func(h *space.Hierarchy) bool {
 		_, ok := h.HasProperty(s.Text)
 		return ok
@@ -115,7 +115,7 @@ func (b *Binder) isProperty(shape []*space.Hierarchy, s mdxparse.Segment) bool {
 }
 
 // path follows segments through the cube for as long as they name objects.
-func (b *Binder) path(segments []mdxparse.Segment) (o Object, used int) {
+func (b *Binder) path(segments []syntax.Segment) (o Object, used int) {
 	o, ok := b.first(segments[0])
 	if !ok {
 		b.missing(Object{}, segments, 0)
@@ -131,10 +131,10 @@ func (b *Binder) path(segments []mdxparse.Segment) (o Object, used int) {
 		case ok:
 			o = next
 		case o.Type == eval.Member && b.isProperty(o.Hierarchy.Shape(), s),
-			s.Kind == mdxparse.Bare && strings.HasPrefix(strings.ToUpper(s.Text), "MEMBER_") && o.hierarchy() != nil &&
+			s.Kind == syntax.Bare && strings.HasPrefix(strings.ToUpper(s.Text), "MEMBER_") && o.hierarchy() != nil &&
 				b.isProperty(nil, s):
 			return o, used
-		case b.ignoreMissing && s.Kind != mdxparse.Bare && o.hierarchy() != nil:
+		case b.ignoreMissing && s.Kind != syntax.Bare && o.hierarchy() != nil:
 			h := o.hierarchy()
 			o = Object{Type: eval.Member, Dimension: h.Dimension, Hierarchy: h}
 		default:
@@ -146,7 +146,7 @@ func (b *Binder) path(segments []mdxparse.Segment) (o Object, used int) {
 
 // outranksMethod reports whether a bare word after o means a level or a hierarchy
 // that is named like a method, as in Product.Item.Members.
-func (b *Binder) outranksMethod(o Object, s mdxparse.Segment, followed bool) bool {
+func (b *Binder) outranksMethod(o Object, s syntax.Segment, followed bool) bool {
 	if o.Type != eval.Dimension && o.Type != eval.Hierarchy {
 		return false
 	}
@@ -159,13 +159,13 @@ func (b *Binder) outranksMethod(o Object, s mdxparse.Segment, followed bool) boo
 }
 
 // Resolve returns the dimension, hierarchy, level or member that a name is.
-func (b *Binder) Resolve(name *mdxparse.Name) Object {
+func (b *Binder) Resolve(name *syntax.Name) Object {
 	defer func(was place) { b.place = was }(b.place)
 	b.place = place{scope: eval.QueryScope}
 	return b.resolve(b.withoutCube(name.Segments))
 }
 
-func (b *Binder) resolve(segments []mdxparse.Segment) Object {
+func (b *Binder) resolve(segments []syntax.Segment) Object {
 	o, used := b.path(segments)
 	if used == len(segments)-1 && segments[used].Is("DataMember") && !o.Member.IsNull() {
 		o.Member = o.Member.DataMember()

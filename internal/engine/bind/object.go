@@ -7,7 +7,7 @@ import (
 
 	"github.com/pivotkit/pivotkit/internal/engine/eval"
 	"github.com/pivotkit/pivotkit/internal/engine/space"
-	"github.com/pivotkit/pivotkit/mdxparse"
+	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -40,7 +40,7 @@ func (o Object) hierarchy() *space.Hierarchy {
 }
 
 // structure finds a dimension or a hierarchy by its name alone.
-func (b *Binder) structure(s mdxparse.Segment) (Object, bool) {
+func (b *Binder) structure(s syntax.Segment) (Object, bool) {
 	for _, d := range b.e.Cube.Dimensions {
 		if strings.EqualFold(d.Name, s.Text) {
 			return Object{Type: eval.Dimension, Dimension: d}, true
@@ -56,7 +56,7 @@ func (b *Binder) structure(s mdxparse.Segment) (Object, bool) {
 }
 
 // first finds what the first segment of a name is.
-func (b *Binder) first(s mdxparse.Segment) (Object, bool) {
+func (b *Binder) first(s syntax.Segment) (Object, bool) {
 	if o, ok := b.structure(s); ok {
 		return o, true
 	}
@@ -67,13 +67,13 @@ func (b *Binder) first(s mdxparse.Segment) (Object, bool) {
 }
 
 // among finds a level, or else a member, of any of some hierarchies.
-func (b *Binder) among(hierarchies []*space.Hierarchy, s mdxparse.Segment) (Object, bool) {
+func (b *Binder) among(hierarchies []*space.Hierarchy, s syntax.Segment) (Object, bool) {
 	for _, h := range hierarchies {
 		if o, ok := levelNamed(h, s); ok {
 			return o, true
 		}
 	}
-	for _, find := range []func(*space.Hierarchy, mdxparse.Segment) space.Member{b.root, b.anywhere} {
+	for _, find := range []func(*space.Hierarchy, syntax.Segment) space.Member{b.root, b.anywhere} {
 		for _, h := range hierarchies {
 			if o, ok := memberObject(find(h, s)); ok {
 				return o, true
@@ -83,7 +83,7 @@ func (b *Binder) among(hierarchies []*space.Hierarchy, s mdxparse.Segment) (Obje
 	return Object{}, false
 }
 
-func levelNamed(h *space.Hierarchy, s mdxparse.Segment) (Object, bool) {
+func levelNamed(h *space.Hierarchy, s syntax.Segment) (Object, bool) {
 	for _, l := range h.Levels {
 		if strings.EqualFold(l.Name, s.Text) {
 			return Object{Type: eval.Level, Dimension: h.Dimension, Hierarchy: h, Level: l}, true
@@ -93,7 +93,7 @@ func levelNamed(h *space.Hierarchy, s mdxparse.Segment) (Object, bool) {
 }
 
 // step finds what a segment names inside an object.
-func (b *Binder) step(o Object, s mdxparse.Segment) (Object, bool) {
+func (b *Binder) step(o Object, s syntax.Segment) (Object, bool) {
 	switch o.Type {
 	case eval.Dimension:
 		return b.inDimension(o.Dimension, s)
@@ -112,7 +112,7 @@ func (b *Binder) step(o Object, s mdxparse.Segment) (Object, bool) {
 	}
 }
 
-func (b *Binder) inDimension(d *space.Dimension, s mdxparse.Segment) (Object, bool) {
+func (b *Binder) inDimension(d *space.Dimension, s syntax.Segment) (Object, bool) {
 	for _, h := range d.Hierarchies {
 		if h.Stored == nil || !strings.EqualFold(h.Stored.Name, s.Text) && !strings.EqualFold(h.Name, s.Text) {
 			continue
@@ -138,7 +138,7 @@ func (b *Binder) inDimension(d *space.Dimension, s mdxparse.Segment) (Object, bo
 }
 
 // calculated returns the latest calculated member in sight that has a name and passes a test.
-func (b *Binder) calculated(s mdxparse.Segment, test func(space.Member) bool) space.Member {
+func (b *Binder) calculated(s syntax.Segment, test func(space.Member) bool) space.Member {
 	for _, c := range slices.Backward(b.byName[strings.ToLower(s.Text)]) {
 		if c.Scope <= b.scope && test(c.Member) {
 			return c.Member
@@ -147,12 +147,12 @@ func (b *Binder) calculated(s mdxparse.Segment, test func(space.Member) bool) sp
 	return space.Member{}
 }
 
-func (b *Binder) measure(s mdxparse.Segment) space.Member {
+func (b *Binder) measure(s syntax.Segment) space.Member {
 	if m := b.calculated(s, func(m space.Member) bool { return m.Hierarchy.IsMeasures() }); !m.IsNull() {
 		return m
 	}
 	name := s.Text
-	if s.Kind == mdxparse.Key {
+	if s.Kind == syntax.Key {
 		name = s.Keys[0]
 	}
 	for i := range b.e.Cube.Measures {
@@ -164,7 +164,7 @@ func (b *Binder) measure(s mdxparse.Segment) space.Member {
 }
 
 // root finds a member whose unique name is the hierarchy's and one segment.
-func (b *Binder) root(h *space.Hierarchy, s mdxparse.Segment) space.Member {
+func (b *Binder) root(h *space.Hierarchy, s syntax.Segment) space.Member {
 	if h.IsMeasures() {
 		return b.measure(s)
 	}
@@ -178,7 +178,7 @@ func (b *Binder) root(h *space.Hierarchy, s mdxparse.Segment) space.Member {
 }
 
 // anywhere finds a member at any depth.
-func (b *Binder) anywhere(h *space.Hierarchy, s mdxparse.Segment) space.Member {
+func (b *Binder) anywhere(h *space.Hierarchy, s syntax.Segment) space.Member {
 	if h.IsMeasures() {
 		return space.Member{}
 	}
@@ -189,14 +189,14 @@ func (b *Binder) anywhere(h *space.Hierarchy, s mdxparse.Segment) space.Member {
 		return m
 	}
 	tiers := h.Tiers
-	if s.Kind == mdxparse.Key && !h.Stored.ParentChild {
+	if s.Kind == syntax.Key && !h.Stored.ParentChild {
 		tiers = slices.Clone(tiers)
 		slices.Reverse(tiers)
 	}
 	return b.inTiers(tiers, s)
 }
 
-func (b *Binder) inLevel(l *space.Level, s mdxparse.Segment) space.Member {
+func (b *Binder) inLevel(l *space.Level, s syntax.Segment) space.Member {
 	if m := b.calculated(s, func(m space.Member) bool { return m.Level == l }); !m.IsNull() {
 		return m
 	}
@@ -209,10 +209,10 @@ func (b *Binder) inLevel(l *space.Level, s mdxparse.Segment) space.Member {
 	return b.inTiers(l.Tiers, s)
 }
 
-func (b *Binder) inTiers(tiers []*space.Tier, s mdxparse.Segment) (hidden space.Member) {
+func (b *Binder) inTiers(tiers []*space.Tier, s syntax.Segment) (hidden space.Member) {
 	for _, t := range tiers {
 		var m space.Member
-		if s.Kind == mdxparse.Key {
+		if s.Kind == syntax.Key {
 			m = b.e.Reader.FindByKeys(t, s.Keys)
 		} else {
 			m = b.e.Reader.Find(t, olap.Range{Hi: t.Count}, olap.NameField, s.Text)
@@ -230,8 +230,8 @@ func (b *Binder) inTiers(tiers []*space.Tier, s mdxparse.Segment) (hidden space.
 	return hidden
 }
 
-func (b *Binder) child(parent space.Member, s mdxparse.Segment) space.Member {
-	if s.Kind == mdxparse.Key {
+func (b *Binder) child(parent space.Member, s syntax.Segment) space.Member {
+	if s.Kind == syntax.Key {
 		return b.e.Reader.ChildByKeys(parent, s.Keys)
 	}
 	if m := b.calculated(s, func(m space.Member) bool { return m.Up() == parent }); !m.IsNull() {
@@ -241,20 +241,20 @@ func (b *Binder) child(parent space.Member, s mdxparse.Segment) space.Member {
 }
 
 // Foresee notes the pages that the names in a tree will need, so that one read fetches them.
-func (b *Binder) Foresee(tree mdxparse.Node) {
-	mdxparse.Walk(tree, func(n mdxparse.Node) bool {
+func (b *Binder) Foresee(tree syntax.Node) {
+	syntax.Walk(tree, func(n syntax.Node) bool {
 		b.e.Check()
 		switch n := n.(type) {
-		case *mdxparse.Name:
+		case *syntax.Name:
 			b.foresee(n.Segments)
-		case *mdxparse.MemberDef:
+		case *syntax.MemberDef:
 			b.foresee(n.Name.Segments[:len(n.Name.Segments)-1])
 		}
 		return true
 	})
 }
 
-func (b *Binder) foresee(segments []mdxparse.Segment) {
+func (b *Binder) foresee(segments []syntax.Segment) {
 	const small = 4 * olap.PageSize
 	if len(segments) < 2 {
 		return
@@ -283,7 +283,7 @@ func (b *Binder) foresee(segments []mdxparse.Segment) {
 			return
 		}
 		field := olap.NameField
-		if s.Kind == mdxparse.Key {
+		if s.Kind == syntax.Key {
 			field = olap.KeyField
 		}
 		b.e.Reader.Want(tiers[i], field, olap.Range{Hi: tiers[i].Count})

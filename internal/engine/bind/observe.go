@@ -6,7 +6,7 @@ import (
 	"github.com/pivotkit/pivotkit/internal/engine/eval"
 	"github.com/pivotkit/pivotkit/internal/engine/space"
 	"github.com/pivotkit/pivotkit/internal/mdx/calcs"
-	"github.com/pivotkit/pivotkit/mdxparse"
+	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
 )
 
 // Observations is what binding has found out about a cube's calculations.
@@ -28,7 +28,7 @@ func (b *Binder) observe(c *calcs.Calculation, use calcs.Use) {
 }
 
 // observeName notes the object that a name stands for, without so many segments at its end.
-func (b *Binder) observeName(name *mdxparse.Name, rest int, o Object) {
+func (b *Binder) observeName(name *syntax.Name, rest int, o Object) {
 	if b.observed == nil {
 		return
 	}

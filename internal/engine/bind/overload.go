@@ -7,7 +7,7 @@ import (
 
 	"github.com/pivotkit/pivotkit/internal/engine/eval"
 	"github.com/pivotkit/pivotkit/internal/engine/fault"
-	"github.com/pivotkit/pivotkit/mdxparse"
+	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -123,12 +123,12 @@ func (b *Binder) apply(f *eval.Func, args []*eval.Node, span olap.Span) (n *eval
 	return n
 }
 
-func (b *Binder) operator(span olap.Span, syntax eval.Syntax, name string, operands ...mdxparse.Expr) *term {
+func (b *Binder) operator(span olap.Span, syntax eval.Syntax, name string, operands ...syntax.Expr) *term {
 	forms := b.library.Forms(name, syntax)
 	return b.overload(span, forms, b.arguments(forms, operands))
 }
 
-func (b *Binder) call(x *mdxparse.Call) *term {
+func (b *Binder) call(x *syntax.Call) *term {
 	name := x.Name.Text
 	if x.Receiver != nil {
 		receiver := b.term(x.Receiver)
@@ -144,8 +144,8 @@ func (b *Binder) call(x *mdxparse.Call) *term {
 	}
 	forms := b.functions(name)
 	if forms == nil && b.findSet(name) != nil {
-		set := &mdxparse.Name{Place: x.Place, Segments: []mdxparse.Segment{x.Name}}
-		return b.call(&mdxparse.Call{Place: x.Place, Receiver: set, Name: mdxparse.Segment{Text: "Item"}, Args: x.Args})
+		set := &syntax.Name{Place: x.Place, Segments: []syntax.Segment{x.Name}}
+		return b.call(&syntax.Call{Place: x.Place, Receiver: set, Name: syntax.Segment{Text: "Item"}, Args: x.Args})
 	} else if forms == nil && strings.EqualFold(name, "Predict") {
 		fault.At(x.Name.Span, olap.ErrUnsupported, "Predict is not supported, as there are no mining models")
 	} else if forms == nil {
@@ -165,7 +165,7 @@ func (b *Binder) functions(name string) []*eval.Func {
 	return b.library.Forms(name, eval.Method)
 }
 
-func (b *Binder) arguments(forms []*eval.Func, args []mdxparse.Expr) []*term {
+func (b *Binder) arguments(forms []*eval.Func, args []syntax.Expr) []*term {
 	var flags []string
 	for _, f := range forms {
 		for _, p := range f.Params {
@@ -174,10 +174,10 @@ func (b *Binder) arguments(forms []*eval.Func, args []mdxparse.Expr) []*term {
 	}
 	terms := make([]*term, len(args))
 	for i, arg := range args {
-		name, ok := arg.(*mdxparse.Name)
+		name, ok := arg.(*syntax.Name)
 		switch {
 		case arg == nil:
-		case !ok || flags == nil || i == 0 || len(name.Segments) > 1 || name.Last().Kind != mdxparse.Bare:
+		case !ok || flags == nil || i == 0 || len(name.Segments) > 1 || name.Last().Kind != syntax.Bare:
 			terms[i] = b.term(arg)
 		case slices.ContainsFunc(flags, name.Last().Is):
 			word := strings.ToUpper(name.Last().Text)

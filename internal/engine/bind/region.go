@@ -7,7 +7,7 @@ import (
 	"github.com/pivotkit/pivotkit/internal/engine/fault"
 	"github.com/pivotkit/pivotkit/internal/engine/space"
 	"github.com/pivotkit/pivotkit/internal/mdx/calcs"
-	"github.com/pivotkit/pivotkit/mdxparse"
+	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -22,7 +22,7 @@ import (
 // side is one set of a region, with the expression that gave just it, or nil.
 type side struct {
 	*eval.Side
-	source mdxparse.Expr
+	source syntax.Expr
 	owner  *calcs.Calculation // stands, in the observed graph, for the expression that the set comes from
 }
 
@@ -40,7 +40,7 @@ func (b *Binder) regionOf(scope *calcs.Scope, at place) []side {
 }
 
 // sides computes the sets of a subcube.
-func (b *Binder) sides(subcube []mdxparse.Expr, at place) (sides []side) {
+func (b *Binder) sides(subcube []syntax.Expr, at place) (sides []side) {
 	at.reach = eval.InRegion
 	for _, x := range regionParts(subcube) {
 		at.owner = &calcs.Calculation{}
@@ -62,12 +62,12 @@ func (b *Binder) sides(subcube []mdxparse.Expr, at place) (sides []side) {
 }
 
 // regionParts takes tuples apart, and drops THIS.
-func regionParts(region []mdxparse.Expr) []mdxparse.Expr {
-	var parts []mdxparse.Expr
+func regionParts(region []syntax.Expr) []syntax.Expr {
+	var parts []syntax.Expr
 	for _, x := range region {
-		if tuple, ok := x.(*mdxparse.Tuple); ok {
+		if tuple, ok := x.(*syntax.Tuple); ok {
 			parts = append(parts, regionParts(tuple.Items)...)
-		} else if name, ok := x.(*mdxparse.Name); !ok || len(name.Segments) > 1 || !name.Last().Is("THIS") {
+		} else if name, ok := x.(*syntax.Name); !ok || len(name.Segments) > 1 || !name.Last().Is("THIS") {
 			parts = append(parts, x)
 		}
 	}
@@ -214,8 +214,8 @@ func (b *Binder) subtree(m space.Member) space.Set {
 }
 
 // Region computes a set as a SCOPE would. It fails on a name that is not there.
-func (b *Binder) Region(x mdxparse.Expr) calcs.Tuples {
-	sides := b.sides([]mdxparse.Expr{x}, place{})
+func (b *Binder) Region(x syntax.Expr) calcs.Tuples {
+	sides := b.sides([]syntax.Expr{x}, place{})
 	if len(sides) != 1 {
 		fault.At(x.Pos(), olap.ErrType, "one set is needed here")
 	}

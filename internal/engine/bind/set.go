@@ -8,7 +8,7 @@ import (
 	"github.com/pivotkit/pivotkit/internal/engine/fault"
 	"github.com/pivotkit/pivotkit/internal/engine/space"
 	"github.com/pivotkit/pivotkit/internal/mdx/calcs"
-	"github.com/pivotkit/pivotkit/mdxparse"
+	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -17,19 +17,19 @@ type namedSet struct {
 	olap.Label
 	set         eval.NamedSet
 	scope       eval.Scope
-	def         *mdxparse.SetDef
+	def         *syntax.SetDef
 	calculation *calcs.Calculation
 	periods     bool // it navigates from the current period
 	incomplete  bool // a saved slice lacks some of its members
 	attempt
 }
 
-func (b *Binder) declareSet(c *calcs.Calculation, def *mdxparse.SetDef, scope eval.Scope) {
+func (b *Binder) declareSet(c *calcs.Calculation, def *syntax.SetDef, scope eval.Scope) {
 	if len(def.Name.Segments) > 2 || len(def.Name.Segments) == 2 && scope == eval.QueryScope {
 		fault.At(def.Name.Span, olap.ErrSyntax, "the name of a set has one part, as in %s", def.Name.Last())
 	}
 	s := &namedSet{Label: olap.Label{Name: def.Name.Last().Text, Hidden: def.Hidden}, scope: scope, def: def, calculation: c}
-	s.set.Name = mdxparse.Quote(s.Name)
+	s.set.Name = syntax.Quote(s.Name)
 	s.set.Static = !def.Dynamic && (scope == eval.SessionScope || scope == eval.CubeScope && b.e.Cube.Rules.StaticCubeSets)
 	key := strings.ToLower(s.Name)
 	if slices.ContainsFunc(b.sets[key], func(other *namedSet) bool { return other.scope == scope }) {
@@ -99,7 +99,7 @@ func (b *Binder) Sets() []olap.SetInfo {
 		if s != same[len(same)-1] || fault.Try(func() { b.bindSet(s) }) != nil {
 			continue
 		}
-		info := olap.SetInfo{NamedSet: olap.NamedSet{Label: s.Label, Formula: mdxparse.Print(s.def.Formula)}}
+		info := olap.SetInfo{NamedSet: olap.NamedSet{Label: s.Label, Formula: syntax.Print(s.def.Formula)}}
 		for _, h := range s.set.Node.Shape {
 			info.Hierarchies = append(info.Hierarchies, h.UniqueName)
 		}

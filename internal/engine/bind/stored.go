@@ -8,7 +8,7 @@ import (
 	"github.com/pivotkit/pivotkit/internal/engine/fault"
 	"github.com/pivotkit/pivotkit/internal/engine/space"
 	"github.com/pivotkit/pivotkit/internal/mdx/calcs"
-	"github.com/pivotkit/pivotkit/mdxparse"
+	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -72,7 +72,7 @@ func (b *Binder) load(list []*calcs.Calculation, strict bool, report func(Proble
 			guard(c, report, func() { assignments = append(assignments, b.declare(c, eval.CubeScope)...) })
 		}
 	}
-	if m := b.measure(mdxparse.Segment{Text: b.e.Cube.DefaultMeasure}); !m.IsNull() {
+	if m := b.measure(syntax.Segment{Text: b.e.Cube.DefaultMeasure}); !m.IsNull() {
 		b.e.SetDefault(m)
 	} else if len(b.e.Cube.Measures) == 0 {
 		for _, m := range b.Calculated(b.e.Cube.Hierarchies[0]) {
@@ -121,7 +121,7 @@ func (b *Binder) declareKPI(c *calcs.Calculation) {
 		if part.Name == calcs.CurrentTime {
 			continue
 		}
-		name, ok := part.Formula.(*mdxparse.Name)
+		name, ok := part.Formula.(*syntax.Name)
 		if ok && len(name.Segments) == 2 && strings.EqualFold(name.Segments[0].Text, "Measures") {
 			if measure := b.measure(name.Last()); !measure.IsNull() {
 				k.measures[part.Name] = measure
@@ -129,7 +129,7 @@ func (b *Binder) declareKPI(c *calcs.Calculation) {
 				continue
 			}
 		}
-		def := &mdxparse.MemberDef{Name: calcs.Named(c.Name + " " + part.Name), Hidden: true, Formula: part.Formula}
+		def := &syntax.MemberDef{Name: calcs.Named(c.Name + " " + part.Name), Hidden: true, Formula: part.Formula}
 		k.measures[part.Name] = b.declareMember(c, def, eval.CubeScope).Member
 	}
 	b.kpis = append(b.kpis, k)
@@ -145,7 +145,7 @@ func (b *Binder) KPI(name, part string) space.Member {
 		}
 		names = append(names, k.calculation.Name)
 	}
-	unknown(olap.Span{}, "there is no KPI "+mdxparse.QuoteString(name), name, slices.Values(names), mdxparse.QuoteString)
+	unknown(olap.Span{}, "there is no KPI "+syntax.QuoteString(name), name, slices.Values(names), syntax.QuoteString)
 	return space.Member{}
 }
 
@@ -154,7 +154,7 @@ func (b *Binder) kpiPart(k *kpi, part string) (m space.Member) {
 	if last := len(c.Parts) - 1; part == calcs.CurrentTime && last >= 0 && c.Parts[last].Name == part {
 		if k.currentTime == nil {
 			at := place{scope: eval.QueryScope, reach: eval.InFormula, owner: c}
-			elsewhere(func() string { return "the KPI " + mdxparse.Quote(c.Name) }, func() {
+			elsewhere(func() string { return "the KPI " + syntax.Quote(c.Name) }, func() {
 				k.currentTime = b.at(at, c.Parts[last].Formula, eval.Member).Single("KPICurrentTimeMember")
 			})
 		}

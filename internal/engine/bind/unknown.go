@@ -9,7 +9,7 @@ import (
 	"github.com/pivotkit/pivotkit/internal/engine/eval"
 	"github.com/pivotkit/pivotkit/internal/engine/fault"
 	"github.com/pivotkit/pivotkit/internal/engine/space"
-	"github.com/pivotkit/pivotkit/mdxparse"
+	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -39,18 +39,18 @@ func (c *candidates) add(name string, full func() string) {
 func (c *candidates) addName(name, full string) { c.add(name, func() string { return full }) }
 
 // missing fails on the i-th segment, which names nothing in o.
-func (b *Binder) missing(o Object, segments []mdxparse.Segment, i int) {
+func (b *Binder) missing(o Object, segments []syntax.Segment, i int) {
 	s, c := segments[i], &candidates{full: map[string]func() string{}}
-	path := mdxparse.Name{Segments: segments[:max(i, 1)]}
+	path := syntax.Name{Segments: segments[:max(i, 1)]}
 	message := path.String() + " has no member " + s.String()
 	switch {
 	case i == 0:
-		message = "the cube " + mdxparse.Quote(b.e.Cube.Name) + " has nothing named " + s.String()
+		message = "the cube " + syntax.Quote(b.e.Cube.Name) + " has nothing named " + s.String()
 		for _, d := range b.e.Cube.Dimensions {
 			c.addName(d.Name, d.UniqueName)
 		}
 		for _, set := range b.setOrder {
-			c.addName(set.Name, mdxparse.Quote(set.Name))
+			c.addName(set.Name, syntax.Quote(set.Name))
 		}
 		b.addHierarchies(c, b.e.Cube.Hierarchies, len(segments) == 1)
 	case o.Dimension.Stored == nil && o.Type != eval.Member:
@@ -66,7 +66,7 @@ func (b *Binder) missing(o Object, segments []mdxparse.Segment, i int) {
 		message = path.String() + " has no level or member " + s.String()
 		b.addHierarchies(c, o.Dimension.Hierarchies, true)
 	}
-	if i > 0 && s.Kind == mdxparse.Bare {
+	if i > 0 && s.Kind == syntax.Bare {
 		for method := range b.library.Names(eval.Method) {
 			c.addName(method, path.String()+"."+method)
 		}

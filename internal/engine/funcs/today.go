@@ -8,6 +8,7 @@ import (
 	"github.com/pivotkit/pivotkit/internal/engine/fault"
 	"github.com/pivotkit/pivotkit/internal/engine/scalar"
 	"github.com/pivotkit/pivotkit/internal/engine/space"
+	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
 	"github.com/pivotkit/pivotkit/mdxparse"
 )
 
@@ -18,11 +19,11 @@ func currentDateMember(a *eval.Args) eval.MemberExpr {
 	return func(e *eval.Eval) space.Member {
 		h, text := hierarchy(e), today(e, layout(e))
 		x, _ := mdxparse.ParseExpr(text)
-		name, ok := x.(*mdxparse.Name)
+		name, ok := x.(*syntax.Name)
 		if !ok {
 			fault.Raise("the format of CurrentDateMember gives %q, which is no member's name", text)
 		}
-		path := slices.DeleteFunc(slices.Clone(name.Segments), func(s mdxparse.Segment) bool {
+		path := slices.DeleteFunc(slices.Clone(name.Segments), func(s syntax.Segment) bool {
 			return strings.EqualFold(s.Text, h.Name) || strings.EqualFold(s.Text, h.Dimension.Name) ||
 				h.HasAll && strings.EqualFold(s.Text, h.Stored.AllName)
 		})
@@ -38,7 +39,7 @@ func currentDateMember(a *eval.Args) eval.MemberExpr {
 
 // nearestBelow follows a path of names down from m. Where a name is missing it
 // takes the nearest member in a direction, or with 0 gives up.
-func nearestBelow(e *eval.Eval, m space.Member, path []mdxparse.Segment, direction int) space.Member {
+func nearestBelow(e *eval.Eval, m space.Member, path []syntax.Segment, direction int) space.Member {
 	if len(path) == 0 {
 		return m
 	}

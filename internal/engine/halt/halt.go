@@ -9,7 +9,7 @@ import (
 	"sync/atomic"
 	"unsafe"
 
-	"github.com/pivotkit/pivotkit/internal/base/pace"
+	"github.com/pivotkit/pivotkit/internal/base/cancel"
 	"github.com/pivotkit/pivotkit/internal/engine/fault"
 )
 
@@ -21,7 +21,7 @@ type Signal struct {
 	raised    atomic.Bool
 
 	// These belong to the statement's goroutine.
-	worker pace.Worker // or nil
+	worker cancel.Worker // or nil
 	checks uint
 	held   int64 // the bytes that worker was told of
 }
@@ -34,7 +34,7 @@ type Checker interface {
 
 // Watch returns the signal of a context. Calling release frees what watches it.
 func Watch(ctx context.Context) (s *Signal, release func() bool) {
-	s = &Signal{ctx: ctx, worker: pace.WorkerOf(ctx)}
+	s = &Signal{ctx: ctx, worker: cancel.WorkerOf(ctx)}
 	s.attentive.Store(s.worker != nil)
 	if ctx.Err() != nil {
 		s.Raise()
@@ -86,11 +86,11 @@ func (s *Signal) Needs(bytes int64) {
 
 // Aside is [pace.Aside] for a statement, which it aborts if the context ends.
 func Aside[T any](c Checker, work int, step func() T) T {
-	if work < pace.Brief {
+	if work < cancel.Brief {
 		return step()
 	}
 	c.Check()
-	result, err := pace.Aside(c.Context(), work, func() (T, error) { return step(), nil })
+	result, err := cancel.Aside(c.Context(), work, func() (T, error) { return step(), nil })
 	if err != nil {
 		fault.Abort(context.Cause(c.Context()))
 	}
@@ -101,7 +101,7 @@ func Aside[T any](c Checker, work int, step func() T) T {
 // Make is make([]T, n). Clearing a large slice, and the collector's work that
 // allocating it earns, can take tenths of a second.
 func Make[T any](c Checker, n int) []T {
-	if work := workOf[T](n); work >= pace.Brief {
+	if work := workOf[T](n); work >= cancel.Brief {
 		return Aside(c, work, func() []T { return make([]T, n) })
 	}
 	return make([]T, n)
@@ -117,7 +117,7 @@ func Grow[S ~[]T, T any](c Checker, s S, n int) S {
 
 func grown[S ~[]T, T any](c Checker, s S, n int) S {
 	const least, chunk = 8, 1 << 14
-	if workOf[T](len(s)+n) < pace.Brief {
+	if workOf[T](len(s)+n) < cancel.Brief {
 		return append(s, make(S, max(n, least))...)[:len(s)]
 	}
 	larger := Make[T](c, len(s)+max(n, len(s)/2))[:len(s)]

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/pivotkit/pivotkit/internal/base/pace"
+	"github.com/pivotkit/pivotkit/internal/base/cancel"
 	"github.com/pivotkit/pivotkit/internal/engine/fault"
 )
 
@@ -21,9 +21,9 @@ func outcome(ctx context.Context, f func(*Signal)) (err error) {
 
 func TestALoopEndsWithItsContext(t *testing.T) {
 	cause := errors.New("too late")
-	ctx, cancel := context.WithCancelCause(t.Context())
+	ctx, stop := context.WithCancelCause(t.Context())
 	err := outcome(ctx, func(s *Signal) {
-		for cancel(cause); ; {
+		for stop(cause); ; {
 			s.Check()
 		}
 	})
@@ -33,12 +33,12 @@ func TestALoopEndsWithItsContext(t *testing.T) {
 }
 
 func TestACancelledStatementLeavesItsStepBehind(t *testing.T) {
-	ctx, cancel := context.WithCancel(t.Context())
+	ctx, stop := context.WithCancel(t.Context())
 	stuck := make(chan int)
 	defer close(stuck)
 	err := outcome(ctx, func(s *Signal) {
-		Aside(s, pace.Brief, func() int {
-			cancel()
+		Aside(s, cancel.Brief, func() int {
+			stop()
 			return <-stuck
 		})
 	})
@@ -50,14 +50,14 @@ func TestACancelledStatementLeavesItsStepBehind(t *testing.T) {
 func TestAStepFailsAsItWouldInPlace(t *testing.T) {
 	err := outcome(t.Context(), func(s *Signal) {
 		if fault.Try(func() {
-			Aside(s, pace.Brief, func() int {
+			Aside(s, cancel.Brief, func() int {
 				fault.Raise("no")
 				return 0
 			})
 		}) == nil {
 			t.Error("the cell did not fail")
 		}
-		Aside(s, pace.Brief, func() int { panic("a bug") })
+		Aside(s, cancel.Brief, func() int { panic("a bug") })
 	})
 	if err == nil {
 		t.Error("the statement did not fail")
@@ -67,7 +67,7 @@ func TestAStepFailsAsItWouldInPlace(t *testing.T) {
 func TestALargeSliceKeepsItsElementsAsItGrows(t *testing.T) {
 	var got, want []int
 	s := &Signal{ctx: t.Context()}
-	for i := range 12 * pace.Brief {
+	for i := range 12 * cancel.Brief {
 		got, want = Append(s, got, i), append(want, i)
 	}
 	if !slices.Equal(got, want) {

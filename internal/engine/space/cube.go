@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/pivotkit/pivotkit/internal/cube/grain"
-	"github.com/pivotkit/pivotkit/mdxparse"
+	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -82,7 +82,7 @@ func NewCube(schema *olap.Schema, stored *olap.Cube) *Cube {
 }
 
 func (c *Cube) addDimension(label olap.Label, stored *olap.Dimension) *Dimension {
-	d := &Dimension{Label: label, UniqueName: mdxparse.Quote(label.Name), Stored: stored}
+	d := &Dimension{Label: label, UniqueName: syntax.Quote(label.Name), Stored: stored}
 	c.Dimensions = append(c.Dimensions, d)
 	return d
 }
@@ -95,10 +95,10 @@ func (c *Cube) addHierarchy(d *Dimension, stored *olap.Hierarchy) *Hierarchy {
 	switch {
 	case strings.EqualFold(h.Name, d.Name) && (!c.Rules.NestedNames || stored == nil || len(d.Stored.Hierarchies) == 1):
 	case c.Rules.NestedNames:
-		h.UniqueName += "." + mdxparse.Quote(h.Name)
+		h.UniqueName += "." + syntax.Quote(h.Name)
 	default:
 		h.Name, h.Caption = d.Name+"."+h.Name, cmp.Or(h.Caption, h.Name)
-		h.UniqueName = mdxparse.Quote(h.Name)
+		h.UniqueName = syntax.Quote(h.Name)
 	}
 	h.self = []*Hierarchy{h}
 	h.top = c.newTier(h, TopTier, 1)
@@ -136,7 +136,7 @@ func (c *Cube) newTier(h *Hierarchy, kind TierKind, count uint32) *Tier {
 }
 
 func (h *Hierarchy) addLevel(label olap.Label, t *Tier) {
-	t.Level = &Level{Label: label, UniqueName: h.UniqueName + "." + mdxparse.Quote(label.Name),
+	t.Level = &Level{Label: label, UniqueName: h.UniqueName + "." + syntax.Quote(label.Name),
 		Number: len(h.Levels), Hierarchy: h, Tiers: []*Tier{t}}
 	h.Levels = append(h.Levels, t.Level)
 }

@@ -7,7 +7,7 @@ import (
 	"github.com/pivotkit/pivotkit/internal/cube/valuetext"
 	"github.com/pivotkit/pivotkit/internal/engine/fault"
 	"github.com/pivotkit/pivotkit/internal/engine/halt"
-	"github.com/pivotkit/pivotkit/mdxparse"
+	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -173,11 +173,11 @@ func (r *Reader) UniqueNameUnder(path string, m Member) string {
 		path += "."
 		key, _ := r.text(m, olap.KeyField)
 		for part := range strings.SplitSeq(key, olap.KeySeparator) {
-			path += "&" + mdxparse.Quote(part)
+			path += "&" + syntax.Quote(part)
 		}
 		return path
 	}
-	return path + "." + mdxparse.Quote(r.Name(m))
+	return path + "." + syntax.Quote(r.Name(m))
 }
 
 // Keys returns the parts of a stored member's key, and nil for any other member.

@@ -13,6 +13,7 @@ import (
 	"github.com/pivotkit/pivotkit/internal/engine/halt"
 	"github.com/pivotkit/pivotkit/internal/engine/scalar"
 	"github.com/pivotkit/pivotkit/internal/engine/space"
+	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
 	"github.com/pivotkit/pivotkit/mdxparse"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -30,30 +31,30 @@ func newEval(t *testing.T, rules space.Rules) *eval.Eval {
 var microsoft = space.Rules{RoundHalfEven: true, IgnoreCase: true, GeneralFormat: true}
 
 // bind compiles calls of the library on literals.
-func bind(t *testing.T, expr mdxparse.Expr) *eval.Node {
+func bind(t *testing.T, expr syntax.Expr) *eval.Node {
 	t.Helper()
 	switch x := expr.(type) {
 	case nil:
 		return nil
-	case *mdxparse.Null:
+	case *syntax.Null:
 		return eval.Literal(scalar.Empty(), "")
-	case *mdxparse.String:
+	case *syntax.String:
 		return eval.Literal(scalar.Text(x.Value), "")
-	case *mdxparse.Number, *mdxparse.Unary:
-		n, _ := scalar.ParseNumber(mdxparse.Print(x))
+	case *syntax.Number, *syntax.Unary:
+		n, _ := scalar.ParseNumber(syntax.Print(x))
 		return eval.Literal(n, "")
-	case *mdxparse.Call:
+	case *syntax.Call:
 		args := &eval.Args{}
 		for _, arg := range x.Args {
 			args.Nodes = append(args.Nodes, bind(t, arg))
 		}
 		for _, f := range library {
-			if strings.HasPrefix(mdxparse.Print(x), f.Name+"(") && len(x.Args) <= len(f.Params) {
+			if strings.HasPrefix(syntax.Print(x), f.Name+"(") && len(x.Args) <= len(f.Params) {
 				return &eval.Node{Expr: f.Compile(args)}
 			}
 		}
 	}
-	t.Fatalf("cannot bind %s", mdxparse.Print(expr))
+	t.Fatalf("cannot bind %s", syntax.Print(expr))
 	return nil
 }
 

@@ -13,6 +13,7 @@ import (
 	"strconv"
 
 	"github.com/pivotkit/pivotkit/internal/cube/errs"
+	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
 	"github.com/pivotkit/pivotkit/mdxparse"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -38,10 +39,10 @@ type Calculation struct {
 	Scripted bool
 	Index    int
 
-	Definition mdxparse.Definition // of a member, a set or a cell calculation
-	Statement  mdxparse.Statement  // of any other assignment
-	Scope      *Scope              // the innermost one around that statement, or nil
-	Parts      []Part              // of a KPI, and the one of a default member
+	Definition syntax.Definition // of a member, a set or a cell calculation
+	Statement  syntax.Statement  // of any other assignment
+	Scope      *Scope            // the innermost one around that statement, or nil
+	Parts      []Part            // of a KPI, and the one of a default member
 
 	Err *olap.Error // why it cannot be read, or nil
 }
@@ -49,13 +50,13 @@ type Calculation struct {
 // Scope is a SCOPE statement.
 type Scope struct {
 	Outer   *Scope // or nil
-	Subcube []mdxparse.Expr
+	Subcube []syntax.Expr
 }
 
 // Part is a formula of a KPI, such as its "Goal".
 type Part struct {
 	Name    string
-	Formula mdxparse.Expr
+	Formula syntax.Expr
 }
 
 // CurrentTime names the part of a KPI that is a member, and no value.
@@ -80,7 +81,7 @@ func List(s *olap.Schema, cube *olap.Cube) (list []*Calculation) {
 	}
 	for i, set := range cube.Sets {
 		c := &Calculation{Kind: Set, Name: set.Name, Index: i}
-		c.Definition = &mdxparse.SetDef{
+		c.Definition = &syntax.SetDef{
 			Name: Named(set.Name), Hidden: set.Hidden, Formula: c.parse(set.Formula), Properties: labelProperties(set.Label),
 		}
 		list = append(list, c)
@@ -116,15 +117,15 @@ func Default(h olap.HierarchyID, text string) *Calculation {
 	return c
 }
 
-func appendScript(list []*Calculation, statements []mdxparse.Statement, scope *Scope) []*Calculation {
+func appendScript(list []*Calculation, statements []syntax.Statement, scope *Scope) []*Calculation {
 	for _, statement := range statements {
 		switch s := statement.(type) {
-		case *mdxparse.Calculate:
-		case *mdxparse.Scope:
+		case *syntax.Calculate:
+		case *syntax.Scope:
 			list = appendScript(list, s.Body, &Scope{Outer: scope, Subcube: s.Subcube})
-		case *mdxparse.Assign, *mdxparse.If, *mdxparse.Freeze:
+		case *syntax.Assign, *syntax.If, *syntax.Freeze:
 			list = append(list, &Calculation{Kind: Assignment, Scripted: true, Statement: s, Scope: scope})
-		case *mdxparse.Create:
+		case *syntax.Create:
 			for _, def := range s.Definitions {
 				if c := Defining(def); c != nil {
 					list = append(list, c)
@@ -140,14 +141,14 @@ func appendScript(list []*Calculation, statements []mdxparse.Statement, scope *S
 }
 
 // Defining returns the calculation that CREATE or WITH defines, or nil if the definition is none.
-func Defining(def mdxparse.Definition) *Calculation {
+func Defining(def syntax.Definition) *Calculation {
 	c := &Calculation{Scripted: true, Definition: def}
 	switch def := def.(type) {
-	case *mdxparse.MemberDef:
+	case *syntax.MemberDef:
 		c.Kind, c.Name = Member, def.Name.Last().Text
-	case *mdxparse.SetDef:
+	case *syntax.SetDef:
 		c.Kind, c.Name = Set, def.Name.Last().Text
-	case *mdxparse.CellDef:
+	case *syntax.CellDef:
 		c.Kind, c.Name = Assignment, def.Name.Last().Text
 	default:
 		return nil
@@ -156,11 +157,11 @@ func Defining(def mdxparse.Definition) *Calculation {
 }
 
 // parse reads a formula. If it cannot, it notes why and returns NULL.
-func (c *Calculation) parse(text string) mdxparse.Expr {
+func (c *Calculation) parse(text string) syntax.Expr {
 	x, err := mdxparse.ParseExpr(text)
 	if err != nil {
 		c.Err = cmp.Or(c.Err, located(err))
-		return &mdxparse.Null{}
+		return &syntax.Null{}
 	}
 	return x
 }
@@ -172,41 +173,41 @@ func located(err error) *olap.Error {
 }
 
 // Named returns the name that has one segment.
-func Named(name string) *mdxparse.Name {
-	return &mdxparse.Name{Segments: []mdxparse.Segment{{Kind: mdxparse.Bracketed, Text: name}}}
+func Named(name string) *syntax.Name {
+	return &syntax.Name{Segments: []syntax.Segment{{Kind: syntax.Bracketed, Text: name}}}
 }
 
-func (c *Calculation) memberDef(m olap.CalculatedMember) *mdxparse.MemberDef {
-	name, ok := c.parse(cmp.Or(m.Parent, "[Measures]") + "." + mdxparse.Quote(m.Name)).(*mdxparse.Name)
+func (c *Calculation) memberDef(m olap.CalculatedMember) *syntax.MemberDef {
+	name, ok := c.parse(cmp.Or(m.Parent, "[Measures]") + "." + syntax.Quote(m.Name)).(*syntax.Name)
 	if !ok {
 		c.Err = cmp.Or(c.Err, errs.New(olap.ErrSyntax, "the parent %s is not the name of a hierarchy or a member", m.Parent))
 		name = Named(m.Name)
 	}
-	def := &mdxparse.MemberDef{Name: name, Hidden: m.Hidden, Formula: c.parse(m.Formula), Properties: labelProperties(m.Label)}
+	def := &syntax.MemberDef{Name: name, Hidden: m.Hidden, Formula: c.parse(m.Formula), Properties: labelProperties(m.Label)}
 	if m.Format != "" {
-		def.Properties = append(def.Properties, &mdxparse.Property{Name: "FORMAT_STRING", Value: &mdxparse.String{Value: m.Format}})
+		def.Properties = append(def.Properties, &syntax.Property{Name: "FORMAT_STRING", Value: &syntax.String{Value: m.Format}})
 	}
 	if m.SolveOrder != 0 {
-		def.Properties = append(def.Properties, &mdxparse.Property{Name: "SOLVE_ORDER", Value: c.parse(strconv.Itoa(m.SolveOrder))})
+		def.Properties = append(def.Properties, &syntax.Property{Name: "SOLVE_ORDER", Value: c.parse(strconv.Itoa(m.SolveOrder))})
 	}
 	for _, p := range m.Properties {
-		def.Properties = append(def.Properties, &mdxparse.Property{Name: p.Name, Value: c.parse(p.MDX)})
+		def.Properties = append(def.Properties, &syntax.Property{Name: p.Name, Value: c.parse(p.MDX)})
 	}
 	return def
 }
 
-func labelProperties(l olap.Label) (properties []*mdxparse.Property) {
+func labelProperties(l olap.Label) (properties []*syntax.Property) {
 	for _, p := range [][2]string{{"CAPTION", l.Caption}, {"DESCRIPTION", l.Description}, {"DISPLAY_FOLDER", l.Folder}} {
 		if p[1] != "" {
-			properties = append(properties, &mdxparse.Property{Name: p[0], Value: &mdxparse.String{Value: p[1]}})
+			properties = append(properties, &syntax.Property{Name: p[0], Value: &syntax.String{Value: p[1]}})
 		}
 	}
 	return properties
 }
 
 // Unavailable returns a formula that fails with a message, as an [olap.ErrMissing].
-func Unavailable(message string) mdxparse.Expr {
-	return &mdxparse.Call{
-		Name: mdxparse.Segment{Kind: mdxparse.Bare, Text: "Unavailable"}, Args: []mdxparse.Expr{&mdxparse.String{Value: message}},
+func Unavailable(message string) syntax.Expr {
+	return &syntax.Call{
+		Name: syntax.Segment{Kind: syntax.Bare, Text: "Unavailable"}, Args: []syntax.Expr{&syntax.String{Value: message}},
 	}
 }

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/pivotkit/pivotkit/mdxparse"
+	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -43,7 +43,7 @@ type Use struct {
 	Object
 	// Name is where the formula names it, by so many of its first Segments. It is
 	// nil where the formula only implies the object, as Ytd() does a hierarchy.
-	Name     *mdxparse.Name
+	Name     *syntax.Name
 	Segments int
 }
 
@@ -76,9 +76,9 @@ type Region []Tuples
 // Tuples is a set, written out.
 type Tuples struct {
 	Arity   int
-	Members []Object      // the tuples, end to end
-	Source  mdxparse.Expr // what gave just this set, or nil
-	Uses    []Object      // all that it was computed from
+	Members []Object    // the tuples, end to end
+	Source  syntax.Expr // what gave just this set, or nil
+	Uses    []Object    // all that it was computed from
 }
 
 // List returns the tuples one by one.

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
 	"github.com/pivotkit/pivotkit/mdxparse"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -20,12 +21,12 @@ func Write(cube *olap.Cube, list []*Calculation) {
 	for _, c := range list {
 		switch {
 		case c.Scripted:
-			script.WriteString(mdxparse.Print(c.statement()) + ";\n")
+			script.WriteString(syntax.Print(c.statement()) + ";\n")
 		case c.Kind == Member:
 			cube.Calculated = append(cube.Calculated, c.member(from.Calculated[c.Index]))
 		case c.Kind == Set:
 			set := from.Sets[c.Index]
-			set.Formula = text(set.Formula, c.Definition.(*mdxparse.SetDef).Formula)
+			set.Formula = text(set.Formula, c.Definition.(*syntax.SetDef).Formula)
 			cube.Sets = append(cube.Sets, set)
 		case c.Kind == KPI:
 			kpi := from.KPIs[c.Index]
@@ -40,29 +41,29 @@ func Write(cube *olap.Cube, list []*Calculation) {
 }
 
 // text returns a formula as MDX: as it was written, unless it has been edited since.
-func text(written string, formula mdxparse.Expr) string {
-	printed := mdxparse.Print(formula)
-	if was, err := mdxparse.ParseExpr(written); err == nil && mdxparse.Print(was) == printed {
+func text(written string, formula syntax.Expr) string {
+	printed := syntax.Print(formula)
+	if was, err := mdxparse.ParseExpr(written); err == nil && syntax.Print(was) == printed {
 		return written
 	}
 	return printed
 }
 
-func (c *Calculation) statement() mdxparse.Statement {
+func (c *Calculation) statement() syntax.Statement {
 	if c.Definition != nil {
-		return &mdxparse.Create{Definitions: []mdxparse.Definition{c.Definition}}
+		return &syntax.Create{Definitions: []syntax.Definition{c.Definition}}
 	}
 	statement := c.Statement
 	for scope := c.Scope; scope != nil; scope = scope.Outer {
-		statement = &mdxparse.Scope{Subcube: scope.Subcube, Body: []mdxparse.Statement{statement}}
+		statement = &syntax.Scope{Subcube: scope.Subcube, Body: []syntax.Statement{statement}}
 	}
 	return statement
 }
 
 func (c *Calculation) member(m olap.CalculatedMember) olap.CalculatedMember {
-	def := c.Definition.(*mdxparse.MemberDef)
+	def := c.Definition.(*syntax.MemberDef)
 	if m.Parent != "" {
-		m.Parent = text(m.Parent, &mdxparse.Name{Segments: def.Name.Segments[:len(def.Name.Segments)-1]})
+		m.Parent = text(m.Parent, &syntax.Name{Segments: def.Name.Segments[:len(def.Name.Segments)-1]})
 	}
 	m.Formula = text(m.Formula, def.Formula)
 	m.Properties = slices.Clone(m.Properties)

@@ -2,20 +2,20 @@ package pretty
 
 import (
 	"github.com/pivotkit/pivotkit/internal/mdx/lex"
-	"github.com/pivotkit/pivotkit/mdxparse"
+	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
 )
 
 // blankLine is the indent of a token that has none, and an empty line before it.
 const blankLine = -1
 
-func (d *document) markScript(script []mdxparse.Statement) {
+func (d *document) markScript(script []syntax.Statement) {
 	d.markSpacing()
 	whole := d.group(0, len(d.tokens)-1)
 	whole.broken = true
 	for _, statement := range script {
 		d.breakBefore(d.first(statement), whole, blankLine)
-		chained := map[mdxparse.Node]bool{}
-		mdxparse.Walk(statement, func(n mdxparse.Node) bool { return d.mark(n, chained) })
+		chained := map[syntax.Node]bool{}
+		syntax.Walk(statement, func(n syntax.Node) bool { return d.mark(n, chained) })
 	}
 	d.markLists()
 	for i, t := range d.tokens {
@@ -68,68 +68,68 @@ func (d *document) markLists() {
 }
 
 // mark adds the breaks of one node, and reports whether its parts have tokens of their own.
-func (d *document) mark(node mdxparse.Node, chained map[mdxparse.Node]bool) bool {
+func (d *document) mark(node syntax.Node, chained map[syntax.Node]bool) bool {
 	first, last := d.first(node), d.last(node)
 	if first > last || d.tokens[first].Start != node.Pos().Start.Offset {
 		return false // inside a formula that is kept as it is
 	}
 	switch n := node.(type) {
-	case *mdxparse.Binary:
+	case *syntax.Binary:
 		if !chained[n] {
 			d.markChain(n, chained)
 		}
-	case *mdxparse.Unary:
+	case *syntax.Unary:
 		switch n.Op {
-		case mdxparse.IsEmpty:
+		case syntax.IsEmpty:
 			d.upper(last, last)
-		case mdxparse.Minus, mdxparse.Plus:
+		case syntax.Minus, syntax.Plus:
 			d.tokens[first+1].glued = !d.tokens[first+1].Is("-")
 		default:
 		}
-	case *mdxparse.Call:
+	case *syntax.Call:
 		open := d.at(n.Name.Span.Start.Offset)
 		if !d.tokens[open].Is("(") {
 			open++
 		}
 		d.tokens[open].glued = true
-	case *mdxparse.Case:
+	case *syntax.Case:
 		d.markCase(n, d.group(first, last))
-	case *mdxparse.Axis:
+	case *syntax.Axis:
 		d.markAxis(n, d.group(first, last))
-	case *mdxparse.MemberDef:
+	case *syntax.MemberDef:
 		d.markDefinition(n, n.Name, n.Formula, n.Properties)
-	case *mdxparse.SetDef:
+	case *syntax.SetDef:
 		d.markDefinition(n, n.Name, n.Formula, n.Properties)
-	case *mdxparse.CellDef:
+	case *syntax.CellDef:
 		d.markDefinition(n, n.Name, n.Formula, n.Properties)
-	case mdxparse.Statement:
+	case syntax.Statement:
 		d.markStatement(n, first, last)
 	}
 	return true
 }
 
 // markChain breaks a + b - c before each operator, or before none.
-func (d *document) markChain(top *mdxparse.Binary, chained map[mdxparse.Node]bool) {
+func (d *document) markChain(top *syntax.Binary, chained map[syntax.Node]bool) {
 	g := d.group(d.first(top), d.last(top))
-	g.hangs = top.Op == mdxparse.And || top.Op == mdxparse.Or || family(top.Op) == mdxparse.Plus || family(top.Op) == mdxparse.Times
-	for b, ok := top, true; ok && family(b.Op) == family(top.Op); b, ok = b.Left.(*mdxparse.Binary) {
+	g.hangs = top.Op == syntax.And || top.Op == syntax.Or || family(top.Op) == syntax.Plus || family(top.Op) == syntax.Times
+	for b, ok := top, true; ok && family(b.Op) == family(top.Op); b, ok = b.Left.(*syntax.Binary) {
 		chained[b] = true
 		d.breakBefore(d.last(b.Left)+1, g, 1)
 	}
 }
 
-func family(op mdxparse.Operator) mdxparse.Operator {
+func family(op syntax.Operator) syntax.Operator {
 	switch op {
-	case mdxparse.Minus, mdxparse.Concat:
-		return mdxparse.Plus
-	case mdxparse.Divide:
-		return mdxparse.Times
+	case syntax.Minus, syntax.Concat:
+		return syntax.Plus
+	case syntax.Divide:
+		return syntax.Times
 	default:
 		return op
 	}
 }
 
-func (d *document) markCase(c *mdxparse.Case, g *group) {
+func (d *document) markCase(c *syntax.Case, g *group) {
 	g.broken = len(c.Whens) > 1
 	for _, branch := range c.Whens {
 		when := d.first(branch.When) - 1
@@ -142,7 +142,7 @@ func (d *document) markCase(c *mdxparse.Case, g *group) {
 	d.breakBefore(g.last, g, 0)
 }
 
-func (d *document) markAxis(a *mdxparse.Axis, g *group) {
+func (d *document) markAxis(a *syntax.Axis, g *group) {
 	d.upper(d.first(a), d.first(a.Set)-1)
 	d.upper(d.keywordBefore(g.last, "ON"), g.last)
 	if a.Having != nil {
@@ -151,7 +151,7 @@ func (d *document) markAxis(a *mdxparse.Axis, g *group) {
 	d.markProperties(a.Properties, "DIMENSION", g, 1)
 }
 
-func (d *document) markProperties(names []*mdxparse.Name, keyword string, g *group, indent int) {
+func (d *document) markProperties(names []*syntax.Name, keyword string, g *group, indent int) {
 	if len(names) == 0 {
 		return
 	}
@@ -166,7 +166,7 @@ func (d *document) markProperties(names []*mdxparse.Name, keyword string, g *gro
 	}
 }
 
-func (d *document) markDefinition(n mdxparse.Node, name *mdxparse.Name, formula mdxparse.Expr, properties []*mdxparse.Property) {
+func (d *document) markDefinition(n syntax.Node, name *syntax.Name, formula syntax.Expr, properties []*syntax.Property) {
 	d.upper(d.first(n), d.first(name)-1)
 	g := d.group(d.first(n), d.last(n))
 	d.breakBefore(d.keywordBefore(d.first(formula), "AS")+1, g, 1)
@@ -175,16 +175,16 @@ func (d *document) markDefinition(n mdxparse.Node, name *mdxparse.Name, formula 
 	}
 }
 
-func (d *document) markStatement(statement mdxparse.Statement, first, last int) {
+func (d *document) markStatement(statement syntax.Statement, first, last int) {
 	g := d.group(first, last)
 	g.broken = true
-	if _, assignment := statement.(*mdxparse.Assign); !assignment {
+	if _, assignment := statement.(*syntax.Assign); !assignment {
 		d.upper(first, first)
 	}
 	switch s := statement.(type) {
-	case *mdxparse.Select:
+	case *syntax.Select:
 		d.markSelect(s, g)
-	case *mdxparse.DrillThrough:
+	case *syntax.DrillThrough:
 		d.upper(first, d.first(s.Select))
 		d.breakBefore(d.first(s.Select), g, 0)
 		if len(s.Return) > 0 {
@@ -195,42 +195,42 @@ func (d *document) markStatement(statement mdxparse.Statement, first, last int) 
 				d.breakBefore(d.first(column), list, 1)
 			}
 		}
-	case *mdxparse.Explain:
+	case *syntax.Explain:
 		d.upper(first, d.first(s.Statement))
 		d.breakBefore(d.first(s.Statement), g, 0)
-	case *mdxparse.Create:
+	case *syntax.Create:
 		d.upper(first, d.first(s.Definitions[0]))
 		if len(s.Definitions) > 1 {
 			for _, definition := range s.Definitions {
 				d.breakBefore(d.first(definition), g, 1)
 			}
 		}
-	case *mdxparse.CreateSubcube:
+	case *syntax.CreateSubcube:
 		d.upper(first, first+1)
 		d.breakBefore(d.first(s.Select), g, 1)
-	case *mdxparse.Scope:
+	case *syntax.Scope:
 		for _, inner := range s.Body {
 			d.breakBefore(d.first(inner), g, 1)
 		}
 		d.upper(last, last)
 		d.breakBefore(last-1, g, 0)
-	case *mdxparse.If:
+	case *syntax.If:
 		g.broken = false
 		d.upper(last, last)
 		d.breakBefore(d.first(s.Then), g, 1)
 		d.breakBefore(last-1, g, 0)
-	case *mdxparse.Drop:
+	case *syntax.Drop:
 		d.upper(first, d.first(s.Names[0])-1)
-	case *mdxparse.RefreshCube, *mdxparse.CreateCube, *mdxparse.CreateGlobalCube:
+	case *syntax.RefreshCube, *syntax.CreateCube, *syntax.CreateGlobalCube:
 		d.upper(first, first+1)
-	case *mdxparse.InsertInto:
+	case *syntax.InsertInto:
 		d.upper(first, first+1)
 		d.breakBefore(last, g, 0)
 	}
 }
 
-func (d *document) markSelect(s *mdxparse.Select, g *group) {
-	var source mdxparse.Node = s.Cube
+func (d *document) markSelect(s *syntax.Select, g *group) {
+	var source syntax.Node = s.Cube
 	if s.Sub != nil {
 		source = s.Sub
 		d.breakBefore(d.first(s.Sub), g, 1)

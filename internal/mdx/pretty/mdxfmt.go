@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/pivotkit/pivotkit/internal/mdx/lex"
+	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
 	"github.com/pivotkit/pivotkit/mdxparse"
 )
 
@@ -29,7 +30,7 @@ func Format(text string, width int) (string, error) {
 	// A formatter overwrites its input, so it checks its work.
 	again, err := mdxparse.ParseScript(formatted)
 	if err != nil ||
-		!slices.EqualFunc(script, again, func(a, b mdxparse.Statement) bool { return mdxparse.Print(a) == mdxparse.Print(b) }) {
+		!slices.EqualFunc(script, again, func(a, b syntax.Statement) bool { return syntax.Print(a) == syntax.Print(b) }) {
 		return "", errors.New("formatting would change the meaning of this text, so it is left as it is")
 	}
 	return formatted, nil
@@ -109,8 +110,8 @@ func (d *document) at(offset int) int {
 	return i
 }
 
-func (d *document) first(n mdxparse.Node) int { return d.at(n.Pos().Start.Offset) }
-func (d *document) last(n mdxparse.Node) int  { return d.at(n.Pos().End.Offset) - 1 }
+func (d *document) first(n syntax.Node) int { return d.at(n.Pos().Start.Offset) }
+func (d *document) last(n syntax.Node) int  { return d.at(n.Pos().End.Offset) - 1 }
 
 // group adds a group, inside those that already start at its first token.
 func (d *document) group(first, last int) *group {

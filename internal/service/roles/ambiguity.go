@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/pivotkit/pivotkit/internal/cube/survey"
-	"github.com/pivotkit/pivotkit/mdxparse"
+	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -77,18 +77,18 @@ func (f finder) nameByKey(ctx context.Context, depth int, member uint32) (string
 
 // spell writes the member of a rule as a definition would.
 func spell(s *olap.Schema, h *olap.Hierarchy, rule olap.MemberRule) string {
-	named := func(text string) mdxparse.Segment { return mdxparse.Segment{Kind: mdxparse.Bracketed, Text: text} }
+	named := func(text string) syntax.Segment { return syntax.Segment{Kind: syntax.Bracketed, Text: text} }
 	dimension := &s.Dimensions[h.Dimension]
-	segments := []mdxparse.Segment{named(dimension.Name)}
+	segments := []syntax.Segment{named(dimension.Name)}
 	if len(dimension.Hierarchies) > 1 || rule.Keys[0] == nil && strings.EqualFold(rule.Path[0], h.Name) {
 		segments = append(segments, named(h.Name))
 	}
 	for step, name := range rule.Path {
 		if key := rule.Keys[step]; key != nil {
-			segments = append(segments, mdxparse.Segment{Kind: mdxparse.Key, Keys: key})
+			segments = append(segments, syntax.Segment{Kind: syntax.Key, Keys: key})
 		} else {
 			segments = append(segments, named(name))
 		}
 	}
-	return mdxparse.Print(&mdxparse.Name{Segments: segments})
+	return syntax.Print(&syntax.Name{Segments: segments})
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
 	"github.com/pivotkit/pivotkit/mdxparse"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -35,7 +36,7 @@ func dropComments(s *olap.Schema) {
 		if statements, err := mdxparse.ParseScript(cube.Script); err == nil && mayHaveComments(cube.Script) {
 			var script strings.Builder
 			for _, statement := range statements {
-				script.WriteString(mdxparse.Print(statement) + ";\n")
+				script.WriteString(syntax.Print(statement) + ";\n")
 			}
 			cube.Script = script.String()
 		}
@@ -52,7 +53,7 @@ func uncomment(formulas ...*string) {
 			continue
 		}
 		if x, err := mdxparse.ParseExpr(*formula); err == nil {
-			*formula = mdxparse.Print(x)
+			*formula = syntax.Print(x)
 		}
 	}
 }

@@ -7,7 +7,7 @@ import (
 	"sync"
 
 	"github.com/pivotkit/pivotkit/internal/mdx/calcs"
-	"github.com/pivotkit/pivotkit/mdxparse"
+	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -61,10 +61,10 @@ func newRuling(s *olap.Schema, cube *olap.Cube, rule olap.CubeRule) *ruling {
 func identity(calc *calcs.Calculation) string {
 	text := fmt.Sprintf("%s %q", calc.Kind, calc.Name)
 	switch def := calc.Definition.(type) {
-	case *mdxparse.MemberDef:
-		text += mdxparse.Print(def.Formula)
-	case *mdxparse.SetDef:
-		text += mdxparse.Print(def.Formula)
+	case *syntax.MemberDef:
+		text += syntax.Print(def.Formula)
+	case *syntax.SetDef:
+		text += syntax.Print(def.Formula)
 	}
 	return text
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/pivotkit/pivotkit/internal/cube/survey"
 	"github.com/pivotkit/pivotkit/internal/engine"
 	"github.com/pivotkit/pivotkit/internal/mdx/calcs"
+	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
 	"github.com/pivotkit/pivotkit/mdxparse"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -32,7 +33,7 @@ func ask(ctx context.Context, session *engine.Session, snapshot olap.Snapshot, m
 func computedMeasures(
 	ctx context.Context, session *engine.Session, snapshot olap.Snapshot, cube *olap.Cube, scripted bool,
 ) (names []string, err error) {
-	all, err := ask(ctx, session, snapshot, "SELECT [Measures].AllMembers ON 0, {} ON 1 FROM "+mdxparse.Quote(cube.Name))
+	all, err := ask(ctx, session, snapshot, "SELECT [Measures].AllMembers ON 0, {} ON 1 FROM "+syntax.Quote(cube.Name))
 	if err != nil {
 		return nil, err
 	}
@@ -47,7 +48,7 @@ func computedMeasures(
 func measureSet(names []string) string {
 	quoted := make([]string, len(names))
 	for i, name := range names {
-		quoted[i] = "[Measures]." + mdxparse.Quote(name)
+		quoted[i] = "[Measures]." + syntax.Quote(name)
 	}
 	return "{" + strings.Join(quoted, ", ") + "}"
 }
@@ -78,7 +79,7 @@ func (j *Job) compareCells(ctx context.Context, result *Comparison, m *matching,
 		if selection.Cube != "" {
 			name = selection.Cube
 		}
-		c.from, c.within = mdxparse.Quote(cube.Name), mdxparse.Quote(name)
+		c.from, c.within = syntax.Quote(cube.Name), syntax.Quote(name)
 		for _, set := range selection.Where {
 			c.within = "(SELECT " + set + "\nON 0 FROM " + c.within + ")"
 		}
@@ -234,7 +235,7 @@ func (c *cellComparison) compareRow(member string, saved, current []olap.Cell) {
 		c.Totals++
 		if (ours.Err == nil) != (theirs.Err == nil) || !agree(ours.Value, theirs.Value) {
 			c.Differences = append(c.Differences, fmt.Sprintf("%s%s comes to %s in the file and %s at the origin",
-				mdxparse.Quote(c.measures[i]), member, shownCell(ours), shownCell(theirs)))
+				syntax.Quote(c.measures[i]), member, shownCell(ours), shownCell(theirs)))
 		}
 	}
 }

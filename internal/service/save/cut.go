@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"github.com/pivotkit/pivotkit/internal/cube/grain"
+	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
 	"github.com/pivotkit/pivotkit/internal/service/subset"
-	"github.com/pivotkit/pivotkit/mdxparse"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -133,10 +133,10 @@ func (c *cutter) warnOfCoarseFacts(m *olap.Measure, filter olap.Filter, cutsThro
 		case c.from.Reaches(m.Group, l) || !cutsThrough:
 		case rule.BelowGrain:
 			c.warnf("the facts of %s are not kept by %s: %s has all of them for each member of %s that lies partly within the slice",
-				group.Name, level, mdxparse.Quote(m.Name), dimension)
+				group.Name, level, syntax.Quote(m.Name), dimension)
 		default:
 			c.warnf("the facts of %s are not kept by %s: %s has none of them for a member of %s that lies only partly within the slice",
-				group.Name, level, mdxparse.Quote(m.Name), dimension)
+				group.Name, level, syntax.Quote(m.Name), dimension)
 		}
 	}
 }

@@ -32,7 +32,7 @@ func (j *ForeignJob) Save(ctx context.Context, selection Selection) (_ *Report, 
 		return nil, err
 	}
 	defer func() { err = errors.Join(err, e.Close()) }()
-	saved := localcube.Origin{Connection: j.Connection, Covers: selection.Covers(), Time: time.Now()}
+	saved := localcube.Provenance{Connection: j.Connection, Covers: selection.Covers(), Time: time.Now()}
 	if j.UnderRole {
 		saved.Covers = withUnderRole(saved.Covers)
 	}

@@ -3,12 +3,12 @@ package save
 import (
 	"strings"
 
-	"github.com/pivotkit/pivotkit/mdxparse"
+	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
 // FromStatement returns the selection that a CREATE GLOBAL CUBE describes.
-func FromStatement(tree *mdxparse.CreateGlobalCube) (Selection, error) {
+func FromStatement(tree *syntax.CreateGlobalCube) (Selection, error) {
 	s := Selection{Cube: tree.From}
 	if tree.Name != s.Cube {
 		s.As = tree.Name
@@ -27,16 +27,16 @@ func FromStatement(tree *mdxparse.CreateGlobalCube) (Selection, error) {
 	return s, nil
 }
 
-func (s *Selection) addDimension(d *mdxparse.GlobalDimension) {
+func (s *Selection) addDimension(d *syntax.GlobalDimension) {
 	choice := Choice{Name: withinCube(s.Cube, d.Name), As: d.As, Hidden: d.Hidden}
 	if d.DefaultMember != nil {
-		choice.Default = mdxparse.Print(d.DefaultMember)
+		choice.Default = syntax.Print(d.DefaultMember)
 	}
 	s.Dimensions = append(s.Dimensions, choice)
 	for _, l := range d.Levels {
 		if name := l.Name.Last().Text; !strings.EqualFold(name, "(All)") {
 			s.Levels = append(s.Levels, Choice{
-				Name:         choice.Name + "." + mdxparse.Quote(name),
+				Name:         choice.Name + "." + syntax.Quote(name),
 				As:           l.As,
 				Properties:   l.Properties,
 				NoProperties: l.NoProperties,
@@ -44,19 +44,19 @@ func (s *Selection) addDimension(d *mdxparse.GlobalDimension) {
 		}
 	}
 	if len(d.Members) > 0 {
-		members := &mdxparse.Set{}
+		members := &syntax.Set{}
 		for _, m := range d.Members {
 			members.Items = append(members.Items, m)
 		}
-		s.Where = append(s.Where, mdxparse.Print(members))
+		s.Where = append(s.Where, syntax.Print(members))
 	}
 }
 
 // withinCube prints a name without the cube that it starts with.
-func withinCube(cube string, name *mdxparse.Name) string {
+func withinCube(cube string, name *syntax.Name) string {
 	segments := name.Segments
 	if len(segments) > 1 && (strings.EqualFold(segments[0].Text, cube) || segments[0].Is("CURRENTCUBE")) {
 		segments = segments[1:]
 	}
-	return mdxparse.Print(&mdxparse.Name{Segments: segments})
+	return syntax.Print(&syntax.Name{Segments: segments})
 }

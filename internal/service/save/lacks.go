@@ -28,7 +28,7 @@ func (r record) String() string {
 }
 
 // LacksOf returns what a file lacks of the cube that it was saved from.
-func LacksOf(saved *localcube.Origin) engine.Lacks {
+func LacksOf(saved *localcube.Provenance) engine.Lacks {
 	if saved == nil {
 		return engine.Lacks{}
 	}
@@ -47,7 +47,7 @@ const underRole = "only the facts that the user's role shows"
 func withUnderRole(covers string) string { return strings.TrimPrefix(covers+"; "+underRole, "; ") }
 
 // IsUnderRole reports whether a role hid facts from the user who saved a file.
-func IsUnderRole(saved *localcube.Origin) bool { return strings.Contains(saved.Covers, underRole) }
+func IsUnderRole(saved *localcube.Provenance) bool { return strings.Contains(saved.Covers, underRole) }
 
 // lacksOf works out what a part lacks of the origin, on top of what that lacks itself.
 func (j *Job) lacksOf(ctx context.Context, p *part, selection *Selection) (engine.Lacks, error) {

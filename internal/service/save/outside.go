@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/pivotkit/pivotkit/internal/engine"
-	"github.com/pivotkit/pivotkit/mdxparse"
+	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -26,7 +26,7 @@ func (j *Job) formulasThatLookOutside(ctx context.Context, file olap.Snapshot) (
 		}
 		rows := fmt.Sprintf("Head(%s.Members, %d)", hierarchyName(s, &h), triedMembers)
 		var result *olap.Cellset
-		result, err = ask(ctx, session, file, "SELECT "+measureSet(measures)+" ON 0, "+rows+" ON 1 FROM "+mdxparse.Quote(cube.Name))
+		result, err = ask(ctx, session, file, "SELECT "+measureSet(measures)+" ON 0, "+rows+" ON 1 FROM "+syntax.Quote(cube.Name))
 		if err != nil {
 			break
 		}
@@ -36,7 +36,7 @@ func (j *Job) formulasThatLookOutside(ctx context.Context, file olap.Snapshot) (
 			at := result.Axes[1].Tuples[i/len(tried)][0]
 			if isMissing(cell) && slices.Contains(measures, name) {
 				warnings = append(warnings, fmt.Sprintf("[Measures].%s looks outside the slice, and fails for %s: %s",
-					mdxparse.Quote(name), at.UniqueName, cell.Err.Message))
+					syntax.Quote(name), at.UniqueName, cell.Err.Message))
 				measures = slices.DeleteFunc(measures, func(other string) bool { return other == name })
 			}
 		}

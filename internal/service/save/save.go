@@ -19,10 +19,10 @@ import (
 // Job is what saving, refreshing and verifying work on.
 type Job struct {
 	Origin      olap.Snapshot
-	Connection  string            // how to reach Origin again; it holds no secret
-	OriginSaved *localcube.Origin // if Origin is a saved file itself
-	Options     engine.Options    // for evaluating Selection.Where, and cells
-	Path        string            // of the cube file
+	Connection  string                // how to reach Origin again; it holds no secret
+	OriginSaved *localcube.Provenance // if Origin is a saved file itself
+	Options     engine.Options        // for evaluating Selection.Where, and cells
+	Path        string                // of the cube file
 	Resources   localcube.Resources
 }
 
@@ -50,7 +50,7 @@ func (j *Job) write(ctx context.Context, from *transfer, selection *Selection, v
 	if err != nil {
 		return nil, err
 	}
-	saved := localcube.Origin{
+	saved := localcube.Provenance{
 		Connection: j.Connection, Selection: record{*selection, &lacks}.String(), Covers: selection.Covers(), Time: time.Now(),
 	}
 	// A copy of a copy is no fresher and no larger than the first.
@@ -137,7 +137,7 @@ func WithFile(ctx context.Context, path string, use func(olap.Snapshot) error) e
 
 // ReadSelection returns what a saved file was asked to hold.
 func ReadSelection(path string) (selection Selection, err error) {
-	saved, err := localcube.OriginOf(path)
+	saved, err := localcube.ProvenanceOf(path)
 	switch {
 	case err != nil:
 		return selection, err

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/pivotkit/pivotkit/internal/base/suggest"
+	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
 	"github.com/pivotkit/pivotkit/mdxparse"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -71,7 +72,7 @@ func namesOf(choices []Choice) (names []string) {
 // plain returns a name without its brackets: "Geo.City" for [Geo].[City].
 func plain(name string) string {
 	parsed, _ := mdxparse.ParseExpr(name) // what is not MDX is a plain name already
-	n, ok := parsed.(*mdxparse.Name)
+	n, ok := parsed.(*syntax.Name)
 	if !ok {
 		return strings.TrimSpace(name)
 	}

@@ -8,7 +8,7 @@ import (
 
 	"github.com/pivotkit/pivotkit/internal/cube/errs"
 	"github.com/pivotkit/pivotkit/internal/mdx/calcs"
-	"github.com/pivotkit/pivotkit/mdxparse"
+	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -258,9 +258,9 @@ func (s *shaper) chooseProperties(l olap.LevelID, choice Choice) error {
 func hierarchyName(s *olap.Schema, hierarchy *olap.Hierarchy) string {
 	name := s.Dimensions[hierarchy.Dimension].Name
 	if hierarchy.Name == name {
-		return mdxparse.Quote(name)
+		return syntax.Quote(name)
 	}
-	return mdxparse.Quote(name) + "." + mdxparse.Quote(hierarchy.Name)
+	return syntax.Quote(name) + "." + syntax.Quote(hierarchy.Name)
 }
 
 // checkNames refuses new names that would hide an object behind another.

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/pivotkit/pivotkit/internal/cube/survey"
-	"github.com/pivotkit/pivotkit/mdxparse"
+	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -145,7 +145,7 @@ func (m *matching) differences(ctx context.Context, r olap.Request, pair rowPair
 			return nil, err
 		}
 		found = append(found, fmt.Sprintf("%s%s is %s in the file and %s at the origin",
-			mdxparse.Quote(measure.Name), where, shown(saved), shown(current)))
+			syntax.Quote(measure.Name), where, shown(saved), shown(current)))
 	}
 	return found, nil
 }
@@ -167,7 +167,7 @@ func (m *matching) describe(ctx context.Context, r olap.Request, pair rowPair) (
 		return "", err
 	}
 	name, _ := names.At(member)
-	return " for " + from.Schema().Levels[level].Name + " " + mdxparse.Quote(name), nil
+	return " for " + from.Schema().Levels[level].Name + " " + syntax.Quote(name), nil
 }
 
 func (r row) value(measure *olap.Measure, column int) olap.Value {

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/pivotkit/pivotkit/internal/mdx/calcs"
-	"github.com/pivotkit/pivotkit/mdxparse"
+	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -42,7 +42,7 @@ func (c *carrier) writeAssignments(spell *speller) {
 		if frozen && a.region.blur != nil && !a.region.isEmpty() {
 			a.region.widen() // the origin may add up its totals past the frozen cells, where the view cannot
 		}
-		_, freezes := calc.Statement.(*mdxparse.Freeze)
+		_, freezes := calc.Statement.(*syntax.Freeze)
 		frozen = frozen || freezes
 		switch lacking := c.absent(c.uses[calc]); {
 		case a.region.isEmpty():
@@ -63,8 +63,8 @@ func (c *carrier) writeAssignments(spell *speller) {
 
 // isStyle reports whether an assignment gives cells a property, and not a value.
 func isStyle(calc *calcs.Calculation) bool {
-	assign, _ := calc.Statement.(*mdxparse.Assign)
-	if conditional, ok := calc.Statement.(*mdxparse.If); ok {
+	assign, _ := calc.Statement.(*syntax.Assign)
+	if conditional, ok := calc.Statement.(*syntax.If); ok {
 		assign = conditional.Then
 	}
 	return assign != nil && assign.Property != ""
@@ -73,12 +73,12 @@ func isStyle(calc *calcs.Calculation) bool {
 // write returns an assignment as one SCOPE with one statement. One that has no
 // cells here stays as an empty one, so that the passes keep their numbers.
 func (c *carrier) write(spell *speller, calc *calcs.Calculation, a *assignment) *calcs.Calculation {
-	var subcube []mdxparse.Expr
-	var value mdxparse.Expr // or nil, for the assignment's own
+	var subcube []syntax.Expr
+	var value syntax.Expr // or nil, for the assignment's own
 	a.idle = a.region.isEmpty() || a.failure != "" && isStyle(calc)
 	if a.idle {
 		a.region.sides = nil
-		subcube, value = []mdxparse.Expr{&mdxparse.Set{}}, &mdxparse.Null{}
+		subcube, value = []syntax.Expr{&syntax.Set{}}, &syntax.Null{}
 	} else if a.failure != "" {
 		value = unavailable("%s", a.failure)
 		c.notef("some cells fail, as %s", strings.Replace(a.failure, "this cell", "them", 1))
@@ -91,7 +91,7 @@ func (c *carrier) write(spell *speller, calc *calcs.Calculation, a *assignment) 
 		subcube = append(subcube, set)
 	}
 	carried := *calc
-	if def, ok := calc.Definition.(*mdxparse.CellDef); ok {
+	if def, ok := calc.Definition.(*syntax.CellDef); ok {
 		carried.Definition = cellDefinition(*def, subcube, value)
 		return &carried
 	}
@@ -103,33 +103,33 @@ func (c *carrier) write(spell *speller, calc *calcs.Calculation, a *assignment) 
 	return &carried
 }
 
-func this() mdxparse.Expr {
-	return &mdxparse.Name{Segments: []mdxparse.Segment{{Kind: mdxparse.Bare, Text: "THIS"}}}
+func this() syntax.Expr {
+	return &syntax.Name{Segments: []syntax.Segment{{Kind: syntax.Bare, Text: "THIS"}}}
 }
 
 // statementOn returns a statement with THIS for its target, and with another value unless that is nil.
-func statementOn(statement mdxparse.Statement, value mdxparse.Expr) mdxparse.Statement {
+func statementOn(statement syntax.Statement, value syntax.Expr) syntax.Statement {
 	if value != nil {
-		return &mdxparse.Assign{Target: this(), Value: value}
+		return &syntax.Assign{Target: this(), Value: value}
 	}
 	switch s := statement.(type) {
-	case *mdxparse.Assign:
-		return &mdxparse.Assign{Property: s.Property, Target: this(), Value: s.Value}
-	case *mdxparse.If:
-		return &mdxparse.If{Condition: s.Condition, Then: &mdxparse.Assign{Property: s.Then.Property, Target: this(), Value: s.Then.Value}}
+	case *syntax.Assign:
+		return &syntax.Assign{Property: s.Property, Target: this(), Value: s.Value}
+	case *syntax.If:
+		return &syntax.If{Condition: s.Condition, Then: &syntax.Assign{Property: s.Then.Property, Target: this(), Value: s.Then.Value}}
 	}
-	return &mdxparse.Freeze{}
+	return &syntax.Freeze{}
 }
 
 // cellDefinition is statementOn for a cell calculation.
-func cellDefinition(def mdxparse.CellDef, subcube []mdxparse.Expr, value mdxparse.Expr) *mdxparse.CellDef {
-	def.Region = &mdxparse.Tuple{Items: subcube}
+func cellDefinition(def syntax.CellDef, subcube []syntax.Expr, value syntax.Expr) *syntax.CellDef {
+	def.Region = &syntax.Tuple{Items: subcube}
 	if subcube == nil {
 		def.Region = this()
 	}
 	if value != nil {
 		def.Formula = value
-		def.Properties = slices.DeleteFunc(slices.Clone(def.Properties), func(p *mdxparse.Property) bool {
+		def.Properties = slices.DeleteFunc(slices.Clone(def.Properties), func(p *syntax.Property) bool {
 			return !strings.EqualFold(p.Name, "SOLVE_ORDER") && !strings.EqualFold(p.Name, "CALCULATION_PASS_NUMBER")
 		})
 	}

@@ -9,7 +9,7 @@ import (
 
 	"github.com/pivotkit/pivotkit/internal/engine"
 	"github.com/pivotkit/pivotkit/internal/mdx/calcs"
-	"github.com/pivotkit/pivotkit/mdxparse"
+	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -105,7 +105,7 @@ func (c *carrier) notef(format string, args ...any) {
 func (c *carrier) lose(calc *calcs.Calculation, why string) {
 	c.lost[calc] = true
 	if calc.Kind != calcs.DefaultMember {
-		c.notef("the %s %s is not saved: %s", calc.Kind, mdxparse.Quote(calc.Name), why)
+		c.notef("the %s %s is not saved: %s", calc.Kind, syntax.Quote(calc.Name), why)
 	}
 }
 
@@ -155,13 +155,13 @@ func (c *carrier) carryDefinitions(ctx context.Context) error {
 	sets := map[*calcs.Calculation]calcs.Tuples{}
 	for _, calc := range c.definitions() {
 		switch def := calc.Definition.(type) {
-		case *mdxparse.MemberDef:
+		case *syntax.MemberDef:
 			if !calc.Scripted {
 				calc.Name = c.cube.Calculated[calc.Index].Name
 				def.Name.Segments[len(def.Name.Segments)-1].Text = calc.Name
 			}
 			c.failOutside(calc, def)
-		case *mdxparse.SetDef:
+		case *syntax.SetDef:
 			if c.spec.Secret && !c.isAssignedFrom(calc) {
 				continue
 			}
@@ -175,14 +175,14 @@ func (c *carrier) carryDefinitions(ctx context.Context) error {
 }
 
 // failOutside makes a member fail whose formula lacks only members outside a saved slice.
-func (c *carrier) failOutside(calc *calcs.Calculation, def *mdxparse.MemberDef) {
+func (c *carrier) failOutside(calc *calcs.Calculation, def *syntax.MemberDef) {
 	lacking := c.absent(c.uses[calc])
 	if c.spec.Secret || lacking == nil {
 		return
 	}
-	inFormula := map[*mdxparse.Name]bool{nil: true}
-	mdxparse.Walk(def.Formula, func(node mdxparse.Node) bool {
-		if name, ok := node.(*mdxparse.Name); ok {
+	inFormula := map[*syntax.Name]bool{nil: true}
+	syntax.Walk(def.Formula, func(node syntax.Node) bool {
+		if name, ok := node.(*syntax.Name); ok {
 			inFormula[name] = true
 		}
 		return true
@@ -192,7 +192,7 @@ func (c *carrier) failOutside(calc *calcs.Calculation, def *mdxparse.MemberDef) 
 		return
 	}
 	def.Formula = unavailable("the formula needs %s", c.lack(lacking.Object))
-	c.notef("the cells of the calculated member %s fail: it needs %s", mdxparse.Quote(calc.Name), c.lack(lacking.Object))
+	c.notef("the cells of the calculated member %s fail: it needs %s", syntax.Quote(calc.Name), c.lack(lacking.Object))
 	c.uses[calc] = others
 }
 

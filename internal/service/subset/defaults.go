@@ -6,6 +6,7 @@ import (
 
 	"github.com/pivotkit/pivotkit/internal/cube/errs"
 	"github.com/pivotkit/pivotkit/internal/mdx/calcs"
+	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
 	"github.com/pivotkit/pivotkit/mdxparse"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -64,7 +65,7 @@ func (c *carrier) defaultOf(spell *speller, h olap.HierarchyID, text string) (st
 		works := err == nil && len(part.Members) == 1 && lacking < 0
 		switch {
 		case stays && (!works || part.Members[0] != own && !c.spec.Secret):
-			return mdxparse.Print(spell.member(own)), nil
+			return syntax.Print(spell.member(own)), nil
 		case lacking >= 0:
 			err = errs.New(olap.ErrUnknownName, "it needs %s", c.lack(whole.Uses[lacking]))
 		}

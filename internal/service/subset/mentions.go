@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/pivotkit/pivotkit/internal/mdx/calcs"
+	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
 	"github.com/pivotkit/pivotkit/mdxparse"
 )
 
@@ -29,12 +30,12 @@ const (
 var bracketed = regexp.MustCompile(`(&?)\[((?:[^\[\]]|\]\])+)\]`)
 
 // mentionsIn lists those in some formulas, of which binding has found some uses.
-func mentionsIn(uses []calcs.Use, formulas ...mdxparse.Node) (mentions []mention) {
+func mentionsIn(uses []calcs.Use, formulas ...syntax.Node) (mentions []mention) {
 	add := func(text string, f form) { mentions = append(mentions, mention{strings.ToLower(text), f}) }
-	addSegments := func(segments ...mdxparse.Segment) {
+	addSegments := func(segments ...syntax.Segment) {
 		for _, s := range segments {
 			add(s.Text, asProperty)
-			if s.Kind == mdxparse.Bracketed {
+			if s.Kind == syntax.Bracketed {
 				add(s.Text, inPath)
 			}
 		}
@@ -46,15 +47,15 @@ func mentionsIn(uses []calcs.Use, formulas ...mdxparse.Node) (mentions []mention
 	}
 	for _, formula := range formulas {
 		results := resultsOf(formula)
-		mdxparse.Walk(formula, func(node mdxparse.Node) bool {
+		syntax.Walk(formula, func(node syntax.Node) bool {
 			switch n := node.(type) {
-			case *mdxparse.Access:
+			case *syntax.Access:
 				addSegments(n.Segment)
-			case *mdxparse.Call:
+			case *syntax.Call:
 				if name, ok := firstString(n); ok && n.Name.Is("Properties") {
 					add(name, asProperty)
 				}
-			case *mdxparse.String:
+			case *syntax.String:
 				if !slices.Contains(results, node) {
 					add(n.Value, wholeString)
 				}
@@ -66,11 +67,11 @@ func mentionsIn(uses []calcs.Use, formulas ...mdxparse.Node) (mentions []mention
 	return mentions
 }
 
-func firstString(call *mdxparse.Call) (string, bool) {
+func firstString(call *syntax.Call) (string, bool) {
 	if len(call.Args) == 0 {
 		return "", false
 	}
-	text, ok := call.Args[0].(*mdxparse.String)
+	text, ok := call.Args[0].(*syntax.String)
 	if !ok {
 		return "", false
 	}
@@ -78,19 +79,19 @@ func firstString(call *mdxparse.Call) (string, bool) {
 }
 
 // resultsOf lists the parts of a formula that may be its value. A string there is meant to be shown.
-func resultsOf(formula mdxparse.Node) (results []mdxparse.Node) {
+func resultsOf(formula syntax.Node) (results []syntax.Node) {
 	switch n := formula.(type) {
-	case *mdxparse.Call:
+	case *syntax.Call:
 		if n.Name.Is("IIf") && len(n.Args) == 3 {
 			return slices.Concat(resultsOf(n.Args[1]), resultsOf(n.Args[2]))
 		}
-	case *mdxparse.Case:
+	case *syntax.Case:
 		for _, branch := range n.Whens {
 			results = append(results, resultsOf(branch.Then)...)
 		}
 		return append(results, resultsOf(n.Else)...)
 	}
-	return []mdxparse.Node{formula}
+	return []syntax.Node{formula}
 }
 
 // pathsIn lists the names in a text that is MDX, or a piece of it.
@@ -107,10 +108,10 @@ func pathsIn(text string) (mentions []mention) {
 	if err != nil {
 		return mentions
 	}
-	mdxparse.Walk(x, func(node mdxparse.Node) bool {
-		if name, ok := node.(*mdxparse.Name); ok && len(name.Segments) > 1 {
+	syntax.Walk(x, func(node syntax.Node) bool {
+		if name, ok := node.(*syntax.Name); ok && len(name.Segments) > 1 {
 			for _, s := range name.Segments {
-				if s.Kind == mdxparse.Bare {
+				if s.Kind == syntax.Bare {
 					mentions = append(mentions, mention{s.Text, inPath})
 				}
 			}
@@ -121,26 +122,26 @@ func pathsIn(text string) (mentions []mention) {
 }
 
 // formulasOf lists those of a calculation, but for the cells that it assigns.
-func formulasOf(calc *calcs.Calculation) (formulas []mdxparse.Node) {
-	var properties []*mdxparse.Property
+func formulasOf(calc *calcs.Calculation) (formulas []syntax.Node) {
+	var properties []*syntax.Property
 	switch def := calc.Definition.(type) {
-	case *mdxparse.MemberDef:
+	case *syntax.MemberDef:
 		formulas, properties = append(formulas, def.Formula), def.Properties
-	case *mdxparse.SetDef:
+	case *syntax.SetDef:
 		formulas, properties = append(formulas, def.Formula), def.Properties
-	case *mdxparse.CellDef:
+	case *syntax.CellDef:
 		formulas, properties = append(formulas, def.Formula), def.Properties
 	}
 	for _, p := range properties {
 		// A caption or a format string is no formula. A cell calculation's condition may be one in quotes.
-		if _, constant := p.Value.(*mdxparse.String); !constant || strings.EqualFold(p.Name, "CONDITION") {
+		if _, constant := p.Value.(*syntax.String); !constant || strings.EqualFold(p.Name, "CONDITION") {
 			formulas = append(formulas, p.Value)
 		}
 	}
 	switch s := calc.Statement.(type) {
-	case *mdxparse.Assign:
+	case *syntax.Assign:
 		formulas = append(formulas, s.Value)
-	case *mdxparse.If:
+	case *syntax.If:
 		formulas = append(formulas, s.Condition, s.Then.Value)
 	}
 	for _, part := range calc.Parts {

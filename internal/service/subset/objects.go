@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/pivotkit/pivotkit/internal/mdx/calcs"
-	"github.com/pivotkit/pivotkit/mdxparse"
+	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -117,7 +117,7 @@ func (c *carrier) lack(o calcs.Object) string {
 // bindsAlike reports whether a calculation's names stand for the same in the view as in the origin.
 func (c *carrier) bindsAlike(whole, part []calcs.Use) bool {
 	found := map[calcs.Object]bool{}
-	named := map[*mdxparse.Name]calcs.Object{}
+	named := map[*syntax.Name]calcs.Object{}
 	for _, use := range part {
 		found[use.Object] = true
 		if use.Name != nil && use.Kind != calcs.DimensionObject {

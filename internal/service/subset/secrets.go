@@ -7,7 +7,7 @@ import (
 
 	"github.com/pivotkit/pivotkit/internal/cube/survey"
 	"github.com/pivotkit/pivotkit/internal/mdx/calcs"
-	"github.com/pivotkit/pivotkit/mdxparse"
+	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -166,7 +166,7 @@ func (c *carrier) tells(calc *calcs.Calculation) bool {
 }
 
 // tellsIn is [carrier.tells] for a formula that uses some objects. It may be nil.
-func (c *carrier) tellsIn(formula mdxparse.Expr, used []calcs.Object) bool {
+func (c *carrier) tellsIn(formula syntax.Expr, used []calcs.Object) bool {
 	return c.secrets != nil && formula != nil &&
 		slices.ContainsFunc(mentionsIn(nil, formula), func(m mention) bool { return c.isSecret(m, used) })
 }

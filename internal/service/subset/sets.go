@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/pivotkit/pivotkit/internal/mdx/calcs"
-	"github.com/pivotkit/pivotkit/mdxparse"
+	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
 )
 
 // A static set is computed with no regard to a query's filters, so it has the same
@@ -88,10 +88,10 @@ func gives(spell *speller, calc *calcs.Calculation, tuples calcs.Tuples) bool {
 
 // pinSet writes a set out, unless its formula is sure to give the same.
 func (c *carrier) pinSet(spell *speller, calc *calcs.Calculation, members calcs.Tuples) {
-	def, present := calc.Definition.(*mdxparse.SetDef), c.present(members)
+	def, present := calc.Definition.(*syntax.SetDef), c.present(members)
 	if len(present.Members) < len(members.Members) {
 		calc.Scripted = true // only a statement can have the property
-		def.Properties = append(def.Properties, &mdxparse.Property{Name: calcs.Incomplete, Value: &mdxparse.Number{Text: "1"}})
+		def.Properties = append(def.Properties, &syntax.Property{Name: calcs.Incomplete, Value: &syntax.Number{Text: "1"}})
 	}
 	namesOutside := len(c.uses[calc]) < len(c.whole.Graph[calc])
 	onOthers := slices.ContainsFunc(c.uses[calc], func(use calcs.Use) bool { return use.Kind == calcs.CalculatedObject })

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/pivotkit/pivotkit/internal/base/pace"
+	"github.com/pivotkit/pivotkit/internal/base/cancel"
 	"github.com/pivotkit/pivotkit/internal/cube/rollup"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -113,7 +113,7 @@ func (t *tier) column(ctx context.Context, s *olap.Schema, b band, p piece, slic
 		members, err = b.by.holdersOf(ctx, s, slice.Members[slices.Index(p.request.Grain, b.by.from)])
 	}
 	if err == nil && b.rests != nil {
-		members = pace.Map(ctx, members, func(parent uint32) uint32 { return t.restBelow(b.rests, parent) })
+		members = cancel.Map(ctx, members, func(parent uint32) uint32 { return t.restBelow(b.rests, parent) })
 	}
 	return members, cmp.Or(err, ctx.Err())
 }
@@ -124,7 +124,7 @@ func (t *tier) holdersOf(ctx context.Context, s *olap.Schema, members []uint32) 
 		return members, nil
 	}
 	stray := false
-	holders := pace.Map(ctx, members, func(member uint32) uint32 {
+	holders := cancel.Map(ctx, members, func(member uint32) uint32 {
 		holder := t.holder(member)
 		stray = stray || holder == olap.None && member != olap.None
 		return holder

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pivotkit/pivotkit/internal/base/pace"
+	"github.com/pivotkit/pivotkit/internal/base/cancel"
 	"github.com/pivotkit/pivotkit/internal/cube/check"
 	"github.com/pivotkit/pivotkit/internal/cube/rollup"
 	"github.com/pivotkit/pivotkit/olap"
@@ -37,7 +37,7 @@ func (s *snapshot) Read(ctx context.Context, batch olap.Batch) (olap.Reply, erro
 	pieces := make([][]piece, len(batch.Slices))
 	for i, r := range batch.Slices {
 		var err error
-		pieces[i], err = pace.Aside(ctx, rollup.Work(r.Filter.Products()), func() ([]piece, error) { return s.view.piecesOf(r) })
+		pieces[i], err = cancel.Aside(ctx, rollup.Work(r.Filter.Products()), func() ([]piece, error) { return s.view.piecesOf(r) })
 		if err != nil || ctx.Err() != nil {
 			return olap.Reply{}, cmp.Or(err, ctx.Err())
 		}
@@ -59,7 +59,7 @@ func (s *snapshot) Read(ctx context.Context, batch olap.Batch) (olap.Reply, erro
 	}
 	var reply olap.Reply
 	for i, r := range batch.Slices {
-		origins := take(&answer.Origins, len(pieces[i]))
+		origins := take(&answer.Traces, len(pieces[i]))
 		origin := origins[0]
 		for _, o := range origins[1:] {
 			origin.Elapsed += o.Elapsed
@@ -69,7 +69,7 @@ func (s *snapshot) Read(ctx context.Context, batch olap.Batch) (olap.Reply, erro
 			return olap.Reply{}, err
 		}
 		reply.Slices = append(reply.Slices, slice)
-		reply.Origins = append(reply.Origins, origin)
+		reply.Traces = append(reply.Traces, origin)
 	}
 	for i, p := range batch.Pages {
 		if err := ctx.Err(); err != nil {
@@ -103,7 +103,7 @@ func firstOf(members olap.Set, limit int) olap.Set {
 // Facts yields no fact of a hidden member, even where totals include it.
 func (s *snapshot) Facts(ctx context.Context, r olap.FactRequest) iter.Seq2[*olap.Slice, error] {
 	return func(yield func(*olap.Slice, error) bool) {
-		asked, err := pace.Aside(ctx, rollup.Work(r.Filter.Products()), func() (olap.FactRequest, error) { return s.view.factRequest(r) })
+		asked, err := cancel.Aside(ctx, rollup.Work(r.Filter.Products()), func() (olap.FactRequest, error) { return s.view.factRequest(r) })
 		if err != nil {
 			yield(nil, err)
 			return

@@ -6,6 +6,7 @@ import (
 
 	"github.com/pivotkit/pivotkit/internal/engine"
 	"github.com/pivotkit/pivotkit/internal/mdx/calcs"
+	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
 	"github.com/pivotkit/pivotkit/mdxparse"
 )
 
@@ -17,29 +18,29 @@ type speller struct {
 }
 
 // name returns the unique name of an object, or nil if it has none.
-func (s *speller) name(o calcs.Object) *mdxparse.Name {
+func (s *speller) name(o calcs.Object) *syntax.Name {
 	text, err := s.part.Name(o)
 	if s.err == nil {
 		s.err = err
 	}
 	parsed, _ := mdxparse.ParseExpr(text) // "" is no name
-	name, _ := parsed.(*mdxparse.Name)
+	name, _ := parsed.(*syntax.Name)
 	return name
 }
 
-func (s *speller) member(o calcs.Object) mdxparse.Expr {
+func (s *speller) member(o calcs.Object) syntax.Expr {
 	if name := s.name(o); name != nil {
 		return name
 	}
-	return &mdxparse.Null{}
+	return &syntax.Null{}
 }
 
 // set writes tuples in their order, with a range for each run of neighbours.
-func (s *speller) set(tuples calcs.Tuples) mdxparse.Expr {
-	set := &mdxparse.Set{}
+func (s *speller) set(tuples calcs.Tuples) syntax.Expr {
+	set := &syntax.Set{}
 	if tuples.Arity > 1 {
 		for _, tuple := range tuples.List() {
-			spelt := &mdxparse.Tuple{}
+			spelt := &syntax.Tuple{}
 			for _, m := range tuple {
 				spelt.Items = append(spelt.Items, s.member(m))
 			}
@@ -51,7 +52,7 @@ func (s *speller) set(tuples calcs.Tuples) mdxparse.Expr {
 		n := s.runLength(members)
 		item := s.member(members[0])
 		if n > 1 {
-			item = &mdxparse.Binary{Op: mdxparse.Range, Left: item, Right: s.member(members[n-1])}
+			item = &syntax.Binary{Op: syntax.Range, Left: item, Right: s.member(members[n-1])}
 		}
 		set.Items = append(set.Items, item)
 		members = members[n:]
@@ -74,7 +75,7 @@ func (s *speller) runLength(members []calcs.Object) (n int) {
 
 // rename makes each name in a calculation the unique one of what it stands for.
 func (s *speller) rename(uses []calcs.Use, own func(calcs.Object) (calcs.Object, bool)) {
-	done := map[*mdxparse.Name]bool{}
+	done := map[*syntax.Name]bool{}
 	for _, use := range slices.Backward(uses) { // of a name that was bound twice, the last counts
 		if use.Name == nil || done[use.Name] {
 			continue
@@ -88,6 +89,6 @@ func (s *speller) rename(uses []calcs.Use, own func(calcs.Object) (calcs.Object,
 }
 
 // unavailable returns the formula of a cell that fails with a message.
-func unavailable(format string, args ...any) mdxparse.Expr {
+func unavailable(format string, args ...any) syntax.Expr {
 	return calcs.Unavailable(fmt.Sprintf(format, args...))
 }

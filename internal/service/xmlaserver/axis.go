@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
 	"github.com/pivotkit/pivotkit/internal/xmla/soap"
-	"github.com/pivotkit/pivotkit/mdxparse"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -52,7 +52,7 @@ func (w *writer) layOut(d *dataset, name string, source *olap.Axis) *axis {
 					}
 				}
 			}, olap.Text)
-			p := memberProperty{key, propertyElement(key), owner + "." + mdxparse.Quote(key), soap.TypeName(t)}
+			p := memberProperty{key, propertyElement(key), owner + "." + syntax.Quote(key), soap.TypeName(t)}
 			a.properties[i] = append(a.properties[i], p)
 		}
 	}

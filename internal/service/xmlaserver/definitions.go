@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/pivotkit/pivotkit/internal/cube/errs"
-	"github.com/pivotkit/pivotkit/mdxparse"
+	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -13,7 +13,7 @@ const listedBytes = 5
 
 // change runs a CREATE or a DROP. A short statement can make a set of millions of
 // members, so those count too.
-func (c *call) change(ctx context.Context, db *database, statement mdxparse.Statement, params map[string]olap.Value) error {
+func (c *call) change(ctx context.Context, db *database, statement syntax.Statement, params map[string]olap.Value) error {
 	return db.engine.Change(ctx, db.snapshot, statement, params, func(moreMembers int) error {
 		return c.handler.sessions.charge(c.session, int64(moreMembers)*listedBytes, &c.handler.options)
 	})

@@ -7,6 +7,7 @@ import (
 	"github.com/pivotkit/pivotkit/internal/cube/errs"
 	"github.com/pivotkit/pivotkit/internal/cube/flatten"
 	"github.com/pivotkit/pivotkit/internal/engine"
+	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
 	"github.com/pivotkit/pivotkit/mdxparse"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -24,26 +25,26 @@ func (c *call) execute(ctx context.Context) (content, error) {
 		return nil, err
 	}
 	switch statement := statement.(type) {
-	case *mdxparse.Select, *mdxparse.DrillThrough, *mdxparse.Explain:
+	case *syntax.Select, *syntax.DrillThrough, *syntax.Explain:
 		return c.evaluate(ctx, statement, params)
-	case *mdxparse.Create, *mdxparse.CreateSubcube, *mdxparse.Drop:
+	case *syntax.Create, *syntax.CreateSubcube, *syntax.Drop:
 		return writeEmpty, c.define(ctx, statement, params, len(text))
-	case *mdxparse.SystemSelect:
+	case *syntax.SystemSelect:
 		return c.selectSystem(ctx, statement, params)
-	case *mdxparse.RefreshCube: // every request reads the current version anyway
+	case *syntax.RefreshCube: // every request reads the current version anyway
 		db, err := c.open(ctx, c.request.catalog, false)
 		if err == nil && !statement.Cube.Last().Is("CURRENTCUBE") {
 			_, err = db.cube(ctx, statement.Cube.Last().Text)
 		}
 		return writeEmpty, err
-	case *mdxparse.CreateCube, *mdxparse.InsertInto, *mdxparse.CreateGlobalCube:
+	case *syntax.CreateCube, *syntax.InsertInto, *syntax.CreateGlobalCube:
 		return nil, errs.New(olap.ErrDenied, "a server does not make cube files for its clients; run pivot save against it")
 	default:
 		return nil, errs.New(olap.ErrUnsupported, "this statement belongs in a cube's script")
 	}
 }
 
-func (c *call) define(ctx context.Context, statement mdxparse.Statement, params map[string]olap.Value, size int) error {
+func (c *call) define(ctx context.Context, statement syntax.Statement, params map[string]olap.Value, size int) error {
 	if c.session == nil {
 		return errs.New(olap.ErrBadRequest, "CREATE and DROP need an XMLA session: send a BeginSession header, or use WITH")
 	}
@@ -57,7 +58,7 @@ func (c *call) define(ctx context.Context, statement mdxparse.Statement, params 
 	return err
 }
 
-func (c *call) selectSystem(ctx context.Context, statement *mdxparse.SystemSelect, params map[string]olap.Value) (content, error) {
+func (c *call) selectSystem(ctx context.Context, statement *syntax.SystemSelect, params map[string]olap.Value) (content, error) {
 	server, err := c.view()
 	if err != nil {
 		return nil, err
@@ -84,7 +85,7 @@ func (c *call) tabular(ctx context.Context, table *olap.Table, result *olap.Cell
 	return write, c.hold(ctx, &olap.Cellset{Table: table})
 }
 
-func (c *call) evaluate(ctx context.Context, statement mdxparse.Statement, params map[string]olap.Value) (content, error) {
+func (c *call) evaluate(ctx context.Context, statement syntax.Statement, params map[string]olap.Value) (content, error) {
 	db, err := c.open(ctx, c.request.catalog, false)
 	if err != nil {
 		return nil, err

@@ -3,7 +3,7 @@ package xmlaserver
 import (
 	"context"
 
-	"github.com/pivotkit/pivotkit/internal/base/pace"
+	"github.com/pivotkit/pivotkit/internal/base/cancel"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -29,18 +29,18 @@ func sizeOf(ctx context.Context, result *olap.Cellset) int64 {
 	for _, axis := range result.Axes {
 		n += len(axis.Tuples) * (tupleBytes + pointerBytes*len(axis.Hierarchies))
 		members := map[*olap.Member]struct{}{}
-		for i := range pace.Range(ctx, len(axis.Tuples)) {
+		for i := range cancel.Range(ctx, len(axis.Tuples)) {
 			for _, m := range axis.Tuples[i] {
 				members[m] = struct{}{}
 			}
 		}
 		n += len(members) * memberBytes * (1 + min(len(axis.Properties), 1))
 	}
-	for i := range pace.Range(ctx, len(result.Cells)) {
+	for i := range cancel.Range(ctx, len(result.Cells)) {
 		n += sizeOfValue(result.Cells[i].Value)
 	}
 	if result.Table != nil {
-		for i := range pace.Range(ctx, len(result.Table.Rows)) {
+		for i := range cancel.Range(ctx, len(result.Table.Rows)) {
 			for _, v := range result.Table.Rows[i] {
 				n += sizeOfValue(v)
 			}

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
 	"github.com/pivotkit/pivotkit/internal/xmla/soap"
 	"github.com/pivotkit/pivotkit/mdxparse"
 	"github.com/pivotkit/pivotkit/olap"
@@ -161,7 +162,7 @@ func infer(m *olap.Member) {
 		m.Name = cmp.Or(LastName(m.UniqueName), m.Caption)
 	}
 	if m.Parent == "" && m.LevelNumber > 0 && !strings.Contains(m.UniqueName, "&[") { // it is a path of names
-		parent, isPath := strings.CutSuffix(m.UniqueName, "."+mdxparse.Quote(m.Name))
+		parent, isPath := strings.CutSuffix(m.UniqueName, "."+syntax.Quote(m.Name))
 		if isPath && parent != m.Hierarchy && parent != m.Level {
 			m.Parent = parent
 		}
@@ -178,7 +179,7 @@ func infer(m *olap.Member) {
 // LastName returns the last part of a unique name, or "" if that is a key.
 func LastName(uniqueName string) string {
 	parsed, _ := mdxparse.ParseExpr(uniqueName)
-	if name, ok := parsed.(*mdxparse.Name); ok {
+	if name, ok := parsed.(*syntax.Name); ok {
 		return name.Last().Text
 	}
 	return ""
@@ -189,7 +190,7 @@ func uniqueName(name string) string {
 	if strings.HasPrefix(name, "[") {
 		return name
 	}
-	return mdxparse.Quote(name)
+	return syntax.Quote(name)
 }
 
 func axisName(n int) string {

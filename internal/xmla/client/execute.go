@@ -9,6 +9,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
 	"github.com/pivotkit/pivotkit/mdxparse"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -27,7 +28,7 @@ func (c *Client) Execute(ctx context.Context, text string, params map[string]ola
 		locate(&e.Span.Start, text)
 		locate(&e.Span.End, text)
 	}
-	if s, ok := statement.(*mdxparse.Select); ok && err == nil {
+	if s, ok := statement.(*syntax.Select); ok && err == nil {
 		for _, name := range s.CellProperties {
 			result.CellProperties = append(result.CellProperties, strings.ToUpper(name.Last().Text))
 		}
@@ -40,33 +41,33 @@ func (c *Client) Execute(ctx context.Context, text string, params map[string]ola
 
 // subselects returns the sets of a query's subselects as they are written, since
 // another maker's server does not say what they came to.
-func subselects(query *mdxparse.Select) (sets []string) {
+func subselects(query *syntax.Select) (sets []string) {
 	for sub := query.Sub; sub != nil; sub = sub.Sub {
 		for _, axis := range sub.Axes {
-			sets = append(sets, mdxparse.Print(axis.Set))
+			sets = append(sets, syntax.Print(axis.Set))
 		}
 	}
 	return sets
 }
 
-func (c *Client) run(ctx context.Context, r request, statement mdxparse.Statement) (*olap.Cellset, error) {
+func (c *Client) run(ctx context.Context, r request, statement syntax.Statement) (*olap.Cellset, error) {
 	switch statement.(type) {
-	case *mdxparse.RefreshCube:
+	case *syntax.RefreshCube:
 		c.ClearCache()
 		if c.maker == Mondrian { // it has no such statement
 			return &olap.Cellset{}, nil
 		}
 		return c.change(ctx, r, false)
-	case *mdxparse.Create, *mdxparse.CreateSubcube, *mdxparse.Drop:
+	case *syntax.Create, *syntax.CreateSubcube, *syntax.Drop:
 		if volatile(statement) {
 			c.session.volatile.Store(true)
 		}
 		return c.change(ctx, r, true)
-	case *mdxparse.Select, *mdxparse.DrillThrough:
+	case *syntax.Select, *syntax.DrillThrough:
 		if c.cache.limit > 0 && !c.session.volatile.Load() && !volatile(statement) {
 			return c.askCached(ctx, r)
 		}
-	case *mdxparse.Explain, *mdxparse.SystemSelect:
+	case *syntax.Explain, *syntax.SystemSelect:
 	default:
 		if c.maker == Microsoft { // it has statements that we cannot read, such as UPDATE CUBE
 			words := strings.Fields(strings.ToUpper(r.statement))
@@ -91,12 +92,12 @@ func selectProperties() []field {
 	return []field{{"Format", "Multidimensional"}, {"AxisFormat", "TupleFormat"}, {"Content", "Data"}}
 }
 
-func (c *Client) statementRequest(text string, statement mdxparse.Statement, params map[string]olap.Value) (r request, err error) {
+func (c *Client) statementRequest(text string, statement syntax.Statement, params map[string]olap.Value) (r request, err error) {
 	r = request{statement: text, params: maps.Clone(params)}
 	switch statement.(type) {
-	case *mdxparse.Select:
+	case *syntax.Select:
 		r.properties = selectProperties()
-	case *mdxparse.DrillThrough:
+	case *syntax.DrillThrough:
 		r.properties = []field{{"Format", "Tabular"}}
 	default:
 		if c.maker == Mondrian { // its native format is tabular
@@ -111,13 +112,13 @@ func (c *Client) statementRequest(text string, statement mdxparse.Statement, par
 }
 
 // volatile reports whether a statement reads the clock or draws random numbers.
-func volatile(statement mdxparse.Statement) (found bool) {
-	mdxparse.Walk(statement, func(n mdxparse.Node) bool {
-		var name mdxparse.Segment
+func volatile(statement syntax.Statement) (found bool) {
+	syntax.Walk(statement, func(n syntax.Node) bool {
+		var name syntax.Segment
 		switch n := n.(type) {
-		case *mdxparse.Call:
+		case *syntax.Call:
 			name = n.Name
-		case *mdxparse.Name:
+		case *syntax.Name:
 			if len(n.Segments) == 1 {
 				name = n.Last()
 			}

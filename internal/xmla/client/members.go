@@ -14,6 +14,7 @@ import (
 	"golang.org/x/text/search"
 
 	"github.com/pivotkit/pivotkit/internal/cube/errs"
+	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
 	"github.com/pivotkit/pivotkit/internal/xmla/soap"
 	"github.com/pivotkit/pivotkit/mdxparse"
 	"github.com/pivotkit/pivotkit/olap"
@@ -98,16 +99,16 @@ func bracketed(text string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	name, ok := parsed.(*mdxparse.Name)
+	name, ok := parsed.(*syntax.Name)
 	if !ok {
 		return "", errs.New(olap.ErrBadRequest, "%s is not the name of a hierarchy, a level or a member", text)
 	}
 	for i := range name.Segments {
-		if name.Segments[i].Kind == mdxparse.Bare {
-			name.Segments[i].Kind = mdxparse.Bracketed
+		if name.Segments[i].Kind == syntax.Bare {
+			name.Segments[i].Kind = syntax.Bracketed
 		}
 	}
-	return mdxparse.Print(name), nil
+	return syntax.Print(name), nil
 }
 
 func (c *Client) membersOf(rows []Row) []*olap.Member {
@@ -227,7 +228,7 @@ func (c *Client) fetchProperties(ctx context.Context, cube *olap.CubeInfo, level
 func (c *Client) withProperties(ctx context.Context, cube *olap.CubeInfo, level *olap.LevelInfo, set string) ([]olap.Tuple, error) {
 	properties := []string{"MEMBER_KEY"}
 	for _, p := range level.Properties {
-		properties = append(properties, level.UniqueName+"."+mdxparse.Quote(p.Name))
+		properties = append(properties, level.UniqueName+"."+syntax.Quote(p.Name))
 	}
 	// The constant measure spares the server from reading facts.
 	text := fmt.Sprintf(

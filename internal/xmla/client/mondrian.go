@@ -9,18 +9,19 @@ import (
 	"time"
 
 	"github.com/pivotkit/pivotkit/internal/cube/errs"
+	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
 	"github.com/pivotkit/pivotkit/mdxparse"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
 // forMondrian drops a closing semicolon, which Mondrian refuses, and writes
 // parameters in as literals, since it ignores XMLA's.
-func forMondrian(text string, statement mdxparse.Statement, params map[string]olap.Value) (string, error) {
+func forMondrian(text string, statement syntax.Statement, params map[string]olap.Value) (string, error) {
 	if len(parametersOf(statement)) == 0 {
 		return strings.TrimRight(text, "; \t\r\n"), nil
 	}
 	// Printing takes formulas out of their quotes, where a literal could end them.
-	text = mdxparse.Print(statement)
+	text = syntax.Print(statement)
 	statement, err := mdxparse.Parse(text)
 	if err != nil {
 		return "", err
@@ -38,14 +39,14 @@ func forMondrian(text string, statement mdxparse.Statement, params map[string]ol
 	return b.String() + text[done:], nil
 }
 
-func parametersOf(statement mdxparse.Statement) (found []*mdxparse.Parameter) {
-	mdxparse.Walk(statement, func(n mdxparse.Node) bool {
-		if p, ok := n.(*mdxparse.Parameter); ok {
+func parametersOf(statement syntax.Statement) (found []*syntax.Parameter) {
+	syntax.Walk(statement, func(n syntax.Node) bool {
+		if p, ok := n.(*syntax.Parameter); ok {
 			found = append(found, p)
 		}
 		return true
 	})
-	slices.SortFunc(found, func(a, b *mdxparse.Parameter) int { return cmp.Compare(a.Span.Start.Offset, b.Span.Start.Offset) })
+	slices.SortFunc(found, func(a, b *syntax.Parameter) int { return cmp.Compare(a.Span.Start.Offset, b.Span.Start.Offset) })
 	return found
 }
 
@@ -58,7 +59,7 @@ func literal(name string, params map[string]olap.Value) (string, error) {
 		case v.IsEmpty():
 			return "NULL", nil
 		case v.Type() == olap.Text:
-			return mdxparse.QuoteString(v.String()), nil
+			return syntax.QuoteString(v.String()), nil
 		case v.Type() == olap.Boolean && v.Bool():
 			return "(1 = 1)", nil
 		case v.Type() == olap.Boolean:

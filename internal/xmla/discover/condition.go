@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
 	"github.com/pivotkit/pivotkit/internal/xmla/soap"
-	"github.com/pivotkit/pivotkit/mdxparse"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -19,16 +19,16 @@ func everything([]olap.Value) bool { return true }
 
 // where binds a WHERE clause, and passes on as restrictions the equalities that
 // every row must meet.
-func (b *binder) where(e mdxparse.Expr) condition {
+func (b *binder) where(e syntax.Expr) condition {
 	if e == nil {
 		return everything
 	}
-	if binary, ok := ungrouped(e).(*mdxparse.Binary); ok {
-		if binary.Op == mdxparse.And {
+	if binary, ok := ungrouped(e).(*syntax.Binary); ok {
+		if binary.Op == syntax.And {
 			left, right := b.where(binary.Left), b.where(binary.Right)
 			return func(row []olap.Value) bool { return left(row) && right(row) }
 		}
-		if binary.Op == mdxparse.Equal && b.restrict(binary) {
+		if binary.Op == syntax.Equal && b.restrict(binary) {
 			return everything
 		}
 	}
@@ -37,8 +37,8 @@ func (b *binder) where(e mdxparse.Expr) condition {
 
 // restrict makes a restriction of column = constant, and reports whether that
 // says all there is to say.
-func (b *binder) restrict(e *mdxparse.Binary) bool {
-	name, isName := e.Left.(*mdxparse.Name)
+func (b *binder) restrict(e *syntax.Binary) bool {
+	name, isName := e.Left.(*syntax.Name)
 	value, isConstant := b.constant(e.Right)
 	if !isName || !isConstant {
 		return false
@@ -56,27 +56,27 @@ func (b *binder) restrict(e *mdxparse.Binary) bool {
 	return !isColumn || b.table.name == membersRowset && restriction == memberRestriction
 }
 
-func ungrouped(e mdxparse.Expr) mdxparse.Expr {
-	if group, ok := e.(*mdxparse.Tuple); ok && len(group.Items) == 1 {
+func ungrouped(e syntax.Expr) syntax.Expr {
+	if group, ok := e.(*syntax.Tuple); ok && len(group.Items) == 1 {
 		return ungrouped(group.Items[0])
 	}
 	return e
 }
 
-func (b *binder) condition(e mdxparse.Expr) condition {
+func (b *binder) condition(e syntax.Expr) condition {
 	switch e := ungrouped(e).(type) {
-	case *mdxparse.Unary:
-		if e.Op == mdxparse.Not {
+	case *syntax.Unary:
+		if e.Op == syntax.Not {
 			inner := b.condition(e.X)
 			return func(row []olap.Value) bool { return !inner(row) }
 		}
-	case *mdxparse.Binary:
-		if e.Op != mdxparse.And && e.Op != mdxparse.Or {
+	case *syntax.Binary:
+		if e.Op != syntax.And && e.Op != syntax.Or {
 			return b.comparison(e)
 		}
 		left := b.condition(e.Left)
 		right := b.condition(e.Right)
-		decides := e.Op == mdxparse.Or
+		decides := e.Op == syntax.Or
 		return func(row []olap.Value) bool {
 			if left(row) == decides {
 				return decides
@@ -91,10 +91,10 @@ func (b *binder) condition(e mdxparse.Expr) condition {
 	}
 }
 
-func (b *binder) comparison(e *mdxparse.Binary) condition {
-	orders, ok := map[mdxparse.Operator][]int{
-		mdxparse.Equal: {0}, mdxparse.Is: {0}, mdxparse.NotEqual: {-1, 1},
-		mdxparse.Less: {-1}, mdxparse.LessEqual: {-1, 0}, mdxparse.Greater: {1}, mdxparse.GreaterEqual: {0, 1},
+func (b *binder) comparison(e *syntax.Binary) condition {
+	orders, ok := map[syntax.Operator][]int{
+		syntax.Equal: {0}, syntax.Is: {0}, syntax.NotEqual: {-1, 1},
+		syntax.Less: {-1}, syntax.LessEqual: {-1, 0}, syntax.Greater: {1}, syntax.GreaterEqual: {0, 1},
 	}[e.Op]
 	if !ok {
 		b.fail(e, &olap.Error{
@@ -106,7 +106,7 @@ func (b *binder) comparison(e *mdxparse.Binary) condition {
 	return func(row []olap.Value) bool { return slices.Contains(orders, compare(left(row), right(row))) }
 }
 
-func (b *binder) operand(e mdxparse.Expr) operand {
+func (b *binder) operand(e syntax.Expr) operand {
 	if v, ok := b.constant(e); ok {
 		return func([]olap.Value) olap.Value { return v }
 	}
@@ -114,21 +114,21 @@ func (b *binder) operand(e mdxparse.Expr) operand {
 	return func(row []olap.Value) olap.Value { return row[i] }
 }
 
-func (b *binder) constant(e mdxparse.Expr) (olap.Value, bool) {
+func (b *binder) constant(e syntax.Expr) (olap.Value, bool) {
 	switch e := ungrouped(e).(type) {
-	case *mdxparse.String:
+	case *syntax.String:
 		return olap.TextValue(e.Value), true
-	case *mdxparse.Number:
+	case *syntax.Number:
 		v, err := soap.ParseValue(olap.Integer, e.Text)
 		return v, err == nil
-	case *mdxparse.Unary:
+	case *syntax.Unary:
 		v, ok := b.constant(e.X)
-		return olap.FloatValue(-v.Float()), ok && v.IsNumber() && e.Op == mdxparse.Minus
-	case *mdxparse.Null:
+		return olap.FloatValue(-v.Float()), ok && v.IsNumber() && e.Op == syntax.Minus
+	case *syntax.Null:
 		return olap.Value{}, true
-	case *mdxparse.Name:
+	case *syntax.Name:
 		return olap.BoolValue(e.Last().Is("TRUE")), e.Last().Is("TRUE") || e.Last().Is("FALSE")
-	case *mdxparse.Parameter:
+	case *syntax.Parameter:
 		for name, v := range b.params {
 			if strings.EqualFold(name, e.Name) {
 				return v, true

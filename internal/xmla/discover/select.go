@@ -5,19 +5,19 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
 	"github.com/pivotkit/pivotkit/internal/xmla/soap"
-	"github.com/pivotkit/pivotkit/mdxparse"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
 // Select answers SELECT ... FROM $SYSTEM.x about one database.
-func Select(ctx context.Context, db Database, stmt *mdxparse.SystemSelect, params map[string]olap.Value) (*olap.Table, error) {
+func Select(ctx context.Context, db Database, stmt *syntax.SystemSelect, params map[string]olap.Value) (*olap.Table, error) {
 	open := func(context.Context, string) (*Database, error) { return &db, nil }
 	return (&Server{Catalogs: []string{db.Name}, Catalog: db.Name, Open: open}).Select(ctx, stmt, params)
 }
 
 // Select answers SELECT ... FROM $SYSTEM.x. Text is compared ignoring case.
-func (s *Server) Select(ctx context.Context, stmt *mdxparse.SystemSelect, params map[string]olap.Value) (*olap.Table, error) {
+func (s *Server) Select(ctx context.Context, stmt *syntax.SystemSelect, params map[string]olap.Value) (*olap.Table, error) {
 	t, err := lookup(stmt.Table.Text)
 	if err != nil {
 		err.Span = stmt.Table.Span
@@ -78,14 +78,14 @@ type binder struct {
 	err          *olap.Error
 }
 
-func (b *binder) fail(at mdxparse.Node, err *olap.Error) {
+func (b *binder) fail(at syntax.Node, err *olap.Error) {
 	if b.err == nil {
 		err.Span, b.err = at.Pos(), err
 	}
 }
 
-func (b *binder) column(e mdxparse.Expr) int {
-	name, ok := e.(*mdxparse.Name)
+func (b *binder) column(e syntax.Expr) int {
+	name, ok := e.(*syntax.Name)
 	if !ok {
 		b.fail(e, &olap.Error{Kind: olap.ErrSyntax, Message: "expected the name of a column"})
 		return 0
@@ -98,7 +98,7 @@ func (b *binder) column(e mdxparse.Expr) int {
 	return max(i, 0)
 }
 
-func (b *binder) columns(list []mdxparse.Expr) (picked []int, columns []olap.Column) {
+func (b *binder) columns(list []syntax.Expr) (picked []int, columns []olap.Column) {
 	add := func(i int, alias string) {
 		c := b.table.columns[i]
 		if alias == "" {
@@ -107,7 +107,7 @@ func (b *binder) columns(list []mdxparse.Expr) (picked []int, columns []olap.Col
 		picked, columns = append(picked, i), append(columns, olap.Column{Name: alias, Type: soap.TypeOf(c.Type)})
 	}
 	for _, e := range list {
-		if alias, ok := e.(*mdxparse.Alias); ok {
+		if alias, ok := e.(*syntax.Alias); ok {
 			add(b.column(alias.X), alias.Name.Text)
 		} else {
 			add(b.column(e), "")
@@ -121,7 +121,7 @@ func (b *binder) columns(list []mdxparse.Expr) (picked []int, columns []olap.Col
 	return picked, columns
 }
 
-func (b *binder) order(keys []mdxparse.OrderKey) func(x, y []olap.Value) int {
+func (b *binder) order(keys []syntax.OrderKey) func(x, y []olap.Value) int {
 	columns := make([]int, len(keys))
 	for i, key := range keys {
 		columns[i] = b.column(key.Column)

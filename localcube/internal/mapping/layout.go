@@ -10,7 +10,6 @@ import (
 	"github.com/pivotkit/pivotkit/localcube/definition"
 	"github.com/pivotkit/pivotkit/localcube/internal/define/resolve"
 	"github.com/pivotkit/pivotkit/localcube/internal/query/scan"
-	"github.com/pivotkit/pivotkit/localcube/internal/store/members"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -101,7 +100,7 @@ func useOf(a olap.Aggregator) Use {
 
 // addLink lets dimensions share a column where they are sure to read it alike.
 func (l *Layout) addLink(db *resolve.Database, g *resolve.Group, link *resolve.Link) {
-	o := &db.Origins[db.Dimensions[link.Dimension].Origin]
+	o := &db.DimensionTables[db.Dimensions[link.Dimension].DimensionTable]
 	key := Key{Rows: o.Rows, Columns: link.Via}
 	var target string
 	switch {
@@ -114,7 +113,7 @@ func (l *Layout) addLink(db *resolve.Database, g *resolve.Group, link *resolve.L
 	default:
 		target = o.Name
 		if link.Attribute < 0 {
-			key.Columns = members.Columns(o)
+			key.Columns = o.Columns()
 		}
 	}
 	key.Name = g.Name + spell(key.Columns) + " to " + target

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/pivotkit/pivotkit/internal/base/pace"
+	"github.com/pivotkit/pivotkit/internal/base/cancel"
 	"github.com/pivotkit/pivotkit/internal/cube/rollup"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -52,7 +52,9 @@ func filter(c *coder, f *olap.Filter) {
 		return
 	}
 	var err error
-	*f, err = pace.Aside(cmp.Or(c.ctx, context.Background()), rollup.Work(products), func() (olap.Filter, error) { return anyOf(products) })
+	*f, err = cancel.Aside(cmp.Or(c.ctx, context.Background()), rollup.Work(products), func() (olap.Filter, error) {
+		return anyOf(products)
+	})
 	if err != nil {
 		c.stop(err)
 	}
@@ -89,7 +91,7 @@ func slice(c *coder, s *olap.Slice) {
 	bitmap(c, &s.Repeats)
 }
 
-func origin(c *coder, o *olap.Origin) {
+func origin(c *coder, o *olap.Trace) {
 	text(c, &o.Where)
 	signed(c, &o.RowsRead)
 	signed(c, &o.Elapsed)

@@ -12,7 +12,7 @@ import (
 	"github.com/xuri/excelize/v2"
 
 	"github.com/pivotkit/pivotkit/internal/app/render"
-	"github.com/pivotkit/pivotkit/internal/base/pace"
+	"github.com/pivotkit/pivotkit/internal/base/cancel"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -37,7 +37,7 @@ func Workbook(ctx context.Context, w io.Writer, results ...*olap.Cellset) error 
 			return fmt.Errorf("write xlsx: %w", err)
 		}
 	}
-	book.SetZipWriter(func(w io.Writer) excelize.ZipWriter { return zip.NewWriter(pace.Writer(ctx, w)) })
+	book.SetZipWriter(func(w io.Writer) excelize.ZipWriter { return zip.NewWriter(cancel.Writer(ctx, w)) })
 	return book.Write(w)
 }
 

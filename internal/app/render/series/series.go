@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/pivotkit/pivotkit/internal/app/render"
-	"github.com/pivotkit/pivotkit/internal/base/pace"
+	"github.com/pivotkit/pivotkit/internal/base/cancel"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -54,7 +54,7 @@ type edge struct {
 
 func newEdge(ctx context.Context, all []render.Heads) *edge {
 	e, known := &edge{}, map[string]int{}
-	for i := range pace.Range(ctx, len(all)) {
+	for i := range cancel.Range(ctx, len(all)) {
 		heads := all[i]
 		measure := ""
 		key := ""

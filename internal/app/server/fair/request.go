@@ -7,7 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/pivotkit/pivotkit/internal/base/pace"
+	"github.com/pivotkit/pivotkit/internal/base/cancel"
 )
 
 // state is where a request stands with the workers.
@@ -149,7 +149,7 @@ func (r *request) awaitDispatchAndUnlock() {
 }
 
 // Leave implements [pace.Worker].
-func (r *request) Leave(heir pace.Worker) (back func()) {
+func (r *request) Leave(heir cancel.Worker) (back func()) {
 	p := r.pool
 	p.mu.Lock()
 	defer p.mu.Unlock()

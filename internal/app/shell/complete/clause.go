@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/pivotkit/pivotkit/internal/mdx/lex"
-	"github.com/pivotkit/pivotkit/mdxparse"
+	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
 )
 
 // following has, for a word of the grammar, the only words that may come next.
@@ -111,7 +111,7 @@ func (o *offer) keywords(list string) {
 func (o *offer) cubeNames() {
 	for _, cube := range o.cubes {
 		if !cube.Hidden {
-			o.add(cube.Name, mdxparse.Quote(cube.Name), "cube")
+			o.add(cube.Name, syntax.Quote(cube.Name), "cube")
 		}
 	}
 }

@@ -9,7 +9,7 @@ import (
 
 	"github.com/pivotkit/pivotkit/internal/app/shell/editor"
 	"github.com/pivotkit/pivotkit/internal/mdx/lex"
-	"github.com/pivotkit/pivotkit/mdxparse"
+	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -29,7 +29,7 @@ func (o *offer) operand() {
 	o.measures()
 	for _, set := range o.info.Sets {
 		if !set.Hidden {
-			o.add(set.Name, mdxparse.Quote(set.Name), "set")
+			o.add(set.Name, syntax.Quote(set.Name), "set")
 		}
 	}
 	if o.typed == "" {

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pivotkit/pivotkit/mdxparse"
+	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -27,7 +27,7 @@ func (h *hierarchy) noteAddress(line []*olap.Member) {
 	}
 	address := h.UniqueName
 	for _, m := range slices.Backward(line) {
-		address += "." + mdxparse.Quote(m.Name)
+		address += "." + syntax.Quote(m.Name)
 	}
 	h.addresses[identity(line[0])] = address
 }
@@ -44,7 +44,7 @@ func (n *node) line() (line []*olap.Member) {
 func (h *hierarchy) search(members []*olap.Member) string {
 	tests := make([]string, len(members))
 	for i, m := range members {
-		tests[i] = h.UniqueName + ".CurrentMember.UniqueName = " + mdxparse.QuoteString(m.UniqueName)
+		tests[i] = h.UniqueName + ".CurrentMember.UniqueName = " + syntax.QuoteString(m.UniqueName)
 	}
 	return fmt.Sprintf("Filter(%s.Members, %s)", h.UniqueName, strings.Join(tests, " OR "))
 }

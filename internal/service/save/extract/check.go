@@ -10,6 +10,7 @@ import (
 
 	"github.com/pivotkit/pivotkit/internal/cube/errs"
 	"github.com/pivotkit/pivotkit/internal/engine"
+	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
 	"github.com/pivotkit/pivotkit/internal/xmla/client"
 	"github.com/pivotkit/pivotkit/mdxparse"
 	"github.com/pivotkit/pivotkit/olap"
@@ -267,7 +268,7 @@ func shown(cell olap.Cell) string {
 
 // sameSet reports whether a named set has members of the same names on both sides.
 func (c *comparison) sameSet(ctx context.Context, name string) (bool, error) {
-	q := query{rows: mdxparse.Quote(name)}
+	q := query{rows: syntax.Quote(name)}
 	own, err := c.evaluate(ctx, q)
 	if err == nil {
 		var theirs []olap.Tuple

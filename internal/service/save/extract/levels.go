@@ -5,10 +5,10 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
 	"github.com/pivotkit/pivotkit/internal/xmla/soap"
 	"github.com/pivotkit/pivotkit/localcube/definition"
 	"github.com/pivotkit/pivotkit/localcube/source"
-	"github.com/pivotkit/pivotkit/mdxparse"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -215,7 +215,7 @@ func (h *hierarchy) defaultMember() string {
 	}
 	path := ""
 	for n := h.nodes[i]; n != &h.top; n = n.parent {
-		path = "." + mdxparse.Quote(n.Name) + path
+		path = "." + syntax.Quote(n.Name) + path
 	}
 	return h.UniqueName + path
 }

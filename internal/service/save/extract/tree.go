@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/pivotkit/pivotkit/internal/cube/errs"
+	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
 	"github.com/pivotkit/pivotkit/internal/xmla/client"
 	"github.com/pivotkit/pivotkit/mdxparse"
 	"github.com/pivotkit/pivotkit/olap"
@@ -132,7 +133,7 @@ func (e *Extract) readTree(ctx context.Context, h *hierarchy) error {
 	}
 	for _, level := range h.levels {
 		for _, p := range level.Properties {
-			q.properties = append(q.properties, level.UniqueName+"."+mdxparse.Quote(p.Name))
+			q.properties = append(q.properties, level.UniqueName+"."+syntax.Quote(p.Name))
 		}
 	}
 	roots := map[string]bool{}
@@ -286,9 +287,9 @@ func (n *node) gapName(depth int) string {
 	return cmp.Or(above.Member, below.Member).Name
 }
 
-func segmentsOf(uniqueName string) []mdxparse.Segment {
+func segmentsOf(uniqueName string) []syntax.Segment {
 	parsed, _ := mdxparse.ParseExpr(uniqueName)
-	if name, ok := parsed.(*mdxparse.Name); ok {
+	if name, ok := parsed.(*syntax.Name); ok {
 		return name.Segments
 	}
 	return nil

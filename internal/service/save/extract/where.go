@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/pivotkit/pivotkit/internal/cube/errs"
+	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
 	"github.com/pivotkit/pivotkit/internal/xmla/client"
 	"github.com/pivotkit/pivotkit/mdxparse"
 	"github.com/pivotkit/pivotkit/olap"
@@ -47,7 +48,7 @@ func (e *Extract) restrictTo(ctx context.Context, text string) error {
 	}
 	var factors [][]*olap.Member
 	tuples, seen := map[string]bool{}, map[string]bool{}
-	err = e.each(ctx, query{rows: "Hierarchize({" + mdxparse.Print(parsed) + "})"}, -1, func(tuple olap.Tuple, _ []olap.Cell) error {
+	err = e.each(ctx, query{rows: "Hierarchize({" + syntax.Print(parsed) + "})"}, -1, func(tuple olap.Tuple, _ []olap.Cell) error {
 		var key string
 		for i, m := range tuple {
 			key += identity(m) + "\x00"

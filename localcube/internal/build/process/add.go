@@ -42,7 +42,7 @@ func (b *batch) add(ctx context.Context, t target, c Command) error {
 	return b.flush(ctx)
 }
 
-func (o *origin) add(ctx context.Context, c Command) (err error) {
+func (o *dimensionTable) add(ctx context.Context, c Command) (err error) {
 	if o.Rows != resolve.FromTable {
 		if c.Rows != nil || !isZero(c.Table) {
 			return errors.New("its members follow from the facts: add those")

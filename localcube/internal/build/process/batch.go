@@ -15,7 +15,6 @@ import (
 	"github.com/pivotkit/pivotkit/localcube/internal/ingest/input"
 	"github.com/pivotkit/pivotkit/localcube/internal/mapping"
 	"github.com/pivotkit/pivotkit/localcube/internal/store/catalog"
-	"github.com/pivotkit/pivotkit/localcube/internal/store/members"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -30,7 +29,7 @@ type batch struct {
 	cached  *holding     // the session's segments
 	rejects *rejects
 	ledger  *catalog.Ledger
-	origins []*origin
+	origins []*dimensionTable
 	groups  []*group
 	goal    *Goal // of an optimization, or nil
 	// refreshing says that the batch is to end with the answers of a new build.
@@ -59,23 +58,23 @@ func (s *session) newBatch() *batch {
 // adopt matches a stored version's objects to the model's by name. What no
 // longer fits its definition is forgotten.
 func (b *batch) adopt(c *catalog.Catalog, ledger *catalog.Ledger) {
-	origins := c.Origins
+	origins := c.DimensionTables
 	groups := c.Groups
 	ledgers := ledger.Groups
 	b.catalog = c
 	b.ledger = ledger
 	b.checked = map[string]olap.Stamp{}
-	c.Origins = nil
+	c.DimensionTables = nil
 	c.Groups = nil
 	ledger.Groups = map[string]*catalog.GroupLedger{}
-	for i := range b.model.Origins {
-		o := &origin{Origin: &b.model.Origins[i], batch: b, columns: members.Columns(&b.model.Origins[i])}
-		o.stored, o.held = &catalog.Origin{Name: o.Name}, b.budget.holding("dimension "+o.Name)
-		if at := slices.IndexFunc(origins, func(old *catalog.Origin) bool { return old.Name == o.Name }); at >= 0 {
+	for i := range b.model.DimensionTables {
+		o := &dimensionTable{DimensionTable: &b.model.DimensionTables[i], batch: b, columns: b.model.DimensionTables[i].Columns()}
+		o.stored, o.held = &catalog.DimensionTable{Name: o.Name}, b.budget.holding("dimension "+o.Name)
+		if at := slices.IndexFunc(origins, func(old *catalog.DimensionTable) bool { return old.Name == o.Name }); at >= 0 {
 			o.stored, b.checked[o.Name] = origins[at], origins[at].Stamp
 		}
 		b.origins = append(b.origins, o)
-		c.Origins = append(c.Origins, o.stored)
+		c.DimensionTables = append(c.DimensionTables, o.stored)
 	}
 	keys := map[string]catalog.Keys{}
 	for i := range b.model.Groups {
@@ -106,7 +105,13 @@ func (b *batch) adoptGroup(id olap.GroupID, stored *catalog.Group, ledger *catal
 	bridges := map[string]*catalog.Bridge{}
 	for i := range g.Links {
 		d := &b.model.Dimensions[g.Links[i].Dimension]
-		l := &link{Link: &g.Links[i], group: g, column: g.layout.KeyOf[g.Links[i].Dimension], origin: b.origins[d.Origin], name: d.Name}
+		l := &link{
+			Link:   &g.Links[i],
+			group:  g,
+			column: g.layout.KeyOf[g.Links[i].Dimension],
+			origin: b.origins[d.DimensionTable],
+			name:   d.Name,
+		}
 		if l.Bridge != nil {
 			if l.bridge = stored.Bridges[l.name]; l.bridge == nil {
 				l.bridge = &catalog.Bridge{}

@@ -14,7 +14,7 @@ import (
 
 // bindingBytes estimates what leading the facts' keys to the origin's rows takes:
 // a copy of them, or two if the rows follow from them, and a look-up table.
-func (o *origin) bindingBytes() (bytes int64) {
+func (o *dimensionTable) bindingBytes() (bytes int64) {
 	const perRow = 20
 	for _, l := range o.uses {
 		own := l.keys().Bytes() + perRow*int64(l.keys().Len())
@@ -31,7 +31,7 @@ func (o *origin) bindingBytes() (bytes int64) {
 }
 
 // bind leads every key to its row, and reports whether some facts lie under Unknown.
-func (o *origin) bind(ctx context.Context) (unknown bool, err error) {
+func (o *dimensionTable) bind(ctx context.Context) (unknown bool, err error) {
 	bindings := map[string]catalog.Ref{}
 	for _, l := range o.uses {
 		if l.Bridge != nil {

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/pivotkit/pivotkit/internal/base/pace"
+	"github.com/pivotkit/pivotkit/internal/base/cancel"
 	"github.com/pivotkit/pivotkit/localcube/definition"
 	"github.com/pivotkit/pivotkit/localcube/internal/build/shelf"
 	"github.com/pivotkit/pivotkit/localcube/internal/define/resolve"
@@ -124,7 +124,7 @@ func (l *link) bindBridge(ctx context.Context, keys rowset.Rows) error {
 			pairs = append(pairs, uint64(id)<<32|uint64(found[row]))
 		}
 	}
-	if err := pace.Sort(ctx, pairs, cmp.Compare); err != nil {
+	if err := cancel.Sort(ctx, pairs, cmp.Compare); err != nil {
 		return err
 	}
 	pairs = slices.Compact(pairs)

@@ -58,7 +58,7 @@ func (b *batch) apply(ctx context.Context, c Command) error {
 }
 
 func (b *batch) pending() bool {
-	return slices.ContainsFunc(b.origins, func(o *origin) bool { return o.demand != leave }) ||
+	return slices.ContainsFunc(b.origins, func(o *dimensionTable) bool { return o.demand != leave }) ||
 		slices.ContainsFunc(b.groups, func(g *group) bool { return g.whole.any() })
 }
 
@@ -88,7 +88,7 @@ func (b *batch) refresh() {
 	}
 }
 
-func (o *origin) dependents() (groups []*group) {
+func (o *dimensionTable) dependents() (groups []*group) {
 	for _, l := range o.uses {
 		if !slices.Contains(groups, l.group) {
 			groups = append(groups, l.group)
@@ -98,10 +98,10 @@ func (o *origin) dependents() (groups []*group) {
 }
 
 // forget makes an origin unprocessed. The facts that depend on it must go too.
-func (o *origin) forget() {
+func (o *dimensionTable) forget() {
 	o.setRows(nil)
 	o.held.set(0)
-	*o.stored, o.trees = catalog.Origin{Name: o.Name}, nil
+	*o.stored, o.trees = catalog.DimensionTable{Name: o.Name}, nil
 	for _, l := range o.uses {
 		if l.Bridge != nil {
 			l.pairs.Drop()

@@ -8,7 +8,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/pivotkit/pivotkit/internal/base/pace"
+	"github.com/pivotkit/pivotkit/internal/base/cancel"
 	"github.com/pivotkit/pivotkit/localcube/internal/ingest/dialect"
 	"github.com/pivotkit/pivotkit/localcube/internal/ingest/input"
 	"github.com/pivotkit/pivotkit/localcube/internal/mapping"
@@ -80,7 +80,7 @@ func (in *intake) withColumns(fields []input.Field) []input.Field {
 
 // hasIDs reports whether the further columns tell all of several rows apart.
 func (in *intake) hasIDs(ctx context.Context) (bool, error) {
-	err := pace.Sort(ctx, in.tags, cmp.Compare)
+	err := cancel.Sort(ctx, in.tags, cmp.Compare)
 	in.tags = slices.Compact(in.tags)
 	return len(in.rows) > 1 && len(in.tags) == len(in.rows), err
 }

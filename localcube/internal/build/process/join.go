@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pivotkit/pivotkit/internal/base/pace"
+	"github.com/pivotkit/pivotkit/internal/base/cancel"
 	"github.com/pivotkit/pivotkit/localcube/definition"
 	"github.com/pivotkit/pivotkit/localcube/internal/build/shelf"
 	"github.com/pivotkit/pivotkit/localcube/internal/define/resolve"
@@ -19,7 +19,7 @@ import (
 
 // joined is the tables of an origin, and which of their rows belong together.
 type joined struct {
-	*origin
+	*dimensionTable
 	home   map[resolve.Column]int // the table of each column
 	sheets []*sheet
 	picked [][]uint32 // for each table joined so far, its row in each row of the result
@@ -27,8 +27,8 @@ type joined struct {
 }
 
 // readTables reads those columns of some tables that the origin needs.
-func (o *origin) readTables(ctx context.Context, tables []mapping.Table) (j *joined, err error) {
-	j = &joined{origin: o, home: map[resolve.Column]int{}}
+func (o *dimensionTable) readTables(ctx context.Context, tables []mapping.Table) (j *joined, err error) {
+	j = &joined{dimensionTable: o, home: map[resolve.Column]int{}}
 	needed := slices.Clone(o.columns)
 	columns := make([][]resolve.Column, len(tables))
 	for _, join := range o.Joins {
@@ -109,7 +109,7 @@ func (j *joined) result(ctx context.Context, c resolve.Column) (*shelf.Column, e
 			continue
 		}
 		respelled := &rowset.Column{Kind: both[0].Kind}
-		for row := range pace.Range(ctx, len(own)) {
+		for row := range cancel.Range(ctx, len(own)) {
 			switch other := j.picked[table][row]; {
 			case other != olap.None:
 				respelled.Add(both[1], int(other))
@@ -141,11 +141,11 @@ func (j *joined) unique(ctx context.Context, s *sheet, key []resolve.Column) (ke
 		if err != nil {
 			return nil, err
 		}
-		for row := range pace.Range(ctx, c.Len) {
+		for row := range cancel.Range(ctx, c.Len) {
 			differs[row] = differs[row] || values.Compare(row, int(groups.First[groups.Of[row]])) != 0
 		}
 	}
-	faulty := pace.Keep(ctx, pace.Count(ctx, 0, len(differs)), func(row uint32) bool { return differs[row] })
+	faulty := cancel.Keep(ctx, cancel.Count(ctx, 0, len(differs)), func(row uint32) bool { return differs[row] })
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
@@ -181,12 +181,12 @@ func (j *joined) follow(ctx context.Context, table int) error {
 		j.loose = append(j.loose, table)
 	}
 	strays, rejected := unmatched(found), make([]bool, len(found))
-	err = j.sheets[0].report(ctx, pace.Pick(ctx, j.picked[0], strays), j.bad, func(i int) *badRow {
+	err = j.sheets[0].report(ctx, cancel.Pick(ctx, j.picked[0], strays), j.bad, func(i int) *badRow {
 		bad := strayKey(j.BadRows, join.Via, via, int(strays[i]), "table "+join.Table.Name+matched.Ambiguity(int(strays[i])))
 		rejected[strays[i]] = bad.action == definition.Reject
 		return bad
 	})
-	kept := pace.Keep(ctx, pace.Count(ctx, 0, len(found)), func(row uint32) bool { return !rejected[row] })
-	j.picked = mapped(append(j.picked, found), func(picked []uint32) []uint32 { return pace.Pick(ctx, picked, kept) })
+	kept := cancel.Keep(ctx, cancel.Count(ctx, 0, len(found)), func(row uint32) bool { return !rejected[row] })
+	j.picked = mapped(append(j.picked, found), func(picked []uint32) []uint32 { return cancel.Pick(ctx, picked, kept) })
 	return cmp.Or(err, ctx.Err())
 }

@@ -8,7 +8,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/pivotkit/pivotkit/localcube/internal/store/members"
+	"github.com/pivotkit/pivotkit/localcube/internal/build/members"
 	"github.com/pivotkit/pivotkit/localcube/internal/store/rowset"
 	"github.com/pivotkit/pivotkit/olap"
 )

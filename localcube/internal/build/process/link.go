@@ -5,12 +5,12 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/pivotkit/pivotkit/internal/base/pace"
+	"github.com/pivotkit/pivotkit/internal/base/cancel"
+	"github.com/pivotkit/pivotkit/localcube/internal/build/members"
 	"github.com/pivotkit/pivotkit/localcube/internal/build/shelf"
 	"github.com/pivotkit/pivotkit/localcube/internal/define/resolve"
 	"github.com/pivotkit/pivotkit/localcube/internal/mapping"
 	"github.com/pivotkit/pivotkit/localcube/internal/store/catalog"
-	"github.com/pivotkit/pivotkit/localcube/internal/store/members"
 	"github.com/pivotkit/pivotkit/localcube/internal/store/rowset"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -20,7 +20,7 @@ type link struct {
 	*resolve.Link
 	group  *group
 	column int
-	origin *origin
+	origin *dimensionTable
 	name   string // the dimension's
 
 	bridge *catalog.Bridge // or nil
@@ -124,10 +124,10 @@ func (l *link) describe(ctx context.Context, level *resolve.LevelRef, keys rowse
 	o, dialect := l.origin, l.group.batch.model.Dialect
 	switch o.Rows {
 	case resolve.Calendar:
-		known = pace.Map(ctx, pace.Count(ctx, 0, keys.Len()), func(row uint32) bool { return !keys.HasNull(int(row)) })
-		return members.Calendar(o.Origin, dialect, keys[0]).Top(level.Hierarchy, level.Depth), known, ctx.Err()
+		known = cancel.Map(ctx, cancel.Count(ctx, 0, keys.Len()), func(row uint32) bool { return !keys.HasNull(int(row)) })
+		return members.Calendar(o.DimensionTable, dialect, keys[0]).Top(level.Hierarchy, level.Depth), known, ctx.Err()
 	case resolve.FromFacts:
-		return members.NewTable(o.Origin, dialect, shelf.InMemory(l.padded(keys))).Top(level.Hierarchy,
+		return members.NewTable(o.DimensionTable, dialect, shelf.InMemory(l.padded(keys))).Top(level.Hierarchy,
 			level.Depth), slices.Repeat([]bool{true}, keys.Len()), nil
 	default:
 	}
@@ -135,7 +135,7 @@ func (l *link) describe(ctx context.Context, level *resolve.LevelRef, keys rowse
 	if err != nil {
 		return nil, nil, err
 	}
-	top = members.NewTable(o.Origin, dialect, o.rows).Top(level.Hierarchy, level.Depth)
+	top = members.NewTable(o.DimensionTable, dialect, o.rows).Top(level.Hierarchy, level.Depth)
 	rows, err := top.Rows.Take(ctx, found)
 	top.Rows = shelf.InMemory(rows)
 	return top, mapped(found, func(row uint32) bool { return row != olap.None }), err

@@ -6,13 +6,14 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/pivotkit/pivotkit/internal/base/pace"
+	"github.com/pivotkit/pivotkit/internal/base/cancel"
 	"github.com/pivotkit/pivotkit/localcube/definition"
+	"github.com/pivotkit/pivotkit/localcube/internal/build/members"
 	"github.com/pivotkit/pivotkit/localcube/internal/build/shelf"
 	"github.com/pivotkit/pivotkit/localcube/internal/define/resolve"
 	"github.com/pivotkit/pivotkit/localcube/internal/store/catalog"
-	"github.com/pivotkit/pivotkit/localcube/internal/store/members"
 	"github.com/pivotkit/pivotkit/localcube/internal/store/packed"
+	"github.com/pivotkit/pivotkit/localcube/internal/store/pages"
 	"github.com/pivotkit/pivotkit/localcube/internal/store/rowset"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -25,15 +26,15 @@ const bridgedYears = 25
 func (l *link) keys() rowset.Rows { return l.group.spaces[l.key().Name].rows() }
 
 // unprocessed returns what is stored of an origin that has no members.
-func (o *origin) unprocessed() *catalog.Origin {
-	return &catalog.Origin{
+func (o *dimensionTable) unprocessed() *catalog.DimensionTable {
+	return &catalog.DimensionTable{
 		Name:        o.Name,
 		Hierarchies: mapped(o.Hierarchies, func(h resolve.Hierarchy) []catalog.Level { return make([]catalog.Level, len(h.Levels)) }),
 	}
 }
 
 // settle stores the origin's members, and binds the keys of the assembled groups to them.
-func (o *origin) settle(ctx context.Context) error {
+func (o *dimensionTable) settle(ctx context.Context) error {
 	if o.Rows == resolve.FromTable && !o.stored.Processed {
 		*o.stored = *o.unprocessed()
 		return nil
@@ -83,15 +84,15 @@ func (o *origin) settle(ctx context.Context) error {
 
 // current returns the origin's rows and their hash. Those that follow from the
 // facts are in an order that only their values decide.
-func (o *origin) current(ctx context.Context) (table *members.Table, digest uint64, err error) {
+func (o *dimensionTable) current(ctx context.Context) (table *members.Table, digest uint64, err error) {
 	switch o.Rows {
 	case resolve.Calendar:
-		table = members.Calendar(o.Origin, o.batch.model.Dialect, o.days())
+		table = members.Calendar(o.DimensionTable, o.batch.model.Dialect, o.days())
 		o.rows = table.Rows
 		digest, err = o.rows[:1].Digest(ctx)
 	case resolve.FromFacts:
 		if o.rows, err = o.collect(ctx); err == nil {
-			table = members.NewTable(o.Origin, o.batch.model.Dialect, o.rows)
+			table = members.NewTable(o.DimensionTable, o.batch.model.Dialect, o.rows)
 			digest, err = o.rows.Digest(ctx)
 		}
 	default:
@@ -101,7 +102,7 @@ func (o *origin) current(ctx context.Context) (table *members.Table, digest uint
 	return table, digest, err
 }
 
-func (o *origin) days() *rowset.Column {
+func (o *dimensionTable) days() *rowset.Column {
 	touched := map[int]bool{}
 	for _, l := range o.uses {
 		days := l.keys()[0]
@@ -124,7 +125,7 @@ func (o *origin) days() *rowset.Column {
 }
 
 // collect returns the distinct rows among the facts. Coarse facts bring only the keys that no other has.
-func (o *origin) collect(ctx context.Context) (shelf.Rows, error) {
+func (o *dimensionTable) collect(ctx context.Context) (shelf.Rows, error) {
 	rows := rowset.New(make([]rowset.Kind, len(o.columns)))
 	uses := slices.Clone(o.uses)
 	slices.SortStableFunc(uses, func(a, b *link) int { return len(b.key().Columns) - len(a.key().Columns) })
@@ -143,7 +144,7 @@ func (o *origin) collect(ctx context.Context) (shelf.Rows, error) {
 		}
 	}
 	order := rowset.Count(rows.Len())
-	err := pace.Sort(ctx, order, func(a, b uint32) int { return rows.Compare(int(a), int(b)) })
+	err := cancel.Sort(ctx, order, func(a, b uint32) int { return rows.Compare(int(a), int(b)) })
 	sorted := make(shelf.Rows, len(rows))
 	for i := 0; err == nil && i < len(rows); i++ {
 		if rows[i], err = rows[i].Gather(ctx, order); err == nil {
@@ -157,7 +158,7 @@ func (o *origin) collect(ctx context.Context) (shelf.Rows, error) {
 	return sorted, nil
 }
 
-func (o *origin) storeTrees(ctx context.Context, trees *members.Trees) (err error) {
+func (o *dimensionTable) storeTrees(ctx context.Context, trees *members.Trees) (err error) {
 	var shapes []olap.Level
 	var directory catalog.Directory
 	o.stored.Hierarchies = nil
@@ -182,16 +183,16 @@ func (o *origin) storeTrees(ctx context.Context, trees *members.Trees) (err erro
 	return err
 }
 
-func (o *origin) storeLevel(ctx context.Context, trees *members.Trees, l *members.Level) (blobs catalog.LevelBlobs, err error) {
+func (o *dimensionTable) storeLevel(ctx context.Context, trees *members.Trees, l *members.Level) (blobs catalog.LevelBlobs, err error) {
 	_, properties := trees.Types(l)
-	blobs.Fields = make([][]catalog.Ref, members.FieldIndex(olap.Field(len(properties))))
+	blobs.Fields = make([][]catalog.Ref, pages.FieldIndex(olap.Field(len(properties))))
 	stored := map[[sha256.Size]byte]catalog.Ref{} // names and keys often have the same pages
 	err = trees.Pages(ctx, l, func(field olap.Field, page []byte) (err error) {
 		sum := sha256.Sum256(page)
 		if stored[sum].IsZero() {
 			stored[sum], err = o.batch.store.put(packed.Compress(page))
 		}
-		blobs.Fields[members.FieldIndex(field)] = append(blobs.Fields[members.FieldIndex(field)], stored[sum])
+		blobs.Fields[pages.FieldIndex(field)] = append(blobs.Fields[pages.FieldIndex(field)], stored[sum])
 		return err
 	})
 	if err == nil {

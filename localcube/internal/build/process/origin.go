@@ -9,19 +9,19 @@ import (
 	"time"
 
 	"github.com/pivotkit/pivotkit/localcube/definition"
+	"github.com/pivotkit/pivotkit/localcube/internal/build/members"
 	"github.com/pivotkit/pivotkit/localcube/internal/build/shelf"
 	"github.com/pivotkit/pivotkit/localcube/internal/define/resolve"
 	"github.com/pivotkit/pivotkit/localcube/internal/ingest/input"
 	"github.com/pivotkit/pivotkit/localcube/internal/mapping"
 	"github.com/pivotkit/pivotkit/localcube/internal/store/catalog"
-	"github.com/pivotkit/pivotkit/localcube/internal/store/members"
 )
 
-// origin is a table of members while a batch works on it.
-type origin struct {
-	*resolve.Origin
+// dimensionTable is a table of members while a batch works on it.
+type dimensionTable struct {
+	*resolve.DimensionTable
 	batch   *batch
-	stored  *catalog.Origin
+	stored  *catalog.DimensionTable
 	columns []resolve.Column
 	uses    []*link
 
@@ -46,7 +46,7 @@ const (
 	always
 )
 
-func (o *origin) tables() []*resolve.Table {
+func (o *dimensionTable) tables() []*resolve.Table {
 	tables := []*resolve.Table{&o.Table}
 	for i := range o.Joins {
 		tables = append(tables, &o.Joins[i].Table)
@@ -54,23 +54,23 @@ func (o *origin) tables() []*resolve.Table {
 	return tables
 }
 
-func (o *origin) hasParents() bool {
+func (o *dimensionTable) hasParents() bool {
 	return slices.ContainsFunc(o.Hierarchies, func(h resolve.Hierarchy) bool { return h.Parent != nil })
 }
 
-func (o *origin) binding() uint64 {
+func (o *dimensionTable) binding() uint64 {
 	return hashOf(mapped(o.tables(), o.batch.identify),
 		mapped(o.Joins, func(j resolve.Join) any { return [][]resolve.Column{j.Key, j.Via} }), o.Key, actionsOf(o.BadRows))
 }
 
 // stale reports whether the stored rows are not those that the definition describes.
-func (o *origin) stale() bool {
+func (o *dimensionTable) stale() bool {
 	return o.Rows == resolve.FromTable && o.stored.Processed &&
 		(o.stored.Input.Binding != o.binding() || o.stored.Input.Columns != hashOf(o.columns))
 }
 
 // table returns the rows of a processed origin.
-func (o *origin) table() (*members.Table, error) {
+func (o *dimensionTable) table() (*members.Table, error) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if o.rows == nil {
@@ -80,19 +80,19 @@ func (o *origin) table() (*members.Table, error) {
 		}
 		o.rows = rows
 	}
-	return members.NewTable(o.Origin, o.batch.model.Dialect, o.rows), nil
+	return members.NewTable(o.DimensionTable, o.batch.model.Dialect, o.rows), nil
 }
 
-func (o *origin) setRows(rows shelf.Rows) {
+func (o *dimensionTable) setRows(rows shelf.Rows) {
 	o.rows.Drop()
 	o.rows = rows
 }
 
 // work runs a job that makes members of some columns. With its least it has one
 // of them in memory at a time, and with its most all.
-func (o *origin) work(ctx context.Context, columns shelf.Rows, job func() error) error {
+func (o *dimensionTable) work(ctx context.Context, columns shelf.Rows, job func() error) error {
 	all, largest := columns.Bytes()
-	least := members.Least(o.Origin, slices.MaxFunc(columns, func(a, b *shelf.Column) int { return a.Len - b.Len }).Len, largest)
+	least := members.Least(o.DimensionTable, slices.MaxFunc(columns, func(a, b *shelf.Column) int { return a.Len - b.Len }).Len, largest)
 	o.held.set(0) // the least covers them
 	err := o.batch.budget.run(ctx, need{job: o.held.what, cores: 1, least: least, most: least + all + largest}, func(memory int64) error {
 		return o.batch.shelf.Lend(ctx, memory-least, job)
@@ -104,7 +104,7 @@ func (o *origin) work(ctx context.Context, columns shelf.Rows, job func() error)
 }
 
 // meet reads the origin and its bridges, as far as that is demanded.
-func (o *origin) meet(ctx context.Context) error {
+func (o *dimensionTable) meet(ctx context.Context) error {
 	demand := o.demand
 	o.demand = leave
 	if o.Rows != resolve.FromTable {
@@ -122,7 +122,7 @@ func (o *origin) meet(ctx context.Context) error {
 	return err
 }
 
-func (o *origin) due(ctx context.Context, demand urge) (bool, error) {
+func (o *dimensionTable) due(ctx context.Context, demand urge) (bool, error) {
 	switch {
 	case o.stale() || demand == always || demand > leave && !o.stored.Processed:
 		return true, nil
@@ -159,7 +159,7 @@ func (b *batch) changed(ctx context.Context, tables []*resolve.Table, fingerprin
 	return changed, err
 }
 
-func (o *origin) read(ctx context.Context) error {
+func (o *dimensionTable) read(ctx context.Context) error {
 	specs := o.tables()
 	tables := make([]mapping.Table, len(specs))
 	for i, spec := range specs {
@@ -172,7 +172,7 @@ func (o *origin) read(ctx context.Context) error {
 }
 
 // load takes the origin's rows from some tables. In adding, the rows that it has stay as they are.
-func (o *origin) load(ctx context.Context, tables []mapping.Table, adding bool) error {
+func (o *dimensionTable) load(ctx context.Context, tables []mapping.Table, adding bool) error {
 	o.batch.journal.advance(Progress{Doing: "reading " + o.Name})
 	j, err := o.readTables(ctx, tables)
 	if err != nil {
@@ -213,7 +213,7 @@ func (o *origin) load(ctx context.Context, tables []mapping.Table, adding bool) 
 }
 
 // take makes some rows the origin's, unless they are the same as its own.
-func (o *origin) take(ctx context.Context, rows shelf.Rows, fingerprints []string, c change) (err error) {
+func (o *dimensionTable) take(ctx context.Context, rows shelf.Rows, fingerprints []string, c change) (err error) {
 	in := catalog.Input{
 		Columns:      hashOf(o.columns),
 		Binding:      o.binding(),
@@ -230,7 +230,7 @@ func (o *origin) take(ctx context.Context, rows shelf.Rows, fingerprints []strin
 		return nil
 	}
 	o.setRows(nil)
-	trees, err := o.build(ctx, members.NewTable(o.Origin, o.batch.model.Dialect, rows))
+	trees, err := o.build(ctx, members.NewTable(o.DimensionTable, o.batch.model.Dialect, rows))
 	if err == nil {
 		err = trees.Sort(ctx)
 	}
@@ -248,7 +248,7 @@ func (o *origin) take(ctx context.Context, rows shelf.Rows, fingerprints []strin
 	return err
 }
 
-func (o *origin) build(ctx context.Context, table *members.Table) (*members.Trees, error) {
+func (o *dimensionTable) build(ctx context.Context, table *members.Table) (*members.Trees, error) {
 	trees, err := members.Build(ctx, table, o.BadRows.UnknownKey)
 	if err != nil {
 		return nil, err
@@ -260,7 +260,7 @@ func (o *origin) build(ctx context.Context, table *members.Table) (*members.Tree
 }
 
 // withNew returns the origin's rows, and those of more that have other keys. It uses up more.
-func (o *origin) withNew(ctx context.Context, more shelf.Rows) (shelf.Rows, error) {
+func (o *dimensionTable) withNew(ctx context.Context, more shelf.Rows) (shelf.Rows, error) {
 	defer more.Drop()
 	keys, err := pick(o.rows, o.columns, o.Key).Load(ctx)
 	if err != nil {
@@ -293,7 +293,7 @@ func (o *origin) withNew(ctx context.Context, more shelf.Rows) (shelf.Rows, erro
 	return all, nil
 }
 
-func (o *origin) bad(row *badRow) error {
+func (o *dimensionTable) bad(row *badRow) error {
 	return o.batch.rejects.add("dimension "+o.Name, o.BadRows, row)
 }
 

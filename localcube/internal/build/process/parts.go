@@ -7,11 +7,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pivotkit/pivotkit/internal/base/pace"
+	"github.com/pivotkit/pivotkit/internal/base/cancel"
 	"github.com/pivotkit/pivotkit/localcube/definition"
+	"github.com/pivotkit/pivotkit/localcube/internal/build/members"
 	"github.com/pivotkit/pivotkit/localcube/internal/build/shelf"
 	"github.com/pivotkit/pivotkit/localcube/internal/define/resolve"
-	"github.com/pivotkit/pivotkit/localcube/internal/store/members"
 	"github.com/pivotkit/pivotkit/localcube/internal/store/rowset"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -70,7 +70,7 @@ func (p paths) path(row int) string {
 // differ reports whether each name of some rows has one path.
 func (p paths) differ(ctx context.Context, rows int) bool {
 	seen := map[string]string{}
-	for row := range pace.Range(ctx, rows) {
+	for row := range cancel.Range(ctx, rows) {
 		name, path := p.name(row), p.path(row)
 		if other, ok := seen[name]; ok && other != path {
 			return false
@@ -84,7 +84,7 @@ func (d *divider) learn(ctx context.Context, keys rowset.Rows, from int) error {
 	if from == keys.Len() {
 		return ctx.Err()
 	}
-	fresh, err := shelf.InMemory(keys).Take(ctx, pace.Count(ctx, from, keys.Len()))
+	fresh, err := shelf.InMemory(keys).Take(ctx, cancel.Count(ctx, from, keys.Len()))
 	if err != nil {
 		return err
 	}
@@ -96,7 +96,7 @@ func (d *divider) learn(ctx context.Context, keys rowset.Rows, from int) error {
 	if err != nil {
 		return err
 	}
-	for row := range pace.Range(ctx, len(known)) {
+	for row := range cancel.Range(ctx, len(known)) {
 		name := members.UnknownName
 		if known[row] && d.short {
 			name = names.name(row)

@@ -21,9 +21,9 @@ import (
 
 // reading returns the tasks that meet the demands for dimensions and for facts,
 // and which of them is each origin's and each group's.
-func (b *batch) reading() (tasks *graph, rows map[*origin]*task, facts map[*group]*task) {
+func (b *batch) reading() (tasks *graph, rows map[*dimensionTable]*task, facts map[*group]*task) {
 	tasks = &graph{}
-	rows = map[*origin]*task{}
+	rows = map[*dimensionTable]*task{}
 	facts = map[*group]*task{}
 	for _, o := range b.origins {
 		if slices.ContainsFunc(o.uses, func(l *link) bool { return l.group.whole.any() }) {
@@ -68,7 +68,7 @@ func (b *batch) flush(ctx context.Context) error {
 // aggregations. Those are for index, which is called for each group unless it is nil.
 func (b *batch) settle(ctx context.Context, index func(context.Context, *group) error) error {
 	tasks, rows, facts := b.reading()
-	partitions, members := map[*group]*task{}, map[*origin]*task{}
+	partitions, members := map[*group]*task{}, map[*dimensionTable]*task{}
 	for _, g := range b.groups {
 		partitions[g] = tasks.add([]*task{facts[g]}, g.assemble)
 	}
@@ -77,7 +77,7 @@ func (b *batch) settle(ctx context.Context, index func(context.Context, *group) 
 		members[o] = tasks.add(after, func(ctx context.Context) error { return placed(o.At, "dimension "+o.Name, o.settle(ctx)) })
 	}
 	bounds := mapped(b.groups, func(g *group) *task {
-		return tasks.add(append(mapped(g.seen(), func(o *origin) *task { return members[o] }), partitions[g]), g.check)
+		return tasks.add(append(mapped(g.seen(), func(o *dimensionTable) *task { return members[o] }), partitions[g]), g.check)
 	})
 	for i, g := range b.groups {
 		if index != nil {
@@ -96,8 +96,8 @@ func (b *batch) settle(ctx context.Context, index func(context.Context, *group) 
 
 // seen returns the origins that a group is linked to, and those that have a
 // parent-child tree: its depth decides the ids of all levels that follow.
-func (g *group) seen() []*origin {
-	return slices.DeleteFunc(slices.Clone(g.batch.origins), func(o *origin) bool {
+func (g *group) seen() []*dimensionTable {
+	return slices.DeleteFunc(slices.Clone(g.batch.origins), func(o *dimensionTable) bool {
 		return !slices.Contains(o.dependents(), g) && !o.hasParents()
 	})
 }

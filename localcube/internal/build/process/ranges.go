@@ -6,12 +6,12 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/pivotkit/pivotkit/internal/base/pace"
+	"github.com/pivotkit/pivotkit/internal/base/cancel"
 	"github.com/pivotkit/pivotkit/localcube/definition"
+	"github.com/pivotkit/pivotkit/localcube/internal/build/members"
 	"github.com/pivotkit/pivotkit/localcube/internal/define/resolve"
 	"github.com/pivotkit/pivotkit/localcube/internal/ingest/input"
 	"github.com/pivotkit/pivotkit/localcube/internal/ingest/typing"
-	"github.com/pivotkit/pivotkit/localcube/internal/store/members"
 	"github.com/pivotkit/pivotkit/localcube/internal/store/rowset"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -89,14 +89,14 @@ func (g *group) keyRanges(ctx context.Context, f *feed) (*keyRanges, error) {
 // runs returns the range of each part whose keys, some step apart, no other part's come between.
 func (g *group) runs(ctx context.Context, d *divider, keys *rowset.Column, step int64) (map[string]keyRange, error) {
 	ids := slices.DeleteFunc(rowset.Count(keys.Len()), func(id uint32) bool { return keys.IsNull(int(id)) })
-	if err := pace.Sort(ctx, ids, func(a, b uint32) int { return keys.Compare(int(a), int(b)) }); err != nil {
+	if err := cancel.Sort(ctx, ids, func(a, b uint32) int { return keys.Compare(int(a), int(b)) }); err != nil {
 		return nil, err
 	}
 	o := d.link.origin
 	weeks := o.Rows == resolve.Calendar && o.Attributes[o.Hierarchies[g.By.Hierarchy].Levels[g.By.Depth].Attribute].Period == olap.Weeks
 	runs := map[string]keyRange{}
 	broken := map[string]bool{members.UnknownName: true}
-	for i := range pace.Range(ctx, len(ids)) {
+	for i := range cancel.Range(ctx, len(ids)) {
 		id := ids[i]
 		part, key := d.names[d.of[id]], keys.Ints[id]
 		r, seen := runs[part]

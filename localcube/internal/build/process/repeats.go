@@ -9,7 +9,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/pivotkit/pivotkit/internal/base/pace"
+	"github.com/pivotkit/pivotkit/internal/base/cancel"
 	"github.com/pivotkit/pivotkit/localcube/internal/define/resolve"
 	"github.com/pivotkit/pivotkit/localcube/internal/ingest/input"
 	"github.com/pivotkit/pivotkit/localcube/internal/mapping"
@@ -76,7 +76,7 @@ func (l *loader) checkRepeats(ctx context.Context) error {
 	if in.label != "" || len(in.rows) == 0 || l.pastWatermarks() {
 		return nil
 	}
-	err := pace.Sort(ctx, in.rows, compareAdded)
+	err := cancel.Sort(ctx, in.rows, compareAdded)
 	if err != nil {
 		return err
 	}

@@ -9,7 +9,7 @@ import (
 )
 
 // noteRetyped finds the columns that, in the rows just read, have become text or have ceased to be.
-func (o *origin) noteRetyped(rows shelf.Rows) {
+func (o *dimensionTable) noteRetyped(rows shelf.Rows) {
 	old := o.stored.Input
 	if !o.stored.Processed || old.Columns != hashOf(o.columns) || len(old.Rows) != len(rows) {
 		return

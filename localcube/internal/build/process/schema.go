@@ -18,7 +18,7 @@ func (g *group) view(workers int) (*reader.Version, error) {
 	b.mu.Lock()
 	c := &catalog.Catalog{Keys: maps.Clone(b.catalog.Keys)}
 	b.mu.Unlock()
-	c.Origins = mapped(b.origins, func(o *origin) *catalog.Origin {
+	c.DimensionTables = mapped(b.origins, func(o *dimensionTable) *catalog.DimensionTable {
 		if slices.Contains(seen, o) {
 			return o.stored
 		}
@@ -49,14 +49,14 @@ func (b *batch) describe(c *catalog.Catalog) {
 
 func (b *batch) describeDimension(c *catalog.Catalog, id olap.DimensionID) {
 	s, d := &c.Schema, &b.model.Dimensions[id]
-	o := b.origins[d.Origin]
+	o := b.origins[d.DimensionTable]
 	dimension := olap.Dimension{
 		Label: d.Label, Origin: o.Name, Time: o.Time,
 		Attributes: mapped(o.Attributes, func(a resolve.Attribute) olap.Attribute { return a.Attribute }),
 	}
 	for h, hierarchy := range d.Hierarchies {
 		hierarchy.Dimension, hierarchy.Levels = id, nil
-		for depth, stored := range c.Origins[d.Origin].Hierarchies[h] {
+		for depth, stored := range c.DimensionTables[d.DimensionTable].Hierarchies[h] {
 			level := b.describeLevel(o, &o.Hierarchies[h], depth, stored)
 			level.Hierarchy = olap.HierarchyID(len(s.Hierarchies))
 			hierarchy.Levels, s.Levels = append(hierarchy.Levels, olap.LevelID(len(s.Levels))), append(s.Levels, level)
@@ -64,16 +64,18 @@ func (b *batch) describeDimension(c *catalog.Catalog, id olap.DimensionID) {
 		dimension.Hierarchies, s.Hierarchies = append(dimension.Hierarchies,
 			olap.HierarchyID(len(s.Hierarchies))), append(s.Hierarchies, hierarchy)
 	}
-	stamp := c.Origins[d.Origin].Stamp
+	stamp := c.DimensionTables[d.DimensionTable].Stamp
 	for _, l := range o.uses {
 		if bridge := c.Groups[l.group.id].Bridges[l.name]; l.Dimension == id && bridge != nil {
 			stamp = olap.Stamp(hashOf(stamp, bridge.Input.Digest+bridge.Respelled))
 		}
 	}
-	s.Dimensions, c.Dimensions = append(s.Dimensions, dimension), append(c.Dimensions, catalog.Dimension{Origin: d.Origin, Stamp: stamp})
+	s.Dimensions, c.Dimensions = append(s.Dimensions, dimension), append(c.Dimensions, catalog.Dimension{
+		DimensionTable: d.DimensionTable, Stamp: stamp,
+	})
 }
 
-func (b *batch) describeLevel(o *origin, h *resolve.Hierarchy, depth int, stored catalog.Level) olap.Level {
+func (b *batch) describeLevel(o *dimensionTable, h *resolve.Hierarchy, depth int, stored catalog.Level) olap.Level {
 	spec := h.Levels[min(depth, len(h.Levels)-1)]
 	if h.Parent != nil {
 		if name := b.model.TierName(h, depth); name != spec.Name {

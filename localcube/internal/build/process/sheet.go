@@ -36,7 +36,7 @@ func (s *sheet) place(row uint32) string {
 }
 
 // readSheet reads some columns of a table, as a job of its own. Rows with a bad value go to bad.
-func (o *origin) readSheet(
+func (o *dimensionTable) readSheet(
 	ctx context.Context, t mapping.Table, columns []resolve.Column, rules definition.BadRows, bad func(*badRow) error,
 ) (*sheet, error) {
 	s, b := &sheet{columns: columns}, o.batch

@@ -15,7 +15,7 @@ import (
 // target is what a command names.
 type target struct {
 	kind      string // "database", "dimension", "cube", "group" or "partition"
-	origins   []*origin
+	origins   []*dimensionTable
 	groups    []*group
 	partition string // or "" for all of each group
 }
@@ -37,10 +37,10 @@ func (b *batch) resolve(object string) (target, error) {
 		}
 	}
 	for _, o := range b.origins {
-		offer(o.Name, target{kind: "dimension", origins: []*origin{o}})
+		offer(o.Name, target{kind: "dimension", origins: []*dimensionTable{o}})
 	}
 	for _, d := range b.model.Dimensions {
-		offer(d.Name, target{kind: "dimension", origins: []*origin{b.origins[d.Origin]}})
+		offer(d.Name, target{kind: "dimension", origins: []*dimensionTable{b.origins[d.DimensionTable]}})
 	}
 	for _, cube := range b.model.Cubes {
 		offer(cube.Name, target{kind: "cube", groups: slices.DeleteFunc(slices.Clone(b.groups), func(g *group) bool {

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pivotkit/pivotkit/internal/base/pace"
+	"github.com/pivotkit/pivotkit/internal/base/cancel"
 	"github.com/pivotkit/pivotkit/localcube/internal/ingest/input"
 	"github.com/pivotkit/pivotkit/localcube/internal/mapping"
 )
@@ -101,7 +101,7 @@ func equalHashes(ctx context.Context, pairs []pair, memory int64) (map[pair][]ui
 func sight(ctx context.Context, shares []*share, columns []string, low uint64, room int) (seen []sighting, high uint64, err error) {
 	high = math.MaxUint64
 	tidy := func() error {
-		err := pace.Sort(ctx, seen, func(a, b sighting) int { return cmp.Or(cmp.Compare(a.hash, b.hash), a.share-b.share) })
+		err := cancel.Sort(ctx, seen, func(a, b sighting) int { return cmp.Or(cmp.Compare(a.hash, b.hash), a.share-b.share) })
 		seen = slices.Compact(seen)
 		return err
 	}

@@ -7,8 +7,8 @@ import (
 
 	"github.com/pivotkit/pivotkit/internal/cube/survey"
 	"github.com/pivotkit/pivotkit/localcube/internal/store/catalog"
-	"github.com/pivotkit/pivotkit/localcube/internal/store/members"
 	"github.com/pivotkit/pivotkit/localcube/internal/store/packed"
+	"github.com/pivotkit/pivotkit/localcube/internal/store/pages"
 	"github.com/pivotkit/pivotkit/localcube/internal/store/rowset"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -21,7 +21,7 @@ func (c *copier) dimension(ctx context.Context, d olap.DimensionID) error {
 	if err != nil {
 		return err
 	}
-	origin := &catalog.Origin{
+	origin := &catalog.DimensionTable{
 		Name: c.originName(d), Processed: true, Stamp: c.from.Version().Dimensions[d], Rows: rows.Len, Bindings: map[string]catalog.Ref{},
 	}
 	var shapes []olap.Level
@@ -49,14 +49,14 @@ func (c *copier) dimension(ctx context.Context, d olap.DimensionID) error {
 	}
 	origin.Directory, err = c.to.Put(directory.Encode())
 	c.rows = append(c.rows, rows)
-	c.catalog.Origins = append(c.catalog.Origins, origin)
-	c.catalog.Dimensions = append(c.catalog.Dimensions, catalog.Dimension{Origin: int(d), Stamp: origin.Stamp})
+	c.catalog.DimensionTables = append(c.catalog.DimensionTables, origin)
+	c.catalog.Dimensions = append(c.catalog.Dimensions, catalog.Dimension{DimensionTable: int(d), Stamp: origin.Stamp})
 	return err
 }
 
 func (c *copier) originName(d olap.DimensionID) string {
 	name := c.schema.Dimensions[d].Name
-	for n := 2; slices.ContainsFunc(c.catalog.Origins, func(o *catalog.Origin) bool { return o.Name == name }); n++ {
+	for n := 2; slices.ContainsFunc(c.catalog.DimensionTables, func(o *catalog.DimensionTable) bool { return o.Name == name }); n++ {
 		name = fmt.Sprintf("%s %d", c.schema.Dimensions[d].Name, n)
 	}
 	return name
@@ -64,7 +64,7 @@ func (c *copier) originName(d olap.DimensionID) string {
 
 func (c *copier) level(ctx context.Context, id olap.LevelID, of []uint32) (blobs catalog.LevelBlobs, err error) {
 	l := &c.schema.Levels[id]
-	blobs.Fields = make([][]catalog.Ref, members.FieldIndex(olap.Field(len(l.Properties))))
+	blobs.Fields = make([][]catalog.Ref, pages.FieldIndex(olap.Field(len(l.Properties))))
 	for field := olap.CaptionField; int(field) < len(l.Properties); field++ {
 		if field == olap.CaptionField && !l.Captions {
 			continue
@@ -82,11 +82,11 @@ func (c *copier) level(ctx context.Context, id olap.LevelID, of []uint32) (blobs
 					column.AddNull()
 				}
 			}
-			ref, err := c.to.Put(packed.Compress(members.AppendPage(nil, column)))
+			ref, err := c.to.Put(packed.Compress(pages.Append(nil, column)))
 			if err != nil {
 				return blobs, err
 			}
-			blobs.Fields[members.FieldIndex(field)] = append(blobs.Fields[members.FieldIndex(field)], ref)
+			blobs.Fields[pages.FieldIndex(field)] = append(blobs.Fields[pages.FieldIndex(field)], ref)
 		}
 	}
 	blobs.Of, err = c.to.Put(catalog.EncodeArrays(of))

@@ -90,7 +90,7 @@ func (g *groupCopier) describeKeys(ctx context.Context, stored *catalog.Group) (
 			if !l.strays {
 				count--
 			}
-			g.catalog.Origins[d].Bindings[name], err = g.to.Put(catalog.EncodeArrays(l.rows[:count]))
+			g.catalog.DimensionTables[d].Bindings[name], err = g.to.Put(catalog.EncodeArrays(l.rows[:count]))
 		}
 		if err = cmp.Or(err, ctx.Err()); err != nil {
 			return err

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/pivotkit/pivotkit/internal/base/pace"
+	"github.com/pivotkit/pivotkit/internal/base/cancel"
 	"github.com/pivotkit/pivotkit/internal/cube/survey"
 	"github.com/pivotkit/pivotkit/localcube/internal/store/rowset"
 	"github.com/pivotkit/pivotkit/olap"
@@ -36,7 +36,7 @@ func newLinker(ctx context.Context, s *olap.Schema, group olap.GroupID, link ola
 		columns[i] = append(slices.Clip(rows.Of[level]), olap.None)
 	}
 	span := make([][]uint32, len(columns))
-	for from, to := range pace.Spans(ctx, rows.Len+1) {
+	for from, to := range cancel.Spans(ctx, rows.Len+1) {
 		for i, column := range columns {
 			span[i] = column[from:to]
 		}

@@ -22,8 +22,8 @@ import (
 	"github.com/pivotkit/pivotkit/olap"
 )
 
-// Origin says what a file is a copy of. Package localcube describes it.
-type Origin struct {
+// Provenance says what a file is a copy of. Package localcube describes it.
+type Provenance struct {
 	Connection string    `json:"connection"`
 	Selection  string    `json:"selection"`
 	Covers     string    `json:"covers"`
@@ -32,8 +32,8 @@ type Origin struct {
 
 // recipe stands where a built file has its definition.
 type recipe struct {
-	Name  string  `json:"name,omitempty"`
-	Saved *Origin `json:"saved"`
+	Name  string      `json:"name,omitempty"`
+	Saved *Provenance `json:"saved"`
 }
 
 // Options bound a copy.
@@ -54,7 +54,7 @@ type copier struct {
 // Write puts a copy of a snapshot in the place of path. It always writes a new
 // file, so that no free page holds what an earlier copy had, unless path is a
 // copy of that very version: then only the record of its origin changes.
-func Write(ctx context.Context, from olap.Snapshot, path string, saved Origin, o Options) (err error) {
+func Write(ctx context.Context, from olap.Snapshot, path string, saved Provenance, o Options) (err error) {
 	schema, version := from.Schema(), from.Version()
 	if err := errors.Join(check.Schema(schema), check.Version(schema, version)); err != nil {
 		return err
@@ -111,7 +111,7 @@ func newCatalog(schema *olap.Schema, version *olap.Version) *catalog.Catalog {
 }
 
 // restamp reports whether path is a sound copy of the version, and if so records a new origin in it.
-func restamp(ctx context.Context, path string, version *olap.Version, saved Origin, wait time.Duration) (done bool, err error) {
+func restamp(ctx context.Context, path string, version *olap.Version, saved Provenance, wait time.Duration) (done bool, err error) {
 	to, err := blobfile.Edit(ctx, path, blobfile.WriteOptions{Wait: wait})
 	if errors.Is(err, olap.ErrBusy) {
 		return false, err
@@ -143,7 +143,7 @@ func isSound(ctx context.Context, blobs blobfile.Blobs, c *catalog.Catalog) bool
 	return true
 }
 
-func commit(to *blobfile.Writer, c *catalog.Catalog, saved Origin) (err error) {
+func commit(to *blobfile.Writer, c *catalog.Catalog, saved Provenance) (err error) {
 	c.AsOf, c.Covers = saved.Time, saved.Covers
 	if c.Recipe, err = putJSON(to, recipe{Name: c.Schema.Name, Saved: &saved}); err != nil {
 		return err
@@ -222,8 +222,8 @@ func (c *copier) putTable(table *scan.Table) (catalog.Ref, error) {
 	return c.to.Put(data)
 }
 
-// ReadOrigin returns where a cube file was saved from, or nil if it was built.
-func ReadOrigin(path string) (*Origin, error) {
+// ReadProvenance returns where a cube file was saved from, or nil if it was built.
+func ReadProvenance(path string) (*Provenance, error) {
 	path, err := blobfile.Resolve(path)
 	if err != nil {
 		return nil, err

@@ -3,7 +3,7 @@ package shelf
 import (
 	"context"
 
-	"github.com/pivotkit/pivotkit/internal/base/pace"
+	"github.com/pivotkit/pivotkit/internal/base/cancel"
 	"github.com/pivotkit/pivotkit/localcube/internal/store/catalog"
 	"github.com/pivotkit/pivotkit/localcube/internal/store/rowset"
 )
@@ -112,7 +112,7 @@ func (r Rows) Digest(ctx context.Context) (digest uint64, err error) {
 		if err != nil {
 			return 0, err
 		}
-		for row := range pace.Range(ctx, c.Len) {
+		for row := range cancel.Range(ctx, c.Len) {
 			hashes[row] = values.Mix(hashes[row], row)
 		}
 		digest = rowset.Mix(digest, uint64(c.Type)<<8|uint64(c.Scale))

@@ -6,14 +6,14 @@ import (
 	"strings"
 
 	"github.com/pivotkit/pivotkit/internal/base/suggest"
+	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
 	"github.com/pivotkit/pivotkit/localcube/internal/ingest/dialect"
-	"github.com/pivotkit/pivotkit/mdxparse"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
 // slot is something of a cube that takes a column.
 type slot struct {
-	part     mdxparse.Node // a measure, a level or a time dimension
+	part     syntax.Node // a measure, a level or a time dimension
 	role     role
 	property string
 }
@@ -34,18 +34,18 @@ type spelling struct {
 func (s spelling) String() string {
 	quoted := make([]string, len(s.segments))
 	for i, text := range s.segments {
-		quoted[i] = mdxparse.Quote(text)
+		quoted[i] = syntax.Quote(text)
 	}
 	return strings.Join(quoted, ".")
 }
 
-func spellings(create *mdxparse.CreateCube) (all []spelling) {
+func spellings(create *syntax.CreateCube) (all []spelling) {
 	add := func(s slot, paths [][]string, suffix ...string) {
 		for _, path := range paths {
 			all = append(all, spelling{s, slices.Concat(path, suffix)})
 		}
 	}
-	addRoles := func(part mdxparse.Node, paths ...[]string) {
+	addRoles := func(part syntax.Node, paths ...[]string) {
 		add(slot{part: part}, paths)
 		add(slot{part: part}, paths, "NAME")
 		add(slot{part: part, role: key}, paths, "KEY")
@@ -88,7 +88,7 @@ type binding struct {
 // longestName is the most bytes that every database allows a column's name.
 const longestName = 63
 
-func bind(create *mdxparse.CreateCube, targets []*mdxparse.Name) (*binding, error) {
+func bind(create *syntax.CreateCube, targets []*syntax.Name) (*binding, error) {
 	b, known := &binding{of: map[slot]string{}}, spellings(create)
 	for i, target := range targets {
 		column := "column " + strconv.Itoa(i+1)
@@ -110,13 +110,13 @@ func bind(create *mdxparse.CreateCube, targets []*mdxparse.Name) (*binding, erro
 	return b, nil
 }
 
-func find(known []spelling, target *mdxparse.Name) (spelling, error) {
+func find(known []spelling, target *syntax.Name) (spelling, error) {
 	var found []spelling
 	var texts []string
 	for _, s := range known {
 		texts = append(texts, s.String())
 		if slices.EqualFunc(s.segments,
-			target.Segments, func(text string, s mdxparse.Segment) bool { return strings.EqualFold(text, s.Text) }) {
+			target.Segments, func(text string, s syntax.Segment) bool { return strings.EqualFold(text, s.Text) }) {
 			found = append(found, s)
 		}
 	}
@@ -139,7 +139,7 @@ func find(known []spelling, target *mdxparse.Name) (spelling, error) {
 
 // renamed returns the SELECT with new names for its columns, whose own may
 // repeat or be missing.
-func renamed(d dialect.Dialect, insert *mdxparse.InsertInto, columns []string) (string, error) {
+func renamed(d dialect.Dialect, insert *syntax.InsertInto, columns []string) (string, error) {
 	tokens := d.Tokens(insert.SQL)
 	if len(tokens) == 0 || !tokens[0].Is("SELECT", "WITH", "VALUES") && tokens[0].Text != "(" {
 		return "", refuse(olap.ErrUnsupported, insert, "the rows of INSERT INTO must come from a SELECT")

@@ -8,9 +8,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
 	"github.com/pivotkit/pivotkit/localcube/definition"
 	"github.com/pivotkit/pivotkit/localcube/internal/ingest/input"
-	"github.com/pivotkit/pivotkit/mdxparse"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -18,11 +18,11 @@ import (
 const table = "inserted"
 
 // Definition returns the cube that two statements describe over a source.
-func Definition(create *mdxparse.CreateCube, insert *mdxparse.InsertInto, location string) (*definition.Definition, error) {
+func Definition(create *syntax.CreateCube, insert *syntax.InsertInto, location string) (*definition.Definition, error) {
 	if !strings.EqualFold(create.Name, insert.Cube) {
 		return nil, &olap.Error{
-			Kind: olap.ErrUnknownName, Span: insert.Pos(), Suggestion: mdxparse.Quote(create.Name),
-			Message: "no cube " + mdxparse.Quote(insert.Cube) + " was created",
+			Kind: olap.ErrUnknownName, Span: insert.Pos(), Suggestion: syntax.Quote(create.Name),
+			Message: "no cube " + syntax.Quote(insert.Cube) + " was created",
 		}
 	}
 	bound, err := bind(create, insert.Targets)
@@ -48,21 +48,21 @@ func Definition(create *mdxparse.CreateCube, insert *mdxparse.InsertInto, locati
 	}, nil
 }
 
-func refuse(kind error, at mdxparse.Node, format string, args ...any) error {
+func refuse(kind error, at syntax.Node, format string, args ...any) error {
 	return &olap.Error{Kind: kind, Span: at.Pos(), Message: fmt.Sprintf(format, args...)}
 }
 
 // place says where in CREATE CUBE a part is. It is no span, since the statement
 // that is being run is INSERT INTO.
-func place(part mdxparse.Node) definition.Place {
+func place(part syntax.Node) definition.Place {
 	return definition.Place{File: "CREATE CUBE", Line: part.Pos().Start.Line}
 }
 
-func mistake(part mdxparse.Node, format string, args ...any) error {
+func mistake(part syntax.Node, format string, args ...any) error {
 	return &definition.Error{At: place(part), Message: fmt.Sprintf(format, args...)}
 }
 
-func storage(insert *mdxparse.InsertInto, isDatabase bool) (definition.Storage, error) {
+func storage(insert *syntax.InsertInto, isDatabase bool) (definition.Storage, error) {
 	has := func(option string) bool { return slices.Contains(insert.Options, option) }
 	for _, option := range insert.Options {
 		if !slices.Contains([]string{"DEFER_DATA", "ATTEMPT_DEFER", "PASSTHROUGH", "ATTEMPT_ANALYSIS"}, option) {
@@ -87,7 +87,7 @@ type builder struct {
 	warnings []string
 }
 
-func (b *builder) cube(create *mdxparse.CreateCube) (definition.Cube, error) {
+func (b *builder) cube(create *syntax.CreateCube) (definition.Cube, error) {
 	cube := definition.Cube{Name: create.Name, From: table, At: place(create)}
 	for _, d := range create.Dimensions {
 		dimension, err := b.dimension(d)
@@ -104,12 +104,12 @@ func (b *builder) cube(create *mdxparse.CreateCube) (definition.Cube, error) {
 		cube.Measures = append(cube.Measures, measure)
 	}
 	for _, command := range create.Commands {
-		cube.Script += mdxparse.Print(command) + ";\n"
+		cube.Script += syntax.Print(command) + ";\n"
 	}
 	return cube, nil
 }
 
-func (b *builder) measure(m *mdxparse.CubeMeasure) (definition.Measure, error) {
+func (b *builder) measure(m *syntax.CubeMeasure) (definition.Measure, error) {
 	out := definition.Measure{Name: m.Name, Format: m.Format, Hidden: m.Hidden, At: place(m)}
 	column := b.of[slot{part: m}]
 	switch m.Function {
@@ -130,12 +130,12 @@ func (b *builder) measure(m *mdxparse.CubeMeasure) (definition.Measure, error) {
 		return out, mistake(m, "there is no FUNCTION %s: use SUM, MIN, MAX, COUNT, AVG or DISTINCT COUNT", m.Function)
 	}
 	if column == "" {
-		return out, mistake(m, "measure %s has no column: add Measures.%[1]s to the targets of INSERT INTO", mdxparse.Quote(m.Name))
+		return out, mistake(m, "measure %s has no column: add Measures.%[1]s to the targets of INSERT INTO", syntax.Quote(m.Name))
 	}
 	return out, nil
 }
 
-func (b *builder) dimension(d *mdxparse.CubeDimension) (definition.Dimension, error) {
+func (b *builder) dimension(d *syntax.CubeDimension) (definition.Dimension, error) {
 	out := definition.Dimension{Name: d.Name, Hidden: d.Hidden, Time: d.Type == "TIME", At: place(d)}
 	if d.Structure != "" && d.Structure != "REGULAR" {
 		return out, mistake(d, "DIMENSION_STRUCTURE %s is not supported: describe such a dimension in a YAML definition", d.Structure)
@@ -162,9 +162,9 @@ func (b *builder) dimension(d *mdxparse.CubeDimension) (definition.Dimension, er
 	return out, nil
 }
 
-func (b *builder) level(d *mdxparse.CubeDimension, l *mdxparse.CubeLevel, ofCalendar bool) (definition.Level, error) {
+func (b *builder) level(d *syntax.CubeDimension, l *syntax.CubeLevel, ofCalendar bool) (definition.Level, error) {
 	out := definition.Level{Name: l.Name, Hidden: l.Hidden, At: place(l)}
-	title := mdxparse.Quote(d.Name) + "." + mdxparse.Quote(l.Name)
+	title := syntax.Quote(d.Name) + "." + syntax.Quote(l.Name)
 	for _, option := range l.Options {
 		if !slices.Contains([]string{"SORTBYKEY", "SORTBYNAME", "UNIQUE", "UNIQUE_NAME", "UNIQUE_KEY", "NOTRELATEDTOFACTTABLE"}, option) {
 			return out, mistake(l, "a level has no option %s: use SORTBYKEY, SORTBYNAME, UNIQUE, UNIQUE_NAME or UNIQUE_KEY", option)
@@ -195,7 +195,7 @@ func (b *builder) level(d *mdxparse.CubeDimension, l *mdxparse.CubeLevel, ofCale
 	for _, p := range l.Properties {
 		column := b.of[slot{part: l, property: p}]
 		if column == "" {
-			return out, mistake(l, "property %s.%s has no column: add it to the targets of INSERT INTO", title, mdxparse.Quote(p))
+			return out, mistake(l, "property %s.%s has no column: add it to the targets of INSERT INTO", title, syntax.Quote(p))
 		}
 		out.Properties = append(out.Properties, definition.Property{Name: p, Column: column, At: place(l)})
 	}

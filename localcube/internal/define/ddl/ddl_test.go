@@ -18,7 +18,7 @@ func define(t *testing.T, create, insert, source string) (*localcube.Definition,
 	inputtest.Must(t, err)
 	second, err := mdxparse.Parse(insert)
 	inputtest.Must(t, err)
-	return localcube.DefinitionOf(first.(*mdxparse.CreateCube), second.(*mdxparse.InsertInto), source)
+	return localcube.DefinitionOf(first, second, source)
 }
 
 func TestEveryClause(t *testing.T) {

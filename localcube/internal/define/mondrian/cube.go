@@ -7,8 +7,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
 	"github.com/pivotkit/pivotkit/localcube/definition"
-	"github.com/pivotkit/pivotkit/mdxparse"
 )
 
 // cubeReader reads one <Cube> or <VirtualCube>.
@@ -224,7 +224,7 @@ func (c *cubeReader) calculated(e *element) definition.Calculated {
 	case strings.HasPrefix(parent, "["):
 		m.Parent = parent
 	default:
-		m.Parent = mdxparse.Quote(parent)
+		m.Parent = syntax.Quote(parent)
 	}
 	c.properties(e, &m)
 	return m
@@ -252,7 +252,7 @@ func (c *cubeReader) properties(e *element, m *definition.Calculated) {
 			if m.Properties == nil {
 				m.Properties = map[string]string{}
 			}
-			m.Properties[name] = cmp.Or(expression, mdxparse.QuoteString(value))
+			m.Properties[name] = cmp.Or(expression, syntax.QuoteString(value))
 		}
 	}
 }

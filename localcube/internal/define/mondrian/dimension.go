@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
 	"github.com/pivotkit/pivotkit/localcube/definition"
 	"github.com/pivotkit/pivotkit/mdxparse"
 )
@@ -169,7 +170,7 @@ func defaultMember(member, dimension string, h definition.Hierarchy) string {
 // split returns the names in a path, which need not be valid MDX.
 func split(path string) []string {
 	expr, _ := mdxparse.ParseExpr(path) // nil if it is not
-	name, ok := expr.(*mdxparse.Name)
+	name, ok := expr.(*syntax.Name)
 	if !ok {
 		return strings.Split(path, ".")
 	}
@@ -183,7 +184,7 @@ func split(path string) []string {
 func join(names []string) string {
 	quoted := make([]string, len(names))
 	for i, name := range names {
-		quoted[i] = mdxparse.Quote(name)
+		quoted[i] = syntax.Quote(name)
 	}
 	return strings.Join(quoted, ".")
 }

@@ -18,7 +18,7 @@ var periods = []definition.Period{
 
 // attribute adds the attribute of a level whose parent is told apart by path,
 // unless an equal one is there, and returns its index.
-func (b *originBuilder) attribute(l definition.Level, hierarchy string, path []Column) int {
+func (b *dimensionTableBuilder) attribute(l definition.Level, hierarchy string, path []Column) int {
 	a := Attribute{Attribute: olap.Attribute{Name: l.Name}}
 	a.Period = olap.Period(slices.Index(periods, oneOf(l.At, "period", l.Period, periods...)) + 1)
 	var own []Column
@@ -45,11 +45,11 @@ func (b *originBuilder) attribute(l definition.Level, hierarchy string, path []C
 	return len(b.Attributes) - 1
 }
 
-func (b *originBuilder) attributeNames() []string {
+func (b *dimensionTableBuilder) attributeNames() []string {
 	return mapped(b.Attributes, func(a Attribute) string { return a.Name })
 }
 
-func (b *originBuilder) columnsOf(a *Attribute, l definition.Level) {
+func (b *dimensionTableBuilder) columnsOf(a *Attribute, l definition.Level) {
 	switch {
 	case len(l.Columns) == 0:
 		a.Key = []Column{b.scope.column(l.At, cmp.Or(l.Column, l.Name), l.Type)}
@@ -107,7 +107,7 @@ func calendarAttribute(a *Attribute, l definition.Level) []Column {
 // relateAttributes completes each attribute's Determines. It follows from the
 // columns that identify the attribute, from the dimension's key and from what
 // the definition declares, and never from the data, which may change.
-func (b *originBuilder) relateAttributes() {
+func (b *dimensionTableBuilder) relateAttributes() {
 	declared := make([][]int, len(b.Attributes))
 	for i, l := range b.specs {
 		for _, name := range l.Determines {
@@ -146,7 +146,7 @@ func (db *Database) Reaches(link *Link, hierarchy, depth int) bool {
 	if link.Attribute < 0 {
 		return true
 	}
-	o := &db.Origins[db.Dimensions[link.Dimension].Origin]
+	o := &db.DimensionTables[db.Dimensions[link.Dimension].DimensionTable]
 	for _, l := range o.Hierarchies[hierarchy].Levels[:depth+1] {
 		if l.Attribute != link.Attribute && !slices.Contains(o.Attributes[link.Attribute].Determines, l.Attribute) {
 			return false

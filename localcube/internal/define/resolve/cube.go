@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
 	"github.com/pivotkit/pivotkit/localcube/definition"
 	"github.com/pivotkit/pivotkit/mdxparse"
 	"github.com/pivotkit/pivotkit/olap"
@@ -143,7 +144,7 @@ func calculated(m definition.Calculated) olap.CalculatedMember {
 		Label:  olap.Label{Name: m.Name, Caption: m.Caption, Description: m.Description, Folder: m.Folder, Hidden: m.Hidden},
 		Parent: m.Parent, Formula: m.MDX, Format: m.Format, SolveOrder: m.SolveOrder,
 	}
-	if parent, ok := checkExpr(m.At, "the parent of "+m.Name, m.Parent).(*mdxparse.Name); ok &&
+	if parent, ok := checkExpr(m.At, "the parent of "+m.Name, m.Parent).(*syntax.Name); ok &&
 		len(parent.Segments) == 1 && strings.EqualFold(parent.Last().Text, "Measures") {
 		out.Parent = ""
 	}
@@ -179,9 +180,9 @@ func (r *resolver) measureNames(cube *olap.Cube) []string {
 	}
 	script, _ := mdxparse.ParseScript(cube.Script) // checked when it was added
 	for _, statement := range script {
-		if create, ok := statement.(*mdxparse.Create); ok {
+		if create, ok := statement.(*syntax.Create); ok {
 			for _, d := range create.Definitions {
-				if member, ok := d.(*mdxparse.MemberDef); ok {
+				if member, ok := d.(*syntax.MemberDef); ok {
 					names = append(names, member.Name.Last().Text)
 				}
 			}

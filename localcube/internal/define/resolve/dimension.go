@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
 	"github.com/pivotkit/pivotkit/localcube/definition"
-	"github.com/pivotkit/pivotkit/mdxparse"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -30,8 +30,8 @@ func (r *resolver) dimension(cube *definition.Cube, d *definition.Dimension) (ol
 		Label: olap.Label{
 			Name: d.Name, Caption: d.Caption, Description: cmp.Or(d.Description, base.Description), Hidden: d.Hidden || base.Hidden,
 		},
-		Origin:      r.addOrigin(r.origin(base, badRows), cube.Name, base != d),
-		Hierarchies: r.present(d, base),
+		DimensionTable: r.addOrigin(r.origin(base, badRows), cube.Name, base != d),
+		Hierarchies:    r.present(d, base),
 	}
 	if d.Name == base.Name {
 		out.Caption = cmp.Or(d.Caption, base.Caption)
@@ -67,22 +67,25 @@ func (r *resolver) sharedFor(d *definition.Dimension) *definition.Dimension {
 
 // addOrigin returns the index of o. Cubes that each spell out the same table of
 // members share one. Members that come from facts are shared only on request.
-func (r *resolver) addOrigin(o Origin, cube string, shared bool) int {
+func (r *resolver) addOrigin(o DimensionTable, cube string, shared bool) int {
 	if !shared && slices.ContainsFunc(r.def.Dimensions, func(d definition.Dimension) bool { return strings.EqualFold(d.Name, o.Name) }) {
 		o.Name = cube + "." + o.Name
 	}
 	if shared || o.Rows == FromTable {
-		if i := slices.IndexFunc(r.db.Origins, func(other Origin) bool { return other.Name == o.Name && sameJSON(o, other) }); i >= 0 {
+		if i := slices.IndexFunc(r.db.DimensionTables, func(other DimensionTable) bool {
+			return other.Name == o.Name &&
+				sameJSON(o, other)
+		}); i >= 0 {
 			return i
 		}
 	}
-	o.Name = freshName(mapped(r.db.Origins, func(o Origin) string { return o.Name }), o.Name, cube+"."+o.Name)
-	r.db.Origins = append(r.db.Origins, o)
-	return len(r.db.Origins) - 1
+	o.Name = freshName(mapped(r.db.DimensionTables, func(o DimensionTable) string { return o.Name }), o.Name, cube+"."+o.Name)
+	r.db.DimensionTables = append(r.db.DimensionTables, o)
+	return len(r.db.DimensionTables) - 1
 }
 
 // sameJSON compares two origins apart from where they were defined.
-func sameJSON(a, b Origin) bool {
+func sameJSON(a, b DimensionTable) bool {
 	x, errX := json.Marshal(a)
 	y, errY := json.Marshal(b)
 	return errX == nil && errY == nil && bytes.Equal(x, y)
@@ -146,7 +149,7 @@ func (r *resolver) allName(dimension, hierarchy string) string {
 
 // renamed returns a member of dimension from as the same member of its role to.
 func renamed(at definition.Place, member, from, to string) string {
-	name, ok := checkExpr(at, "the default member", member).(*mdxparse.Name)
+	name, ok := checkExpr(at, "the default member", member).(*syntax.Name)
 	if !ok || from == to {
 		return member
 	}
@@ -155,11 +158,11 @@ func renamed(at definition.Place, member, from, to string) string {
 	if !found || rest != "" && rest[0] != '.' {
 		return member
 	}
-	segments[0] = mdxparse.Segment{Kind: mdxparse.Bracketed, Text: to + rest}
+	segments[0] = syntax.Segment{Kind: syntax.Bracketed, Text: to + rest}
 	if rest == "" && len(segments) > 2 && strings.EqualFold(segments[1].Text, from) {
 		segments[1] = segments[0]
 	}
-	return mdxparse.Print(&mdxparse.Name{Segments: segments})
+	return syntax.Print(&syntax.Name{Segments: segments})
 }
 
 func cutPrefixFold(s, prefix string) (rest string, found bool) {
@@ -169,8 +172,8 @@ func cutPrefixFold(s, prefix string) (rest string, found bool) {
 	return s[len(prefix):], true
 }
 
-func (r *resolver) originOf(d olap.DimensionID) *Origin {
-	return &r.db.Origins[r.db.Dimensions[d].Origin]
+func (r *resolver) originOf(d olap.DimensionID) *DimensionTable {
+	return &r.db.DimensionTables[r.db.Dimensions[d].DimensionTable]
 }
 
 func (r *resolver) dimensionNames(ids []olap.DimensionID) []string {

@@ -124,7 +124,7 @@ func (r *resolver) coarsen(link *Link, spec definition.Link) {
 	}
 }
 
-func (r *resolver) bridge(o *Origin, key []Column, spec *definition.Bridge) *Bridge {
+func (r *resolver) bridge(o *DimensionTable, key []Column, spec *definition.Bridge) *Bridge {
 	switch {
 	case spec.From == "" || len(spec.Key) == 0:
 		fail(spec.At, `a bridge needs "from", its table, and "key", its columns that match the facts`)

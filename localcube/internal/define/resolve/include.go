@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
 	"github.com/pivotkit/pivotkit/localcube/definition"
-	"github.com/pivotkit/pivotkit/mdxparse"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -77,7 +77,7 @@ func (c *cubeBuilder) includeDimension(at definition.Place, d olap.DimensionID) 
 	case i < 0:
 		c.dimensions.add(at, name)
 		c.out.Dimensions = append(c.out.Dimensions, d)
-	case c.db.Dimensions[c.out.Dimensions[i]].Origin != c.db.Dimensions[d].Origin:
+	case c.db.Dimensions[c.out.Dimensions[i]].DimensionTable != c.db.Dimensions[d].DimensionTable:
 		fail(at, `cube %s would have two different dimensions called %q: define it once, under the top-level "dimensions"`,
 			c.spec.Name, name)
 	}
@@ -113,10 +113,10 @@ func (c *cubeBuilder) completeIncludes() {
 		}
 		from, seen := c.included(include), map[string]bool{}
 		for _, name := range include.Measures {
-			c.includeInputs(include.At, from, mdxparse.Quote(c.pickMeasure(include.At, from, name)), seen)
+			c.includeInputs(include.At, from, syntax.Quote(c.pickMeasure(include.At, from, name)), seen)
 		}
 		for _, name := range include.Sets {
-			c.includeInputs(include.At, from, mdxparse.Quote(name), seen)
+			c.includeInputs(include.At, from, syntax.Quote(name), seen)
 		}
 	}
 	for _, id := range c.out.Measures {
@@ -164,11 +164,11 @@ func (c *cubeBuilder) includeInputs(at definition.Place, from *olap.Cube, formul
 }
 
 // mentions lists the segments of every name in a formula.
-func mentions(formula mdxparse.Expr) []string {
+func mentions(formula syntax.Expr) []string {
 	var names []string
-	mdxparse.Walk(formula, func(n mdxparse.Node) bool {
-		if name, ok := n.(*mdxparse.Name); ok {
-			names = append(names, mapped(name.Segments, func(s mdxparse.Segment) string { return s.Text })...)
+	syntax.Walk(formula, func(n syntax.Node) bool {
+		if name, ok := n.(*syntax.Name); ok {
+			names = append(names, mapped(name.Segments, func(s syntax.Segment) string { return s.Text })...)
 		}
 		return true
 	})
@@ -187,7 +187,7 @@ func (c *cubeBuilder) relate(id olap.MeasureID) {
 		})
 		switch {
 		case twin < 0 || g.link(d) != nil:
-		case c.db.Dimensions[g.Links[twin].Dimension].Origin == want.Origin:
+		case c.db.Dimensions[g.Links[twin].Dimension].DimensionTable == want.DimensionTable:
 			link := g.Links[twin]
 			link.Dimension = d
 			g.Links = append(g.Links, link)

@@ -5,6 +5,7 @@ package resolve
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/pivotkit/pivotkit/localcube/definition"
 	"github.com/pivotkit/pivotkit/olap"
@@ -12,16 +13,16 @@ import (
 
 // Database is a resolved definition. It never changes.
 type Database struct {
-	Name        string
-	Description string
-	Dialect     olap.Dialect
-	Origins     []Origin
-	Dimensions  []Dimension // by olap.DimensionID
-	Groups      []Group     // by olap.GroupID
-	Measures    []Measure   // by olap.MeasureID
-	Cubes       []olap.Cube // as the schema has them
-	Roles       []olap.Role // as the schema has them
-	Warnings    []string    // the definition's, and those of resolving it
+	Name            string
+	Description     string
+	Dialect         olap.Dialect
+	DimensionTables []DimensionTable
+	Dimensions      []Dimension // by olap.DimensionID
+	Groups          []Group     // by olap.GroupID
+	Measures        []Measure   // by olap.MeasureID
+	Cubes           []olap.Cube // as the schema has them
+	Roles           []olap.Role // as the schema has them
+	Warnings        []string    // the definition's, and those of resolving it
 }
 
 // Table is rows to read. Its From is set unless it is a query, and its Read
@@ -58,8 +59,8 @@ const (
 	Calendar
 )
 
-// Origin is a table of members, which one or more dimensions present.
-type Origin struct {
+// DimensionTable is a table of members, which one or more dimensions present.
+type DimensionTable struct {
 	Name        string // unique, ignoring case
 	Rows        Rows
 	Table       Table // for FromTable
@@ -125,7 +126,7 @@ type Parent struct {
 // Dimension is one role of an origin.
 type Dimension struct {
 	olap.Label
-	Origin int
+	DimensionTable int
 	// Hierarchies presents each of the origin's. All is filled but Dimension and Levels.
 	Hierarchies []olap.Hierarchy
 }
@@ -226,4 +227,34 @@ func (db *Database) TierName(h *Hierarchy, depth int) string {
 		return h.Parent.Tiers[depth]
 	}
 	return fmt.Sprintf("Level %02d", depth+1)
+}
+
+// Columns lists the columns that the table's members are made of, each once.
+func (o *DimensionTable) Columns() []Column {
+	var columns []Column
+	add := func(more ...Column) {
+		for _, c := range more {
+			if !c.IsZero() && !slices.Contains(columns, c) {
+				columns = append(columns, c)
+			}
+		}
+	}
+	add(o.Key...)
+	for _, a := range o.Attributes {
+		add(a.Key...)
+		add(a.Sort...)
+		add(a.Label, a.Captions, a.Operator)
+		for _, p := range a.Properties {
+			add(p.Column)
+		}
+	}
+	for _, h := range o.Hierarchies {
+		if h.Parent != nil {
+			add(h.Parent.Column)
+		}
+		for _, l := range h.Levels {
+			add(l.Hide)
+		}
+	}
+	return columns
 }

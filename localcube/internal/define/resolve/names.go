@@ -4,13 +4,14 @@ import (
 	"errors"
 	"strings"
 
+	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
 	"github.com/pivotkit/pivotkit/localcube/definition"
 	"github.com/pivotkit/pivotkit/mdxparse"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
 // checkExpr parses a formula. It returns nil for "".
-func checkExpr(at definition.Place, what, mdx string) mdxparse.Expr {
+func checkExpr(at definition.Place, what, mdx string) syntax.Expr {
 	if mdx == "" {
 		return nil
 	}
@@ -22,21 +23,21 @@ func checkExpr(at definition.Place, what, mdx string) mdxparse.Expr {
 }
 
 func failSyntax(at definition.Place, what, mdx string, err error) {
-	var syntax *olap.Error
-	if lines := strings.Split(mdx, "\n"); errors.As(err, &syntax) && syntax.Span.Start.Line > 0 && syntax.Span.Start.Line <= len(lines) {
-		fail(at, "%s is not valid MDX: %v, in %.120q", what, err, strings.TrimSpace(lines[syntax.Span.Start.Line-1]))
+	var mistake *olap.Error
+	if lines := strings.Split(mdx, "\n"); errors.As(err, &mistake) && mistake.Span.Start.Line > 0 && mistake.Span.Start.Line <= len(lines) {
+		fail(at, "%s is not valid MDX: %v, in %.120q", what, err, strings.TrimSpace(lines[mistake.Span.Start.Line-1]))
 	}
 	fail(at, "%s is not valid MDX: %v", what, err)
 }
 
 // segments splits a member's name in MDX into its names.
 func segments(at definition.Place, mdx string) []string {
-	name, ok := checkExpr(at, "the member", mdx).(*mdxparse.Name)
+	name, ok := checkExpr(at, "the member", mdx).(*syntax.Name)
 	if !ok {
 		fail(at, "%q is not a member's name, such as [Geo].[FR].[Paris]", mdx)
 	}
-	return mapped(name.Segments, func(s mdxparse.Segment) string {
-		if s.Kind == mdxparse.Key {
+	return mapped(name.Segments, func(s syntax.Segment) string {
+		if s.Kind == syntax.Key {
 			fail(at, "%s names a member by its key: give the names on its path, such as [Geo].[FR].[Paris]", mdx)
 		}
 		return s.Text

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
 	"github.com/pivotkit/pivotkit/localcube/definition"
-	"github.com/pivotkit/pivotkit/mdxparse"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -70,21 +70,21 @@ func (r *resolver) hierarchyRule(cube *olap.Cube, spec definition.DimensionRule)
 // returns that hierarchy. Where h is -1, the member's name chooses it.
 func (r *resolver) memberRule(spec definition.MemberRule, d olap.DimensionID, h int) (olap.MemberRule, int) {
 	mdx, hierarchies := spec.Allow+spec.Deny, r.hierarchyNames(d)
-	name, ok := checkExpr(spec.At, "the member", mdx).(*mdxparse.Name)
+	name, ok := checkExpr(spec.At, "the member", mdx).(*syntax.Name)
 	if !ok {
 		fail(spec.At, "%q is not a member's name, such as [Geo].[FR].[Paris] or [Geo].[City].&[75056]", mdx)
 	}
 	written := r.withDimension(name.Segments, d)
-	plain := mapped(written, func(s mdxparse.Segment) mdxparse.Segment {
-		if s.Kind == mdxparse.Key {
-			return mdxparse.Segment{Kind: mdxparse.Bracketed, Text: s.String()}
+	plain := mapped(written, func(s syntax.Segment) syntax.Segment {
+		if s.Kind == syntax.Key {
+			return syntax.Segment{Kind: syntax.Bracketed, Text: s.String()}
 		}
 		return s
 	})
-	member := r.member(spec.At, []olap.DimensionID{d}, mdxparse.Print(&mdxparse.Name{Segments: plain}))
+	member := r.member(spec.At, []olap.DimensionID{d}, syntax.Print(&syntax.Name{Segments: plain}))
 	rule := olap.MemberRule{Path: member.Path, Deny: spec.Deny != ""}
 	for i, s := range written[len(written)-len(member.Path):] {
-		if s.Kind != mdxparse.Key {
+		if s.Kind != syntax.Key {
 			continue
 		}
 		if rule.Keys == nil {
@@ -110,13 +110,13 @@ func (r *resolver) memberRule(spec definition.MemberRule, d olap.DimensionID, h 
 }
 
 // withDimension puts a dimension before a name that starts with one of its hierarchies or levels.
-func (r *resolver) withDimension(name []mdxparse.Segment, d olap.DimensionID) []mdxparse.Segment {
+func (r *resolver) withDimension(name []syntax.Segment, d olap.DimensionID) []syntax.Segment {
 	dimension, first := r.db.Dimensions[d].Name, name[0].Text
 	inside := indexOf(r.hierarchyNames(d), first) >= 0 || r.hierarchyWithLevel(d, first) >= 0
 	if !inside || len(name) == 1 || strings.EqualFold(first, dimension) {
 		return name
 	}
-	return append([]mdxparse.Segment{{Kind: mdxparse.Bracketed, Text: dimension}}, name...)
+	return append([]syntax.Segment{{Kind: syntax.Bracketed, Text: dimension}}, name...)
 }
 
 // hierarchyWithLevel returns the first of a dimension's hierarchies that has a level, or -1.

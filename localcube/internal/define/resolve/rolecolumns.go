@@ -59,7 +59,7 @@ type hiddenColumns struct {
 }
 
 // add notes the levels that a rule hides in a hierarchy.
-func (hidden *hiddenColumns) add(o *Origin, h *Hierarchy, rule olap.HierarchyRule) {
+func (hidden *hiddenColumns) add(o *DimensionTable, h *Hierarchy, rule olap.HierarchyRule) {
 	shown := 0
 	if !rule.Deny {
 		shown = indexOf(mapped(h.Levels, func(l Level) string { return l.Name }), rule.BottomLevel) + 1
@@ -89,7 +89,7 @@ func (hidden *hiddenColumns) add(o *Origin, h *Hierarchy, rule olap.HierarchyRul
 	}
 }
 
-func (hidden *hiddenColumns) showIn(o *Origin, l Level) bool {
+func (hidden *hiddenColumns) showIn(o *DimensionTable, l Level) bool {
 	return slices.Contains(hidden.attributes, l.Attribute) ||
 		slices.ContainsFunc(shownColumns(&o.Attributes[l.Attribute]), func(c Column) bool { return hasColumn(hidden.columns, c) })
 }

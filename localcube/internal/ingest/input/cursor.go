@@ -11,7 +11,7 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/pivotkit/pivotkit/internal/base/pace"
+	"github.com/pivotkit/pivotkit/internal/base/cancel"
 	"github.com/pivotkit/pivotkit/localcube/internal/ingest/dialect"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -215,7 +215,7 @@ func detach[T any](ctx context.Context, d *database, items iter.Seq2[T, error]) 
 	if d.temporary {
 		return items
 	}
-	return pace.Detach(ctx, items)
+	return cancel.Detach(ctx, items)
 }
 
 func (d *database) eachRow(ctx context.Context, statement string, yield func([]olap.Value, error) bool) error {

@@ -4,7 +4,7 @@ import (
 	"context"
 	"slices"
 
-	"github.com/pivotkit/pivotkit/internal/base/pace"
+	"github.com/pivotkit/pivotkit/internal/base/cancel"
 	"github.com/pivotkit/pivotkit/internal/cube/rollup"
 	"github.com/pivotkit/pivotkit/localcube/internal/query/scan"
 	"github.com/pivotkit/pivotkit/localcube/internal/store/rowset"
@@ -83,7 +83,7 @@ func (p *partition) classify(
 		admits := func(row uint32) bool {
 			return int(row) < len(ordinals) && (term.Members.Has(ordinals[row]) || term.Members == nil && ordinals[row] != scan.Absent)
 		}
-		c.ids = pace.Keep(ctx, c.ids, func(id uint32) bool {
+		c.ids = cancel.Keep(ctx, c.ids, func(id uint32) bool {
 			if bridge == nil {
 				return admits(id)
 			}
@@ -124,12 +124,12 @@ func (p *partition) narrow(ctx context.Context, group olap.GroupID, column int, 
 	if err != nil {
 		return nil, err
 	}
-	c.ids = pace.Keep(ctx, c.ids, func(id uint32) bool { return !isMemberless(ordinals, id) })
+	c.ids = cancel.Keep(ctx, c.ids, func(id uint32) bool { return !isMemberless(ordinals, id) })
 	placed = slices.Clone(c.ids)
 	if !except {
 		return placed, nil
 	}
-	c.ids = pace.Keep(ctx, c.ids, func(id uint32) bool { return !p.Except.Members.Has(ordinals[id]) })
+	c.ids = cancel.Keep(ctx, c.ids, func(id uint32) bool { return !p.Except.Members.Has(ordinals[id]) })
 	if p.Except.memberless {
 		placed = rowset.Count(len(c.of))
 	}
@@ -138,7 +138,7 @@ func (p *partition) narrow(ctx context.Context, group olap.GroupID, column int, 
 
 // addOthers makes a class of those of some ids that have none.
 func (c *classes) addOthers(ctx context.Context, placed []uint32) {
-	c.others = pace.Keep(ctx, placed, func(id uint32) bool { return c.of[id] == olap.None })
+	c.others = cancel.Keep(ctx, placed, func(id uint32) bool { return c.of[id] == olap.None })
 	if len(c.others) == 0 {
 		return
 	}
@@ -186,7 +186,7 @@ func (p *partition) membersOf(ctx context.Context, group olap.GroupID, level ola
 // split parts the ids of a class that have different members.
 func (c *classes) split(ctx context.Context, members []uint32) {
 	numbers := map[[2]uint32]uint32{}
-	for i := range pace.Range(ctx, len(c.ids)) {
+	for i := range cancel.Range(ctx, len(c.ids)) {
 		id := c.ids[i]
 		pair := [2]uint32{c.of[id], scan.Absent}
 		if int(id) < len(members) {

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/pivotkit/pivotkit/internal/base/pace"
+	"github.com/pivotkit/pivotkit/internal/base/cancel"
 	"github.com/pivotkit/pivotkit/localcube/internal/ingest/dialect"
 	"github.com/pivotkit/pivotkit/localcube/internal/ingest/input"
 	"github.com/pivotkit/pivotkit/localcube/internal/ingest/typing"
@@ -86,7 +86,7 @@ func runsOf(ctx context.Context, keys *rowset.Column, ids []uint32, step int64) 
 	for i, id := range ids {
 		values[i] = keys.Ints[id]
 	}
-	if pace.Sort(ctx, values, cmp.Compare) != nil {
+	if cancel.Sort(ctx, values, cmp.Compare) != nil {
 		values = values[:1] // no statement will be sent
 	}
 	var runs []run

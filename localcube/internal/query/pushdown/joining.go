@@ -54,7 +54,7 @@ func (d *dimensionKeys) find(key rowset.Rows) rowset.Rows {
 
 // currentKeys reads the keys that a dimension's table has now.
 func (r *recipe) currentKeys(ctx context.Context, link *resolve.Link, kinds []rowset.Kind) (*dimensionKeys, error) {
-	origin := &r.model.Origins[r.model.Dimensions[link.Dimension].Origin]
+	origin := &r.model.DimensionTables[r.model.Dimensions[link.Dimension].DimensionTable]
 	spec := &origin.Table
 	if joined := link.Key[0].Table; joined > 0 {
 		spec = &origin.Joins[joined-1].Table

@@ -18,7 +18,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/pivotkit/pivotkit/internal/base/pace"
+	"github.com/pivotkit/pivotkit/internal/base/cancel"
 	"github.com/pivotkit/pivotkit/internal/cube/rollup"
 	"github.com/pivotkit/pivotkit/localcube/internal/ingest/input"
 	"github.com/pivotkit/pivotkit/localcube/internal/query/scan"
@@ -73,14 +73,14 @@ type key struct {
 
 // within narrows a filter to the partition's slice.
 func (p *partition) within(ctx context.Context, f olap.Filter) (olap.Filter, error) {
-	return pace.Aside(ctx, rollup.Work(f.Products()), func() (olap.Filter, error) { return f.And(p.Slice), nil })
+	return cancel.Aside(ctx, rollup.Work(f.Products()), func() (olap.Filter, error) { return f.And(p.Slice), nil })
 }
 
 // read answers a request.
-func (p *partition) read(ctx context.Context, r olap.Request) (_ *olap.Slice, _ olap.Origin, err error) {
+func (p *partition) read(ctx context.Context, r olap.Request) (_ *olap.Slice, _ olap.Trace, err error) {
 	start := time.Now()
 	if r.Filter, err = p.within(ctx, r.Filter); err != nil {
-		return nil, olap.Origin{}, err
+		return nil, olap.Trace{}, err
 	}
 	slice, origin, err := p.summarize(ctx, r, allClasses)
 	if errors.Is(err, errNeedKeys) {
@@ -90,10 +90,10 @@ func (p *partition) read(ctx context.Context, r olap.Request) (_ *olap.Slice, _ 
 	return slice, origin, err
 }
 
-func (p *partition) summarize(ctx context.Context, r olap.Request, by grouping) (*olap.Slice, olap.Origin, error) {
+func (p *partition) summarize(ctx context.Context, r olap.Request, by grouping) (*olap.Slice, olap.Trace, error) {
 	keys, err := p.planKeys(ctx, r.Group, r.Grain, r.Filter, by)
 	if err != nil {
-		return nil, olap.Origin{}, err
+		return nil, olap.Trace{}, err
 	}
 	level := countDistinct
 	for _, k := range keys {
@@ -108,7 +108,7 @@ func (p *partition) summarize(ctx context.Context, r olap.Request, by grouping) 
 			continue
 		}
 		where := fmt.Sprintf("%s: %s", p.Facts.Dialect, abridge(s.sql))
-		return slice, olap.Origin{Where: where, RowsRead: s.result.total}, err
+		return slice, olap.Trace{Where: where, RowsRead: s.result.total}, err
 	}
 }
 

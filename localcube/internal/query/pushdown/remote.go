@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/pivotkit/pivotkit/internal/base/pace"
+	"github.com/pivotkit/pivotkit/internal/base/cancel"
 	"github.com/pivotkit/pivotkit/localcube/internal/define/resolve"
 	"github.com/pivotkit/pivotkit/localcube/internal/ingest/input"
 	"github.com/pivotkit/pivotkit/localcube/internal/mapping"
@@ -42,7 +42,7 @@ func (r *remote) Touches(filter olap.Filter) bool {
 	return reader.Touches(r.version.Schema(), r.stored.Bounds, filter)
 }
 
-func (r *remote) Slices(ctx context.Context, requests []olap.Request) (_ []*olap.Slice, _ []olap.Origin, err error) {
+func (r *remote) Slices(ctx context.Context, requests []olap.Request) (_ []*olap.Slice, _ []olap.Trace, err error) {
 	ctx, done := visiting(ctx)
 	defer func() { done(err == nil) }()
 	p, err := r.begin(ctx)
@@ -50,7 +50,7 @@ func (r *remote) Slices(ctx context.Context, requests []olap.Request) (_ []*olap
 		return nil, nil, r.fail(err)
 	}
 	answers := make([]*olap.Slice, len(requests))
-	origins := make([]olap.Origin, len(requests))
+	origins := make([]olap.Trace, len(requests))
 	running, each := errgroup.WithContext(ctx)
 	running.SetLimit(mostStatements)
 	for i, request := range requests {
@@ -95,7 +95,7 @@ func (r *remote) fail(err error) error {
 
 // begin connects, and makes sure that the statement may read the partition.
 func (r *remote) begin(ctx context.Context) (*partition, error) {
-	ctx = pace.Unpaused(ctx) // other statements wait for the same tables
+	ctx = cancel.Unpaused(ctx) // other statements wait for the same tables
 	p, err := r.connect(ctx)
 	if err != nil {
 		return nil, err

@@ -62,7 +62,7 @@ func (s *Sources) Rests(ctx context.Context, v *reader.Version) (map[olap.GroupI
 }
 
 func isCalendar(db *resolve.Database, d olap.DimensionID) bool {
-	return db.Origins[db.Dimensions[d].Origin].Rows == resolve.Calendar
+	return db.DimensionTables[db.Dimensions[d].DimensionTable].Rows == resolve.Calendar
 }
 
 func ledgerOf(v *reader.Version, g *resolve.Group) (*catalog.GroupLedger, error) {

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/pivotkit/pivotkit/internal/base/pace"
+	"github.com/pivotkit/pivotkit/internal/base/cancel"
 	"github.com/pivotkit/pivotkit/localcube/definition"
 	"github.com/pivotkit/pivotkit/localcube/internal/define/resolve"
 	"github.com/pivotkit/pivotkit/localcube/internal/mapping"
@@ -60,12 +60,12 @@ func (p *partition) welcomeOf(
 			return refuse, nil, err
 		}
 		// A member may have come from another group's facts, and have no key here.
-		met := olap.SetOf(pace.Keep(ctx, slices.Clone(ordinals), term.Members.Has)...)
+		met := olap.SetOf(cancel.Keep(ctx, slices.Clone(ordinals), term.Members.Has)...)
 		if !met.Covers(term.Members) || slices.ContainsFunc(p.Schema.Levels[term.Level].Unknown, term.Members.Overlaps) {
 			continue
 		}
 		if p.Keys[column].Respellable {
-			respellable = pace.Keep(ctx, rowset.Count(len(ordinals)), func(id uint32) bool { return term.Members.Has(ordinals[id]) })
+			respellable = cancel.Keep(ctx, rowset.Count(len(ordinals)), func(id uint32) bool { return term.Members.Has(ordinals[id]) })
 		}
 		return leaveOut, respellable, nil
 	}
@@ -87,7 +87,7 @@ func closedLevels(db *resolve.Database, s *olap.Schema, key *mapping.Key) map[ol
 		if link.Bridge != nil {
 			continue
 		}
-		origin := &db.Origins[db.Dimensions[link.Dimension].Origin]
+		origin := &db.DimensionTables[db.Dimensions[link.Dimension].DimensionTable]
 		for i, h := range origin.Hierarchies {
 			if h.Parent != nil {
 				continue

@@ -10,7 +10,7 @@ import (
 
 	"github.com/pivotkit/pivotkit/internal/cube/check"
 	"github.com/pivotkit/pivotkit/localcube/internal/store/catalog"
-	"github.com/pivotkit/pivotkit/localcube/internal/store/members"
+	"github.com/pivotkit/pivotkit/localcube/internal/store/pages"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -66,7 +66,7 @@ func (v *Version) page(request olap.PageRequest) (*olap.Page, error) {
 		return nil, err
 	}
 	var ref catalog.Ref // the zero one reads as damage
-	if f := members.FieldIndex(request.Field); f < len(blobs.Fields) && int(request.Page) < len(blobs.Fields[f]) {
+	if f := pages.FieldIndex(request.Field); f < len(blobs.Fields) && int(request.Page) < len(blobs.Fields[f]) {
 		ref = blobs.Fields[f][request.Page]
 	}
 	count := int(min(left, olap.PageSize))
@@ -77,7 +77,7 @@ func (v *Version) page(request olap.PageRequest) (*olap.Page, error) {
 	if err != nil {
 		return nil, fmt.Errorf("level %s: %w", l.Name, err)
 	}
-	page, err := members.DecodePage(blob, count)
+	page, err := pages.Decode(blob, count)
 	if err == nil {
 		v.shared.pages.add(ref, page)
 	}
@@ -88,7 +88,7 @@ func (v *Version) search(ctx context.Context, s olap.Search) (olap.Set, error) {
 	if err := check.Search(v.schema, s); err != nil {
 		return nil, err
 	}
-	matches := members.Matcher(s.Match, s.Text)
+	matches := pages.Matcher(s.Match, s.Text)
 	var found []uint32
 	for member := s.Within.Lo; member < s.Within.Hi; {
 		if err := ctx.Err(); err != nil {

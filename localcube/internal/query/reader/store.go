@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/pivotkit/pivotkit/internal/base/pace"
+	"github.com/pivotkit/pivotkit/internal/base/cancel"
 	"github.com/pivotkit/pivotkit/localcube/internal/query/scan"
 	"github.com/pivotkit/pivotkit/localcube/internal/store/blobfile"
 	"github.com/pivotkit/pivotkit/localcube/internal/store/catalog"
@@ -14,9 +14,9 @@ import (
 	"github.com/pivotkit/pivotkit/olap"
 )
 
-// origin is what has been read of an origin. Its dimensions share it.
-type origin struct {
-	*catalog.Origin
+// dimensionTable is what has been read of an origin. Its dimensions share it.
+type dimensionTable struct {
+	*catalog.DimensionTable
 	directory lazy[catalog.Directory]
 	members   memo[int, []uint32]        // by level: the member of each row
 	bindings  memo[string, *binding]     // by the name of the keys
@@ -34,7 +34,7 @@ type binding struct {
 	identity bool // each id is its own row
 }
 
-func (o *origin) levelBlobs(blobs blobfile.Blobs, level int) (*catalog.LevelBlobs, error) {
+func (o *dimensionTable) levelBlobs(blobs blobfile.Blobs, level int) (*catalog.LevelBlobs, error) {
 	directory, err := o.directory.get(func() (catalog.Directory, error) { return o.ReadDirectory(blobs) })
 	if err != nil {
 		return nil, err
@@ -43,14 +43,14 @@ func (o *origin) levelBlobs(blobs blobfile.Blobs, level int) (*catalog.LevelBlob
 }
 
 // allRows counts the row of the Unknown member too.
-func (o *origin) allRows() int {
+func (o *dimensionTable) allRows() int {
 	if o.Unknown {
 		return o.Rows + 1
 	}
 	return o.Rows
 }
 
-func (o *origin) membersOfRows(blobs blobfile.Blobs, level int, count uint32) ([]uint32, error) {
+func (o *dimensionTable) membersOfRows(blobs blobfile.Blobs, level int, count uint32) ([]uint32, error) {
 	return o.members.get(level, func() ([]uint32, error) {
 		l, err := o.levelBlobs(blobs, level)
 		if err != nil {
@@ -64,7 +64,7 @@ func (o *origin) membersOfRows(blobs blobfile.Blobs, level int, count uint32) ([
 	})
 }
 
-func (o *origin) binding(blobs blobfile.Blobs, keys string, count int) (*binding, error) {
+func (o *dimensionTable) binding(blobs blobfile.Blobs, keys string, count int) (*binding, error) {
 	return o.bindings.get(keys, func() (*binding, error) {
 		rows, err := catalog.ReadIndexes(blobs, o.Bindings[keys], o.Rows)
 		if err != nil {
@@ -106,13 +106,13 @@ func (v *Version) Ordinals(ctx context.Context, group olap.GroupID, level olap.L
 	}
 	keys := v.catalog.Groups[group].Keys[link.Column]
 	return o.ordinals.get(boundLevel{keys, index}, func() ([]uint32, error) {
-		ctx := pace.Unpaused(ctx) // other requests wait for the same array
+		ctx := cancel.Unpaused(ctx) // other requests wait for the same array
 		b, err := o.binding(v.blobs, keys, v.catalog.Keys[keys].Len())
 		if err != nil || b.identity {
 			return members, err
 		}
 		ordinals := make([]uint32, len(b.rows))
-		for from, to := range pace.Spans(ctx, len(ordinals)) {
+		for from, to := range cancel.Spans(ctx, len(ordinals)) {
 			for id := from; id < to; id++ {
 				ordinals[id] = scan.Absent
 				if b.rows[id] != olap.None {
@@ -127,7 +127,7 @@ func (v *Version) Ordinals(ctx context.Context, group olap.GroupID, level olap.L
 // Bridge implements [scan.Store].
 func (v *Version) Bridge(_ context.Context, group olap.GroupID, dimension olap.DimensionID) (*scan.Bridge, error) {
 	g := v.catalog.Groups[group]
-	o := v.origins[v.catalog.Dimensions[dimension].Origin]
+	o := v.origins[v.catalog.Dimensions[dimension].DimensionTable]
 	ref := g.Bridges[g.Links[dimension].Bridge].Pairs
 	if ref.IsZero() {
 		return nil, fmt.Errorf("dimension %s is %w: run pivot process --type default", o.Name, olap.ErrUnprocessed)
@@ -153,7 +153,7 @@ func (v *Version) Decode(ctx context.Context, measure olap.MeasureID, ids []int6
 	m := &v.schema.Measures[measure]
 	name := v.catalog.Groups[m.Group].Measures[measure].Keys
 	keys, err := v.keys.get(name, func() (*rowset.Column, error) {
-		rows, err := v.catalog.Keys[name].Read(pace.Unpaused(ctx), v.blobs, 1)
+		rows, err := v.catalog.Keys[name].Read(cancel.Unpaused(ctx), v.blobs, 1)
 		if err != nil {
 			return nil, err
 		}

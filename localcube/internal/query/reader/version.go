@@ -23,7 +23,7 @@ type Version struct {
 	schema    *olap.Schema
 	version   *olap.Version
 	shared    *Shared
-	origins   []*origin
+	origins   []*dimensionTable
 	unsettled map[*catalog.Partition]olap.Product // with the bounds that the definition promises
 
 	groups []lazy[scan.Group]
@@ -55,8 +55,8 @@ func newVersion(c *catalog.Catalog, blobs blobfile.Blobs, shared *Shared, before
 		version: versionOf(c, shared.Sources != nil),
 		groups:  make([]lazy[scan.Group], len(c.Groups)),
 	}
-	for _, o := range c.Origins {
-		v.origins = append(v.origins, &origin{Origin: o})
+	for _, o := range c.DimensionTables {
+		v.origins = append(v.origins, &dimensionTable{DimensionTable: o})
 	}
 	if before != nil && before.version.Database == c.Database && before.version.Schema == c.SchemaStamp &&
 		slices.Equal(before.version.Dimensions, v.version.Dimensions) {
@@ -126,7 +126,7 @@ func (v *Version) readSchema() error {
 func (v *Version) place(level olap.LevelID) (origin, index int) {
 	s := &v.catalog.Schema
 	d := s.DimensionOf(level)
-	return v.catalog.Dimensions[d].Origin, int(level - s.Hierarchies[s.Dimensions[d].Hierarchies[0]].Levels[0])
+	return v.catalog.Dimensions[d].DimensionTable, int(level - s.Hierarchies[s.Dimensions[d].Hierarchies[0]].Levels[0])
 }
 
 // Catalog returns the version's catalog, which the caller must not change.
@@ -249,7 +249,7 @@ func (v *Version) Read(ctx context.Context, batch olap.Batch) (reply olap.Reply,
 	}
 	db, err := v.DB(v.existing(groups...)...)
 	if err == nil {
-		reply.Slices, reply.Origins, err = db.Read(ctx, batch.Slices)
+		reply.Slices, reply.Traces, err = db.Read(ctx, batch.Slices)
 	}
 	if err != nil {
 		return olap.Reply{}, err

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"github.com/pivotkit/pivotkit/internal/base/pace"
+	"github.com/pivotkit/pivotkit/internal/base/cancel"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -119,9 +119,9 @@ func (p *plan) aggregate(ctx context.Context, put Put) (*Table, error) {
 		for i, d := range r.plan.numbering {
 			codes := d.codesIn(ctx, r.words)
 			if t.shape.keys[i].whole {
-				codes = pace.Pick(ctx, samples[i][b[i].Lo:], codes)
+				codes = cancel.Pick(ctx, samples[i][b[i].Lo:], codes)
 			} else if b[i].Lo > 0 {
-				codes = pace.Map(ctx, codes, func(code uint32) uint32 { return code + b[i].Lo })
+				codes = cancel.Map(ctx, codes, func(code uint32) uint32 { return code + b[i].Lo })
 			}
 			rows.Keys = append(rows.Keys, codes)
 		}

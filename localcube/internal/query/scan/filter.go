@@ -4,7 +4,7 @@ import (
 	"context"
 	"slices"
 
-	"github.com/pivotkit/pivotkit/internal/base/pace"
+	"github.com/pivotkit/pivotkit/internal/base/cancel"
 	"github.com/pivotkit/pivotkit/internal/cube/rollup"
 	"github.com/pivotkit/pivotkit/localcube/internal/store/column"
 	"github.com/pivotkit/pivotkit/olap"
@@ -30,7 +30,7 @@ const maskProducts = 64
 // applyFilter rejects the entries of each axis that no product admits, and
 // leaves what more a row must satisfy in the residual.
 func (p *plan) applyFilter(ctx context.Context) error {
-	_, err := pace.Aside(ctx, rollup.Work(p.filter.Products()), func() (struct{}, error) { return struct{}{}, p.judgeEntries(ctx) })
+	_, err := cancel.Aside(ctx, rollup.Work(p.filter.Products()), func() (struct{}, error) { return struct{}{}, p.judgeEntries(ctx) })
 	return err
 }
 

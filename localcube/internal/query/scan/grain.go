@@ -5,7 +5,7 @@ import (
 	"context"
 	"slices"
 
-	"github.com/pivotkit/pivotkit/internal/base/pace"
+	"github.com/pivotkit/pivotkit/internal/base/cancel"
 )
 
 // A cell is numbered in mixed radix, so that numbers sort as rows must. Each
@@ -54,7 +54,7 @@ func rankMembers(ctx context.Context, ordinals, verdicts []uint32, count uint32)
 	// Rejected entries share a last place, which gets no code.
 	places := make([]uint32, len(ordinals))
 	ranks := make([]uint32, count+3)
-	for from, to := range pace.Spans(ctx, len(ordinals)) {
+	for from, to := range cancel.Spans(ctx, len(ordinals)) {
 		for i := from; i < to; i++ {
 			place := ordinals[i]
 			if place >= count {
@@ -81,7 +81,7 @@ func rankMembers(ctx context.Context, ordinals, verdicts []uint32, count uint32)
 		}
 		ranks[place], members = uint32(len(members)), append(members, member)
 	}
-	for from, to := range pace.Spans(ctx, len(places)) {
+	for from, to := range cancel.Spans(ctx, len(places)) {
 		for i := from; i < to; i++ {
 			places[i] = ranks[places[i]]
 		}
@@ -99,7 +99,7 @@ func (d *digit) refine(ctx context.Context, next *digit, verdicts []uint32) {
 	}
 	entries = sortByCode(ctx, sortByCode(ctx, entries, next.codes, next.radix), d.codes, d.radix)
 	var major, minor []uint32
-	for i := range pace.Range(ctx, len(entries)) {
+	for i := range cancel.Range(ctx, len(entries)) {
 		entry := entries[i]
 		if last := len(major) - 1; last < 0 || major[last] != d.codes[entry] || minor[last] != next.codes[entry] {
 			major = append(major, d.codes[entry])
@@ -108,9 +108,9 @@ func (d *digit) refine(ctx context.Context, next *digit, verdicts []uint32) {
 		d.codes[entry] = uint32(len(major) - 1)
 	}
 	for i, members := range d.members {
-		d.members[i] = pace.Pick(ctx, members, major)
+		d.members[i] = cancel.Pick(ctx, members, major)
 	}
-	d.radix, d.members = len(major), append(d.members, pace.Pick(ctx, next.members[0], minor))
+	d.radix, d.members = len(major), append(d.members, cancel.Pick(ctx, next.members[0], minor))
 }
 
 // sortByCode sorts entries stably.
@@ -120,13 +120,13 @@ func sortByCode(ctx context.Context, entries, codes []uint32, radix int) []uint3
 	}
 	starts := make([]uint32, radix+1)
 	sorted := make([]uint32, len(entries))
-	for i := range pace.Range(ctx, len(entries)) {
+	for i := range cancel.Range(ctx, len(entries)) {
 		starts[codes[entries[i]]+1]++
 	}
 	for i := range radix {
 		starts[i+1] += starts[i]
 	}
-	for i := range pace.Range(ctx, len(entries)) {
+	for i := range cancel.Range(ctx, len(entries)) {
 		at := &starts[codes[entries[i]]]
 		sorted[*at] = entries[i]
 		*at++
@@ -187,7 +187,7 @@ func (d *digit) codesIn(ctx context.Context, words [][]uint32) []uint32 {
 	if radix <= 1 {
 		return codes
 	}
-	for from, to := range pace.Spans(ctx, len(codes)) {
+	for from, to := range cancel.Spans(ctx, len(codes)) {
 		into := codes[from:to]
 		for i, word := range words[d.word][from:to] {
 			if stride > 1 {
@@ -208,7 +208,7 @@ func (p *plan) membersIn(ctx context.Context, words [][]uint32) [][]uint32 {
 	for _, d := range p.numbering {
 		codes := d.codesIn(ctx, words)
 		for _, members := range d.members {
-			columns = append(columns, pace.Pick(ctx, members, codes))
+			columns = append(columns, cancel.Pick(ctx, members, codes))
 		}
 	}
 	return columns

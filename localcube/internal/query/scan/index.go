@@ -5,7 +5,7 @@ import (
 	"math/bits"
 
 	"github.com/pivotkit/pivotkit/internal/base/alloc"
-	"github.com/pivotkit/pivotkit/internal/base/pace"
+	"github.com/pivotkit/pivotkit/internal/base/cancel"
 )
 
 // index gives consecutive slots to cell numbers of any count of words. Its
@@ -44,11 +44,11 @@ func (x *index) find(ctx context.Context, buf []uint32, words [][]uint32) (slots
 // words returns the number of each slot's cell.
 func (x *index) words(ctx context.Context) [][]uint32 {
 	words := make([][]uint32, len(x.stages)+1)
-	slots := pace.Count(ctx, 0, x.len())
+	slots := cancel.Count(ctx, 0, x.len())
 	for stage := len(x.stages) - 1; stage >= 0; stage-- {
 		minor := make([]uint32, len(slots))
 		keys := x.stages[stage].keys
-		for i := range pace.Range(ctx, len(slots)) {
+		for i := range cancel.Range(ctx, len(slots)) {
 			key := keys[slots[i]]
 			slots[i], minor[i] = uint32(key>>32), uint32(key)
 		}
@@ -114,7 +114,7 @@ func (h *hashTable) grow(ctx context.Context, need int) error {
 	if err != nil {
 		return err
 	}
-	for from, to := range pace.Spans(ctx, len(h.buckets)) {
+	for from, to := range cancel.Spans(ctx, len(h.buckets)) {
 		for _, bucket := range h.buckets[from:to] {
 			if bucket == 0 {
 				continue
@@ -130,7 +130,7 @@ func (h *hashTable) grow(ctx context.Context, need int) error {
 	if err != nil {
 		return err
 	}
-	pace.Copy(ctx, keys, h.keys)
+	cancel.Copy(ctx, keys, h.keys)
 	h.buckets, h.keys = buckets, keys
 	return ctx.Err()
 }

@@ -8,7 +8,7 @@ import (
 	"sync/atomic"
 
 	"github.com/pivotkit/pivotkit/internal/base/alloc"
-	"github.com/pivotkit/pivotkit/internal/base/pace"
+	"github.com/pivotkit/pivotkit/internal/base/cancel"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -101,14 +101,14 @@ func (l *pairList) sort(ctx context.Context, slots, workers int) (*bySlot, error
 // unique moves the first of each code to the front. It leaves seen as it found it, clear.
 func unique(ctx context.Context, codes []uint32, seen bitset) []uint32 {
 	kept := 0
-	for from, to := range pace.Spans(ctx, len(codes)) {
+	for from, to := range cancel.Spans(ctx, len(codes)) {
 		for _, code := range codes[from:to] {
 			word := seen[code/64]
 			codes[kept], seen[code/64] = code, word|1<<(code%64)
 			kept += int(^word >> (code % 64) & 1)
 		}
 	}
-	for from, to := range pace.Spans(ctx, kept) {
+	for from, to := range cancel.Spans(ctx, kept) {
 		for _, code := range codes[from:to] {
 			seen[code/64] = 0
 		}

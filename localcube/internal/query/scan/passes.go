@@ -5,7 +5,7 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/pivotkit/pivotkit/internal/base/pace"
+	"github.com/pivotkit/pivotkit/internal/base/cancel"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -63,7 +63,7 @@ func (p *plan) within(ctx context.Context, b box) (*plan, error) {
 		if a.verdicts == nil {
 			a.verdicts = make([]uint32, a.size)
 		}
-		for entry := range pace.Range(ctx, len(own.codes)) {
+		for entry := range cancel.Range(ctx, len(own.codes)) {
 			if own.codes[entry] -= lo; own.codes[entry] >= radix {
 				own.codes[entry], a.verdicts[entry] = 0, rejected
 			}

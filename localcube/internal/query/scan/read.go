@@ -16,19 +16,19 @@ type question struct {
 	job
 	askers  []int // places in the batch
 	remotes []*Partition
-	origin  olap.Origin
+	origin  olap.Trace
 	via     string // the tables behind a summary that stands in for them
 }
 
 // Read answers requests. It fails with [olap.ErrBadRequest] if one does not fit the schema.
-func (db *DB) Read(ctx context.Context, requests []olap.Request) ([]*olap.Slice, []olap.Origin, error) {
+func (db *DB) Read(ctx context.Context, requests []olap.Request) ([]*olap.Slice, []olap.Trace, error) {
 	for _, r := range requests {
 		if err := check.Request(db.Schema, r); err != nil {
 			return nil, nil, err
 		}
 	}
 	answers := make([]*olap.Slice, len(requests))
-	origins := make([]olap.Origin, len(requests))
+	origins := make([]olap.Trace, len(requests))
 	err := guarded(func() error {
 		questions := db.questions(ctx, requests)
 		if err := firstError(ctx, db.shareScans(ctx, questions)); err != nil {

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/pivotkit/pivotkit/internal/base/pace"
+	"github.com/pivotkit/pivotkit/internal/base/cancel"
 	"github.com/pivotkit/pivotkit/internal/cube/rollup"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -15,7 +15,7 @@ import (
 // askRemotes adds, to the answers from the file, those of the partitions that
 // stay in their source. Each gets one batch.
 func (db *DB) askRemotes(
-	ctx context.Context, questions []*question, requests []olap.Request, answers []*olap.Slice, origins []olap.Origin,
+	ctx context.Context, questions []*question, requests []olap.Request, answers []*olap.Slice, origins []olap.Trace,
 ) error {
 	var remotes []*Partition
 	askers := map[*Partition][]int{}
@@ -28,8 +28,8 @@ func (db *DB) askRemotes(
 	parts := convert(answers, func(s *olap.Slice) []*olap.Slice { return []*olap.Slice{s} })
 	for _, p := range remotes {
 		var got []*olap.Slice
-		var from []olap.Origin
-		err := pace.Ask(ctx, func(ctx context.Context) (err error) {
+		var from []olap.Trace
+		err := cancel.Ask(ctx, func(ctx context.Context) (err error) {
 			got, from, err = p.Remote.Slices(ctx, convert(askers[p], func(i int) olap.Request { return requests[i] }))
 			return err
 		})
@@ -58,7 +58,7 @@ func (db *DB) askRemotes(
 	return nil
 }
 
-func addOrigin(to *olap.Origin, more olap.Origin) {
+func addOrigin(to *olap.Trace, more olap.Trace) {
 	to.RowsRead += more.RowsRead
 	to.Elapsed += more.Elapsed
 	if to.Where == noFacts {
@@ -100,7 +100,7 @@ func (db *DB) countFromFacts(ctx context.Context, r olap.Request, m olap.Measure
 		return key
 	}
 	rows := map[string]int{}
-	for row := range pace.Range(ctx, s.Rows) {
+	for row := range cancel.Range(ctx, s.Rows) {
 		rows[string(cellKey(s.Members, row))] = row
 	}
 	type sighting struct {

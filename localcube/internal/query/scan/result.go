@@ -5,7 +5,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/pivotkit/pivotkit/internal/base/pace"
+	"github.com/pivotkit/pivotkit/internal/base/cancel"
 	"github.com/pivotkit/pivotkit/internal/cube/rollup"
 	"github.com/pivotkit/pivotkit/localcube/internal/store/column"
 	"github.com/pivotkit/pivotkit/olap"
@@ -35,7 +35,7 @@ func (t *totals) finish(ctx context.Context) (r *result, err error) {
 		if r.order, err = rollup.Order(ctx, words, convert(t.plan.sizes, func(size int) uint32 { return uint32(size - 1) })); err != nil {
 			return nil, err
 		}
-		r.words = convert(words, func(word []uint32) []uint32 { return pace.Pick(ctx, word, r.order) })
+		r.words = convert(words, func(word []uint32) []uint32 { return cancel.Pick(ctx, word, r.order) })
 		return r, ctx.Err()
 	}
 	witness, stride := t.acc[max(0, t.plan.witness):], len(t.plan.lanes)
@@ -43,7 +43,7 @@ func (t *totals) finish(ctx context.Context) (r *result, err error) {
 		witness, stride = r.distinct[0], 1
 	}
 	order, n := make([]uint32, t.slots), 0
-	for from, to := range pace.Spans(ctx, len(order)) {
+	for from, to := range cancel.Spans(ctx, len(order)) {
 		for slot := from; slot < to; slot++ {
 			order[n] = uint32(slot)
 			n += int(uint64(-witness[slot*stride]) >> 63)
@@ -56,7 +56,7 @@ func (t *totals) finish(ctx context.Context) (r *result, err error) {
 // lane returns one lane of every row.
 func (r *result) lane(ctx context.Context, at int) []int64 {
 	values, stride := make([]int64, len(r.order)), len(r.plan.lanes)
-	for from, to := range pace.Spans(ctx, len(values)) {
+	for from, to := range cancel.Spans(ctx, len(values)) {
 		into, acc := values[from:to], r.acc[at:]
 		for i, slot := range r.order[from:to] {
 			into[i] = acc[int(slot)*stride]
@@ -88,7 +88,7 @@ func (r *result) values(ctx context.Context, m olap.MeasureID) (v olap.Values, e
 	switch float := measure.Type == olap.Float; {
 	case need.op == opDistinct:
 		at := slices.IndexFunc(p.counted, func(c counted) bool { return c.column == need.column })
-		return olap.Values{Ints: pace.Pick(ctx, r.distinct[at], r.order)}, nil
+		return olap.Values{Ints: cancel.Pick(ctx, r.distinct[at], r.order)}, nil
 	case need.op == opCount:
 		return olap.Values{Ints: r.counts(ctx, need.column)}, nil
 	case need.op == opSum && float:
@@ -99,7 +99,7 @@ func (r *result) values(ctx context.Context, m olap.MeasureID) (v olap.Values, e
 			return v, rollup.Overflow(measure)
 		}
 	case float:
-		v.Floats = pace.Map(ctx, r.lane(ctx, p.find(need.op, need.column)), column.ToFloat)
+		v.Floats = cancel.Map(ctx, r.lane(ctx, p.find(need.op, need.column)), column.ToFloat)
 	default:
 		v.Ints = r.lane(ctx, p.find(need.op, need.column))
 	}
@@ -110,14 +110,14 @@ func (r *result) values(ctx context.Context, m olap.MeasureID) (v olap.Values, e
 		v.Counts = r.counts(ctx, need.column)
 	}
 	if at := p.find(opCount, need.column); at >= 0 {
-		markEmpty(ctx, &v, pace.Map(ctx, r.lane(ctx, at), func(n int64) bool { return n == 0 }))
+		markEmpty(ctx, &v, cancel.Map(ctx, r.lane(ctx, at), func(n int64) bool { return n == 0 }))
 	}
 	return v, nil
 }
 
 // markEmpty notes the rows that have no value, and leaves zeros in them.
 func markEmpty(ctx context.Context, v *olap.Values, empty []bool) {
-	for i := range pace.Range(ctx, len(empty)) {
+	for i := range cancel.Range(ctx, len(empty)) {
 		if !empty[i] {
 			continue
 		}
@@ -145,7 +145,7 @@ func (r *result) sums(ctx context.Context, column int) (sums []int64, fits bool)
 	at := r.plan.find(opLow, column)
 	sums = r.lane(ctx, at)
 	highs := r.lane(ctx, at+1)
-	for i := range pace.Range(ctx, len(sums)) {
+	for i := range cancel.Range(ctx, len(sums)) {
 		if sums[i], fits = joinHalves(sums[i], highs[i]); !fits && ctx.Err() == nil {
 			return nil, false
 		}
@@ -157,7 +157,7 @@ func (r *result) floatSums(ctx context.Context, column int) ([]float64, error) {
 	first, digits := r.plan.digits(column)
 	infinite := r.plan.find(opPlus, column)
 	sums := make([]float64, len(r.order))
-	for i := range pace.Range(ctx, len(sums)) {
+	for i := range cancel.Range(ctx, len(sums)) {
 		lanes := r.lanesOf(r.order[i])
 		switch plus, minus := infinite >= 0 && lanes[infinite] > 0, infinite >= 0 && lanes[infinite+1] > 0; {
 		case plus && minus:

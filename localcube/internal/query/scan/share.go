@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/pivotkit/pivotkit/internal/base/pace"
+	"github.com/pivotkit/pivotkit/internal/base/cancel"
 	"github.com/pivotkit/pivotkit/internal/cube/rollup"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -61,7 +61,7 @@ func rowsOf(tables []*Table) (n int64) {
 
 func (db *DB) shareable(q *question) bool {
 	// comparing large filters costs more than it saves
-	return rowsOf(q.tables) >= leastShared && rollup.Work(q.filter.Products()) < pace.Brief &&
+	return rowsOf(q.tables) >= leastShared && rollup.Work(q.filter.Products()) < cancel.Brief &&
 		!slices.ContainsFunc(q.needs, func(need lane) bool { return need.op == opDistinct }) &&
 		!slices.ContainsFunc(levelsOf(q.grain, q.filter), func(level olap.LevelID) bool {
 			_, bridged := db.keyOf(q.group, level)
@@ -183,6 +183,6 @@ func (db *DB) summarise(ctx context.Context, s *sharing) error {
 	for _, q := range s.questions {
 		q.tables, q.via = []*Table{summary}, p.where()+", in a shared pass"
 	}
-	s.questions[0].origin = olap.Origin{RowsRead: p.rows, Elapsed: time.Since(start)}
+	s.questions[0].origin = olap.Trace{RowsRead: p.rows, Elapsed: time.Since(start)}
 	return nil
 }

@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/pivotkit/pivotkit/internal/base/alloc"
-	"github.com/pivotkit/pivotkit/internal/base/pace"
+	"github.com/pivotkit/pivotkit/internal/base/cancel"
 	"github.com/pivotkit/pivotkit/localcube/internal/store/column"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -50,13 +50,13 @@ func (t *totals) extend(ctx context.Context, n int) error {
 		if err != nil {
 			return err
 		}
-		pace.Copy(ctx, acc, t.acc)
+		cancel.Copy(ctx, acc, t.acc)
 		t.acc = acc
 	}
 	t.acc, t.slots = t.acc[:n*len(lanes)], n
 	for i, l := range lanes {
 		if neutral := l.neutral(); neutral != 0 {
-			for slot := range pace.Range(ctx, (len(t.acc)-had)/len(lanes)) {
+			for slot := range cancel.Range(ctx, (len(t.acc)-had)/len(lanes)) {
 				t.acc[had+slot*len(lanes)+i] = neutral
 			}
 		}

@@ -25,7 +25,7 @@ func EncodeShapes(levels []olap.Level) []byte {
 }
 
 // ReadShapes returns levels that have only what [EncodeShapes] wrote.
-func (o *Origin) ReadShapes(blobs blobfile.Blobs) ([]olap.Level, error) {
+func (o *DimensionTable) ReadShapes(blobs blobfile.Blobs) ([]olap.Level, error) {
 	blob, err := o.Shapes.Read(blobs)
 	if err != nil {
 		return nil, err
@@ -76,7 +76,7 @@ func (d Directory) Encode() []byte {
 }
 
 // ReadDirectory reads the directory of a processed origin.
-func (o *Origin) ReadDirectory(blobs blobfile.Blobs) (Directory, error) {
+func (o *DimensionTable) ReadDirectory(blobs blobfile.Blobs) (Directory, error) {
 	blob, err := o.Directory.Read(blobs)
 	if err != nil {
 		return nil, err

@@ -31,10 +31,10 @@ type Catalog struct {
 	Schema      olap.Schema `json:"schema"`
 	SchemaStamp olap.Stamp  `json:"schemaStamp"`
 
-	Keys       map[string]Keys `json:"keys,omitempty"`
-	Origins    []*Origin       `json:"origins,omitempty"`
-	Dimensions []Dimension     `json:"dimensions,omitempty"` // by olap.DimensionID
-	Groups     []*Group        `json:"groups,omitempty"`     // by olap.GroupID
+	Keys            map[string]Keys   `json:"keys,omitempty"`
+	DimensionTables []*DimensionTable `json:"origins,omitempty"`
+	Dimensions      []Dimension       `json:"dimensions,omitempty"` // by olap.DimensionID
+	Groups          []*Group          `json:"groups,omitempty"`     // by olap.GroupID
 }
 
 // Keys gives the values that facts hold their ids: they are its rows. An id
@@ -54,8 +54,8 @@ type Input struct {
 	Added bool `json:"added,omitempty"`
 }
 
-// Origin is the members that one or more dimensions present.
-type Origin struct {
+// DimensionTable is the members that one or more dimensions present.
+type DimensionTable struct {
 	Name      string     `json:"name"`
 	Processed bool       `json:"processed"`
 	Input     Input      `json:"input,omitzero"` // zero where the rows follow from the facts
@@ -81,8 +81,8 @@ type Level struct {
 
 // Dimension is one role of an origin. Its levels, hierarchy by hierarchy, are the origin's.
 type Dimension struct {
-	Origin int        `json:"origin"`
-	Stamp  olap.Stamp `json:"stamp"`
+	DimensionTable int        `json:"origin"`
+	Stamp          olap.Stamp `json:"stamp"`
 }
 
 // Group is the facts of a measure group.

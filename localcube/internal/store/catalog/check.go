@@ -11,7 +11,7 @@ import (
 // or returns "". Checksums catch accidents; this is for files of unknown make.
 func (c *Catalog) misfit() string {
 	switch {
-	case slices.Contains(c.Origins, nil) || len(c.Dimensions) != len(c.Schema.Dimensions) || !c.dimensionsFit():
+	case slices.Contains(c.DimensionTables, nil) || len(c.Dimensions) != len(c.Schema.Dimensions) || !c.dimensionsFit():
 		return "dimensions"
 	case slices.Contains(c.Groups, nil) || len(c.Groups) != len(c.Schema.Groups) || !c.groupsFit():
 		return "measure groups"
@@ -44,12 +44,12 @@ func (c *Catalog) dimensionsFit() bool {
 	var nextHierarchy olap.HierarchyID
 	var nextLevel olap.LevelID
 	for d, dimension := range s.Dimensions {
-		if !within(c.Dimensions[d].Origin, c.Origins) ||
+		if !within(c.Dimensions[d].DimensionTable, c.DimensionTables) ||
 			slices.ContainsFunc(dimension.Attributes,
 				func(a olap.Attribute) bool { return !allWithin(a.Determines, dimension.Attributes) }) {
 			return false
 		}
-		origin := c.Origins[c.Dimensions[d].Origin]
+		origin := c.DimensionTables[c.Dimensions[d].DimensionTable]
 		if len(origin.Hierarchies) != len(dimension.Hierarchies) || origin.Rows < 0 {
 			return false
 		}

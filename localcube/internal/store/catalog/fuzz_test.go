@@ -7,8 +7,8 @@ import (
 	"testing"
 
 	"github.com/pivotkit/pivotkit/localcube/internal/store/catalog"
-	"github.com/pivotkit/pivotkit/localcube/internal/store/members"
 	"github.com/pivotkit/pivotkit/localcube/internal/store/packed"
+	"github.com/pivotkit/pivotkit/localcube/internal/store/pages"
 	"github.com/pivotkit/pivotkit/localcube/internal/store/rowset"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -39,7 +39,7 @@ func addSeeds(f *testing.F) {
 	} {
 		f.Add(seed)
 	}
-	f.Add(members.AppendPage(nil, names))
+	f.Add(pages.Append(nil, names))
 }
 
 // FuzzBlobs gives each decoder bytes that pass their checksum, as they are and
@@ -54,7 +54,7 @@ func FuzzBlobs(f *testing.F) {
 			return err == nil
 		}
 		for _, blob := range []oneBlob{data, packed.Compress(data), packed.Squeeze(data)} {
-			o := catalog.Origin{
+			o := catalog.DimensionTable{
 				Hierarchies: [][]catalog.Level{{{Count: 1}, {Count: seedMembers}}}, Shapes: blob.ref(), Directory: blob.ref(),
 			}
 			if levels, err := o.ReadShapes(blob); accepted(err) && levels[0].ParentOf(seedMembers-1) != 0 {
@@ -70,7 +70,7 @@ func FuzzBlobs(f *testing.F) {
 					}
 				}
 			}
-			if page, err := members.DecodePage(blob, seedMembers); accepted(err) {
+			if page, err := pages.Decode(blob, seedMembers); accepted(err) {
 				for member := range seedMembers {
 					page.At(member)
 				}

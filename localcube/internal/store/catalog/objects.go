@@ -16,9 +16,9 @@ type Object struct {
 	// stands for a new build.
 	Target, Type string
 
-	Refs   []Ref   // plain blobs
-	Tables []Ref   // directories of segments
-	Origin *Origin // the owner of a [Directory], or nil
+	Refs   []Ref           // plain blobs
+	Tables []Ref           // directories of segments
+	Origin *DimensionTable // the owner of a [Directory], or nil
 }
 
 // Objects divides a version's blobs by what they belong to.
@@ -31,7 +31,7 @@ func (c *Catalog) Objects() []Object {
 		shared.Refs = slices.AppendSeq(shared.Refs, maps.Values(g.Aliases))
 	}
 	objects := []Object{{Name: "the definition", Refs: []Ref{c.Recipe}}, shared}
-	for _, o := range c.Origins {
+	for _, o := range c.DimensionTables {
 		if o.Processed {
 			refs := slices.AppendSeq(append(o.Input.Rows.Refs(), o.Shapes, o.Directory), maps.Values(o.Bindings))
 			objects = append(objects, Object{Name: "dimension " + o.Name, Type: "full", Refs: refs, Origin: o})

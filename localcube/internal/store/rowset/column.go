@@ -11,7 +11,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/pivotkit/pivotkit/internal/base/pace"
+	"github.com/pivotkit/pivotkit/internal/base/cancel"
 	"github.com/pivotkit/pivotkit/localcube/internal/store/column"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -197,7 +197,7 @@ func (c *Column) Take(rows []uint32) *Column {
 // Gather is [Column.Take] for any number of rows.
 func (c *Column) Gather(ctx context.Context, rows []uint32) (*Column, error) {
 	taken := c.roomFor(len(rows))
-	for from, to := range pace.Spans(ctx, len(rows)) {
+	for from, to := range cancel.Spans(ctx, len(rows)) {
 		taken.gather(c, rows[from:to])
 	}
 	return taken, ctx.Err()
@@ -247,7 +247,7 @@ func (c *Column) As(ctx context.Context, kind Kind) (*Column, error) {
 	}
 	wide := &Column{Kind: kind}
 	var text []byte
-	for row := range pace.Range(ctx, c.Len()) {
+	for row := range cancel.Range(ctx, c.Len()) {
 		switch {
 		case c.IsNull(row):
 			wide.AddNull()

@@ -5,7 +5,7 @@ import (
 	"math/bits"
 	"slices"
 
-	"github.com/pivotkit/pivotkit/internal/base/pace"
+	"github.com/pivotkit/pivotkit/internal/base/cancel"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -98,7 +98,7 @@ func (d *Dictionary) probe(rows Rows, row int, hash uint64) uint32 {
 // Ready does the part of the next [Dictionary.Complete] that takes the longer the larger d is.
 func (d *Dictionary) Ready(ctx context.Context) error {
 	first := d.hashed
-	for _, to := range pace.Spans(ctx, d.Len()-first) {
+	for _, to := range cancel.Spans(ctx, d.Len()-first) {
 		d.hashUpTo(first + to)
 	}
 	return ctx.Err()
@@ -148,7 +148,7 @@ func (d *Dictionary) Seed(ctx context.Context, rows Rows) error {
 	for i, c := range d.rows {
 		c.Reserve(len(fresh), rows[i].TextBytes()/max(1, rows.Len())*len(fresh))
 	}
-	for i := range pace.Range(ctx, len(fresh)) {
+	for i := range cancel.Range(ctx, len(fresh)) {
 		d.rows.Add(rows, int(fresh[i]))
 	}
 	return d.index(ctx)

@@ -4,7 +4,7 @@ import (
 	"context"
 	"slices"
 
-	"github.com/pivotkit/pivotkit/internal/base/pace"
+	"github.com/pivotkit/pivotkit/internal/base/cancel"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -46,7 +46,7 @@ type Groups struct {
 // numbered makes groups of n rows, given the first row that equals each.
 func numbered(ctx context.Context, n int, first func(row int) uint32) (Groups, error) {
 	of, count := make([]uint32, n), uint32(0)
-	for row := range pace.Range(ctx, n) {
+	for row := range cancel.Range(ctx, n) {
 		if earlier := first(row); int(earlier) != row {
 			of[row] = of[earlier]
 		} else {
@@ -115,10 +115,10 @@ func (r Rows) LookUp(ctx context.Context, probes Rows) ([]uint32, error) {
 		return found, ctx.Err()
 	}
 	x := newIndex(r.Len())
-	for row := range pace.Range(ctx, r.Len()) {
+	for row := range cancel.Range(ctx, r.Len()) {
 		x.enter(row, r.Hash(row), func(other int) bool { return r.equal(row, r, other) })
 	}
-	for row := range pace.Range(ctx, len(found)) {
+	for row := range cancel.Range(ctx, len(found)) {
 		found[row], _ = x.find(probes.Hash(row), func(other int) bool { return r.equal(other, probes, row) })
 	}
 	return found, ctx.Err()

@@ -9,7 +9,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/pivotkit/pivotkit/internal/base/pace"
+	"github.com/pivotkit/pivotkit/internal/base/cancel"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -70,7 +70,7 @@ func NewLooseIndex(ctx context.Context, keys Rows, kinds []Kind) (*LooseIndex, e
 		return nil, err
 	}
 	x := &LooseIndex{keys: keys, folded: NewDictionary(kinds), others: map[uint32][]uint32{}}
-	for from, to := range pace.Spans(ctx, keys.Len()) {
+	for from, to := range cancel.Spans(ctx, keys.Len()) {
 		span := New(kinds)
 		for row := from; row < to; row++ {
 			span.addFolded(keys, row)
@@ -155,7 +155,7 @@ func (r Rows) Join(ctx context.Context, probes Rows) (*Join, error) {
 	if j.Found, err = r.LookUp(ctx, probes); err != nil {
 		return nil, err
 	}
-	for row := range pace.Range(ctx, len(j.Found)) {
+	for row := range cancel.Range(ctx, len(j.Found)) {
 		if probes.HasNull(row) {
 			j.Found[row] = olap.None
 			continue

@@ -1,0 +1,80 @@
+package members
+
+import (
+	"bytes"
+	"context"
+	"encoding/binary"
+	"slices"
+	"strings"
+
+	"golang.org/x/text/collate"
+	"golang.org/x/text/language"
+
+	"github.com/pivotkit/pivotkit/internal/base/cancel"
+	"github.com/pivotkit/pivotkit/localcube/internal/store/rowset"
+)
+
+// asciiOrder is the printable ASCII characters in the order of Unicode's root
+// collation, without the capitals, which sort with their small letters.
+const asciiOrder = " _-,;:!?.'\"()[]{}@*/\\&#%`^+<=>|~$0123456789abcdefghijklmnopqrstuvwxyz"
+
+// sortKeys returns bytes that sort as the distinct texts of a column should. Where all
+// are printable ASCII it needs no memory for them, and is some twenty times as fast as the collator.
+func sortKeys(ctx context.Context, c *rowset.Column, groups rowset.Groups) keyWords {
+	for i := range cancel.Range(ctx, len(groups.First)) {
+		if bytes.ContainsFunc(c.Text(int(groups.First[i])), func(r rune) bool { return r < ' ' || r > '~' }) {
+			return unicodeKeys(ctx, c, groups)
+		}
+	}
+	return asciiKeys(c)
+}
+
+// collatedPart is how many keys lie together, so that no large slice is grown.
+const collatedPart = 4096
+
+func unicodeKeys(ctx context.Context, c *rowset.Column, groups rowset.Groups) keyWords {
+	collator, buffer := collate.New(language.Und), &collate.Buffer{}
+	var parts []*rowset.Column
+	for rows := range slices.Chunk(groups.First, collatedPart) {
+		if ctx.Err() != nil {
+			return func(uint32, int) (uint64, bool) { return 0, false }
+		}
+		keys := &rowset.Column{Kind: c.Kind}
+		for _, row := range rows {
+			buffer.Reset()
+			keys.AddText(collator.Key(buffer, c.Text(int(row))))
+		}
+		parts = append(parts, keys.Take(rowset.Count(len(rows))))
+	}
+	return func(row uint32, offset int) (uint64, bool) {
+		var word [8]byte
+		key := parts[groups.Of[row]/collatedPart].Text(int(groups.Of[row] % collatedPart))
+		copy(word[:], key[min(offset, len(key)):])
+		return binary.BigEndian.Uint64(word[:]), len(key) > offset+8
+	}
+}
+
+// An ASCII key is a weight for each character, a zero, and then a byte for
+// each character that puts a small letter before its capital.
+func asciiKeys(c *rowset.Column) keyWords {
+	var weights, capitals [256]byte
+	for i, char := range asciiOrder {
+		capital := strings.ToUpper(string(char))[0]
+		weights[char], weights[capital] = byte(i+1), byte(i+1)
+		if capital != byte(char) {
+			capitals[capital] = 1
+		}
+	}
+	return func(row uint32, offset int) (word uint64, more bool) {
+		text := c.Text(int(row))
+		for at := offset; at < offset+8; at++ {
+			word <<= 8
+			if at < len(text) {
+				word |= uint64(weights[text[at]])
+			} else if again := at - len(text) - 1; again >= 0 && again < len(text) {
+				word |= uint64(capitals[text[again]])
+			}
+		}
+		return word, 2*len(text)+1 > offset+8
+	}
+}

@@ -1,0 +1,90 @@
+package members
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/pivotkit/pivotkit/localcube/internal/define/resolve"
+	"github.com/pivotkit/pivotkit/localcube/internal/store/pages"
+	"github.com/pivotkit/pivotkit/localcube/internal/store/rowset"
+	"github.com/pivotkit/pivotkit/olap"
+)
+
+// Types returns the types of a level's keys and properties.
+func (trees *Trees) Types(l *Level) (keys, properties []olap.Type) {
+	t := trees.Table
+	a := &t.Origin.Attributes[l.spec.Attribute]
+	for _, c := range t.Select(a.Key...) {
+		keys = append(keys, c.Type)
+	}
+	for _, p := range a.Properties {
+		properties = append(properties, t.column(p.Column).Type)
+	}
+	return keys, properties
+}
+
+// Pages gives each page of each field that a level has to put, uncompressed. It holds until the next.
+func (trees *Trees) Pages(ctx context.Context, l *Level, put func(field olap.Field, page []byte) error) error {
+	t := trees.Table
+	a := &t.Origin.Attributes[l.spec.Attribute]
+	texts, page := &rowset.Column{}, []byte(nil)
+	for field := olap.CaptionField; int(field) < len(a.Properties); field++ {
+		if field == olap.CaptionField && a.Captions.IsZero() {
+			continue
+		}
+		add, err := t.field(ctx, l.spec.Attribute, field)
+		if err != nil {
+			return err
+		}
+		for rows := range slices.Chunk(l.rows, olap.PageSize) {
+			texts.Reset(rowset.Kind{Type: olap.Text})
+			for _, row := range rows {
+				add(texts, row)
+			}
+			page = pages.Append(page[:0], texts)
+			if err := cmp.Or(ctx.Err(), put(field, page)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// field returns a function that adds a row's text of a field to some others.
+// Without a value that is a null or, for a caption, the name.
+func (t *Table) field(ctx context.Context, attribute int, field olap.Field) (func(to *rowset.Column, row uint32), error) {
+	a := &t.Origin.Attributes[attribute]
+	var columns []resolve.Column
+	switch field {
+	case olap.NameField:
+	case olap.CaptionField:
+		columns = []resolve.Column{a.Captions}
+	case olap.KeyField:
+		columns = a.Key
+	default:
+		columns = []resolve.Column{a.Properties[field].Column}
+	}
+	parts, err := t.Select(columns...).Load(ctx)
+	var names Names
+	named := field == olap.NameField || field == olap.CaptionField
+	if err == nil && named {
+		names, err = t.Names(ctx, attribute)
+	}
+	var text []byte
+	return func(to *rowset.Column, row uint32) {
+		switch missing := row == olap.None || len(parts) == 0 || len(parts) == 1 && parts[0].IsNull(int(row)); {
+		case missing && !named:
+			to.AddNull()
+			return
+		case missing:
+			text = names.appendTo(text[:0], row)
+		default:
+			text = parts[0].AppendString(text[:0], int(row))
+			for _, part := range parts[1:] {
+				text = part.AppendString(append(text, olap.KeySeparator...), int(row))
+			}
+		}
+		to.AddText(text)
+	}, err
+}
