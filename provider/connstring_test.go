@@ -97,7 +97,7 @@ func TestStringHidesSecrets(t *testing.T) {
 }
 
 func TestManualListsEveryKey(t *testing.T) {
-	page, err := os.ReadFile("../docs/connections.md")
+	page, err := os.ReadFile("../docs/reference/connections.md")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -107,7 +107,7 @@ func TestManualListsEveryKey(t *testing.T) {
 	}
 	for _, key := range keys {
 		if !strings.Contains(strings.Join(strings.Fields(string(page)), " "), "`"+key+"`") {
-			t.Errorf("docs/connections.md lacks %s", key)
+			t.Errorf("docs/reference/connections.md lacks %s", key)
 		}
 	}
 }

@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -31,7 +32,8 @@ func TestDocs(t *testing.T) {
 		t.Skip("replaying the manual needs bash")
 	}
 	for _, page := range manual(t) {
-		t.Run(strings.TrimSuffix(filepath.Base(page), ".md"), func(t *testing.T) {
+		name := strings.TrimSuffix(strings.TrimPrefix(filepath.ToSlash(page), root+"/"), ".md")
+		t.Run(strings.TrimPrefix(name, "docs/"), func(t *testing.T) {
 			t.Parallel()
 			text, err := os.ReadFile(page)
 			if err != nil {
@@ -45,15 +47,56 @@ func TestDocs(t *testing.T) {
 	}
 }
 
-func manual(t *testing.T) (pages []string) {
-	for _, pattern := range []string{"../../README.md", "../../docs/*.md"} {
-		found, err := filepath.Glob(pattern)
+// root is the top of the repository, from this package's folder.
+const root = "../.."
+
+// TestPagesNamedInCodeExist checks each path of a page that a comment, a message, a test or a script names.
+func TestPagesNamedInCodeExist(t *testing.T) {
+	pagePath := regexp.MustCompile(`\bdocs/[\w/-]+\.md(?:#[\w-]+)?`)
+	named := 0
+	for _, file := range filesUnder(t, root) {
+		text, err := os.ReadFile(file)
 		if err != nil {
 			t.Fatal(err)
 		}
-		pages = append(pages, found...)
+		for _, name := range pagePath.FindAllString(string(text), -1) {
+			named++
+			page, anchor, _ := strings.Cut(name, "#")
+			if !resolves(filepath.Join(root, page), anchor) {
+				t.Errorf("%s names %s, which does not exist", file, name)
+			}
+		}
 	}
-	return pages
+	if named == 0 {
+		t.Error("no file names a page of the manual")
+	}
+}
+
+// manual lists the README and every page under docs.
+func manual(t *testing.T) []string {
+	pages := slices.DeleteFunc(filesUnder(t, filepath.Join(root, "docs")), func(file string) bool { return filepath.Ext(file) != ".md" })
+	return append(pages, filepath.Join(root, "README.md"))
+}
+
+// filesUnder lists the text files of the project under dir: code, pages, scripts and test cases.
+func filesUnder(t *testing.T, dir string) (files []string) {
+	extensions := []string{".go", ".md", ".yaml", ".yml", ".txt", ".txtar", ".js", ".html", ".sh"}
+	err := filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+			return err
+		case entry.IsDir() && entry.Name() == ".git":
+			return filepath.SkipDir
+		case !entry.Type().IsRegular():
+		case slices.Contains(extensions, filepath.Ext(path)), strings.Contains(filepath.ToSlash(path), "/.ci/"):
+			files = append(files, path)
+		}
+		return nil
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return files
 }
 
 var (
@@ -61,6 +104,7 @@ var (
 	codeSpan     = regexp.MustCompile("`[^`\n]*`")
 	relativeLink = regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]*))?\)`)
 	heading      = regexp.MustCompile(`(?m)^#+ (.*)$`)
+	punctuation  = regexp.MustCompile(`[^\pL\pN _-]`) // which an anchor leaves out
 	loopback     = regexp.MustCompile(`(?:localhost|127\.0\.0\.1):(\d+)`)
 	quoted       = regexp.MustCompile(`(?s)\\.|'[^']*'|"(?:\\.|[^"\\])*"|\s#[^\n]*`)
 )
@@ -68,12 +112,25 @@ var (
 func checkLinks(t *testing.T, page, text string) {
 	prose := codeSpan.ReplaceAllString(fenced.ReplaceAllString(text, ""), "")
 	for _, link := range relativeLink.FindAllStringSubmatch(prose, -1) {
-		target, err := os.ReadFile(filepath.Join(filepath.Dir(page), cmp.Or(link[1], filepath.Base(page))))
-		isAnchor := func(title []string) bool { return strings.ReplaceAll(strings.ToLower(title[1]), " ", "-") == link[2] }
-		if err != nil || link[2] != "" && !slices.ContainsFunc(heading.FindAllStringSubmatch(string(target), -1), isAnchor) {
+		target := filepath.Join(filepath.Dir(page), cmp.Or(link[1], filepath.Base(page)))
+		if !resolves(target, link[2]) {
 			t.Errorf("the link to %s#%s is broken", link[1], link[2])
 		}
 	}
+}
+
+// resolves reports whether file exists and, unless anchor is "", has a heading with that anchor.
+func resolves(file, anchor string) bool {
+	text, err := os.ReadFile(file)
+	if err != nil {
+		return false
+	}
+	hasAnchor := func(title []string) bool {
+		words := punctuation.ReplaceAllString(strings.ToLower(title[1]), "")
+		return strings.ReplaceAll(words, " ", "-") == anchor
+	}
+	headings := heading.FindAllStringSubmatch(fenced.ReplaceAllString(string(text), ""), -1)
+	return anchor == "" || slices.ContainsFunc(headings, hasAnchor)
 }
 
 // step is a command, and the output that the page shows for it.

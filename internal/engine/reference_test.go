@@ -12,7 +12,7 @@ import (
 	"github.com/pivotkit/pivotkit/internal/engine/funcs"
 )
 
-var update = flag.Bool("update", false, "rewrite docs/functions.md")
+var update = flag.Bool("update", false, "rewrite docs/reference/functions.md")
 
 func TestExamples(t *testing.T) {
 	t.Parallel()
@@ -34,7 +34,7 @@ const referenceHead = `# Functions
 Every function and operator, with an example that the tests run. Names ignore case, and what is in brackets may be left
 out. [MDX](mdx.md) has the rules that they share. In the shell, ` + "`\\help NAME`" + ` shows the same text.
 
-The examples use [a cube](../internal/engine/testdata/shop/cube.yaml) of five facts, with the measure Price as Revenue /
+The examples use [a cube](../../internal/engine/testdata/shop/cube.yaml) of five facts, with the measure Price as Revenue /
 Units. Its months run from Jan24 to Jun24 and from Jan25 to Mar25, and Oslo in Norway has no facts.
 
 | Time | Geo | Product | Units | Revenue |
@@ -48,7 +48,7 @@ Units. Its months run from Jan24 to Jun24 and from Jan25 to Mar25, and Oslo in N
 
 func TestReferenceIsCurrent(t *testing.T) {
 	t.Parallel()
-	const path = "../../docs/functions.md"
+	const path = "../../docs/reference/functions.md"
 	page := &strings.Builder{}
 	escape := strings.NewReplacer("|", `\|`, "*", `\*`)
 	code := func(text string) string { return "`" + strings.ReplaceAll(text, "|", `\|`) + "`" }

@@ -1,5 +1,5 @@
 // Package engine evaluates MDX over a snapshot. It runs statements and shapes
-// their results; docs/architecture.md says what the packages below it do.
+// their results; docs/internals/architecture.md says what the packages below it do.
 package engine
 
 import (

@@ -14,7 +14,7 @@ import (
 	"github.com/pivotkit/pivotkit/internal/cube/olaptest"
 )
 
-// These are as docs/protocol.md gives them.
+// These are as docs/internals/protocol.md gives them.
 const (
 	kindRead, kindFacts, kindExecute, kindNext = 0x02, 0x03, 0x04, 0x06
 	kindChunk, kindResult, kindFailure         = 0x83, 0x84, 0x85

@@ -1,5 +1,5 @@
 // Package scripttest has only tests. They fill small random cubes pass by pass,
-// by the rules that docs/scripts.md gives and with no code of the
+// by the rules that docs/guides/scripts.md gives and with no code of the
 // engine's, and compare every cell with the engine's: in a file, over both
 // protocols, under subselects and roles, and in saved copies.
 //

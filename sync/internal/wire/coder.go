@@ -1,4 +1,4 @@
-// Package wire lays out the messages of docs/protocol.md.
+// Package wire lays out the messages of docs/internals/protocol.md.
 //
 // Each layout is one function that both writes and reads, so the two cannot
 // disagree. A layout assigns to its argument only when reading: what is written

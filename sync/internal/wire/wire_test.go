@@ -129,7 +129,7 @@ func TestTheBytesStayAsTheyAre(t *testing.T) {
 	}
 }
 
-// This is the example in docs/protocol.md.
+// This is the example in docs/internals/protocol.md.
 func TestARequestByHand(t *testing.T) {
 	request := olap.Request{
 		Measures: []olap.MeasureID{1}, Grain: []olap.LevelID{2}, Filter: olap.AnyOf(olap.Product{{Level: 0, Members: olap.SetOf(1, 2)}}),

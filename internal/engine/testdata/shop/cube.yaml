@@ -1,4 +1,4 @@
-# The cube of the examples in docs/functions.md.
+# The cube of the examples in docs/reference/functions.md.
 name: Shop
 dimensions:
   - name: Time
