@@ -11,6 +11,7 @@ linters:
     - durationcheck
     - errorlint
     - intrange
+    - lll
     - nilnesserr
     - nolintlint
     - rowserrcheck
@@ -26,11 +27,18 @@ linters:
         - (*bufio.Writer).WriteByte
         - (*bufio.Writer).WriteRune
         - (*bufio.Writer).WriteString
+    lll:
+      line-length: 140
+      tab-width: 4
     staticcheck:
       checks: [all, -ST1000, -ST1003, -ST1005, -QF1008]
   exclusions:
     presets:
       - std-error-handling
+    rules:
+      # A struct tag cannot be broken.
+      - linters: [lll]
+        source: '[` ](help|parser):"'
 
 formatters:
   enable:

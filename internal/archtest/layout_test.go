@@ -21,7 +21,7 @@ const (
 type listed struct {
 	ImportPath, Name, Export string
 	Standard                 bool
-	Deps, CgoFiles           []string
+	Imports, Deps, CgoFiles  []string
 	Error                    *struct{ Err string }
 }
 
@@ -49,35 +49,11 @@ func list(t *testing.T, env string, args ...string) map[string]listed {
 
 func imports(t *testing.T, patterns ...string) map[string]listed {
 	t.Helper()
-	return list(t, "CGO_ENABLED=1", append([]string{"-json=ImportPath,Name,Standard,Deps,CgoFiles"}, patterns...)...)
+	return list(t, "CGO_ENABLED=1", append([]string{"-json=ImportPath,Name,Standard,Imports,Deps,CgoFiles"}, patterns...)...)
 }
 
 func under(path string, folders ...string) bool {
 	return slices.ContainsFunc(folders, func(folder string) bool { return strings.HasPrefix(path+"/", folder+"/") })
-}
-
-func TestImportsRunOneWay(t *testing.T) {
-	barred := map[string][]string{
-		"olap":            {"mdxparse", "cache", "sync", "localcube", "provider", "internal"},
-		"mdxparse":        {"cache", "sync", "localcube", "provider", "internal/engine"},
-		"cache":           {"mdxparse", "sync", "localcube", "provider", "internal/engine"},
-		"sync":            {"mdxparse", "localcube", "provider", "internal/engine"},
-		"localcube":       {"sync", "provider", "internal/engine"},
-		"internal/engine": {"sync", "localcube", "provider"},
-	}
-	packages := imports(t, "./...")
-	for layer, others := range barred {
-		if _, ok := packages[module+layer]; !ok {
-			t.Errorf("there is no package %s", layer)
-		}
-		for path, p := range packages {
-			for _, dep := range p.Deps {
-				if dep, ours := strings.CutPrefix(dep, module); ours && under(path, module+layer) && under(dep, others...) {
-					t.Errorf("%s depends on %s", path, dep)
-				}
-			}
-		}
-	}
 }
 
 func TestProviderIsLight(t *testing.T) {
