@@ -1,7 +1,6 @@
 package process
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -109,15 +108,20 @@ func (j *joined) result(ctx context.Context, c resolve.Column) (*shelf.Column, e
 			continue
 		}
 		respelled := &rowset.Column{Kind: both[0].Kind}
-		for row := range cancel.Range(ctx, len(own)) {
-			switch other := j.picked[table][row]; {
-			case other != olap.None:
-				respelled.Add(both[1], int(other))
-			case own[row] != olap.None:
-				respelled.Add(both[0], int(own[row]))
-			default:
-				respelled.AddNull()
+		err = cancel.Chunks(ctx, len(own), func(from, to int) {
+			for row := from; row < to; row++ {
+				switch other := j.picked[table][row]; {
+				case other != olap.None:
+					respelled.Add(both[1], int(other))
+				case own[row] != olap.None:
+					respelled.Add(both[0], int(own[row]))
+				default:
+					respelled.AddNull()
+				}
 			}
+		})
+		if err != nil {
+			return nil, err
 		}
 		return j.batch.shelf.Keep(ctx, respelled)
 	}
@@ -141,14 +145,16 @@ func (j *joined) unique(ctx context.Context, s *sheet, key []resolve.Column) (ke
 		if err != nil {
 			return nil, err
 		}
-		for row := range cancel.Range(ctx, c.Len) {
-			differs[row] = differs[row] || values.Compare(row, int(groups.First[groups.Of[row]])) != 0
+		err = cancel.Chunks(ctx, c.Len, func(from, to int) {
+			for row := from; row < to; row++ {
+				differs[row] = differs[row] || values.Compare(row, int(groups.First[groups.Of[row]])) != 0
+			}
+		})
+		if err != nil {
+			return nil, err
 		}
 	}
-	faulty := cancel.Keep(ctx, cancel.Count(ctx, 0, len(differs)), func(row uint32) bool { return differs[row] })
-	if err := ctx.Err(); err != nil {
-		return nil, err
-	}
+	faulty := slices.DeleteFunc(rowset.Count(len(differs)), func(row uint32) bool { return !differs[row] })
 	return groups.First, s.report(ctx, faulty, j.bad, func(i int) *badRow {
 		cause := fmt.Errorf("%s is also the key of %s", spellKey(key, keys, int(faulty[i])), s.place(groups.First[groups.Of[faulty[i]]]))
 		return &badRow{action: j.BadRows.DuplicateKey, setting: "duplicateKey", cause: cause}
@@ -181,12 +187,15 @@ func (j *joined) follow(ctx context.Context, table int) error {
 		j.loose = append(j.loose, table)
 	}
 	strays, rejected := unmatched(found), make([]bool, len(found))
-	err = j.sheets[0].report(ctx, cancel.Pick(ctx, j.picked[0], strays), j.bad, func(i int) *badRow {
+	err = j.sheets[0].report(ctx, gathered(nil, j.picked[0], strays), j.bad, func(i int) *badRow {
 		bad := strayKey(j.BadRows, join.Via, via, int(strays[i]), "table "+join.Table.Name+matched.Ambiguity(int(strays[i])))
 		rejected[strays[i]] = bad.action == definition.Reject
 		return bad
 	})
-	kept := cancel.Keep(ctx, cancel.Count(ctx, 0, len(found)), func(row uint32) bool { return !rejected[row] })
-	j.picked = mapped(append(j.picked, found), func(picked []uint32) []uint32 { return cancel.Pick(ctx, picked, kept) })
-	return cmp.Or(err, ctx.Err())
+	if err != nil {
+		return err
+	}
+	kept := slices.DeleteFunc(rowset.Count(len(found)), func(row uint32) bool { return rejected[row] })
+	j.picked = mapped(append(j.picked, found), func(picked []uint32) []uint32 { return gathered(nil, picked, kept) })
+	return ctx.Err()
 }

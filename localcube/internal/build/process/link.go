@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/pivotkit/pivotkit/internal/base/cancel"
 	"github.com/pivotkit/pivotkit/localcube/internal/build/members"
 	"github.com/pivotkit/pivotkit/localcube/internal/build/shelf"
 	"github.com/pivotkit/pivotkit/localcube/internal/define/resolve"
@@ -124,8 +123,11 @@ func (l *link) describe(ctx context.Context, level *resolve.LevelRef, keys rowse
 	o, dialect := l.origin, l.group.batch.model.Dialect
 	switch o.Rows {
 	case resolve.Calendar:
-		known = cancel.Map(ctx, cancel.Count(ctx, 0, keys.Len()), func(row uint32) bool { return !keys.HasNull(int(row)) })
-		return members.Calendar(o.DimensionTable, dialect, keys[0]).Top(level.Hierarchy, level.Depth), known, ctx.Err()
+		known = make([]bool, keys.Len())
+		for row := range known {
+			known[row] = !keys.HasNull(row)
+		}
+		return members.Calendar(o.DimensionTable, dialect, keys[0]).Top(level.Hierarchy, level.Depth), known, nil
 	case resolve.FromFacts:
 		return members.NewTable(o.DimensionTable, dialect, shelf.InMemory(l.padded(keys))).Top(level.Hierarchy,
 			level.Depth), slices.Repeat([]bool{true}, keys.Len()), nil

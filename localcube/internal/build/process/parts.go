@@ -38,7 +38,9 @@ func (g *group) newDivider(ctx context.Context) (*divider, error) {
 		if err != nil {
 			return nil, err
 		}
-		d.short = names.differ(ctx, table.Rows.Len())
+		if d.short, err = names.differ(ctx, table.Rows.Len()); err != nil {
+			return nil, err
+		}
 	}
 	k, err := g.space(ctx, l.column)
 	if err != nil {
@@ -68,23 +70,29 @@ func (p paths) path(row int) string {
 }
 
 // differ reports whether each name of some rows has one path.
-func (p paths) differ(ctx context.Context, rows int) bool {
+func (p paths) differ(ctx context.Context, rows int) (bool, error) {
 	seen := map[string]string{}
-	for row := range cancel.Range(ctx, rows) {
-		name, path := p.name(row), p.path(row)
-		if other, ok := seen[name]; ok && other != path {
-			return false
+	unique := true
+	err := cancel.Chunks(ctx, rows, func(from, to int) {
+		for row := from; unique && row < to; row++ {
+			name, path := p.name(row), p.path(row)
+			other, ok := seen[name]
+			unique = !ok || other == path
+			seen[name] = path
 		}
-		seen[name] = path
-	}
-	return true
+	})
+	return unique, err
 }
 
 func (d *divider) learn(ctx context.Context, keys rowset.Rows, from int) error {
 	if from == keys.Len() {
 		return ctx.Err()
 	}
-	fresh, err := shelf.InMemory(keys).Take(ctx, cancel.Count(ctx, from, keys.Len()))
+	ids := make([]uint32, keys.Len()-from)
+	for i := range ids {
+		ids[i] = uint32(from + i)
+	}
+	fresh, err := shelf.InMemory(keys).Take(ctx, ids)
 	if err != nil {
 		return err
 	}
@@ -96,16 +104,18 @@ func (d *divider) learn(ctx context.Context, keys rowset.Rows, from int) error {
 	if err != nil {
 		return err
 	}
-	for row := range cancel.Range(ctx, len(known)) {
-		name := members.UnknownName
-		if known[row] && d.short {
-			name = names.name(row)
-		} else if known[row] {
-			name = names.path(row)
+	return cancel.Chunks(ctx, len(known), func(from, to int) {
+		for row := from; row < to; row++ {
+			switch {
+			case !known[row]:
+				d.add(members.UnknownName)
+			case d.short:
+				d.add(cmp.Or(names.name(row), "(blank)"))
+			default:
+				d.add(cmp.Or(names.path(row), "(blank)"))
+			}
 		}
-		d.add(cmp.Or(name, "(blank)"))
-	}
-	return ctx.Err()
+	})
 }
 
 // skipStrays gives the next ids their parts for as long as they are strays or aliases, which spares a search of the table.

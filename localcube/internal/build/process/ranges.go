@@ -96,20 +96,25 @@ func (g *group) runs(ctx context.Context, d *divider, keys *rowset.Column, step 
 	weeks := o.Rows == resolve.Calendar && o.Attributes[o.Hierarchies[g.By.Hierarchy].Levels[g.By.Depth].Attribute].Period == olap.Weeks
 	runs := map[string]keyRange{}
 	broken := map[string]bool{members.UnknownName: true}
-	for i := range cancel.Range(ctx, len(ids)) {
-		id := ids[i]
-		part, key := d.names[d.of[id]], keys.Ints[id]
-		r, seen := runs[part]
-		if !seen {
-			r.from = key
-		} else if d.of[ids[i-1]] != d.of[id] || r.to != key && g.BadRows.UnknownKey == definition.Unknown { // a gap's rows are Unknown's
-			broken[part] = true
+	err := cancel.Chunks(ctx, len(ids), func(from, to int) {
+		for i := from; i < to; i++ {
+			id := ids[i]
+			part, key := d.names[d.of[id]], keys.Ints[id]
+			r, seen := runs[part]
+			if !seen {
+				r.from = key
+			} else if d.of[ids[i-1]] != d.of[id] || r.to != key && g.BadRows.UnknownKey == definition.Unknown { // a gap's rows are Unknown's
+				broken[part] = true
+			}
+			runs[part] = keyRange{r.from, key + step}
 		}
-		runs[part] = keyRange{r.from, key + step}
+	})
+	if err != nil {
+		return nil, err
 	}
 	// A short week may go on in a year that has no keys yet.
 	maps.DeleteFunc(runs, func(part string, r keyRange) bool { return broken[part] || weeks && r.to-r.from < 7*step })
-	return runs, ctx.Err()
+	return runs, nil
 }
 
 // rangesOf returns filters that admit the rows of some parts, or nil if it takes all rows to find them.
