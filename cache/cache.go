@@ -16,7 +16,7 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/pivotkit/pivotkit/internal/base/sysmem"
+	"github.com/pivotkit/pivotkit/internal/base/memory"
 	"github.com/pivotkit/pivotkit/internal/cube/remote"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -83,7 +83,7 @@ func New(source olap.Source, o Options) *Cache {
 
 func sizeOrDefault(maxBytes int64) int64 {
 	if maxBytes == 0 {
-		return sysmem.Percent(defaultPercent)
+		return memory.Percent(defaultPercent)
 	}
 	return maxBytes
 }

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/pivotkit/pivotkit/cache/internal/derive"
-	"github.com/pivotkit/pivotkit/internal/base/cancel"
+	"github.com/pivotkit/pivotkit/internal/base/turns"
 	"github.com/pivotkit/pivotkit/internal/cube/remote"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -64,7 +64,7 @@ type flightKey struct {
 // trip is the flights that one caller makes as one batch.
 type trip struct {
 	flights int
-	worker  cancel.Worker // the caller's, or nil
+	worker  turns.Task // the caller's, or nil
 	landed  chan struct{}
 }
 
@@ -85,7 +85,7 @@ type seat struct {
 
 // board returns the flights that the caller must make and land, and a seat for
 // each of the other needs. With direct, it gives no seat on a detour.
-func (f *flights) board(worker cancel.Worker, version string, needs []*need, direct bool) (own []*flight, seats []seat) {
+func (f *flights) board(worker turns.Task, version string, needs []*need, direct bool) (own []*flight, seats []seat) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.flying == nil {
@@ -142,7 +142,7 @@ func (s seat) wait(ctx context.Context, patientUntil time.Time) bool {
 	if s.detour {
 		impatient = time.After(time.Until(patientUntil))
 	}
-	defer cancel.Leave(ctx, trip.worker)()
+	defer turns.Suspend(ctx, trip.worker)()
 	select {
 	case <-trip.landed:
 		return s.flight.got != nil
@@ -161,7 +161,7 @@ func (r *reading) fetch(ctx context.Context) error {
 		}
 	}
 	for direct := false; len(open) > 0; direct = true {
-		own, seats := r.cache.flights.board(cancel.WorkerOf(ctx), r.Version().ID, open, direct)
+		own, seats := r.cache.flights.board(turns.TaskOf(ctx), r.Version().ID, open, direct)
 		patientUntil := time.Now().Add(detourPatience)
 		if len(own) > 0 {
 			if err := r.fly(ctx, own); err != nil {

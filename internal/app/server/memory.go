@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/pivotkit/pivotkit/internal/base/alloc"
-	"github.com/pivotkit/pivotkit/internal/base/cancel"
+	"github.com/pivotkit/pivotkit/internal/base/turns"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -21,7 +21,7 @@ var errMemory = &olap.Error{
 // readWithinMemory has a scan ask before it takes much. How large a slice is shows
 // only as it is read, so one that is too large has to be stopped then.
 func (s *Server) readWithinMemory(ctx context.Context, from olap.Snapshot, batch olap.Batch) (olap.Reply, error) {
-	if worker := cancel.WorkerOf(ctx); worker != nil {
+	if worker := turns.TaskOf(ctx); worker != nil {
 		before := s.pool.Held(worker)
 		defer func() { worker.Hold(before - s.pool.Held(worker)) }() // the scan's arrays are garbage by then
 	}
@@ -33,7 +33,7 @@ func (s *Server) readWithinMemory(ctx context.Context, from olap.Snapshot, batch
 // the request of ctx are stopped before it is.
 func (s *Server) allocate(ctx context.Context, bytes int64, allocate func()) error {
 	for !s.allocateIfRoom(bytes, allocate) {
-		worker := cancel.WorkerOf(ctx)
+		worker := turns.TaskOf(ctx)
 		if worker == nil || bytes > s.options.Memory {
 			return errMemory
 		}

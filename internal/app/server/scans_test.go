@@ -6,7 +6,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/pivotkit/pivotkit/internal/base/cancel"
+	"github.com/pivotkit/pivotkit/internal/base/turns"
 	"github.com/pivotkit/pivotkit/internal/cube/olaptest"
 	"github.com/pivotkit/pivotkit/localcube"
 	"github.com/pivotkit/pivotkit/olap"
@@ -14,7 +14,7 @@ import (
 
 // meter is a worker that never waits, and counts what it is told.
 type meter struct {
-	cancel.Worker
+	turns.Task
 	yields, held atomic.Int64
 }
 
@@ -46,7 +46,7 @@ cubes:
 	defer file.Close()
 	for measure, least := range []int64{1000 * 1999 / 8, 4 * facts} { // a bitmap, and a list
 		var m meter
-		ctx := cancel.WithWorker(t.Context(), &m)
+		ctx := turns.WithTask(t.Context(), &m)
 		batch := olap.Batch{Slices: []olap.Request{{Measures: []olap.MeasureID{olap.MeasureID(measure)}, Grain: []olap.LevelID{0}}}}
 		snap := olaptest.Pin(t, file)
 		if _, err := snap.Read(ctx, batch); err != nil || m.yields.Load() < 10 || m.held.Load() < least {

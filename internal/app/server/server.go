@@ -20,7 +20,7 @@ import (
 
 	"github.com/pivotkit/pivotkit/internal/app/server/fair"
 	"github.com/pivotkit/pivotkit/internal/app/server/users"
-	"github.com/pivotkit/pivotkit/internal/base/sysmem"
+	"github.com/pivotkit/pivotkit/internal/base/memory"
 	"github.com/pivotkit/pivotkit/internal/engine"
 	"github.com/pivotkit/pivotkit/internal/service/xmlaserver"
 	pivotsync "github.com/pivotkit/pivotkit/sync"
@@ -58,7 +58,7 @@ const quarter = 4
 func (o Options) FileCache(files int) int64 { return o.MemoryLimit() / quarter / int64(files) }
 
 // MemoryLimit returns Memory or its default.
-func (o Options) MemoryLimit() int64 { return cmp.Or(o.Memory, sysmem.Percent(50)) }
+func (o Options) MemoryLimit() int64 { return cmp.Or(o.Memory, memory.Percent(50)) }
 
 // Server serves databases.
 type Server struct {

@@ -5,7 +5,7 @@ import (
 	"context"
 	"reflect"
 
-	"github.com/pivotkit/pivotkit/internal/base/cancel"
+	"github.com/pivotkit/pivotkit/internal/base/turns"
 )
 
 // large is the bytes from which an array takes a millisecond to clear.
@@ -27,7 +27,7 @@ func Count(ctx context.Context, bytes int64) {
 	if bytes < least {
 		return
 	}
-	if worker := cancel.WorkerOf(ctx); worker != nil {
+	if worker := turns.TaskOf(ctx); worker != nil {
 		worker.Hold(bytes)
 	}
 }
@@ -62,4 +62,16 @@ func Make[T any](ctx context.Context, length, capacity int) ([]T, error) {
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
+}
+
+// Reserve is Make without the array.
+func Reserve(ctx context.Context, bytes int64) error {
+	Count(ctx, bytes)
+	if bytes < large {
+		return nil
+	}
+	if guard, ok := ctx.Value(guardKey{}).(Guard); ok && ctx.Err() == nil {
+		return guard(bytes, func() {})
+	}
+	return ctx.Err()
 }

@@ -3,6 +3,8 @@ package cancel
 import (
 	"context"
 	"runtime"
+
+	"github.com/pivotkit/pivotkit/internal/base/turns"
 )
 
 // Brief is the work that [Aside] does in place: about 10 ms, at some tens of nanoseconds a unit.
@@ -19,7 +21,7 @@ func Aside[T any](ctx context.Context, work int, step func() (T, error)) (none T
 	if work < Brief {
 		return step()
 	}
-	defer Leave(ctx, nil)() // the step cannot yield, and running bounds such steps
+	defer turns.Suspend(ctx, nil)() // the step cannot yield, and running bounds such steps
 	select {
 	case running <- struct{}{}:
 	case <-ctx.Done():

@@ -10,6 +10,7 @@ import (
 	"unsafe"
 
 	"github.com/pivotkit/pivotkit/internal/base/cancel"
+	"github.com/pivotkit/pivotkit/internal/base/turns"
 	"github.com/pivotkit/pivotkit/internal/engine/fault"
 )
 
@@ -21,7 +22,7 @@ type Signal struct {
 	raised    atomic.Bool
 
 	// These belong to the statement's goroutine.
-	worker cancel.Worker // or nil
+	worker turns.Task // or nil
 	checks uint
 	held   int64 // the bytes that worker was told of
 }
@@ -34,7 +35,7 @@ type Checker interface {
 
 // Watch returns the signal of a context. Calling release frees what watches it.
 func Watch(ctx context.Context) (s *Signal, release func() bool) {
-	s = &Signal{ctx: ctx, worker: cancel.WorkerOf(ctx)}
+	s = &Signal{ctx: ctx, worker: turns.TaskOf(ctx)}
 	s.attentive.Store(s.worker != nil)
 	if ctx.Err() != nil {
 		s.Raise()

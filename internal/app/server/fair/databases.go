@@ -43,9 +43,9 @@ type query struct {
 	ripe    *time.Timer // fires when its trial may be ended
 }
 
-// Ask implements [pace.Worker].
-func (r *request) Ask(ctx context.Context, run func(context.Context) error) error {
-	defer r.Leave(nil)()
+// Query implements [turns.Task].
+func (r *request) Query(ctx context.Context, run func(context.Context) error) error {
+	defer r.Suspend(nil)()
 	err := r.pool.try(ctx, &query{request: r, mayTry: true}, run)
 	if errors.Is(err, errTrialOver) {
 		return r.pool.try(ctx, &query{request: r}, run)

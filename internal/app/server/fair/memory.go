@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/pivotkit/pivotkit/internal/base/cancel"
+	"github.com/pivotkit/pivotkit/internal/base/turns"
 )
 
 // A request that is paused keeps its memory, so not all may grow. One may hold
@@ -32,7 +32,7 @@ func (l Limits) StatementMemory() int64 { return l.Memory / 2 / int64(l.seats())
 func (l Limits) seats() int    { return min(l.Workers, mostSeats) }
 func (l Limits) little() int64 { return max(l.Memory/littlePart, leastBytes) }
 
-// Hold implements [pace.Worker].
+// Hold implements [turns.Task].
 func (r *request) Hold(bytes int64) {
 	r.pool.mu.Lock()
 	if r.state != released {
@@ -154,7 +154,7 @@ func (u *user) seating() (first *request, seats int, bytes int64) {
 }
 
 // Held returns the bytes that a worker of the pool has been given.
-func (p *Pool) Held(w cancel.Worker) int64 {
+func (p *Pool) Held(w turns.Task) int64 {
 	r, ok := w.(*request)
 	if !ok {
 		return 0
@@ -175,7 +175,7 @@ func (p *Pool) SetTight(tight bool) {
 // StopLargest stops the largest request of the user who holds most. It returns
 // that, or nil if there is none, and a channel that is closed when it has ended.
 // For a second it returns the same one again, unless that has ended.
-func (p *Pool) StopLargest(why error) (victim cancel.Worker, gone <-chan struct{}) {
+func (p *Pool) StopLargest(why error) (victim turns.Task, gone <-chan struct{}) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if v := p.victim; v != nil && v.state != released && time.Since(v.stopped) < time.Second {

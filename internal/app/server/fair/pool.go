@@ -14,7 +14,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/pivotkit/pivotkit/internal/base/cancel"
+	"github.com/pivotkit/pivotkit/internal/base/turns"
 	"github.com/pivotkit/pivotkit/internal/cube/remote"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -91,7 +91,7 @@ func (p *Pool) Admit(ctx context.Context, shape remote.Shape, stop context.Cance
 		r.Release()
 		return nil, nil, err
 	}
-	return cancel.WithWorker(ctx, r), r, nil
+	return turns.WithTask(ctx, r), r, nil
 }
 
 // Probe reports why a light request of a new user would get no answer before

@@ -11,7 +11,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/pivotkit/pivotkit/internal/base/cancel"
+	"github.com/pivotkit/pivotkit/internal/base/turns"
 	"github.com/pivotkit/pivotkit/internal/cube/remote"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -299,7 +299,7 @@ func TestProbe(t *testing.T) {
 func TestAllGoroutinesOfARequestPause(t *testing.T) {
 	withPool(t, Limits{Workers: 1, Queue: 10}, func(t *testing.T, r *rig) {
 		jobs := r.burst(2, "ann", func(ctx context.Context) error {
-			ctx, stop := cancel.WithCancel(ctx)
+			ctx, stop := turns.WithCancel(ctx)
 			defer stop()
 			var scan sync.WaitGroup
 			for range 3 {
@@ -333,10 +333,10 @@ func TestWaitersForAPausedRequestsLockDoNotKeepTheWorkers(t *testing.T) {
 func TestARequestLendsItsTurnsToTheOneThatItWaitsFor(t *testing.T) {
 	withPool(t, Limits{Workers: 1, Queue: 1000}, func(t *testing.T, r *rig) {
 		r.burst(100, "ann", work(forever))
-		var fetcher cancel.Worker
+		var fetcher turns.Task
 		fetched := make(chan struct{})
 		r.start("ann", 100, func(ctx context.Context) error {
-			fetcher = cancel.WorkerOf(ctx)
+			fetcher = turns.TaskOf(ctx)
 			_ = work(30 * ms)(ctx)
 			close(fetched)
 			return work(forever)(ctx)
@@ -344,7 +344,7 @@ func TestARequestLendsItsTurnsToTheOneThatItWaitsFor(t *testing.T) {
 		time.Sleep(5 * ms)
 		r.burst(100, "ann", work(forever))
 		r.start("bob", 100, func(ctx context.Context) error {
-			defer cancel.Leave(ctx, fetcher)()
+			defer turns.Suspend(ctx, fetcher)()
 			<-fetched
 			return nil
 		}).within(t, 100*ms)
@@ -354,7 +354,7 @@ func TestARequestLendsItsTurnsToTheOneThatItWaitsFor(t *testing.T) {
 // growing takes some memory, and then works.
 func growing(bytes int64, length time.Duration) func(context.Context) error {
 	return func(ctx context.Context) error {
-		cancel.WorkerOf(ctx).Hold(bytes)
+		turns.TaskOf(ctx).Hold(bytes)
 		return work(length)(ctx)
 	}
 }
@@ -407,10 +407,10 @@ func TestOneUsersLargeRequestsKeepOutNoOthers(t *testing.T) {
 
 func TestASeatedRequestDoesNotWaitForOneThatWaitsForItsSeat(t *testing.T) {
 	withPool(t, Limits{Workers: 1, Queue: 10}, func(t *testing.T, r *rig) {
-		fetcher, fetched := make(chan cancel.Worker, 1), make(chan struct{})
+		fetcher, fetched := make(chan turns.Task, 1), make(chan struct{})
 		seated := r.start("ann", 100, func(ctx context.Context) error {
 			_ = growing(1000*megabyte, 20*ms)(ctx)
-			defer cancel.Leave(ctx, <-fetcher)()
+			defer turns.Suspend(ctx, <-fetcher)()
 			select {
 			case <-fetched:
 			case <-ctx.Done():
@@ -419,7 +419,7 @@ func TestASeatedRequestDoesNotWaitForOneThatWaitsForItsSeat(t *testing.T) {
 		})
 		r.start("ann", 100, func(ctx context.Context) error {
 			defer close(fetched)
-			fetcher <- cancel.WorkerOf(ctx)
+			fetcher <- turns.TaskOf(ctx)
 			return growing(1000*megabyte, 5*ms)(ctx)
 		})
 		seated.within(t, 50*ms)
@@ -459,7 +459,7 @@ func TestQueriesOfADatabase(t *testing.T) {
 		}
 		querying := func(length time.Duration) func(context.Context) error {
 			return func(ctx context.Context) error {
-				return cancel.Ask(ctx, func(ctx context.Context) error {
+				return turns.Query(ctx, func(ctx context.Context) error {
 					count(1)
 					defer count(-1)
 					select {
@@ -495,7 +495,7 @@ func TestFewRequestsHaveAConnectionAtOnce(t *testing.T) {
 					return err
 				}
 				defer connected.Add(-1)
-				_ = cancel.Ask(ctx, func(context.Context) error {
+				_ = turns.Query(ctx, func(context.Context) error {
 					most.Store(max(most.Load(), connected.Add(1)))
 					return nil
 				})

@@ -7,7 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/pivotkit/pivotkit/internal/base/cancel"
+	"github.com/pivotkit/pivotkit/internal/base/turns"
 )
 
 // state is where a request stands with the workers.
@@ -24,7 +24,7 @@ const (
 // never is the end of a turn that yielding does not end.
 const never = math.MaxInt64
 
-// request is a [pace.Worker] and a [remote.Ticket].
+// request is a [turns.Task] and a [remote.Ticket].
 type request struct {
 	pool    *Pool
 	name    string // of its user
@@ -46,7 +46,7 @@ type request struct {
 	served   time.Duration // the length of its turns so far
 	turn     turn          // the present one, or the last
 	woken    chan struct{} // if any goroutine waits for a turn; closed to start it
-	absences int           // the calls of Leave that are not yet back
+	absences int           // the calls of Suspend that are not yet back
 	heir     *request      // who gets its turns while it is away, or nil
 
 	held   int64 // bytes
@@ -57,7 +57,7 @@ type request struct {
 	hasRead   bool // a query of it has run to its end
 }
 
-// Yield implements [pace.Worker].
+// Yield implements [turns.Task].
 func (r *request) Yield() {
 	p := r.pool
 	if p.now() < time.Duration(r.due.Load()) {
@@ -148,8 +148,8 @@ func (r *request) awaitDispatchAndUnlock() {
 	}
 }
 
-// Leave implements [pace.Worker].
-func (r *request) Leave(heir cancel.Worker) (back func()) {
+// Suspend implements [turns.Task].
+func (r *request) Suspend(heir turns.Task) (back func()) {
 	p := r.pool
 	p.mu.Lock()
 	defer p.mu.Unlock()

@@ -1,15 +1,15 @@
-package cancel_test
+package turns_test
 
 import (
 	"context"
 	"errors"
 	"testing"
 
-	"github.com/pivotkit/pivotkit/internal/base/cancel"
+	"github.com/pivotkit/pivotkit/internal/base/turns"
 )
 
 type countingWorker struct {
-	cancel.Worker
+	turns.Task
 	yields int
 }
 
@@ -19,16 +19,16 @@ func TestWhichContextsYield(t *testing.T) {
 	request, end := context.WithCancel(t.Context())
 	defer end()
 	worker := &countingWorker{}
-	ctx := cancel.WithWorker(request, worker)
-	child, stop := cancel.WithCancel(ctx)
+	ctx := turns.WithTask(request, worker)
+	child, stop := turns.WithCancel(ctx)
 	defer stop()
-	unpaused, stop := cancel.WithCancel(cancel.Unpaused(ctx))
+	unpaused, stop := turns.WithCancel(turns.WithoutYield(ctx))
 	defer stop()
 	cases := []struct {
 		name   string
 		ctx    context.Context
 		yields int
-	}{{"the request's", ctx, 1}, {"a child", child, 1}, {"an unpaused one", cancel.Unpaused(ctx), 0}, {"the child of that", unpaused, 0}}
+	}{{"the request's", ctx, 1}, {"a child", child, 1}, {"an unpaused one", turns.WithoutYield(ctx), 0}, {"the child of that", unpaused, 0}}
 	for _, c := range cases {
 		worker.yields = 0
 		if err := c.ctx.Err(); err != nil || worker.yields != c.yields {
