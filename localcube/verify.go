@@ -49,7 +49,7 @@ func verify(ctx context.Context, path string) (found []Damage, err error) {
 	}
 	objects := c.Objects()
 	if ledger, err := c.ReadLedger(file); err == nil { // or else one of the objects reports it
-		objects = append(objects, c.Pieces(ledger))
+		objects = append(objects, c.Fragments(ledger))
 	}
 	for _, object := range objects {
 		if err := verifyObject(ctx, file, object); errors.Is(err, olap.ErrDamaged) {

@@ -69,12 +69,12 @@ func (o *dimensionTable) add(ctx context.Context, c Command) (err error) {
 func (g *group) add(ctx context.Context, partition string, c Command) error {
 	name := partition
 	for _, part := range g.partsOf([]string{partition}) {
-		if g.ledger.Feeds[name] == nil { // its own file is gone
+		if g.ledger.Sources[name] == nil { // its own file is gone
 			name = part
 		}
 	}
 	if g.By != nil || partition == "" {
-		names := slices.Sorted(maps.Keys(g.ledger.Feeds))
+		names := slices.Sorted(maps.Keys(g.ledger.Sources))
 		if len(names) == 0 || g.By == nil && len(names) > 1 {
 			return fmt.Errorf(`say which partition gets the rows, as "%s/NAME"`, g.Name)
 		}
@@ -84,7 +84,7 @@ func (g *group) add(ctx context.Context, partition string, c Command) error {
 	if g.By != nil {
 		f.spec, f.part = &g.Default, ""
 	}
-	if g.ledger.Feeds[name] == nil && !g.batch.options.DryRun {
+	if g.ledger.Sources[name] == nil && !g.batch.options.DryRun {
 		return fmt.Errorf("partition %s/%s has no source: refresh, and add to another", g.Name, name)
 	}
 	if f.spec.Storage != definition.MOLAP {

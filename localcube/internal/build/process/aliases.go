@@ -99,7 +99,7 @@ func (g *group) checkAliases(ctx context.Context) error {
 	for column := range g.layout.Keys {
 		l := g.links[slices.IndexFunc(g.links, func(l *link) bool { return l.column == column })]
 		due := l.origin.reread || g.batch.refreshing && !g.batch.ledger.LooseKeys
-		if !due || !l.key().Checked() || len(g.ledger.Feeds) == 0 {
+		if !due || !l.key().Checked() || len(g.ledger.Sources) == 0 {
 			continue
 		}
 		k, err := g.space(ctx, column)

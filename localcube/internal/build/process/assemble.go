@@ -24,8 +24,8 @@ func (g *group) assemble(ctx context.Context) error {
 		if slices.Contains(parts, p.part) {
 			byPart[p.part] = append(byPart[p.part], p)
 		} else if p.Held {
-			g.batch.journal.count(Counts{Loaded: -g.loaded[p.Piece], Skipped: g.loaded[p.Piece]})
-			letGo(p.Piece)
+			g.batch.journal.count(Counts{Loaded: -g.loaded[p.Fragment], Skipped: g.loaded[p.Fragment]})
+			letGo(p.Fragment)
 			if home := g.home(p.part); slices.ContainsFunc(parts, func(part string) bool { return g.home(part) == home }) {
 				g.batch.journal.warnf("the facts of %s have left the window, though partition %s/%s stays with those that were merged",
 					p.part, g.Name, home)
@@ -41,7 +41,7 @@ func (g *group) assemble(ctx context.Context) error {
 		}
 		pieces[name] = append(pieces[name], byPart[part]...)
 		if byPart[part] == nil {
-			pieces[name] = append(pieces[name], piece{Piece: &catalog.Piece{}, part: part})
+			pieces[name] = append(pieces[name], piece{Fragment: &catalog.Fragment{}, part: part})
 		}
 	}
 	var partitions []*catalog.Partition
@@ -95,7 +95,7 @@ func (g *group) partition(ctx context.Context, name string, pieces []piece) (*ca
 		p.Rows, p.Digest = p.Rows+piece.Rows, p.Digest+piece.Digest
 	}
 	if p.Storage != definition.MOLAP {
-		p.Rows, p.SourceVersion = -1, g.ledger.Feeds[pieces[0].feed].Version
+		p.Rows, p.SourceVersion = -1, g.ledger.Sources[pieces[0].feed].Version
 	}
 	p.Stamp = olap.Stamp(hashOf(g.stored.Layout, g.stored.Values, p.Storage, p.Rows, p.Digest))
 	if old != nil && old.Processed && old.Stamp == p.Stamp {
@@ -212,7 +212,7 @@ func (g *group) dropOrphans(ctx context.Context) error {
 				return rows[id] == olap.None &&
 					!k.rows().HasNull(int(id))
 			}) {
-				letGo(p.Piece)
+				letGo(p.Fragment)
 				g.whole.add(g.home(p.part))
 				g.indexed.add(g.home(p.part))
 			}

@@ -99,7 +99,7 @@ func (b *batch) adoptGroup(id olap.GroupID, stored *catalog.Group, ledger *catal
 	g := &group{
 		Group: &b.model.Groups[id], id: id, batch: b, layout: mapping.NewLayout(b.model, &b.model.Groups[id]),
 		stored: stored, ledger: ledger,
-		spaces: map[string]*keyspace{}, usages: map[catalog.Ref]usage{}, loaded: map[*catalog.Piece]int64{}, news: map[string]change{},
+		spaces: map[string]*keyspace{}, usages: map[catalog.Ref]usage{}, loaded: map[*catalog.Fragment]int64{}, news: map[string]change{},
 	}
 	g.keysHeld, g.mapsHeld = map[string]*holding{}, b.budget.holding("the aggregations of "+g.Name)
 	bridges := map[string]*catalog.Bridge{}
@@ -124,8 +124,8 @@ func (b *batch) adoptGroup(id olap.GroupID, stored *catalog.Group, ledger *catal
 	if ledger == nil {
 		g.ledger = &catalog.GroupLedger{}
 	}
-	if g.ledger.Feeds == nil {
-		g.ledger.Feeds = map[string]*catalog.Feed{}
+	if g.ledger.Sources == nil {
+		g.ledger.Sources = map[string]*catalog.Source{}
 	}
 	layout := g.layoutHash()
 	if stored.Layout != layout || ledger == nil ||
@@ -134,7 +134,7 @@ func (b *batch) adoptGroup(id olap.GroupID, stored *catalog.Group, ledger *catal
 	}
 	stored.Layout = layout
 	if g.listed() {
-		maps.DeleteFunc(g.ledger.Feeds, func(name string, _ *catalog.Feed) bool {
+		maps.DeleteFunc(g.ledger.Sources, func(name string, _ *catalog.Source) bool {
 			return !slices.ContainsFunc(g.Partitions, func(p resolve.Partition) bool { return p.Name == name })
 		})
 	}
@@ -203,7 +203,7 @@ func (b *batch) commit(ctx context.Context) (err error) {
 	if slices.Equal(encoded, b.store.writer.Head().Catalog) {
 		return nil
 	}
-	blobs, err := catalog.Blobs(b.store, append(c.Objects(), c.Pieces(b.ledger)))
+	blobs, err := catalog.Blobs(b.store, append(c.Objects(), c.Fragments(b.ledger)))
 	if err != nil {
 		return err
 	}

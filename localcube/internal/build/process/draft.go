@@ -20,7 +20,7 @@ type draft struct {
 	segments []*scan.Segment
 
 	mu sync.Mutex // guards Digest and used
-	catalog.Piece
+	catalog.Fragment
 	used usage
 }
 

@@ -64,7 +64,7 @@ func (b *batch) reportDrift() {
 		}
 	}
 	for _, g := range b.groups {
-		if slices.ContainsFunc(slices.Collect(maps.Values(g.ledger.Feeds)), func(f *catalog.Feed) bool { return f.Added }) {
+		if slices.ContainsFunc(slices.Collect(maps.Values(g.ledger.Sources)), func(f *catalog.Source) bool { return f.Added }) {
 			b.journal.differs(
 				`%s has facts that were added by command: they stay until its source changes, or it is processed with "full"`, g.Name)
 		}

@@ -38,7 +38,7 @@ func (g *group) reachedBy(r *reading) (partitions []string) {
 	case r.appends:
 		return nil
 	}
-	record := g.ledger.Feeds[r.name]
+	record := g.ledger.Sources[r.name]
 	if record == nil {
 		for _, p := range g.stored.Partitions {
 			if !p.Processed && r.covers(p.Name) {
@@ -47,7 +47,7 @@ func (g *group) reachedBy(r *reading) (partitions []string) {
 		}
 		return partitions
 	}
-	for part := range record.Pieces {
+	for part := range record.Fragments {
 		if name := g.home(part); r.covers(part) && (g.stored.Partition(name) != nil || part != "" && slices.Contains(g.whole.names, name)) {
 			partitions = append(partitions, name)
 		}
@@ -63,7 +63,7 @@ func (g *group) foretellNewParts(ctx context.Context, f *feed) error {
 	}
 	var known []string
 	var more int64
-	for part, p := range g.ledger.Feeds[f.name].Pieces {
+	for part, p := range g.ledger.Sources[f.name].Fragments {
 		if _, ok := k.of[part]; ok {
 			known = append(known, part)
 		} else {

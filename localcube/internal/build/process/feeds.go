@@ -136,7 +136,7 @@ func (g *group) meet(ctx context.Context) error {
 
 // demandAdded puts the partitions that have rows from elsewhere in demand, as those may be what another now brings.
 func (g *group) demandAdded() {
-	for name, record := range g.ledger.Feeds {
+	for name, record := range g.ledger.Sources {
 		if record.Added && g.fresh.any() && g.By == nil && !g.whole.has(g.home(name)) {
 			g.whole.add(g.home(name))
 			g.indexed.add(g.home(name))
@@ -145,7 +145,7 @@ func (g *group) demandAdded() {
 }
 
 func (g *group) dropMisplaced(ctx context.Context) error {
-	if g.By == nil || len(g.ledger.Feeds) == 0 {
+	if g.By == nil || len(g.ledger.Sources) == 0 {
 		return nil
 	}
 	d, err := g.newDivider(ctx)
@@ -164,7 +164,7 @@ func (g *group) dropMisplaced(ctx context.Context) error {
 // readAgain forgets all facts, and demands them and their aggregations.
 func (g *group) readAgain(why string) {
 	g.batch.journal.warnf("%s is read again, as %s", g.Name, why)
-	for name, record := range g.ledger.Feeds {
+	for name, record := range g.ledger.Sources {
 		if record.Added {
 			g.warnOfAdded(name)
 		}
@@ -182,11 +182,11 @@ func (g *group) warnOfAdded(feed string) {
 func (g *group) changes(ctx context.Context, feeds []*feed) (readings []*reading, err error) {
 	moved := false
 	if g.fresh.all && !g.appending {
-		before := len(g.ledger.Feeds)
-		maps.DeleteFunc(g.ledger.Feeds, func(name string, _ *catalog.Feed) bool {
+		before := len(g.ledger.Sources)
+		maps.DeleteFunc(g.ledger.Sources, func(name string, _ *catalog.Source) bool {
 			return !slices.ContainsFunc(feeds, func(f *feed) bool { return f.name == name })
 		})
-		moved = len(g.ledger.Feeds) < before
+		moved = len(g.ledger.Sources) < before
 	}
 	planned := make([][]*reading, len(feeds))
 	for i, f := range feeds {
@@ -197,11 +197,11 @@ func (g *group) changes(ctx context.Context, feeds []*feed) (readings []*reading
 	}
 	for i, f := range feeds {
 		// Rows that were added by command may be the very ones that another file now brings.
-		if record := g.ledger.Feeds[f.name]; moved && record != nil && record.Added && len(planned[i]) == 0 {
+		if record := g.ledger.Sources[f.name]; moved && record != nil && record.Added && len(planned[i]) == 0 {
 			planned[i] = []*reading{g.everything(f, "rows were added by command")}
 		}
 		for _, r := range planned[i] {
-			if record := g.ledger.Feeds[f.name]; g.appending && !r.appends && record != nil && r.filters == nil {
+			if record := g.ledger.Sources[f.name]; g.appending && !r.appends && record != nil && r.filters == nil {
 				return nil, fmt.Errorf("cannot tell which rows of %s are new (%s): say which to add, or refresh", f.name, r.why)
 			}
 			if r.only != nil && !g.whole.all {
@@ -226,7 +226,7 @@ func (g *group) everything(f *feed, why string) *reading {
 
 // plan decides among nothing, adding and reading again.
 func (g *group) plan(ctx context.Context, f *feed) ([]*reading, error) {
-	record := g.ledger.Feeds[f.name]
+	record := g.ledger.Sources[f.name]
 	fresh := g.fresh.any() && (f.part == "" || g.fresh.has(g.home(f.part)))
 	switch {
 	case record == nil && (fresh || g.listed() || !g.ledger.Listed):
@@ -290,7 +290,7 @@ func (g *group) gaps(ctx context.Context, feeds []*feed) (readings []*reading, e
 	}
 	for name := range lacking {
 		if !slices.ContainsFunc(feeds, func(f *feed) bool { return f.name == name }) {
-			delete(g.ledger.Feeds, name) // its file is gone
+			delete(g.ledger.Sources, name) // its file is gone
 		}
 	}
 	for _, f := range feeds {

@@ -28,11 +28,11 @@ type group struct {
 	stored *catalog.Group
 	ledger *catalog.GroupLedger
 
-	spaces map[string]*keyspace     // those that were needed so far
-	usages map[catalog.Ref]usage    // likewise
-	used   usage                    // by all partitions, as last assembled
-	loaded map[*catalog.Piece]int64 // the rows that this batch has counted as loaded
-	news   map[string]change        // by partition, until they are reported
+	spaces map[string]*keyspace        // those that were needed so far
+	usages map[catalog.Ref]usage       // likewise
+	used   usage                       // by all partitions, as last assembled
+	loaded map[*catalog.Fragment]int64 // the rows that this batch has counted as loaded
+	news   map[string]change           // by partition, until they are reported
 
 	keysHeld map[string]*holding // by each of spaces
 	mapsHeld *holding            // while aggregations are computed
@@ -109,15 +109,15 @@ func (g *group) lasting(part string) bool { return g.spec(g.home(part)).Storage 
 
 // piece is a piece of the ledger with its names.
 type piece struct {
-	*catalog.Piece
+	*catalog.Fragment
 	feed, part string
 }
 
 // pieces yields the pieces that belong to a part, feed by feed.
 func (g *group) pieces() iter.Seq[piece] {
 	return func(yield func(piece) bool) {
-		for _, name := range slices.Sorted(maps.Keys(g.ledger.Feeds)) {
-			pieces := g.ledger.Feeds[name].Pieces
+		for _, name := range slices.Sorted(maps.Keys(g.ledger.Sources)) {
+			pieces := g.ledger.Sources[name].Fragments
 			for _, part := range slices.Sorted(maps.Keys(pieces)) {
 				if part != "" && !yield(piece{pieces[part], name, part}) {
 					return
@@ -136,7 +136,7 @@ func (g *group) missing(p piece) bool {
 func (g *group) release(name string) {
 	for p := range g.pieces() {
 		if g.home(p.part) == name {
-			letGo(p.Piece)
+			letGo(p.Fragment)
 		}
 	}
 	if p := g.stored.Partition(name); p != nil {
@@ -150,13 +150,13 @@ func invalidate(p *catalog.Partition) {
 	p.Indexed = 0
 }
 
-func letGo(p *catalog.Piece) {
-	*p = catalog.Piece{Seen: p.Seen, Inserted: p.Inserted, Checksum: p.Checksum, Summed: p.Summed, Key: p.Key}
+func letGo(p *catalog.Fragment) {
+	*p = catalog.Fragment{Seen: p.Seen, Inserted: p.Inserted, Checksum: p.Checksum, Summed: p.Summed, Key: p.Key}
 }
 
 // reset forgets all facts, and their keys.
 func (g *group) reset() {
-	g.ledger.Feeds, g.ledger.Listed = map[string]*catalog.Feed{}, false
+	g.ledger.Sources, g.ledger.Listed = map[string]*catalog.Source{}, false
 	g.spaces = map[string]*keyspace{}
 	g.stored.Values = nil
 	g.rekeyed = true

@@ -96,7 +96,7 @@ func (g *group) demandFacts() (demanded bool) {
 		}
 		for piece := range g.pieces() {
 			if g.home(piece.part) == p.Name && piece.Facts.IsZero() {
-				letGo(piece.Piece)
+				letGo(piece.Fragment)
 			}
 		}
 		g.whole.add(p.Name)
@@ -193,7 +193,7 @@ func (g *group) dropSpilled() {
 		if !g.lasting(p.part) {
 			p.Facts = catalog.Ref{}
 		} else if p.Facts.ID >= firstSpilled {
-			letGo(p.Piece)
+			letGo(p.Fragment)
 		}
 	}
 	for _, p := range g.stored.Partitions {

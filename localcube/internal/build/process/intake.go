@@ -121,7 +121,7 @@ func (e *encoder) factHashes(rows *scan.Rows) []uint64 {
 }
 
 // record enters an intake in the ledger.
-func (g *group) record(in *intake, feed *catalog.Feed) error {
+func (g *group) record(in *intake, feed *catalog.Source) error {
 	in.Rows = int64(len(in.rows))
 	if in.label != "" {
 		if g.ledger.Labels == nil {

@@ -64,16 +64,16 @@ func (g *group) load(ctx context.Context, readings []*reading) error {
 
 // enter records what a reading gave.
 func (g *group) enter(ctx context.Context, l *loader) error {
-	record := g.ledger.Feeds[l.name]
+	record := g.ledger.Sources[l.name]
 	if record == nil {
-		record = &catalog.Feed{}
-		g.ledger.Feeds[l.name] = record
+		record = &catalog.Source{}
+		g.ledger.Sources[l.name] = record
 	}
-	old := record.Pieces
-	record.Pieces = map[string]*catalog.Piece{}
+	old := record.Fragments
+	record.Fragments = map[string]*catalog.Fragment{}
 	for part, p := range old {
 		if l.appends || !l.covers(part) {
-			record.Pieces[part] = p
+			record.Fragments[part] = p
 		}
 	}
 	for _, part := range slices.Sorted(maps.Keys(l.drafts)) {
@@ -81,7 +81,7 @@ func (g *group) enter(ctx context.Context, l *loader) error {
 		if err != nil {
 			return err
 		}
-		record.Pieces[part] = p
+		record.Fragments[part] = p
 	}
 	if l.only == nil && !l.appends {
 		record.Members = 0
@@ -94,7 +94,7 @@ func (g *group) enter(ctx context.Context, l *loader) error {
 }
 
 // mark records how up to date a feed's pieces are.
-func (g *group) mark(ctx context.Context, l *loader, record *catalog.Feed) error {
+func (g *group) mark(ctx context.Context, l *loader, record *catalog.Source) error {
 	if l.foreign() {
 		return g.record(l.intake, record)
 	}
@@ -124,11 +124,11 @@ func (g *group) mark(ctx context.Context, l *loader, record *catalog.Feed) error
 }
 
 // finish makes a piece of a draft, which follows or replaces old. That may be nil.
-func (g *group) finish(ctx context.Context, l *loader, part string, old *catalog.Piece) (*catalog.Piece, error) {
+func (g *group) finish(ctx context.Context, l *loader, part string, old *catalog.Fragment) (*catalog.Fragment, error) {
 	d := l.drafts[part]
 	action := "loaded"
 	why := l.why
-	p, rows := &d.Piece, d.Rows
+	p, rows := &d.Fragment, d.Rows
 	if stored := g.stored.Partition(g.home(part)); stored == nil || !stored.Processed {
 		why = "" // it needs no reason
 	} else if l.appends || old == nil {
@@ -156,7 +156,7 @@ func (g *group) finish(ctx context.Context, l *loader, part string, old *catalog
 }
 
 // prepend puts a piece's rows before those of a draft.
-func (g *group) prepend(ctx context.Context, d *draft, old *catalog.Piece) error {
+func (g *group) prepend(ctx context.Context, d *draft, old *catalog.Fragment) error {
 	u, err := g.usage(ctx, old.Used)
 	if err != nil {
 		return err
@@ -184,7 +184,7 @@ func (g *group) keep(d *draft) (err error) {
 
 // newDraft returns an empty piece of a part. ROLAP needs no segments.
 func (g *group) newDraft(part string) *draft {
-	d := &draft{Piece: catalog.Piece{Held: true}, used: make(usage, len(g.layout.Keys))}
+	d := &draft{Fragment: catalog.Fragment{Held: true}, used: make(usage, len(g.layout.Keys))}
 	if g.spec(g.home(part)).Storage != definition.ROLAP {
 		d.put = g.batch.store.putter(g.lasting(part))
 	}

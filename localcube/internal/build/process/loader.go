@@ -51,7 +51,7 @@ type parcel struct {
 // portion is the rows of a parcel that belong to one part.
 type portion struct {
 	part   string
-	seen   catalog.Piece
+	seen   catalog.Fragment
 	lo, hi int
 }
 
@@ -114,8 +114,8 @@ func (l *loader) takes(part string) bool {
 	if !l.covers(part) || l.ledger.Dropped[part] {
 		return false
 	}
-	record := l.ledger.Feeds[l.name]
-	return !l.appends || record == nil || record.Pieces[part] == nil || record.Pieces[part].Held || part == ""
+	record := l.ledger.Sources[l.name]
+	return !l.appends || record == nil || record.Fragments[part] == nil || record.Fragments[part].Held || part == ""
 }
 
 func (l *loader) draftOf(part string) *draft {
@@ -208,7 +208,7 @@ func (l *loader) deliver(index int, p *parcel) (full []unsealed, err error) {
 
 func (l *loader) pour(full []unsealed, rows *scan.Rows, p portion) []unsealed {
 	d := l.draftOf(p.part)
-	tallyPiece(&d.Piece, &p.seen)
+	tallyPiece(&d.Fragment, &p.seen)
 	for d.Key = p.seen.Key; p.lo < p.hi; {
 		if d.open == nil {
 			d.open = l.buffer()

@@ -30,7 +30,7 @@ func (g *group) rivals(r *reading) iter.Seq[*resolve.Partition] {
 func (g *group) checkComparable(ctx context.Context, readings []*reading) error {
 	for _, r := range readings {
 		for p := range g.rivals(r) {
-			record, stored := g.ledger.Feeds[p.Name], g.stored.Partition(g.home(p.Name))
+			record, stored := g.ledger.Sources[p.Name], g.stored.Partition(g.home(p.Name))
 			stays := record != nil && stored != nil && stored.Processed &&
 				!slices.ContainsFunc(readings, func(r *reading) bool { return r.part == p.Name })
 			switch alike := p.SharesTable(r.spec); {

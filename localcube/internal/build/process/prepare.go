@@ -51,7 +51,7 @@ func (g *group) prepare(ctx context.Context, readings []*reading) ([]*loader, er
 }
 
 func (g *group) replacedBy(readings []*reading) bool {
-	for name := range g.ledger.Feeds {
+	for name := range g.ledger.Sources {
 		if !slices.ContainsFunc(readings, func(r *reading) bool { return r.name == name && r.only == nil && !r.appends }) {
 			return false
 		}

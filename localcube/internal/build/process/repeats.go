@@ -109,7 +109,7 @@ func compareAdded(a, b catalog.AddedRow) int {
 
 // pastWatermarks reports whether "inserted" shows all rows of an add to be new.
 func (l *loader) pastWatermarks() bool {
-	for _, record := range l.ledger.Feeds {
+	for _, record := range l.ledger.Sources {
 		seen := tallyFeed(record)
 		otherColumns := slices.ContainsFunc(record.Additions, func(a catalog.Addition) bool { return a.Columns != l.intake.Columns })
 		if otherColumns || seen.Seen > 0 &&
@@ -148,9 +148,9 @@ func (c *repeatCheck) countHeld(ctx context.Context) error {
 
 // coversFeed reports whether the add has all the facts that some file or table gave.
 func (c *repeatCheck) coversFeed() bool {
-	for name, record := range c.ledger.Feeds {
+	for name, record := range c.ledger.Sources {
 		var own int64
-		for _, p := range record.Pieces {
+		for _, p := range record.Fragments {
 			own += p.Rows
 		}
 		for _, earlier := range record.Additions {
@@ -212,8 +212,8 @@ func (c *repeatCheck) checkEarlier() error {
 	in := c.intake
 	repeated := map[int]bool{} // the first of each run of equal rows
 	var latest *catalog.Addition
-	for _, name := range slices.Sorted(maps.Keys(c.ledger.Feeds)) {
-		for _, earlier := range c.ledger.Feeds[name].Additions {
+	for _, name := range slices.Sorted(maps.Keys(c.ledger.Sources)) {
+		for _, earlier := range c.ledger.Sources[name].Additions {
 			var shared int64
 			err := earlier.ReadHashes(c.batch.store, func(row catalog.AddedRow) {
 				f := c.find(row.Fact)

@@ -28,7 +28,7 @@ func (g *group) followKeyTypes() {
 		retyped := func(c resolve.Column) bool {
 			return slices.Contains(l.origin.retyped, indexOfColumn(l.origin.columns, c))
 		}
-		if l.Bridge == nil && len(g.ledger.Feeds) > 0 && !g.rekeyed && slices.ContainsFunc(l.Key, retyped) {
+		if l.Bridge == nil && len(g.ledger.Sources) > 0 && !g.rekeyed && slices.ContainsFunc(l.Key, retyped) {
 			g.readAgain("the keys of " + l.name + " have another type")
 		}
 	}

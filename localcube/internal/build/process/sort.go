@@ -193,8 +193,8 @@ func (l *loader) divide(s *scratch, faults map[int]fault) []lot {
 }
 
 // see counts the rows of a lot, and finds their greatest watermark and their checksum.
-func (l *loader) see(s *scratch, batch *input.Batch, lot lot) catalog.Piece {
-	seen := catalog.Piece{Seen: int64(len(lot.rows))}
+func (l *loader) see(s *scratch, batch *input.Batch, lot lot) catalog.Fragment {
+	seen := catalog.Fragment{Seen: int64(len(lot.rows))}
 	if lot.rows == nil {
 		seen.Seen = int64(batch.Rows)
 	}

@@ -37,7 +37,7 @@ func (g *group) hasher(ctx context.Context, f *feed) (_ *input.Hasher, err error
 }
 
 // tallyPiece adds what another piece has seen to p.
-func tallyPiece(p, more *catalog.Piece) {
+func tallyPiece(p, more *catalog.Fragment) {
 	p.Seen += more.Seen
 	p.Summed += more.Summed
 	p.Checksum = uint64(input.Checksum(p.Checksum).Plus(input.Checksum(more.Checksum)))
@@ -47,9 +47,9 @@ func tallyPiece(p, more *catalog.Piece) {
 }
 
 // tallyFeed returns what all of a feed's pieces have seen.
-func tallyFeed(record *catalog.Feed) *catalog.Piece {
-	var seen catalog.Piece
-	for _, p := range record.Pieces {
+func tallyFeed(record *catalog.Source) *catalog.Fragment {
+	var seen catalog.Fragment
+	for _, p := range record.Fragments {
 		tallyPiece(&seen, p)
 	}
 	return &seen
@@ -57,7 +57,7 @@ func tallyFeed(record *catalog.Feed) *catalog.Piece {
 
 // lacksChecksum reports whether a feed has watermarks, and own rows that no
 // checksum covers. It may then have missed a change, whatever its version says.
-func (g *group) lacksChecksum(f *feed, record *catalog.Feed) bool {
+func (g *group) lacksChecksum(f *feed, record *catalog.Source) bool {
 	seen := tallyFeed(record)
 	return len(g.watermarks(f.table)) > 0 && !record.Added && seen.Summed != seen.Seen
 }
@@ -98,7 +98,7 @@ const (
 //
 // Rows that were seen without a checksum count as altered. Only an "add", which
 // does not promise to find changes, goes by their number.
-func (g *group) judge(ctx context.Context, f *feed, bounds []input.Bound, seen *catalog.Piece) (verdict, []input.Bound, error) {
+func (g *group) judge(ctx context.Context, f *feed, bounds []input.Bound, seen *catalog.Fragment) (verdict, []input.Bound, error) {
 	summed := seen.Summed == seen.Seen
 	if !summed && !g.appending {
 		return altered, nil, nil
@@ -131,7 +131,7 @@ func (g *group) judge(ctx context.Context, f *feed, bounds []input.Bound, seen *
 
 // byWatermarks plans the least reading that brings a feed up to date, part by
 // part where the database can pick them.
-func (g *group) byWatermarks(ctx context.Context, f *feed, record *catalog.Feed) (readings []*reading, err error) {
+func (g *group) byWatermarks(ctx context.Context, f *feed, record *catalog.Source) (readings []*reading, err error) {
 	some := f.part == "" && !g.whole.all
 	if len(g.watermarks(f.table)) == 0 || some && !g.appending {
 		return nil, errNoWatermarks
@@ -140,7 +140,7 @@ func (g *group) byWatermarks(ctx context.Context, f *feed, record *catalog.Feed)
 	if err != nil {
 		return nil, err
 	}
-	judged := slices.DeleteFunc(slices.Sorted(maps.Keys(record.Pieces)), func(part string) bool {
+	judged := slices.DeleteFunc(slices.Sorted(maps.Keys(record.Fragments)), func(part string) bool {
 		_, ok := k.of[part]
 		return !ok
 	})
@@ -154,7 +154,7 @@ func (g *group) byWatermarks(ctx context.Context, f *feed, record *catalog.Feed)
 	}
 	var kept []string
 	for _, part := range judged {
-		v, bounds, err := g.judge(ctx, f, k.within(part), record.Pieces[part])
+		v, bounds, err := g.judge(ctx, f, k.within(part), record.Fragments[part])
 		if err != nil {
 			return nil, err
 		}
@@ -180,7 +180,7 @@ func (g *group) byWatermarks(ctx context.Context, f *feed, record *catalog.Feed)
 	return append(readings, rest), nil
 }
 
-func (g *group) judgeWhole(ctx context.Context, f *feed, record *catalog.Feed) ([]*reading, error) {
+func (g *group) judgeWhole(ctx context.Context, f *feed, record *catalog.Source) ([]*reading, error) {
 	if record.Uneven {
 		return nil, errNoWatermarks
 	}
@@ -198,7 +198,7 @@ func (g *group) judgeWhole(ctx context.Context, f *feed, record *catalog.Feed) (
 
 // confirmAdded is for a feed whose pieces have all been judged or read again.
 // If checksums did that, what was added by command is now the source's own.
-func confirmAdded(record *catalog.Feed) {
+func confirmAdded(record *catalog.Source) {
 	if seen := tallyFeed(record); seen.Summed == seen.Seen {
 		record.Added, record.Additions = false, nil
 	}

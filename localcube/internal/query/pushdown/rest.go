@@ -40,8 +40,8 @@ func (s *Sources) Rests(ctx context.Context, v *reader.Version) (map[olap.GroupI
 		if err != nil {
 			return nil, err
 		}
-		for _, feed := range ledger.Feeds { // there is one
-			rest.SourceVersion = feed.Version
+		for _, source := range ledger.Sources { // there is one
+			rest.SourceVersion = source.Version
 		}
 		taken, err := takenOf(ctx, v, id, g)
 		if err != nil {
@@ -101,11 +101,11 @@ func takenOf(ctx context.Context, v *reader.Version, id olap.GroupID, g *resolve
 		}
 	}
 	var seen []uint32
-	for _, feed := range ledger.Feeds {
-		for part, piece := range feed.Pieces {
-			leftOut := piece.Seen > 0 && (!piece.Held || piece.Rows > 0) || ledger.Dropped[part]
-			if part != "" && leftOut && int(piece.Key) < len(ordinals) && ordinals[piece.Key] < scan.Absent {
-				seen = append(seen, ordinals[piece.Key])
+	for _, source := range ledger.Sources {
+		for part, fragment := range source.Fragments {
+			leftOut := fragment.Seen > 0 && (!fragment.Held || fragment.Rows > 0) || ledger.Dropped[part]
+			if part != "" && leftOut && int(fragment.Key) < len(ordinals) && ordinals[fragment.Key] < scan.Absent {
+				seen = append(seen, ordinals[fragment.Key])
 			}
 		}
 	}

@@ -37,8 +37,8 @@ func (c *Catalog) ReadLedger(blobs blobfile.Blobs) (*Ledger, error) {
 		return nil, err
 	}
 	for _, g := range ledger.Groups {
-		if g == nil || slices.ContainsFunc(slices.Collect(maps.Values(g.Feeds)), func(f *Feed) bool {
-			return f == nil || slices.Contains(slices.Collect(maps.Values(f.Pieces)), nil)
+		if g == nil || slices.ContainsFunc(slices.Collect(maps.Values(g.Sources)), func(f *Source) bool {
+			return f == nil || slices.Contains(slices.Collect(maps.Values(f.Fragments)), nil)
 		}) {
 			return nil, blobfile.Damaged("its ledger is malformed")
 		}
@@ -48,15 +48,15 @@ func (c *Catalog) ReadLedger(blobs blobfile.Blobs) (*Ledger, error) {
 
 // GroupLedger is the ledger of one measure group.
 //
-// A feed is a file or a query. Each of its rows belongs to a part: the
-// partition that the definition gives it, before any merging or dropping.
-// A partition is the pieces of its parts, end to end.
+// A source is a file or a query. Each of its rows belongs to a base partition:
+// the one that the definition gives it, before any merging or dropping. A
+// partition is the fragments of its base partitions, end to end.
 type GroupLedger struct {
-	// Listed says that every feed has been read, so that all parts are known.
-	Listed  bool              `json:"listed,omitempty"`
-	Feeds   map[string]*Feed  `json:"feeds,omitempty"`
-	Merged  map[string]string `json:"merged,omitempty"`  // from a part to the partition that took it in
-	Dropped map[string]bool   `json:"dropped,omitempty"` // the parts that were dropped on request
+	// Listed says that every source has been read, so that all base partitions are known.
+	Listed  bool               `json:"listed,omitempty"`
+	Sources map[string]*Source `json:"feeds,omitempty"`
+	Merged  map[string]string  `json:"merged,omitempty"`  // from a base partition to the partition that took it in
+	Dropped map[string]bool    `json:"dropped,omitempty"` // the base partitions that were dropped on request
 	// Labels has the additions that were given one, without their hashes.
 	Labels map[string]Addition `json:"labels,omitempty"`
 	// Division is a hash of the listed partitions, as they were last found to have each row once.
@@ -73,25 +73,25 @@ type Gap struct {
 	Where     string `json:"where,omitempty"`
 }
 
-// Feed is what was last read from a file or a query.
-type Feed struct {
+// Source is what was last read from a file or a query.
+type Source struct {
 	Binding     uint64 `json:"binding"` // a hash of the query
 	Fingerprint string `json:"fingerprint,omitempty"`
 	Version     string `json:"version,omitempty"` // what its version query gave
-	// Uneven says that the pieces were read at different times.
+	// Uneven says that the fragments were read at different times.
 	Uneven bool `json:"uneven,omitempty"`
-	// Added says that the pieces hold rows from elsewhere too.
+	// Added says that the fragments hold rows from elsewhere too.
 	Added bool `json:"added,omitempty"`
 	// Additions lists those, unless the file is older than that list.
 	Additions []Addition `json:"additions,omitempty"`
 	// Members is a hash of the dimensions' rows, if facts were rejected for their keys.
 	Members uint64 `json:"members,omitempty"`
-	// Pieces is by part. The piece "" counts the rejected rows that belong to none.
-	Pieces map[string]*Piece `json:"pieces,omitempty"`
+	// Fragments is by base partition. The fragment "" counts the rejected rows that belong to none.
+	Fragments map[string]*Fragment `json:"pieces,omitempty"`
 }
 
-// Piece is the rows that a feed gave to a part.
-type Piece struct {
+// Fragment is the rows that a source gave to a base partition.
+type Fragment struct {
 	Seen     int64 `json:"seen"`              // whether loaded, rejected or passed over
 	Inserted Value `json:"inserted,omitzero"` // the greatest watermark
 	// Checksum is of the columns that were read, in a group that has watermarks.

@@ -54,8 +54,8 @@ func (c *Catalog) Objects() []Object {
 	return objects
 }
 
-// Pieces returns the blobs that only a version's ledger refers to.
-func (c *Catalog) Pieces(ledger *Ledger) Object {
+// Fragments returns the blobs that only a version's ledger refers to.
+func (c *Catalog) Fragments(ledger *Ledger) Object {
 	shared := map[Ref]bool{}
 	for _, g := range c.Groups {
 		for _, p := range g.Partitions {
@@ -64,11 +64,11 @@ func (c *Catalog) Pieces(ledger *Ledger) Object {
 	}
 	o := Object{Name: "the record of what was read", Type: "full"}
 	for _, g := range ledger.Groups {
-		for _, feed := range g.Feeds {
-			for _, addition := range feed.Additions {
+		for _, source := range g.Sources {
+			for _, addition := range source.Additions {
 				o.Refs = append(o.Refs, addition.Hashes...)
 			}
-			for _, p := range feed.Pieces {
+			for _, p := range source.Fragments {
 				if !shared[p.Used] {
 					o.Refs = append(o.Refs, p.Used)
 				}
