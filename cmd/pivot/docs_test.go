@@ -32,8 +32,7 @@ func TestDocs(t *testing.T) {
 		t.Skip("replaying the manual needs bash")
 	}
 	for _, page := range manual(t) {
-		name := strings.TrimSuffix(strings.TrimPrefix(filepath.ToSlash(page), root+"/"), ".md")
-		t.Run(strings.TrimPrefix(name, "docs/"), func(t *testing.T) {
+		t.Run(strings.TrimSuffix(filepath.Base(page), ".md"), func(t *testing.T) {
 			t.Parallel()
 			text, err := os.ReadFile(page)
 			if err != nil {
