@@ -11,6 +11,7 @@ import (
 	"golang.org/x/text/language"
 
 	"github.com/pivotkit/pivotkit/internal/base/cancel"
+	"github.com/pivotkit/pivotkit/internal/cube/vector"
 	"github.com/pivotkit/pivotkit/localcube/internal/store/rowset"
 )
 
@@ -44,7 +45,7 @@ func unicodeKeys(ctx context.Context, c *rowset.Column, groups rowset.Groups) ke
 			buffer.Reset()
 			keys.AddText(collator.Key(buffer, c.Text(int(row))))
 		}
-		parts = append(parts, keys.Take(rowset.Count(len(rows))))
+		parts = append(parts, keys.Take(vector.Sequence(0, len(rows))))
 	}
 	return func(row uint32, offset int) (uint64, bool) {
 		var word [8]byte

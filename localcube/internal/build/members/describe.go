@@ -8,6 +8,7 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/pivotkit/pivotkit/internal/base/cancel"
+	"github.com/pivotkit/pivotkit/internal/cube/vector"
 	"github.com/pivotkit/pivotkit/localcube/definition"
 	"github.com/pivotkit/pivotkit/localcube/internal/define/resolve"
 	"github.com/pivotkit/pivotkit/localcube/internal/store/rowset"
@@ -51,9 +52,9 @@ func (l *Level) namesakes(ctx context.Context, names Names) (olap.Set, error) {
 		other = rowset.AppendFolded(other[:0], name)
 		l.namedUnknown = l.namedUnknown || bytes.EqualFold(name, []byte(UnknownName))
 		if hidden(member) {
-			return rowset.Mix(rowset.NullHash, uint64(member))
+			return vector.Mix(vector.NullHash, uint64(member))
 		}
-		return rowset.Mix(xxhash.Sum64(other), uint64(l.parents[member]))
+		return vector.Mix(xxhash.Sum64(other), uint64(l.parents[member]))
 	}, func(a, b int) bool {
 		name, other = names.appendTo(name[:0], l.rows[a]), names.appendTo(other[:0], l.rows[b])
 		return l.parents[a] == l.parents[b] && !hidden(a) && !hidden(b) && bytes.EqualFold(name, other)

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/pivotkit/pivotkit/internal/base/cancel"
+	"github.com/pivotkit/pivotkit/internal/cube/vector"
 	"github.com/pivotkit/pivotkit/localcube/internal/define/resolve"
 	"github.com/pivotkit/pivotkit/localcube/internal/store/rowset"
 	"github.com/pivotkit/pivotkit/olap"
@@ -123,9 +124,9 @@ func distinctUnder(ctx context.Context, key order, above []uint32) (rowset.Group
 		}
 	}
 	return rowset.GroupBy(ctx, len(above), func(row int) uint64 {
-		hash := rowset.Mix(0, uint64(above[row]))
+		hash := vector.Mix(0, uint64(above[row]))
 		for _, r := range key {
-			hash = rowset.Mix(hash, uint64(r.of[row]))
+			hash = vector.Mix(hash, uint64(r.of[row]))
 		}
 		return hash
 	}, func(a, b int) bool { return above[a] == above[b] && key.compare(uint32(a), uint32(b)) == 0 })

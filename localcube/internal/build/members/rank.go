@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/pivotkit/pivotkit/internal/base/cancel"
+	"github.com/pivotkit/pivotkit/internal/cube/vector"
 	"github.com/pivotkit/pivotkit/localcube/internal/define/resolve"
 	"github.com/pivotkit/pivotkit/localcube/internal/store/rowset"
 	"github.com/pivotkit/pivotkit/olap"
@@ -36,7 +37,7 @@ func (o order) sort(ctx context.Context, rows []uint32) []uint32 {
 	if at := slices.IndexFunc(o, func(r ranking) bool { return r.count == len(r.of) }); at >= 0 {
 		o = o[:at+1] // it leaves no ties
 	}
-	sorted := rowset.Count(len(rows))
+	sorted := vector.Sequence(0, len(rows))
 	for _, r := range slices.Backward(o) {
 		sorted, _ = bucket(ctx, sorted, cancel.Pick(ctx, r.of, rows), r.count)
 	}

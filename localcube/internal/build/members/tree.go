@@ -6,9 +6,9 @@ import (
 	"slices"
 
 	"github.com/pivotkit/pivotkit/internal/base/cancel"
+	"github.com/pivotkit/pivotkit/internal/cube/vector"
 	"github.com/pivotkit/pivotkit/localcube/definition"
 	"github.com/pivotkit/pivotkit/localcube/internal/define/resolve"
-	"github.com/pivotkit/pivotkit/localcube/internal/store/rowset"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -136,7 +136,7 @@ func (trees *Trees) Sort(ctx context.Context) (err error) {
 	if finest == nil {
 		return nil
 	}
-	rows, _ := bucket(ctx, rowset.Count(t.Rows.Len()), finest.Of, len(finest.rows))
+	rows, _ := bucket(ctx, vector.Sequence(0, t.Rows.Len()), finest.Of, len(finest.rows))
 	places := invert(ctx, rows)
 	for _, l := range slices.Concat(trees.Hierarchies...) {
 		l.Of, l.rows = cancel.Pick(ctx, l.Of, rows), cancel.Pick(ctx, places, l.rows)

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/pivotkit/pivotkit/internal/base/cancel"
+	"github.com/pivotkit/pivotkit/internal/cube/vector"
 	"github.com/pivotkit/pivotkit/localcube/internal/store/catalog"
 	"github.com/pivotkit/pivotkit/localcube/internal/store/rowset"
 )
@@ -115,10 +116,10 @@ func (r Rows) Digest(ctx context.Context) (digest uint64, err error) {
 		for row := range cancel.Range(ctx, c.Len) {
 			hashes[row] = values.Mix(hashes[row], row)
 		}
-		digest = rowset.Mix(digest, uint64(c.Type)<<8|uint64(c.Scale))
+		digest = vector.Mix(digest, uint64(c.Type)<<8|uint64(c.Scale))
 	}
 	for _, hash := range hashes {
-		digest += rowset.Mix(hash, 0)
+		digest += vector.Mix(hash, 0)
 	}
 	return digest, ctx.Err()
 }

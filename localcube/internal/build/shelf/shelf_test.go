@@ -6,6 +6,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/pivotkit/pivotkit/internal/cube/vector"
 	"github.com/pivotkit/pivotkit/localcube/internal/build/shelf"
 	"github.com/pivotkit/pivotkit/localcube/internal/store/blobfile"
 	"github.com/pivotkit/pivotkit/localcube/internal/store/catalog"
@@ -47,7 +48,7 @@ func TestRowsAreTheSameInMemoryAndOnDisk(t *testing.T) {
 		var d disk
 		s := shelf.New(room, &d, d.put)
 		w := s.NewWriter(all.Kinds(), room)
-		for part := range slices.Chunk(rowset.Count(rows), batch) {
+		for part := range slices.Chunk(vector.Sequence(0, rows), batch) {
 			check(t, w.Append(t.Context(), all.Take(part)))
 		}
 		table, err := w.Close(t.Context())

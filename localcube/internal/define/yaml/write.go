@@ -8,8 +8,8 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/pivotkit/pivotkit/internal/base/connstring"
 	"github.com/pivotkit/pivotkit/localcube/definition"
-	"github.com/pivotkit/pivotkit/localcube/internal/ingest/input"
 )
 
 // width is the longest line that an object is put on as a whole.
@@ -54,7 +54,7 @@ func entriesOf(v reflect.Value) []entry {
 		case value.Kind() == reflect.Slice && value.Len() == 0:
 		case (value.Kind() == reflect.Struct || value.Kind() == reflect.Map) && len(entriesOf(value)) == 0:
 		case f.key == "source":
-			entries = append(entries, entry{f.key, reflect.ValueOf(input.Redact(value.String()))})
+			entries = append(entries, entry{f.key, reflect.ValueOf(connstring.Redact(value.String()))})
 		default:
 			entries = append(entries, entry{f.key, value})
 		}

@@ -3,8 +3,8 @@ package input
 import (
 	"fmt"
 	"math"
-	"time"
 
+	"github.com/pivotkit/pivotkit/internal/cube/vector"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -26,7 +26,7 @@ type Batch struct {
 	Bytes int64
 
 	chunk *chunk
-	kept  []int32 // the chunk's row for each of these; nil if none was left out
+	kept  []uint32 // the chunk's row for each of these; nil if none was left out
 }
 
 // BadValue is a value that is not of its field's kind, or a row of the wrong shape.
@@ -65,35 +65,17 @@ func (b *Batch) Err() error {
 // rejects file.
 func (b *Batch) Record(row int) []string { return b.chunk.record(b.chunkRow(row)) }
 
-// Vector is one field of a batch.
+// Vector is one field of a batch. A null is 0 or "".
 type Vector struct {
 	Type  olap.Type
 	Scale uint8
-	// Ints holds integers, decimals times 10^Scale, booleans as 0 and 1, and
-	// dates as Unix microseconds. A null is 0.
-	Ints   []int64
-	Floats []float64
-	// Nulls marks the missing values. It is nil if there are none.
-	Nulls []bool
+	vector.Numbers
 
-	text []byte
-	ends []int
+	texts vector.Texts
 }
-
-// IsNull reports whether a row has no value.
-func (v *Vector) IsNull(row int) bool { return v.Nulls != nil && v.Nulls[row] }
 
 // Text returns a row of a Text vector, which is valid UTF-8, without copying.
-func (v *Vector) Text(row int) []byte {
-	return v.text[v.start(row):v.ends[row]]
-}
-
-func (v *Vector) start(row int) int {
-	if row == 0 {
-		return 0
-	}
-	return v.ends[row-1]
-}
+func (v *Vector) Text(row int) []byte { return v.texts.At(row) }
 
 // Value returns a row of a vector of any type.
 func (v *Vector) Value(row int) olap.Value {
@@ -105,20 +87,26 @@ func (v *Vector) Value(row int) olap.Value {
 	case v.Type == olap.Float:
 		return olap.FloatValue(v.Floats[row])
 	}
-	return valueOf(v.Type, v.Ints[row], v.Scale)
+	return vector.Value(v.Type, v.Scale, v.Ints[row])
 }
 
-func valueOf(t olap.Type, n int64, scale uint8) olap.Value {
-	switch t {
-	case olap.Float:
-		return olap.FloatValue(math.Float64frombits(uint64(n)))
-	case olap.Decimal:
-		return olap.DecimalValue(n, scale)
-	case olap.Boolean:
-		return olap.BoolValue(n != 0)
-	case olap.Date:
-		return olap.DateValue(time.UnixMicro(n).UTC())
-	default:
-		return olap.IntValue(n)
+// keep drops all but some rows, which ascend.
+func (v *Vector) keep(rows []uint32) {
+	if v.Type == olap.Text {
+		kept := vector.Texts{Bytes: make([]byte, 0, len(v.texts.Bytes)), Ends: make([]int, 0, len(rows))}
+		for _, row := range rows {
+			kept.Add(v.Text(int(row)))
+		}
+		v.texts = kept
 	}
+	v.Gather(&v.Numbers, rows)
+	v.Nulls = vector.NilIfNone(v.Nulls)
+}
+
+// valueOf is [vector.Value] for the bits of a float too.
+func valueOf(t olap.Type, n int64, scale uint8) olap.Value {
+	if t == olap.Float {
+		return olap.FloatValue(math.Float64frombits(uint64(n)))
+	}
+	return vector.Value(t, scale, n)
 }

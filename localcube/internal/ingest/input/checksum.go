@@ -11,8 +11,8 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
+	"github.com/pivotkit/pivotkit/internal/cube/vector"
 	"github.com/pivotkit/pivotkit/localcube/internal/ingest/dialect"
-	"github.com/pivotkit/pivotkit/localcube/internal/store/rowset"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -123,21 +123,21 @@ func (h *Hasher) Sum(b *Batch, rows []uint32) (sum Checksum) {
 func (c *chunk) hash(row, cells int) (hash uint64) {
 	if c.file != nil {
 		for _, field := range c.record(row) {
-			hash = rowset.Mix(hash, xxhash.Sum64String(field))
+			hash = vector.Mix(hash, xxhash.Sum64String(field))
 		}
 		return hash
 	}
 	for _, cell := range c.cells[row*c.width:][:cmp.Or(cells, c.width)] {
-		hash = rowset.Mix(rowset.Mix(hash, uint64(cell.Type())), cellBits(cell))
+		hash = vector.Mix(vector.Mix(hash, uint64(cell.Type())), cellBits(cell))
 	}
-	return rowset.Mix(hash, 0)
+	return vector.Mix(hash, 0)
 }
 
 func cellBits(v olap.Value) uint64 {
 	switch v.Type() {
 	case olap.Integer, olap.Decimal:
 		digits, scale := v.Decimal()
-		return rowset.Mix(uint64(scale), uint64(digits))
+		return vector.Mix(uint64(scale), uint64(digits))
 	case olap.Float:
 		return math.Float64bits(v.Float())
 	default:
@@ -159,7 +159,7 @@ func (h *Hasher) Total(ctx context.Context, bounds []Bound) (count int64, sum Ch
 	const workers = 2 // while one hashes, the other has a chunk to fill
 	var mu sync.Mutex
 	err = rows.Each(ctx, workers, func(_ int, b *Batch) error {
-		more := h.Sum(b, rowset.Count(b.Rows))
+		more := h.Sum(b, vector.Sequence(0, b.Rows))
 		mu.Lock()
 		defer mu.Unlock()
 		count += int64(b.Rows)

@@ -68,35 +68,23 @@ func (d *decoder) filter(b *Batch) {
 	for _, bad := range b.Bad {
 		keep[bad.Row] = keep[bad.Row] || bad.Field < 0
 	}
-	kept := make([]int32, 0, room)
+	kept := make([]uint32, 0, room)
 	for row := 0; row < b.Rows && len(kept) < room; row++ {
 		if keep[row] {
-			kept = append(kept, int32(row))
+			kept = append(kept, uint32(row))
 		}
 	}
 	b.keep(kept, d.plan.fields)
 }
 
 // keep moves some rows to the front of the first vectors.
-func (b *Batch) keep(rows []int32, vectors int) {
+func (b *Batch) keep(rows []uint32, vectors int) {
 	for i := range vectors {
-		v := &b.Vectors[i]
-		if v.Type == olap.Text {
-			text, ends := make([]byte, 0, len(v.text)), make([]int, len(rows))
-			for to, from := range rows {
-				text = append(text, v.Text(int(from))...)
-				ends[to] = len(text)
-			}
-			v.text, v.ends = text, ends
-		}
-		v.Ints, v.Floats, v.Nulls = gather(v.Ints, rows), gather(v.Floats, rows), gather(v.Nulls, rows)
-		if !slices.Contains(v.Nulls, true) {
-			v.Nulls = nil
-		}
+		b.Vectors[i].keep(rows)
 	}
 	bad := b.Bad[:0]
 	for _, value := range b.Bad {
-		if row, ok := slices.BinarySearch(rows, int32(value.Row)); ok {
+		if row, ok := slices.BinarySearch(rows, uint32(value.Row)); ok {
 			value.Row = row
 			bad = append(bad, value)
 		}
@@ -104,14 +92,4 @@ func (b *Batch) keep(rows []int32, vectors int) {
 	b.Rows = len(rows)
 	b.Bad = bad
 	b.kept = rows
-}
-
-func gather[T any](values []T, rows []int32) []T {
-	if values == nil {
-		return nil
-	}
-	for to, from := range rows {
-		values[to] = values[from]
-	}
-	return values[:len(rows)]
 }

@@ -34,7 +34,7 @@ func KindOf(location string) (kind dialect.Dialect, isDatabase bool) {
 }
 
 func openPath(ctx context.Context, path string, config Config) (*Source, error) {
-	if Redact(path) != path {
+	if connstring.Redact(path) != path {
 		return nil, errors.New("a database is named by a URL, such as postgres://user@host/database")
 	}
 	if !filepath.IsAbs(path) {
@@ -60,18 +60,18 @@ func openURL(ctx context.Context, scheme, location string, config Config) (*Sour
 	kind, ok := schemes[scheme]
 	if !ok {
 		return nil, fmt.Errorf("%s: a source is a file, a folder, or a URL that starts with postgres, mysql, sqlserver, trino or sqlite",
-			Redact(location))
+			connstring.Redact(location))
 	}
 	open := drivers[kind]
 	if open == nil {
-		return nil, notLinked(Redact(location), string(kind))
+		return nil, notLinked(connstring.Redact(location), string(kind))
 	}
 	u, err := url.Parse(strings.TrimPrefix(location, "jdbc:"))
 	if err != nil || strings.Contains(u.Path+u.Fragment, "@") { // the parser's message would quote the password
 		return nil, fmt.Errorf("%s is not a valid URL; in a password, write / as %%2F, # as %%23, ? as %%3F and %% as %%25",
-			Redact(location))
+			connstring.Redact(location))
 	}
-	d := &database{dialect: kind, where: Redact(location), secrets: secretsOf(u)}
+	d := &database{dialect: kind, where: connstring.Redact(location), secrets: connstring.Secrets(u)}
 	if d.db, err = open(*u); err != nil {
 		return nil, d.fail(err)
 	}

@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
+	"github.com/pivotkit/pivotkit/internal/cube/vector"
 	"github.com/pivotkit/pivotkit/localcube/internal/ingest/typing"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -23,8 +24,7 @@ type sink struct {
 
 	ints    []int64 // also the bits of floats
 	floats  []float64
-	text    []byte
-	ends    []int
+	texts   vector.Texts
 	nulls   []bool
 	anyNull bool
 
@@ -39,7 +39,7 @@ func (s *sink) reset(rows int) {
 	case s.observe:
 		return
 	case s.format.Type == olap.Text:
-		s.ends = resize(s.ends, rows)
+		s.texts.Ends = resize(s.texts.Ends, rows)
 	default:
 		s.ints = resize(s.ints, rows)
 	}
@@ -54,13 +54,13 @@ func (s *sink) vector(rows int) Vector {
 	}
 	if t := s.twin; t != nil { // a copy, since the receiver may overwrite either
 		copy(s.ints, t.ints)
-		s.text = append(s.text[:0], t.text...)
-		s.ends = append(s.ends[:0], t.ends...)
+		s.texts.Bytes = append(s.texts.Bytes[:0], t.texts.Bytes...)
+		s.texts.Ends = append(s.texts.Ends[:0], t.texts.Ends...)
 		s.nulls, s.anyNull = append(s.nulls[:0], t.nulls...), t.anyNull
 	}
 	switch v.Type {
 	case olap.Text:
-		v.text, v.ends = s.text, s.ends[:rows]
+		v.texts = vector.Texts{Bytes: s.texts.Bytes, Ends: s.texts.Ends[:rows]}
 	case olap.Float:
 		s.floats = resize(s.floats, rows)
 		for i := range s.floats {
@@ -81,7 +81,7 @@ func (s *sink) putNull(row int) {
 		return
 	}
 	if !s.anyNull {
-		s.anyNull, s.nulls = true, resize(s.nulls, max(len(s.ints), len(s.ends)))
+		s.anyNull, s.nulls = true, resize(s.nulls, max(len(s.ints), len(s.texts.Ends)))
 		clear(s.nulls)
 	}
 	s.nulls[row] = true
@@ -93,12 +93,8 @@ func (s *sink) putNull(row int) {
 }
 
 func (s *sink) putBytes(row int, text []byte) {
-	start := 0
-	if row > 0 {
-		start = s.ends[row-1]
-	}
-	s.text = append(s.text[:start], text...)
-	s.ends[row] = len(s.text)
+	s.texts.Bytes = append(s.texts.Bytes[:s.texts.Start(row)], text...)
+	s.texts.Ends[row] = len(s.texts.Bytes)
 }
 
 // putField takes text that a person may have typed, and reports whether it could.

@@ -14,6 +14,7 @@ import (
 	"github.com/mattn/go-sqlite3"
 	"go.uber.org/goleak"
 
+	"github.com/pivotkit/pivotkit/internal/base/connstring"
 	"github.com/pivotkit/pivotkit/localcube/internal/ingest/input"
 	"github.com/pivotkit/pivotkit/localcube/internal/ingest/inputtest"
 	"github.com/pivotkit/pivotkit/localcube/source"
@@ -108,7 +109,7 @@ func TestPasswordsAreKeptOut(t *testing.T) {
 		"ann:s3cret@tcp(host)/db":                          "ann@tcp(host)/db",
 		"data/a@b.csv":                                     "data/a@b.csv",
 	} {
-		if got := input.Redact(location); got != want {
+		if got := connstring.Redact(location); got != want {
 			t.Errorf("%s: got %s, want %s", location, got, want)
 		}
 		// No driver is linked into this test, so nothing is contacted.

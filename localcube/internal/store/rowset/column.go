@@ -9,9 +9,9 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"time"
 
 	"github.com/pivotkit/pivotkit/internal/base/cancel"
+	"github.com/pivotkit/pivotkit/internal/cube/vector"
 	"github.com/pivotkit/pivotkit/localcube/internal/store/column"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -51,25 +51,25 @@ type Column struct {
 	Ints  []int64
 	Nulls []bool // nil if there are none
 
-	text []byte
-	ends []int
+	texts vector.Texts
 }
 
 // Len returns the number of values.
-func (c *Column) Len() int { return len(c.Ints) + len(c.ends) }
+func (c *Column) Len() int { return len(c.Ints) + len(c.texts.Ends) }
 
 // TextBytes returns the length of all texts together.
-func (c *Column) TextBytes() int { return len(c.text) }
+func (c *Column) TextBytes() int { return len(c.texts.Bytes) }
 
 // Bytes returns the memory that c takes.
 func (c *Column) Bytes() int64 {
-	return int64(8*(cap(c.Ints)+cap(c.ends)) + cap(c.text) + cap(c.Nulls))
+	return int64(8*(cap(c.Ints)+cap(c.texts.Ends)) + cap(c.texts.Bytes) + cap(c.Nulls))
 }
 
 // Reserve makes room for some more rows, and their text.
 func (c *Column) Reserve(rows, text int) {
 	if c.Type == olap.Text {
-		c.ends, c.text = slices.Grow(c.ends, rows), slices.Grow(c.text, text)
+		c.texts.Ends = slices.Grow(c.texts.Ends, rows)
+		c.texts.Bytes = slices.Grow(c.texts.Bytes, text)
 	} else {
 		c.Ints = slices.Grow(c.Ints, rows)
 	}
@@ -79,12 +79,7 @@ func (c *Column) Reserve(rows, text int) {
 func (c *Column) IsNull(row int) bool { return c.Nulls != nil && c.Nulls[row] }
 
 // Text returns a row of a Text column, without copying.
-func (c *Column) Text(row int) []byte {
-	if row == 0 {
-		return c.text[:c.ends[0]]
-	}
-	return c.text[c.ends[row-1]:c.ends[row]]
-}
+func (c *Column) Text(row int) []byte { return c.texts.At(row) }
 
 // Value returns a row of a column of any kind.
 func (c *Column) Value(row int) olap.Value {
@@ -99,18 +94,10 @@ func (c *Column) Value(row int) olap.Value {
 
 // Value returns what an entry of [Column.Ints] stands for.
 func (k Kind) Value(n int64) olap.Value {
-	switch k.Type {
-	case olap.Decimal:
-		return olap.DecimalValue(n, k.Scale)
-	case olap.Float:
+	if k.Type == olap.Float {
 		return olap.FloatValue(column.ToFloat(n))
-	case olap.Boolean:
-		return olap.BoolValue(n != 0)
-	case olap.Date:
-		return olap.DateValue(time.UnixMicro(n).UTC())
-	default:
-		return olap.IntValue(n)
 	}
+	return vector.Value(k.Type, k.Scale, n)
 }
 
 // AppendString appends a row as [olap.Value.String] writes it.
@@ -126,20 +113,12 @@ func (c *Column) AppendString(to []byte, row int) []byte {
 
 // Reset empties c, and keeps its memory.
 func (c *Column) Reset(kind Kind) {
-	*c = Column{Kind: kind, Ints: c.Ints[:0], text: c.text[:0], ends: c.ends[:0]}
-}
-
-// roomy doubles a full slice. Append grows a long one by a quarter, and so copies it five times over.
-func roomy[T any](s []T, more int) []T {
-	if len(s)+more <= cap(s) {
-		return s
-	}
-	return append(make([]T, 0, 2*len(s)+more), s...) // slices.Grow would write to all of the new room
+	*c = Column{Kind: kind, Ints: c.Ints[:0], texts: vector.Texts{Bytes: c.texts.Bytes[:0], Ends: c.texts.Ends[:0]}}
 }
 
 // AddInt appends a value to a column that is not of Text.
 func (c *Column) AddInt(n int64) {
-	c.Ints = append(roomy(c.Ints, 1), n)
+	c.Ints = append(vector.Grow(c.Ints, 1), n)
 	if c.Nulls != nil {
 		c.Nulls = append(c.Nulls, false)
 	}
@@ -155,8 +134,7 @@ func (c *Column) AddFloat(f float64) {
 
 // AddText appends a value to a column of Text.
 func (c *Column) AddText(text []byte) {
-	c.text = append(roomy(c.text, len(text)), text...)
-	c.ends = append(roomy(c.ends, 1), len(c.text))
+	c.texts.Add(text)
 	if c.Nulls != nil {
 		c.Nulls = append(c.Nulls, false)
 	}
@@ -205,7 +183,8 @@ func (c *Column) Gather(ctx context.Context, rows []uint32) (*Column, error) {
 
 // roomFor returns an empty column that has room for some of c's rows, if they are about average.
 func (c *Column) roomFor(rows int) *Column {
-	empty, text := &Column{Kind: c.Kind}, len(c.text)
+	empty := &Column{Kind: c.Kind}
+	text := len(c.texts.Bytes)
 	if rows != c.Len() {
 		text = (text/max(1, c.Len()) + 1) * rows
 	}
@@ -225,19 +204,9 @@ func (c *Column) gather(from *Column, rows []uint32) {
 
 // Append appends all of a column of the same kind.
 func (c *Column) Append(more *Column) {
-	if more.Nulls != nil && c.Nulls == nil {
-		c.Nulls = make([]bool, c.Len())
-	}
-	if more.Nulls != nil {
-		c.Nulls = append(c.Nulls, more.Nulls...)
-	} else if c.Nulls != nil {
-		c.Nulls = append(c.Nulls, make([]bool, more.Len())...)
-	}
-	c.Ints, c.ends = append(roomy(c.Ints, len(more.Ints)), more.Ints...), roomy(c.ends, len(more.ends))
-	for _, end := range more.ends {
-		c.ends = append(c.ends, len(c.text)+end)
-	}
-	c.text = append(roomy(c.text, len(more.text)), more.text...)
+	c.Nulls = vector.AppendNulls(c.Nulls, c.Len(), more.Nulls, more.Len())
+	c.Ints = append(vector.Grow(c.Ints, len(more.Ints)), more.Ints...)
+	c.texts.Append(&more.texts)
 }
 
 // As returns c in a kind that is at least as wide: see [Kind.Widest].

@@ -27,7 +27,7 @@ func (c *Column) Encode(from, to int) []byte {
 	for row := from; row < to; row++ {
 		data, text = binary.AppendUvarint(data, uint64(len(c.Text(row)))), text+len(c.Text(row))
 	}
-	return packed.Squeeze(append(data, c.text[c.ends[to-1]-text:c.ends[to-1]]...))
+	return packed.Squeeze(append(data, c.texts.Bytes[c.texts.Ends[to-1]-text:c.texts.Ends[to-1]]...))
 }
 
 // Decode reads what [Column.Encode] wrote of a column of some kind.
@@ -57,11 +57,11 @@ func (c *Column) decodeValues(in *packed.Reader, n int) {
 		}
 		return
 	}
-	c.ends = make([]int, n)
+	c.texts.Ends = make([]int, n)
 	end := 0
 	for row := range n {
 		end += in.Count()
-		c.ends[row] = end
+		c.texts.Ends[row] = end
 	}
-	c.text = in.Bytes(end)
+	c.texts.Bytes = in.Bytes(end)
 }

@@ -2,11 +2,11 @@ package rowset
 
 import (
 	"context"
-	"math/bits"
 	"strings"
 
 	"github.com/cespare/xxhash/v2"
 
+	"github.com/pivotkit/pivotkit/internal/cube/vector"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -121,32 +121,29 @@ func (r Rows) Describe(row int) string {
 	return "(" + strings.Join(parts, ", ") + ")"
 }
 
-// NullHash stands for a missing value in [Mix].
-const NullHash = 0x6a09e667f3bcc908
+// NullHash is [vector.NullHash].
+const NullHash = vector.NullHash
 
-// Mix folds a value into a hash. Digests are stored, so it must never change.
-func Mix(hash, value uint64) uint64 {
-	hi, lo := bits.Mul64(hash^value^0xbb67ae8584caa73b, 0x9e3779b97f4a7c15)
-	return hi ^ lo
-}
+// Mix is [vector.Mix].
+func Mix(hash, value uint64) uint64 { return vector.Mix(hash, value) }
 
 // Hash returns a hash of a row's values.
 func (r Rows) Hash(row int) (hash uint64) {
 	for _, c := range r {
 		hash = c.Mix(hash, row)
 	}
-	return Mix(hash, 0)
+	return vector.Mix(hash, 0)
 }
 
 // Mix folds a row's value into a hash.
 func (c *Column) Mix(hash uint64, row int) uint64 {
 	switch {
 	case c.IsNull(row):
-		return Mix(hash, NullHash)
+		return vector.Mix(hash, vector.NullHash)
 	case c.Type == olap.Text:
-		return Mix(hash, xxhash.Sum64(c.Text(row)))
+		return vector.Mix(hash, xxhash.Sum64(c.Text(row)))
 	}
-	return Mix(hash, uint64(c.Ints[row]))
+	return vector.Mix(hash, uint64(c.Ints[row]))
 }
 
 func (r Rows) equal(row int, other Rows, otherRow int) bool {
@@ -158,11 +155,5 @@ func (r Rows) equal(row int, other Rows, otherRow int) bool {
 	return true
 }
 
-// Count returns the numbers from 0 up to n.
-func Count(n int) []uint32 {
-	numbers := make([]uint32, n)
-	for i := range numbers {
-		numbers[i] = uint32(i)
-	}
-	return numbers
-}
+// Count is [vector.Sequence].
+func Count(n int) []uint32 { return vector.Sequence(0, n) }
