@@ -9,7 +9,7 @@ import (
 
 	"github.com/pivotkit/pivotkit/localcube/definition"
 	"github.com/pivotkit/pivotkit/localcube/internal/define/resolve"
-	"github.com/pivotkit/pivotkit/localcube/internal/query/scan"
+	"github.com/pivotkit/pivotkit/localcube/internal/store/segment"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -19,7 +19,9 @@ type Layout struct {
 	Values []Value
 	// KeyOf gives each linked dimension its key column.
 	KeyOf map[olap.DimensionID]int
-	// ColumnOf gives each measure its column, or [scan.NoColumn].
+	// Inputs gives each measure its column.
+	Inputs map[olap.MeasureID]segment.Input
+	// ColumnOf is Inputs as they are stored.
 	ColumnOf map[olap.MeasureID]int
 }
 
@@ -60,14 +62,16 @@ type Value struct {
 
 // NewLayout returns the columns of a group.
 func NewLayout(db *resolve.Database, g *resolve.Group) *Layout {
-	l := &Layout{KeyOf: map[olap.DimensionID]int{}, ColumnOf: map[olap.MeasureID]int{}}
+	l := &Layout{KeyOf: map[olap.DimensionID]int{}, Inputs: map[olap.MeasureID]segment.Input{}}
+	l.ColumnOf = map[olap.MeasureID]int{}
 	for i := range g.Links {
 		l.addLink(db, g, &g.Links[i])
 	}
 	for use := Amount; use <= Presence; use++ { // so that a later use can share an earlier one's column
 		for _, id := range g.Measures {
 			if m := &db.Measures[id]; useOf(m.Aggregator) == use {
-				l.ColumnOf[id] = l.addMeasure(g, m.Column, use)
+				l.Inputs[id] = l.addMeasure(g, m.Column, use)
+				l.ColumnOf[id] = l.Inputs[id].Stored()
 			}
 		}
 	}
@@ -133,9 +137,9 @@ func spell(columns []resolve.Column) string {
 	return "(" + strings.Join(names, ", ") + ")"
 }
 
-func (l *Layout) addMeasure(g *resolve.Group, c resolve.Column, use Use) int {
+func (l *Layout) addMeasure(g *resolve.Group, c resolve.Column, use Use) segment.Input {
 	if c.IsZero() {
-		return scan.NoColumn
+		return segment.Input{EveryFact: true}
 	}
 	// Such a key is never null, and its ids are as distinct as its values.
 	if use >= Identity && g.BadRows.NullKey != definition.Unknown && g.BadRows.UnknownKey != definition.Unknown {
@@ -143,9 +147,10 @@ func (l *Layout) addMeasure(g *resolve.Group, c resolve.Column, use Use) int {
 			return k.Checked() && len(k.Columns) == 1 && strings.EqualFold(k.Columns[0].Name, c.Name)
 		})
 		if at >= 0 && use == Presence {
-			return scan.NoColumn
-		} else if at >= 0 {
-			return at
+			return segment.Input{EveryFact: true}
+		}
+		if at >= 0 {
+			return segment.Input{Column: at}
 		}
 	}
 	at := slices.IndexFunc(l.Values, func(v Value) bool {
@@ -156,5 +161,5 @@ func (l *Layout) addMeasure(g *resolve.Group, c resolve.Column, use Use) int {
 		at = len(l.Values)
 		l.Values = append(l.Values, Value{Name: name, Column: c, Use: use})
 	}
-	return len(l.Keys) + at
+	return segment.Input{Column: len(l.Keys) + at}
 }

@@ -9,13 +9,14 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/pivotkit/pivotkit/localcube/internal/query/scan"
+	"github.com/pivotkit/pivotkit/localcube/internal/store/segment"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
 // Plan lists a partition's aggregations by the names of their levels. It is
 // kept, as JSON, so that they can be computed again when the facts change.
 type Plan struct {
-	Aggregations [][]scan.LevelName `json:"aggregations,omitempty"`
+	Aggregations [][]segment.LevelName `json:"aggregations,omitempty"`
 
 	// Gain is the expected part of a typical query's work that they save, from 0 to 1.
 	Gain float64 `json:"gain,omitempty"`
@@ -64,9 +65,9 @@ func Choose(ctx context.Context, db *scan.DB, group olap.GroupID, partition int,
 	}
 	plan := Plan{Gain: d.gain(), Bytes: int64(d.spent)}
 	for _, view := range d.chosen {
-		names := []scan.LevelName{}
+		names := []segment.LevelName{}
 		for _, level := range l.finest(view) {
-			names = append(names, scan.NameOf(db.Schema, l.levels[level].id))
+			names = append(names, segment.NameOf(db.Schema, l.levels[level].id))
 		}
 		plan.Aggregations = append(plan.Aggregations, names)
 	}
@@ -75,7 +76,7 @@ func Choose(ctx context.Context, db *scan.DB, group olap.GroupID, partition int,
 
 // Compute builds a plan's aggregations from a partition's facts, on all cores.
 // It leaves out those that name a level which is gone, or whose sums overflow.
-func Compute(ctx context.Context, db *scan.DB, group olap.GroupID, partition int, plan Plan, out scan.Output) ([]*scan.Table, error) {
+func Compute(ctx context.Context, db *scan.DB, group olap.GroupID, partition int, plan Plan, out scan.Output) ([]*segment.Table, error) {
 	from := scan.Partition{Facts: db.Groups[group].Partitions[partition].Facts}
 	if from.Facts == nil || len(plan.Aggregations) == 0 {
 		return nil, nil
@@ -112,13 +113,13 @@ func Compute(ctx context.Context, db *scan.DB, group olap.GroupID, partition int
 
 // compute builds some aggregations side by side, as far as cores and memory go. That
 // is faster than giving all cores to each, which leaves totals to be merged.
-func (l *lattice) compute(ctx context.Context, from scan.Partition, views []view, out scan.Output) ([]*scan.Table, error) {
+func (l *lattice) compute(ctx context.Context, from scan.Partition, views []view, out scan.Output) ([]*segment.Table, error) {
 	atOnce := min(l.db.Cores(), len(views))
 	out.Workers = l.db.Cores() / atOnce
 	if out.Memory > 0 {
 		out.Memory = max(1, out.Memory/int64(atOnce))
 	}
-	tables := make([]*scan.Table, len(views))
+	tables := make([]*segment.Table, len(views))
 	all, ctx := errgroup.WithContext(ctx)
 	all.SetLimit(atOnce)
 	for i, v := range views {
@@ -129,5 +130,5 @@ func (l *lattice) compute(ctx context.Context, from scan.Partition, views []view
 		})
 	}
 	err := all.Wait()
-	return slices.DeleteFunc(tables, func(t *scan.Table) bool { return t == nil }), err
+	return slices.DeleteFunc(tables, func(t *segment.Table) bool { return t == nil }), err
 }

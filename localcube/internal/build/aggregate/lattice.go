@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/pivotkit/pivotkit/localcube/internal/query/scan"
+	"github.com/pivotkit/pivotkit/localcube/internal/store/segment"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -37,7 +38,7 @@ func (v view) count() (n int) {
 type lattice struct {
 	db       *scan.DB
 	group    olap.GroupID
-	facts    *scan.Table
+	facts    *segment.Table
 	rows     float64
 	levels   []level
 	held     map[int]olap.Set // for each key column, the ids that its facts may hold
@@ -55,7 +56,7 @@ type level struct {
 	view    view
 }
 
-func newLattice(ctx context.Context, db *scan.DB, group olap.GroupID, facts *scan.Table) (*lattice, error) {
+func newLattice(ctx context.Context, db *scan.DB, group olap.GroupID, facts *segment.Table) (*lattice, error) {
 	l := &lattice{
 		db:      db,
 		group:   group,
@@ -171,9 +172,9 @@ func (l *lattice) size(v view) (rows, bytes float64) {
 	return rows, directoryBytes + rows*(keyBits+l.laneBits+growth)/8
 }
 
-func (l *lattice) viewNamed(names []scan.LevelName) (v view, ok bool) {
+func (l *lattice) viewNamed(names []segment.LevelName) (v view, ok bool) {
 	for _, name := range names {
-		at := slices.IndexFunc(l.levels, func(lv level) bool { return scan.NameOf(l.db.Schema, lv.id) == name })
+		at := slices.IndexFunc(l.levels, func(lv level) bool { return segment.NameOf(l.db.Schema, lv.id) == name })
 		if at < 0 {
 			return view{}, false
 		}

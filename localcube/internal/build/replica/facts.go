@@ -7,9 +7,9 @@ import (
 	"slices"
 
 	"github.com/pivotkit/pivotkit/localcube/definition"
-	"github.com/pivotkit/pivotkit/localcube/internal/query/scan"
 	"github.com/pivotkit/pivotkit/localcube/internal/store/catalog"
 	"github.com/pivotkit/pivotkit/localcube/internal/store/rowset"
+	"github.com/pivotkit/pivotkit/localcube/internal/store/segment"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -22,7 +22,7 @@ type groupCopier struct {
 	counted []*rowset.Dictionary // for each measure: the values of a distinct count, or nil
 
 	// The facts that are not sealed yet. The last may go on in the next chunk.
-	pending scan.Rows
+	pending segment.Rows
 	places  [][]uint32 // for each many-to-many link, those of the last fact
 }
 
@@ -127,15 +127,15 @@ func (g *groupCopier) putKeys(ctx context.Context, name string, rows rowset.Rows
 	return err
 }
 
-func (g *groupCopier) partition(ctx context.Context, name string) (*scan.Table, error) {
-	table := &scan.Table{}
+func (g *groupCopier) partition(ctx context.Context, name string) (*segment.Table, error) {
+	table := &segment.Table{}
 	g.request.Partition, g.places = name, make([][]uint32, len(g.links))
-	g.pending = scan.Rows{Keys: make([][]uint32, len(g.links)), Values: make([]scan.Values, len(g.counted))}
+	g.pending = segment.Rows{Keys: make([][]uint32, len(g.links)), Values: make([]segment.Values, len(g.counted))}
 	for chunk, err := range g.from.Facts(ctx, g.request) {
 		if err == nil {
 			err = g.add(chunk)
 		}
-		for err == nil && g.pending.Len > scan.SegmentRows {
+		for err == nil && g.pending.Len > segment.MaxRows {
 			err = g.seal(table)
 		}
 		if err != nil {
@@ -202,8 +202,8 @@ func appendFacts[T any](to, column []T, repeats []bool) []T {
 }
 
 // column returns what to store for a measure's values.
-func (g *groupCopier) column(measure int, v *olap.Values, rows int) scan.Values {
-	out := scan.Values{Ints: v.Ints, Floats: v.Floats, Nulls: make([]bool, rows)}
+func (g *groupCopier) column(measure int, v *olap.Values, rows int) segment.Values {
+	out := segment.Values{Ints: v.Ints, Floats: v.Floats, Nulls: make([]bool, rows)}
 	copy(out.Nulls, v.Empty)
 	if g.schema.Measures[g.request.Measures[measure]].Aggregator == olap.Count {
 		for row, n := range v.Ints {
@@ -235,17 +235,17 @@ func (g *groupCopier) column(measure int, v *olap.Values, rows int) scan.Values 
 }
 
 // seal moves up to a segment of the pending facts to the table.
-func (g *groupCopier) seal(table *scan.Table) error {
+func (g *groupCopier) seal(table *segment.Table) error {
 	first := g.pending
-	first.Len = min(first.Len, scan.SegmentRows)
-	segment, err := scan.Seal(&first, g.to.PutUnchecked)
-	table.Segments = append(table.Segments, segment)
+	first.Len = min(first.Len, segment.MaxRows)
+	sealed, err := segment.Seal(&first, g.to.PutUnchecked)
+	table.Segments = append(table.Segments, sealed)
 	g.pending.Len -= first.Len
 	for i, keys := range g.pending.Keys {
 		g.pending.Keys[i] = without(keys, first.Len)
 	}
 	for i, v := range g.pending.Values {
-		g.pending.Values[i] = scan.Values{
+		g.pending.Values[i] = segment.Values{
 			Ints: without(v.Ints, first.Len), Floats: without(v.Floats, first.Len), Nulls: without(v.Nulls, first.Len),
 		}
 	}

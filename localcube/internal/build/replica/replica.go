@@ -19,6 +19,7 @@ import (
 	"github.com/pivotkit/pivotkit/localcube/internal/query/scan"
 	"github.com/pivotkit/pivotkit/localcube/internal/store/blobfile"
 	"github.com/pivotkit/pivotkit/localcube/internal/store/catalog"
+	"github.com/pivotkit/pivotkit/localcube/internal/store/segment"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -134,7 +135,7 @@ func isSound(ctx context.Context, blobs blobfile.Blobs, c *catalog.Catalog) bool
 			err = errors.Join(err, unreadable)
 		}
 		for _, table := range tables {
-			err = errors.Join(err, scan.Verify(ctx, reader.Segments{Blobs: blobs}, table))
+			err = errors.Join(err, segment.Verify(ctx, reader.Segments{Blobs: blobs}, table))
 		}
 		if err != nil {
 			return false
@@ -214,7 +215,7 @@ func (c *copier) aggregate(ctx context.Context, o Options) error {
 	return nil
 }
 
-func (c *copier) putTable(table *scan.Table) (catalog.Ref, error) {
+func (c *copier) putTable(table *segment.Table) (catalog.Ref, error) {
 	data, err := table.MarshalBinary()
 	if err != nil {
 		return catalog.Ref{}, err

@@ -15,7 +15,6 @@ import (
 	"github.com/pivotkit/pivotkit/localcube/internal/ingest/input"
 	"github.com/pivotkit/pivotkit/localcube/internal/mapping"
 	"github.com/pivotkit/pivotkit/localcube/internal/query/reader"
-	"github.com/pivotkit/pivotkit/localcube/internal/query/scan"
 	"github.com/pivotkit/pivotkit/localcube/internal/store/blobfile"
 	"github.com/pivotkit/pivotkit/localcube/internal/store/catalog"
 	"github.com/pivotkit/pivotkit/localcube/internal/store/rowset"
@@ -160,11 +159,13 @@ func (r *remote) connect(ctx context.Context) (*partition, error) {
 		}
 		p.Keys, known = append(p.Keys, k), append(known, k.Known.Rows())
 	}
-	for m, column := range layout.ColumnOf {
-		if value := column - len(layout.Keys); value >= 0 {
-			p.Measures[m] = len(kinds) + value
-		} else if column != scan.NoColumn {
-			p.Measures[m] = p.Keys[column].Fields[0]
+	for m, in := range layout.Inputs {
+		switch {
+		case in.EveryFact:
+		case in.Column < len(layout.Keys):
+			p.Measures[m] = p.Keys[in.Column].Fields[0]
+		default:
+			p.Measures[m] = len(kinds) + in.Column - len(layout.Keys)
 		}
 	}
 	if p.Facts, err = live(ctx, r.exclusive(src, spec), layout, known, slices.Concat(kinds, stored.Values)); err != nil {

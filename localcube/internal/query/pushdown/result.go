@@ -7,6 +7,7 @@ import (
 
 	"github.com/pivotkit/pivotkit/localcube/internal/ingest/input"
 	"github.com/pivotkit/pivotkit/localcube/internal/query/scan"
+	"github.com/pivotkit/pivotkit/localcube/internal/store/segment"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -21,8 +22,8 @@ type result struct {
 	codes     []*codes      // likewise; nil but for a distinct count
 
 	ids      []uint32
-	open     scan.Rows
-	segments []scan.Segment
+	open     segment.Rows
+	segments []segment.Segment
 	total    int64
 }
 
@@ -53,7 +54,7 @@ func (r *result) addMeasure(m olap.Measure, read valueReader) olap.MeasureID {
 	r.measures = append(r.measures, m)
 	r.values = append(r.values, read)
 	r.codes = append(r.codes, c)
-	r.open.Values = append(r.open.Values, scan.Values{})
+	r.open.Values = append(r.open.Values, segment.Values{})
 	return olap.MeasureID(len(r.measures) - 1)
 }
 
@@ -109,7 +110,7 @@ func (r *result) add(row []olap.Value) error {
 			column.Ints = append(column.Ints, bitsOf(v))
 		}
 	}
-	if r.open.Len++; r.open.Len == scan.SegmentRows {
+	if r.open.Len++; r.open.Len == segment.MaxRows {
 		return r.seal()
 	}
 	return nil
@@ -128,9 +129,9 @@ func (r *result) seal() error {
 	if r.open.Len == 0 {
 		return nil
 	}
-	segment, err := scan.Seal(&r.open, nil)
-	r.segments = append(r.segments, segment)
-	r.open = scan.Rows{Keys: make([][]uint32, len(r.keys)), Values: make([]scan.Values, len(r.values))}
+	sealed, err := segment.Seal(&r.open, nil)
+	r.segments = append(r.segments, sealed)
+	r.open = segment.Rows{Keys: make([][]uint32, len(r.keys)), Values: make([]segment.Values, len(r.values))}
 	return err
 }
 
@@ -141,11 +142,13 @@ func (r *result) take() (*scan.DB, error) {
 	}
 	schema := *r.partition.Schema
 	schema.Measures = slices.Clone(r.measures)
-	g := scan.Group{Keys: r.partition.Columns, Inputs: map[olap.MeasureID]scan.Input{}}
-	g.Partitions = []scan.Partition{{Facts: &scan.Table{Segments: r.segments}}}
+	g := scan.NewGroup()
+	g.Keys = r.partition.Columns
+	g.Partitions = []scan.Partition{{Facts: &segment.Table{Segments: r.segments}}}
 	r.segments = nil
 	for i := range r.measures {
-		g.Inputs[olap.MeasureID(i)] = scan.Input{Column: len(r.keys) + i, Coded: r.codes[i] != nil}
+		g.Inputs[olap.MeasureID(i)] = segment.Input{Column: len(r.keys) + i}
+		g.Coded[olap.MeasureID(i)] = r.codes[i] != nil
 	}
 	db := &scan.DB{Schema: &schema, Groups: make([]scan.Group, len(schema.Groups)), Store: r}
 	db.Groups[r.group] = g

@@ -13,8 +13,8 @@ import (
 
 	"github.com/pivotkit/pivotkit/internal/base/safefile"
 	"github.com/pivotkit/pivotkit/internal/base/scope"
-	"github.com/pivotkit/pivotkit/localcube/internal/query/scan"
 	"github.com/pivotkit/pivotkit/localcube/internal/store/blobfile"
+	"github.com/pivotkit/pivotkit/localcube/internal/store/segment"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -123,7 +123,7 @@ func (f *File) install(r *blobfile.Reader, target string) error {
 		before, shared = old.Version, old.shared
 	} else {
 		size := cmp.Or(f.options.CacheSize, DefaultCacheSize)
-		shared = &Shared{Segments: scan.NewCache(size - size/4), Sources: f.options.Sources, pages: newPageCache(size / 4)}
+		shared = &Shared{Segments: segment.NewCache(size - size/4), Sources: f.options.Sources, pages: newPageCache(size / 4)}
 	}
 	v, err := newVersion(c, r, shared, before)
 	if err != nil {

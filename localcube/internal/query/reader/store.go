@@ -183,7 +183,7 @@ func (v *Version) Blob(ctx context.Context, id int64) ([]byte, error) {
 // Segments is a file's blobs, for copying and checking tables.
 type Segments struct{ Blobs blobfile.Blobs }
 
-// Blob implements [scan.Blobs].
+// Blob implements [segment.Blobs].
 func (s Segments) Blob(ctx context.Context, id int64) ([]byte, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err

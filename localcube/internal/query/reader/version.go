@@ -12,6 +12,7 @@ import (
 	"github.com/pivotkit/pivotkit/localcube/internal/store/blobfile"
 	"github.com/pivotkit/pivotkit/localcube/internal/store/catalog"
 	"github.com/pivotkit/pivotkit/localcube/internal/store/rowset"
+	"github.com/pivotkit/pivotkit/localcube/internal/store/segment"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -34,9 +35,9 @@ type Version struct {
 
 // Shared is what the versions of one file have in common.
 type Shared struct {
-	Segments *scan.Cache // or nil
-	Workers  int         // 0 for all cores
-	Sources  Sources     // nil where they may not be contacted
+	Segments *segment.Cache // or nil
+	Workers  int            // 0 for all cores
+	Sources  Sources        // nil where they may not be contacted
 
 	pages *pageCache // or nil
 }
@@ -172,12 +173,13 @@ func (v *Version) DB(groups ...olap.GroupID) (*scan.DB, error) {
 
 func (v *Version) readGroup(id olap.GroupID) (scan.Group, error) {
 	stored := v.catalog.Groups[id]
-	g := scan.Group{Keys: map[olap.DimensionID]int{}, Inputs: map[olap.MeasureID]scan.Input{}}
+	g := scan.NewGroup()
 	for d, link := range stored.Links {
 		g.Keys[d] = link.Column
 	}
 	for m, measure := range stored.Measures {
-		g.Inputs[m] = scan.Input{Column: measure.Column, Coded: measure.Keys != ""}
+		g.Inputs[m] = segment.ParseInput(measure.Column)
+		g.Coded[m] = measure.Keys != ""
 	}
 	for _, p := range stored.Partitions {
 		partition, err := v.readPartition(id, p)

@@ -11,6 +11,8 @@ import (
 	"sync/atomic"
 
 	"github.com/pivotkit/pivotkit/internal/base/cancel"
+	"github.com/pivotkit/pivotkit/localcube/internal/store/floatsum"
+	"github.com/pivotkit/pivotkit/localcube/internal/store/segment"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -21,7 +23,7 @@ type Output struct {
 	// Workers is how many goroutines compute it; 0 for as many as the DB has.
 	Workers int
 	// Put stores its columns as they are finished. With nil they stay in memory.
-	Put Put
+	Put segment.Put
 }
 
 // errOverflow ends an aggregation that has a sum which does not fit.
@@ -30,13 +32,13 @@ var errOverflow = errors.New("a sum overflows")
 // Aggregate adds up a partition's facts by some levels, for all measures. It
 // reads the smallest of the partition's tables that will do. The levels are
 // not many-to-many. It returns nil if a sum overflows, as only a query may say so.
-func (db *DB) Aggregate(ctx context.Context, group olap.GroupID, from Partition, levels []olap.LevelID, out Output) (t *Table, err error) {
+func (db *DB) Aggregate(ctx context.Context, group olap.GroupID, from Partition, levels []olap.LevelID, out Output) (t *segment.Table, err error) {
 	j := db.aggregationJob(group, levels, db.aggregatedNeeds(group))
 	source := from.smallest(db.demandOf(group, levels, j.needs))
 	if source == nil {
 		return nil, olap.ErrUnprocessed
 	}
-	j.tables = []*Table{source}
+	j.tables = []*segment.Table{source}
 	j.memory = out.Memory
 	j.cores = out.Workers
 	err = guarded(func() error {
@@ -47,8 +49,8 @@ func (db *DB) Aggregate(ctx context.Context, group olap.GroupID, from Partition,
 		if t, err = p.aggregate(ctx, out.Put); t == nil {
 			return err
 		}
-		t.shape.name = db.Title(levels)
-		return db.describeKeys(ctx, j, t.shape)
+		t.Aggregation.Name = db.Title(levels)
+		return db.describeKeys(ctx, j, t.Aggregation)
 	})
 	return t, err
 }
@@ -71,7 +73,7 @@ func (db *DB) Title(levels []olap.LevelID) string {
 }
 
 // aggregationJob brings together the levels of each key column, which makes them one digit.
-func (db *DB) aggregationJob(group olap.GroupID, levels []olap.LevelID, needs []lane) job {
+func (db *DB) aggregationJob(group olap.GroupID, levels []olap.LevelID, needs []segment.Accumulator) job {
 	var columns []int
 	place := func(level olap.LevelID) int {
 		column, _ := db.keyOf(group, level)
@@ -98,27 +100,27 @@ func appendNew[T comparable](list []T, items ...T) []T {
 }
 
 // aggregate runs a plan and keeps its result as a table, or returns nil if a sum overflows.
-func (p *plan) aggregate(ctx context.Context, put Put) (*Table, error) {
-	t := &Table{shape: &shape{covers: p.needs}}
+func (p *plan) aggregate(ctx context.Context, put segment.Put) (*segment.Table, error) {
+	t := &segment.Table{Aggregation: &segment.Aggregation{Covers: p.needs}}
 	samples := convert(p.numbering, p.samplesOf)
 	for i, d := range p.numbering {
-		key := shapeKey{column: p.axes[d.axis].column, whole: p.keepsIDs(d)}
-		if !key.whole {
+		key := segment.AggregationKey{Column: p.axes[d.axis].column, HoldsIDs: p.keepsIDs(d)}
+		if !key.HoldsIDs {
 			var err error
-			if key.samples, err = p.sealAll(ctx, &Rows{Len: d.radix, Keys: samples[i : i+1]}, put); err != nil {
+			if key.Samples, err = p.sealAll(ctx, &segment.Rows{Len: d.radix, Keys: samples[i : i+1]}, put); err != nil {
 				return nil, err
 			}
 		}
-		t.shape.keys = append(t.shape.keys, key)
+		t.Aggregation.Keys = append(t.Aggregation.Keys, key)
 	}
 	err := p.inPasses(ctx, func(r *result, b box) (err error) {
-		rows := &Rows{Len: len(r.order)}
-		if t.shape.lanes, rows.Values, err = r.stored(ctx); err != nil {
+		rows := &segment.Rows{Len: len(r.order)}
+		if t.Aggregation.Accumulators, rows.Values, err = r.stored(ctx); err != nil {
 			return err
 		}
 		for i, d := range r.plan.numbering {
 			codes := d.codesIn(ctx, r.words)
-			if t.shape.keys[i].whole {
+			if t.Aggregation.Keys[i].HoldsIDs {
 				codes = cancel.Pick(ctx, samples[i][b[i].Lo:], codes)
 			} else if b[i].Lo > 0 {
 				codes = cancel.Map(ctx, codes, func(code uint32) uint32 { return code + b[i].Lo })
@@ -141,23 +143,23 @@ func (p *plan) aggregate(ctx context.Context, put Put) (*Table, error) {
 }
 
 // stored returns the lanes that an aggregation keeps of a result, and their values.
-func (r *result) stored(ctx context.Context) (lanes []lane, all []Values, err error) {
+func (r *result) stored(ctx context.Context) (lanes []segment.Accumulator, all []segment.Values, err error) {
 	for i, l := range r.plan.lanes {
 		var values []int64
 		fits := true
-		switch l.op {
-		case opHigh:
+		switch l.Op {
+		case segment.SumHigh:
 			continue
-		case opLow:
-			l.op = opSum
-			values, fits = r.sums(ctx, l.column)
+		case segment.SumLow:
+			l.Op = segment.Sum
+			values, fits = r.sums(ctx, l.Column)
 		default:
 			values = r.lane(ctx, i)
 		}
 		if !fits {
 			return nil, nil, errOverflow
 		}
-		lanes, all = append(lanes, l), append(all, Values{Ints: values})
+		lanes, all = append(lanes, l), append(all, segment.Values{Ints: values})
 	}
 	return lanes, all, nil
 }
@@ -165,7 +167,7 @@ func (r *result) stored(ctx context.Context) (lanes []lane, all []Values, err er
 // keepsIDs reports whether a digit tells every id of its column from every other.
 func (p *plan) keepsIDs(d *digit) bool {
 	a := p.axes[d.axis]
-	return d.radix == a.size && !slices.ContainsFunc(p.tables, func(t *Table) bool { return !t.shape.holdsIDs(a.column) })
+	return d.radix == a.size && !slices.ContainsFunc(p.tables, func(t *segment.Table) bool { return !t.HoldsIDs(a.column) })
 }
 
 // samplesOf returns an id for each of a digit's codes.
@@ -185,36 +187,36 @@ func (p *plan) samplesOf(d *digit) []uint32 {
 }
 
 // describeKeys works out which levels an aggregation serves, and how to tell when it no longer does.
-func (db *DB) describeKeys(ctx context.Context, j job, s *shape) error {
-	for i := range s.keys {
-		k := &s.keys[i]
-		if k.whole {
+func (db *DB) describeKeys(ctx context.Context, j job, s *segment.Aggregation) error {
+	for i := range s.Keys {
+		k := &s.Keys[i]
+		if k.HoldsIDs {
 			continue
 		}
-		all := db.Levels(j.group, k.column)
+		all := db.Levels(j.group, k.Column)
 		by := slices.DeleteFunc(slices.Clone(j.grain), func(level olap.LevelID) bool { return !slices.Contains(all, level) })
 		classes, err := db.Classify(ctx, j.group, by)
 		if err != nil {
 			return err
 		}
-		k.ids, k.fingerprint = len(classes.Of), classes.fingerprint
-		k.by = convert(by, func(level olap.LevelID) LevelName { return NameOf(db.Schema, level) })
-		k.serves = db.served(classes, all)
+		k.IDs, k.Fingerprint = len(classes.Of), classes.fingerprint
+		k.By = convert(by, func(level olap.LevelID) segment.LevelName { return segment.NameOf(db.Schema, level) })
+		k.Serves = db.served(classes, all)
 	}
 	return nil
 }
 
 // sealAll compresses any number of rows that have no floats and no nulls.
-func (p *plan) sealAll(ctx context.Context, rows *Rows, put Put) ([]Segment, error) {
-	segments := make([]Segment, (rows.Len+SegmentRows-1)/SegmentRows)
+func (p *plan) sealAll(ctx context.Context, rows *segment.Rows, put segment.Put) ([]segment.Segment, error) {
+	segments := make([]segment.Segment, (rows.Len+segment.MaxRows-1)/segment.MaxRows)
 	var next atomic.Int64
 	return segments, inParallel(ctx, min(p.workers(), len(segments)), func(ctx context.Context, _ int) (err error) {
 		for i := int(next.Add(1)) - 1; i < len(segments) && err == nil; i = int(next.Add(1)) - 1 {
-			from := i * SegmentRows
-			segments[i], err = Seal(&Rows{
-				Len:    min(SegmentRows, rows.Len-from),
+			from := i * segment.MaxRows
+			segments[i], err = segment.Seal(&segment.Rows{
+				Len:    min(segment.MaxRows, rows.Len-from),
 				Keys:   convert(rows.Keys, func(keys []uint32) []uint32 { return keys[from:] }),
-				Values: convert(rows.Values, func(v Values) Values { return Values{Ints: v.Ints[from:]} }),
+				Values: convert(rows.Values, func(v segment.Values) segment.Values { return segment.Values{Ints: v.Ints[from:]} }),
 			}, put)
 			err = firstError(ctx, err)
 		}
@@ -223,20 +225,20 @@ func (p *plan) sealAll(ctx context.Context, rows *Rows, put Put) ([]Segment, err
 }
 
 // Weigh returns about how many lanes an aggregation of some facts has, and the bits that one fact brings to them.
-func (db *DB) Weigh(group olap.GroupID, facts *Table) (lanes, width float64) {
+func (db *DB) Weigh(group olap.GroupID, facts *segment.Table) (lanes, width float64) {
 	for _, need := range db.aggregatedNeeds(group) {
 		var widest, nulls int
-		var digits digitRange
+		var digits floatsum.Digits
 		for _, s := range facts.Segments {
-			if need.column != NoColumn && need.column < len(s.chunks) {
-				c := &s.chunks[need.column]
-				widest, nulls, digits = max(widest, bits.Len64(c.Span())), nulls+c.Nulls, digits.union(c.digits)
+			if need != countFacts && need.Column < len(s.Chunks) {
+				c := &s.Chunks[need.Column]
+				widest, nulls, digits = max(widest, bits.Len64(c.Span())), nulls+c.Nulls, digits.Union(c.Digits)
 			}
 		}
-		switch n := float64(digits.hi - digits.lo); {
-		case need.op == opSum && n > 0:
-			lanes, width = lanes+n, width+n*digitBits
-		case need.op != opCount:
+		switch n := float64(digits.Hi - digits.Lo); {
+		case need.Op == segment.Sum && n > 0:
+			lanes, width = lanes+n, width+n*floatsum.DigitBits
+		case need.Op != segment.Count && need != countFacts:
 			lanes, width = lanes+1, width+float64(widest)
 		case nulls > 0 || need == countFacts:
 			lanes++
@@ -246,7 +248,7 @@ func (db *DB) Weigh(group olap.GroupID, facts *Table) (lanes, width float64) {
 }
 
 // aggregatedNeeds returns the needs that an aggregation meets.
-func (db *DB) aggregatedNeeds(group olap.GroupID) []lane {
+func (db *DB) aggregatedNeeds(group olap.GroupID) []segment.Accumulator {
 	needs := db.needsOf(slices.Sorted(maps.Keys(db.Groups[group].Inputs)))
-	return appendNew(slices.DeleteFunc(needs, func(need lane) bool { return need.op == opDistinct }), countFacts)
+	return appendNew(slices.DeleteFunc(needs, func(need segment.Accumulator) bool { return need.Op == segment.Distinct }), countFacts)
 }

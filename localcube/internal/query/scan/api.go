@@ -1,7 +1,7 @@
 // Package scan answers slice requests from stored columns.
 //
-// The caller cuts facts into [Rows], has [Seal] compress them, and keeps the
-// resulting [Table]. To query, it describes one version of the file as a [DB].
+// The caller cuts facts into [Rows], has [segment.Seal] compress them, and keeps the
+// resulting [segment.Table]. To query, it describes one version of the file as a [DB].
 package scan
 
 import (
@@ -9,6 +9,7 @@ import (
 	"iter"
 	"sync"
 
+	"github.com/pivotkit/pivotkit/localcube/internal/store/segment"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -18,9 +19,9 @@ type DB struct {
 	Schema  *olap.Schema
 	Groups  []Group // by olap.GroupID
 	Store   Store
-	Cache   *Cache // may be shared by the versions of a file; nil keeps nothing
-	Workers int    // 0 for all cores
-	MaxRows int    // the most rows of a slice; 0 for 50 million
+	Cache   *segment.Cache // may be shared by the versions of a file; nil keeps nothing
+	Workers int            // 0 for all cores
+	MaxRows int            // the most rows of a slice; 0 for 50 million
 
 	classes sync.Map // what Classify has returned
 }
@@ -30,27 +31,24 @@ type DB struct {
 type Group struct {
 	// Keys gives each linked dimension's key column. Dimensions may share one.
 	// A many-to-many dimension has the column that its [Bridge] starts from.
-	Keys       map[olap.DimensionID]int
-	Inputs     map[olap.MeasureID]Input
+	Keys   map[olap.DimensionID]int
+	Inputs map[olap.MeasureID]segment.Input
+	// Coded has the distinct counts whose column holds ids. These mean the same
+	// in all partitions, and [Store.Decode] turns them into values.
+	Coded      map[olap.MeasureID]bool
 	Partitions []Partition
 }
 
-// NoColumn is the column of a Count that counts every fact.
-const NoColumn = -1
-
-// Input is what a measure aggregates. Measures may share a column.
-type Input struct {
-	Column int // a value column; under Count and DistinctCount, also a key column
-	// Coded says that the column of a DistinctCount holds ids, which mean the
-	// same in all partitions, and which [Store.Decode] turns into values.
-	Coded bool
+// NewGroup returns a group with no columns yet.
+func NewGroup() Group {
+	return Group{Keys: map[olap.DimensionID]int{}, Inputs: map[olap.MeasureID]segment.Input{}, Coded: map[olap.MeasureID]bool{}}
 }
 
 // Partition is a part of a group's facts.
 type Partition struct {
 	Name         string
-	Facts        *Table // nil where Remote has them
-	Aggregations []*Table
+	Facts        *segment.Table // nil where Remote has them
+	Aggregations []*segment.Table
 	Remote       Remote
 }
 
@@ -67,16 +65,10 @@ type Remote interface {
 // longer. A fact that holds such an id lies under no member of the dimension.
 const Absent = olap.None - 1
 
-// Blobs reads the columns of tables.
-type Blobs interface {
-	// Blob returns the bytes that a [Put] was given. The caller verifies them, and may keep them.
-	Blob(ctx context.Context, id int64) ([]byte, error)
-}
-
 // Store reads what a [DB] refers to. It is called from many goroutines. It
 // keeps what Ordinals and Bridge return, since every request asks again.
 type Store interface {
-	Blobs
+	segment.Blobs
 	// Ordinals gives, for each id that the group's key column may hold, its
 	// member of the level, or olap.None, or [Absent]. For olap.NoGroup and for a
 	// many-to-many link, the ids are those of the dimension's own rows. All
@@ -84,7 +76,7 @@ type Store interface {
 	Ordinals(ctx context.Context, group olap.GroupID, level olap.LevelID) ([]uint32, error)
 	// Bridge returns a many-to-many link.
 	Bridge(ctx context.Context, group olap.GroupID, dimension olap.DimensionID) (*Bridge, error)
-	// Decode returns the Ints or Texts that the ids of a coded [Input] stand for.
+	// Decode returns the Ints or Texts that the ids of a coded measure stand for.
 	Decode(ctx context.Context, measure olap.MeasureID, ids []int64) (olap.Values, error)
 }
 
@@ -94,6 +86,3 @@ type Bridge struct {
 	Start []uint32
 	Rows  []uint32
 }
-
-// Put stores a blob and returns its id. It may keep the bytes.
-type Put func(blob []byte) (id int64, err error)

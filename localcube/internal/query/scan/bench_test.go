@@ -4,8 +4,8 @@ import (
 	"flag"
 	"testing"
 
-	"github.com/pivotkit/pivotkit/localcube/internal/query/scan"
 	. "github.com/pivotkit/pivotkit/localcube/internal/query/scantest" // the star's names read as a query
+	"github.com/pivotkit/pivotkit/localcube/internal/store/segment"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -71,10 +71,10 @@ func BenchmarkRead(b *testing.B) {
 }
 
 func BenchmarkSeal(b *testing.B) {
-	rows := Star(scan.SegmentRows).Partitions[0][0]
+	rows := Star(segment.MaxRows).Partitions[0][0]
 	rows.Values = rows.Values[:3]
 	for b.Loop() {
-		if _, err := scan.Seal(rows, func([]byte) (int64, error) { return 0, nil }); err != nil {
+		if _, err := segment.Seal(rows, func([]byte) (int64, error) { return 0, nil }); err != nil {
 			b.Fatal(err)
 		}
 	}

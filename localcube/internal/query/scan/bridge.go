@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/pivotkit/pivotkit/localcube/internal/store/column"
+	"github.com/pivotkit/pivotkit/localcube/internal/store/segment"
 )
 
 // fanOut joins facts to the rows of many-to-many dimensions. A fact goes once
@@ -82,7 +83,7 @@ func (w *walker) combine(ctx context.Context, fact, axis int) error {
 	}
 	for _, row := range rows {
 		if int(row) >= a.size {
-			return errStrayKey
+			return segment.ErrUnknownKey
 		}
 		if a.verdicts != nil && a.verdicts[row]&rejected != 0 {
 			continue

@@ -9,6 +9,7 @@ import (
 	"github.com/pivotkit/pivotkit/internal/cube/olaptest"
 	"github.com/pivotkit/pivotkit/localcube/internal/query/scan"
 	"github.com/pivotkit/pivotkit/localcube/internal/query/scantest"
+	"github.com/pivotkit/pivotkit/localcube/internal/store/segment"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -27,7 +28,7 @@ func (c *cancelling) Blob(ctx context.Context, id int64) ([]byte, error) {
 
 func TestACancelledScanStartsNoFurtherSegment(t *testing.T) {
 	const columns = 8
-	w := scantest.Star(6 * scan.SegmentRows)
+	w := scantest.Star(6 * segment.MaxRows)
 	w.DB.Cache, w.DB.Workers = nil, 1
 	for _, r := range starRequests[1:] {
 		ctx, cancel := context.WithCancel(t.Context())

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/pivotkit/pivotkit/localcube/internal/store/segment"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -68,11 +69,11 @@ func (c *Classes) agree(ordinals, first []uint32) bool {
 }
 
 // served names the levels that classes determine. Namesakes stand or fall together.
-func (db *DB) served(c *Classes, all []olap.LevelID) []LevelName {
-	names := convert(c.Determine, func(level olap.LevelID) LevelName { return NameOf(db.Schema, level) })
+func (db *DB) served(c *Classes, all []olap.LevelID) []segment.LevelName {
+	names := convert(c.Determine, func(level olap.LevelID) segment.LevelName { return segment.NameOf(db.Schema, level) })
 	for _, level := range all {
 		if !slices.Contains(c.Determine, level) {
-			names = slices.DeleteFunc(names, func(name LevelName) bool { return name == NameOf(db.Schema, level) })
+			names = slices.DeleteFunc(names, func(name segment.LevelName) bool { return name == segment.NameOf(db.Schema, level) })
 		}
 	}
 	return names
@@ -80,31 +81,31 @@ func (db *DB) served(c *Classes, all []olap.LevelID) []LevelName {
 
 // Spoiled reports whether a change to a dimension has made an aggregation
 // wrong: whether ids that it added up no longer belong together.
-func (db *DB) Spoiled(ctx context.Context, group olap.GroupID, aggregation *Table) (bool, error) {
-	if aggregation.shape == nil {
+func (db *DB) Spoiled(ctx context.Context, group olap.GroupID, aggregation *segment.Table) (bool, error) {
+	if aggregation.Aggregation == nil {
 		return false, nil
 	}
-	for _, k := range aggregation.shape.keys {
-		if k.whole {
+	for _, k := range aggregation.Aggregation.Keys {
+		if k.HoldsIDs {
 			continue
 		}
-		all := db.Levels(group, k.column)
+		all := db.Levels(group, k.Column)
 		by := slices.DeleteFunc(slices.Clone(all), func(level olap.LevelID) bool {
-			return !slices.Contains(k.by, NameOf(db.Schema, level))
+			return !slices.Contains(k.By, segment.NameOf(db.Schema, level))
 		})
 		if len(by) == 0 {
 			return true, nil
 		}
 		classes, err := db.Classify(ctx, group, by)
-		if err == nil && len(classes.Of) > k.ids {
-			classes, err = db.classify(ctx, group, by, int64(k.ids))
+		if err == nil && len(classes.Of) > k.IDs {
+			classes, err = db.classify(ctx, group, by, int64(k.IDs))
 		}
 		if err != nil {
 			return false, err
 		}
 		serves := db.served(classes, all)
-		if len(classes.Of) < k.ids || classes.fingerprint != k.fingerprint ||
-			slices.ContainsFunc(k.serves, func(name LevelName) bool { return !slices.Contains(serves, name) }) {
+		if len(classes.Of) < k.IDs || classes.fingerprint != k.Fingerprint ||
+			slices.ContainsFunc(k.Serves, func(name segment.LevelName) bool { return !slices.Contains(serves, name) }) {
 			return true, nil
 		}
 	}

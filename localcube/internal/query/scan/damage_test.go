@@ -8,6 +8,7 @@ import (
 
 	"github.com/pivotkit/pivotkit/localcube/internal/query/scan"
 	"github.com/pivotkit/pivotkit/localcube/internal/query/scantest"
+	"github.com/pivotkit/pivotkit/localcube/internal/store/segment"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -18,7 +19,7 @@ func TestAFlippedBitIsFoundOrHarmless(t *testing.T) {
 		blob[w.Rand.IntN(len(blob))] ^= 1 << w.Rand.IntN(8)
 		var found error
 		for _, p := range w.DB.Groups[0].Partitions {
-			found = errors.Join(found, scan.Verify(t.Context(), w, p.Facts))
+			found = errors.Join(found, segment.Verify(t.Context(), w, p.Facts))
 		}
 		if !errors.Is(found, olap.ErrDamaged) {
 			t.Errorf("Verify returned %v", found)
@@ -40,7 +41,7 @@ func FuzzTable(f *testing.F) {
 		w := scantest.New(uint64(seed), facts)
 		p := w.DB.Groups[0].Partitions[0]
 		aggregation, _ := w.DB.Aggregate(f.Context(), 0, p, w.Grain(3, true), scan.Output{})
-		for _, table := range []*scan.Table{p.Facts, aggregation} {
+		for _, table := range []*segment.Table{p.Facts, aggregation} {
 			if table != nil {
 				data, _ := table.MarshalBinary()
 				f.Add(seed, data[:len(data)-crc32.Size])
@@ -54,7 +55,7 @@ func FuzzTable(f *testing.F) {
 			}
 		}
 		sum := crc32.Checksum(body, crc32.MakeTable(crc32.Castagnoli))
-		table, err := scan.ParseTable(binary.LittleEndian.AppendUint32(body[:len(body):len(body)], sum))
+		table, err := segment.ParseTable(binary.LittleEndian.AppendUint32(body[:len(body):len(body)], sum))
 		expected(err)
 		if err != nil {
 			return
@@ -64,9 +65,9 @@ func FuzzTable(f *testing.F) {
 		if table.Name() == "" {
 			p.Facts = table
 		} else {
-			p.Facts, p.Aggregations = nil, []*scan.Table{table}
+			p.Facts, p.Aggregations = nil, []*segment.Table{table}
 		}
-		expected(scan.Verify(t.Context(), w, table))
+		expected(segment.Verify(t.Context(), w, table))
 		_, err = w.DB.Spoiled(t.Context(), 0, table)
 		expected(err)
 		for range 4 {

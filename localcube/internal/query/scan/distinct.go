@@ -57,10 +57,10 @@ func newValueSet(ctx context.Context, c counted, slots int) *valueSet {
 
 func (s *valueSet) take(ctx context.Context, w *walker, rows column.Pick, slots []uint32, slotCount int) error {
 	at := s.column
-	if shape := w.input.table.shape; shape != nil {
-		at = shape.keyOn(at)
+	if aggregation := w.input.table.Aggregation; aggregation != nil {
+		at, _ = aggregation.KeyOn(at) // it was chosen for having it
 	}
-	c, err := w.column(ctx, at)
+	c, err := w.Column(ctx, at)
 	if err != nil {
 		return err
 	}

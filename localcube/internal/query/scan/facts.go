@@ -10,6 +10,7 @@ import (
 	"github.com/pivotkit/pivotkit/internal/base/cancel"
 	"github.com/pivotkit/pivotkit/internal/cube/check"
 	"github.com/pivotkit/pivotkit/localcube/internal/store/column"
+	"github.com/pivotkit/pivotkit/localcube/internal/store/segment"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -71,7 +72,7 @@ func (db *DB) factsOf(ctx context.Context, from *Partition, r olap.FactRequest, 
 	l := &lister{request: r}
 	if err := guarded(func() (err error) {
 		j := job{group: r.Group, grain: r.Levels, filter: r.Filter, needs: db.needsOf(r.Measures), strays: true}
-		j.tables = []*Table{from.Facts}
+		j.tables = []*segment.Table{from.Facts}
 		if l.plan, err = db.plan(ctx, j); err == nil {
 			l.plan.makeSteps()
 		}
@@ -138,9 +139,9 @@ func (l *lister) take(ctx context.Context, w *walker, b block) error {
 	}
 	for i, m := range measures {
 		c := &column.Column{}
-		if at := l.plan.db.needOf(m).column; at != NoColumn {
+		if need := l.plan.db.needOf(m); need != countFacts {
 			var err error
-			if c, err = w.column(ctx, at); err != nil {
+			if c, err = w.Column(ctx, need.Column); err != nil {
 				return err
 			}
 		}
@@ -157,7 +158,7 @@ func (l *lister) finish(ctx context.Context, chunk *factChunk) (s *olap.Slice, e
 	db := l.plan.db
 	order := cancel.Count(ctx, 0, len(chunk.facts))
 	if l.plan.bridged() {
-		order = sortByCode(ctx, order, chunk.facts, SegmentRows)
+		order = sortByCode(ctx, order, chunk.facts, segment.MaxRows)
 	}
 	if l.request.Limit > 0 {
 		order = order[:min(int64(len(order)), l.request.Limit-l.given)]
@@ -182,7 +183,7 @@ func (l *lister) finish(ctx context.Context, chunk *factChunk) (s *olap.Slice, e
 		case measure.Aggregator == olap.Count:
 			v.Ints = convert(nulls, func(null bool) int64 { return oneIf(!null) })
 			nulls = nil
-		case db.Groups[measure.Group].Inputs[m].Coded:
+		case db.Groups[measure.Group].Coded[m]:
 			if v, err = db.decode(ctx, m, v.Ints, nulls); err != nil {
 				return nil, err
 			}

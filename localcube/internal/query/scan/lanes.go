@@ -7,53 +7,42 @@ import (
 	"slices"
 
 	"github.com/pivotkit/pivotkit/localcube/internal/store/column"
+	"github.com/pivotkit/pivotkit/localcube/internal/store/floatsum"
+	"github.com/pivotkit/pivotkit/localcube/internal/store/segment"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
-// op is what a lane gathers. The numbers are part of the file format.
-type op uint8
+// countFacts counts the facts of each cell.
+var countFacts = segment.Accumulator{Op: segment.CountFacts}
 
-const (
-	opCount op = iota // values that are not null or, of NoColumn, facts
-	opSum             // integers, which cannot overflow here
-	opLow             // the low halves of integers whose sum might
-	opHigh            // their high halves, in the next lane
-	opDigit           // one digit of floats, with the others in the next lanes
-	opPlus            // floats that are +Inf or NaN
-	opMinus           // floats that are -Inf or NaN, in the next lane
-	opMin
-	opMax
-	opDistinct // has a set in place of a lane
-)
-
-// lane is an int64 that each cell keeps about a column of the facts. With op
-// Count, Sum, Min, Max or Distinct it also names what a measure needs.
-type lane struct {
-	op     op
-	digit  uint8
-	column int
-}
-
-var countFacts = lane{op: opCount, column: NoColumn}
-
-func (l lane) neutral() int64 {
-	switch l.op {
-	case opMin:
+// neutral returns the value of an accumulator that has seen no row.
+func neutral(op segment.Op) int64 {
+	switch op {
+	case segment.Min:
 		return math.MaxInt64
-	case opMax:
+	case segment.Max:
 		return math.MinInt64
 	default:
 		return 0
 	}
 }
 
-// needOf returns what must be gathered for a measure.
-func (db *DB) needOf(m olap.MeasureID) lane {
+// needOf returns what must be gathered for a measure. Its op is CountFacts, Count, Sum, Min, Max or Distinct.
+func (db *DB) needOf(m olap.MeasureID) segment.Accumulator {
 	measure := &db.Schema.Measures[m]
-	ops := [...]op{
-		olap.Sum: opSum, olap.Count: opCount, olap.Min: opMin, olap.Max: opMax, olap.Avg: opSum, olap.DistinctCount: opDistinct,
+	input := db.Groups[measure.Group].Inputs[m]
+	if input.EveryFact {
+		return countFacts
 	}
-	return lane{op: ops[measure.Aggregator], column: db.Groups[measure.Group].Inputs[m].Column}
+	ops := [...]segment.Op{
+		olap.Sum:           segment.Sum,
+		olap.Count:         segment.Count,
+		olap.Min:           segment.Min,
+		olap.Max:           segment.Max,
+		olap.Avg:           segment.Sum,
+		olap.DistinctCount: segment.Distinct,
+	}
+	return segment.Accumulator{Op: ops[measure.Aggregator], Column: input.Column}
 }
 
 // profile is what the directories say about a column of the facts, as far as a need concerns it.
@@ -63,49 +52,49 @@ type profile struct {
 	nulls       bool
 	float       bool
 	infinite    bool
-	digits      digitRange
+	digits      floatsum.Digits
 }
 
-func (p *plan) profile(need lane) profile {
+func (p *plan) profile(need segment.Accumulator) profile {
 	pr := profile{least: math.MaxInt64, most: math.MinInt64}
 	for _, t := range p.profiled {
-		shape, at := t.input.table.shape, need.column
-		if shape != nil {
-			at = shape.columnOf(need)
-			if need.op != opDistinct {
-				pr.note(shape, need)
+		at, stored := need.Column, true
+		if aggregation := t.input.table.Aggregation; aggregation != nil {
+			at, stored = aggregation.ColumnOf(need)
+			if need.Op != segment.Distinct {
+				pr.note(aggregation, need)
 			}
 		}
-		if at >= 0 {
-			pr.include(&t.segment.chunks[at], t.segment.Rows)
+		if stored {
+			pr.include(&t.segment.Chunks[at], t.segment.Rows)
 		}
 	}
 	return pr
 }
 
 // note takes in what an aggregation's lanes tell of the facts behind it.
-func (pr *profile) note(s *shape, need lane) {
-	for _, l := range s.lanes {
-		if l.column != need.column {
+func (pr *profile) note(a *segment.Aggregation, need segment.Accumulator) {
+	for _, l := range a.Accumulators {
+		if l.Column != need.Column {
 			continue
 		}
-		pr.nulls = pr.nulls || l.op == opCount
-		pr.infinite = pr.infinite || l.op == opPlus
-		if l.op == opDigit {
-			pr.digits = pr.digits.union(digitRange{l.digit, l.digit + 1})
+		pr.nulls = pr.nulls || l.Op == segment.Count
+		pr.infinite = pr.infinite || l.Op == segment.CountPlus
+		if l.Op == segment.SumDigit {
+			pr.digits = pr.digits.Union(floatsum.Digits{Lo: l.Digit, Hi: l.Digit + 1})
 		}
 	}
 }
 
-func (pr *profile) include(c *chunk, rows int) {
+func (pr *profile) include(c *segment.Chunk, rows int) {
 	pr.nulls = pr.nulls || c.Nulls > 0
 	if c.Nulls == rows {
 		return
 	}
 	pr.least, pr.most = min(pr.least, c.Min), max(pr.most, c.Max)
-	if c.float {
-		pr.float, pr.digits = true, pr.digits.union(c.digits)
-		pr.infinite = pr.infinite || !finite(column.ToFloat(c.Min)) || !finite(column.ToFloat(c.Max))
+	if c.Float {
+		pr.float, pr.digits = true, pr.digits.Union(c.Digits)
+		pr.infinite = pr.infinite || !floatsum.Finite(column.ToFloat(c.Min)) || !floatsum.Finite(column.ToFloat(c.Max))
 	}
 	over, size := bits.Mul64(c.Magnitude(), uint64(rows))
 	sum, carried := bits.Add64(pr.bound, size, 0)
@@ -117,14 +106,14 @@ func (pr *profile) include(c *chunk, rows int) {
 
 // layout is the lanes of a cell.
 type layout struct {
-	lanes   []lane
+	lanes   []segment.Accumulator
 	counted []counted
 	// witness is a lane that is above zero in the cells that have facts. It is
 	// -1 where the first of counted, or the use of a hash table, shows that.
 	witness int
 }
 
-func (l *layout) add(x lane) int {
+func (l *layout) add(x segment.Accumulator) int {
 	if !slices.Contains(l.lanes, x) {
 		l.lanes = append(l.lanes, x)
 	}
@@ -132,18 +121,18 @@ func (l *layout) add(x lane) int {
 }
 
 // find returns the first lane of a kind, or -1.
-func (l *layout) find(o op, column int) int {
-	return slices.IndexFunc(l.lanes, func(x lane) bool { return x.op == o && x.column == column })
+func (l *layout) find(o segment.Op, column int) int {
+	return slices.IndexFunc(l.lanes, func(x segment.Accumulator) bool { return x.Op == o && x.Column == column })
 }
 
 // digits returns the first lane of a float sum, and its digits.
-func (l *layout) digits(column int) (first int, r digitRange) {
+func (l *layout) digits(column int) (first int, r floatsum.Digits) {
 	for _, x := range l.lanes {
-		if x.op == opDigit && x.column == column {
-			r = r.union(digitRange{x.digit, x.digit + 1})
+		if x.Op == segment.SumDigit && x.Column == column {
+			r = r.Union(floatsum.Digits{Lo: x.Digit, Hi: x.Digit + 1})
 		}
 	}
-	return max(0, l.find(opDigit, column)), r
+	return max(0, l.find(segment.SumDigit, column)), r
 }
 
 // arrange gives a plan the fewest lanes that meet its job's needs.
@@ -151,23 +140,23 @@ func (p *plan) arrange() error {
 	l := &p.layout
 	l.witness = -1
 	for _, need := range p.needs {
-		if need.column == NoColumn {
+		if need == countFacts {
 			l.witness = l.add(countFacts)
 			continue
 		}
 		pr := p.profile(need)
 		switch {
-		case need.op == opDistinct:
-			l.counted = append(l.counted, p.planCount(need.column, pr))
+		case need.Op == segment.Distinct:
+			l.counted = append(l.counted, p.planCount(need.Column, pr))
 		case pr.nulls:
-			l.add(lane{op: opCount, column: need.column})
-		case need.op == opCount:
+			l.add(segment.Accumulator{Op: segment.Count, Column: need.Column})
+		case need.Op == segment.Count:
 			l.witness = l.add(countFacts)
 		}
-		switch need.op {
-		case opMin, opMax:
+		switch need.Op {
+		case segment.Min, segment.Max:
 			l.add(need)
-		case opSum:
+		case segment.Sum:
 			if err := p.arrangeSum(need, pr); err != nil {
 				return err
 			}
@@ -179,8 +168,8 @@ func (p *plan) arrange() error {
 	return nil
 }
 
-func (p *plan) arrangeSum(need lane, pr profile) error {
-	l, float := &p.layout, p.db.holdsFloats(p.group, need.column)
+func (p *plan) arrangeSum(need segment.Accumulator, pr profile) error {
+	l, float := &p.layout, p.db.holdsFloats(p.group, need.Column)
 	switch {
 	case pr.float && !float:
 		return damaged("a column of exact numbers holds floats")
@@ -190,26 +179,26 @@ func (p *plan) arrangeSum(need lane, pr profile) error {
 			l.witness = at
 		}
 		return nil
-	case p.db.factCount(p.group) > maxExactRows:
-		return fmt.Errorf("%w: floats and very large numbers are summed over at most %d facts", olap.ErrLimit, int64(maxExactRows))
+	case p.db.factCount(p.group) > floatsum.MaxAddends:
+		return fmt.Errorf("%w: floats and very large numbers are summed over at most %d facts", olap.ErrLimit, int64(floatsum.MaxAddends))
 	case !float:
-		l.add(lane{op: opLow, column: need.column})
-		l.add(lane{op: opHigh, column: need.column})
+		l.add(segment.Accumulator{Op: segment.SumLow, Column: need.Column})
+		l.add(segment.Accumulator{Op: segment.SumHigh, Column: need.Column})
 		return nil
 	}
-	for digit := pr.digits.lo; digit < pr.digits.hi; digit++ {
-		l.add(lane{op: opDigit, column: need.column, digit: digit})
+	for digit := pr.digits.Lo; digit < pr.digits.Hi; digit++ {
+		l.add(segment.Accumulator{Op: segment.SumDigit, Column: need.Column, Digit: digit})
 	}
 	if pr.infinite {
-		l.add(lane{op: opPlus, column: need.column})
-		l.add(lane{op: opMinus, column: need.column})
+		l.add(segment.Accumulator{Op: segment.CountPlus, Column: need.Column})
+		l.add(segment.Accumulator{Op: segment.CountMinus, Column: need.Column})
 	}
 	return nil
 }
 
 func (db *DB) holdsFloats(g olap.GroupID, column int) bool {
 	for m, input := range db.Groups[g].Inputs {
-		if input.Column == column && db.Schema.Measures[m].Type == olap.Float {
+		if !input.EveryFact && input.Column == column && db.Schema.Measures[m].Type == olap.Float {
 			return true
 		}
 	}
@@ -227,29 +216,30 @@ func (db *DB) factCount(g olap.GroupID) (n int64) {
 
 // feed says what a table's column does to a lane, and to those that go with it.
 type feed struct {
-	op     op // opDigit stands for the whole sum of floats
+	op     segment.Op // segment.SumDigit stands for the whole sum of floats
 	lane   int
 	column int // of the table
 }
 
 // feeds returns how the rows of a table reach the lanes.
-func (l *layout) feeds(t *Table) []feed {
+func (l *layout) feeds(t *segment.Table) []feed {
 	var feeds []feed
 	for i, x := range l.lanes {
-		f := feed{op: x.op, lane: i, column: x.column}
+		f := feed{op: x.Op, lane: i, column: x.Column}
 		switch {
-		case x.op == opHigh:
+		case x.Op == segment.SumHigh:
 			continue
-		case t.shape != nil:
-			if x.op == opLow {
-				x.op = opSum
-			} else if x.op != opMin && x.op != opMax {
-				f.op = opSum
+		case t.Aggregation != nil:
+			if x.Op == segment.SumLow {
+				x.Op = segment.Sum
+			} else if x.Op != segment.Min && x.Op != segment.Max {
+				f.op = segment.Sum
 			}
-			if f.column = t.shape.columnOf(x); f.column < 0 {
+			var stored bool
+			if f.column, stored = t.Aggregation.ColumnOf(x); !stored {
 				continue
 			}
-		case x.op == opMinus, x.op == opDigit && i != l.find(opDigit, x.column):
+		case x.Op == segment.CountMinus, x.Op == segment.SumDigit && i != l.find(segment.SumDigit, x.Column):
 			continue
 		}
 		feeds = append(feeds, f)

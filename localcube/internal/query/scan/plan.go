@@ -2,9 +2,11 @@ package scan
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/pivotkit/pivotkit/localcube/internal/store/column"
+	"github.com/pivotkit/pivotkit/localcube/internal/store/segment"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -13,8 +15,8 @@ type job struct {
 	group  olap.GroupID
 	grain  []olap.LevelID
 	filter olap.Filter
-	needs  []lane
-	tables []*Table
+	needs  []segment.Accumulator
+	tables []*segment.Table
 	// strays keeps the facts that lie under no member of a dimension of the
 	// grain. They then have the member Absent.
 	strays bool
@@ -42,7 +44,7 @@ type plan struct {
 
 // input is a table, as a plan reads it.
 type input struct {
-	table *Table
+	table *segment.Table
 	keys  []inputKey // for each axis
 	feeds []feed
 }
@@ -52,7 +54,7 @@ type inputKey struct{ column, base, size int }
 
 type task struct {
 	input   *input
-	segment *Segment
+	segment *segment.Segment
 }
 
 // axis is a key column that the grain or the filter concerns. Its entries are
@@ -73,7 +75,7 @@ type axis struct {
 // rejected marks, in a table of look-ups, the entries that the filter does not admit.
 const rejected = 1 << 31
 
-var errStrayKey = damaged("a fact holds a key that its dimension does not")
+func damaged(what string) error { return fmt.Errorf("%w: %s", olap.ErrDamaged, what) }
 
 func (db *DB) plan(ctx context.Context, j job) (*plan, error) {
 	p := &plan{job: j, db: db}
@@ -157,15 +159,15 @@ func (p *plan) spread(ctx context.Context, a *axis) error {
 	if a.bridge != nil {
 		ids++
 	}
-	if len(p.inputs) == 0 || slices.ContainsFunc(p.tables, func(t *Table) bool { return t.shape.holdsIDs(a.column) }) {
+	if len(p.inputs) == 0 || slices.ContainsFunc(p.tables, func(t *segment.Table) bool { return t.HoldsIDs(a.column) }) {
 		whole = ids
 	}
 	var samples []uint32
 	for _, in := range p.inputs {
 		key := inputKey{column: a.column, size: ids}
-		if s := in.table.shape; s != nil {
-			key.column = s.keyOn(a.column)
-			if k := &s.keys[key.column]; !k.whole {
+		if s := in.table.Aggregation; s != nil {
+			key.column, _ = s.KeyOn(a.column) // it was chosen for having it
+			if k := &s.Keys[key.column]; !k.HoldsIDs {
 				more, err := p.db.appendSamples(ctx, samples, k, ids)
 				if err != nil {
 					return err
@@ -208,7 +210,7 @@ func (p *plan) listTasks(ctx context.Context) error {
 		columns := p.columnsNeeded(in)
 		for i := range in.table.Segments {
 			s := &in.table.Segments[i]
-			if len(s.chunks) < columns {
+			if len(s.Chunks) < columns {
 				return damaged("a segment lacks a column")
 			}
 			share, err := p.shareOf(in, s)
@@ -226,27 +228,29 @@ func (p *plan) listTasks(ctx context.Context) error {
 }
 
 func (p *plan) columnsNeeded(in *input) (n int) {
-	if s := in.table.shape; s != nil {
-		return len(s.keys) + len(s.lanes)
+	if s := in.table.Aggregation; s != nil {
+		return len(s.Keys) + len(s.Accumulators)
 	}
 	for _, key := range in.keys {
 		n = max(n, key.column+1)
 	}
 	for _, need := range p.needs {
-		n = max(n, need.column+1)
+		if need != countFacts {
+			n = max(n, need.Column+1)
+		}
 	}
 	return n
 }
 
 // shareOf estimates how much of a segment is admitted. It is 0 only if nothing is.
-func (p *plan) shareOf(in *input, s *Segment) (float64, error) {
+func (p *plan) shareOf(in *input, s *segment.Segment) (float64, error) {
 	share := float64(min(1, s.Rows))
 	for i, a := range p.axes {
 		key := in.keys[i]
-		c := &s.chunks[key.column]
+		c := &s.Chunks[key.column]
 		switch {
 		case c.Min < 0 || !c.Narrow() || a.bridge == nil && s.Rows > 0 && c.Max >= int64(key.size):
-			return 0, errStrayKey
+			return 0, segment.ErrUnknownKey
 		case a.bridge != nil || a.verdicts == nil || share == 0:
 		case c.Span() < narrowSpan:
 			lo, hi := key.base+int(c.Min), key.base+int(c.Max)+1

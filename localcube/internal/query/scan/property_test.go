@@ -12,6 +12,7 @@ import (
 
 	"github.com/pivotkit/pivotkit/localcube/internal/query/scan"
 	"github.com/pivotkit/pivotkit/localcube/internal/query/scantest"
+	"github.com/pivotkit/pivotkit/localcube/internal/store/segment"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -67,7 +68,7 @@ func TestBatchesOnManyCores(t *testing.T) {
 	})
 }
 
-func aggregate(t *testing.T, w *scantest.World, partition int, levels []olap.LevelID) *scan.Table {
+func aggregate(t *testing.T, w *scantest.World, partition int, levels []olap.LevelID) *segment.Table {
 	t.Helper()
 	p := &w.DB.Groups[0].Partitions[partition]
 	memory := []int64{0, 20_000, 1 << 30}[(partition+len(levels))%3] // the least takes many passes

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/pivotkit/pivotkit/internal/cube/check"
+	"github.com/pivotkit/pivotkit/localcube/internal/store/segment"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -52,12 +53,12 @@ func (db *DB) Read(ctx context.Context, requests []olap.Request) ([]*olap.Slice,
 }
 
 // needsOf returns what must be gathered for some measures.
-func (db *DB) needsOf(measures []olap.MeasureID) (needs []lane) {
+func (db *DB) needsOf(measures []olap.MeasureID) (needs []segment.Accumulator) {
 	for _, m := range measures {
 		need := db.needOf(m)
 		needs = appendNew(needs, need)
 		if db.Schema.Measures[m].Aggregator == olap.Avg {
-			needs = appendNew(needs, lane{op: opCount, column: need.column})
+			needs = appendNew(needs, segment.Accumulator{Op: segment.Count, Column: need.Column})
 		}
 	}
 	return needs
@@ -151,7 +152,7 @@ func (p *plan) where() string {
 			continue
 		}
 		name := "facts"
-		if t.input.table.shape != nil {
+		if t.input.table.Aggregation != nil {
 			name = "aggregation " + t.input.table.Name()
 		}
 		names, read = appendNew(names, name), read+1

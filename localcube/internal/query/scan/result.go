@@ -8,6 +8,8 @@ import (
 	"github.com/pivotkit/pivotkit/internal/base/cancel"
 	"github.com/pivotkit/pivotkit/internal/cube/rollup"
 	"github.com/pivotkit/pivotkit/localcube/internal/store/column"
+	"github.com/pivotkit/pivotkit/localcube/internal/store/floatsum"
+	"github.com/pivotkit/pivotkit/localcube/internal/store/segment"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -86,30 +88,32 @@ func (r *result) values(ctx context.Context, m olap.MeasureID) (v olap.Values, e
 	p := r.plan
 	measure, need := &p.db.Schema.Measures[m], p.db.needOf(m)
 	switch float := measure.Type == olap.Float; {
-	case need.op == opDistinct:
-		at := slices.IndexFunc(p.counted, func(c counted) bool { return c.column == need.column })
+	case need.Op == segment.Distinct:
+		at := slices.IndexFunc(p.counted, func(c counted) bool { return c.column == need.Column })
 		return olap.Values{Ints: cancel.Pick(ctx, r.distinct[at], r.order)}, nil
-	case need.op == opCount:
-		return olap.Values{Ints: r.counts(ctx, need.column)}, nil
-	case need.op == opSum && float:
-		v.Floats, err = r.floatSums(ctx, need.column)
-	case need.op == opSum:
+	case need == countFacts:
+		return olap.Values{Ints: r.lane(ctx, p.find(segment.CountFacts, 0))}, nil
+	case need.Op == segment.Count:
+		return olap.Values{Ints: r.counts(ctx, need.Column)}, nil
+	case need.Op == segment.Sum && float:
+		v.Floats, err = r.floatSums(ctx, need.Column)
+	case need.Op == segment.Sum:
 		var fits bool
-		if v.Ints, fits = r.sums(ctx, need.column); !fits {
+		if v.Ints, fits = r.sums(ctx, need.Column); !fits {
 			return v, rollup.Overflow(measure)
 		}
 	case float:
-		v.Floats = cancel.Map(ctx, r.lane(ctx, p.find(need.op, need.column)), column.ToFloat)
+		v.Floats = cancel.Map(ctx, r.lane(ctx, p.find(need.Op, need.Column)), column.ToFloat)
 	default:
-		v.Ints = r.lane(ctx, p.find(need.op, need.column))
+		v.Ints = r.lane(ctx, p.find(need.Op, need.Column))
 	}
 	if err = firstError(ctx, err); err != nil {
 		return v, err
 	}
 	if measure.Aggregator == olap.Avg {
-		v.Counts = r.counts(ctx, need.column)
+		v.Counts = r.counts(ctx, need.Column)
 	}
-	if at := p.find(opCount, need.column); at >= 0 {
+	if at := p.find(segment.Count, need.Column); at >= 0 {
 		markEmpty(ctx, &v, cancel.Map(ctx, r.lane(ctx, at), func(n int64) bool { return n == 0 }))
 	}
 	return v, nil
@@ -132,17 +136,17 @@ func markEmpty(ctx context.Context, v *olap.Values, empty []bool) {
 
 // counts returns how many values a column has in each row.
 func (r *result) counts(ctx context.Context, column int) []int64 {
-	if at := r.plan.find(opCount, column); at >= 0 {
+	if at := r.plan.find(segment.Count, column); at >= 0 {
 		return r.lane(ctx, at)
 	}
-	return r.lane(ctx, r.plan.find(opCount, NoColumn))
+	return r.lane(ctx, r.plan.find(segment.CountFacts, 0))
 }
 
 func (r *result) sums(ctx context.Context, column int) (sums []int64, fits bool) {
-	if at := r.plan.find(opSum, column); at >= 0 {
+	if at := r.plan.find(segment.Sum, column); at >= 0 {
 		return r.lane(ctx, at), true
 	}
-	at := r.plan.find(opLow, column)
+	at := r.plan.find(segment.SumLow, column)
 	sums = r.lane(ctx, at)
 	highs := r.lane(ctx, at+1)
 	for i := range cancel.Range(ctx, len(sums)) {
@@ -155,7 +159,7 @@ func (r *result) sums(ctx context.Context, column int) (sums []int64, fits bool)
 
 func (r *result) floatSums(ctx context.Context, column int) ([]float64, error) {
 	first, digits := r.plan.digits(column)
-	infinite := r.plan.find(opPlus, column)
+	infinite := r.plan.find(segment.CountPlus, column)
 	sums := make([]float64, len(r.order))
 	for i := range cancel.Range(ctx, len(sums)) {
 		lanes := r.lanesOf(r.order[i])
@@ -167,8 +171,14 @@ func (r *result) floatSums(ctx context.Context, column int) ([]float64, error) {
 		case minus:
 			sums[i] = math.Inf(-1)
 		default:
-			sums[i] = roundSum(lanes[first:][:digits.hi-digits.lo], int(digits.lo))
+			sums[i] = floatsum.Round(lanes[first:][:digits.Hi-digits.Lo], int(digits.Lo))
 		}
 	}
 	return sums, ctx.Err()
+}
+
+// joinHalves returns high<<32 + low, where low is unsigned, and whether that fits.
+func joinHalves(low, high int64) (int64, bool) {
+	high += int64(uint64(low) >> 32)
+	return high<<32 | low&math.MaxUint32, high == int64(int32(high))
 }

@@ -133,3 +133,11 @@ func (p *plan) run(ctx context.Context) (*result, error) {
 	}
 	return all.finish(ctx)
 }
+
+func convert[T, U any](from []T, f func(T) U) []U {
+	to := make([]U, len(from))
+	for i, v := range from {
+		to[i] = f(v)
+	}
+	return to
+}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/pivotkit/pivotkit/internal/base/cancel"
 	"github.com/pivotkit/pivotkit/internal/cube/rollup"
+	"github.com/pivotkit/pivotkit/localcube/internal/store/segment"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -52,7 +53,7 @@ func (db *DB) shareScans(ctx context.Context, questions []*question) error {
 	return nil
 }
 
-func rowsOf(tables []*Table) (n int64) {
+func rowsOf(tables []*segment.Table) (n int64) {
 	for _, t := range tables {
 		n += t.Rows()
 	}
@@ -62,7 +63,7 @@ func rowsOf(tables []*Table) (n int64) {
 func (db *DB) shareable(q *question) bool {
 	// comparing large filters costs more than it saves
 	return rowsOf(q.tables) >= leastShared && rollup.Work(q.filter.Products()) < cancel.Brief &&
-		!slices.ContainsFunc(q.needs, func(need lane) bool { return need.op == opDistinct }) &&
+		!slices.ContainsFunc(q.needs, func(need segment.Accumulator) bool { return need.Op == segment.Distinct }) &&
 		!slices.ContainsFunc(levelsOf(q.grain, q.filter), func(level olap.LevelID) bool {
 			_, bridged := db.keyOf(q.group, level)
 			return bridged
@@ -116,7 +117,7 @@ func (db *DB) fraction(level olap.LevelID, members olap.Set) float64 {
 // hierarchy. Its filter is one product that admits all that any of theirs does.
 func (db *DB) summaryJob(questions []*question) job {
 	var levels []olap.LevelID
-	var needs []lane
+	var needs []segment.Accumulator
 	var products []olap.Product
 	for _, q := range questions {
 		levels, needs = appendNew(levels, levelsOf(q.grain, q.filter)...), appendNew(needs, q.needs...)
@@ -181,7 +182,7 @@ func (db *DB) summarise(ctx context.Context, s *sharing) error {
 		return err
 	}
 	for _, q := range s.questions {
-		q.tables, q.via = []*Table{summary}, p.where()+", in a shared pass"
+		q.tables, q.via = []*segment.Table{summary}, p.where()+", in a shared pass"
 	}
 	s.questions[0].origin = olap.Trace{RowsRead: p.rows, Elapsed: time.Since(start)}
 	return nil

@@ -9,6 +9,8 @@ import (
 	"github.com/pivotkit/pivotkit/internal/base/alloc"
 	"github.com/pivotkit/pivotkit/internal/base/cancel"
 	"github.com/pivotkit/pivotkit/localcube/internal/store/column"
+	"github.com/pivotkit/pivotkit/localcube/internal/store/floatsum"
+	"github.com/pivotkit/pivotkit/localcube/internal/store/segment"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -55,9 +57,9 @@ func (t *totals) extend(ctx context.Context, n int) error {
 	}
 	t.acc, t.slots = t.acc[:n*len(lanes)], n
 	for i, l := range lanes {
-		if neutral := l.neutral(); neutral != 0 {
+		if initial := neutral(l.Op); initial != 0 {
 			for slot := range cancel.Range(ctx, (len(t.acc)-had)/len(lanes)) {
-				t.acc[had+slot*len(lanes)+i] = neutral
+				t.acc[had+slot*len(lanes)+i] = initial
 			}
 		}
 	}
@@ -82,7 +84,7 @@ func (t *totals) slotsOf(ctx context.Context, words [][]uint32) ([]uint32, error
 func (t *totals) takeTotals(ctx context.Context, w *walker, cell []uint32) bool {
 	s := w.segment
 	if len(t.sets) > 0 || slices.ContainsFunc(w.input.feeds, func(f feed) bool {
-		return f.op == opLow || f.op == opDigit || f.op == opPlus
+		return f.op == segment.SumLow || f.op == segment.SumDigit || f.op == segment.CountPlus
 	}) {
 		return false
 	}
@@ -93,17 +95,17 @@ func (t *totals) takeTotals(ctx context.Context, w *walker, cell []uint32) bool 
 	lanes := t.lanesOf(slots[0])
 	for _, f := range w.input.feeds {
 		var stats column.Stats
-		if f.column != NoColumn {
-			stats = s.chunks[f.column].Stats
+		if f.op != segment.CountFacts {
+			stats = s.Chunks[f.column].Stats
 		}
 		at := &lanes[f.lane]
 		switch {
 		case stats.Nulls == s.Rows:
-		case f.op == opCount:
+		case f.op == segment.Count || f.op == segment.CountFacts:
 			*at += int64(s.Rows - stats.Nulls)
-		case f.op == opSum:
+		case f.op == segment.Sum:
 			*at += stats.Sum
-		case f.op == opMin:
+		case f.op == segment.Min:
 			*at = min(*at, stats.Min)
 		default:
 			*at = max(*at, stats.Max)
@@ -126,19 +128,19 @@ func (t *totals) take(ctx context.Context, w *walker, b block) error {
 	addends := room[:0]
 	for _, f := range w.input.feeds {
 		a := addend{lane: f.lane, base: 1, offsets: zeros[:len(slots)]}
-		if f.op != opCount || f.column != NoColumn && w.segment.chunks[f.column].Nulls > 0 {
-			c, err := w.column(ctx, f.column)
+		if everyRow := f.op == segment.CountFacts || f.op == segment.Count && w.segment.Chunks[f.column].Nulls == 0; !everyRow {
+			c, err := w.Column(ctx, f.column)
 			if err != nil {
 				return err
 			}
 			buf := w.offsets[len(addends)][:]
 			switch {
-			case f.op == opCount:
+			case f.op == segment.Count:
 				a.base, a.offsets = 0, c.Present(buf, b.Pick)
-			case f.op == opSum && c.Narrow() && c.Nulls == 0:
+			case f.op == segment.Sum && c.Narrow() && c.Nulls == 0:
 				a.base, a.offsets = c.Min, c.Offsets(buf, b.Pick)
 			default:
-				if err := t.takeInts(f, slots, c.Ints(w.ints[:], buf, b.Pick, lane{op: f.op}.neutral())); err != nil {
+				if err := t.takeInts(f, slots, c.Ints(w.ints[:], buf, b.Pick, neutral(f.op))); err != nil {
 					return err
 				}
 				continue
@@ -163,17 +165,17 @@ func (t *totals) take(ctx context.Context, w *walker, b block) error {
 func (t *totals) takeInts(f feed, slots []uint32, values []int64) error {
 	acc, stride := t.acc[f.lane:], len(t.plan.lanes)
 	switch f.op {
-	case opSum:
+	case segment.Sum:
 		addInts(acc, stride, slots, values)
-	case opLow:
+	case segment.SumLow:
 		addHalves(acc, stride, slots, values)
-	case opMin:
+	case segment.Min:
 		keepLeast(acc, stride, slots, values)
-	case opMax:
+	case segment.Max:
 		keepMost(acc, stride, slots, values)
-	case opPlus:
+	case segment.CountPlus:
 		for i, v := range values {
-			if x := column.ToFloat(v); !finite(x) {
+			if x := column.ToFloat(v); !floatsum.Finite(x) {
 				lanes := acc[int(slots[i])*stride:]
 				lanes[0], lanes[1] = lanes[0]+oneIf(!math.IsInf(x, -1)), lanes[1]+oneIf(!math.IsInf(x, 1))
 			}
@@ -181,8 +183,8 @@ func (t *totals) takeInts(f feed, slots []uint32, values []int64) error {
 	default:
 		_, digits := t.plan.digits(f.column)
 		for i, v := range values {
-			sums := acc[int(slots[i])*stride:][:digits.hi-digits.lo]
-			if x := column.ToFloat(v); finite(x) && !addFloat(sums, int(digits.lo), x) {
+			sums := acc[int(slots[i])*stride:][:digits.Hi-digits.Lo]
+			if x := column.ToFloat(v); floatsum.Finite(x) && !floatsum.Add(sums, int(digits.Lo), x) {
 				return damaged("a float lies outside its column's range")
 			}
 		}
@@ -234,10 +236,10 @@ func (t *totals) absorbLanes(other *totals, moved []uint32, from, to int) {
 				ours = int(moved[slot])
 			}
 			at, v := &t.acc[ours*stride+i], other.acc[slot*stride+i]
-			switch l.op {
-			case opMin:
+			switch l.Op {
+			case segment.Min:
 				*at = min(*at, v)
-			case opMax:
+			case segment.Max:
 				*at = max(*at, v)
 			default:
 				*at += v

@@ -7,6 +7,7 @@ import (
 
 	"github.com/pivotkit/pivotkit/internal/base/cancel"
 	"github.com/pivotkit/pivotkit/localcube/internal/store/column"
+	"github.com/pivotkit/pivotkit/localcube/internal/store/segment"
 )
 
 // blockRows is how many rows go through each kernel at once: few enough for
@@ -33,10 +34,11 @@ type sink interface {
 
 // walker filters and numbers the rows of one segment after another.
 type walker struct {
-	reader
-	plan  *plan
-	sink  sink
-	input *input
+	segment.Reader
+	segment *segment.Segment
+	plan    *plan
+	sink    sink
+	input   *input
 
 	cell    []uint32 // the part of the cell's number that holds for the whole segment
 	span    []uint32 // likewise for the rows in hand
@@ -66,8 +68,8 @@ var walkers = sync.Pool{New: func() any { return new(walker) }}
 
 func newWalker(p *plan, s sink) *walker {
 	w, _ := walkers.Get().(*walker)
-	w.store = p.db.Store
-	w.cache = p.db.Cache
+	w.Blobs = p.db.Store
+	w.Cache = p.db.Cache
 	w.plan = p
 	w.sink = s
 	w.cell = make([]uint32, len(p.sizes))
@@ -85,10 +87,8 @@ func buffers(have [][]uint32, n int) [][]uint32 {
 }
 
 func (w *walker) release() {
-	for i := range w.columns {
-		w.columns[i].Column = column.Column{}
-	}
-	w.reader = reader{columns: w.columns}
+	w.Reset()
+	w.segment = nil
 	w.plan = nil
 	w.sink = nil
 	w.input = nil
@@ -103,7 +103,8 @@ func (w *walker) walk(ctx context.Context, t task) error {
 		return err
 	}
 	w.input = t.input
-	w.start(t.segment)
+	w.segment = t.segment
+	w.Start(t.segment)
 	if err := w.sortSteps(ctx); err != nil {
 		return err
 	}
@@ -134,7 +135,7 @@ func (w *walker) sortSteps(ctx context.Context) error {
 		if a.bridge != nil {
 			continue
 		}
-		chunk := &w.segment.chunks[key.column]
+		chunk := &w.segment.Chunks[key.column]
 		lo, hi := key.base+int(chunk.Min), key.base+int(chunk.Max)+1
 		c := cursor{step: s, column: key.column, table: s.table[lo:hi], filters: s.filters}
 		if len(c.table) <= narrowSpan {
@@ -144,8 +145,8 @@ func (w *walker) sortSteps(ctx context.Context) error {
 			}
 			c.filters = s.filters && a.admits.count(lo, hi) < hi-lo
 		}
-		if chunk.blob.size*8 < w.segment.Rows { // smaller than any plane of bits
-			col, err := w.column(ctx, key.column)
+		if chunk.BlobBytes()*8 < w.segment.Rows { // smaller than any plane of bits
+			col, err := w.Column(ctx, key.column)
 			if err != nil {
 				return err
 			}
@@ -204,7 +205,7 @@ func (w *walker) walkBlock(ctx context.Context, rows column.Pick) error {
 		if c.filters || !c.numbers {
 			continue
 		}
-		col, err := w.column(ctx, c.column)
+		col, err := w.Column(ctx, c.column)
 		if err != nil {
 			return err
 		}
@@ -233,7 +234,7 @@ func (w *walker) filterRows(ctx context.Context, rows column.Pick) (column.Pick,
 		if !c.filters {
 			continue
 		}
-		col, err := w.column(ctx, c.column)
+		col, err := w.Column(ctx, c.column)
 		if err != nil {
 			return rows, err
 		}
@@ -255,7 +256,7 @@ func (w *walker) filterRows(ctx context.Context, rows column.Pick) (column.Pick,
 // entries returns each picked row's entry on an axis or, with a bridge, the id that it starts from.
 func (w *walker) entries(ctx context.Context, axis int, rows column.Pick) ([]uint32, error) {
 	key := w.input.keys[axis]
-	col, err := w.column(ctx, key.column)
+	col, err := w.Column(ctx, key.column)
 	if err != nil {
 		return nil, err
 	}

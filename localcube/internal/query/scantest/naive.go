@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/pivotkit/pivotkit/localcube/internal/query/scan"
+	"github.com/pivotkit/pivotkit/localcube/internal/store/segment"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -16,7 +17,7 @@ type Cell [16]uint32
 
 // Fact is a row of a segment.
 type Fact struct {
-	rows *scan.Rows
+	rows *segment.Rows
 	at   int
 }
 
@@ -81,9 +82,10 @@ func (w *World) cellOf(ids []int, levels []olap.LevelID, filter olap.Filter) (ce
 
 // Value returns what a fact holds for a measure: an integer or a float, unless it is null.
 func (w *World) Value(f Fact, m olap.MeasureID) (n int64, x float64, null bool) {
-	column := w.DB.Groups[0].Inputs[m].Column
+	input := w.DB.Groups[0].Inputs[m]
+	column := input.Column
 	switch {
-	case column == scan.NoColumn:
+	case input.EveryFact:
 		return 1, 0, false
 	case column < len(f.rows.Keys):
 		return int64(f.rows.Keys[column][f.at]), 0, false

@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 
 	"github.com/pivotkit/pivotkit/localcube/internal/query/scan"
+	"github.com/pivotkit/pivotkit/localcube/internal/store/segment"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -35,12 +36,14 @@ const (
 
 // Star returns a world for benchmarks: a shop's sales, in the order of their dates.
 func Star(facts int) *World {
-	w := &World{Rand: rand.New(rand.NewPCG(1, 1)), Partitions: [][]*scan.Rows{nil}}
+	w := &World{Rand: rand.New(rand.NewPCG(1, 1)), Partitions: [][]*segment.Rows{nil}}
 	s := &olap.Schema{Groups: []olap.MeasureGroup{{Name: "Sales"}}}
-	group := scan.Group{Keys: map[olap.DimensionID]int{}, Inputs: map[olap.MeasureID]scan.Input{
-		Lines: {Column: scan.NoColumn}, Units: {Column: 4}, Amount: {Column: 5}, Cost: {Column: 6},
-		Buyers: {Column: 3, Coded: true}, Weight: {Column: 7}, Dearest: {Column: 5},
-	}}
+	group := scan.NewGroup()
+	group.Coded[Buyers] = true
+	group.Inputs = map[olap.MeasureID]segment.Input{
+		Lines: {EveryFact: true}, Units: {Column: 4}, Amount: {Column: 5}, Cost: {Column: 6},
+		Buyers: {Column: 3}, Weight: {Column: 7}, Dearest: {Column: 5},
+	}
 	s.Measures = []olap.Measure{
 		Lines: {Aggregator: olap.Count}, Buyers: {Aggregator: olap.DistinctCount}, Weight: {Type: olap.Float},
 		Dearest: {Aggregator: olap.Max},
@@ -49,14 +52,14 @@ func Star(facts int) *World {
 		w.addEvenDimension(s, counts)
 		group.Keys[olap.DimensionID(d)] = d
 	}
-	table := &scan.Table{}
-	for from := 0; from < facts; from += scan.SegmentRows {
-		rows := w.sales(from, min(from+scan.SegmentRows, facts), facts)
+	table := &segment.Table{}
+	for from := 0; from < facts; from += segment.MaxRows {
+		rows := w.sales(from, min(from+segment.MaxRows, facts), facts)
 		w.Partitions[0] = append(w.Partitions[0], rows)
-		table.Segments = append(table.Segments, must(scan.Seal(rows, w.Put)))
+		table.Segments = append(table.Segments, must(segment.Seal(rows, w.Put)))
 	}
 	group.Partitions = []scan.Partition{{Facts: table}}
-	w.DB = &scan.DB{Schema: s, Groups: []scan.Group{group}, Store: w, Cache: scan.NewCache(1 << 30)}
+	w.DB = &scan.DB{Schema: s, Groups: []scan.Group{group}, Store: w, Cache: segment.NewCache(1 << 30)}
 	return w
 }
 
@@ -86,9 +89,9 @@ func (w *World) addEvenDimension(s *olap.Schema, counts []uint32) {
 	s.Groups[0].Links = append(s.Groups[0].Links, olap.Link{Dimension: olap.DimensionID(d)})
 }
 
-func (w *World) sales(from, to, facts int) *scan.Rows {
+func (w *World) sales(from, to, facts int) *segment.Rows {
 	n := to - from
-	rows := &scan.Rows{Len: n}
+	rows := &segment.Rows{Len: n}
 	for d, ids := range w.ids {
 		keys := make([]uint32, n)
 		for i := range keys {
@@ -106,8 +109,8 @@ func (w *World) sales(from, to, facts int) *scan.Rows {
 			ints[i] = 1 + w.Rand.Int64N(most)
 			weights[i] = float64(ints[i]) / 7
 		}
-		rows.Values = append(rows.Values, scan.Values{Ints: ints, Nulls: nulls})
+		rows.Values = append(rows.Values, segment.Values{Ints: ints, Nulls: nulls})
 	}
-	rows.Values = append(rows.Values, scan.Values{Floats: weights, Nulls: nulls})
+	rows.Values = append(rows.Values, segment.Values{Floats: weights, Nulls: nulls})
 	return rows
 }

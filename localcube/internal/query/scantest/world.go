@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	"github.com/pivotkit/pivotkit/localcube/internal/query/scan"
+	"github.com/pivotkit/pivotkit/localcube/internal/store/segment"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -20,7 +21,7 @@ type World struct {
 	Rand       *rand.Rand
 	Members    [][]uint32 // for each level, by id
 	Bridges    map[olap.DimensionID]*scan.Bridge
-	Partitions [][]*scan.Rows
+	Partitions [][]*segment.Rows
 
 	ids   []int // for each key column
 	mu    sync.Mutex
@@ -32,8 +33,8 @@ func New(seed uint64, facts int) *World {
 	w := &World{Rand: rand.New(rand.NewPCG(seed, 1)), Bridges: map[olap.DimensionID]*scan.Bridge{}}
 	w.DB = &scan.DB{
 		Schema: &olap.Schema{Groups: []olap.MeasureGroup{{Name: "Facts"}}},
-		Groups: []scan.Group{{Keys: map[olap.DimensionID]int{}, Inputs: map[olap.MeasureID]scan.Input{}}},
-		Store:  w, Cache: scan.NewCache(int64(w.Rand.IntN(100_000))), Workers: 1 + w.Rand.IntN(4),
+		Groups: []scan.Group{scan.NewGroup()},
+		Store:  w, Cache: segment.NewCache(int64(w.Rand.IntN(100_000))), Workers: 1 + w.Rand.IntN(4),
 	}
 	most := []int{5, 40, 300, 6000}[w.Rand.IntN(4)]
 	for column := range 2 + w.Rand.IntN(5) {
@@ -143,17 +144,18 @@ func (w *World) addMeasures() (sources []source) {
 		{floats: func() float64 { return math.Ldexp(r.NormFloat64(), r.IntN(300)-150) }},
 		{floats: func() float64 { return 1 / float64(r.IntN(400)) * float64(r.IntN(41)-20) }},
 	}
-	add := func(how olap.Aggregator, t olap.Type, input scan.Input) {
+	add := func(how olap.Aggregator, t olap.Type, input segment.Input) {
 		s := w.DB.Schema
 		w.DB.Groups[0].Inputs[olap.MeasureID(len(s.Measures))] = input
 		s.Measures = append(s.Measures, olap.Measure{Label: olap.Label{Name: fmt.Sprint("M", len(s.Measures))}, Aggregator: how, Type: t})
 	}
-	add(olap.Count, olap.Integer, scan.Input{Column: scan.NoColumn})
-	add(olap.DistinctCount, olap.Text, scan.Input{Column: r.IntN(len(w.ids)), Coded: true})
+	add(olap.Count, olap.Integer, segment.Input{EveryFact: true})
+	w.DB.Groups[0].Coded[olap.MeasureID(len(w.DB.Schema.Measures))] = true
+	add(olap.DistinctCount, olap.Text, segment.Input{Column: r.IntN(len(w.ids))})
 	for i := range 1 + r.IntN(4) {
 		src := kinds[r.IntN(len(kinds))]
 		t := olap.Float
-		input := scan.Input{Column: len(w.ids) + i}
+		input := segment.Input{Column: len(w.ids) + i}
 		src.nulls = []int{0, 0, 0, 2, 50}[r.IntN(5)]
 		sources = append(sources, src)
 		if src.ints != nil {
@@ -171,20 +173,20 @@ func (w *World) addMeasures() (sources []source) {
 func (w *World) addFacts(facts int, sources []source) {
 	partitions := 1 + w.Rand.IntN(3)
 	for i := range partitions {
-		table := &scan.Table{}
-		var all []*scan.Rows
+		table := &segment.Table{}
+		var all []*segment.Rows
 		for left := facts / partitions; left > 0; {
-			rows := w.randomRows(min(left, scan.SegmentRows, 1+w.Rand.IntN(facts/2+1)), sources)
+			rows := w.randomRows(min(left, segment.MaxRows, 1+w.Rand.IntN(facts/2+1)), sources)
 			all, left = append(all, rows), left-rows.Len
-			table.Segments = append(table.Segments, must(scan.Seal(rows, w.Put)))
+			table.Segments = append(table.Segments, must(segment.Seal(rows, w.Put)))
 		}
 		w.Partitions = append(w.Partitions, all)
 		w.DB.Groups[0].Partitions = append(w.DB.Groups[0].Partitions, scan.Partition{Name: fmt.Sprint("P", i), Facts: Reload(table)})
 	}
 }
 
-func (w *World) randomRows(n int, sources []source) *scan.Rows {
-	r, rows := w.Rand, &scan.Rows{Len: n}
+func (w *World) randomRows(n int, sources []source) *segment.Rows {
+	r, rows := w.Rand, &segment.Rows{Len: n}
 	for _, ids := range w.ids {
 		keys, run := make([]uint32, n), []int{1, 1, 30, 500}[r.IntN(4)]
 		from := r.IntN(ids) * r.IntN(2)
@@ -199,7 +201,7 @@ func (w *World) randomRows(n int, sources []source) *scan.Rows {
 		rows.Keys = append(rows.Keys, keys)
 	}
 	for _, src := range sources {
-		v := scan.Values{Nulls: make([]bool, n)}
+		v := segment.Values{Nulls: make([]bool, n)}
 		allNull := src.nulls > 0 && w.chance(5)
 		for i := range n {
 			v.Nulls[i] = allNull || src.nulls > 0 && w.chance(src.nulls)
@@ -222,9 +224,11 @@ func must[T any](v T, err error) T {
 }
 
 // Reload returns a table as it would come back from a file.
-func Reload(t *scan.Table) *scan.Table { return must(scan.ParseTable(must(t.MarshalBinary()))) }
+func Reload(t *segment.Table) *segment.Table {
+	return must(segment.ParseTable(must(t.MarshalBinary())))
+}
 
-// Put is the world's [scan.Put].
+// Put is the world's [segment.Put].
 func (w *World) Put(blob []byte) (int64, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()

@@ -52,3 +52,12 @@ func FromFloat(f float64) int64 {
 func ToFloat(v int64) float64 {
 	return math.Float64frombits(uint64(v ^ int64(uint64(v>>63)>>1)))
 }
+
+// ToFloats is [ToFloat] for a list.
+func ToFloats(values []int64) []float64 {
+	floats := make([]float64, len(values))
+	for i, v := range values {
+		floats[i] = ToFloat(v)
+	}
+	return floats
+}

@@ -1,13 +1,13 @@
-package scan
+package segment
 
 import "sync"
 
 // Cache keeps compressed columns that have passed their checksum.
 //
 // It takes a column only on its second reading, so a process that answers one
-// statement keeps none. Once full it replaces columns rarely and
-// at random: scans go round in circles, where dropping the least recently used
-// would drop each column just before it is needed.
+// statement keeps none. Once full it replaces columns rarely and at random.
+// Scans read the same columns in the same order again and again, so dropping
+// the least recently used would drop each column just before it is needed.
 type Cache struct {
 	limit int64
 

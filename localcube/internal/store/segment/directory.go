@@ -1,4 +1,4 @@
-package scan
+package segment
 
 import (
 	"encoding/binary"
@@ -6,10 +6,11 @@ import (
 	"hash/crc32"
 	"slices"
 
+	"github.com/pivotkit/pivotkit/localcube/internal/store/floatsum"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
-// A directory is its fields in the order that the code methods visit them, and
+// A directory is its fields in the order that the code functions visit them, and
 // then a CRC-32C. Numbers are signed varints; lists and bytes follow their length.
 
 func checksum(data []byte) uint32 { return crc32.Checksum(data, crc32.MakeTable(crc32.Castagnoli)) }
@@ -21,7 +22,7 @@ func damaged(format string, args ...any) error {
 // MarshalBinary returns what [ParseTable] reads.
 func (t *Table) MarshalBinary() ([]byte, error) {
 	var c coder
-	t.code(&c)
+	codeTable(&c, t)
 	return binary.LittleEndian.AppendUint32(c.data, checksum(c.data)), nil
 }
 
@@ -31,65 +32,72 @@ func ParseTable(data []byte) (*Table, error) {
 	if end < 0 || checksum(data[:end]) != binary.LittleEndian.Uint32(data[end:]) {
 		return nil, damaged("a table's directory fails its checksum")
 	}
-	t, c := &Table{}, coder{reading: true, data: data[:end]}
-	t.code(&c)
-	if c.failed || len(c.data) > 0 || !t.sound() {
+	t := &Table{}
+	c := coder{reading: true, data: data[:end]}
+	codeTable(&c, t)
+	if c.failed || len(c.data) > 0 || !t.valid() {
 		return nil, damaged("a table's directory cannot be read")
 	}
 	return t, nil
 }
 
 // maxBlob is more than any column takes.
-const maxBlob = 9 * SegmentRows
+const maxBlob = 9 * MaxRows
 
-func (t *Table) sound() bool {
+func (t *Table) valid() bool {
 	for s := range t.allSegments() {
-		if s.Rows < 0 || s.Rows > SegmentRows || s.keys < 0 || s.keys > len(s.chunks) {
+		if s.Rows < 0 || s.Rows > MaxRows || s.keys < 0 || s.keys > len(s.Chunks) {
 			return false
 		}
-		if slices.ContainsFunc(s.chunks, func(c chunk) bool {
-			return c.Min > c.Max || c.Nulls < 0 || c.Nulls > s.Rows || c.blob.size < 0 || c.blob.size > maxBlob ||
-				c.digits.lo > c.digits.hi || c.digits.hi > maxDigits
-		}) {
-			return false
+		for i := range s.Chunks {
+			if !s.Chunks[i].valid(s.Rows) {
+				return false
+			}
 		}
 	}
-	return t.shape == nil || t.shape.sound()
+	return t.Aggregation == nil || t.Aggregation.valid()
 }
 
-func (s *shape) sound() bool {
-	return s.name != "" &&
-		!slices.ContainsFunc(s.keys, func(k shapeKey) bool { return k.column < 0 || k.ids < 0 }) &&
-		!slices.ContainsFunc(s.lanes, func(l lane) bool { return l.op > opMax || l.digit >= maxDigits })
+func (c *Chunk) valid(rows int) bool {
+	return c.Min <= c.Max &&
+		0 <= c.Nulls && c.Nulls <= rows &&
+		0 <= c.blob.size && c.blob.size <= maxBlob &&
+		c.Digits.Lo <= c.Digits.Hi && c.Digits.Hi <= floatsum.MaxDigits
 }
 
-func (t *Table) code(c *coder) {
-	codeList(c, &t.Segments, (*Segment).code)
-	aggregation := t.shape != nil
-	c.flag(&aggregation)
-	if aggregation {
+func (a *Aggregation) valid() bool {
+	return a.Name != "" &&
+		!slices.ContainsFunc(a.Keys, func(k AggregationKey) bool { return k.Column < 0 || k.IDs < 0 }) &&
+		!slices.ContainsFunc(a.Accumulators, func(acc Accumulator) bool { return acc.Digit >= floatsum.MaxDigits })
+}
+
+func codeTable(c *coder, t *Table) {
+	codeList(c, &t.Segments, codeSegment)
+	aggregated := t.Aggregation != nil
+	c.flag(&aggregated)
+	if aggregated {
 		if c.reading {
-			t.shape = &shape{}
+			t.Aggregation = &Aggregation{}
 		}
-		t.shape.code(c)
+		codeAggregation(c, t.Aggregation)
 	}
 }
 
-func (s *Segment) code(c *coder) {
+func codeSegment(c *coder, s *Segment) {
 	codeNumber(c, &s.Rows)
 	codeNumber(c, &s.keys)
-	codeList(c, &s.chunks, (*chunk).code)
+	codeList(c, &s.Chunks, codeChunk)
 }
 
-func (k *chunk) code(c *coder) {
+func codeChunk(c *coder, k *Chunk) {
 	codeNumber(c, &k.Min)
 	codeNumber(c, &k.Max)
 	codeNumber(c, &k.Sum)
 	codeNumber(c, &k.Nulls)
-	c.flag(&k.float)
-	if k.float {
-		codeNumber(c, &k.digits.lo)
-		codeNumber(c, &k.digits.hi)
+	c.flag(&k.Float)
+	if k.Float {
+		codeNumber(c, &k.Digits.Lo)
+		codeNumber(c, &k.Digits.Hi)
 	}
 	codeNumber(c, &k.blob.size)
 	if k.blob.size == 0 {
@@ -100,33 +108,47 @@ func (k *chunk) code(c *coder) {
 	codeNumber(c, &k.blob.checksum)
 }
 
-func (s *shape) code(c *coder) {
-	c.text(&s.name)
-	codeList(c, &s.keys, (*shapeKey).code)
-	codeList(c, &s.covers, (*lane).code)
-	codeList(c, &s.lanes, (*lane).code)
+func codeAggregation(c *coder, a *Aggregation) {
+	c.text(&a.Name)
+	codeList(c, &a.Keys, codeKey)
+	codeList(c, &a.Covers, codeAccumulator)
+	codeList(c, &a.Accumulators, codeAccumulator)
 }
 
-func (k *shapeKey) code(c *coder) {
-	codeNumber(c, &k.column)
-	c.flag(&k.whole)
-	if k.whole {
+func codeKey(c *coder, k *AggregationKey) {
+	codeNumber(c, &k.Column)
+	c.flag(&k.HoldsIDs)
+	if k.HoldsIDs {
 		return
 	}
-	codeNumber(c, &k.ids)
-	codeNumber(c, &k.fingerprint)
-	codeList(c, &k.by, (*LevelName).code)
-	codeList(c, &k.serves, (*LevelName).code)
-	codeList(c, &k.samples, (*Segment).code)
+	codeNumber(c, &k.IDs)
+	codeNumber(c, &k.Fingerprint)
+	codeList(c, &k.By, codeLevelName)
+	codeList(c, &k.Serves, codeLevelName)
+	codeList(c, &k.Samples, codeSegment)
 }
 
-func (l *lane) code(c *coder) {
-	codeNumber(c, &l.op)
-	codeNumber(c, &l.column)
-	codeNumber(c, &l.digit)
+func codeAccumulator(c *coder, acc *Accumulator) {
+	storedCountFacts := Accumulator{Op: Count, Column: storedEveryFact}
+	stored := *acc
+	if stored.Op == CountFacts {
+		stored = storedCountFacts
+	}
+	codeNumber(c, &stored.Op)
+	codeNumber(c, &stored.Column)
+	codeNumber(c, &stored.Digit)
+	switch {
+	case !c.reading:
+	case stored == storedCountFacts:
+		*acc = Accumulator{Op: CountFacts}
+	case stored.Op > Max || stored.Column < 0:
+		c.failed = true
+	default:
+		*acc = stored
+	}
 }
 
-func (n *LevelName) code(c *coder) {
+func codeLevelName(c *coder, n *LevelName) {
 	c.text(&n.Dimension)
 	c.text(&n.Hierarchy)
 	codeNumber(c, &n.Depth)
@@ -149,7 +171,8 @@ func codeNumber[T ~int | ~int64 | ~uint8 | ~uint32 | ~uint64](c *coder, field *T
 		c.failed = true
 		return
 	}
-	*field, c.data = T(v), c.data[n:]
+	*field = T(v)
+	c.data = c.data[n:]
 }
 
 // length codes a count of things that each take a byte or more.
@@ -162,7 +185,7 @@ func (c *coder) length(n int) int {
 	return n
 }
 
-func codeList[T any](c *coder, list *[]T, code func(*T, *coder)) {
+func codeList[T any](c *coder, list *[]T, code func(*coder, *T)) {
 	n := c.length(len(*list))
 	if c.reading {
 		const trusted = 256 // beyond this the list grows only as its items prove to be there
@@ -172,7 +195,7 @@ func codeList[T any](c *coder, list *[]T, code func(*T, *coder)) {
 		if c.reading {
 			*list = append(*list, *new(T))
 		}
-		code(&(*list)[i], c)
+		code(c, &(*list)[i])
 	}
 }
 

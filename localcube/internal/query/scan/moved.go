@@ -1,0 +1,27 @@
+package scan
+
+import "github.com/pivotkit/pivotkit/localcube/internal/store/segment"
+
+// These have moved to package segment.
+type (
+	Table     = segment.Table
+	Segment   = segment.Segment
+	Rows      = segment.Rows
+	Values    = segment.Values
+	Put       = segment.Put
+	Cache     = segment.Cache
+	LevelName = segment.LevelName
+)
+
+// SegmentRows has moved to package segment.
+const SegmentRows = segment.MaxRows
+
+// These have moved to package segment.
+var (
+	Seal       = segment.Seal
+	Unseal     = segment.Unseal
+	Verify     = segment.Verify
+	ParseTable = segment.ParseTable
+	NewCache   = segment.NewCache
+	NameOf     = segment.NameOf
+)
