@@ -6,6 +6,7 @@ import (
 	"errors"
 	"sync"
 
+	"github.com/pivotkit/pivotkit/internal/base/connstring"
 	"github.com/pivotkit/pivotkit/localcube/internal/define/resolve"
 	"github.com/pivotkit/pivotkit/localcube/internal/ingest/input"
 	"github.com/pivotkit/pivotkit/localcube/source"
@@ -34,7 +35,7 @@ func (s *Sources) Of(ctx context.Context, t *resolve.Table) (*input.Source, erro
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	location := t.Source
-	if location == input.Redact(s.Location) { // the recipe has it without its password
+	if location == connstring.Redact(s.Location) { // the recipe has it without its password
 		location = ""
 	}
 	if src := s.open[location]; src != nil {

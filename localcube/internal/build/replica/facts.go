@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/pivotkit/pivotkit/internal/cube/vector"
 	"github.com/pivotkit/pivotkit/localcube/definition"
 	"github.com/pivotkit/pivotkit/localcube/internal/store/catalog"
 	"github.com/pivotkit/pivotkit/localcube/internal/store/rowset"
@@ -130,7 +131,7 @@ func (g *groupCopier) putKeys(ctx context.Context, name string, rows rowset.Rows
 func (g *groupCopier) partition(ctx context.Context, name string) (*segment.Table, error) {
 	table := &segment.Table{}
 	g.request.Partition, g.places = name, make([][]uint32, len(g.links))
-	g.pending = segment.Rows{Keys: make([][]uint32, len(g.links)), Values: make([]segment.Values, len(g.counted))}
+	g.pending = segment.Rows{Keys: make([][]uint32, len(g.links)), Values: make([]vector.Numbers, len(g.counted))}
 	for chunk, err := range g.from.Facts(ctx, g.request) {
 		if err == nil {
 			err = g.add(chunk)
@@ -202,8 +203,8 @@ func appendFacts[T any](to, column []T, repeats []bool) []T {
 }
 
 // column returns what to store for a measure's values.
-func (g *groupCopier) column(measure int, v *olap.Values, rows int) segment.Values {
-	out := segment.Values{Ints: v.Ints, Floats: v.Floats, Nulls: make([]bool, rows)}
+func (g *groupCopier) column(measure int, v *olap.Values, rows int) vector.Numbers {
+	out := vector.Numbers{Ints: v.Ints, Floats: v.Floats, Nulls: make([]bool, rows)}
 	copy(out.Nulls, v.Empty)
 	if g.schema.Measures[g.request.Measures[measure]].Aggregator == olap.Count {
 		for row, n := range v.Ints {
@@ -245,7 +246,7 @@ func (g *groupCopier) seal(table *segment.Table) error {
 		g.pending.Keys[i] = without(keys, first.Len)
 	}
 	for i, v := range g.pending.Values {
-		g.pending.Values[i] = segment.Values{
+		g.pending.Values[i] = vector.Numbers{
 			Ints: without(v.Ints, first.Len), Floats: without(v.Floats, first.Len), Nulls: without(v.Nulls, first.Len),
 		}
 	}

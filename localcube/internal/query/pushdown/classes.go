@@ -6,8 +6,8 @@ import (
 
 	"github.com/pivotkit/pivotkit/internal/base/cancel"
 	"github.com/pivotkit/pivotkit/internal/cube/rollup"
+	"github.com/pivotkit/pivotkit/internal/cube/vector"
 	"github.com/pivotkit/pivotkit/localcube/internal/query/scan"
-	"github.com/pivotkit/pivotkit/localcube/internal/store/rowset"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -68,7 +68,7 @@ func (p *partition) classify(
 	if p.Keys[column].Optional {
 		box = append(box, p.anyMember(group, column)...)
 	}
-	c := &classes{ids: rowset.Count(p.Keys[column].Known.Len()), welcome: welcome, respellable: respellable, pure: len(deciding) == 0}
+	c := &classes{ids: vector.Sequence(0, p.Keys[column].Known.Len()), welcome: welcome, respellable: respellable, pure: len(deciding) == 0}
 	c.filtered, c.discreet = welcome == leaveOut, !filter.Everything()
 	c.of = make([]uint32, len(c.ids))
 	placed, err := p.narrow(ctx, group, column, c, except)
@@ -90,7 +90,7 @@ func (p *partition) classify(
 			return int(id)+1 < len(bridge.Start) && slices.ContainsFunc(bridge.Rows[bridge.Start[id]:bridge.Start[id+1]], admits)
 		})
 		if bridge != nil { // one row must meet all terms, which the scan sees to
-			c.split(ctx, rowset.Count(len(c.of)))
+			c.split(ctx, vector.Sequence(0, len(c.of)))
 		}
 	}
 	for _, level := range levels {
@@ -99,7 +99,7 @@ func (p *partition) classify(
 			return nil, err
 		}
 		if bridge != nil {
-			ordinals = rowset.Count(len(c.of))
+			ordinals = vector.Sequence(0, len(c.of))
 		}
 		c.split(ctx, ordinals)
 	}
@@ -131,7 +131,7 @@ func (p *partition) narrow(ctx context.Context, group olap.GroupID, column int, 
 	}
 	c.ids = cancel.Keep(ctx, c.ids, func(id uint32) bool { return !p.Except.Members.Has(ordinals[id]) })
 	if p.Except.memberless {
-		placed = rowset.Count(len(c.of))
+		placed = vector.Sequence(0, len(c.of))
 	}
 	return placed, nil
 }

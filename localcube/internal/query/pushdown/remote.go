@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/pivotkit/pivotkit/internal/base/cancel"
+	"github.com/pivotkit/pivotkit/internal/base/turns"
 	"github.com/pivotkit/pivotkit/localcube/internal/define/resolve"
 	"github.com/pivotkit/pivotkit/localcube/internal/ingest/input"
 	"github.com/pivotkit/pivotkit/localcube/internal/mapping"
@@ -94,7 +94,7 @@ func (r *remote) fail(err error) error {
 
 // begin connects, and makes sure that the statement may read the partition.
 func (r *remote) begin(ctx context.Context) (*partition, error) {
-	ctx = cancel.Unpaused(ctx) // other statements wait for the same tables
+	ctx = turns.WithoutYield(ctx) // other statements wait for the same tables
 	p, err := r.connect(ctx)
 	if err != nil {
 		return nil, err

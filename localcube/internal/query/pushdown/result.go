@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/pivotkit/pivotkit/internal/cube/vector"
 	"github.com/pivotkit/pivotkit/localcube/internal/ingest/input"
 	"github.com/pivotkit/pivotkit/localcube/internal/query/scan"
 	"github.com/pivotkit/pivotkit/localcube/internal/store/segment"
@@ -54,7 +55,7 @@ func (r *result) addMeasure(m olap.Measure, read valueReader) olap.MeasureID {
 	r.measures = append(r.measures, m)
 	r.values = append(r.values, read)
 	r.codes = append(r.codes, c)
-	r.open.Values = append(r.open.Values, segment.Values{})
+	r.open.Values = append(r.open.Values, vector.Numbers{})
 	return olap.MeasureID(len(r.measures) - 1)
 }
 
@@ -131,7 +132,7 @@ func (r *result) seal() error {
 	}
 	sealed, err := segment.Seal(&r.open, nil)
 	r.segments = append(r.segments, sealed)
-	r.open = segment.Rows{Keys: make([][]uint32, len(r.keys)), Values: make([]segment.Values, len(r.values))}
+	r.open = segment.Rows{Keys: make([][]uint32, len(r.keys)), Values: make([]vector.Numbers, len(r.values))}
 	return err
 }
 

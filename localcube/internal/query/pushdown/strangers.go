@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/pivotkit/pivotkit/internal/base/cancel"
+	"github.com/pivotkit/pivotkit/internal/cube/vector"
 	"github.com/pivotkit/pivotkit/localcube/definition"
 	"github.com/pivotkit/pivotkit/localcube/internal/define/resolve"
 	"github.com/pivotkit/pivotkit/localcube/internal/mapping"
@@ -65,7 +66,7 @@ func (p *partition) welcomeOf(
 			continue
 		}
 		if p.Keys[column].Respellable {
-			respellable = cancel.Keep(ctx, rowset.Count(len(ordinals)), func(id uint32) bool { return term.Members.Has(ordinals[id]) })
+			respellable = cancel.Keep(ctx, vector.Sequence(0, len(ordinals)), func(id uint32) bool { return term.Members.Has(ordinals[id]) })
 		}
 		return leaveOut, respellable, nil
 	}

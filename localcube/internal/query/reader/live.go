@@ -8,7 +8,7 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
-	"github.com/pivotkit/pivotkit/internal/base/cancel"
+	"github.com/pivotkit/pivotkit/internal/base/turns"
 	"github.com/pivotkit/pivotkit/localcube/internal/query/scan"
 	"github.com/pivotkit/pivotkit/localcube/internal/store/catalog"
 	"github.com/pivotkit/pivotkit/olap"
@@ -41,7 +41,7 @@ func (f *File) live(ctx context.Context, e *edition) (*Version, error) {
 	if sources == nil {
 		return e.Version, nil
 	}
-	ctx = cancel.Unpaused(ctx) // other statements wait for the same edition and connections
+	ctx = turns.WithoutYield(ctx) // other statements wait for the same edition and connections
 	whole, err := e.whole.get(func() (*Version, error) { return e.withRests(ctx, sources) })
 	if err != nil {
 		return nil, err

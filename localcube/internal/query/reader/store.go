@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/pivotkit/pivotkit/internal/base/cancel"
+	"github.com/pivotkit/pivotkit/internal/base/turns"
 	"github.com/pivotkit/pivotkit/localcube/internal/query/scan"
 	"github.com/pivotkit/pivotkit/localcube/internal/store/blobfile"
 	"github.com/pivotkit/pivotkit/localcube/internal/store/catalog"
@@ -106,7 +107,7 @@ func (v *Version) Ordinals(ctx context.Context, group olap.GroupID, level olap.L
 	}
 	keys := v.catalog.Groups[group].Keys[link.Column]
 	return o.ordinals.get(boundLevel{keys, index}, func() ([]uint32, error) {
-		ctx := cancel.Unpaused(ctx) // other requests wait for the same array
+		ctx := turns.WithoutYield(ctx) // other requests wait for the same array
 		b, err := o.binding(v.blobs, keys, v.catalog.Keys[keys].Len())
 		if err != nil || b.identity {
 			return members, err
@@ -153,7 +154,7 @@ func (v *Version) Decode(ctx context.Context, measure olap.MeasureID, ids []int6
 	m := &v.schema.Measures[measure]
 	name := v.catalog.Groups[m.Group].Measures[measure].Keys
 	keys, err := v.keys.get(name, func() (*rowset.Column, error) {
-		rows, err := v.catalog.Keys[name].Read(cancel.Unpaused(ctx), v.blobs, 1)
+		rows, err := v.catalog.Keys[name].Read(turns.WithoutYield(ctx), v.blobs, 1)
 		if err != nil {
 			return nil, err
 		}

@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 
 	"github.com/pivotkit/pivotkit/internal/base/cancel"
+	"github.com/pivotkit/pivotkit/internal/cube/vector"
 	"github.com/pivotkit/pivotkit/localcube/internal/store/floatsum"
 	"github.com/pivotkit/pivotkit/localcube/internal/store/segment"
 	"github.com/pivotkit/pivotkit/olap"
@@ -121,7 +122,7 @@ func (p *plan) aggregate(ctx context.Context, put segment.Put) (*segment.Table, 
 		for i, d := range r.plan.numbering {
 			codes := d.codesIn(ctx, r.words)
 			if t.Aggregation.Keys[i].HoldsIDs {
-				codes = cancel.Pick(ctx, samples[i][b[i].Lo:], codes)
+				codes = vector.Gather(samples[i][b[i].Lo:], codes)
 			} else if b[i].Lo > 0 {
 				codes = cancel.Map(ctx, codes, func(code uint32) uint32 { return code + b[i].Lo })
 			}
@@ -143,7 +144,7 @@ func (p *plan) aggregate(ctx context.Context, put segment.Put) (*segment.Table, 
 }
 
 // stored returns the lanes that an aggregation keeps of a result, and their values.
-func (r *result) stored(ctx context.Context) (lanes []segment.Accumulator, all []segment.Values, err error) {
+func (r *result) stored(ctx context.Context) (lanes []segment.Accumulator, all []vector.Numbers, err error) {
 	for i, l := range r.plan.lanes {
 		var values []int64
 		fits := true
@@ -159,7 +160,7 @@ func (r *result) stored(ctx context.Context) (lanes []segment.Accumulator, all [
 		if !fits {
 			return nil, nil, errOverflow
 		}
-		lanes, all = append(lanes, l), append(all, segment.Values{Ints: values})
+		lanes, all = append(lanes, l), append(all, vector.Numbers{Ints: values})
 	}
 	return lanes, all, nil
 }
@@ -216,7 +217,7 @@ func (p *plan) sealAll(ctx context.Context, rows *segment.Rows, put segment.Put)
 			segments[i], err = segment.Seal(&segment.Rows{
 				Len:    min(segment.MaxRows, rows.Len-from),
 				Keys:   convert(rows.Keys, func(keys []uint32) []uint32 { return keys[from:] }),
-				Values: convert(rows.Values, func(v segment.Values) segment.Values { return segment.Values{Ints: v.Ints[from:]} }),
+				Values: convert(rows.Values, func(v vector.Numbers) vector.Numbers { return vector.Numbers{Ints: v.Ints[from:]} }),
 			}, put)
 			err = firstError(ctx, err)
 		}

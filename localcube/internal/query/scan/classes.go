@@ -79,9 +79,9 @@ func (db *DB) served(c *Classes, all []olap.LevelID) []segment.LevelName {
 	return names
 }
 
-// Spoiled reports whether a change to a dimension has made an aggregation
+// Stale reports whether a change to a dimension has made an aggregation
 // wrong: whether ids that it added up no longer belong together.
-func (db *DB) Spoiled(ctx context.Context, group olap.GroupID, aggregation *segment.Table) (bool, error) {
+func (db *DB) Stale(ctx context.Context, group olap.GroupID, aggregation *segment.Table) (bool, error) {
 	if aggregation.Aggregation == nil {
 		return false, nil
 	}

@@ -68,7 +68,7 @@ func FuzzTable(f *testing.F) {
 			p.Facts, p.Aggregations = nil, []*segment.Table{table}
 		}
 		expected(segment.Verify(t.Context(), w, table))
-		_, err = w.DB.Spoiled(t.Context(), 0, table)
+		_, err = w.DB.Stale(t.Context(), 0, table)
 		expected(err)
 		for range 4 {
 			r := w.Request(levels)

@@ -7,8 +7,8 @@ import (
 	"iter"
 	"slices"
 
-	"github.com/pivotkit/pivotkit/internal/base/cancel"
 	"github.com/pivotkit/pivotkit/internal/cube/check"
+	"github.com/pivotkit/pivotkit/internal/cube/vector"
 	"github.com/pivotkit/pivotkit/localcube/internal/store/column"
 	"github.com/pivotkit/pivotkit/localcube/internal/store/segment"
 	"github.com/pivotkit/pivotkit/olap"
@@ -156,7 +156,7 @@ func (l *lister) take(ctx context.Context, w *walker, b block) error {
 
 func (l *lister) finish(ctx context.Context, chunk *factChunk) (s *olap.Slice, err error) {
 	db := l.plan.db
-	order := cancel.Count(ctx, 0, len(chunk.facts))
+	order := vector.Sequence(0, len(chunk.facts))
 	if l.plan.bridged() {
 		order = sortByCode(ctx, order, chunk.facts, segment.MaxRows)
 	}
@@ -164,8 +164,8 @@ func (l *lister) finish(ctx context.Context, chunk *factChunk) (s *olap.Slice, e
 		order = order[:min(int64(len(order)), l.request.Limit-l.given)]
 	}
 	l.given += int64(len(order))
-	s = &olap.Slice{Rows: len(order), Repeats: repeats(cancel.Pick(ctx, chunk.facts, order))}
-	s.Members = l.plan.membersIn(ctx, convert(chunk.words, func(word []uint32) []uint32 { return cancel.Pick(ctx, word, order) }))
+	s = &olap.Slice{Rows: len(order), Repeats: repeats(vector.Gather(chunk.facts, order))}
+	s.Members = l.plan.membersIn(ctx, convert(chunk.words, func(word []uint32) []uint32 { return vector.Gather(word, order) }))
 	for _, members := range s.Members {
 		for i, member := range members {
 			if member == Absent {
@@ -177,8 +177,8 @@ func (l *lister) finish(ctx context.Context, chunk *factChunk) (s *olap.Slice, e
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
-		v := olap.Values{Ints: cancel.Pick(ctx, chunk.values[i], order)}
-		nulls := cancel.Pick(ctx, chunk.nulls[i], order)
+		v := olap.Values{Ints: vector.Gather(chunk.values[i], order)}
+		nulls := vector.Gather(chunk.nulls[i], order)
 		switch measure := &db.Schema.Measures[m]; {
 		case measure.Aggregator == olap.Count:
 			v.Ints = convert(nulls, func(null bool) int64 { return oneIf(!null) })

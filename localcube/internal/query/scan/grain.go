@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/pivotkit/pivotkit/internal/base/cancel"
+	"github.com/pivotkit/pivotkit/internal/cube/vector"
 )
 
 // A cell is numbered in mixed radix, so that numbers sort as rows must. Each
@@ -108,9 +109,9 @@ func (d *digit) refine(ctx context.Context, next *digit, verdicts []uint32) {
 		d.codes[entry] = uint32(len(major) - 1)
 	}
 	for i, members := range d.members {
-		d.members[i] = cancel.Pick(ctx, members, major)
+		d.members[i] = vector.Gather(members, major)
 	}
-	d.radix, d.members = len(major), append(d.members, cancel.Pick(ctx, next.members[0], minor))
+	d.radix, d.members = len(major), append(d.members, vector.Gather(next.members[0], minor))
 }
 
 // sortByCode sorts entries stably.
@@ -208,7 +209,7 @@ func (p *plan) membersIn(ctx context.Context, words [][]uint32) [][]uint32 {
 	for _, d := range p.numbering {
 		codes := d.codesIn(ctx, words)
 		for _, members := range d.members {
-			columns = append(columns, cancel.Pick(ctx, members, codes))
+			columns = append(columns, vector.Gather(members, codes))
 		}
 	}
 	return columns

@@ -6,6 +6,7 @@ import (
 
 	"github.com/pivotkit/pivotkit/internal/base/alloc"
 	"github.com/pivotkit/pivotkit/internal/base/cancel"
+	"github.com/pivotkit/pivotkit/internal/cube/vector"
 )
 
 // index gives consecutive slots to cell numbers of any count of words. Its
@@ -44,7 +45,7 @@ func (x *index) find(ctx context.Context, buf []uint32, words [][]uint32) (slots
 // words returns the number of each slot's cell.
 func (x *index) words(ctx context.Context) [][]uint32 {
 	words := make([][]uint32, len(x.stages)+1)
-	slots := cancel.Count(ctx, 0, x.len())
+	slots := vector.Sequence(0, x.len())
 	for stage := len(x.stages) - 1; stage >= 0; stage-- {
 		minor := make([]uint32, len(slots))
 		keys := x.stages[stage].keys

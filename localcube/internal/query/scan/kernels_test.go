@@ -6,7 +6,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/pivotkit/pivotkit/internal/base/cancel"
+	"github.com/pivotkit/pivotkit/internal/cube/vector"
 )
 
 func randomBelow(r *rand.Rand, n int, bound uint32) []uint32 {
@@ -44,8 +44,8 @@ func TestKernelsEqualTheirPortableTwins(t *testing.T) {
 		}
 
 		got, want = slices.Clone(cells), slices.Clone(cells)
-		gotRows := cancel.Count(t.Context(), 0, n)
-		wantRows := cancel.Count(t.Context(), 0, n)
+		gotRows := vector.Sequence(0, n)
+		wantRows := vector.Sequence(0, n)
 		kept := keepAdmitted(gotRows, got, offsets, table)
 		wantKept := keepAdmittedPortable(wantRows, want, offsets, table, 0, 0)
 		if !slices.Equal(got[:kept], want[:wantKept]) || !slices.Equal(gotRows[:kept], wantRows[:wantKept]) {
@@ -71,8 +71,8 @@ func BenchmarkKernels(b *testing.B) {
 	cells := randomBelow(r, blockRows, entries)
 	offsets := randomBelow(r, blockRows, entries)
 	table := randomVerdicts(r, entries)
-	rows := cancel.Count(b.Context(), 0, blockRows)
-	scratch := cancel.Count(b.Context(), 0, blockRows)
+	rows := vector.Sequence(0, blockRows)
+	scratch := vector.Sequence(0, blockRows)
 	acc := make([]int64, fusedLanes*entries)
 	set := newBitset(entries * entries)
 	run := func(name string, kernel func()) {

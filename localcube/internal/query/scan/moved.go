@@ -1,6 +1,11 @@
 package scan
 
-import "github.com/pivotkit/pivotkit/localcube/internal/store/segment"
+import (
+	"context"
+
+	"github.com/pivotkit/pivotkit/localcube/internal/store/segment"
+	"github.com/pivotkit/pivotkit/olap"
+)
 
 // These have moved to package segment.
 type (
@@ -25,3 +30,8 @@ var (
 	NewCache   = segment.NewCache
 	NameOf     = segment.NameOf
 )
+
+// Spoiled is now Stale.
+func (db *DB) Spoiled(ctx context.Context, group olap.GroupID, aggregation *segment.Table) (bool, error) {
+	return db.Stale(ctx, group, aggregation)
+}

@@ -136,7 +136,7 @@ func TestAnAggregationIsSpoiledOrRight(t *testing.T) {
 				w.Members[level] = append(members, members[0])
 			}
 		}
-		if spoiled, err := nextVersion(w).Spoiled(t.Context(), 0, table); spoiled || err != nil {
+		if spoiled, err := nextVersion(w).Stale(t.Context(), 0, table); spoiled || err != nil {
 			t.Fatalf("a new row spoiled the aggregation: %v", err)
 		}
 		check(t, w, w.Request(levels))
@@ -144,7 +144,7 @@ func TestAnAggregationIsSpoiledOrRight(t *testing.T) {
 			members := w.Members[level]
 			members[0] = members[len(members)/2]
 		}
-		if spoiled, err := nextVersion(w).Spoiled(t.Context(), 0, table); err != nil {
+		if spoiled, err := nextVersion(w).Stale(t.Context(), 0, table); err != nil {
 			t.Fatal(err)
 		} else if !spoiled {
 			check(t, w, olap.Request{Grain: levels, Measures: []olap.MeasureID{0}})

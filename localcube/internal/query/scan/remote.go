@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/pivotkit/pivotkit/internal/base/cancel"
+	"github.com/pivotkit/pivotkit/internal/base/turns"
 	"github.com/pivotkit/pivotkit/internal/cube/rollup"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -29,7 +30,7 @@ func (db *DB) askRemotes(
 	for _, p := range remotes {
 		var got []*olap.Slice
 		var from []olap.Trace
-		err := cancel.Ask(ctx, func(ctx context.Context) (err error) {
+		err := turns.Query(ctx, func(ctx context.Context) (err error) {
 			got, from, err = p.Remote.Slices(ctx, convert(askers[p], func(i int) olap.Request { return requests[i] }))
 			return err
 		})

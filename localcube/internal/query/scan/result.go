@@ -7,6 +7,7 @@ import (
 
 	"github.com/pivotkit/pivotkit/internal/base/cancel"
 	"github.com/pivotkit/pivotkit/internal/cube/rollup"
+	"github.com/pivotkit/pivotkit/internal/cube/vector"
 	"github.com/pivotkit/pivotkit/localcube/internal/store/column"
 	"github.com/pivotkit/pivotkit/localcube/internal/store/floatsum"
 	"github.com/pivotkit/pivotkit/localcube/internal/store/segment"
@@ -37,7 +38,7 @@ func (t *totals) finish(ctx context.Context) (r *result, err error) {
 		if r.order, err = rollup.Order(ctx, words, convert(t.plan.sizes, func(size int) uint32 { return uint32(size - 1) })); err != nil {
 			return nil, err
 		}
-		r.words = convert(words, func(word []uint32) []uint32 { return cancel.Pick(ctx, word, r.order) })
+		r.words = convert(words, func(word []uint32) []uint32 { return vector.Gather(word, r.order) })
 		return r, ctx.Err()
 	}
 	witness, stride := t.acc[max(0, t.plan.witness):], len(t.plan.lanes)
@@ -90,7 +91,7 @@ func (r *result) values(ctx context.Context, m olap.MeasureID) (v olap.Values, e
 	switch float := measure.Type == olap.Float; {
 	case need.Op == segment.Distinct:
 		at := slices.IndexFunc(p.counted, func(c counted) bool { return c.column == need.Column })
-		return olap.Values{Ints: cancel.Pick(ctx, r.distinct[at], r.order)}, nil
+		return olap.Values{Ints: vector.Gather(r.distinct[at], r.order)}, nil
 	case need == countFacts:
 		return olap.Values{Ints: r.lane(ctx, p.find(segment.CountFacts, 0))}, nil
 	case need.Op == segment.Count:

@@ -8,7 +8,7 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/pivotkit/pivotkit/internal/base/cancel"
+	"github.com/pivotkit/pivotkit/internal/base/turns"
 	"github.com/pivotkit/pivotkit/internal/cube/errs"
 )
 
@@ -33,7 +33,7 @@ func (p *plan) workers() int { return cmp.Or(p.cores, p.db.Cores()) }
 
 // inParallel calls work n times at once, waits, and returns the first failure.
 func inParallel(ctx context.Context, n int, work func(ctx context.Context, worker int) error) error {
-	ctx, stop := cancel.WithCancel(ctx)
+	ctx, stop := turns.WithCancel(ctx)
 	defer stop()
 	var first error
 	var once sync.Once

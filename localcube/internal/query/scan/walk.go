@@ -5,7 +5,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/pivotkit/pivotkit/internal/base/cancel"
+	"github.com/pivotkit/pivotkit/internal/cube/vector"
 	"github.com/pivotkit/pivotkit/localcube/internal/store/column"
 	"github.com/pivotkit/pivotkit/localcube/internal/store/segment"
 )
@@ -218,7 +218,7 @@ func (w *walker) walkBlock(ctx context.Context, rows column.Pick) error {
 }
 
 // everyRow lists the rows of a block.
-var everyRow = sync.OnceValue(func() []uint32 { return cancel.Count(context.Background(), 0, blockRows) })
+var everyRow = sync.OnceValue(func() []uint32 { return vector.Sequence(0, blockRows) })
 
 // listed returns the picked rows as a list that the caller may shorten.
 func (w *walker) listed(rows column.Pick) []uint32 {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 
+	"github.com/pivotkit/pivotkit/internal/cube/vector"
 	"github.com/pivotkit/pivotkit/localcube/internal/query/scan"
 	"github.com/pivotkit/pivotkit/localcube/internal/store/segment"
 	"github.com/pivotkit/pivotkit/olap"
@@ -109,8 +110,8 @@ func (w *World) sales(from, to, facts int) *segment.Rows {
 			ints[i] = 1 + w.Rand.Int64N(most)
 			weights[i] = float64(ints[i]) / 7
 		}
-		rows.Values = append(rows.Values, segment.Values{Ints: ints, Nulls: nulls})
+		rows.Values = append(rows.Values, vector.Numbers{Ints: ints, Nulls: nulls})
 	}
-	rows.Values = append(rows.Values, segment.Values{Floats: weights, Nulls: nulls})
+	rows.Values = append(rows.Values, vector.Numbers{Floats: weights, Nulls: nulls})
 	return rows
 }

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/pivotkit/pivotkit/internal/cube/vector"
 	"github.com/pivotkit/pivotkit/localcube/internal/query/scan"
 	"github.com/pivotkit/pivotkit/localcube/internal/store/segment"
 	"github.com/pivotkit/pivotkit/olap"
@@ -201,7 +202,7 @@ func (w *World) randomRows(n int, sources []source) *segment.Rows {
 		rows.Keys = append(rows.Keys, keys)
 	}
 	for _, src := range sources {
-		v := segment.Values{Nulls: make([]bool, n)}
+		v := vector.Numbers{Nulls: make([]bool, n)}
 		allNull := src.nulls > 0 && w.chance(5)
 		for i := range n {
 			v.Nulls[i] = allNull || src.nulls > 0 && w.chance(src.nulls)

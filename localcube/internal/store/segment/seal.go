@@ -7,6 +7,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/pivotkit/pivotkit/internal/cube/vector"
 	"github.com/pivotkit/pivotkit/localcube/internal/store/column"
 	"github.com/pivotkit/pivotkit/localcube/internal/store/floatsum"
 )
@@ -21,15 +22,11 @@ var ErrUnknownKey = damaged("a fact holds a key that its dimension does not")
 type Rows struct {
 	Len    int
 	Keys   [][]uint32
-	Values []Values
+	Values []vector.Numbers
 }
 
-// Values is a column of numbers. What a null row holds does not matter.
-type Values struct {
-	Ints   []int64
-	Floats []float64 // in place of Ints
-	Nulls  []bool    // nil if there are none
-}
+// Values has moved to package vector.
+type Values = vector.Numbers
 
 // Put stores a blob and returns its id. It may keep the bytes.
 type Put func(blob []byte) (id int64, err error)
@@ -53,7 +50,7 @@ func Seal(rows *Rows, put Put) (Segment, error) {
 	return s, s.store(put)
 }
 
-func encode(v Values, n int) (c Chunk) {
+func encode(v vector.Numbers, n int) (c Chunk) {
 	if v.Nulls != nil {
 		v.Nulls = v.Nulls[:n]
 	}
@@ -134,7 +131,7 @@ func (r *Reader) IDs(ctx context.Context, key int) ([]uint32, error) {
 }
 
 // decode returns all rows of a value column. There are as many as scratch has room for.
-func decode(c *column.Column, float bool, scratch []uint32) (v Values) {
+func decode(c *column.Column, float bool, scratch []uint32) (v vector.Numbers) {
 	all := column.Pick{Len: len(scratch)}
 	ints := c.Ints(make([]int64, all.Len), scratch, all, 0)
 	if float {
