@@ -116,7 +116,7 @@ func (l *Layout) addLink(db *resolve.Database, g *resolve.Group, link *resolve.L
 		target = "days"
 	default:
 		target = o.Name
-		if link.Attribute < 0 {
+		if !link.Coarse {
 			key.Columns = o.Columns()
 		}
 	}

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/pivotkit/pivotkit/localcube/internal/build/shelf"
+	"github.com/pivotkit/pivotkit/localcube/internal/build/spill"
 	"github.com/pivotkit/pivotkit/localcube/internal/define/resolve"
 	"github.com/pivotkit/pivotkit/localcube/internal/store/rowset"
 	"github.com/pivotkit/pivotkit/olap"
@@ -14,15 +14,15 @@ import (
 // DayKind is the kind of a calendar's key.
 func DayKind() rowset.Kind { return rowset.Kind{Type: olap.Date} }
 
-// Calendar returns a table with a row for each of some days. Its origin is a
+// Calendar returns a table with a row for each of some days. Its Dimension is a
 // copy of the calendar's in which the attributes have columns.
 func Calendar(calendar *resolve.DimensionTable, dialect olap.Dialect, days *rowset.Column) *Table {
-	origin := *calendar
-	origin.Key = []resolve.Column{{Name: "date"}}
-	origin.Attributes = slices.Clone(calendar.Attributes)
+	dimension := *calendar
+	dimension.Key = []resolve.Column{{Name: "date"}}
+	dimension.Attributes = slices.Clone(calendar.Attributes)
 	rows := rowset.Rows{days}
-	for i := range origin.Attributes {
-		a := &origin.Attributes[i]
+	for i := range dimension.Attributes {
+		a := &dimension.Attributes[i]
 		a.Key = []resolve.Column{{Name: fmt.Sprint("key", i)}}
 		a.Label = resolve.Column{Name: fmt.Sprint("name", i)}
 		a.Sort = a.Key
@@ -39,7 +39,7 @@ func Calendar(calendar *resolve.DimensionTable, dialect olap.Dialect, days *rows
 		}
 		rows = append(rows, keys, names)
 	}
-	return NewTable(&origin, dialect, shelf.InMemory(rows))
+	return NewTable(&dimension, dialect, spill.InMemory(rows))
 }
 
 // WholeYears returns every day from the start of one year to the end of another.

@@ -111,7 +111,7 @@ func (l *Level) hide(ctx context.Context, hidden func(member int) bool) {
 }
 
 func (t *Table) operators(ctx context.Context, l *Level, names Names) (string, error) {
-	a := &t.Origin.Attributes[l.spec.Attribute]
+	a := &t.Dimension.Attributes[l.spec.Attribute]
 	if a.Operator.IsZero() {
 		return "", nil
 	}
@@ -142,11 +142,11 @@ func (trees *Trees) checkRelations(ctx context.Context) error {
 	}
 	for h, levels := range trees.Hierarchies {
 		for _, l := range levels {
-			if t.Origin.Hierarchies[h].Parent != nil || len(l.rows) == t.Rows.Len() {
+			if t.Dimension.Hierarchies[h].Parent != nil || len(l.rows) == t.Rows.Len() {
 				continue
 			}
-			for _, other := range t.Origin.Attributes[l.spec.Attribute].Determines {
-				if err := t.checkRelation(ctx, l, &t.Origin.Attributes[other]); err != nil {
+			for _, other := range t.Dimension.Attributes[l.spec.Attribute].Determines {
+				if err := t.checkRelation(ctx, l, &t.Dimension.Attributes[other]); err != nil {
 					return err
 				}
 			}
@@ -167,7 +167,7 @@ func (t *Table) checkRelation(ctx context.Context, l *Level, determined *resolve
 				return err
 			}
 			return fmt.Errorf("%s determines %s, but %q has both %s and %s: correct the data, or add a column to the key of %[1]s",
-				t.Origin.Attributes[l.spec.Attribute].Name, determined.Name, names.Of(first), keys.Describe(first), keys.Describe(row))
+				t.Dimension.Attributes[l.spec.Attribute].Name, determined.Name, names.Of(first), keys.Describe(first), keys.Describe(row))
 		}
 	}
 	return nil

@@ -29,7 +29,7 @@ func (g *grouping) under(ctx context.Context, parents []uint32, count int) (sort
 // the least describes it, so that the order of the source does not matter.
 func (trees *Trees) group(ctx context.Context, spec *resolve.Level, above []uint32) (*grouping, error) {
 	t := trees.Table
-	a := &t.Origin.Attributes[spec.Attribute]
+	a := &t.Dimension.Attributes[spec.Attribute]
 	order, err := t.order(ctx, slices.Concat(a.Sort, a.Key))
 	if err != nil {
 		return nil, err
@@ -82,7 +82,7 @@ func (g *grouping) choose(ctx context.Context, beaten []bool, compare func(a, b 
 // warnOfNames tells of the first key that has two names.
 func (trees *Trees) warnOfNames(ctx context.Context, spec *resolve.Level, g *grouping) error {
 	t := trees.Table
-	a := &t.Origin.Attributes[spec.Attribute]
+	a := &t.Dimension.Attributes[spec.Attribute]
 	if slices.Contains(a.Key, nameColumn(a)) {
 		return nil
 	}
@@ -96,7 +96,7 @@ func (trees *Trees) warnOfNames(ctx context.Context, spec *resolve.Level, g *gro
 			if err == nil {
 				trees.Warnings = append(trees.Warnings,
 					fmt.Sprintf("dimension %s, level %s: the key %s has the names %q and %q; one of them is used",
-						t.Origin.Name, spec.Name, key.Describe(0), names.Of(first), names.Of(row)))
+						t.Dimension.Name, spec.Name, key.Describe(0), names.Of(first), names.Of(row)))
 			}
 			return err
 		}

@@ -14,7 +14,7 @@ import (
 // Types returns the types of a level's keys and properties.
 func (trees *Trees) Types(l *Level) (keys, properties []olap.Type) {
 	t := trees.Table
-	a := &t.Origin.Attributes[l.spec.Attribute]
+	a := &t.Dimension.Attributes[l.spec.Attribute]
 	for _, c := range t.Select(a.Key...) {
 		keys = append(keys, c.Type)
 	}
@@ -27,7 +27,7 @@ func (trees *Trees) Types(l *Level) (keys, properties []olap.Type) {
 // Pages gives each page of each field that a level has to put, uncompressed. It holds until the next.
 func (trees *Trees) Pages(ctx context.Context, l *Level, put func(field olap.Field, page []byte) error) error {
 	t := trees.Table
-	a := &t.Origin.Attributes[l.spec.Attribute]
+	a := &t.Dimension.Attributes[l.spec.Attribute]
 	texts, page := &rowset.Column{}, []byte(nil)
 	for field := olap.CaptionField; int(field) < len(a.Properties); field++ {
 		if field == olap.CaptionField && a.Captions.IsZero() {
@@ -54,7 +54,7 @@ func (trees *Trees) Pages(ctx context.Context, l *Level, put func(field olap.Fie
 // field returns a function that adds a row's text of a field to some others.
 // Without a value that is a null or, for a caption, the name.
 func (t *Table) field(ctx context.Context, attribute int, field olap.Field) (func(to *rowset.Column, row uint32), error) {
-	a := &t.Origin.Attributes[attribute]
+	a := &t.Dimension.Attributes[attribute]
 	var columns []resolve.Column
 	switch field {
 	case olap.NameField:

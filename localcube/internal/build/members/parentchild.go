@@ -71,7 +71,7 @@ func (t *Table) findParents(ctx context.Context, h *resolve.Hierarchy, nodes *gr
 		}
 		return fmt.Errorf("member %s has %s", names[0], fault)
 	}
-	both, err := t.Select(t.Origin.Attributes[h.Levels[0].Attribute].Key[0], h.Parent.Column).Load(ctx)
+	both, err := t.Select(t.Dimension.Attributes[h.Levels[0].Attribute].Key[0], h.Parent.Column).Load(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -6,7 +6,7 @@ import (
 	"context"
 	"slices"
 
-	"github.com/pivotkit/pivotkit/localcube/internal/build/shelf"
+	"github.com/pivotkit/pivotkit/localcube/internal/build/spill"
 	"github.com/pivotkit/pivotkit/localcube/internal/define/resolve"
 	"github.com/pivotkit/pivotkit/localcube/internal/store/rowset"
 	"github.com/pivotkit/pivotkit/olap"
@@ -15,34 +15,34 @@ import (
 // UnknownName is the name of the members that hold facts whose key was not found.
 const UnknownName = "Unknown"
 
-// Table is the rows of an origin.
+// Table is the rows of a dimension table.
 type Table struct {
-	Origin  *resolve.DimensionTable
-	Dialect olap.Dialect
-	Rows    shelf.Rows // a column for each of columns
+	Dimension *resolve.DimensionTable
+	Dialect   olap.Dialect
+	Rows      spill.Rows // a column for each of columns
 
 	columns []resolve.Column
 	ranks   map[resolve.Column]ranking
 }
 
 // NewTable returns a table of rows that have the table's [resolve.DimensionTable.Columns].
-func NewTable(origin *resolve.DimensionTable, dialect olap.Dialect, rows shelf.Rows) *Table {
-	return &Table{Origin: origin, Dialect: dialect, Rows: rows, columns: origin.Columns(), ranks: map[resolve.Column]ranking{}}
+func NewTable(dimension *resolve.DimensionTable, dialect olap.Dialect, rows spill.Rows) *Table {
+	return &Table{Dimension: dimension, Dialect: dialect, Rows: rows, columns: dimension.Columns(), ranks: map[resolve.Column]ranking{}}
 }
 
 // Select returns some of the table's [Columns].
-func (t *Table) Select(columns ...resolve.Column) shelf.Rows {
-	rows := make(shelf.Rows, len(columns))
+func (t *Table) Select(columns ...resolve.Column) spill.Rows {
+	rows := make(spill.Rows, len(columns))
 	for i, c := range columns {
 		rows[i] = t.column(c)
 	}
 	return rows
 }
 
-func (t *Table) column(c resolve.Column) *shelf.Column { return t.Rows[slices.Index(t.columns, c)] }
+func (t *Table) column(c resolve.Column) *spill.Column { return t.Rows[slices.Index(t.columns, c)] }
 
 // Least returns about the memory that [Build] needs for some rows, beside what is
-// on the shelf: their largest column and half as much again, and some numbers for each.
+// in the pool: their largest column and half as much again, and some numbers for each.
 func Least(o *resolve.DimensionTable, rows int, largest int64) int64 {
 	const scratch, number = 40, 4 // bytes a row
 	numbers := 0
@@ -68,7 +68,7 @@ type Names struct {
 
 // Names loads those of an attribute.
 func (t *Table) Names(ctx context.Context, attribute int) (Names, error) {
-	c, err := t.column(nameColumn(&t.Origin.Attributes[attribute])).Load(ctx)
+	c, err := t.column(nameColumn(&t.Dimension.Attributes[attribute])).Load(ctx)
 	return Names{c, t.Dialect}, err
 }
 
@@ -96,12 +96,12 @@ func (n Names) appendTo(to []byte, row uint32) []byte {
 // named and ordered by. They are the levels of its one hierarchy.
 func (t *Table) Top(hierarchy, depth int) *Table {
 	top := &resolve.DimensionTable{
-		Name: t.Origin.Name, Hierarchies: []resolve.Hierarchy{{Levels: t.Origin.Hierarchies[hierarchy].Levels[:depth+1]}},
+		Name: t.Dimension.Name, Hierarchies: []resolve.Hierarchy{{Levels: t.Dimension.Hierarchies[hierarchy].Levels[:depth+1]}},
 	}
-	top.Attributes = make([]resolve.Attribute, len(t.Origin.Attributes))
+	top.Attributes = make([]resolve.Attribute, len(t.Dimension.Attributes))
 	for _, l := range top.Hierarchies[0].Levels {
 		a := &top.Attributes[l.Attribute]
-		whole := &t.Origin.Attributes[l.Attribute]
+		whole := &t.Dimension.Attributes[l.Attribute]
 		a.Key = whole.Key
 		a.Sort = whole.Sort
 		a.Label = whole.Label

@@ -26,7 +26,7 @@ type Level struct {
 	namedUnknown bool // some member has the name of Unknown
 }
 
-// Trees is the members of an origin.
+// Trees is the members of a dimension table.
 type Trees struct {
 	Table *Table
 	// Hierarchies has the levels of each hierarchy from the top down.
@@ -38,8 +38,8 @@ type Trees struct {
 // becomes of a row whose parent is not found: all but Stop make it a root.
 func Build(ctx context.Context, t *Table, orphans definition.Action) (*Trees, error) {
 	trees := &Trees{Table: t}
-	for i := range t.Origin.Hierarchies {
-		h := &t.Origin.Hierarchies[i]
+	for i := range t.Dimension.Hierarchies {
+		h := &t.Dimension.Hierarchies[i]
 		var levels []*Level
 		var err error
 		if h.Parent != nil {
@@ -93,14 +93,14 @@ func (trees *Trees) buildLevels(ctx context.Context, h *resolve.Hierarchy) ([]*L
 func (trees *Trees) AddUnknown() {
 	for h, levels := range trees.Hierarchies {
 		for depth, l := range levels {
-			if depth > 0 && trees.Table.Origin.Hierarchies[h].Parent != nil {
+			if depth > 0 && trees.Table.Dimension.Hierarchies[h].Parent != nil {
 				l.Of = append(l.Of, olap.None)
 				continue
 			}
 			if depth == 0 && l.namedUnknown {
 				l.Shape.Namesakes = l.Shape.Namesakes.Union(olap.SetOf(l.Shape.Count))
 			}
-			l.addUnknown(trees.Table.Origin.Hierarchies[h].Parent == nil)
+			l.addUnknown(trees.Table.Dimension.Hierarchies[h].Parent == nil)
 		}
 	}
 }
@@ -128,7 +128,7 @@ func (trees *Trees) Sort(ctx context.Context) (err error) {
 	t := trees.Table
 	var finest *Level
 	for h, levels := range trees.Hierarchies {
-		if leaves := levels[len(levels)-1]; t.Origin.Hierarchies[h].Parent == nil &&
+		if leaves := levels[len(levels)-1]; t.Dimension.Hierarchies[h].Parent == nil &&
 			(finest == nil || len(leaves.rows) > len(finest.rows)) {
 			finest = leaves
 		}

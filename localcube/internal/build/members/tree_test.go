@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/pivotkit/pivotkit/localcube/definition"
-	"github.com/pivotkit/pivotkit/localcube/internal/build/shelf"
+	"github.com/pivotkit/pivotkit/localcube/internal/build/spill"
 	"github.com/pivotkit/pivotkit/localcube/internal/define/resolve"
 	"github.com/pivotkit/pivotkit/localcube/internal/store/rowset"
 	"github.com/pivotkit/pivotkit/olap"
@@ -31,7 +31,7 @@ func TestBuildEndsCleanlyWhereverItIsCancelled(t *testing.T) {
 	id := []resolve.Column{{Name: "id"}}
 	name := []resolve.Column{{Name: "name"}}
 	boss := resolve.Column{Name: "boss"}
-	origin := &resolve.DimensionTable{
+	dimension := &resolve.DimensionTable{
 		Key: id, Attributes: []resolve.Attribute{{Key: id, Sort: id}, {Key: name, Sort: name}},
 		Hierarchies: []resolve.Hierarchy{
 			{Levels: []resolve.Level{{Attribute: 1}, {Attribute: 0}}},
@@ -47,7 +47,7 @@ func TestBuildEndsCleanlyWhereverItIsCancelled(t *testing.T) {
 	}
 	for looks := 0; ; looks++ {
 		ctx := &fuse{t.Context(), looks}
-		trees, err := Build(ctx, NewTable(origin, olap.Microsoft, shelf.InMemory(rows)), definition.Stop)
+		trees, err := Build(ctx, NewTable(dimension, olap.Microsoft, spill.InMemory(rows)), definition.Stop)
 		if ctx.left >= 0 && err == nil && trees.Hierarchies[0][1].Shape.Count == count {
 			return
 		} else if !errors.Is(err, context.Canceled) {

@@ -10,7 +10,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/pivotkit/pivotkit/localcube/internal/build/shelf"
+	"github.com/pivotkit/pivotkit/localcube/internal/build/spill"
 	"github.com/pivotkit/pivotkit/localcube/internal/define/resolve"
 	"github.com/pivotkit/pivotkit/localcube/internal/ingest/input"
 	"github.com/pivotkit/pivotkit/localcube/internal/mapping"
@@ -25,8 +25,8 @@ const shelfShare = 8
 type batch struct {
 	*session
 	budget  *budget
-	shelf   *shelf.Shelf // the rows of dimensions and bridges
-	cached  *holding     // the session's segments
+	pool    *spill.Pool // the rows of dimensions and bridges
+	cached  *holding    // the session's segments
 	rejects *rejects
 	ledger  *catalog.Ledger
 	origins []*dimensionTable
@@ -49,7 +49,7 @@ func (s *session) newBatch() *batch {
 		rejects: &rejects{dir: s.recipe.Dir, dry: s.options.DryRun, tallies: map[string]*tally{}, files: map[string]*rejectsFile{}},
 	}
 	room := s.memory / shelfShare
-	b.shelf = shelf.New(room, s.store, func(data []byte) (catalog.Ref, error) { return putBlob(s.store.putter(false), data) })
+	b.pool = spill.NewPool(room, s.store, func(data []byte) (catalog.Ref, error) { return putBlob(s.store.putter(false), data) })
 	b.budget.holding("the rows of dimensions").set(room)
 	b.cached = b.budget.holding("the aggregations")
 	return b

@@ -9,7 +9,7 @@ import (
 
 	"github.com/pivotkit/pivotkit/internal/base/cancel"
 	"github.com/pivotkit/pivotkit/localcube/definition"
-	"github.com/pivotkit/pivotkit/localcube/internal/build/shelf"
+	"github.com/pivotkit/pivotkit/localcube/internal/build/spill"
 	"github.com/pivotkit/pivotkit/localcube/internal/define/resolve"
 	"github.com/pivotkit/pivotkit/localcube/internal/store/catalog"
 	"github.com/pivotkit/pivotkit/localcube/internal/store/rowset"
@@ -18,9 +18,9 @@ import (
 
 func (l *link) bridgeColumns() []resolve.Column { return slices.Concat(l.Bridge.Key, l.Bridge.Member) }
 
-func (l *link) bridgeRows() (shelf.Rows, error) {
+func (l *link) bridgeRows() (spill.Rows, error) {
 	if l.pairs == nil {
-		rows, err := l.group.batch.shelf.Open(l.bridge.Input.Rows, len(l.bridgeColumns()))
+		rows, err := l.group.batch.pool.Open(l.bridge.Input.Rows, len(l.bridgeColumns()))
 		if err != nil {
 			return nil, err
 		}

@@ -8,7 +8,7 @@ import (
 
 	"github.com/pivotkit/pivotkit/internal/base/cancel"
 	"github.com/pivotkit/pivotkit/localcube/definition"
-	"github.com/pivotkit/pivotkit/localcube/internal/build/shelf"
+	"github.com/pivotkit/pivotkit/localcube/internal/build/spill"
 	"github.com/pivotkit/pivotkit/localcube/internal/define/resolve"
 	"github.com/pivotkit/pivotkit/localcube/internal/ingest/input"
 	"github.com/pivotkit/pivotkit/localcube/internal/mapping"
@@ -52,7 +52,7 @@ func (o *dimensionTable) readTables(ctx context.Context, tables []mapping.Table)
 }
 
 func homeOf(ctx context.Context, c resolve.Column, tables []mapping.Table) (int, error) {
-	if c.Table != resolve.AnyTable {
+	if !c.AnyTable {
 		return c.Table, nil
 	}
 	for i, t := range tables {
@@ -64,35 +64,35 @@ func homeOf(ctx context.Context, c resolve.Column, tables []mapping.Table) (int,
 	return 0, fmt.Errorf("none of the tables %s has a column %q", strings.Join(names, ", "), c.Name)
 }
 
-func (j *joined) column(c resolve.Column) *shelf.Column {
+func (j *joined) column(c resolve.Column) *spill.Column {
 	s := j.sheets[j.home[c]]
 	return s.rows[slices.Index(s.columns, c)]
 }
 
 // read returns the columns of all tables.
-func (j *joined) read() shelf.Rows {
-	return slices.Concat(mapped(j.sheets, func(s *sheet) shelf.Rows { return s.rows })...)
+func (j *joined) read() spill.Rows {
+	return slices.Concat(mapped(j.sheets, func(s *sheet) spill.Rows { return s.rows })...)
 }
 
 // rows returns the origin's rows. It uses up the sheets.
-func (j *joined) rows(ctx context.Context) (shelf.Rows, error) {
+func (j *joined) rows(ctx context.Context) (spill.Rows, error) {
 	kept, err := j.unique(ctx, j.sheets[0], j.Key)
 	j.picked = [][]uint32{kept}
 	for i := 0; err == nil && i < len(j.Joins); i++ {
 		err = j.follow(ctx, i+1)
 	}
-	rows := make(shelf.Rows, len(j.columns))
+	rows := make(spill.Rows, len(j.columns))
 	for i := 0; err == nil && i < len(rows); i++ {
 		rows[i], err = j.result(ctx, j.columns[i])
 	}
-	slices.DeleteFunc(j.read(), func(c *shelf.Column) bool { return slices.Contains(rows, c) }).Drop()
+	slices.DeleteFunc(j.read(), func(c *spill.Column) bool { return slices.Contains(rows, c) }).Drop()
 	j.picked = nil
 	return rows, err
 }
 
 // result returns a column of the joined rows. One that leads to another table is
 // spelled as that table's key, so that a level made of it has one member for each.
-func (j *joined) result(ctx context.Context, c resolve.Column) (*shelf.Column, error) {
+func (j *joined) result(ctx context.Context, c resolve.Column) (*spill.Column, error) {
 	own := j.picked[j.home[c]]
 	for _, table := range j.loose {
 		join := &j.Joins[table-1]
@@ -100,7 +100,7 @@ func (j *joined) result(ctx context.Context, c resolve.Column) (*shelf.Column, e
 		if part < 0 || j.home[join.Via[part]] != j.home[c] || indexOfColumn(j.Key, c) >= 0 {
 			continue
 		}
-		both, err := shelf.Rows{j.column(c), j.column(join.Key[part])}.Load(ctx)
+		both, err := spill.Rows{j.column(c), j.column(join.Key[part])}.Load(ctx)
 		if err != nil {
 			return nil, err
 		}
@@ -123,7 +123,7 @@ func (j *joined) result(ctx context.Context, c resolve.Column) (*shelf.Column, e
 		if err != nil {
 			return nil, err
 		}
-		return j.batch.shelf.Keep(ctx, respelled)
+		return j.batch.pool.Keep(ctx, respelled)
 	}
 	return j.column(c).Pick(ctx, own)
 }
@@ -172,7 +172,7 @@ func (j *joined) follow(ctx context.Context, table int) error {
 	}
 	var via rowset.Rows
 	for _, c := range join.Via {
-		taken, err := shelf.Rows{j.column(c)}.Take(ctx, j.picked[j.home[c]])
+		taken, err := spill.Rows{j.column(c)}.Take(ctx, j.picked[j.home[c]])
 		if err != nil {
 			return err
 		}

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/pivotkit/pivotkit/localcube/internal/build/members"
-	"github.com/pivotkit/pivotkit/localcube/internal/build/shelf"
+	"github.com/pivotkit/pivotkit/localcube/internal/build/spill"
 	"github.com/pivotkit/pivotkit/localcube/internal/define/resolve"
 	"github.com/pivotkit/pivotkit/localcube/internal/mapping"
 	"github.com/pivotkit/pivotkit/localcube/internal/store/catalog"
@@ -23,7 +23,7 @@ type link struct {
 	name   string // the dimension's
 
 	bridge *catalog.Bridge // or nil
-	pairs  shelf.Rows      // the bridge's rows, once they are needed
+	pairs  spill.Rows      // the bridge's rows, once they are needed
 	// spellings is the keys of a dimension that the bridge's column of the facts leads to as well, or nil.
 	spellings rowset.Rows
 }
@@ -129,7 +129,7 @@ func (l *link) describe(ctx context.Context, level *resolve.LevelRef, keys rowse
 		}
 		return members.Calendar(o.DimensionTable, dialect, keys[0]).Top(level.Hierarchy, level.Depth), known, nil
 	case resolve.FromFacts:
-		return members.NewTable(o.DimensionTable, dialect, shelf.InMemory(l.padded(keys))).Top(level.Hierarchy,
+		return members.NewTable(o.DimensionTable, dialect, spill.InMemory(l.padded(keys))).Top(level.Hierarchy,
 			level.Depth), slices.Repeat([]bool{true}, keys.Len()), nil
 	default:
 	}
@@ -139,7 +139,7 @@ func (l *link) describe(ctx context.Context, level *resolve.LevelRef, keys rowse
 	}
 	top = members.NewTable(o.DimensionTable, dialect, o.rows).Top(level.Hierarchy, level.Depth)
 	rows, err := top.Rows.Take(ctx, found)
-	top.Rows = shelf.InMemory(rows)
+	top.Rows = spill.InMemory(rows)
 	return top, mapped(found, func(row uint32) bool { return row != olap.None }), err
 }
 
@@ -155,7 +155,7 @@ func (l *link) padded(keys rowset.Rows) rowset.Rows {
 
 // checkGrain refuses coarse facts whose key does not tell the members of their levels apart.
 func (l *link) checkGrain(ctx context.Context, trees *members.Trees) error {
-	if l.Attribute < 0 || l.origin.Rows != resolve.FromTable {
+	if !l.Coarse || l.origin.Rows != resolve.FromTable {
 		return nil
 	}
 	keys, err := pick(trees.Table.Rows, l.origin.columns, l.Key).Load(ctx)

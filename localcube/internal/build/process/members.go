@@ -9,7 +9,7 @@ import (
 	"github.com/pivotkit/pivotkit/internal/base/cancel"
 	"github.com/pivotkit/pivotkit/localcube/definition"
 	"github.com/pivotkit/pivotkit/localcube/internal/build/members"
-	"github.com/pivotkit/pivotkit/localcube/internal/build/shelf"
+	"github.com/pivotkit/pivotkit/localcube/internal/build/spill"
 	"github.com/pivotkit/pivotkit/localcube/internal/define/resolve"
 	"github.com/pivotkit/pivotkit/localcube/internal/store/catalog"
 	"github.com/pivotkit/pivotkit/localcube/internal/store/packed"
@@ -52,7 +52,7 @@ func (o *dimensionTable) settle(ctx context.Context) error {
 	if o.BadRows.UnknownKey != definition.Stop && o.hasParents() {
 		digest++ // an older file may have roots whose parents match loosely
 	}
-	grains := mapped(o.uses, func(l *link) any { return []any{l.Attribute, l.Key} })
+	grains := mapped(o.uses, func(l *link) any { return []any{l.StoredGrain(), l.Key} })
 	design := hashOf(o.Attributes, o.Hierarchies, o.batch.model.Dialect, grains)
 	stamp := olap.Stamp(hashOf(o.Attributes, o.Hierarchies, o.batch.model.Dialect, digest, unknown))
 	if err != nil || o.stored.Design == design && o.stored.Stamp == stamp {
@@ -125,7 +125,7 @@ func (o *dimensionTable) days() *rowset.Column {
 }
 
 // collect returns the distinct rows among the facts. Coarse facts bring only the keys that no other has.
-func (o *dimensionTable) collect(ctx context.Context) (shelf.Rows, error) {
+func (o *dimensionTable) collect(ctx context.Context) (spill.Rows, error) {
 	rows := rowset.New(make([]rowset.Kind, len(o.columns)))
 	uses := slices.Clone(o.uses)
 	slices.SortStableFunc(uses, func(a, b *link) int { return len(b.key().Columns) - len(a.key().Columns) })
@@ -135,7 +135,7 @@ func (o *dimensionTable) collect(ctx context.Context) (shelf.Rows, error) {
 			return nil, err
 		}
 		fresh := slices.DeleteFunc(slices.Collect(l.group.used[l.column].all()), func(id uint32) bool { return found[id] != olap.None })
-		keys, err := shelf.InMemory(l.keys()).Take(ctx, fresh)
+		keys, err := spill.InMemory(l.keys()).Take(ctx, fresh)
 		if err != nil {
 			return nil, err
 		}
@@ -145,10 +145,10 @@ func (o *dimensionTable) collect(ctx context.Context) (shelf.Rows, error) {
 	}
 	order := rowset.Count(rows.Len())
 	err := cancel.Sort(ctx, order, func(a, b uint32) int { return rows.Compare(int(a), int(b)) })
-	sorted := make(shelf.Rows, len(rows))
+	sorted := make(spill.Rows, len(rows))
 	for i := 0; err == nil && i < len(rows); i++ {
 		if rows[i], err = rows[i].Gather(ctx, order); err == nil {
-			sorted[i], err = o.batch.shelf.Keep(ctx, rows[i])
+			sorted[i], err = o.batch.pool.Keep(ctx, rows[i])
 		}
 		rows[i] = nil
 	}

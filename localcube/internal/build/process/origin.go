@@ -10,7 +10,7 @@ import (
 
 	"github.com/pivotkit/pivotkit/localcube/definition"
 	"github.com/pivotkit/pivotkit/localcube/internal/build/members"
-	"github.com/pivotkit/pivotkit/localcube/internal/build/shelf"
+	"github.com/pivotkit/pivotkit/localcube/internal/build/spill"
 	"github.com/pivotkit/pivotkit/localcube/internal/define/resolve"
 	"github.com/pivotkit/pivotkit/localcube/internal/ingest/input"
 	"github.com/pivotkit/pivotkit/localcube/internal/mapping"
@@ -31,7 +31,7 @@ type dimensionTable struct {
 	skipped bool  // a refresh left it alone, as it was read a short while ago
 
 	mu    sync.Mutex
-	rows  shelf.Rows     // nil until they are needed
+	rows  spill.Rows     // nil until they are needed
 	trees *members.Trees // of rows, if they are built and not yet stored
 	held  *holding       // by trees
 }
@@ -74,7 +74,7 @@ func (o *dimensionTable) table() (*members.Table, error) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if o.rows == nil {
-		rows, err := o.batch.shelf.Open(o.stored.Input.Rows, len(o.columns))
+		rows, err := o.batch.pool.Open(o.stored.Input.Rows, len(o.columns))
 		if err != nil {
 			return nil, fmt.Errorf("dimension %s: %w", o.Name, err)
 		}
@@ -83,19 +83,19 @@ func (o *dimensionTable) table() (*members.Table, error) {
 	return members.NewTable(o.DimensionTable, o.batch.model.Dialect, o.rows), nil
 }
 
-func (o *dimensionTable) setRows(rows shelf.Rows) {
+func (o *dimensionTable) setRows(rows spill.Rows) {
 	o.rows.Drop()
 	o.rows = rows
 }
 
 // work runs a job that makes members of some columns. With its least it has one
 // of them in memory at a time, and with its most all.
-func (o *dimensionTable) work(ctx context.Context, columns shelf.Rows, job func() error) error {
+func (o *dimensionTable) work(ctx context.Context, columns spill.Rows, job func() error) error {
 	all, largest := columns.Bytes()
-	least := members.Least(o.DimensionTable, slices.MaxFunc(columns, func(a, b *shelf.Column) int { return a.Len - b.Len }).Len, largest)
+	least := members.Least(o.DimensionTable, slices.MaxFunc(columns, func(a, b *spill.Column) int { return a.Len - b.Len }).Len, largest)
 	o.held.set(0) // the least covers them
 	err := o.batch.budget.run(ctx, need{job: o.held.what, cores: 1, least: least, most: least + all + largest}, func(memory int64) error {
-		return o.batch.shelf.Lend(ctx, memory-least, job)
+		return o.batch.pool.Lend(ctx, memory-least, job)
 	})
 	if o.trees != nil {
 		o.held.set(o.trees.Bytes())
@@ -213,7 +213,7 @@ func (o *dimensionTable) load(ctx context.Context, tables []mapping.Table, addin
 }
 
 // take makes some rows the origin's, unless they are the same as its own.
-func (o *dimensionTable) take(ctx context.Context, rows shelf.Rows, fingerprints []string, c change) (err error) {
+func (o *dimensionTable) take(ctx context.Context, rows spill.Rows, fingerprints []string, c change) (err error) {
 	in := catalog.Input{
 		Columns:      hashOf(o.columns),
 		Binding:      o.binding(),
@@ -260,7 +260,7 @@ func (o *dimensionTable) build(ctx context.Context, table *members.Table) (*memb
 }
 
 // withNew returns the origin's rows, and those of more that have other keys. It uses up more.
-func (o *dimensionTable) withNew(ctx context.Context, more shelf.Rows) (shelf.Rows, error) {
+func (o *dimensionTable) withNew(ctx context.Context, more spill.Rows) (spill.Rows, error) {
 	defer more.Drop()
 	keys, err := pick(o.rows, o.columns, o.Key).Load(ctx)
 	if err != nil {
@@ -274,9 +274,9 @@ func (o *dimensionTable) withNew(ctx context.Context, more shelf.Rows) (shelf.Ro
 	if err != nil {
 		return nil, err
 	}
-	fresh, all := unmatched(found), make(shelf.Rows, len(more))
+	fresh, all := unmatched(found), make(spill.Rows, len(more))
 	for i := range all {
-		both, err := shelf.Rows{o.rows[i], more[i]}.Load(ctx)
+		both, err := spill.Rows{o.rows[i], more[i]}.Load(ctx)
 		if err == nil {
 			both[1], err = both[1].Gather(ctx, fresh)
 		}
@@ -284,7 +284,7 @@ func (o *dimensionTable) withNew(ctx context.Context, more shelf.Rows) (shelf.Ro
 			both, err = concat(ctx, both[:1], both[1:])
 		}
 		if err == nil {
-			all[i], err = o.batch.shelf.Keep(ctx, both[0])
+			all[i], err = o.batch.pool.Keep(ctx, both[0])
 		}
 		if err != nil {
 			return nil, err

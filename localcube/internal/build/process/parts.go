@@ -10,7 +10,7 @@ import (
 	"github.com/pivotkit/pivotkit/internal/base/cancel"
 	"github.com/pivotkit/pivotkit/localcube/definition"
 	"github.com/pivotkit/pivotkit/localcube/internal/build/members"
-	"github.com/pivotkit/pivotkit/localcube/internal/build/shelf"
+	"github.com/pivotkit/pivotkit/localcube/internal/build/spill"
 	"github.com/pivotkit/pivotkit/localcube/internal/define/resolve"
 	"github.com/pivotkit/pivotkit/localcube/internal/store/rowset"
 	"github.com/pivotkit/pivotkit/olap"
@@ -53,7 +53,7 @@ func (g *group) newDivider(ctx context.Context) (*divider, error) {
 type paths []members.Names
 
 func pathsOf(ctx context.Context, top *members.Table) (p paths, err error) {
-	for _, l := range top.Origin.Hierarchies[0].Levels {
+	for _, l := range top.Dimension.Hierarchies[0].Levels {
 		names, err := top.Names(ctx, l.Attribute)
 		if err != nil {
 			return nil, err
@@ -92,7 +92,7 @@ func (d *divider) learn(ctx context.Context, keys rowset.Rows, from int) error {
 	for i := range ids {
 		ids[i] = uint32(from + i)
 	}
-	fresh, err := shelf.InMemory(keys).Take(ctx, ids)
+	fresh, err := spill.InMemory(keys).Take(ctx, ids)
 	if err != nil {
 		return err
 	}

@@ -3,13 +3,13 @@ package process
 import (
 	"slices"
 
-	"github.com/pivotkit/pivotkit/localcube/internal/build/shelf"
+	"github.com/pivotkit/pivotkit/localcube/internal/build/spill"
 	"github.com/pivotkit/pivotkit/localcube/internal/define/resolve"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
 // noteRetyped finds the columns that, in the rows just read, have become text or have ceased to be.
-func (o *dimensionTable) noteRetyped(rows shelf.Rows) {
+func (o *dimensionTable) noteRetyped(rows spill.Rows) {
 	old := o.stored.Input
 	if !o.stored.Processed || old.Columns != hashOf(o.columns) || len(old.Rows) != len(rows) {
 		return

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pivotkit/pivotkit/localcube/internal/build/shelf"
+	"github.com/pivotkit/pivotkit/localcube/internal/build/spill"
 	"github.com/pivotkit/pivotkit/localcube/internal/define/resolve"
 	"github.com/pivotkit/pivotkit/localcube/internal/ingest/input"
 	"github.com/pivotkit/pivotkit/localcube/internal/store/rowset"
@@ -35,7 +35,7 @@ func viewOf(c *rowset.Column, v *input.Vector, rows int) {
 }
 
 // match leads some probes to some keys: see [rowset.Rows.Join].
-func match(ctx context.Context, keys shelf.Rows, probes rowset.Rows) (*rowset.Join, error) {
+func match(ctx context.Context, keys spill.Rows, probes rowset.Rows) (*rowset.Join, error) {
 	loaded, err := keys.Load(ctx)
 	if err != nil {
 		return nil, err
@@ -70,7 +70,7 @@ func concat(ctx context.Context, a, b rowset.Rows) (rowset.Rows, error) {
 }
 
 // pick returns the wanted ones of a table's columns.
-func pick[R ~[]C, C *rowset.Column | *shelf.Column](rows R, columns, wanted []resolve.Column) R {
+func pick[R ~[]C, C *rowset.Column | *spill.Column](rows R, columns, wanted []resolve.Column) R {
 	return mapped(wanted, func(c resolve.Column) C { return rows[indexOfColumn(columns, c)] })
 }
 

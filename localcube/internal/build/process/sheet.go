@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/pivotkit/pivotkit/localcube/definition"
-	"github.com/pivotkit/pivotkit/localcube/internal/build/shelf"
+	"github.com/pivotkit/pivotkit/localcube/internal/build/spill"
 	"github.com/pivotkit/pivotkit/localcube/internal/define/resolve"
 	"github.com/pivotkit/pivotkit/localcube/internal/ingest/input"
 	"github.com/pivotkit/pivotkit/localcube/internal/mapping"
@@ -18,7 +18,7 @@ import (
 // sheet is some columns of a dimension's table or of a bridge, read whole.
 type sheet struct {
 	columns     []resolve.Column
-	rows        shelf.Rows
+	rows        spill.Rows
 	fingerprint string
 	stretches   []stretch
 }
@@ -46,7 +46,7 @@ func (o *dimensionTable) readSheet(
 			return err
 		}
 		views := rowset.New(mapping.KindsOf(rows.Columns))
-		w := b.shelf.NewWriter(views.Kinds(), memory-workerMemory)
+		w := b.pool.NewWriter(views.Kinds(), memory-workerMemory)
 		count := uint32(0)
 		err = rows.Each(ctx, 1, func(_ int, batch *input.Batch) error {
 			if batch.Rows == 0 {

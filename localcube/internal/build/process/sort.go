@@ -38,18 +38,18 @@ func (l *loader) faults(s *scratch, batch *input.Batch) (map[int]fault, error) {
 	unread := map[cell]bool{}
 	for _, bad := range batch.Bad {
 		column := slices.IndexFunc(l.keys, func(k *keyColumn) bool {
-			return bad.Field >= k.field &&
-				bad.Field < k.field+len(k.spec.Columns)
+			return !bad.WholeRow && bad.Vector >= k.field &&
+				bad.Vector < k.field+len(k.spec.Columns)
 		})
 		row := &badRow{action: l.BadRows.BadValue, setting: "badValue", cause: bad.Cause}
 		if column >= 0 && l.keys[column].spec.Checked() && (l.BadRows.UnknownKey != definition.Stop || row.action == definition.Stop) {
 			row.action, row.setting = l.BadRows.UnknownKey, "unknownKey" // it cannot be one of the dimension's
 		}
-		if bad.Field < 0 {
+		if bad.WholeRow {
 			column = wholeRow
 		}
 		unread[cell{bad.Row, column}] = true
-		note(bad.Row, row, bad.Field < 0 || l.divider != nil && column == l.divider.link.column)
+		note(bad.Row, row, bad.WholeRow || l.divider != nil && column == l.divider.link.column)
 	}
 	for column, k := range l.keys {
 		k.mu.RLock()

@@ -9,17 +9,17 @@ import (
 	"github.com/pivotkit/pivotkit/localcube/internal/store/blobfile"
 )
 
-// firstSpilled is the first id of the blobs that lie in a [spill].
+// firstSpilled is the first id of the blobs that lie in a [spillFile].
 const firstSpilled = 1 << 48
 
 // spill keeps blobs in a temporary file.
-type spill struct {
+type spillFile struct {
 	mu   sync.Mutex
 	file *os.File
 	ends []int64
 }
 
-func (s *spill) put(data []byte) (id int64, err error) {
+func (s *spillFile) put(data []byte) (id int64, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.file == nil {
@@ -37,7 +37,7 @@ func (s *spill) put(data []byte) (id int64, err error) {
 	return firstSpilled + int64(len(s.ends)-2), nil
 }
 
-func (s *spill) read(index int64) ([]byte, error) {
+func (s *spillFile) read(index int64) ([]byte, error) {
 	s.mu.Lock()
 	file, ends := s.file, s.ends
 	s.mu.Unlock()
@@ -49,7 +49,7 @@ func (s *spill) read(index int64) ([]byte, error) {
 	return data, err
 }
 
-func (s *spill) close() error {
+func (s *spillFile) close() error {
 	if s.file == nil {
 		return nil
 	}

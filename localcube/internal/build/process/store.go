@@ -15,7 +15,7 @@ import (
 type store struct {
 	file   blobfile.Blobs
 	writer *blobfile.Writer // nil in a dry run
-	spill  spill
+	spill  spillFile
 }
 
 // Blob implements [cubefile.Blobs].

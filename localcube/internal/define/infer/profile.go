@@ -104,7 +104,7 @@ func sample(ctx context.Context, src *input.Source, from input.Table) (*table, e
 	// Bad values count as missing here: the build is the one to name them.
 	err = rows.Each(ctx, 1, func(_ int, batch *input.Batch) error {
 		if batch.Index == 0 && len(batch.Bad) == batch.Rows &&
-			!slices.ContainsFunc(batch.Bad, func(bad input.BadValue) bool { return bad.Field >= 0 }) {
+			!slices.ContainsFunc(batch.Bad, func(bad input.BadValue) bool { return !bad.WholeRow }) {
 			return batch.Err() // no row fits the header
 		}
 		for i, c := range t.columns {

@@ -143,12 +143,12 @@ func (b *dimensionTableBuilder) relateAttributes() {
 // Reaches reports whether the facts of a link can be grouped by a level of the
 // link's dimension: whether they settle its member and every one above it.
 func (db *Database) Reaches(link *Link, hierarchy, depth int) bool {
-	if link.Attribute < 0 {
+	if !link.Coarse {
 		return true
 	}
 	o := &db.DimensionTables[db.Dimensions[link.Dimension].DimensionTable]
 	for _, l := range o.Hierarchies[hierarchy].Levels[:depth+1] {
-		if l.Attribute != link.Attribute && !slices.Contains(o.Attributes[link.Attribute].Determines, l.Attribute) {
+		if l.Attribute != link.Grain && !slices.Contains(o.Attributes[link.Grain].Determines, l.Attribute) {
 			return false
 		}
 	}

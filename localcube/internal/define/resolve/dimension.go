@@ -30,7 +30,7 @@ func (r *resolver) dimension(cube *definition.Cube, d *definition.Dimension) (ol
 		Label: olap.Label{
 			Name: d.Name, Caption: d.Caption, Description: cmp.Or(d.Description, base.Description), Hidden: d.Hidden || base.Hidden,
 		},
-		DimensionTable: r.addOrigin(r.origin(base, badRows), cube.Name, base != d),
+		DimensionTable: r.addDimensionTable(r.dimensionTable(base, badRows), cube.Name, base != d),
 		Hierarchies:    r.present(d, base),
 	}
 	if d.Name == base.Name {
@@ -65,9 +65,9 @@ func (r *resolver) sharedFor(d *definition.Dimension) *definition.Dimension {
 	return &r.def.Dimensions[pick(d.At, "there is no shared dimension", names, cmp.Or(d.Use, d.Name))]
 }
 
-// addOrigin returns the index of o. Cubes that each spell out the same table of
+// addDimensionTable returns the index of o. Cubes that each spell out the same table of
 // members share one. Members that come from facts are shared only on request.
-func (r *resolver) addOrigin(o DimensionTable, cube string, shared bool) int {
+func (r *resolver) addDimensionTable(o DimensionTable, cube string, shared bool) int {
 	if !shared && slices.ContainsFunc(r.def.Dimensions, func(d definition.Dimension) bool { return strings.EqualFold(d.Name, o.Name) }) {
 		o.Name = cube + "." + o.Name
 	}
@@ -84,7 +84,7 @@ func (r *resolver) addOrigin(o DimensionTable, cube string, shared bool) int {
 	return len(r.db.DimensionTables) - 1
 }
 
-// sameJSON compares two origins apart from where they were defined.
+// sameJSON compares two dimension tables apart from where they were defined.
 func sameJSON(a, b DimensionTable) bool {
 	x, errX := json.Marshal(a)
 	y, errY := json.Marshal(b)
@@ -172,7 +172,7 @@ func cutPrefixFold(s, prefix string) (rest string, found bool) {
 	return s[len(prefix):], true
 }
 
-func (r *resolver) originOf(d olap.DimensionID) *DimensionTable {
+func (r *resolver) tableOf(d olap.DimensionID) *DimensionTable {
 	return &r.db.DimensionTables[r.db.Dimensions[d].DimensionTable]
 }
 

@@ -20,7 +20,7 @@ type dimensionTableBuilder struct {
 	identity [][]Column
 }
 
-func (r *resolver) origin(d *definition.Dimension, badRows definition.BadRows) DimensionTable {
+func (r *resolver) dimensionTable(d *definition.Dimension, badRows definition.BadRows) DimensionTable {
 	b := &dimensionTableBuilder{dialect: r.db.Dialect, declared: d.Attributes}
 	b.DimensionTable = DimensionTable{Name: d.Name, Time: d.Time, BadRows: r.badRows(d.At, badRows), At: d.At}
 	switch {

@@ -29,7 +29,7 @@ func (c *cubeBuilder) group(spec definition.Group) {
 			fail(link.At, "the facts of %s already link to %q: for a second role, add a dimension that has \"use\"", g.Name, link.Dimension)
 		}
 		if i < len(c.ownLinks) {
-			link = inherit(link, c.ownLinks[i], c.originOf(c.out.Dimensions[i]).Rows)
+			link = inherit(link, c.ownLinks[i], c.tableOf(c.out.Dimensions[i]).Rows)
 		}
 		g.Links = append(g.Links, c.link(g, c.out.Dimensions[i], link))
 	}
@@ -42,7 +42,7 @@ func (c *cubeBuilder) group(spec definition.Group) {
 }
 
 func (c *cubeBuilder) repetition(g *Group, ignoreUnrelated *bool) olap.Repetition {
-	coarse := slices.ContainsFunc(g.Links, func(l Link) bool { return l.Attribute >= 0 })
+	coarse := slices.ContainsFunc(g.Links, func(l Link) bool { return l.Coarse })
 	switch {
 	case ignoreUnrelated != nil && *ignoreUnrelated:
 		return olap.AllRepeat
@@ -71,8 +71,8 @@ func (r *resolver) addMeasure(m Measure) olap.MeasureID {
 }
 
 func (r *resolver) link(g *Group, d olap.DimensionID, spec definition.Link) Link {
-	o, at := r.originOf(d), spec.At
-	link := Link{Dimension: d, Key: o.Key, Attribute: -1, At: at}
+	o, at := r.tableOf(d), spec.At
+	link := Link{Dimension: d, Key: o.Key, At: at}
 	if spec.Level != "" {
 		r.coarsen(&link, spec)
 	}
@@ -102,13 +102,15 @@ func (r *resolver) link(g *Group, d olap.DimensionID, spec definition.Link) Link
 
 // coarsen makes a link end at a level above the dimension's rows.
 func (r *resolver) coarsen(link *Link, spec definition.Link) {
-	o := r.originOf(link.Dimension)
+	o := r.tableOf(link.Dimension)
 	prefix := r.db.Dimensions[link.Dimension].Name + "."
 	names, refs := r.levels([]olap.DimensionID{link.Dimension})
 	names = mapped(names, func(name string) string { return strings.TrimPrefix(name, prefix) })
 	ref := refs[pick(spec.At, "dimension "+spec.Dimension+" has no level", names, spec.Level)]
 	levels := o.Hierarchies[ref.Hierarchy].Levels[:ref.Depth+1]
-	link.Attribute, link.Key = levels[ref.Depth].Attribute, nil
+	link.Coarse = true
+	link.Grain = levels[ref.Depth].Attribute
+	link.Key = nil
 	if o.Rows == Calendar {
 		return
 	}
@@ -194,12 +196,12 @@ func (r *resolver) timeLevel(g *Group, spec definition.Measure) LevelRef {
 	dims := g.dimensions()
 	i := indexOf(r.dimensionNames(dims), strings.Trim(spec.Over, "[]"))
 	if spec.Over == "" {
-		i = slices.IndexFunc(dims, func(d olap.DimensionID) bool { return r.originOf(d).Time })
+		i = slices.IndexFunc(dims, func(d olap.DimensionID) bool { return r.tableOf(d).Time })
 	} else if i < 0 {
 		return r.level(spec.At, g, spec.Over)
 	}
 	if i >= 0 {
-		for h, hierarchy := range r.originOf(dims[i]).Hierarchies {
+		for h, hierarchy := range r.tableOf(dims[i]).Hierarchies {
 			for depth := range slices.Backward(hierarchy.Levels) {
 				if hierarchy.Parent == nil && r.db.Reaches(&g.Links[i], h, depth) {
 					return LevelRef{Dimension: dims[i], Hierarchy: h, Depth: depth}

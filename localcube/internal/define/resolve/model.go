@@ -31,23 +31,21 @@ type Table = definition.Table
 
 // Column is a column of a table, stored or computed. The zero Column is none.
 type Column struct {
-	// Table is, in an origin, 0 for its own table, i+1 for Joins[i], or
-	// [AnyTable]. Elsewhere it is 0.
+	// Table is, in a dimension table, 0 for its own table and i+1 for Joins[i]. Elsewhere it is 0.
 	Table int
-	Name  string
-	Type  definition.Type // what to read it as; "" leaves that to the source
+	// AnyTable says that the column is of the first of a dimension's tables that has it. Table is then 0.
+	AnyTable bool
+	Name     string
+	Type     definition.Type // what to read it as; "" leaves that to the source
 }
-
-// AnyTable stands for the first of an origin's tables that has the column.
-const AnyTable = -1
 
 // IsZero reports whether there is no column.
 func (c Column) IsZero() bool { return c.Name == "" }
 
-// Rows says where an origin's rows come from.
+// Rows says where a dimension table's rows come from.
 type Rows uint8
 
-// The kinds of origin.
+// The kinds of dimension table.
 const (
 	// FromTable has a row for each row of Table, identified by Key.
 	FromTable Rows = iota
@@ -73,14 +71,14 @@ type DimensionTable struct {
 	At          definition.Place   `json:"-"`
 }
 
-// Join gives each row of an origin the row of Table whose Key equals its Via.
+// Join gives each row of a dimension table the row of Table whose Key equals its Via.
 type Join struct {
 	Table Table
 	Key   []Column
 	Via   []Column
 }
 
-// Attribute is one fact about an origin's rows.
+// Attribute is one fact about a dimension table's rows.
 type Attribute struct {
 	olap.Attribute // its Determines is complete
 	Key            []Column
@@ -99,7 +97,7 @@ type Property struct {
 	Column Column
 }
 
-// Hierarchy is a tree over an origin's rows. A member is identified by its
+// Hierarchy is a tree over a dimension table's rows. A member is identified by its
 // parent and its attribute's key, so equal keys under two parents are two members.
 type Hierarchy struct {
 	Levels []Level
@@ -123,15 +121,15 @@ type Parent struct {
 	Tiers           []string // the first levels' names: see [Database.TierName]
 }
 
-// Dimension is one role of an origin.
+// Dimension is one role of a dimension table.
 type Dimension struct {
 	olap.Label
 	DimensionTable int
-	// Hierarchies presents each of the origin's. All is filled but Dimension and Levels.
+	// Hierarchies presents each of the dimension table's. All is filled but Dimension and Levels.
 	Hierarchies []olap.Hierarchy
 }
 
-// LevelRef names a level. Depth is an index in the origin's Hierarchy.Levels.
+// LevelRef names a level. Depth is an index in the dimension table's Hierarchy.Levels.
 type LevelRef struct {
 	Dimension olap.DimensionID
 	Hierarchy int
@@ -165,13 +163,14 @@ type Link struct {
 	// Via is the fact columns. They match Bridge.Key if there is a bridge, and
 	// otherwise Key. For a calendar it is one date column, and Key is nil.
 	Via []Column
-	// Key is columns of the origin: its own Key, unless the link is coarse.
+	// Key is columns of the dimension table: its own Key, unless the link is coarse.
 	Key []Column
-	// Attribute is the attribute that coarse facts are kept at, or -1. They
-	// reach the levels of that attribute and of those that it determines.
-	Attribute int
-	Bridge    *Bridge
-	At        definition.Place `json:"-"`
+	// Coarse says that the facts are kept at the attribute Grain, above the dimension's rows.
+	// They reach the levels of that attribute and of those that it determines.
+	Coarse bool
+	Grain  int
+	Bridge *Bridge
+	At     definition.Place `json:"-"`
 }
 
 // Bridge is the table of a many-to-many link. Its Member matches Link.Key.

@@ -74,7 +74,7 @@ func (r *resolver) levels(dims []olap.DimensionID) (names []string, refs []Level
 	for _, qualified := range []bool{false, true} {
 		for _, d := range dims {
 			dimension := &r.db.Dimensions[d]
-			for h, hierarchy := range r.originOf(d).Hierarchies {
+			for h, hierarchy := range r.tableOf(d).Hierarchies {
 				prefix := dimension.Name + "."
 				if qualified {
 					prefix += dimension.Hierarchies[h].Name + "."

@@ -19,7 +19,7 @@ func (r *resolver) partitions(g *Group, spec definition.Group, aggregations Aggr
 		fail(at, `"byFile" needs a pattern of files, but table %q is a query`, g.Table.Name)
 	case p.By != "":
 		by := r.level(at, g, p.By)
-		if g.link(by.Dimension).Bridge != nil || r.originOf(by.Dimension).Hierarchies[by.Hierarchy].Parent != nil {
+		if g.link(by.Dimension).Bridge != nil || r.tableOf(by.Dimension).Hierarchies[by.Hierarchy].Parent != nil {
 			fail(at, "facts cannot be partitioned by %q, which is many-to-many or parent-child", p.By)
 		}
 		g.By = &by

@@ -69,7 +69,7 @@ func (r *resolver) database() {
 		if d.Use != "" {
 			fail(d.At, `shared dimension %q has "use", which belongs in a cube's list of dimensions`, d.Name)
 		}
-		r.origin(d, definition.BadRows{}) // checks even one that no cube uses
+		r.dimensionTable(d, definition.BadRows{}) // checks even one that no cube uses
 	}
 	cubes := namespace{kind: "cube"}
 	for _, c := range def.Cubes {

@@ -53,7 +53,7 @@ func (r *resolver) hierarchyRule(cube *olap.Cube, spec definition.DimensionRule)
 	}
 	h = max(h, 0)
 	rule.Hierarchy = hierarchies[h]
-	tree := &r.originOf(d).Hierarchies[h]
+	tree := &r.tableOf(d).Hierarchies[h]
 	level := func(name string) string {
 		if name == "" || tree.Parent != nil { // the tiers of a parent-child tree follow from its data
 			return name
@@ -121,7 +121,7 @@ func (r *resolver) withDimension(name []syntax.Segment, d olap.DimensionID) []sy
 
 // hierarchyWithLevel returns the first of a dimension's hierarchies that has a level, or -1.
 func (r *resolver) hierarchyWithLevel(d olap.DimensionID, level string) int {
-	return slices.IndexFunc(r.originOf(d).Hierarchies, func(h Hierarchy) bool {
+	return slices.IndexFunc(r.tableOf(d).Hierarchies, func(h Hierarchy) bool {
 		names := mapped(h.Levels, func(l Level) string { return l.Name })
 		if h.Parent != nil {
 			names = append(names, h.Parent.Tiers...)

@@ -14,7 +14,7 @@ import (
 // that has a rule with no restriction keeps its levels: the author asked for them.
 func (r *resolver) impliedRules(cube *olap.Cube, rules []olap.HierarchyRule) (implied []olap.HierarchyRule) {
 	for _, d := range cube.Dimensions {
-		dimension, o := &r.db.Dimensions[d], r.originOf(d)
+		dimension, o := &r.db.Dimensions[d], r.tableOf(d)
 		var hidden hiddenColumns
 		keepsLevels := map[int]bool{}
 		for _, rule := range rules {

@@ -90,16 +90,16 @@ func (s scope) column(at definition.Place, name string, as definition.Type) Colu
 	}
 	c := Column{Name: name, Type: checkType(at, as)}
 	if len(s) > 1 {
-		c.Table = AnyTable
+		c.AnyTable = true
 		for i, t := range s {
 			if n := len(t.Name); len(name) > n+1 && name[n] == '.' && strings.EqualFold(name[:n], t.Name) {
-				c.Table, c.Name = i, name[n+1:]
+				c = Column{Table: i, Name: name[n+1:], Type: c.Type}
 				break
 			}
 		}
 	}
 	for i, t := range s {
-		if c.Table != AnyTable && c.Table != i {
+		if !c.AnyTable && c.Table != i {
 			continue
 		}
 		for _, described := range t.Columns {
@@ -120,9 +120,9 @@ func (s scope) columns(at definition.Place, names []string) []Column {
 	})
 }
 
-// sameColumn reports whether two columns of an origin may be one.
+// sameColumn reports whether two columns of a dimension table may be one.
 func sameColumn(a, b Column) bool {
-	return strings.EqualFold(a.Name, b.Name) && (a.Table == b.Table || a.Table == AnyTable || b.Table == AnyTable)
+	return strings.EqualFold(a.Name, b.Name) && (a.Table == b.Table || a.AnyTable || b.AnyTable)
 }
 
 func hasColumn(columns []Column, c Column) bool {

@@ -120,11 +120,11 @@ func (d Dialect) Instant(date olap.Value) string {
 }
 
 // Select writes a statement that returns at most limit rows, or all for a
-// negative limit. The rest starts with FROM.
+// limit of 0. The rest starts with FROM.
 func (d Dialect) Select(list []string, rest string, limit int64) string {
 	columns := strings.Join(list, ", ")
 	switch {
-	case limit < 0:
+	case limit <= 0:
 		return "SELECT " + columns + " " + rest
 	case d == SQLServer:
 		return fmt.Sprintf("SELECT TOP %d %s %s", limit, columns, rest)

@@ -152,7 +152,7 @@ func (p *pushed) appendRow(block []byte, row []any) ([]byte, error) {
 }
 
 func (p *pushed) scan(ctx context.Context, s *scan) error {
-	pattern := chunk{origin: "table " + p.name, unit: "row", width: len(p.Columns)}
+	pattern := chunk{name: "table " + p.name, unit: "row", width: len(p.Columns)}
 	for i := range p.Columns {
 		pattern.places = append(pattern.places, i)
 	}

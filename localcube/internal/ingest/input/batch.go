@@ -20,8 +20,8 @@ type Batch struct {
 	// Bad lists the values that could not be read, by ascending row. They are
 	// null in the vectors. The receiver stops, or rejects those rows.
 	Bad []BadValue
-	// Origin is the file, sheet or table that all of these rows come from.
-	Origin string
+	// From is the file, sheet or table that all of these rows come from.
+	From string
 	// Bytes is this batch's share of [Rows.Size].
 	Bytes int64
 
@@ -31,9 +31,10 @@ type Batch struct {
 
 // BadValue is a value that is not of its field's kind, or a row of the wrong shape.
 type BadValue struct {
-	Row   int
-	Field int   // -1 for the whole row
-	Cause error // names the column, the value and the cause, but not the place
+	Row      int
+	WholeRow bool  // the fault is in no field that was asked for
+	Vector   int   // the index of its field, unless WholeRow
+	Cause    error // names the column, the value and the cause, but not the place
 }
 
 // Line returns the number of a row's line in its file, or of the row in its table.
@@ -50,7 +51,7 @@ func (b *Batch) chunkRow(row int) int {
 
 // Place says where a row is: "sales.csv, line 12" or "table sales, row 11".
 func (b *Batch) Place(row int) string {
-	return fmt.Sprintf("%s, %s %d", b.Origin, b.chunk.unit, b.Line(row))
+	return fmt.Sprintf("%s, %s %d", b.From, b.chunk.unit, b.Line(row))
 }
 
 // Err returns the first bad value as an error with its place, or nil.

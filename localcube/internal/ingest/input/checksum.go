@@ -176,7 +176,7 @@ func (t *sqlTable) total(ctx context.Context, q *Query, hash string) (int64, Che
 		return 0, 0, err
 	}
 	items := []string{t.dialect.CountAll(), fmt.Sprintf("COALESCE(MOD(SUM(%s), %d), 0)", hash, checksumModulus)}
-	for row, err := range t.query(ctx, t.dialect.Select(items, rest, -1)) {
+	for row, err := range t.query(ctx, t.dialect.Select(items, rest, 0)) {
 		if err != nil {
 			return 0, 0, fmt.Errorf("table %s: %w", t.name, err)
 		}

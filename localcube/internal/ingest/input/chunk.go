@@ -10,11 +10,11 @@ import (
 
 // chunk is some rows as the source gave them: a block of text, or cells.
 type chunk struct {
-	index  int
-	origin string
-	unit   string // what lines count: "line" or "row"
-	bytes  int64
-	rows   int // of text, the most that there may be
+	index int
+	name  string
+	unit  string // what lines count: "line" or "row"
+	bytes int64
+	rows  int // of text, the most that there may be
 	// places says where each of the table's columns is in a row, or -1. It is nil
 	// where a row holds just the picks.
 	places []int

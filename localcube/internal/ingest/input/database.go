@@ -131,7 +131,7 @@ func (t *sqlTable) describe(ctx context.Context, item string) ([]source.Column, 
 }
 
 func (t *sqlTable) columnTypes(ctx context.Context, item string) ([]*sql.ColumnType, error) {
-	types, err := inspect(ctx, t.database, t.dialect.Select([]string{item}, t.source()+" WHERE 1 = 0", -1), (*sql.Rows).ColumnTypes)
+	types, err := inspect(ctx, t.database, t.dialect.Select([]string{item}, t.source()+" WHERE 1 = 0", 0), (*sql.Rows).ColumnTypes)
 	return types, t.fail(err)
 }
 
@@ -192,9 +192,9 @@ func (t *sqlTable) scan(ctx context.Context, s *scan) error {
 	if err != nil {
 		return err
 	}
-	out := rowWriter{scan: s, pattern: &chunk{origin: "table " + t.name, unit: "row", width: len(s.picks)}}
+	out := rowWriter{scan: s, pattern: &chunk{name: "table " + t.name, unit: "row", width: len(s.picks)}}
 	var number int64
-	for row, err := range t.query(ctx, t.dialect.Select(items, rest, cmp.Or(s.Limit, -1))) {
+	for row, err := range t.query(ctx, t.dialect.Select(items, rest, s.Limit)) {
 		if err != nil {
 			return fmt.Errorf("table %s, after %d rows: %w", t.name, number, err)
 		}

@@ -54,7 +54,7 @@ func (d *decoder) close() {
 
 func (d *decoder) deliver(ctx context.Context, c *chunk, worker int, receive func(int, *Batch) error) error {
 	b := &d.batch
-	*b = Batch{Index: c.index, Origin: c.origin, Bytes: c.bytes, Vectors: b.Vectors[:0], Bad: b.Bad[:0], chunk: c}
+	*b = Batch{Index: c.index, From: c.name, Bytes: c.bytes, Vectors: b.Vectors[:0], Bad: b.Bad[:0], chunk: c}
 	for _, s := range d.sinks {
 		s.reset(c.rows)
 	}
@@ -164,10 +164,11 @@ func (d *decoder) reject(s *sink, row int, v olap.Value) error {
 		if other != s && other.twin != s {
 			continue
 		}
-		if i >= d.plan.fields {
-			i = -1
+		bad := BadValue{Row: row, WholeRow: i >= d.plan.fields, Cause: cause}
+		if !bad.WholeRow {
+			bad.Vector = i
 		}
-		d.batch.Bad = append(d.batch.Bad, BadValue{Row: row, Field: i, Cause: cause})
+		d.batch.Bad = append(d.batch.Bad, bad)
 	}
 	return nil
 }

@@ -231,7 +231,7 @@ func (d *decoder) carefulRow(count, row int) error {
 		for _, s := range d.sinks {
 			s.putNull(row)
 		}
-		d.batch.Bad = append(d.batch.Bad, BadValue{Row: row, Field: -1, Cause: t.wrongShape(count)})
+		d.batch.Bad = append(d.batch.Bad, BadValue{Row: row, WholeRow: true, Cause: t.wrongShape(count)})
 		return nil
 	}
 	for i, field := range t.fields {

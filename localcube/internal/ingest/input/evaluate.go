@@ -57,7 +57,7 @@ func (d *decoder) runProgram(ctx context.Context) error {
 		}
 	}
 	g, e := d.plan.program, d.evaluator
-	operands := Batch{Rows: d.batch.Rows, Origin: d.batch.Origin, chunk: d.batch.chunk}
+	operands := Batch{Rows: d.batch.Rows, From: d.batch.From, chunk: d.batch.chunk}
 	for _, i := range g.operands {
 		operands.Vectors = append(operands.Vectors, d.sinks[i].vector(operands.Rows))
 	}

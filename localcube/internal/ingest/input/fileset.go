@@ -196,7 +196,7 @@ func (f *fileSet) scanFile(ctx context.Context, s *scan, p part, since *fileMark
 	}
 	defer file.Close()
 	own := namesOf(file.columns())
-	pattern := chunk{origin: p.name, places: make([]int, len(f.header)), constants: make([]olap.Value, len(f.header))}
+	pattern := chunk{name: p.name, places: make([]int, len(f.header)), constants: make([]olap.Value, len(f.header))}
 	found := make([]bool, len(f.header))
 	for i, c := range f.header {
 		pattern.places[i], pattern.constants[i], found[i] = p.locate(c.Name, own)

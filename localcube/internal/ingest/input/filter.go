@@ -66,7 +66,7 @@ func (d *decoder) filter(b *Batch) {
 		t.narrow(&b.Vectors[t.output], keep)
 	}
 	for _, bad := range b.Bad {
-		keep[bad.Row] = keep[bad.Row] || bad.Field < 0
+		keep[bad.Row] = keep[bad.Row] || bad.WholeRow
 	}
 	kept := make([]uint32, 0, room)
 	for row := 0; row < b.Rows && len(kept) < room; row++ {

@@ -175,7 +175,7 @@ func (s *sheetFile) columns() []source.Column { return slices.Clone(s.header) }
 func (s *sheetFile) Close() error             { return nil }
 
 func (s *sheetFile) send(ctx context.Context, sc *scan, pattern chunk, _ *fileMark) (fileMark, error) {
-	pattern.origin, pattern.unit, pattern.places = s.origin, s.unit, s.locate(pattern.places)
+	pattern.name, pattern.unit, pattern.places = s.origin, s.unit, s.locate(pattern.places)
 	pattern.width, pattern.typedByHand = len(s.labelled), true
 	out := rowWriter{scan: sc, pattern: &pattern, bytesPerRow: float64(s.mark.Size) / float64(len(s.cells))}
 	var fields [][]byte

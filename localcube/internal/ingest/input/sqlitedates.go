@@ -112,7 +112,7 @@ func (t *sqlTable) datesOf(o output) *dateColumn {
 // findUnit looks at the first values. If their numbers tell nothing, the greatest may.
 func (t *sqlTable) findUnit(ctx context.Context, column string) (dateUnit, error) {
 	first := t.dialect.Select([]string{t.dialect.Raw(column)}, t.source()+" WHERE "+column+" IS NOT NULL", sampleRows)
-	greatest := t.dialect.Select([]string{"MAX(CAST(" + column + " AS NUMERIC))"}, t.source(), -1)
+	greatest := t.dialect.Select([]string{"MAX(CAST(" + column + " AS NUMERIC))"}, t.source(), 0)
 	for _, statement := range []string{first, greatest} {
 		open := false
 		for row, err := range t.query(ctx, statement) {

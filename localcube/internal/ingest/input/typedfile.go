@@ -66,7 +66,7 @@ func (f *typedFile) send(ctx context.Context, s *scan, pattern chunk, _ *fileMar
 	var number int64
 	for row, err := range f.rows.Rows(wanted) {
 		if err != nil {
-			return fileMark{}, fmt.Errorf("%s, after row %d: %w", pattern.origin, number, err)
+			return fileMark{}, fmt.Errorf("%s, after row %d: %w", pattern.name, number, err)
 		}
 		number++
 		cells, err := out.add(ctx, number)

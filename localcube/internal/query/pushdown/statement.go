@@ -55,7 +55,7 @@ func (s *statement) write(facts *input.Live, grouped bool) (string, error) {
 	if len(s.items) == 0 {
 		s.add("1")
 	}
-	return s.dialect.Select(s.items, rest, -1), err
+	return s.dialect.Select(s.items, rest, 0), err
 }
 
 var long = regexp.MustCompile(`'[^' ]{40}[^' ]+'|IN \([^()]{80}[^()]+\)`)

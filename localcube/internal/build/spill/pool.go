@@ -1,7 +1,7 @@
-// Package shelf holds tables that may be larger than memory. Work on them takes
+// Package spill holds tables that may be larger than memory. Work on them takes
 // a column or two at a time. Those that were used last stay in memory as far as
 // there is room, and the others lie on disk.
-package shelf
+package spill
 
 import (
 	"cmp"
@@ -14,8 +14,8 @@ import (
 	"github.com/pivotkit/pivotkit/localcube/internal/store/rowset"
 )
 
-// Shelf keeps columns. It and they are safe for concurrent use.
-type Shelf struct {
+// Pool keeps columns. It and they are safe for concurrent use.
+type Pool struct {
 	blobs blobfile.Blobs
 	spill catalog.Put
 
@@ -24,9 +24,9 @@ type Shelf struct {
 	inMemory []*Column  // in the order of their last use
 }
 
-// New returns a shelf with room for some bytes. Spill stores what does not fit, and blobs reads it.
-func New(room int64, blobs blobfile.Blobs, spill catalog.Put) *Shelf {
-	return &Shelf{room: room, blobs: blobs, spill: spill}
+// NewPool returns a pool with room for some bytes. Spill stores what does not fit, and blobs reads it.
+func NewPool(room int64, blobs blobfile.Blobs, spill catalog.Put) *Pool {
+	return &Pool{room: room, blobs: blobs, spill: spill}
 }
 
 // Column is values that are in memory, on disk, or both. They never change.
@@ -35,70 +35,70 @@ type Column struct {
 	Len   int
 	Bytes int64 // in memory
 
-	shelf  *Shelf // nil where they are always in memory
+	pool   *Pool // nil where they are always in memory
 	values *rowset.Column
 	stored *catalog.Column
 }
 
 // Lend makes some more room while some work is done.
-func (s *Shelf) Lend(ctx context.Context, bytes int64, work func() error) error {
-	s.mu.Lock()
-	s.room += bytes
-	s.mu.Unlock()
+func (p *Pool) Lend(ctx context.Context, bytes int64, work func() error) error {
+	p.mu.Lock()
+	p.room += bytes
+	p.mu.Unlock()
 	err := work()
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.room -= bytes
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.room -= bytes
 	if err != nil {
 		return err
 	}
-	return s.tidy(ctx)
+	return p.tidy(ctx)
 }
 
 // tidy puts columns away until the rest fit.
-func (s *Shelf) tidy(ctx context.Context) error {
-	for s.room < 0 && len(s.inMemory) > 0 {
-		c := s.inMemory[0]
+func (p *Pool) tidy(ctx context.Context) error {
+	for p.room < 0 && len(p.inMemory) > 0 {
+		c := p.inMemory[0]
 		if c.stored == nil {
 			stored := &catalog.Column{Kind: c.Kind}
-			if err := stored.Append(ctx, s.spill, c.values); err != nil {
+			if err := stored.Append(ctx, p.spill, c.values); err != nil {
 				return err
 			}
 			c.stored = stored
 		}
-		s.remove(c)
+		p.remove(c)
 	}
 	return nil
 }
 
-func (s *Shelf) remove(c *Column) {
-	if at := slices.Index(s.inMemory, c); at >= 0 {
-		s.inMemory = slices.Delete(s.inMemory, at, at+1)
-		s.room += c.Bytes
+func (p *Pool) remove(c *Column) {
+	if at := slices.Index(p.inMemory, c); at >= 0 {
+		p.inMemory = slices.Delete(p.inMemory, at, at+1)
+		p.room += c.Bytes
 		c.values = nil
 	}
 }
 
 // use notes that a column's values are at hand.
-func (s *Shelf) use(ctx context.Context, c *Column, values *rowset.Column) error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.remove(c)
-	s.inMemory = append(s.inMemory, c)
-	s.room -= c.Bytes
+func (p *Pool) use(ctx context.Context, c *Column, values *rowset.Column) error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.remove(c)
+	p.inMemory = append(p.inMemory, c)
+	p.room -= c.Bytes
 	c.values = values
-	return s.tidy(ctx)
+	return p.tidy(ctx)
 }
 
-func (s *Shelf) open(stored catalog.Column) *Column {
-	return &Column{Kind: stored.Kind, Len: stored.Len, Bytes: stored.Bytes(), shelf: s, stored: &stored}
+func (p *Pool) open(stored catalog.Column) *Column {
+	return &Column{Kind: stored.Kind, Len: stored.Len, Bytes: stored.Bytes(), pool: p, stored: &stored}
 }
 
 // state returns the values if they are in memory, and their blobs if they are on disk.
 func (c *Column) state() (*rowset.Column, *catalog.Column) {
-	if c.shelf != nil {
-		c.shelf.mu.Lock()
-		defer c.shelf.mu.Unlock()
+	if c.pool != nil {
+		c.pool.mu.Lock()
+		defer c.pool.mu.Unlock()
 	}
 	return c.values, c.stored
 }
@@ -106,23 +106,23 @@ func (c *Column) state() (*rowset.Column, *catalog.Column) {
 // Load returns the values, which the caller must not change, and should not keep.
 func (c *Column) Load(ctx context.Context) (values *rowset.Column, err error) {
 	values, stored := c.state()
-	if c.shelf == nil {
+	if c.pool == nil {
 		return values, nil
 	}
 	if values == nil {
-		if values, err = stored.Read(ctx, c.shelf.blobs); err != nil {
+		if values, err = stored.Read(ctx, c.pool.blobs); err != nil {
 			return nil, err
 		}
 	}
-	return values, c.shelf.use(ctx, c, values)
+	return values, c.pool.use(ctx, c, values)
 }
 
 // drop frees a column's room. It can be loaded again only if it is on disk.
 func (c *Column) drop() {
-	if c.shelf != nil {
-		c.shelf.mu.Lock()
-		defer c.shelf.mu.Unlock()
-		c.shelf.remove(c)
+	if c.pool != nil {
+		c.pool.mu.Lock()
+		defer c.pool.mu.Unlock()
+		c.pool.remove(c)
 	}
 }
 
@@ -137,25 +137,25 @@ func (c *Column) Pick(ctx context.Context, rows []uint32) (*Column, error) {
 		return nil, err
 	}
 	c.drop()
-	if c.shelf.fits(c.Bytes) {
+	if c.pool.fits(c.Bytes) {
 		if values, err = values.Gather(ctx, rows); err != nil {
 			return nil, err
 		}
-		return c.shelf.Keep(ctx, values)
+		return c.pool.Keep(ctx, values)
 	}
 	stored := catalog.Column{Kind: c.Kind}
 	for part := range slices.Chunk(rows, catalog.PartRows) {
-		if err := stored.Append(ctx, c.shelf.spill, values.Take(part)); err != nil {
+		if err := stored.Append(ctx, c.pool.spill, values.Take(part)); err != nil {
 			return nil, err
 		}
 	}
-	return c.shelf.open(stored), nil
+	return c.pool.open(stored), nil
 }
 
-func (s *Shelf) fits(bytes int64) bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return bytes <= s.room
+func (p *Pool) fits(bytes int64) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return bytes <= p.room
 }
 
 func isCount(rows []uint32) bool {
@@ -173,20 +173,20 @@ func (c *Column) store(ctx context.Context, put catalog.Put) (kept catalog.Colum
 		kept.Kind = c.Kind
 		err = kept.Append(ctx, put, values)
 	} else {
-		kept, err = c.shelf.copied(ctx, *spilled, put)
+		kept, err = c.pool.copied(ctx, *spilled, put)
 	}
 	if err == nil {
-		c.shelf.mu.Lock()
-		defer c.shelf.mu.Unlock()
+		c.pool.mu.Lock()
+		defer c.pool.mu.Unlock()
 		c.stored = &kept
 	}
 	return kept, err
 }
 
-func (s *Shelf) copied(ctx context.Context, c catalog.Column, put catalog.Put) (catalog.Column, error) {
+func (p *Pool) copied(ctx context.Context, c catalog.Column, put catalog.Put) (catalog.Column, error) {
 	c.Parts = slices.Clone(c.Parts)
 	for i, ref := range c.Parts {
-		blob, err := ref.Read(s.blobs)
+		blob, err := ref.Read(p.blobs)
 		if err == nil {
 			c.Parts[i], err = put(blob)
 		}

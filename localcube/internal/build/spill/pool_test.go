@@ -1,4 +1,4 @@
-package shelf_test
+package spill_test
 
 import (
 	"fmt"
@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/pivotkit/pivotkit/internal/cube/vector"
-	"github.com/pivotkit/pivotkit/localcube/internal/build/shelf"
+	"github.com/pivotkit/pivotkit/localcube/internal/build/spill"
 	"github.com/pivotkit/pivotkit/localcube/internal/store/blobfile"
 	"github.com/pivotkit/pivotkit/localcube/internal/store/catalog"
 	"github.com/pivotkit/pivotkit/localcube/internal/store/rowset"
@@ -46,7 +46,7 @@ func TestRowsAreTheSameInMemoryAndOnDisk(t *testing.T) {
 	want := all.Take(order)
 	for _, room := range []int64{0, 3 << 20, 1 << 30} {
 		var d disk
-		s := shelf.New(room, &d, d.put)
+		s := spill.NewPool(room, &d, d.put)
 		w := s.NewWriter(all.Kinds(), room)
 		for part := range slices.Chunk(vector.Sequence(0, rows), batch) {
 			check(t, w.Append(t.Context(), all.Take(part)))

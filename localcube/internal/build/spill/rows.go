@@ -1,4 +1,4 @@
-package shelf
+package spill
 
 import (
 	"context"
@@ -12,7 +12,7 @@ import (
 // Rows is one or more columns of equal length.
 type Rows []*Column
 
-// InMemory presents a small table as if it were on a shelf. It can be read, but not picked from or stored.
+// InMemory presents a small table as if it were in a pool. It can be read, but not picked from or stored.
 func InMemory(rows rowset.Rows) Rows {
 	columns := make(Rows, len(rows))
 	for i, values := range rows {
@@ -21,17 +21,17 @@ func InMemory(rows rowset.Rows) Rows {
 	return columns
 }
 
-// Keep puts a column on the shelf.
-func (s *Shelf) Keep(ctx context.Context, values *rowset.Column) (*Column, error) {
-	c := &Column{Kind: values.Kind, Len: values.Len(), Bytes: values.Bytes(), shelf: s}
-	return c, s.use(ctx, c, values)
+// Keep puts a column in the pool.
+func (p *Pool) Keep(ctx context.Context, values *rowset.Column) (*Column, error) {
+	c := &Column{Kind: values.Kind, Len: values.Len(), Bytes: values.Bytes(), pool: p}
+	return c, p.use(ctx, c, values)
 }
 
 // Open returns a stored table that has the given number of columns. It reads none yet.
-func (s *Shelf) Open(stored catalog.Rows, columns int) (Rows, error) {
+func (p *Pool) Open(stored catalog.Rows, columns int) (Rows, error) {
 	rows := make(Rows, len(stored))
 	for i, c := range stored {
-		rows[i] = s.open(c)
+		rows[i] = p.open(c)
 	}
 	return rows, stored.Check(columns)
 }
@@ -126,15 +126,15 @@ func (r Rows) Digest(ctx context.Context) (digest uint64, err error) {
 
 // Writer makes a table of rows as they come.
 type Writer struct {
-	shelf   *Shelf
+	pool    *Pool
 	most    int64
 	open    rowset.Rows
 	spilled catalog.Rows
 }
 
 // NewWriter returns a writer that holds about so many bytes, and spills past them.
-func (s *Shelf) NewWriter(kinds []rowset.Kind, most int64) *Writer {
-	w := &Writer{shelf: s, most: most, open: rowset.New(kinds), spilled: make(catalog.Rows, len(kinds))}
+func (p *Pool) NewWriter(kinds []rowset.Kind, most int64) *Writer {
+	w := &Writer{pool: p, most: most, open: rowset.New(kinds), spilled: make(catalog.Rows, len(kinds))}
 	for i, kind := range kinds {
 		w.spilled[i].Kind = kind
 	}
@@ -158,7 +158,7 @@ func (w *Writer) Append(ctx context.Context, rows rowset.Rows) error {
 
 func (w *Writer) flush(ctx context.Context) error {
 	for i, c := range w.open {
-		if err := w.spilled[i].Append(ctx, w.shelf.spill, c); err != nil {
+		if err := w.spilled[i].Append(ctx, w.pool.spill, c); err != nil {
 			return err
 		}
 	}
@@ -166,17 +166,17 @@ func (w *Writer) flush(ctx context.Context) error {
 	return nil
 }
 
-// Close puts the table on the shelf.
+// Close puts the table in the pool.
 func (w *Writer) Close(ctx context.Context) (rows Rows, err error) {
 	if w.spilled[0].Len > 0 {
 		if err := w.flush(ctx); err != nil {
 			return nil, err
 		}
-		return w.shelf.Open(w.spilled, len(w.spilled))
+		return w.pool.Open(w.spilled, len(w.spilled))
 	}
 	rows = make(Rows, len(w.open))
 	for i, values := range w.open {
-		if rows[i], err = w.shelf.Keep(ctx, values); err != nil {
+		if rows[i], err = w.pool.Keep(ctx, values); err != nil {
 			return nil, err
 		}
 	}
