@@ -8,8 +8,8 @@ import (
 
 // Term admits the facts that lie under some members of one level.
 type Term struct {
-	Level   LevelID
-	Members Set
+	Level   LevelID `json:"Level"`
+	Members Set     `json:"Members"`
 }
 
 // Product admits the facts that all of its terms admit.

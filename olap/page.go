@@ -3,8 +3,7 @@ package olap
 // PageSize is the number of members in every page but a level's last.
 const PageSize = 1024
 
-// Field is one column of a level's members. From 0 up it is an index in
-// Level.Properties.
+// Field is one column of a level's members: their captions, keys or names, or a property.
 type Field int32
 
 // The fields that are not properties.
@@ -13,6 +12,17 @@ const (
 	KeyField     Field = -2
 	CaptionField Field = -3 // only where Level.Captions is set
 )
+
+// PropertyField returns the field for an index in Level.Properties.
+func PropertyField(index int) Field { return NameField + 1 + Field(index) }
+
+// Property returns the field's index in Level.Properties, and whether it is a property.
+func (f Field) Property() (index int, ok bool) {
+	if f <= NameField {
+		return 0, false
+	}
+	return int(f - NameField - 1), true
+}
 
 // KeySeparator stands between the parts of a composite key. A null part is "".
 const KeySeparator = "\x1f"

@@ -11,7 +11,10 @@ import (
 const None = math.MaxUint32
 
 // Range is the ordinals from Lo up to, but without, Hi.
-type Range struct{ Lo, Hi uint32 }
+type Range struct {
+	Lo uint32 `json:"Lo"`
+	Hi uint32 `json:"Hi"`
+}
 
 // Len returns the number of ordinals in r.
 func (r Range) Len() int { return int(r.Hi) - int(r.Lo) }

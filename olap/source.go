@@ -56,7 +56,7 @@ type Trace struct {
 
 // Freshness says whether data is known to be current.
 type Freshness struct {
-	Offline bool      // the data's origin could not be asked
-	AsOf    time.Time // when it was last known to be current
-	Covers  string    // for a saved part of a cube, which part; otherwise ""
+	Offline bool      `json:"Offline"` // the data's origin could not be asked
+	AsOf    time.Time `json:"AsOf"`    // when it was last known to be current
+	Covers  string    `json:"Covers"`  // for a saved part of a cube, which part; otherwise ""
 }

@@ -16,8 +16,7 @@ import (
 	"github.com/pivotkit/pivotkit/sync/internal/wire"
 )
 
-// NoPing is the [Options.PingPeriod] of no ping goroutine. Each snapshot asks
-// the server for its version first.
+// NoPing is replaced by [Options.NoPing].
 const NoPing time.Duration = -1
 
 // Options adjusts [Dial]. The zero value works.
@@ -30,6 +29,8 @@ type Options struct {
 	ConnectTimeout time.Duration // 0 stands for 15 s
 	PingPeriod     time.Duration // 0 stands for 250 ms
 	MaxReplyBytes  int64         // 0 stands for 1 GiB
+	// NoPing starts no ping goroutine. Each snapshot asks the server for its version first.
+	NoPing bool
 	// Redial lets [Dial] succeed while the server is out of reach.
 	Redial bool
 }
@@ -95,7 +96,7 @@ func (c *client) greet(ctx context.Context) error {
 	return err
 }
 
-func (c *client) pings() bool { return c.options.PingPeriod > 0 }
+func (c *client) pings() bool { return !c.options.NoPing && c.options.PingPeriod > 0 }
 
 var errClosed = fmt.Errorf("the connection to the server is %w", olap.ErrClosed)
 

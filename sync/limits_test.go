@@ -65,7 +65,7 @@ func TestCallsPastTheLimitWaitInTheClient(t *testing.T) {
 
 func TestVersionsPastTheLimitAreDropped(t *testing.T) {
 	r := newRig(t, pivotsync.HandlerOptions{}, nil)
-	client := r.dial(t, pivotsync.Options{PingPeriod: pivotsync.NoPing})
+	client := r.dial(t, pivotsync.Options{NoPing: true})
 	random := olaptest.Rand(1)
 	var snaps []olap.Snapshot
 	for range 17 {

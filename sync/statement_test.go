@@ -49,7 +49,7 @@ func (all *transactions) await(t *testing.T, what string, begun, open int) {
 func TestAStatementHasOneTransactionWhileItsConnectionLasts(t *testing.T) {
 	var all transactions
 	r := newRig(t, pivotsync.HandlerOptions{}, all.read)
-	r.db.Version.Partitions[olaptest.Sales][0].Rows = -1
+	r.db.Version.Partitions[olaptest.Sales][0].InDatabase = true
 	client := r.dial(t, often)
 	await := expect(t, client)
 
@@ -74,7 +74,7 @@ func TestAStatementHasOneTransactionWhileItsConnectionLasts(t *testing.T) {
 func TestFewStatementsKeepATransactionWhileTheyCompute(t *testing.T) {
 	var all transactions
 	r := newRig(t, pivotsync.HandlerOptions{}, all.read)
-	r.db.Version.Partitions[olaptest.Sales][0].Rows = -1
+	r.db.Version.Partitions[olaptest.Sales][0].InDatabase = true
 	var snapshots []olap.Snapshot
 	for range 2 {
 		client := r.dial(t, often)

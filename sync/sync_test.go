@@ -73,7 +73,7 @@ func (r *rig) by(level string, filter ...olap.Term) olap.Batch {
 }
 
 func TestContract(t *testing.T) {
-	for _, o := range []pivotsync.Options{{}, {PingPeriod: pivotsync.NoPing}} {
+	for _, o := range []pivotsync.Options{{}, {NoPing: true}} {
 		olaptest.Contract(t, newRig(t, pivotsync.HandlerOptions{}, nil).dial(t, o), 1)
 	}
 }
@@ -81,10 +81,10 @@ func TestContract(t *testing.T) {
 func TestRoundTrips(t *testing.T) {
 	r := newRig(t, pivotsync.HandlerOptions{}, nil)
 	for _, c := range []struct {
-		period time.Duration
+		noPing bool
 		checks int64
-	}{{0, 0}, {pivotsync.NoPing, 1}} {
-		source := cache.New(r.dial(t, pivotsync.Options{PingPeriod: c.period}), cache.Options{})
+	}{{false, 0}, {true, 1}} {
+		source := cache.New(r.dial(t, pivotsync.Options{NoPing: c.noPing}), cache.Options{})
 		for _, step := range []struct {
 			name  string
 			batch olap.Batch
@@ -99,7 +99,7 @@ func TestRoundTrips(t *testing.T) {
 			ctx := remote.WithRoundTrips(t.Context(), &trips)
 			if _, _, err := read(ctx, source, step.batch); err != nil || trips.Load() != step.want+c.checks {
 				t.Errorf("with a period of %v, %s took %d round trips (%v); want %d",
-					c.period, step.name, trips.Load(), err, step.want+c.checks)
+					c.noPing, step.name, trips.Load(), err, step.want+c.checks)
 			}
 		}
 	}
@@ -320,7 +320,7 @@ func TestEveryAnswerIsOfOneVersion(t *testing.T) {
 	versions.Store(r.db.Version.ID, r.db)
 	var work sync.WaitGroup
 	for i := range uint64(clients) {
-		options := []pivotsync.Options{often, often, {PingPeriod: pivotsync.NoPing}}[i%3]
+		options := []pivotsync.Options{often, often, {NoPing: true}}[i%3]
 		source := cache.New(r.dial(t, options), cache.Options{MaxBytes: []int64{cache.Unlimited, 20_000}[i%2]})
 		for j := range uint64(2) {
 			work.Go(func() {

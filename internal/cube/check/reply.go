@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/pivotkit/pivotkit/internal/base/cancel"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -51,12 +50,15 @@ func slice(ctx context.Context, s *olap.Schema, r olap.Request, answer *olap.Sli
 	if err := columns(s, r.Group, r.Grain, r.Measures, answer, false); err != nil {
 		return err
 	}
-	for before := range cancel.Range(ctx, answer.Rows-1) {
-		row, c := before+1, 0
-		for c < len(r.Grain) && answer.Members[c][row] == answer.Members[c][before] {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	for row := 1; row < answer.Rows; row++ {
+		c := 0
+		for c < len(r.Grain) && answer.Members[c][row] == answer.Members[c][row-1] {
 			c++
 		}
-		if c == len(r.Grain) || answer.Members[c][row] < answer.Members[c][before] {
+		if c == len(r.Grain) || answer.Members[c][row] < answer.Members[c][row-1] {
 			return fmt.Errorf("row %d is out of order", row)
 		}
 	}

@@ -90,7 +90,8 @@ func field(s *olap.Schema, l olap.LevelID, f olap.Field) error {
 		return bad("there is no level %d", l)
 	}
 	level := &s.Levels[l]
-	if f < olap.CaptionField || int(f) >= len(level.Properties) || f == olap.CaptionField && !level.Captions {
+	property, isProperty := f.Property()
+	if f < olap.CaptionField || isProperty && property >= len(level.Properties) || f == olap.CaptionField && !level.Captions {
 		return bad("level %d has no field %d", l, f)
 	}
 	return nil

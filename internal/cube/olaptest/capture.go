@@ -4,6 +4,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/pivotkit/pivotkit/internal/cube/survey"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -14,10 +15,8 @@ func Capture(t testing.TB, snap olap.Snapshot) *Database {
 	s := snap.Schema()
 	db := &Database{Schema: s, Version: snap.Version(), Fields: map[Column][]olap.Value{}}
 	for l := range olap.LevelID(len(s.Levels)) {
-		for f := olap.CaptionField; int(f) < len(s.Levels[l].Properties); f++ {
-			if f != olap.CaptionField || s.Levels[l].Captions {
-				db.Fields[Column{l, f}] = captureField(t, snap, l, f)
-			}
+		for _, f := range survey.Fields(&s.Levels[l]) {
+			db.Fields[Column{l, f}] = captureField(t, snap, l, f)
 		}
 	}
 	for _, d := range s.Dimensions {

@@ -45,7 +45,7 @@ func checkPartition(t *testing.T, facts []Fact, p olap.Partition) {
 			t.Fatalf("partition %q has a fact at %v, outside its bounds %v", p.Name, f.Places, p.Bounds)
 		}
 	}
-	if p.Rows >= 0 && p.Rows != rows {
+	if !p.InDatabase && !p.RowsHidden && p.Rows != rows {
 		t.Errorf("partition %q claims %d rows and has %d", p.Name, p.Rows, rows)
 	}
 }

@@ -206,7 +206,7 @@ func (b builder) decorate() {
 		if m%4 == 1 {
 			people = olap.Value{}
 		}
-		b.add(city, 0, people)
+		b.add(city, olap.PropertyField(0), people)
 	}
 	customer := b.Level("Customer")
 	b.Fields[Column{customer, olap.NameField}][2] = olap.TextValue("CUSTOMER 1")

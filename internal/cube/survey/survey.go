@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/pivotkit/pivotkit/internal/cube/vector"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -54,6 +55,23 @@ func Parents(l *olap.Level) []uint32 {
 		}
 	}
 	return parents
+}
+
+// Levels lists those of a dimension, hierarchy by hierarchy.
+func Levels(s *olap.Schema, dimension olap.DimensionID) []olap.LevelID {
+	return slices.Concat(Branches(s, olap.NoGroup, dimension)...)
+}
+
+// Fields lists those that the members of a level have.
+func Fields(l *olap.Level) []olap.Field {
+	fields := []olap.Field{olap.CaptionField, olap.KeyField, olap.NameField}
+	if !l.Captions {
+		fields = fields[1:]
+	}
+	for i := range l.Properties {
+		fields = append(fields, olap.PropertyField(i))
+	}
+	return fields
 }
 
 // Branches lists the levels of each of a dimension's hierarchies that a group
@@ -112,7 +130,7 @@ func ReadRows(ctx context.Context, from olap.Snapshot, branches [][]olap.LevelID
 		}
 		ending := endingRows(s, branches, grain, columns)
 		for i, levels := range branches {
-			rows.add(levels, grain[i], pick(columns[i], ending), parents)
+			rows.add(levels, grain[i], vector.Gather(columns[i], ending), parents)
 		}
 		rows.Len += len(ending)
 	}
@@ -159,15 +177,7 @@ func (r *Rows) add(levels []olap.LevelID, at olap.LevelID, members []uint32, par
 	for ; depth >= 0; depth-- {
 		r.Of[levels[depth]] = append(r.Of[levels[depth]], members...)
 		if depth > 0 {
-			members = pick(parents[levels[depth]], members)
+			members = vector.Gather(parents[levels[depth]], members)
 		}
 	}
-}
-
-func pick(from, indexes []uint32) []uint32 {
-	picked := make([]uint32, len(indexes))
-	for i, index := range indexes {
-		picked[i] = from[index]
-	}
-	return picked
 }

@@ -12,8 +12,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pivotkit/pivotkit/internal/base/cancel"
 	"github.com/pivotkit/pivotkit/internal/base/suggest"
+	"github.com/pivotkit/pivotkit/internal/base/turns"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -119,7 +119,7 @@ func (s *source) restrict(ctx context.Context, origin olap.Snapshot) (olap.Snaps
 		return nil, ctx.Err()
 	}
 	if s.view == nil || s.view.From != origin.Schema() || s.view.FollowsFacts && s.from != origin.Version().ID {
-		v, err := newView(cancel.Unpaused(ctx), origin, inForce) // other requests wait for the turn
+		v, err := newView(turns.WithoutYield(ctx), origin, inForce) // other requests wait for the turn
 		if a, ok := errors.AsType[*ambiguity](err); ok && s.trusted {
 			return nil, &olap.Error{Kind: olap.ErrDenied, Message: fmt.Sprintf("%v: allow one of %s", err, a.choices)}
 		}

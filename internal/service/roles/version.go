@@ -10,9 +10,6 @@ import (
 	"github.com/pivotkit/pivotkit/olap"
 )
 
-// withheld stands for the number of a partition's rows, which would tell of hidden facts.
-const withheld = -2
-
 // digest returns a stamp of values that hold no pointers.
 func digest(parts ...any) olap.Stamp {
 	sum := sha256.Sum256(fmt.Appendf(nil, "%#v", parts))
@@ -55,8 +52,8 @@ func (v *view) versionOf(from *olap.Version) *olap.Version {
 			deciding = append(deciding, from.Dimensions[v.From.DimensionOf(l)])
 		}
 		for _, p := range from.Partitions[g.From] {
-			if !g.Shown.Everything() && p.Rows >= 0 {
-				p.Rows = withheld
+			if !g.Shown.Everything() && !p.InDatabase {
+				p.Rows, p.RowsHidden = 0, true
 			}
 			if bounds, ok := v.Bounds(olap.GroupID(id), p.Bounds); ok {
 				p.Name, p.Stamp, p.Bounds = v.partitionName(olap.GroupID(id), p), digest(p.Stamp, deciding, g.Shown.Nothing()), bounds

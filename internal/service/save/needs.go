@@ -155,7 +155,7 @@ func (s *shaper) keepNeeded(n *needs) {
 	}
 	for l := range olap.LevelID(len(s.from.Levels)) {
 		h := s.from.Levels[l].Hierarchy
-		implied := slices.ContainsFunc(slices.Concat(survey.Branches(s.from, olap.NoGroup, s.from.DimensionOf(l))...),
+		implied := slices.ContainsFunc(survey.Levels(s.from, s.from.DimensionOf(l)),
 			func(other olap.LevelID) bool {
 				return stays(other) && subset.Implies(s.from, other, l)
 			})

@@ -225,7 +225,7 @@ func filterOf(rows *survey.Rows, branches [][]olap.LevelID, indexes []int) olap.
 func (p *planner) dimensionChange(d olap.DimensionID) string {
 	s := p.Schema()
 	var added, removed int
-	for _, l := range slices.Concat(survey.Branches(s, olap.NoGroup, d)...) {
+	for _, l := range survey.Levels(s, d) {
 		counterparts := p.earlier.counterparts[l]
 		matched := len(slices.DeleteFunc(slices.Clone(counterparts), func(member uint32) bool { return member == gone }))
 		added = added + int(s.Levels[l].Count) - matched

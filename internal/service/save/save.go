@@ -116,8 +116,7 @@ func (j *Job) check(ctx context.Context, file olap.Snapshot, from *transfer, rep
 
 // RoleHidesFacts reports whether a snapshot is of a role that does not see all facts.
 func RoleHidesFacts(origin olap.Snapshot) bool {
-	const someHidden = -2 // see olap.Partition
-	return slices.ContainsFunc(slices.Concat(origin.Version().Partitions...), func(p olap.Partition) bool { return p.Rows == someHidden })
+	return slices.ContainsFunc(slices.Concat(origin.Version().Partitions...), func(p olap.Partition) bool { return p.RowsHidden })
 }
 
 // WithFile calls use with a snapshot of a cube file, which is open for that long.

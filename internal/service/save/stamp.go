@@ -57,7 +57,7 @@ func (c *cutter) partitions(ctx context.Context, v *subset.View, g olap.GroupID)
 	}
 	for _, p := range from.Partitions[v.Groups[g].From] {
 		p.Stamp = digest(from.Schema, p.Stamp, meaning)
-		if p.Rows == -1 { // facts that are left in a database may change unannounced
+		if p.InDatabase { // its facts may change unannounced
 			p.Stamp = digest(rand.Text())
 		}
 		if bounds, ok := v.Bounds(g, p.Bounds); ok {

@@ -139,13 +139,13 @@ func (t *tier) gaps(s *olap.Schema) (gaps []olap.Gap) {
 // gapWithin counts the members on each side of m in a run, and in the siblings among
 // those. It adds the ones that the origin lacked there already.
 func gapWithin(l *olap.Level, m uint32, run, siblings olap.Range) (gap olap.Gap) {
-	add := func(count *uint32, n uint32) { *count = min(*count+n, olap.Uncounted) }
+	add := func(count *uint32, n uint32) { *count = min(*count+n, survey.Uncounted) }
 	listed := func(lo, hi uint32) uint32 {
 		return uint32(olap.SetOfRanges(olap.Range{Lo: lo, Hi: hi}).Minus(l.Placeholders).Len())
 	}
 	related := func(lo, hi uint32) uint32 {
 		if len(olap.SetOfRanges(olap.Range{Lo: lo, Hi: hi}).Intersect(l.Placeholders).Minus(l.DataMembers)) > 0 {
-			return olap.Uncounted // the children of a gap in a ragged tree are siblings too
+			return survey.Uncounted // the children of a gap in a ragged tree are siblings too
 		}
 		return listed(lo, hi)
 	}
@@ -155,7 +155,7 @@ func gapWithin(l *olap.Level, m uint32, run, siblings olap.Range) (gap olap.Gap)
 		Elder:   related(siblings.Lo, m),
 		Younger: related(m+1, siblings.Hi),
 	}
-	for _, had := range l.Omissions.GapsIn(run) {
+	for _, had := range survey.GapsIn(l, run) {
 		if had.Member <= m {
 			add(&gap.Before, had.Before)
 		}
@@ -163,7 +163,7 @@ func gapWithin(l *olap.Level, m uint32, run, siblings olap.Range) (gap olap.Gap)
 			add(&gap.After, had.After)
 		}
 	}
-	for _, had := range l.Omissions.GapsIn(siblings) {
+	for _, had := range survey.GapsIn(l, siblings) {
 		if had.Member <= m {
 			add(&gap.Elder, had.Elder)
 		}

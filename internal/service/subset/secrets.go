@@ -89,7 +89,7 @@ func (c *carrier) noteObjects() {
 				objects.note(c.From.Levels[l].Name, c.hasLevel(l))
 				properties.note(c.From.Levels[l].Name, c.hasLevel(l)) // an attribute serves as one
 				for i, p := range c.From.Levels[l].Properties {
-					properties.note(p.Name, c.hasLevel(l) && slices.Contains(c.tiers[c.ownLevel[l]].properties, olap.Field(i)))
+					properties.note(p.Name, c.hasLevel(l) && slices.Contains(c.tiers[c.ownLevel[l]].properties, i))
 				}
 			}
 		}
@@ -100,7 +100,7 @@ func (c *carrier) noteObjects() {
 func (c *carrier) noteMembers(ctx context.Context) error {
 	var partial, whole []olap.LevelID
 	for _, d := range c.from.Dimensions {
-		for _, l := range slices.Concat(survey.Branches(c.From, olap.NoGroup, d)...) {
+		for _, l := range survey.Levels(c.From, d) {
 			if c.hasLevel(l) && c.tiers[c.ownLevel[l]].whole {
 				whole = append(whole, l)
 			} else {

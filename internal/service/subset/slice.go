@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/pivotkit/pivotkit/internal/base/cancel"
+	"github.com/pivotkit/pivotkit/internal/base/memory"
 	"github.com/pivotkit/pivotkit/internal/cube/rollup"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -38,20 +38,27 @@ func (v *View) originMeasures(measures []olap.MeasureID) []olap.MeasureID {
 	return from
 }
 
-func (v *View) originFilter(f olap.Filter) olap.Filter {
+func (v *View) originFilter(ctx context.Context, f olap.Filter) (olap.Filter, error) {
 	var products []olap.Product
 	for _, p := range f.Products() {
+		if err := ctx.Err(); err != nil {
+			return olap.Filter{}, err
+		}
 		var all olap.Filter
 		for _, t := range p {
 			all = all.And(v.tiers[t.Level].under(t.Members))
 		}
 		products = append(products, all.Products()...)
 	}
-	return olap.AnyOf(products...)
+	return olap.AnyOf(products...), ctx.Err()
 }
 
-func (v *View) piecesOf(r olap.Request) ([]piece, error) {
-	asked := olap.Request{Group: olap.NoGroup, Measures: v.originMeasures(r.Measures), Filter: v.originFilter(r.Filter)}
+func (v *View) piecesOf(ctx context.Context, r olap.Request) ([]piece, error) {
+	filter, err := v.originFilter(ctx, r.Filter)
+	if err != nil {
+		return nil, err
+	}
+	asked := olap.Request{Group: olap.NoGroup, Measures: v.originMeasures(r.Measures), Filter: filter}
 	if r.Group != olap.NoGroup {
 		g := &v.Groups[r.Group]
 		asked.Group, asked.Filter = g.From, asked.Filter.And(g.Counted)
@@ -63,7 +70,11 @@ func (v *View) piecesOf(r olap.Request) ([]piece, error) {
 		var finer []piece
 		for _, b := range v.tiers[l].bands(v.From) {
 			for _, p := range pieces {
-				if p.request.Filter = p.request.Filter.And(b.filter); p.request.Filter.Nothing() && len(finer) > 0 {
+				if err := ctx.Err(); err != nil {
+					return nil, err
+				}
+				p.request.Filter = p.request.Filter.And(b.filter)
+				if p.request.Filter.Nothing() && len(finer) > 0 {
 					continue
 				}
 				p.bands = append(slices.Clip(p.bands), b)
@@ -73,7 +84,8 @@ func (v *View) piecesOf(r olap.Request) ([]piece, error) {
 				finer = append(finer, p)
 			}
 		}
-		if pieces = finer; len(pieces) > maxPieces {
+		pieces = finer
+		if len(pieces) > maxPieces {
 			return nil, fmt.Errorf("%w: the request crosses too many hierarchies whose totals include hidden members", olap.ErrLimit)
 		}
 	}
@@ -101,7 +113,7 @@ func (t *tier) bands(s *olap.Schema) []band {
 }
 
 // column returns the view's members for the rows of a piece.
-func (t *tier) column(ctx context.Context, s *olap.Schema, b band, p piece, slice *olap.Slice) (members []uint32, err error) {
+func (t *tier) column(s *olap.Schema, b band, p piece, slice *olap.Slice) (members []uint32, err error) {
 	switch {
 	case slice.Rows == 0:
 		return nil, nil
@@ -110,31 +122,35 @@ func (t *tier) column(ctx context.Context, s *olap.Schema, b band, p piece, slic
 	case b.by == nil:
 		members = make([]uint32, slice.Rows)
 	default:
-		members, err = b.by.holdersOf(ctx, s, slice.Members[slices.Index(p.request.Grain, b.by.from)])
+		members, err = b.by.holdersOf(s, slice.Members[slices.Index(p.request.Grain, b.by.from)])
 	}
-	if err == nil && b.rests != nil {
-		members = cancel.Map(ctx, members, func(parent uint32) uint32 { return t.restBelow(b.rests, parent) })
+	if err != nil || b.rests == nil {
+		return members, err
 	}
-	return members, cmp.Or(err, ctx.Err())
+	rests := make([]uint32, len(members))
+	for row, parent := range members {
+		rests[row] = t.restBelow(b.rests, parent)
+	}
+	return rests, nil
 }
 
 // holdersOf returns the view's members for a column of the origin's.
-func (t *tier) holdersOf(ctx context.Context, s *olap.Schema, members []uint32) ([]uint32, error) {
+func (t *tier) holdersOf(s *olap.Schema, members []uint32) ([]uint32, error) {
 	if t.whole {
 		return members, nil
 	}
 	stray := false
-	holders := cancel.Map(ctx, members, func(member uint32) uint32 {
-		holder := t.holder(member)
-		stray = stray || holder == olap.None && member != olap.None
-		return holder
-	})
+	holders := make([]uint32, len(members))
+	for row, member := range members {
+		holders[row] = t.holder(member)
+		stray = stray || holders[row] == olap.None && member != olap.None
+	}
 	if stray && !t.hasRests() { // a rest of a parent-child tree has no children to hold them
 		return nil, fmt.Errorf(
 			"%w: facts that the selection admits lie under a member of %s that it does not; select whole members of that level",
 			olap.ErrUnsupported, s.Levels[t.from].Name)
 	}
-	return holders, ctx.Err()
+	return holders, nil
 }
 
 // restBelow returns the rest at t that stands under the one that begins below a parent.
@@ -151,7 +167,10 @@ func (v *View) assemble(ctx context.Context, r olap.Request, pieces []piece, ans
 	for i, slice := range answers {
 		parts[i] = &olap.Slice{Rows: slice.Rows, Values: slice.Values}
 		for c, l := range r.Grain {
-			members, err := v.tiers[l].column(ctx, v.From, pieces[i].bands[c], pieces[i], slice)
+			if err := cmp.Or(ctx.Err(), memory.Reserve(ctx, 4*int64(slice.Rows))); err != nil {
+				return nil, err
+			}
+			members, err := v.tiers[l].column(v.From, pieces[i].bands[c], pieces[i], slice)
 			if err != nil {
 				return nil, err
 			}

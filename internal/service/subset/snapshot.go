@@ -1,15 +1,12 @@
 package subset
 
 import (
-	"cmp"
 	"context"
 	"iter"
 	"slices"
 	"strings"
 
-	"github.com/pivotkit/pivotkit/internal/base/cancel"
 	"github.com/pivotkit/pivotkit/internal/cube/check"
-	"github.com/pivotkit/pivotkit/internal/cube/rollup"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -37,9 +34,9 @@ func (s *snapshot) Read(ctx context.Context, batch olap.Batch) (olap.Reply, erro
 	pieces := make([][]piece, len(batch.Slices))
 	for i, r := range batch.Slices {
 		var err error
-		pieces[i], err = cancel.Aside(ctx, rollup.Work(r.Filter.Products()), func() ([]piece, error) { return s.view.piecesOf(r) })
-		if err != nil || ctx.Err() != nil {
-			return olap.Reply{}, cmp.Or(err, ctx.Err())
+		pieces[i], err = s.view.piecesOf(ctx, r)
+		if err != nil {
+			return olap.Reply{}, err
 		}
 		for _, p := range pieces[i] {
 			asked.Slices = append(asked.Slices, p.request)
@@ -103,7 +100,7 @@ func firstOf(members olap.Set, limit int) olap.Set {
 // Facts yields no fact of a hidden member, even where totals include it.
 func (s *snapshot) Facts(ctx context.Context, r olap.FactRequest) iter.Seq2[*olap.Slice, error] {
 	return func(yield func(*olap.Slice, error) bool) {
-		asked, err := cancel.Aside(ctx, rollup.Work(r.Filter.Products()), func() (olap.FactRequest, error) { return s.view.factRequest(r) })
+		asked, err := s.view.factRequest(ctx, r)
 		if err != nil {
 			yield(nil, err)
 			return
@@ -119,15 +116,20 @@ func (s *snapshot) Facts(ctx context.Context, r olap.FactRequest) iter.Seq2[*ola
 	}
 }
 
-func (v *View) factRequest(r olap.FactRequest) (olap.FactRequest, error) {
+func (v *View) factRequest(ctx context.Context, r olap.FactRequest) (olap.FactRequest, error) {
 	if err := check.FactRequest(v.Schema, r); err != nil {
 		return r, err
 	}
-	g, asked := &v.Groups[r.Group], r
+	filter, err := v.originFilter(ctx, r.Filter)
+	if err != nil {
+		return r, err
+	}
+	g := &v.Groups[r.Group]
+	asked := r
 	asked.Group = g.From
 	asked.Measures = v.originMeasures(r.Measures)
 	asked.Levels = nil
-	asked.Filter = v.originFilter(r.Filter).And(g.Shown)
+	asked.Filter = filter.And(g.Shown)
 	for _, l := range r.Levels {
 		asked.Levels = append(asked.Levels, v.tiers[l].from)
 	}
@@ -137,7 +139,7 @@ func (v *View) factRequest(r olap.FactRequest) (olap.FactRequest, error) {
 func (v *View) renumberFacts(ctx context.Context, chunk olap.Slice, levels []olap.LevelID) (_ *olap.Slice, err error) {
 	chunk.Members = slices.Clone(chunk.Members)
 	for i, members := range chunk.Members {
-		chunk.Members[i], err = v.tiers[levels[i]].holdersOf(ctx, v.From, members)
+		chunk.Members[i], err = v.tiers[levels[i]].holdersOf(v.From, members)
 		if err != nil {
 			return nil, err
 		}
@@ -146,10 +148,10 @@ func (v *View) renumberFacts(ctx context.Context, chunk olap.Slice, levels []ola
 }
 
 func (t *tier) field(f olap.Field) olap.Field {
-	if f < 0 {
-		return f
+	if property, ok := f.Property(); ok {
+		return olap.PropertyField(t.properties[property])
 	}
-	return t.properties[f]
+	return f
 }
 
 func (t *tier) search(q olap.Search) olap.Search {

@@ -121,7 +121,7 @@ func MissingGrains(s *olap.Schema, g olap.GroupID, stays func(olap.LevelID) bool
 		finest := grain.Finest(s, &link)
 		asGood := func(l olap.LevelID) bool { return stays(l) && s.Levels[l].Attribute == s.Levels[finest].Attribute }
 		unknown := func(l olap.LevelID) bool { return stays(l) && !s.Reaches(g, l) }
-		levels := slices.Concat(survey.Branches(s, olap.NoGroup, link.Dimension)...)
+		levels := survey.Levels(s, link.Dimension)
 		if !slices.ContainsFunc(link.Levels, asGood) && slices.ContainsFunc(levels, unknown) {
 			missing = append(missing, finest)
 		}

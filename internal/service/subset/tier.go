@@ -19,8 +19,8 @@ const restName = "(hidden)"
 type tier struct {
 	from       olap.LevelID
 	above      *tier
-	level      olap.Level   // as the view has it
-	properties []olap.Field // the origin's, for each of the view's
+	level      olap.Level // as the view has it
+	properties []int      // the origin's index, for each of the view's
 
 	// The others are unset where whole is set: every member shows, under its own ordinal.
 	whole   bool
@@ -141,7 +141,7 @@ func (t *tier) keepProperties(kept map[olap.LevelID][]int) {
 	for i, p := range all {
 		if indexes, loses := kept[t.from]; !loses || slices.Contains(indexes, i) {
 			t.level.Properties = append(t.level.Properties, p)
-			t.properties = append(t.properties, olap.Field(i))
+			t.properties = append(t.properties, i)
 		}
 	}
 }
@@ -152,7 +152,7 @@ func (t *tier) withhold(lists ...[]olap.Set) {
 	withheld := make([]olap.Set, len(t.properties))
 	for _, list := range lists {
 		for i, property := range t.properties {
-			if int(property) < len(list) {
+			if property < len(list) {
 				withheld[i] = withheld[i].Union(t.ownSet(list[property]))
 			}
 		}
@@ -165,10 +165,11 @@ func (t *tier) withhold(lists ...[]olap.Set) {
 
 // withheld returns the members that have no value for one of the view's fields.
 func (t *tier) withheld(f olap.Field) olap.Set {
-	if f < 0 || len(t.level.Omissions.Withheld) == 0 {
+	property, ok := f.Property()
+	if !ok || len(t.level.Omissions.Withheld) == 0 {
 		return nil
 	}
-	return t.level.Omissions.Withheld[f]
+	return t.level.Omissions.Withheld[property]
 }
 
 // ownSet returns the view's ordinals for those of some members that it has.

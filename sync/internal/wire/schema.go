@@ -30,7 +30,7 @@ func version(c *coder, v *olap.Version) {
 			unsigned(c, &p.Stamp)
 			signed(c, &p.Rows)
 			product(c, &p.Bounds)
-			flags(c, &p.Volatile)
+			flags(c, &p.Volatile, &p.InDatabase, &p.RowsHidden)
 		})
 	})
 }

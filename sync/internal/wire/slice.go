@@ -1,13 +1,9 @@
 package wire
 
 import (
-	"cmp"
-	"context"
 	"fmt"
 	"slices"
 
-	"github.com/pivotkit/pivotkit/internal/base/cancel"
-	"github.com/pivotkit/pivotkit/internal/cube/rollup"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -52,10 +48,7 @@ func filter(c *coder, f *olap.Filter) {
 		return
 	}
 	var err error
-	*f, err = cancel.Aside(cmp.Or(c.ctx, context.Background()), rollup.Work(products), func() (olap.Filter, error) {
-		return anyOf(products)
-	})
-	if err != nil {
+	if *f, err = anyOf(products); err != nil {
 		c.stop(err)
 	}
 }

@@ -100,9 +100,9 @@ func gapsAround(spans []olap.Range) (gaps []olap.Gap) {
 		switch span.Len() {
 		case 0:
 		case 1:
-			gaps = append(gaps, olap.Gap{Member: span.Lo, Before: olap.Uncounted, After: olap.Uncounted})
+			gaps = append(gaps, olap.Gap{Member: span.Lo, Before: survey.Uncounted, After: survey.Uncounted})
 		default:
-			gaps = append(gaps, olap.Gap{Member: span.Lo, Before: olap.Uncounted}, olap.Gap{Member: span.Hi - 1, After: olap.Uncounted})
+			gaps = append(gaps, olap.Gap{Member: span.Lo, Before: survey.Uncounted}, olap.Gap{Member: span.Hi - 1, After: survey.Uncounted})
 		}
 	}
 	return gaps

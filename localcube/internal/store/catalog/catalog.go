@@ -123,7 +123,7 @@ type Bridge struct {
 
 // Measure says which column a measure aggregates. Key columns come first.
 type Measure struct {
-	Column int    `json:"column"`         // -1 to count facts
+	Column int    `json:"column"`         // see [segment.ParseInput]
 	Keys   string `json:"keys,omitempty"` // for a distinct count of ids, their [Keys]
 }
 
@@ -134,7 +134,7 @@ type Partition struct {
 	Processed bool               `json:"processed"`
 	Time      time.Time          `json:"time,omitzero"` // when it was last loaded
 	Stamp     olap.Stamp         `json:"stamp"`
-	Rows      int64              `json:"rows"`
+	Rows      int64              `json:"rows"` // see [Partition.RowCount]
 	Bytes     int64              `json:"bytes"`
 	Digest    uint64             `json:"digest"` // the sum of a hash of each fact
 	Bounds    olap.Product       `json:"bounds,omitempty"`
@@ -152,6 +152,20 @@ type Partition struct {
 	Indexed      uint64        `json:"indexed,omitempty"`
 	Aggregations []Aggregation `json:"aggregations,omitempty"`
 }
+
+// uncounted is what a file stores as the rows of a partition that nobody has counted.
+const uncounted = -1
+
+// RowCount returns the number of facts, and whether they were counted. Those of a ROLAP partition are not.
+func (p *Partition) RowCount() (rows int64, counted bool) {
+	if p.Rows == uncounted {
+		return 0, false
+	}
+	return p.Rows, true
+}
+
+// MarkUncounted records that the facts stay in their database, and that nobody has counted them.
+func (p *Partition) MarkUncounted() { p.Rows = uncounted }
 
 // Aggregation is totals that were computed ahead.
 type Aggregation struct {

@@ -5,8 +5,8 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/pivotkit/pivotkit/localcube/internal/query/scan"
 	"github.com/pivotkit/pivotkit/localcube/internal/store/blobfile"
+	"github.com/pivotkit/pivotkit/localcube/internal/store/segment"
 )
 
 // Object is a part of a version that can be made again on its own.
@@ -83,7 +83,7 @@ func (c *Catalog) Fragments(ledger *Ledger) Object {
 
 // Open reads an object's directories. It returns all of its plain blobs, the
 // directories among them, and its tables.
-func (o *Object) Open(blobs blobfile.Blobs) (refs []Ref, tables []*scan.Table, err error) {
+func (o *Object) Open(blobs blobfile.Blobs) (refs []Ref, tables []*segment.Table, err error) {
 	refs = slices.Concat(o.Refs, o.Tables)
 	if o.Origin != nil {
 		directory, err := o.Origin.ReadDirectory(blobs)
@@ -105,12 +105,12 @@ func (o *Object) Open(blobs blobfile.Blobs) (refs []Ref, tables []*scan.Table, e
 }
 
 // ReadTable reads a directory of segments.
-func ReadTable(blobs blobfile.Blobs, ref Ref) (*scan.Table, error) {
+func ReadTable(blobs blobfile.Blobs, ref Ref) (*segment.Table, error) {
 	data, err := ref.Read(blobs)
 	if err != nil {
 		return nil, err
 	}
-	return scan.ParseTable(data)
+	return segment.ParseTable(data)
 }
 
 // Blobs lists the ids of all that some objects need.
