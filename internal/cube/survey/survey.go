@@ -181,3 +181,11 @@ func (r *Rows) add(levels []olap.LevelID, at olap.LevelID, members []uint32, par
 		}
 	}
 }
+
+// IsVolatile reports whether some facts may change while a version's ID stays the same.
+// What was computed from such facts holds for one statement only.
+func IsVolatile(v *olap.Version) bool {
+	return slices.ContainsFunc(v.Partitions, func(group []olap.Partition) bool {
+		return slices.ContainsFunc(group, func(p olap.Partition) bool { return p.Volatile })
+	})
+}
