@@ -7,6 +7,7 @@ import (
 	"math/bits"
 
 	"github.com/pivotkit/pivotkit/internal/base/cancel"
+	"github.com/pivotkit/pivotkit/internal/cube/vector"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -27,21 +28,30 @@ func combine(ctx context.Context, m *olap.Measure, v *olap.Values, rows, starts 
 	if m.Aggregator == olap.Avg {
 		out.Counts = make([]int64, len(starts))
 	}
-	t, run := total{how: m.Aggregator}, 0
-	for i := range cancel.Range(ctx, len(rows)) {
-		if row := int(rows[i]); !v.IsEmpty(row) {
-			t.add(v, row)
+	t := total{how: m.Aggregator}
+	run := 0
+	fits := true
+	err := cancel.Chunks(ctx, len(rows), func(from, to int) {
+		for i := from; i < to; i++ {
+			if row := int(rows[i]); !v.IsEmpty(row) {
+				t.add(v, row)
+			}
+			if i+1 < len(rows) && (run+1 == len(starts) || i+1 < int(starts[run+1])) {
+				continue
+			}
+			fits = t.store(&out, run) && fits
+			t = total{how: m.Aggregator}
+			run++
 		}
-		if i+1 < len(rows) && (run+1 == len(starts) || i+1 < int(starts[run+1])) {
-			continue
-		}
-		if !t.store(&out, run) {
-			return olap.Values{}, Overflow(m)
-		}
-		t, run = total{how: m.Aggregator}, run+1
+	})
+	if err != nil {
+		return olap.Values{}, err
 	}
-	out.Empty = nilIfNone(out.Empty)
-	return out, ctx.Err()
+	if !fits {
+		return olap.Values{}, Overflow(m)
+	}
+	out.Empty = vector.NilIfNone(out.Empty)
+	return out, nil
 }
 
 // total is the rows of one cell, as far as they have been seen.
@@ -73,7 +83,8 @@ func (t *total) addInt(x int64) {
 	switch {
 	case t.how != olap.Min && t.how != olap.Max:
 		low, carry := bits.Add64(uint64(t.low), uint64(x), 0)
-		t.low, t.high = int64(low), t.high+x>>63+int64(carry)
+		t.low = int64(low)
+		t.high += x>>63 + int64(carry)
 	case !t.filled || x < t.low == (t.how == olap.Min):
 		t.low, t.high = x, x>>63
 	}
@@ -88,7 +99,8 @@ func (t *total) addFloat(x float64) {
 	case t.how != olap.Min:
 		next := t.float + x
 		taken := next - t.float
-		t.float, t.lost = next, t.lost+((t.float-(next-taken))+(x-taken))
+		t.lost += (t.float - (next - taken)) + (x - taken)
+		t.float = next
 	}
 }
 

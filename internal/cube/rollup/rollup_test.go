@@ -1,12 +1,16 @@
 package rollup_test
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
+	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"github.com/pivotkit/pivotkit/internal/cube/rollup"
+	"github.com/pivotkit/pivotkit/internal/cube/vector"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -62,5 +66,49 @@ func TestMergeSortsNoneLast(t *testing.T) {
 	}
 	if err != nil || fmt.Sprint(got) != fmt.Sprint(want) {
 		t.Errorf("got %v, %v; want %v", got, err, want)
+	}
+}
+
+func TestSortAgreesWithAStableSortByComparison(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	for range 200 {
+		n := random.IntN(300)
+		var keys [][]uint32
+		var greatest []uint32
+		for range 1 + random.IntN(3) {
+			most := random.Uint32() >> random.IntN(33)
+			column := make([]uint32, n)
+			for row := range column {
+				column[row] = uint32(random.Uint64N(uint64(most) + 1))
+				if random.IntN(20) == 0 {
+					column[row] = olap.None
+				}
+			}
+			if random.IntN(4) == 0 {
+				slices.Sort(column)
+			}
+			keys = append(keys, column)
+			greatest = append(greatest, most)
+		}
+		rows := slices.DeleteFunc(vector.Sequence(0, n), func(uint32) bool { return random.IntN(4) == 0 })
+		if random.IntN(2) == 0 {
+			slices.Reverse(rows)
+		}
+		want := slices.Clone(rows)
+		slices.SortStableFunc(want, func(a, b uint32) (order int) {
+			for c, column := range keys {
+				order = cmp.Or(order, cmp.Compare(min(column[a], greatest[c]), min(column[b], greatest[c])))
+			}
+			return order
+		})
+		if err := rollup.Sort(t.Context(), rows, keys, greatest); err != nil || !slices.Equal(rows, want) {
+			t.Fatalf("keys %v up to %v give %v, %v; want %v", keys, greatest, rows, err, want)
+		}
+	}
+}
+
+func TestStartsCountsEmptyRunsToo(t *testing.T) {
+	if got := rollup.Starts([]uint32{2, 0, 2}, 4); !slices.Equal(got, []uint32{0, 1, 1, 3, 3}) {
+		t.Errorf("got %v", got)
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"math/bits"
 	"slices"
 
+	"github.com/pivotkit/pivotkit/internal/base/memory"
 	"github.com/pivotkit/pivotkit/internal/cube/vector"
 )
 
@@ -23,6 +24,9 @@ const (
 // and the first then makes that 3 1 2 0. It needs 16 bytes for each row.
 func Sort(ctx context.Context, rows []uint32, keys [][]uint32, greatest []uint32) error {
 	n := len(rows)
+	if err := memory.Reserve(ctx, 16*int64(n)); err != nil {
+		return err
+	}
 	both := make([]uint64, 2*n)
 	items, spare := both[:n], both[n:]
 	for i, row := range rows {

@@ -21,38 +21,46 @@ const asciiOrder = " _-,;:!?.'\"()[]{}@*/\\&#%`^+<=>|~$0123456789abcdefghijklmno
 
 // sortKeys returns bytes that sort as the distinct texts of a column should. Where all
 // are printable ASCII it needs no memory for them, and is some twenty times as fast as the collator.
-func sortKeys(ctx context.Context, c *rowset.Column, groups rowset.Groups) keyWords {
-	for i := range cancel.Range(ctx, len(groups.First)) {
-		if bytes.ContainsFunc(c.Text(int(groups.First[i])), func(r rune) bool { return r < ' ' || r > '~' }) {
-			return unicodeKeys(ctx, c, groups)
+func sortKeys(ctx context.Context, c *rowset.Column, groups rowset.Groups) (keyWords, error) {
+	ascii := true
+	err := cancel.Chunks(ctx, len(groups.First), func(from, to int) {
+		for i := from; i < to && ascii; i++ {
+			ascii = !bytes.ContainsFunc(c.Text(int(groups.First[i])), func(r rune) bool { return r < ' ' || r > '~' })
 		}
+	})
+	if err != nil {
+		return nil, err
 	}
-	return asciiKeys(c)
+	if ascii {
+		return asciiKeys(c), nil
+	}
+	return unicodeKeys(ctx, c, groups)
 }
 
 // collatedPart is how many keys lie together, so that no large slice is grown.
 const collatedPart = 4096
 
-func unicodeKeys(ctx context.Context, c *rowset.Column, groups rowset.Groups) keyWords {
-	collator, buffer := collate.New(language.Und), &collate.Buffer{}
+func unicodeKeys(ctx context.Context, c *rowset.Column, groups rowset.Groups) (keyWords, error) {
+	collator := collate.New(language.Und)
+	buffer := &collate.Buffer{}
 	var parts []*rowset.Column
 	for rows := range slices.Chunk(groups.First, collatedPart) {
-		if ctx.Err() != nil {
-			return func(uint32, int) (uint64, bool) { return 0, false }
+		if err := ctx.Err(); err != nil {
+			return nil, err
 		}
 		keys := &rowset.Column{Kind: c.Kind}
 		for _, row := range rows {
 			buffer.Reset()
 			keys.AddText(collator.Key(buffer, c.Text(int(row))))
 		}
-		parts = append(parts, keys.Take(vector.Sequence(0, len(rows))))
+		parts = append(parts, keys.Take(vector.Sequence(0, len(rows)))) // a copy with no room to spare
 	}
 	return func(row uint32, offset int) (uint64, bool) {
 		var word [8]byte
 		key := parts[groups.Of[row]/collatedPart].Text(int(groups.Of[row] % collatedPart))
 		copy(word[:], key[min(offset, len(key)):])
 		return binary.BigEndian.Uint64(word[:]), len(key) > offset+8
-	}
+	}, nil
 }
 
 // An ASCII key is a weight for each character, a zero, and then a byte for

@@ -8,6 +8,7 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/pivotkit/pivotkit/internal/base/cancel"
+	"github.com/pivotkit/pivotkit/internal/cube/rollup"
 	"github.com/pivotkit/pivotkit/internal/cube/vector"
 	"github.com/pivotkit/pivotkit/localcube/definition"
 	"github.com/pivotkit/pivotkit/localcube/internal/define/resolve"
@@ -22,7 +23,7 @@ func (t *Table) describe(ctx context.Context, levels []*Level) error {
 		var above *Level
 		if depth > 0 {
 			above = levels[depth-1]
-			_, above.Shape.FirstChild = bucket(ctx, nil, l.parents, len(above.rows))
+			above.Shape.FirstChild = rollup.Starts(l.parents, len(above.rows))
 		}
 		names, err := t.Names(ctx, l.spec.Attribute)
 		if err != nil {
@@ -39,7 +40,7 @@ func (t *Table) describe(ctx context.Context, levels []*Level) error {
 		}
 		l.parents = nil
 	}
-	return ctx.Err()
+	return nil
 }
 
 // namesakes finds the members that are named like an earlier sibling. Hidden
@@ -73,10 +74,25 @@ func (l *Level) namesakes(ctx context.Context, names Names) (olap.Set, error) {
 
 // findGaps marks the members that make a hierarchy ragged.
 func (t *Table) findGaps(ctx context.Context, l, above *Level, names Names) error {
-	var name, other []byte
+	if err := t.hideByName(ctx, l, above, names); err != nil {
+		return err
+	}
+	if l.spec.Hide.IsZero() {
+		return nil
+	}
+	flags, err := t.column(l.spec.Hide).Load(ctx)
+	if err != nil {
+		return err
+	}
+	return l.hide(ctx, func(member int) bool { return flags.Value(int(l.rows[member])).Bool() })
+}
+
+// hideByName applies the level's rule "hideIf".
+func (t *Table) hideByName(ctx context.Context, l, above *Level, names Names) error {
+	var name, parentName []byte
 	switch {
 	case l.spec.HideIf == definition.Blank:
-		l.hide(ctx, func(member int) bool {
+		return l.hide(ctx, func(member int) bool {
 			name = names.column.AppendString(name[:0], int(l.rows[member]))
 			return len(bytes.TrimSpace(name)) == 0
 		})
@@ -85,29 +101,29 @@ func (t *Table) findGaps(ctx context.Context, l, above *Level, names Names) erro
 		if err != nil {
 			return err
 		}
-		l.hide(ctx, func(member int) bool {
-			name, other = names.appendTo(name[:0], l.rows[member]), parents.appendTo(other[:0], above.rows[l.parents[member]])
-			return bytes.Equal(name, other)
+		return l.hide(ctx, func(member int) bool {
+			name = names.appendTo(name[:0], l.rows[member])
+			parentName = parents.appendTo(parentName[:0], above.rows[l.parents[member]])
+			return bytes.Equal(name, parentName)
 		})
 	}
-	if l.spec.Hide.IsZero() {
-		return nil
-	}
-	flags, err := t.column(l.spec.Hide).Load(ctx)
-	if err == nil {
-		l.hide(ctx, func(member int) bool { return flags.Value(int(l.rows[member])).Bool() })
-	}
-	return err
+	return nil
 }
 
-func (l *Level) hide(ctx context.Context, hidden func(member int) bool) {
+func (l *Level) hide(ctx context.Context, hidden func(member int) bool) error {
 	var gaps []uint32
-	for member := range cancel.Range(ctx, len(l.rows)) {
-		if hidden(member) {
-			gaps = append(gaps, uint32(member))
+	err := cancel.Chunks(ctx, len(l.rows), func(from, to int) {
+		for member := from; member < to; member++ {
+			if hidden(member) {
+				gaps = append(gaps, uint32(member))
+			}
 		}
+	})
+	if err != nil {
+		return err
 	}
 	l.Shape.Placeholders = l.Shape.Placeholders.Union(olap.SetOf(gaps...))
+	return nil
 }
 
 func (t *Table) operators(ctx context.Context, l *Level, names Names) (string, error) {
@@ -120,15 +136,19 @@ func (t *Table) operators(ctx context.Context, l *Level, names Names) (string, e
 		return "", err
 	}
 	operators := bytes.Repeat([]byte("+"), len(l.rows))
-	for member := range cancel.Range(ctx, len(l.rows)) {
+	err = each(ctx, len(l.rows), func(member int) error {
 		row := int(l.rows[member])
 		switch text := bytes.TrimSpace(c.AppendString(nil, row)); {
 		case len(text) == 0 || l.Shape.DataMembers.Has(uint32(member)):
 		case len(text) == 1 && bytes.ContainsAny(text, "+-*/~"):
 			operators[member] = text[0]
 		default:
-			return "", fmt.Errorf("member %q has the operator %q in column %s: use one of + - * / ~", names.Of(row), text, a.Operator.Name)
+			return fmt.Errorf("member %q has the operator %q in column %s: use one of + - * / ~", names.Of(row), text, a.Operator.Name)
 		}
+		return nil
+	})
+	if err != nil {
+		return "", err
 	}
 	return string(operators), nil
 }
@@ -152,7 +172,7 @@ func (trees *Trees) checkRelations(ctx context.Context) error {
 			}
 		}
 	}
-	return ctx.Err()
+	return nil
 }
 
 func (t *Table) checkRelation(ctx context.Context, l *Level, determined *resolve.Attribute) error {
@@ -160,15 +180,16 @@ func (t *Table) checkRelation(ctx context.Context, l *Level, determined *resolve
 	if err != nil {
 		return err
 	}
-	for row := range cancel.Range(ctx, len(l.Of)) {
-		if first := int(l.rows[l.Of[row]]); keys.Compare(row, first) != 0 {
-			names, err := t.Names(ctx, l.spec.Attribute)
-			if err != nil {
-				return err
-			}
-			return fmt.Errorf("%s determines %s, but %q has both %s and %s: correct the data, or add a column to the key of %[1]s",
-				t.Dimension.Attributes[l.spec.Attribute].Name, determined.Name, names.Of(first), keys.Describe(first), keys.Describe(row))
+	return each(ctx, len(l.Of), func(row int) error {
+		first := int(l.rows[l.Of[row]])
+		if keys.Compare(row, first) == 0 {
+			return nil
 		}
-	}
-	return nil
+		names, err := t.Names(ctx, l.spec.Attribute)
+		if err != nil {
+			return err
+		}
+		return fmt.Errorf("%s determines %s, but %q has both %s and %s: correct the data, or add a column to the key of %[1]s",
+			t.Dimension.Attributes[l.spec.Attribute].Name, determined.Name, names.Of(first), keys.Describe(first), keys.Describe(row))
+	})
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/pivotkit/pivotkit/internal/base/cancel"
+	"github.com/pivotkit/pivotkit/internal/cube/rollup"
 	"github.com/pivotkit/pivotkit/internal/cube/vector"
 	"github.com/pivotkit/pivotkit/localcube/internal/define/resolve"
 	"github.com/pivotkit/pivotkit/localcube/internal/store/rowset"
@@ -19,11 +20,22 @@ type grouping struct {
 	order order
 }
 
-// under returns the members by their parents, of which there are count, and siblings
-// in their order. Those of parent p start at first[p].
-func (g *grouping) under(ctx context.Context, parents []uint32, count int) (sorted, first []uint32) {
-	return bucket(ctx, g.order.sort(ctx, g.rows), parents, count)
+// under sorts the members by their parents, of which there are count, and siblings by their order.
+func (g *grouping) under(ctx context.Context, parents []uint32, count int) ([]uint32, error) {
+	keys := [][]uint32{parents}
+	greatest := []uint32{greatestOf(count)}
+	for _, r := range g.order {
+		keys = append(keys, vector.Gather(r.of, g.rows))
+		greatest = append(greatest, greatestOf(r.count))
+		if r.count == len(r.of) { // it leaves no ties
+			break
+		}
+	}
+	return rollup.Order(ctx, keys, greatest)
 }
+
+// greatestOf returns the last of some ids, which count from 0.
+func greatestOf(count int) uint32 { return uint32(max(count-1, 0)) }
 
 // group finds the distinct keys under each member above. Of a member's rows,
 // the least describes it, so that the order of the source does not matter.
@@ -39,44 +51,56 @@ func (trees *Trees) group(ctx context.Context, spec *resolve.Level, above []uint
 		return nil, err
 	}
 	groups, err := distinctUnder(ctx, key, above)
+	if err != nil {
+		return nil, err
+	}
 	g := &grouping{of: groups.Of, rows: groups.First, order: order}
-	if err != nil || len(g.rows) == len(g.of) {
-		return g, err
+	if len(g.rows) == len(g.of) {
+		return g, nil
 	}
 	if err := trees.warnOfNames(ctx, spec, g); err != nil {
 		return nil, err
 	}
 	beaten := make([]bool, len(g.of))
-	g.choose(ctx, beaten, func(a, b int) int { return order.compare(uint32(a), uint32(b)) })
+	if err := g.choose(ctx, beaten, order.compare); err != nil {
+		return nil, err
+	}
 	for _, name := range details(a, spec) {
 		c, err := t.column(name).Load(ctx)
 		if err != nil {
 			return nil, err
 		}
-		g.choose(ctx, beaten, c.Compare)
+		if err := g.choose(ctx, beaten, c.Compare); err != nil {
+			return nil, err
+		}
 	}
-	return g, ctx.Err()
+	return g, nil
 }
 
 // choose gives each member the least of its rows that are not beaten yet, and marks the greater ones.
-func (g *grouping) choose(ctx context.Context, beaten []bool, compare func(a, b int) int) {
+func (g *grouping) choose(ctx context.Context, beaten []bool, compare func(a, b int) int) error {
 	differ := false
-	for row := range cancel.Range(ctx, len(g.of)) {
-		chosen := &g.rows[g.of[row]]
-		if !beaten[row] {
+	err := cancel.Chunks(ctx, len(g.of), func(from, to int) {
+		for row := from; row < to; row++ {
+			if beaten[row] {
+				continue
+			}
+			chosen := &g.rows[g.of[row]]
 			by := compare(row, int(*chosen))
 			differ = differ || by != 0
 			if by < 0 {
 				*chosen = uint32(row)
 			}
 		}
+	})
+	if err != nil || !differ {
+		return err
 	}
-	for row := range cancel.Range(ctx, len(g.of)) {
-		if !differ {
-			break
+	return cancel.Chunks(ctx, len(g.of), func(from, to int) {
+		for row := from; row < to; row++ {
+			beaten[row] = beaten[row] || compare(row, int(g.rows[g.of[row]])) > 0
 		}
-		beaten[row] = beaten[row] || compare(row, int(g.rows[g.of[row]])) > 0
-	}
+	})
 }
 
 // warnOfNames tells of the first key that has two names.
@@ -90,18 +114,22 @@ func (trees *Trees) warnOfNames(ctx context.Context, spec *resolve.Level, g *gro
 	if err != nil {
 		return err
 	}
-	for row := range cancel.Range(ctx, len(g.of)) {
-		if first := int(g.rows[g.of[row]]); names.column.Compare(row, first) != 0 {
-			key, err := t.Select(a.Key...).Take(ctx, []uint32{uint32(row)})
-			if err == nil {
-				trees.Warnings = append(trees.Warnings,
-					fmt.Sprintf("dimension %s, level %s: the key %s has the names %q and %q; one of them is used",
-						t.Dimension.Name, spec.Name, key.Describe(0), names.Of(first), names.Of(row)))
-			}
+	warned := false
+	return each(ctx, len(g.of), func(row int) error {
+		first := int(g.rows[g.of[row]])
+		if warned || names.column.Compare(row, first) == 0 {
+			return nil
+		}
+		warned = true
+		key, err := t.Select(a.Key...).Take(ctx, []uint32{uint32(row)})
+		if err != nil {
 			return err
 		}
-	}
-	return nil
+		trees.Warnings = append(trees.Warnings,
+			fmt.Sprintf("dimension %s, level %s: the key %s has the names %q and %q; one of them is used",
+				t.Dimension.Name, spec.Name, key.Describe(0), names.Of(first), names.Of(row)))
+		return nil
+	})
 }
 
 // distinctUnder numbers the distinct keys under each member above, in order of
@@ -110,10 +138,11 @@ func distinctUnder(ctx context.Context, key order, above []uint32) (rowset.Group
 	if len(key) == 1 {
 		byRank := slices.Repeat([]uint32{olap.None}, key[0].count)
 		g := rowset.Groups{Of: make([]uint32, 0, len(above)), First: make([]uint32, 0, key[0].count)}
-		for row := range cancel.Range(ctx, len(above)) {
+		for row := range above {
 			member := &byRank[key[0].of[row]]
 			if *member == olap.None {
-				*member, g.First = uint32(len(g.First)), append(g.First, uint32(row))
+				*member = uint32(len(g.First))
+				g.First = append(g.First, uint32(row))
 			} else if above[g.First[*member]] != above[row] {
 				break
 			}
@@ -129,7 +158,7 @@ func distinctUnder(ctx context.Context, key order, above []uint32) (rowset.Group
 			hash = vector.Mix(hash, uint64(r.of[row]))
 		}
 		return hash
-	}, func(a, b int) bool { return above[a] == above[b] && key.compare(uint32(a), uint32(b)) == 0 })
+	}, func(a, b int) bool { return above[a] == above[b] && key.compare(a, b) == 0 })
 }
 
 // details returns the columns that describe a level's members, beyond their key and order.

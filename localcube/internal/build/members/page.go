@@ -24,12 +24,13 @@ func (trees *Trees) Types(l *Level) (keys, properties []olap.Type) {
 	return keys, properties
 }
 
-// Pages gives each page of each field that a level has to put, uncompressed. It holds until the next.
+// Pages passes each page of each of a level's fields to put, uncompressed. A page is valid until put returns.
 func (trees *Trees) Pages(ctx context.Context, l *Level, put func(field olap.Field, page []byte) error) error {
 	t := trees.Table
 	a := &t.Dimension.Attributes[l.spec.Attribute]
-	texts, page := &rowset.Column{}, []byte(nil)
-	for field := olap.CaptionField; int(field) < len(a.Properties); field++ {
+	texts := &rowset.Column{}
+	var page []byte
+	for field := olap.CaptionField; field < olap.PropertyField(len(a.Properties)); field++ {
 		if field == olap.CaptionField && a.Captions.IsZero() {
 			continue
 		}
@@ -63,7 +64,8 @@ func (t *Table) field(ctx context.Context, attribute int, field olap.Field) (fun
 	case olap.KeyField:
 		columns = a.Key
 	default:
-		columns = []resolve.Column{a.Properties[field].Column}
+		property, _ := field.Property()
+		columns = []resolve.Column{a.Properties[property].Column}
 	}
 	parts, err := t.Select(columns...).Load(ctx)
 	var names Names

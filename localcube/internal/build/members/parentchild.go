@@ -7,7 +7,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/pivotkit/pivotkit/internal/base/cancel"
+	"github.com/pivotkit/pivotkit/internal/cube/rollup"
+	"github.com/pivotkit/pivotkit/internal/cube/vector"
 	"github.com/pivotkit/pivotkit/localcube/definition"
 	"github.com/pivotkit/pivotkit/localcube/internal/define/resolve"
 	"github.com/pivotkit/pivotkit/olap"
@@ -16,15 +17,15 @@ import (
 // maxTierEntries bounds depth times rows, which is what a tree's levels take to store.
 const maxTierEntries = 1 << 27
 
-// family is the nodes of a parent-child tree.
-type family struct {
+// forest is the nodes of a parent-child tree.
+type forest struct {
 	*grouping
 	parents  []uint32 // of each node; for a root, the number of nodes
 	children []uint32 // those of node n are children[first[n]:first[n+1]]
 	first    []uint32
 }
 
-func (f *family) childrenOf(node uint32) []uint32 { return f.children[f.first[node]:f.first[node+1]] }
+func (f *forest) childrenOf(node uint32) []uint32 { return f.children[f.first[node]:f.first[node+1]] }
 
 func (trees *Trees) buildParentChild(ctx context.Context, h *resolve.Hierarchy, orphans definition.Action) ([]*Level, error) {
 	t := trees.Table
@@ -32,16 +33,16 @@ func (trees *Trees) buildParentChild(ctx context.Context, h *resolve.Hierarchy, 
 	if err != nil {
 		return nil, err
 	}
-	f := &family{grouping: nodes}
+	f := &forest{grouping: nodes}
 	if f.parents, err = t.findParents(ctx, h, nodes, orphans); err != nil {
 		return nil, err
 	}
-	f.children, f.first = nodes.under(ctx, f.parents, len(nodes.rows)+1)
-	if ctx.Err() != nil {
-		return nil, ctx.Err()
+	if f.children, err = nodes.under(ctx, f.parents, len(nodes.rows)+1); err != nil {
+		return nil, err
 	}
-	if cycle := f.cycle(ctx); cycle != nil {
-		names, err := t.quotedNames(ctx, h, cancel.Pick(ctx, nodes.rows, cycle)...)
+	f.first = rollup.Starts(f.parents, len(nodes.rows)+1)
+	if cycle := f.cycle(); cycle != nil {
+		names, err := t.quotedNames(ctx, h, vector.Gather(nodes.rows, cycle)...)
 		if err != nil {
 			return nil, err
 		}
@@ -82,33 +83,41 @@ func (t *Table) findParents(ctx context.Context, h *resolve.Hierarchy, nodes *gr
 	}
 	found := join.Found
 	above = join.Respelled()
-	for row := range cancel.Range(ctx, len(nodes.of)) {
+	err = each(ctx, len(nodes.of), func(row int) error {
 		if first := int(nodes.rows[nodes.of[row]]); above.Compare(row, first) != 0 {
-			return nil, refuse(uint32(row), fmt.Sprintf("two parents, %s and %s", above.Describe(first), above.Describe(row)))
+			return refuse(uint32(row), fmt.Sprintf("two parents, %s and %s", above.Describe(first), above.Describe(row)))
 		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
 	}
 	parents := slices.Repeat([]uint32{uint32(len(nodes.rows))}, len(nodes.rows))
-	for node := range cancel.Range(ctx, len(parents)) {
+	err = each(ctx, len(parents), func(node int) error {
 		row := nodes.rows[node]
 		switch key := above[0].Value(int(row)).String(); {
 		case key == "" || key == h.Parent.Root || both[1].Value(int(row)).String() == h.Parent.Root:
 		case found[row] == olap.None && orphans == definition.Stop && join.Ambiguity(int(row)) != "":
-			return nil, refuse(row, fmt.Sprintf("the parent %s, which is not a key%s", above.Describe(int(row)), join.Ambiguity(int(row))))
+			return refuse(row, fmt.Sprintf("the parent %s, which is not a key%s", above.Describe(int(row)), join.Ambiguity(int(row))))
 		case found[row] == olap.None && orphans == definition.Stop:
-			return nil, refuse(row, fmt.Sprintf(`the parent %s, which is no member's key: if that marks a root, set "root: %s"`,
+			return refuse(row, fmt.Sprintf(`the parent %s, which is no member's key: if that marks a root, set "root: %s"`,
 				above.Describe(int(row)), key))
 		case found[row] != olap.None && int(nodes.of[found[row]]) != node:
 			parents[node] = nodes.of[found[row]]
 		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
 	}
-	return parents, ctx.Err()
+	return parents, nil
 }
 
 // cycle returns some nodes that are each other's ancestors, or nil.
-func (f *family) cycle(ctx context.Context) []uint32 {
+func (f *forest) cycle() []uint32 {
 	top := uint32(len(f.parents))
 	walk := make([]int, top) // which walk upwards first came to each node, from 1
-	for start := range cancel.Range(ctx, len(walk)) {
+	for start := range walk {
 		node := uint32(start)
 		for ; node != top && walk[node] == 0; node = f.parents[node] {
 			walk[node] = start + 1
@@ -125,9 +134,9 @@ func (f *family) cycle(ctx context.Context) []uint32 {
 }
 
 // tiers lays the tree out as a level for each depth.
-func (f *family) tiers(ctx context.Context, h *resolve.Hierarchy) ([]*Level, error) {
+func (f *forest) tiers(ctx context.Context, h *resolve.Hierarchy) ([]*Level, error) {
 	nodes := f.childrenOf(uint32(len(f.parents))) // by member of the tier; a data member has its parent's
-	levels := []*Level{{spec: &h.Levels[0], rows: cancel.Pick(ctx, f.rows, nodes), parents: make([]uint32, len(nodes))}}
+	levels := []*Level{{spec: &h.Levels[0], rows: vector.Gather(f.rows, nodes), parents: make([]uint32, len(nodes))}}
 	var leaves [][]uint32 // for each tier, the nodes whose own rows end at each member, or olap.None
 	for {
 		if len(levels)*len(f.of) > maxTierEntries {
@@ -135,12 +144,12 @@ func (f *family) tiers(ctx context.Context, h *resolve.Hierarchy) ([]*Level, err
 		}
 		ends := slices.Clone(nodes)
 		var below, parents, data []uint32
-		for member := range cancel.Range(ctx, len(nodes)) {
-			node := nodes[member]
+		for member, node := range nodes {
 			if len(f.childrenOf(node)) == 0 || levels[len(levels)-1].Shape.DataMembers.Has(uint32(member)) {
 				continue
 			}
-			ends[member], data = olap.None, append(data, uint32(len(below)))
+			ends[member] = olap.None
+			data = append(data, uint32(len(below)))
 			below = append(append(below, node), f.childrenOf(node)...)
 			for len(parents) < len(below) {
 				parents = append(parents, uint32(member))
@@ -153,17 +162,18 @@ func (f *family) tiers(ctx context.Context, h *resolve.Hierarchy) ([]*Level, err
 		if len(below) == 0 {
 			return levels, f.place(ctx, levels, leaves)
 		}
-		level := &Level{spec: &h.Levels[0], rows: cancel.Pick(ctx, f.rows, below), parents: parents}
+		level := &Level{spec: &h.Levels[0], rows: vector.Gather(f.rows, below), parents: parents}
 		level.Shape.DataMembers = olap.SetOf(data...)
 		if h.Parent.HideDataMembers {
 			level.Shape.Placeholders = level.Shape.DataMembers
 		}
-		levels, nodes = append(levels, level), below
+		levels = append(levels, level)
+		nodes = below
 	}
 }
 
 // place fills in each level's Of, from the bottom up.
-func (f *family) place(ctx context.Context, levels []*Level, leaves [][]uint32) error {
+func (f *forest) place(ctx context.Context, levels []*Level, leaves [][]uint32) error {
 	members := slices.Repeat([]uint32{olap.None}, len(f.parents)) // of each node, in the tier at hand
 	for depth, level := range slices.Backward(levels) {
 		for member, node := range leaves[depth] {
@@ -171,7 +181,7 @@ func (f *family) place(ctx context.Context, levels []*Level, leaves [][]uint32) 
 				members[node] = uint32(member)
 			}
 		}
-		level.Of = cancel.Pick(ctx, members, f.of)
+		level.Of = vector.Gather(members, f.of)
 		for node, member := range members {
 			if member != olap.None {
 				members[node] = level.parents[member]

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/pivotkit/pivotkit/internal/base/cancel"
-	"github.com/pivotkit/pivotkit/internal/cube/vector"
 	"github.com/pivotkit/pivotkit/localcube/internal/define/resolve"
 	"github.com/pivotkit/pivotkit/localcube/internal/store/rowset"
 	"github.com/pivotkit/pivotkit/olap"
@@ -23,25 +22,13 @@ type ranking struct {
 // order is some columns that rows are sorted by, in turn.
 type order []ranking
 
-func (o order) compare(a, b uint32) int {
+func (o order) compare(a, b int) int {
 	for _, r := range o {
 		if by := cmp.Compare(r.of[a], r.of[b]); by != 0 {
 			return by
 		}
 	}
 	return 0
-}
-
-// sort returns the indexes of some rows in their order.
-func (o order) sort(ctx context.Context, rows []uint32) []uint32 {
-	if at := slices.IndexFunc(o, func(r ranking) bool { return r.count == len(r.of) }); at >= 0 {
-		o = o[:at+1] // it leaves no ties
-	}
-	sorted := vector.Sequence(0, len(rows))
-	for _, r := range slices.Backward(o) {
-		sorted, _ = bucket(ctx, sorted, cancel.Pick(ctx, r.of, rows), r.count)
-	}
-	return sorted
 }
 
 func (t *Table) order(ctx context.Context, columns []resolve.Column) (o order, err error) {
@@ -85,19 +72,24 @@ func rank(ctx context.Context, c *rowset.Column) (ranking, error) {
 		return uint64(c.Ints[row]) ^ 1<<63, false
 	}
 	if c.Type == olap.Text {
-		words = sortKeys(ctx, c, groups)
+		if words, err = sortKeys(ctx, c, groups); err != nil {
+			return ranking{}, err
+		}
 	}
-	if err := cmp.Or(ctx.Err(), sortByWords(ctx, items, 0, words, c)); err != nil {
+	if err := sortByWords(ctx, items, 0, words, c); err != nil {
 		return ranking{}, err
 	}
 	places := groups.First
-	for place := range cancel.Range(ctx, len(items)) {
+	for place := range items {
 		places[groups.Of[items[place].row]] = uint32(place)
 	}
-	for row := range cancel.Range(ctx, len(groups.Of)) {
+	if err := ctx.Err(); err != nil {
+		return ranking{}, err
+	}
+	for row := range groups.Of {
 		groups.Of[row] = places[groups.Of[row]]
 	}
-	return ranking{groups.Of, len(items)}, ctx.Err()
+	return ranking{groups.Of, len(items)}, nil
 }
 
 // keyWords returns eight bytes of a row's sort key, from an offset on and padded
@@ -110,17 +102,21 @@ func sortByWords(ctx context.Context, items []item, offset int, words keyWords, 
 	for more := true; more; offset += 8 {
 		var differ bool
 		more = false
-		for i := range cancel.Range(ctx, len(items)) {
-			word, longer := words(items[i].row, offset)
-			items[i].word, more = word, more || longer
-			differ = differ || word != items[0].word
-		}
-		if err := ctx.Err(); err != nil {
+		err := cancel.Chunks(ctx, len(items), func(from, to int) {
+			for i := from; i < to; i++ {
+				word, longer := words(items[i].row, offset)
+				items[i].word = word
+				more = more || longer
+				differ = differ || word != items[0].word
+			}
+		})
+		if err = cmp.Or(err, ctx.Err()); err != nil {
 			return err
-		} else if !differ {
+		}
+		if !differ {
 			continue
 		}
-		err := cancel.Sort(ctx, items, func(a, b item) int { return cmp.Compare(a.word, b.word) })
+		err = cancel.Sort(ctx, items, func(a, b item) int { return cmp.Compare(a.word, b.word) })
 		for from, to := 0, 0; err == nil && from < len(items); from = to {
 			for to < len(items) && items[to].word == items[from].word {
 				to++

@@ -3,9 +3,11 @@
 package members
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
+	"github.com/pivotkit/pivotkit/internal/base/cancel"
 	"github.com/pivotkit/pivotkit/localcube/internal/build/spill"
 	"github.com/pivotkit/pivotkit/localcube/internal/define/resolve"
 	"github.com/pivotkit/pivotkit/localcube/internal/store/rowset"
@@ -107,4 +109,15 @@ func (t *Table) Top(hierarchy, depth int) *Table {
 		a.Label = whole.Label
 	}
 	return NewTable(top, t.Dialect, t.Select(top.Columns()...))
+}
+
+// each calls visit with the numbers from 0 up to n, until that fails or ctx ends.
+func each(ctx context.Context, n int, visit func(i int) error) error {
+	var failure error
+	err := cancel.Chunks(ctx, n, func(from, to int) {
+		for i := from; i < to && failure == nil; i++ {
+			failure = visit(i)
+		}
+	})
+	return cmp.Or(failure, err)
 }

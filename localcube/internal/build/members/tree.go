@@ -1,11 +1,10 @@
 package members
 
 import (
-	"cmp"
 	"context"
 	"slices"
 
-	"github.com/pivotkit/pivotkit/internal/base/cancel"
+	"github.com/pivotkit/pivotkit/internal/cube/rollup"
 	"github.com/pivotkit/pivotkit/internal/cube/vector"
 	"github.com/pivotkit/pivotkit/localcube/definition"
 	"github.com/pivotkit/pivotkit/localcube/internal/define/resolve"
@@ -69,23 +68,29 @@ func (trees *Trees) Bytes() (n int64) {
 
 func (trees *Trees) buildLevels(ctx context.Context, h *resolve.Hierarchy) ([]*Level, error) {
 	var levels []*Level
-	above, aboveCount := make([]uint32, trees.Table.Rows.Len()), 1
+	above := make([]uint32, trees.Table.Rows.Len()) // each row's member in the level above
+	aboveCount := 1
 	for i := range h.Levels {
 		groups, err := trees.group(ctx, &h.Levels[i], above)
 		if err != nil {
 			return nil, err
 		}
-		parents := cancel.Pick(ctx, above, groups.rows)
-		sorted, _ := groups.under(ctx, parents, aboveCount)
+		parents := vector.Gather(above, groups.rows)
+		sorted, err := groups.under(ctx, parents, aboveCount)
+		if err != nil {
+			return nil, err
+		}
 		level := &Level{
-			spec: &h.Levels[i], Of: cancel.Pick(ctx, invert(ctx, sorted), groups.of),
-			rows: cancel.Pick(ctx, groups.rows, sorted), parents: cancel.Pick(ctx, parents, sorted),
+			spec:    &h.Levels[i],
+			Of:      vector.Gather(vector.Invert(sorted), groups.of),
+			rows:    vector.Gather(groups.rows, sorted),
+			parents: vector.Gather(parents, sorted),
 		}
 		levels = append(levels, level)
 		above = level.Of
 		aboveCount = len(sorted)
 	}
-	return levels, ctx.Err()
+	return levels, nil
 }
 
 // AddUnknown adds a last member to each level, and a row of Of past the
@@ -106,7 +111,8 @@ func (trees *Trees) AddUnknown() {
 }
 
 func (l *Level) addUnknown(hasChild bool) {
-	member, s := l.Shape.Count, &l.Shape
+	s := &l.Shape
+	member := s.Count
 	s.Count++
 	s.Unknown = olap.SetOf(member)
 	if s.FirstChild != nil {
@@ -119,12 +125,13 @@ func (l *Level) addUnknown(hasChild bool) {
 	if s.Operators != "" {
 		s.Operators += "+"
 	}
-	l.Of, l.rows = append(l.Of, member), append(l.rows, olap.None)
+	l.Of = append(l.Of, member)
+	l.rows = append(l.rows, olap.None)
 }
 
 // Sort puts the table's rows in the order of the level that has most members,
 // before any [Trees.AddUnknown]. Key ids that follow them make that level's members runs of ids.
-func (trees *Trees) Sort(ctx context.Context) (err error) {
+func (trees *Trees) Sort(ctx context.Context) error {
 	t := trees.Table
 	var finest *Level
 	for h, levels := range trees.Hierarchies {
@@ -136,11 +143,18 @@ func (trees *Trees) Sort(ctx context.Context) (err error) {
 	if finest == nil {
 		return nil
 	}
-	rows, _ := bucket(ctx, vector.Sequence(0, t.Rows.Len()), finest.Of, len(finest.rows))
-	places := invert(ctx, rows)
+	rows, err := rollup.Order(ctx, [][]uint32{finest.Of}, []uint32{greatestOf(len(finest.rows))})
+	if err != nil {
+		return err
+	}
+	places := vector.Invert(rows)
 	for _, l := range slices.Concat(trees.Hierarchies...) {
-		l.Of, l.rows = cancel.Pick(ctx, l.Of, rows), cancel.Pick(ctx, places, l.rows)
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		l.Of = vector.Gather(l.Of, rows)
+		l.rows = vector.Gather(places, l.rows)
 	}
 	t.Rows, err = t.Rows.Pick(ctx, rows)
-	return cmp.Or(ctx.Err(), err)
+	return err
 }

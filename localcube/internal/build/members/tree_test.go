@@ -26,7 +26,6 @@ func (f *fuse) Err() error {
 	return nil
 }
 
-// A loop that is cut short leaves arrays unfinished, which the steps after it must survive.
 func TestBuildEndsCleanlyWhereverItIsCancelled(t *testing.T) {
 	id := []resolve.Column{{Name: "id"}}
 	name := []resolve.Column{{Name: "name"}}

@@ -14,13 +14,13 @@ import (
 	"github.com/pivotkit/pivotkit/localcube/internal/store/rowset"
 )
 
-// Pool keeps columns. It and they are safe for concurrent use.
+// Pool keeps columns within a budget of memory. It and they are safe for concurrent use.
 type Pool struct {
 	blobs blobfile.Blobs
 	spill catalog.Put
 
 	mu       sync.Mutex // guards the columns too
-	room     int64      // bytes that are free; below zero until columns are put away
+	room     int64      // bytes that are free; below zero until columns are evicted
 	inMemory []*Column  // in the order of their last use
 }
 
@@ -52,11 +52,11 @@ func (p *Pool) Lend(ctx context.Context, bytes int64, work func() error) error {
 	if err != nil {
 		return err
 	}
-	return p.tidy(ctx)
+	return p.evict(ctx)
 }
 
-// tidy puts columns away until the rest fit.
-func (p *Pool) tidy(ctx context.Context) error {
+// evict drops the columns that were used longest ago, writing those that are not on disk yet, until the rest fit.
+func (p *Pool) evict(ctx context.Context) error {
 	for p.room < 0 && len(p.inMemory) > 0 {
 		c := p.inMemory[0]
 		if c.stored == nil {
@@ -87,7 +87,7 @@ func (p *Pool) use(ctx context.Context, c *Column, values *rowset.Column) error 
 	p.inMemory = append(p.inMemory, c)
 	p.room -= c.Bytes
 	c.values = values
-	return p.tidy(ctx)
+	return p.evict(ctx)
 }
 
 func (p *Pool) open(stored catalog.Column) *Column {
@@ -129,7 +129,7 @@ func (c *Column) drop() {
 // Pick returns some rows as a column of their own, where olap.None gives a null.
 // That takes c's place: c is not used again.
 func (c *Column) Pick(ctx context.Context, rows []uint32) (*Column, error) {
-	if len(rows) == c.Len && isCount(rows) {
+	if len(rows) == c.Len && isSequence(rows) {
 		return c, nil
 	}
 	values, err := c.Load(ctx)
@@ -158,7 +158,7 @@ func (p *Pool) fits(bytes int64) bool {
 	return bytes <= p.room
 }
 
-func isCount(rows []uint32) bool {
+func isSequence(rows []uint32) bool {
 	for i, row := range rows {
 		if int(row) != i {
 			return false

@@ -42,7 +42,8 @@ func (r Rows) Len() int { return r[0].Len }
 // Bytes returns the memory that all columns take, and that the largest does.
 func (r Rows) Bytes() (all, largest int64) {
 	for _, c := range r {
-		all, largest = all+c.Bytes, max(largest, c.Bytes)
+		all += c.Bytes
+		largest = max(largest, c.Bytes)
 	}
 	return all, largest
 }
@@ -62,14 +63,15 @@ func (r Rows) Load(ctx context.Context) (rows rowset.Rows, err error) {
 func (r Rows) Take(ctx context.Context, rows []uint32) (rowset.Rows, error) {
 	taken := make(rowset.Rows, len(r))
 	for i, c := range r {
-		values, err := &rowset.Column{Kind: c.Kind}, error(nil)
-		if len(rows) > 0 {
-			values, err = c.Load(ctx)
+		if len(rows) == 0 { // so that nothing is read
+			taken[i] = &rowset.Column{Kind: c.Kind}
+			continue
 		}
-		if err == nil {
-			taken[i], err = values.Gather(ctx, rows)
-		}
+		values, err := c.Load(ctx)
 		if err != nil {
+			return nil, err
+		}
+		if taken[i], err = values.Gather(ctx, rows); err != nil {
 			return nil, err
 		}
 	}
@@ -113,15 +115,20 @@ func (r Rows) Digest(ctx context.Context) (digest uint64, err error) {
 		if err != nil {
 			return 0, err
 		}
-		for row := range cancel.Range(ctx, c.Len) {
-			hashes[row] = values.Mix(hashes[row], row)
+		err = cancel.Chunks(ctx, c.Len, func(from, to int) {
+			for row := from; row < to; row++ {
+				hashes[row] = values.Mix(hashes[row], row)
+			}
+		})
+		if err != nil {
+			return 0, err
 		}
 		digest = vector.Mix(digest, uint64(c.Type)<<8|uint64(c.Scale))
 	}
 	for _, hash := range hashes {
 		digest += vector.Mix(hash, 0)
 	}
-	return digest, ctx.Err()
+	return digest, nil
 }
 
 // Writer makes a table of rows as they come.

@@ -172,13 +172,13 @@ func (c *Column) Take(rows []uint32) *Column {
 	return taken
 }
 
-// Gather is [Column.Take] for any number of rows.
+// Gather is [Column.Take] for so many rows that it must heed ctx.
 func (c *Column) Gather(ctx context.Context, rows []uint32) (*Column, error) {
 	taken := c.roomFor(len(rows))
-	for from, to := range cancel.Spans(ctx, len(rows)) {
-		taken.gather(c, rows[from:to])
+	if err := cancel.Chunks(ctx, len(rows), func(from, to int) { taken.gather(c, rows[from:to]) }); err != nil {
+		return nil, err
 	}
-	return taken, ctx.Err()
+	return taken, nil
 }
 
 // roomFor returns an empty column that has room for some of c's rows, if they are about average.
@@ -215,25 +215,39 @@ func (c *Column) As(ctx context.Context, kind Kind) (*Column, error) {
 		return c, nil
 	}
 	wide := &Column{Kind: kind}
+	var overflow error
+	err := cancel.Chunks(ctx, c.Len(), func(from, to int) {
+		if overflow == nil {
+			overflow = wide.addWidened(c, from, to)
+		}
+	})
+	if err = cmp.Or(err, overflow); err != nil {
+		return nil, err
+	}
+	return wide, nil
+}
+
+// addWidened appends some rows of a column of a narrower kind.
+func (c *Column) addWidened(narrow *Column, from, to int) error {
 	var text []byte
-	for row := range cancel.Range(ctx, c.Len()) {
+	for row := from; row < to; row++ {
 		switch {
-		case c.IsNull(row):
-			wide.AddNull()
-		case kind.Type == olap.Text:
-			text = c.AppendString(text[:0], row)
-			wide.AddText(text)
-		case kind.Type == olap.Float:
-			wide.AddFloat(c.Value(row).Float())
+		case narrow.IsNull(row):
+			c.AddNull()
+		case c.Type == olap.Text:
+			text = narrow.AppendString(text[:0], row)
+			c.AddText(text)
+		case c.Type == olap.Float:
+			c.AddFloat(narrow.Value(row).Float())
 		default:
-			n, ok := rescale(c.Ints[row], kind.Scale-c.Scale)
+			n, ok := rescale(narrow.Ints[row], c.Scale-narrow.Scale)
 			if !ok {
-				return nil, fmt.Errorf("%w: %v is too large to have %d decimal places", olap.ErrOverflow, c.Value(row), kind.Scale)
+				return fmt.Errorf("%w: %v is too large to have %d decimal places", olap.ErrOverflow, narrow.Value(row), c.Scale)
 			}
-			wide.AddInt(n)
+			c.AddInt(n)
 		}
 	}
-	return wide, ctx.Err()
+	return nil
 }
 
 // rescale returns n times 10^digits, and whether that fits.

@@ -38,7 +38,10 @@ func NewDictionary(kinds []Kind) *Dictionary {
 // DictionaryOf returns a dictionary that starts with some distinct rows, and keeps them.
 func DictionaryOf(ctx context.Context, rows Rows) (*Dictionary, error) {
 	d := &Dictionary{rows: rows, slots: make([]uint64, leastSlots)}
-	return d, d.index(ctx)
+	if err := d.index(ctx); err != nil {
+		return nil, err
+	}
+	return d, nil
 }
 
 // Rows returns the rows by id. They grow with the dictionary.
@@ -98,10 +101,7 @@ func (d *Dictionary) probe(rows Rows, row int, hash uint64) uint32 {
 // Ready does the part of the next [Dictionary.Complete] that takes the longer the larger d is.
 func (d *Dictionary) Ready(ctx context.Context) error {
 	first := d.hashed
-	for _, to := range cancel.Spans(ctx, d.Len()-first) {
-		d.hashUpTo(first + to)
-	}
-	return ctx.Err()
+	return cancel.Chunks(ctx, d.Len()-first, func(_, to int) { d.hashUpTo(first + to) })
 }
 
 // Complete gives an id to each row i for which ids[i] is olap.None, adding
@@ -148,8 +148,13 @@ func (d *Dictionary) Seed(ctx context.Context, rows Rows) error {
 	for i, c := range d.rows {
 		c.Reserve(len(fresh), rows[i].TextBytes()/max(1, rows.Len())*len(fresh))
 	}
-	for i := range cancel.Range(ctx, len(fresh)) {
-		d.rows.Add(rows, int(fresh[i]))
+	err = cancel.Chunks(ctx, len(fresh), func(from, to int) {
+		for _, row := range fresh[from:to] {
+			d.rows.Add(rows, int(row))
+		}
+	})
+	if err != nil {
+		return err
 	}
 	return d.index(ctx)
 }
@@ -188,7 +193,8 @@ func (d *Dictionary) makeRoom(n int) {
 
 // hashUpTo enters the rows before one in the hash table.
 func (d *Dictionary) hashUpTo(row int) {
-	for d.makeRoom(d.Len()); d.hashed < row; {
+	d.makeRoom(d.Len())
+	for d.hashed < row {
 		d.insert(d.rows.Hash(d.hashed))
 	}
 }
@@ -207,7 +213,8 @@ func (d *Dictionary) indexDirect() bool {
 	if len(d.rows) != 1 || d.rows[0].Type == olap.Text || d.rows[0].Nulls != nil || d.Len() == 0 || gaveUp {
 		return false
 	}
-	keys, from := d.rows[0].Ints, d.indexed
+	keys := d.rows[0].Ints
+	from := d.indexed
 	d.indexed = len(keys)
 	if d.direct == nil || slices.ContainsFunc(keys[from:], func(k int64) bool { return uint64(k-d.base) >= uint64(len(d.direct)) }) {
 		least := slices.Min(keys)

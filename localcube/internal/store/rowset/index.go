@@ -21,7 +21,8 @@ func (x index) find(hash uint64, sought func(row int) bool) (row uint32, slot in
 		if row := uint32(x[slot]) - 1; x[slot]>>32 == hash>>32 && sought(int(row)) {
 			return row, slot
 		}
-		if slot++; slot == len(x) {
+		slot++
+		if slot == len(x) {
 			slot = 0
 		}
 	}
@@ -32,7 +33,8 @@ func (x index) find(hash uint64, sought func(row int) bool) (row uint32, slot in
 func (x index) enter(row int, hash uint64, equals func(other int) bool) uint32 {
 	first, slot := x.find(hash, equals)
 	if first == olap.None {
-		first, x[slot] = uint32(row), hash>>32<<32|uint64(row+1)
+		first = uint32(row)
+		x[slot] = hash>>32<<32 | uint64(row+1)
 	}
 	return first
 }
@@ -45,14 +47,20 @@ type Groups struct {
 
 // numbered makes groups of n rows, given the first row that equals each.
 func numbered(ctx context.Context, n int, first func(row int) uint32) (Groups, error) {
-	of, count := make([]uint32, n), uint32(0)
-	for row := range cancel.Range(ctx, n) {
-		if earlier := first(row); int(earlier) != row {
-			of[row] = of[earlier]
-		} else {
-			of[row] = count
-			count++
+	of := make([]uint32, n)
+	var count uint32
+	err := cancel.Chunks(ctx, n, func(from, to int) {
+		for row := from; row < to; row++ {
+			if earlier := first(row); int(earlier) != row {
+				of[row] = of[earlier]
+			} else {
+				of[row] = count
+				count++
+			}
 		}
+	})
+	if err != nil {
+		return Groups{}, err
 	}
 	firsts := make([]uint32, 0, count)
 	for row, group := range of {
@@ -60,7 +68,7 @@ func numbered(ctx context.Context, n int, first func(row int) uint32) (Groups, e
 			firsts = append(firsts, uint32(row))
 		}
 	}
-	return Groups{of, firsts}, ctx.Err()
+	return Groups{of, firsts}, nil
 }
 
 // GroupBy finds the groups of n rows that the caller hashes and compares.
@@ -112,14 +120,24 @@ func (r Rows) LookUp(ctx context.Context, probes Rows) ([]uint32, error) {
 	found := make([]uint32, probes.Len())
 	if first, least := r.firstByNumber(); first != nil && probes[0].Nulls == nil {
 		findDirect(first, least, probes[0].Ints, found)
-		return found, ctx.Err()
+		return found, nil
 	}
 	x := newIndex(r.Len())
-	for row := range cancel.Range(ctx, r.Len()) {
-		x.enter(row, r.Hash(row), func(other int) bool { return r.equal(row, r, other) })
+	err = cancel.Chunks(ctx, r.Len(), func(from, to int) {
+		for row := from; row < to; row++ {
+			x.enter(row, r.Hash(row), func(other int) bool { return r.equal(row, r, other) })
+		}
+	})
+	if err != nil {
+		return nil, err
 	}
-	for row := range cancel.Range(ctx, len(found)) {
-		found[row], _ = x.find(probes.Hash(row), func(other int) bool { return r.equal(other, probes, row) })
+	err = cancel.Chunks(ctx, len(found), func(from, to int) {
+		for row := from; row < to; row++ {
+			found[row], _ = x.find(probes.Hash(row), func(other int) bool { return r.equal(other, probes, row) })
+		}
+	})
+	if err != nil {
+		return nil, err
 	}
-	return found, ctx.Err()
+	return found, nil
 }

@@ -70,16 +70,19 @@ func NewLooseIndex(ctx context.Context, keys Rows, kinds []Kind) (*LooseIndex, e
 		return nil, err
 	}
 	x := &LooseIndex{keys: keys, folded: NewDictionary(kinds), others: map[uint32][]uint32{}}
-	for from, to := range cancel.Spans(ctx, keys.Len()) {
-		span := New(kinds)
+	err = cancel.Chunks(ctx, keys.Len(), func(from, to int) {
+		chunk := New(kinds)
 		for row := from; row < to; row++ {
-			span.addFolded(keys, row)
+			chunk.addFolded(keys, row)
 		}
-		for i, id := range x.folded.Add(span) {
+		for i, id := range x.folded.Add(chunk) {
 			x.enter(id, from+i)
 		}
+	})
+	if err != nil {
+		return nil, err
 	}
-	return x, ctx.Err()
+	return x, nil
 }
 
 func (x *LooseIndex) enter(id uint32, row int) {
@@ -132,7 +135,7 @@ func (x *LooseIndex) Ambiguity(probes Rows, row int) string {
 	return fmt.Sprintf(", and differs only in case or trailing blanks from several that are (%s)", strings.Join(names, ", "))
 }
 
-// Join is the keys that some probes lead to.
+// Join is the keys that some probes match.
 type Join struct {
 	// Found has, for each probe, the first key that equals it; failing that, the
 	// first of the one spelling that matches it loosely; failing that, olap.None.
@@ -144,7 +147,7 @@ type Join struct {
 	index  *LooseIndex // nil if it was not needed
 }
 
-// Join leads some probes to the rows of r. As in SQL, a null equals nothing. The probes may be of other kinds.
+// Join matches some probes with the rows of r. As in SQL, a null equals nothing. The probes may be of other kinds.
 func (r Rows) Join(ctx context.Context, probes Rows) (*Join, error) {
 	kinds := Widest(r.Kinds(), probes.Kinds())
 	probes, err := probes.As(ctx, kinds)
@@ -155,24 +158,37 @@ func (r Rows) Join(ctx context.Context, probes Rows) (*Join, error) {
 	if j.Found, err = r.LookUp(ctx, probes); err != nil {
 		return nil, err
 	}
-	for row := range cancel.Range(ctx, len(j.Found)) {
+	missed := false
+	for row, key := range j.Found {
 		if probes.HasNull(row) {
 			j.Found[row] = olap.None
-			continue
-		}
-		if j.Found[row] != olap.None || !probes.HasText() {
-			continue
-		}
-		if j.index == nil {
-			if j.index, err = NewLooseIndex(ctx, r, kinds); err != nil {
-				return nil, err
-			}
-		}
-		if j.Found[row] = j.index.Find(probes, row); j.Found[row] != olap.None {
-			j.Loose = append(j.Loose, uint32(row))
+		} else if key == olap.None {
+			missed = true
 		}
 	}
-	return j, ctx.Err()
+	if missed && probes.HasText() {
+		if err := j.matchLoosely(ctx, r); err != nil {
+			return nil, err
+		}
+	}
+	return j, nil
+}
+
+// matchLoosely tries the probes that equal no key again, ignoring case and trailing blanks.
+func (j *Join) matchLoosely(ctx context.Context, keys Rows) (err error) {
+	if j.index, err = NewLooseIndex(ctx, keys, j.probes.Kinds()); err != nil {
+		return err
+	}
+	return cancel.Chunks(ctx, len(j.Found), func(from, to int) {
+		for row := from; row < to; row++ {
+			if j.Found[row] != olap.None {
+				continue
+			}
+			if j.Found[row] = j.index.Find(j.probes, row); j.Found[row] != olap.None {
+				j.Loose = append(j.Loose, uint32(row))
+			}
+		}
+	})
 }
 
 // Ambiguity is [LooseIndex.Ambiguity] for a probe that was not found.
