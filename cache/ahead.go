@@ -60,9 +60,9 @@ func (r *reading) readAhead() {
 func countFacts(partitions []olap.Partition) (rows float64, stored bool) {
 	for _, p := range partitions {
 		switch {
-		case p.Rows == -1:
+		case p.InDatabase:
 			return 0, false
-		case p.Rows < 0:
+		case p.RowsHidden:
 			rows = unknownFacts
 		default:
 			rows += float64(p.Rows)

@@ -18,7 +18,7 @@ func livenessOf(v *olap.Version) []liveness {
 	groups := make([]liveness, len(v.Partitions))
 	for g, partitions := range v.Partitions {
 		for _, p := range partitions {
-			groups[g].inDatabase = groups[g].inDatabase || p.Rows == -1
+			groups[g].inDatabase = groups[g].inDatabase || p.InDatabase
 			if p.Volatile {
 				groups[g].volatile = append(groups[g].volatile, p.Bounds)
 			}

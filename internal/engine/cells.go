@@ -5,7 +5,6 @@ import (
 	"unsafe"
 
 	"github.com/pivotkit/pivotkit/internal/engine/fault"
-	"github.com/pivotkit/pivotkit/internal/engine/halt"
 	"github.com/pivotkit/pivotkit/internal/engine/space"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -84,7 +83,7 @@ func (q *query) fill() []olap.Cell {
 		q.Reader.WantLabels(q.Admit(set))
 	}
 	q.Reader.WantLabels(q.slicer)
-	g := &grid{query: q, cells: halt.Make[olap.Cell](q, count), done: halt.Make[bool](q, count)}
+	g := &grid{query: q, cells: make([]olap.Cell, count), done: make([]bool, count)}
 	g.next = func() { g.cell = olap.Cell{Value: q.Cell().Export(), Style: q.Style()} }
 	if q.where != nil && q.slicer.Len() == 0 {
 		g.next = func() { g.cell = olap.Cell{Style: q.Style()} }
@@ -137,11 +136,11 @@ func (q *query) dropEmpty(cells []olap.Cell) []olap.Cell {
 		if q.written[axis].NonEmpty {
 			used := make([]bool, min(set.Len(), len(cells)))
 			for i := range cells {
-				q.Check()
 				if !cells[i].Value.IsEmpty() || cells[i].Err != nil {
 					used[i/stride%len(used)] = true
 				}
 			}
+			q.CheckAfter(len(cells))
 			if slices.Contains(used, false) || len(cells) == 0 {
 				q.axes[axis], cells = q.keepUsed(set, cells, used, stride)
 			}
@@ -154,7 +153,6 @@ func (q *query) dropEmpty(cells []olap.Cell) []olap.Cell {
 func (q *query) keepUsed(set space.Set, cells []olap.Cell, used []bool, stride int) (space.Set, []olap.Cell) {
 	kept := cells[:0]
 	for at := 0; at < len(cells); at += stride {
-		q.Check()
 		if used[at/stride%len(used)] {
 			kept = append(kept, cells[at:at+stride]...)
 		}

@@ -7,7 +7,6 @@ import (
 
 	"github.com/pivotkit/pivotkit/internal/engine/eval"
 	"github.com/pivotkit/pivotkit/internal/engine/fault"
-	"github.com/pivotkit/pivotkit/internal/engine/halt"
 	"github.com/pivotkit/pivotkit/internal/engine/space"
 	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
 	"github.com/pivotkit/pivotkit/olap"
@@ -26,7 +25,7 @@ func newDescriber(r *run) *describer {
 }
 
 func (d *describer) axis(name string, shape []*space.Hierarchy, s space.Set, properties []*syntax.Name) olap.Axis {
-	axis := olap.Axis{Name: name, Tuples: halt.Make[olap.Tuple](d, d.Admit(s).Len())}
+	axis := olap.Axis{Name: name, Tuples: make([]olap.Tuple, d.Admit(s).Len())}
 	for _, h := range shape {
 		axis.Hierarchies = append(axis.Hierarchies, h.UniqueName)
 	}
@@ -38,7 +37,7 @@ func (d *describer) axis(name string, shape []*space.Hierarchy, s space.Set, pro
 	d.Reader.WantLabels(s)
 	width := s.Arity()
 	_, _, distinct := s.AsRun()
-	members := halt.Make[*olap.Member](d, s.Len()*width)
+	members := make([]*olap.Member, s.Len()*width)
 	previous := make(space.Tuple, width)
 	for i, tuple := range s.Tuples() {
 		d.Step(1)

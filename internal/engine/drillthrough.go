@@ -9,7 +9,6 @@ import (
 	"github.com/pivotkit/pivotkit/internal/engine/eval"
 	"github.com/pivotkit/pivotkit/internal/engine/fault"
 	"github.com/pivotkit/pivotkit/internal/engine/fetch"
-	"github.com/pivotkit/pivotkit/internal/engine/halt"
 	"github.com/pivotkit/pivotkit/internal/engine/space"
 	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
 	"github.com/pivotkit/pivotkit/olap"
@@ -107,7 +106,7 @@ func (q *query) factRows(request olap.FactRequest, columns []factColumn, skip in
 			for k := range columns {
 				row[k] = columns[k].value(request, chunk, i)
 			}
-			rows = halt.Append(q, rows, row)
+			rows = append(rows, row)
 		}
 		skip = max(0, skip-chunk.Rows)
 	}

@@ -141,7 +141,7 @@ func (r *run) relatives(m space.Member, wanted olap.Relatives) space.Set {
 	}
 	add(olap.Children, m.Children, func(c space.Member) bool { return c.Parent() == m })
 	add(olap.Siblings, m.Siblings, func(c space.Member) bool { return c.Parent() == m.Parent() })
-	add(olap.Descendants, func() space.Set { return space.Subtrees(r, space.Single(m)) }, m.Contains)
+	add(olap.Descendants, func() space.Set { return space.Subtrees(space.Single(m)) }, m.Contains)
 	found = slices.DeleteFunc(found, func(other space.Member) bool { return other == m })
 	if wanted&olap.Self != 0 {
 		found = append(found, m)

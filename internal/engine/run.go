@@ -9,10 +9,10 @@ import (
 	"time"
 
 	"github.com/pivotkit/pivotkit/internal/base/suggest"
+	"github.com/pivotkit/pivotkit/internal/cube/survey"
 	"github.com/pivotkit/pivotkit/internal/engine/bind"
 	"github.com/pivotkit/pivotkit/internal/engine/eval"
 	"github.com/pivotkit/pivotkit/internal/engine/fault"
-	"github.com/pivotkit/pivotkit/internal/engine/halt"
 	"github.com/pivotkit/pivotkit/internal/engine/scalar"
 	"github.com/pivotkit/pivotkit/internal/engine/space"
 	"github.com/pivotkit/pivotkit/internal/mdx/calcs"
@@ -42,7 +42,7 @@ func (s *Session) modelsOf(schema *olap.Schema) *models {
 
 // call is one use of a session, over one snapshot.
 type call struct {
-	signal   *halt.Signal
+	watcher  *fault.Watcher
 	end      func() bool // must be called when it is over
 	snap     olap.Snapshot
 	session  *Session
@@ -60,11 +60,11 @@ func (s *Session) begin(ctx context.Context, snap olap.Snapshot, params map[stri
 		now = time.Now()
 	}
 	_, offset := now.Zone()
-	signal, end := halt.Watch(ctx)
+	watcher, end := fault.Watch(ctx)
 	if s.watchful {
-		signal.Raise()
+		watcher.Alert()
 	}
-	return &call{signal: signal, end: end, snap: snap, session: s, created: s.created.Load(), settings: eval.Settings{
+	return &call{watcher: watcher, end: end, snap: snap, session: s, created: s.created.Load(), settings: eval.Settings{
 		User: o.User, CustomData: o.CustomData, Language: o.Language, Params: params, Lacks: lacksOf(snap),
 		Now:       now.UTC().Add(time.Duration(offset) * time.Second).Truncate(time.Second), // dates have no zone
 		MaxTuples: o.Limits.Tuples, MaxRecursion: o.Limits.Recursion, MaxMemory: o.Limits.Memory, Exhaustive: s.exhaustive,
@@ -105,7 +105,7 @@ func (c *call) findCube(name *syntax.Name) int {
 
 func (c *call) newRun(cube int) *run {
 	shown, calculations := c.session.modelsOf(c.snap.Schema()).cubes[cube]()
-	r := &run{Eval: eval.New(c.signal, c.snap, shown, c.settings), call: c, calculations: calculations}
+	r := &run{Eval: eval.New(c.watcher, c.snap, shown, c.settings), call: c, calculations: calculations}
 	r.binder = bind.New(r.Eval, bind.Options{
 		IgnoreMissing: c.session.options.IgnoreMissingMembers, Functions: c.created.functions, Lookup: r.lookup,
 	})
@@ -172,7 +172,7 @@ func (r *run) lookup(cube, text string) (v scalar.Value) {
 
 // result returns an empty result with the warnings and the costs so far.
 func (c *call) result() *olap.Cellset {
-	result := &olap.Cellset{Volatile: c.snap.Version().Volatile()}
+	result := &olap.Cellset{Volatile: survey.IsVolatile(c.snap.Version())}
 	for i, r := range c.runs {
 		if i == 0 {
 			result.Cube = r.Cube.Name

@@ -4,8 +4,8 @@ import (
 	"context"
 	"slices"
 
-	"github.com/pivotkit/pivotkit/internal/base/cancel"
 	"github.com/pivotkit/pivotkit/internal/cube/rollup"
+	"github.com/pivotkit/pivotkit/internal/cube/vector"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -13,8 +13,8 @@ import (
 // to the request that it has. It takes time linear in the rows of that answer.
 func (r *Recipe) Apply(ctx context.Context, from *olap.Slice) (*olap.Slice, error) {
 	from = Pick(from, r.have.Measures, r.Measures)
-	rows := r.keptRows(ctx, from)
-	if err := ctx.Err(); err != nil {
+	rows, err := r.keptRows(ctx, from)
+	if err != nil {
 		return nil, err
 	}
 	if len(rows) == from.Rows && slices.Equal(r.have.Grain, r.want.Grain) {
@@ -22,10 +22,10 @@ func (r *Recipe) Apply(ctx context.Context, from *olap.Slice) (*olap.Slice, erro
 	}
 	keys := make([][]uint32, len(r.columns))
 	for i, c := range r.columns {
-		keys[i] = cancel.Pick(ctx, from.Members[c], rows)
-		lift(ctx, r.schema, keys[i], r.have.Grain[c], r.want.Grain[i])
-		if ctx.Err() != nil {
-			return nil, ctx.Err()
+		keys[i] = vector.Gather(from.Members[c], rows)
+		lift(r.schema, keys[i], r.have.Grain[c], r.want.Grain[i])
+		if err := ctx.Err(); err != nil {
+			return nil, err
 		}
 	}
 	return rollup.Rows{Places: rows, Keys: keys, Values: from.Values}.Slice(ctx, r.schema, olap.Request{
@@ -34,30 +34,32 @@ func (r *Recipe) Apply(ctx context.Context, from *olap.Slice) (*olap.Slice, erro
 }
 
 // keptRows lists, in order, the rows that pass the recipe's tests.
-func (r *Recipe) keptRows(ctx context.Context, s *olap.Slice) []uint32 {
+func (r *Recipe) keptRows(ctx context.Context, s *olap.Slice) ([]uint32, error) {
 	switch len(r.tests) {
 	case 0:
-		return cancel.Count(ctx, 0, s.Rows)
+		return vector.Sequence(0, s.Rows), nil
 	case 1:
 		return passing(ctx, s, r.tests[0])
 	}
 	kept := make([]bool, s.Rows)
 	for _, tests := range r.tests {
-		if ctx.Err() != nil {
-			return nil
+		rows, err := passing(ctx, s, tests)
+		if err != nil {
+			return nil, err
 		}
-		for _, row := range passing(ctx, s, tests) {
+		for _, row := range rows {
 			kept[row] = true
 		}
 	}
-	return cancel.Keep(ctx, cancel.Count(ctx, 0, s.Rows), func(row uint32) bool { return kept[row] })
+	return slices.DeleteFunc(vector.Sequence(0, s.Rows), func(row uint32) bool { return !kept[row] }), nil
 }
 
-func passing(ctx context.Context, s *olap.Slice, tests []rowTest) []uint32 {
+// passing lists, in order, the rows that pass all of some tests.
+func passing(ctx context.Context, s *olap.Slice, tests []rowTest) ([]uint32, error) {
 	lo, hi := 0, s.Rows
 	for _, t := range tests {
 		if len(t.members) == 0 {
-			return nil
+			return nil, nil
 		}
 		if t.column == 0 { // the rows ascend by this column
 			first, _ := slices.BinarySearch(s.Members[0], t.members[0].Lo)
@@ -65,38 +67,41 @@ func passing(ctx context.Context, s *olap.Slice, tests []rowTest) []uint32 {
 			lo, hi = max(lo, first), min(hi, end)
 		}
 	}
-	rows := cancel.Count(ctx, lo, hi)
+	rows := vector.Sequence(lo, hi)
 	for _, t := range tests {
-		rows = t.keep(ctx, s.Members[t.column], rows)
+		rows = t.keep(s.Members[t.column], rows)
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
 	}
-	return rows
+	return rows, nil
 }
 
 // keep drops, in place, the rows that fail the test.
-func (t rowTest) keep(ctx context.Context, column []uint32, rows []uint32) []uint32 {
+func (t rowTest) keep(column []uint32, rows []uint32) []uint32 {
 	lo := t.members[0].Lo
 	width := t.members[len(t.members)-1].Hi - lo
 	switch {
 	case len(t.members) == 1:
-		return cancel.Keep(ctx, rows, func(row uint32) bool { return column[row]-lo < width })
+		return slices.DeleteFunc(rows, func(row uint32) bool { return column[row]-lo >= width })
 	case int(width) > 16*len(rows):
-		return cancel.Keep(ctx, rows, func(row uint32) bool { return t.members.Has(column[row]) })
+		return slices.DeleteFunc(rows, func(row uint32) bool { return !t.members.Has(column[row]) })
 	}
 	admitted := make([]bool, width)
 	for m := range t.members.All() {
 		admitted[m-lo] = true
 	}
-	return cancel.Keep(ctx, rows, func(row uint32) bool { return column[row]-lo < width && admitted[column[row]-lo] })
+	return slices.DeleteFunc(rows, func(row uint32) bool { return column[row]-lo >= width || !admitted[column[row]-lo] })
 }
 
 // lift replaces members of level from by their ancestors in level to.
-func lift(ctx context.Context, s *olap.Schema, members []uint32, from, to olap.LevelID) {
+func lift(s *olap.Schema, members []uint32, from, to olap.LevelID) {
 	levels := s.Hierarchies[s.Levels[from].Hierarchy].Levels
 	for depth := s.Depth(from); depth > s.Depth(to); depth-- {
 		above := &s.Levels[levels[depth-1]]
 		count := s.Levels[levels[depth]].Count
 		if int(count) > 16*len(members) {
-			for i := range cancel.Range(ctx, len(members)) {
+			for i := range members {
 				members[i] = above.ParentOf(members[i])
 			}
 			continue
@@ -107,7 +112,7 @@ func lift(ctx context.Context, s *olap.Schema, members []uint32, from, to olap.L
 				parents[child] = parent
 			}
 		}
-		for i := range cancel.Range(ctx, len(members)) {
+		for i := range members {
 			members[i] = parents[members[i]]
 		}
 	}

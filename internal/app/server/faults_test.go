@@ -133,7 +133,7 @@ func TestASlowRequestIsAnsweredAndHoldsNoWorker(t *testing.T) {
 func deafen(t *testing.T, r *running) {
 	t.Helper()
 	r.send(post(statement(hugeResult)))
-	client := r.dial(pivotsync.Options{PingPeriod: pivotsync.NoPing})
+	client := r.dial(pivotsync.Options{NoPing: true})
 	version := olaptest.Pin(t, client).Version().ID
 	client.Close()
 	if err := r.socket(nil).WriteMessage(websocket.BinaryMessage, frame(kindExecute, version, executing(hugeResult))); err != nil {

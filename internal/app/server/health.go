@@ -34,7 +34,7 @@ func (s *Server) trouble(ctx context.Context) string {
 		return "the queue is full, and has no room for a new user"
 	case err != nil:
 		return "no worker came free within " + workerPatience.String()
-	case s.short.Load() && !s.makeRoom(0):
+	case s.pool.OverMemory():
 		return "the server is over its memory limit"
 	}
 	for _, db := range s.library.databases {

@@ -15,7 +15,7 @@ import (
 
 	"github.com/pivotkit/pivotkit/internal/app/server"
 	"github.com/pivotkit/pivotkit/internal/app/server/users"
-	"github.com/pivotkit/pivotkit/internal/base/alloc"
+	"github.com/pivotkit/pivotkit/internal/base/memory"
 	"github.com/pivotkit/pivotkit/internal/cube/olaptest"
 	"github.com/pivotkit/pivotkit/internal/cube/remote"
 	"github.com/pivotkit/pivotkit/olap"
@@ -42,7 +42,7 @@ func TestOverTheMemoryLimitRequestsAreStoppedAndHealthSaysSo(t *testing.T) {
 
 // Bob's request is the older, and it is his array that does not fit.
 func TestWhoHoldsMostMemoryGivesWay(t *testing.T) {
-	const memory = 512 << 20
+	const limit = 512 << 20
 	source, db := random("Open")
 	annHolds := make(chan struct{})
 	source.Before = func(ctx context.Context, b olap.Batch) error {
@@ -51,17 +51,17 @@ func TestWhoHoldsMostMemoryGivesWay(t *testing.T) {
 			case <-annHolds:
 			case <-ctx.Done():
 			}
-			_, err := alloc.Make[byte](ctx, 0, memory/4)
-			return err
+			return memory.Reserve(ctx, limit/4)
 		}
-		array, err := alloc.Make[byte](ctx, 0, memory/4*3)
+		err := memory.Reserve(ctx, limit/4*3)
+		array := make([]byte, limit/4*3)
 		close(annHolds)
 		<-ctx.Done()
 		runtime.KeepAlive(array)
 		return cmp.Or(err, ctx.Err())
 	}
 	d, _ := directory(t, users.User{Name: "ann"}, users.User{Name: "bob"})
-	r := start(t, server.Options{Users: d, Memory: memory, Workers: 4}, db)
+	r := start(t, server.Options{Users: d, Memory: limit, Workers: 4}, db)
 	ann := olaptest.Pin(t, r.dial(as("ann")))
 	bob := olaptest.Pin(t, r.dial(as("bob")))
 	var work sync.WaitGroup
@@ -85,10 +85,7 @@ func search(text string, size int) olap.Batch {
 func TestAScanIsRefusedAnArrayThatDoesNotFit(t *testing.T) {
 	source, db := random("Open")
 	var size atomic.Int64
-	source.Before = func(ctx context.Context, _ olap.Batch) error {
-		_, err := alloc.Make[byte](ctx, 0, int(size.Load()))
-		return err
-	}
+	source.Before = func(ctx context.Context, _ olap.Batch) error { return memory.Reserve(ctx, size.Load()) }
 	snap := olaptest.Pin(t, start(t, server.Options{Memory: 1 << 30}, db).dial(pivotsync.Options{}))
 	size.Store(1 << 30)
 	if _, err := snap.Read(t.Context(), byYear); !errors.Is(err, olap.ErrLimit) || !strings.Contains(err.Error(), "--memory") {

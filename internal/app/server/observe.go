@@ -3,6 +3,7 @@ package server
 import (
 	"context"
 
+	"github.com/pivotkit/pivotkit/internal/base/memory"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -32,6 +33,14 @@ type interceptedSnapshot struct {
 
 func (s *interceptedSnapshot) Read(ctx context.Context, batch olap.Batch) (olap.Reply, error) {
 	return s.read(ctx, s.Snapshot, batch)
+}
+
+// readAndRefund is a reader that gives back the memory which the scan has reserved.
+// Its arrays are garbage by then, and whoever keeps the slices counts those.
+func readAndRefund(ctx context.Context, from olap.Snapshot, batch olap.Batch) (olap.Reply, error) {
+	ctx, refund := memory.Temporary(ctx)
+	defer refund()
+	return from.Read(ctx, batch)
 }
 
 // observe returns a source that tells of each slice request that it has answered.

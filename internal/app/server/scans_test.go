@@ -2,24 +2,31 @@ package server_test
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 	"sync/atomic"
 	"testing"
 
+	"github.com/pivotkit/pivotkit/internal/base/memory"
 	"github.com/pivotkit/pivotkit/internal/base/turns"
 	"github.com/pivotkit/pivotkit/internal/cube/olaptest"
 	"github.com/pivotkit/pivotkit/localcube"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
-// meter is a worker that never waits, and counts what it is told.
+// meter is a task and an account that never wait, and count what they are told.
 type meter struct {
 	turns.Task
 	yields, held atomic.Int64
 }
 
-func (m *meter) Yield()           { m.yields.Add(1) }
-func (m *meter) Hold(bytes int64) { m.held.Add(bytes) }
+func (m *meter) Yield()       { m.yields.Add(1) }
+func (m *meter) Refund(int64) {}
+
+func (m *meter) Reserve(_ context.Context, bytes int64) error {
+	m.held.Add(bytes)
+	return nil
+}
 
 // A scan that did neither could keep a worker, and take memory that the server does not know of.
 func TestADistinctCountYieldsAndTellsOfItsMemory(t *testing.T) {
@@ -46,7 +53,7 @@ cubes:
 	defer file.Close()
 	for measure, least := range []int64{1000 * 1999 / 8, 4 * facts} { // a bitmap, and a list
 		var m meter
-		ctx := turns.WithTask(t.Context(), &m)
+		ctx := turns.WithTask(memory.WithAccount(t.Context(), &m), &m)
 		batch := olap.Batch{Slices: []olap.Request{{Measures: []olap.MeasureID{olap.MeasureID(measure)}, Grain: []olap.LevelID{0}}}}
 		snap := olaptest.Pin(t, file)
 		if _, err := snap.Read(ctx, batch); err != nil || m.yields.Load() < 10 || m.held.Load() < least {

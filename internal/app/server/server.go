@@ -62,18 +62,16 @@ func (o Options) MemoryLimit() int64 { return cmp.Or(o.Memory, memory.Percent(50
 
 // Server serves databases.
 type Server struct {
-	options    Options
-	log        *slog.Logger
-	limits     engine.Limits
-	library    *library
-	pool       *fair.Pool
-	metrics    *metrics
-	sync       *pivotsync.Handler
-	xmla       *xmlaserver.Handler
-	clients    atomic.Int64 // of /sync
-	short      atomic.Bool  // the heap was over the limit, caches emptied, when a request last ran
-	allocating sync.Mutex   // held to make a large array
-	serving    sync.RWMutex // shared by requests, and taken for good when the server stops
+	options Options
+	log     *slog.Logger
+	limits  engine.Limits
+	library *library
+	pool    *fair.Pool
+	metrics *metrics
+	sync    *pivotsync.Handler
+	xmla    *xmlaserver.Handler
+	clients atomic.Int64 // of /sync
+	serving sync.RWMutex // shared by requests, and taken for good when the server stops
 }
 
 // New returns a server of some databases, the first being the default. It does
@@ -85,11 +83,11 @@ func New(ctx context.Context, databases []Database, o Options) (*Server, error) 
 	s := &Server{
 		options: o, log: cmp.Or(o.Log, slog.New(slog.DiscardHandler)),
 		limits: engine.Limits{Memory: shared.StatementMemory()},
-		pool:   fair.NewPool(shared),
 	}
+	s.pool = fair.NewPool(shared, func() { s.library.views.clearCaches() })
 	databases = slices.Clone(databases)
 	for i := range databases {
-		databases[i].Source = intercept(databases[i].Source, s.readWithinMemory)
+		databases[i].Source = intercept(databases[i].Source, readAndRefund)
 	}
 	var err error
 	if s.library, err = newLibrary(ctx, databases, o.Memory/quarter, newQueryLog(o.QueryLog, o.Sample, s.log)); err != nil {
@@ -147,7 +145,7 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	ctx, stop := context.WithCancel(ctx)
 	var work sync.WaitGroup
 	work.Go(func() { s.watch(ctx) })
-	work.Go(func() { s.watchMemory(ctx) })
+	work.Go(func() { s.pool.WatchHeap(ctx, s.log) })
 	work.Go(func() {
 		<-ctx.Done()
 		s.shutDown(context.WithoutCancel(ctx), web)

@@ -1,60 +1,52 @@
-// Package cancel lets long loops notice that their context has ended. A loop that
-// is cut short leaves its work unfinished: the caller returns the context's error.
-// On a server, the same looks at the context let requests take turns: see [Worker].
+// Package cancel lets long work notice that its context has ended.
+//
+// A simple pass over an array needs nothing from here: check ctx.Err() between
+// passes. For a costlier loop there is [Chunks], for a sort [Sort], and for output
+// [Writer]. Each returns the context's error, and leaves no work running.
 package cancel
 
 import (
 	"context"
-	"iter"
+	"io"
 	"slices"
 )
 
-// step is how many elements are handled between looks at the context.
-const step = 1 << 14
+// chunk is how many items are handled between two checks of the context.
+const chunk = 1 << 14
 
-// Range yields the numbers from 0 up to n, until ctx ends.
-func Range(ctx context.Context, n int) iter.Seq[int] {
-	return func(yield func(int) bool) {
-		for i := range n {
-			if i%step == step-1 && ctx.Err() != nil || !yield(i) {
-				return
+// Chunks cuts the numbers from 0 up to n into chunks, and calls work with where
+// each starts and ends. Between two chunks it checks ctx. If that has ended it
+// returns its error, and the work is unfinished.
+func Chunks(ctx context.Context, n int, work func(from, to int)) error {
+	for from := 0; from < n; from += chunk {
+		if from > 0 {
+			if err := ctx.Err(); err != nil {
+				return err
 			}
 		}
+		work(from, min(from+chunk, n))
 	}
-}
-
-// Spans cuts the numbers from 0 up to n into stretches, and yields where each
-// starts and ends, until ctx ends. It is for loops too tight for [Range].
-func Spans(ctx context.Context, n int) iter.Seq2[int, int] {
-	return func(yield func(from, to int) bool) {
-		for from := 0; from < n; from += step {
-			if from > 0 && ctx.Err() != nil || !yield(from, min(from+step, n)) {
-				return
-			}
-		}
-	}
-}
-
-// Sort is [slices.SortFunc], but for ending early when ctx does.
-func Sort[T any](ctx context.Context, items []T, compare func(a, b T) int) (err error) {
-	if len(items) < step {
-		slices.SortFunc(items, compare)
-		return nil
-	}
-	type ended struct{}
-	defer func() {
-		if cause := recover(); cause == (ended{}) {
-			err = ctx.Err()
-		} else if cause != nil {
-			panic(cause)
-		}
-	}()
-	steps := 0
-	slices.SortFunc(items, func(a, b T) int {
-		if steps++; steps%step == 0 && ctx.Err() != nil {
-			panic(ended{})
-		}
-		return compare(a, b)
-	})
 	return nil
+}
+
+// Writer passes what it is given on to w in pieces, and fails once ctx has ended.
+func Writer(ctx context.Context, w io.Writer) io.Writer { return writer{ctx, w} }
+
+type writer struct {
+	ctx context.Context
+	to  io.Writer
+}
+
+func (w writer) Write(p []byte) (written int, err error) {
+	for piece := range slices.Chunk(p, 4*chunk) {
+		if err := w.ctx.Err(); err != nil {
+			return written, err
+		}
+		n, err := w.to.Write(piece)
+		written += n
+		if err != nil {
+			return written, err
+		}
+	}
+	return written, nil
 }

@@ -18,8 +18,6 @@ import "context"
 type Task interface {
 	// Yield waits for the task's next turn, if its present one is over.
 	Yield()
-	// Hold counts more bytes of memory as the request's.
-	Hold(bytes int64)
 	// Suspend gives up the task's turns until resume is called, for a wait that
 	// needs no processor. If the wait is for the work of another task, that one is
 	// awaited and gets the turns. Otherwise awaited is nil.

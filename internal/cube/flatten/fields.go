@@ -29,20 +29,23 @@ func rowFields(ctx context.Context, result *olap.Cellset, lookUp Members) (field
 	for _, axis := range result.Axes[min(1, len(result.Axes)):] {
 		ofAxis := outlineFields(axis.Outline)
 		for h := range axis.Hierarchies {
-			tree := family{byName: map[string]*olap.Member{}}
-			for i := range cancel.Range(ctx, len(axis.Tuples)) {
-				member := axis.Tuples[i][h]
-				tree.members = append(tree.members, member)
-				tree.byName[member.UniqueName] = member
+			tree, err := newMemberTree(ctx, axis.Tuples, h)
+			if err != nil {
+				return nil, 0, err
 			}
 			if err := tree.findAncestors(ctx, result.Cube, lookUp); err != nil {
 				return nil, 0, err
 			}
-			ofAxis = append(ofAxis, tree.fields(ctx, axis.Properties, height)...)
+			ofHierarchy, err := tree.fields(ctx, axis.Properties, height)
+			if err != nil {
+				return nil, 0, err
+			}
+			ofAxis = append(ofAxis, ofHierarchy...)
 		}
-		fields, height = append(ofAxis, fields...), height*len(axis.Tuples)
+		fields = append(ofAxis, fields...)
+		height *= len(axis.Tuples)
 	}
-	return fields, height, ctx.Err()
+	return fields, height, nil
 }
 
 // outlineFields returns the fields that an axis with no tuples would have had.
@@ -64,16 +67,32 @@ func fieldName(level, property string) string {
 	return level + ".[" + strings.ReplaceAll(property, "]", "]]") + "]"
 }
 
-// family is the members that an axis has of one hierarchy, and their ancestors.
-type family struct {
+// memberTree is the members that an axis has of one hierarchy, and their ancestors.
+type memberTree struct {
 	members []*olap.Member // one for each tuple
 	byName  map[string]*olap.Member
 }
 
-func (f *family) findAncestors(ctx context.Context, cube string, lookUp Members) error {
-	for i := range cancel.Range(ctx, len(f.members)) {
-		for m := f.members[i]; m != nil && m.Parent != ""; m = f.byName[m.Parent] {
-			if _, known := f.byName[m.Parent]; known {
+// newMemberTree takes the member at one position of each tuple.
+func newMemberTree(ctx context.Context, tuples []olap.Tuple, position int) (*memberTree, error) {
+	t := &memberTree{members: make([]*olap.Member, 0, len(tuples)), byName: map[string]*olap.Member{}}
+	err := cancel.Chunks(ctx, len(tuples), func(from, to int) {
+		for _, tuple := range tuples[from:to] {
+			member := tuple[position]
+			t.members = append(t.members, member)
+			t.byName[member.UniqueName] = member
+		}
+	})
+	return t, err
+}
+
+func (t *memberTree) findAncestors(ctx context.Context, cube string, lookUp Members) error {
+	for _, member := range t.members {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		for m := member; m != nil && m.Parent != ""; m = t.byName[m.Parent] {
+			if _, known := t.byName[m.Parent]; known {
 				break
 			}
 			found, err := lookUp(ctx, olap.MemberQuery{Cube: cube, Of: m.Parent, Relatives: olap.Self | olap.Ancestors})
@@ -81,20 +100,21 @@ func (f *family) findAncestors(ctx context.Context, cube string, lookUp Members)
 			if err != nil && !hidden {
 				return fmt.Errorf("find the ancestors of %s: %w", m.UniqueName, err)
 			}
-			f.byName[m.Parent] = nil
+			t.byName[m.Parent] = nil
 			for _, ancestor := range found {
-				f.byName[ancestor.UniqueName] = cmp.Or(f.byName[ancestor.UniqueName], ancestor)
+				t.byName[ancestor.UniqueName] = cmp.Or(t.byName[ancestor.UniqueName], ancestor)
 			}
 		}
 	}
-	return ctx.Err()
+	return nil
 }
 
-func (f *family) fields(ctx context.Context, requested []string, stride int) []field {
+// fields returns, for each level from the top down, its caption and those of the requested properties that it has.
+func (t *memberTree) fields(ctx context.Context, requested []string, stride int) ([]field, error) {
 	numbers := map[string]int{}
-	for _, m := range f.byName {
-		if ctx.Err() != nil {
-			return nil
+	for _, m := range t.byName {
+		if err := ctx.Err(); err != nil {
+			return nil, err
 		}
 		if m != nil && m.Kind != olap.AllMember {
 			numbers[m.Level] = max(numbers[m.Level], m.LevelNumber)
@@ -108,35 +128,37 @@ func (f *family) fields(ctx context.Context, requested []string, stride int) []f
 	var fields []field
 	for _, level := range levels {
 		for _, property := range properties {
-			if values := f.column(ctx, level, property); values != nil {
+			values, found := make([]olap.Value, len(t.members)), false
+			err := cancel.Chunks(ctx, len(t.members), func(from, to int) {
+				for i := from; i < to; i++ {
+					if value, ok := t.property(t.members[i], level, property); ok {
+						values[i], found = value, true
+					}
+				}
+			})
+			if err != nil {
+				return nil, err
+			}
+			if found {
 				fields = append(fields, field{fieldName(level, property), values, stride})
 			}
 		}
 	}
-	return fields
+	return fields, nil
 }
 
-// column returns a property of each member's ancestor at a level, or nil if
-// none of them has it.
-func (f *family) column(ctx context.Context, level, property string) []olap.Value {
-	values, found := make([]olap.Value, len(f.members)), false
-	for i := range cancel.Range(ctx, len(f.members)) {
-		m := f.members[i]
-		// The bound guards against a server whose members are their own ancestors.
-		for steps := len(f.byName); m != nil && m.Level != level && steps > 0; steps-- {
-			m = f.byName[m.Parent]
-		}
-		if m == nil || m.Level != level {
-			continue
-		}
-		if property == caption {
-			values[i], found = olap.TextValue(cmp.Or(m.Caption, m.Name)), true
-		} else if value, ok := m.Properties[property]; ok {
-			values[i], found = value, true
-		}
+// property returns a property of a member's ancestor at a level, if it has one.
+func (t *memberTree) property(m *olap.Member, level, name string) (olap.Value, bool) {
+	// The bound guards against a server whose members are their own ancestors.
+	for steps := len(t.byName); m != nil && m.Level != level && steps > 0; steps-- {
+		m = t.byName[m.Parent]
 	}
-	if !found {
-		return nil
+	if m == nil || m.Level != level {
+		return olap.Value{}, false
 	}
-	return values
+	if name == caption {
+		return olap.TextValue(cmp.Or(m.Caption, m.Name)), true
+	}
+	value, ok := m.Properties[name]
+	return value, ok
 }

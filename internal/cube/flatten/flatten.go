@@ -62,10 +62,13 @@ func Table(ctx context.Context, result *olap.Cellset, lookUp Members) (*olap.Tab
 		}
 		table.Rows[r] = row
 	}
-	for i := 0; i < width && ctx.Err() == nil; i++ {
+	for i := range width {
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
 		table.Columns[i].Type = cmp.Or(commonType(table.Rows, i), emptyColumnType(table, i))
 	}
-	return table, ctx.Err()
+	return table, nil
 }
 
 func cellColumns(result *olap.Cellset) []string {

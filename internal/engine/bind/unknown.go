@@ -60,7 +60,7 @@ func (b *Binder) missing(o Object, segments []syntax.Segment, i int) {
 		b.addMembers(c, o.Member.Children())
 		b.addHierarchies(c, o.Hierarchy.Shape(), true)
 	case o.Type == eval.Level:
-		b.addMembers(c, o.Level.Members(b.e))
+		b.addMembers(c, o.Level.Members())
 		b.addHierarchies(c, o.Hierarchy.Shape(), true)
 	default:
 		message = path.String() + " has no level or member " + s.String()
@@ -88,7 +88,7 @@ func (b *Binder) addHierarchies(c *candidates, hierarchies []*space.Hierarchy, m
 	for _, h := range hierarchies {
 		for _, l := range h.Levels {
 			if members && l.Tiers[0].Count <= small {
-				b.addMembers(c, l.Members(b.e))
+				b.addMembers(c, l.Members())
 			}
 		}
 		for _, m := range b.members {

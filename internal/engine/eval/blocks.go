@@ -4,8 +4,8 @@ import (
 	"encoding/binary"
 	"slices"
 
+	"github.com/pivotkit/pivotkit/internal/base/cancel"
 	"github.com/pivotkit/pivotkit/internal/engine/fetch"
-	"github.com/pivotkit/pivotkit/internal/engine/halt"
 	"github.com/pivotkit/pivotkit/internal/engine/space"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -44,7 +44,7 @@ func (e *Eval) strandsOf(s space.Set, stride int) []*strand {
 			found = &strand{set: s, first: slices.Clone(tuple), stride: stride}
 			byKey[string(key)], strands = found, append(strands, found)
 		}
-		found.positions = halt.Append(e, found.positions, i)
+		found.positions = append(found.positions, i)
 	}
 	return strands
 }
@@ -62,9 +62,8 @@ func (s *strand) members(e *Eval, k int, t *space.Tier) olap.Set {
 	if _, r, ok := s.set.AsRun(); ok {
 		members = olap.Set{r}
 	} else {
-		ordinals := halt.Make[uint32](e, len(s.positions))
+		ordinals := make([]uint32, len(s.positions))
 		for i, position := range s.positions {
-			e.Check()
 			ordinals[i] = s.set.Member(position, k).Ordinal
 		}
 		members = space.Ordinals(e, ordinals)
@@ -175,7 +174,7 @@ func (p *probe) finder(e *Eval, block []*strand, j int, part *fetch.Part) finder
 			for c, i := range columns {
 				key = binary.LittleEndian.AppendUint32(key, s.set.Member(position, places[c]).AncestorAt(p.tiers[i]).Ordinal)
 			}
-			index[string(key)] = halt.Append(e, index[string(key)], position)
+			index[string(key)] = append(index[string(key)], position)
 		}
 	}
 	return func(row int) []int {
@@ -198,7 +197,7 @@ type hits struct {
 func (h *hits) addProduct(block []*strand, choices [][]int, base int) {
 	if len(block) == 0 {
 		h.e.Step(1)
-		if h.positions = halt.Append(h.e, h.positions, base); len(h.positions) > h.tidy+h.e.MaxTuples/2 {
+		if h.positions = append(h.positions, base); len(h.positions) > h.tidy+h.e.MaxTuples/2 {
 			h.compact()
 		}
 		return
@@ -250,10 +249,8 @@ rows:
 }
 
 func (h *hits) compact() {
-	h.positions = halt.Aside(h.e, len(h.positions), func() []int {
-		slices.Sort(h.positions)
-		return slices.Compact(h.positions)
-	})
+	h.e.AbortOn(cancel.SortOrdered(h.e.Context(), h.positions))
+	h.positions = slices.Compact(h.positions)
 	h.tidy = len(h.positions)
 	h.e.AdmitSize(h.tidy, 1)
 }

@@ -9,9 +9,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/pivotkit/pivotkit/internal/base/memory"
 	"github.com/pivotkit/pivotkit/internal/engine/fault"
 	"github.com/pivotkit/pivotkit/internal/engine/fetch"
-	"github.com/pivotkit/pivotkit/internal/engine/halt"
 	"github.com/pivotkit/pivotkit/internal/engine/scalar"
 	"github.com/pivotkit/pivotkit/internal/engine/space"
 	"github.com/pivotkit/pivotkit/olap"
@@ -50,7 +50,7 @@ type Host interface {
 // Eval is the state of one statement's evaluation. It is not safe for concurrent use.
 type Eval struct {
 	Settings
-	*halt.Signal
+	*fault.Watcher
 	Cube      *space.Cube
 	Reader    *space.Reader
 	Store     *fetch.Store
@@ -66,9 +66,10 @@ type Eval struct {
 	trail []space.Member // the members that moves have replaced
 	tracking
 
-	misses int // cells found pending so far
-	round  int
-	work   int // cells and tuples visited so far
+	misses   int // cells found pending so far
+	round    int
+	reserved int64 // the bytes that the request's account has been charged
+	work     int   // cells and tuples visited so far
 
 	made       []*Formula // by tier ID, counted from the cube's last; nil for a stand-in
 	selections map[string]*space.Selection
@@ -120,11 +121,11 @@ type frame struct {
 const wholeScript = math.MaxInt
 
 // New starts an evaluation at the top of every hierarchy, and the first measure.
-func New(signal *halt.Signal, snap olap.Snapshot, cube *space.Cube, settings Settings) *Eval {
+func New(watcher *fault.Watcher, snap olap.Snapshot, cube *space.Cube, settings Settings) *Eval {
 	e := &Eval{
-		Settings: settings, Cube: cube, Signal: signal, plain: true, Declared: map[string]*Node{},
-		Reader:   space.NewReader(signal, snap),
-		Store:    fetch.NewStore(signal, cube.Schema),
+		Settings: settings, Cube: cube, Watcher: watcher, plain: true, Declared: map[string]*Node{},
+		Reader:   space.NewReader(watcher, snap),
+		Store:    fetch.NewStore(watcher, cube.Schema),
 		Comparer: scalar.Comparer{EmptyIsZero: cube.Rules.EmptyIsZero, IgnoreCase: cube.Rules.IgnoreCase},
 		cur:      make([]space.Member, len(cube.Hierarchies)),
 		trail:    make([]space.Member, 0, 32),
@@ -240,7 +241,7 @@ func (e *Eval) Misses() int { return e.misses }
 // Step accounts for work, and ends the statement if it has been cancelled.
 func (e *Eval) Step(n int) {
 	e.work += n
-	e.Check()
+	e.CheckAfter(n)
 }
 
 const memberBytes = 16
@@ -260,14 +261,19 @@ func (e *Eval) AdmitSize(tuples, arity int) {
 	e.Reserve(int64(tuples) * int64(arity) * memberBytes)
 }
 
-// Reserve ends the statement if it cannot have so many more bytes.
+// Reserve ends the statement if it cannot have so many bytes besides its slices
+// and memos. Nothing says when such bytes are garbage, so the request's account
+// is charged with the most that the statement has needed at one time.
 func (e *Eval) Reserve(bytes int64) {
 	need := e.Store.Bytes + e.remembered + bytes
 	if need > e.MaxMemory {
 		fault.Limit("the statement needs over %d MB of memory, and the limit is %d MB; ask for less, or raise Max Query Memory",
 			need>>20, e.MaxMemory>>20)
 	}
-	e.Needs(need)
+	if more := need - e.reserved; more >= memory.Smallest {
+		e.AbortOn(memory.Reserve(e.Context(), more))
+		e.reserved = need
+	}
 }
 
 // AdmitText ends the statement if a text of so many bytes is too long to build.

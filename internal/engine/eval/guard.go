@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/pivotkit/pivotkit/internal/cube/survey"
 	"github.com/pivotkit/pivotkit/internal/engine/fault"
 	"github.com/pivotkit/pivotkit/internal/engine/space"
 	"github.com/pivotkit/pivotkit/olap"
@@ -71,7 +72,7 @@ func (g Guard) Lead(m space.Member, n int) space.Member {
 	}
 	for left > 0 {
 		g.e.Step(1)
-		gap := m.Stored.Omissions.GapAt(m.Ordinal)
+		gap := survey.GapAt(m.Stored, m.Ordinal)
 		missing := int(gap.After)
 		if direction < 0 {
 			missing = int(gap.Before)
@@ -107,7 +108,7 @@ func (g Guard) Place(m space.Member, here int) int {
 		return here
 	}
 	elder := olap.Range{Lo: m.Up().Under(m.Tier).Lo, Hi: m.Ordinal + 1}
-	for _, gap := range m.Stored.Omissions.GapsIn(elder) {
+	for _, gap := range survey.GapsIn(m.Stored, elder) {
 		here += int(gap.Elder)
 	}
 	return here
@@ -125,7 +126,7 @@ func (g Guard) Child(siblings space.Set, place int) space.Member {
 		return siblings.Member(place, 0)
 	}
 	for m := range siblings.Members() {
-		place -= int(m.Stored.Omissions.GapAt(m.Ordinal).Elder)
+		place -= int(survey.GapAt(m.Stored, m.Ordinal).Elder)
 		switch {
 		case place < 0:
 			g.beside(m, place)
@@ -135,7 +136,7 @@ func (g Guard) Child(siblings space.Set, place int) space.Member {
 		place--
 	}
 	last := siblings.Member(siblings.Len()-1, 0)
-	if place < int(last.Stored.Omissions.GapAt(last.Ordinal).Younger) {
+	if place < int(survey.GapAt(last.Stored, last.Ordinal).Younger) {
 		g.beside(last, place+1)
 	}
 	return space.Member{}
@@ -172,9 +173,9 @@ func (g Guard) requireCounted(parent space.Member) {
 		ragged = ragged ||
 			len(t.Stored.Placeholders) > 0 && t.Stored.Placeholders.Minus(t.Stored.Omissions.Merged).Overlaps(parent.Under(t))
 		unknown := func(gap olap.Gap) bool {
-			return gap.Elder+gap.Younger >= olap.Uncounted || ragged && gap.Elder+gap.Younger > 0
+			return gap.Elder+gap.Younger >= survey.Uncounted || ragged && gap.Elder+gap.Younger > 0
 		}
-		if g.mindsSteps(t) && slices.ContainsFunc(t.Stored.Omissions.GapsIn(parent.Under(t)), unknown) {
+		if g.mindsSteps(t) && slices.ContainsFunc(survey.GapsIn(t.Stored, parent.Under(t)), unknown) {
 			fault.Missing("the formula goes by the order of the children of %s, and %s some of them",
 				g.e.nameOf(parent), leavesOut(parent.Hierarchy))
 		}
@@ -193,7 +194,7 @@ func (g Guard) End(m, ancestor space.Member, last bool) space.Member {
 		if !g.mindsSteps(at.Tier) {
 			continue
 		}
-		switch gap := at.Stored.Omissions.GapAt(at.Ordinal); {
+		switch gap := survey.GapAt(at.Stored, at.Ordinal); {
 		case last && gap.Younger > 0:
 			g.beside(at, 1)
 		case !last && gap.Elder > 0:
@@ -211,7 +212,7 @@ func (g Guard) Window(members space.Set, back, on bool) space.Set {
 	}
 	first := members.Member(0, 0)
 	last := members.Member(members.Len()-1, 0)
-	for _, gap := range first.Stored.Omissions.GapsIn(olap.Range{Lo: first.Ordinal, Hi: last.Ordinal + 1}) {
+	for _, gap := range survey.GapsIn(first.Stored, olap.Range{Lo: first.Ordinal, Hi: last.Ordinal + 1}) {
 		m := space.Member{Tier: first.Tier, Ordinal: gap.Member}
 		switch {
 		case gap.Before > 0 && (back || m != first):
@@ -267,7 +268,7 @@ func (g Guard) Below(m space.Member, depth int) {
 		if t.Depth > depth {
 			return
 		}
-		if t.Stored.Omissions.Untold || slices.ContainsFunc(t.Stored.Omissions.GapsIn(m.Under(t)), lacks) {
+		if t.Stored.Omissions.Untold || slices.ContainsFunc(survey.GapsIn(t.Stored, m.Under(t)), lacks) {
 			advice := "EXISTING lists those that are left"
 			if g.standsIn(h) {
 				advice = "a subselect can keep to those that are left"

@@ -1,7 +1,6 @@
 package eval
 
 import (
-	"github.com/pivotkit/pivotkit/internal/engine/halt"
 	"github.com/pivotkit/pivotkit/internal/engine/scalar"
 	"github.com/pivotkit/pivotkit/internal/engine/space"
 	"github.com/pivotkit/pivotkit/olap"
@@ -114,7 +113,7 @@ func (l *Loop) scan(e *Eval, s space.Set, wanted func(scalar.Value) bool, visit 
 func (l *Loop) Keep(e *Eval, s space.Set, wanted func(scalar.Value) bool) space.Set {
 	kept := l.kept[:0]
 	l.kept = nil // a formula that reads itself comes back to this loop
-	complete := l.scan(e, s, wanted, func(i int, _ scalar.Value) { kept = halt.Append(e, kept, i) })
+	complete := l.scan(e, s, wanted, func(i int, _ scalar.Value) { kept = append(kept, i) })
 	l.kept = kept
 	if !complete {
 		return space.EmptySet(s.Hierarchies())
@@ -135,12 +134,12 @@ func (l *Loop) Values(e *Eval, s space.Set) ([]scalar.Value, bool) {
 			e.Reserve(texts)
 		}
 		if values == nil {
-			values = halt.Make[scalar.Value](e, s.Len())
+			values = make([]scalar.Value, s.Len())
 		}
 		values[i] = v
 	})
 	if ok && values == nil {
-		values = halt.Make[scalar.Value](e, s.Len())
+		values = make([]scalar.Value, s.Len())
 	}
 	return values, ok
 }

@@ -1,7 +1,6 @@
 package eval
 
 import (
-	"github.com/pivotkit/pivotkit/internal/engine/halt"
 	"github.com/pivotkit/pivotkit/internal/engine/scalar"
 	"github.com/pivotkit/pivotkit/internal/engine/space"
 )
@@ -47,8 +46,7 @@ func (r *running) fold(e *Eval, l *Loop, s space.Set, combine func(a, b scalar.V
 		e.reads |= e.bit(0) // the measure may have chosen combine
 		pad := func(n int) {
 			for len(p.totals) < n {
-				e.Check()
-				p.totals = halt.Append(e, p.totals, total)
+				p.totals = append(p.totals, total)
 			}
 		}
 		l.Scan(e, s.Slice(e, from, s.Len()), func(i int, v scalar.Value) {

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/pivotkit/pivotkit/internal/engine/fault"
-	"github.com/pivotkit/pivotkit/internal/engine/halt"
 	"github.com/pivotkit/pivotkit/internal/engine/scalar"
 	"github.com/pivotkit/pivotkit/internal/engine/space"
 	"github.com/pivotkit/pivotkit/olap"
@@ -46,7 +45,6 @@ func (e *Eval) standIns(s space.Set) space.Tuple {
 
 func (e *Eval) isConstant(s space.Set, k int) bool {
 	for i := 1; i < s.Len(); i++ {
-		e.Check()
 		if s.Member(i, k) != s.Member(0, k) {
 			return false
 		}
@@ -77,7 +75,7 @@ func (e *Eval) flattened(s space.Set, depth int) space.Set {
 			factors, found = append(factors, parts), found || ok
 		}
 		if !found {
-			members = append(halt.Grow(e, members, len(tuple)), tuple...)
+			members = append(members, tuple...)
 			continue
 		}
 		members = e.Admit(space.Cross(factors...)).AppendTo(e, members)
@@ -151,7 +149,7 @@ func (e *Eval) selection(s space.Set) *space.Selection {
 func (e *Eval) raised(standIn space.Member, t *space.Tier) space.Member {
 	selected := standIn.Selection.Set
 	k := slices.Index(standIn.Selection.Members, standIn)
-	members := halt.Make[space.Member](e, selected.Len())
+	members := make([]space.Member, selected.Len())
 	for i := range members {
 		e.Check()
 		for members[i] = selected.Member(i, k).Base(); members[i].Depth > t.Depth && !members[i].Up().IsNull(); {

@@ -3,7 +3,6 @@ package eval
 import (
 	"slices"
 
-	"github.com/pivotkit/pivotkit/internal/engine/halt"
 	"github.com/pivotkit/pivotkit/internal/engine/scalar"
 	"github.com/pivotkit/pivotkit/internal/engine/space"
 	"github.com/pivotkit/pivotkit/olap"
@@ -47,7 +46,7 @@ func (e *Eval) NonEmpty(s, against space.Set) space.Set {
 			v := e.Cell()
 			e.Restore(mark)
 			if v.IsPresent() {
-				kept = halt.Append(e, kept, i)
+				kept = append(kept, i)
 				return
 			}
 		}

@@ -3,7 +3,6 @@ package fetch
 import (
 	"math/bits"
 
-	"github.com/pivotkit/pivotkit/internal/engine/halt"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -81,10 +80,10 @@ func (p *Part) buildIndex() {
 			return
 		}
 	}
-	p.index.box, p.index.slots = box, halt.Make[int32](p.signal, cells)
+	p.index.box, p.index.slots = box, make([]int32, cells)
+	p.watcher.CheckAfter(cells)
 rows:
 	for row := range p.Rows {
-		p.signal.Check()
 		slot := 0
 		for i, e := range box {
 			ordinal := p.Members[i][row]
@@ -99,11 +98,11 @@ rows:
 
 func (p *Part) buildHash() {
 	x, width := &p.index, bits.Len(uint(2*p.Rows))
-	x.slots = halt.Make[int32](p.signal, 1<<width)
+	x.slots = make([]int32, 1<<width)
 	x.shift = uint(64 - width)
 	members := make([]uint32, len(p.Members))
 	for row := range p.Rows {
-		p.signal.Check()
+		p.watcher.Check()
 		for i, column := range p.Members {
 			members[i] = column[row]
 		}

@@ -1,7 +1,10 @@
 package fetch
 
 import (
-	"github.com/pivotkit/pivotkit/internal/engine/halt"
+	"cmp"
+
+	"github.com/pivotkit/pivotkit/internal/base/cancel"
+	"github.com/pivotkit/pivotkit/internal/engine/fault"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -12,7 +15,7 @@ type need struct {
 	tidy   int // the number of ranges after the last merge
 }
 
-func (n *need) addRange(signal *halt.Signal, r olap.Range) {
+func (n *need) addRange(watcher *fault.Watcher, r olap.Range) {
 	if len(n.ranges) > 0 {
 		if last := &n.ranges[len(n.ranges)-1]; r.Lo >= last.Lo && r.Lo <= last.Hi {
 			last.Hi = max(last.Hi, r.Hi)
@@ -22,12 +25,16 @@ func (n *need) addRange(signal *halt.Signal, r olap.Range) {
 			return
 		}
 	}
-	if n.ranges = append(n.ranges, r); len(n.ranges) > 2*n.tidy+8 {
-		n.ranges = n.members(signal)
-		n.tidy = len(n.ranges)
+	n.ranges = append(n.ranges, r)
+	if len(n.ranges) > 2*n.tidy+8 {
+		n.members(watcher)
 	}
 }
 
-func (n *need) members(signal *halt.Signal) olap.Set {
-	return halt.Aside(signal, 4*len(n.ranges), func() olap.Set { return olap.SetOfRanges(n.ranges...) })
+// members merges the ranges, and returns them. The set is valid until a range is added.
+func (n *need) members(watcher *fault.Watcher) olap.Set {
+	watcher.AbortOn(cancel.Sort(watcher.Context(), n.ranges, func(a, b olap.Range) int { return cmp.Compare(a.Lo, b.Lo) }))
+	n.ranges = olap.SetOfRanges(n.ranges...)
+	n.tidy = len(n.ranges)
+	return n.ranges
 }

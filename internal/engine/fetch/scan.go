@@ -4,7 +4,6 @@ import (
 	"slices"
 	"sort"
 
-	"github.com/pivotkit/pivotkit/internal/engine/halt"
 	"github.com/pivotkit/pivotkit/internal/engine/scalar"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -35,7 +34,7 @@ func (t *Table) Scan(measure olap.MeasureID, members []uint32, along int, r olap
 		lo, hi = p.firstFrom(order, members, along, r.Lo), p.firstFrom(order, members, along, r.Hi)
 	}
 	for i := lo; i < hi; i++ {
-		p.signal.Check()
+		p.watcher.Check()
 		row := order.row(i)
 		if !ordered {
 			members[along] = r.Lo + uint32(i)
@@ -79,7 +78,8 @@ func (p *Part) orderAlong(level, cells int) (rowOrder, bool) {
 	if c.asked += cells; c.order == nil && c.asked > p.Rows/64 {
 		for i, column := range slices.Backward(p.Members) {
 			if i != level {
-				c.order = sortRows(p.signal, c.order, column, p.covers[i])
+				c.order = sortRows(c.order, column, p.covers[i])
+				p.watcher.CheckAfter(p.Rows)
 			}
 		}
 	}
@@ -87,20 +87,18 @@ func (p *Part) orderAlong(level, cells int) (rowOrder, bool) {
 }
 
 // sortRows sorts rows stably by their ordinals, which are olap.None or among some members.
-func sortRows(signal *halt.Signal, rows rowOrder, ordinals []uint32, members olap.Set) rowOrder {
+func sortRows(rows rowOrder, ordinals []uint32, members olap.Set) rowOrder {
 	lo := members[0].Lo
 	none := members[len(members)-1].Hi - lo
-	starts := halt.Make[int32](signal, int(none)+2)
-	sorted := halt.Make[int32](signal, len(ordinals))
+	starts := make([]int32, int(none)+2)
+	sorted := make([]int32, len(ordinals))
 	for _, ordinal := range ordinals {
-		signal.Check()
 		starts[min(ordinal-lo, none)+1]++
 	}
 	for i := range none + 1 {
 		starts[i+1] += starts[i]
 	}
 	for i := range sorted {
-		signal.Check()
 		row := rows.row(i)
 		at := &starts[min(ordinals[row]-lo, none)]
 		sorted[*at] = int32(row)

@@ -5,7 +5,7 @@ import (
 	"math/rand/v2"
 	"testing"
 
-	"github.com/pivotkit/pivotkit/internal/engine/halt"
+	"github.com/pivotkit/pivotkit/internal/engine/fault"
 	"github.com/pivotkit/pivotkit/internal/engine/scalar"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -32,7 +32,7 @@ func TestScanFindsTheCellsAlongEachLevel(t *testing.T) {
 		}
 	}
 	all := olap.Set{{Hi: size - 1}}
-	table := &Table{parts: []*Part{{signal: new(halt.Signal), Slice: slice, covers: []olap.Set{all, all, all},
+	table := &Table{parts: []*Part{{watcher: new(fault.Watcher), Slice: slice, covers: []olap.Set{all, all, all},
 		measures: []olap.MeasureID{0}, defs: []*olap.Measure{{Type: olap.Integer}}}}}
 	for range 300 {
 		cell := [3]uint32{r.Uint32N(size - 1), r.Uint32N(size - 1), r.Uint32N(size - 1)}

@@ -4,13 +4,13 @@ import (
 	"encoding/binary"
 	"slices"
 
-	"github.com/pivotkit/pivotkit/internal/engine/halt"
+	"github.com/pivotkit/pivotkit/internal/engine/fault"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
 // Store holds the tables of one statement, and pins their slices until it ends.
 type Store struct {
-	signal  *halt.Signal
+	watcher *fault.Watcher
 	schema  *olap.Schema
 	tables  map[string]*Table
 	waiting []*Table
@@ -31,18 +31,15 @@ type Fetched struct {
 }
 
 // NewStore returns a store with no tables.
-func NewStore(signal *halt.Signal, schema *olap.Schema) *Store {
-	return &Store{signal: signal, schema: schema, tables: map[string]*Table{}}
+func NewStore(watcher *fault.Watcher, schema *olap.Schema) *Store {
+	return &Store{watcher: watcher, schema: schema, tables: map[string]*Table{}}
 }
 
 // Table returns the table of a group at a grain, which ascends, under a filter.
 func (s *Store) Table(group olap.GroupID, grain []olap.LevelID, filter olap.Filter) *Table {
 	key := binary.AppendVarint(make([]byte, 0, 64), int64(group))
-	if products := len(filter.Products()); products == 1 {
-		key = filter.AppendKey(key)
-	} else {
-		key = append(key, halt.Aside(s.signal, products, func() []byte { return filter.AppendKey(nil) })...)
-	}
+	key = filter.AppendKey(key)
+	s.watcher.CheckAfter(len(filter.Products()))
 	for _, level := range grain {
 		key = binary.AppendUvarint(key, uint64(level))
 	}
@@ -67,8 +64,8 @@ func (s *Store) Expect(measure olap.MeasureID) {
 // a need for the whole range.
 func (s *Store) Widen(level olap.LevelID, members olap.Range) {
 	for _, t := range s.waiting {
-		if i := slices.Index(t.grain, level); i >= 0 && t.needed[i].members(s.signal).Overlaps(members) {
-			t.needed[i].addRange(s.signal, members)
+		if i := slices.Index(t.grain, level); i >= 0 && t.needed[i].members(s.watcher).Overlaps(members) {
+			t.needed[i].addRange(s.watcher, members)
 		}
 	}
 }
@@ -79,7 +76,7 @@ func (s *Store) Fetch(read func([]olap.Request) olap.Reply) {
 	requests := make([]olap.Request, len(waiting))
 	parts := make([]*Part, len(waiting))
 	for i, t := range waiting {
-		s.signal.Check()
+		s.watcher.Check()
 		requests[i], parts[i] = t.request()
 	}
 	s.waiting = nil
@@ -99,7 +96,7 @@ func (s *Store) Fetch(read func([]olap.Request) olap.Reply) {
 // request turns the table's needs into a request, and the part that awaits its answer.
 func (t *Table) request() (olap.Request, *Part) {
 	schema := t.store.schema
-	p := &Part{signal: t.store.signal, measures: t.measures}
+	p := &Part{watcher: t.store.watcher, measures: t.measures}
 	for _, m := range t.store.likely {
 		if schema.Measures[m].Group == t.group && !slices.Contains(p.measures, m) {
 			p.measures = append(p.measures, m)
@@ -110,19 +107,17 @@ func (t *Table) request() (olap.Request, *Part) {
 		p.defs = append(p.defs, &schema.Measures[m])
 	}
 	var terms olap.Product
-	work := 64 // for each product of the filter
 	for i, level := range t.grain {
 		count := schema.Levels[level].Count
 		members := t.widened(i, count)
 		p.covers = append(p.covers, members)
 		if members.Len() < int(count) {
 			terms = append(terms, olap.Term{Level: level, Members: members})
-			work += len(members)
 		}
 	}
 	t.needed, t.measures = nil, nil
 	t.fetches++
-	filter := halt.Aside(p.signal, work*len(t.filter.Products()), func() olap.Filter { return t.filter.And(olap.AnyOf(terms)) })
+	filter := t.filter.And(olap.AnyOf(terms))
 	return olap.Request{Group: t.group, Measures: p.measures, Grain: t.grain, Filter: filter}, p
 }
 
@@ -130,7 +125,7 @@ func (t *Table) request() (olap.Request, *Part) {
 // fetched again and again serves a formula that finds its way step by step, such
 // as a recursion, so each time it asks for more around what is needed.
 func (t *Table) widened(i int, count uint32) olap.Set {
-	members := t.needed[i].members(t.store.signal)
+	members := t.needed[i].members(t.store.watcher)
 	if t.fetches == 0 {
 		return members
 	}

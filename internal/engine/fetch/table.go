@@ -5,7 +5,7 @@ package fetch
 import (
 	"slices"
 
-	"github.com/pivotkit/pivotkit/internal/engine/halt"
+	"github.com/pivotkit/pivotkit/internal/engine/fault"
 	"github.com/pivotkit/pivotkit/internal/engine/scalar"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -44,7 +44,7 @@ func (t *Table) Value(measure olap.MeasureID, members []uint32) scalar.Value {
 	}
 	t.need(measure)
 	for i, ordinal := range members {
-		t.needed[i].addRange(t.store.signal, olap.Range{Lo: ordinal, Hi: ordinal + 1})
+		t.needed[i].addRange(t.store.watcher, olap.Range{Lo: ordinal, Hi: ordinal + 1})
 	}
 	return scalar.Pending()
 }
@@ -75,7 +75,7 @@ func (t *Table) Block(measure olap.MeasureID, members []olap.Set) *Part {
 	t.need(measure)
 	for i, set := range members {
 		for _, r := range set {
-			t.needed[i].addRange(t.store.signal, r)
+			t.needed[i].addRange(t.store.watcher, r)
 		}
 	}
 	return nil
@@ -94,7 +94,7 @@ func (t *Table) need(measure olap.MeasureID) {
 // Part is one fetched slice of a table.
 type Part struct {
 	*olap.Slice
-	signal   *halt.Signal
+	watcher  *fault.Watcher
 	covers   []olap.Set // for each level of the grain
 	measures []olap.MeasureID
 	defs     []*olap.Measure

@@ -155,7 +155,7 @@ func complement(a *eval.Args) eval.SetExpr {
 				if l := s.Member(i, k).Level; !seen[l] {
 					seen[l] = true
 					a.Guard(e).Below(l.Hierarchy.Top(), l.Tiers[len(l.Tiers)-1].Depth)
-					all.add(e, shown(e, l.Members(e)))
+					all.add(e, shown(e, l.Members()))
 				}
 			}
 			factors[k] = all.set()

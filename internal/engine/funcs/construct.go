@@ -131,7 +131,7 @@ func between(e *eval.Eval, from, to space.Member) space.Set {
 	case from.Tier == to.Tier && from.Stored != nil:
 		return from.Visible(olap.Range{Lo: min(from.Ordinal, to.Ordinal), Hi: max(from.Ordinal, to.Ordinal) + 1})
 	}
-	all := withCalculated(e, from.Level.Members(e), from.Hierarchy, func(m space.Member) bool {
+	all := withCalculated(e, from.Level.Members(), from.Hierarchy, func(m space.Member) bool {
 		return m.Level == from.Level && (m == from || m == to || m.Hierarchy.IsMeasures())
 	})
 	i, j := all.Position(from), all.Position(to)

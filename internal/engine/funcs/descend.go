@@ -7,7 +7,6 @@ import (
 
 	"github.com/pivotkit/pivotkit/internal/engine/eval"
 	"github.com/pivotkit/pivotkit/internal/engine/fault"
-	"github.com/pivotkit/pivotkit/internal/engine/halt"
 	"github.com/pivotkit/pivotkit/internal/engine/space"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -173,7 +172,7 @@ func (d *descent) walk(e *eval.Eval, found []space.Member, m space.Member, gener
 	if offset < 0 && d.before || offset == 0 && d.self || offset > 0 && d.after && (d.self || m.Level != d.level) ||
 		offset <= 0 && d.leaves && m.IsLeaf() {
 		e.AdmitSize(len(found)+1, 1)
-		found = halt.Append(e, found, m)
+		found = append(found, m)
 	}
 	if offset < 0 || d.after || d.leaves && offset == 0 && d.level != nil {
 		for child := range m.Children().Members() {

@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/pivotkit/pivotkit/internal/engine/eval"
-	"github.com/pivotkit/pivotkit/internal/engine/halt"
 	"github.com/pivotkit/pivotkit/internal/engine/space"
 )
 
@@ -122,7 +121,7 @@ func (d *drill) down(s space.Set, opened func(space.Set, int, space.Tuple, int) 
 
 func (d *drill) emit(t space.Tuple) {
 	d.Step(1)
-	d.out = append(halt.Grow(d, d.out, len(t)), t...)
+	d.out = append(d.out, t...)
 }
 
 func (d *drill) children(parent space.Member) space.Set {
@@ -152,7 +151,7 @@ func (d *drill) existingChildren(t space.Tuple, k int) space.Set {
 		for i, other := range d.from.Tuples() {
 			d.Step(1)
 			if at := d.place(other); at >= 0 {
-				d.openers[other[at]] = halt.Append(d, d.openers[other[at]], i)
+				d.openers[other[at]] = append(d.openers[other[at]], i)
 			}
 		}
 	}
@@ -170,7 +169,7 @@ func (d *drill) existingChildren(t space.Tuple, k int) space.Set {
 
 func (d *drill) newFamily(parent space.Member, relatives space.Set) *family {
 	relatives = relatives.Distinct(d)
-	f := &family{relatives: *space.IndexOf(d, relatives), children: halt.Make[[]space.Member](d, relatives.Len())}
+	f := &family{relatives: *space.IndexOf(d, relatives), children: make([][]space.Member, relatives.Len())}
 	rows := space.Cross(relatives, d.children(parent))
 	if d.thin != nil {
 		rows = d.thin(rows)
@@ -357,7 +356,7 @@ func visualTotals(a *eval.Args) eval.SetExpr {
 				}
 				members[i] = e.VisualTotal(m.Base(), name, space.List(s.Hierarchies(), parts).Distinct(e).AppendTo(e, nil))
 			}
-			later = halt.Append(e, later, members[i])
+			later = append(later, members[i])
 		}
 		return space.List(s.Hierarchies(), members)
 	}

@@ -199,7 +199,6 @@ func lastNonEmpty(a *eval.Args) eval.MemberExpr {
 		s := set(e)
 		values, ok := loop.Values(e, s)
 		for i, v := range slices.Backward(values) {
-			e.Check()
 			if ok && v.IsPresent() {
 				return s.Member(i, 0)
 			}

@@ -7,7 +7,6 @@ import (
 
 	"github.com/pivotkit/pivotkit/internal/engine/eval"
 	"github.com/pivotkit/pivotkit/internal/engine/fault"
-	"github.com/pivotkit/pivotkit/internal/engine/halt"
 	"github.com/pivotkit/pivotkit/internal/engine/space"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -61,7 +60,7 @@ func withFormulas(compile func(*eval.Args) eval.SetExpr) func(*eval.Args) eval.S
 }
 
 func levelMembers(a *eval.Args) eval.SetExpr {
-	return ofLevel(func(e *eval.Eval, l *space.Level) space.Set { return shown(e, l.Members(e)) })(a)
+	return ofLevel(func(e *eval.Eval, l *space.Level) space.Set { return shown(e, l.Members()) })(a)
 }
 
 func ofLevel(list func(*eval.Eval, *space.Level) space.Set) func(*eval.Args) eval.SetExpr {
@@ -142,7 +141,7 @@ func shown(e *eval.Eval, s space.Set) space.Set {
 
 func hierarchyMembers(e *eval.Eval, h *space.Hierarchy) space.Set {
 	e.AdmitSize(h.Size(), 1)
-	return shown(e, space.Subtrees(e, h.Roots()))
+	return shown(e, space.Subtrees(h.Roots()))
 }
 
 func hierarchyChildren(a *eval.Args) eval.SetExpr {
@@ -168,7 +167,7 @@ func AllMembers(e *eval.Eval, h *space.Hierarchy) space.Set {
 
 // AllOfLevel lists a level with its calculated members.
 func AllOfLevel(e *eval.Eval, l *space.Level) space.Set {
-	return withCalculated(e, shown(e, l.Members(e)), l.Hierarchy, func(m space.Member) bool { return m.Level == l })
+	return withCalculated(e, shown(e, l.Members()), l.Hierarchy, func(m space.Member) bool { return m.Level == l })
 }
 
 // withCalculated merges some calculated members into stored ones that are in natural order.
@@ -177,7 +176,7 @@ func withCalculated(e *eval.Eval, stored space.Set, h *space.Hierarchy, wanted f
 	if len(extra) == 0 {
 		return stored
 	}
-	members := append(halt.Grow(e, e.Admit(stored).AppendTo(e, nil), len(extra)), extra...)
+	members := append(e.Admit(stored).AppendTo(e, nil), extra...)
 	return space.List(h.Shape(), members).Hierarchize(e, false)
 }
 
@@ -205,7 +204,7 @@ func addCalculated(a *eval.Args) eval.SetExpr {
 		for _, m := range e.Host.Calculated(s.Hierarchies()[0]) {
 			e.Check()
 			if (parents[m.Parent()] || levels[m.Level]) && s.Position(m) < 0 {
-				members = halt.Append(e, members, m)
+				members = append(members, m)
 			}
 		}
 		return space.List(s.Hierarchies(), members)

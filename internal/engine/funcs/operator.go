@@ -8,7 +8,6 @@ import (
 
 	"github.com/pivotkit/pivotkit/internal/engine/eval"
 	"github.com/pivotkit/pivotkit/internal/engine/fault"
-	"github.com/pivotkit/pivotkit/internal/engine/halt"
 	"github.com/pivotkit/pivotkit/internal/engine/scalar"
 	"github.com/pivotkit/pivotkit/internal/engine/space"
 )
@@ -173,7 +172,7 @@ func matches(want bool) func(*eval.Args) eval.ScalarExpr {
 			if s := text.String(); len(s)*pattern.Bytes() < long {
 				at = compiled.FindStringIndex(s)
 			} else {
-				at = compiled.FindReaderIndex(checkedReader{a.Eval, strings.NewReader(s)})
+				at = compiled.FindReaderIndex(checkedReader{a.Eval.Watcher, strings.NewReader(s)})
 			}
 			return scalar.Bool((at != nil && at[1]-at[0] == len(text.String())) == want)
 		})(a)
@@ -182,7 +181,7 @@ func matches(want bool) func(*eval.Args) eval.ScalarExpr {
 
 // checkedReader lets a long match be cancelled.
 type checkedReader struct {
-	halt.Checker
+	*fault.Watcher
 	text *strings.Reader
 }
 

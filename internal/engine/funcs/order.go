@@ -74,7 +74,7 @@ func order(a *eval.Args) eval.SetExpr {
 			if !key.flat {
 				key.sign = 1 // the ranks have taken it in
 			}
-			e.Comparer.SortPositions(e.Signal, order, values[k], key.sign)
+			e.Comparer.SortPositions(e.Watcher, order, values[k], key.sign)
 		}
 		return s.Pick(e, order)
 	}
@@ -111,7 +111,7 @@ func rankByValue(a *eval.Args) eval.ScalarExpr {
 	memo := &eval.Memo[[]scalar.Value]{Size: func(values []scalar.Value) int { return 32 * len(values) }}
 	descending := func(e *eval.Eval) []scalar.Value {
 		order, values := ranking(e, loop, set(e), top)
-		return inOrder(e, order, values)
+		return inOrder(order, values)
 	}
 	return func(e *eval.Eval) scalar.Value {
 		misses, t := e.Misses(), tuple(e)

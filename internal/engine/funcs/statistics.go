@@ -2,11 +2,10 @@ package funcs
 
 import (
 	"math"
-	"slices"
 
+	"github.com/pivotkit/pivotkit/internal/base/cancel"
 	"github.com/pivotkit/pivotkit/internal/engine/eval"
 	"github.com/pivotkit/pivotkit/internal/engine/fault"
-	"github.com/pivotkit/pivotkit/internal/engine/halt"
 	"github.com/pivotkit/pivotkit/internal/engine/scalar"
 )
 
@@ -44,7 +43,7 @@ func statistics() []*eval.Func {
 	spread := func(about, want string, lost float64, root bool, names ...string) {
 		for _, name := range names {
 			all = append(all, call(name, "set value?", ofSample(func(e *eval.Eval, x []float64) float64 {
-				variance := momentsOf(e, x, x).xx / (float64(len(x)) - lost)
+				variance := momentsOf(x, x).xx / (float64(len(x)) - lost)
 				if root {
 					return math.Sqrt(variance)
 				}
@@ -65,7 +64,7 @@ func ofSample(statistic func(*eval.Eval, []float64) float64) func(*eval.Args) ev
 		set, loop := a.Lazy(0), a.Loop(0, 1)
 		return settled(func(e *eval.Eval) scalar.Value {
 			var sample []float64
-			if !loop.Present(e, set(e), func(v scalar.Value) { sample = halt.Append(e, sample, v.Float()) }) || sample == nil {
+			if !loop.Present(e, set(e), func(v scalar.Value) { sample = append(sample, v.Float()) }) || sample == nil {
 				return scalar.Empty()
 			}
 			return scalar.Float(statistic(e, sample))
@@ -74,10 +73,8 @@ func ofSample(statistic func(*eval.Eval, []float64) float64) func(*eval.Args) ev
 }
 
 func sorted(e *eval.Eval, x []float64) []float64 {
-	return halt.Aside(e, len(x), func() []float64 {
-		slices.Sort(x)
-		return x
-	})
+	e.AbortOn(cancel.SortOrdered(e.Context(), x))
+	return x
 }
 
 // quantile interpolates at a fraction of the way through a sorted sample.
@@ -113,15 +110,14 @@ func percentile(a *eval.Args) eval.ScalarExpr {
 // moments is the means of some pairs, and the sums of products of their deviations.
 type moments struct{ n, meanX, meanY, xx, yy, xy float64 }
 
-func momentsOf(e *eval.Eval, x, y []float64) moments {
+func momentsOf(x, y []float64) moments {
 	m := moments{n: float64(len(x))}
 	for i := range x {
-		e.Check()
-		m.meanX, m.meanY = m.meanX+x[i], m.meanY+y[i]
+		m.meanX += x[i]
+		m.meanY += y[i]
 	}
 	m.meanX, m.meanY = m.meanX/m.n, m.meanY/m.n
 	for i := range x {
-		e.Check()
 		dx, dy := x[i]-m.meanX, y[i]-m.meanY
 		m.xx = m.xx + dx*dx
 		m.yy = m.yy + dy*dy
@@ -147,10 +143,10 @@ func pairs(a *eval.Args, setArg int) func(*eval.Eval) moments {
 		for i := 0; hasX && hasY && i < s.Len(); i++ {
 			e.Step(1)
 			if xs[i].IsPresent() && ys[i].IsPresent() {
-				x, y = halt.Append(e, x, xs[i].Float()), halt.Append(e, y, ys[i].Float())
+				x, y = append(x, xs[i].Float()), append(y, ys[i].Float())
 			}
 		}
-		return momentsOf(e, x, y)
+		return momentsOf(x, y)
 	}
 	return func(e *eval.Eval) moments { return memo.Get(e, compute) }
 }

@@ -5,7 +5,6 @@ import (
 	"sort"
 
 	"github.com/pivotkit/pivotkit/internal/engine/eval"
-	"github.com/pivotkit/pivotkit/internal/engine/halt"
 	"github.com/pivotkit/pivotkit/internal/engine/scalar"
 	"github.com/pivotkit/pivotkit/internal/engine/space"
 )
@@ -113,15 +112,14 @@ func ranking(e *eval.Eval, loop *eval.Loop, s space.Set, end int) ([]int, []scal
 		return nil, nil
 	}
 	order := space.Positions(e, len(values))
-	e.Comparer.SortPositions(e.Signal, order, values, end)
+	e.Comparer.SortPositions(e.Watcher, order, values, end)
 	return order, values
 }
 
 // inOrder returns the values at some positions.
-func inOrder(e *eval.Eval, order []int, values []scalar.Value) []scalar.Value {
-	ranked := halt.Make[scalar.Value](e, len(order))
+func inOrder(order []int, values []scalar.Value) []scalar.Value {
+	ranked := make([]scalar.Value, len(order))
 	for i, at := range order {
-		e.Check()
 		ranked[i] = values[at]
 	}
 	return ranked
@@ -138,9 +136,8 @@ func byTotal(end int, percent bool) func(*eval.Args) eval.SetExpr {
 			if target.IsPending() {
 				return space.EmptySet(s.Hierarchies())
 			}
-			ranked := inOrder(e, order, values)
+			ranked := inOrder(order, values)
 			for i, v := range ranked {
-				e.Check()
 				ranked[i] = v.Number()
 			}
 			if percent {

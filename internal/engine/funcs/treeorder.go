@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/pivotkit/pivotkit/internal/engine/eval"
-	"github.com/pivotkit/pivotkit/internal/engine/halt"
 	"github.com/pivotkit/pivotkit/internal/engine/scalar"
 	"github.com/pivotkit/pivotkit/internal/engine/space"
 )
@@ -34,7 +33,7 @@ func (k sortKey) treeRanks(e *eval.Eval, s space.Set) []scalar.Value {
 	const branchBytes = 200 // with what finding and weighing one takes
 	e.Reserve(int64(s.Len()) * branchBytes)
 	// The rank that a tuple has by its first members is the root of its next one's tree.
-	ranks := halt.Make[int](e, s.Len())
+	ranks := make([]int, s.Len())
 	roots := 1
 	misses := e.Misses()
 	for place := range s.Arity() {
@@ -44,17 +43,16 @@ func (k sortKey) treeRanks(e *eval.Eval, s space.Set) []scalar.Value {
 		}
 		preorder := f.preorder(e)
 		for i, b := range ranks {
-			e.Check()
 			ranks[i] = preorder[b]
 		}
 		roots = f.size()
+		e.CheckAfter(len(ranks))
 	}
 	if e.Misses() != misses {
 		return nil
 	}
-	values := halt.Make[scalar.Value](e, s.Len())
+	values := make([]scalar.Value, s.Len())
 	for i, rank := range ranks {
-		e.Check()
 		values[i] = scalar.Int(rank)
 	}
 	return values
@@ -68,7 +66,7 @@ func growForest(e *eval.Eval, s space.Set, place, roots int, ends []int) *forest
 	var reach func(root int, m space.Member, i int) int
 	sprout := func(root int, m space.Member, i int) int {
 		parent := reach(root, m.Parent(), i)
-		f.branches = halt.Append(e, f.branches, branch{m, int32(parent), int32(i)})
+		f.branches = append(f.branches, branch{m, int32(parent), int32(i)})
 		return f.size() - 1
 	}
 	reach = func(root int, m space.Member, i int) int {
@@ -83,7 +81,7 @@ func growForest(e *eval.Eval, s space.Set, place, roots int, ends []int) *forest
 		return at.branch
 	}
 	_, _, distinct := s.AsRun() // and none is another's ancestor
-	byRoot, _ := grouped(e, 0, len(ends), roots, func(i int) int { return ends[i] })
+	byRoot, _ := grouped(0, len(ends), roots, func(i int) int { return ends[i] })
 	for _, i := range byRoot {
 		e.Step(1)
 		if distinct {
@@ -92,7 +90,7 @@ func growForest(e *eval.Eval, s space.Set, place, roots int, ends []int) *forest
 			ends[i] = reach(ends[i], s.Member(i, place), i)
 		}
 	}
-	f.children, f.starts = grouped(e, roots, f.size(), f.size(), func(b int) int { return int(f.branch(b).parent) })
+	f.children, f.starts = grouped(roots, f.size(), f.size(), func(b int) int { return int(f.branch(b).parent) })
 	for b := 0; b < f.size() && !distinct; b++ {
 		e.Check()
 		slices.SortFunc(f.childrenOf(b), func(x, y int) int {
@@ -104,18 +102,15 @@ func growForest(e *eval.Eval, s space.Set, place, roots int, ends []int) *forest
 }
 
 // grouped sorts the numbers from lo up to hi by their groups, and says where each group starts.
-func grouped(e *eval.Eval, lo, hi, groups int, groupOf func(int) int) (sorted, starts []int) {
-	sorted, starts = halt.Make[int](e, hi-lo), halt.Make[int](e, groups+1)
+func grouped(lo, hi, groups int, groupOf func(int) int) (sorted, starts []int) {
+	sorted, starts = make([]int, hi-lo), make([]int, groups+1)
 	for i := lo; i < hi; i++ {
-		e.Check()
 		starts[groupOf(i)]++
 	}
 	for g := range groups {
-		e.Check()
 		starts[g+1] += starts[g]
 	}
 	for i := hi - 1; i >= lo; i-- {
-		e.Check()
 		start := &starts[groupOf(i)]
 		*start--
 		sorted[*start] = i
@@ -134,7 +129,7 @@ func (f *forest) forks(yield func([]int) bool) {
 
 // sortChildren sorts each list of children by their values.
 func (k sortKey) sortChildren(e *eval.Eval, s space.Set, place int, f *forest) {
-	members := halt.Make[space.Member](e, len(f.branches)*(place+1))[:0]
+	members := make([]space.Member, 0, len(f.branches)*(place+1))
 	for children := range f.forks {
 		for _, b := range children {
 			e.Check()
@@ -153,9 +148,8 @@ func (k sortKey) sortChildren(e *eval.Eval, s space.Set, place int, f *forest) {
 		if k.sign < 0 && s.Arity() > 1 && !e.Cube.Rules.TiesAscend {
 			slices.Reverse(order)
 		}
-		e.Comparer.SortPositions(e.Signal, order, values[:len(order)], k.sign)
+		e.Comparer.SortPositions(e.Watcher, order, values[:len(order)], k.sign)
 		for i, position := range order {
-			e.Check()
 			order[i] = children[position]
 		}
 		values = values[copy(children, order):]
@@ -164,7 +158,7 @@ func (k sortKey) sortChildren(e *eval.Eval, s space.Set, place int, f *forest) {
 
 // preorder returns the place of each branch when parents come before their children.
 func (f *forest) preorder(e *eval.Eval) []int {
-	places, next := halt.Make[int](e, f.size()), 0
+	places, next := make([]int, f.size()), 0
 	var number func(b int)
 	number = func(b int) {
 		e.Check()

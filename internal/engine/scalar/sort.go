@@ -6,18 +6,18 @@ import (
 	"math/bits"
 	"slices"
 
-	"github.com/pivotkit/pivotkit/internal/engine/halt"
+	"github.com/pivotkit/pivotkit/internal/engine/fault"
 )
 
 // SortPositions puts positions in the order that [Comparer.Sort] gives their
 // values, or with a negative sign in the opposite one. Ties keep their order.
-func (c *Comparer) SortPositions(signal *halt.Signal, positions []int, values []Value, sign int) {
+func (c *Comparer) SortPositions(watcher *fault.Watcher, positions []int, values []Value, sign int) {
 	const (
 		tiny = 16  // below which inserting is quickest
 		few  = 128 // below which comparing is quicker than counting
 	)
 	compare := func(i, j int) int {
-		signal.Check()
+		watcher.Check()
 		return sign * c.Sort(values[i], values[j])
 	}
 	if len(positions) < tiny {
@@ -26,20 +26,19 @@ func (c *Comparer) SortPositions(signal *halt.Signal, positions []int, values []
 	}
 	var keyed []keyedPosition
 	if len(positions) >= few {
-		keyed = c.withKeys(signal, positions, values)
+		keyed = c.withKeys(positions, values)
 	}
 	if keyed != nil {
-		keyed = sortByKey(signal, keyed, sign)
+		keyed = sortByKey(watcher, keyed, sign)
 	} else {
-		keyed = halt.Make[keyedPosition](signal, len(positions))
+		keyed = make([]keyedPosition, len(positions))
 		for i, position := range positions {
-			signal.Check()
 			keyed[i] = keyedPosition{int64(i), position}
 		}
 		slices.SortFunc(keyed, func(a, b keyedPosition) int { return cmp.Or(compare(a.position, b.position), int(a.key-b.key)) })
 	}
+	watcher.CheckAfter(len(keyed))
 	for i, k := range keyed {
-		signal.Check()
 		positions[i] = k.position
 	}
 }
@@ -52,14 +51,13 @@ type keyedPosition struct {
 
 // withKeys returns nil unless integers can stand for all the values. Keys skip
 // 0, which is where an empty value may sort.
-func (c *Comparer) withKeys(signal *halt.Signal, positions []int, values []Value) []keyedPosition {
+func (c *Comparer) withKeys(positions []int, values []Value) []keyedPosition {
 	const safe = 1e15 // exact numbers below it differ as floats too
 	var first Value
 	alike := true
 	small := true
 	least := int64(0)
 	for _, v := range values {
-		signal.Check()
 		switch v.kind {
 		case KindEmpty:
 		case KindFloat:
@@ -84,9 +82,8 @@ func (c *Comparer) withKeys(signal *halt.Signal, positions []int, values []Value
 	} else if !alike {
 		empty = -infinityBits
 	}
-	keyed := halt.Make[keyedPosition](signal, len(positions))
+	keyed := make([]keyedPosition, len(positions))
 	for i, position := range positions {
-		signal.Check()
 		key := empty
 		switch v := values[position]; {
 		case v.IsEmpty():
@@ -119,21 +116,21 @@ func floatKey(f float64) int64 {
 }
 
 // sortByKey is a radix sort, from the lowest digit up to the highest in which keys differ.
-func sortByKey(signal *halt.Signal, keyed []keyedPosition, sign int) []keyedPosition {
+func sortByKey(watcher *fault.Watcher, keyed []keyedPosition, sign int) []keyedPosition {
 	const digitBits, digits = 11, 1 << 11
+	watcher.CheckAfter(len(keyed))
 	least, most := int64(math.MaxInt64), int64(math.MinInt64)
 	for i := range keyed {
-		signal.Check()
 		if sign < 0 {
 			keyed[i].key = ^keyed[i].key
 		}
 		least, most = min(least, keyed[i].key), max(most, keyed[i].key)
 	}
-	spare := halt.Make[keyedPosition](signal, len(keyed))
+	spare := make([]keyedPosition, len(keyed))
 	for shift := 0; shift < bits.Len64(uint64(most-least)); shift += digitBits {
+		watcher.CheckAfter(len(keyed))
 		var starts [digits]int
 		for _, k := range keyed {
-			signal.Check()
 			starts[uint64(k.key-least)>>shift%digits]++
 		}
 		total := 0
@@ -141,7 +138,6 @@ func sortByKey(signal *halt.Signal, keyed []keyedPosition, sign int) []keyedPosi
 			starts[digit], total = total, total+n
 		}
 		for _, k := range keyed {
-			signal.Check()
 			at := &starts[uint64(k.key-least)>>shift%digits]
 			spare[*at] = k
 			*at++

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/pivotkit/pivotkit/internal/engine/halt"
+	"github.com/pivotkit/pivotkit/internal/engine/fault"
 )
 
 func TestSortPositionsAgreesWithSort(t *testing.T) {
@@ -39,7 +39,7 @@ func TestSortPositionsAgreesWithSort(t *testing.T) {
 				got := r.Perm(len(values))
 				want := slices.Clone(got)
 				slices.SortStableFunc(want, func(i, j int) int { return sign * c.Sort(values[i], values[j]) })
-				c.SortPositions(new(halt.Signal), got, values, sign)
+				c.SortPositions(new(fault.Watcher), got, values, sign)
 				if !slices.Equal(got, want) {
 					t.Fatalf("kinds %07b, sign %d, %+v: got %v, want %v", mix, sign, c, got, want)
 				}
@@ -56,6 +56,6 @@ func BenchmarkSortPositions(b *testing.B) {
 	}
 	positions := r.Perm(len(values))
 	for b.Loop() {
-		new(Comparer).SortPositions(new(halt.Signal), slices.Clone(positions), values, -1)
+		new(Comparer).SortPositions(new(fault.Watcher), slices.Clone(positions), values, -1)
 	}
 }

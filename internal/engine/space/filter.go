@@ -3,7 +3,7 @@ package space
 import (
 	"slices"
 
-	"github.com/pivotkit/pivotkit/internal/engine/halt"
+	"github.com/pivotkit/pivotkit/internal/base/cancel"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -31,7 +31,7 @@ func (s Set) Filter(meter Meter) olap.Filter {
 		first := s.Tuple(i)
 		for ordinals = ordinals[:0]; i < s.n && s.continues(first, i); i++ {
 			tick(meter, i)
-			ordinals = halt.Append(meter, ordinals, s.Member(i, last).Base().Ordinal)
+			ordinals = append(ordinals, s.Member(i, last).Base().Ordinal)
 		}
 		var product olap.Product
 		for k, m := range first {
@@ -41,7 +41,7 @@ func (s Set) Filter(meter Meter) olap.Filter {
 				product = append(product, olap.Term{Level: m.StoredID, Members: olap.SetOf(m.Ordinal)})
 			}
 		}
-		products = halt.Append(meter, products, product)
+		products = append(products, product)
 		meter.Reserve(int64(len(products)) * int64(len(first)) * termBytes)
 	}
 	return AnyOf(meter, products)
@@ -50,9 +50,10 @@ func (s Set) Filter(meter Meter) olap.Filter {
 // termBytes is the size of a term, with what making its filter canonical takes.
 const termBytes = 256
 
-// Ordinals is [olap.SetOf] for a list of any length.
-func Ordinals(c halt.Checker, ordinals []uint32) olap.Set {
-	return halt.Aside(c, 2*len(ordinals), func() olap.Set { return olap.SetOf(ordinals...) })
+// Ordinals is [olap.SetOf] for a list of any length, which it sorts.
+func Ordinals(meter Meter, ordinals []uint32) olap.Set {
+	meter.AbortOn(cancel.SortOrdered(meter.Context(), ordinals))
+	return olap.SetOf(ordinals...)
 }
 
 // Ordinals returns those of a set of members of one tier.
@@ -60,7 +61,7 @@ func (s Set) Ordinals(meter Meter) olap.Set {
 	if _, r, ok := s.AsRun(); ok {
 		return olap.Set{r}
 	}
-	ordinals := halt.Make[uint32](meter, s.n)
+	ordinals := make([]uint32, s.n)
 	for i := range ordinals {
 		tick(meter, i)
 		ordinals[i] = s.Member(i, 0).Ordinal
@@ -69,8 +70,8 @@ func (s Set) Ordinals(meter Meter) olap.Set {
 }
 
 // AnyOf is [olap.AnyOf] for any number of products.
-func AnyOf(c halt.Checker, products []olap.Product) olap.Filter {
-	return halt.Aside(c, weight(products), func() olap.Filter { return olap.AnyOf(products...) })
+func AnyOf(meter Meter, products []olap.Product) olap.Filter {
+	return olap.AnyOf(products...)
 }
 
 // And is [olap.Filter.And] for filters of any size. Its result may have a product for each pair of theirs.
@@ -80,29 +81,24 @@ func And(meter Meter, f, g olap.Filter) olap.Filter {
 	}
 	few, many := f.Products(), g.Products()
 	if len(few) > len(many) {
-		few, many, g = many, few, f
+		few, many = many, few
 	}
 	var products []olap.Product
-	for i, p := range few {
+	for _, p := range few {
 		meter.Check()
-		both := halt.Aside(meter, weight(many)+len(many)*weight(few[i:i+1]), func() olap.Filter { return olap.AnyOf(p).And(g) })
+		pairs := make([]olap.Product, len(many))
+		for i, q := range many {
+			tick(meter, i)
+			pairs[i] = slices.Concat(p, q)
+		}
+		both := AnyOf(meter, pairs)
 		if len(few) == 1 {
 			return both
 		}
-		products = append(halt.Grow(meter, products, len(both.Products())), both.Products()...)
+		products = append(products, both.Products()...)
 		meter.Reserve(int64(len(products)) * int64(len(p)+len(many[0])) * termBytes)
 	}
 	return AnyOf(meter, products)
-}
-
-// weight is the work of making some products canonical.
-func weight(products []olap.Product) (work int) {
-	for _, p := range products {
-		for _, term := range p {
-			work += 16 + len(term.Members)
-		}
-	}
-	return work
 }
 
 // continues reports whether the i-th tuple is t, but for another last member of the same tier.
@@ -130,7 +126,7 @@ func (s Set) memberFilter(meter Meter) olap.Filter {
 		if m.Stored == nil {
 			return olap.Filter{}
 		}
-		ordinals[m.Depth] = halt.Append(meter, ordinals[m.Depth], m.Ordinal)
+		ordinals[m.Depth] = append(ordinals[m.Depth], m.Ordinal)
 	}
 	var products []olap.Product
 	for depth, t := range slices.Backward(h.Tiers) {
@@ -154,7 +150,7 @@ func (c *Cube) Without(meter Meter, f olap.Filter, drop func(*Tier) bool) olap.F
 	if !slices.ContainsFunc(f.Products(), func(p olap.Product) bool { return slices.ContainsFunc(p, dropped) }) {
 		return f
 	}
-	products := halt.Make[olap.Product](meter, len(f.Products()))
+	products := make([]olap.Product, len(f.Products()))
 	for i, p := range f.Products() {
 		tick(meter, i)
 		products[i] = slices.DeleteFunc(slices.Clone(p), dropped)

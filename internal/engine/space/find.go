@@ -4,7 +4,6 @@ import (
 	"strings"
 
 	"github.com/pivotkit/pivotkit/internal/cube/valuetext"
-	"github.com/pivotkit/pivotkit/internal/engine/halt"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -65,9 +64,9 @@ func (r *Reader) matches(t *Tier, within olap.Range, field olap.Field, text stri
 
 func (r *Reader) index(c *column) {
 	r.Want(c.tier, c.field, olap.Range{Hi: c.tier.Count})
-	c.byText = halt.Aside(r.signal, int(c.tier.Count), func() map[string][]uint32 { return make(map[string][]uint32, c.tier.Count) })
+	c.byText = make(map[string][]uint32, c.tier.Count)
 	for ordinal := range c.tier.Count {
-		r.signal.Check()
+		r.watcher.Check()
 		value, _ := r.text(Member{c.tier, ordinal}, c.field)
 		value = strings.ToLower(value)
 		c.byText[value] = append(c.byText[value], ordinal)

@@ -1,11 +1,13 @@
 package space
 
-import "github.com/pivotkit/pivotkit/internal/engine/halt"
+import "context"
 
 // Meter accounts for an operation that passes over a set. It ends the operation
 // by a panic if the statement is cancelled, or may not have the memory.
 type Meter interface {
-	halt.Checker
+	Context() context.Context
+	AbortOn(err error)
+	Check()
 	Step(work int)
 	Reserve(bytes int64)
 }

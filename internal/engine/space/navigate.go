@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pivotkit/pivotkit/internal/engine/halt"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -194,9 +193,9 @@ func (t *Tier) SetOf(ordinals olap.Set) Set {
 }
 
 // Members returns the level's visible stored members, in natural order.
-func (l *Level) Members(c halt.Checker) Set {
+func (l *Level) Members() Set {
 	if len(l.Tiers) > 1 {
-		return Subtrees(c, l.Hierarchy.Top().Children())
+		return Subtrees(l.Hierarchy.Top().Children())
 	}
 	return l.Tiers[0].Visible(olap.Range{Hi: l.Tiers[0].Count})
 }
@@ -210,11 +209,11 @@ func (h *Hierarchy) Size() (n int) {
 }
 
 // Subtrees returns some members of one hierarchy and their visible descendants, in natural order.
-func Subtrees(c halt.Checker, roots Set) Set {
+func Subtrees(roots Set) Set {
 	if roots.n == 0 {
 		return roots
 	}
-	return List(roots.shape, halt.Aside(c, roots.shape[0].Size(), func() []Member { return appendSubtrees(nil, roots) }))
+	return List(roots.shape, appendSubtrees(nil, roots))
 }
 
 func appendSubtrees(members []Member, roots Set) []Member {

@@ -6,7 +6,6 @@ import (
 	"github.com/pivotkit/pivotkit/internal/cube/grain"
 	"github.com/pivotkit/pivotkit/internal/cube/valuetext"
 	"github.com/pivotkit/pivotkit/internal/engine/fault"
-	"github.com/pivotkit/pivotkit/internal/engine/halt"
 	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -15,7 +14,7 @@ import (
 // and holds on to their pages until it ends. A failed read aborts the statement.
 type Reader struct {
 	expected []string // properties
-	signal   *halt.Signal
+	watcher  *fault.Watcher
 	snap     olap.Snapshot
 	columns  map[columnKey]*column
 	recent   *column
@@ -38,8 +37,8 @@ type column struct {
 }
 
 // NewReader returns a reader of a snapshot's members.
-func NewReader(signal *halt.Signal, snap olap.Snapshot) *Reader {
-	return &Reader{signal: signal, snap: snap, columns: map[columnKey]*column{}}
+func NewReader(watcher *fault.Watcher, snap olap.Snapshot) *Reader {
+	return &Reader{watcher: watcher, snap: snap, columns: map[columnKey]*column{}}
 }
 
 func (r *Reader) column(t *Tier, field olap.Field) *column {
@@ -76,7 +75,7 @@ func (r *Reader) Read(cube *Cube, batch olap.Batch) olap.Reply {
 	if len(batch.Pages)+len(batch.Slices)+len(batch.Searches) == 0 {
 		return olap.Reply{}
 	}
-	reply, err := r.snap.Read(r.signal.Context(), batch)
+	reply, err := r.snap.Read(r.watcher.Context(), batch)
 	if err != nil {
 		fault.Abort(err)
 	}
@@ -89,7 +88,7 @@ func (r *Reader) Read(cube *Cube, batch olap.Batch) olap.Reply {
 // Coarsen is [grain.Filter] on the reader's snapshot.
 func (r *Reader) Coarsen(measure *olap.Measure, f olap.Filter) olap.Filter {
 	rule := grain.RuleOf(r.snap.Schema(), measure)
-	coarse, err := grain.Filter(r.signal.Context(), r.snap, measure.Group, rule, f)
+	coarse, err := grain.Filter(r.watcher.Context(), r.snap, measure.Group, rule, f)
 	if err != nil {
 		fault.Abort(err)
 	}
@@ -202,7 +201,7 @@ func (r *Reader) Keys(m Member) []olap.Value {
 
 // Field returns the i-th property of a stored member's level.
 func (r *Reader) Field(m Member, i int) olap.Value {
-	text, null := r.text(m, olap.Field(i))
+	text, null := r.text(m, olap.PropertyField(i))
 	if null {
 		return olap.Value{}
 	}

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/pivotkit/pivotkit/internal/engine/fault"
-	"github.com/pivotkit/pivotkit/internal/engine/halt"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -245,13 +244,10 @@ func (s Set) Members() iter.Seq[Member] {
 
 // AppendTo appends the members of every tuple.
 func (s Set) AppendTo(meter Meter, members []Member) []Member {
-	members = halt.Grow(meter, members, s.n*len(s.shape))
+	members = slices.Grow(members, s.n*len(s.shape))
 	if s.members != nil {
-		for part := range slices.Chunk(s.members, 1<<14) {
-			meter.Check()
-			members = append(members, part...)
-		}
-		return members
+		meter.Check()
+		return append(members, s.members...)
 	}
 	for i := range s.n {
 		tick(meter, i)
@@ -273,7 +269,7 @@ func (s Set) Slice(meter Meter, lo, hi int) Set {
 	case s.product == nil:
 		return Set{shape: s.shape, n: hi - lo, first: s.Member(lo, 0)}
 	}
-	members := halt.Make[Member](meter, (hi-lo)*len(s.shape))[:0]
+	members := make([]Member, 0, (hi-lo)*len(s.shape))
 	for i := lo; i < hi; i++ {
 		tick(meter, i)
 		members = s.AppendTuple(members, i)
@@ -283,7 +279,7 @@ func (s Set) Slice(meter Meter, lo, hi int) Set {
 
 // Pick returns the tuples at the given positions.
 func (s Set) Pick(meter Meter, positions []int) Set {
-	members := halt.Make[Member](meter, len(positions)*len(s.shape))[:0]
+	members := make([]Member, 0, len(positions)*len(s.shape))
 	for n, i := range positions {
 		tick(meter, n)
 		if s.first.Tier != nil {
@@ -301,7 +297,7 @@ func (s Set) Keep(meter Meter, test func(Tuple) bool) Set {
 	for i, tuple := range s.Tuples() {
 		tick(meter, i)
 		if test(tuple) {
-			kept = halt.Append(meter, kept, i)
+			kept = append(kept, i)
 		}
 	}
 	if len(kept) == s.n {
@@ -331,7 +327,7 @@ func (s Set) Project(meter Meter, places []int) Set {
 	for i, k := range places {
 		shape[i] = s.shape[k]
 	}
-	members := halt.Make[Member](meter, s.n*len(places))[:0]
+	members := make([]Member, 0, s.n*len(places))
 	for i := range s.n {
 		tick(meter, i)
 		for _, k := range places {
@@ -370,7 +366,7 @@ func (s Set) Hierarchize(meter Meter, post bool) Set {
 
 // Positions returns 0, 1, ... n-1.
 func Positions(meter Meter, n int) []int {
-	positions := halt.Make[int](meter, n)
+	positions := make([]int, n)
 	for i := range positions {
 		tick(meter, i)
 		positions[i] = i

@@ -25,7 +25,7 @@ func (r *Reader) WantLabels(s Set) {
 		for k := range factor.Arity() {
 			var page Member
 			for i := range factor.Len() {
-				r.signal.Check()
+				r.watcher.Check()
 				if m := factor.Member(i, k).Base(); m.Tier != page.Tier || m.Ordinal/olap.PageSize != page.Ordinal {
 					page = Member{m.Tier, m.Ordinal / olap.PageSize}
 					r.wantUpwards(m.Tier, olap.Range{Lo: m.Ordinal, Hi: m.Ordinal + 1})
@@ -46,7 +46,7 @@ func (r *Reader) wantUpwards(t *Tier, members olap.Range) {
 		}
 		for i, p := range t.Stored.Properties {
 			if slices.ContainsFunc(r.expected, func(name string) bool { return strings.EqualFold(name, p.Name) }) {
-				r.Want(t, olap.Field(i), members)
+				r.Want(t, olap.PropertyField(i), members)
 			}
 		}
 		first := Member{t, members.Lo}.Up()

@@ -9,7 +9,6 @@ import (
 	"github.com/pivotkit/pivotkit/internal/cube/numfmt"
 	"github.com/pivotkit/pivotkit/internal/engine/eval"
 	"github.com/pivotkit/pivotkit/internal/engine/fault"
-	"github.com/pivotkit/pivotkit/internal/engine/halt"
 	"github.com/pivotkit/pivotkit/internal/engine/scalar"
 )
 
@@ -44,8 +43,7 @@ const (
 )
 
 const (
-	maxArgs  = 6
-	longText = 1 << 20 // bytes, on which a function may take too long to be waited for
+	maxArgs = 6
 )
 
 func (f function) declare() *eval.Func {
@@ -84,7 +82,7 @@ func compile(f *eval.Func, a *eval.Args, strict []int, body func(*call) scalar.V
 			args[i] = expr(e)
 			pending, size = pending || args[i].IsPending(), size+args[i].Bytes()
 		}
-		e.Check()
+		e.CheckAfter(1 + size)
 		if pending {
 			return scalar.Pending()
 		}
@@ -94,10 +92,7 @@ func compile(f *eval.Func, a *eval.Args, strict []int, body func(*call) scalar.V
 			}
 		}
 		c.eval, c.args = e, args
-		if size < longText {
-			return body(c)
-		}
-		return halt.Aside(e, size/8, func() scalar.Value { return body(c) })
+		return body(c)
 	}
 }
 

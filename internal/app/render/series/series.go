@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"github.com/pivotkit/pivotkit/internal/app/render"
-	"github.com/pivotkit/pivotkit/internal/base/cancel"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -52,17 +51,18 @@ type edge struct {
 	measures []string // likewise, its measure or ""
 }
 
-func newEdge(ctx context.Context, all []render.Heads) *edge {
+func newEdge(ctx context.Context, all []render.Heads) (*edge, error) {
 	e, known := &edge{}, map[string]int{}
-	for i := range cancel.Range(ctx, len(all)) {
-		heads := all[i]
-		measure := ""
-		key := ""
+	for i, heads := range all {
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
+		var measure, key string
 		for _, head := range heads {
 			if head.Measure {
 				measure = render.Visible(head.Text)
 			} else {
-				key += fmt.Sprintf("%p", head) // namesakes are different members
+				key += fmt.Sprintf("%p", head) // members of one name may be different members
 			}
 		}
 		if len(heads) == 0 {
@@ -70,12 +70,13 @@ func newEdge(ctx context.Context, all []render.Heads) *edge {
 		}
 		if _, ok := known[key]; !ok {
 			rest := slices.DeleteFunc(slices.Clone(heads), func(head *render.Head) bool { return head.Measure })
-			known[key], e.labels = len(e.labels), append(e.labels, label(rest))
+			known[key] = len(e.labels)
+			e.labels = append(e.labels, label(rest))
 		}
 		e.places = append(e.places, known[key])
 		e.measures = append(e.measures, measure)
 	}
-	return e
+	return e, nil
 }
 
 func label(heads render.Heads) string {
@@ -87,7 +88,14 @@ func label(heads render.Heads) string {
 
 // New makes the rows the categories, or the columns where they are the long edge.
 func New(ctx context.Context, grid *render.Grid, options Options) (*Chart, error) {
-	along, across := newEdge(ctx, grid.Rows), newEdge(ctx, grid.Columns)
+	along, err := newEdge(ctx, grid.Rows)
+	if err != nil {
+		return nil, err
+	}
+	across, err := newEdge(ctx, grid.Columns)
+	if err != nil {
+		return nil, err
+	}
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}

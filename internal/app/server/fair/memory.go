@@ -2,6 +2,7 @@ package fair
 
 import (
 	"cmp"
+	"context"
 	"slices"
 	"time"
 
@@ -18,7 +19,7 @@ import (
 // Otherwise it waits, with no worker. Those in seats never wait, so all get their turn.
 //
 // A user with no seat does not wait behind one who has several, but gets a spare.
-// If the heap then overflows, [Pool.StopLargest] picks from the one who has more.
+// If the heap then overflows, [Pool.stopLargest] picks from the one who has more.
 const (
 	littlePart = 2048 // of the memory
 	leastBytes = 512 << 10
@@ -32,14 +33,31 @@ func (l Limits) StatementMemory() int64 { return l.Memory / 2 / int64(l.seats())
 func (l Limits) seats() int    { return min(l.Workers, mostSeats) }
 func (l Limits) little() int64 { return max(l.Memory/littlePart, leastBytes) }
 
-// Hold implements [turns.Task].
-func (r *request) Hold(bytes int64) {
-	r.pool.mu.Lock()
-	if r.state != released {
-		r.wantLocked(bytes)
+// Reserve implements [memory.Account]. The request first waits for its share, and then for room in the heap.
+func (r *request) Reserve(ctx context.Context, bytes int64) error {
+	if bytes > r.pool.limits.Memory {
+		return errMemory
 	}
-	if r.wanted == 0 {
-		r.pool.dispatchLocked() // others may have been waiting for what was given back
+	r.awaitShare(bytes, turns.TaskOf(ctx) != nil)
+	if err := ctx.Err(); err != nil || bytes < largeReservation {
+		return err
+	}
+	return r.awaitRoom(ctx, bytes)
+}
+
+// awaitShare adds bytes to the request's account. One that may not wait, as it
+// holds a lock that others need, gets them at once.
+func (r *request) awaitShare(bytes int64, mayWait bool) {
+	r.pool.mu.Lock()
+	switch {
+	case r.state == released:
+	case mayWait:
+		r.wantLocked(bytes)
+	default:
+		r.held += bytes
+	}
+	if r.wanted == 0 || !mayWait {
+		r.pool.dispatchLocked() // others may have got what they were waiting for
 		r.pool.mu.Unlock()
 		return
 	}
@@ -47,21 +65,27 @@ func (r *request) Hold(bytes int64) {
 	r.awaitTurnAndUnlock()
 }
 
+// Refund implements [memory.Account].
+func (r *request) Refund(bytes int64) {
+	p := r.pool
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	r.held = max(r.held-bytes, 0)
+	p.grantMemoryLocked()
+	p.dispatchLocked()
+}
+
 // wantLocked gives a request more bytes if it may have them, and otherwise notes that it waits.
 func (r *request) wantLocked(bytes int64) {
 	p := r.pool
-	switch {
-	case bytes < 0:
-		r.held = max(r.held+bytes, 0)
-	case bytes == 0, r.seated, r.held+r.wanted+bytes <= p.limits.little():
+	if bytes == 0 || r.seated || r.held+r.wanted+bytes <= p.limits.little() {
 		r.held += bytes
 		return
-	case r.wanted == 0:
-		p.wanting++
-		r.wanted = bytes
-	default:
-		r.wanted += bytes
 	}
+	if r.wanted == 0 {
+		p.wanting++
+	}
+	r.wanted += bytes
 	p.grantMemoryLocked()
 }
 
@@ -153,29 +177,18 @@ func (u *user) seating() (first *request, seats int, bytes int64) {
 	return first, seats, bytes
 }
 
-// Held returns the bytes that a worker of the pool has been given.
-func (p *Pool) Held(w turns.Task) int64 {
-	r, ok := w.(*request)
-	if !ok {
-		return 0
-	}
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return r.held
-}
-
-// SetTight says whether the heap is nearly full. While it is, requests are finished
+// setTight says whether the heap is nearly full. While it is, requests are finished
 // rather than begun, since each takes some memory that it does not tell of.
-func (p *Pool) SetTight(tight bool) {
+func (p *Pool) setTight(tight bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.tight = tight
 }
 
-// StopLargest stops the largest request of the user who holds most. It returns
+// stopLargest stops the largest request of the user who holds most. It returns
 // that, or nil if there is none, and a channel that is closed when it has ended.
 // For a second it returns the same one again, unless that has ended.
-func (p *Pool) StopLargest(why error) (victim turns.Task, gone <-chan struct{}) {
+func (p *Pool) stopLargest(why error) (victim *request, gone <-chan struct{}) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if v := p.victim; v != nil && v.state != released && time.Since(v.stopped) < time.Second {

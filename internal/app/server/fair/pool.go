@@ -2,8 +2,8 @@
 // its users, and among the requests of each.
 //
 // Nobody knows in advance which request is heavy. So requests run by short turns
-// (order.go says whose is next), and take memory as they grow (memory.go). When
-// something runs out, the user who has most of it gives way.
+// (order.go says whose is next), and take memory as they grow (memory.go and
+// heap.go). When something runs out, the user who has most of it gives way.
 package fair
 
 import (
@@ -14,6 +14,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/pivotkit/pivotkit/internal/base/memory"
 	"github.com/pivotkit/pivotkit/internal/base/turns"
 	"github.com/pivotkit/pivotkit/internal/cube/remote"
 	"github.com/pivotkit/pivotkit/olap"
@@ -32,6 +33,7 @@ type Pool struct {
 	limits  Limits
 	began   time.Time
 	budget  remote.Budget
+	heap    heap
 	crowded func() bool // whether the processors have all the work that they can take
 
 	mu        sync.Mutex // guards what follows, and every user and request
@@ -58,10 +60,11 @@ type user struct {
 	owed     time.Duration // to its oldest request
 }
 
-// NewPool returns a pool, which needs no closing.
-func NewPool(limits Limits) *Pool {
+// NewPool returns a pool, which needs no closing. It calls emptyCaches when memory runs out.
+func NewPool(limits Limits, emptyCaches func()) *Pool {
 	return &Pool{
 		limits: limits, began: time.Now(), budget: remote.Budget{Limit: limits.Pending},
+		heap:    heap{limit: limits.Memory, emptyCaches: emptyCaches, measure: heapBytes},
 		crowded: func() bool { return runnableGoroutines() > 2*limits.Workers },
 	}
 }
@@ -91,7 +94,7 @@ func (p *Pool) Admit(ctx context.Context, shape remote.Shape, stop context.Cance
 		r.Release()
 		return nil, nil, err
 	}
-	return turns.WithTask(ctx, r), r, nil
+	return turns.WithTask(memory.WithAccount(ctx, r), r), r, nil
 }
 
 // Probe reports why a light request of a new user would get no answer before

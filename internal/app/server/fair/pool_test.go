@@ -11,6 +11,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/pivotkit/pivotkit/internal/base/memory"
 	"github.com/pivotkit/pivotkit/internal/base/turns"
 	"github.com/pivotkit/pivotkit/internal/cube/remote"
 	"github.com/pivotkit/pivotkit/olap"
@@ -38,7 +39,8 @@ func withPool(t *testing.T, limits Limits, test func(*testing.T, *rig)) {
 			limits.Memory = 8192 * megabyte
 		}
 		ctx, end := context.WithCancel(t.Context())
-		r := &rig{Pool: NewPool(limits), ctx: ctx}
+		r := &rig{Pool: NewPool(limits, func() {}), ctx: ctx}
+		r.heap.measure = func(string) int64 { return 0 }
 		r.crowded = func() bool { return false }
 		test(t, r)
 		end()
@@ -354,7 +356,9 @@ func TestARequestLendsItsTurnsToTheOneThatItWaitsFor(t *testing.T) {
 // growing takes some memory, and then works.
 func growing(bytes int64, length time.Duration) func(context.Context) error {
 	return func(ctx context.Context) error {
-		turns.TaskOf(ctx).Hold(bytes)
+		if err := memory.Reserve(ctx, bytes); err != nil {
+			return err
+		}
 		return work(length)(ctx)
 	}
 }
@@ -435,8 +439,8 @@ func TestTheLargestRequestOfTheUserWhoHoldsMostIsStopped(t *testing.T) {
 		}
 		time.Sleep(5*ms + ms/2)
 		why := errors.New("memory is short")
-		first, gone := r.StopLargest(why)
-		if again, _ := r.StopLargest(why); again != first {
+		first, gone := r.stopLargest(why)
+		if again, _ := r.stopLargest(why); again != first {
 			t.Error("a second is stopped before the first has given its memory back")
 		}
 		<-gone
@@ -519,7 +523,7 @@ func TestFewRequestsHaveAConnectionAtOnce(t *testing.T) {
 
 func TestWhileTheHeapIsNearlyFullFewRequestsAreBegun(t *testing.T) {
 	withPool(t, Limits{Workers: 2, Queue: 1000}, func(t *testing.T, r *rig) {
-		r.SetTight(true)
+		r.setTight(true)
 		var begun atomic.Int64
 		heavy := r.burst(50, "ann", func(ctx context.Context) error {
 			begun.Add(1)
@@ -533,5 +537,48 @@ func TestWhileTheHeapIsNearlyFullFewRequestsAreBegun(t *testing.T) {
 		for _, j := range heavy {
 			j.within(t, 52*time.Second)
 		}
+	})
+}
+
+func TestMemoryThatIsReservedCountsBeforeItIsAllocated(t *testing.T) {
+	withPool(t, Limits{Workers: 4, Queue: 10, Memory: 1000 * megabyte}, func(t *testing.T, r *rig) {
+		var collected bool
+		r.heap.measure = func(metric string) int64 {
+			if metric == allObjects {
+				return 0 // the first request has yet to allocate
+			}
+			collected = true
+			return 600 * megabyte
+		}
+		first := r.start("ann", 100, growing(600*megabyte, 10*ms))
+		second := r.start("bob", 100, growing(700*megabyte, 10*ms))
+		first.within(t, 10*ms)
+		if !collected || !second.ended() || !errors.Is(second.err, olap.ErrLimit) {
+			t.Errorf("the second request gets %v", second.err)
+		}
+	})
+}
+
+func TestARequestThatHoldsALockDoesNotWaitForMemory(t *testing.T) {
+	withPool(t, Limits{Workers: 1, Queue: 10}, func(t *testing.T, r *rig) {
+		r.start("ann", 100, growing(1000*megabyte, forever))
+		r.start("ann", 100, func(ctx context.Context) error {
+			return memory.Reserve(turns.WithoutYield(ctx), 1000*megabyte)
+		}).within(t, 20*ms)
+	})
+}
+
+func TestARefundLetsAnotherRequestGrow(t *testing.T) {
+	withPool(t, Limits{Workers: 1, Queue: 10}, func(t *testing.T, r *rig) {
+		r.start("ann", 100, growing(1000*megabyte, forever)) // it takes the only seat
+		r.start("ann", 100, func(ctx context.Context) error {
+			scan, refund := memory.Temporary(ctx)
+			err := memory.Reserve(scan, 250*megabyte)
+			time.Sleep(30 * ms)
+			refund()
+			return errors.Join(err, work(forever)(ctx))
+		})
+		time.Sleep(15 * ms)
+		r.start("ann", 100, growing(250*megabyte, ms)).within(t, 100*ms)
 	})
 }

@@ -24,7 +24,7 @@ const (
 // never is the end of a turn that yielding does not end.
 const never = math.MaxInt64
 
-// request is a [turns.Task] and a [remote.Ticket].
+// request is a [turns.Task], a [memory.Account] and a [remote.Ticket].
 type request struct {
 	pool    *Pool
 	name    string // of its user
