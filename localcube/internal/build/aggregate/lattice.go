@@ -5,9 +5,9 @@ import (
 	"context"
 	"maps"
 	"math"
-	"math/bits"
 	"slices"
 
+	"github.com/pivotkit/pivotkit/internal/base/bitset"
 	"github.com/pivotkit/pivotkit/localcube/internal/query/scan"
 	"github.com/pivotkit/pivotkit/localcube/internal/store/segment"
 	"github.com/pivotkit/pivotkit/olap"
@@ -18,41 +18,39 @@ const maxLevels = 256
 
 // view is a set of a lattice's levels that holds, with each, all that it
 // determines. It stands for a query or an aggregation, and an aggregation
-// serves the queries that it contains.
+// serves the queries that it contains. The view of Month is {Month, Quarter, Year},
+// and so contains that of Year.
+//
+// It is the words of a [bitset.Set] in an array, so that it is a value and a map's key.
 type view [maxLevels / 64]uint64
 
-func (v view) has(level int) bool { return v[level/64]>>(level%64)&1 != 0 }
+func (v view) has(level int) bool { return bitset.Set(v[:]).Has(uint32(level)) }
 
 func (v view) with(w view) view { return view{v[0] | w[0], v[1] | w[1], v[2] | w[2], v[3] | w[3]} }
 
 func (v *view) contains(w *view) bool { return w[0]&^v[0]|w[1]&^v[1]|w[2]&^v[2]|w[3]&^v[3] == 0 }
 
-func (v view) count() (n int) {
-	for _, word := range v {
-		n += bits.OnesCount64(word)
-	}
-	return n
-}
+func (v view) count() int { return bitset.Set(v[:]).Len() }
 
 // lattice is the views of one partition, and their sizes.
 type lattice struct {
-	db       *scan.DB
-	group    olap.GroupID
-	facts    *segment.Table
-	rows     float64
-	levels   []level
-	held     map[int]olap.Set // for each key column, the ids that its facts may hold
-	ids      map[int]float64  // how many those are
-	ordered  map[int]bool     // the key columns that the facts come in the order of
-	laneBits float64          // of the measures of one fact
-	lanes    float64
+	db              *scan.DB
+	group           olap.GroupID
+	facts           *segment.Table
+	rows            float64
+	levels          []level
+	held            map[int]olap.Set // for each key column, the ids that its facts may hold
+	ids             map[int]float64  // how many those are
+	ordered         map[int]bool     // the key columns that the facts come in the order of
+	accumulatorBits float64          // of the measures of one fact
+	accumulators    float64
 }
 
 type level struct {
 	id      olap.LevelID
 	column  int
 	members float64 // that the partition's facts may lie under
-	whole   bool    // it tells all ids apart
+	unique  bool    // it tells all ids apart
 	view    view
 }
 
@@ -66,7 +64,7 @@ func newLattice(ctx context.Context, db *scan.DB, group olap.GroupID, facts *seg
 		ids:     map[int]float64{},
 		ordered: map[int]bool{},
 	}
-	l.lanes, l.laneBits = db.Weigh(group, facts)
+	l.accumulators, l.accumulatorBits = db.AggregationWidth(group, facts)
 	for _, column := range slices.Compact(slices.Sorted(maps.Values(db.Groups[group].Keys))) {
 		held, spread := facts.IDs(column)
 		l.held[column] = held
@@ -80,35 +78,31 @@ func newLattice(ctx context.Context, db *scan.DB, group olap.GroupID, facts *seg
 		return cmp.Compare(db.Schema.Levels[a.id].Count, db.Schema.Levels[b.id].Count)
 	})
 	l.levels = l.levels[:min(len(l.levels), maxLevels)]
-	return l, db.Share(ctx, len(l.levels), func(ctx context.Context, i int) error {
-		return l.survey(ctx, &l.levels[len(l.levels)-1-i]) // the largest first, so that the cores end together
+	return l, scan.ForEach(ctx, len(l.levels), db.Cores(), func(ctx context.Context, i int) error {
+		return l.measure(ctx, &l.levels[len(l.levels)-1-i]) // the largest first, so that the cores end together
 	})
 }
 
-// survey learns a level's size, and what it determines, from the dimension's rows.
-func (l *lattice) survey(ctx context.Context, lv *level) error {
-	classes, err := l.db.Classify(ctx, l.group, []olap.LevelID{lv.id})
+// measure learns a level's size, and what it determines, from the dimension's rows.
+func (l *lattice) measure(ctx context.Context, lv *level) error {
+	grouping, err := l.db.GroupIDs(ctx, l.group, []olap.LevelID{lv.id})
 	if err != nil {
 		return err
 	}
 	for i := range l.levels {
-		if slices.Contains(classes.Determine, l.levels[i].id) {
-			lv.view[i/64] |= 1 << (i % 64)
+		if slices.Contains(grouping.Determines, l.levels[i].id) {
+			bitset.Set(lv.view[:]).Add(uint32(i))
 		}
 	}
-	met := make([]bool, classes.Count)
+	met := bitset.New(grouping.Count)
+	ids := uint32(len(grouping.Codes))
 	for _, r := range l.held[lv.column] {
-		for _, class := range classes.Of[min(int(r.Lo), len(classes.Of)):min(int(r.Hi), len(classes.Of))] {
-			met[class] = true
+		for _, code := range grouping.Codes[min(r.Lo, ids):min(r.Hi, ids)] {
+			met.Add(code)
 		}
 	}
-	for _, is := range met {
-		if is {
-			lv.members++
-		}
-	}
-	lv.members = max(1, lv.members)
-	lv.whole = classes.Count == len(classes.Of)
+	lv.members = float64(max(1, met.Len()))
+	lv.unique = grouping.Count == len(grouping.Codes)
 	return nil
 }
 
@@ -118,7 +112,8 @@ func (l *lattice) finest(v view) (finest []int) {
 	for i := len(l.levels) - 1; i >= 0; i-- {
 		if v.has(i) && !covered.has(i) {
 			finest = slices.DeleteFunc(finest, l.levels[i].view.has)
-			finest, covered = append(finest, i), covered.with(l.levels[i].view)
+			finest = append(finest, i)
+			covered = covered.with(l.levels[i].view)
 		}
 	}
 	return finest
@@ -152,6 +147,9 @@ func (l *lattice) isTime(id olap.LevelID) bool {
 
 // size estimates a view's rows and bytes. It takes the keys to be independent
 // and even; where they are not, the aggregation comes out smaller.
+//
+// Of c cells, n facts fill about c * (1 - e^(-n/c)). So a million facts fill all 18,000
+// cells of 36 months by 500 brands, and 540,000 of the 720,000 of months by 20,000 items.
 func (l *lattice) size(v view) (rows, bytes float64) {
 	const (
 		directoryBytes = 1000
@@ -161,15 +159,17 @@ func (l *lattice) size(v view) (rows, bytes float64) {
 	slices.SortFunc(finest, func(a, b int) int { return cmp.Compare(l.levels[a].column, l.levels[b].column) })
 	cells, keyBits := 1.0, 0.0
 	for i := 0; i < len(finest); {
-		column, classes := l.levels[finest[i]].column, 1.0
+		column := l.levels[finest[i]].column
+		codes := 1.0
 		for ; i < len(finest) && l.levels[finest[i]].column == column; i++ {
-			classes = min(classes*l.levels[finest[i]].members, l.ids[column])
+			codes = min(codes*l.levels[finest[i]].members, l.ids[column])
 		}
-		cells, keyBits = cells*classes, keyBits+math.Ceil(math.Log2(classes))
+		cells *= codes
+		keyBits += math.Ceil(math.Log2(codes))
 	}
 	rows = -cells * math.Expm1(-l.rows/cells)
-	growth := l.lanes * max(outlierBits, math.Log2(l.rows/rows)+1)
-	return rows, directoryBytes + rows*(keyBits+l.laneBits+growth)/8
+	growth := l.accumulators * max(outlierBits, math.Log2(l.rows/rows)+1)
+	return rows, directoryBytes + rows*(keyBits+l.accumulatorBits+growth)/8
 }
 
 func (l *lattice) viewNamed(names []segment.LevelName) (v view, ok bool) {
@@ -186,7 +186,8 @@ func (l *lattice) viewNamed(names []segment.LevelName) (v view, ok bool) {
 // viewOf returns the least aggregation that serves a query, if any can. A
 // distinct count, or a many-to-many level, needs the very ids of a key column.
 func (l *lattice) viewOf(q Query) (v view, ok bool) {
-	s, group := l.db.Schema, &l.db.Groups[l.group]
+	s := l.db.Schema
+	group := &l.db.Groups[l.group]
 	add := func(fits func(level) bool) bool {
 		at := slices.IndexFunc(l.levels, fits)
 		if at >= 0 {
@@ -194,7 +195,7 @@ func (l *lattice) viewOf(q Query) (v view, ok bool) {
 		}
 		return at >= 0
 	}
-	addIDs := func(column int) bool { return add(func(lv level) bool { return lv.column == column && lv.whole }) }
+	addIDs := func(column int) bool { return add(func(lv level) bool { return lv.column == column && lv.unique }) }
 	for _, id := range q.Levels {
 		if !s.Reaches(l.group, id) {
 			return view{}, false

@@ -98,7 +98,8 @@ func draw[T any](r *rand.Rand, from []T, weight func(T) float64) int {
 	}
 	left := r.Float64() * total
 	for i, item := range from {
-		if left -= weight(item); left < 0 {
+		left -= weight(item)
+		if left < 0 {
 			return i
 		}
 	}

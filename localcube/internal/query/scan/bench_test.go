@@ -36,8 +36,8 @@ var starRequests = []struct {
 }{
 	{"total", olap.Request{Measures: of(Lines, Units, Amount)}},
 	{"few cells", olap.Request{Measures: of(Units, Amount), Grain: by(Year, Family)}},
-	{"one lane", olap.Request{Measures: of(Amount), Grain: by(Month, Brand)}},
-	{"four lanes", olap.Request{Measures: of(Lines, Units, Amount, Cost), Grain: by(Month, Brand, Region)}},
+	{"one measure", olap.Request{Measures: of(Amount), Grain: by(Month, Brand)}},
+	{"four measures", olap.Request{Measures: of(Lines, Units, Amount, Cost), Grain: by(Month, Brand, Region)}},
 	{"filtered", olap.Request{Measures: of(Amount), Grain: by(Month, Region), Filter: where(between(Brand, 25, 50))}},
 	{"many cells", olap.Request{Measures: of(Lines, Amount), Grain: by(Buyer)}},
 	{"sparse", olap.Request{Measures: of(Units, Amount), Grain: by(Day, Item, Shop), Filter: where(between(Brand, 0, 20))}},

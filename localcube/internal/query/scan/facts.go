@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/pivotkit/pivotkit/internal/cube/check"
+	"github.com/pivotkit/pivotkit/internal/cube/rollup"
 	"github.com/pivotkit/pivotkit/internal/cube/vector"
 	"github.com/pivotkit/pivotkit/localcube/internal/store/column"
 	"github.com/pivotkit/pivotkit/localcube/internal/store/segment"
@@ -27,9 +28,9 @@ func (db *DB) Facts(ctx context.Context, request olap.FactRequest) iter.Seq2[*ol
 		left := request.Limit
 		for i := 0; i < len(partitions) && err == nil; i++ {
 			request.Limit = left
-			err = db.factsOf(ctx, partitions[i], request, func(s *olap.Slice) bool {
-				left -= int64(min(s.Rows, int(left)))
-				return yield(s, nil) && (request.Limit == 0 || left > 0)
+			err = db.factsOf(ctx, partitions[i], request, func(facts *olap.Slice) bool {
+				left -= int64(min(facts.Rows, int(left)))
+				return yield(facts, nil) && (request.Limit == 0 || left > 0)
 			})
 		}
 		if err != nil && !errors.Is(err, errEnough) {
@@ -59,41 +60,41 @@ func (db *DB) factsOf(ctx context.Context, from *Partition, r olap.FactRequest, 
 		if from.Remote == nil || r.Filter.Nothing() || !from.Remote.Touches(r.Filter) {
 			return nil
 		}
-		for s, err := range from.Remote.Facts(ctx, r) {
+		for facts, err := range from.Remote.Facts(ctx, r) {
 			if err != nil {
 				return err
 			}
-			if !yield(s) {
+			if !yield(facts) {
 				return errEnough
 			}
 		}
 		return nil
 	}
-	l := &lister{request: r}
+	l := &factLister{request: r}
 	if err := guarded(func() (err error) {
-		j := job{group: r.Group, grain: r.Levels, filter: r.Filter, needs: db.needsOf(r.Measures), strays: true}
+		j := job{group: r.Group, grain: r.Levels, filter: r.Filter, needs: db.needsOf(r.Measures), keepAbsent: true}
 		j.tables = []*segment.Table{from.Facts}
 		if l.plan, err = db.plan(ctx, j); err == nil {
-			l.plan.makeSteps()
+			l.plan.makeLookups()
 		}
 		return err
 	}); err != nil {
 		return err
 	}
-	w := newWalker(l.plan, l)
-	defer w.release()
+	s := newScanner(l.plan, l)
+	defer s.release()
 	for _, t := range l.plan.tasks {
-		// The reader's own panics must pass, so it is called outside the guard.
-		err := guarded(func() error { return w.walk(ctx, t) })
+		// A panic in the caller's loop must pass, so yield is called outside the guard.
+		err := guarded(func() error { return s.scan(ctx, t) })
 		if err != nil && !errors.Is(err, errEnough) {
 			return err
 		}
 		for _, chunk := range l.chunks {
-			s, err := l.finish(ctx, chunk)
+			facts, err := l.finish(ctx, chunk)
 			if err != nil {
 				return err
 			}
-			if !yield(s) {
+			if !yield(facts) {
 				return errEnough
 			}
 		}
@@ -102,8 +103,8 @@ func (db *DB) factsOf(ctx context.Context, from *Partition, r olap.FactRequest, 
 	return nil
 }
 
-// lister is the sink that keeps each fact of a segment.
-type lister struct {
+// factLister is the sink that keeps each fact of a segment.
+type factLister struct {
 	plan    *plan
 	request olap.FactRequest
 	taken   int64
@@ -118,20 +119,22 @@ type factChunk struct {
 	nulls  [][]bool
 }
 
-func (l *lister) takeTotals(context.Context, *walker, []uint32) bool { return false }
+func (l *factLister) takeWhole(context.Context, *scanner, []uint32) (bool, error) { return false, nil }
 
-func (l *lister) take(ctx context.Context, w *walker, b block) error {
+func (l *factLister) take(ctx context.Context, s *scanner, b block) error {
 	measures := l.request.Measures
 	if !b.again && l.request.Limit > 0 && l.taken >= l.request.Limit {
 		return errEnough
 	}
 	if len(l.chunks) == 0 || !b.again && len(l.chunks[len(l.chunks)-1].facts) >= factRows {
 		l.chunks = append(l.chunks, &factChunk{
-			nil, make([][]uint32, len(b.words)), make([][]int64, len(measures)), make([][]bool, len(measures)),
+			words:  make([][]uint32, len(b.words)),
+			values: make([][]int64, len(measures)),
+			nulls:  make([][]bool, len(measures)),
 		})
 	}
 	chunk := l.chunks[len(l.chunks)-1]
-	for _, row := range w.listed(b.Pick) {
+	for _, row := range s.listed(b.Pick) {
 		chunk.facts = append(chunk.facts, uint32(b.From)+row)
 	}
 	for i, word := range b.words {
@@ -141,12 +144,12 @@ func (l *lister) take(ctx context.Context, w *walker, b block) error {
 		c := &column.Column{}
 		if need := l.plan.db.needOf(m); need != countFacts {
 			var err error
-			if c, err = w.Column(ctx, need.Column); err != nil {
+			if c, err = s.Column(ctx, need.Column); err != nil {
 				return err
 			}
 		}
-		chunk.values[i] = append(chunk.values[i], c.Ints(w.ints[:], w.offsets[0][:], b.Pick, 0)...)
-		for _, present := range c.Present(w.offsets[0][:], b.Pick) {
+		chunk.values[i] = append(chunk.values[i], c.Ints(s.ints[:], s.offsets[0][:], b.Pick, 0)...)
+		for _, present := range c.Present(s.offsets[0][:], b.Pick) {
 			chunk.nulls[i] = append(chunk.nulls[i], present == 0)
 		}
 	}
@@ -154,19 +157,25 @@ func (l *lister) take(ctx context.Context, w *walker, b block) error {
 	return nil
 }
 
-func (l *lister) finish(ctx context.Context, chunk *factChunk) (s *olap.Slice, err error) {
+func (l *factLister) finish(ctx context.Context, chunk *factChunk) (facts *olap.Slice, err error) {
 	db := l.plan.db
 	order := vector.Sequence(0, len(chunk.facts))
 	if l.plan.bridged() {
-		order = sortByCode(ctx, order, chunk.facts, segment.MaxRows)
+		// A fact's rounds come together.
+		if err := rollup.Sort(ctx, order, [][]uint32{chunk.facts}, []uint32{segment.MaxRows - 1}); err != nil {
+			return nil, err
+		}
 	}
 	if l.request.Limit > 0 {
 		order = order[:min(int64(len(order)), l.request.Limit-l.given)]
 	}
 	l.given += int64(len(order))
-	s = &olap.Slice{Rows: len(order), Repeats: repeats(vector.Gather(chunk.facts, order))}
-	s.Members = l.plan.membersIn(ctx, convert(chunk.words, func(word []uint32) []uint32 { return vector.Gather(word, order) }))
-	for _, members := range s.Members {
+	facts = &olap.Slice{Rows: len(order), Repeats: repeats(vector.Gather(chunk.facts, order))}
+	words := convert(chunk.words, func(word []uint32) []uint32 { return vector.Gather(word, order) })
+	if facts.Members, err = l.plan.membersIn(ctx, words); err != nil {
+		return nil, err
+	}
+	for _, members := range facts.Members {
 		for i, member := range members {
 			if member == Absent {
 				members[i] = olap.None
@@ -188,12 +197,12 @@ func (l *lister) finish(ctx context.Context, chunk *factChunk) (s *olap.Slice, e
 				return nil, err
 			}
 		case measure.Type == olap.Float:
-			v = olap.Values{Floats: convert(v.Ints, column.ToFloat)}
+			v = olap.Values{Floats: column.ToFloats(v.Ints)}
 		}
-		markEmpty(ctx, &v, nulls)
-		s.Values = append(s.Values, v)
+		markEmpty(&v, nulls)
+		facts.Values = append(facts.Values, v)
 	}
-	return s, ctx.Err()
+	return facts, ctx.Err()
 }
 
 // repeats marks the facts that equal the one before, or is nil if none does.
@@ -215,7 +224,8 @@ func (db *DB) decode(ctx context.Context, m olap.MeasureID, ids []int64, nulls [
 	some := slices.Index(nulls, false)
 	if some < 0 && db.Schema.Measures[m].Type == olap.Text {
 		return olap.Values{Texts: make([]string, len(ids))}, nil
-	} else if some < 0 {
+	}
+	if some < 0 {
 		return olap.Values{Ints: ids}, nil
 	}
 	for i, null := range nulls {

@@ -4,132 +4,149 @@ import (
 	"context"
 	"slices"
 
+	"github.com/pivotkit/pivotkit/internal/base/bitset"
 	"github.com/pivotkit/pivotkit/internal/base/cancel"
 	"github.com/pivotkit/pivotkit/internal/cube/rollup"
 	"github.com/pivotkit/pivotkit/localcube/internal/store/column"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
-// residual is the part of a filter that depends on several axes at once. It
-// has either masks or a tree.
-type residual struct {
-	masks [][]uint64 // for each axis and entry, the products that admit it; nil if all do
-	tree  *tree
-	tests []test // what the tree asks of a row
-}
+// A filter is a union of products, and a product has a set of members for each of some levels.
+// Each join first rejects the entries that no product admits. For one product, that is all.
+//
+// Take "Oslo in February, or Lyon in March". The joins admit two shops and two months, which lets in
+// Oslo in March as well. So each entry also gets a mask of the products that admit it: 01 for Oslo and
+// February, 10 for Lyon and March. A row passes if the AND of its masks is not zero. Beyond 64 products,
+// and across a bridge, a [productTree] is asked about each row.
 
-// test is a level of the filter, on its axis.
-type test struct {
-	axis     int
-	ordinals []uint32
-}
+// rejected marks, in verdicts and lookups, the entries that the filter does not admit.
+const rejected = 1 << 31
 
 // maskProducts is the most products that fit a mask.
 const maskProducts = 64
 
-// applyFilter rejects the entries of each axis that no product admits, and
-// leaves what more a row must satisfy in the residual.
-func (p *plan) applyFilter(ctx context.Context) error {
-	_, err := cancel.Aside(ctx, rollup.Work(p.filter.Products()), func() (struct{}, error) { return struct{}{}, p.judgeEntries(ctx) })
-	return err
+// residual is the part of a filter that depends on several joins at once. It
+// has either masks or a tree.
+type residual struct {
+	masks  [][]uint64 // for each join and entry, the products that admit it; nil if all do
+	tree   *productTree
+	levels []joinedLevel // what the tree asks of a row
 }
 
-func (p *plan) judgeEntries(ctx context.Context) (err error) {
-	products, levels := p.filter.Products(), p.filter.Levels()
+// joinedLevel leads from the entries of a join to the members of a level.
+type joinedLevel struct {
+	join     int
+	ordinals []uint32
+}
+
+// applyFilter rejects the entries of each join that no product admits, and
+// leaves what more a row must satisfy in the residual.
+func (p *plan) applyFilter(ctx context.Context) error {
+	products := p.filter.Products()
+	levels := p.filter.Levels()
 	for _, level := range levels {
-		if members, bounded := rollup.Projection(products, level); bounded && ctx.Err() == nil {
-			a := p.axes[p.axisOf(level)]
-			a.keep(a.ordinals[level], members, int(p.db.Schema.Levels[level].Count))
+		if members, bounded := rollup.Projection(products, level); bounded {
+			j := p.joins[p.joinOf(level)]
+			j.keep(j.ordinals[level], members, int(p.db.Schema.Levels[level].Count))
+		}
+		if err := ctx.Err(); err != nil {
+			return err
 		}
 	}
 	switch {
-	case ctx.Err() != nil:
-		return ctx.Err()
 	case len(products) <= 1:
 	case len(products) <= maskProducts && !p.bridged():
 		p.maskFilter(products, levels)
 	default:
-		err = p.treeFilter(ctx, products, levels)
-	}
-	for _, level := range p.grain {
-		if a := p.axes[p.axisOf(level)]; !p.strays && slices.Contains(a.ordinals[level], Absent) {
-			a.rejectIf(func(entry int) bool { return a.ordinals[level][entry] == Absent })
+		if err := p.treeFilter(ctx, products, levels); err != nil {
+			return err
 		}
 	}
-	for _, a := range p.axes {
-		a.summarise()
+	for _, level := range p.grain {
+		j := p.joins[p.joinOf(level)]
+		if ordinals := j.ordinals[level]; !p.keepAbsent && slices.Contains(ordinals, Absent) {
+			j.rejectIf(0, j.size, func(entry int) bool { return ordinals[entry] == Absent })
+		}
 	}
-	return err
+	for _, j := range p.joins {
+		j.countAdmitted()
+	}
+	return nil
 }
 
-func (p *plan) bridged() bool {
-	return slices.ContainsFunc(p.axes, func(a *axis) bool { return a.bridge != nil })
+// needVerdicts gives a join verdicts that admit all, unless it has some.
+func (j *join) needVerdicts() {
+	if j.verdicts == nil {
+		j.verdicts = make([]uint32, j.size)
+	}
 }
 
-// keep rejects the entries whose ordinal is not among the members.
-func (a *axis) keep(ordinals []uint32, members olap.Set, count int) {
-	if a.verdicts == nil {
-		a.verdicts = make([]uint32, a.size)
+// keep rejects the entries whose ordinal is not among some members of a level that has count.
+func (j *join) keep(ordinals []uint32, members olap.Set, count int) {
+	j.needVerdicts()
+	set := bitset.New(count + 1) // the last stands for None and Absent
+	for _, r := range members {
+		set.AddRange(int(r.Lo), min(int(r.Hi), count))
 	}
-	set, verdicts := bitsetOf(members, count), a.verdicts[:len(ordinals)]
-	set = append(set, 0) // for None and Absent
+	verdicts := j.verdicts[:len(ordinals)]
 	for i, ordinal := range ordinals {
 		ordinal = min(ordinal, uint32(count))
 		verdicts[i] |= uint32(^set[ordinal/64]>>(ordinal%64)) << 31
 	}
 }
 
-func (a *axis) rejectIf(unwanted func(entry int) bool) {
-	if a.verdicts == nil {
-		a.verdicts = make([]uint32, a.size)
-	}
-	for i, verdict := range a.verdicts {
-		if verdict == 0 && unwanted(i) {
-			a.verdicts[i] = rejected
+// rejectIf rejects the unwanted among the entries from one up to another.
+func (j *join) rejectIf(from, to int, unwanted func(entry int) bool) {
+	j.needVerdicts()
+	for entry := from; entry < to; entry++ {
+		if j.verdicts[entry] == 0 && unwanted(entry) {
+			j.verdicts[entry] = rejected
 		}
 	}
 }
 
-func (a *axis) summarise() {
-	if a.verdicts == nil {
+// countAdmitted works out admitted and selectivity from the verdicts, and drops verdicts that reject nothing.
+func (j *join) countAdmitted() {
+	if j.verdicts == nil {
 		return
 	}
-	a.admits = newBitset(a.size)
-	for w := range a.admits {
+	j.admitted = bitset.New(j.size)
+	for w := range j.admitted {
 		var word uint64
-		for i, verdict := range a.verdicts[w*64 : min(w*64+64, a.size)] {
+		for i, verdict := range j.verdicts[w*64 : min(w*64+64, j.size)] {
 			word |= uint64(^verdict>>31) << (i & 63)
 		}
-		a.admits[w] = word
+		j.admitted[w] = word
 	}
-	if n := a.admits.count(0, a.size); n == a.size {
-		a.verdicts, a.admits = nil, nil
-	} else {
-		a.share = float64(n) / float64(a.size)
+	if n := j.admitted.Len(); n < j.size {
+		j.selectivity = float64(n) / float64(j.size)
+		return
 	}
+	j.verdicts = nil
+	j.admitted = nil
 }
 
 func (p *plan) maskFilter(products []olap.Product, levels []olap.LevelID) {
 	all := ^uint64(0) >> (maskProducts - len(products))
-	masks := make([][]uint64, len(p.axes))
+	masks := make([][]uint64, len(p.joins))
 	for _, level := range levels {
-		at := p.axisOf(level)
+		at := p.joinOf(level)
 		if masks[at] == nil {
-			masks[at] = make([]uint64, p.axes[at].size)
+			masks[at] = make([]uint64, p.joins[at].size)
 			column.Fill(masks[at], all)
 		}
 		count := p.db.Schema.Levels[level].Count
 		byMember := memberMasks(products, level, count)
-		for i, ordinal := range p.axes[at].ordinals[level] {
+		for i, ordinal := range p.joins[at].ordinals[level] {
 			masks[at][i] &= byMember[min(ordinal, count)]
 		}
 	}
-	deciding := 0
-	for at, a := range p.axes {
+	deciding := 0 // the joins that have an entry which some products admit, and others do not
+	for at, j := range p.joins {
 		if masks[at] == nil {
 			continue
 		}
-		a.rejectIf(func(entry int) bool { return masks[at][entry] == 0 })
+		j.rejectIf(0, j.size, func(entry int) bool { return masks[at][entry] == 0 })
 		if slices.ContainsFunc(masks[at], func(mask uint64) bool { return mask != 0 && mask != all }) {
 			deciding++
 		} else {
@@ -141,9 +158,10 @@ func (p *plan) maskFilter(products []olap.Product, levels []olap.LevelID) {
 	}
 }
 
-// memberMasks returns the products that admit each member of a level, and lastly no member.
+// memberMasks returns the products that admit each member of a level, and lastly those that admit no member.
+// It marks where each product's ranges start and end, and then takes a running XOR.
 func memberMasks(products []olap.Product, level olap.LevelID, count uint32) []uint64 {
-	masks := make([]uint64, count+1) // at first, the products that change their mind there
+	masks := make([]uint64, count+1)
 	for i, product := range products {
 		members, ok := product.On(level)
 		if !ok {
@@ -161,36 +179,35 @@ func memberMasks(products []olap.Product, level olap.LevelID, count uint32) []ui
 }
 
 func (p *plan) treeFilter(ctx context.Context, products []olap.Product, levels []olap.LevelID) error {
-	tree, err := growTree(ctx, products, levels)
+	tree, err := newProductTree(ctx, products, levels)
 	if err != nil {
 		return err
 	}
 	r := &residual{tree: tree}
 	for _, level := range levels {
-		at := p.axisOf(level)
-		r.tests = append(r.tests, test{at, p.axes[at].ordinals[level]})
+		at := p.joinOf(level)
+		r.levels = append(r.levels, joinedLevel{at, p.joins[at].ordinals[level]})
 	}
-	only := r.tests[0].axis
-	if slices.ContainsFunc(r.tests, func(t test) bool { return t.axis != only }) {
+	only := r.levels[0].join
+	if slices.ContainsFunc(r.levels, func(l joinedLevel) bool { return l.join != only }) {
 		p.residual = r
 		return nil
 	}
-	entries := make([]uint32, len(p.axes))
+	// With one join, the tree is asked about each entry in place of each row.
+	entries := make([]uint32, len(p.joins))
 	members := make([]uint32, len(levels))
-	p.axes[only].rejectIf(func(entry int) bool {
-		if entry%narrowSpan == 0 {
-			err = ctx.Err()
-		}
-		entries[only] = uint32(entry)
-		return err != nil || !r.admits(entries, members)
+	return cancel.Chunks(ctx, p.joins[only].size, func(from, to int) {
+		p.joins[only].rejectIf(from, to, func(entry int) bool {
+			entries[only] = uint32(entry)
+			return !r.admits(entries, members)
+		})
 	})
-	return err
 }
 
-// admits asks the tree about a row that has the given entry on each axis.
+// admits asks the tree about a row that has the given entry on each join.
 func (r *residual) admits(entries, scratch []uint32) bool {
-	for i, t := range r.tests {
-		scratch[i] = t.ordinals[entries[t.axis]]
+	for i, l := range r.levels {
+		scratch[i] = l.ordinals[entries[l.join]]
 	}
 	return r.tree.admits(scratch)
 }

@@ -1,9 +1,13 @@
 package scan
 
+import (
+	"github.com/pivotkit/pivotkit/internal/base/bitset"
+)
+
 // The loops that run once for each row. Cells index acc in units of stride.
 
-// fusedLanes is the most lanes that one loop adds to.
-const fusedLanes = 4
+// fusedAddends is the most accumulators that one loop adds to.
+const fusedAddends = 4
 
 // addLookupsPortable adds each offset's entry of a table to its cell.
 func addLookupsPortable(cells, offsets, table []uint32) {
@@ -25,11 +29,11 @@ func keepAdmittedPortable(rows, cells, offsets, table []uint32, from, kept int) 
 	return kept
 }
 
-// addend is what each row adds to a lane: base, and its offset.
+// addend is what each row adds to a accumulator: base, and its offset.
 type addend struct {
-	lane    int
-	base    int64
-	offsets []uint32
+	accumulator int
+	base        int64
+	offsets     []uint32
 }
 
 func addOffsetsPortable(acc []int64, stride int, cells []uint32, addends []addend) {
@@ -38,14 +42,14 @@ func addOffsetsPortable(acc []int64, stride int, cells []uint32, addends []adden
 		first, second := a.offsets[:len(cells)], b.offsets[:len(cells)]
 		for i, cell := range cells {
 			at := int(cell) * stride
-			acc[at+a.lane] += a.base + int64(first[i])
-			acc[at+b.lane] += b.base + int64(second[i])
+			acc[at+a.accumulator] += a.base + int64(first[i])
+			acc[at+b.accumulator] += b.base + int64(second[i])
 		}
 	}
 	for _, a := range addends {
 		offsets := a.offsets[:len(cells)]
 		for i, cell := range cells {
-			acc[int(cell)*stride+a.lane] += a.base + int64(offsets[i])
+			acc[int(cell)*stride+a.accumulator] += a.base + int64(offsets[i])
 		}
 	}
 }
@@ -53,10 +57,10 @@ func addOffsetsPortable(acc []int64, stride int, cells []uint32, addends []adden
 func sumOffsets(offsets []uint32) int64 {
 	var a, b, c, d int64
 	for ; len(offsets) >= 4; offsets = offsets[4:] {
-		a = a + int64(offsets[0])
-		b = b + int64(offsets[1])
-		c = c + int64(offsets[2])
-		d = d + int64(offsets[3])
+		a += int64(offsets[0])
+		b += int64(offsets[1])
+		c += int64(offsets[2])
+		d += int64(offsets[3])
 	}
 	for _, offset := range offsets {
 		a += int64(offset)
@@ -92,9 +96,9 @@ func keepMost(acc []int64, stride int, cells []uint32, values []int64) {
 }
 
 // setBits sets, in each cell's width bits, the one at base and the row's offset.
-func setBits(set bitset, width, base uint32, cells, offsets []uint32) {
+func setBits(set bitset.Set, width, base uint32, cells, offsets []uint32) {
 	for i, cell := range cells[:len(offsets)] {
 		bit := cell*width + base + offsets[i]
-		set[bit/64] |= 1 << (bit % 64)
+		set.Add(bit)
 	}
 }

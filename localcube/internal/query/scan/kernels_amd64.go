@@ -11,7 +11,7 @@ import (
 // The vector kernels check no bounds. They rely on package column, whose
 // offsets never exceed a table cut to the column's span, and on cells being
 // sums of entries of such tables. Each handles whole vectors, and leaves the
-// rest to its portable twin.
+// rest to its portable version.
 
 func addLookups(cells, offsets, table []uint32) {
 	done := 0
@@ -52,19 +52,20 @@ func addOffsets(acc []int64, stride int, cells []uint32, addends []addend) {
 		return
 	}
 	for i := 0; i < len(addends); {
-		a, n := &addends[i], 1 // n addends have lanes side by side
-		for i+n < len(addends) && addends[i+n].lane == a.lane+n {
+		a := &addends[i]
+		n := 1 // n addends have accumulators side by side
+		for i+n < len(addends) && addends[i+n].accumulator == a.accumulator+n {
 			n++
 		}
 		switch {
 		case n >= 4:
-			addFourAVX2(&acc[a.lane], stride, cells[:done], a)
+			addFourAVX2(&acc[a.accumulator], stride, cells[:done], a)
 			i += 4
 		case n >= 2:
-			addTwoAVX2(&acc[a.lane], stride, cells[:done], a)
+			addTwoAVX2(&acc[a.accumulator], stride, cells[:done], a)
 			i += 2
 		default:
-			addOneAMD64(&acc[a.lane], stride, cells[:done], a)
+			addOneAMD64(&acc[a.accumulator], stride, cells[:done], a)
 			i++
 		}
 	}

@@ -60,7 +60,7 @@ loop:
 	VZEROUPPER
 	RET
 
-// The kernels below share these registers: DI the lane of cell 0, BX the bytes
+// The kernels below share these registers: DI the accumulator of cell 0, BX the bytes
 // of a cell, SI the cells, AX the row, CX the number of rows, DX the addends.
 
 // PLACE sets R12 to the distance of the cell of row AX+n.

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/pivotkit/pivotkit/internal/base/bitset"
 	"github.com/pivotkit/pivotkit/internal/cube/vector"
 )
 
@@ -17,18 +18,18 @@ func randomBelow(r *rand.Rand, n int, bound uint32) []uint32 {
 	return values
 }
 
-// randomVerdicts returns a table of look-ups that rejects about half of its entries.
+// randomVerdicts returns a table of lookups that rejects about half of its entries.
 func randomVerdicts(r *rand.Rand, n int) []uint32 {
 	return convert(randomBelow(r, n, 1000), func(v uint32) uint32 { return v | r.Uint32()&rejected })
 }
 
-func randomAddends(r *rand.Rand, rows int, lanes ...int) []addend {
-	return convert(lanes, func(lane int) addend {
-		return addend{lane: lane, base: r.Int64N(1<<40) - 1<<39, offsets: randomBelow(r, rows, 1<<32-1)}
+func randomAddends(r *rand.Rand, rows int, accumulators ...int) []addend {
+	return convert(accumulators, func(accumulator int) addend {
+		return addend{accumulator: accumulator, base: r.Int64N(1<<40) - 1<<39, offsets: randomBelow(r, rows, 1<<32-1)}
 	})
 }
 
-func TestKernelsEqualTheirPortableTwins(t *testing.T) {
+func TestKernelsEqualTheirPortableVersions(t *testing.T) {
 	const entries, stride = 50, 6
 	r := rand.New(rand.NewPCG(1, 1))
 	for n := range 70 {
@@ -52,14 +53,14 @@ func TestKernelsEqualTheirPortableTwins(t *testing.T) {
 			t.Fatalf("keepAdmitted: got rows %v, want %v", gotRows[:kept], wantRows[:wantKept])
 		}
 
-		for _, lanes := range [][]int{{}, {5}, {0, 1}, {1, 3}, {0, 1, 2}, {0, 2, 3}, {2, 3, 4, 5}, {0, 1, 4, 5}} {
-			addends := randomAddends(r, n, lanes...)
+		for _, accumulators := range [][]int{{}, {5}, {0, 1}, {1, 3}, {0, 1, 2}, {0, 2, 3}, {2, 3, 4, 5}, {0, 1, 4, 5}} {
+			addends := randomAddends(r, n, accumulators...)
 			sums := make([]int64, entries*stride)
 			wantSums := make([]int64, entries*stride)
 			addOffsetsPortable(wantSums, stride, cells, addends)
 			addOffsets(sums, stride, cells, addends)
 			if !slices.Equal(sums, wantSums) {
-				t.Fatalf("addOffsets differs for %d rows in lanes %v", n, lanes)
+				t.Fatalf("addOffsets differs for %d rows in accumulators %v", n, accumulators)
 			}
 		}
 	}
@@ -73,8 +74,8 @@ func BenchmarkKernels(b *testing.B) {
 	table := randomVerdicts(r, entries)
 	rows := vector.Sequence(0, blockRows)
 	scratch := vector.Sequence(0, blockRows)
-	acc := make([]int64, fusedLanes*entries)
-	set := newBitset(entries * entries)
+	acc := make([]int64, fusedAddends*entries)
+	set := bitset.New(entries * entries)
 	run := func(name string, kernel func()) {
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {
@@ -89,10 +90,10 @@ func BenchmarkKernels(b *testing.B) {
 	run("keepAdmittedPortable", func() { keepAdmittedPortable(rows, scratch, offsets, table, 0, 0) })
 	run("setBits", func() { setBits(set, entries, 0, cells, offsets) })
 	run("sumOffsets", func() { acc[0] += sumOffsets(offsets) })
-	for _, lanes := range [][]int{{0}, {0, 1}, {0, 1, 2, 3}} {
-		addends := randomAddends(r, blockRows, lanes...)
-		spare := make([]addend, len(lanes))
-		run(fmt.Sprint("addOffsets/", len(lanes)), func() { addOffsets(acc, len(lanes), cells, append(spare[:0], addends...)) })
-		run(fmt.Sprint("addOffsetsPortable/", len(lanes)), func() { addOffsetsPortable(acc, len(lanes), cells, addends) })
+	for _, accumulators := range [][]int{{0}, {0, 1}, {0, 1, 2, 3}} {
+		addends := randomAddends(r, blockRows, accumulators...)
+		spare := make([]addend, len(accumulators))
+		run(fmt.Sprint("addOffsets/", len(accumulators)), func() { addOffsets(acc, len(accumulators), cells, append(spare[:0], addends...)) })
+		run(fmt.Sprint("addOffsetsPortable/", len(accumulators)), func() { addOffsetsPortable(acc, len(accumulators), cells, addends) })
 	}
 }

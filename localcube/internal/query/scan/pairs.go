@@ -4,11 +4,12 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"slices"
 	"sync"
 	"sync/atomic"
 
-	"github.com/pivotkit/pivotkit/internal/base/alloc"
-	"github.com/pivotkit/pivotkit/internal/base/cancel"
+	"github.com/pivotkit/pivotkit/internal/base/bitset"
+	"github.com/pivotkit/pivotkit/internal/base/memory"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -35,7 +36,8 @@ func (l *pairList) room(n int) []pair {
 		l.pages = append(l.pages, page[:0])
 	}
 	last := &l.pages[len(l.pages)-1]
-	*last, l.len = (*last)[:len(*last)+n], l.len+n
+	*last = (*last)[:len(*last)+n]
+	l.len += n
 	return (*last)[len(*last)-n:]
 }
 
@@ -64,10 +66,13 @@ func (l *pairList) sort(ctx context.Context, slots, workers int) (*bySlot, error
 			if places[w] == nil {
 				places[w] = make([]uint32, slots)
 			}
-			for i := len(l.pages) * w / len(places); i < len(l.pages)*(w+1)/len(places) && ctx.Err() == nil; i++ {
+			for i := len(l.pages) * w / len(places); i < len(l.pages)*(w+1)/len(places); i++ {
+				if err := ctx.Err(); err != nil {
+					return err
+				}
 				f(places[w], l.pages[i])
 			}
-			return ctx.Err()
+			return nil
 		})
 	}
 	if err := eachPage(func(counts []uint32, page []pair) {
@@ -83,11 +88,11 @@ func (l *pairList) sort(ctx context.Context, slots, workers int) (*bySlot, error
 			counts[slot], total = total, total+counts[slot]
 		}
 	}
-	codes, err := alloc.Make[uint32](ctx, l.len, l.len)
-	if err != nil {
+	if err := memory.Reserve(ctx, 4*int64(l.len)); err != nil {
 		return nil, err
 	}
-	err = eachPage(func(places []uint32, page []pair) {
+	codes := make([]uint32, l.len)
+	err := eachPage(func(places []uint32, page []pair) {
 		for _, p := range page {
 			codes[places[p.slot]] = p.code
 			places[p.slot]++
@@ -95,23 +100,23 @@ func (l *pairList) sort(ctx context.Context, slots, workers int) (*bySlot, error
 		pairPages.Put((*[pagePairs]pair)(page[:pagePairs]))
 	})
 	*l = pairList{}
-	return &bySlot{codes, places[len(places)-1]}, err
+	if err != nil {
+		return nil, err
+	}
+	return &bySlot{codes, places[len(places)-1]}, nil
 }
 
 // unique moves the first of each code to the front. It leaves seen as it found it, clear.
-func unique(ctx context.Context, codes []uint32, seen bitset) []uint32 {
+func unique(codes []uint32, seen bitset.Set) []uint32 {
 	kept := 0
-	for from, to := range cancel.Spans(ctx, len(codes)) {
-		for _, code := range codes[from:to] {
-			word := seen[code/64]
-			codes[kept], seen[code/64] = code, word|1<<(code%64)
-			kept += int(^word >> (code % 64) & 1)
-		}
+	for _, code := range codes {
+		word := seen[code/64]
+		codes[kept] = code
+		seen[code/64] = word | 1<<(code%64)
+		kept += int(^word >> (code % 64) & 1) // 1 if it is new
 	}
-	for from, to := range cancel.Spans(ctx, kept) {
-		for _, code := range codes[from:to] {
-			seen[code/64] = 0
-		}
+	for _, code := range codes[:kept] {
+		seen[code/64] = 0
 	}
 	return codes[:kept]
 }
@@ -119,18 +124,22 @@ func unique(ctx context.Context, codes []uint32, seen bitset) []uint32 {
 // dropRepeats leaves each pair once.
 func (l *pairList) dropRepeats(ctx context.Context, slots, codes int) error {
 	sorted, err := l.sort(ctx, slots, 1)
-	seen := newBitset(codes)
-	for slot := 0; slot < slots && err == nil; slot++ {
-		for rest := unique(ctx, sorted.of(slot), seen); len(rest) > 0 && ctx.Err() == nil; {
-			pairs := l.room(min(len(rest), blockRows))
-			for i := range pairs {
-				pairs[i] = pair{uint32(slot), rest[i]}
-			}
-			rest = rest[len(pairs):]
-		}
-		err = ctx.Err()
+	if err != nil {
+		return err
 	}
-	return err
+	seen := bitset.New(codes)
+	for slot := range slots {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		for part := range slices.Chunk(unique(sorted.of(slot), seen), blockRows) {
+			pairs := l.room(len(part))
+			for i, code := range part {
+				pairs[i] = pair{uint32(slot), code}
+			}
+		}
+	}
+	return nil
 }
 
 // countDistinct returns how many codes each slot has, and empties the list.
@@ -140,15 +149,19 @@ func (l *pairList) countDistinct(ctx context.Context, slots, codes, workers int)
 	if err != nil {
 		return nil, err
 	}
-	counts, batch := make([]int64, slots), int64(1+slots/(16*workers))
+	counts := make([]int64, slots)
+	batch := int64(1 + slots/(16*workers))
 	var next atomic.Int64
 	return counts, inParallel(ctx, workers, func(ctx context.Context, _ int) error {
-		seen := newBitset(codes)
+		seen := bitset.New(codes)
 		for from := next.Add(batch) - batch; from < int64(slots); from = next.Add(batch) - batch {
-			for slot := int(from); slot < min(int(from+batch), slots) && ctx.Err() == nil; slot++ {
-				counts[slot] = int64(len(unique(ctx, sorted.of(slot), seen)))
+			for slot := int(from); slot < min(int(from+batch), slots); slot++ {
+				if err := ctx.Err(); err != nil {
+					return err
+				}
+				counts[slot] = int64(len(unique(sorted.of(slot), seen)))
 			}
 		}
-		return ctx.Err()
+		return nil
 	})
 }

@@ -5,82 +5,95 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/pivotkit/pivotkit/internal/base/cancel"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
-// box is some cells: a range of codes for each digit.
-type box []olap.Range
+// cellRange is some cells: a range of codes for each digit.
+type cellRange []olap.Range
+
+// halves cuts the first digit that has several codes. So the cells of low all come before those of high.
+func (c cellRange) halves() (low, high cellRange, ok bool) {
+	wide := slices.IndexFunc(c, func(r olap.Range) bool { return r.Hi-r.Lo > 1 })
+	if wide < 0 {
+		return nil, nil, false
+	}
+	low, high = slices.Clone(c), slices.Clone(c)
+	low[wide].Hi = (c[wide].Lo + c[wide].Hi) / 2
+	high[wide].Lo = low[wide].Hi
+	return low, high, true
+}
 
 // inPasses runs a plan, and gives its cells to take in their order. Where they do
 // not fit in the job's memory it goes over the tables again, for half as many.
-func (p *plan) inPasses(ctx context.Context, take func(*result, box) error) error {
-	boxes := []box{convert(p.numbering, func(d *digit) olap.Range { return olap.Range{Hi: uint32(d.radix)} })}
-	for len(boxes) > 0 {
-		pass, b := p, boxes[0]
-		var err error
-		boxes = boxes[1:]
-		if p.memory > 0 {
-			if pass, err = p.within(ctx, b); err != nil {
-				return err
-			}
-		}
-		r, err := pass.run(ctx)
-		if wide := slices.IndexFunc(b, func(r olap.Range) bool { return r.Hi-r.Lo > 1 }); errors.Is(err, errManyCells) &&
-			p.memory > 0 && wide >= 0 {
-			low, high := slices.Clone(b), slices.Clone(b)
-			low[wide].Hi = (b[wide].Lo + b[wide].Hi) / 2
-			high[wide].Lo = low[wide].Hi
-			boxes = slices.Insert(boxes, 0, low, high)
+func (p *plan) inPasses(ctx context.Context, take func(*result, cellRange) error) error {
+	waiting := []cellRange{convert(p.numbering, func(d *digit) olap.Range { return olap.Range{Hi: uint32(d.radix)} })}
+	for len(waiting) > 0 {
+		cells := waiting[0]
+		waiting = waiting[1:]
+		r, err := p.runFor(ctx, cells)
+		if low, high, ok := cells.halves(); ok && p.memory > 0 && errors.Is(err, errManyCells) {
+			waiting = slices.Insert(waiting, 0, low, high)
 			continue
 		}
-		if err == nil {
-			err = take(r, b)
-		}
 		if err != nil {
+			return err
+		}
+		if err := take(r, cells); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// within returns a plan for some of the cells of one that has not run. Its codes start at the box's.
-func (p *plan) within(ctx context.Context, b box) (*plan, error) {
-	pass := &plan{job: p.job, db: p.db, inputs: p.inputs, residual: p.residual, axes: convert(p.axes, func(a *axis) *axis {
-		own := *a
-		own.verdicts = slices.Clone(a.verdicts)
-		return &own
-	})}
+// runFor runs one pass. The codes of its result count from the start of each range.
+func (p *plan) runFor(ctx context.Context, cells cellRange) (*result, error) {
+	if p.memory == 0 { // there is no other pass, so the plan may be used up
+		return p.run(ctx)
+	}
+	pass := &plan{job: p.job, db: p.db, inputs: p.inputs, residual: p.residual, profiled: p.profiled}
+	for _, j := range p.joins {
+		own := *j
+		own.verdicts = slices.Clone(j.verdicts)
+		pass.joins = append(pass.joins, &own)
+	}
 	for i, d := range p.numbering {
-		a := pass.axes[d.axis]
-		lo := b[i].Lo
-		radix := b[i].Hi - b[i].Lo
-		own := &digit{axis: d.axis, radix: int(radix), codes: slices.Clone(d.codes)}
-		pass.numbering = append(pass.numbering, own)
-		if own.radix == d.radix {
-			continue
+		if err := ctx.Err(); err != nil {
+			return nil, err
 		}
-		if a.verdicts == nil {
-			a.verdicts = make([]uint32, a.size)
-		}
-		for entry := range cancel.Range(ctx, len(own.codes)) {
-			if own.codes[entry] -= lo; own.codes[entry] >= radix {
-				own.codes[entry], a.verdicts[entry] = 0, rejected
-			}
-		}
-		a.summarise()
+		pass.numbering = append(pass.numbering, d.narrowed(cells[i], pass.joins[d.join]))
 	}
 	pass.cutWords()
-	pass.profiled = p.profiled
-	return pass, pass.listTasks(ctx)
+	if err := pass.listTasks(ctx); err != nil {
+		return nil, err
+	}
+	return pass.run(ctx)
 }
 
-// denseLanes returns how many lanes all goroutines together may keep in arrays.
-func (p *plan) denseLanes() int {
-	if p.memory == 0 {
-		return maxDenseLanes
+// narrowed returns a digit for a range of d's codes, and makes its join reject the entries that have others.
+func (d *digit) narrowed(codes olap.Range, j *join) *digit {
+	radix := codes.Hi - codes.Lo
+	own := &digit{join: d.join, radix: int(radix), codes: slices.Clone(d.codes)}
+	if own.radix == d.radix {
+		return own
 	}
-	return int(min(maxDenseLanes, p.memory/16)) // as much again is for the result
+	j.needVerdicts()
+	for entry := range own.codes {
+		own.codes[entry] -= codes.Lo
+		if own.codes[entry] >= radix {
+			own.codes[entry] = 0
+			j.verdicts[entry] = rejected
+		}
+	}
+	j.countAdmitted()
+	return own
+}
+
+// denseAccumulators returns how many accumulators all goroutines together may keep in arrays.
+func (p *plan) denseAccumulators() int {
+	if p.memory == 0 {
+		return maxDenseAccumulators
+	}
+	return int(min(maxDenseAccumulators, p.memory/16)) // as much again is for the result
 }
 
 // mostCells returns how many cells a goroutine may keep in a hash table.
@@ -88,7 +101,7 @@ func (p *plan) mostCells() int {
 	if p.memory == 0 {
 		return p.db.maxRows()
 	}
-	const hashed, sorted = 48, 40 // bytes a cell; both lanes and tables grow by doubling
-	each := p.workers()*(hashed*len(p.sizes)+16*len(p.lanes)) + sorted + 8*len(p.lanes)
+	const hashed, sorted = 48, 40 // bytes a cell; both accumulators and tables grow by doubling
+	each := p.workers()*(hashed*len(p.sizes)+16*len(p.accumulators)) + sorted + 8*len(p.accumulators)
 	return int(max(1, p.memory/int64(each)))
 }

@@ -124,7 +124,7 @@ func nextVersion(w *scantest.World) *scan.DB {
 	return &scan.DB{Schema: w.DB.Schema, Groups: w.DB.Groups, Store: w}
 }
 
-func TestAnAggregationIsSpoiledOrRight(t *testing.T) {
+func TestAnAggregationIsStaleOrRight(t *testing.T) {
 	eachWorld(t, 40, 500, func(t *testing.T, w *scantest.World) {
 		levels := w.Grain(3, true)
 		table := aggregate(t, w, 0, levels)
@@ -136,17 +136,17 @@ func TestAnAggregationIsSpoiledOrRight(t *testing.T) {
 				w.Members[level] = append(members, members[0])
 			}
 		}
-		if spoiled, err := nextVersion(w).Stale(t.Context(), 0, table); spoiled || err != nil {
-			t.Fatalf("a new row spoiled the aggregation: %v", err)
+		if stale, err := nextVersion(w).Stale(t.Context(), 0, table); stale || err != nil {
+			t.Fatalf("a new row stale the aggregation: %v", err)
 		}
 		check(t, w, w.Request(levels))
 		for _, level := range w.DB.Schema.Hierarchies[w.DB.Schema.Levels[levels[0]].Hierarchy].Levels {
 			members := w.Members[level]
 			members[0] = members[len(members)/2]
 		}
-		if spoiled, err := nextVersion(w).Stale(t.Context(), 0, table); err != nil {
+		if stale, err := nextVersion(w).Stale(t.Context(), 0, table); err != nil {
 			t.Fatal(err)
-		} else if !spoiled {
+		} else if !stale {
 			check(t, w, olap.Request{Grain: levels, Measures: []olap.MeasureID{0}})
 		}
 	})

@@ -8,17 +8,16 @@ import (
 	"time"
 
 	"github.com/pivotkit/pivotkit/internal/cube/check"
-	"github.com/pivotkit/pivotkit/localcube/internal/store/segment"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
-// question is the requests of a batch that differ in their measures alone.
-type question struct {
+// query is the requests of a batch that differ in their measures alone.
+type query struct {
 	job
-	askers  []int // places in the batch
-	remotes []*Partition
-	origin  olap.Trace
-	via     string // the tables behind a summary that stands in for them
+	requests []int // places in the batch
+	remotes  []*Partition
+	trace    olap.Trace
+	via      string // the tables behind a summary that stands in for them
 }
 
 // Read answers requests. It fails with [olap.ErrBadRequest] if one does not fit the schema.
@@ -29,105 +28,85 @@ func (db *DB) Read(ctx context.Context, requests []olap.Request) ([]*olap.Slice,
 		}
 	}
 	answers := make([]*olap.Slice, len(requests))
-	origins := make([]olap.Trace, len(requests))
+	traces := make([]olap.Trace, len(requests))
 	err := guarded(func() error {
-		questions := db.questions(ctx, requests)
-		if err := firstError(ctx, db.shareScans(ctx, questions)); err != nil {
+		queries, err := db.queries(ctx, requests)
+		if err != nil {
 			return err
 		}
-		for _, q := range questions {
+		if err := firstError(ctx, db.shareScans(ctx, queries)); err != nil {
+			return err
+		}
+		for _, q := range queries {
 			if err := db.answer(ctx, q, requests, answers); err != nil {
 				return err
 			}
-			for _, i := range q.askers {
-				origins[i] = q.origin
-				q.origin.RowsRead, q.origin.Elapsed = 0, 0 // counted once
+			for _, i := range q.requests {
+				traces[i] = q.trace
+				q.trace = olap.Trace{Where: q.trace.Where} // the work is counted once
 			}
 		}
-		return db.askRemotes(ctx, questions, requests, answers, origins)
+		return db.askRemotes(ctx, queries, requests, answers, traces)
 	})
 	if err != nil {
 		return nil, nil, err
 	}
-	return answers, origins, nil
+	return answers, traces, nil
 }
 
-// needsOf returns what must be gathered for some measures.
-func (db *DB) needsOf(measures []olap.MeasureID) (needs []segment.Accumulator) {
-	for _, m := range measures {
-		need := db.needOf(m)
-		needs = appendNew(needs, need)
-		if db.Schema.Measures[m].Aggregator == olap.Avg {
-			needs = appendNew(needs, segment.Accumulator{Op: segment.Count, Column: need.Column})
-		}
-	}
-	return needs
-}
-
-// questions routes each request, and joins those that read the same rows for the same cells.
-func (db *DB) questions(ctx context.Context, requests []olap.Request) []*question {
-	var all []*question
-	alike := map[string][]*question{}
+// queries routes each request, and merges those that read the same rows for the same cells.
+func (db *DB) queries(ctx context.Context, requests []olap.Request) ([]*query, error) {
+	var all []*query
+	alike := map[string][]*query{}
 	for i, r := range requests {
-		if ctx.Err() != nil {
-			break
+		if err := ctx.Err(); err != nil {
+			return nil, err
 		}
-		q := &question{job: job{group: r.Group, grain: r.Grain, filter: r.Filter, needs: db.needsOf(r.Measures)}, askers: []int{i}}
+		q := &query{job: job{group: r.Group, grain: r.Grain, filter: r.Filter, needs: db.needsOf(r.Measures)}, requests: []int{i}}
 		db.route(q)
 		key := string(r.Filter.AppendKey(fmt.Append(nil, r.Group, r.Grain)))
-		if at := slices.IndexFunc(alike[key], func(other *question) bool { return slices.Equal(other.tables, q.tables) }); at >= 0 {
-			twin := alike[key][at]
-			twin.askers, twin.needs = append(twin.askers, i), appendNew(twin.needs, q.needs...)
+		if at := slices.IndexFunc(alike[key], func(other *query) bool { return slices.Equal(other.tables, q.tables) }); at >= 0 {
+			same := alike[key][at]
+			same.requests = append(same.requests, i)
+			same.needs = appendNew(same.needs, q.needs...)
 			continue
 		}
-		all, alike[key] = append(all, q), append(alike[key], q)
+		all = append(all, q)
+		alike[key] = append(alike[key], q)
 	}
-	return all
+	return all, nil
 }
 
-// route picks a table, or else the source, for each partition.
-func (db *DB) route(q *question) {
-	if q.group == olap.NoGroup || q.filter.Nothing() {
-		return
-	}
-	d := db.demandOf(q.group, levelsOf(q.grain, q.filter), q.needs)
-	for i := range db.Groups[q.group].Partitions {
-		p := &db.Groups[q.group].Partitions[i]
-		if t := p.smallest(d); t != nil {
-			q.tables = append(q.tables, t)
-		} else if p.Remote != nil && p.Remote.Touches(q.filter) {
-			q.remotes = append(q.remotes, p)
-		}
-	}
-}
-
-func (db *DB) answer(ctx context.Context, q *question, requests []olap.Request, answers []*olap.Slice) error {
+func (db *DB) answer(ctx context.Context, q *query, requests []olap.Request, answers []*olap.Slice) error {
 	start := time.Now()
-	defer func() { q.origin.Elapsed += time.Since(start) }()
+	defer func() { q.trace.Elapsed += time.Since(start) }()
 	p, err := db.plan(ctx, q.job)
 	if err != nil {
 		return err
 	}
 	if q.group == olap.NoGroup {
-		q.origin.Where = "dimension"
+		q.trace.Where = "dimension"
 		rows := p.dimensionRows()
-		for _, i := range q.askers {
+		for _, i := range q.requests {
 			answers[i] = rows
 		}
 		return nil
 	}
-	q.origin.RowsRead += p.rows
-	q.origin.Where = q.via
+	q.trace.RowsRead += p.rows
+	q.trace.Where = q.via
 	if q.via == "" {
-		q.origin.Where = p.where()
+		q.trace.Where = p.where()
 	}
 	r, err := p.run(ctx)
-	for _, i := range q.askers {
-		if err == nil {
-			answers[i], err = r.slice(ctx, requests[i].Measures)
+	if err != nil {
+		return err
+	}
+	for _, i := range q.requests {
+		if answers[i], err = r.slice(ctx, requests[i].Measures); err != nil {
+			return err
 		}
 	}
-	return err
+	return nil
 }
 
 // dimensionRows answers a request that has no group. Its grain is one digit, whose codes are the rows.
@@ -137,7 +116,7 @@ func (p *plan) dimensionRows() *olap.Slice {
 		return &olap.Slice{Members: make([][]uint32, len(p.grain))}
 	case len(p.numbering) > 0:
 		return &olap.Slice{Rows: p.numbering[0].radix, Members: p.numbering[0].members}
-	case len(p.axes) > 0 && p.axes[0].share == 0:
+	case len(p.joins) > 0 && p.joins[0].selectivity == 0:
 		return &olap.Slice{}
 	}
 	return &olap.Slice{Rows: 1}
@@ -155,7 +134,8 @@ func (p *plan) where() string {
 		if t.input.table.Aggregation != nil {
 			name = "aggregation " + t.input.table.Name()
 		}
-		names, read = appendNew(names, name), read+1
+		names = appendNew(names, name)
+		read++
 	}
 	switch all := len(p.db.Groups[p.group].Partitions); {
 	case read == 0:

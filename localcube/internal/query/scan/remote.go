@@ -15,15 +15,13 @@ import (
 
 // askRemotes adds, to the answers from the file, those of the partitions that
 // stay in their source. Each gets one batch.
-func (db *DB) askRemotes(
-	ctx context.Context, questions []*question, requests []olap.Request, answers []*olap.Slice, origins []olap.Trace,
-) error {
+func (db *DB) askRemotes(ctx context.Context, queries []*query, requests []olap.Request, answers []*olap.Slice, traces []olap.Trace) error {
 	var remotes []*Partition
-	askers := map[*Partition][]int{}
-	for _, q := range questions {
+	asked := map[*Partition][]int{}
+	for _, q := range queries {
 		for _, p := range q.remotes {
 			remotes = appendNew(remotes, p)
-			askers[p] = append(askers[p], q.askers...)
+			asked[p] = append(asked[p], q.requests...)
 		}
 	}
 	parts := convert(answers, func(s *olap.Slice) []*olap.Slice { return []*olap.Slice{s} })
@@ -31,15 +29,15 @@ func (db *DB) askRemotes(
 		var got []*olap.Slice
 		var from []olap.Trace
 		err := turns.Query(ctx, func(ctx context.Context) (err error) {
-			got, from, err = p.Remote.Slices(ctx, convert(askers[p], func(i int) olap.Request { return requests[i] }))
+			got, from, err = p.Remote.Slices(ctx, convert(asked[p], func(i int) olap.Request { return requests[i] }))
 			return err
 		})
 		if err != nil {
 			return err
 		}
-		for at, i := range askers[p] {
+		for at, i := range asked[p] {
 			parts[i] = append(parts[i], got[at])
-			addOrigin(&origins[i], from[at])
+			addTrace(&traces[i], from[at])
 		}
 	}
 	for i, list := range parts {
@@ -53,13 +51,13 @@ func (db *DB) askRemotes(
 				return err
 			}
 			answers[i] = merged
-			origins[i].Elapsed += time.Since(start)
+			traces[i].Elapsed += time.Since(start)
 		}
 	}
 	return nil
 }
 
-func addOrigin(to *olap.Trace, more olap.Trace) {
+func addTrace(to *olap.Trace, more olap.Trace) {
 	to.RowsRead += more.RowsRead
 	to.Elapsed += more.Elapsed
 	if to.Where == noFacts {
@@ -101,26 +99,33 @@ func (db *DB) countFromFacts(ctx context.Context, r olap.Request, m olap.Measure
 		return key
 	}
 	rows := map[string]int{}
-	for row := range cancel.Range(ctx, s.Rows) {
-		rows[string(cellKey(s.Members, row))] = row
+	err := cancel.Chunks(ctx, s.Rows, func(from, to int) {
+		for row := from; row < to; row++ {
+			rows[string(cellKey(s.Members, row))] = row
+		}
+	})
+	if err != nil {
+		return nil, err
 	}
-	type sighting struct {
+	type cellValue struct {
 		row    int
 		number int64
 		text   string
 	}
-	counts, seen := make([]int64, s.Rows), map[sighting]bool{}
-	for facts, err := range db.Facts(ctx,
-		olap.FactRequest{Group: r.Group, Measures: []olap.MeasureID{m}, Levels: r.Grain, Filter: r.Filter}) {
+	counts := make([]int64, s.Rows)
+	seen := map[cellValue]bool{}
+	request := olap.FactRequest{Group: r.Group, Measures: []olap.MeasureID{m}, Levels: r.Grain, Filter: r.Filter}
+	for facts, err := range db.Facts(ctx, request) {
 		if err != nil {
 			return nil, err
 		}
-		for i, v := 0, &facts.Values[0]; i < facts.Rows; i++ {
+		v := &facts.Values[0]
+		for i := range facts.Rows {
 			row, ok := rows[string(cellKey(facts.Members, i))]
 			if !ok || v.IsEmpty(i) {
 				continue
 			}
-			one := sighting{row: row}
+			one := cellValue{row: row}
 			if v.Texts != nil {
 				one.text = v.Texts[i]
 			} else {

@@ -2,6 +2,7 @@ package scan
 
 import (
 	"context"
+	"errors"
 	"math"
 	"slices"
 
@@ -19,7 +20,7 @@ type result struct {
 	*totals
 	order    []uint32   // each row's slot
 	words    [][]uint32 // each row's number
-	distinct [][]int64  // for each counted column, by slot
+	distinct [][]int64  // for each of the plan's distinct columns, the counts by slot
 	members  [][]uint32 // set on first use
 }
 
@@ -30,100 +31,162 @@ func (t *totals) finish(ctx context.Context) (r *result, err error) {
 			return nil, err
 		}
 	}
-	if t.index != nil {
-		words := t.index.words(ctx)
-		if err := ctx.Err(); err != nil {
-			return nil, err
-		}
-		if r.order, err = rollup.Order(ctx, words, convert(t.plan.sizes, func(size int) uint32 { return uint32(size - 1) })); err != nil {
-			return nil, err
-		}
-		r.words = convert(words, func(word []uint32) []uint32 { return vector.Gather(word, r.order) })
-		return r, ctx.Err()
+	if t.index == nil {
+		r.listFilledCells()
+		return r, nil
 	}
-	witness, stride := t.acc[max(0, t.plan.witness):], len(t.plan.lanes)
-	if t.plan.witness < 0 {
-		witness, stride = r.distinct[0], 1
+	if err := r.sortHashedCells(ctx); err != nil {
+		return nil, err
 	}
-	order, n := make([]uint32, t.slots), 0
-	for from, to := range cancel.Spans(ctx, len(order)) {
-		for slot := from; slot < to; slot++ {
-			order[n] = uint32(slot)
-			n += int(uint64(-witness[slot*stride]) >> 63)
-		}
-	}
-	r.order, r.words = order[:n], [][]uint32{order[:n]}
-	return r, ctx.Err()
+	return r, nil
 }
 
-// lane returns one lane of every row.
-func (r *result) lane(ctx context.Context, at int) []int64 {
-	values, stride := make([]int64, len(r.order)), len(r.plan.lanes)
-	for from, to := range cancel.Spans(ctx, len(values)) {
-		into, acc := values[from:to], r.acc[at:]
+// listFilledCells finds the rows of a dense plan.
+func (r *result) listFilledCells() {
+	presence := r.acc[r.plan.presence:]
+	stride := len(r.plan.accumulators)
+	if !r.plan.hasPresence {
+		presence = r.distinct[0]
+		stride = 1
+	}
+	order := make([]uint32, r.slots)
+	n := 0
+	for slot := range order {
+		order[n] = uint32(slot)
+		n += int(uint64(-presence[slot*stride]) >> 63) // 1 if it is above zero
+	}
+	r.order = order[:n]
+	r.words = [][]uint32{r.order}
+}
+
+// sortHashedCells finds the rows of a plan that is not dense.
+func (r *result) sortHashedCells(ctx context.Context) error {
+	words, err := r.index.words(ctx)
+	if err != nil {
+		return err
+	}
+	greatest := convert(r.plan.sizes, func(size int) uint32 { return uint32(size - 1) })
+	if r.order, err = rollup.Order(ctx, words, greatest); err != nil {
+		return err
+	}
+	for _, word := range words {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		r.words = append(r.words, vector.Gather(word, r.order))
+	}
+	return nil
+}
+
+// column returns one of the plan's accumulators for every row. A sum has its halves joined.
+// It fails with errOverflow if that does not fit.
+func (r *result) column(ctx context.Context, acc segment.Accumulator) ([]int64, error) {
+	if at, ok := r.plan.find(acc); ok {
+		return r.columnAt(ctx, at)
+	}
+	if acc.Op == segment.Count { // the column has no nulls
+		return r.column(ctx, countFacts)
+	}
+	low, _ := r.plan.find(segment.Accumulator{Op: segment.SumLow, Column: acc.Column})
+	sums, err := r.columnAt(ctx, low)
+	if err != nil {
+		return nil, err
+	}
+	highs, err := r.columnAt(ctx, low+1)
+	if err != nil {
+		return nil, err
+	}
+	for i, high := range highs {
+		var fits bool
+		if sums[i], fits = joinHalves(sums[i], high); !fits {
+			return nil, errOverflow
+		}
+	}
+	return sums, nil
+}
+
+func (r *result) columnAt(ctx context.Context, accumulator int) ([]int64, error) {
+	values := make([]int64, len(r.order))
+	stride := len(r.plan.accumulators)
+	err := cancel.Chunks(ctx, len(values), func(from, to int) {
+		into := values[from:to]
+		acc := r.acc[accumulator:]
 		for i, slot := range r.order[from:to] {
 			into[i] = acc[int(slot)*stride]
 		}
-	}
-	return values
+	})
+	return values, err
+}
+
+// errOverflow says that a sum does not fit an int64.
+var errOverflow = errors.New("a sum overflows")
+
+// joinHalves returns high<<32 + low, where low is unsigned, and whether that fits.
+func joinHalves(low, high int64) (int64, bool) {
+	high += int64(uint64(low) >> 32)
+	return high<<32 | low&math.MaxUint32, high == int64(int32(high))
 }
 
 // slice returns some measures whose needs the job had.
 func (r *result) slice(ctx context.Context, measures []olap.MeasureID) (s *olap.Slice, err error) {
 	if r.members == nil {
-		r.members = r.plan.membersIn(ctx, r.words)
+		if r.members, err = r.plan.membersIn(ctx, r.words); err != nil {
+			return nil, err
+		}
 	}
 	s = &olap.Slice{Rows: len(r.order), Members: r.members, Values: make([]olap.Values, len(measures))}
 	for i, m := range measures {
-		if err := ctx.Err(); err != nil {
-			return nil, err
+		s.Values[i], err = r.values(ctx, m)
+		if errors.Is(err, errOverflow) {
+			return nil, rollup.Overflow(&r.plan.db.Schema.Measures[m])
 		}
-		if s.Values[i], err = r.values(ctx, m); err != nil {
+		if err = firstError(ctx, err); err != nil {
 			return nil, err
 		}
 	}
-	return s, ctx.Err()
+	return s, nil
 }
 
 func (r *result) values(ctx context.Context, m olap.MeasureID) (v olap.Values, err error) {
-	p := r.plan
-	measure, need := &p.db.Schema.Measures[m], p.db.needOf(m)
-	switch float := measure.Type == olap.Float; {
-	case need.Op == segment.Distinct:
-		at := slices.IndexFunc(p.counted, func(c counted) bool { return c.column == need.Column })
+	measure := &r.plan.db.Schema.Measures[m]
+	need := r.plan.db.needOf(m)
+	switch {
+	case isDistinct(need):
+		at := slices.IndexFunc(r.plan.distinct, func(c distinctColumn) bool { return c.column == need.Column })
 		return olap.Values{Ints: vector.Gather(r.distinct[at], r.order)}, nil
-	case need == countFacts:
-		return olap.Values{Ints: r.lane(ctx, p.find(segment.CountFacts, 0))}, nil
-	case need.Op == segment.Count:
-		return olap.Values{Ints: r.counts(ctx, need.Column)}, nil
-	case need.Op == segment.Sum && float:
-		v.Floats, err = r.floatSums(ctx, need.Column)
+	case measure.Aggregator == olap.Count:
+		v.Ints, err = r.column(ctx, need)
+		return v, err
+	case measure.Type != olap.Float:
+		v.Ints, err = r.column(ctx, need)
 	case need.Op == segment.Sum:
-		var fits bool
-		if v.Ints, fits = r.sums(ctx, need.Column); !fits {
-			return v, rollup.Overflow(measure)
-		}
-	case float:
-		v.Floats = cancel.Map(ctx, r.lane(ctx, p.find(need.Op, need.Column)), column.ToFloat)
+		v.Floats, err = r.floatSums(ctx, need.Column)
 	default:
-		v.Ints = r.lane(ctx, p.find(need.Op, need.Column))
+		var extremes []int64
+		extremes, err = r.column(ctx, need)
+		v.Floats = column.ToFloats(extremes)
 	}
-	if err = firstError(ctx, err); err != nil {
+	_, nullable := r.plan.find(countOf(need.Column))
+	if err != nil || !nullable && measure.Aggregator != olap.Avg {
+		return v, err
+	}
+	counts, err := r.column(ctx, countOf(need.Column))
+	if err != nil {
 		return v, err
 	}
 	if measure.Aggregator == olap.Avg {
-		v.Counts = r.counts(ctx, need.Column)
+		v.Counts = counts
 	}
-	if at := p.find(segment.Count, need.Column); at >= 0 {
-		markEmpty(ctx, &v, cancel.Map(ctx, r.lane(ctx, at), func(n int64) bool { return n == 0 }))
+	if nullable {
+		markEmpty(&v, convert(counts, func(n int64) bool { return n == 0 }))
 	}
 	return v, nil
 }
 
 // markEmpty notes the rows that have no value, and leaves zeros in them.
-func markEmpty(ctx context.Context, v *olap.Values, empty []bool) {
-	for i := range cancel.Range(ctx, len(empty)) {
-		if !empty[i] {
+func markEmpty(v *olap.Values, empty []bool) {
+	for i, is := range empty {
+		if !is {
 			continue
 		}
 		v.Empty = empty
@@ -135,51 +198,26 @@ func markEmpty(ctx context.Context, v *olap.Values, empty []bool) {
 	}
 }
 
-// counts returns how many values a column has in each row.
-func (r *result) counts(ctx context.Context, column int) []int64 {
-	if at := r.plan.find(segment.Count, column); at >= 0 {
-		return r.lane(ctx, at)
-	}
-	return r.lane(ctx, r.plan.find(segment.CountFacts, 0))
-}
-
-func (r *result) sums(ctx context.Context, column int) (sums []int64, fits bool) {
-	if at := r.plan.find(segment.Sum, column); at >= 0 {
-		return r.lane(ctx, at), true
-	}
-	at := r.plan.find(segment.SumLow, column)
-	sums = r.lane(ctx, at)
-	highs := r.lane(ctx, at+1)
-	for i := range cancel.Range(ctx, len(sums)) {
-		if sums[i], fits = joinHalves(sums[i], highs[i]); !fits && ctx.Err() == nil {
-			return nil, false
-		}
-	}
-	return sums, true
-}
-
 func (r *result) floatSums(ctx context.Context, column int) ([]float64, error) {
 	first, digits := r.plan.digits(column)
-	infinite := r.plan.find(segment.CountPlus, column)
+	plusAt, infinite := r.plan.find(segment.Accumulator{Op: segment.CountPlus, Column: column})
 	sums := make([]float64, len(r.order))
-	for i := range cancel.Range(ctx, len(sums)) {
-		lanes := r.lanesOf(r.order[i])
-		switch plus, minus := infinite >= 0 && lanes[infinite] > 0, infinite >= 0 && lanes[infinite+1] > 0; {
-		case plus && minus:
-			sums[i] = math.NaN()
-		case plus:
-			sums[i] = math.Inf(1)
-		case minus:
-			sums[i] = math.Inf(-1)
-		default:
-			sums[i] = floatsum.Round(lanes[first:][:digits.Hi-digits.Lo], int(digits.Lo))
+	err := cancel.Chunks(ctx, len(sums), func(from, to int) {
+		for i := from; i < to; i++ {
+			acc := r.accumulatorsOf(r.order[i])
+			plus := infinite && acc[plusAt] > 0
+			minus := infinite && acc[plusAt+1] > 0
+			switch {
+			case plus && minus:
+				sums[i] = math.NaN()
+			case plus:
+				sums[i] = math.Inf(1)
+			case minus:
+				sums[i] = math.Inf(-1)
+			default:
+				sums[i] = floatsum.Round(acc[first:][:digits.Len()], int(digits.Lo))
+			}
 		}
-	}
-	return sums, ctx.Err()
-}
-
-// joinHalves returns high<<32 + low, where low is unsigned, and whether that fits.
-func joinHalves(low, high int64) (int64, bool) {
-	high += int64(uint64(low) >> 32)
-	return high<<32 | low&math.MaxUint32, high == int64(int32(high))
+	})
+	return sums, err
 }

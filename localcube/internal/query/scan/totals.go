@@ -6,8 +6,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/pivotkit/pivotkit/internal/base/alloc"
-	"github.com/pivotkit/pivotkit/internal/base/cancel"
+	"github.com/pivotkit/pivotkit/internal/base/memory"
 	"github.com/pivotkit/pivotkit/localcube/internal/store/column"
 	"github.com/pivotkit/pivotkit/localcube/internal/store/floatsum"
 	"github.com/pivotkit/pivotkit/localcube/internal/store/segment"
@@ -18,10 +17,10 @@ import (
 // dense plan, and otherwise what the index gives it.
 type totals struct {
 	plan  *plan
-	acc   []int64 // the lanes of each slot
+	acc   []int64 // the accumulators of each slot
 	slots int
-	index *index
-	sets  []*valueSet // for each of the plan's counted columns
+	index *cellIndex
+	sets  []*valueSet // for each of the plan's distinct columns
 	found [blockRows]uint32
 }
 
@@ -31,36 +30,41 @@ var zeros [blockRows]uint32
 
 func newTotals(ctx context.Context, p *plan) (*totals, error) {
 	t := &totals{plan: p}
-	if p.dense {
-		if err := t.extend(ctx, p.sizes[0]); err != nil {
+	if !p.dense {
+		t.index = newCellIndex(len(p.sizes))
+	} else if err := t.extend(ctx, p.sizes[0]); err != nil {
+		return nil, err
+	}
+	for _, c := range p.distinct {
+		set, err := newValueSet(ctx, c, t.slots)
+		if err != nil {
 			return nil, err
 		}
-	} else {
-		t.index = newIndex(len(p.sizes))
-	}
-	for _, c := range p.counted {
-		t.sets = append(t.sets, newValueSet(ctx, c, t.slots))
+		t.sets = append(t.sets, set)
 	}
 	return t, nil
 }
 
 // extend makes room for n slots in all.
 func (t *totals) extend(ctx context.Context, n int) error {
-	lanes, had := t.plan.lanes, len(t.acc)
-	if size := n * len(lanes); size > cap(t.acc) {
-		acc, err := alloc.Make[int64](ctx, had, max(size, 2*had))
-		if err != nil {
+	stride := len(t.plan.accumulators)
+	had := len(t.acc)
+	if n*stride > cap(t.acc) {
+		room := max(n*stride, 2*had)
+		if err := memory.Reserve(ctx, 8*int64(room)); err != nil {
 			return err
 		}
-		cancel.Copy(ctx, acc, t.acc)
-		t.acc = acc
+		t.acc = append(make([]int64, 0, room), t.acc...)
 	}
-	t.acc, t.slots = t.acc[:n*len(lanes)], n
-	for i, l := range lanes {
-		if initial := neutral(l.Op); initial != 0 {
-			for slot := range cancel.Range(ctx, (len(t.acc)-had)/len(lanes)) {
-				t.acc[had+slot*len(lanes)+i] = initial
-			}
+	t.acc = t.acc[:n*stride]
+	t.slots = n
+	for i, acc := range t.plan.accumulators {
+		initial := neutral(acc.Op)
+		if initial == 0 {
+			continue
+		}
+		for at := had + i; at < len(t.acc); at += stride {
+			t.acc[at] = initial
 		}
 	}
 	return nil
@@ -81,90 +85,101 @@ func (t *totals) slotsOf(ctx context.Context, words [][]uint32) ([]uint32, error
 	return slots, t.extend(ctx, t.index.len())
 }
 
-func (t *totals) takeTotals(ctx context.Context, w *walker, cell []uint32) bool {
-	s := w.segment
-	if len(t.sets) > 0 || slices.ContainsFunc(w.input.feeds, func(f feed) bool {
-		return f.op == segment.SumLow || f.op == segment.SumDigit || f.op == segment.CountPlus
-	}) {
-		return false
+func (t *totals) accumulatorsOf(slot uint32) []int64 {
+	stride := len(t.plan.accumulators)
+	return t.acc[int(slot)*stride:][:stride]
+}
+
+func (t *totals) takeWhole(ctx context.Context, s *scanner, cell []uint32) (taken bool, err error) {
+	needsRows := func(u update) bool {
+		return u.op == segment.SumLow || u.op == segment.SumDigit || u.op == segment.CountPlus
+	}
+	if len(t.sets) > 0 || slices.ContainsFunc(s.input.updates, needsRows) {
+		return false, nil
 	}
 	slots, err := t.slotsOf(ctx, convert(cell, func(word uint32) []uint32 { return []uint32{word} }))
 	if err != nil {
-		return false // reading the rows will fail too
+		return false, err
 	}
-	lanes := t.lanesOf(slots[0])
-	for _, f := range w.input.feeds {
-		var stats column.Stats
-		if f.op != segment.CountFacts {
-			stats = s.Chunks[f.column].Stats
+	accumulators := t.accumulatorsOf(slots[0])
+	rows := s.segment.Rows
+	for _, u := range s.input.updates {
+		at := &accumulators[u.accumulator]
+		if u.op == segment.CountFacts {
+			*at += int64(rows)
+			continue
 		}
-		at := &lanes[f.lane]
-		switch {
-		case stats.Nulls == s.Rows:
-		case f.op == segment.Count || f.op == segment.CountFacts:
-			*at += int64(s.Rows - stats.Nulls)
-		case f.op == segment.Sum:
+		switch stats := s.segment.Chunks[u.column].Stats; {
+		case stats.Nulls == rows:
+		case u.op == segment.Count:
+			*at += int64(rows - stats.Nulls)
+		case u.op == segment.Sum:
 			*at += stats.Sum
-		case f.op == segment.Min:
+		case u.op == segment.Min:
 			*at = min(*at, stats.Min)
 		default:
 			*at = max(*at, stats.Max)
 		}
 	}
-	return true
+	return true, nil
 }
 
-func (t *totals) lanesOf(slot uint32) []int64 {
-	stride := len(t.plan.lanes)
-	return t.acc[int(slot)*stride:][:stride]
-}
-
-func (t *totals) take(ctx context.Context, w *walker, b block) error {
+// take adds a block. Counts and plain sums, which most measures are, go through
+// one loop for up to fusedAddends of them. The others each have their own.
+func (t *totals) take(ctx context.Context, s *scanner, b block) error {
 	slots, err := t.slotsOf(ctx, b.words)
 	if err != nil {
 		return err
 	}
-	var room [fusedLanes]addend
+	stride := len(t.plan.accumulators)
+	var room [fusedAddends]addend
 	addends := room[:0]
-	for _, f := range w.input.feeds {
-		a := addend{lane: f.lane, base: 1, offsets: zeros[:len(slots)]}
-		if everyRow := f.op == segment.CountFacts || f.op == segment.Count && w.segment.Chunks[f.column].Nulls == 0; !everyRow {
-			c, err := w.Column(ctx, f.column)
+	for _, u := range s.input.updates {
+		a := addend{accumulator: u.accumulator, base: 1, offsets: zeros[:len(slots)]}
+		countsEveryRow := u.op == segment.CountFacts || u.op == segment.Count && s.segment.Chunks[u.column].Nulls == 0
+		if !countsEveryRow {
+			c, err := s.Column(ctx, u.column)
 			if err != nil {
 				return err
 			}
-			buf := w.offsets[len(addends)][:]
+			buf := s.offsets[len(addends)][:]
 			switch {
-			case f.op == segment.Count:
-				a.base, a.offsets = 0, c.Present(buf, b.Pick)
-			case f.op == segment.Sum && c.Narrow() && c.Nulls == 0:
-				a.base, a.offsets = c.Min, c.Offsets(buf, b.Pick)
+			case u.op == segment.Count:
+				a.base = 0
+				a.offsets = c.Present(buf, b.Pick)
+			case u.op == segment.Sum && c.Narrow() && c.Nulls == 0:
+				a.base = c.Min
+				a.offsets = c.Offsets(buf, b.Pick)
 			default:
-				if err := t.takeInts(f, slots, c.Ints(w.ints[:], buf, b.Pick, neutral(f.op))); err != nil {
+				if err := t.takeInts(u, slots, c.Ints(s.ints[:], buf, b.Pick, neutral(u.op))); err != nil {
 					return err
 				}
 				continue
 			}
 		}
 		if b.oneCell {
-			t.lanesOf(slots[0])[a.lane] += a.base*int64(len(slots)) + sumOffsets(a.offsets)
-		} else if addends = append(addends, a); len(addends) == fusedLanes {
-			addOffsets(t.acc, len(t.plan.lanes), slots, addends)
+			t.accumulatorsOf(slots[0])[a.accumulator] += a.base*int64(len(slots)) + sumOffsets(a.offsets)
+			continue
+		}
+		addends = append(addends, a)
+		if len(addends) == fusedAddends {
+			addOffsets(t.acc, stride, slots, addends)
 			addends = addends[:0]
 		}
 	}
-	addOffsets(t.acc, len(t.plan.lanes), slots, addends)
+	addOffsets(t.acc, stride, slots, addends)
 	for _, set := range t.sets {
-		if err := set.take(ctx, w, b.Pick, slots, t.slots); err != nil {
+		if err := set.take(ctx, s, b.Pick, slots, t.slots); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (t *totals) takeInts(f feed, slots []uint32, values []int64) error {
-	acc, stride := t.acc[f.lane:], len(t.plan.lanes)
-	switch f.op {
+func (t *totals) takeInts(u update, slots []uint32, values []int64) error {
+	acc := t.acc[u.accumulator:]
+	stride := len(t.plan.accumulators)
+	switch u.op {
 	case segment.Sum:
 		addInts(acc, stride, slots, values)
 	case segment.SumLow:
@@ -176,14 +191,15 @@ func (t *totals) takeInts(f feed, slots []uint32, values []int64) error {
 	case segment.CountPlus:
 		for i, v := range values {
 			if x := column.ToFloat(v); !floatsum.Finite(x) {
-				lanes := acc[int(slots[i])*stride:]
-				lanes[0], lanes[1] = lanes[0]+oneIf(!math.IsInf(x, -1)), lanes[1]+oneIf(!math.IsInf(x, 1))
+				counts := acc[int(slots[i])*stride:]
+				counts[0] += oneIf(!math.IsInf(x, -1))
+				counts[1] += oneIf(!math.IsInf(x, 1))
 			}
 		}
 	default:
-		_, digits := t.plan.digits(f.column)
+		_, digits := t.plan.digits(u.column)
 		for i, v := range values {
-			sums := acc[int(slots[i])*stride:][:digits.Hi-digits.Lo]
+			sums := acc[int(slots[i])*stride:][:digits.Len()]
 			if x := column.ToFloat(v); floatsum.Finite(x) && !floatsum.Add(sums, int(digits.Lo), x) {
 				return damaged("a float lies outside its column's range")
 			}
@@ -199,44 +215,57 @@ func oneIf(condition bool) int64 {
 	return 0
 }
 
-// absorb adds in what another goroutine has gathered, and uses it up.
-func (t *totals) absorb(ctx context.Context, other *totals) error {
-	var moved []uint32 // for each of the other's slots, ours; nil if they are the same
-	if t.index != nil {
-		words := other.index.words(ctx)
-		moved = make([]uint32, 0, other.slots)
-		for from := 0; from < other.slots; from += blockRows {
-			slots, err := t.slotsOf(ctx, convert(words, func(w []uint32) []uint32 { return w[from:min(from+blockRows, len(w))] }))
-			if err = firstError(ctx, err); err != nil {
-				return err
-			}
-			moved = append(moved, slots...)
-		}
+// merge adds in what another goroutine has gathered, and uses it up.
+func (t *totals) merge(ctx context.Context, other *totals) error {
+	moved, err := t.slotsFor(ctx, other)
+	if err != nil {
+		return err
 	}
-	for from := 0; from < other.slots; from += blockRows {
+	for from := 0; from < other.slots; from += blockRows { // a block stays in the cache for all accumulators
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		t.absorbLanes(other, moved, from, min(from+blockRows, other.slots))
+		t.mergeSlots(other, moved, from, min(from+blockRows, other.slots))
 	}
 	for i, set := range t.sets {
-		if err := set.absorb(ctx, other.sets[i], moved); err != nil {
+		if err := set.merge(ctx, other.sets[i], moved); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (t *totals) absorbLanes(other *totals, moved []uint32, from, to int) {
-	stride := len(t.plan.lanes)
-	for i, l := range t.plan.lanes {
+// slotsFor returns our slot for each of another's, or nil if they are the same.
+func (t *totals) slotsFor(ctx context.Context, other *totals) ([]uint32, error) {
+	if t.index == nil {
+		return nil, nil
+	}
+	words, err := other.index.words(ctx)
+	if err != nil {
+		return nil, err
+	}
+	moved := make([]uint32, 0, other.slots)
+	for from := 0; from < other.slots; from += blockRows {
+		slots, err := t.slotsOf(ctx, convert(words, func(w []uint32) []uint32 { return w[from:min(from+blockRows, len(w))] }))
+		if err = firstError(ctx, err); err != nil {
+			return nil, err
+		}
+		moved = append(moved, slots...)
+	}
+	return moved, nil
+}
+
+func (t *totals) mergeSlots(other *totals, moved []uint32, from, to int) {
+	stride := len(t.plan.accumulators)
+	for i, acc := range t.plan.accumulators {
 		for slot := from; slot < to; slot++ {
 			ours := slot
 			if moved != nil {
 				ours = int(moved[slot])
 			}
-			at, v := &t.acc[ours*stride+i], other.acc[slot*stride+i]
-			switch l.Op {
+			at := &t.acc[ours*stride+i]
+			v := other.acc[slot*stride+i]
+			switch acc.Op {
 			case segment.Min:
 				*at = min(*at, v)
 			case segment.Max:
@@ -246,12 +275,4 @@ func (t *totals) absorbLanes(other *totals, moved []uint32, from, to int) {
 			}
 		}
 	}
-}
-
-// firstError returns err or, failing that, the context's.
-func firstError(ctx context.Context, err error) error {
-	if err != nil {
-		return err
-	}
-	return ctx.Err()
 }

@@ -4,19 +4,24 @@ import (
 	"context"
 	"slices"
 
+	"github.com/pivotkit/pivotkit/internal/base/cancel"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
-// tree tells whether any of many products admits a row, and looks at few of
-// them. It cuts one level's ordinals into intervals, and has a smaller tree
+// productTree tells whether any of many products admits a row, and looks at few
+// of them. It cuts one level's ordinals into intervals, and has a smaller tree
 // for the products that admit each.
-type tree struct {
+//
+// Take three products: P has the months 0 to 2 and shop 5, Q the months 2 to 3 and shop 6, and R has
+// shop 9 in any month. A split by month has intervals that start at 0, 2, 3 and 4. Within them are P,
+// then P and Q, then Q, then nothing. R has no term there. So a row of month 3 is tried on Q, and then on R.
+type productTree struct {
 	products []conditions // at a leaf, to be tried in turn
 
-	level   int      // among the filter's levels
-	starts  []uint32 // of the intervals
-	within  []*tree  // for each interval; nil if no product is left
-	without *tree    // the products that have no term at the level
+	level   int            // among the filter's levels
+	starts  []uint32       // of the intervals
+	within  []*productTree // for each interval; nil if no product is left
+	without *productTree   // the products that have no term at the level
 }
 
 // conditions is a product's members at each of the filter's levels, or nil where it has no term.
@@ -29,14 +34,15 @@ const (
 )
 
 // admits takes a row's member at each of the filter's levels.
-func (t *tree) admits(members []uint32) bool {
+func (t *productTree) admits(members []uint32) bool {
 	for ; t != nil; t = t.without {
 		for _, product := range t.products {
 			if product.admits(members) {
 				return true
 			}
 		}
-		if i := intervalOf(t.starts, members[t.level]); i >= 0 && t.within[i].admits(members) {
+		member := members[t.level]
+		if len(t.starts) > 0 && member >= t.starts[0] && t.within[intervalOf(t.starts, member)].admits(members) {
 			return true
 		}
 	}
@@ -52,11 +58,8 @@ func (c conditions) admits(members []uint32) bool {
 	return true
 }
 
-// intervalOf returns the last start that is not above the ordinal, or -1.
+// intervalOf returns the index of the last start that is not above the ordinal. The first is not.
 func intervalOf(starts []uint32, ordinal uint32) int {
-	if len(starts) == 0 || ordinal < starts[0] {
-		return -1
-	}
 	at := 0
 	for n := len(starts); n > 1; n -= n / 2 {
 		// Arithmetic in place of a branch, which would be guessed wrong half of the time.
@@ -65,101 +68,116 @@ func intervalOf(starts []uint32, ordinal uint32) int {
 	return at
 }
 
-func growTree(ctx context.Context, products []olap.Product, levels []olap.LevelID) (*tree, error) {
+func newProductTree(ctx context.Context, products []olap.Product, levels []olap.LevelID) (*productTree, error) {
 	all := make([]conditions, len(products))
 	ranges := 0
-	for i, product := range products {
-		all[i] = make(conditions, len(levels))
-		for _, term := range product {
-			at, _ := slices.BinarySearch(levels, term.Level)
-			all[i][at] = term.Members
-			ranges += len(term.Members)
+	err := cancel.Chunks(ctx, len(products), func(from, to int) {
+		for i := from; i < to; i++ {
+			all[i] = make(conditions, len(levels))
+			for _, term := range products[i] {
+				at, _ := slices.BinarySearch(levels, term.Level)
+				all[i][at] = term.Members
+				ranges += len(term.Members)
+			}
 		}
+	})
+	if err != nil {
+		return nil, err
 	}
 	open := make([]int, len(levels))
 	for i := range open {
 		open[i] = i
 	}
-	t := grow(ctx, all, open, treeCopies*ranges)
-	return t, ctx.Err()
+	return growTree(ctx, all, open, treeCopies*ranges)
 }
 
-// grow cuts at one of the open levels. The subtrees hold at most budget products together.
-func grow(ctx context.Context, products []conditions, open []int, budget int) *tree {
-	if len(products) == 0 || ctx.Err() != nil {
-		return nil
+// growTree splits at one of the open levels. The subtrees hold at most budget products together.
+func growTree(ctx context.Context, products []conditions, open []int, budget int) (_ *productTree, err error) {
+	switch {
+	case len(products) == 0:
+		return nil, nil
+	case len(open) == 0:
+		return &productTree{products: products[:1]}, nil // the way here has checked every term
+	case len(products) <= leafProducts:
+		return &productTree{products: products}, nil
 	}
-	if len(open) == 0 {
-		return &tree{products: products[:1]} // the way here has checked every term
-	}
-	if len(products) <= leafProducts {
-		return &tree{products: products}
-	}
-	var best cut
+	var best split
 	for _, level := range open {
-		if ctx.Err() != nil {
-			return nil
+		s, err := splitAt(ctx, products, level)
+		if err != nil {
+			return nil, err
 		}
-		if c := cutAt(products, level); c.copies > 0 && c.copies <= budget && (best.copies == 0 || c.load < best.load) {
-			best = c
+		if s.copies > 0 && s.copies <= budget && (best.copies == 0 || s.load < best.load) {
+			best = s
 		}
 	}
 	if best.copies == 0 {
-		return &tree{products: products}
+		return &productTree{products: products}, nil
 	}
-	within, without := best.deal(products)
+	within, without, err := best.divide(ctx, products)
+	if err != nil {
+		return nil, err
+	}
 	open = slices.DeleteFunc(slices.Clone(open), func(level int) bool { return level == best.level })
-	share := func(part []conditions) int {
-		return int(int64(budget) * int64(len(part)) / int64(best.copies+len(without)))
+	subtree := func(part []conditions) (*productTree, error) {
+		return growTree(ctx, part, open, int(int64(budget)*int64(len(part))/int64(best.copies+len(without))))
 	}
-	t := &tree{level: best.level, starts: best.starts, within: make([]*tree, len(within))}
+	t := &productTree{level: best.level, starts: best.starts, within: make([]*productTree, len(within))}
 	for i, part := range within {
-		t.within[i] = grow(ctx, part, open, share(part))
+		if t.within[i], err = subtree(part); err != nil {
+			return nil, err
+		}
 	}
-	t.without = grow(ctx, without, open, share(without))
-	return t
+	if t.without, err = subtree(without); err != nil {
+		return nil, err
+	}
+	return t, nil
 }
 
-// cut is a way to divide products.
-type cut struct {
+// split is a way to divide products.
+type split struct {
 	level  int
 	starts []uint32
 	copies int     // of products, in all intervals
 	load   float64 // the products that a row is left with, on average
 }
 
-func cutAt(products []conditions, level int) cut {
-	c := cut{level: level}
+func splitAt(ctx context.Context, products []conditions, level int) (split, error) {
+	s := split{level: level}
 	for _, product := range products {
 		if product[level] == nil {
-			c.load++
+			s.load++
 		}
 		for _, r := range product[level] {
-			c.starts = append(c.starts, r.Lo, r.Hi)
+			s.starts = append(s.starts, r.Lo, r.Hi)
 		}
 	}
-	slices.Sort(c.starts)
-	c.starts = slices.Compact(c.starts)
-	for _, product := range products {
-		for _, r := range product[level] {
-			c.copies += intervalOf(c.starts, r.Hi) - intervalOf(c.starts, r.Lo)
-		}
-	}
-	c.load += float64(c.copies) / float64(max(1, len(c.starts)))
-	return c
-}
-
-func (c cut) deal(products []conditions) (within [][]conditions, without []conditions) {
-	within = make([][]conditions, len(c.starts))
-	for _, product := range products {
-		if product[c.level] == nil {
-			without = append(without, product)
-		}
-		for _, r := range product[c.level] {
-			for i := intervalOf(c.starts, r.Lo); c.starts[i] < r.Hi; i++ {
-				within[i] = append(within[i], product)
+	slices.Sort(s.starts)
+	s.starts = slices.Compact(s.starts)
+	err := cancel.Chunks(ctx, len(products), func(from, to int) {
+		for _, product := range products[from:to] {
+			for _, r := range product[level] {
+				s.copies += intervalOf(s.starts, r.Hi) - intervalOf(s.starts, r.Lo)
 			}
 		}
-	}
-	return within, without
+	})
+	s.load += float64(s.copies) / float64(max(1, len(s.starts)))
+	return s, firstError(ctx, err)
+}
+
+func (s split) divide(ctx context.Context, products []conditions) (within [][]conditions, without []conditions, err error) {
+	within = make([][]conditions, len(s.starts))
+	err = cancel.Chunks(ctx, len(products), func(from, to int) {
+		for _, product := range products[from:to] {
+			if product[s.level] == nil {
+				without = append(without, product)
+			}
+			for _, r := range product[s.level] {
+				for i := intervalOf(s.starts, r.Lo); s.starts[i] < r.Hi; i++ {
+					within[i] = append(within[i], product)
+				}
+			}
+		}
+	})
+	return within, without, err
 }

@@ -1,24 +1,26 @@
 package scan
 
 import (
-	"context"
 	"slices"
 
 	"github.com/pivotkit/pivotkit/localcube/internal/store/segment"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
-// Levels lists the levels that a key column leads to without a bridge.
-func (db *DB) Levels(g olap.GroupID, column int) []olap.LevelID {
-	var levels []olap.LevelID
-	for i := range db.Schema.Levels {
-		if level := olap.LevelID(i); db.Schema.Reaches(g, level) {
-			if at, bridged := db.keyOf(g, level); at == column && !bridged {
-				levels = append(levels, level)
-			}
+// route picks a table, or else the source, for each partition.
+func (db *DB) route(q *query) {
+	if q.group == olap.NoGroup || q.filter.Nothing() {
+		return
+	}
+	d := db.demandOf(q.group, levelsOf(q.grain, q.filter), q.needs)
+	for i := range db.Groups[q.group].Partitions {
+		p := &db.Groups[q.group].Partitions[i]
+		if t := p.smallest(d); t != nil {
+			q.tables = append(q.tables, t)
+		} else if p.Remote != nil && p.Remote.Touches(q.filter) {
+			q.remotes = append(q.remotes, p)
 		}
 	}
-	return levels
 }
 
 // demand is what a job asks of a table.
@@ -34,10 +36,12 @@ type levelDemand struct {
 }
 
 func (db *DB) demandOf(g olap.GroupID, levels []olap.LevelID, needs []segment.Accumulator) demand {
-	return demand{needs: needs, levels: convert(levels, func(level olap.LevelID) levelDemand {
+	d := demand{needs: needs}
+	for _, level := range levels {
 		column, bridged := db.keyOf(g, level)
-		return levelDemand{segment.NameOf(db.Schema, level), column, bridged}
-	})}
+		d.levels = append(d.levels, levelDemand{segment.NameOf(db.Schema, level), column, bridged})
+	}
+	return d
 }
 
 // metBy reports whether an aggregation has all that is demanded.
@@ -52,7 +56,7 @@ func (d demand) metBy(t *segment.Table) bool {
 		}
 	}
 	return !slices.ContainsFunc(d.needs, func(need segment.Accumulator) bool {
-		if need.Op == segment.Distinct {
+		if isDistinct(need) {
 			return !t.HoldsIDs(need.Column)
 		}
 		return !slices.Contains(t.Aggregation.Covers, need)
@@ -60,7 +64,7 @@ func (d demand) metBy(t *segment.Table) bool {
 }
 
 // smallest returns the table of a partition that meets a demand with the
-// fewest rows, or nil if the question must go to its source.
+// fewest rows, or nil if the query must go to its source.
 func (p *Partition) smallest(d demand) *segment.Table {
 	best := p.Facts
 	for _, t := range p.Aggregations {
@@ -69,22 +73,4 @@ func (p *Partition) smallest(d demand) *segment.Table {
 		}
 	}
 	return best
-}
-
-// appendSamples appends the sample of each class, which must be below ids.
-func (db *DB) appendSamples(ctx context.Context, samples []uint32, k *segment.AggregationKey, ids int) ([]uint32, error) {
-	r := segment.Reader{Blobs: db.Store, Cache: db.Cache}
-	for i := range k.Samples {
-		s := &k.Samples[i]
-		if len(s.Chunks) != 1 || s.Chunks[0].Max >= int64(ids) {
-			return nil, segment.ErrUnknownKey
-		}
-		r.Start(s)
-		more, err := r.IDs(ctx, 0)
-		if err != nil {
-			return nil, err
-		}
-		samples = append(samples, more...)
-	}
-	return samples, nil
 }

@@ -4,28 +4,29 @@ import (
 	"context"
 	"math/bits"
 
-	"github.com/pivotkit/pivotkit/internal/base/alloc"
 	"github.com/pivotkit/pivotkit/internal/base/cancel"
+	"github.com/pivotkit/pivotkit/internal/base/memory"
 	"github.com/pivotkit/pivotkit/internal/cube/vector"
 )
 
-// index gives consecutive slots to cell numbers of any count of words. Its
+// cellIndex gives consecutive slots to cell numbers of any count of words. Its
 // first stage numbers pairs of words, and each further one pairs the slot so
-// far with the next word.
-type index struct {
+// far with the next word. For example, if the first stage has given 0 to the
+// words (7, 2), the cell (7, 2, 5) has the slot that the second gives to (0, 5).
+type cellIndex struct {
 	size   int // words
 	stages []hashTable
 	keys   [blockRows]uint64
 }
 
-func newIndex(words int) *index {
-	return &index{size: words, stages: make([]hashTable, max(1, words-1))}
+func newCellIndex(words int) *cellIndex {
+	return &cellIndex{size: words, stages: make([]hashTable, max(1, words-1))}
 }
 
-func (x *index) len() int { return len(x.stages[len(x.stages)-1].keys) }
+func (x *cellIndex) len() int { return len(x.stages[len(x.stages)-1].keys) }
 
 // find returns, in buf, the slots of at most a block of cells, and adds those that are new.
-func (x *index) find(ctx context.Context, buf []uint32, words [][]uint32) (slots []uint32, err error) {
+func (x *cellIndex) find(ctx context.Context, buf []uint32, words [][]uint32) (slots []uint32, err error) {
 	major, minors := words[0], words[1:]
 	if x.size == 1 {
 		major, minors = zeros[:len(major)], words
@@ -43,20 +44,23 @@ func (x *index) find(ctx context.Context, buf []uint32, words [][]uint32) (slots
 }
 
 // words returns the number of each slot's cell.
-func (x *index) words(ctx context.Context) [][]uint32 {
+func (x *cellIndex) words(ctx context.Context) ([][]uint32, error) {
 	words := make([][]uint32, len(x.stages)+1)
-	slots := vector.Sequence(0, x.len())
+	major := vector.Sequence(0, x.len())
 	for stage := len(x.stages) - 1; stage >= 0; stage-- {
-		minor := make([]uint32, len(slots))
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
+		minor := make([]uint32, len(major))
 		keys := x.stages[stage].keys
-		for i := range cancel.Range(ctx, len(slots)) {
-			key := keys[slots[i]]
-			slots[i], minor[i] = uint32(key>>32), uint32(key)
+		for i, slot := range major {
+			major[i] = uint32(keys[slot] >> 32)
+			minor[i] = uint32(keys[slot])
 		}
 		words[stage+1] = minor
 	}
-	words[0] = slots
-	return words[len(words)-x.size:]
+	words[0] = major
+	return words[len(words)-x.size:], nil
 }
 
 // hashTable numbers keys as it meets them. It is open-addressed and takes a
@@ -64,7 +68,7 @@ func (x *index) words(ctx context.Context) [][]uint32 {
 type hashTable struct {
 	keys    []uint64 // by number
 	buckets []uint64 // the high half of the hash, and the number plus one; or 0
-	touched uint64
+	touched uint64   // keeps the compiler from dropping the loads that fetch buckets early
 }
 
 func hash(key uint64) uint64 {
@@ -94,7 +98,8 @@ func (h *hashTable) find(ctx context.Context, buf []uint32, keys []uint64) ([]ui
 		for at := code >> shift; ; at = (at + 1) & mask {
 			bucket := buckets[at]
 			if bucket == 0 {
-				buf[i], h.keys = uint32(len(h.keys)), append(h.keys, key)
+				buf[i] = uint32(len(h.keys))
+				h.keys = append(h.keys, key)
 				buckets[at] = code&highHalf | uint64(len(h.keys))
 				break
 			}
@@ -108,14 +113,14 @@ func (h *hashTable) find(ctx context.Context, buf []uint32, keys []uint64) ([]ui
 }
 
 // grow keeps the order of the buckets, so it reads and writes memory in sequence.
-// If it fails, the table is of no further use.
 func (h *hashTable) grow(ctx context.Context, need int) error {
 	width := max(bits.Len(uint(need)), 4)
-	buckets, err := alloc.Make[uint64](ctx, 1<<width, 1<<width)
-	if err != nil {
+	size := 1 << width
+	if err := memory.Reserve(ctx, 8*int64(size+size/2)); err != nil {
 		return err
 	}
-	for from, to := range cancel.Spans(ctx, len(h.buckets)) {
+	buckets := make([]uint64, size)
+	err := cancel.Chunks(ctx, len(h.buckets), func(from, to int) {
 		for _, bucket := range h.buckets[from:to] {
 			if bucket == 0 {
 				continue
@@ -126,12 +131,11 @@ func (h *hashTable) grow(ctx context.Context, need int) error {
 			}
 			buckets[at] = bucket
 		}
-	}
-	keys, err := alloc.Make[uint64](ctx, len(h.keys), len(buckets)/2)
+	})
 	if err != nil {
 		return err
 	}
-	cancel.Copy(ctx, keys, h.keys)
-	h.buckets, h.keys = buckets, keys
-	return ctx.Err()
+	h.buckets = buckets
+	h.keys = append(make([]uint64, 0, size/2), h.keys...)
+	return nil
 }

@@ -1,12 +1,10 @@
-// Package scan answers slice requests from stored columns.
-//
-// The caller cuts facts into [Rows], has [segment.Seal] compress them, and keeps the
-// resulting [segment.Table]. To query, it describes one version of the file as a [DB].
 package scan
 
 import (
 	"context"
+	"fmt"
 	"iter"
+	"slices"
 	"sync"
 
 	"github.com/pivotkit/pivotkit/localcube/internal/store/segment"
@@ -23,11 +21,11 @@ type DB struct {
 	Workers int            // 0 for all cores
 	MaxRows int            // the most rows of a slice; 0 for 50 million
 
-	classes sync.Map // what Classify has returned
+	groupings sync.Map // what GroupIDs has returned
 }
 
 // Group says where a measure group's facts are. The columns of its tables are
-// numbered from 0: first the keys, then the values, as in [Rows].
+// numbered from 0: first the keys, then the values, as in [segment.Rows].
 type Group struct {
 	// Keys gives each linked dimension's key column. Dimensions may share one.
 	// A many-to-many dimension has the column that its [Bridge] starts from.
@@ -85,4 +83,25 @@ type Store interface {
 type Bridge struct {
 	Start []uint32
 	Rows  []uint32
+}
+
+func damaged(what string) error { return fmt.Errorf("%w: %s", olap.ErrDamaged, what) }
+
+// convert returns what f makes of each item.
+func convert[T, U any](from []T, f func(T) U) []U {
+	to := make([]U, len(from))
+	for i, v := range from {
+		to[i] = f(v)
+	}
+	return to
+}
+
+// appendNew appends the items that a list does not have.
+func appendNew[T comparable](list []T, items ...T) []T {
+	for _, item := range items {
+		if !slices.Contains(list, item) {
+			list = append(list, item)
+		}
+	}
+	return list
 }
