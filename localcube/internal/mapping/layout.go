@@ -14,6 +14,10 @@ import (
 )
 
 // Layout is the columns that a measure group stores: first keys, then values.
+//
+// A group with the dimensions Date and Product, and the measures Sum(amount), Max(amount), Count(*)
+// and DistinctCount(product), stores three: the two keys, and amount. Its sum and its maximum share
+// that one. The count needs none, and the distinct count can count the ids of the product's key.
 type Layout struct {
 	Keys   []Key
 	Values []Value
@@ -26,6 +30,7 @@ type Layout struct {
 }
 
 // Key is a column of ids, each of which stands for the values of some fact columns.
+// A cube file has a hash of the JSON of each Key and [Value], so their fields keep their names.
 type Key struct {
 	Name    string // unique in the database
 	Rows    resolve.Rows
@@ -104,32 +109,34 @@ func useOf(a olap.Aggregator) Use {
 
 // addLink lets dimensions share a column where they are sure to read it alike.
 func (l *Layout) addLink(db *resolve.Database, g *resolve.Group, link *resolve.Link) {
-	o := &db.DimensionTables[db.Dimensions[link.Dimension].DimensionTable]
-	key := Key{Rows: o.Rows, Columns: link.Via}
+	table := &db.DimensionTables[db.Dimensions[link.Dimension].DimensionTable]
+	key := Key{Rows: table.Rows, Columns: link.Via}
 	var target string
 	switch {
 	case link.Bridge != nil:
 		target = "the bridge to " + db.Dimensions[link.Dimension].Name
-	case o.Rows == resolve.FromTable:
-		target = o.Table.Name + spell(link.Key)
-	case o.Rows == resolve.Calendar:
+	case table.Rows == resolve.FromTable:
+		target = table.Table.Name + describe(link.Key)
+	case table.Rows == resolve.Calendar:
 		target = "days"
 	default:
-		target = o.Name
+		target = table.Name
 		if !link.Coarse {
-			key.Columns = o.Columns()
+			key.Columns = table.Columns()
 		}
 	}
-	key.Name = g.Name + spell(key.Columns) + " to " + target
+	key.Name = g.Name + describe(key.Columns) + " to " + target
 	at := slices.IndexFunc(l.Keys, func(k Key) bool { return k.Name == key.Name })
 	if at < 0 {
-		at, l.Keys = len(l.Keys), append(l.Keys, key)
+		at = len(l.Keys)
+		l.Keys = append(l.Keys, key)
 	}
 	l.Keys[at].Links = append(l.Keys[at].Links, link)
 	l.KeyOf[link.Dimension] = at
 }
 
-func spell(columns []resolve.Column) string {
+// describe writes columns as a part of the name of a Key or Value, which cube files store.
+func describe(columns []resolve.Column) string {
 	names := make([]string, len(columns))
 	for i, c := range columns {
 		names[i] = strings.TrimSpace(fmt.Sprintf("%q %s", c.Name, c.Type))
@@ -157,7 +164,7 @@ func (l *Layout) addMeasure(g *resolve.Group, c resolve.Column, use Use) segment
 		return v.Column == c && (v.Use == use || use == Presence || use == Extreme)
 	})
 	if at < 0 {
-		name := fmt.Sprintf("%s%s as value %d", g.Name, spell([]resolve.Column{c}), len(l.Values))
+		name := fmt.Sprintf("%s%s as value %d", g.Name, describe([]resolve.Column{c}), len(l.Values))
 		at = len(l.Values)
 		l.Values = append(l.Values, Value{Name: name, Column: c, Use: use})
 	}

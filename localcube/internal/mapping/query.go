@@ -144,9 +144,11 @@ func (t Table) valueField(ctx context.Context, v Value) (input.Field, error) {
 	case err != nil:
 		return field, err
 	case v.Column.Type == definition.Decimal && kinds[0].Type == olap.Float:
-		field.As, field.Scale = input.Decimal, floatScale
+		field.As = input.Decimal
+		field.Scale = floatScale
 	case v.Column.Type == definition.Decimal:
-		field.As, field.Scale = input.Decimal, kinds[0].Scale
+		field.As = input.Decimal
+		field.Scale = kinds[0].Scale
 	case kinds[0].Type != olap.Date:
 		field.As = input.Number
 	}
@@ -186,7 +188,8 @@ func (l *Layout) As(fields []input.Field, kinds []rowset.Kind) []input.Field {
 
 func as(field input.Field, kind rowset.Kind) input.Field {
 	if field.As != input.Day {
-		field.As, field.Scale = input.KindFor(kind.Type), kind.Scale
+		field.As = input.KindFor(kind.Type)
+		field.Scale = kind.Scale
 	}
 	return field
 }

@@ -54,7 +54,8 @@ func (s *Sources) Of(ctx context.Context, t *resolve.Table) (*input.Source, erro
 		}
 	}
 	if s.open == nil {
-		s.open, s.snapshot = map[string]*input.Source{}, input.NewSnapshot()
+		s.open = map[string]*input.Source{}
+		s.snapshot = input.NewSnapshot()
 	}
 	if !s.Live {
 		src.ReadAt(s.snapshot)

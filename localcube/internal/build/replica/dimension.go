@@ -13,16 +13,16 @@ import (
 	"github.com/pivotkit/pivotkit/olap"
 )
 
-// dimension writes an origin of the dimension's own. Its rows are the
-// combinations of members that the snapshot has.
+// dimension writes a dimension table that no other dimension shares.
+// Its rows are the combinations of members that the snapshot has.
 func (c *copier) dimension(ctx context.Context, d olap.DimensionID) error {
 	branches := survey.Branches(c.schema, olap.NoGroup, d)
 	rows, err := survey.ReadRows(ctx, c.from, branches, olap.Filter{})
 	if err != nil {
 		return err
 	}
-	origin := &catalog.DimensionTable{
-		Name: c.originName(d), Processed: true, Stamp: c.from.Version().Dimensions[d], Rows: rows.Len, Bindings: map[string]catalog.Ref{},
+	table := &catalog.DimensionTable{
+		Name: c.tableName(d), Processed: true, Stamp: c.from.Version().Dimensions[d], Rows: rows.Len, Bindings: map[string]catalog.Ref{},
 	}
 	var shapes []olap.Level
 	var directory catalog.Directory
@@ -42,21 +42,21 @@ func (c *copier) dimension(ctx context.Context, d olap.DimensionID) error {
 			directory = append(directory, blobs)
 			described = append(described, level)
 		}
-		origin.Hierarchies = append(origin.Hierarchies, described)
+		table.Hierarchies = append(table.Hierarchies, described)
 	}
-	if origin.Shapes, err = c.to.Put(catalog.EncodeShapes(shapes)); err != nil {
+	if table.Shapes, err = c.to.Put(catalog.EncodeShapes(shapes)); err != nil {
 		return err
 	}
-	origin.Directory, err = c.to.Put(directory.Encode())
+	table.Directory, err = c.to.Put(directory.Encode())
 	c.rows = append(c.rows, rows)
-	c.catalog.DimensionTables = append(c.catalog.DimensionTables, origin)
-	c.catalog.Dimensions = append(c.catalog.Dimensions, catalog.Dimension{DimensionTable: int(d), Stamp: origin.Stamp})
+	c.catalog.DimensionTables = append(c.catalog.DimensionTables, table)
+	c.catalog.Dimensions = append(c.catalog.Dimensions, catalog.Dimension{DimensionTable: int(d), Stamp: table.Stamp})
 	return err
 }
 
-func (c *copier) originName(d olap.DimensionID) string {
+func (c *copier) tableName(d olap.DimensionID) string {
 	name := c.schema.Dimensions[d].Name
-	for n := 2; slices.ContainsFunc(c.catalog.DimensionTables, func(o *catalog.DimensionTable) bool { return o.Name == name }); n++ {
+	for n := 2; slices.ContainsFunc(c.catalog.DimensionTables, func(t *catalog.DimensionTable) bool { return t.Name == name }); n++ {
 		name = fmt.Sprintf("%s %d", c.schema.Dimensions[d].Name, n)
 	}
 	return name
@@ -64,11 +64,8 @@ func (c *copier) originName(d olap.DimensionID) string {
 
 func (c *copier) level(ctx context.Context, id olap.LevelID, of []uint32) (blobs catalog.LevelBlobs, err error) {
 	l := &c.schema.Levels[id]
-	blobs.Fields = make([][]catalog.Ref, pages.FieldIndex(olap.Field(len(l.Properties))))
-	for field := olap.CaptionField; int(field) < len(l.Properties); field++ {
-		if field == olap.CaptionField && !l.Captions {
-			continue
-		}
+	blobs.Fields = make([][]catalog.Ref, pages.FieldIndex(olap.PropertyField(len(l.Properties))))
+	for _, field := range survey.Fields(l) {
 		texts, err := survey.Pages(ctx, c.from, id, field, survey.All(l))
 		if err != nil {
 			return blobs, err

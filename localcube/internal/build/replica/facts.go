@@ -19,12 +19,12 @@ import (
 type groupCopier struct {
 	*copier
 	request olap.FactRequest
-	links   []*linker
+	links   []*keyEncoder
 	counted []*rowset.Dictionary // for each measure: the values of a distinct count, or nil
 
 	// The facts that are not sealed yet. The last may go on in the next chunk.
 	pending segment.Rows
-	places  [][]uint32 // for each many-to-many link, those of the last fact
+	tuples  [][]uint32 // for each many-to-many link, those of the last fact
 }
 
 func (c *copier) group(ctx context.Context, id olap.GroupID) error {
@@ -32,7 +32,7 @@ func (c *copier) group(ctx context.Context, id olap.GroupID) error {
 	g := &groupCopier{copier: c, request: olap.FactRequest{Group: id}}
 	stored := &catalog.Group{Name: group.Name}
 	for _, link := range group.Links {
-		l, err := newLinker(ctx, c.schema, id, link, c.rows[link.Dimension])
+		l, err := newKeyEncoder(ctx, c.schema, id, link, c.rows[link.Dimension])
 		if err != nil {
 			return err
 		}
@@ -85,10 +85,12 @@ func (g *groupCopier) describeKeys(ctx context.Context, stored *catalog.Group) (
 		link := catalog.Link{Column: column}
 		count := len(l.rows)
 		if l.sets != nil {
-			count, link.Bridge, stored.Bridges[name] = len(l.sets), name, &catalog.Bridge{}
+			count = len(l.sets)
+			link.Bridge = name
+			stored.Bridges[name] = &catalog.Bridge{}
 			stored.Bridges[name].Pairs, err = g.to.Put(catalog.EncodeArrays(l.starts, l.pairs))
 		} else {
-			if !l.strays {
+			if !l.unmatched {
 				count--
 			}
 			g.catalog.DimensionTables[d].Bindings[name], err = g.to.Put(catalog.EncodeArrays(l.rows[:count]))
@@ -103,7 +105,8 @@ func (g *groupCopier) describeKeys(ctx context.Context, stored *catalog.Group) (
 		if err := g.putKeys(ctx, name, rowset.Rows{keys}); err != nil {
 			return err
 		}
-		stored.Keys, stored.Links[d] = append(stored.Keys, name), link
+		stored.Keys = append(stored.Keys, name)
+		stored.Links[d] = link
 	}
 	return nil
 }
@@ -130,7 +133,8 @@ func (g *groupCopier) putKeys(ctx context.Context, name string, rows rowset.Rows
 
 func (g *groupCopier) partition(ctx context.Context, name string) (*segment.Table, error) {
 	table := &segment.Table{}
-	g.request.Partition, g.places = name, make([][]uint32, len(g.links))
+	g.request.Partition = name
+	g.tuples = make([][]uint32, len(g.links))
 	g.pending = segment.Rows{Keys: make([][]uint32, len(g.links)), Values: make([]vector.Numbers, len(g.counted))}
 	for chunk, err := range g.from.Facts(ctx, g.request) {
 		if err == nil {
@@ -155,37 +159,43 @@ func (g *groupCopier) partition(ctx context.Context, name string) (*segment.Tabl
 func (g *groupCopier) add(chunk *olap.Slice) error {
 	columns := chunk.Members
 	for i, l := range g.links {
-		places, err := l.find(columns[:len(l.levels)])
+		tuples, err := l.find(columns[:len(l.levels)])
 		if err != nil {
 			return err
 		}
 		columns = columns[len(l.levels):]
 		if l.sets == nil {
-			g.pending.Keys[i] = appendFacts(g.pending.Keys[i], places, chunk.Repeats)
+			g.pending.Keys[i] = appendFacts(g.pending.Keys[i], tuples, chunk.Repeats)
 			continue
 		}
-		for row, place := range places {
+		for row, tuple := range tuples {
 			if chunk.Repeats == nil || !chunk.Repeats[row] {
 				g.endFact(i)
 			}
-			g.places[i] = append(g.places[i], place)
+			g.tuples[i] = append(g.tuples[i], tuple)
 		}
 	}
 	for i := range chunk.Values {
 		from := g.column(i, &chunk.Values[i], chunk.Rows)
 		to := &g.pending.Values[i]
-		to.Ints, to.Floats = appendFacts(to.Ints, from.Ints, chunk.Repeats), appendFacts(to.Floats, from.Floats, chunk.Repeats)
+		to.Ints = appendFacts(to.Ints, from.Ints, chunk.Repeats)
+		to.Floats = appendFacts(to.Floats, from.Floats, chunk.Repeats)
 		to.Nulls = appendFacts(to.Nulls, from.Nulls, chunk.Repeats)
 	}
-	g.pending.Len += len(appendFacts(nil, make([]struct{}, chunk.Rows), chunk.Repeats))
+	g.pending.Len += chunk.Rows
+	for _, repeats := range chunk.Repeats {
+		if repeats {
+			g.pending.Len--
+		}
+	}
 	return nil
 }
 
 // endFact gives the last fact its id in a many-to-many column, if it has none yet.
 func (g *groupCopier) endFact(link int) {
-	if len(g.places[link]) > 0 {
-		g.pending.Keys[link] = append(g.pending.Keys[link], g.links[link].setOf(g.places[link]))
-		g.places[link] = g.places[link][:0]
+	if len(g.tuples[link]) > 0 {
+		g.pending.Keys[link] = append(g.pending.Keys[link], g.links[link].setOf(g.tuples[link]))
+		g.tuples[link] = g.tuples[link][:0]
 	}
 }
 
@@ -229,7 +239,8 @@ func (g *groupCopier) column(measure int, v *olap.Values, rows int) vector.Numbe
 	out.Ints = make([]int64, rows)
 	for row, null := range out.Nulls {
 		if !null {
-			out.Ints[row], ids = int64(ids[0]), ids[1:]
+			out.Ints[row] = int64(ids[0])
+			ids = ids[1:]
 		}
 	}
 	return out

@@ -54,13 +54,13 @@ type copier struct {
 
 // Write puts a copy of a snapshot in the place of path. It always writes a new
 // file, so that no free page holds what an earlier copy had, unless path is a
-// copy of that very version: then only the record of its origin changes.
+// copy of that very version: then only the record of its provenance changes.
 func Write(ctx context.Context, from olap.Snapshot, path string, saved Provenance, o Options) (err error) {
 	schema, version := from.Schema(), from.Version()
 	if err := errors.Join(check.Schema(schema), check.Version(schema, version)); err != nil {
 		return err
 	}
-	if done, err := restamp(ctx, path, version, saved, o.Wait); done || err != nil {
+	if done, err := updateProvenance(ctx, path, version, saved, o.Wait); done || err != nil {
 		return err
 	}
 	to, err := blobfile.Create(ctx, path, blobfile.WriteOptions{Wait: o.Wait})
@@ -111,23 +111,24 @@ func newCatalog(schema *olap.Schema, version *olap.Version) *catalog.Catalog {
 	return c
 }
 
-// restamp reports whether path is a sound copy of the version, and if so records a new origin in it.
-func restamp(ctx context.Context, path string, version *olap.Version, saved Provenance, wait time.Duration) (done bool, err error) {
+// updateProvenance reports whether path is an intact copy of the version, and if so records a new provenance in it.
+func updateProvenance(ctx context.Context, path string, version *olap.Version, saved Provenance, wait time.Duration) (done bool, err error) {
 	to, err := blobfile.Edit(ctx, path, blobfile.WriteOptions{Wait: wait})
 	if errors.Is(err, olap.ErrBusy) {
 		return false, err
-	} else if err != nil {
+	}
+	if err != nil {
 		return false, nil // a new file takes its place, or Create says why not
 	}
 	defer func() { err = errors.Join(err, to.Close()) }()
 	c, err := catalog.Decode(to.Head().Catalog)
-	if err != nil || c.AsOf.IsZero() || c.Version != version.ID || c.Database != version.Database || !isSound(ctx, to, c) {
+	if err != nil || c.AsOf.IsZero() || c.Version != version.ID || c.Database != version.Database || !isIntact(ctx, to, c) {
 		return false, nil
 	}
 	return true, commit(to, c, saved)
 }
 
-func isSound(ctx context.Context, blobs blobfile.Blobs, c *catalog.Catalog) bool {
+func isIntact(ctx context.Context, blobs blobfile.Blobs, c *catalog.Catalog) bool {
 	for _, object := range c.Objects() {
 		refs, tables, err := object.Open(blobs)
 		for _, ref := range refs {
@@ -145,22 +146,14 @@ func isSound(ctx context.Context, blobs blobfile.Blobs, c *catalog.Catalog) bool
 }
 
 func commit(to *blobfile.Writer, c *catalog.Catalog, saved Provenance) (err error) {
-	c.AsOf, c.Covers = saved.Time, saved.Covers
+	c.AsOf = saved.Time
+	c.Covers = saved.Covers
 	if c.Recipe, err = putJSON(to, recipe{Name: c.Schema.Name, Saved: &saved}); err != nil {
 		return err
 	}
-	var needed []int64
-	for _, object := range c.Objects() {
-		refs, tables, err := object.Open(to)
-		if err != nil {
-			return err
-		}
-		for _, ref := range refs {
-			needed = append(needed, ref.ID)
-		}
-		for _, table := range tables {
-			needed = append(needed, table.Blobs()...)
-		}
+	needed, err := catalog.Blobs(to, c.Objects())
+	if err != nil {
+		return err
 	}
 	encoded, err := c.Encode()
 	if err != nil {

@@ -117,7 +117,7 @@ func (p *partition) narrow(ctx context.Context, group olap.GroupID, column int, 
 	if except {
 		terms = olap.Product{p.Except.Term}
 	}
-	if !p.Unsettled || len(terms) == 0 {
+	if !p.MayHaveChanged || len(terms) == 0 {
 		return slices.Clone(c.ids), nil
 	}
 	ordinals, _, err := p.membersOf(ctx, group, terms[0].Level, c)

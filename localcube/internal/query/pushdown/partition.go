@@ -42,8 +42,8 @@ type partition struct {
 	Slice olap.Filter
 	// Except, if not nil, narrows it further.
 	Except *exclusion
-	// Unsettled says that the facts may have changed since they were processed.
-	Unsettled bool
+	// MayHaveChanged says that the facts may have changed since they were processed.
+	MayHaveChanged bool
 	// Gap, if not nil, must have no rows.
 	Gap *gap
 	// Decided lists the key columns whose strangers are not this partition's concern.

@@ -102,8 +102,8 @@ func (r *remote) begin(ctx context.Context) (*partition, error) {
 	if p.Facts.HasSnapshots() {
 		err = checkOnce(ctx, r.version, func() error { return r.sources.checkVersion(ctx, r.version) })
 	}
-	if err == nil && p.Unsettled && r.recipe.model.Groups[r.group].By == nil {
-		err = checkOnce(ctx, r, func() error { return p.checkSlice(ctx, r.group, r.version.Promised(r.stored)) })
+	if err == nil && p.MayHaveChanged && r.recipe.model.Groups[r.group].By == nil {
+		err = checkOnce(ctx, r, func() error { return p.checkSlice(ctx, r.group, r.version.ProcessedBounds(r.stored)) })
 	}
 	if err == nil && p.Gap != nil {
 		err = checkOnce(ctx, p.Gap.gapQuery, func() error { return p.Gap.check(ctx) })
@@ -138,8 +138,8 @@ func (r *remote) connect(ctx context.Context) (*partition, error) {
 		return nil, err
 	}
 	p := &partition{
-		Schema: r.version.Schema(), Store: r.version, Slice: olap.AnyOf(r.version.Promised(r.stored)),
-		Columns: layout.KeyOf, Measures: map[olap.MeasureID]int{}, Unsettled: r.version.Unsettled(r.stored),
+		Schema: r.version.Schema(), Store: r.version, Slice: olap.AnyOf(r.version.ProcessedBounds(r.stored)),
+		Columns: layout.KeyOf, Measures: map[olap.MeasureID]int{}, MayHaveChanged: r.version.MayHaveChanged(r.stored),
 	}
 	if err := r.divide(ctx, p); err != nil {
 		return nil, err
@@ -151,7 +151,7 @@ func (r *remote) connect(ctx context.Context) (*partition, error) {
 		if k.Known, err = r.recipe.dictionary(ctx, stored.Keys[i], c.Keys[stored.Keys[i]], len(column.Columns)); err != nil {
 			return nil, err
 		}
-		k.Respellable = p.Unsettled && column.Checked() && k.Known.Rows().HasText()
+		k.Respellable = p.MayHaveChanged && column.Checked() && k.Known.Rows().HasText()
 		k.Joined = r.joining(&column, k.Known.Rows().Kinds())
 		k.Rejected = rejection(&column, g.BadRows, k.Joined)
 		for _, kind := range k.Known.Rows().Kinds() {
@@ -174,7 +174,7 @@ func (r *remote) connect(ctx context.Context) (*partition, error) {
 	if p.Aliased, err = r.aliasedKeys(p, layout); err != nil {
 		return nil, err
 	}
-	if p.Unsettled {
+	if p.MayHaveChanged {
 		if p.Gap, err = r.gapOf(ctx, src); err != nil {
 			return nil, err
 		}

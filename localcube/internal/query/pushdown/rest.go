@@ -19,8 +19,8 @@ const restName = "(facts with no partition yet) "
 
 func hasRest(g *resolve.Group) bool { return g.By != nil && g.Default.Storage != definition.MOLAP }
 
-// Rests implements [reader.Sources].
-func (s *Sources) Rests(ctx context.Context, v *reader.Version) (map[olap.GroupID]*catalog.Partition, error) {
+// CatchAlls implements [reader.Sources].
+func (s *Sources) CatchAlls(ctx context.Context, v *reader.Version) (map[olap.GroupID]*catalog.Partition, error) {
 	c := v.Catalog()
 	if !c.AsOf.IsZero() { // a saved copy has no sources
 		return nil, nil
@@ -35,7 +35,8 @@ func (s *Sources) Rests(ctx context.Context, v *reader.Version) (map[olap.GroupI
 		if !hasRest(g) || c.Groups[id].Pending {
 			continue
 		}
-		rest := &catalog.Partition{Name: restName, Storage: g.Default.Storage, Processed: true, Rows: -1}
+		rest := &catalog.Partition{Name: restName, Storage: g.Default.Storage, Processed: true}
+		rest.MarkUncounted()
 		ledger, err := ledgerOf(v, g)
 		if err != nil {
 			return nil, err

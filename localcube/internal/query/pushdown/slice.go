@@ -17,8 +17,8 @@ import (
 // and show nothing. So each one in the database also reaches over the months that
 // no slice has, and fails such a query.
 
-// Reach implements [reader.Sources].
-func (s *Sources) Reach(ctx context.Context, v *reader.Version, group olap.GroupID, p *catalog.Partition) (olap.Product, error) {
+// QueryBounds implements [reader.Sources].
+func (s *Sources) QueryBounds(ctx context.Context, v *reader.Version, group olap.GroupID, p *catalog.Partition) (olap.Product, error) {
 	r, err := s.recipeOf(v)
 	if err != nil {
 		return nil, err

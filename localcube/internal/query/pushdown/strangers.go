@@ -45,7 +45,7 @@ func (p *partition) welcomeOf(
 	ctx context.Context, group olap.GroupID, column int, box olap.Product, needed bool,
 ) (_ welcome, respellable []uint32, _ error) {
 	switch {
-	case !p.Unsettled:
+	case !p.MayHaveChanged:
 		return choose(len(box) > 0 || p.Keys[column].Optional, leaveOut, refuse), nil, nil
 	case slices.Contains(p.Decided, column):
 		return leaveOut, nil, nil

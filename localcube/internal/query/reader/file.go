@@ -34,19 +34,19 @@ type File struct {
 	options Options
 
 	mu      sync.Mutex
-	current *edition // nil once closed
-	users   int      // the open snapshots, of all editions
+	current *openVersion // nil once closed
+	users   int          // the open snapshots, of all versions
 	seen    safefile.Stamp
 	trusted bool // seen was already settled when the version was last checked
 }
 
-// edition is a version with the connection that it is read through.
-type edition struct {
+// openVersion is a version with the connection that it is read through.
+type openVersion struct {
 	*Version
-	reader *blobfile.Reader
-	target string         // the file's path with links followed, where writers look for pins
-	whole  lazy[*Version] // with its rests
-	view   atomic.Pointer[view]
+	reader   *blobfile.Reader
+	target   string                      // the file's path with links followed, where writers look for pins
+	complete lazy[*Version]              // with its catch-all partitions
+	live     atomic.Pointer[liveVersion] // the last that was asked for
 
 	// These are guarded by the file's mutex.
 	users int
@@ -99,14 +99,16 @@ func (f *File) reopen(stamp safefile.Stamp) error {
 	if err != nil {
 		return err
 	}
-	if old := f.current; old != nil && stamp.Inode == f.seen.Inode && r.Head().Checksum == old.reader.Head().Checksum &&
-		old.reader.Current() {
+	old := f.current
+	sameFile := old != nil && stamp.Inode == f.seen.Inode
+	if sameFile && r.Head().Checksum == old.reader.Head().Checksum && old.reader.Current() {
 		err = r.Close() // a writer is adding blobs, and has not committed yet
 	} else {
 		err = f.install(r, target)
 	}
 	if err == nil {
-		f.seen, f.trusted = stamp, stamp.Settled(now)
+		f.seen = stamp
+		f.trusted = stamp.Settled(now)
 	}
 	return err
 }
@@ -120,7 +122,8 @@ func (f *File) install(r *blobfile.Reader, target string) error {
 	var before *Version
 	var shared *Shared
 	if old != nil && old.catalog.Database == c.Database {
-		before, shared = old.Version, old.shared
+		before = old.Version
+		shared = old.shared
 	} else {
 		size := cmp.Or(f.options.CacheSize, DefaultCacheSize)
 		shared = &Shared{Segments: segment.NewCache(size - size/4), Sources: f.options.Sources, pages: newPageCache(size / 4)}
@@ -129,7 +132,7 @@ func (f *File) install(r *blobfile.Reader, target string) error {
 	if err != nil {
 		return errors.Join(err, r.Close())
 	}
-	f.current = &edition{Version: v, reader: r, target: target}
+	f.current = &openVersion{Version: v, reader: r, target: target}
 	if old != nil && old.users == 0 {
 		return old.reader.Close()
 	}
@@ -146,7 +149,8 @@ func (f *File) update() error {
 	stamp, err := safefile.StampOf(f.path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	if stamp == f.seen && (f.trusted || f.current.reader.Current()) {
@@ -162,7 +166,7 @@ func (f *File) Snapshot(ctx context.Context) (olap.Snapshot, error) {
 	if err != nil {
 		return nil, err
 	}
-	if s.live, err = f.live(s.scope.Enter(ctx), s.edition); err != nil {
+	if s.live, err = f.live(s.scope.Enter(ctx), s.open); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
 	return s, nil
@@ -183,13 +187,14 @@ func (f *File) Pin(ctx context.Context) (*Snapshot, error) {
 	}
 	e := f.current
 	f.users++
-	if e.users++; e.users == 1 && f.path != "" {
+	e.users++
+	if e.users == 1 && f.path != "" {
 		f.pinLater(e)
 	}
-	return &Snapshot{edition: e, live: e.Version, file: f, scope: scope.Scope{Glance: true}}, nil
+	return &Snapshot{open: e, live: e.Version, file: f, scope: scope.Scope{Glance: true}}, nil
 }
 
-func (f *File) pinLater(e *edition) {
+func (f *File) pinLater(e *openVersion) {
 	if e.timer != nil {
 		e.timer.Reset(blobfile.PinAfter)
 		return
@@ -203,11 +208,12 @@ func (f *File) pinLater(e *edition) {
 	})
 }
 
-func (f *File) release(e *edition) error {
+func (f *File) release(e *openVersion) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.users--
-	if e.users--; e.users > 0 {
+	e.users--
+	if e.users > 0 {
 		return nil
 	}
 	if e.timer != nil {

@@ -17,7 +17,8 @@ func (l *lazy[T]) get(create func() (T, error)) (T, error) {
 		if err != nil {
 			return value, err
 		}
-		l.value, l.made = value, true
+		l.value = value
+		l.made = true
 	}
 	return l.value, nil
 }

@@ -19,43 +19,44 @@ import (
 type Sources interface {
 	// Remote answers for one partition. It contacts nothing until it is asked.
 	Remote(v *Version, group olap.GroupID, partition *catalog.Partition) (scan.Remote, error)
-	// Rests returns, for each group whose new partitions would stay in a database,
-	// one that stands for the facts that have no partition yet. It contacts nothing.
-	Rests(ctx context.Context, v *Version) (map[olap.GroupID]*catalog.Partition, error)
-	// Reach returns the bounds of the queries that must ask a partition whose facts may have changed. It contacts nothing.
-	Reach(ctx context.Context, v *Version, group olap.GroupID, partition *catalog.Partition) (olap.Product, error)
+	// CatchAlls returns, for each group whose new partitions would stay in a database, a
+	// partition that stands for the facts that have none yet. It contacts nothing.
+	CatchAlls(ctx context.Context, v *Version) (map[olap.GroupID]*catalog.Partition, error)
+	// QueryBounds says which queries must ask a partition whose facts may have changed. They
+	// may be wider than the bounds that it was processed with. It contacts nothing.
+	QueryBounds(ctx context.Context, v *Version, group olap.GroupID, partition *catalog.Partition) (olap.Product, error)
 	// Versions runs the version query of each such partition that has one.
 	Versions(ctx context.Context, v *Version) (map[*catalog.Partition]string, error)
 	Close() error
 }
 
-// view is a version as it stands under the results of its version queries.
-type view struct {
+// liveVersion is a version as it stands under the results of its version queries.
+type liveVersion struct {
 	*Version
 	results map[*catalog.Partition]string
 }
 
-// live returns an edition as its sources now have it.
-func (f *File) live(ctx context.Context, e *edition) (*Version, error) {
+// live returns an open version as its sources now have it.
+func (f *File) live(ctx context.Context, e *openVersion) (*Version, error) {
 	sources := f.options.Sources
 	if sources == nil {
 		return e.Version, nil
 	}
-	ctx = turns.WithoutYield(ctx) // other statements wait for the same edition and connections
-	whole, err := e.whole.get(func() (*Version, error) { return e.withRests(ctx, sources) })
+	ctx = turns.WithoutYield(ctx) // other statements wait for the same version and connections
+	complete, err := e.complete.get(func() (*Version, error) { return e.withCatchAlls(ctx, sources) })
 	if err != nil {
 		return nil, err
 	}
-	results, err := sources.Versions(ctx, whole)
+	results, err := sources.Versions(ctx, complete)
 	if err != nil {
 		return nil, err
 	}
-	if last := e.view.Load(); last != nil && maps.Equal(last.results, results) {
+	if last := e.live.Load(); last != nil && maps.Equal(last.results, results) {
 		return last.Version, nil
 	}
-	v, err := whole.under(ctx, results, e.Version)
+	v, err := complete.given(ctx, results, e.Version)
 	if err == nil {
-		e.view.Store(&view{v, results})
+		e.live.Store(&liveVersion{v, results})
 	}
 	return v, err
 }
@@ -80,52 +81,54 @@ func (v *Version) editable() *catalog.Catalog {
 	return &c
 }
 
-// withRests returns the version with the partitions of [Sources.Rests] after the stored ones.
-func (v *Version) withRests(ctx context.Context, sources Sources) (*Version, error) {
-	rests, err := sources.Rests(ctx, v)
-	if err != nil || len(rests) == 0 {
+// withCatchAlls returns the version with the partitions of [Sources.CatchAlls] after the stored ones.
+func (v *Version) withCatchAlls(ctx context.Context, sources Sources) (*Version, error) {
+	catchAlls, err := sources.CatchAlls(ctx, v)
+	if err != nil || len(catchAlls) == 0 {
 		return v, err
 	}
 	c := v.editable()
-	for g, rest := range rests {
-		c.Groups[g].Partitions = append(c.Groups[g].Partitions, rest)
+	for g, catchAll := range catchAlls {
+		c.Groups[g].Partitions = append(c.Groups[g].Partitions, catchAll)
 	}
 	return newVersion(c, v.blobs, v.shared, v)
 }
 
-// under returns the version as it stands under some results, which is the stored one
-// if they are those of its processing. Any other partition in a database is unsettled:
+// given returns the version as it stands under some results, which is the stored one
+// if they are those of its processing. Any other partition in a database may have changed:
 // it has none of its aggregations, and a new stamp for each result.
-func (v *Version) under(ctx context.Context, results map[*catalog.Partition]string, stored *Version) (*Version, error) {
-	c, changes := v.editable(), ""
-	unsettled := map[*catalog.Partition]olap.Product{}
+func (v *Version) given(ctx context.Context, results map[*catalog.Partition]string, stored *Version) (*Version, error) {
+	c := v.editable()
+	changes := ""
+	changed := map[*catalog.Partition]olap.Product{}
 	for g, group := range c.Groups {
 		var partitions []*catalog.Partition
 		for i, p := range group.Partitions {
 			result, watched := results[p]
 			if !inDatabase(p) || watched && result == p.SourceVersion {
-				if i < len(stored.catalog.Groups[g].Partitions) { // a rest has no facts yet
+				if i < len(stored.catalog.Groups[g].Partitions) { // a catch-all has no facts yet
 					partitions = append(partitions, p)
 				}
 				continue
 			}
-			reach, err := v.shared.Sources.Reach(ctx, v, olap.GroupID(g), p)
+			bounds, err := v.shared.Sources.QueryBounds(ctx, v, olap.GroupID(g), p)
 			if err != nil {
 				return nil, err
 			}
-			changed := *p
-			changed.Bounds = reach
-			changed.SourceVersion, changed.Aggregations = result, nil
+			now := *p
+			now.Bounds = bounds
+			now.SourceVersion = result
+			now.Aggregations = nil
 			if watched {
-				changed.Stamp ^= olap.Stamp(xxhash.Sum64String(result))
+				now.Stamp ^= olap.Stamp(xxhash.Sum64String(result))
 				changes = fmt.Sprint(changes, g, " ", i, " ", result, " ")
 			}
-			partitions = append(partitions, &changed)
-			unsettled[&changed] = p.Bounds
+			partitions = append(partitions, &now)
+			changed[&now] = p.Bounds
 		}
 		group.Partitions = partitions
 	}
-	if len(unsettled) == 0 {
+	if len(changed) == 0 {
 		return stored, nil
 	}
 	if changes != "" {
@@ -133,20 +136,20 @@ func (v *Version) under(ctx context.Context, results map[*catalog.Partition]stri
 	}
 	live, err := newVersion(c, v.blobs, v.shared, v)
 	if err == nil {
-		live.unsettled = unsettled
+		live.changed = changed
 	}
 	return live, err
 }
 
-// Unsettled reports whether a partition's facts may have changed since it was processed.
-func (v *Version) Unsettled(p *catalog.Partition) bool {
-	_, ok := v.unsettled[p]
+// MayHaveChanged reports whether a partition's facts may have changed since it was processed.
+func (v *Version) MayHaveChanged(p *catalog.Partition) bool {
+	_, ok := v.changed[p]
 	return ok
 }
 
-// Promised returns the bounds that a partition in a database was processed with.
-func (v *Version) Promised(p *catalog.Partition) olap.Product {
-	if bounds, ok := v.unsettled[p]; ok {
+// ProcessedBounds returns the bounds that a partition in a database was processed with.
+func (v *Version) ProcessedBounds(p *catalog.Partition) olap.Product {
+	if bounds, ok := v.changed[p]; ok {
 		return bounds
 	}
 	return p.Bounds

@@ -48,7 +48,8 @@ func (c *pageCache) add(ref catalog.Ref, page *olap.Page) {
 		return
 	}
 	c.pages.Add(ref, page)
-	for c.room -= pageBytes(page); c.room < 0 && c.pages.Len() > 0; {
+	c.room -= pageBytes(page)
+	for c.room < 0 && c.pages.Len() > 0 {
 		_, oldest, _ := c.pages.RemoveOldest()
 		c.room += pageBytes(oldest)
 	}
@@ -60,8 +61,8 @@ func (v *Version) page(request olap.PageRequest) (*olap.Page, error) {
 	}
 	l := &v.schema.Levels[request.Level]
 	left := int64(l.Count) - int64(request.Page)*olap.PageSize
-	originIndex, index := v.place(request.Level)
-	blobs, err := v.origins[originIndex].levelBlobs(v.blobs, index)
+	table, index := v.place(request.Level)
+	blobs, err := v.tables[table].levelBlobs(v.blobs, index)
 	if err != nil {
 		return nil, err
 	}
@@ -103,7 +104,8 @@ func (v *Version) search(ctx context.Context, s olap.Search) (olap.Set, error) {
 			if !matches(page.At(int(member % olap.PageSize))) {
 				continue
 			}
-			if found = append(found, member); len(found) == s.Limit {
+			found = append(found, member)
+			if len(found) == s.Limit {
 				return olap.SetOf(found...), nil
 			}
 		}

@@ -23,8 +23,8 @@ func readCatalog(r *blobfile.Reader) (*catalog.Catalog, error) {
 	}
 	db, err := resolve.Resolve(def)
 	if err != nil {
-		return nil, fmt.Errorf("its roles cannot be enforced, as its definition has a mistake: %w; correct that, and build the cube again",
-			err)
+		return nil, fmt.Errorf("its roles cannot be enforced, as its definition has a mistake: %w; "+
+			"correct that, and build the cube again", err)
 	}
 	c.Schema.Roles = db.Roles
 	return c, nil

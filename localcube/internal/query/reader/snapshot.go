@@ -15,24 +15,24 @@ import (
 // Snapshot is a version that is kept for as long as it is open. So is the snapshot
 // of a database that it has read.
 type Snapshot struct {
-	edition *edition
-	live    *Version // the edition, as its sources have it
-	file    *File
-	scope   scope.Scope // for a caller that brings none
-	closed  atomic.Bool
+	open   *openVersion
+	live   *Version // the open version, as its sources have it
+	file   *File
+	scope  scope.Scope // for a caller that brings none
+	closed atomic.Bool
 }
 
 // Version implements [olap.Snapshot].
 func (s *Snapshot) Version() *olap.Version { return s.live.version }
 
 // Schema implements [olap.Snapshot].
-func (s *Snapshot) Schema() *olap.Schema { return s.edition.schema }
+func (s *Snapshot) Schema() *olap.Schema { return s.open.schema }
 
 // Freshness implements [olap.Snapshot].
-func (s *Snapshot) Freshness() olap.Freshness { return s.edition.Freshness() }
+func (s *Snapshot) Freshness() olap.Freshness { return s.open.Freshness() }
 
 // Stored returns the reader of the version, for as long as the snapshot is open.
-func (s *Snapshot) Stored() *Version { return s.edition.Version }
+func (s *Snapshot) Stored() *Version { return s.open.Version }
 
 // Read implements [olap.Snapshot].
 func (s *Snapshot) Read(ctx context.Context, batch olap.Batch) (olap.Reply, error) {
@@ -63,8 +63,8 @@ func (s *Snapshot) explain(err error) error {
 		return err
 	}
 	if s.file.path != "" {
-		if r, openErr := blobfile.Open(s.edition.target); openErr == nil {
-			moved := r.Head().Checksum != s.edition.reader.Head().Checksum
+		if r, openErr := blobfile.Open(s.open.target); openErr == nil {
+			moved := r.Head().Checksum != s.open.reader.Head().Checksum
 			if r.Close() == nil && moved {
 				return fmt.Errorf("%s changed while it was read: %w", s.file.name, olap.ErrVersionGone)
 			}
@@ -78,8 +78,8 @@ func (s *Snapshot) Close() error {
 	if s.closed.Swap(true) {
 		return nil
 	}
-	return errors.Join(s.scope.Close(), s.file.release(s.edition))
+	return errors.Join(s.scope.Close(), s.file.release(s.open))
 }
 
 // Format returns the version of the file format that the snapshot was written in.
-func (s *Snapshot) Format() int { return s.edition.reader.Head().Format }
+func (s *Snapshot) Format() int { return s.open.reader.Head().Format }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/pivotkit/pivotkit/internal/base/cancel"
 	"github.com/pivotkit/pivotkit/internal/base/turns"
 	"github.com/pivotkit/pivotkit/localcube/internal/query/scan"
 	"github.com/pivotkit/pivotkit/localcube/internal/store/blobfile"
@@ -15,7 +14,7 @@ import (
 	"github.com/pivotkit/pivotkit/olap"
 )
 
-// dimensionTable is what has been read of an origin. Its dimensions share it.
+// dimensionTable is what has been read of a dimension table. Its dimensions share it.
 type dimensionTable struct {
 	*catalog.DimensionTable
 	directory lazy[catalog.Directory]
@@ -35,8 +34,8 @@ type binding struct {
 	identity bool // each id is its own row
 }
 
-func (o *dimensionTable) levelBlobs(blobs blobfile.Blobs, level int) (*catalog.LevelBlobs, error) {
-	directory, err := o.directory.get(func() (catalog.Directory, error) { return o.ReadDirectory(blobs) })
+func (t *dimensionTable) levelBlobs(blobs blobfile.Blobs, level int) (*catalog.LevelBlobs, error) {
+	directory, err := t.directory.get(func() (catalog.Directory, error) { return t.ReadDirectory(blobs) })
 	if err != nil {
 		return nil, err
 	}
@@ -44,39 +43,39 @@ func (o *dimensionTable) levelBlobs(blobs blobfile.Blobs, level int) (*catalog.L
 }
 
 // allRows counts the row of the Unknown member too.
-func (o *dimensionTable) allRows() int {
-	if o.Unknown {
-		return o.Rows + 1
+func (t *dimensionTable) allRows() int {
+	if t.Unknown {
+		return t.Rows + 1
 	}
-	return o.Rows
+	return t.Rows
 }
 
-func (o *dimensionTable) membersOfRows(blobs blobfile.Blobs, level int, count uint32) ([]uint32, error) {
-	return o.members.get(level, func() ([]uint32, error) {
-		l, err := o.levelBlobs(blobs, level)
+func (t *dimensionTable) membersOfRows(blobs blobfile.Blobs, level int, count uint32) ([]uint32, error) {
+	return t.members.get(level, func() ([]uint32, error) {
+		l, err := t.levelBlobs(blobs, level)
 		if err != nil {
 			return nil, err
 		}
 		members, err := catalog.ReadIndexes(blobs, l.Of, int(count))
-		if err == nil && len(members) != o.allRows() {
+		if err == nil && len(members) != t.allRows() {
 			err = blobfile.Damaged("blob %d does not fit its dimension", l.Of.ID)
 		}
 		return members, err
 	})
 }
 
-func (o *dimensionTable) binding(blobs blobfile.Blobs, keys string, count int) (*binding, error) {
-	return o.bindings.get(keys, func() (*binding, error) {
-		rows, err := catalog.ReadIndexes(blobs, o.Bindings[keys], o.Rows)
+func (t *dimensionTable) binding(blobs blobfile.Blobs, keys string, count int) (*binding, error) {
+	return t.bindings.get(keys, func() (*binding, error) {
+		rows, err := catalog.ReadIndexes(blobs, t.Bindings[keys], t.Rows)
 		if err != nil {
 			return nil, err
 		}
 		missing := uint32(olap.None)
-		if o.Unknown {
-			missing = uint32(o.Rows)
+		if t.Unknown {
+			missing = uint32(t.Rows)
 		}
 		b := &binding{rows: append(rows, slices.Repeat([]uint32{olap.None}, max(0, count-len(rows)))...)}
-		b.identity = len(b.rows) == o.allRows()
+		b.identity = len(b.rows) == t.allRows()
 		for id, row := range b.rows {
 			if row == olap.None {
 				b.rows[id] = missing
@@ -92,12 +91,12 @@ func (o *dimensionTable) binding(blobs blobfile.Blobs, keys string, count int) (
 
 // Ordinals implements [scan.Store].
 func (v *Version) Ordinals(ctx context.Context, group olap.GroupID, level olap.LevelID) ([]uint32, error) {
-	originIndex, index := v.place(level)
-	o := v.origins[originIndex]
-	if !o.Processed {
-		return nil, fmt.Errorf("dimension %s is %w: run pivot process --type default", o.Name, olap.ErrUnprocessed)
+	table, index := v.place(level)
+	t := v.tables[table]
+	if !t.Processed {
+		return nil, fmt.Errorf("dimension %s is %w: run pivot process --type default", t.Name, olap.ErrUnprocessed)
 	}
-	members, err := o.membersOfRows(v.blobs, index, v.schema.Levels[level].Count)
+	members, err := t.membersOfRows(v.blobs, index, v.schema.Levels[level].Count)
 	if err = cmp.Or(err, ctx.Err()); err != nil || group == olap.NoGroup {
 		return members, err
 	}
@@ -106,46 +105,43 @@ func (v *Version) Ordinals(ctx context.Context, group olap.GroupID, level olap.L
 		return members, nil
 	}
 	keys := v.catalog.Groups[group].Keys[link.Column]
-	return o.ordinals.get(boundLevel{keys, index}, func() ([]uint32, error) {
-		ctx := turns.WithoutYield(ctx) // other requests wait for the same array
-		b, err := o.binding(v.blobs, keys, v.catalog.Keys[keys].Len())
+	return t.ordinals.get(boundLevel{keys, index}, func() ([]uint32, error) {
+		b, err := t.binding(v.blobs, keys, v.catalog.Keys[keys].Len())
 		if err != nil || b.identity {
 			return members, err
 		}
 		ordinals := make([]uint32, len(b.rows))
-		for from, to := range cancel.Spans(ctx, len(ordinals)) {
-			for id := from; id < to; id++ {
-				ordinals[id] = scan.Absent
-				if b.rows[id] != olap.None {
-					ordinals[id] = members[b.rows[id]]
-				}
+		for id, row := range b.rows {
+			ordinals[id] = scan.Absent
+			if row != olap.None {
+				ordinals[id] = members[row]
 			}
 		}
-		return ordinals, ctx.Err()
+		return ordinals, nil
 	})
 }
 
 // Bridge implements [scan.Store].
 func (v *Version) Bridge(_ context.Context, group olap.GroupID, dimension olap.DimensionID) (*scan.Bridge, error) {
 	g := v.catalog.Groups[group]
-	o := v.origins[v.catalog.Dimensions[dimension].DimensionTable]
+	t := v.tables[v.catalog.Dimensions[dimension].DimensionTable]
 	ref := g.Bridges[g.Links[dimension].Bridge].Pairs
 	if ref.IsZero() {
-		return nil, fmt.Errorf("dimension %s is %w: run pivot process --type default", o.Name, olap.ErrUnprocessed)
+		return nil, fmt.Errorf("dimension %s is %w: run pivot process --type default", t.Name, olap.ErrUnprocessed)
 	}
-	return v.pairs.get(ref, func() (*scan.Bridge, error) {
+	return v.bridges.get(ref, func() (*scan.Bridge, error) {
 		arrays, err := catalog.ReadArrays(v.blobs, ref, 2)
 		if err != nil {
 			return nil, err
 		}
 		b := &scan.Bridge{Start: arrays[0], Rows: arrays[1]}
 		for i, row := range b.Rows {
-			b.Rows[i] = min(row, uint32(o.Rows)) // olap.None becomes the row of Unknown
+			b.Rows[i] = min(row, uint32(t.Rows)) // olap.None becomes the row of Unknown
 		}
 		if len(b.Start) == 0 || !slices.IsSorted(b.Start) || int(b.Start[len(b.Start)-1]) != len(b.Rows) {
 			return nil, blobfile.Damaged("blob %d is malformed", ref.ID)
 		}
-		return b, catalog.CheckIndexes(ref, b.Rows, o.allRows())
+		return b, catalog.CheckIndexes(ref, b.Rows, t.allRows())
 	})
 }
 

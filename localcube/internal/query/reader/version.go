@@ -1,4 +1,9 @@
 // Package reader answers queries from a cube file.
+//
+// A [File] follows the file as writers commit to it, and gives each statement a [Snapshot] of
+// the newest version. A [Version] reads members, keys and directories when they are first
+// needed, and hands requests for slices to package scan. Partitions that leave their facts in a
+// database are reached through [Sources], which package pushdown implements.
 package reader
 
 import (
@@ -19,18 +24,18 @@ import (
 // Version reads one version of a cube file, each part when it is first needed.
 // It is safe for concurrent use.
 type Version struct {
-	catalog   *catalog.Catalog
-	blobs     blobfile.Blobs
-	schema    *olap.Schema
-	version   *olap.Version
-	shared    *Shared
-	origins   []*dimensionTable
-	unsettled map[*catalog.Partition]olap.Product // with the bounds that the definition promises
+	catalog *catalog.Catalog
+	blobs   blobfile.Blobs
+	schema  *olap.Schema
+	version *olap.Version
+	shared  *Shared
+	tables  []*dimensionTable
+	changed map[*catalog.Partition]olap.Product // those that may have, with the bounds that they were processed with
 
-	groups []lazy[scan.Group]
-	views  memo[string, *scan.DB]
-	keys   memo[string, *rowset.Column]
-	pairs  memo[catalog.Ref, *scan.Bridge]
+	groups   []lazy[scan.Group]
+	scanners memo[string, *scan.DB]
+	keys     memo[string, *rowset.Column]
+	bridges  memo[catalog.Ref, *scan.Bridge]
 }
 
 // Shared is what the versions of one file have in common.
@@ -56,11 +61,11 @@ func newVersion(c *catalog.Catalog, blobs blobfile.Blobs, shared *Shared, before
 		version: versionOf(c, shared.Sources != nil),
 		groups:  make([]lazy[scan.Group], len(c.Groups)),
 	}
-	for _, o := range c.DimensionTables {
-		v.origins = append(v.origins, &dimensionTable{DimensionTable: o})
+	for _, t := range c.DimensionTables {
+		v.tables = append(v.tables, &dimensionTable{DimensionTable: t})
 	}
-	if before != nil && before.version.Database == c.Database && before.version.Schema == c.SchemaStamp &&
-		slices.Equal(before.version.Dimensions, v.version.Dimensions) {
+	sameSchema := before != nil && before.version.Database == c.Database && before.version.Schema == c.SchemaStamp
+	if sameSchema && slices.Equal(before.version.Dimensions, v.version.Dimensions) {
 		v.schema = before.schema
 		return v, nil
 	}
@@ -79,9 +84,10 @@ func versionOf(c *catalog.Catalog, live bool) *olap.Version {
 	for _, g := range c.Groups {
 		var partitions []olap.Partition
 		for _, p := range g.Partitions {
+			rows, counted := p.RowCount()
 			volatile := live && inDatabase(p) && p.SourceVersion == ""
 			partitions = append(partitions, olap.Partition{
-				Name: p.Name, Stamp: p.Stamp, Rows: p.Rows, Bounds: p.Bounds, Volatile: volatile,
+				Name: p.Name, Stamp: p.Stamp, Rows: rows, InDatabase: !counted, Bounds: p.Bounds, Volatile: volatile,
 			})
 		}
 		v.Partitions = append(v.Partitions, partitions)
@@ -93,21 +99,22 @@ func versionOf(c *catalog.Catalog, live bool) *olap.Version {
 func (v *Version) readSchema() error {
 	schema := v.catalog.Schema
 	schema.Levels = slices.Clone(schema.Levels)
-	shapes := make([][]olap.Level, len(v.origins))
-	for i, o := range v.origins {
-		if o.Processed {
+	shapes := make([][]olap.Level, len(v.tables))
+	for i, t := range v.tables {
+		if t.Processed {
 			var err error
-			if shapes[i], err = o.ReadShapes(v.blobs); err != nil {
-				return fmt.Errorf("dimension %s: %w", o.Name, err)
+			if shapes[i], err = t.ReadShapes(v.blobs); err != nil {
+				return fmt.Errorf("dimension %s: %w", t.Name, err)
 			}
 		}
 	}
 	for id := range schema.Levels {
 		l := &schema.Levels[id]
-		originIndex, index := v.place(olap.LevelID(id))
-		if shapes[originIndex] != nil {
-			s := &shapes[originIndex][index]
-			l.FirstChild, l.Operators = s.FirstChild, s.Operators
+		table, index := v.place(olap.LevelID(id))
+		if shapes[table] != nil {
+			s := &shapes[table][index]
+			l.FirstChild = s.FirstChild
+			l.Operators = s.Operators
 			l.Placeholders = s.Placeholders
 			l.DataMembers = s.DataMembers
 			l.Unknown = s.Unknown
@@ -123,8 +130,8 @@ func (v *Version) readSchema() error {
 	return nil
 }
 
-// place returns a level's origin, and its index among that one's levels.
-func (v *Version) place(level olap.LevelID) (origin, index int) {
+// place returns a level's dimension table, and its index among that one's levels.
+func (v *Version) place(level olap.LevelID) (table, index int) {
 	s := &v.catalog.Schema
 	d := s.DimensionOf(level)
 	return v.catalog.Dimensions[d].DimensionTable, int(level - s.Hierarchies[s.Dimensions[d].Hierarchies[0]].Levels[0])
@@ -156,7 +163,7 @@ func (v *Version) Close() error { return nil }
 // DB returns a scanner that has the partitions of the given groups, which
 // ascend, and none of the others.
 func (v *Version) DB(groups ...olap.GroupID) (*scan.DB, error) {
-	return v.views.get(fmt.Sprint(groups), func() (*scan.DB, error) {
+	return v.scanners.get(fmt.Sprint(groups), func() (*scan.DB, error) {
 		db := &scan.DB{
 			Schema: v.schema, Groups: make([]scan.Group, len(v.groups)),
 			Store: v, Cache: v.shared.Segments, Workers: v.shared.Workers,

@@ -129,7 +129,7 @@ func (c *Column) Offsets(buf []uint32, p Pick) []uint32 {
 		Fill(buf[at:end], offset)
 		at = end
 	}
-	return squeeze(buf, p)
+	return compact(buf, p)
 }
 
 // Ints returns the picked values in buf, with neutral for each null. It uses
@@ -181,8 +181,8 @@ func Fill[T any](s []T, v T) {
 	}
 }
 
-// squeeze moves the picked ones among p.Len values to the front.
-func squeeze(values []uint32, p Pick) []uint32 {
+// compact moves the picked ones among p.Len values to the front.
+func compact(values []uint32, p Pick) []uint32 {
 	if p.Only == nil {
 		return values[:p.Len]
 	}

@@ -51,7 +51,7 @@ func Encode[T uint32 | int64](values []T, nulls []bool) (Stats, []byte) {
 	if slices.Contains(nulls, true) {
 		return encodeNullable(values, nulls)
 	}
-	stats, changes := survey(values)
+	stats, changes := statsOf(values)
 	if stats.Span() == 0 {
 		return stats, nil
 	}
@@ -68,7 +68,7 @@ func encodeNullable[T uint32 | int64](values []T, nulls []bool) (Stats, []byte) 
 			filled = append(filled, int64(v))
 		}
 	}
-	stats, _ := survey(filled)
+	stats, _ := statsOf(filled)
 	stats.Nulls = len(values) - len(filled)
 	if len(filled) == 0 {
 		return stats, nil
@@ -80,12 +80,12 @@ func encodeNullable[T uint32 | int64](values []T, nulls []bool) (Stats, []byte) 
 			filled[i] = stats.Min
 		}
 	}
-	_, changes := survey(filled)
+	_, changes := statsOf(filled)
 	return stats, appendBody(head, filled, stats, changes)
 }
 
-// survey also counts the values that differ from the one before.
-func survey[T uint32 | int64](values []T) (stats Stats, changes int) {
+// statsOf also counts the values that differ from the one before.
+func statsOf[T uint32 | int64](values []T) (stats Stats, changes int) {
 	if len(values) == 0 {
 		return Stats{}, 0
 	}

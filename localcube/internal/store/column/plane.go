@@ -42,7 +42,7 @@ func (p *plane) read(buf []uint32, pick Pick) []uint32 {
 	for i := tail; i < pick.Len; i++ {
 		buf[i] = p.at(pick.From + i)
 	}
-	return squeeze(buf, pick)
+	return compact(buf, pick)
 }
 
 func (p *plane) at(row int) uint32 {

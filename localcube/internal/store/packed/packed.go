@@ -41,7 +41,8 @@ func (r *Reader) Err() error {
 // Require fails the reader unless a condition holds.
 func (r *Reader) Require(condition bool) {
 	if !condition {
-		r.data, r.failed = nil, true
+		r.data = nil
+		r.failed = true
 	}
 }
 
@@ -105,7 +106,8 @@ func (r *Reader) Set(limit uint32) (s olap.Set) {
 		if r.failed {
 			return nil
 		}
-		s, end = append(s, olap.Range{Lo: lo, Hi: hi}), hi
+		s = append(s, olap.Range{Lo: lo, Hi: hi})
+		end = hi
 	}
 	return s
 }
@@ -116,7 +118,8 @@ func AppendArray(data []byte, array []uint32) []byte {
 	data = binary.AppendUvarint(data, uint64(len(array)))
 	var last uint32
 	for _, v := range array {
-		data, last = binary.AppendVarint(data, int64(int32(v-last))), v
+		data = binary.AppendVarint(data, int64(int32(v-last)))
+		last = v
 	}
 	return data
 }
@@ -131,7 +134,8 @@ func (r *Reader) Array() []uint32 {
 			last += uint32(data[0]>>1) ^ -uint32(data[0]&1)
 			data = data[1:]
 		} else if v, n := binary.Varint(data); n > 0 {
-			last, data = last+uint32(v), data[n:]
+			last += uint32(v)
+			data = data[n:]
 		} else {
 			r.Require(false)
 			return nil
@@ -155,26 +159,26 @@ func Decompress(blob []byte) *Reader {
 	return &Reader{data: data, failed: err != nil}
 }
 
-var squeezer = sync.OnceValue(func() *zstd.Encoder {
+var zstdEncoder = sync.OnceValue(func() *zstd.Encoder {
 	// Only invalid options fail.
 	encoder, _ := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderCRC(false),
 		zstd.WithEncoderConcurrency(2), zstd.WithWindowSize(1<<18), zstd.WithAllLitEntropyCompression(true))
 	return encoder
 })
 
-var unsqueezer = sync.OnceValue(func() *zstd.Decoder {
+var zstdDecoder = sync.OnceValue(func() *zstd.Decoder {
 	// Only invalid options fail.
 	decoder, _ := zstd.NewReader(nil, zstd.WithDecoderConcurrency(2), zstd.WithDecodeAllCapLimit(true))
 	return decoder
 })
 
 // Squeeze returns a blob for data that is seldom read, and should be small.
-func Squeeze(data []byte) []byte { return frame(len(data), squeezer().EncodeAll(data, nil)) }
+func Squeeze(data []byte) []byte { return frame(len(data), zstdEncoder().EncodeAll(data, nil)) }
 
 // Unsqueeze reads what [Squeeze] wrote.
 func Unsqueeze(blob []byte) *Reader {
 	size, body := unframe(blob)
-	data, err := unsqueezer().DecodeAll(body, make([]byte, 0, size))
+	data, err := zstdDecoder().DecodeAll(body, make([]byte, 0, size))
 	if err != nil || len(data) != size {
 		return &Reader{failed: true}
 	}
