@@ -90,7 +90,9 @@ type identifierLeaf struct{ segment syntax.Segment }
 func (l identifierLeaf) text() string { return l.segment.Text }
 
 func (l *identifierLeaf) Parse(tokens *lexer.PeekingLexer) error {
-	switch t := tokens.Peek(); {
+	t := tokens.Peek()
+	stopIfCancelled(t.Pos.Filename)
+	switch {
 	case t.Type == wordToken, t.Type == bracketedToken:
 		l.segment = parser{tokens}.simpleSegment("a name")
 	case t.Type == stringToken && t.Value[0] == '"':

@@ -135,11 +135,11 @@ type systemRule struct {
 
 func (r *systemRule) tree() *syntax.SystemSelect {
 	s := &syntax.SystemSelect{
-		Place: place(r.Tokens), Distinct: r.Distinct, Top: -1, Columns: each(r.Columns, exprLeaf.tree),
+		Place: place(r.Tokens), Distinct: r.Distinct, Columns: each(r.Columns, exprLeaf.tree),
 		Table: r.Table.segment, Where: r.Where.expr, OrderBy: each(r.OrderBy, (*orderRule).tree),
 	}
 	if r.Top != nil {
-		s.Top = r.Top.n
+		s.Top = &r.Top.n
 	}
 	for _, column := range s.Columns {
 		if alias, ok := column.(*syntax.Alias); ok {

@@ -2,6 +2,7 @@ package mdxparse
 
 import (
 	"cmp"
+	"context"
 	"slices"
 	"strings"
 
@@ -35,7 +36,13 @@ func Parse(text string) (Statement, error) { return Limits{}.Parse(text) }
 
 // Parse is [Parse] within these limits.
 func (l Limits) Parse(text string) (Statement, error) {
-	return parse(l, text, func(p parser) Statement {
+	return l.ParseContext(context.Background(), text)
+}
+
+// ParseContext is [Limits.Parse], but stops soon after ctx ends, and returns its cause.
+// A text near the limits can take seconds.
+func (l Limits) ParseContext(ctx context.Context, text string) (Statement, error) {
+	return parse(ctx, l, text, func(p parser) Statement {
 		p.skipTerminators()
 		s := p.statement()
 		p.endStatement()
@@ -47,8 +54,11 @@ func (l Limits) Parse(text string) (Statement, error) {
 }
 
 // ParseExpr reads one expression, within the default limits.
-func ParseExpr(text string) (Expr, error) {
-	return parse(Limits{}, text, func(p parser) Expr {
+func ParseExpr(text string) (Expr, error) { return ParseExprContext(context.Background(), text) }
+
+// ParseExprContext is [ParseExpr], but stops soon after ctx ends, and returns its cause.
+func ParseExprContext(ctx context.Context, text string) (Expr, error) {
+	return parse(ctx, Limits{}, text, func(p parser) Expr {
 		x := p.expr()
 		if !p.Peek().EOF() {
 			p.expected("an operator or the end of the expression")
@@ -59,7 +69,7 @@ func ParseExpr(text string) (Expr, error) {
 
 // ParseScript reads any number of statements, separated by semicolons, within the default limits.
 func ParseScript(text string) ([]Statement, error) {
-	return parse(Limits{}, text, func(p parser) []Statement {
+	return parse(context.Background(), Limits{}, text, func(p parser) []Statement {
 		var script []Statement
 		for p.skipTerminators(); !p.Peek().EOF(); p.endStatement() {
 			script = append(script, p.statement())
@@ -70,17 +80,21 @@ func ParseScript(text string) ([]Statement, error) {
 
 // parse runs read over the tokens of text. The parser never backtracks, so its
 // first error is final: it is raised as a panic, and caught here.
-func parse[T any](limits Limits, text string, read func(parser) T) (result T, err error) {
+func parse[T any](ctx context.Context, limits Limits, text string, read func(parser) T) (result T, err error) {
 	defer func() {
 		switch failure := recover().(type) {
 		case nil:
 		case *olap.Error:
 			err = failure
+		case cancelled:
+			err = failure.cause
 		default:
 			panic(failure)
 		}
 	}()
-	tokens, err := lexer.Upgrade(newTokenizer(text, limits.withDefaults()))
+	key, release := watch(ctx, text)
+	defer release()
+	tokens, err := lexer.Upgrade(newTokenizer(text, key, limits.withDefaults()))
 	if err != nil {
 		return result, err
 	}
@@ -107,6 +121,7 @@ var statementWords = []string{
 // statement picks a grammar by the first words, so that a program pays to build
 // only the grammars that it uses.
 func (p parser) statement() Statement {
+	stopIfCancelled(p.Peek().Pos.Filename)
 	first := strings.ToUpper(p.Peek().Value)
 	switch first {
 	case "SELECT", "WITH":

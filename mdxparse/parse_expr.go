@@ -103,6 +103,7 @@ func (p parser) atCastType() bool {
 
 func (p parser) prefixed() Expr {
 	t := p.Peek()
+	stopIfCancelled(t.Pos.Filename)
 	op := syntax.Operator(t.Value)
 	if t.Type == wordToken && is(t, "DISTINCT") && !is(p.ahead(1), "(") && startsOperand(p.ahead(1)) {
 		op = syntax.Distinct

@@ -38,13 +38,14 @@ func (tokenTypes) Symbols() map[string]lexer.TokenType {
 
 func (tokenTypes) Lex(_ string, r io.Reader) (lexer.Lexer, error) {
 	text, err := io.ReadAll(r)
-	return newTokenizer(string(text), Limits{}.withDefaults()), err
+	return newTokenizer(string(text), "", Limits{}.withDefaults()), err
 }
 
 // tokenizer feeds participle. It drops comments, opens formulas in quotes and
 // enforces the limits, so the recursive code after it needs no state.
 type tokenizer struct {
 	text    string
+	key     string // see watch
 	lex     lex.Lexer
 	at      olap.Position // the start of the latest token
 	formula quotedFormula
@@ -59,14 +60,18 @@ type quotedFormula struct {
 	end          int // the closing quote
 }
 
-func newTokenizer(text string, limits Limits) *tokenizer {
-	return &tokenizer{text: text, at: olap.Position{Line: 1, Column: 1}, budget: budget{left: limits, limits: limits}}
+func newTokenizer(text, key string, limits Limits) *tokenizer {
+	return &tokenizer{text: text, key: key, at: olap.Position{Line: 1, Column: 1}, budget: budget{left: limits, limits: limits}}
 }
 
 // Next returns the next token.
 func (z *tokenizer) Next() (lexer.Token, error) {
 	if len(z.text) > z.limits.Size {
 		return lexer.Token{}, lex.TooLong(z.limits.Size)
+	}
+	const tokensPerCheck = 1024
+	if z.left.Tokens%tokensPerCheck == 0 {
+		stopIfCancelled(z.key)
 	}
 	t, flags := z.scan()
 	for t.Kind == lex.Comment && !t.Unclosed {
@@ -79,7 +84,7 @@ func (z *tokenizer) Next() (lexer.Token, error) {
 	z.at = lex.Advance(z.at, z.text[z.at.Offset:t.Start])
 	token := lexer.Token{
 		Type: lexer.TokenType(t.Kind) | flags, Value: t.Text,
-		Pos: lexer.Position{Offset: z.at.Offset, Line: z.at.Line, Column: z.at.Column},
+		Pos: lexer.Position{Filename: z.key, Offset: z.at.Offset, Line: z.at.Line, Column: z.at.Column},
 	}
 	switch {
 	case t.Kind == lex.EOF:

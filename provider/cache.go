@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/pivotkit/pivotkit/internal/service/run"
+
 	"github.com/pivotkit/pivotkit/cache"
 )
 
@@ -11,9 +13,9 @@ import (
 // they, and others that need less, cost no round trip later.
 func (c *Conn) Preheat(ctx context.Context, queries ...string) error {
 	for i, mdx := range queries {
-		_, err := c.measure(ctx, mdx, nil, func(ctx context.Context, b backend, s *statement) (*Cellset, error) {
-			s.onClient = true
-			return c.dispatch(ctx, b, s)
+		_, err := c.measure(ctx, mdx, nil, func(ctx context.Context, b backend, s *run.Statement) (*Cellset, error) {
+			s.OnClient = true
+			return c.execute(ctx, b, s)
 		})
 		if err != nil {
 			return fmt.Errorf("preheat query %d: %w", i+1, err)
@@ -24,8 +26,8 @@ func (c *Conn) Preheat(ctx context.Context, queries ...string) error {
 
 // Counters returns the client cache's counters.
 func (c *Conn) Counters() cache.Stats {
-	if server, ok := c.primary.(*foreign); ok {
-		return server.counters()
+	if c.db.xmla != nil {
+		return c.db.xmla.Stats()
 	}
 	if c.db.main.cache == nil {
 		return cache.Stats{}
@@ -35,12 +37,12 @@ func (c *Conn) Counters() cache.Stats {
 
 // ClearCache empties the client cache.
 func (c *Conn) ClearCache() {
-	if server, ok := c.primary.(*foreign); ok {
-		server.clearCache()
+	if c.db.xmla != nil {
+		c.db.xmla.ClearCache()
 	}
-	for _, o := range c.db.origins() {
-		if o.cache != nil {
-			o.cache.Clear()
+	for _, source := range c.db.sources() {
+		if source.cache != nil {
+			source.cache.Clear()
 		}
 	}
 }

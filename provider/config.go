@@ -104,6 +104,9 @@ func (c *Config) engineOptions() engine.Options {
 
 func (c *Config) syncPeriod() time.Duration { return cmp.Or(c.SyncPeriod, defaultSyncPeriod) }
 
+// checksEachStatement reports whether the period is [NoSync].
+func (c *Config) checksEachStatement() bool { return c.SyncPeriod < 0 }
+
 func (c *Config) tlsConfig() (*tls.Config, error) {
 	if c.CAFile == "" && c.CertFile == "" && c.KeyFile == "" {
 		return c.TLS, nil

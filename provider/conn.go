@@ -5,11 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"sync"
-	"sync/atomic"
 	"time"
 
+	"github.com/pivotkit/pivotkit/internal/service/run"
+
 	"github.com/pivotkit/pivotkit/internal/engine"
-	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -18,6 +18,7 @@ import (
 type Conn struct {
 	db       *database
 	session  *engine.Session
+	files    run.Files
 	primary  backend
 	fallback *standIn // the offline file, or nil
 	journal  *journal // nil unless the two have a session each
@@ -27,40 +28,37 @@ type Conn struct {
 	work     sync.WaitGroup // calls and subscriptions
 	mu       sync.Mutex     // orders work.Add before the end of lifetime
 
-	planned atomic.Pointer[syntax.CreateCube]
 }
 
 // backend answers for one session: our evaluator, or a server that takes statements whole.
 type backend interface {
-	execute(ctx context.Context, s *statement) (*Cellset, error)
-	why(ctx context.Context, s *statement, cell int) (*olap.Derivation, error)
-	drillThrough(ctx context.Context, s *statement, cell, maxRows int) (*Cellset, error)
-	Cubes(ctx context.Context) ([]*olap.CubeInfo, error)
-	Members(ctx context.Context, query MemberQuery) ([]*Member, error)
-	Functions(ctx context.Context) ([]olap.FunctionInfo, error)
-	status(ctx context.Context) (Status, error)
-	// refresh moves to the current version.
-	refresh(ctx context.Context) error
+	run.Backend
+	Why(ctx context.Context, s *run.Statement, cell int) (*olap.Derivation, error)
+	DrillThrough(ctx context.Context, s *run.Statement, cell, maxRows int) (*Cellset, error)
 	// lastHeard reports whether the server is known to be out of reach, and if so
 	// when what the cache has of it was last known to be current.
 	lastHeard(context.Context) (at time.Time, away bool)
-	close() error
 }
 
 // newConn starts a session, which takes over db.
 func newConn(db *database) *Conn {
 	c := &Conn{db: db, session: engine.NewSession(db.config.engineOptions())}
 	c.lifetime, c.end = context.WithCancel(context.Background())
-	if db.main != nil {
-		c.primary = &evaluator{origin: db.main, config: &db.config, session: c.session}
+	c.files = run.Files{
+		Path: db.path, Rows: db.rows, KeepExisting: db.config.UseExistingFile,
+		Build: db.buildFromStatements, Rebuild: db.rebuild, Save: c.createGlobalCube,
+	}
+	if db.xmla != nil {
+		c.primary = &foreign{db.xmla}
 	} else {
-		c.primary = &foreign{config: &db.config}
+		c.primary = newEvaluator(db.main, &db.config, c.session)
 	}
 	if db.offline != nil {
-		c.fallback = &standIn{evaluator: evaluator{origin: db.offline, config: &db.config, session: c.session}}
+		c.fallback = &standIn{evaluator: newEvaluator(db.offline, &db.config, c.session)}
+		c.fallback.StandIn = true
 	}
-	if db.offline != nil && db.main == nil {
-		c.journal = &journal{behind: map[backend][]*statement{}}
+	if db.offline != nil && db.xmla != nil {
+		c.journal = &journal{server: c.primary, file: c.fallback, missed: map[backend][]*run.Statement{}}
 	}
 	return c
 }
@@ -76,7 +74,7 @@ func (c *Conn) Close() error {
 		return nil
 	}
 	c.work.Wait()
-	return errors.Join(c.primary.close(), c.db.release())
+	return c.db.release()
 }
 
 var errClosed = fmt.Errorf("the connection is %w", olap.ErrClosed)

@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/pivotkit/pivotkit/internal/base/sysmem"
+	"github.com/pivotkit/pivotkit/internal/base/memory"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -35,7 +35,7 @@ var connections = map[string]Config{
 		DataSource: "http://host/xmla", Catalog: "Shop",
 	},
 	`Provider=MSOLAP.2;Data Source=C:\My Cubes\shop.cub;Client Cache Size=25;Auto Synch Period=10000`: {
-		DataSource: `C:\My Cubes\shop.cub`, CacheBytes: sysmem.Percent(25), SyncPeriod: 10 * time.Second,
+		DataSource: `C:\My Cubes\shop.cub`, CacheBytes: memory.Percent(25), SyncPeriod: 10 * time.Second,
 	},
 }
 

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/pivotkit/pivotkit/internal/service/run"
+
 	"github.com/pivotkit/pivotkit/internal/cube/flatten"
 	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
 	"github.com/pivotkit/pivotkit/olap"
@@ -114,22 +116,21 @@ func (c *sqlConn) run(ctx context.Context, mdx string, args []driver.NamedValue)
 	for i, arg := range args {
 		params[i] = Param{arg.Name, arg.Value}
 	}
-	return c.conn.measure(ctx, mdx, params, func(ctx context.Context, b backend, s *statement) (*Cellset, error) {
-		askForAllFacts(s)
-		return c.conn.dispatch(ctx, b, s)
+	return c.conn.measure(ctx, mdx, params, func(ctx context.Context, b backend, s *run.Statement) (*Cellset, error) {
+		return c.conn.execute(ctx, b, withAllFacts(s))
 	})
 }
 
-// askForAllFacts lifts the bound on a drill-through that names none, as rows
+// withAllFacts lifts the bound on a drill-through that names none, as rows
 // cannot warn that there are more. Max Cells still holds.
-func askForAllFacts(s *statement) {
-	drill, ok := s.tree.(*syntax.DrillThrough)
+func withAllFacts(s *run.Statement) *run.Statement {
+	drill, ok := s.Tree().(*syntax.DrillThrough)
 	if !ok || drill.MaxRows > 0 {
-		return
+		return s
 	}
 	all := *drill // other statements may share the tree
 	all.MaxRows = math.MaxInt32
-	s.tree, s.text = &all, syntax.Print(&all)
+	return s.Rewritten(&all)
 }
 
 func (c *sqlConn) ExecContext(ctx context.Context, mdx string, args []driver.NamedValue) (driver.Result, error) {
@@ -177,8 +178,12 @@ func (c *sqlConn) typed(ctx context.Context, result *Cellset, columns []olap.Col
 }
 
 func (c *sqlConn) Prepare(mdx string) (driver.Stmt, error) {
-	if s, _ := c.conn.db.prepare(context.Background(), mdx, nil); s.mistake != nil && c.conn.db.main != nil {
-		return nil, s.mistake
+	s, err := c.conn.db.parse(context.Background(), mdx)
+	if err != nil {
+		return nil, err
+	}
+	if s.Mistake() != nil && c.conn.db.xmla == nil {
+		return nil, s.Mistake()
 	}
 	return &sqlStmt{c, mdx}, nil
 }
@@ -188,7 +193,9 @@ type sqlStmt struct {
 	mdx  string
 }
 
-func (s *sqlStmt) Close() error  { return nil }
+func (s *sqlStmt) Close() error { return nil }
+
+// NumInput tells database/sql, in its own convention, not to count the arguments.
 func (s *sqlStmt) NumInput() int { return -1 }
 
 func (s *sqlStmt) ExecContext(ctx context.Context, args []driver.NamedValue) (driver.Result, error) {

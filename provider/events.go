@@ -67,14 +67,14 @@ func (c *Conn) Subscribe(notify func(Event)) (cancel func()) {
 	return cancel
 }
 
-// sighting is the state of the data's origin at one time.
-type sighting struct {
+// observation is the state of the file or the server at one time.
+type observation struct {
 	version string // "" if it is not known
 	offline bool
 	err     error
 }
 
-func (now sighting) since(before sighting) []Event {
+func (now observation) since(before observation) []Event {
 	var events []Event
 	if now.offline && !before.offline {
 		events = append(events, Event{Offline, now.version, now.err})
@@ -87,9 +87,9 @@ func (now sighting) since(before sighting) []Event {
 	return events
 }
 
-// watcher looks at the origin whenever a clock ticks or the origin says to.
+// watcher looks at the file or the server whenever a clock ticks or the server has news.
 type watcher struct {
-	look  func() sighting
+	look  func() observation
 	ticks <-chan time.Time
 	news  chan struct{}
 }
@@ -108,13 +108,13 @@ func (c *Conn) watch(ctx context.Context) (w *watcher, stop func()) {
 	if main != nil && main.client != nil {
 		return watchServer(ctx, main)
 	}
-	w = &watcher{look: func() sighting { return lookAt(ctx, main.raw) }}
+	w = &watcher{look: func() observation { return lookAt(ctx, main.raw) }}
 	period := c.db.config.syncPeriod()
 	if main == nil {
 		period = foreignPeriod(&c.db.config)
-		w.look = func() sighting {
-			status, err := c.primary.status(ctx)
-			return sighting{status.Version, errors.Is(err, olap.ErrOffline), err}
+		w.look = func() observation {
+			status, err := c.primary.Status(ctx)
+			return observation{status.Version, errors.Is(err, olap.ErrOffline), err}
 		}
 	}
 	if period <= 0 {
@@ -127,13 +127,13 @@ func (c *Conn) watch(ctx context.Context) (w *watcher, stop func()) {
 
 // watchServer follows the client's own events, and so costs no round trip.
 func watchServer(ctx context.Context, main *connectedSource) (w *watcher, stop func()) {
-	latest := make(chan sighting, 1) // holds one value, except while that is read or replaced
-	w = &watcher{news: make(chan struct{}, 1), look: func() sighting {
+	latest := make(chan observation, 1) // holds one value, except while that is read or replaced
+	w = &watcher{news: make(chan struct{}, 1), look: func() observation {
 		now := <-latest
 		latest <- now
 		return now
 	}}
-	latest <- sighting{}
+	latest <- observation{}
 	stop = main.client.Subscribe(func(event remote.Event) {
 		now := <-latest
 		if event.Version != nil {
@@ -154,12 +154,12 @@ func watchServer(ctx context.Context, main *connectedSource) (w *watcher, stop f
 	return w, stop
 }
 
-func lookAt(ctx context.Context, source olap.Source) (now sighting) {
+func lookAt(ctx context.Context, source olap.Source) (now observation) {
 	defer contain(&now.err)
 	snapshot, err := source.Snapshot(ctx)
 	if err != nil {
-		return sighting{offline: errors.Is(err, olap.ErrOffline), err: err}
+		return observation{offline: errors.Is(err, olap.ErrOffline), err: err}
 	}
 	defer snapshot.Close()
-	return sighting{version: snapshot.Version().ID, offline: snapshot.Freshness().Offline}
+	return observation{version: snapshot.Version().ID, offline: snapshot.Freshness().Offline}
 }

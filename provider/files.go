@@ -8,11 +8,12 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/pivotkit/pivotkit/internal/service/run"
+
 	"github.com/pivotkit/pivotkit/internal/base/connstring"
 	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
 	"github.com/pivotkit/pivotkit/internal/service/recipe"
 	"github.com/pivotkit/pivotkit/localcube"
-	"github.com/pivotkit/pivotkit/olap"
 )
 
 // openLocal opens the cube file that Data Source names, or builds one from what it names.
@@ -30,7 +31,7 @@ func (db *database) openLocal(ctx context.Context) (err error) {
 			return err
 		}
 	case config.SourceDSN != "" && !exists(db.path):
-		db.main = localOrigin(&lateFile{path: db.path, options: db.openOptions()}, config)
+		db.main = localSource(&lateFile{path: db.path, options: db.openOptions()}, config)
 		return nil
 	case isData(db.path):
 		if err := db.buildTemporary(ctx); err != nil {
@@ -43,7 +44,7 @@ func (db *database) openLocal(ctx context.Context) (err error) {
 	} else if err != nil {
 		return err
 	}
-	db.main = localOrigin(file, config)
+	db.main = localSource(file, config)
 	return nil
 }
 
@@ -115,11 +116,9 @@ func parseAs[T syntax.Statement](db *database, key, text, want string) (tree T, 
 	return tree, nil
 }
 
-var errNoSourceDSN = badSetting("to build a cube from rows, connect with Data Source=FILE.cub;Source_DSN=SOURCE")
-
 func (db *database) buildFromStatements(ctx context.Context, create *syntax.CreateCube, insert *syntax.InsertInto) error {
 	if db.config.SourceDSN == "" {
-		return errNoSourceDSN
+		return run.ErrNoRows
 	}
 	def, err := localcube.DefinitionOf(create, insert, db.rows)
 	if err != nil {
@@ -130,36 +129,6 @@ func (db *database) buildFromStatements(ctx context.Context, create *syntax.Crea
 		db.warn(report.Warnings...)
 	}
 	return err
-}
-
-// createCube keeps the statement for the INSERT INTO that follows.
-func (c *Conn) createCube(tree *syntax.CreateCube) (*Cellset, error) {
-	switch {
-	case c.db.borrowed:
-		return nil, errNoFiles
-	case c.db.path == "" || c.db.config.SourceDSN == "":
-		return nil, errNoSourceDSN
-	case c.db.config.UseExistingFile && exists(c.db.path):
-		return nil, &Error{Kind: olap.ErrDenied, Message: c.db.path + " exists, and UseExistingFile forbids replacing it"}
-	}
-	c.planned.Store(tree)
-	return &Cellset{}, nil
-}
-
-func (c *Conn) insertInto(ctx context.Context, b backend, tree *syntax.InsertInto) (*Cellset, error) {
-	create := c.planned.Load()
-	switch {
-	case c.db.borrowed:
-		return nil, errNoFiles
-	case create == nil:
-		return nil, &Error{
-			Kind: olap.ErrBadRequest, Span: tree.Pos(), Message: "INSERT INTO needs a CREATE CUBE before it, on the same connection",
-		}
-	}
-	if err := c.db.buildFromStatements(ctx, create, tree); err != nil {
-		return nil, err
-	}
-	return &Cellset{}, b.refresh(ctx)
 }
 
 // rebuild makes a local cube anew for REFRESH CUBE. Spreadsheets send that

@@ -28,7 +28,7 @@ type Function struct {
 func (c *Conn) Register(f Function) error {
 	_, err := call(context.Background(), c, func(context.Context, backend) (struct{}, error) {
 		switch {
-		case c.db.main == nil:
+		case c.db.xmla != nil:
 			return struct{}{}, &Error{
 				Kind: olap.ErrUnsupported, Message: "an XMLA server evaluates statements itself, and cannot call a Go function",
 			}

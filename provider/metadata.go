@@ -3,12 +3,10 @@ package provider
 import (
 	"cmp"
 	"context"
-	"slices"
-	"strings"
 	"time"
 
-	"github.com/pivotkit/pivotkit/internal/base/suggest"
-	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
+	"github.com/pivotkit/pivotkit/internal/service/run"
+
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -25,7 +23,10 @@ type Status struct {
 
 // Status describes the database as the next statement would find it.
 func (c *Conn) Status(ctx context.Context) (Status, error) {
-	return call(ctx, c, func(ctx context.Context, b backend) (Status, error) { return b.status(ctx) })
+	return call(ctx, c, func(ctx context.Context, b backend) (Status, error) {
+		status, err := b.Status(ctx)
+		return Status(status), err
+	})
 }
 
 // Cubes describes the database's cubes. The caller must not change the result.
@@ -36,29 +37,8 @@ func (c *Conn) Cubes(ctx context.Context) ([]*olap.CubeInfo, error) {
 // Cube describes one cube. A name of "" stands for [Config.Cube], or else the first.
 func (c *Conn) Cube(ctx context.Context, name string) (*olap.CubeInfo, error) {
 	return call(ctx, c, func(ctx context.Context, b backend) (*olap.CubeInfo, error) {
-		return findCube(ctx, b, cmp.Or(name, c.db.config.Cube), olap.Span{})
+		return run.FindCube(ctx, b, cmp.Or(name, c.db.config.Cube), olap.Span{})
 	})
-}
-
-func findCube(ctx context.Context, b backend, name string, place olap.Span) (*olap.CubeInfo, error) {
-	cubes, err := b.Cubes(ctx)
-	if err != nil {
-		return nil, err
-	}
-	var names []string
-	for _, cube := range cubes {
-		if name == "" || strings.EqualFold(cube.Name, name) || strings.EqualFold(syntax.Quote(cube.Name), name) {
-			return cube, nil
-		}
-		names = append(names, cube.Name)
-	}
-	missing := &Error{Kind: olap.ErrUnknownName, Span: place, Message: "there is no cube " + syntax.Quote(name)}
-	if name == "" {
-		missing.Message = "the database has no cube"
-	} else if nearest := suggest.Nearest(name, slices.Values(names)); nearest != "" {
-		missing.Suggestion = syntax.Quote(nearest)
-	}
-	return nil, missing
 }
 
 // Members lists, pages and searches members. An empty Cube is taken as by [Conn.Cube].
@@ -68,7 +48,7 @@ func (c *Conn) Members(ctx context.Context, query MemberQuery) ([]*Member, error
 	}
 	return call(ctx, c, func(ctx context.Context, b backend) ([]*Member, error) {
 		if query.Cube == "" {
-			cube, err := findCube(ctx, b, c.db.config.Cube, olap.Span{})
+			cube, err := run.FindCube(ctx, b, c.db.config.Cube, olap.Span{})
 			if err != nil {
 				return nil, err
 			}

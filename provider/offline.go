@@ -42,7 +42,7 @@ func (c *Conn) fileIsNewer(ctx context.Context) bool {
 	if !away {
 		return false
 	}
-	status, err := c.fallback.status(ctx)
+	status, err := c.fallback.Status(ctx)
 	return err == nil && status.Freshness.AsOf.After(heard)
 }
 

@@ -9,9 +9,11 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/pivotkit/pivotkit/internal/service/run"
+	"github.com/pivotkit/pivotkit/internal/xmla/client"
+
 	lru "github.com/hashicorp/golang-lru/v2"
 
-	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
 	"github.com/pivotkit/pivotkit/localcube"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -43,7 +45,7 @@ func OpenBytes(ctx context.Context, file []byte, config Config) (*Conn, error) {
 	return open(ctx, config, func(db *database) error {
 		source, err := localcube.OpenBytes(file, localcube.OpenOptions{AllowSources: config.AllowSources})
 		if err == nil {
-			db.main = localOrigin(source, &db.config)
+			db.main = localSource(source, &db.config)
 		}
 		return err
 	})
@@ -58,21 +60,25 @@ func OpenSource(ctx context.Context, source olap.Source, config Config) (*Conn, 
 		if source == nil {
 			return errNoDataSource
 		}
-		db.main, db.borrowed = borrowedOrigin(source, &db.config), true
+		db.main = borrowedSource(source, &db.config)
+		db.door = run.Borrowed
 		return nil
 	})
 }
 
-// database is what [Open] has opened.
+// database is what [Open] has opened. One of main and xmla is set.
 type database struct {
-	config   Config
-	main     *connectedSource                     // nil for an XMLA server, which takes statements whole
-	offline  *connectedSource                     // or nil
-	borrowed bool                                 // main is the caller's
-	path     string                               // of main's cube file, or ""
-	scratch  string                               // the folder of a temporary cube, or ""
-	rows     string                               // the location that Source_DSN names, with its password
-	trees    *lru.Cache[string, syntax.Statement] // recent statements, or nil
+	config  Config
+	door    run.Door
+	main    *connectedSource
+	xmla    *client.Client   // for a server that takes statements whole
+	offline *connectedSource // or nil
+
+	path    string // of main's cube file, or ""
+	scratch string // the folder of a temporary cube, or ""
+	rows    string // the location that Source_DSN names, with its password
+
+	parsed *lru.Cache[string, run.Statement] // recent statements, or nil
 
 	mu       sync.Mutex
 	warnings []string // from opening or building, for the next result
@@ -92,12 +98,13 @@ func (db *database) takeWarnings() (warnings []string) {
 }
 
 func open(ctx context.Context, config Config, connect func(*database) error) (conn *Conn, err error) {
-	db := &database{config: config}
+	db := &database{config: config, door: run.Embedded}
 	db.config.Roles = slices.Clone(config.Roles)
 	closeAll := db.release
 	defer func() {
 		if err != nil {
-			conn, _ = nil, closeAll() // err says more than a failure to close would
+			conn = nil
+			_ = closeAll() // err says more than a failure to close would
 		}
 	}()
 	defer contain(&err)
@@ -112,7 +119,7 @@ func open(ctx context.Context, config Config, connect func(*database) error) (co
 		return nil, err
 	}
 	if !config.NoCache {
-		db.trees, _ = lru.New[string, syntax.Statement](keptStatements) // fails only on a size below 1
+		db.parsed, _ = lru.New[string, run.Statement](keptStatements) // fails only on a size below 1
 	}
 	conn = newConn(db)
 	closeAll = conn.Close
@@ -159,26 +166,29 @@ func (db *database) connect(ctx context.Context) (err error) {
 	case kind == syncServer && config.Token != "":
 		return &Error{Kind: olap.ErrUnsupported, Message: "a Bearer Token is for an XMLA server; over ws, log in with User ID and Password"}
 	case kind == syncServer:
-		if db.main, err = dialOrigin(ctx, config); err != nil {
-			return err
-		}
+		db.main, err = dialSource(ctx, config)
+	default:
+		db.xmla, err = newXMLAClient(config)
 	}
-	if config.OfflineFile != "" {
-		db.offline, err = db.offlineOrigin(ctx)
+	if err == nil && config.OfflineFile != "" {
+		db.offline, err = db.offlineSource(ctx)
 	}
 	return err
 }
 
 func (db *database) release() error {
 	var errs []error
-	for _, o := range db.origins() {
-		errs = append(errs, o.Close())
+	if db.xmla != nil {
+		errs = append(errs, db.xmla.Close())
+	}
+	for _, source := range db.sources() {
+		errs = append(errs, source.Close())
 	}
 	return errors.Join(append(errs, db.removeScratch())...)
 }
 
-func (db *database) origins() []*connectedSource {
-	return slices.DeleteFunc([]*connectedSource{db.main, db.offline}, func(o *connectedSource) bool { return o == nil })
+func (db *database) sources() []*connectedSource {
+	return slices.DeleteFunc([]*connectedSource{db.main, db.offline}, func(s *connectedSource) bool { return s == nil })
 }
 
 type serverKind uint8

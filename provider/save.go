@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/pivotkit/pivotkit/internal/service/run"
+
 	"github.com/pivotkit/pivotkit/internal/base/safefile"
 	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
 	"github.com/pivotkit/pivotkit/internal/service/roles"
@@ -65,7 +67,7 @@ func (c *Conn) Save(ctx context.Context, path string, options SaveOptions) (*Sav
 }
 
 func (c *Conn) save(
-	ctx context.Context, b backend, path string, selection save.Selection, resources localcube.Resources,
+	ctx context.Context, b run.Backend, path string, selection save.Selection, resources localcube.Resources,
 ) (*SaveReport, error) {
 	report, err := withJob(ctx, c, b, path, resources, func(job saver) (*save.Report, error) { return job.Save(ctx, selection) })
 	return (*SaveReport)(report), err
@@ -134,12 +136,13 @@ type saver interface {
 
 // withJob runs some work on a saved file at one version of the connection's database.
 func withJob[T any](
-	ctx context.Context, c *Conn, b backend, path string, resources localcube.Resources, work func(saver) (*T, error),
+	ctx context.Context, c *Conn, b run.Backend, path string, resources localcube.Resources, work func(saver) (*T, error),
 ) (*T, error) {
 	db := c.db
+	if err := db.door.Require(run.WritesFiles); err != nil {
+		return nil, err
+	}
 	switch {
-	case db.borrowed:
-		return nil, errNoFiles
 	case b != c.primary:
 		return nil, fmt.Errorf("%w: a saved file is made from the server itself", olap.ErrOffline)
 	case path == "":
@@ -152,30 +155,26 @@ func withJob[T any](
 	if job.Connection, err = db.recordedOrigin(); err != nil {
 		return nil, err
 	}
-	e, native := b.(*evaluator)
-	if !native {
-		return ask(ctx, b.(*foreign), func(server *client.Client) (*T, error) {
-			underRole, err := mayHideFacts(ctx, server, &db.config)
-			if err != nil {
-				return nil, err
-			}
-			return work(&save.ForeignJob{
-				Server: server, Connection: job.Connection, UnderRole: underRole, Path: path, Resources: resources,
-			})
-		})
+	if db.xmla != nil {
+		underRole, err := mayHideFacts(ctx, db.xmla, &db.config)
+		if err != nil {
+			return nil, err
+		}
+		return work(&save.ForeignJob{Server: db.xmla, Connection: job.Connection, UnderRole: underRole, Path: path, Resources: resources})
 	}
 	if db.path != "" {
 		job.OriginSaved, _ = localcube.ProvenanceOf(db.path) // reading the file reports any fault in it
 	}
+	reader := &run.Evaluator{Source: db.main.Source, Isolated: db.config.Isolated}
 	if !db.config.Isolated { // read the latest version, and keep whole levels out of the cache
-		if server := e.origin.client; server != nil {
+		if server := db.main.client; server != nil {
 			if err := server.Refresh(ctx); err != nil {
 				return nil, err
 			}
 		}
-		e = &evaluator{origin: &connectedSource{Source: e.origin.raw}, config: e.config}
+		reader.Source = db.main.raw
 	}
-	return atOneVersion(ctx, e, func(snapshot olap.Snapshot) (*T, error) {
+	return run.AtOneVersion(ctx, reader, func(snapshot olap.Snapshot) (*T, error) {
 		job.Origin = snapshot
 		return work(job)
 	})
@@ -183,6 +182,9 @@ func withJob[T any](
 
 // mayHideFacts reports whether an XMLA server applies a role to a user. Only our own says so.
 func mayHideFacts(ctx context.Context, server *client.Client, config *Config) (bool, error) {
+	if err := server.Connect(ctx); err != nil {
+		return false, err
+	}
 	if server.Maker() != client.Pivotkit {
 		return config.User != "" || config.Token != "" || len(config.Roles) > 0, nil
 	}
@@ -190,7 +192,7 @@ func mayHideFacts(ctx context.Context, server *client.Client, config *Config) (b
 	return roles.InForce(status.Version), err
 }
 
-func (c *Conn) createGlobalCube(ctx context.Context, b backend, tree *syntax.CreateGlobalCube) (*Cellset, error) {
+func (c *Conn) createGlobalCube(ctx context.Context, b run.Backend, tree *syntax.CreateGlobalCube) (warnings []string, err error) {
 	selection, err := save.FromStatement(tree)
 	if err != nil {
 		return nil, err
@@ -199,5 +201,5 @@ func (c *Conn) createGlobalCube(ctx context.Context, b backend, tree *syntax.Cre
 	if err != nil {
 		return nil, err
 	}
-	return &Cellset{Warnings: report.Warnings}, nil
+	return report.Warnings, nil
 }

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/pivotkit/pivotkit/internal/base/sysmem"
+	"github.com/pivotkit/pivotkit/internal/base/memory"
 	"github.com/pivotkit/pivotkit/internal/cube/numfmt"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -225,7 +225,7 @@ func cacheSize(field *int64) codec {
 		case size == 0:
 			return Unlimited, err
 		case size < leastKilobytes*kilobyte:
-			return sysmem.Percent(int(size / kilobyte)), nil
+			return memory.Percent(int(size / kilobyte)), nil
 		}
 		return size, nil
 	}, func(size int64) string {

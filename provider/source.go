@@ -15,10 +15,9 @@ import (
 // connectedSource is where an evaluator reads.
 type connectedSource struct {
 	olap.Source
-	raw     olap.Source   // below the cache, which may be holding an old version
-	cache   *cache.Cache  // nil for a borrowed source
-	client  remote.Client // nil unless raw is a server
-	standIn bool          // it answers for a server that is away
+	raw    olap.Source   // below the cache, which may be holding an old version
+	cache  *cache.Cache  // nil for a borrowed source
+	client remote.Client // nil unless raw is a server
 }
 
 // leastLargeLevel is the floor of Large Level Threshold.
@@ -34,12 +33,12 @@ func newConnectedSource(source olap.Source, config *Config) *connectedSource {
 	return &connectedSource{Source: cached, raw: source, cache: cached, client: client}
 }
 
-func localOrigin(source olap.Source, config *Config) *connectedSource {
+func localSource(source olap.Source, config *Config) *connectedSource {
 	return newConnectedSource(roles.Restrict(source, config.Roles), config)
 }
 
-// borrowedOrigin is of a source that stays the caller's.
-func borrowedOrigin(source olap.Source, config *Config) *connectedSource {
+// borrowedSource wraps a source that stays the caller's.
+func borrowedSource(source olap.Source, config *Config) *connectedSource {
 	source = roles.Restrict(unowned{source}, config.Roles)
 	if !config.Isolated {
 		return &connectedSource{Source: source, raw: source}
@@ -52,18 +51,20 @@ type unowned struct{ olap.Source }
 
 func (unowned) Close() error { return nil }
 
-func dialOrigin(ctx context.Context, config *Config) (*connectedSource, error) {
+func dialSource(ctx context.Context, config *Config) (*connectedSource, error) {
 	tlsConfig, err := config.tlsConfig()
 	if err != nil {
 		return nil, err
 	}
 	options := pivotsync.Options{
 		Database: config.Catalog, User: config.User, Password: config.Password, Roles: config.Roles,
-		TLS: tlsConfig, ConnectTimeout: config.ConnectTimeout, PingPeriod: config.syncPeriod(),
+		TLS: tlsConfig, ConnectTimeout: config.ConnectTimeout,
 		Redial: config.OfflineFile != "", MaxReplyBytes: config.Limits.Memory,
 	}
-	if config.SyncPeriod < 0 {
-		options.PingPeriod = pivotsync.NoPing
+	if config.checksEachStatement() {
+		options.NoPing = true
+	} else {
+		options.PingPeriod = config.syncPeriod()
 	}
 	source, err := pivotsync.Dial(ctx, config.DataSource, options)
 	if err != nil {

@@ -15,14 +15,14 @@ import (
 
 // standIn is the backend of the offline file.
 type standIn struct {
-	evaluator
+	*evaluator
 	// checked is the last pair of versions, the file's and the server's, that were found to belong together.
 	checked atomic.Pointer[[2]string]
 }
 
-// offlineOrigin opens the offline file, and reads all of it: damage must show
+// offlineSource opens the offline file, and reads all of it: damage must show
 // now, while the server can still replace the file.
-func (db *database) offlineOrigin(ctx context.Context) (*connectedSource, error) {
+func (db *database) offlineSource(ctx context.Context) (*connectedSource, error) {
 	config := &db.config
 	path := config.OfflineFile
 	if !exists(path) {
@@ -43,21 +43,20 @@ func (db *database) offlineOrigin(ctx context.Context) (*connectedSource, error)
 	if err != nil {
 		return nil, unusable(err)
 	}
-	var o *connectedSource
+	var source *connectedSource
 	if saved == nil {
-		o = localOrigin(file, config)
+		source = localSource(file, config)
 	} else {
-		o = newConnectedSource(file, config) // it holds only what its roles let through
+		source = newConnectedSource(file, config) // it holds only what its roles let through
 	}
-	o.standIn = true
 	if config.PartialAnswers {
-		return o, nil
+		return source, nil
 	}
 	if save.LacksOf(saved).Untold {
 		db.warn(fmt.Sprintf("the Offline File %s will answer no cell: %s", path, engine.Untold))
 	}
-	o.Source = &wholeOrNothing{Source: o.Source, path: path}
-	return o, nil
+	source.Source = &wholeOrNothing{Source: source.Source, path: path}
+	return source, nil
 }
 
 func unusable(err error) error {

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/pivotkit/pivotkit/internal/engine"
-	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
+	"github.com/pivotkit/pivotkit/internal/service/run"
+
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -25,54 +25,46 @@ type Param struct {
 // Named returns a parameter.
 func Named(name string, value any) Param { return Param{name, value} }
 
-// statement is one run of a text.
-type statement struct {
-	text     string
-	tree     syntax.Statement // nil if there is a mistake
-	mistake  error            // why our parser refused it; another maker's server may not
-	params   map[string]Value
-	onClient bool // evaluate here, whatever Execution Location says
-}
-
 // The trees of this many statements of at most this many bytes are kept.
 const keptStatements, keptStatementSize = 128, 16 << 10
 
-func (db *database) prepare(ctx context.Context, text string, params []Param) (*statement, error) {
-	s := &statement{text: text}
-	keep := db.trees != nil && len(text) <= keptStatementSize
+// parse reads a statement, unless it has done so lately.
+func (db *database) parse(ctx context.Context, text string) (run.Statement, error) {
+	keep := db.parsed != nil && len(text) <= keptStatementSize
 	if keep {
-		s.tree, _ = db.trees.Get(text)
-	}
-	if s.tree == nil {
-		s.tree, s.mistake = engine.Parse(ctx, db.config.Limits.syntax(), text)
-		if ctx.Err() != nil {
-			return nil, context.Cause(ctx)
-		} else if s.mistake != nil {
-			s.tree = nil
-		} else if keep {
-			db.trees.Add(text, s.tree)
+		if s, ok := db.parsed.Get(text); ok {
+			return s, nil
 		}
 	}
-	if len(params) == 0 {
-		return s, nil
+	s, err := run.Parse(ctx, db.config.Limits.syntax(), text)
+	if keep && err == nil && s.Mistake() == nil {
+		db.parsed.Add(text, s)
 	}
-	s.params = make(map[string]Value, len(params))
+	return s, err
+}
+
+func valuesOf(params []Param) (map[string]Value, error) {
+	if len(params) == 0 {
+		return nil, nil
+	}
+	values := make(map[string]Value, len(params))
 	seen := make(map[string]bool, len(params))
 	for _, p := range params {
 		name := strings.TrimPrefix(p.Name, "@")
+		folded := strings.ToUpper(name)
 		value, err := valueOf(p.Value)
-		switch folded := strings.ToUpper(name); {
+		switch {
 		case name == "":
 			return nil, badSetting("a parameter has no name; MDX has only named ones, such as @year")
 		case seen[folded]:
 			return nil, badSetting("parameter @%s is given twice", name)
 		case err != nil:
 			return nil, fmt.Errorf("parameter @%s: %w", name, err)
-		default:
-			s.params[name], seen[folded] = value, true
 		}
+		values[name] = value
+		seen[folded] = true
 	}
-	return s, nil
+	return values, nil
 }
 
 func valueOf(value any) (Value, error) {

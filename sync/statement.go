@@ -40,7 +40,7 @@ type statementsSent struct {
 
 func hasFactsInDatabase(v *olap.Version) bool {
 	return slices.ContainsFunc(v.Partitions, func(group []olap.Partition) bool {
-		return slices.ContainsFunc(group, func(p olap.Partition) bool { return p.Rows == -1 })
+		return slices.ContainsFunc(group, func(p olap.Partition) bool { return p.InDatabase })
 	})
 }
 

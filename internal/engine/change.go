@@ -3,31 +3,43 @@ package engine
 import (
 	"context"
 
+	"github.com/pivotkit/pivotkit/internal/engine/fault"
+
 	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
-// Change is [Session.Execute] for a CREATE or a DROP, on behalf of a server that
-// bounds what sessions keep. It tells admit how many more members the session's
-// sets would list, and changes nothing if that fails.
-func (s *Session) Change(ctx context.Context, snap olap.Snapshot, statement syntax.Statement, params map[string]olap.Value, admit func(
-	moreMembers int,
-) error) error {
-	s.changing.Lock()
-	defer s.changing.Unlock()
-	before := s.created.Load()
-	draft := NewSession(s.options)
-	draft.created.Store(before)
-	draft.models.Store(s.modelsOf(snap.Schema()))
-	if _, err := draft.Execute(ctx, snap, statement, params); err != nil {
-		return err
-	}
-	after := draft.created.Load()
-	if err := admit(after.listedMembers() - before.listedMembers()); err != nil {
-		return err
-	}
-	s.created.Store(after)
-	return nil
+// ExecuteCreate runs a CREATE of members, sets, cell calculations or caches.
+func (s *Session) ExecuteCreate(ctx context.Context, in Input, tree *syntax.Create) (*olap.Cellset, error) {
+	return s.change(ctx, in, func(c *call) { c.create(c.created, tree) })
+}
+
+// ExecuteCreateSubcube runs a CREATE SUBCUBE.
+func (s *Session) ExecuteCreateSubcube(ctx context.Context, in Input, tree *syntax.CreateSubcube) (*olap.Cellset, error) {
+	return s.change(ctx, in, func(c *call) { c.createSubcube(c.created, tree) })
+}
+
+// ExecuteDrop runs a DROP.
+func (s *Session) ExecuteDrop(ctx context.Context, in Input, tree *syntax.Drop) (*olap.Cellset, error) {
+	return s.change(ctx, in, func(c *call) { c.drop(c.created, tree) })
+}
+
+// change has edit work on the call's own copy of what the session has created, and keeps that copy unless something fails.
+func (s *Session) change(ctx context.Context, in Input, edit func(*call)) (*olap.Cellset, error) {
+	return s.execute(ctx, in, func(c *call) *olap.Cellset {
+		s.changing.Lock()
+		defer s.changing.Unlock()
+		before := s.created.Load()
+		c.created = before.clone()
+		edit(c)
+		if in.Admit != nil {
+			if err := in.Admit(c.created.listedMembers() - before.listedMembers()); err != nil {
+				fault.Abort(err)
+			}
+		}
+		s.created.Store(c.created)
+		return c.result()
+	})
 }
 
 // listedMembers counts those of the sets that are kept written out.

@@ -7,7 +7,6 @@ import (
 
 	"github.com/pivotkit/pivotkit/internal/engine/eval"
 	"github.com/pivotkit/pivotkit/internal/engine/fault"
-	"github.com/pivotkit/pivotkit/internal/engine/halt"
 	"github.com/pivotkit/pivotkit/internal/engine/space"
 	"github.com/pivotkit/pivotkit/internal/mdx/calcs"
 	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
@@ -48,26 +47,17 @@ func (c *creations) isEmpty() bool {
 	return len(c.functions) == 0
 }
 
-// change applies an edit to what the connection has made: all of it, or none if it fails.
-func (c *call) change(edit func(next *creations)) *olap.Cellset {
-	c.session.changing.Lock()
-	defer c.session.changing.Unlock()
-	c.created = c.session.created.Load().clone()
-	edit(c.created)
-	c.session.created.Store(c.created)
-	return c.result()
-}
-
 // split parts a name such as [Sales].[Measures].[Margin] into the cube's and the rest.
 func (c *call) split(name *syntax.Name) (cube, rest *syntax.Name) {
-	first, cubes := name.Segments[0], c.snap.Schema().Cubes
+	first := name.Segments[0]
+	cubes := c.snap.Schema().Cubes
 	isCube := first.Is("CURRENTCUBE") ||
 		slices.ContainsFunc(cubes, func(cube olap.Cube) bool { return strings.EqualFold(cube.Name, first.Text) })
 	switch {
 	case len(name.Segments) > 1 && (isCube || len(cubes) > 1 && !strings.EqualFold(first.Text, "Measures")):
-		return &syntax.Name{Place: syntax.Place{Span: first.Span}, Segments: name.Segments[:1]}, &syntax.Name{
-			Place: name.Place, Segments: name.Segments[1:],
-		}
+		cube = &syntax.Name{Place: syntax.Place{Span: first.Span}, Segments: name.Segments[:1]}
+		rest = &syntax.Name{Place: name.Place, Segments: name.Segments[1:]}
+		return cube, rest
 	case len(cubes) != 1:
 		fault.At(name.Span, olap.ErrUnknownName, "start the name with its cube, as in [Cube].%s", syntax.Print(name))
 	}
@@ -91,13 +81,16 @@ func (c *call) create(next *creations, statement *syntax.Create) {
 			c.open(def.Cube, def).prefetch(def)
 		case *syntax.MemberDef:
 			own := *def
-			own.Name, defs = local(def.Name), append(defs, &own)
+			own.Name = local(def.Name)
+			defs = append(defs, &own)
 		case *syntax.SetDef:
 			own := *def
-			own.Name, defs = local(def.Name), append(defs, &own)
+			own.Name = local(def.Name)
+			defs = append(defs, &own)
 		case *syntax.CellDef:
 			own := *def
-			own.Name, defs = local(def.Name), append(defs, &own)
+			own.Name = local(def.Name)
+			defs = append(defs, &own)
 		}
 	}
 	if defs == nil {
@@ -107,7 +100,8 @@ func (c *call) create(next *creations, statement *syntax.Create) {
 	key := strings.ToLower(r.Cube.Name)
 	own := next.cubes[key]
 	for _, def := range defs {
-		if kind, name := identify(def); r.find(own.definitions, kind, name) >= 0 {
+		kind, name := identify(def)
+		if _, exists := r.find(own.definitions, kind, name); exists {
 			fault.At(name.Span, olap.ErrType, "this connection has a %s of that name already; DROP it first", strings.ToLower(string(kind)))
 		}
 	}
@@ -130,7 +124,8 @@ func (c *call) refuseParameters(tree syntax.Node) {
 	syntax.Walk(tree, func(n syntax.Node) bool {
 		if set, ok := n.(*syntax.SetDef); ok && !set.Dynamic {
 			return false
-		} else if p, ok := n.(*syntax.Parameter); ok {
+		}
+		if p, ok := n.(*syntax.Parameter); ok {
 			fault.At(p.Span, olap.ErrUnsupported,
 				"@%s lasts for one statement, and this definition for the connection; write its value", p.Name)
 		}
@@ -154,7 +149,7 @@ func (r *run) spell(s space.Set) syntax.Expr {
 			}
 			item.Items = append(item.Items, name)
 		}
-		spelled.Items = halt.Append(r, spelled.Items, syntax.Expr(item))
+		spelled.Items = append(spelled.Items, item)
 	}
 	return spelled
 }
@@ -171,17 +166,21 @@ func identify(def syntax.Definition) (syntax.ObjectKind, *syntax.Name) {
 	return "", nil
 }
 
-// find returns the index of the definition that has a kind and a name, or -1.
-func (r *run) find(defs []syntax.Definition, kind syntax.ObjectKind, name *syntax.Name) int {
-	return slices.IndexFunc(defs, func(def syntax.Definition) (same bool) {
+// find returns the index of the definition that has a kind and a name.
+func (r *run) find(defs []syntax.Definition, kind syntax.ObjectKind, name *syntax.Name) (index int, found bool) {
+	for i, def := range defs {
 		r.Check()
 		otherKind, other := identify(def)
-		if same = otherKind == kind && strings.EqualFold(other.Last().Text, name.Last().Text); same && kind == syntax.MemberObject {
+		same := otherKind == kind && strings.EqualFold(other.Last().Text, name.Last().Text)
+		if same && kind == syntax.MemberObject {
 			// A member whose parent has gone can still be dropped by its name.
 			_ = fault.Try(func() { same = strings.EqualFold(r.binder.UniqueName(other), r.binder.UniqueName(name)) })
 		}
-		return same
-	})
+		if same {
+			return i, true
+		}
+	}
+	return 0, false
 }
 
 func (c *call) createSubcube(next *creations, statement *syntax.CreateSubcube) {
@@ -207,14 +206,14 @@ func (c *call) drop(next *creations, statement *syntax.Drop) {
 		r := c.newRun(c.findCube(cube))
 		key := strings.ToLower(r.Cube.Name)
 		own := next.cubes[key]
-		switch i := r.find(own.definitions, statement.Kind, rest); {
+		switch i, found := r.find(own.definitions, statement.Kind, rest); {
 		case statement.Kind == syntax.SubcubeObject && len(own.subcubes) > 0:
 			older := own.subcubes[len(own.subcubes)-1].older
 			own.subcubes = own.subcubes[:len(own.subcubes)-1]
 			own.definitions = slices.DeleteFunc(slices.Clone(own.definitions), func(def syntax.Definition) bool {
 				return !slices.Contains(older, def)
 			})
-		case i >= 0:
+		case found:
 			own.definitions = slices.Delete(slices.Clone(own.definitions), i, i+1)
 		default:
 			fault.At(name.Span, olap.ErrUnknownName, "this connection has created no %s %s",

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/pivotkit/pivotkit/internal/engine/fault"
-	"github.com/pivotkit/pivotkit/internal/engine/halt"
 	"github.com/pivotkit/pivotkit/internal/engine/space"
 	"github.com/pivotkit/pivotkit/internal/mdx/calcs"
 	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
@@ -61,43 +60,62 @@ func NewSession(options Options) *Session {
 	return s
 }
 
-// Parse reads a statement, and returns as soon as ctx ends.
+// Parse reads a statement, and stops soon after ctx ends.
 func Parse(ctx context.Context, limits mdxparse.Limits, text string) (statement syntax.Statement, err error) {
 	defer fault.Recover(&err)
-	signal, end := halt.Watch(ctx)
-	defer end()
-	return halt.Aside(signal, len(text), func() syntax.Statement {
-		statement, err := limits.Parse(text)
-		if err != nil {
-			fault.Abort(err)
-		}
-		return statement
-	}), nil
+	return limits.ParseContext(ctx, text)
 }
 
-// Execute runs a SELECT, DRILLTHROUGH, EXPLAIN, CREATE or DROP. The caller fills
-// in the result's Version, Freshness, Stats.Elapsed and Stats.RoundTrips.
-func (s *Session) Execute(
-	ctx context.Context, snap olap.Snapshot, statement syntax.Statement, params map[string]olap.Value,
-) (result *olap.Cellset, err error) {
+// Input is what a statement runs on.
+type Input struct {
+	Snapshot olap.Snapshot
+	Params   map[string]olap.Value
+	// Admit, if set, is for a server that bounds what sessions keep. A CREATE or a DROP tells
+	// it how many more members the session's sets would list, and changes nothing if it fails.
+	Admit func(moreMembers int) error
+}
+
+// ExecuteSelect runs a SELECT. Of this and the other Execute methods, the caller
+// fills in the result's Version, Freshness, Stats.Elapsed and Stats.RoundTrips.
+func (s *Session) ExecuteSelect(ctx context.Context, in Input, tree *syntax.Select) (*olap.Cellset, error) {
+	return s.execute(ctx, in, func(c *call) *olap.Cellset { return c.query(tree).cellset() })
+}
+
+// ExecuteDrillThrough runs a DRILLTHROUGH.
+func (s *Session) ExecuteDrillThrough(ctx context.Context, in Input, tree *syntax.DrillThrough) (*olap.Cellset, error) {
+	return s.execute(ctx, in, func(c *call) *olap.Cellset { return c.query(tree.Select).drillThrough(tree) })
+}
+
+// ExecuteExplain runs an EXPLAIN.
+func (s *Session) ExecuteExplain(ctx context.Context, in Input, tree *syntax.Explain) (*olap.Cellset, error) {
+	return s.execute(ctx, in, func(c *call) *olap.Cellset { return c.explain(tree) })
+}
+
+func (s *Session) execute(ctx context.Context, in Input, work func(*call) *olap.Cellset) (result *olap.Cellset, err error) {
 	defer fault.Recover(&err)
-	c := s.begin(ctx, snap, params)
+	c := s.begin(ctx, in.Snapshot, in.Params)
 	defer c.end()
-	switch statement := statement.(type) {
+	return work(c), nil
+}
+
+// Execute is about to go.
+func (s *Session) Execute(ctx context.Context, snap olap.Snapshot, tree syntax.Statement, p map[string]olap.Value) (*olap.Cellset, error) {
+	in := Input{Snapshot: snap, Params: p}
+	switch tree := tree.(type) {
 	case *syntax.Select:
-		return c.query(statement).cellset(), nil
+		return s.ExecuteSelect(ctx, in, tree)
 	case *syntax.DrillThrough:
-		return c.query(statement.Select).drillThrough(statement), nil
+		return s.ExecuteDrillThrough(ctx, in, tree)
 	case *syntax.Explain:
-		return c.explain(statement), nil
+		return s.ExecuteExplain(ctx, in, tree)
 	case *syntax.Create:
-		return c.change(func(next *creations) { c.create(next, statement) }), nil
+		return s.ExecuteCreate(ctx, in, tree)
 	case *syntax.CreateSubcube:
-		return c.change(func(next *creations) { c.createSubcube(next, statement) }), nil
+		return s.ExecuteCreateSubcube(ctx, in, tree)
 	case *syntax.Drop:
-		return c.change(func(next *creations) { c.drop(next, statement) }), nil
+		return s.ExecuteDrop(ctx, in, tree)
 	}
-	return nil, &olap.Error{Kind: olap.ErrUnsupported, Span: statement.Pos(),
+	return nil, &olap.Error{Kind: olap.ErrUnsupported, Span: tree.Pos(),
 		Message: "this statement belongs in a cube's script; on a connection, use CREATE CELL CALCULATION"}
 }
 

@@ -4,10 +4,10 @@ import (
 	"context"
 	"sync"
 
-	"github.com/pivotkit/pivotkit/internal/cube/errs"
+	"github.com/pivotkit/pivotkit/internal/service/run"
+
 	"github.com/pivotkit/pivotkit/internal/cube/remote"
 	"github.com/pivotkit/pivotkit/internal/engine"
-	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
 	"github.com/pivotkit/pivotkit/mdxparse"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -23,18 +23,15 @@ func newEvaluator(user string, limits engine.Limits) *evaluator {
 	return &evaluator{options: engine.Options{User: user, Limits: limits}}
 }
 
-// Execute runs queries alone, so no statement leaves anything behind or reaches a file.
+// Execute runs a statement at a snapshot that the client has pinned. If that is gone, the client starts again.
 func (e *evaluator) Execute(ctx context.Context, snapshot olap.Snapshot, s remote.Statement) (*olap.Cellset, error) {
-	tree, err := engine.Parse(ctx, mdxparse.Limits{}, s.Text)
+	statement, err := run.Parse(ctx, mdxparse.Limits{}, s.Text)
 	if err != nil {
-		return nil, errs.OnServer(err)
+		return nil, err
 	}
-	switch tree.(type) {
-	case *syntax.Select, *syntax.DrillThrough, *syntax.Explain:
-		result, err := e.sessionFor(s).Execute(ctx, snapshot, tree, s.Params)
-		return result, errs.OnServer(err)
-	}
-	return nil, &olap.Error{Kind: olap.ErrDenied, Message: "the server runs only SELECT, DRILLTHROUGH and EXPLAIN"}
+	statement.Params = s.Params
+	runner := run.Runner{Door: run.SyncServer, Backend: run.At(snapshot, e.sessionFor(s))}
+	return runner.Run(ctx, &statement)
 }
 
 func (e *evaluator) sessionFor(s remote.Statement) *engine.Session {

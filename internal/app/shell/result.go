@@ -17,10 +17,7 @@ import (
 	"github.com/pivotkit/pivotkit/olap"
 )
 
-const (
-	maxDrillRows = 10_000
-	maxBars      = 30
-)
+const maxBars = 30
 
 var errNoResult = errors.New("there is no result yet")
 
@@ -82,15 +79,11 @@ func (s *shell) drill(ctx context.Context, argument string) error {
 	if err != nil {
 		return err
 	}
-	facts, err := s.conn.DrillThrough(ctx, s.selected.statement, cell, maxDrillRows+1, s.selected.params...)
+	facts, err := s.conn.DrillThrough(ctx, s.selected.statement, cell, 0, s.selected.params...)
 	if err != nil {
 		return err
 	}
-	if facts.Table = render.WithShortNames(facts.Table); len(facts.Table.Rows) > maxDrillRows {
-		facts.Table.Rows = facts.Table.Rows[:maxDrillRows]
-		facts.Warnings = append(facts.Warnings,
-			fmt.Sprintf("only the first %d facts are listed; DRILLTHROUGH MAXROWS gives more", maxDrillRows))
-	}
+	facts.Table = render.WithShortNames(facts.Table)
 	if err := s.show(ctx, facts); err != nil {
 		return err
 	}

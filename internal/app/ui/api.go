@@ -9,9 +9,10 @@ import (
 	"net/http"
 	"unicode/utf16"
 
+	"github.com/pivotkit/pivotkit/internal/service/run"
+
 	"github.com/pivotkit/pivotkit/internal/app/render"
 	"github.com/pivotkit/pivotkit/internal/app/render/export"
-	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
 	"github.com/pivotkit/pivotkit/mdxparse"
 	"github.com/pivotkit/pivotkit/olap"
 	"github.com/pivotkit/pivotkit/provider"
@@ -146,7 +147,7 @@ func (s *Server) run(ctx context.Context, v view, reuse bool) (answer, error) {
 			return last, nil
 		}
 	}
-	if err := onlyReads(mdx); err != nil {
+	if err := checkStatement(ctx, mdx); err != nil {
 		return answer{}, failureIn(mdx, err)
 	}
 	result, err := s.conn.Query(ctx, mdx)
@@ -159,14 +160,13 @@ func (s *Server) run(ctx context.Context, v view, reuse bool) (answer, error) {
 	return s.last, nil
 }
 
-// onlyReads refuses statements that change anything, since a link can carry a view.
-func onlyReads(mdx string) error {
-	tree, err := mdxparse.Parse(mdx)
-	switch tree.(type) {
-	case nil, *syntax.Select, *syntax.DrillThrough, *syntax.Explain, *syntax.SystemSelect:
+// checkStatement refuses those that change anything, since a link can carry a view.
+func checkStatement(ctx context.Context, mdx string) error {
+	statement, err := run.Parse(ctx, mdxparse.Limits{}, mdx)
+	if err != nil {
 		return err
 	}
-	return errors.New("the page runs queries only; use WITH for a member or a set, and pivot repl for other statements")
+	return run.Page.Check(&statement)
 }
 
 func (s *Server) query(ctx context.Context, v view) (*window, error) {

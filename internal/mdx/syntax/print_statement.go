@@ -165,7 +165,9 @@ func (p *printer) definition(definition Definition) {
 func (p *printer) system(s *SystemSelect) {
 	p.write("SELECT ")
 	p.writeIf(s.Distinct, "DISTINCT ")
-	p.writeIf(s.Top >= 0, "TOP ", strconv.Itoa(s.Top), " ")
+	if s.Top != nil {
+		p.write("TOP ", strconv.Itoa(*s.Top), " ")
+	}
 	p.writeIf(len(s.Columns) == 0, "*")
 	list(p, "", s.Columns, " FROM $SYSTEM."+s.Table.String())
 	p.clause(" WHERE ", s.Where)

@@ -1,11 +1,7 @@
 package syntax
 
-// Statement is one of these.
-//
-//   - Queries: [*Select], [*DrillThrough], [*Explain], [*SystemSelect].
-//   - Session objects: [*Create], [*CreateSubcube], [*Drop], [*RefreshCube].
-//   - Cube scripts: [*Calculate], [*Scope], [*Assign], [*If], [*Freeze].
-//   - Cube files: [*CreateCube], [*InsertInto], [*CreateGlobalCube].
+// Statement is a whole statement, of a connection or of a cube's script. Each type
+// is listed at the end of this file. Package run says what each may do, and runs it.
 type Statement interface {
 	Node
 	statement()
@@ -113,7 +109,7 @@ type Explain struct {
 type SystemSelect struct {
 	Place
 	Distinct bool
-	Top      int // -1 if not given
+	Top      *int // nil if not given
 	// Columns is empty for *. Each is a [*Name], or an [*Alias] of one.
 	Columns []Expr
 	Table   Segment

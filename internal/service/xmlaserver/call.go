@@ -9,15 +9,14 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/pivotkit/pivotkit/internal/service/run"
+
 	"github.com/pivotkit/pivotkit/internal/cube/errs"
 	"github.com/pivotkit/pivotkit/internal/cube/remote"
 	"github.com/pivotkit/pivotkit/internal/xmla/discover"
 	"github.com/pivotkit/pivotkit/internal/xmla/soap"
 	"github.com/pivotkit/pivotkit/olap"
 )
-
-// maxRestarts bounds how often a request starts again because its version is gone.
-const maxRestarts = 3
 
 // call is one request on its way to an answer.
 type call struct {
@@ -188,17 +187,25 @@ func (c *call) query(ctx context.Context, read func(context.Context) (content, e
 	defer ticket.Release()
 	defer c.closeDatabases()
 	body, err = read(ctx)
-	for restarts := 0; errors.Is(err, olap.ErrVersionGone) && restarts < maxRestarts; restarts++ {
-		c.closeDatabases()
-		body, err = read(ctx)
-	}
 	if err != nil {
 		return nil, explain(ctx, err)
 	}
 	return body, nil
 }
 
+// restarting calls read, and again on the databases' new versions if one that it opened is gone.
+func (c *call) restarting(read func() (content, error)) (content, error) {
+	return run.Restarting(func() (content, error) {
+		c.closeDatabases()
+		return read()
+	})
+}
+
 func (c *call) discover(ctx context.Context) (content, error) {
+	return c.restarting(func() (content, error) { return c.readRowset(ctx) })
+}
+
+func (c *call) readRowset(ctx context.Context) (content, error) {
 	server, err := c.view()
 	if err != nil {
 		return nil, err
@@ -225,11 +232,11 @@ func (c *call) view() (server *discover.Server, err error) {
 		URL: scheme + "://" + c.http.Host + c.http.URL.Path, Authenticated: c.handler.options.Authenticated, User: c.caller.User,
 		Catalogs: c.handler.options.Databases(c.http),
 		Open: func(ctx context.Context, name string) (*discover.Database, error) {
-			db, err := c.open(ctx, name, false)
+			db, err := c.database(name)
 			if err != nil {
 				return nil, err
 			}
-			return db.describe(), nil
+			return db.describe(ctx)
 		},
 	}
 	if c.request.catalog != "" {

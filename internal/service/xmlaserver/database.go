@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pivotkit/pivotkit/internal/service/run"
+
 	"github.com/pivotkit/pivotkit/internal/base/suggest"
 	"github.com/pivotkit/pivotkit/internal/cube/errs"
 	"github.com/pivotkit/pivotkit/internal/engine"
@@ -12,12 +14,14 @@ import (
 	"github.com/pivotkit/pivotkit/olap"
 )
 
-// database is one version of a database, with the evaluator that reads it.
+// database is a database as one call sees it. It stays at the version of its first
+// read, until [call.closeDatabases].
 type database struct {
+	run.Evaluator
+	call     *call
 	name     string
-	snapshot olap.Snapshot
-	engine   *engine.Session
-	listed   int // the members that it has returned
+	snapshot olap.Snapshot // nil until the first read
+	listed   int           // the members that it has returned
 }
 
 // databaseNamed returns a database's name as the host spells it. "" is the first.
@@ -35,15 +39,37 @@ func (c *call) databaseNamed(name string) (string, error) {
 	return names[i], nil
 }
 
-// open pins a database's version until the call's reading ends. With defining,
-// the session keeps the evaluator, and so what is created in it.
-func (c *call) open(ctx context.Context, name string, defining bool) (*database, error) {
+// database returns a database with what the call's session has defined in it. It reads nothing yet.
+func (c *call) database(name string) (*database, error) {
 	name, err := c.databaseNamed(name)
 	if err != nil {
 		return nil, err
 	}
+	db := &database{call: c, name: name}
+	db.Pinned = db.pin
 	s := &c.request.settings
-	source, err := c.handler.options.Open(c.http, name, s.roles)
+	db.Session = engine.NewSession(engine.Options{
+		IgnoreMissingMembers: s.ignoreMissing, User: c.caller.User, CustomData: s.customData, Language: s.language,
+		Limits: c.handler.options.Limits,
+	})
+	if c.session != nil {
+		db.Session = c.handler.sessions.state(c.session, db.stateKey(), db.Session, false)
+	}
+	return db, nil
+}
+
+// stateKey tells apart the definitions that one session has made in different databases, or under different roles.
+func (db *database) stateKey() string {
+	roles := strings.ToLower(strings.Join(db.call.request.roles, ","))
+	return db.name + "\x00" + strings.Join(slices.Compact(slices.Sorted(strings.SplitSeq(roles, ","))), ",")
+}
+
+func (db *database) pin(ctx context.Context) (olap.Snapshot, error) {
+	if db.snapshot != nil {
+		return db.snapshot, nil
+	}
+	c := db.call
+	source, err := c.handler.options.Open(c.http, db.name, c.request.roles)
 	if err != nil {
 		return nil, err
 	}
@@ -51,16 +77,9 @@ func (c *call) open(ctx context.Context, name string, defining bool) (*database,
 	if err != nil {
 		return nil, err
 	}
-	db := &database{name, snapshot, engine.NewSession(engine.Options{
-		IgnoreMissingMembers: s.ignoreMissing, User: c.caller.User, CustomData: s.customData, Language: s.language,
-		Limits: c.handler.options.Limits,
-	}), 0}
+	db.snapshot = snapshot
 	c.opened = append(c.opened, db)
-	if c.session != nil {
-		roles := slices.Compact(slices.Sorted(strings.SplitSeq(strings.ToLower(strings.Join(s.roles, ",")), ",")))
-		db.engine = c.handler.sessions.state(c.session, name+"\x00"+strings.Join(roles, ","), db.engine, defining)
-	}
-	return db, nil
+	return snapshot, nil
 }
 
 func (c *call) closeDatabases() {
@@ -70,41 +89,18 @@ func (c *call) closeDatabases() {
 	c.opened = nil
 }
 
-func (db *database) describe() *discover.Database {
-	schema, version := db.snapshot.Schema(), db.snapshot.Version()
-	return &discover.Database{
-		Name:        db.name,
-		Description: schema.Description,
-		Version:     version.ID,
-		Updated:     version.Time,
-		Dialect:     schema.Dialect,
-		Metadata:    db,
-	}
-}
-
-func (db *database) Cubes(ctx context.Context) ([]*olap.CubeInfo, error) {
-	return db.engine.Cubes(ctx, db.snapshot)
-}
-
-func (db *database) Members(ctx context.Context, query olap.MemberQuery) ([]*olap.Member, error) {
-	members, err := db.engine.Members(ctx, db.snapshot, query)
-	db.listed += len(members)
-	return members, err
-}
-
-func (db *database) Functions(context.Context) ([]olap.FunctionInfo, error) {
-	return db.engine.Functions(), nil
-}
-
-func (db *database) cube(ctx context.Context, name string) (*olap.CubeInfo, error) {
-	cubes, err := db.Cubes(ctx)
+func (db *database) describe(ctx context.Context) (*discover.Database, error) {
+	status, err := db.Status(ctx)
 	if err != nil {
 		return nil, err
 	}
-	for _, cube := range cubes {
-		if strings.EqualFold(cube.Name, name) {
-			return cube, nil
-		}
-	}
-	return nil, errs.New(olap.ErrUnknownName, "there is no cube %q", name)
+	status.Database = db.name
+	return discover.NewDatabase(status, db), nil
+}
+
+// Members also counts them, for the server's budget.
+func (db *database) Members(ctx context.Context, query olap.MemberQuery) ([]*olap.Member, error) {
+	members, err := db.Evaluator.Members(ctx, query)
+	db.listed += len(members)
+	return members, err
 }

@@ -100,12 +100,9 @@ func cellProperties(asked []string, detailed bool) (properties []discover.CellPr
 
 // cells leaves out the empty ones, unless their format shows something.
 func (w *writer) cells(cells []olap.Cell, properties []discover.CellProperty) {
-	end := len(cells)
-	if w.last >= 0 {
-		end = min(end, w.last+1)
-	}
+	last := min(len(cells)-1, w.last)
 	w.Open("CellData")
-	for i := max(w.first, 0); i < end && !w.gone(); i++ {
+	for i := w.first; i <= last && !w.gone(); i++ {
 		cell := cells[i]
 		if cell.Value.IsEmpty() && cell.Formatted() == "" {
 			continue

@@ -4,19 +4,31 @@ import (
 	"context"
 
 	"github.com/pivotkit/pivotkit/internal/cube/errs"
-	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
 // listedBytes is the text that takes as much memory as one member of a set that is kept written out.
 const listedBytes = 5
 
-// change runs a CREATE or a DROP. A short statement can make a set of millions of
-// members, so those count too.
-func (c *call) change(ctx context.Context, db *database, statement syntax.Statement, params map[string]olap.Value) error {
-	return db.engine.Change(ctx, db.snapshot, statement, params, func(moreMembers int) error {
+// chargeText refuses a statement that defines something, unless the call has a session with room for its text.
+func (c *call) chargeText(text string) error {
+	if c.session == nil {
+		return errs.New(olap.ErrBadRequest, "CREATE and DROP need an XMLA session: send a BeginSession header, or use WITH")
+	}
+	return c.handler.sessions.charge(c.session, int64(len(text)), &c.handler.options)
+}
+
+// keepDefinitions has the call's session keep what is defined in a database from now on.
+// A short statement can make a set of millions of members, so those are charged too.
+func (c *call) keepDefinitions(ctx context.Context, db *database) error {
+	if _, err := db.pin(ctx); err != nil { // nothing is kept for roles that the caller lacks
+		return err
+	}
+	db.Session = c.handler.sessions.state(c.session, db.stateKey(), db.Session, true)
+	db.Admit = func(moreMembers int) error {
 		return c.handler.sessions.charge(c.session, int64(moreMembers)*listedBytes, &c.handler.options)
-	})
+	}
+	return nil
 }
 
 // charge counts a definition's text against the allowances of its session and of

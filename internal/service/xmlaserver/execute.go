@@ -4,73 +4,67 @@ import (
 	"context"
 	"slices"
 
-	"github.com/pivotkit/pivotkit/internal/cube/errs"
+	"github.com/pivotkit/pivotkit/internal/service/run"
+	"github.com/pivotkit/pivotkit/internal/xmla/discover"
+
 	"github.com/pivotkit/pivotkit/internal/cube/flatten"
-	"github.com/pivotkit/pivotkit/internal/engine"
-	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
 	"github.com/pivotkit/pivotkit/mdxparse"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
-// execute runs a Statement. Only those listed here are ever run, so one that
-// writes a file or carries SQL is refused whatever the evaluator would do.
+// execute answers a Statement.
 func (c *call) execute(ctx context.Context) (content, error) {
-	text := c.request.command.Text
-	statement, err := engine.Parse(ctx, mdxparse.Limits{}, text)
-	if err != nil {
-		return nil, errs.OnServer(err)
-	}
-	params, err := c.request.values()
+	statement, err := run.Parse(ctx, mdxparse.Limits{}, c.request.command.Text)
 	if err != nil {
 		return nil, err
 	}
-	switch statement := statement.(type) {
-	case *syntax.Select, *syntax.DrillThrough, *syntax.Explain:
-		return c.evaluate(ctx, statement, params)
-	case *syntax.Create, *syntax.CreateSubcube, *syntax.Drop:
-		return writeEmpty, c.define(ctx, statement, params, len(text))
-	case *syntax.SystemSelect:
-		return c.selectSystem(ctx, statement, params)
-	case *syntax.RefreshCube: // every request reads the current version anyway
-		db, err := c.open(ctx, c.request.catalog, false)
-		if err == nil && !statement.Cube.Last().Is("CURRENTCUBE") {
-			_, err = db.cube(ctx, statement.Cube.Last().Text)
+	if err := run.XMLAServer.Check(&statement); err != nil { // before anything is charged or opened for it
+		return nil, err
+	}
+	statement.Params, err = c.request.values()
+	if err != nil {
+		return nil, err
+	}
+	if statement.Class() == run.Defines {
+		if err := c.chargeText(statement.Text); err != nil {
+			return nil, err
 		}
-		return writeEmpty, err
-	case *syntax.CreateCube, *syntax.InsertInto, *syntax.CreateGlobalCube:
-		return nil, errs.New(olap.ErrDenied, "a server does not make cube files for its clients; run pivot save against it")
-	default:
-		return nil, errs.New(olap.ErrUnsupported, "this statement belongs in a cube's script")
 	}
+	return c.restarting(func() (content, error) { return c.answer(ctx, &statement) })
 }
 
-func (c *call) define(ctx context.Context, statement syntax.Statement, params map[string]olap.Value, size int) error {
-	if c.session == nil {
-		return errs.New(olap.ErrBadRequest, "CREATE and DROP need an XMLA session: send a BeginSession header, or use WITH")
-	}
-	if err := c.handler.sessions.charge(c.session, int64(size), &c.handler.options); err != nil {
-		return err
-	}
-	db, err := c.open(ctx, c.request.catalog, true)
-	if err == nil {
-		err = c.change(ctx, db, statement, params)
-	}
-	return err
-}
-
-func (c *call) selectSystem(ctx context.Context, statement *syntax.SystemSelect, params map[string]olap.Value) (content, error) {
-	server, err := c.view()
+// answer runs a statement, and reads at the same version what its reply needs besides.
+func (c *call) answer(ctx context.Context, statement *run.Statement) (content, error) {
+	db, err := c.database(c.request.catalog)
 	if err != nil {
 		return nil, err
 	}
-	if server.Catalog, err = c.databaseNamed(c.request.catalog); err != nil {
-		return nil, err
+	if statement.Class() == run.Defines {
+		if err := c.keepDefinitions(ctx, db); err != nil {
+			return nil, err
+		}
 	}
-	table, err := server.Select(ctx, statement, params)
-	if err != nil {
+	runner := run.Runner{Door: run.XMLAServer, Backend: db, Catalogs: func() (*discover.Server, error) {
+		server, err := c.view()
+		server.Catalog = db.name
+		return server, err
+	}}
+	result, err := runner.Run(ctx, statement)
+	switch {
+	case err != nil:
 		return nil, err
+	case result.Table != nil:
+		return c.tabular(ctx, result.Table, result)
+	case statement.Class() != run.Reads:
+		return writeEmpty, nil
+	case c.request.tabular:
+		table, err := flatten.Table(ctx, result, db.Members)
+		if err != nil {
+			return nil, err
+		}
+		return c.tabular(ctx, table, result)
 	}
-	return c.tabular(ctx, table, &olap.Cellset{})
+	return c.multidimensional(ctx, db, result)
 }
 
 // tabular answers with the rows that a result has, or was flattened to.
@@ -85,33 +79,21 @@ func (c *call) tabular(ctx context.Context, table *olap.Table, result *olap.Cell
 	return write, c.hold(ctx, &olap.Cellset{Table: table})
 }
 
-func (c *call) evaluate(ctx context.Context, statement syntax.Statement, params map[string]olap.Value) (content, error) {
-	db, err := c.open(ctx, c.request.catalog, false)
+// multidimensional answers with a result's axes and cells.
+func (c *call) multidimensional(ctx context.Context, db *database, result *olap.Cellset) (content, error) {
+	snapshot, err := db.pin(ctx)
 	if err != nil {
 		return nil, err
 	}
-	result, err := db.engine.Execute(ctx, db.snapshot, statement, params)
-	if err != nil {
-		return nil, errs.OnServer(err)
-	}
-	result.Version = db.snapshot.Version().ID
-	table := result.Table
-	if table == nil && c.request.tabular {
-		if table, err = flatten.Table(ctx, result, db.Members); err != nil {
+	d := &dataset{Cellset: *result, updated: snapshot.Version().Time}
+	if !c.request.detailed {
+		d.cube, err = run.FindCube(ctx, db, result.Cube, olap.Span{})
+		if err != nil {
 			return nil, err
 		}
-	}
-	if table != nil {
-		return c.tabular(ctx, table, result)
-	}
-	d := &dataset{Cellset: *result, updated: db.snapshot.Version().Time}
-	if !c.request.detailed {
-		if d.cube, err = db.cube(ctx, result.Cube); err == nil {
-			err = d.addDefaults(ctx, db)
+		if err := d.addDefaults(ctx, db); err != nil {
+			return nil, err
 		}
-	}
-	if err != nil {
-		return nil, err
 	}
 	return func(w *writer) { w.dataset(d) }, c.hold(ctx, result)
 }

@@ -35,8 +35,8 @@ type Outcome struct {
 // process runs outside the queries' workers and time limit, which a nightly
 // load would exhaust.
 func (c *call) process(ctx context.Context) (content, error) {
-	run := c.handler.options.Process
-	if run == nil {
+	processor := c.handler.options.Process
+	if processor == nil {
 		return nil, errs.New(olap.ErrDenied, "processing through XMLA is not enabled on this server")
 	}
 	if !c.caller.Admin {
@@ -49,7 +49,7 @@ func (c *call) process(ctx context.Context) (content, error) {
 	var outcome Outcome
 	err := c.withPushed(func(rows *olap.Table) (err error) {
 		job.Pushed = rows
-		outcome, err = run(ctx, job)
+		outcome, err = processor(ctx, job)
 		return err
 	})
 	return func(w *writer) {

@@ -3,6 +3,7 @@ package xmlaserver
 import (
 	"errors"
 	"io"
+	"math"
 	"strconv"
 	"strings"
 	"time"
@@ -36,7 +37,7 @@ type settings struct {
 	roles          []string
 	schema, data   bool // what Content asks for
 	tabular        bool
-	first, last    int // the range of cell ordinals; last is negative for no end
+	first, last    int // the range of cell ordinals
 	timeout        time.Duration
 	language       int
 	customData     string
@@ -124,7 +125,7 @@ func (r *request) values() (map[string]olap.Value, error) {
 }
 
 func readSettings(list *soap.Element) (settings, error) {
-	s := settings{schema: true, data: true, last: -1}
+	s := settings{schema: true, data: true, last: math.MaxInt32}
 	for _, property := range list.All() {
 		name, value := strings.ToLower(property.Name), property.Value()
 		if value == "" {
@@ -200,7 +201,9 @@ func (s *settings) setNumber(name, value string) (want string) {
 	case err != nil:
 		return "a whole number"
 	case name == "beginrange":
-		s.first = int(n)
+		s.first = int(max(n, 0))
+	case name == "endrange" && n < 0: // XMLA's way to say no end
+		s.last = math.MaxInt32
 	case name == "endrange":
 		s.last = int(n)
 	default:

@@ -21,32 +21,40 @@ func (c *call) hold(ctx context.Context, result *olap.Cellset) error {
 	if c.held.Budget == nil {
 		return nil
 	}
-	return c.held.Add(sizeOf(ctx, result))
+	size, err := sizeOf(ctx, result)
+	if err != nil {
+		return err
+	}
+	return c.held.Add(int64(size))
 }
 
-func sizeOf(ctx context.Context, result *olap.Cellset) int64 {
-	n := 0
+func sizeOf(ctx context.Context, result *olap.Cellset) (size int, err error) {
 	for _, axis := range result.Axes {
-		n += len(axis.Tuples) * (tupleBytes + pointerBytes*len(axis.Hierarchies))
 		members := map[*olap.Member]struct{}{}
-		for i := range cancel.Range(ctx, len(axis.Tuples)) {
-			for _, m := range axis.Tuples[i] {
-				members[m] = struct{}{}
+		err := cancel.Chunks(ctx, len(axis.Tuples), func(from, to int) {
+			for _, tuple := range axis.Tuples[from:to] {
+				for _, m := range tuple {
+					members[m] = struct{}{}
+				}
 			}
+		})
+		if err != nil {
+			return 0, err
 		}
-		n += len(members) * memberBytes * (1 + min(len(axis.Properties), 1))
+		size += len(axis.Tuples) * (tupleBytes + pointerBytes*len(axis.Hierarchies))
+		size += len(members) * memberBytes * (1 + min(len(axis.Properties), 1))
 	}
-	for i := range cancel.Range(ctx, len(result.Cells)) {
-		n += sizeOfValue(result.Cells[i].Value)
+	for i := range result.Cells {
+		size += sizeOfValue(result.Cells[i].Value)
 	}
 	if result.Table != nil {
-		for i := range cancel.Range(ctx, len(result.Table.Rows)) {
-			for _, v := range result.Table.Rows[i] {
-				n += sizeOfValue(v)
+		for _, row := range result.Table.Rows {
+			for _, v := range row {
+				size += sizeOfValue(v)
 			}
 		}
 	}
-	return int64(n)
+	return size, ctx.Err()
 }
 
 func sizeOfValue(v olap.Value) int {

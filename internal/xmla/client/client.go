@@ -10,8 +10,11 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/pivotkit/pivotkit/internal/xmla/discover"
 
 	"github.com/pivotkit/pivotkit/internal/base/suggest"
 	"github.com/pivotkit/pivotkit/internal/cube/errs"
@@ -28,7 +31,8 @@ type Options struct {
 	TLS            *tls.Config
 	ConnectTimeout time.Duration // 0 stands for 15 s
 
-	CacheBytes int64 // 0 stands for 64 MiB; below 0 nothing is kept
+	CacheBytes int64 // 0 stands for 64 MiB
+	NoCache    bool  // keep nothing
 	// CheckPeriod is how long the server's version is trusted before it is
 	// asked for again. With 0 each statement asks.
 	CheckPeriod time.Duration
@@ -58,46 +62,70 @@ const (
 
 // Client is one session with one database. It is safe for concurrent use.
 type Client struct {
-	options     Options
-	link        *link
+	options Options
+	link    *link
+
+	connecting  sync.Mutex // held by Connect, which sets the fields down to properties
+	connected   atomic.Bool
 	maker       Maker
 	catalogs    []string
 	description string
 	properties  []field // sent with every request
-	session     session
-	versions    versions
-	outage      atomic.Pointer[outage] // the latest, if the server has not answered since
-	cache       *resultCache
+
+	session  session
+	versions versions
+	outage   atomic.Pointer[outage] // the latest, if the server has not answered since
+	cache    *resultCache
 }
 
-// Dial finds out what kind of server is at an http or https URL, and chooses a database.
-func Dial(ctx context.Context, url string, options Options) (*Client, error) {
+// New returns a client for an http or https URL. It contacts nothing: call [Client.Connect]
+// before any other method but Stats, ClearCache and Close.
+func New(url string, options Options) (*Client, error) {
 	options.ConnectTimeout = cmp.Or(options.ConnectTimeout, 15*time.Second)
 	options.MaxCells = cmp.Or(options.MaxCells, 10_000_000)
 	options.MaxReplyBytes = cmp.Or(options.MaxReplyBytes, 1<<30)
+	options.CacheBytes = cmp.Or(options.CacheBytes, 64<<20)
+	if options.NoCache {
+		options.CacheBytes = 0
+	}
 	link, err := newLink(url, options)
 	if err != nil {
 		return nil, err
 	}
-	c := &Client{options: options, link: link, cache: newCache(cmp.Or(options.CacheBytes, 64<<20))}
+	c := &Client{options: options, link: link, cache: newCache(options.CacheBytes)}
 	c.session.turn = make(chan struct{}, 1)
-
-	greeting, cancel := context.WithTimeout(ctx, options.ConnectTimeout)
-	defer cancel()
-	if err = c.identify(greeting); err == nil {
-		err = c.chooseCatalog(greeting)
-	}
-	if err != nil {
-		link.close()
-		if greeting.Err() != nil && ctx.Err() == nil {
-			err = errs.New(olap.ErrOffline, "%s did not answer within the Connect Timeout of %s", link.shown, options.ConnectTimeout)
-		}
-		return nil, err
-	}
 	return c, nil
 }
 
+// Connect finds out what kind of server it is, and chooses a database. After a failure
+// it may be called again. After a success it does nothing.
+func (c *Client) Connect(ctx context.Context) error {
+	if c.connected.Load() {
+		return nil
+	}
+	c.connecting.Lock()
+	defer c.connecting.Unlock()
+	if c.connected.Load() {
+		return nil
+	}
+	timeout := c.options.ConnectTimeout
+	greeting, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	err := c.identify(greeting)
+	if err == nil {
+		err = c.chooseCatalog(greeting)
+	}
+	if err != nil && greeting.Err() != nil && ctx.Err() == nil {
+		err = errs.New(olap.ErrOffline, "%s did not answer within the Connect Timeout of %s", c.link.shown, timeout)
+		c.noteOutcome(ctx, err)
+	}
+	c.connected.Store(err == nil)
+	return err
+}
+
 func (c *Client) identify(ctx context.Context) error {
+	c.maker = Microsoft
+	c.properties = nil // of an earlier attempt
 	sources, err := c.discover(ctx, "DISCOVER_DATASOURCES", nil)
 	if err != nil {
 		return err
@@ -153,6 +181,7 @@ func (c *Client) chooseCatalog(ctx context.Context) error {
 	if len(rows) == 0 {
 		return errs.New(olap.ErrUnknownName, "%s offers no database to this user", c.link.shown)
 	}
+	c.catalogs = nil
 	for _, row := range rows {
 		c.catalogs = append(c.catalogs, row.Text("CATALOG_NAME"))
 	}
@@ -172,21 +201,13 @@ func (c *Client) chooseCatalog(ctx context.Context) error {
 // Maker returns the kind of server that c talks to.
 func (c *Client) Maker() Maker { return c.maker }
 
-// Status describes the database behind a client.
-type Status struct {
-	Database    string
-	Description string
-	Databases   []string // all that the server offers
-	Dialect     olap.Dialect
-	Version     string    // changes whenever the data may have
-	Updated     time.Time // when that version was made; zero if it is not known
-	Freshness   olap.Freshness
-}
+// Status is about to go.
+type Status = discover.Status
 
 // Status describes the database.
-func (c *Client) Status(ctx context.Context) (Status, error) {
+func (c *Client) Status(ctx context.Context) (discover.Status, error) {
 	v, err := c.version(ctx)
-	return Status{
+	return discover.Status{
 		Database: c.options.Catalog, Description: c.description, Databases: c.catalogs,
 		Dialect: v.dialect, Version: v.id, Updated: v.updated, Freshness: olap.Freshness{AsOf: v.checked, Offline: v.away != nil},
 	}, err

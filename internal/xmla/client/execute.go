@@ -10,25 +10,40 @@ import (
 	"unicode/utf8"
 
 	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
-	"github.com/pivotkit/pivotkit/mdxparse"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
-// Execute sends a statement to the server as it is written. It is parsed here
-// only to learn whether its result may be kept, and the server may well take
-// what our parser refuses.
-func (c *Client) Execute(ctx context.Context, text string, params map[string]olap.Value) (*olap.Cellset, error) {
-	statement, _ := mdxparse.Parse(text)
-	r, err := c.statementRequest(text, statement, params)
+// Effect is what the caller knows that a statement does on the server.
+type Effect uint8
+
+// The effects.
+const (
+	Unknown Effect = iota
+	Reads          // it may be sent twice, and its result may be kept
+	Defines        // it changes the session, and is repeated in a new one if that expires
+	Writes         // it is sent once, in the session
+)
+
+// Statement is MDX for the server.
+type Statement struct {
+	Text   string
+	Params map[string]olap.Value
+	Tree   syntax.Statement // nil if our parser refused the text, which the server may well take
+	Effect Effect
+}
+
+// Execute sends a statement to the server as it is written.
+func (c *Client) Execute(ctx context.Context, statement Statement) (*olap.Cellset, error) {
+	r, err := c.statementRequest(statement)
 	if err != nil {
 		return nil, err
 	}
-	result, err := c.run(ctx, r, statement)
+	result, err := c.send(ctx, r, statement)
 	if e, ok := errors.AsType[*olap.Error](err); ok {
-		locate(&e.Span.Start, text)
-		locate(&e.Span.End, text)
+		locate(&e.Span.Start, statement.Text)
+		locate(&e.Span.End, statement.Text)
 	}
-	if s, ok := statement.(*syntax.Select); ok && err == nil {
+	if s, ok := statement.Tree.(*syntax.Select); ok && err == nil {
 		for _, name := range s.CellProperties {
 			result.CellProperties = append(result.CellProperties, strings.ToUpper(name.Last().Text))
 		}
@@ -50,25 +65,22 @@ func subselects(query *syntax.Select) (sets []string) {
 	return sets
 }
 
-func (c *Client) run(ctx context.Context, r request, statement syntax.Statement) (*olap.Cellset, error) {
-	switch statement.(type) {
-	case *syntax.RefreshCube:
-		c.ClearCache()
-		if c.maker == Mondrian { // it has no such statement
-			return &olap.Cellset{}, nil
+func (c *Client) send(ctx context.Context, r request, statement Statement) (*olap.Cellset, error) {
+	switch statement.Effect {
+	case Reads:
+		_, timed := statement.Tree.(*syntax.Explain) // its result says how long this run took
+		if c.cache.limit > 0 && !timed && !c.session.volatile.Load() && !volatile(statement.Tree) {
+			return c.askCached(ctx, r)
 		}
-		return c.change(ctx, r, false)
-	case *syntax.Create, *syntax.CreateSubcube, *syntax.Drop:
-		if volatile(statement) {
+	case Defines:
+		if volatile(statement.Tree) {
 			c.session.volatile.Store(true)
 		}
 		return c.change(ctx, r, true)
-	case *syntax.Select, *syntax.DrillThrough:
-		if c.cache.limit > 0 && !c.session.volatile.Load() && !volatile(statement) {
-			return c.askCached(ctx, r)
-		}
-	case *syntax.Explain, *syntax.SystemSelect:
-	default:
+	case Writes:
+		defer c.ClearCache()
+		return c.change(ctx, r, false)
+	case Unknown:
 		if c.maker == Microsoft { // it has statements that we cannot read, such as UPDATE CUBE
 			words := strings.Fields(strings.ToUpper(r.statement))
 			return c.change(ctx, r, len(words) > 0 && slices.Contains([]string{"CREATE", "DROP", "ALTER"}, words[0]))
@@ -92,21 +104,19 @@ func selectProperties() []field {
 	return []field{{"Format", "Multidimensional"}, {"AxisFormat", "TupleFormat"}, {"Content", "Data"}}
 }
 
-func (c *Client) statementRequest(text string, statement syntax.Statement, params map[string]olap.Value) (r request, err error) {
-	r = request{statement: text, params: maps.Clone(params)}
-	switch statement.(type) {
-	case *syntax.Select:
-		r.properties = selectProperties()
-	case *syntax.DrillThrough:
+func (c *Client) statementRequest(s Statement) (r request, err error) {
+	r = request{statement: s.Text, params: maps.Clone(s.Params)}
+	_, hasCells := s.Tree.(*syntax.Select)
+	_, hasFacts := s.Tree.(*syntax.DrillThrough)
+	switch {
+	case hasFacts:
 		r.properties = []field{{"Format", "Tabular"}}
-	default:
-		if c.maker == Mondrian { // its native format is tabular
-			r.properties = selectProperties()
-		}
+	case hasCells, c.maker == Mondrian: // whose native format is tabular
+		r.properties = selectProperties()
 	}
-	if c.maker == Mondrian && statement != nil {
+	if c.maker == Mondrian && s.Tree != nil {
 		r.params = nil
-		r.statement, err = forMondrian(text, statement, params)
+		r.statement, err = forMondrian(s.Text, s.Tree, s.Params)
 	}
 	return r, err
 }

@@ -16,12 +16,7 @@ func dialMondrian(t *testing.T) *Client {
 	if url == "" {
 		t.Skip("set PIVOT_TEST_MONDRIAN to the XMLA URL of a Mondrian that serves FoodMart")
 	}
-	c, err := Dial(t.Context(), url, Options{})
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { _ = c.Close() })
-	return c
+	return connect(t, url, Options{})
 }
 
 func TestMondrianStatements(t *testing.T) {
@@ -30,7 +25,7 @@ func TestMondrianStatements(t *testing.T) {
 		MEMBER Measures.Bad AS Gender.CurrentMember.Properties("none")
 		SELECT {Measures.Echo, Measures.Twice, Measures.Bad} ON 0, [Store].[USA].[OR] ON 1 FROM Sales;`
 	params := map[string]olap.Value{"TEXT": olap.TextValue(`it's "<so>"`), "n": olap.IntValue(-4)}
-	result, err := c.Execute(t.Context(), text, params)
+	result, err := c.Execute(t.Context(), statementOf(text, params))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -47,7 +42,7 @@ func TestMondrianStatements(t *testing.T) {
 		t.Errorf("the row is %+v", m)
 	}
 	for text, kind := range map[string]error{"SELECT FRO": olap.ErrSyntax, "SELECT [Nobody].[X] ON 0 FROM Sales": olap.ErrUnknownName} {
-		if _, err := c.Execute(t.Context(), text, nil); !errors.Is(err, kind) {
+		if _, err := c.Execute(t.Context(), statementOf(text, nil)); !errors.Is(err, kind) {
 			t.Errorf("%s: %v, want %v", text, err, kind)
 		}
 	}

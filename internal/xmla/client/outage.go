@@ -8,9 +8,9 @@ import (
 	"github.com/pivotkit/pivotkit/olap"
 )
 
-// RetryPause is how long a server that was away is left alone, under [Options.Recall].
+// retryPause is how long a server that was away is left alone, under [Options.Recall].
 // Each try may take the whole Connect Timeout.
-const RetryPause = 2 * time.Second
+const retryPause = 2 * time.Second
 
 // outage is a failure to reach the server.
 type outage struct {
@@ -30,7 +30,7 @@ func (c *Client) noteOutcome(ctx context.Context, err error) {
 // recentOutage returns why the server is not to be tried now, or nil.
 func (c *Client) recentOutage() error {
 	last := c.outage.Load()
-	if !c.options.Recall || last == nil || time.Since(last.at) >= RetryPause {
+	if !c.options.Recall || last == nil || time.Since(last.at) >= retryPause {
 		return nil
 	}
 	return last.cause

@@ -13,6 +13,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/pivotkit/pivotkit/mdxparse"
+
 	"github.com/pivotkit/pivotkit/internal/xmla/soap"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -67,12 +69,34 @@ func (m *mock) dial(t *testing.T, options Options) *Client {
 			updated+"</LAST_DATA_UPDATE></row>"))(w, r)
 	}))
 	t.Cleanup(listener.Close)
-	c, err := Dial(t.Context(), listener.URL, options)
+	return connect(t, listener.URL, options)
+}
+
+func connect(t *testing.T, url string, options Options) *Client {
+	t.Helper()
+	c, err := New(url, options)
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = c.Close() })
+	if err := c.Connect(t.Context()); err != nil {
+		t.Fatal(err)
+	}
 	return c
+}
+
+// statementOf is for a CREATE or a query.
+func statementOf(text string, params map[string]olap.Value) Statement {
+	s := Statement{Text: text, Params: params}
+	tree, err := mdxparse.Parse(text)
+	switch {
+	case err != nil:
+	case strings.HasPrefix(text, "CREATE"):
+		s.Tree, s.Effect = tree, Defines
+	default:
+		s.Tree, s.Effect = tree, Reads
+	}
+	return s
 }
 
 func sends(content string) http.HandlerFunc {
@@ -109,7 +133,7 @@ func TestFailuresAreErrorsAndAreNotCached(t *testing.T) {
 		m := &mock{execute: c.execute}
 		client := m.dial(t, Options{MaxReplyBytes: 2 << 20})
 		for range 2 {
-			if _, err := client.Execute(t.Context(), query, nil); !errors.Is(err, c.kind) {
+			if _, err := client.Execute(t.Context(), statementOf(query, nil)); !errors.Is(err, c.kind) {
 				t.Errorf("%s: %v, want %v", name, err, c.kind)
 			}
 		}
@@ -124,7 +148,7 @@ func TestFailedCellIsNotCached(t *testing.T) {
 		`<Description>Read access is denied</Description></Error></Value></Cell>`+goodCell, ""))}
 	c := m.dial(t, Options{})
 	for range 2 {
-		result, err := c.Execute(t.Context(), query, nil)
+		result, err := c.Execute(t.Context(), statementOf(query, nil))
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -167,7 +191,7 @@ func TestCacheFollowsTimestampsOrExpires(t *testing.T) {
 		for _, updated := range []string{"2025-01-01T00:00:00", "2025-01-01T00:00:00", "2024-12-31T00:00:00"} {
 			m.updated.Store(updated)
 			time.Sleep(time.Millisecond)
-			if _, err := client.Execute(t.Context(), query, nil); err != nil {
+			if _, err := client.Execute(t.Context(), statementOf(query, nil)); err != nil {
 				t.Fatal(err)
 			}
 		}
@@ -185,7 +209,7 @@ func TestStalledReplyEndsWithItsContext(t *testing.T) {
 		cancel()
 		<-r.Context().Done()
 	}}
-	if _, err := m.dial(t, Options{}).Execute(ctx, query, nil); !errors.Is(err, context.Canceled) {
+	if _, err := m.dial(t, Options{}).Execute(ctx, statementOf(query, nil)); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v", err)
 	}
 }
@@ -233,7 +257,7 @@ func TestASessionThatReadsTheClockIsNotCached(t *testing.T) {
 	client := m.dial(t, Options{})
 	for _, statement := range []string{"CREATE MEMBER C.Measures.Age AS Now() - 1", query, query} {
 		before := m.executed.Load()
-		if _, err := client.Execute(t.Context(), statement, nil); err != nil || m.executed.Load() == before {
+		if _, err := client.Execute(t.Context(), statementOf(statement, nil)); err != nil || m.executed.Load() == before {
 			t.Errorf("%s was not sent, or failed: %v", statement, err)
 		}
 	}

@@ -34,6 +34,24 @@ type Database struct {
 	Metadata
 }
 
+// Status describes the database behind a connection. Its fields are those of provider.Status.
+type Status struct {
+	Database    string
+	Description string
+	Databases   []string // all that the connection could have chosen
+	Dialect     olap.Dialect
+	Version     string    // changes whenever the data may have
+	Updated     time.Time // when that version was made; zero if it is not known
+	Freshness   olap.Freshness
+}
+
+// NewDatabase returns the catalog that has a status.
+func NewDatabase(s Status, metadata Metadata) *Database {
+	return &Database{
+		Name: s.Database, Description: s.Description, Version: s.Version, Updated: s.Updated, Dialect: s.Dialect, Metadata: metadata,
+	}
+}
+
 // Server is what one caller can see of a server.
 type Server struct {
 	URL           string

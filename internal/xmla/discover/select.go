@@ -11,8 +11,8 @@ import (
 )
 
 // Select answers SELECT ... FROM $SYSTEM.x about one database.
-func Select(ctx context.Context, db Database, stmt *syntax.SystemSelect, params map[string]olap.Value) (*olap.Table, error) {
-	open := func(context.Context, string) (*Database, error) { return &db, nil }
+func Select(ctx context.Context, db *Database, stmt *syntax.SystemSelect, params map[string]olap.Value) (*olap.Table, error) {
+	open := func(context.Context, string) (*Database, error) { return db, nil }
 	return (&Server{Catalogs: []string{db.Name}, Catalog: db.Name, Open: open}).Select(ctx, stmt, params)
 }
 
@@ -47,11 +47,11 @@ func (s *Server) Select(ctx context.Context, stmt *syntax.SystemSelect, params m
 	return &olap.Table{Columns: columns, Rows: project(rows, picked, stmt.Distinct, stmt.Top)}, nil
 }
 
-// project keeps some columns of the first top rows, or of all if top is negative.
-func project(rows [][]olap.Value, picked []int, distinct bool, top int) (kept [][]olap.Value) {
+// project keeps some columns of the first top rows, or of all if top is nil.
+func project(rows [][]olap.Value, picked []int, distinct bool, top *int) (kept [][]olap.Value) {
 	seen := map[string]bool{}
 	for _, row := range rows {
-		if len(kept) == top {
+		if top != nil && len(kept) == *top {
 			break
 		}
 		short := make([]olap.Value, len(picked))

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pivotkit/pivotkit/internal/service/run"
+
 	"github.com/pivotkit/pivotkit/internal/service/roles"
 	"github.com/pivotkit/pivotkit/internal/service/save"
 	"github.com/pivotkit/pivotkit/localcube"
@@ -18,11 +20,11 @@ import (
 // checkAgainst refuses a file that is not of the server's database, or not of this
 // user's view of it, as far as what is known of the server can tell.
 func (s *standIn) checkAgainst(ctx context.Context, server backend) error {
-	own, err := s.status(ctx)
+	own, err := s.Status(ctx)
 	if err != nil {
 		return err
 	}
-	theirs, _ := server.status(ctx) // its version is "" until it has answered
+	theirs, _ := server.Status(ctx) // its version is "" until it has answered
 	versions := [2]string{own.Version, theirs.Version}
 	if checked := s.checked.Load(); checked != nil && *checked == versions {
 		return nil
@@ -65,12 +67,12 @@ func (s *standIn) difference(ctx context.Context, server backend, version string
 		}
 		return "", nil
 	}
-	theirs, err := native.origin.Snapshot(ctx)
+	theirs, err := native.source.Snapshot(ctx)
 	if err != nil {
 		return "", nil //nolint:nilerr // the server has never answered
 	}
 	defer theirs.Close()
-	return atOneVersion(ctx, &s.evaluator, func(file olap.Snapshot) (string, error) {
+	return run.AtOneVersion(ctx, &s.Evaluator, func(file olap.Snapshot) (string, error) {
 		return otherDatabase(file, theirs, &from, s.config), nil
 	})
 }
