@@ -1,12 +1,12 @@
 package bind
 
 import (
+	"context"
 	"errors"
 	"slices"
 
 	"github.com/pivotkit/pivotkit/internal/engine/eval"
 	"github.com/pivotkit/pivotkit/internal/engine/fault"
-	"github.com/pivotkit/pivotkit/internal/engine/halt"
 	"github.com/pivotkit/pivotkit/internal/engine/scalar"
 	"github.com/pivotkit/pivotkit/internal/engine/space"
 	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
@@ -51,11 +51,11 @@ func (b *Binder) Compile(text string, want eval.Type) *eval.Node {
 }
 
 func (b *Binder) parse(text string) syntax.Expr {
-	var err error
-	x := halt.Aside(b.e, len(text), func() (x syntax.Expr) {
-		x, err = mdxparse.ParseExpr(text)
-		return x
-	})
+	ctx := b.e.Context()
+	x, err := mdxparse.ParseExprContext(ctx, text)
+	if err != nil && ctx.Err() != nil {
+		fault.Abort(context.Cause(ctx))
+	}
 	if err != nil {
 		located := &olap.Error{Kind: olap.ErrSyntax, Message: err.Error()}
 		errors.As(err, &located)
