@@ -2,6 +2,7 @@ package olap
 
 import (
 	"cmp"
+	"context"
 	"encoding/binary"
 	"slices"
 )
@@ -26,10 +27,20 @@ type Filter struct {
 // level and name a level once, products that differ in one term are merged,
 // and the products are sorted. With no products it admits nothing.
 func AnyOf(products ...Product) Filter {
+	f, _ := AnyOfContext(context.Background(), products...) // only a context can make it fail
+	return f
+}
+
+// AnyOfContext is [AnyOf] for very many products, which take seconds. It fails if ctx ends first.
+func AnyOfContext(ctx context.Context, products ...Product) (Filter, error) {
+	work := stepCounter{ctx: ctx}
 	var kept []Product
 	for _, p := range products {
 		if len(p) == 0 {
-			return Filter{}
+			return Filter{}, nil
+		}
+		if !work.step() {
+			break
 		}
 		if p, ok := p.tidy(); ok {
 			kept = append(kept, p)
@@ -38,11 +49,35 @@ func AnyOf(products ...Product) Filter {
 	for before := 0; len(kept) > 1 && len(kept) != before; {
 		before = len(kept)
 		for _, level := range slices.Backward(levelsOf(kept)) {
-			kept = mergeAlong(level, kept)
+			kept = mergeAlong(&work, level, kept)
 		}
 	}
-	slices.SortFunc(kept, compareProducts)
-	return Filter{products: kept, nothing: len(kept) == 0}
+	slices.SortFunc(kept, func(p, q Product) int {
+		if !work.step() {
+			return 0 // which soon ends the sort
+		}
+		return compareProducts(p, q)
+	})
+	if work.err != nil {
+		return Filter{nothing: true}, work.err
+	}
+	return Filter{products: kept, nothing: len(kept) == 0}, nil
+}
+
+// stepCounter looks at a context once in many steps.
+type stepCounter struct {
+	ctx   context.Context
+	steps int
+	err   error
+}
+
+// step reports whether the work is to go on.
+func (c *stepCounter) step() bool {
+	c.steps++
+	if c.steps%1024 == 0 && c.err == nil {
+		c.err = c.ctx.Err()
+	}
+	return c.err == nil
 }
 
 // Everything reports whether f has no condition.
@@ -109,7 +144,8 @@ func (p Product) tidy() (Product, bool) {
 	tidy := sorted[:0]
 	for _, t := range sorted {
 		if last := len(tidy) - 1; last >= 0 && tidy[last].Level == t.Level {
-			t.Members, tidy = t.Members.Intersect(tidy[last].Members), tidy[:last]
+			t.Members = t.Members.Intersect(tidy[last].Members)
+			tidy = tidy[:last]
 		}
 		if len(t.Members) == 0 {
 			return nil, false
@@ -144,8 +180,8 @@ func levelsOf(products []Product) (levels []LevelID) {
 }
 
 // mergeAlong joins the products that agree on every level but one. It changes
-// their terms in place.
-func mergeAlong(level LevelID, products []Product) []Product {
+// their terms in place. It returns none if the work is stopped.
+func mergeAlong(work *stepCounter, level LevelID, products []Product) []Product {
 	type family struct {
 		term   *Term
 		ranges []Range
@@ -154,6 +190,9 @@ func mergeAlong(level LevelID, products []Product) []Product {
 	var key []byte
 	families := map[string]*family{}
 	for _, p := range products {
+		if !work.step() {
+			return nil
+		}
 		i := slices.IndexFunc(p, func(t Term) bool { return t.Level == level })
 		if i < 0 {
 			merged = append(merged, p)
@@ -169,6 +208,9 @@ func mergeAlong(level LevelID, products []Product) []Product {
 		f.ranges = append(f.ranges, p[i].Members...)
 	}
 	for _, f := range families {
+		if !work.step() {
+			return nil
+		}
 		f.term.Members = SetOfRanges(f.ranges...)
 	}
 	return merged

@@ -168,7 +168,8 @@ func (j jsonWriter) table(table *Table) {
 }
 
 func (j jsonWriter) circumstances(result *Cellset) {
-	stats, fresh := result.Stats, result.Freshness
+	stats := result.Stats
+	fresh := result.Freshness
 	b := append(j.out.AvailableBuffer(), `,"stats":{"elapsedMs":`...)
 	b = strconv.AppendFloat(b, float64(stats.Elapsed)/float64(time.Millisecond), 'f', -1, 64)
 	b = strconv.AppendInt(append(b, `,"sliceRequests":`...), int64(stats.SliceRequests), 10)
@@ -191,7 +192,8 @@ func appendProperties(b []byte, properties map[string]Value) []byte {
 	separator := `,"properties":{`
 	for _, name := range slices.Sorted(maps.Keys(properties)) {
 		b = append(appendText(append(b, separator...), name), ':')
-		b, separator = appendValue(b, properties[name]), ","
+		b = appendValue(b, properties[name])
+		separator = ","
 	}
 	return append(b, '}')
 }

@@ -35,7 +35,8 @@ func (c *Cellset) At(positions ...int) Cell {
 	for i := 0; valid && i < len(positions); i++ {
 		size := len(c.Axes[i].Tuples)
 		valid = positions[i] >= 0 && positions[i] < size
-		ordinal, stride = ordinal+positions[i]*stride, stride*size
+		ordinal += positions[i] * stride
+		stride *= size
 	}
 	if !valid || ordinal >= len(c.Cells) {
 		return Cell{Err: &Error{Kind: ErrBadRequest, Message: "no such cell: give one position for each axis, within its tuples"}}

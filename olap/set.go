@@ -124,7 +124,8 @@ func (s Set) Union(t Set) Set {
 		if len(s) == 0 || len(t) > 0 && t[0].Lo < s[0].Lo {
 			s, t = t, s
 		}
-		u, s = u.extend(s[0]), s[1:]
+		u = u.extend(s[0])
+		s = s[1:]
 	}
 	return u
 }
@@ -148,7 +149,8 @@ func (s Set) Minus(t Set) Set {
 	var gaps Set
 	from := uint32(0)
 	for _, r := range t {
-		gaps, from = gaps.extend(Range{from, r.Lo}), r.Hi
+		gaps = gaps.extend(Range{from, r.Lo})
+		from = r.Hi
 	}
 	return s.Intersect(gaps.extend(Range{from, None}))
 }

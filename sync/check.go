@@ -1,6 +1,7 @@
 package sync
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 	"time"
 
 	"github.com/pivotkit/pivotkit/internal/cube/check"
+	"github.com/pivotkit/pivotkit/internal/cube/feature"
 	"github.com/pivotkit/pivotkit/internal/cube/remote"
 	"github.com/pivotkit/pivotkit/olap"
 	"github.com/pivotkit/pivotkit/sync/internal/wire"
@@ -163,12 +165,33 @@ func ask(ctx context.Context, link *link, known *state) (*state, error) {
 	}
 	defer call.abandon()
 	var reply wire.State
-	err = call.result(ctx, &reply, func() error { return next.update(&reply) })
+	var lacking error
+	err = call.result(ctx, &reply, func() error {
+		if lacking = feature.Check("the database at "+link.name, reply.Requires); lacking != nil {
+			return nil // it may seem faulty only for that
+		}
+		return next.update(&reply)
+	})
+	err = cmp.Or(err, lacking)
+	if errors.Is(err, olap.ErrUnsupported) {
+		return nil, unreadable{err}
+	}
 	return &next, err
 }
 
+// unreadable is the error of a current version that the client, or the server itself, lacks a feature for.
+type unreadable struct{ error }
+
+func (u unreadable) Unwrap() error { return u.error }
+
+// isRefusal tells a server's answer from the want of one. After a refusal, the last known version does not stand in.
+func isRefusal(err error) bool {
+	return errors.Is(err, olap.ErrDenied) || errors.As(err, new(unreadable))
+}
+
 func (s *state) update(reply *wire.State) error {
-	if s.freshness = reply.Freshness; !s.freshness.Offline && s.freshness.Covers == "" {
+	s.freshness = reply.Freshness
+	if !s.freshness.Offline && s.freshness.Covers == "" {
 		s.freshness.AsOf = time.Now()
 	}
 	if reply.Version == nil && s.version != nil {
@@ -210,7 +233,7 @@ func (c *client) adoptLocked(next *state) {
 }
 
 func (c *client) goOfflineLocked(why error) {
-	if !errors.Is(why, olap.ErrOffline) && !errors.Is(why, olap.ErrDenied) {
+	if !errors.Is(why, olap.ErrOffline) && !isRefusal(why) {
 		why = fmt.Errorf("%w: %w", olap.ErrOffline, why)
 	}
 	wasOnline := c.offline == nil

@@ -62,7 +62,8 @@ var _ remote.Client = (*client)(nil)
 //
 // While the server is out of reach, the source's snapshots are of the last version
 // that it saw and are marked offline, and reading them fails with [olap.ErrOffline].
-// While the server refuses the user, it gives no snapshots but [olap.ErrDenied].
+// While the server refuses the user, it gives no snapshots but [olap.ErrDenied], and
+// while the database uses a feature of a later release, none but [olap.ErrUnsupported].
 func Dial(ctx context.Context, url string, o Options) (olap.Source, error) {
 	o.ConnectTimeout = cmp.Or(o.ConnectTimeout, 15*time.Second)
 	o.PingPeriod = cmp.Or(o.PingPeriod, 250*time.Millisecond)
@@ -179,7 +180,7 @@ func (c *client) pin(ctx context.Context) (*state, error) {
 		return nil, errClosed
 	case ctx.Err() != nil:
 		return nil, ctx.Err()
-	case c.current == nil, errors.Is(c.offline, olap.ErrDenied):
+	case c.current == nil, isRefusal(c.offline):
 		return nil, c.offline
 	}
 	pinned := c.current

@@ -14,6 +14,7 @@ import (
 
 	"github.com/gorilla/websocket"
 
+	"github.com/pivotkit/pivotkit/internal/cube/feature"
 	"github.com/pivotkit/pivotkit/olap"
 	"github.com/pivotkit/pivotkit/sync/internal/wire"
 )
@@ -112,7 +113,10 @@ func readWelcome(ctx context.Context, socket *websocket.Conn, welcome *wire.Welc
 	if frame.Kind != wire.KindWelcome {
 		return fmt.Errorf("%w: the server began without a welcome", wire.ErrMalformed)
 	}
-	return wire.Decode(ctx, frame.Body, welcome)
+	if err := wire.Decode(ctx, frame.Body, welcome); err != nil {
+		return err
+	}
+	return feature.Check("the server", welcome.Requires)
 }
 
 func readFrame(socket *websocket.Conn) (wire.Frame, error) {
@@ -150,6 +154,9 @@ func (a address) refusal(response *http.Response) error {
 	body, _ := io.ReadAll(response.Body) // the dialer has read it, and kept at most 1 KiB
 	if text := strings.TrimSpace(string(body)); text != "" && !strings.HasPrefix(text, "<") {
 		reason = text
+	}
+	if strings.Contains(reason, wire.ProtocolFamily) && !strings.Contains(reason, wire.Protocol) {
+		reason += " (this client speaks " + wire.Protocol + ": upgrade whichever is older)"
 	}
 	refusal.Message = a.name + " refused the connection: " + reason
 	return refusal

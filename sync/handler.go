@@ -7,11 +7,13 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
 	"github.com/gorilla/websocket"
 
+	"github.com/pivotkit/pivotkit/internal/cube/errs"
 	"github.com/pivotkit/pivotkit/internal/cube/remote"
 	"github.com/pivotkit/pivotkit/olap"
 	"github.com/pivotkit/pivotkit/sync/internal/wire"
@@ -136,15 +138,23 @@ func (h *Handler) enter(r *http.Request) error {
 	case !h.allowsOrigin(r):
 		return &olap.Error{Kind: olap.ErrDenied, Message: "pages of this origin may not call this server"}
 	case !slices.Contains(websocket.Subprotocols(r), wire.Protocol):
-		return &olap.Error{
-			Kind:    olap.ErrUnsupported,
-			Message: "this is a WebSocket that speaks " + wire.Protocol + "; use a ws:// or wss:// URL, and a client of that version",
-		}
+		return wrongProtocol(websocket.Subprotocols(r))
 	case h.draining.Err() != nil:
 		return errShuttingDown
 	}
 	h.sessions.Add(1)
 	return nil
+}
+
+// wrongProtocol refuses a request that offers only other subprotocols, or none.
+func wrongProtocol(offered []string) error {
+	for _, name := range offered {
+		if strings.HasPrefix(name, wire.ProtocolFamily) {
+			return errs.New(olap.ErrUnsupported, "the client speaks %.40s, and this server %s: upgrade whichever is older", name, wire.Protocol)
+		}
+	}
+	return errs.New(olap.ErrUnsupported, "this is a WebSocket that speaks %s; use a ws:// or wss:// URL, and a client of that version",
+		wire.Protocol)
 }
 
 func (h *Handler) allowsOrigin(r *http.Request) bool {

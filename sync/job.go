@@ -178,14 +178,7 @@ func (j *job) check(ctx context.Context) (wire.Message, error) {
 		return nil, err
 	}
 	defer p.drop()
-	state := &wire.State{Freshness: p.Freshness()}
-	if version := p.Version(); version.ID != known.Version {
-		state.Version = version
-		if wire.Shape(version) != known.Shape {
-			state.Schema = p.Schema()
-		}
-	}
-	return state, nil
+	return wire.StateOf(p, known), nil
 }
 
 func (j *job) read(ctx context.Context) (wire.Message, error) {

@@ -14,6 +14,8 @@ import (
 
 	"github.com/pivotkit/pivotkit/internal/base/suggest"
 	"github.com/pivotkit/pivotkit/internal/base/turns"
+	"github.com/pivotkit/pivotkit/internal/cube/errs"
+	"github.com/pivotkit/pivotkit/internal/cube/feature"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -105,6 +107,10 @@ func (s *source) Snapshot(ctx context.Context) (olap.Snapshot, error) {
 }
 
 func (s *source) restrict(ctx context.Context, origin olap.Snapshot) (olap.Snapshot, error) {
+	if unknown, _ := feature.PassedOver(origin.Schema()); unknown != nil {
+		return nil, errs.New(olap.ErrDenied, "the database's roles have %s, which this release of pivotkit cannot enforce: upgrade it",
+			feature.List("field", unknown))
+	}
 	inForce, err := s.choose(origin.Schema())
 	if err != nil {
 		return nil, err

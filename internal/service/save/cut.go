@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/pivotkit/pivotkit/internal/cube/feature"
 	"github.com/pivotkit/pivotkit/internal/cube/grain"
 	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
 	"github.com/pivotkit/pivotkit/internal/service/subset"
@@ -47,6 +48,10 @@ func (j *Job) cut(ctx context.Context, selection *Selection) (*part, error) {
 	view, err := subset.New(ctx, j.Origin, subset.Spec{Labels: c.labels, Parts: []subset.Part{c.kept}})
 	if err != nil {
 		return nil, err
+	}
+	if unknown := view.Schema.PassedOver; len(unknown) > 0 {
+		c.warnf("the copy lacks %s, which the origin has from a later release of pivotkit; no answer depends on that",
+			feature.List("field", unknown))
 	}
 	version, err := c.stamp(ctx, view)
 	return &part{view.Open(j.Origin, version), view, c.originals, append(c.warnings, view.Notes...), c.kept.Hierarchies, c.untold}, err

@@ -4,13 +4,14 @@ package save
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"os"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/pivotkit/pivotkit/internal/cube/errs"
+	"github.com/pivotkit/pivotkit/internal/cube/feature"
 	"github.com/pivotkit/pivotkit/internal/engine"
 	"github.com/pivotkit/pivotkit/localcube"
 	"github.com/pivotkit/pivotkit/olap"
@@ -143,8 +144,13 @@ func ReadSelection(path string) (selection Selection, err error) {
 	case saved == nil:
 		return selection, fmt.Errorf("%w: %s was built from rows, and not saved from a cube", olap.ErrBadRequest, path)
 	}
-	if err := json.Unmarshal([]byte(saved.Selection), &selection); err != nil {
+	stored, unknown, err := feature.Unmarshal[record]([]byte(saved.Selection))
+	switch {
+	case err != nil:
 		return selection, fmt.Errorf("%w: %s does not say which part of its origin it holds: save it again", olap.ErrUnsupported, path)
+	case unknown != nil:
+		return selection, errs.New(olap.ErrUnsupported, "%s was selected with %s, which this release of pivotkit does not know: upgrade it",
+			path, feature.List("field", unknown))
 	}
-	return selection, nil
+	return stored.Selection, nil
 }

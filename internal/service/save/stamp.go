@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/binary"
+	"encoding/json"
 	"fmt"
 	"slices"
 
@@ -20,6 +21,12 @@ func digest(parts ...any) olap.Stamp {
 	return olap.Stamp(binary.BigEndian.Uint64(hash.Sum(nil)))
 }
 
+// storedDigest returns a stamp of values in their stored form, which a new field changes only where it is used.
+func storedDigest(parts ...any) olap.Stamp {
+	data, _ := json.Marshal(parts) // plain data
+	return digest(string(data))
+}
+
 // stamp makes the view's version. Its database is the origin's, in these
 // objects. A partition keeps its stamp for as long as the origin's does and the
 // filter means the same, apart from what the view's own dimensions show.
@@ -32,7 +39,7 @@ func (c *cutter) stamp(ctx context.Context, v *subset.View) (*olap.Version, erro
 	}
 	version := &olap.Version{
 		Database: fmt.Sprintf("%s/%016x", from.Database, objects), Time: from.Time,
-		Schema: digest(from.Schema, objects, s.Dimensions, s.Hierarchies, labels, s.Measures, s.Cubes),
+		Schema: storedDigest(from.Schema, objects, s.Dimensions, s.Hierarchies, labels, s.Measures, s.Cubes),
 	}
 	for _, d := range v.Dimensions {
 		version.Dimensions = append(version.Dimensions, digest(from.Dimensions[d.From], d.Rows.AppendKey(nil)))
@@ -44,7 +51,7 @@ func (c *cutter) stamp(ctx context.Context, v *subset.View) (*olap.Version, erro
 		}
 		version.Partitions = append(version.Partitions, partitions)
 	}
-	version.ID = fmt.Sprintf("%016x", digest(version.Database, version.Schema, version.Dimensions, version.Partitions))
+	version.ID = fmt.Sprintf("%016x", storedDigest(version.Database, version.Schema, version.Dimensions, version.Partitions))
 	return version, nil
 }
 

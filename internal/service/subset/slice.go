@@ -50,7 +50,7 @@ func (v *View) originFilter(ctx context.Context, f olap.Filter) (olap.Filter, er
 		}
 		products = append(products, all.Products()...)
 	}
-	return olap.AnyOf(products...), ctx.Err()
+	return olap.AnyOfContext(ctx, products...)
 }
 
 func (v *View) piecesOf(ctx context.Context, r olap.Request) ([]piece, error) {

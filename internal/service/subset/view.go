@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/pivotkit/pivotkit/internal/cube/feature"
 	"github.com/pivotkit/pivotkit/internal/cube/rollup"
 	"github.com/pivotkit/pivotkit/internal/cube/survey"
 	"github.com/pivotkit/pivotkit/olap"
@@ -56,6 +57,7 @@ type builder struct {
 func New(ctx context.Context, origin olap.Snapshot, spec Spec) (*View, error) {
 	from := origin.Schema()
 	v := &View{From: from, Schema: &olap.Schema{Name: from.Name, Description: from.Description, Dialect: from.Dialect}}
+	_, v.Schema.PassedOver = feature.PassedOver(from)
 	builders := map[string]*builder{} // by cube
 	for i := range spec.Parts {
 		b := &builder{
@@ -223,7 +225,8 @@ func (b *builder) groupFor(wanted Group, first int) olap.GroupID {
 	for _, link := range b.From.Groups[wanted.From].Links {
 		levels := renumbered(link.Levels, b.ownLevel)
 		if d, ok := b.ownDimension[link.Dimension]; ok && (link.Levels == nil || levels != nil) {
-			own.Links = append(own.Links, olap.Link{Dimension: d, Levels: levels, ManyToMany: link.ManyToMany})
+			link.Dimension, link.Levels = d, levels
+			own.Links = append(own.Links, link)
 		}
 	}
 	b.Schema.Groups = append(b.Schema.Groups, own)

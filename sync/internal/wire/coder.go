@@ -3,6 +3,9 @@
 // Each layout is one function that both writes and reads, so the two cannot
 // disagree. A layout assigns to its argument only when reading: what is written
 // may be shared with other goroutines.
+//
+// Requests, slices and cellsets have fixed layouts. What describes a server or a
+// database goes as a [document], which can gain fields.
 package wire
 
 import (
@@ -67,7 +70,8 @@ func (c *coder) full() bool { return c.limit > 0 && int64(len(c.data)) > c.limit
 // goesOn reports whether there is any use in another item of a list.
 func (c *coder) goesOn() bool {
 	const step = 1 << 12
-	if c.items++; c.items%step == 0 && c.ctx != nil && c.ctx.Err() != nil {
+	c.items++
+	if c.items%step == 0 && c.ctx != nil && c.ctx.Err() != nil {
 		c.stop(c.ctx.Err())
 	}
 	return c.err == nil && !c.full()
@@ -107,10 +111,18 @@ func (c *coder) take(n uint64) []byte {
 	return taken
 }
 
+// insert puts bytes before others that have been written.
+func (c *coder) insert(at int, data []byte) {
+	if c.err == nil {
+		c.data = slices.Insert(c.data, at, data...)
+	}
+}
+
 func unsigned[T ~uint8 | ~uint32 | ~uint64](c *coder, p *T) {
 	n := c.number(uint64(*p))
 	if c.reading {
-		if *p = T(n); uint64(*p) != n {
+		*p = T(n)
+		if uint64(*p) != n {
 			c.fail("a number is too large")
 		}
 	}
@@ -119,7 +131,8 @@ func unsigned[T ~uint8 | ~uint32 | ~uint64](c *coder, p *T) {
 func signed[T ~int | ~int32 | ~int64](c *coder, p *T) {
 	n := c.signedNumber(int64(*p))
 	if c.reading {
-		if *p = T(n); int64(*p) != n {
+		*p = T(n)
+		if int64(*p) != n {
 			c.fail("a number is too large")
 		}
 	}
@@ -148,11 +161,10 @@ func flags(c *coder, all ...*bool) {
 func float(c *coder, p *float64) {
 	if !c.reading {
 		c.data = binary.LittleEndian.AppendUint64(c.data, math.Float64bits(*p))
-	} else {
-		b := c.take(8)
-		if c.err == nil {
-			*p = math.Float64frombits(binary.LittleEndian.Uint64(b))
-		}
+		return
+	}
+	if b := c.take(8); b != nil {
+		*p = math.Float64frombits(binary.LittleEndian.Uint64(b))
 	}
 }
 
@@ -186,7 +198,8 @@ func (c *coder) length(n int, present bool) (uint64, bool) {
 	if present {
 		code = uint64(n) + 1
 	}
-	if code = c.number(code); code == 0 {
+	code = c.number(code)
+	if code == 0 {
 		return 0, false
 	}
 	return code - 1, true
@@ -237,13 +250,13 @@ func bitmap(c *coder, p *[]bool) {
 				c.data[start+i/8] |= 1 << (i % 8)
 			}
 		}
-	} else {
-		packed := c.take(n/8 + min(n%8, 1))
-		if present && c.err == nil {
-			*p = make([]bool, n)
-			for i := range *p {
-				(*p)[i] = packed[i/8]>>(i%8)&1 == 1
-			}
+		return
+	}
+	packed := c.take(n/8 + min(n%8, 1))
+	if present && c.err == nil {
+		*p = make([]bool, n)
+		for i := range *p {
+			(*p)[i] = packed[i/8]>>(i%8)&1 == 1
 		}
 	}
 }

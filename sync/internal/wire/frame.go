@@ -5,8 +5,11 @@ import (
 	"fmt"
 )
 
-// Protocol is the WebSocket subprotocol that names this version.
-const Protocol = "pivotkit.v2"
+// Protocol is the WebSocket subprotocol that names this version. The names of all versions start with ProtocolFamily.
+const (
+	ProtocolFamily = "pivotkit.v"
+	Protocol       = ProtocolFamily + "2"
+)
 
 // The bounds that both sides keep.
 const (

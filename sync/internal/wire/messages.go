@@ -8,39 +8,14 @@ import (
 
 // Welcome is the first thing that a server says.
 type Welcome struct {
-	Databases       []string
-	Heartbeat       time.Duration
-	MaxRequestBytes int64
+	Databases       []string      `json:"Databases"`
+	Heartbeat       time.Duration `json:"Heartbeat"`
+	MaxRequestBytes int64         `json:"MaxRequestBytes"`
+	// Requires names the features that a client needs whatever the database holds.
+	Requires []string `json:"Requires"`
 }
 
-func (m *Welcome) layout(c *coder) {
-	list(c, &m.Databases, text)
-	signed(c, &m.Heartbeat)
-	signed(c, &m.MaxRequestBytes)
-}
-
-// Check asks for the current version, and has the server keep it.
-type Check struct {
-	Version string // the one that the client has, or ""
-	Shape   string // the [Shape] of that
-}
-
-func (m *Check) layout(c *coder) { texts(c, &m.Version, &m.Shape) }
-
-// State answers a [Check].
-type State struct {
-	Freshness olap.Freshness
-	Version   *olap.Version // nil if the client has it
-	Schema    *olap.Schema  // nil if the client has it
-}
-
-func (m *State) layout(c *coder) {
-	flags(c, &m.Freshness.Offline)
-	instant(c, &m.Freshness.AsOf)
-	text(c, &m.Freshness.Covers)
-	optional(c, &m.Version, version)
-	optional(c, &m.Schema, schema)
-}
+func (m *Welcome) layout(c *coder) { document(c, m) }
 
 // Keep lists the versions that a client still reads.
 type Keep struct{ Versions []string }
@@ -65,7 +40,7 @@ type Reply olap.Reply
 
 func (m *Reply) layout(c *coder) {
 	list(c, &m.Slices, pointer(slice))
-	list(c, &m.Traces, origin)
+	list(c, &m.Traces, trace)
 	list(c, &m.Pages, pointer(page))
 	list(c, &m.Found, set)
 }

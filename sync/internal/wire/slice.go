@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"context"
 	"fmt"
 	"slices"
 
@@ -24,7 +25,7 @@ func set(c *coder, s *olap.Set) {
 		if !c.reading {
 			return
 		}
-		*r = (olap.Range{Lo: uint32(lo), Hi: uint32(hi)})
+		*r = olap.Range{Lo: uint32(lo), Hi: uint32(hi)}
 		if hi > olap.None {
 			c.fail("a set runs past the last ordinal")
 		}
@@ -48,12 +49,12 @@ func filter(c *coder, f *olap.Filter) {
 		return
 	}
 	var err error
-	if *f, err = anyOf(products); err != nil {
+	if *f, err = anyOf(c.ctx, products); err != nil {
 		c.stop(err)
 	}
 }
 
-func anyOf(products []olap.Product) (olap.Filter, error) {
+func anyOf(ctx context.Context, products []olap.Product) (olap.Filter, error) {
 	levels := map[olap.LevelID]bool{}
 	for _, t := range slices.Concat(products...) {
 		levels[t.Level] = true
@@ -61,7 +62,7 @@ func anyOf(products []olap.Product) (olap.Filter, error) {
 	if len(levels) > maxFilterLevels {
 		return olap.Filter{}, fmt.Errorf("%w: a filter passes the limit of %d levels", olap.ErrLimit, maxFilterLevels)
 	}
-	return olap.AnyOf(products...), nil
+	return olap.AnyOfContext(ctx, products...)
 }
 
 func request(c *coder, r *olap.Request) {
@@ -84,10 +85,10 @@ func slice(c *coder, s *olap.Slice) {
 	bitmap(c, &s.Repeats)
 }
 
-func origin(c *coder, o *olap.Trace) {
-	text(c, &o.Where)
-	signed(c, &o.RowsRead)
-	signed(c, &o.Elapsed)
+func trace(c *coder, t *olap.Trace) {
+	text(c, &t.Where)
+	signed(c, &t.RowsRead)
+	signed(c, &t.Elapsed)
 }
 
 func pageRequest(c *coder, p *olap.PageRequest) {

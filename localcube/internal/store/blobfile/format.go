@@ -86,8 +86,7 @@ func checkFormat(c *conn) error {
 		return explain(err)
 	}
 	if id == applicationID && version > Format {
-		return fmt.Errorf("%w: the file has format %d, which is newer than format %d that this pivotkit reads: "+
-			"upgrade pivotkit (if no newer one wrote it, the file is damaged)", olap.ErrUnsupported, version, Format)
+		return newerFormat(version)
 	}
 	rows, err := c.query("SELECT sql FROM sqlite_schema ORDER BY name")
 	if err != nil {
@@ -108,11 +107,21 @@ func checkFormat(c *conn) error {
 	return errOtherDatabase
 }
 
+// newerFormat is the error of a file that has such a format.
+type newerFormat int64
+
+func (f newerFormat) Error() string {
+	return fmt.Sprintf("%v: the file has format %d, which is newer than format %d that this pivotkit reads: "+
+		"upgrade pivotkit (if no newer one wrote it, the file is damaged)", olap.ErrUnsupported, int64(f), Format)
+}
+
+func (newerFormat) Unwrap() error { return olap.ErrUnsupported }
+
 var errOtherDatabase = fmt.Errorf("%w: this is a SQLite database, not a cube file: make a cube of its tables with pivot build",
 	olap.ErrUnsupported)
 
-// nameStranger says what a file is that SQLite does not recognise, from its first bytes.
-func nameStranger(start []byte) error {
+// explainHeader says what a file is that SQLite does not recognise, from its first bytes.
+func explainHeader(start []byte) error {
 	switch {
 	case bytes.HasPrefix(start, []byte("\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1")): // a compound file
 		return fmt.Errorf("%w: this is not a pivotkit cube file; it looks like one of Microsoft's, such as an "+
@@ -124,8 +133,8 @@ func nameStranger(start []byte) error {
 		"(Microsoft's .cub files have another, closed format): make one with pivot build", olap.ErrUnsupported)
 }
 
-// nameStrangeFile may open the file, since SQLite holds no lock on one that it refused.
-func nameStrangeFile(path string) error {
+// explainOtherFile may open the file, since SQLite holds no lock on one that it refused.
+func explainOtherFile(path string) error {
 	f, err := os.Open(path)
 	if err != nil {
 		return err
@@ -135,7 +144,7 @@ func nameStrangeFile(path string) error {
 	if err != nil {
 		return err
 	}
-	return nameStranger(start)
+	return explainHeader(start)
 }
 
 func readHead(c *conn) (*Head, error) {

@@ -59,7 +59,7 @@ func Open(path string) (*Reader, error) {
 func open(path string) (*Reader, error) {
 	c, err := dial(path, "ro")
 	if code, _ := codeOf(err); code == sqlite3.ErrNotADB {
-		return nil, nameStrangeFile(path)
+		return nil, explainOtherFile(path)
 	} else if err != nil {
 		return nil, explain(err)
 	}
@@ -69,7 +69,7 @@ func open(path string) (*Reader, error) {
 // OpenBytes reads a copy of a cube file's content.
 func OpenBytes(data []byte) (*Reader, error) {
 	if !strings.HasPrefix(string(data[:min(len(data), 16)]), "SQLite format 3\x00") {
-		return nil, nameStranger(data)
+		return nil, explainHeader(data)
 	}
 	c, err := dialURI("file::memory:?_mutex=no")
 	if err != nil {

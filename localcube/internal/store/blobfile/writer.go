@@ -45,7 +45,7 @@ type Writer struct {
 
 	mu     sync.Mutex
 	conn   *conn
-	disk   *writeback // of a new file, until Publish
+	disk   *flusher // of a new file, until Publish
 	head   *Head
 	staged int   // bytes in the open transaction, plus one; 0 if there is none
 	failed error // the failure that lost staged blobs
@@ -68,13 +68,13 @@ func Create(ctx context.Context, path string, options WriteOptions) (*Writer, er
 	if err == nil {
 		var f *os.File
 		if f, err = os.OpenFile(w.path+newSuffix, os.O_RDWR, 0); err == nil {
-			w.disk = startWriteback(f)
+			w.disk = startFlusher(f)
 		}
 	}
 	return w.opened(options, err)
 }
 
-// checkReplaceable fails if path holds anything but a cube file, which may be a damaged one.
+// checkReplaceable fails if path holds anything but a cube file of a known format, which may be a damaged one.
 func checkReplaceable(path string) error {
 	if err := safefile.CheckNotCompanion(path); err != nil {
 		return fmt.Errorf("%w: name another file", err)
@@ -95,6 +95,9 @@ func checkReplaceable(path string) error {
 	r, err := Open(target)
 	if err == nil {
 		return r.Close()
+	}
+	if errors.As(err, new(newerFormat)) {
+		return fmt.Errorf("%w, or remove the file to start anew", err)
 	}
 	namedAsCube := strings.EqualFold(filepath.Ext(path), ".cub")
 	if errors.Is(err, olap.ErrDamaged) || namedAsCube && !errors.Is(err, errOtherDatabase) {
@@ -209,7 +212,7 @@ func (w *Writer) PutUnchecked(data []byte) (id int64, err error) {
 	if err = w.insert(append(w.backlog.take(), blob)); err == nil && w.staged >= stageBytes {
 		err = w.flush()
 		if w.disk != nil {
-			w.disk.nudge()
+			w.disk.notify()
 		}
 	}
 	return blob.id, err

@@ -11,7 +11,7 @@ import (
 	"github.com/pivotkit/pivotkit/olap"
 )
 
-// EncodeShapes writes the arrays and sets of an origin's levels, hierarchy by hierarchy.
+// EncodeShapes writes the arrays and sets of a dimension table's levels, hierarchy by hierarchy.
 func EncodeShapes(levels []olap.Level) []byte {
 	var data []byte
 	for _, l := range levels {
@@ -25,14 +25,14 @@ func EncodeShapes(levels []olap.Level) []byte {
 }
 
 // ReadShapes returns levels that have only what [EncodeShapes] wrote.
-func (o *DimensionTable) ReadShapes(blobs blobfile.Blobs) ([]olap.Level, error) {
-	blob, err := o.Shapes.Read(blobs)
+func (t *DimensionTable) ReadShapes(blobs blobfile.Blobs) ([]olap.Level, error) {
+	blob, err := t.Shapes.Read(blobs)
 	if err != nil {
 		return nil, err
 	}
 	in := packed.Decompress(blob)
 	var shapes []olap.Level
-	for _, levels := range o.Hierarchies {
+	for _, levels := range t.Hierarchies {
 		for depth, level := range levels {
 			first, count := in.Array(), level.Count
 			if depth == len(levels)-1 {
@@ -51,16 +51,16 @@ func (o *DimensionTable) ReadShapes(blobs blobfile.Blobs) ([]olap.Level, error) 
 	return shapes, in.Err()
 }
 
-// Directory lists the blobs of an origin's levels, hierarchy by hierarchy.
+// Directory lists the blobs of a dimension table's levels, hierarchy by hierarchy.
 type Directory []LevelBlobs
 
 // LevelBlobs is where a level's members are.
 type LevelBlobs struct {
-	Of     Ref     // an array that gives each of the origin's rows its member
+	Of     Ref     // an array that gives each of the table's rows its member
 	Fields [][]Ref // the pages of the captions, the keys, the names and each property
 }
 
-// Encode returns what [Origin.ReadDirectory] reads.
+// Encode returns what [DimensionTable.ReadDirectory] reads.
 func (d Directory) Encode() []byte {
 	var data []byte
 	for _, l := range d {
@@ -75,15 +75,15 @@ func (d Directory) Encode() []byte {
 	return data
 }
 
-// ReadDirectory reads the directory of a processed origin.
-func (o *DimensionTable) ReadDirectory(blobs blobfile.Blobs) (Directory, error) {
-	blob, err := o.Directory.Read(blobs)
+// ReadDirectory reads the directory of a processed table.
+func (t *DimensionTable) ReadDirectory(blobs blobfile.Blobs) (Directory, error) {
+	blob, err := t.Directory.Read(blobs)
 	if err != nil {
 		return nil, err
 	}
 	in := packed.NewReader(blob)
 	var d Directory
-	for _, level := range slices.Concat(o.Hierarchies...) {
+	for _, level := range slices.Concat(t.Hierarchies...) {
 		l := LevelBlobs{Of: readRef(in), Fields: make([][]Ref, in.Count())}
 		in.Require(len(l.Fields) == 3+len(level.Properties))
 		for f := range l.Fields {

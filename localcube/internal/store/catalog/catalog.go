@@ -4,8 +4,10 @@ package catalog
 
 import (
 	"encoding/json"
+	"strings"
 	"time"
 
+	"github.com/pivotkit/pivotkit/internal/cube/feature"
 	"github.com/pivotkit/pivotkit/localcube/definition"
 	"github.com/pivotkit/pivotkit/localcube/internal/store/blobfile"
 	"github.com/pivotkit/pivotkit/localcube/internal/store/rowset"
@@ -17,6 +19,9 @@ type Ref = blobfile.Ref
 
 // Catalog is the root of a version.
 type Catalog struct {
+	// Requires is worked out by [Catalog.Encode].
+	Requires feature.Required `json:"requires,omitzero"`
+
 	Database string    `json:"database"` // made at random by a build
 	Version  string    `json:"version"`
 	Content  uint64    `json:"content"` // a hash of all stamps; Version and Time change when it does
@@ -24,10 +29,10 @@ type Catalog struct {
 	Covers   string    `json:"covers,omitempty"` // for a saved cube, which part it is
 	AsOf     time.Time `json:"asOf,omitzero"`    // for a saved cube, when its origin was read
 
-	Recipe Ref `json:"recipe"` // the definition, as JSON
+	Recipe Ref `json:"recipe"` // the definition or a [SavedRecipe], as JSON
 	Ledger Ref `json:"ledger"` // a [Ledger], as JSON
 
-	// Schema lacks the arrays and sets of its levels, which [Origin.Shapes] has.
+	// Schema lacks the arrays and sets of its levels, which [DimensionTable.Shapes] has.
 	Schema      olap.Schema `json:"schema"`
 	SchemaStamp olap.Stamp  `json:"schemaStamp"`
 
@@ -35,6 +40,23 @@ type Catalog struct {
 	DimensionTables []*DimensionTable `json:"origins,omitempty"`
 	Dimensions      []Dimension       `json:"dimensions,omitempty"` // by olap.DimensionID
 	Groups          []*Group          `json:"groups,omitempty"`     // by olap.GroupID
+	Attachments     []Attachment      `json:"attachments,omitempty"`
+}
+
+func (c *Catalog) isSavedCopy() bool { return !c.AsOf.IsZero() }
+
+// SavedRecipe stands in a saved copy where a built file has its definition.
+type SavedRecipe struct {
+	Name  string      `json:"name,omitempty"`
+	Saved *Provenance `json:"saved"`
+}
+
+// Provenance says what a file is a copy of. Package localcube describes it.
+type Provenance struct {
+	Connection string    `json:"connection"`
+	Selection  string    `json:"selection"`
+	Covers     string    `json:"covers"`
+	Time       time.Time `json:"time"`
 }
 
 // Keys gives the values that facts hold their ids: they are its rows. An id
@@ -79,7 +101,7 @@ type Level struct {
 	Properties []olap.Type `json:"properties,omitempty"`
 }
 
-// Dimension is one role of an origin. Its levels, hierarchy by hierarchy, are the origin's.
+// Dimension is one role of a dimension table. Its levels, hierarchy by hierarchy, are the table's.
 type Dimension struct {
 	DimensionTable int        `json:"origin"`
 	Stamp          olap.Stamp `json:"stamp"`
@@ -114,7 +136,7 @@ type Link struct {
 type Bridge struct {
 	Input Input `json:"input"`
 	// Pairs is two arrays: where each key id's rows start, and the rows of the
-	// origin, with olap.None for Unknown. It is zero while they are out of date.
+	// dimension table, with olap.None for Unknown. It is zero while they are out of date.
 	Pairs   Ref  `json:"pairs,omitzero"`
 	Unknown bool `json:"unknown,omitempty"` // some of the rows are olap.None
 	// Respelled is a hash of the keys that were joined by ignoring case and trailing blanks, or 0.
@@ -153,6 +175,9 @@ type Partition struct {
 	Aggregations []Aggregation `json:"aggregations,omitempty"`
 }
 
+// InDatabase reports whether the partition is ready, and leaves its facts in their source.
+func (p *Partition) InDatabase() bool { return p.Processed && p.Facts.IsZero() }
+
 // uncounted is what a file stores as the rows of a partition that nobody has counted.
 const uncounted = -1
 
@@ -185,14 +210,27 @@ func (g *Group) Partition(name string) *Partition {
 	return nil
 }
 
-// Encode returns what [Decode] reads.
-func (c *Catalog) Encode() ([]byte, error) { return json.Marshal(c) }
+// Encode returns what [Decode] reads, with the features that the catalog uses.
+func (c *Catalog) Encode() ([]byte, error) {
+	stored := *c
+	stored.Requires = c.features()
+	return json.Marshal(&stored)
+}
 
-// Decode reads a catalog, and checks that its parts fit each other.
+// Decode reads a catalog, and checks that its parts fit each other. It refuses one
+// that needs an unknown feature to be read, and passes over unknown fields.
 func Decode(data []byte) (*Catalog, error) {
-	c := &Catalog{}
-	if err := json.Unmarshal(data, c); err != nil {
-		return nil, blobfile.Damaged("its catalog is malformed: %v", err)
+	c, unknown, malformed := feature.Unmarshal[Catalog](data)
+	if err := feature.Check("the file", c.Requires.Read); err != nil {
+		return nil, err
+	}
+	if malformed != nil {
+		return nil, blobfile.Damaged("its catalog is malformed: %v", malformed)
+	}
+	for _, path := range unknown {
+		if field, ok := strings.CutPrefix(path, "schema."); ok {
+			c.Schema.PassedOver = append(c.Schema.PassedOver, field)
+		}
 	}
 	if part := c.misfit(); part != "" {
 		return nil, blobfile.Damaged("the %s in its catalog do not fit each other", part)

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/pivotkit/pivotkit/localcube/internal/store/packed"
+	"github.com/pivotkit/pivotkit/localcube/internal/store/segment"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -49,19 +50,19 @@ func (c *Catalog) dimensionsFit() bool {
 				func(a olap.Attribute) bool { return !allWithin(a.Determines, dimension.Attributes) }) {
 			return false
 		}
-		origin := c.DimensionTables[c.Dimensions[d].DimensionTable]
-		if len(origin.Hierarchies) != len(dimension.Hierarchies) || origin.Rows < 0 {
+		table := c.DimensionTables[c.Dimensions[d].DimensionTable]
+		if len(table.Hierarchies) != len(dimension.Hierarchies) || table.Rows < 0 {
 			return false
 		}
 		for i, h := range dimension.Hierarchies {
 			if h != nextHierarchy || !within(h, s.Hierarchies) || int(s.Hierarchies[h].Dimension) != d ||
-				len(s.Hierarchies[h].Levels) != len(origin.Hierarchies[i]) || len(origin.Hierarchies[i]) == 0 {
+				len(s.Hierarchies[h].Levels) != len(table.Hierarchies[i]) || len(table.Hierarchies[i]) == 0 {
 				return false
 			}
 			nextHierarchy++
 			for depth, l := range s.Hierarchies[h].Levels {
 				if l != nextLevel || !within(l, s.Levels) || s.Levels[l].Hierarchy != h ||
-					!within(s.Levels[l].Attribute, dimension.Attributes) || s.Levels[l].Count != origin.Hierarchies[i][depth].Count {
+					!within(s.Levels[l].Attribute, dimension.Attributes) || s.Levels[l].Count != table.Hierarchies[i][depth].Count {
 					return false
 				}
 				nextLevel++
@@ -101,7 +102,8 @@ func (c *Catalog) measuresFit() bool {
 		}
 		group := c.Groups[m.Group]
 		stored, ok := group.Measures[olap.MeasureID(id)]
-		if !ok || stored.Column < -1 || stored.Column >= len(group.Keys)+len(group.Values) {
+		in := segment.ParseInput(stored.Column)
+		if !ok || !in.EveryFact && (in.Column < 0 || in.Column >= len(group.Keys)+len(group.Values)) {
 			return false
 		}
 	}

@@ -16,9 +16,9 @@ type Object struct {
 	// stands for a new build.
 	Target, Type string
 
-	Refs   []Ref           // plain blobs
-	Tables []Ref           // directories of segments
-	Origin *DimensionTable // the owner of a [Directory], or nil
+	Refs      []Ref           // plain blobs
+	Tables    []Ref           // directories of segments
+	Dimension *DimensionTable // the owner of a [Directory], or nil
 }
 
 // Objects divides a version's blobs by what they belong to.
@@ -34,7 +34,7 @@ func (c *Catalog) Objects() []Object {
 	for _, o := range c.DimensionTables {
 		if o.Processed {
 			refs := slices.AppendSeq(append(o.Input.Rows.Refs(), o.Shapes, o.Directory), maps.Values(o.Bindings))
-			objects = append(objects, Object{Name: "dimension " + o.Name, Type: "full", Refs: refs, Origin: o})
+			objects = append(objects, Object{Name: "dimension " + o.Name, Type: "full", Refs: refs, Dimension: o})
 		}
 	}
 	for _, g := range c.Groups {
@@ -50,6 +50,9 @@ func (c *Catalog) Objects() []Object {
 			}
 			objects = append(objects, facts, totals)
 		}
+	}
+	for _, a := range c.Attachments {
+		objects = append(objects, Object{Name: a.String(), Refs: a.Blobs})
 	}
 	return objects
 }
@@ -85,8 +88,8 @@ func (c *Catalog) Fragments(ledger *Ledger) Object {
 // directories among them, and its tables.
 func (o *Object) Open(blobs blobfile.Blobs) (refs []Ref, tables []*segment.Table, err error) {
 	refs = slices.Concat(o.Refs, o.Tables)
-	if o.Origin != nil {
-		directory, err := o.Origin.ReadDirectory(blobs)
+	if o.Dimension != nil {
+		directory, err := o.Dimension.ReadDirectory(blobs)
 		if err != nil {
 			return nil, nil, err
 		}

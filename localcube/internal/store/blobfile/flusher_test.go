@@ -25,21 +25,21 @@ func (d *slowDisk) Close() error {
 	return nil
 }
 
-// busyWriteback returns a writeback that is in a Sync, with more written since.
-func busyWriteback() (*writeback, *slowDisk) {
+// busyFlusher returns a flusher that is in a Sync, with more written since.
+func busyFlusher() (*flusher, *slowDisk) {
 	d := &slowDisk{outcomes: make(chan error)}
-	b := startWriteback(d)
+	b := startFlusher(d)
 	for range 3 {
 		d.written++
-		b.nudge()
+		b.notify()
 		synctest.Wait()
 	}
 	return b, d
 }
 
-func TestWritebackFinishesWithAllOnDisk(t *testing.T) {
+func TestFlusherFinishesWithAllOnDisk(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		b, d := busyWriteback()
+		b, d := busyFlusher()
 		close(d.outcomes)
 		synctest.Wait()
 		d.written++
@@ -49,9 +49,9 @@ func TestWritebackFinishesWithAllOnDisk(t *testing.T) {
 	})
 }
 
-func TestWritebackKeepsAFailureThatIsReportedOnce(t *testing.T) {
+func TestFlusherKeepsAFailureThatIsReportedOnce(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		b, d := busyWriteback()
+		b, d := busyFlusher()
 		lost := errors.New("no space left")
 		d.outcomes <- lost
 		close(d.outcomes)
@@ -61,9 +61,9 @@ func TestWritebackKeepsAFailureThatIsReportedOnce(t *testing.T) {
 	})
 }
 
-func TestAbandonedWritebackStartsNoMore(t *testing.T) {
+func TestAbandonedFlusherStartsNoMore(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		b, d := busyWriteback()
+		b, d := busyFlusher()
 		go b.abandon()
 		synctest.Wait()
 		close(d.outcomes)
