@@ -162,13 +162,13 @@ func TestAFormulaThatLooksOutsideFails(t *testing.T) {
 		expectMissing(t, conn, "WITH MEMBER X AS Sum(LastPeriods(3), [Amount]) SELECT X ON 0 FROM Sales WHERE [Date].[Feb 2025]", "before")
 		expect(t, conn, "SELECT [To Date] ON 0 FROM Sales WHERE [Date].[Feb 2025]", "28")
 	}
-	if !strings.Contains(warnings, "[Last Year] looks outside the slice") || strings.Contains(warnings, "To Date") {
+	if !strings.Contains(warnings, "[Last Year] looks outside the subset") || strings.Contains(warnings, "To Date") {
 		t.Errorf("the warnings are %q", warnings)
 	}
 
 	saved, _ := saveAs(t, origin, where("[Geo].[USA]"))
 	usa := open(t, saved)
-	expectMissing(t, usa, "SELECT Capital ON 0 FROM Sales", "[Geo].[France].[Paris], which the saved slice leaves out")
+	expectMissing(t, usa, "SELECT Capital ON 0 FROM Sales", "[Geo].[France].[Paris], which the saved subset leaves out")
 	expectMissing(t, usa, "SELECT [Of Best] ON 0 FROM Sales", "all of the set [Best]")
 	expectMissing(t, usa, "SELECT Share ON 0 FROM Sales WHERE [Geo].[USA]", "all of [Geo]")
 	expect(t, usa, "SELECT {Amount, Share} ON 0, Best ON 1 FROM Sales", "16 0.6666666666666666 8 0.3333333333333333")
@@ -220,7 +220,7 @@ func TestASliceFromAnXMLAServerKnowsItsEdges(t *testing.T) {
 	saved, _ := saveAs(t, open(t, server.URL), provider.SaveOptions{Where: []string{"[Date].[2025]"}, Depth: []string{"[Date].[Month]"}})
 	conn := open(t, saved)
 	expect(t, conn, "SELECT [To Date] ON 0 FROM Sales WHERE [Date].[Feb 2025]", "28")
-	expectMissing(t, conn, "SELECT [Last Year] ON 0 FROM Sales WHERE [Date].[Feb 2025]", "the saved slice leaves out")
+	expectMissing(t, conn, "SELECT [Last Year] ON 0 FROM Sales WHERE [Date].[Feb 2025]", "the saved subset leaves out")
 	expectMissing(t, conn, "WITH MEMBER X AS ([Date].PrevMember, [Amount]) SELECT X ON 0 FROM Sales WHERE [Date].[Jan 2025]", "before")
 }
 

@@ -17,7 +17,7 @@ import (
 // defineCommands make a definition, or a cube from a cube.
 type defineCommands struct {
 	Init initCommand `cmd:"" help:"Print a definition inferred from the data."`
-	Save saveCommand `cmd:"" help:"Copy all or part of a cube into a file, to use offline."`
+	Save saveCommand `cmd:"" help:"Copy a cube, or a subset of it, into a file, to use offline."`
 }
 
 type initCommand struct {

@@ -32,7 +32,7 @@ type Partition struct {
 	From   string `json:"from,omitempty"`
 	SQL    string `json:"sql,omitempty"`
 	Where  string `json:"where,omitempty"`
-	// Slice lists members in MDX, such as "[Date].[2024]". Each fact must lie
+	// Slice is the partition's bounds: members in MDX, such as "[Date].[2024]". Each fact must lie
 	// under one of those of each dimension.
 	Slice        []string     `json:"slice,omitempty"`
 	Storage      Storage      `json:"storage,omitempty"`

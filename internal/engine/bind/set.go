@@ -20,7 +20,7 @@ type namedSet struct {
 	def         *syntax.SetDef
 	calculation *calcs.Calculation
 	periods     bool // it navigates from the current period
-	incomplete  bool // a saved slice lacks some of its members
+	incomplete  bool // a saved subset lacks some of its members
 	attempt
 }
 
@@ -83,7 +83,7 @@ func (b *Binder) setTerm(span olap.Span, s *namedSet) *term {
 		}
 		if s.incomplete && (b.reach == eval.InFormula || b.e.Lacks.Facts && b.reach != eval.InRegion) {
 			n.Expr = eval.SetExpr(func(*eval.Eval) space.Set {
-				fault.Missing("the formula needs all of the set %s, and the saved slice leaves out some of its members", s.set.Name)
+				fault.Missing("the formula needs all of the set %s, and the saved subset leaves out some of its members", s.set.Name)
 				return space.Set{}
 			})
 		}

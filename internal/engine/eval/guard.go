@@ -312,7 +312,7 @@ func (g Guard) DataMember(m space.Member) space.Member {
 	}
 	own := m.DataMember()
 	if own.IsIdle() && g.standsIn(h) {
-		fault.Missing("the formula needs the facts of %s itself, which the saved slice leaves out", g.e.nameOf(m.Base()))
+		fault.Missing("the formula needs the facts of %s itself, which the saved subset leaves out", g.e.nameOf(m.Base()))
 	}
 	return own
 }
@@ -336,7 +336,7 @@ func (g Guard) Found(m space.Member, h *space.Hierarchy) space.Member {
 
 // Bound returns what a text of MDX that was built for this cell binds to. The
 // cube's own formula must not find a namesake of a missing member, and no formula
-// may take a member's absence from a saved slice for a mistake.
+// may take a member's absence from a saved subset for a mistake.
 func (g Guard) Bound(text string, bind func() *Node) (n *Node) {
 	hierarchies := g.e.Cube.Hierarchies
 	lacking := slices.IndexFunc(hierarchies, func(h *space.Hierarchy) bool {

@@ -15,7 +15,7 @@ import (
 
 func leavesOut(h *space.Hierarchy) string {
 	if h.Stored.Cut.Sliced {
-		return "the saved slice leaves out"
+		return "the saved subset leaves out"
 	}
 	return "the role hides"
 }

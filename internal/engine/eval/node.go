@@ -83,7 +83,7 @@ type Node struct {
 	// Constant says that Expr ignores the context, and cannot fail or be pending.
 	Constant bool
 	// Loose says that the text which this was compiled from has a short name, and
-	// that a member which a role or a saved slice leaves out may have it too.
+	// that a member which a role or a saved subset leaves out may have it too.
 	Loose bool
 	// Named is the formula of the named set that this stands for, or nil.
 	Named *Node

@@ -203,7 +203,7 @@ func (r Region) names(h *space.Hierarchy) bool {
 }
 
 // reachesBelow reports whether the region has cells under a current member. Those
-// outside the subselects do not count, since a role or a saved slice would not know of them.
+// outside the subselects do not count, since a role or a saved subset would not know of them.
 func (r Region) reachesBelow(e *Eval, m space.Member) bool {
 	return m.Kind == space.SelectionTier || !slices.ContainsFunc(r, func(s *Side) bool {
 		s = s.shown(e)

@@ -115,7 +115,7 @@ func (e *Eval) requireAbsent(s, found space.Set, f olap.Filter, inUnit func(*spa
 		for _, tuple := range e.Admit(s).Tuples() {
 			e.Check()
 			if !slices.ContainsFunc(tuple, inSlice) && !index.Has(tuple) {
-				fault.Missing("the statement asks which members of %s exist together, and the saved slice leaves out some of its rows",
+				fault.Missing("the statement asks which members of %s exist together, and the saved subset leaves out some of its rows",
 					h.Dimension.UniqueName)
 			}
 		}
@@ -196,7 +196,7 @@ func (e *Eval) requireRowsOf(d *space.Dimension) {
 // requireRolesPeriods fails the cell if a stand-in cannot tell which periods a role selects under the current one.
 func (e *Eval) requireRolesPeriods(h *space.Hierarchy) {
 	if e.Lacks.Periods && h.Stored.Cut.Sliced && !e.isWhole(e.implied(h)) {
-		fault.Missing("the formula moves from the periods of %s that the role shows, and the saved slice leaves out some", h.UniqueName)
+		fault.Missing("the formula moves from the periods of %s that the role shows, and the saved subset leaves out some", h.UniqueName)
 	}
 }
 
@@ -249,6 +249,6 @@ func NoDefault(h *space.Hierarchy) string {
 // RequireOwnName fails unless a short name can mean only a member that a stand-in has.
 func (e *Eval) RequireOwnName(name string) {
 	if e.Lacks.AnyName || slices.Contains(e.Lacks.Namesakes, strings.ToLower(name)) {
-		fault.Missing("%s may also be a member that the saved slice leaves out; name it with its ancestors", name)
+		fault.Missing("%s may also be a member that the saved subset leaves out; name it with its ancestors", name)
 	}
 }

@@ -47,7 +47,7 @@ func (e *Eval) ticked(h *space.Hierarchy, reach Reach) ticks {
 	return e.ticks[h.Index].Get(e, func(e *Eval) ticks { return e.findTicks(h) })
 }
 
-// tickLists returns what WHERE, the subselects, a role and a saved slice select that tells of periods of h.
+// tickLists returns what WHERE, the subselects, a role and a saved subset select that tells of periods of h.
 func (e *Eval) tickLists(h *space.Hierarchy) []space.Set {
 	lists := e.Selected(nil)
 	for _, g := range h.Dimension.Hierarchies {
@@ -140,7 +140,7 @@ func (e *Eval) findTicks(h *space.Hierarchy) (found ticks) {
 	return found
 }
 
-// isImposed reports whether a list of periods is a role's or a saved slice's.
+// isImposed reports whether a list of periods is a role's or a saved subset's.
 func (e *Eval) isImposed(list space.Set) bool {
 	return slices.ContainsFunc(e.origin.ticks, func(own space.Set) bool {
 		return own.Arity() == list.Arity() && slices.Equal(own.AppendTo(e, nil), list.AppendTo(e, nil))
@@ -148,7 +148,7 @@ func (e *Eval) isImposed(list space.Set) bool {
 }
 
 // withoutPartial drops the periods that only seem wholly selected, because a role or
-// a saved slice leaves out the rest of them, where others in the list say what is. A stand-in
+// a saved subset leaves out the rest of them, where others in the list say what is. A stand-in
 // keeps one that every list selects: the query asks for the rest of it too.
 func (e *Eval) withoutPartial(periods []space.Member, byList [][]space.Member, span func(space.Member) olap.Set) []space.Member {
 	var whole []olap.Range

@@ -333,7 +333,7 @@ func (tr *trial) check(w way, mdx string, slicer cell) (rows map[cell]bool, answ
 		return nil, false
 	}
 	if w.only != nil && errors.Is(err, olap.ErrOffline) {
-		tally.refused.Add(1) // it lists or names members outside the slice
+		tally.refused.Add(1) // it lists or names members outside the subset
 		return nil, false
 	}
 	if err != nil {

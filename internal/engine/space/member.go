@@ -173,10 +173,10 @@ func (h *Hierarchy) HasOperators() bool {
 	return slices.ContainsFunc(h.Tiers, func(t *Tier) bool { return t.Stored != nil && t.Stored.Operators != "" })
 }
 
-// IsIdle reports whether m is a data member whose facts a role or a saved slice leaves out.
+// IsIdle reports whether m is a data member whose facts a role or a saved subset leaves out.
 func (m Member) IsIdle() bool { return m.Stored != nil && m.Stored.Omissions.Idle.Has(m.Ordinal) }
 
-// Lacks reports whether a role or a saved slice leaves out members of t.
+// Lacks reports whether a role or a saved subset leaves out members of t.
 func (t *Tier) Lacks() bool {
 	return t.Stored != nil && (len(t.Stored.Omissions.Gaps) > 0 || t.Stored.Omissions.Untold)
 }

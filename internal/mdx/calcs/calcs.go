@@ -62,7 +62,7 @@ type Part struct {
 // CurrentTime names the part of a KPI that is a member, and no value.
 const CurrentTime = "CurrentTimeMember"
 
-// Incomplete is the property of a set of which a saved slice has only some members.
+// Incomplete is the property of a set of which a saved subset has only some members.
 const Incomplete = "INCOMPLETE"
 
 // KPIFormula returns the field that has a part of a KPI.

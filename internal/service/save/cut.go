@@ -137,10 +137,10 @@ func (c *cutter) warnOfCoarseFacts(m *olap.Measure, filter olap.Filter, cutsThro
 			c.warnf("the facts of %s do not relate to %s, so none lies within its set", group.Name, dimension)
 		case c.from.Reaches(m.Group, l) || !cutsThrough:
 		case rule.BelowGrain:
-			c.warnf("the facts of %s are not kept by %s: %s has all of them for each member of %s that lies partly within the slice",
+			c.warnf("the facts of %s are not kept by %s: %s has all of them for each member of %s that lies partly within the subset",
 				group.Name, level, syntax.Quote(m.Name), dimension)
 		default:
-			c.warnf("the facts of %s are not kept by %s: %s has none of them for a member of %s that lies only partly within the slice",
+			c.warnf("the facts of %s are not kept by %s: %s has none of them for a member of %s that lies only partly within the subset",
 				group.Name, level, syntax.Quote(m.Name), dimension)
 		}
 	}

@@ -139,7 +139,7 @@ func (s *slice) isTold(kept map[olap.HierarchyID]subset.Hierarchy) bool {
 // Past these sizes of a level and of the list, namesakes are not looked for.
 const mostNamesRead, mostNamesakes = 200_000, 1000
 
-// findNamesakes lists the names and keys that a member outside the slice shares with one inside.
+// findNamesakes lists the names and keys that a member outside the subset shares with one inside.
 func findNamesakes(ctx context.Context, lacks *engine.Lacks, origin olap.Snapshot, p *part) error {
 	inside, outside := map[string]bool{}, map[string]bool{}
 	for _, from := range p.view.Levels() {

@@ -15,7 +15,7 @@ import (
 const triedMembers = 100
 
 // formulasThatLookOutside names the measures that have cells which fail in a saved
-// slice, as last year's sales do in a file of this year. It tries them along the sliced hierarchies.
+// subset, as last year's sales do in a file of this year. It tries them along the sliced hierarchies.
 func (j *Job) formulasThatLookOutside(ctx context.Context, file olap.Snapshot) (warnings []string, err error) {
 	s, session := file.Schema(), engine.NewSession(j.Options)
 	cube := &s.Cubes[0]
@@ -35,7 +35,7 @@ func (j *Job) formulasThatLookOutside(ctx context.Context, file olap.Snapshot) (
 			name := tried[i%len(tried)]
 			at := result.Axes[1].Tuples[i/len(tried)][0]
 			if isMissing(cell) && slices.Contains(measures, name) {
-				warnings = append(warnings, fmt.Sprintf("[Measures].%s looks outside the slice, and fails for %s: %s",
+				warnings = append(warnings, fmt.Sprintf("[Measures].%s looks outside the subset, and fails for %s: %s",
 					syntax.Quote(name), at.UniqueName, cell.Err.Message))
 				measures = slices.DeleteFunc(measures, func(other string) bool { return other == name })
 			}

@@ -135,7 +135,7 @@ func TestAFormulaThatLooksOutsideTheSliceIsNamed(t *testing.T) {
 	})
 	report := must(f.job().Save(t.Context(), save.Selection{Cube: "Sales", Where: []string{"[Time].[Calendar].[Year 1]"}}))
 	if len(report.Warnings) != 1 || !strings.Contains(report.Warnings[0],
-		"[Before] looks outside the slice, and fails for [Time].[Calendar].[All]: the formula needs") {
+		"[Before] looks outside the subset, and fails for [Time].[Calendar].[All]: the formula needs") {
 		t.Errorf("got %q", report.Warnings)
 	}
 }

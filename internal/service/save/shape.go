@@ -283,7 +283,7 @@ func (s *shaper) checkNames(cube *olap.Cube) error {
 	for _, name := range names {
 		if taken[strings.ToLower(name)] {
 			return &olap.Error{
-				Kind: olap.ErrBadRequest, Message: "the saved cube would have a second " + name + ": choose another name after AS",
+				Kind: olap.ErrBadRequest, Message: "the saved copy would have a second " + name + ": choose another name after AS",
 			}
 		}
 		taken[strings.ToLower(name)] = true

@@ -150,7 +150,7 @@ func (c *carrier) inspect(ctx context.Context, list []*calcs.Calculation, use fu
 	return errors.Join(use(spell), spell.err)
 }
 
-// carryDefinitions gives members their new names, and deals with what a saved slice leaves out.
+// carryDefinitions gives members their new names, and deals with what a saved subset leaves out.
 func (c *carrier) carryDefinitions(ctx context.Context) error {
 	sets := map[*calcs.Calculation]calcs.Tuples{}
 	for _, calc := range c.definitions() {
@@ -174,7 +174,7 @@ func (c *carrier) carryDefinitions(ctx context.Context) error {
 	return c.carrySets(ctx, sets)
 }
 
-// failOutside makes a member fail whose formula lacks only members outside a saved slice.
+// failOutside makes a member fail whose formula lacks only members outside a saved subset.
 func (c *carrier) failOutside(calc *calcs.Calculation, def *syntax.MemberDef) {
 	lacking := c.absent(c.uses[calc])
 	if c.spec.Secret || lacking == nil {

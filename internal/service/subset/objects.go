@@ -107,7 +107,7 @@ func (c *carrier) lack(o calcs.Object) string {
 	name, _ := c.whole.Name(o) // the message can do without
 	switch {
 	case c.isOutside(o):
-		return name + ", which the saved slice leaves out"
+		return name + ", which the saved subset leaves out"
 	case name == "":
 		return "something that is not saved"
 	}

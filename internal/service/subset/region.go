@@ -11,7 +11,7 @@ import (
 
 // region is the view's cells that an assignment of the origin decides.
 //
-// Take an assignment to the days of January and February. A slice of January has
+// Take an assignment to the days of January and February. A subset of January has
 // the days of January. A role that shows nothing below months has no such cells,
 // but its January and February are made of them: the region is those months, and
 // it is blurred, which means that its cells cannot be computed.

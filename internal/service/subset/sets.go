@@ -9,7 +9,7 @@ import (
 )
 
 // A static set is computed with no regard to a query's filters, so it has the same
-// members under any subselect. A saved slice gets the origin's, as far as it has
+// members under any subselect. A saved subset gets the origin's, as far as it has
 // them. A role computes its own, since the origin's would tell of hidden facts, and
 // an assignment that reads one fails where the two differ.
 
@@ -56,7 +56,7 @@ func (c *carrier) carrySets(ctx context.Context, sets map[*calcs.Calculation]cal
 	})
 }
 
-// excuseMembers lets a set do without the members outside a slice. It needs all else that it names or has.
+// excuseMembers lets a set do without the members outside a subset. It needs all else that it names or has.
 func (c *carrier) excuseMembers(calc *calcs.Calculation, members calcs.Tuples) {
 	uses := slices.DeleteFunc(slices.Clone(c.uses[calc]), func(use calcs.Use) bool { return c.isOutside(use.Object) })
 	if at := slices.IndexFunc(members.Members, func(m calcs.Object) bool { return !c.has(m) && !c.isOutside(m) }); at >= 0 {

@@ -12,10 +12,10 @@ import (
 	"github.com/pivotkit/pivotkit/olap"
 )
 
-// A listed partition may get a fact outside its slice. Say the slices are January
+// A listed partition may get a fact outside its bounds. Say the bounds are January
 // and February, and a fact of March comes. A query for March would ask no partition,
 // and show nothing. So each one in the database also reaches over the months that
-// no slice has, and fails such a query.
+// no partition has, and fails such a query.
 
 // QueryBounds implements [reader.Sources].
 func (s *Sources) QueryBounds(ctx context.Context, v *reader.Version, group olap.GroupID, p *catalog.Partition) (olap.Product, error) {
@@ -67,7 +67,7 @@ func withUnclaimed(ctx context.Context, v *reader.Version, g *resolve.Group, own
 	return olap.Term{Level: level, Members: unclaimed.Union(s.Descendants(bound.Level, bound.Members, level))}, nil
 }
 
-// checkSlice fails if a listed partition has facts that may lie outside its slice.
+// checkSlice fails if a listed partition has facts that may lie outside its bounds.
 // A query would leave them out, and might find them in another partition too.
 func (p *partition) checkSlice(ctx context.Context, group olap.GroupID, bounds olap.Product) error {
 	for _, term := range bounds {
@@ -80,7 +80,7 @@ func (p *partition) checkSlice(ctx context.Context, group olap.GroupID, bounds o
 			return err
 		}
 		if found.Rows > 0 {
-			return fmt.Errorf("it is %w: the database has facts that lie outside its slice of %s, "+
+			return fmt.Errorf("it is %w: the database has facts that lie outside its bounds in %s, "+
 				"or whose key is newer than the members; run pivot refresh",
 				olap.ErrUnprocessed, p.Schema.Dimensions[p.Schema.DimensionOf(term.Level)].Name)
 		}
