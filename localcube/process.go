@@ -9,7 +9,7 @@ import (
 	"github.com/pivotkit/pivotkit/localcube/source"
 )
 
-// ProcessType says what to do with an object. docs/guides/processing.md has a table.
+// ProcessType says what to do with an object. docs/reference/process.md has a table.
 type ProcessType string
 
 // The types of processing.

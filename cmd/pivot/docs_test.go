@@ -16,7 +16,8 @@ import (
 )
 
 // TestDocs replays each page of the manual in one bash, in a folder that holds
-// what "pivot demo --dir ." makes. These fenced blocks take part:
+// what "pivot demo --dir ." makes; the tutorial gets an empty one. These fenced
+// blocks take part:
 //
 //	```yaml file=NAME   is written to NAME at that point, whatever its language
 //	```console          holds commands after "$ ", each followed by its output
@@ -26,7 +27,8 @@ import (
 // must succeed unless its output shows "error:". Output that the page leaves out
 // altogether is not compared, and "..." stands for any text, or any lines. A
 // loopback port is replaced by a free one, and a command that names one and ends
-// in "&" is waited for until it listens.
+// in "&" is waited for until it listens. A command whose output ends in "^C" is
+// interrupted once it has printed as many lines as the page shows before that.
 func TestDocs(t *testing.T) {
 	if _, err := exec.LookPath("bash"); err != nil {
 		t.Skip("replaying the manual needs bash")
@@ -68,6 +70,20 @@ func TestPagesNamedInCodeExist(t *testing.T) {
 	}
 	if named == 0 {
 		t.Error("no file names a page of the manual")
+	}
+}
+
+func TestIndexListsEveryPage(t *testing.T) {
+	docs := filepath.Join(root, "docs")
+	index, err := os.ReadFile(filepath.Join(docs, "README.md"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, page := range manual(t) {
+		link := filepath.ToSlash(strings.TrimPrefix(page, docs+string(filepath.Separator)))
+		if filepath.Base(page) != "README.md" && !strings.Contains(string(index), "("+link+")") {
+			t.Errorf("docs/README.md has no link to %s", link)
+		}
 	}
 }
 
@@ -138,6 +154,19 @@ type step struct {
 	command, want string
 }
 
+// interruptMark ends the output of a command that runs until its user stops it.
+const interruptMark = "^C\n"
+
+// shell returns the text that bash runs for a page's ith step.
+func (s step) shell(i int) string {
+	shown, interrupted := strings.CutSuffix(s.want, interruptMark)
+	if !interrupted {
+		return s.command
+	}
+	printed := fmt.Sprintf(`(($(wc -l <"$RESULTS/%d") >= %d))`, i, strings.Count(shown, "\n"))
+	return fmt.Sprintf("%s &\nuntil %s || ! kill -0 $!; do sleep 0.02; done; kill -INT $!; wait $!", s.command, printed)
+}
+
 func readSteps(page string) (steps []step) {
 	for _, at := range fenced.FindAllStringSubmatchIndex(page, -1) {
 		info, body, first := page[at[2]:at[3]], page[at[4]:at[5]], 2+strings.Count(page[:at[0]], "\n")
@@ -170,13 +199,15 @@ func readTranscript(body string, first int) (steps []step) {
 
 func replay(t *testing.T, page string, steps []step) {
 	dir, results := t.TempDir(), t.TempDir()
-	if _, err := demo.Build(t.Context(), dir); err != nil {
-		t.Fatal(err)
+	if filepath.Base(page) != "tutorial.md" {
+		if _, err := demo.Build(t.Context(), dir); err != nil {
+			t.Fatal(err)
+		}
 	}
 	toFree, toShown := movePorts(t, steps)
 	script := "trap 'kill $(jobs -p) 2>/dev/null; wait' EXIT\n"
 	for i, s := range steps {
-		script += fmt.Sprintf("{ %s\n} >\"$RESULTS/%d\" 2>&1; echo $? >\"$RESULTS/%[2]d.status\"\n", s.command, i)
+		script += fmt.Sprintf("{ %s\n} >\"$RESULTS/%d\" 2>&1; echo $? >\"$RESULTS/%[2]d.status\"\n", s.shell(i), i)
 		if port := loopback.FindStringSubmatch(s.command); port != nil && strings.HasSuffix(s.command, "&") {
 			script += fmt.Sprintf("until (: <>/dev/tcp/127.0.0.1:%s) 2>/dev/null; do kill -0 $! || exit; sleep 0.02; done\n", port[1])
 		}
@@ -195,7 +226,7 @@ func replay(t *testing.T, page string, steps []step) {
 			t.Fatalf("%s:%d: the replay ended before this command\n%s", page, s.line, complaints)
 		case failed != strings.Contains(s.want, "error:"):
 			t.Fatalf("%s:%d: $ %s\n%sexit status %s", page, s.line, s.command, got, status)
-		case s.want != "" && !shows(s.want, got):
+		case s.want != "" && !shows(strings.TrimSuffix(s.want, interruptMark), got):
 			t.Errorf("%s:%d: $ %s\nprints:\n%s\nbut the page shows:\n%s", page, s.line, s.command, got, s.want)
 		}
 	}
