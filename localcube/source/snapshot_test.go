@@ -14,6 +14,7 @@ import (
 	"github.com/pivotkit/pivotkit/localcube"
 	"github.com/pivotkit/pivotkit/localcube/internal/ingest/input"
 	"github.com/pivotkit/pivotkit/localcube/internal/ingest/inputtest"
+	"github.com/pivotkit/pivotkit/localcube/internal/ingest/sqldb"
 	"github.com/pivotkit/pivotkit/localcube/source"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -109,7 +110,7 @@ func TestTheDatabasesOfAMySQLServerShareASnapshot(t *testing.T) {
 // atOneSnapshot opens a database, and reads it for the first time.
 func atOneSnapshot(t *testing.T, db *inputtest.Database) *input.Source {
 	s := inputtest.Open(t, db.Location, input.Config{})
-	snapshot := input.NewSnapshot()
+	snapshot := sqldb.NewSnapshot()
 	t.Cleanup(func() { inputtest.Must(t, snapshot.Close()) })
 	s.ReadAt(snapshot)
 	_, err := s.Tables(t.Context())

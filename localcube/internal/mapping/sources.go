@@ -9,6 +9,7 @@ import (
 	"github.com/pivotkit/pivotkit/internal/base/connstring"
 	"github.com/pivotkit/pivotkit/localcube/internal/define/resolve"
 	"github.com/pivotkit/pivotkit/localcube/internal/ingest/input"
+	"github.com/pivotkit/pivotkit/localcube/internal/ingest/sqldb"
 	"github.com/pivotkit/pivotkit/localcube/source"
 )
 
@@ -24,7 +25,7 @@ type Sources struct {
 
 	mu       sync.Mutex
 	open     map[string]*input.Source
-	snapshot *input.Snapshot // nil while none is open
+	snapshot *sqldb.Snapshot // nil while none is open
 }
 
 // ErrNoSource says that neither a location nor rows were given.
@@ -55,7 +56,7 @@ func (s *Sources) Of(ctx context.Context, t *resolve.Table) (*input.Source, erro
 	}
 	if s.open == nil {
 		s.open = map[string]*input.Source{}
-		s.snapshot = input.NewSnapshot()
+		s.snapshot = sqldb.NewSnapshot()
 	}
 	if !s.Live {
 		src.ReadAt(s.snapshot)

@@ -17,6 +17,7 @@ import (
 
 	"github.com/pivotkit/pivotkit/localcube/internal/ingest/dialect"
 	"github.com/pivotkit/pivotkit/localcube/internal/ingest/input"
+	"github.com/pivotkit/pivotkit/localcube/internal/ingest/sqldb"
 )
 
 func init() { input.RegisterDriver(dialect.MySQL, open) }
@@ -46,7 +47,7 @@ func open(u url.URL) (*sql.DB, error) {
 		config.Net, config.Addr = "unix", socket
 	}
 	config.TLS = nil // it is made anew, for the right host
-	config.Timeout = cmp.Or(config.Timeout, input.ConnectTimeout)
+	config.Timeout = cmp.Or(config.Timeout, sqldb.ConnectTimeout)
 	config.Logger = &mysql.NopLogger{}
 	connector, err := mysql.NewConnector(config)
 	if err != nil {

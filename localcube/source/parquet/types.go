@@ -13,7 +13,6 @@ import (
 	"github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/format"
 
-	"github.com/pivotkit/pivotkit/localcube/internal/ingest/input"
 	"github.com/pivotkit/pivotkit/localcube/internal/ingest/typing"
 	"github.com/pivotkit/pivotkit/localcube/source"
 	"github.com/pivotkit/pivotkit/olap"
@@ -30,7 +29,7 @@ func typeOf(t parquet.Type) (source.Column, converter) {
 	}
 	switch l := logical.(type) {
 	case *format.DecimalType:
-		return input.DecimalColumn(int(l.Scale)), func(v parquet.Value) olap.Value { return decimal(v, int(l.Scale)) }
+		return typing.DecimalColumn(int(l.Scale)), func(v parquet.Value) olap.Value { return decimal(v, int(l.Scale)) }
 	case *format.DateType:
 		return source.Column{Type: olap.Date}, func(v parquet.Value) olap.Value {
 			return olap.DateValue(time.UnixMicro(integer(v) * typing.Day).UTC())
@@ -65,7 +64,7 @@ func physicalType(kind parquet.Kind) (source.Column, converter) {
 	case parquet.Int96:
 		return source.Column{Type: olap.Date}, legacyTimestamp
 	case parquet.Float:
-		return source.Column{Type: olap.Float}, func(v parquet.Value) olap.Value { return float(input.Widen(v.Float())) }
+		return source.Column{Type: olap.Float}, func(v parquet.Value) olap.Value { return float(typing.Widen(v.Float())) }
 	case parquet.Double:
 		return source.Column{Type: olap.Float}, func(v parquet.Value) olap.Value { return float(v.Double()) }
 	default:

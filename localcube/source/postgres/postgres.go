@@ -13,6 +13,7 @@ import (
 
 	"github.com/pivotkit/pivotkit/localcube/internal/ingest/dialect"
 	"github.com/pivotkit/pivotkit/localcube/internal/ingest/input"
+	"github.com/pivotkit/pivotkit/localcube/internal/ingest/sqldb"
 )
 
 func init() { input.RegisterDriver(dialect.Postgres, open) }
@@ -24,7 +25,7 @@ func open(u url.URL) (*sql.DB, error) {
 		return nil, err
 	}
 	if config.ConnectTimeout == 0 {
-		config.ConnectTimeout = input.ConnectTimeout
+		config.ConnectTimeout = sqldb.ConnectTimeout
 	}
 	// Statements are seldom repeated, and a kept one fails once its table is altered.
 	if !u.Query().Has("default_query_exec_mode") {

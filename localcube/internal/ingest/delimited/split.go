@@ -78,8 +78,8 @@ func (s *Splitter) advance(data []byte, at, limit int) (end, records, lines int)
 		}
 	}
 	for end = at; records < limit; records++ {
-		next := s.recordEnd(data, end)
-		if next < 0 {
+		next, whole := s.recordEnd(data, end)
+		if !whole {
 			break
 		}
 		end = next

@@ -28,8 +28,8 @@ func (s Syntax) Field(data []byte, at int, scratch *[]byte) (field []byte, end i
 		end = s.fieldEnd(data, open)
 		return data[open:end], end
 	}
-	closing, doubled := closingQuote(data, open)
-	if closing < 0 {
+	closing, doubled, closed := closingQuote(data, open)
+	if !closed {
 		return data[open:], len(data)
 	}
 	end = s.fieldEnd(data, closing+1)
@@ -73,15 +73,16 @@ func (s Syntax) fieldEnd(data []byte, at int) int {
 	return at
 }
 
-// closingQuote returns the place of the quote that closes the one at open, or -1.
-func closingQuote(data []byte, open int) (at int, doubled bool) {
+// closingQuote returns the place of the quote that closes the one at open, and whether doubled ones lie between.
+func closingQuote(data []byte, open int) (at int, doubled, closed bool) {
 	for at = open + 1; ; at += 2 {
 		i := bytes.IndexByte(data[at:], '"')
 		if i < 0 {
-			return -1, doubled
+			return 0, doubled, false
 		}
-		if at += i; at+1 == len(data) || data[at+1] != '"' {
-			return at, doubled
+		at += i
+		if at+1 == len(data) || data[at+1] != '"' {
+			return at, doubled, true
 		}
 		doubled = true
 	}
@@ -101,25 +102,27 @@ func (s Syntax) Record(data []byte, at int) (fields []string, next int) {
 	}
 }
 
-// recordEnd returns where the record after the one at data[at] starts, or -1
-// if data ends first.
-func (s Syntax) recordEnd(data []byte, at int) int {
-	start, lineEnd := at, -1
+// recordEnd returns where the record after the one at data[at] starts, unless data ends first.
+func (s Syntax) recordEnd(data []byte, at int) (next int, whole bool) {
+	start := at
+	nextLine := at // where the line after that of at starts, once at has been searched from
 	for {
-		if lineEnd < at {
+		if nextLine <= at {
 			i := bytes.IndexByte(data[at:], s.Newline)
 			if i < 0 {
-				return -1
+				return 0, false
 			}
-			lineEnd = at + i
+			nextLine = at + i + 1
 		}
-		i := bytes.IndexByte(data[at:lineEnd], '"')
+		i := bytes.IndexByte(data[at:nextLine-1], '"')
 		if i < 0 {
-			return lineEnd + 1
+			return nextLine, true
 		}
-		if at += i; s.opens(data[start:at]) {
-			if at, _ = closingQuote(data, at); at < 0 {
-				return -1
+		at += i
+		if s.opens(data[start:at]) {
+			var closed bool
+			if at, _, closed = closingQuote(data, at); !closed {
+				return 0, false
 			}
 		}
 		at++
@@ -146,13 +149,14 @@ type Line struct {
 func (s Syntax) Lines(data []byte, limit int) []Line {
 	var lines []Line
 	for at, number := 0, int64(1); len(lines) < limit; {
-		end := s.recordEnd(data, at)
-		if end < 0 {
+		end, whole := s.recordEnd(data, at)
+		if !whole {
 			break
 		}
 		fields, _ := s.Record(data[:end], at)
 		lines = append(lines, Line{fields, number, at, end})
-		at, number = end, number+int64(bytes.Count(data[at:end], []byte{s.Newline}))
+		number += int64(bytes.Count(data[at:end], []byte{s.Newline}))
+		at = end
 	}
 	return lines
 }
@@ -160,8 +164,8 @@ func (s Syntax) Lines(data []byte, limit int) []Line {
 // Newline tells how the lines of a file end, from its start.
 func Newline(head []byte) byte {
 	if lone := bytes.Count(head, []byte("\r")) - bytes.Count(head, []byte("\r\n")); lone > 0 {
-		first := Syntax{Separator: ',', Newline: '\r'}.recordEnd(head, 0)
-		if first > 0 && !bytes.Contains(head[:min(first+2, len(head))], []byte("\r\n")) && lone >= bytes.Count(head, []byte("\n")) {
+		first, whole := Syntax{Separator: ',', Newline: '\r'}.recordEnd(head, 0)
+		if whole && !bytes.Contains(head[:min(first+2, len(head))], []byte("\r\n")) && lone >= bytes.Count(head, []byte("\n")) {
 			return '\r'
 		}
 	}

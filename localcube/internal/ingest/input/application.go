@@ -2,15 +2,12 @@ package input
 
 import (
 	"context"
-	"database/sql/driver"
 	"errors"
 	"fmt"
-	"math"
-	"reflect"
-	"strconv"
 	"sync"
-	"time"
 
+	"github.com/pivotkit/pivotkit/localcube/internal/ingest/spool"
+	"github.com/pivotkit/pivotkit/localcube/internal/ingest/typing"
 	"github.com/pivotkit/pivotkit/localcube/source"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -69,11 +66,11 @@ func (a *application) open(ctx context.Context, name string) (*pushed, error) {
 			return nil, fmt.Errorf("table %s: column %q has no valid type and scale", name, c.Name)
 		}
 	}
-	p := &pushed{Table: table, name: name, stop: end, spool: spool{news: make(chan struct{})}}
+	p := &pushed{Table: table, name: name, stop: end, spool: spool.New()}
 	p.start = sync.OnceFunc(func() {
 		a.running.Go(func() {
 			err := errors.New("the iterator ended its goroutine")
-			defer func() { p.spool.end(err) }()
+			defer func() { p.spool.End(err) }()
 			err = guard(func() error { return p.produce(life) })
 		})
 	})
@@ -89,7 +86,7 @@ func (a *application) close() (err error) {
 	}
 	a.running.Wait()
 	for _, p := range a.tables {
-		err = errors.Join(err, p.spool.close())
+		err = errors.Join(err, p.spool.Close())
 	}
 	return err
 }
@@ -98,24 +95,25 @@ func (a *application) close() (err error) {
 type pushed struct {
 	source.Table
 	name  string
-	spool spool
+	spool *spool.Spool
 	// start and stop control the iterator's goroutine.
 	start, stop func()
 }
 
 func (p *pushed) columns() []source.Column { return p.Columns }
 
-// produce writes each row as a byte, which lets a row have no columns, and its values.
+// produce runs the iterator to its end, without waiting for a pass. Were it held up
+// after a sample, it might keep a lock or a connection that another table needs.
 func (p *pushed) produce(ctx context.Context) error {
 	if p.Rows == nil {
 		return nil
 	}
-	var block []byte
+	values := make([]olap.Value, len(p.Columns))
 	var number int64
 	for row, err := range p.Rows {
 		number++
 		if err == nil {
-			block, err = p.appendRow(block, row)
+			err = p.convert(values, row)
 		}
 		if err != nil {
 			return fmt.Errorf("table %s, row %d: %w", p.name, number, err)
@@ -123,107 +121,46 @@ func (p *pushed) produce(ctx context.Context) error {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		if len(block) >= spoolBlock {
-			if err := p.spool.add(block); err != nil {
-				return err
-			}
-			block = block[:0]
+		if err := p.spool.Add(values); err != nil {
+			return err
 		}
 	}
-	if len(block) == 0 {
-		return nil
-	}
-	return p.spool.add(block)
+	return nil
 }
 
-func (p *pushed) appendRow(block []byte, row []any) ([]byte, error) {
+func (p *pushed) convert(values []olap.Value, row []any) (err error) {
 	if len(row) != len(p.Columns) {
-		return nil, fmt.Errorf("it has %d values for %d columns", len(row), len(p.Columns))
+		return fmt.Errorf("it has %d values for %d columns", len(row), len(p.Columns))
 	}
-	block = append(block, 0)
 	for i, v := range row {
-		value, err := goValue(v)
-		if err != nil {
-			return nil, fmt.Errorf("column %s: %w", p.Columns[i].Name, err)
+		if values[i], err = typing.GoValue(v); err != nil {
+			return fmt.Errorf("column %s: %w", p.Columns[i].Name, err)
 		}
-		block = appendValue(block, value)
 	}
-	return block, nil
+	return nil
 }
 
 func (p *pushed) scan(ctx context.Context, s *scan) error {
 	pattern := chunk{name: "table " + p.name, unit: "row", width: len(p.Columns)}
 	for i := range p.Columns {
-		pattern.places = append(pattern.places, i)
+		pattern.places = append(pattern.places, place{i, true})
 	}
 	p.start()
 	out := rowWriter{scan: s, pattern: &pattern}
-	var number int64
-	for index := 0; ; index++ {
-		block, err := p.spool.block(ctx, index)
+	rows := p.spool.Reader()
+	for number := int64(1); ; number++ {
+		more, err := rows.Next(ctx)
 		if err != nil {
 			return err
 		}
-		if block == nil {
+		if !more {
 			out.flush()
 			return nil
 		}
-		for values := (blockReader{data: block, text: string(block)}); values.at < len(block); {
-			values.at++
-			number++
-			cells, err := out.add(ctx, number)
-			if err != nil {
-				return err
-			}
-			for i := range cells {
-				cells[i] = values.value()
-			}
+		cells, err := out.add(ctx, number)
+		if err != nil {
+			return err
 		}
+		rows.Scan(cells)
 	}
-}
-
-// goValue converts what an application or a driver gives.
-func goValue(v any) (olap.Value, error) {
-	switch v := v.(type) {
-	case nil:
-		return olap.Value{}, nil
-	case int64:
-		return olap.IntValue(v), nil
-	case int:
-		return olap.IntValue(int64(v)), nil
-	case float64:
-		return olap.FloatValue(v), nil
-	case float32:
-		return olap.FloatValue(Widen(v)), nil
-	case string:
-		return olap.TextValue(v), nil
-	case []byte:
-		return olap.TextValue(string(v)), nil
-	case bool:
-		return olap.BoolValue(v), nil
-	case time.Time:
-		return olap.DateValue(v), nil
-	case olap.Value:
-		return v, nil
-	}
-	switch r := reflect.ValueOf(v); {
-	case r.CanUint() && r.Uint() > math.MaxInt64:
-		return olap.TextValue(strconv.FormatUint(r.Uint(), 10)), nil
-	case r.Kind() == reflect.Pointer && !r.IsNil() && !r.Type().Implements(reflect.TypeFor[driver.Valuer]()):
-		return goValue(r.Elem().Interface())
-	}
-	plain, err := driver.DefaultParameterConverter.ConvertValue(v)
-	if err != nil {
-		return olap.Value{}, err
-	}
-	if !driver.IsValue(plain) || reflect.TypeOf(plain) == reflect.TypeOf(v) {
-		return olap.Value{}, fmt.Errorf("a %T cannot be read", v)
-	}
-	return goValue(plain)
-}
-
-// Widen returns the float64 that is spelled as f is, so that 1.1 stays 1.1.
-func Widen(f float32) float64 {
-	wide, _ := strconv.ParseFloat(strconv.FormatFloat(float64(f), 'g', -1, 32), 64)
-	return wide
 }

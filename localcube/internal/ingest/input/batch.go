@@ -2,7 +2,6 @@ package input
 
 import (
 	"fmt"
-	"math"
 
 	"github.com/pivotkit/pivotkit/internal/cube/vector"
 	"github.com/pivotkit/pivotkit/olap"
@@ -102,12 +101,4 @@ func (v *Vector) keep(rows []uint32) {
 	}
 	v.Gather(&v.Numbers, rows)
 	v.Nulls = vector.NilIfNone(v.Nulls)
-}
-
-// valueOf is [vector.Value] for the bits of a float too.
-func valueOf(t olap.Type, n int64, scale uint8) olap.Value {
-	if t == olap.Float {
-		return olap.FloatValue(math.Float64frombits(uint64(n)))
-	}
-	return vector.Value(t, scale, n)
 }

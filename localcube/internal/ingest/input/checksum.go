@@ -13,6 +13,7 @@ import (
 
 	"github.com/pivotkit/pivotkit/internal/cube/vector"
 	"github.com/pivotkit/pivotkit/localcube/internal/ingest/dialect"
+	"github.com/pivotkit/pivotkit/localcube/internal/ingest/sqldb"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -58,7 +59,7 @@ func (s *Source) Hasher(ctx context.Context, query Query) (*Hasher, error) {
 	for _, p := range rows.plan.picks {
 		values = append(values, table.expression(p))
 	}
-	switch table.dialect {
+	switch table.Dialect {
 	case dialect.Postgres:
 		h.sql, err = table.postgresHash(ctx, values)
 	case dialect.MySQL:
@@ -74,7 +75,7 @@ func (s *Source) Hasher(ctx context.Context, query Query) (*Hasher, error) {
 // postgresHash returns "" for a server that speaks the dialect and lacks the function.
 func (t *sqlTable) postgresHash(ctx context.Context, values []string) (string, error) {
 	hash := ""
-	for _, err := range t.query(ctx, "SELECT 1 FROM pg_catalog.pg_proc WHERE proname = 'hashtextextended'") {
+	for _, err := range t.Query(ctx, "SELECT 1 FROM pg_catalog.pg_proc WHERE proname = 'hashtextextended'") {
 		if err != nil {
 			return "", err
 		}
@@ -91,7 +92,7 @@ func (t *sqlTable) mysqlHash(ctx context.Context, values []string) (string, erro
 	}
 	quoted := make([]string, len(values))
 	for i, value := range values {
-		if kindOfColumn(t.dialect, types[i]) == sqlSingle { // as text it has only six digits
+		if sqldb.KindOf(t.Dialect, types[i]) == sqldb.Single { // as text it has only six digits
 			value += " + 0e0"
 		}
 		quoted[i] = "QUOTE(CAST(" + value + " AS BINARY))"
@@ -175,8 +176,8 @@ func (t *sqlTable) total(ctx context.Context, q *Query, hash string) (int64, Che
 	if err != nil {
 		return 0, 0, err
 	}
-	items := []string{t.dialect.CountAll(), fmt.Sprintf("COALESCE(MOD(SUM(%s), %d), 0)", hash, checksumModulus)}
-	for row, err := range t.query(ctx, t.dialect.Select(items, rest, 0)) {
+	items := []string{t.Dialect.CountAll(), fmt.Sprintf("COALESCE(MOD(SUM(%s), %d), 0)", hash, checksumModulus)}
+	for row, err := range t.Query(ctx, t.Dialect.Select(items, rest, 0)) {
 		if err != nil {
 			return 0, 0, fmt.Errorf("table %s: %w", t.name, err)
 		}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/pivotkit/pivotkit/localcube/internal/ingest/frame"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -15,9 +16,9 @@ type chunk struct {
 	unit  string // what lines count: "line" or "row"
 	bytes int64
 	rows  int // of text, the most that there may be
-	// places says where each of the table's columns is in a row, or -1. It is nil
+	// places says where each of the table's columns is in a row. It is nil
 	// where a row holds just the picks.
-	places []int
+	places []place
 	// constants has, for each column with no place, its value in all rows.
 	constants []olap.Value
 	lines     []int64 // of each row; of text, found on demand
@@ -32,19 +33,38 @@ type chunk struct {
 	typedByHand bool // so that spaces around text mean nothing
 }
 
-func (c *chunk) place(pickIndex int, p pick) int {
+// place is where a column is among the fields or cells of a row. The zero place says that rows lack it.
+type place struct {
+	index int
+	inRow bool
+}
+
+// placesInLines turns places among the columns of a frame into places among the fields of its lines.
+func placesInLines(f *frame.Frame, columns []place) []place {
+	places := slices.Clone(columns)
+	for i, c := range places {
+		if c.inRow {
+			places[i].index = f.Places[c.index]
+		}
+	}
+	return places
+}
+
+func (c *chunk) placeOf(pickIndex int, p pick) place {
 	if c.places == nil {
-		return pickIndex
+		return place{pickIndex, true}
 	}
 	return c.places[p.column]
 }
 
 func (c *chunk) line(row int) int64 {
 	if c.file != nil && len(c.lines) == 0 {
-		line, from := c.firstLine, int32(0)
+		line := c.firstLine
+		var from int32
 		for _, start := range c.starts {
 			line += int64(bytes.Count(c.text[from:start], []byte{c.file.Newline}))
-			c.lines, from = append(c.lines, line), start
+			c.lines = append(c.lines, line)
+			from = start
 		}
 	}
 	return c.lines[row]
@@ -67,8 +87,8 @@ func (c *chunk) record(row int) []string {
 	}
 	record := make([]string, len(c.places))
 	for i, place := range c.places {
-		if place >= 0 {
-			record[i] = fields[place]
+		if place.inRow {
+			record[i] = fields[place.index]
 		} else if c.constants != nil {
 			record[i] = c.constants[i].String()
 		}
@@ -78,9 +98,11 @@ func (c *chunk) record(row int) []string {
 
 // pick is a column of a table, or else an expression.
 type pick struct {
-	column int // -1 for an expression
+	column int // unless it is an expression
 	sql    string
 }
+
+func (p pick) isExpression() bool { return p.sql != "" }
 
 // scan is one pass over a relation, which feeds chunks to the workers. Of the
 // query, a relation heeds File, Since and BatchRows; a database the rest too.
@@ -141,7 +163,8 @@ func (w *rowWriter) add(ctx context.Context, line int64) ([]olap.Value, error) {
 		w.current = c
 	}
 	c := w.current
-	if c.rows++; c.rows%64 == 0 && ctx.Err() != nil {
+	c.rows++
+	if c.rows%64 == 0 && ctx.Err() != nil {
 		return nil, ctx.Err()
 	}
 	start := len(c.cells)

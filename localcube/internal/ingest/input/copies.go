@@ -11,6 +11,7 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/pivotkit/pivotkit/internal/cube/errs"
+	"github.com/pivotkit/pivotkit/localcube/internal/ingest/pinned"
 )
 
 // keepCopies is the one value of the setting "copies".
@@ -77,7 +78,7 @@ func CheckCopies(ctx context.Context, queries []SourceQuery) error {
 			return err
 		}
 		for _, file := range t.suspects(r.Query.Where) {
-			if key := absolute(file.pin.path) + file.kind; !seen[key] {
+			if key := absolute(file.pin.Path) + file.kind; !seen[key] {
 				seen[key] = true
 				files = append(files, file)
 			}
@@ -89,7 +90,7 @@ func CheckCopies(ctx context.Context, queries []SourceQuery) error {
 		if err := first.table.learning.Acquire(ctx, 1); err != nil {
 			return err
 		}
-		err = first.table.refuseCopy(ctx, first.name, first.pin.path+" and "+second.pin.path)
+		err = first.table.refuseCopy(ctx, first.name, first.pin.Path+" and "+second.pin.Path)
 		first.table.learning.Release(1)
 	}
 	return err
@@ -147,34 +148,34 @@ func refine(ctx context.Context, groups [][]suspect, test func(suspect) (uint64,
 // contentSize returns the size of a file once it is unpacked, modulo 2^32, which is what gzip records at its end.
 func contentSize(p part) (uint64, error) {
 	trailer := make([]byte, 4)
-	if !isGzipped(p.name) || p.pin.size < int64(len(trailer)) {
-		return uint64(uint32(p.pin.size)), nil
+	if !isGzipped(p.name) || p.pin.Size < int64(len(trailer)) {
+		return uint64(uint32(p.pin.Size)), nil
 	}
-	file, err := p.pin.open()
+	file, err := p.pin.Open()
 	if err != nil {
 		return 0, err
 	}
 	defer file.Close()
-	_, err = file.ReadAt(trailer, p.pin.size-int64(len(trailer)))
+	_, err = file.ReadAt(trailer, p.pin.Size-int64(len(trailer)))
 	return uint64(binary.LittleEndian.Uint32(trailer)), err
 }
 
 // contentSum hashes the first bytes of a file once it is unpacked.
 func (f *fileSet) contentSum(ctx context.Context, p part, most int64) (uint64, error) {
 	if !isGzipped(p.name) {
-		return p.pin.sumOf(ctx, min(most, p.pin.size))
+		return p.pin.SumOf(ctx, min(most, p.pin.Size))
 	}
-	file, err := p.pin.open()
+	file, err := p.pin.Open()
 	if err != nil {
 		return 0, err
 	}
 	defer file.Close()
-	unpacked, err := gzip.NewReader(io.NewSectionReader(file, 0, p.pin.size))
+	unpacked, err := gzip.NewReader(io.NewSectionReader(file, 0, p.pin.Size))
 	if err != nil { // it has only the name
-		return p.pin.sumOf(ctx, min(most, p.pin.size))
+		return p.pin.SumOf(ctx, min(most, p.pin.Size))
 	}
 	digest := xxhash.New()
-	err = skip(ctx, io.TeeReader(&bounded{Reader: unpacked, limit: f.settings.unpackedLimit(p.pin.size)}, digest), most)
+	err = pinned.Skip(ctx, io.TeeReader(&bounded{Reader: unpacked, limit: f.settings.unpackedLimit(p.pin.Size)}, digest), most)
 	return digest.Sum64(), err
 }
 

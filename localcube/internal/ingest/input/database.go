@@ -4,71 +4,40 @@ import (
 	"cmp"
 	"context"
 	"database/sql"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
 
-	"github.com/pivotkit/pivotkit/localcube/internal/ingest/dialect"
+	"github.com/pivotkit/pivotkit/localcube/internal/ingest/sqldb"
 	"github.com/pivotkit/pivotkit/localcube/source"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
 // database is the catalog of anything that speaks SQL.
-type database struct {
-	db      *sql.DB
-	dialect dialect.Dialect
-	where   string // for messages
-	secrets []string
-	// temporary says that its file is removed after use, so no query may outlive its caller.
-	temporary bool
-	snapshot  *Snapshot // that all queries read, or nil
+type database struct{ *sqldb.DB }
 
-	mu     sync.Mutex
-	tables []string
+// ReadAt makes a database read through a snapshot: see [sqldb.DB.ReadAt].
+func (s *Source) ReadAt(snapshot *sqldb.Snapshot) {
+	if d, ok := s.catalog.(*database); ok {
+		d.ReadAt(snapshot)
+	}
 }
 
-// driverError is a driver's error without any password. It does not unwrap,
-// since the error inside may hold one.
-type driverError struct {
-	message string
-	cause   error
+// HasSnapshots reports whether the queries of one [sqldb.Snapshot] see one state of the source.
+func (s *Source) HasSnapshots() bool {
+	d, ok := s.catalog.(*database)
+	return ok && d.HasSnapshots()
 }
 
-func (e *driverError) Error() string        { return e.message }
-func (e *driverError) Is(target error) bool { return errors.Is(e.cause, target) }
-
-func (d *database) fail(err error) error {
-	if err == nil {
-		return nil
-	}
-	message := err.Error()
-	for _, secret := range d.secrets {
-		message = strings.ReplaceAll(message, secret, "xxxxx")
-	}
-	message = strings.Join(slices.Compact(strings.Split(message, "\n\t")), " ") // a line for each attempt to connect
-	if d.where != "" {
-		message = d.where + ": " + message
-	}
-	return &driverError{message, err}
-}
-
-func (d *database) names(ctx context.Context) (_ []string, err error) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	if d.tables == nil {
-		d.tables, err = inspect(ctx, d, d.dialect.ListTables(), dialect.Names)
-	}
-	return d.tables, d.fail(err)
-}
+func (d *database) names(ctx context.Context) ([]string, error) { return d.Tables(ctx) }
 
 func (d *database) relation(ctx context.Context, name string, _ *settings) (relation, error) {
 	names, listErr := d.names(ctx)
-	found, err := findTable(name, names, cmp.Or(d.where, "the database"))
+	found, err := findTable(name, names, d.Name())
 	if err == nil {
-		return d.open(ctx, d.dialect.Quote(found), found)
+		return d.open(ctx, d.Dialect.Quote(found), found)
 	}
 	if name == "" {
 		return nil, cmp.Or(listErr, err)
@@ -77,7 +46,7 @@ func (d *database) relation(ctx context.Context, name string, _ *settings) (rela
 	parts := strings.Split(name, ".")
 	own := parts[len(parts)-1]
 	for i, part := range parts {
-		parts[i] = d.dialect.Quote(part)
+		parts[i] = d.Dialect.Quote(part)
 	}
 	t, openErr := d.open(ctx, strings.Join(parts, "."), own)
 	if openErr != nil && len(parts) == 1 && listErr == nil {
@@ -91,8 +60,8 @@ func (d *database) open(ctx context.Context, from, name string) (*sqlTable, erro
 	t := &sqlTable{database: d, from: from, name: name, alias: name}
 	types, err := t.columnTypes(ctx, "*")
 	for _, c := range types {
-		t.header = append(t.header, declaredColumn(d.dialect, c))
-		t.kinds = append(t.kinds, kindOfColumn(d.dialect, c))
+		t.header = append(t.header, sqldb.Declared(d.Dialect, c))
+		t.kinds = append(t.kinds, sqldb.KindOf(d.Dialect, c))
 	}
 	return t, err
 }
@@ -103,9 +72,9 @@ type sqlTable struct {
 	from        string
 	name, alias string
 	header      []source.Column
-	kinds       []sqlKind // of the header's columns
+	kinds       []sqldb.Kind // of the header's columns
 
-	dates           sync.Map // from a pick to its *dateColumn
+	dates           sync.Map // from a pick to its *sqldb.DateColumn
 	hasDateFunction atomic.Bool
 }
 
@@ -115,42 +84,42 @@ func (t *sqlTable) fail(err error) error {
 	if err == nil {
 		return nil
 	}
-	return fmt.Errorf("table %s: %w", t.name, t.database.fail(err))
+	return fmt.Errorf("table %s: %w", t.name, t.database.Explain(err))
 }
 
-func (t *sqlTable) source() string { return "FROM " + t.from + " " + t.dialect.Quote(t.alias) }
+func (t *sqlTable) source() string { return "FROM " + t.from + " " + t.Dialect.Quote(t.alias) }
 
 // describe returns the columns that an item of a select list gives.
 func (t *sqlTable) describe(ctx context.Context, item string) ([]source.Column, error) {
 	types, err := t.columnTypes(ctx, item)
 	columns := make([]source.Column, len(types))
 	for i, c := range types {
-		columns[i] = declaredColumn(t.dialect, c)
+		columns[i] = sqldb.Declared(t.Dialect, c)
 	}
 	return columns, err
 }
 
 func (t *sqlTable) columnTypes(ctx context.Context, item string) ([]*sql.ColumnType, error) {
-	types, err := inspect(ctx, t.database, t.dialect.Select([]string{item}, t.source()+" WHERE 1 = 0", 0), (*sql.Rows).ColumnTypes)
+	types, err := t.ColumnTypes(ctx, t.Dialect.Select([]string{item}, t.source()+" WHERE 1 = 0", 0))
 	return types, t.fail(err)
 }
 
 func (t *sqlTable) expression(p pick) string {
-	if p.column < 0 {
-		return t.dialect.Embed(p.sql)
+	if p.isExpression() {
+		return t.Dialect.Embed(p.sql)
 	}
-	return t.dialect.Quote(t.alias) + "." + t.dialect.Quote(t.header[p.column].Name)
+	return t.Dialect.Quote(t.alias) + "." + t.Dialect.Quote(t.header[p.column].Name)
 }
 
 // rest writes the FROM and WHERE of a query.
 func (t *sqlTable) rest(q *Query, more ...string) (string, error) {
 	conditions := slices.Clone(more)
 	if q.Where != "" {
-		conditions = append(conditions, t.dialect.Embed(q.Where))
+		conditions = append(conditions, t.Dialect.Embed(q.Where))
 	}
 	for _, b := range q.Bounds {
-		column := findName(b.Column, namesOf(t.header))
-		if column < 0 {
+		column, ok := findName(b.Column, namesOf(t.header))
+		if !ok {
 			return "", notFound("table "+t.name, "column", b.Column, namesOf(t.header))
 		}
 		conditions = append(conditions, t.condition(column, b))
@@ -163,7 +132,8 @@ func (t *sqlTable) rest(q *Query, more ...string) (string, error) {
 
 // condition writes a bound on a column.
 func (t *sqlTable) condition(column int, b Bound) string {
-	p, of := pick{column: column}, b.Value.Type()
+	p := pick{column: column}
+	of := b.Value.Type()
 	if b.Op == IsNull {
 		if date := t.comparableDate(p); date != "" { // "" and "n/a" are read as null too
 			return date + " IS NULL"
@@ -174,10 +144,10 @@ func (t *sqlTable) condition(column int, b Bound) string {
 	switch date := t.comparableDate(p); {
 	case of == olap.Date && date != "":
 		return fmt.Sprint(date, operator, b.Value.Time().UnixMicro())
-	case of == olap.Date && t.kinds[column] == sqlInstant:
-		return t.expression(p) + operator + t.dialect.Instant(b.Value)
+	case of == olap.Date && t.kinds[column] == sqldb.Instant:
+		return t.expression(p) + operator + t.Dialect.Instant(b.Value)
 	}
-	return t.dialect.Comparable(t.expression(p), of) + operator + t.dialect.Comparable(t.dialect.Literal(b.Value), of)
+	return t.Dialect.Comparable(t.expression(p), of) + operator + t.Dialect.Comparable(t.Dialect.Literal(b.Value), of)
 }
 
 func (t *sqlTable) scan(ctx context.Context, s *scan) error {
@@ -186,7 +156,7 @@ func (t *sqlTable) scan(ctx context.Context, s *scan) error {
 		items = nil
 	}
 	for _, p := range s.picks {
-		items = append(items, t.dialect.Raw(t.expression(p)))
+		items = append(items, t.Dialect.Raw(t.expression(p)))
 	}
 	rest, err := t.rest(&s.Query)
 	if err != nil {
@@ -194,7 +164,7 @@ func (t *sqlTable) scan(ctx context.Context, s *scan) error {
 	}
 	out := rowWriter{scan: s, pattern: &chunk{name: "table " + t.name, unit: "row", width: len(s.picks)}}
 	var number int64
-	for row, err := range t.query(ctx, t.dialect.Select(items, rest, s.Limit)) {
+	for row, err := range t.Query(ctx, t.Dialect.Select(items, rest, s.Limit)) {
 		if err != nil {
 			return fmt.Errorf("table %s, after %d rows: %w", t.name, number, err)
 		}
@@ -207,4 +177,13 @@ func (t *sqlTable) scan(ctx context.Context, s *scan) error {
 	}
 	out.flush()
 	return nil
+}
+
+// Views lists the names, without their schemas, of a database's views. Their rows
+// may be those of any table. Other sources have none.
+func (s *Source) Views(ctx context.Context) ([]string, error) {
+	if d, ok := s.catalog.(*database); ok {
+		return d.Views(ctx)
+	}
+	return nil, nil
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pivotkit/pivotkit/localcube/internal/ingest/rounding"
 	"github.com/pivotkit/pivotkit/localcube/internal/ingest/typing"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -37,8 +38,8 @@ func newDecoder(p *plan) *decoder {
 		if i < 0 {
 			continue // the evaluator feeds it
 		}
-		if twin := slices.IndexFunc(d.byPick[i], func(t *sink) bool { return t.output == o }); twin >= 0 {
-			s.twin = d.byPick[i][twin]
+		if same := slices.IndexFunc(d.byPick[i], func(t *sink) bool { return t.output == o }); same >= 0 {
+			s.copyOf = d.byPick[i][same]
 		} else {
 			d.byPick[i] = append(d.byPick[i], s)
 		}
@@ -89,9 +90,9 @@ func (d *decoder) deliver(ctx context.Context, c *chunk, worker int, receive fun
 }
 
 func (d *decoder) decodeCells(ctx context.Context, c *chunk) error {
-	places := make([]int, len(d.byPick))
+	places := make([]place, len(d.byPick))
 	for i, p := range d.plan.picks {
-		places[i] = c.place(i, p)
+		places[i] = c.placeOf(i, p)
 	}
 	for row := range c.rows {
 		if row%rowsPerCheck == 0 && ctx.Err() != nil {
@@ -99,11 +100,11 @@ func (d *decoder) decodeCells(ctx context.Context, c *chunk) error {
 		}
 		cells := c.cells[row*c.width:]
 		for i, sinks := range d.byPick {
-			if places[i] < 0 {
+			if !places[i].inRow {
 				continue
 			}
 			for _, s := range sinks {
-				if v := cells[places[i]]; !s.putValue(row, v, c.typedByHand) {
+				if v := cells[places[i].index]; !s.putValue(row, v, c.typedByHand) {
 					if err := d.reject(s, row, v); err != nil {
 						return err
 					}
@@ -119,7 +120,7 @@ func (d *decoder) decodeCells(ctx context.Context, c *chunk) error {
 func (d *decoder) putConstants(c *chunk) error {
 	bad := len(d.batch.Bad)
 	for i, p := range d.plan.picks {
-		if c.place(i, p) >= 0 {
+		if c.placeOf(i, p).inRow {
 			continue
 		}
 		v := c.constants[p.column]
@@ -142,9 +143,9 @@ func (d *decoder) putConstants(c *chunk) error {
 
 // reject reports a value that a sink could not take, unless it calls for a wider type.
 func (d *decoder) reject(s *sink, row int, v olap.Value) error {
-	v, whole := s.precision.restore(denoise(v, s.places))
+	v, whole := s.precision.Restore(rounding.Denoise(v, s.places))
 	if !whole {
-		return fmt.Errorf("%s: %w", s.table.label(s.pick), tooManyDigits(v.Float()))
+		return fmt.Errorf("%s: %w", s.table.label(s.pick), rounding.TooManyDigits(v.Float()))
 	}
 	text := v.String()
 	if v.Type() == olap.Text {
@@ -161,7 +162,7 @@ func (d *decoder) reject(s *sink, row int, v olap.Value) error {
 	}
 	cause := fmt.Errorf("%s: %s %w", s.table.label(s.pick), typing.Quote(text), format.Explain([]byte(text)))
 	for i, other := range d.sinks {
-		if other != s && other.twin != s {
+		if other != s && other.copyOf != s {
 			continue
 		}
 		bad := BadValue{Row: row, WholeRow: i >= d.plan.fields, Cause: cause}

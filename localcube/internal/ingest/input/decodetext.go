@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/pivotkit/pivotkit/localcube/internal/ingest/delimited"
+	"github.com/pivotkit/pivotkit/localcube/internal/ingest/frame"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -31,7 +32,7 @@ type textRow struct {
 }
 
 func newTextRow(file *textFile) textRow {
-	return textRow{file: file, least: file.places[len(file.places)-1] + 1, scratch: make([][]byte, file.width+1)}
+	return textRow{file: file, least: file.Places[len(file.Places)-1] + 1, scratch: make([][]byte, file.width+1)}
 }
 
 // step is what to do with one field.
@@ -41,7 +42,7 @@ type step struct {
 	mark  byte // the decimal mark, or 0 where there may be no decimals
 	end   byte // what follows the field
 	spare bool // it lies past the last column, and must be empty
-	label bool // it is the frame's firstLabel
+	label bool // see frame.Frame.IsFirstLabel
 	sinks []*sink
 }
 
@@ -50,12 +51,12 @@ func (d *decoder) prepareText(c *chunk) {
 	if file := c.file; t.file != file {
 		*t = textDecoder{textRow: newTextRow(file), steps: make([]step, file.width)}
 		for i := range t.steps {
-			t.steps[i] = step{end: file.Separator, spare: i >= t.least, label: i == file.firstLabel}
+			t.steps[i] = step{end: file.Separator, spare: i >= t.least, label: file.IsFirstLabel(i)}
 		}
 		t.steps[file.width-1].end = file.Newline
 		for i, p := range d.plan.picks {
-			if place := c.place(i, p); place >= 0 {
-				t.steps[place].sinks = append(t.steps[place].sinks, d.byPick[i]...)
+			if place := c.placeOf(i, p); place.inRow {
+				t.steps[place.index].sinks = append(t.steps[place.index].sinks, d.byPick[i]...)
 			}
 		}
 		for _, b := range append([]byte{file.Separator, ' ', '\t', '\r', '\n', '"', byteOrderMark[0]},
@@ -69,7 +70,8 @@ func (d *decoder) prepareText(c *chunk) {
 			t.careful = t.careful || s.observe
 			if f := s.format; len(step.sinks) == 1 && len(s.table.settings.Nulls) == 0 &&
 				(f.Type == olap.Integer || f.Type == olap.Decimal) {
-				step.ints, step.scale = s.ints, int(f.Scale)
+				step.ints = s.ints
+				step.scale = int(f.Scale)
 				if f.Mark != c.file.Separator {
 					step.mark = f.Mark
 				}
@@ -80,7 +82,8 @@ func (d *decoder) prepareText(c *chunk) {
 
 func (d *decoder) decodeText(ctx context.Context, c *chunk) error {
 	d.prepareText(c)
-	t, data := &d.text, c.text
+	t := &d.text
+	data := c.text
 	c.starts = resize(c.starts, c.rows)
 	row := 0
 	for at := 0; at < len(data); {
@@ -94,16 +97,19 @@ func (d *decoder) decodeText(ctx context.Context, c *chunk) error {
 			return ctx.Err()
 		}
 		c.starts[row] = int32(at)
-		next := -1
+		var next int
+		done := false
 		if !t.careful {
-			next = t.quickRow(data, at, row)
+			next, done = t.quickRow(data, at, row)
 		}
-		if next < 0 {
+		if !done {
 			var count int
 			count, next = t.split(data, at)
-			if skipped, err := t.file.isSkipped(ctx, t.fields, t.file.walk); err != nil {
+			skipped, err := t.file.IsSkipped(ctx, t.fields, t.file.walk)
+			if err != nil {
 				return err
-			} else if skipped {
+			}
+			if skipped {
 				d.forget(row)
 				at = next
 				continue
@@ -115,7 +121,8 @@ func (d *decoder) decodeText(ctx context.Context, c *chunk) error {
 		at = next
 		row++
 	}
-	c.starts, d.batch.Rows = c.starts[:row], row
+	c.starts = c.starts[:row]
+	d.batch.Rows = row
 	return nil
 }
 
@@ -123,7 +130,7 @@ func (d *decoder) decodeText(ctx context.Context, c *chunk) error {
 func (t *textDecoder) skip(data []byte, at int) int {
 	file := t.file
 	end := at
-	if rest, ok := bytes.CutPrefix(bytes.TrimPrefix(data[at:], []byte(byteOrderMark)), file.headerLine); ok && len(file.header) > 1 {
+	if rest, ok := bytes.CutPrefix(bytes.TrimPrefix(data[at:], []byte(byteOrderMark)), file.headerLine); ok && len(file.Header) > 1 {
 		end = len(data) - len(rest)
 	}
 	for ; ; end++ {
@@ -138,8 +145,8 @@ func (t *textDecoder) skip(data []byte, at int) int {
 	}
 }
 
-// quickRow returns where the next row starts, or -1.
-func (t *textDecoder) quickRow(data []byte, at, row int) int {
+// quickRow returns where the next row starts, unless this one is odd in any way.
+func (t *textDecoder) quickRow(data []byte, at, row int) (next int, ok bool) {
 	padded := data[:len(data)+delimited.Padding]
 	for i := range t.steps {
 		step := &t.steps[i]
@@ -150,7 +157,8 @@ func (t *textDecoder) quickRow(data []byte, at, row int) int {
 			}
 			first := padded[end]
 			value, digits := delimited.Digits(padded, end)
-			if end += digits; digits == 8 && padded[end]-'0' <= 9 {
+			end += digits
+			if digits == 8 && padded[end]-'0' <= 9 {
 				more, n := delimited.Digits(padded, end)
 				value = value*uint64(powers[n]) + more
 				digits += n
@@ -161,7 +169,7 @@ func (t *textDecoder) quickRow(data []byte, at, row int) int {
 				fraction, n := delimited.Digits(padded, end+1)
 				value = value*uint64(powers[n]) + fraction
 				shift -= n
-				end = end + 1 + n
+				end += 1 + n
 			}
 			if padded[end] == '\r' && step.end == '\n' {
 				end++
@@ -171,29 +179,30 @@ func (t *textDecoder) quickRow(data []byte, at, row int) int {
 				if padded[at] == '-' {
 					n = -n
 				}
-				step.ints[row], at = n, end+1
+				step.ints[row] = n
+				at = end + 1
 				continue
 			}
 		}
-		if at = t.otherField(step, data, at, row); at < 0 {
-			return -1
+		if at, ok = t.otherField(step, data, at, row); !ok {
+			return 0, false
 		}
 	}
-	return at
+	return at, true
 }
 
 // otherField is quickRow's way for anything but plain digits.
-func (t *textDecoder) otherField(step *step, data []byte, at, row int) int {
+func (t *textDecoder) otherField(step *step, data []byte, at, row int) (next int, ok bool) {
 	field, end := t.file.Field(data, at, &t.scratch[0])
-	if end == len(data) || data[end] != step.end || step.spare && hasText(field) || mayClaim(field, step.label) {
-		return -1
+	if end == len(data) || data[end] != step.end || step.spare && frame.HasText(field) || frame.MayBeTotal(field, step.label) {
+		return 0, false
 	}
 	for _, s := range step.sinks {
 		if !s.putField(row, field) {
-			return -1
+			return 0, false
 		}
 	}
-	return end + 1
+	return end + 1, true
 }
 
 // split sets fields to those of a row that the header has places for. It returns
@@ -202,7 +211,7 @@ func (t *textRow) split(data []byte, at int) (count, next int) {
 	t.fields = t.fields[:0]
 	for n := 1; ; n++ {
 		field, end := t.file.Field(data, at, &t.scratch[len(t.fields)])
-		if n <= t.least || hasText(field) {
+		if n <= t.least || frame.HasText(field) {
 			count = n
 		}
 		if n <= t.least {

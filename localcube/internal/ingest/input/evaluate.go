@@ -7,19 +7,21 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/pivotkit/pivotkit/localcube/internal/ingest/sqldb"
 )
 
 // evaluator is one worker's database in memory.
 type evaluator struct {
-	database
+	*sqldb.DB
 	loader *loader
 }
 
 func (d *decoder) openEvaluator(ctx context.Context) error {
 	g := d.plan.program
-	db := openSQLite(cmp.Or(g.staged, ":memory:"))
+	d.evaluator = &evaluator{DB: sqldb.OpenTemporary(cmp.Or(g.staged, ":memory:"))}
+	db := d.evaluator.Pool
 	db.SetMaxOpenConns(1)
-	d.evaluator = &evaluator{database: database{db: db, dialect: staging, temporary: true}}
 	if _, err := db.ExecContext(ctx, "PRAGMA temp_store = MEMORY"); err != nil {
 		return err
 	}
@@ -27,13 +29,13 @@ func (d *decoder) openEvaluator(ctx context.Context) error {
 	if d.evaluator.loader, err = newLoader(ctx, db, batchTable, g.columns); err != nil {
 		return err
 	}
-	for _, err := range d.evaluator.query(ctx, g.statement) {
+	for _, err := range d.evaluator.Query(ctx, g.statement) {
 		return cmp.Or(err, errManyRows)
 	}
 	return nil
 }
 
-func (e *evaluator) close() { _ = e.db.Close() } // it holds nothing to keep
+func (e *evaluator) close() { _ = e.Pool.Close() } // it holds nothing to keep
 
 // evaluate fills the sinks of expressions.
 func (d *decoder) evaluate(ctx context.Context) error {
@@ -61,14 +63,14 @@ func (d *decoder) runProgram(ctx context.Context) error {
 	for _, i := range g.operands {
 		operands.Vectors = append(operands.Vectors, d.sinks[i].vector(operands.Rows))
 	}
-	if _, err := e.db.ExecContext(ctx, "DELETE FROM "+batchTable); err != nil {
+	if _, err := e.Pool.ExecContext(ctx, "DELETE FROM "+batchTable); err != nil {
 		return err
 	}
 	if err := e.loader.load(ctx, &operands); err != nil {
 		return err
 	}
 	row := 0
-	for values, err := range e.query(ctx, g.statement) {
+	for values, err := range e.Query(ctx, g.statement) {
 		if err != nil {
 			return err
 		}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/pivotkit/pivotkit/localcube/internal/ingest/dialect"
+	"github.com/pivotkit/pivotkit/localcube/internal/ingest/rounding"
 	"github.com/pivotkit/pivotkit/localcube/source"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -27,14 +28,14 @@ const batchTable = "temp.`pivot batch`"
 
 // addExpressions makes sure of what the plan's expressions need.
 func (p *plan) addExpressions(ctx context.Context, pushed bool) error {
-	if pushed && p.table.relation.(*sqlTable).dialect != dialect.SQLite {
+	if pushed && p.table.relation.(*sqlTable).Dialect != dialect.SQLite {
 		return nil
 	}
 	program := &program{}
 	var all []dialect.Token
 	for i := range len(p.outputs) {
 		o := p.outputs[i]
-		if o.column >= 0 {
+		if !o.isExpression() {
 			if p.table.precisions != nil {
 				p.outputs[i].precision = p.table.precisions[o.column]
 			}
@@ -53,7 +54,7 @@ func (p *plan) addExpressions(ctx context.Context, pushed bool) error {
 			}
 		}
 		if pushed {
-			p.outputs[i].places = estimateOf(tokens, columns).whole.roundsTo()
+			p.outputs[i].places = rounding.EstimateOf(tokens, columns).Whole.RoundsTo()
 		}
 		program.results = append(program.results, i)
 		all = append(all, tokens...)
@@ -79,9 +80,9 @@ func (p *plan) compile(ctx context.Context, program *program, all []dialect.Toke
 	}
 	var items []string
 	for _, i := range program.results {
-		estimate := estimateOf(staging.Tokens(p.outputs[i].sql), columns)
-		p.outputs[i].precision = estimate.whole
-		items = append(items, estimate.overFiles())
+		estimate := rounding.EstimateOf(staging.Tokens(p.outputs[i].sql), columns)
+		p.outputs[i].precision = estimate.Whole
+		items = append(items, estimate.SQL())
 	}
 	stem, _ := splitName(p.table.name.Name)
 	alias := staging.Quote(cmp.Or(p.table.name.Alias, stem, "rows"))
@@ -148,11 +149,11 @@ func columnUses(tokens []dialect.Token, names []string) []columnUse {
 		return t.Kind == dialect.Symbol && t.Text != "" && strings.Contains("+-*/%", t.Text)
 	}
 	for i, t := range tokens {
-		column := -1
-		if next := at(i + 1).Text; t.Name != "" && next != "." && (next != "(" || t.Kind == dialect.QuotedName) {
-			column = findName(t.Name, names)
+		if next := at(i + 1).Text; t.Name == "" || next == "." || next == "(" && t.Kind != dialect.QuotedName {
+			continue // no name, or that of a table or a function
 		}
-		if column < 0 {
+		column, ok := findName(t.Name, names)
+		if !ok {
 			continue
 		}
 		before := i - 1

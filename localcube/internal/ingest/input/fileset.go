@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/pivotkit/pivotkit/localcube/internal/ingest/delimited"
+	"github.com/pivotkit/pivotkit/localcube/internal/ingest/frame"
+	"github.com/pivotkit/pivotkit/localcube/internal/ingest/pinned"
 	"github.com/pivotkit/pivotkit/localcube/source"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -23,7 +25,7 @@ type listing struct {
 // part is one file of a table.
 type part struct {
 	name string // relative to the source's folder
-	pin  *pin
+	pin  *pinned.File
 	// constants are the values that its path or a log gives to all of its rows.
 	constants []constant
 	// logged says that a Delta log lists it. A column that it lacks is then null.
@@ -68,11 +70,11 @@ type dataFile interface {
 // openFileSet pins all files before it reads any, so that the table is read as it was at one time.
 func openFileSet(ctx context.Context, dir *folder, files listing, with *settings) (*fileSet, error) {
 	set := &fileSet{folder: dir, parts: files.parts, index: map[string]int{}, settings: with, header: files.schema}
-	deadline := time.Now().Add(writersPause)
+	deadline := time.Now().Add(pinned.WritersPause)
 	for i := range set.parts {
 		p := &set.parts[i]
 		var err error
-		if p.pin, err = dir.pins.take(ctx, dir.path(p.name), p.name, deadline); err != nil {
+		if p.pin, err = dir.pins.Pin(ctx, dir.path(p.name), p.name, isText(p.name), deadline); err != nil {
 			return nil, err
 		}
 		set.names = append(set.names, p.name)
@@ -90,7 +92,7 @@ func openFileSet(ctx context.Context, dir *folder, files listing, with *settings
 // readHeader takes the columns of the first file, and those of the paths.
 func (f *fileSet) readHeader(ctx context.Context) error {
 	first, err := f.open(ctx, f.parts[0])
-	for i := 1; errors.Is(err, errEmptyFile) && f.parts[i-1].generated && i < len(f.parts); i++ {
+	for i := 1; errors.Is(err, frame.ErrEmpty) && f.parts[i-1].generated && i < len(f.parts); i++ {
 		first, err = f.open(ctx, f.parts[i])
 	}
 	if err != nil {
@@ -158,7 +160,7 @@ func (f *fileSet) size(q *Query) int64 {
 	earlier, _ := q.Since.parse()
 	var total int64
 	for _, p := range parts {
-		total += max(0, p.pin.size-earlier[p.name].Size)
+		total += max(0, p.pin.Size-earlier[p.name].Size)
 	}
 	return total
 }
@@ -175,7 +177,7 @@ func (f *fileSet) scan(ctx context.Context, s *scan) error {
 		if seen {
 			since = &mark
 		}
-		if !seen || p.pin.size != mark.Size {
+		if !seen || p.pin.Size != mark.Size {
 			if mark, err = f.scanFile(ctx, s, p, since); err != nil {
 				return err
 			}
@@ -188,15 +190,15 @@ func (f *fileSet) scan(ctx context.Context, s *scan) error {
 
 func (f *fileSet) scanFile(ctx context.Context, s *scan, p part, since *fileMark) (fileMark, error) {
 	file, err := f.open(ctx, p)
-	if errors.Is(err, errEmptyFile) && p.generated {
-		return p.pin.reread(ctx)
+	if errors.Is(err, frame.ErrEmpty) && p.generated {
+		return reread(ctx, p.pin)
 	}
 	if err != nil {
 		return fileMark{}, err
 	}
 	defer file.Close()
 	own := namesOf(file.columns())
-	pattern := chunk{name: p.name, places: make([]int, len(f.header)), constants: make([]olap.Value, len(f.header))}
+	pattern := chunk{name: p.name, places: make([]place, len(f.header)), constants: make([]olap.Value, len(f.header))}
 	found := make([]bool, len(f.header))
 	for i, c := range f.header {
 		pattern.places[i], pattern.constants[i], found[i] = p.locate(c.Name, own)
@@ -209,30 +211,28 @@ func (f *fileSet) scanFile(ctx context.Context, s *scan, p part, since *fileMark
 	return file.send(ctx, s, pattern, since)
 }
 
-// locate returns the place of a column among the file's own, or else -1 and its value in all rows.
-func (p part) locate(column string, own []string) (place int, value olap.Value, found bool) {
-	place = findName(column, own)
-	if p.logged && place >= 0 && !strings.EqualFold(own[place], column) {
-		place = -1
+// locate returns the place of a column among the file's own, or else its value in all rows.
+func (p part) locate(column string, own []string) (at place, value olap.Value, found bool) {
+	if i, ok := findName(column, own); ok && (!p.logged || strings.EqualFold(own[i], column)) {
+		at = place{i, true}
 	}
 	for _, c := range p.constants {
-		if p.logged && c.column == column || !p.logged && place < 0 && squeeze(c.column) == squeeze(column) {
-			return -1, c.value, true
+		if p.logged && c.column == column || !p.logged && !at.inRow && squeeze(c.column) == squeeze(column) {
+			return place{}, c.value, true
 		}
 	}
-	return place, olap.Value{}, place >= 0 || p.logged
+	return at, olap.Value{}, at.inRow || p.logged
 }
 
 // explain blames an error on a file that has changed, if one has: half of one
 // version and half of another make any nonsense.
 func (f *fileSet) explain(ctx context.Context, err error) error {
-	if err == nil || ctx.Err() != nil || errors.Is(err, errWider) || errors.As(err, new(changedError)) {
+	if err == nil || ctx.Err() != nil || errors.Is(err, errWider) || errors.As(err, new(pinned.ChangedError)) {
 		return err
 	}
 	for _, p := range f.parts {
-		torn := p.pin.grown(p.pin.now()) && (!p.pin.mayGrow || errors.Is(err, delimited.ErrOpenQuote))
-		if torn || !p.pin.isIntact(ctx) && ctx.Err() == nil {
-			return changedError{p.pin}
+		if changed := p.pin.Check(ctx, errors.Is(err, delimited.ErrOpenQuote)); changed != nil {
+			return changed
 		}
 	}
 	return err

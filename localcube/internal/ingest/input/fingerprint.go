@@ -3,6 +3,8 @@ package input
 import (
 	"context"
 	"encoding/json"
+
+	"github.com/pivotkit/pivotkit/localcube/internal/ingest/pinned"
 )
 
 // Fingerprint identifies the content of the files that a read saw, and the way
@@ -36,14 +38,26 @@ type fileMark struct {
 	Table *tableMark `json:"table,omitempty"`
 }
 
-func (p *pin) mark(sum uint64) fileMark {
-	m := fileMark{Name: p.name, Size: p.size, Sum: sum}
-	if p.vouched {
-		m.Modified = p.stamp.Modified
-		m.Changed = p.stamp.Changed
-		m.Inode = p.stamp.Inode
+func markOf(p *pinned.File, sum uint64) fileMark {
+	m := fileMark{Name: p.Name, Size: p.Size, Sum: sum}
+	if p.Vouched {
+		m.Modified = p.Stamp.Modified
+		m.Changed = p.Stamp.Changed
+		m.Inode = p.Stamp.Inode
 	}
 	return m
+}
+
+// finish ends a pass over a whole file: see [pinned.File.Finish].
+func finish(p *pinned.File, read *pinned.Reader) (fileMark, error) {
+	sum, err := p.Finish(read)
+	return markOf(p, sum), err
+}
+
+// reread marks a file whose rows were not read through a [pinned.Reader].
+func reread(ctx context.Context, p *pinned.File) (fileMark, error) {
+	sum, err := p.Reread(ctx)
+	return markOf(p, sum), err
 }
 
 func fingerprintOf(marks []fileMark, table *tableMark) Fingerprint {
@@ -133,7 +147,7 @@ func (f *fileSet) compare(ctx context.Context, only string, earlier map[string]f
 		if err != nil {
 			return Unknown, nil, err
 		}
-		mark := part.pin.mark(old.Sum)
+		mark := markOf(part.pin, old.Sum)
 		mark.Name, mark.NextLine = part.name, old.NextLine
 		change, marks = max(change, one), append(marks, mark)
 	}
@@ -143,20 +157,20 @@ func (f *fileSet) compare(ctx context.Context, only string, earlier map[string]f
 	return change, marks, nil
 }
 
-func (m fileMark) compare(ctx context.Context, p *pin) (Change, error) {
+func (m fileMark) compare(ctx context.Context, p *pinned.File) (Change, error) {
 	switch {
-	case p.vouched && p.size == m.Size && p.stamp.Modified == m.Modified && p.stamp.Changed == m.Changed && p.stamp.Inode == m.Inode:
+	case p.Vouched && p.Size == m.Size && p.Stamp.Modified == m.Modified && p.Stamp.Changed == m.Changed && p.Stamp.Inode == m.Inode:
 		return Unchanged, nil
-	case p.size < m.Size || p.size > m.Size && m.NextLine == 0:
+	case p.Size < m.Size || p.Size > m.Size && m.NextLine == 0:
 		return Rewritten, nil
 	}
-	sum, err := p.sumOf(ctx, m.Size)
+	sum, err := p.SumOf(ctx, m.Size)
 	switch {
 	case err != nil:
 		return Unknown, err
 	case sum != m.Sum:
 		return Rewritten, nil
-	case p.size > m.Size:
+	case p.Size > m.Size:
 		return Appended, nil
 	}
 	return Unchanged, nil

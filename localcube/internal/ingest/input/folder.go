@@ -12,6 +12,7 @@ import (
 	"sync"
 
 	"github.com/pivotkit/pivotkit/localcube/definition"
+	"github.com/pivotkit/pivotkit/localcube/internal/ingest/pinned"
 )
 
 // folder is the catalog of the files in a folder, or of some of them.
@@ -19,14 +20,14 @@ type folder struct {
 	dir     string
 	only    string // a file or a glob in dir, if that is all that was opened
 	options definition.Read
-	pins    *pins
+	pins    *pinned.Set
 
 	mu    sync.Mutex
 	lakes map[string]lake // by the absolute path of a folder
 }
 
 func openFolder(path string, options definition.Read) (*folder, error) {
-	f := &folder{dir: path, options: options, pins: newPins(), lakes: map[string]lake{}}
+	f := &folder{dir: path, options: options, pins: pinned.NewSet(), lakes: map[string]lake{}}
 	info, err := os.Stat(path)
 	if err == nil && info.IsDir() {
 		return f, nil
@@ -242,7 +243,7 @@ func (f *folder) find(ctx context.Context, name string, with *settings) (listing
 			return listing{}, err
 		}
 		sheets = append(sheets, others...)
-		if i := findName(name, sheets); i >= 0 {
+		if i, ok := findName(name, sheets); ok {
 			with.Sheet = sheets[i]
 			return f.listMatches(ctx, f.only)
 		}
@@ -270,7 +271,7 @@ func (f *folder) findStem(ctx context.Context, name string) (listing, error) {
 		return listing{}, err
 	}
 	stems := stemsOf(files)
-	if name == "" || findName(name, stems) < 0 {
+	if name == "" || !hasName(name, stems) {
 		if name != "" && isFolder(f.path(name)) {
 			return f.listFolder(ctx, name)
 		}

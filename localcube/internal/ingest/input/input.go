@@ -22,6 +22,8 @@ import (
 
 	"github.com/pivotkit/pivotkit/localcube/definition"
 	"github.com/pivotkit/pivotkit/localcube/internal/ingest/dialect"
+	"github.com/pivotkit/pivotkit/localcube/internal/ingest/pinned"
+	"github.com/pivotkit/pivotkit/localcube/internal/ingest/sqldb"
 	"github.com/pivotkit/pivotkit/localcube/source"
 )
 
@@ -37,6 +39,16 @@ func Retry(work func() error) error {
 			return err
 		}
 	}
+}
+
+// Again reports whether work that has ended with err is to start again, and
+// readies the source for that. It is so for [ErrRetyped], and a few times for a
+// file that changed while it was read. Nothing else may be using the source.
+func Again(ctx context.Context, err error) bool {
+	if changed, ok := errors.AsType[pinned.ChangedError](err); ok {
+		return changed.Restart(ctx)
+	}
+	return errors.Is(err, ErrRetyped)
 }
 
 // Config is what a location is opened with.
@@ -83,7 +95,7 @@ func From(rows source.Source, config Config) *Source {
 	case source.Database:
 		return From(&db, config)
 	case *source.Database:
-		return newSource(&database{db: db.DB, dialect: dialect.Of(db.DB, db.Dialect)}, config)
+		return newSource(&database{sqldb.Borrow(db.DB, dialect.Of(db.DB, db.Dialect))}, config)
 	}
 	own := newApplication(rows)
 	s := newSource(own, config)
@@ -124,7 +136,7 @@ func (s *Source) warn(format string, args ...any) {
 // too), "postgres", "mysql", "sqlserver" or "trino".
 func (s *Source) Dialect() string {
 	if d, ok := s.catalog.(*database); ok {
-		return string(d.dialect)
+		return string(d.Dialect)
 	}
 	return string(dialect.SQLite)
 }
@@ -132,7 +144,7 @@ func (s *Source) Dialect() string {
 // DB returns the connections of a database, and nil for any other source.
 func (s *Source) DB() *sql.DB {
 	if d, ok := s.catalog.(*database); ok {
-		return d.db
+		return d.Pool
 	}
 	return nil
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/pivotkit/pivotkit/localcube/internal/ingest/delta"
+	"github.com/pivotkit/pivotkit/localcube/internal/ingest/typing"
 	"github.com/pivotkit/pivotkit/localcube/source"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -120,7 +121,7 @@ func schemaOf(table *delta.Table) []source.Column {
 	for i, c := range table.Columns {
 		columns[i].Type = c.Type
 		if c.Type == olap.Decimal {
-			columns[i] = DecimalColumn(c.Scale)
+			columns[i] = typing.DecimalColumn(c.Scale)
 		}
 		columns[i].Name = c.Name
 	}

@@ -92,7 +92,7 @@ func (t *table) judge(p pick, doubt *typing.Doubt) error {
 		return nil
 	}
 	files, isFiles := t.relation.(*fileSet)
-	if doubt.Date || isFiles && !files.commas && p.column >= 0 {
+	if doubt.Date || isFiles && !files.commas && !p.isExpression() {
 		return fmt.Errorf("%s, %s: %w", t.title(t.relation), t.label(p), doubt)
 	}
 	t.source.warn("%s, %s: took the point for the decimal mark in %s (the setting is `decimal`)",
@@ -193,7 +193,7 @@ func (t *table) widens(o *output, v olap.Value) bool {
 func (t *table) widen(ctx context.Context, outputs []output) error {
 	var columns, expressions []request
 	for _, o := range outputs {
-		if o.column >= 0 {
+		if !o.isExpression() {
 			columns = append(columns, o.request)
 		} else {
 			expressions = append(expressions, o.request)

@@ -10,6 +10,8 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/pivotkit/pivotkit/localcube/internal/ingest/dialect"
+	"github.com/pivotkit/pivotkit/localcube/internal/ingest/rounding"
+	"github.com/pivotkit/pivotkit/localcube/internal/ingest/sqldb"
 	"github.com/pivotkit/pivotkit/localcube/internal/ingest/typing"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -32,8 +34,8 @@ type LiveField struct {
 	label   string
 	nulls   []string
 	places  int
-	dates   *dateColumn // nil but for the dates of SQLite
-	instant bool        // it has a zone
+	dates   *sqldb.DateColumn // nil but for the dates of SQLite
+	instant bool              // it has a zone
 }
 
 // Native says in which way a database's own arithmetic and comparisons agree
@@ -63,7 +65,7 @@ func (s *Source) Live(ctx context.Context, query Query) (*Live, error) {
 	}
 	t := rows.plan.table
 	table := t.relation.(*sqlTable)
-	l := &Live{Dialect: table.dialect, table: table, query: query}
+	l := &Live{Dialect: table.Dialect, table: table, query: query}
 	items := []string{"1"}
 	for _, o := range rows.plan.outputs[:len(query.Fields)] {
 		f := LiveField{
@@ -74,14 +76,15 @@ func (s *Source) Live(ctx context.Context, query Query) (*Live, error) {
 			places: o.places,
 			dates:  table.datesOf(o),
 		}
-		l.Fields, items = append(l.Fields, f), append(items, f.SQL)
+		l.Fields = append(l.Fields, f)
+		items = append(items, f.SQL)
 	}
 	types, err := table.columnTypes(ctx, strings.Join(items, ", "))
 	if err != nil {
 		return nil, err
 	}
 	for i := range l.Fields {
-		l.Fields[i].instant = kindOfColumn(l.Dialect, types[i+1]) == sqlInstant
+		l.Fields[i].instant = sqldb.KindOf(l.Dialect, types[i+1]) == sqldb.Instant
 		if len(t.settings.Nulls) == 0 && l.Fields[i].Format.Mark != ',' {
 			l.Fields[i].Native = nativeOf(l.Dialect, types[i+1])
 		}
@@ -93,14 +96,14 @@ func (s *Source) Live(ctx context.Context, query Query) (*Live, error) {
 // yet. It needs no closing, and works for as long as s is open.
 func (s *Source) Anew() *Source {
 	if d, ok := s.catalog.(*database); ok {
-		return newSource(&database{db: d.db, dialect: d.dialect, where: d.where, secrets: d.secrets}, s.config)
+		return newSource(&database{d.Anew()}, s.config)
 	}
 	return s
 }
 
 // CanStay says why facts cannot be left in this source, or returns nil.
 func (s *Source) CanStay() error {
-	if d, ok := s.catalog.(*database); ok && d.dialect.Groups() {
+	if d, ok := s.catalog.(*database); ok && d.Dialect.Groups() {
 		return nil
 	}
 	return fmt.Errorf("%w: facts can stay only in SQLite, PostgreSQL, MySQL or Trino; for this source use `storage: molap`",
@@ -109,22 +112,36 @@ func (s *Source) CanStay() error {
 
 func nativeOf(d dialect.Dialect, c *sql.ColumnType) Native {
 	name := strings.ToUpper(c.DatabaseTypeName())
-	kind := kindOfColumn(d, c)
 	switch {
+	case d == dialect.SQLite && strings.Contains(name, "INT"):
+		return Whole
 	case d == dialect.SQLite:
-		return choose(strings.Contains(name, "INT"), Whole, Loose)
+		return Loose
 	case name == "OID" || name == "MONEY" || name == "YEAR":
 		return Opaque
-	case kind == sqlText || kind == sqlPadded:
-		plain := strings.HasSuffix(name, "CHAR") || strings.HasSuffix(name, "TEXT") || name == "ENUM"
-		return choose(plain && name[0] != '_', Letters, Opaque) // _TEXT is an array
 	}
-	return map[sqlKind]Native{sqlInteger: Whole, sqlNumeric: Exact, sqlFloat: Double, sqlSingle: Single,
-		sqlDate: Dates, sqlInstant: Dates}[kind]
+	switch sqldb.KindOf(d, c) {
+	case sqldb.Text, sqldb.Padded:
+		plain := strings.HasSuffix(name, "CHAR") || strings.HasSuffix(name, "TEXT") || name == "ENUM"
+		if plain && name[0] != '_' { // _TEXT is an array
+			return Letters
+		}
+	case sqldb.Integer:
+		return Whole
+	case sqldb.Numeric:
+		return Exact
+	case sqldb.Float:
+		return Double
+	case sqldb.Single:
+		return Single
+	case sqldb.Date, sqldb.Instant:
+		return Dates
+	}
+	return Opaque
 }
 
 // HasSnapshots is [Source.HasSnapshots].
-func (l *Live) HasSnapshots() bool { return l.table.hasSnapshots() }
+func (l *Live) HasSnapshots() bool { return l.table.HasSnapshots() }
 
 // From writes FROM and WHERE, with more conditions than the query's own.
 func (l *Live) From(conditions []string) (string, error) {
@@ -133,36 +150,33 @@ func (l *Live) From(conditions []string) (string, error) {
 
 // Rows yields the result of a statement, in slices that it reuses.
 func (l *Live) Rows(ctx context.Context, statement string) iter.Seq2[[]olap.Value, error] {
-	return l.table.query(ctx, statement)
+	return l.table.Query(ctx, statement)
 }
 
 // Date writes a field of dates so that it compares with [LiveField.Midnight]. In
 // SQLite it is null for some spellings that a read takes.
 func (f *LiveField) Date() string {
-	switch {
-	case f.dates == nil:
+	if f.dates == nil {
 		return f.SQL
-	case f.dates.unit == calendarDigits:
-		return f.dates.day()
 	}
-	return f.dates.micros()
+	return f.dates.Comparable()
 }
 
 // Midnight writes the start, in UTC, of the day of a date in Unix microseconds.
 func (f *LiveField) Midnight(d dialect.Dialect, micros int64) string {
 	micros = typing.Midnight(micros)
 	switch {
-	case f.dates != nil && f.dates.unit != calendarDigits:
+	case f.dates != nil && f.dates.HasUnit():
 		return fmt.Sprint(micros)
 	case f.instant:
-		return d.Instant(valueOf(olap.Date, micros, 0))
+		return d.Instant(typing.Date(micros))
 	}
-	return d.Literal(valueOf(olap.Date, micros, 0))
+	return d.Literal(typing.Date(micros))
 }
 
 // Convert gives a value from the database the field's type, as a read would.
 func (f *LiveField) Convert(v olap.Value) (olap.Value, error) {
-	v = denoise(v, f.places)
+	v = rounding.Denoise(v, f.places)
 	if v.Type() == olap.Text {
 		text := v.String()
 		if f.Format.Type != olap.Text {
@@ -176,10 +190,10 @@ func (f *LiveField) Convert(v olap.Value) (olap.Value, error) {
 	}
 	converted, ok := v, true
 	if f.dates != nil {
-		converted, ok = f.dates.read(v)
+		converted, ok = f.dates.Read(v)
 	}
 	if ok {
-		converted, ok = convert(converted, f.Format)
+		converted, ok = f.Format.Apply(converted)
 	}
 	if !ok {
 		return converted, fmt.Errorf("%s: %s %w", f.label, typing.Quote(v.String()), f.Format.Explain([]byte(v.String())))
@@ -196,7 +210,7 @@ func (s *Source) Version(ctx context.Context, query string) (string, error) {
 	}
 	d := s.catalog.(*database)
 	var result []byte
-	for row, err := range d.query(ctx, d.dialect.Statement(query)) {
+	for row, err := range d.Query(ctx, d.Dialect.Statement(query)) {
 		if err != nil {
 			return "", fmt.Errorf("`versionQuery`: %w", err)
 		}

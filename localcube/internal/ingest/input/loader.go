@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/pivotkit/pivotkit/localcube/internal/ingest/rounding"
 	"github.com/pivotkit/pivotkit/localcube/source"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -17,9 +18,6 @@ type loader struct {
 	table   string
 	columns []source.Column
 }
-
-// floatDigits is the least decimal that a float may not hold exactly.
-const floatDigits = 1e15
 
 func newLoader(ctx context.Context, db *sql.DB, table string, columns []source.Column) (*loader, error) {
 	definitions := []string{"`pivot row`"}
@@ -84,7 +82,7 @@ func (l *loader) insert(ctx context.Context, tx *sql.Tx, b *Batch, from, to, ste
 		for row := from; row < from+step; row++ {
 			for i := range b.Vectors {
 				v := &b.Vectors[i]
-				if v.Type == olap.Decimal && max(v.Ints[row], -v.Ints[row]) >= floatDigits {
+				if v.Type == olap.Decimal && max(v.Ints[row], -v.Ints[row]) >= rounding.FloatLimit {
 					return fmt.Errorf("%s: column %s: %w: SQL over files keeps 15 digits, and %s has more",
 						b.Place(row), l.columns[i].Name, olap.ErrOverflow, v.Value(row))
 				}

@@ -2,16 +2,15 @@ package input
 
 import (
 	"context"
-	"database/sql"
 	"errors"
 	"fmt"
-	"net/url"
 	"path/filepath"
 	"strings"
 
 	"github.com/pivotkit/pivotkit/internal/base/connstring"
 	"github.com/pivotkit/pivotkit/internal/base/safefile"
 	"github.com/pivotkit/pivotkit/localcube/internal/ingest/dialect"
+	"github.com/pivotkit/pivotkit/localcube/internal/ingest/sqldb"
 )
 
 // Open opens a file, a folder, a glob or a database URL.
@@ -44,15 +43,19 @@ func openPath(ctx context.Context, path string, config Config) (*Source, error) 
 		if strings.EqualFold(filepath.Ext(path), ".cub") {
 			return nil, fmt.Errorf("%s is a cube already: pivot save copies it, and pivot info --definition prints its definition", path)
 		}
-		db := sql.OpenDB(sourceFile(path))
-		return connect(ctx, &database{db: db, dialect: dialect.SQLite, where: path}, config)
+		db, err := sqldb.OpenFile(ctx, path)
+		if err != nil {
+			return nil, err
+		}
+		return newDatabaseSource(db, config), nil
 	}
 	files, err := openFolder(path, config.Options)
 	if err != nil {
 		return nil, err
 	}
 	s := newSource(files, config)
-	files.pins.warn, files.pins.forget = s.warn, s.forgetTables
+	files.pins.Warn = s.warn
+	files.pins.Forget = s.forgetTables
 	return s, nil
 }
 
@@ -66,27 +69,16 @@ func openURL(ctx context.Context, scheme, location string, config Config) (*Sour
 	if open == nil {
 		return nil, notLinked(connstring.Redact(location), string(kind))
 	}
-	u, err := url.Parse(strings.TrimPrefix(location, "jdbc:"))
-	if err != nil || strings.Contains(u.Path+u.Fragment, "@") { // the parser's message would quote the password
-		return nil, fmt.Errorf("%s is not a valid URL; in a password, write / as %%2F, # as %%23, ? as %%3F and %% as %%25",
-			connstring.Redact(location))
+	db, err := sqldb.Connect(ctx, kind, location, open)
+	if err != nil {
+		return nil, err
 	}
-	d := &database{dialect: kind, where: connstring.Redact(location), secrets: connstring.Secrets(u)}
-	if d.db, err = open(*u); err != nil {
-		return nil, d.fail(err)
-	}
-	return connect(ctx, d, config)
+	return newDatabaseSource(db, config), nil
 }
 
-func connect(ctx context.Context, d *database, config Config) (*Source, error) {
-	if err := d.db.PingContext(ctx); err != nil {
-		if err = d.fail(err); len(d.secrets) == 0 && strings.Contains(err.Error(), "password") {
-			err = fmt.Errorf(
-				"%w; the URL has no password, and no cube file keeps one: give it in the source's URL, or in PGPASSWORD or MYSQL_PWD", err)
-		}
-		return nil, errors.Join(err, d.db.Close())
-	}
-	s := newSource(d, config)
-	s.onClose(d.db.Close)
-	return s, nil
+// newDatabaseSource returns a source that closes the database's pool.
+func newDatabaseSource(db *sqldb.DB, config Config) *Source {
+	s := newSource(&database{db}, config)
+	s.onClose(db.Pool.Close)
+	return s
 }

@@ -14,24 +14,30 @@ import (
 )
 
 // findName returns the place of a name among some, or else of the only one
-// that differs from it in no more than case, spaces and underscores, or -1.
-func findName(name string, names []string) int {
+// that differs from it in no more than case, spaces and underscores.
+func findName(name string, names []string) (index int, ok bool) {
 	for _, same := range []func(string) bool{
 		func(n string) bool { return n == name },
 		func(n string) bool { return strings.EqualFold(n, name) },
 		func(n string) bool { return squeeze(n) == squeeze(name) },
 	} {
-		found, count := -1, 0
+		count := 0
 		for i, n := range names {
 			if same(n) {
-				found, count = i, count+1
+				index = i
+				count++
 			}
 		}
 		if count == 1 {
-			return found
+			return index, true
 		}
 	}
-	return -1
+	return 0, false
+}
+
+func hasName(name string, names []string) bool {
+	_, ok := findName(name, names)
+	return ok
 }
 
 func squeeze(name string) string {
@@ -45,8 +51,8 @@ func squeeze(name string) string {
 
 // findTable is findName with an error, where "" stands for the only table.
 func findTable(name string, names []string, where string) (string, error) {
-	switch i := findName(name, names); {
-	case i >= 0:
+	switch i, found := findName(name, names); {
+	case found:
 		return names[i], nil
 	case len(names) == 0:
 		return "", fmt.Errorf("%s has no tables", where)
@@ -86,4 +92,4 @@ func namesOf(columns []source.Column) []string {
 }
 
 // Has reports whether a [Field] of that name would find one of the columns.
-func Has(columns []source.Column, name string) bool { return findName(name, namesOf(columns)) >= 0 }
+func Has(columns []source.Column, name string) bool { return hasName(name, namesOf(columns)) }

@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/pivotkit/pivotkit/internal/cube/errs"
+	"github.com/pivotkit/pivotkit/localcube/internal/ingest/rounding"
 	"github.com/pivotkit/pivotkit/localcube/internal/ingest/typing"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -19,9 +20,9 @@ type output struct {
 	request
 	format  typing.Format
 	observe bool // profile the values in place of keeping them
-	places  int  // see denoise
+	places  int  // see rounding.Denoise
 	// precision is known for what SQL computes over files.
-	precision precision
+	precision rounding.Precision
 	// found is set where the request spells out a type that the caller was told.
 	found finding
 }
@@ -75,7 +76,7 @@ func (t *table) plan(ctx context.Context, query Query, fields []output) (*plan, 
 		return nil, err
 	}
 	for _, o := range p.outputs {
-		if (pushes || o.column >= 0) && !slices.Contains(p.picks, o.pick) {
+		if (pushes || !o.isExpression()) && !slices.Contains(p.picks, o.pick) {
 			p.picks = append(p.picks, o.pick)
 		}
 	}

@@ -7,7 +7,6 @@ import (
 	"iter"
 	"net/url"
 	"os"
-	"time"
 
 	"github.com/pivotkit/pivotkit/localcube/internal/ingest/delta"
 	"github.com/pivotkit/pivotkit/localcube/internal/ingest/dialect"
@@ -29,9 +28,6 @@ var schemes = map[string]dialect.Dialect{
 	"sqlserver": dialect.SQLServer, "mssql": dialect.SQLServer,
 	"trino": dialect.Trino, "trinos": dialect.Trino,
 }
-
-// ConnectTimeout is how long a server has to accept a connection, unless its URL says otherwise.
-const ConnectTimeout = 15 * time.Second
 
 // RegisterDriver makes the URLs of a dialect open. Only an init function may call it.
 func RegisterDriver(d dialect.Dialect, open func(url.URL) (*sql.DB, error)) { drivers[d] = open }

@@ -55,7 +55,7 @@ func (s *Source) Read(ctx context.Context, query Query) (*Rows, error) {
 }
 
 func (t *table) nameOf(p pick) string {
-	if p.column < 0 {
+	if p.isExpression() {
 		return p.sql
 	}
 	return t.names[p.column]

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/text/encoding/htmlindex"
 
 	"github.com/pivotkit/pivotkit/localcube/definition"
+	"github.com/pivotkit/pivotkit/localcube/internal/ingest/frame"
 	"github.com/pivotkit/pivotkit/localcube/internal/ingest/typing"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -20,6 +21,7 @@ const (
 	defaultMaxRowBytes = 16 << 20
 	leastUnpackedBytes = 256 << 20
 	unpackedRatio      = 1000
+	noHeaderRow        = -1 // as the setting "headerRow" spells it
 )
 
 // settings are the options of one table, checked.
@@ -29,10 +31,10 @@ type settings struct {
 	encoding  encoding.Encoding // nil for UTF-8
 	habits    typing.Habits
 	warn      func(format string, args ...any)
-	verdicts  verdicts
+	frame     frame.Settings
 }
 
-func newSettings(own, common definition.Read) (*settings, error) {
+func newSettings(own, common definition.Read, warn func(format string, args ...any)) (*settings, error) {
 	s := &settings{Read: definition.Read{
 		Separator:        cmp.Or(own.Separator, common.Separator),
 		Encoding:         cmp.Or(own.Encoding, common.Encoding),
@@ -48,7 +50,8 @@ func newSettings(own, common definition.Read) (*settings, error) {
 		MaxRowBytes:      cmp.Or(own.MaxRowBytes, common.MaxRowBytes, defaultMaxRowBytes),
 		MaxUnpackedBytes: cmp.Or(own.MaxUnpackedBytes, common.MaxUnpackedBytes),
 	}}
-	s.verdicts.found = map[auditKey]verdict{}
+	s.warn = warn
+	s.frame = frame.Settings{HeaderRow: max(s.HeaderRow, 0), NoHeader: s.HeaderRow == noHeaderRow, Totals: s.Totals, Warn: warn}
 	maps.Copy(s.Types, common.Types)
 	maps.Copy(s.Types, own.Types)
 	return s, cmp.Or(s.parseSeparator(), s.parseEncoding(), s.parseHabits(), s.checkRest())
@@ -106,11 +109,11 @@ func (s *settings) parseHabits() error {
 
 func (s *settings) checkRest() error {
 	switch {
-	case !slices.Contains([]string{"", keepTotals, skipLastTotal, skipAllTotals}, s.Totals):
+	case !slices.Contains([]string{"", frame.KeepTotals, frame.SkipLastTotal, frame.SkipAllTotals}, s.Totals):
 		return badSetting("totals", s.Totals, "skip, skipAll or keep")
 	case s.Copies != "" && s.Copies != keepCopies:
 		return badSetting("copies", s.Copies, "keep, or left out")
-	case s.HeaderRow < -1:
+	case s.HeaderRow < noHeaderRow:
 		return badSetting("headerRow", strconv.Itoa(s.HeaderRow), "a line's number, or -1 for no header")
 	case s.MaxRowBytes < 0 || s.MaxUnpackedBytes < 0:
 		return badSetting("maxRowBytes or maxUnpackedBytes",

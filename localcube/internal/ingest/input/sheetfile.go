@@ -11,16 +11,18 @@ import (
 	"github.com/pivotkit/pivotkit/internal/base/safefile"
 	"github.com/pivotkit/pivotkit/internal/cube/errs"
 	"github.com/pivotkit/pivotkit/localcube/internal/ingest/delimited"
+	"github.com/pivotkit/pivotkit/localcube/internal/ingest/frame"
 	"github.com/pivotkit/pivotkit/localcube/source"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
 // sheetFile is a sheet of a workbook, in memory. It never changes.
 type sheetFile struct {
-	frame
-	name  string
-	mark  fileMark
-	cells [][]olap.Value
+	frame.Frame
+	settings *settings
+	file     string
+	mark     fileMark
+	cells    [][]olap.Value
 }
 
 // detached returns as soon as ctx ends. The library unpacks and parses a whole
@@ -68,10 +70,10 @@ func sheetsOf(ctx context.Context, path string, with *settings) (sheets, others 
 
 func chooseSheet(ctx context.Context, path string, with *settings) (string, error) {
 	sheets, others, err := sheetsOf(ctx, path, with)
-	switch i := findName(with.Sheet, sheets); {
+	switch i, found := findName(with.Sheet, sheets); {
 	case err != nil:
 		return "", err
-	case i >= 0:
+	case found:
 		return sheets[i], nil
 	case with.Sheet != "":
 		return with.Sheet, nil // it may be hidden
@@ -89,21 +91,21 @@ func chooseSheet(ctx context.Context, path string, with *settings) (string, erro
 func (f *fileSet) openSheet(ctx context.Context, p part) (dataFile, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if last := f.sheet; last != nil && last.name == p.name {
+	if last := f.sheet; last != nil && last.file == p.name {
 		return last, nil
 	}
-	path := p.pin.path
+	path := p.pin.Path
 	title, err := chooseSheet(ctx, path, f.settings)
 	if err != nil {
 		return nil, err
 	}
-	s := &sheetFile{name: p.name, frame: frame{origin: p.name + ", sheet " + title, unit: "row", settings: f.settings}}
-	limit := f.settings.unpackedLimit(p.pin.size)
+	s := &sheetFile{file: p.name, Frame: frame.New(p.name+", sheet "+title, "row", &f.settings.frame), settings: f.settings}
+	limit := f.settings.unpackedLimit(p.pin.Size)
 	s.cells, err = detached(ctx, func() ([][]olap.Value, error) { return workbooks.Cells(ctx, path, title, limit) })
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", p.name, err)
 	}
-	if s.mark, err = p.pin.reread(ctx); err != nil {
+	if s.mark, err = reread(ctx, p.pin); err != nil {
 		return nil, err
 	}
 	if err := s.findTable(ctx); err != nil {
@@ -118,14 +120,14 @@ func (s *sheetFile) findTable(ctx context.Context) error {
 	for len(s.cells) > 0 && isBlank(s.cells[len(s.cells)-1]) {
 		s.cells = s.cells[:len(s.cells)-1]
 	}
-	if err := s.findHeader(s.lines(0, min(len(s.cells), headLines+max(0, s.settings.HeaderRow)))); err != nil {
+	if err := s.FindHeader(s.lines(0, min(len(s.cells), frame.EdgeLines+s.settings.frame.HeaderRow))); err != nil {
 		return err
 	}
-	from := max(s.first, len(s.cells)-headLines)
-	end, err := s.findEnd(s.lines(from, len(s.cells)))
+	from := max(s.BodyAt, len(s.cells)-frame.EdgeLines)
+	end, err := s.FindEnd(s.lines(from, len(s.cells)))
 	s.cells = s.cells[:from+end]
 	if err != nil {
-		return s.explainEnd(ctx, err, s.walk)
+		return s.ExplainEnd(ctx, err, s.walk)
 	}
 	return nil
 }
@@ -141,7 +143,7 @@ func spell(fields [][]byte, row []olap.Value) [][]byte {
 
 func (s *sheetFile) walk(ctx context.Context, visit func(int64, [][]byte) bool) error {
 	var fields [][]byte
-	for i := s.first; i < len(s.cells) && ctx.Err() == nil; i++ {
+	for i := s.BodyAt; i < len(s.cells) && ctx.Err() == nil; i++ {
 		if fields = spell(fields, s.cells[i]); !visit(int64(i+1), fields) {
 			break
 		}
@@ -171,23 +173,28 @@ func isBlank(row []olap.Value) bool {
 	})
 }
 
-func (s *sheetFile) columns() []source.Column { return slices.Clone(s.header) }
+func (s *sheetFile) columns() []source.Column { return slices.Clone(s.Header) }
 func (s *sheetFile) Close() error             { return nil }
 
 func (s *sheetFile) send(ctx context.Context, sc *scan, pattern chunk, _ *fileMark) (fileMark, error) {
-	pattern.name, pattern.unit, pattern.places = s.origin, s.unit, s.locate(pattern.places)
-	pattern.width, pattern.typedByHand = len(s.labelled), true
+	pattern.name = s.Name
+	pattern.unit = s.Unit
+	pattern.places = placesInLines(&s.Frame, pattern.places)
+	pattern.width = s.Width()
+	pattern.typedByHand = true
 	out := rowWriter{scan: sc, pattern: &pattern, bytesPerRow: float64(s.mark.Size) / float64(len(s.cells))}
 	var fields [][]byte
-	for i := s.first; i < len(s.cells); i++ {
+	for i := s.BodyAt; i < len(s.cells); i++ {
 		row := s.cells[i]
-		if isBlank(row) || s.first > 0 && slices.Equal(row, s.cells[s.head]) {
+		if isBlank(row) || s.BodyAt > 0 && slices.Equal(row, s.cells[s.HeaderAt]) {
 			continue
 		}
 		fields = spell(fields, row)
-		if skipped, err := s.isSkipped(ctx, fields, s.walk); err != nil {
+		skipped, err := s.IsSkipped(ctx, fields, s.walk)
+		if err != nil {
 			return fileMark{}, err
-		} else if skipped {
+		}
+		if skipped {
 			continue
 		}
 		cells, err := out.add(ctx, int64(i+1))

@@ -9,6 +9,8 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/pivotkit/pivotkit/internal/cube/vector"
+	"github.com/pivotkit/pivotkit/localcube/internal/ingest/rounding"
+	"github.com/pivotkit/pivotkit/localcube/internal/ingest/sqldb"
 	"github.com/pivotkit/pivotkit/localcube/internal/ingest/typing"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -19,8 +21,8 @@ type sink struct {
 	output
 	table   *table
 	profile typing.Profile
-	twin    *sink       // an earlier sink with the same content, or nil
-	dates   *dateColumn // nil but for the dates of SQLite
+	copyOf  *sink             // an earlier sink with the same content, or nil
+	dates   *sqldb.DateColumn // nil but for the dates of SQLite
 
 	ints    []int64 // also the bits of floats
 	floats  []float64
@@ -43,7 +45,8 @@ func (s *sink) reset(rows int) {
 	default:
 		s.ints = resize(s.ints, rows)
 	}
-	s.anyNull, s.nulls = false, s.nulls[:0]
+	s.anyNull = false
+	s.nulls = s.nulls[:0]
 }
 
 // vector returns the first rows that were put.
@@ -52,11 +55,12 @@ func (s *sink) vector(rows int) Vector {
 	if s.observe {
 		return v
 	}
-	if t := s.twin; t != nil { // a copy, since the receiver may overwrite either
+	if t := s.copyOf; t != nil { // a copy, since the receiver may overwrite either
 		copy(s.ints, t.ints)
 		s.texts.Bytes = append(s.texts.Bytes[:0], t.texts.Bytes...)
 		s.texts.Ends = append(s.texts.Ends[:0], t.texts.Ends...)
-		s.nulls, s.anyNull = append(s.nulls[:0], t.nulls...), t.anyNull
+		s.nulls = append(s.nulls[:0], t.nulls...)
+		s.anyNull = t.anyNull
 	}
 	switch v.Type {
 	case olap.Text:
@@ -81,7 +85,8 @@ func (s *sink) putNull(row int) {
 		return
 	}
 	if !s.anyNull {
-		s.anyNull, s.nulls = true, resize(s.nulls, max(len(s.ints), len(s.texts.Ends)))
+		s.anyNull = true
+		s.nulls = resize(s.nulls, max(len(s.ints), len(s.texts.Ends)))
 		clear(s.nulls)
 	}
 	s.nulls[row] = true
@@ -159,14 +164,14 @@ func (s *sink) parse(row int, field []byte) (ok bool) {
 // wrote is kept to the byte.
 func (s *sink) putValue(row int, v olap.Value, typedByHand bool) (ok bool) {
 	if s.dates != nil {
-		if v, ok = s.dates.read(v); !ok {
+		if v, ok = s.dates.Read(v); !ok {
 			return false
 		}
 	}
-	if v, ok = s.precision.restore(v); !ok {
+	if v, ok = s.precision.Restore(v); !ok {
 		return false
 	}
-	switch v = denoise(v, s.places); {
+	switch v = rounding.Denoise(v, s.places); {
 	case v.IsEmpty():
 		s.putNull(row)
 	case v.Type() == olap.Text || s.format.Type == olap.Text:

@@ -10,6 +10,8 @@ import (
 
 	"github.com/pivotkit/pivotkit/internal/base/safefile"
 	"github.com/pivotkit/pivotkit/localcube/internal/ingest/dialect"
+	"github.com/pivotkit/pivotkit/localcube/internal/ingest/rounding"
+	"github.com/pivotkit/pivotkit/localcube/internal/ingest/sqldb"
 	"github.com/pivotkit/pivotkit/localcube/source"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -24,22 +26,22 @@ type staged struct {
 }
 
 // stageQuery makes a query over files stand for a table. It also returns the precision of each column.
-func (s *Source) stageQuery(ctx context.Context, table Table, name string) (relation, []precision, error) {
+func (s *Source) stageQuery(ctx context.Context, table Table, name string) (relation, []rounding.Precision, error) {
 	tokens := staging.Tokens(table.SQL)
 	copies, err := s.stage(ctx, tokens, table)
 	if err != nil {
 		return nil, nil, err
 	}
-	db := openSQLite(copies.uri)
-	s.onClose(db.Close)
-	estimate := estimateOf(tokens, copies.columns)
-	t, err := (&database{db: db, dialect: staging, temporary: true}).open(ctx, estimate.overFiles(), name)
+	db := &database{sqldb.OpenTemporary(copies.uri)}
+	s.onClose(db.Pool.Close)
+	estimate := rounding.EstimateOf(tokens, copies.columns)
+	t, err := db.open(ctx, estimate.SQL(), name)
 	if err != nil {
 		return nil, nil, err
 	}
-	precisions := make([]precision, len(t.header))
+	precisions := make([]rounding.Precision, len(t.header))
 	for i, c := range t.header {
-		precisions[i] = estimate.column(c.Name)
+		precisions[i] = estimate.Column(c.Name)
 	}
 	return t, precisions, nil
 }
@@ -52,7 +54,7 @@ func (s *Source) stage(ctx context.Context, tokens []dialect.Token, reader Table
 	}
 	s.onClose(func() error { return os.RemoveAll(dir) })
 	copies := staged{uri: safefile.URI(filepath.Join(dir, "staged.db"), "_sync=0&_journal=OFF&_busy_timeout=10000")}
-	db := openSQLite(copies.uri)
+	db := sqldb.OpenTemporary(copies.uri).Pool
 	defer db.Close()
 	db.SetMaxOpenConns(1)
 	// A source of their own keeps these reads from waiting for the table that
@@ -91,7 +93,7 @@ func tableUses(tokens []dialect.Token, names []string) []string {
 		case t.Is("FROM", "SELECT", "WHERE", "GROUP", "ORDER"):
 			inFrom[top] = t.Is("FROM")
 		case inFrom[top] && t.Name != "" && (tokens[i-1].Is("FROM", "JOIN") || tokens[i-1].Text == "," || tokens[i-1].Text == "("):
-			known := findName(t.Name, names) >= 0 || t.Kind == dialect.QuotedName && strings.ContainsAny(t.Name, ".*")
+			known := hasName(t.Name, names) || t.Kind == dialect.QuotedName && strings.ContainsAny(t.Name, ".*")
 			if known && !slices.ContainsFunc(used, func(u string) bool { return strings.EqualFold(u, t.Name) }) {
 				used = append(used, t.Name)
 			}
@@ -125,9 +127,10 @@ func (s *Source) copyTable(
 	}
 	query := Query{Table: table}
 	for _, use := range uses {
+		column, _ := findName(use.field.Column, namesOf(all)) // it was taken from them
 		if fixed, err := parseType(types[use.name]); err == nil {
 			use.field.As, use.field.Scale = fixed.As, fixed.Scale
-		} else if use.arithmetic && all[findName(use.field.Column, namesOf(all))].Type == olap.Text {
+		} else if use.arithmetic && all[column].Type == olap.Text {
 			use.field.As = Number
 		}
 		query.Fields = append(query.Fields, use.field)

@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
+	"github.com/pivotkit/pivotkit/localcube/internal/ingest/rounding"
 	"github.com/pivotkit/pivotkit/localcube/internal/ingest/typing"
 	"github.com/pivotkit/pivotkit/localcube/source"
 	"github.com/pivotkit/pivotkit/olap"
@@ -26,9 +27,9 @@ type table struct {
 	relation relation
 	settings *settings
 	names    []string
-	fixed    map[int]Field // by column, from the setting "types"
+	fixed    map[pick]Field // from the setting "types"
 	// precisions has, for a query over files, those of its columns.
-	precisions []precision
+	precisions []rounding.Precision
 
 	mu    sync.Mutex
 	known map[pick]*knowledge
@@ -71,10 +72,9 @@ func (t *table) open(ctx context.Context) error {
 		return nil
 	}
 	var err error
-	if t.settings, err = newSettings(t.name.Options, t.source.config.Options); err != nil {
+	if t.settings, err = newSettings(t.name.Options, t.source.config.Options, t.source.warn); err != nil {
 		return err
 	}
-	t.settings.warn = t.source.warn
 	rows, err := t.find(ctx)
 	if err != nil {
 		return err
@@ -82,8 +82,10 @@ func (t *table) open(ctx context.Context) error {
 	if sql, ok := rows.(*sqlTable); ok {
 		sql.alias = cmp.Or(t.name.Alias, sql.alias)
 	}
-	t.names, t.fixed = namesOf(rows.columns()), map[int]Field{}
-	t.known, t.told = map[pick]*knowledge{}, map[request]source.Column{}
+	t.names = namesOf(rows.columns())
+	t.fixed = map[pick]Field{}
+	t.known = map[pick]*knowledge{}
+	t.told = map[request]source.Column{}
 	t.proven = map[request]typing.Format{}
 	for i, c := range rows.columns() {
 		t.known[pick{column: i}] = &knowledge{declared: c}
@@ -102,16 +104,16 @@ func (t *table) fixTypes(rows relation) error {
 	own := func(name string) bool { return t.name.Options.Types[name] != "" }
 	namedAs := map[int]string{}
 	for _, name := range slices.Sorted(maps.Keys(types)) {
-		column := findName(name, t.names)
+		column, found := findName(name, t.names)
 		switch earlier, taken := namedAs[column]; {
-		case column < 0 && own(name) && t.name.SQL == "":
+		case !found && own(name) && t.name.SQL == "":
 			return fmt.Errorf("`types`: %w", notFound(t.title(rows), "column", name, t.names))
-		case column < 0, taken && own(earlier) && !own(name):
+		case !found, taken && own(earlier) && !own(name):
 		case taken && own(earlier) == own(name) && types[earlier] != types[name]:
 			return fmt.Errorf("`types`: %q and %q are both the column %q of %s: keep one", earlier, name, t.names[column], t.title(rows))
 		default:
 			namedAs[column] = name
-			t.fixed[column], _ = parseType(types[name]) // checked with the settings
+			t.fixed[pick{column: column}], _ = parseType(types[name]) // checked with the settings
 		}
 	}
 	return nil
@@ -123,7 +125,7 @@ func (t *table) find(ctx context.Context) (relation, error) {
 	}
 	name := cmp.Or(t.name.Name, t.name.Alias, "query")
 	if d, ok := t.source.catalog.(*database); ok {
-		return d.open(ctx, d.dialect.Embed(t.name.SQL), name)
+		return d.open(ctx, d.Dialect.Embed(t.name.SQL), name)
 	}
 	rows, precisions, err := t.source.stageQuery(ctx, t.name, name)
 	t.precisions = precisions
@@ -132,9 +134,10 @@ func (t *table) find(ctx context.Context) (relation, error) {
 
 // title names the table in messages.
 func (t *table) title(rows relation) string {
-	if files, ok := rows.(*fileSet); ok && len(files.names) == 1 {
+	switch files, ok := rows.(*fileSet); {
+	case ok && len(files.names) == 1:
 		return files.names[0]
-	} else if ok && t.name.Name == "" {
+	case ok && t.name.Name == "":
 		return files.folder.only
 	}
 	return "table " + cmp.Or(t.name.Name, t.name.Alias)
@@ -142,7 +145,7 @@ func (t *table) title(rows relation) string {
 
 // label names a pick in messages.
 func (t *table) label(p pick) string {
-	if p.column < 0 {
+	if p.isExpression() {
 		return "expression " + typing.Quote(p.sql)
 	}
 	return "column " + t.names[p.column]
@@ -150,9 +153,10 @@ func (t *table) label(p pick) string {
 
 // lookUp finds a field's column, or learns what a database declares of its expression.
 func (t *table) lookUp(ctx context.Context, f Field) (request, error) {
-	r := request{pick: pick{column: -1, sql: f.SQL}, kind: f.As, scale: f.Scale}
+	r := request{pick: pick{sql: f.SQL}, kind: f.As, scale: f.Scale}
 	if f.SQL == "" {
-		if r.column = findName(f.Column, t.names); r.column < 0 {
+		var found bool
+		if r.column, found = findName(f.Column, t.names); !found {
 			return r, notFound(t.title(t.relation), "column", f.Column, t.names)
 		}
 		return r, nil
@@ -182,7 +186,7 @@ func (t *table) lookUp(ctx context.Context, f Field) (request, error) {
 func (t *table) wish(r request) (wish typing.Request, open bool) {
 	declared := t.known[r.pick].declared
 	kind, scale := r.kind, r.scale
-	for _, given := range []Field{t.fixed[r.column], {As: KindFor(declared.Type), Scale: declared.Scale}} {
+	for _, given := range []Field{t.fixed[r.pick], {As: KindFor(declared.Type), Scale: declared.Scale}} {
 		if kind == Any || kind == Number && given.As >= Integer && given.As <= Float {
 			kind, scale = given.As, given.Scale
 		}
@@ -207,7 +211,7 @@ func (t *table) format(r request, profile *typing.Profile) (typing.Format, *typi
 	}
 	var others []*typing.Profile
 	for p, k := range t.known {
-		if p.column >= 0 && t.fixed[p.column].As != Text {
+		if !p.isExpression() && t.fixed[p].As != Text {
 			others = append(others, &k.profile)
 		}
 	}

@@ -47,17 +47,17 @@ type surveyMark struct {
 func stampsOf(parts []part) uint64 {
 	digest := xxhash.New()
 	for _, part := range parts {
-		if !part.pin.vouched {
+		if !part.pin.Vouched {
 			return 0
 		}
-		fmt.Fprintln(digest, part.name, part.pin.stamp)
+		fmt.Fprintln(digest, part.name, part.pin.Stamp)
 	}
 	return digest.Sum64() | 1
 }
 
 func (f *fileSet) oldestFirst() []part {
 	return slices.SortedStableFunc(slices.Values(f.parts), func(a, b part) int {
-		return cmp.Compare(a.pin.stamp.Changed, b.pin.stamp.Changed)
+		return cmp.Compare(a.pin.Stamp.Changed, b.pin.Stamp.Changed)
 	})
 }
 
@@ -68,8 +68,8 @@ func (f *fileSet) surveyed() *surveyMark {
 		return nil
 	}
 	older, newest := parts[:len(parts)-1], parts[len(parts)-1]
-	sum, _ := newest.pin.sum()
-	return &surveyMark{Newest: fileMark{Name: newest.name, Size: newest.pin.size, Sum: sum}, Older: len(older), Stamps: stampsOf(older)}
+	sum, _ := newest.pin.Sum()
+	return &surveyMark{Newest: fileMark{Name: newest.name, Size: newest.pin.Size, Sum: sum}, Older: len(older), Stamps: stampsOf(older)}
 }
 
 // stands reports whether all that a survey saw is still there.
@@ -79,10 +79,10 @@ func (m *surveyMark) stands(ctx context.Context, f *fileSet) (bool, error) {
 	}
 	at, ok := f.index[m.Newest.Name]
 	others := slices.DeleteFunc(f.oldestFirst(), func(p part) bool { return p.name == m.Newest.Name })
-	if !ok || m.Older < 0 || m.Older > len(others) || stampsOf(others[:m.Older]) != m.Stamps || f.parts[at].pin.size < m.Newest.Size {
+	if !ok || m.Older < 0 || m.Older > len(others) || stampsOf(others[:m.Older]) != m.Stamps || f.parts[at].pin.Size < m.Newest.Size {
 		return false, nil
 	}
-	sum, err := f.parts[at].pin.sumOf(ctx, m.Newest.Size)
+	sum, err := f.parts[at].pin.SumOf(ctx, m.Newest.Size)
 	return sum == m.Newest.Sum, err
 }
 
@@ -98,7 +98,7 @@ func (t *table) mark(files *fileSet, requests []request) *tableMark {
 			format = proven
 		}
 		one := formatMark{SQL: r.sql, As: r.kind, Scale: r.scale, Format: format}
-		if r.column >= 0 {
+		if !r.isExpression() {
 			one.Column = t.names[r.column]
 		}
 		if r.kind != Text && !slices.Contains(m.Formats, one) {

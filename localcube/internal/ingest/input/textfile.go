@@ -17,22 +17,22 @@ import (
 
 	"github.com/pivotkit/pivotkit/internal/cube/errs"
 	"github.com/pivotkit/pivotkit/localcube/internal/ingest/delimited"
+	"github.com/pivotkit/pivotkit/localcube/internal/ingest/frame"
+	"github.com/pivotkit/pivotkit/localcube/internal/ingest/pinned"
 	"github.com/pivotkit/pivotkit/localcube/source"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
-const (
-	headBytes = 64 << 10
-	gzipMagic = "\x1f\x8b"
-)
+const headBytes = 64 << 10
 
 // textFile is a delimited file that has been read as far as its header.
 type textFile struct {
-	frame
+	frame.Frame
+	settings *settings
 	delimited.Syntax
-	pin  *pin
+	pin  *pinned.File
 	file *os.File
-	sum  *summer
+	sum  *pinned.Reader
 	text io.Reader // UTF-8, from the first line after the header
 	// plain says that text is the file's own bytes, from offset on.
 	plain  bool
@@ -43,13 +43,13 @@ type textFile struct {
 	width      int    // the fields of the header, with any empty ones at its end
 }
 
-func openTextFile(p *pin, name string, with *settings) (*textFile, error) {
-	file, err := p.open()
+func openTextFile(p *pinned.File, name string, with *settings) (*textFile, error) {
+	file, err := p.Open()
 	if err != nil {
 		return nil, err
 	}
-	t := &textFile{frame: frame{origin: name, unit: "line", settings: with}, pin: p, file: file, sum: newSummer(file, p.size)}
-	if err = t.decode(p.size); err == nil {
+	t := &textFile{Frame: frame.New(name, "line", &with.frame), settings: with, pin: p, file: file, sum: pinned.NewReader(file, p.Size)}
+	if err = t.decode(p.Size); err == nil {
 		err = t.readHeader()
 	}
 	if err != nil {
@@ -58,17 +58,17 @@ func openTextFile(p *pin, name string, with *settings) (*textFile, error) {
 	return t, nil
 }
 
-func (t *textFile) columns() []source.Column { return t.header }
+func (t *textFile) columns() []source.Column { return t.Header }
 func (t *textFile) Close() error             { return t.file.Close() }
 
 // decode sets up the way from the file's bytes to UTF-8.
 func (t *textFile) decode(size int64) error {
 	raw := bufio.NewReader(t.sum)
 	t.text, t.plain = raw, true
-	if magic, _ := raw.Peek(2); string(magic) == gzipMagic {
+	if magic, _ := raw.Peek(2); string(magic) == pinned.GzipMagic {
 		unpacked, err := gzip.NewReader(raw)
 		if err != nil {
-			return fmt.Errorf("%s: %w", t.origin, err)
+			return fmt.Errorf("%s: %w", t.Name, err)
 		}
 		raw = bufio.NewReader(&bounded{Reader: unpacked, limit: t.settings.unpackedLimit(size)})
 		t.text, t.plain = raw, false
@@ -103,12 +103,12 @@ func (t *textFile) readHead() (head []byte, size int, err error) {
 		more, err := io.ReadAll(io.LimitReader(t.text, want))
 		head = append(head, more...)
 		if err != nil {
-			return nil, 0, fmt.Errorf("%s: %w", t.origin, err)
+			return nil, 0, fmt.Errorf("%s: %w", t.Name, err)
 		}
 		if at := bytes.IndexByte(head[:min(len(head), 512)], 0); at >= 0 {
 			return nil, 0, fmt.Errorf(
 				"%s is not a text file in UTF-8, since line %d has a NUL byte: remove that, or %w, or whichever encoding the file has",
-				t.origin, 1+bytes.Count(head[:at], []byte("\n")), errs.ReadAdvice{Key: "encoding", Value: "utf-16le"})
+				t.Name, 1+bytes.Count(head[:at], []byte("\n")), errs.ReadAdvice{Key: "encoding", Value: "utf-16le"})
 		}
 		t.Newline = delimited.Newline(head)
 		if int64(len(more)) < want {
@@ -131,19 +131,19 @@ func (t *textFile) readHeader() error {
 	if t.Separator = cmp.Or(t.settings.separator, declared); t.Separator == 0 {
 		t.Separator = delimited.Separator(body, t.Newline)
 	}
-	lines := t.Lines(body, headLines+max(0, t.settings.HeaderRow))
+	lines := t.Lines(body, frame.EdgeLines+t.settings.frame.HeaderRow)
 	if len(lines) == 0 {
-		return fmt.Errorf("%s, line 1 never ends: look for a quote that is not closed, or raise `maxRowBytes`", t.origin)
+		return fmt.Errorf("%s, line 1 never ends: look for a quote that is not closed, or raise `maxRowBytes`", t.Name)
 	}
 	if hinted {
 		lines[0].Fields = []string{""}
 	}
-	if err := t.findHeader(lines); err != nil {
+	if err := t.FindHeader(lines); err != nil {
 		return err
 	}
-	t.line, t.width = 1, len(t.labelled)
-	if t.first > 0 {
-		header, end := lines[t.head], lines[t.first-1].End
+	t.line, t.width = 1, t.Width()
+	if t.BodyAt > 0 {
+		header, end := lines[t.HeaderAt], lines[t.BodyAt-1].End
 		t.headerLine = bytes.Clone(bytes.TrimRight(body[header.Start:header.End], "\r\n"))
 		t.line += int64(bytes.Count(body[:end], []byte{t.Newline}))
 		start += end
@@ -168,13 +168,13 @@ func (t *textFile) splitter(tail func([]delimited.Line) int) *delimited.Splitter
 
 // walk opens the file once more, since t is in the middle of a read.
 func (t *textFile) walk(ctx context.Context, visit func(int64, [][]byte) bool) error {
-	again, err := openTextFile(t.pin, t.origin, t.settings)
+	again, err := openTextFile(t.pin, t.Name, t.settings)
 	if err != nil {
 		return err
 	}
 	defer again.Close()
 	splitter := again.splitter(func(lines []delimited.Line) int {
-		end, _ := again.findEnd(lines) // the read reports a last row of totals
+		end, _ := again.FindEnd(lines) // the read reports a last row of totals
 		return end
 	})
 	row := newTextRow(again)
@@ -183,7 +183,7 @@ func (t *textFile) walk(ctx context.Context, visit func(int64, [][]byte) bool) e
 		if block, err = splitter.Next(block, rowsPerCheck); errors.Is(err, io.EOF) {
 			return nil
 		} else if err != nil {
-			return fmt.Errorf("%s: %w", t.origin, err)
+			return fmt.Errorf("%s: %w", t.Name, err)
 		}
 		for at := 0; at < len(block); {
 			_, next := row.split(block, at)
@@ -200,18 +200,20 @@ func (t *textFile) send(ctx context.Context, s *scan, pattern chunk, earlier *fi
 	whole := true // no line is left out at the end
 	var ofLastRow error
 	splitter := t.splitter(func(lines []delimited.Line) (end int) {
-		end, ofLastRow = t.findEnd(lines)
+		end, ofLastRow = t.FindEnd(lines)
 		whole = end == len(lines)
 		return end
 	})
 	var sent int64
 	if earlier != nil {
-		if err := skip(ctx, t.text, earlier.Size-t.offset); err != nil {
+		if err := pinned.Skip(ctx, t.text, earlier.Size-t.offset); err != nil {
 			return fileMark{}, err
 		}
 		splitter.Line, sent = earlier.NextLine, earlier.Size
 	}
-	pattern.unit, pattern.file, pattern.places = t.unit, t, t.locate(pattern.places)
+	pattern.unit = t.Unit
+	pattern.file = t
+	pattern.places = placesInLines(&t.Frame, pattern.places)
 	for {
 		c, err := s.next(ctx, &pattern)
 		if err != nil {
@@ -220,23 +222,23 @@ func (t *textFile) send(ctx context.Context, s *scan, pattern chunk, earlier *fi
 		c.firstLine = splitter.Line
 		c.text, err = splitter.Next(c.text, s.BatchRows)
 		if ofLastRow != nil {
-			return fileMark{}, t.explainEnd(ctx, ofLastRow, t.walk)
+			return fileMark{}, t.ExplainEnd(ctx, ofLastRow, t.walk)
 		} else if err != nil {
 			s.recycle(c)
 			if !errors.Is(err, io.EOF) {
-				return fileMark{}, fmt.Errorf("%s: %w", t.origin, err)
+				return fileMark{}, fmt.Errorf("%s: %w", t.Name, err)
 			}
 			break
 		}
 		c.rows = int(min(splitter.Line-c.firstLine, int64(s.BatchRows)))
-		c.bytes, sent = max(0, t.sum.size-sent), max(sent, t.sum.size)
+		c.bytes, sent = max(0, t.sum.Size-sent), max(sent, t.sum.Size)
 		s.send(c)
 	}
-	if err := skip(ctx, t.sum, t.pin.size-t.sum.size); err != nil {
+	if err := pinned.Skip(ctx, t.sum, t.pin.Size-t.sum.Size); err != nil {
 		return fileMark{}, err
 	}
-	mark, err := t.pin.finish(t.sum)
-	if t.plain && whole && t.sum.last == t.Newline {
+	mark, err := finish(t.pin, t.sum)
+	if t.plain && whole && t.sum.Last == t.Newline {
 		mark.NextLine = splitter.Line
 	}
 	return mark, err

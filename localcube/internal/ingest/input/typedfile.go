@@ -7,6 +7,7 @@ import (
 	"os"
 	"slices"
 
+	"github.com/pivotkit/pivotkit/localcube/internal/ingest/pinned"
 	"github.com/pivotkit/pivotkit/localcube/source"
 )
 
@@ -14,12 +15,12 @@ import (
 type typedFile struct {
 	*os.File
 	rows TypedFile
-	pin  *pin
+	pin  *pinned.File
 }
 
 // startsAsParquet is for the files with no extension that Hive, Trino and Athena write.
-func startsAsParquet(p *pin) bool {
-	file, err := p.open()
+func startsAsParquet(p *pinned.File) bool {
+	file, err := p.Open()
 	if err != nil {
 		return false
 	}
@@ -33,13 +34,13 @@ func openTypedFile(p part, with *settings) (dataFile, error) {
 	if parquet == nil {
 		return nil, notLinked(p.name, "parquet")
 	}
-	file, err := p.pin.open()
+	file, err := p.pin.Open()
 	if err != nil {
 		return nil, err
 	}
 	var rows TypedFile
 	err = guard(func() (err error) {
-		rows, err = parquet(file, p.pin.size, with.unpackedLimit(p.pin.size))
+		rows, err = parquet(file, p.pin.Size, with.unpackedLimit(p.pin.Size))
 		return err
 	})
 	if err != nil {
@@ -52,17 +53,17 @@ func (f *typedFile) columns() []source.Column { return slices.Clone(f.rows.Colum
 
 func (f *typedFile) send(ctx context.Context, s *scan, pattern chunk, _ *fileMark) (fileMark, error) {
 	var wanted []int
-	places := slices.Repeat([]int{-1}, len(pattern.places))
+	places := make([]place, len(pattern.places))
 	for _, p := range s.picks {
-		if place := pattern.places[p.column]; place >= 0 {
-			places[p.column] = len(wanted)
-			wanted = append(wanted, place)
+		if inFile := pattern.places[p.column]; inFile.inRow {
+			places[p.column] = place{len(wanted), true}
+			wanted = append(wanted, inFile.index)
 		}
 	}
 	pattern.unit = "row"
 	pattern.places = places
 	pattern.width = len(wanted)
-	out := rowWriter{scan: s, pattern: &pattern, bytesPerRow: float64(f.pin.size) / float64(max(1, f.rows.Count()))}
+	out := rowWriter{scan: s, pattern: &pattern, bytesPerRow: float64(f.pin.Size) / float64(max(1, f.rows.Count()))}
 	var number int64
 	for row, err := range f.rows.Rows(wanted) {
 		if err != nil {
@@ -76,9 +77,9 @@ func (f *typedFile) send(ctx context.Context, s *scan, pattern chunk, _ *fileMar
 		copy(cells, row)
 	}
 	out.flush()
-	read := newSummer(f.File, f.pin.size)
-	if err := skip(ctx, read, f.pin.size); err != nil {
+	read := pinned.NewReader(f.File, f.pin.Size)
+	if err := pinned.Skip(ctx, read, f.pin.Size); err != nil {
 		return fileMark{}, err
 	}
-	return f.pin.finish(read)
+	return finish(f.pin, read)
 }

@@ -1,4 +1,4 @@
-package input
+package sqldb
 
 import (
 	"database/sql"
@@ -15,103 +15,101 @@ import (
 	"github.com/pivotkit/pivotkit/olap"
 )
 
-// sqlKind is a family of database types whose values are read alike.
-type sqlKind uint8
+// Kind is a family of database types whose values are read alike.
+type Kind uint8
 
+// The kinds.
 const (
-	sqlOther sqlKind = iota // known by its values alone
-	sqlText
-	sqlPadded
-	sqlInteger
-	sqlNumeric
-	sqlFloat
-	sqlSingle
-	sqlBoolean
-	sqlBits
-	sqlDate
-	sqlInstant // a point in time, which is read in UTC
-	sqlClock
-	sqlBinary
-	sqlGUID
+	Other Kind = iota // known by its values alone
+	Text
+	Padded
+	Integer
+	Numeric
+	Float
+	Single
+	Boolean
+	Bits
+	Date
+	Instant // a point in time, which is read in UTC
+	Clock
+	Binary
+	GUID
 )
 
-// widestDeclared is the most decimal places that are taken on a database's
-// word. Wider types are catch-alls, and their values tell more.
-const widestDeclared = 6
-
-// DecimalColumn returns the type of a column that declares so many decimal
-// places, which is Empty where its values are to decide.
-func DecimalColumn(scale int) source.Column {
-	if scale < 1 || scale > widestDeclared {
-		return source.Column{}
-	}
-	return source.Column{Type: olap.Decimal, Scale: uint8(scale)}
-}
-
-func kindOfColumn(d dialect.Dialect, c *sql.ColumnType) sqlKind {
+// KindOf returns the family of a column's type.
+func KindOf(d dialect.Dialect, c *sql.ColumnType) Kind {
 	name, _, _ := strings.Cut(strings.ToUpper(c.DatabaseTypeName()), "(")
 	if d == dialect.SQLite { // where any column may hold any value
 		if strings.HasPrefix(name, "BOOL") {
-			return sqlBoolean
+			return Boolean
 		}
-		return sqlOther
+		return Other
 	}
 	switch strings.TrimPrefix(name, "UNSIGNED ") {
 	case "INT", "INT2", "INT4", "INT8", "INTEGER", "TINYINT", "SMALLINT", "MEDIUMINT", "BIGINT", "YEAR", "OID":
-		return choose(name == "UNSIGNED BIGINT", sqlNumeric, sqlInteger)
+		if name == "UNSIGNED BIGINT" {
+			return Numeric
+		}
+		return Integer
 	case "NUMERIC", "DECIMAL", "MONEY", "SMALLMONEY", "NUMBER":
-		return sqlNumeric
+		return Numeric
 	case "FLOAT8", "DOUBLE", "DOUBLE PRECISION":
-		return sqlFloat
+		return Float
 	case "FLOAT":
-		return choose(d == dialect.MySQL, sqlSingle, sqlFloat)
+		if d == dialect.MySQL {
+			return Single
+		}
+		return Float
 	case "FLOAT4", "REAL":
-		return sqlSingle
+		return Single
 	case "BOOL", "BOOLEAN":
-		return sqlBoolean
+		return Boolean
 	case "BIT":
-		return choose(d == dialect.MySQL, sqlBits, choose(d == dialect.SQLServer, sqlBoolean, sqlText))
+		switch d {
+		case dialect.MySQL:
+			return Bits
+		case dialect.SQLServer:
+			return Boolean
+		}
+		return Text
 	case "DATE", "TIMESTAMP", "DATETIME", "DATETIME2", "SMALLDATETIME":
-		return sqlDate
+		return Date
 	case "TIMESTAMPTZ", "TIMESTAMP WITH TIME ZONE", "DATETIMEOFFSET":
-		return sqlInstant
+		return Instant
 	case "TIME", "TIME WITH TIME ZONE":
-		return sqlClock
+		return Clock
 	case "CHAR", "BPCHAR", "NCHAR":
-		return sqlPadded
+		return Padded
 	case "BYTEA", "BINARY", "VARBINARY", "BLOB", "TINYBLOB", "MEDIUMBLOB", "LONGBLOB", "IMAGE", "GEOMETRY":
-		return sqlBinary
+		return Binary
 	case "UNIQUEIDENTIFIER":
-		return sqlGUID
+		return GUID
 	case "", "NULL", "UNKNOWN", "790": // the last is PostgreSQL's money, spelled as its locale has it
-		return sqlOther
+		return Other
 	}
-	return choose(d == dialect.Standard && !strings.Contains(name, "CHAR"), sqlOther, sqlText)
+	if d == dialect.Standard && !strings.Contains(name, "CHAR") {
+		return Other
+	}
+	return Text
 }
 
-func choose[T any](first bool, a, b T) T {
-	if first {
-		return a
-	}
-	return b
-}
-
-func declaredColumn(d dialect.Dialect, c *sql.ColumnType) source.Column {
+// Declared returns a column with the type that its database promises, which may be none.
+func Declared(d dialect.Dialect, c *sql.ColumnType) source.Column {
 	column := source.Column{Name: c.Name()}
-	switch kindOfColumn(d, c) {
-	case sqlOther:
-	case sqlInteger, sqlBits:
+	switch KindOf(d, c) {
+	case Other:
+	case Integer, Bits:
 		column.Type = olap.Integer
-	case sqlNumeric:
+	case Numeric:
 		if precision, scale, ok := c.DecimalSize(); ok && precision > 0 && precision <= 65 {
-			column = DecimalColumn(int(scale))
+			column = typing.DecimalColumn(int(scale))
 			column.Name = c.Name()
 		}
-	case sqlFloat, sqlSingle:
+	case Float, Single:
 		column.Type = olap.Float
-	case sqlBoolean:
+	case Boolean:
 		column.Type = olap.Boolean
-	case sqlDate, sqlInstant:
+	case Date, Instant:
 		column.Type = olap.Date
 	default:
 		column.Type = olap.Text
@@ -121,7 +119,7 @@ func declaredColumn(d dialect.Dialect, c *sql.ColumnType) source.Column {
 
 // cell receives one column of a result.
 type cell struct {
-	kind  sqlKind
+	kind  Kind
 	value *olap.Value
 }
 
@@ -135,12 +133,12 @@ func (c cell) Scan(v any) (err error) {
 	case time.Time:
 		*c.value = c.fromTime(v)
 	case float64:
-		if c.kind == sqlSingle {
-			v = Widen(float32(v))
+		if c.kind == Single {
+			v = typing.Widen(float32(v))
 		}
 		*c.value = olap.FloatValue(v)
 	default:
-		if *c.value, err = goValue(v); err != nil && c.kind == sqlText { // an array, a map or a row
+		if *c.value, err = typing.GoValue(v); err != nil && c.kind == Text { // an array, a map or a row
 			*c.value, err = olap.TextValue(fmt.Sprint(v)), nil
 		}
 	}
@@ -149,9 +147,9 @@ func (c cell) Scan(v any) (err error) {
 
 func (c cell) fromTime(t time.Time) olap.Value {
 	switch c.kind {
-	case sqlClock:
+	case Clock:
 		return olap.TextValue(t.Format("15:04:05.999999"))
-	case sqlInstant:
+	case Instant:
 		t = t.UTC()
 	default:
 	}
@@ -160,56 +158,38 @@ func (c cell) fromTime(t time.Time) olap.Value {
 
 func (c cell) fromText(s string) olap.Value {
 	switch c.kind {
-	case sqlNumeric, sqlInteger:
+	case Numeric, Integer:
 		return typing.Exact(s)
-	case sqlFloat, sqlSingle:
+	case Float, Single:
 		if v, err := valuetext.Parse(olap.Float, s); err == nil {
 			return v
 		}
-	case sqlDate:
+	case Date:
 		if strings.HasPrefix(s, "0000-00-00") { // MySQL's way to say none
 			return olap.Value{}
 		}
 		if v, err := valuetext.Parse(olap.Date, s); err == nil {
 			return v
 		}
-	case sqlPadded:
+	case Padded:
 		s = strings.TrimRight(s, " ")
-	case sqlBits:
+	case Bits:
 		var n int64
 		for _, b := range []byte(s) {
 			n = n<<8 | int64(b)
 		}
 		return olap.IntValue(n)
-	case sqlGUID:
+	case GUID:
 		if b := []byte(s); len(b) == 16 { // the first three groups come low byte first
 			s = fmt.Sprintf("%x-%x-%x-%x-%x", []byte{b[3], b[2], b[1], b[0]}, []byte{b[5], b[4]}, []byte{b[7], b[6]}, b[8:10], b[10:])
 		}
-	case sqlBinary:
+	case Binary:
 		s = hex.EncodeToString([]byte(s))
-	case sqlOther:
+	case Other:
 		if !utf8.ValidString(s) {
 			s = hex.EncodeToString([]byte(s))
 		}
 	default:
 	}
 	return olap.TextValue(s)
-}
-
-// convert gives a single value the type of a format, and reports whether it has it.
-func convert(v olap.Value, f typing.Format) (olap.Value, bool) {
-	if v.IsEmpty() {
-		return v, true
-	}
-	if f.Type == olap.Text {
-		return olap.TextValue(v.String()), true
-	}
-	var bits int64
-	var ok bool
-	if v.Type() == olap.Text {
-		bits, ok = f.Parse([]byte(strings.TrimSpace(v.String())))
-	} else {
-		bits, ok = f.Convert(v)
-	}
-	return valueOf(f.Type, bits, f.Scale), ok
 }

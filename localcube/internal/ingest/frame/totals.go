@@ -1,4 +1,4 @@
-package input
+package frame
 
 import (
 	"bytes"
@@ -12,9 +12,9 @@ import (
 
 // The values of the setting "totals", in lower case.
 const (
-	keepTotals    = "keep"
-	skipLastTotal = "skip"
-	skipAllTotals = "skipall"
+	KeepTotals    = "keep"
+	SkipLastTotal = "skip"
+	SkipAllTotals = "skipall"
 )
 
 // claim is the way in which a row with numbers may be a total: by a word, or
@@ -25,22 +25,22 @@ type claim struct {
 	gaps bool // some of its fields are empty
 }
 
-// isOpen reports whether a reader would take the row for a total by its looks.
-func (c claim) isOpen() bool { return c.Plain || c.gaps && c.Word != "" }
+// looksLikeTotal reports whether a reader would take the row for a total by its looks.
+func (c claim) looksLikeTotal() bool { return c.Plain || c.gaps && c.Word != "" }
 
-// mayClaim reports whether one field gives reason to ask for its row's claim.
-func mayClaim(field []byte, isFirstLabel bool) bool {
-	return typing.TotalIn(field).Word != "" || isFirstLabel && !hasText(field)
+// MayBeTotal reports whether one field gives reason to ask [Frame.IsSkipped] about its row.
+func MayBeTotal(field []byte, isFirstLabel bool) bool {
+	return typing.TotalIn(field).Word != "" || isFirstLabel && !HasText(field)
 }
 
 // claimOf returns the claim of a row, which is zero for most, and the place of its word.
-func (f *frame) claimOf(fields [][]byte) (c claim, place int) {
+func (f *Frame) claimOf(fields [][]byte) (c claim, place int) {
 	for i, field := range fields {
 		if total := typing.TotalIn(field); total.Word != "" && (c.Word == "" || total.Plain && !c.Plain) {
 			c.Total, place = total, i
 		}
 	}
-	if c.Word == "" && (f.firstLabel < 0 || f.firstLabel < len(fields) && hasText(fields[f.firstLabel])) {
+	if c.Word == "" && (!f.hasLabel || f.firstLabel < len(fields) && HasText(fields[f.firstLabel])) {
 		return claim{}, 0
 	}
 	numbers, labels := 0, 0
@@ -57,7 +57,7 @@ func (f *frame) claimOf(fields [][]byte) (c claim, place int) {
 	if numbers == 0 || c.Word == "" && labels > 0 {
 		return claim{}, 0
 	}
-	c.gaps = numbers+labels < len(f.header)
+	c.gaps = numbers+labels < len(f.Header)
 	return c, place
 }
 
@@ -68,17 +68,17 @@ type verdicts struct {
 }
 
 type auditKey struct {
-	origin string
+	file string
 	claim
 }
 
-// walk shows the rows of a file to visit, until that returns false.
-type walk func(ctx context.Context, visit func(line int64, fields [][]byte) bool) error
+// Walk shows the rows of a file to visit, until that returns false.
+type Walk func(ctx context.Context, visit func(line int64, fields [][]byte) bool) error
 
-// isSkipped reports whether a row is a total that the settings leave out. It
+// IsSkipped reports whether a row is a total that the settings leave out. It
 // fails if the row's like are totals, and the settings do not say what to do.
-func (f *frame) isSkipped(ctx context.Context, fields [][]byte, rows walk) (bool, error) {
-	if f.settings.Totals == keepTotals {
+func (f *Frame) IsSkipped(ctx context.Context, fields [][]byte, rows Walk) (bool, error) {
+	if f.settings.Totals == KeepTotals {
 		return false, nil
 	}
 	c, _ := f.claimOf(fields)
@@ -89,18 +89,19 @@ func (f *frame) isSkipped(ctx context.Context, fields [][]byte, rows walk) (bool
 	switch {
 	case err != nil:
 		return false, err
-	case f.settings.Totals == skipAllTotals:
-		return v.addsUp || c.isOpen(), nil
+	case f.settings.Totals == SkipAllTotals:
+		return v.addsUp || c.looksLikeTotal(), nil
 	case v.addsUp:
 		return false, fmt.Errorf("%s, %s %d looks like a total of the rows next to it (%s), which would count them twice: "+
 			"%w to leave out all such rows, or `keep` if they are data",
-			f.origin, f.unit, v.line, v.text, errs.ReadAdvice{Key: "totals", Value: "skipAll"})
+			f.Name, f.Unit, v.line, v.text, errs.ReadAdvice{Key: "totals", Value: "skipAll"})
 	}
 	return false, nil
 }
 
-func (f *frame) judge(ctx context.Context, c claim, rows walk) (verdict, error) {
-	known, key := &f.settings.verdicts, auditKey{f.origin, c}
+func (f *Frame) judge(ctx context.Context, c claim, rows Walk) (verdict, error) {
+	known := &f.settings.verdicts
+	key := auditKey{f.Name, c}
 	known.mu.Lock()
 	defer known.mu.Unlock()
 	if v, ok := known.found[key]; ok {
@@ -111,9 +112,12 @@ func (f *frame) judge(ctx context.Context, c claim, rows walk) (verdict, error) 
 		return verdict{}, err
 	}
 	v := a.verdict()
-	if !v.addsUp && v.line > 0 && c.isOpen() && (!c.Plain || !c.gaps) && f.settings.Totals == skipAllTotals {
-		f.settings.warn("%s, %s %d: left out %s and its like as totals, "+
-			"though they are no sums of the rows next to them (the setting is `totals`)", f.origin, f.unit, v.line, v.text)
+	if !v.addsUp && v.line > 0 && c.looksLikeTotal() && (!c.Plain || !c.gaps) && f.settings.Totals == SkipAllTotals {
+		f.settings.Warn("%s, %s %d: left out %s and its like as totals, "+
+			"though they are no sums of the rows next to them (the setting is `totals`)", f.Name, f.Unit, v.line, v.text)
+	}
+	if known.found == nil {
+		known.found = map[auditKey]verdict{}
 	}
 	known.found[key] = v
 	return v, nil

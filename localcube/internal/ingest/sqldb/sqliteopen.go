@@ -1,4 +1,4 @@
-package input
+package sqldb
 
 import (
 	"context"
@@ -8,10 +8,20 @@ import (
 	"github.com/mattn/go-sqlite3"
 
 	"github.com/pivotkit/pivotkit/internal/base/safefile"
+	"github.com/pivotkit/pivotkit/localcube/internal/ingest/dialect"
+	"github.com/pivotkit/pivotkit/localcube/internal/ingest/rounding"
 )
 
-// openSQLite opens a database from which SQL can reach no other file.
-func openSQLite(uri string) *sql.DB { return sql.OpenDB(confined(uri)) }
+// OpenFile opens an SQLite database to read it. The caller closes its Pool.
+func OpenFile(ctx context.Context, path string) (*DB, error) {
+	d := &DB{Pool: sql.OpenDB(sourceFile(path)), Dialect: dialect.SQLite, where: path}
+	return d.ping(ctx)
+}
+
+// OpenTemporary opens an SQLite database of our own, from which SQL can reach no other file. The caller closes its Pool.
+func OpenTemporary(uri string) *DB {
+	return &DB{Pool: sql.OpenDB(confined(uri)), Dialect: dialect.SQLite, temporary: true}
+}
 
 // confined is a [driver.Connector] for a URI.
 type confined string
@@ -32,6 +42,6 @@ func (sourceFile) Driver() driver.Driver { return confinedDriver() }
 func confinedDriver() driver.Driver {
 	return &sqlite3.SQLiteDriver{ConnectHook: func(conn *sqlite3.SQLiteConn) error {
 		conn.SetLimit(sqlite3.SQLITE_LIMIT_ATTACHED, 0)
-		return conn.RegisterFunc(stepFunction, checkStep, true)
+		return conn.RegisterFunc(rounding.StepFunction, rounding.CheckStep, true)
 	}}
 }

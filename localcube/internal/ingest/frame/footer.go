@@ -1,4 +1,4 @@
-package input
+package frame
 
 import (
 	"cmp"
@@ -13,9 +13,9 @@ import (
 	"github.com/pivotkit/pivotkit/localcube/internal/ingest/typing"
 )
 
-// findEnd returns how many of the last lines belong to the table, also where
+// FindEnd returns how many of the last lines belong to the table, also where
 // it fails for a last row of totals.
-func (f *frame) findEnd(lines []delimited.Line) (int, error) {
+func (f *Frame) FindEnd(lines []delimited.Line) (int, error) {
 	end := f.withoutNotes(lines)
 	if end == 0 {
 		return 0, nil
@@ -28,19 +28,19 @@ func (f *frame) findEnd(lines []delimited.Line) (int, error) {
 }
 
 // withoutNotes leaves out blank lines, and remarks that stand apart below the table.
-func (f *frame) withoutNotes(lines []delimited.Line) int {
+func (f *Frame) withoutNotes(lines []delimited.Line) int {
 	end := len(lines)
 	for i := end - 1; i >= 0; i-- {
 		fields := lines[i].Fields
 		switch n := filled(fields); {
 		case n == 0 && i == end-1:
 			end = i
-		case n == 0 || strings.HasPrefix(fields[0], "# ") && n < len(f.header):
+		case n == 0 || strings.HasPrefix(fields[0], "# ") && n < len(f.Header):
 			note := lines[slices.IndexFunc(lines[i:], func(l delimited.Line) bool { return filled(l.Fields) > 0 })+i]
-			f.settings.warn("%s, %s %d: left out a note below the table (%s)",
-				f.origin, f.unit, note.Number, typing.Quote(strings.TrimRight(strings.Join(note.Fields, ","), ",")))
+			f.settings.Warn("%s, %s %d: left out a note below the table (%s)",
+				f.Name, f.Unit, note.Number, typing.Quote(strings.TrimRight(strings.Join(note.Fields, ","), ",")))
 			end = i
-		case len(f.header) < 2 || n > max(1, (len(f.header)-1)/2) || n > 2 || !isRemark(fields, f.places[0]):
+		case len(f.Header) < 2 || n > max(1, (len(f.Header)-1)/2) || n > 2 || !isRemark(fields, f.Places[0]):
 			return end
 		}
 	}
@@ -54,7 +54,7 @@ func isRemark(fields []string, place int) bool {
 // checkLast reports whether the table's last row is a total: it has numbers, and
 // either says so or lacks all that labels the other rows. Unless a setting has
 // that row left out, it is an error too.
-func (f *frame) checkLast(last delimited.Line, above []delimited.Line) (bool, error) {
+func (f *Frame) checkLast(last delimited.Line, above []delimited.Line) (bool, error) {
 	fields := last.Fields
 	labels := 0
 	blank := 0
@@ -68,9 +68,9 @@ func (f *frame) checkLast(last delimited.Line, above []delimited.Line) (bool, er
 	}
 	isTotal := labels > 0 && blank == labels && !isBareKey(fields, above)
 	if first := slices.IndexFunc(fields, isLabel); first >= 0 {
-		isTotal = claim{typing.TotalIn([]byte(fields[first])), filled(fields) < len(f.header)}.isOpen()
+		isTotal = claim{typing.TotalIn([]byte(fields[first])), filled(fields) < len(f.Header)}.looksLikeTotal()
 	}
-	if !isTotal || f.settings.Totals == keepTotals || !slices.ContainsFunc(fields, typing.IsNumber) {
+	if !isTotal || f.settings.Totals == KeepTotals || !slices.ContainsFunc(fields, typing.IsNumber) {
 		return false, nil
 	}
 	if f.settings.Totals != "" {
@@ -78,14 +78,14 @@ func (f *frame) checkLast(last delimited.Line, above []delimited.Line) (bool, er
 	}
 	return true, fmt.Errorf(
 		"%s, %s %d looks like a row of totals (%s), which would count everything twice: %w to leave it out, or `keep` if it is data",
-		f.origin, f.unit, last.Number, typing.Quote(strings.Join(fields, ",")), errs.ReadAdvice{Key: "totals", Value: "skip"})
+		f.Name, f.Unit, last.Number, typing.Quote(strings.Join(fields, ",")), errs.ReadAdvice{Key: "totals", Value: "skip"})
 }
 
-// explainEnd prefers advice on all of a file's totals to the error of its last row.
-func (f *frame) explainEnd(ctx context.Context, ofLastRow error, rows walk) error {
+// ExplainEnd prefers advice on all of a file's totals to the error of its last row.
+func (f *Frame) ExplainEnd(ctx context.Context, ofLastRow error, rows Walk) error {
 	var ofSubtotal error
 	err := rows(ctx, func(_ int64, fields [][]byte) bool {
-		_, ofSubtotal = f.isSkipped(ctx, fields, rows)
+		_, ofSubtotal = f.IsSkipped(ctx, fields, rows)
 		return ofSubtotal == nil
 	})
 	return cmp.Or(err, ofSubtotal, ofLastRow)

@@ -1,4 +1,4 @@
-package input
+package sqldb
 
 import (
 	"cmp"
@@ -11,8 +11,8 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/pivotkit/pivotkit/internal/base/cancel"
 	"github.com/pivotkit/pivotkit/localcube/internal/ingest/dialect"
+	"github.com/pivotkit/pivotkit/localcube/internal/ingest/spool"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -28,23 +28,24 @@ type cursor struct {
 	mu       sync.Mutex // not held while the reader uses a row
 	rows     *sql.Rows  // nil once they have ended
 	prepared *sql.Stmt
-	kinds    []sqlKind
-	backlog  *backlog // the rest of the rows, or nil
-	err      error    // what they ended with
+	kinds    []Kind
+	backlog  *spool.Spool  // the rest of the rows, once they have been set aside
+	replay   *spool.Reader // of that
+	err      error         // what they ended with
 }
 
 // run starts a statement, which may hold a user's SQL. Some drivers would run
 // several. It may be slow to notice the end of ctx, so callers detach it.
-func (d *database) run(ctx context.Context, statement string) (*cursor, error) {
+func (d *DB) run(ctx context.Context, statement string) (*cursor, error) {
 	if strings.Contains(statement, ";") &&
-		slices.ContainsFunc(d.dialect.Tokens(statement), func(t dialect.Token) bool { return t.Text == ";" }) {
+		slices.ContainsFunc(d.Dialect.Tokens(statement), func(t dialect.Token) bool { return t.Text == ";" }) {
 		return nil, fmt.Errorf(`%w: SQL here is one query or expression, so nothing may follow a ";"`, olap.ErrUnsupported)
 	}
 	a, err := d.access(ctx)
 	if err != nil {
 		return nil, err
 	}
-	c := &cursor{dialect: d.dialect, transaction: a.transaction}
+	c := &cursor{dialect: d.Dialect, transaction: a.transaction}
 	if a.transaction != nil {
 		if c.session, err = a.take(ctx); err != nil {
 			return nil, err
@@ -53,8 +54,8 @@ func (d *database) run(ctx context.Context, statement string) (*cursor, error) {
 	ctx, c.stop = context.WithCancel(ctx)
 	switch {
 	case a.transaction == nil:
-		err = c.start(ctx, d.db, statement)
-	case d.dialect == dialect.SQLite: // whose transaction outlasts a cancelled query
+		err = c.start(ctx, d.Pool, statement)
+	case d.Dialect == dialect.SQLite: // whose transaction outlasts a cancelled query
 		unwatch := context.AfterFunc(a.lifetime, c.stop)
 		c.unwatch = func() { unwatch() }
 		err = c.start(ctx, c.session.querier(), statement)
@@ -108,12 +109,13 @@ func (c *cursor) finish(cause error, gaveRows bool) error {
 }
 
 // close abandons the rows that were not read. In a transaction, a server's are
-// read and dropped in the background, until it has stopped the query.
+// read and dropped in the background, until it has stopped the query: the driver
+// could stop it only by closing the connection. The snapshot's end bounds that.
 func (c *cursor) close() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.backlog != nil {
-		_ = c.backlog.spool.close() // it holds nothing to keep
+		_ = c.backlog.Close() // it holds nothing to keep
 	}
 	switch {
 	case c.rows == nil:
@@ -158,10 +160,12 @@ func (c *cursor) next(into row) (bool, error) {
 	if c.backlog == nil {
 		return c.fetch(into), c.err
 	}
-	if more, err := c.backlog.next(into.values); more || err != nil {
-		return more, err
+	more, err := c.replay.Next(context.Background()) // the backlog has ended, so nothing is waited for
+	if !more {
+		return false, cmp.Or(err, c.err)
 	}
-	return false, c.err
+	c.replay.Scan(into.values)
+	return true, nil
 }
 
 // fetch finishes the cursor when it has no row to give.
@@ -188,10 +192,11 @@ func (c *cursor) setAside() bool {
 	if c.rows == nil {
 		return false
 	}
-	c.backlog = newBacklog()
-	defer c.backlog.end()
+	c.backlog = spool.New()
+	c.replay = c.backlog.Reader()
+	defer c.backlog.End(nil)
 	for r := c.newRow(); c.fetch(r); {
-		if err := c.backlog.add(r.values); err != nil {
+		if err := c.backlog.Add(r.values); err != nil {
 			_ = c.finish(err, false) // kept in err
 			break
 		}
@@ -199,26 +204,25 @@ func (c *cursor) setAside() bool {
 	return true
 }
 
-// query yields the rows of a statement, in slices that it reuses. A result
+// Query yields the rows of a statement, in slices that it reuses. A result
 // that breaks off ends with an error.
-func (d *database) query(ctx context.Context, statement string) iter.Seq2[[]olap.Value, error] {
-	return detach(ctx, d, func(yield func([]olap.Value, error) bool) {
+func (d *DB) Query(ctx context.Context, statement string) iter.Seq2[[]olap.Value, error] {
+	return promptly(ctx, d, func(yield func([]olap.Value, error) bool) {
 		if err := d.eachRow(ctx, statement, yield); err != nil {
-			yield(nil, d.fail(err))
+			yield(nil, d.Explain(err))
 		}
 	})
 }
 
-// detach makes a query end as soon as ctx does. SQLite takes tenths of a second
-// to drop a large sort, and a query in a transaction is stopped from outside.
-func detach[T any](ctx context.Context, d *database, items iter.Seq2[T, error]) iter.Seq2[T, error] {
+// promptly makes a query end as soon as ctx does: see [detach].
+func promptly[T any](ctx context.Context, d *DB, items iter.Seq2[T, error]) iter.Seq2[T, error] {
 	if d.temporary {
 		return items
 	}
-	return cancel.Detach(ctx, items)
+	return detach(ctx, items)
 }
 
-func (d *database) eachRow(ctx context.Context, statement string, yield func([]olap.Value, error) bool) error {
+func (d *DB) eachRow(ctx context.Context, statement string, yield func([]olap.Value, error) bool) error {
 	c, err := d.run(ctx, statement)
 	if err != nil {
 		return err
@@ -229,7 +233,7 @@ func (d *database) eachRow(ctx context.Context, statement string, yield func([]o
 		return err
 	}
 	for _, t := range types {
-		c.kinds = append(c.kinds, kindOfColumn(d.dialect, t))
+		c.kinds = append(c.kinds, KindOf(d.Dialect, t))
 	}
 	if c.transaction != nil {
 		c.transaction.watch(c)
@@ -248,7 +252,7 @@ func (d *database) eachRow(ctx context.Context, statement string, yield func([]o
 }
 
 // inspect passes the driver's own result of a statement about tables, which is short.
-func inspect[T any](ctx context.Context, d *database, statement string, read func(*sql.Rows) (T, error)) (result T, err error) {
+func inspect[T any](ctx context.Context, d *DB, statement string, read func(*sql.Rows) (T, error)) (result T, err error) {
 	once := func(yield func(T, error) bool) {
 		var got T
 		c, err := d.run(ctx, statement)
@@ -261,7 +265,7 @@ func inspect[T any](ctx context.Context, d *database, statement string, read fun
 		}
 		yield(got, err)
 	}
-	for result, err = range detach(ctx, d, once) {
+	for result, err = range promptly(ctx, d, once) {
 		if err != nil {
 			break
 		}

@@ -1,7 +1,6 @@
-package input
+package frame
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -13,30 +12,6 @@ import (
 	"github.com/pivotkit/pivotkit/localcube/internal/ingest/typing"
 	"github.com/pivotkit/pivotkit/localcube/source"
 )
-
-// headLines is how many lines are searched for the header.
-const headLines = 200
-
-var errEmptyFile = errors.New("is empty")
-
-// frame finds the table within a file or a sheet as a person laid it out: under
-// titles, and above totals and notes.
-type frame struct {
-	origin   string
-	unit     string // "line" or "row"
-	settings *settings
-
-	header []source.Column
-	places []int // of each column among the fields of a line
-	// head and first are the indexes, among the first lines, of the header and of
-	// the first that may be data. With no header, both are 0.
-	head, first int
-	// labelled marks the fields that every row so far has filled with something
-	// that does not add up.
-	labelled []bool
-	// firstLabel is the first field that most of those rows fill so, or -1.
-	firstLabel int
-}
 
 func filled(fields []string) int {
 	n := 0
@@ -50,8 +25,8 @@ func filled(fields []string) int {
 
 func hasValue(fields []string) bool { return slices.ContainsFunc(fields, typing.IsValue) }
 
-// findHeader sets the frame from the first lines.
-func (f *frame) findHeader(lines []delimited.Line) error {
+// FindHeader sets the frame from the first lines.
+func (f *Frame) FindHeader(lines []delimited.Line) error {
 	var rows []int // the lines that are not blank
 	for i, line := range lines {
 		if filled(line.Fields) > 0 {
@@ -59,20 +34,21 @@ func (f *frame) findHeader(lines []delimited.Line) error {
 		}
 	}
 	if len(rows) == 0 {
-		return fmt.Errorf("%s %w", f.origin, errEmptyFile)
+		return fmt.Errorf("%s %w", f.Name, ErrEmpty)
 	}
 	switch row := int64(f.settings.HeaderRow); {
-	case row < 0:
-		return f.name(make([]string, len(lines[rows[0]].Fields)), lines)
+	case f.settings.NoHeader:
+		return f.nameColumns(make([]string, len(lines[rows[0]].Fields)), lines)
 	case row > 0:
 		at := slices.IndexFunc(lines, func(l delimited.Line) bool { return l.Number == row })
 		if at < 0 || filled(lines[at].Fields) == 0 {
-			return fmt.Errorf("%s: `headerRow` is %d, but no names are on that %s", f.origin, row, f.unit)
+			return fmt.Errorf("%s: `headerRow` is %d, but no names are on that %s", f.Name, row, f.Unit)
 		}
-		f.head, f.first = at, at+1
-		return f.name(lines[at].Fields, lines[f.first:])
+		f.HeaderAt, f.BodyAt = at, at+1
+		return f.nameColumns(lines[at].Fields, lines[f.BodyAt:])
 	}
-	titles, width := 0, usualWidth(lines, rows)
+	width := usualWidth(lines, rows)
+	titles := 0
 	for titles < len(rows)-1 && isTitle(lines, rows[titles:], width) {
 		titles++
 	}
@@ -80,19 +56,19 @@ func (f *frame) findHeader(lines []delimited.Line) error {
 	if looksLikeData(header.Fields) {
 		return fmt.Errorf(
 			"%s, %s %d looks like data, and not like the names of columns: %w, where N is the %[2]s that has them, or -1 if none does",
-			f.origin, f.unit, header.Number, errs.ReadAdvice{Key: "headerRow", Value: "N"})
+			f.Name, f.Unit, header.Number, errs.ReadAdvice{Key: "headerRow", Value: "N"})
 	}
 	if titles > 0 {
-		f.settings.warn("%s: took %s %d for the header, and left out what is above it (the setting is `headerRow`)",
-			f.origin, f.unit, header.Number)
+		f.settings.Warn("%s: took %s %d for the header, and left out what is above it (the setting is `headerRow`)",
+			f.Name, f.Unit, header.Number)
 	}
-	f.head, f.first = rows[titles], rows[titles]+1
+	f.HeaderAt, f.BodyAt = rows[titles], rows[titles]+1
 	if body := rows[titles+1:]; len(body) > 2 && isUnits(lines[body[0]].Fields, lines[body[1]].Fields, lines[body[2]].Fields) {
-		f.settings.warn("%s: took %s %d for the units of the columns, and left it out (the setting is `headerRow`)",
-			f.origin, f.unit, lines[body[0]].Number)
-		f.first = body[0] + 1
+		f.settings.Warn("%s: took %s %d for the units of the columns, and left it out (the setting is `headerRow`)",
+			f.Name, f.Unit, lines[body[0]].Number)
+		f.BodyAt = body[0] + 1
 	}
-	return f.name(header.Fields, lines[f.first:])
+	return f.nameColumns(header.Fields, lines[f.BodyAt:])
 }
 
 // isUnits reports whether a row has gaps, and otherwise only short words above numbers.
@@ -190,14 +166,14 @@ func isPeriod(name string) bool {
 	return !typing.IsNumber(name)
 }
 
-// name makes columns of the fields that have a name, or values below.
-func (f *frame) name(names []string, body []delimited.Line) error {
+// nameColumns makes columns of the fields that have a name, or values below.
+func (f *Frame) nameColumns(names []string, body []delimited.Line) error {
 	body = slices.DeleteFunc(slices.Clone(body), func(l delimited.Line) bool { return filled(l.Fields) == 0 })
-	f.labelled, f.firstLabel = make([]bool, len(names)), -1
+	f.labelled = make([]bool, len(names))
 	taken := map[string]bool{}
 	for place, name := range names {
 		if !utf8.ValidString(name) {
-			return fmt.Errorf("%s: the name %q %w", f.origin, name, typing.ErrNotUTF8)
+			return fmt.Errorf("%s: the name %q %w", f.Name, name, typing.ErrNotUTF8)
 		}
 		cell := func(l delimited.Line) string {
 			if place < len(l.Fields) {
@@ -206,7 +182,7 @@ func (f *frame) name(names []string, body []delimited.Line) error {
 			return ""
 		}
 		if name = strings.Join(strings.Fields(name), " "); name == "" {
-			if f.settings.HeaderRow >= 0 && !slices.ContainsFunc(body, func(l delimited.Line) bool { return cell(l) != "" }) {
+			if !f.settings.NoHeader && !slices.ContainsFunc(body, func(l delimited.Line) bool { return cell(l) != "" }) {
 				continue
 			}
 			name = "column" + strconv.Itoa(place+1)
@@ -217,10 +193,10 @@ func (f *frame) name(names []string, body []delimited.Line) error {
 		}
 		taken[strings.ToLower(unique)] = true
 		if unique != name {
-			f.settings.warn("%s: more than one column is called %q; column %d goes by %q", f.origin, name, place+1, unique)
+			f.settings.Warn("%s: more than one column is called %q; column %d goes by %q", f.Name, name, place+1, unique)
 		}
-		f.header = append(f.header, source.Column{Name: unique})
-		f.places = append(f.places, place)
+		f.Header = append(f.Header, source.Column{Name: unique})
+		f.Places = append(f.Places, place)
 		labels := 0
 		for _, line := range body[:max(0, len(body)-1)] { // the last may be a total
 			if isLabel(cell(line)) {
@@ -228,22 +204,11 @@ func (f *frame) name(names []string, body []delimited.Line) error {
 			}
 		}
 		f.labelled[place] = len(body) > 2 && labels == len(body)-1
-		if f.firstLabel < 0 && 2*labels > len(body)-1 {
-			f.firstLabel = place
+		if !f.hasLabel && 2*labels > len(body)-1 {
+			f.firstLabel, f.hasLabel = place, true
 		}
 	}
 	return nil
-}
-
-// locate turns the places of a table's columns among this frame's into places among fields.
-func (f *frame) locate(columns []int) []int {
-	places := slices.Clone(columns)
-	for i, c := range places {
-		if c >= 0 {
-			places[i] = f.places[c]
-		}
-	}
-	return places
 }
 
 func isLabel(field string) bool { return field != "" && !typing.IsNumber(field) }

@@ -1,4 +1,4 @@
-package input
+package frame
 
 import (
 	"bytes"
@@ -20,7 +20,7 @@ const (
 // The rows of a sum reach to the next row with that claim, or to the end of
 // the table. Where chance is unlikely, any run of the rows just above will do.
 type audit struct {
-	frame *frame
+	frame *Frame
 	claim claim
 
 	claims       int
@@ -52,7 +52,8 @@ type sum struct {
 
 func (s *sum) add(n float64) {
 	if n != 0 {
-		s.value, s.terms = s.value+n, s.terms+1
+		s.value += n
+		s.terms++
 	}
 }
 
@@ -68,7 +69,7 @@ type tally struct {
 	hits  map[int][]verdict
 }
 
-func newAudit(f *frame, c claim) *audit {
+func newAudit(f *Frame, c claim) *audit {
 	return &audit{
 		frame:    f,
 		claim:    c,
@@ -84,33 +85,36 @@ func (a *audit) add(line int64, fields [][]byte) bool {
 		a.closeBelow()
 		a.last = verdict{line: line, text: typing.Quote(string(bytes.TrimSpace(bytes.Join(fields, []byte(",")))))}
 		a.lastNumbers = readings(nil, fields)
-		if a.claims++; a.claims == 1 {
+		a.claims++
+		if a.claims == 1 {
 			a.first = a.last
 		}
 		a.checkAbove(a.lacksLabel(fields, place))
 		a.rows, a.sums = 0, a.sums[:0]
 		return a.claims < auditedClaims
 	}
-	if !slices.ContainsFunc(fields, hasText) {
+	if !slices.ContainsFunc(fields, HasText) {
 		return true
 	}
 	numbers := readings(a.recent[a.rows%recentRows][:0], fields)
-	a.recent[a.rows%recentRows], a.rows = numbers, a.rows+1
+	a.recent[a.rows%recentRows] = numbers
+	a.rows++
 	a.sums = append(a.sums, make([]sum, max(0, len(numbers)-len(a.sums)))...)
 	for i, n := range numbers {
 		a.sums[i].add(n)
 	}
-	a.previous = resize(a.previous, len(fields))
+	a.previous = slices.Grow(a.previous[:0], len(fields))[:len(fields)]
 	for i, field := range fields {
 		a.previous[i] = append(a.previous[i][:0], field...)
-		if !hasText(field) {
+		if !HasText(field) {
 			a.optional[i] = true
 		}
 	}
 	return true
 }
 
-func hasText(field []byte) bool { return len(bytes.TrimSpace(field)) > 0 }
+// HasText reports whether a field is more than blanks.
+func HasText(field []byte) bool { return len(bytes.TrimSpace(field)) > 0 }
 
 // readings appends two numbers for each field, with 0 for what is no number.
 func readings(numbers []float64, fields [][]byte) []float64 {
@@ -128,7 +132,7 @@ func (a *audit) lacksLabel(fields [][]byte, place int) bool {
 		return false
 	}
 	for i := range a.previous {
-		if !a.optional[i] && (i >= len(fields) || !hasText(fields[i])) {
+		if !a.optional[i] && (i >= len(fields) || !HasText(fields[i])) {
 			return true
 		}
 	}
@@ -144,7 +148,7 @@ func (a *audit) checkAbove(lacksLabel bool) {
 		if i < 2 && total == 3 { // the first column may number the rows: 1, 2, 3
 			continue
 		}
-		if run := a.runOf(i, total); a.sums[i].is(total) || a.claim.isOpen() && run.is(total) && (lacksLabel || run.isTelling()) {
+		if run := a.runOf(i, total); a.sums[i].is(total) || a.claim.looksLikeTotal() && run.is(total) && (lacksLabel || run.isTelling()) {
 			a.above.hits[i] = append(a.above.hits[i], a.last)
 		}
 	}
@@ -189,7 +193,7 @@ func (a *audit) verdict() verdict {
 	best := a.first
 	for _, side := range []tally{a.above, a.below} {
 		for _, hits := range side.hits {
-			if 2*len(hits) > side.tried && (len(hits) > 1 || a.claim.isOpen()) && (!best.addsUp || hits[0].line < best.line) {
+			if 2*len(hits) > side.tried && (len(hits) > 1 || a.claim.looksLikeTotal()) && (!best.addsUp || hits[0].line < best.line) {
 				best = hits[0]
 				best.addsUp = true
 			}

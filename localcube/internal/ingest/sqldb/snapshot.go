@@ -1,4 +1,4 @@
-package input
+package sqldb
 
 import (
 	"context"
@@ -56,30 +56,21 @@ func (s *Snapshot) Close() error {
 	return nil
 }
 
-// ReadAt makes a database read through a snapshot. It comes before any other
-// use of the source. Without it, a query reads the snapshot of its context's
+// ReadAt makes all queries read through a snapshot. It comes before any other
+// use of the database. Without it, a query reads the snapshot of its context's
 // [scope.Scope], or else the database as it then is.
-func (s *Source) ReadAt(snapshot *Snapshot) {
-	if d, ok := s.catalog.(*database); ok {
-		d.snapshot = snapshot
-	}
-}
+func (d *DB) ReadAt(snapshot *Snapshot) { d.snapshot = snapshot }
 
-// HasSnapshots reports whether the queries of one [Snapshot] see one state of the source.
-func (s *Source) HasSnapshots() bool {
-	d, ok := s.catalog.(*database)
-	return ok && d.hasSnapshots()
-}
-
-func (d *database) hasSnapshots() bool { return !d.temporary && d.dialect != dialect.Trino }
+// HasSnapshots reports whether the queries of one [Snapshot] see one state of the database.
+func (d *DB) HasSnapshots() bool { return !d.temporary && d.Dialect != dialect.Trino }
 
 type snapshotKey struct{}
 
 // access returns the transaction that a query is to run in, which may be none.
-func (d *database) access(ctx context.Context) (access, error) {
+func (d *DB) access(ctx context.Context) (access, error) {
 	statement := scope.Of(ctx)
 	switch {
-	case !d.hasSnapshots():
+	case !d.HasSnapshots():
 	case d.snapshot != nil:
 		return d.snapshot.access(ctx, d)
 	case statement != nil:
@@ -88,7 +79,7 @@ func (d *database) access(ctx context.Context) (access, error) {
 	return access{}, nil
 }
 
-func (s *Snapshot) access(ctx context.Context, d *database) (access, error) {
+func (s *Snapshot) access(ctx context.Context, d *DB) (access, error) {
 	if a, ok := s.find(d); ok {
 		return a, nil
 	}
@@ -104,17 +95,17 @@ func (s *Snapshot) access(ctx context.Context, d *database) (access, error) {
 	if s.lifetime.Err() != nil {
 		return access{}, errSnapshotClosed
 	}
-	a, err := begin(ctx, s.lifetime, d, s.transactions(d.dialect))
+	a, err := begin(ctx, s.lifetime, d, s.transactions(d.Dialect))
 	if err != nil {
 		return access{}, err
 	}
 	return a, s.add(d, a)
 }
 
-func (s *Snapshot) find(d *database) (access, bool) {
+func (s *Snapshot) find(d *DB) (access, bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	a, ok := s.byPool[d.db]
+	a, ok := s.byPool[d.Pool]
 	return a, ok
 }
 
@@ -123,18 +114,18 @@ func (s *Snapshot) transactions(in dialect.Dialect) (begun []*transaction) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, a := range s.byPool {
-		if a.transaction != nil && a.database.dialect == in {
+		if a.transaction != nil && a.database.Dialect == in {
 			begun = append(begun, a.transaction)
 		}
 	}
 	return begun
 }
 
-func (s *Snapshot) add(d *database, a access) error {
+func (s *Snapshot) add(d *DB, a access) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.lifetime.Err() == nil {
-		s.byPool[d.db] = a
+		s.byPool[d.Pool] = a
 		return nil
 	}
 	if a.transaction != nil {

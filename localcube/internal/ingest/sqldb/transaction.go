@@ -1,9 +1,7 @@
-package input
+package sqldb
 
 import (
 	"context"
-	"database/sql"
-	"database/sql/driver"
 	"sync"
 	"time"
 )
@@ -20,14 +18,14 @@ const (
 // transaction is the connections that see one state of a database. A query has
 // one to itself. If none is free and no more can join, queries take turns.
 type transaction struct {
-	database *database       // the one that began it
+	database *DB             // the one that began it
 	lifetime context.Context // that of its snapshot
 	idle     chan *session
 
 	// identity and exported name PostgreSQL's database and snapshot.
 	identity, exported string
-	// witness is an SQLite connection outside the transaction, or nil.
-	witness         *witness
+	// commitWatcher is an SQLite connection outside the transaction, or nil.
+	commitWatcher   *commitWatcher
 	hasDateFunction bool
 
 	mu       sync.Mutex
@@ -38,7 +36,7 @@ type transaction struct {
 	spoiled  error   // why its reads no longer agree, or nil
 }
 
-func newTransaction(lifetime context.Context, d *database, first *session) *transaction {
+func newTransaction(lifetime context.Context, d *DB, first *session) *transaction {
 	t := &transaction{database: d, lifetime: lifetime, idle: make(chan *session, mostSessions), sessions: 1, cursors: map[*cursor]bool{}}
 	t.idle <- first
 	return t
@@ -162,58 +160,7 @@ func (t *transaction) close() {
 	for _, s := range free {
 		s.close()
 	}
-	if t.witness != nil {
-		t.witness.close()
+	if t.commitWatcher != nil {
+		t.commitWatcher.close()
 	}
-}
-
-// session is a connection in a transaction.
-type session struct {
-	conn *sql.Conn
-	tx   *sql.Tx // set where the driver, and not our SQL, began the transaction
-	// undo are the statements that end the transaction and restore the connection's settings.
-	undo []string
-	// disposable says that nothing restores them, so the connection is not to be used again.
-	disposable bool
-	// schema is the MySQL database that it was moved to from its home, or "".
-	schema, home string
-
-	identified bool
-	backend    backend
-}
-
-// querier is a pool, a connection or a driver's transaction.
-type querier interface {
-	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
-	PrepareContext(ctx context.Context, query string) (*sql.Stmt, error)
-}
-
-func (s *session) querier() querier {
-	if s.tx != nil {
-		return s.tx
-	}
-	return s.conn
-}
-
-func (s *session) exec(ctx context.Context, statements ...string) error {
-	for _, statement := range statements {
-		if _, err := s.conn.ExecContext(ctx, statement); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// close returns the connection to its pool as it was, or else closes it. Nothing
-// was written, so no failure here can lose anything.
-func (s *session) close() {
-	ctx, cancel := context.WithTimeout(context.Background(), endTimeout)
-	defer cancel()
-	if s.tx != nil {
-		_ = s.tx.Rollback()
-	}
-	if s.exec(ctx, s.undo...) != nil || s.disposable {
-		_ = s.conn.Raw(func(any) error { return driver.ErrBadConn })
-	}
-	_ = s.conn.Close()
 }

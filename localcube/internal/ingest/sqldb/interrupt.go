@@ -1,4 +1,4 @@
-package input
+package sqldb
 
 import (
 	"context"
@@ -15,8 +15,8 @@ const grace = 100 * time.Millisecond
 // A driver cancels a query by closing its connection, which would end the
 // transaction. So another connection asks the server to stop just that query.
 
-// backend names a connection to its server. A number alone might be that of a
-// stranger, on another server behind the same address.
+// backend names a connection to its server. A number alone might be that of someone
+// else's connection, on another server behind the same address.
 type backend struct {
 	number int64
 	proof  string // when it started, or where it comes from
@@ -46,8 +46,8 @@ func (s *session) identify(ctx context.Context, in dialect.Dialect) {
 // interruptAfter stops a session's query soon after ctx ends. The caller calls
 // done when the query is over, and the session is then safe from it.
 func (t *transaction) interruptAfter(ctx context.Context, s *session) (done func()) {
-	if !s.identified && (t.exported != "" || t.database.dialect == dialect.MySQL) {
-		s.identify(t.lifetime, t.database.dialect)
+	if !s.identified && (t.exported != "" || t.database.Dialect == dialect.MySQL) {
+		s.identify(t.lifetime, t.database.Dialect)
 	}
 	t.setRunning(s.backend)
 	over, quiet := make(chan struct{}), make(chan struct{})
@@ -88,14 +88,14 @@ func (t *transaction) interrupt(b backend) error {
 	if b.proof == "" {
 		return nil
 	}
-	ctx, cancel := context.WithTimeout(t.lifetime, crowded)
+	ctx, cancel := context.WithTimeout(t.lifetime, busyPoolWait)
 	defer cancel()
-	conn, err := t.database.db.Conn(ctx)
+	conn, err := t.database.Pool.Conn(ctx)
 	if err != nil {
 		return err
 	}
 	defer conn.Close()
-	in := t.database.dialect
+	in := t.database.Dialect
 	list, stop := postgresBackends, "SELECT pg_cancel_backend(%d)"
 	if in == dialect.MySQL {
 		list, stop = mysqlBackends, "KILL QUERY %d"
