@@ -64,7 +64,8 @@ func malformed(t lex.Token, at olap.Position) error {
 	message := fmt.Sprintf("%q has no meaning here; a name that holds it needs [brackets]", r)
 	switch {
 	case t.Kind == lex.Comment:
-		message, size = "this comment has no closing */", 2
+		message = "this comment has no closing */"
+		size = 2
 	case t.Kind == lex.Bracketed, t.Kind == lex.Parameter:
 		message = "this name has no closing ]"
 	case t.Kind == lex.Formula:

@@ -147,7 +147,8 @@ func (c *cubeNester) addHierarchy(h *syntax.CubeHierarchy) {
 	if c.dimension == nil {
 		fail(h.Span, "a DIMENSION must come before its hierarchies and levels")
 	}
-	c.hierarchy, c.level = h, nil
+	c.hierarchy = h
+	c.level = nil
 	c.dimension.Hierarchies = append(c.dimension.Hierarchies, h)
 }
 

@@ -122,7 +122,8 @@ func (z *tokenizer) scan() (t lex.Token, flags lexer.TokenType) {
 	if end-start > len(t.Text) {
 		flags = doubled
 	}
-	t.Start, t.Text = start, z.text[start:end]
+	t.Start = start
+	t.Text = z.text[start:end]
 	return t, flags
 }
 

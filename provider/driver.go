@@ -164,7 +164,8 @@ func (c *sqlConn) typed(ctx context.Context, result *Cellset, columns []olap.Col
 	}
 	tuples := result.Axes[0].Tuples
 	for i, tuple := range tuples {
-		column, empty := &columns[len(columns)-len(tuples)+i], true
+		column := &columns[len(columns)-len(tuples)+i]
+		empty := true
 		for cell := i; cell < len(result.Cells); cell += len(tuples) {
 			empty = empty && result.Cells[cell].Value.IsEmpty()
 		}

@@ -139,7 +139,8 @@ func watchServer(ctx context.Context, main *connectedSource) (w *watcher, stop f
 		if event.Version != nil {
 			now.version = event.Version.ID
 		}
-		now.offline, now.err = event.Kind == remote.Offline, event.Err
+		now.offline = event.Kind == remote.Offline
+		now.err = event.Err
 		latest <- now
 		select {
 		case w.news <- struct{}{}:

@@ -41,7 +41,8 @@ func (db *database) openLocal(ctx context.Context) (err error) {
 	file, err := localcube.Open(db.path, db.openOptions())
 	if errors.Is(err, os.ErrNotExist) && filepath.Ext(db.path) == "" {
 		return fmt.Errorf("%w (for a server, give its URL: ws://HOST:PORT/sync or http://HOST:PORT/xmla)", err)
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	db.main = localSource(file, config)

@@ -102,7 +102,8 @@ func (f *foreign) DrillThrough(ctx context.Context, s *run.Statement, cell, maxR
 		return nil, badSetting("there is no cell %d; the result has %d", cell, len(result.Cells))
 	}
 	one := *query
-	one.Axes, one.CellProperties = nil, nil
+	one.Axes = nil
+	one.CellProperties = nil
 	for number, axis := range result.Axes {
 		tuple := &syntax.Tuple{}
 		for _, member := range axis.Tuples[cell%len(axis.Tuples)] {

@@ -97,7 +97,8 @@ func SavedOrigin(path string) (Config, error) {
 	saved, err := localcube.ProvenanceOf(path)
 	if err != nil {
 		return Config{}, err
-	} else if saved == nil {
+	}
+	if saved == nil {
 		return Config{}, badSetting("%s was built from rows, and not saved from a cube", path)
 	}
 	config, err := ParseConfig(saved.Connection)

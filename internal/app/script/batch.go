@@ -55,7 +55,8 @@ func (r *Run) Statements(ctx context.Context, conn *provider.Conn, statements io
 		case ctx.Err() != nil:
 			return failed, ctx.Err()
 		case err != nil:
-			failed, err = true, r.fail(out, err, scanner)
+			failed = true
+			err = r.fail(out, err, scanner)
 		default:
 			err = out.add(ctx, result)
 			r.remark(result)
@@ -76,7 +77,8 @@ func hasFailed(cell olap.Cell) bool { return cell.Err != nil }
 // fail reports an error at its place in the whole stream.
 func (r *Run) fail(out *output, err error, scanner *lex.Scanner) error {
 	if mistake, ok := errors.AsType[*olap.Error](err); ok && mistake.Span.Start.Line > 0 {
-		placed, start := *mistake, scanner.Start()
+		placed := *mistake
+		start := scanner.Start()
 		if placed.Span.Start.Line == 1 {
 			placed.Span.Start.Column += start.Column - 1
 		}
@@ -132,9 +134,11 @@ func parseValue(text string) olap.Value {
 	if len(text) >= 2 && text[0] == '"' && text[len(text)-1] == '"' {
 		return olap.TextValue(text[1 : len(text)-1])
 	}
-	kind, shortest := olap.Integer, text
+	kind := olap.Integer
+	shortest := text
 	if strings.Contains(text, ".") {
-		kind, shortest = olap.Decimal, strings.TrimSuffix(strings.TrimRight(text, "0"), ".")
+		kind = olap.Decimal
+		shortest = strings.TrimSuffix(strings.TrimRight(text, "0"), ".")
 	}
 	if number, err := valuetext.Parse(kind, text); err == nil && number.String() == shortest {
 		return number

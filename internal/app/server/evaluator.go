@@ -42,7 +42,8 @@ func (e *evaluator) sessionFor(s remote.Statement) *engine.Session {
 	options.Language = s.Language
 	options.CustomData = s.CustomData
 	if e.session == nil || options != e.options {
-		e.options, e.session = options, engine.NewSession(options)
+		e.options = options
+		e.session = engine.NewSession(options)
 	}
 	return e.session
 }

@@ -189,7 +189,8 @@ func (c command) misused() error { return fmt.Errorf("usage: %s", c.usage()) }
 func findCommand(line string) (c command, argument string, err error) {
 	name := line
 	if i := strings.IndexAny(line, " \t["); i >= 0 {
-		name, argument = line[:i], strings.TrimSpace(strings.TrimRight(line[i:], "; \t"))
+		name = line[:i]
+		argument = strings.TrimSpace(strings.TrimRight(line[i:], "; \t"))
 	}
 	name = strings.ToLower(strings.TrimSuffix(name, ";"))
 	var known []string

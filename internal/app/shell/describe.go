@@ -47,7 +47,8 @@ func visibleMeasures(cube *olap.CubeInfo) []olap.MeasureInfo {
 func rule(m olap.MeasureInfo) string {
 	if m.Formula != "" {
 		return strings.Join(strings.Fields(m.Formula), " ")
-	} else if m.Group == "" {
+	}
+	if m.Group == "" {
 		return "calculated"
 	}
 	return map[olap.Aggregator]string{
@@ -116,7 +117,8 @@ func (s *shell) objects(cube *olap.CubeInfo) []object {
 	for _, m := range cube.Measures {
 		n := node{label: m.UniqueName, detail: strings.TrimSpace(rule(m) + "  " + m.Format), notes: described(m.Label)}
 		if m.Formula != "" {
-			n.detail, n.notes = m.Format, append(n.notes, s.formula(m.Formula))
+			n.detail = m.Format
+			n.notes = append(n.notes, s.formula(m.Formula))
 		}
 		outer = append(outer, object{Named: m.Named, node: n})
 	}
@@ -131,7 +133,8 @@ func (s *shell) objects(cube *olap.CubeInfo) []object {
 // findObject takes a unique name or a short one, with or without brackets.
 func (s *shell) findObject(cube *olap.CubeInfo, name string) (object, bool) {
 	plain := func(name string) string { return complete.Fold(strings.NewReplacer("[", "", "]", "").Replace(name)) }
-	objects, name := s.objects(cube), plain(unquote(name))
+	objects := s.objects(cube)
+	name := plain(unquote(name))
 	for _, key := range []func(object) string{func(o object) string { return o.UniqueName }, func(o object) string { return o.Name }} {
 		if i := slices.IndexFunc(objects, func(o object) bool { return plain(key(o)) == name }); i >= 0 {
 			return objects[i], true
@@ -208,7 +211,8 @@ func hierarchyNode(h olap.HierarchyInfo, full bool) node {
 	var details []string
 	for _, level := range h.Levels {
 		if !level.All && !level.Hidden {
-			details, n.children = append(details, level.Name), append(n.children, levelNode(level, false))
+			details = append(details, level.Name)
+			n.children = append(n.children, levelNode(level, false))
 		}
 	}
 	n.detail = strings.Join(details, " › ")

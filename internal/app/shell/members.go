@@ -41,7 +41,8 @@ func (s *shell) findMember(ctx context.Context, name string) (*olap.Member, erro
 	found, err := s.conn.Members(ctx, query)
 	if err != nil {
 		return nil, &statementError{err, query.Of}
-	} else if len(found) == 0 {
+	}
+	if len(found) == 0 {
 		return nil, fmt.Errorf("there is no member %s", name)
 	}
 	return found[0], nil
@@ -82,7 +83,8 @@ func (s *shell) listMembers(ctx context.Context, argument string) error {
 	} else if member, err := s.findMember(ctx, name); err != nil {
 		return err
 	} else {
-		query.Of, query.Relatives = member.UniqueName, olap.Children
+		query.Of = member.UniqueName
+		query.Relatives = olap.Children
 	}
 	return s.showMembers(ctx, query, fmt.Sprintf(`There are more: \members %s %d`, name, page+1))
 }
@@ -92,7 +94,8 @@ func (s *shell) find(ctx context.Context, text string) error {
 }
 
 func (s *shell) showMembers(ctx context.Context, query olap.MemberQuery, more string) error {
-	query.Cube, query.Limit = s.cube, listPage+1
+	query.Cube = s.cube
+	query.Limit = listPage+1
 	members, err := s.conn.Members(ctx, query)
 	if err != nil {
 		return err
@@ -153,7 +156,8 @@ func (t *memberTree) under(ctx context.Context, member *olap.Member, depth int) 
 
 // grow returns a node over the members of a query, whose total may be unknown and 0.
 func (t *memberTree) grow(ctx context.Context, label string, query olap.MemberQuery, total, depth int) (node, error) {
-	query.Cube, query.Limit = t.cube, treeBranches+1
+	query.Cube = t.cube
+	query.Limit = treeBranches+1
 	members, err := t.conn.Members(ctx, query)
 	if err != nil {
 		return node{}, err

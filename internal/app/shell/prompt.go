@@ -65,7 +65,8 @@ func (s *shell) converse(ctx context.Context, connection string) error {
 		err = interruptible(ctx, func(ctx context.Context) error { return s.runText(ctx, text) })
 		if errors.Is(err, errQuit) || ctx.Err() != nil {
 			return errors.Join(err, ctx.Err())
-		} else if err != nil {
+		}
+		if err != nil {
 			s.report(err)
 		}
 	}
@@ -88,7 +89,8 @@ func (s *shell) plainReader() func(context.Context, string) (string, error) {
 		go func() { // a read of the terminal cannot be interrupted, so this may end with the process
 			for {
 				line, err := lines.ReadString('\n')
-				if entered += line; err != nil || (language{}).Finished(entered) {
+				entered += line
+				if err != nil || (language{}).Finished(entered) {
 					read <- err
 					return
 				}
@@ -166,7 +168,8 @@ func commandAt(text string, cursor int) int {
 		at += length
 		if length == 0 {
 			return -1
-		} else if at == cursor && e.command != "" {
+		}
+		if at == cursor && e.command != "" {
 			return strings.LastIndex(text[:cursor], e.command)
 		}
 	}
@@ -180,7 +183,8 @@ func (l language) Complete(text string, cursor int) editor.Menu {
 		return l.completer().Statement(ctx, text, cursor)
 	}
 	menu := l.completeCommand(ctx, text[start:cursor])
-	menu.Start, menu.End = menu.Start+start, menu.End+start
+	menu.Start = menu.Start+start
+	menu.End = menu.End+start
 	return menu
 }
 

@@ -96,7 +96,8 @@ func (s *shell) chart(ctx context.Context, argument string) error {
 	if s.selected == nil {
 		return errNoCells
 	}
-	names, options := words(argument), series.Options{MaxBars: maxBars}
+	names := words(argument)
+	options := series.Options{MaxBars: maxBars}
 	if len(names) > 0 && slices.Contains([]string{"bar", "line"}, strings.ToLower(names[0])) {
 		options.Kind = render.ChartKind(strings.ToLower(names[0]))
 		names = names[1:]

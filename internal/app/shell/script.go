@@ -112,7 +112,8 @@ func (s *shell) runScript(ctx context.Context, script io.Reader, name string) er
 		}
 		if errors.Is(lines.Err(), bufio.ErrTooLong) || pending.Len() > maxEntrySize {
 			return fmt.Errorf("the statement at line %d is longer than %d MiB", line, maxEntrySize>>20)
-		} else if lines.Err() != nil {
+		}
+		if lines.Err() != nil {
 			return lines.Err()
 		}
 		if more && !strings.ContainsAny(lines.Text(), `;\`) && !strings.EqualFold(strings.TrimSpace(lines.Text()), "GO") {
@@ -126,7 +127,8 @@ func (s *shell) runScript(ctx context.Context, script io.Reader, name string) er
 				s.report(placed(err, e, name, line+strings.Count(text[:e.start], "\n")))
 				return ErrFailed
 			}
-			line, text = line+strings.Count(text[:length], "\n"), text[length:]
+			line = line+strings.Count(text[:length], "\n")
+			text = text[length:]
 		}
 		if len(text) < pending.Len() {
 			pending.Reset()

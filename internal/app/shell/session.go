@@ -36,7 +36,11 @@ func (s *shell) connect(ctx context.Context, connection string) error {
 		return errors.Join(err, conn.Close())
 	}
 	s.disconnect()
-	s.conn, s.config, s.database, s.cube, s.selected = conn, config, cmp.Or(status.Database, "pivot"), config.Cube, nil
+	s.conn = conn
+	s.config = config
+	s.database = cmp.Or(status.Database, "pivot")
+	s.cube = config.Cube
+	s.selected = nil
 	s.offline.Store(status.Freshness.Offline)
 	if s.functions, err = conn.Functions(ctx); err != nil {
 		s.warn("there is no help on functions: " + err.Error())
@@ -223,7 +227,8 @@ func (s *shell) cache(ctx context.Context, argument string) error {
 		s.conn.ClearCache()
 		s.remark("The cache is empty.")
 		return nil
-	} else if argument != "" {
+	}
+	if argument != "" {
 		return fmt.Errorf("expected clear or nothing, not %q", argument)
 	}
 	c := s.conn.Counters()

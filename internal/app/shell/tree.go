@@ -33,7 +33,8 @@ func (s *shell) drawNode(out *strings.Builder, n node, branch, indent string) {
 	if len(n.children) > 0 {
 		trunk = "│ "
 	}
-	detail, below := render.Visible(n.detail), ""
+	detail := render.Visible(n.detail)
+	below := ""
 	if width, _ := s.size(); width > 0 && detail != "" && render.Width(branch+render.Visible(n.label)+"  "+detail) > width {
 		detail, below = "", s.wrap(detail, indent+trunk)
 	}

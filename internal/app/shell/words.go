@@ -16,17 +16,20 @@ func words(text string) []string {
 	for text = strings.TrimSpace(text); text != ""; text = strings.TrimSpace(text) {
 		if quote := text[:1]; (quote == `"` || quote == "'") && strings.Contains(text[1:], quote) {
 			word, rest, _ := strings.Cut(text[1:], quote)
-			list, text = append(list, word), rest
+			list = append(list, word)
+			text = rest
 			continue
 		}
 		end := wordEnd(text)
-		list, text = append(list, text[:end]), text[end:]
+		list = append(list, text[:end])
+		text = text[end:]
 	}
 	return slices.Clip(list)
 }
 
 func wordEnd(text string) int {
-	bracketed, depth := false, 0
+	bracketed := false
+	depth := 0
 	for i, r := range text {
 		switch {
 		case r == '[', r == ']':

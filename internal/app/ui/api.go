@@ -192,7 +192,8 @@ func (s *Server) drillThrough(ctx context.Context, c cellOf, limit int) (*provid
 	result, err := s.conn.DrillThrough(ctx, c.MDX, c.Cell, limit)
 	if err != nil {
 		return nil, err
-	} else if result.Version != c.Version {
+	}
+	if result.Version != c.Version {
 		return nil, errMoved
 	}
 	result.Table = render.WithShortNames(result.Table)

@@ -81,7 +81,8 @@ func (p *page) await(script string, satisfied func(string) bool, want string) st
 		got, err := chromedp.Run(p.ctx, chromedp.Evaluate[string](script))
 		if err == nil && got != "(busy)" && satisfied(got) {
 			return got
-		} else if time.Now().After(deadline) {
+		}
+		if time.Now().After(deadline) {
 			p.capture("failure")
 			p.Fatalf("the page shows\n%s\nwant\n%s\nerror: %v", got, want, err)
 		}
@@ -141,7 +142,8 @@ func (p *page) downloaded(name string) string {
 		content, err := os.ReadFile(filepath.Join(p.downloads, name))
 		if len(content) > 0 {
 			return string(content)
-		} else if time.Now().After(deadline) {
+		}
+		if time.Now().After(deadline) {
 			p.Fatalf("%s did not arrive: %v", name, err)
 		}
 	}

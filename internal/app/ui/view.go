@@ -93,7 +93,8 @@ func (w writer) hierarchy(uniqueName string) olap.HierarchyInfo {
 func (w writer) axis(fields []field, withValues bool) string {
 	if len(fields) == 0 && withValues {
 		return braces(w.Values...)
-	} else if len(fields) == 0 {
+	}
+	if len(fields) == 0 {
 		return ""
 	}
 	set := w.nest(fields)
@@ -108,7 +109,8 @@ func (w writer) axis(fields []field, withValues bool) string {
 
 // nest gives each member of the first field the rest, and then their total.
 func (w writer) nest(fields []field) string {
-	set, inner := fields[0].members(w.start(fields[0])), fields[1:]
+	set := fields[0].members(w.start(fields[0]))
+	inner := fields[1:]
 	if slices.ContainsFunc(inner, func(f field) bool { return len(f.By) > 0 && f.Sort != "" }) {
 		// The inner order is worked out anew under each outer member.
 		set = call("Generate", set, call("Crossjoin", braces(fields[0].current()), w.nest(inner)))
@@ -142,7 +144,8 @@ func (w writer) start(f field) string {
 
 // members sorts, cuts and expands a field's set.
 func (f field) members(set string) string {
-	key, order := f.current()+".Name", "ASC"
+	key := f.current()+".Name"
+	order := "ASC"
 	if f.Sort == "descending" {
 		order = "DESC"
 	}

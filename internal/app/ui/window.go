@@ -105,9 +105,11 @@ func newWindow(ctx context.Context, result *provider.Cellset, rowPage, columnPag
 
 // cutAxes nests axes into one edge, the last outermost.
 func cutAxes(axes []olap.Axis, page, size int) edge {
-	count, hierarchies := 1, []string{}
+	count := 1
+	hierarchies := []string{}
 	for _, axis := range axes {
-		count, hierarchies = count*len(axis.Tuples), slices.Concat(axis.Hierarchies, hierarchies)
+		count = count*len(axis.Tuples)
+		hierarchies = slices.Concat(axis.Hierarchies, hierarchies)
 	}
 	e := cut(count, page, size, func(i int) []member {
 		var tuple olap.Tuple

@@ -145,11 +145,14 @@ func Defining(def syntax.Definition) *Calculation {
 	c := &Calculation{Scripted: true, Definition: def}
 	switch def := def.(type) {
 	case *syntax.MemberDef:
-		c.Kind, c.Name = Member, def.Name.Last().Text
+		c.Kind = Member
+		c.Name = def.Name.Last().Text
 	case *syntax.SetDef:
-		c.Kind, c.Name = Set, def.Name.Last().Text
+		c.Kind = Set
+		c.Name = def.Name.Last().Text
 	case *syntax.CellDef:
-		c.Kind, c.Name = Assignment, def.Name.Last().Text
+		c.Kind = Assignment
+		c.Name = def.Name.Last().Text
 	default:
 		return nil
 	}

@@ -53,7 +53,8 @@ type Graph map[*Calculation][]Use
 
 // Needed returns all that some calculations use, directly or through others.
 func (g Graph) Needed(calculations ...*Calculation) (needed []Object) {
-	waiting, seen := slices.Clone(calculations), map[Object]bool{}
+	waiting := slices.Clone(calculations)
+	seen := map[Object]bool{}
 	for ; len(waiting) > 0; waiting = waiting[1:] {
 		for _, use := range g[waiting[0]] {
 			if seen[use.Object] {

@@ -83,7 +83,8 @@ func quotedSize(s string, closer byte) (size int, closed bool) {
 		if next < 0 {
 			return len(s), false
 		}
-		if size += next + 1; size == len(s) || s[size] != closer {
+		size += next + 1
+		if size == len(s) || s[size] != closer {
 			return size, true
 		}
 	}
@@ -99,7 +100,8 @@ func commentSize(s string) (size int, closed bool) {
 			i++
 		case "*/":
 			i++
-			if depth--; depth == 0 {
+			depth--
+			if depth == 0 {
 				return i + 1, true
 			}
 		}

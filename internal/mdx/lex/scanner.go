@@ -62,8 +62,10 @@ func (s *Scanner) Scan() bool {
 		case piece.End-piece.Start > s.limit, !found && s.buffer.Len()-s.used > s.limit:
 			s.err = TooLong(s.limit)
 		case found:
-			s.text, s.start = text[piece.Start:piece.End], Advance(s.from, text[:piece.Start])
-			s.from, s.used = Advance(s.from, text[:piece.Next]), s.used+piece.Next
+			s.text = text[piece.Start:piece.End]
+			s.start = Advance(s.from, text[:piece.Start])
+			s.from = Advance(s.from, text[:piece.Next])
+			s.used = s.used+piece.Next
 			if s.text != "" {
 				return true
 			}
@@ -82,7 +84,8 @@ func (s *Scanner) read() {
 		rest := s.buffer.String()[s.used:]
 		s.buffer.Reset()
 		s.buffer.WriteString(rest)
-		s.settled, s.used = s.settled-s.used, 0
+		s.settled = s.settled-s.used
+		s.used = 0
 	}
 	if s.chunk == nil {
 		s.chunk = make([]byte, 32<<10)
@@ -95,7 +98,8 @@ func (s *Scanner) read() {
 		s.buffer.Write(s.chunk[:n])
 		switch {
 		case errors.Is(err, io.EOF):
-			s.settled, s.ended = s.buffer.Len(), true
+			s.settled = s.buffer.Len()
+			s.ended = true
 		case err != nil:
 			s.err = err
 		case s.buffer.Len() > s.limit:

@@ -59,7 +59,8 @@ func (d *document) markLists() {
 			}
 		case t.Is(")"), t.Is("}"):
 			g := open[len(open)-1]
-			g.last, open = i, open[:len(open)-1]
+			g.last = i
+			open = open[:len(open)-1]
 			if before := d.tokens[i-1]; !before.Is("(") && !before.Is("{") {
 				d.breakBefore(i, g, 0)
 			}

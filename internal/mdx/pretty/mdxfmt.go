@@ -121,7 +121,8 @@ func (d *document) group(first, last int) *group {
 }
 
 func (d *document) breakBefore(i int, g *group, indent int) {
-	d.tokens[i].breaks, d.tokens[i].indent = g, indent
+	d.tokens[i].breaks = g
+	d.tokens[i].indent = indent
 }
 
 // keywordBefore finds the nearest such word before token i, and puts it in upper case.

@@ -41,7 +41,8 @@ func (p *printer) measure() {
 	p.ends = make([]int, n)
 	p.forced = make([]int, n)
 	p.tails = make([]int, n)
-	end, forced := 0, 0
+	end := 0
+	forced := 0
 	for i, t := range p.tokens {
 		for _, c := range t.comments {
 			end += 1 + runewidth.StringWidth(c.text)
@@ -56,7 +57,8 @@ func (p *printer) measure() {
 			forced++
 		}
 		end += runewidth.StringWidth(t.Text)
-		p.ends[i], p.forced[i] = end, forced
+		p.ends[i] = end
+		p.forced[i] = forced
 	}
 	p.tails[n-1] = n - 1
 	for i := n - 2; i >= 0; i-- {
@@ -69,7 +71,8 @@ func (p *printer) measure() {
 
 func (p *printer) token(i int) {
 	t := p.tokens[i]
-	indent, breaks := p.indent+1, t.breaks != nil && t.breaks.broken
+	indent := p.indent+1
+	breaks := t.breaks != nil && t.breaks.broken
 	if breaks {
 		indent = max(0, t.breaks.base+t.indent)
 	}
@@ -86,7 +89,8 @@ func (p *printer) token(i int) {
 		breaks = breaks || c.endsLine()
 	}
 	if t.Kind == lex.Terminator && i > 0 && p.tokens[i-1].Kind == lex.SQL && t.lines > 0 {
-		breaks, indent = true, 0 // the query may end in a comment
+		breaks = true
+		indent = 0 // the query may end in a comment
 	}
 	if breaks {
 		p.endLine(indent, blank || len(t.comments) > 0 && t.lines > 1 && t.Kind != lex.EOF)
@@ -109,7 +113,8 @@ func (p *printer) endLine(indent int, blank bool) {
 			p.out.WriteString(p.newline)
 		}
 	}
-	p.column, p.indent = 0, indent
+	p.column = 0
+	p.indent = indent
 }
 
 func (p *printer) write(text string, spaced bool) {

@@ -183,7 +183,8 @@ func (c *call) query(ctx context.Context, read func(context.Context) (content, e
 	if err != nil {
 		return nil, explain(ctx, err)
 	}
-	ctx, c.ticket = working, ticket
+	ctx = working
+	c.ticket = ticket
 	defer ticket.Release()
 	defer c.closeDatabases()
 	body, err = read(ctx)

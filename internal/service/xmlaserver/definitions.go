@@ -41,7 +41,8 @@ func (all *sessions) charge(s *session, bytes int64, o *Options) error {
 		return errs.New(olap.ErrLimit, "this session's definitions would pass the limit of %d bytes; begin a new session", limit)
 	}
 	for bytes > 0 {
-		total, byOwner := bytes, map[string]int64{s.owner: bytes}
+		total := bytes
+		byOwner := map[string]int64{s.owner: bytes}
 		for _, other := range all.byID {
 			if !all.expired(other) {
 				total += other.defined

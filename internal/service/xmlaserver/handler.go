@@ -69,7 +69,8 @@ type Handler struct {
 // New returns a handler.
 func New(options Options) *Handler {
 	options.MaxRequestBytes = cmp.Or(options.MaxRequestBytes, 16<<20)
-	options.MaxRequests, options.Patience = cmp.Or(options.MaxRequests, 1000), cmp.Or(options.Patience, 30*time.Second)
+	options.MaxRequests = cmp.Or(options.MaxRequests, 1000)
+	options.Patience = cmp.Or(options.Patience, 30*time.Second)
 	options.MaxDefinedBytes = cmp.Or(options.MaxDefinedBytes, 4*options.MaxRequestBytes)
 	gated := options.Gate != nil
 	if !gated {

@@ -84,7 +84,8 @@ func (p pushed) with(command, input *soap.Element, maxRequest int64) (pushed, er
 	if p.text > maxText {
 		return p, errs.New(olap.ErrLimit, "the pushed rows pass the limit of %d bytes; load them in several commands", maxText)
 	}
-	p.command, p.rows.Rows = command, append(p.rows.Rows, chunk.Rows...)
+	p.command = command
+	p.rows.Rows = append(p.rows.Rows, chunk.Rows...)
 	return p, nil
 }
 

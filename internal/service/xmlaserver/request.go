@@ -53,7 +53,8 @@ func readRequest(body io.Reader, maxBytes int64) (r request, err error) {
 	}
 	for _, header := range envelope.Child("Header").All() {
 		if header.Name == "BeginSession" || header.Name == "Session" || header.Name == "EndSession" {
-			r.sessionVerb, r.sessionID = header.Name, header.Attr("SessionId")
+			r.sessionVerb = header.Name
+			r.sessionID = header.Attr("SessionId")
 		}
 	}
 	method := envelope.Child("Body", "Discover")
@@ -127,7 +128,8 @@ func (r *request) values() (map[string]olap.Value, error) {
 func readSettings(list *soap.Element) (settings, error) {
 	s := settings{schema: true, data: true, last: math.MaxInt32}
 	for _, property := range list.All() {
-		name, value := strings.ToLower(property.Name), property.Value()
+		name := strings.ToLower(property.Name)
+		value := property.Value()
 		if value == "" {
 			continue
 		}

@@ -56,7 +56,8 @@ func commonType(values iter.Seq[olap.Value], otherwise olap.Type) olap.Type {
 
 // elements returns a different element name for each column.
 func (r *rows) elements() []string {
-	names, taken := make([]string, len(r.columns)), map[string]bool{}
+	names := make([]string, len(r.columns))
+	taken := map[string]bool{}
 	for i, column := range r.columns {
 		names[i] = soap.EncodeName(column.Name)
 		for taken[names[i]] {

@@ -73,6 +73,7 @@ func (c *Client) isFresh(r request, kept *olap.Cellset) bool {
 
 func fromCache(kept *olap.Cellset, offline bool) *olap.Cellset {
 	own := *kept
-	own.Stats.CacheHits, own.Freshness.Offline = 1, offline
+	own.Stats.CacheHits = 1
+	own.Freshness.Offline = offline
 	return &own
 }

@@ -89,7 +89,8 @@ func (c *Client) send(ctx context.Context, r request, statement Statement) (*ola
 	asked := time.Now()
 	result, err := c.ask(ctx, r)
 	if err == nil {
-		result.Freshness.AsOf, result.Stats.SliceRequests = asked, 1
+		result.Freshness.AsOf = asked
+		result.Stats.SliceRequests = 1
 	}
 	return result, err
 }
@@ -148,9 +149,11 @@ func locate(p *olap.Position, text string) {
 	line, column := 1, 1
 	for p.Offset = 0; p.Offset < len(text) && (line < p.Line || line == p.Line && column < p.Column); {
 		c, size := utf8.DecodeRuneInString(text[p.Offset:])
-		p.Offset, column = p.Offset+size, column+1
+		p.Offset = p.Offset+size
+		column = column+1
 		if c == '\n' {
-			line, column = line+1, 1
+			line = line+1
+			column = 1
 		}
 	}
 }

@@ -181,7 +181,8 @@ func matching(members []*olap.Member, q olap.MemberQuery) []*olap.Member {
 // may, cannot be told apart there and get none.
 func (c *Client) addProperties(ctx context.Context, cube *olap.CubeInfo, members []*olap.Member) error {
 	const batchSize = 500
-	byLevel, bearers := map[string][]*olap.Member{}, map[string]int{}
+	byLevel := map[string][]*olap.Member{}
+	bearers := map[string]int{}
 	for _, m := range members {
 		bearers[m.UniqueName]++
 	}

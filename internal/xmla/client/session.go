@@ -37,7 +37,8 @@ func (s *session) lock(ctx context.Context) (unlock func(), err error) {
 // post sends r in a session, or outside any if id is nil.
 func (c *Client) post(ctx context.Context, r request, id *string) (*reply, error) {
 	if id != nil {
-		r.header, r.session = "Session", *id
+		r.header = "Session"
+		r.session = *id
 	}
 	r.properties = slices.Concat(c.properties, r.properties)
 	if r.maxCells == 0 {

@@ -55,11 +55,13 @@ func membersIn(q *query, at place) (objects []object, err error) {
 	}
 	seen := map[string]bool{}
 	for _, ask := range memberQueries(q, at.cube, wanted) {
-		ask.Cube, ask.Properties = at.cube.Name, true
+		ask.Cube = at.cube.Name
+		ask.Properties = true
 		found, err := at.database.Members(q.ctx, ask)
 		if errors.Is(err, olap.ErrUnknownName) || errors.Is(err, olap.ErrSyntax) || errors.Is(err, olap.ErrType) {
 			continue // a name that matches nothing gives no rows
-		} else if err != nil {
+		}
+		if err != nil {
 			return nil, err
 		}
 		for _, m := range found {

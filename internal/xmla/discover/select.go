@@ -80,7 +80,8 @@ type binder struct {
 
 func (b *binder) fail(at syntax.Node, err *olap.Error) {
 	if b.err == nil {
-		err.Span, b.err = at.Pos(), err
+		err.Span = at.Pos()
+		b.err = err
 	}
 }
 
@@ -104,7 +105,8 @@ func (b *binder) columns(list []syntax.Expr) (picked []int, columns []olap.Colum
 		if alias == "" {
 			alias = c.Name
 		}
-		picked, columns = append(picked, i), append(columns, olap.Column{Name: alias, Type: soap.TypeOf(c.Type)})
+		picked = append(picked, i)
+		columns = append(columns, olap.Column{Name: alias, Type: soap.TypeOf(c.Type)})
 	}
 	for _, e := range list {
 		if alias, ok := e.(*syntax.Alias); ok {

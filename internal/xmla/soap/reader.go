@@ -113,7 +113,8 @@ func (r *Reader) Tree(e *Element) error {
 
 func (r *Reader) tree(e *Element) (err error) {
 	e.Text, err = r.content(func(child *Element) error {
-		if r.elements += 1 + len(child.Attrs); r.elements > r.maxElements {
+		r.elements += 1 + len(child.Attrs)
+		if r.elements > r.maxElements {
 			return &olap.Error{Kind: olap.ErrLimit, Message: fmt.Sprintf("the XML has more than %d elements and attributes", r.maxElements)}
 		}
 		e.Children = append(e.Children, child)

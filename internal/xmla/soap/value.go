@@ -47,7 +47,8 @@ func TypeOf(name string) olap.Type {
 // FormatValue returns v's XML Schema type and its text there. A decimal keeps
 // all the places of its scale.
 func FormatValue(v olap.Value) (typeName, text string) {
-	typeName, text = TypeName(v.Type()), v.String()
+	typeName = TypeName(v.Type())
+	text = v.String()
 	switch n, scale := v.Decimal(); {
 	case v.Type() == olap.Integer && math.MinInt32 <= n && n <= math.MaxInt32:
 		typeName = "xsd:int"

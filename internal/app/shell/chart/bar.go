@@ -12,16 +12,19 @@ import (
 
 // bars returns a bar for each cell, from zero, with its value beside it.
 func (d drawing) bars(group []series.Series) string {
-	paint, width := d.paint, d.width
+	paint := d.paint
+	width := d.width
 	var out strings.Builder
-	names, values := make([]string, len(group)), 0
+	names := make([]string, len(group))
+	values := 0
 	for s, one := range group {
 		names[s] = one.Name
 		for _, cell := range one.Cells {
 			values = max(values, render.Width(render.Visible(cell.Formatted())))
 		}
 	}
-	labels, nameWidth := min(widest(d.categories), width/3), 0
+	labels := min(widest(d.categories), width/3)
+	nameWidth := 0
 	if len(group) > 1 {
 		nameWidth = min(widest(names), width/4) + 1
 	}

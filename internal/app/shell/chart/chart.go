@@ -24,7 +24,8 @@ type drawing struct {
 // Draw returns each group of a chart in turn. Lines share a plot only as far as
 // colours can tell them apart.
 func Draw(chart *series.Chart, paint style.Painter, width int) string {
-	d, together := drawing{chart.Categories, paint, width}, 1
+	d := drawing{chart.Categories, paint, width}
+	together := 1
 	if paint {
 		together = len(palette)
 	}

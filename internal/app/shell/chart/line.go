@@ -14,7 +14,8 @@ const lineRows = 12
 
 // lines returns a line chart in Braille dots, with a gap at each empty cell.
 func (d drawing) lines(group []series.Series) string {
-	paint, width := d.paint, d.width
+	paint := d.paint
+	width := d.width
 	lowest, highest := series.Extremes(group)
 	var ticks [lineRows]string
 	ticks[0] = render.Visible(highest.Formatted())

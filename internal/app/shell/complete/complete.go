@@ -88,7 +88,8 @@ func (o *offer) menu() editor.Menu {
 			item.Text = strings.ReplaceAll(item.Text, "'", "''")
 		}
 		if !seen[item.Text] {
-			menu.Items, seen[item.Text] = append(menu.Items, item), true
+			menu.Items = append(menu.Items, item)
+			seen[item.Text] = true
 		}
 	}
 	if len(menu.Items) == 0 && menu.Note == "" {
@@ -96,7 +97,8 @@ func (o *offer) menu() editor.Menu {
 	}
 	// With a note the list may be partial, and then says nothing of what all choices share.
 	// A bracket alone is no help, and someone who types on would leave it open.
-	common, typed := Common(menu.Items), letters(o.text[o.start:o.end])
+	common := Common(menu.Items)
+	typed := letters(o.text[o.start:o.end])
 	if o.note == "" && strings.HasPrefix(letters(common), typed) && letters(common) != typed {
 		menu.Common = common
 	}
@@ -136,7 +138,8 @@ func Common(items []editor.Item) string {
 	if len(items) == 0 {
 		return ""
 	}
-	first, n := items[0].Text, len(items[0].Text)
+	first := items[0].Text
+	n := len(items[0].Text)
 	for _, item := range items {
 		for !strings.HasPrefix(item.Text, first[:n]) {
 			n--

@@ -78,16 +78,19 @@ func (s *site) takeLastPart(last lex.Token) {
 	rest := s.text[s.end:]
 	switch {
 	case last.Kind == lex.Bracketed && last.Unclosed:
-		s.typed, s.bracketed = s.unescape(lex.Unquote(last.Text+"]")), true
+		s.typed = s.unescape(lex.Unquote(last.Text+"]"))
+		s.bracketed = true
 		if i := strings.IndexAny(rest, "[]\n"); i >= 0 && rest[i] == ']' {
 			s.end += i + 1
 		}
 	case last.Kind == lex.Bracketed:
-		s.typed, s.bracketed = s.unescape(lex.Unquote(last.Text)), true
+		s.typed = s.unescape(lex.Unquote(last.Text))
+		s.bracketed = true
 	case last.Kind == lex.Word, last.Kind == lex.Keyword:
 		s.typed = last.Text
 	case strings.HasPrefix(last.Text, "@"):
-		s.typed, s.parameter = last.Text[1:], true
+		s.typed = last.Text[1:]
+		s.parameter = true
 	default:
 		return
 	}
@@ -154,7 +157,8 @@ func enclosing(tokens []lex.Token) (open, commas int) {
 		case ")", "}":
 			depth++
 		case "(", "{":
-			if depth--; depth < 0 {
+			depth--
+			if depth < 0 {
 				return i, commas
 			}
 		case ",":
@@ -188,7 +192,8 @@ func (s *site) clause(words ...string) string {
 		case ")", "}":
 			depth++
 		case "(", "{":
-			if depth--; depth < 0 {
+			depth--
+			if depth < 0 {
 				return ""
 			}
 		}

@@ -43,7 +43,8 @@ func OpenHistory(path string) (*History, error) {
 		}
 		lines++
 		if !seen[entry] && len(h.entries) < keptEntries {
-			h.entries, seen[entry] = append(h.entries, entry), true
+			h.entries = append(h.entries, entry)
+			seen[entry] = true
 		}
 	}
 	slices.Reverse(h.entries)

@@ -23,7 +23,9 @@ const tabWidth = 5
 
 // narrow cuts the buffer down to so many rows of a width, and reports whether it had more.
 func (e *Editor) narrow(width, rows int) bool {
-	v, text, cursor := &e.view, *e.line.Line(), e.line.Cursor().Pos()
+	v := &e.view
+	text := *e.line.Line()
+	cursor := e.line.Cursor().Pos()
 	starts := rowStarts(text, width)
 	if v.scrolls = len(starts) > rows && !v.off; !v.scrolls {
 		return false
@@ -36,7 +38,8 @@ func (e *Editor) narrow(width, rows int) bool {
 			to--
 		}
 	}
-	v.whole, v.cursor = text, cursor
+	v.whole = text
+	v.cursor = cursor
 	e.line.Line().Set(slices.Clone(text[from:to])...)
 	e.line.Cursor().Set(cursor - from)
 	return true
@@ -53,7 +56,8 @@ func (e *Editor) widen() {
 
 // rowStarts returns the index of the first character of each row.
 func rowStarts(text []rune, width int) []int {
-	starts, used := []int{0}, 0
+	starts := []int{0}
+	used := 0
 	for i, r := range text {
 		size := runewidth.RuneWidth(r)
 		if r == '\t' {
@@ -61,9 +65,11 @@ func rowStarts(text []rune, width int) []int {
 		}
 		used += size
 		if r == '\n' {
-			starts, used = append(starts, i+1), 0
+			starts = append(starts, i+1)
+			used = 0
 		} else if used > width {
-			starts, used = append(starts, i), size
+			starts = append(starts, i)
+			used = size
 		}
 	}
 	return starts
