@@ -29,10 +29,7 @@ func (r *reading) readAhead() {
 	if latency < slowLink {
 		return
 	}
-	values := min(latency.Seconds()*valuesPerSecond, mostValues)
-	if limit := r.slices.limit(); limit >= 0 {
-		values = min(values, float64(limit/roomPerValue))
-	}
+	values := min(latency.Seconds()*valuesPerSecond, mostValues, float64(r.slices.limit()/roomPerValue))
 	var wanted, widened []olap.Request
 	for _, n := range r.needs {
 		if n.slice != nil && n.slice.Group != olap.NoGroup {
@@ -74,6 +71,6 @@ func countFacts(partitions []olap.Partition) (rows float64, stored bool) {
 // mayBeForWidening reports whether a narrower request might not meet a failure,
 // such as an overflow in a measure that nobody asked for.
 func mayBeForWidening(ctx context.Context, err error) bool {
-	return err != nil && ctx.Err() == nil && !errors.Is(err, olap.ErrOffline) && !errors.Is(err, olap.ErrVersionGone) &&
-		!errors.Is(err, olap.ErrBusy)
+	unrelated := errors.Is(err, olap.ErrOffline) || errors.Is(err, olap.ErrVersionGone) || errors.Is(err, olap.ErrBusy)
+	return err != nil && ctx.Err() == nil && !unrelated
 }

@@ -13,6 +13,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"math"
 	"sync"
 	"sync/atomic"
 
@@ -61,9 +62,9 @@ type Cache struct {
 	distant remote.Distant // the source, if each fetch is a round trip
 	options Options
 	store   *store
-	flights flights
+	fetches sharedFetches
 	answers [outcomes]atomic.Int64
-	tickets atomic.Int64 // orders the calls to the source's Snapshot
+	calls   atomic.Int64 // orders the calls to the source's Snapshot
 
 	mu      sync.Mutex // guards what follows
 	current *epoch
@@ -81,9 +82,13 @@ func New(source olap.Source, o Options) *Cache {
 	return &Cache{source: source, distant: distant, options: o, store: newStore(sizeOrDefault(o.MaxBytes))}
 }
 
+// sizeOrDefault turns an [Options.MaxBytes] into a plain number of bytes.
 func sizeOrDefault(maxBytes int64) int64 {
-	if maxBytes == 0 {
+	switch {
+	case maxBytes == 0:
 		return memory.Percent(defaultPercent)
+	case maxBytes < 0:
+		return math.MaxInt64
 	}
 	return maxBytes
 }
@@ -126,7 +131,7 @@ func (c *Cache) pin(ctx context.Context) (*pin, error) {
 	}
 	c.mu.Unlock()
 
-	ticket := c.tickets.Add(1)
+	sequence := c.calls.Add(1)
 	inner, err := c.source.Snapshot(ctx)
 	if err != nil {
 		return nil, err
@@ -134,7 +139,7 @@ func (c *Cache) pin(ctx context.Context) (*pin, error) {
 	c.mu.Lock()
 	p := c.held
 	if p == nil {
-		p = &pin{inner: inner, epoch: c.epochOfLocked(inner, ticket)}
+		p = &pin{inner: inner, epoch: c.epochOfLocked(inner, sequence)}
 		if c.options.Hold {
 			c.held = p
 			p.users.Add(1)

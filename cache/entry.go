@@ -8,7 +8,7 @@ import (
 )
 
 // entry is a slice, a page or the result of a search. Only the store changes
-// one, and only its place in a family.
+// one, and only its place in a bucket.
 type entry struct {
 	key string
 
@@ -21,8 +21,8 @@ type entry struct {
 
 	since  int64 // the epoch that it was stored in
 	bytes  int64
-	family *family
-	place  int // in family.entries
+	bucket *bucket
+	place  int // in bucket.entries
 }
 
 // sliceEntry copies what the request's owner may go on to change.

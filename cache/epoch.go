@@ -15,28 +15,28 @@ import (
 // so a snapshot may use whatever is no younger than itself.
 type epoch struct {
 	number    int64 // from 1; 0 for a version that was overtaken before it was seen
-	ticket    int64
+	sequence  int64 // of the call to the source's Snapshot that first showed it
 	version   *olap.Version
 	schema    *olap.Schema
 	groups    []liveness
 	namesSent atomic.Bool // those of the small levels, by a server
 }
 
-func (c *Cache) epochOfLocked(s olap.Snapshot, ticket int64) *epoch {
+func (c *Cache) epochOfLocked(s olap.Snapshot, sequence int64) *epoch {
 	previous := c.current
 	if previous != nil && previous.version.ID == s.Version().ID {
 		return previous
 	}
-	next := &epoch{ticket: ticket, version: s.Version(), schema: s.Schema(), groups: livenessOf(s.Version())}
+	next := &epoch{sequence: sequence, version: s.Version(), schema: s.Schema(), groups: livenessOf(s.Version())}
 	switch {
 	case previous == nil:
 		next.number = 1
 		c.store.advance(next.number, nil)
-	case ticket < previous.ticket:
+	case sequence < previous.sequence:
 		return next
 	default:
 		next.number = previous.number + 1
-		c.store.advance(next.number, compare(previous, next).spares)
+		c.store.advance(next.number, compare(previous, next).keeps)
 	}
 	c.current = next
 	return next
@@ -87,8 +87,8 @@ func onlyIn(a, b *epoch, g olap.GroupID) []region {
 	return regions
 }
 
-// spares reports whether the change cannot have altered e.
-func (c change) spares(e *entry) bool {
+// keeps reports whether the change cannot have altered e.
+func (c change) keeps(e *entry) bool {
 	if c.everything {
 		return false
 	}

@@ -24,7 +24,7 @@ type need struct {
 	recipe *derive.Recipe
 
 	got    *entry
-	origin olap.Trace
+	trace  olap.Trace
 	shared bool // another caller fetched it
 }
 
@@ -36,117 +36,119 @@ func (r *reading) need(n *need) *need {
 	if r.byKey == nil {
 		r.byKey = map[string]*need{}
 	}
-	r.byKey[n.key], r.needs = n, append(r.needs, n)
+	r.byKey[n.key] = n
+	r.needs = append(r.needs, n)
 	return n
 }
 
-// flights lets callers with equal needs share one fetch.
+// sharedFetches lets callers with equal needs share one fetch.
 //
 // The first caller fetches, under its own context. If it fails or gives up,
-// those that waited start again, so its fate is never theirs.
+// those that waited fetch for themselves, so they do not fail with it.
 //
-// Nor is its slowness. If one caller fetches a page of names along with a huge
-// slice, another that needs only the page waits for [detourPatience], and then
-// fetches the page itself.
-type flights struct {
-	mu     sync.Mutex
-	flying map[flightKey]*flight
+// Nor do they wait for what they do not need. If one caller fetches a page of names
+// along with a huge slice, another that needs only the page waits for
+// [largerBatchWait], and then fetches the page itself.
+type sharedFetches struct {
+	mu      sync.Mutex
+	running map[fetchKey]*sharedFetch
 }
 
-// detourPatience is how long a caller waits for a trip that also fetches what it does not need.
-const detourPatience = 100 * time.Millisecond
+// largerBatchWait is how long a caller waits for a batch that also has what it does not need.
+const largerBatchWait = 100 * time.Millisecond
 
-type flightKey struct {
+type fetchKey struct {
 	version, key, measures string
 	own                    *store
 }
 
-// trip is the flights that one caller makes as one batch.
-type trip struct {
-	flights int
-	worker  turns.Task // the caller's, or nil
-	landed  chan struct{}
+// sharedBatch is the fetches that one caller sends in one Read.
+type sharedBatch struct {
+	size int
+	task turns.Task // the caller's, or nil
+	done chan struct{}
 }
 
-type flight struct {
-	key    flightKey
-	need   *need
-	trip   *trip
-	got    *entry // nil if the fetch failed
-	origin olap.Trace
+type sharedFetch struct {
+	key   fetchKey
+	need  *need
+	batch *sharedBatch
+	got   *entry // nil if the fetch failed
+	trace olap.Trace
 }
 
-// seat is a need that another caller's flight will meet.
-type seat struct {
-	need   *need
-	flight *flight
-	detour bool // the flight's trip has others, which the caller does not need
+// waiter is a need that another caller's fetch will meet.
+type waiter struct {
+	need          *need
+	fetch         *sharedFetch
+	inLargerBatch bool // the fetch's batch has others, which the caller does not need
 }
 
-// board returns the flights that the caller must make and land, and a seat for
-// each of the other needs. With direct, it gives no seat on a detour.
-func (f *flights) board(worker turns.Task, version string, needs []*need, direct bool) (own []*flight, seats []seat) {
+// start returns the fetches that the caller must make and finish, and a waiter for
+// each of the other needs. On a retry, no need waits for a larger batch.
+func (f *sharedFetches) start(task turns.Task, version string, needs []*need, retry bool) (own []*sharedFetch, waiters []waiter) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if f.flying == nil {
-		f.flying = map[flightKey]*flight{}
+	if f.running == nil {
+		f.running = map[fetchKey]*sharedFetch{}
 	}
-	keys := make([]flightKey, len(needs))
-	needed := map[*trip]int{}
+	keys := make([]fetchKey, len(needs))
+	needed := map[*sharedBatch]int{}
 	for i, n := range needs {
-		keys[i] = flightKey{version: version, key: n.key, own: n.own}
+		keys[i] = fetchKey{version: version, key: n.key, own: n.own}
 		if n.slice != nil {
 			keys[i].measures = string(appendIDs(nil, n.slice.Group, n.slice.Measures))
 		}
-		if theirs := f.flying[keys[i]]; theirs != nil {
-			needed[theirs.trip]++
+		if theirs := f.running[keys[i]]; theirs != nil {
+			needed[theirs.batch]++
 		}
 	}
-	ours := &trip{worker: worker, landed: make(chan struct{})}
+	ours := &sharedBatch{task: task, done: make(chan struct{})}
 	for i, n := range needs {
-		theirs := f.flying[keys[i]]
-		detour := theirs != nil && needed[theirs.trip] < theirs.trip.flights
-		if theirs != nil && (!detour || !direct) {
-			seats = append(seats, seat{n, theirs, detour})
+		theirs := f.running[keys[i]]
+		larger := theirs != nil && needed[theirs.batch] < theirs.batch.size
+		if theirs != nil && (!larger || !retry) {
+			waiters = append(waiters, waiter{n, theirs, larger})
 			continue
 		}
-		f.flying[keys[i]] = &flight{key: keys[i], need: n, trip: ours}
-		own = append(own, f.flying[keys[i]])
+		f.running[keys[i]] = &sharedFetch{key: keys[i], need: n, batch: ours}
+		own = append(own, f.running[keys[i]])
 	}
-	ours.flights = len(own)
-	return own, seats
+	ours.size = len(own)
+	return own, waiters
 }
 
-func (f *flights) land(own []*flight) {
+// finish hands what a caller's fetches got, if anything, to those that wait for them.
+func (f *sharedFetches) finish(own []*sharedFetch) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	for _, fl := range own {
-		fl.got, fl.origin = fl.need.got, fl.need.origin
-		if f.flying[fl.key] == fl {
-			delete(f.flying, fl.key)
+	for _, fetch := range own {
+		fetch.got, fetch.trace = fetch.need.got, fetch.need.trace
+		if f.running[fetch.key] == fetch {
+			delete(f.running, fetch.key)
 		}
 	}
-	close(own[0].trip.landed)
+	close(own[0].batch.done)
 }
 
-// wait reports whether a seat's flight has brought what is needed. On a server,
-// the request that makes the flight has the caller's turns meanwhile.
-func (s seat) wait(ctx context.Context, patientUntil time.Time) bool {
-	trip := s.flight.trip
+// wait reports whether the fetch has brought what is needed. The deadline counts only
+// for a larger batch. On a server, the request that fetches has the caller's turns meanwhile.
+func (w waiter) wait(ctx context.Context, deadline time.Time) bool {
+	batch := w.fetch.batch
 	select {
-	case <-trip.landed:
-		return s.flight.got != nil
+	case <-batch.done:
+		return w.fetch.got != nil
 	default:
 	}
-	var impatient <-chan time.Time
-	if s.detour {
-		impatient = time.After(time.Until(patientUntil))
+	var timeout <-chan time.Time
+	if w.inLargerBatch {
+		timeout = time.After(time.Until(deadline))
 	}
-	defer turns.Suspend(ctx, trip.worker)()
+	defer turns.Suspend(ctx, batch.task)()
 	select {
-	case <-trip.landed:
-		return s.flight.got != nil
-	case <-impatient:
+	case <-batch.done:
+		return w.fetch.got != nil
+	case <-timeout:
 	case <-ctx.Done():
 	}
 	return false
@@ -160,40 +162,39 @@ func (r *reading) fetch(ctx context.Context) error {
 			open = append(open, n)
 		}
 	}
-	for direct := false; len(open) > 0; direct = true {
-		own, seats := r.cache.flights.board(turns.TaskOf(ctx), r.Version().ID, open, direct)
-		patientUntil := time.Now().Add(detourPatience)
+	for retry := false; len(open) > 0; retry = true {
+		own, waiters := r.cache.fetches.start(turns.TaskOf(ctx), r.Version().ID, open, retry)
+		deadline := time.Now().Add(largerBatchWait)
 		if len(own) > 0 {
-			if err := r.fly(ctx, own); err != nil {
+			if err := r.readSource(ctx, own); err != nil {
 				return err
 			}
 		} else if r.cache.distant != nil {
 			remote.CountRoundTrip(ctx)
 		}
 		open = open[:0]
-		for _, s := range seats {
-			n, fl := s.need, s.flight
-			if s.wait(ctx, patientUntil) {
-				n.got = fl.got
-				n.shared = true
-				n.origin = olap.Trace{Where: fl.origin.Where, Elapsed: fl.origin.Elapsed}
+		for _, w := range waiters {
+			if w.wait(ctx, deadline) {
+				w.need.got = w.fetch.got
+				w.need.shared = true
+				w.need.trace = olap.Trace{Where: w.fetch.trace.Where, Elapsed: w.fetch.trace.Elapsed}
 				continue
 			}
 			if err := ctx.Err(); err != nil {
 				return err
 			}
-			open = append(open, n)
+			open = append(open, w.need)
 		}
 	}
 	return nil
 }
 
-// fly asks the source, in one batch, and keeps what it answers.
-func (r *reading) fly(ctx context.Context, own []*flight) error {
-	defer r.cache.flights.land(own)
+// readSource asks the source, in one batch, and keeps what it answers.
+func (r *reading) readSource(ctx context.Context, own []*sharedFetch) error {
+	defer r.cache.fetches.finish(own)
 	var batch olap.Batch
-	for _, fl := range own {
-		switch n := fl.need; {
+	for _, fetch := range own {
+		switch n := fetch.need; {
 		case n.slice != nil:
 			batch.Slices = append(batch.Slices, *n.slice)
 		case n.page != nil:
@@ -206,12 +207,15 @@ func (r *reading) fly(ctx context.Context, own []*flight) error {
 	if err != nil {
 		return err
 	}
-	for _, fl := range own {
-		n, store := fl.need, r.cache.store
+	for _, fetch := range own {
+		n := fetch.need
+		store := r.cache.store
 		switch {
 		case n.slice != nil:
-			n.got, n.origin, store = sliceEntry(n.key, *n.slice, shift(&reply.Slices)), shift(&reply.Traces), cmp.Or(n.own, r.slices)
-			n.origin.Cached = false
+			n.got = sliceEntry(n.key, *n.slice, shift(&reply.Slices))
+			n.trace = shift(&reply.Traces)
+			n.trace.Cached = false
+			store = cmp.Or(n.own, r.slices)
 		case n.page != nil:
 			n.got = &entry{key: n.key, level: n.page.Level, page: shift(&reply.Pages)}
 		default:

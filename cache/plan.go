@@ -33,7 +33,7 @@ const (
 
 type answer struct {
 	slice   *olap.Slice
-	origin  olap.Trace
+	trace   olap.Trace
 	outcome outcome
 }
 
@@ -126,9 +126,10 @@ func both(known, rest plan, join func(ctx context.Context, a, b *olap.Slice) (*o
 		}
 		if b.outcome >= partial {
 			if b.outcome == missed {
-				b.origin.Where = "cache and " + b.origin.Where
+				b.trace.Where = "cache and " + b.trace.Where
 			}
-			a.origin, a.outcome = b.origin, partial
+			a.trace = b.trace
+			a.outcome = partial
 		}
 		a.outcome = max(a.outcome, min(b.outcome, partial))
 		a.slice, err = join(ctx, a.slice, b.slice)
@@ -147,20 +148,23 @@ func (r *reading) fetched(want olap.Request) plan {
 		if err := n.derive(ctx); err != nil {
 			return answer{}, err
 		}
-		a := answer{derive.Pick(n.got.slice, n.got.request.Measures, want.Measures), n.origin, missed}
+		a := answer{derive.Pick(n.got.slice, n.got.request.Measures, want.Measures), n.trace, missed}
 		if n.shared {
 			a.outcome = direct
 		}
-		n.origin.RowsRead = 0 // they were read once, however many requests they serve
+		n.trace.RowsRead = 0 // they were read once, however many requests they serve
 		return a, nil
 	}
 }
 
 // subsume finds the needs that can be derived from others. One is only ever
 // put under a need that is still to be fetched, so there is no cycle.
-func (r *reading) subsume(ctx context.Context) {
+func (r *reading) subsume(ctx context.Context) error {
 	for i, n := range r.needs {
-		if n.slice == nil || ctx.Err() != nil {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		if n.slice == nil {
 			continue
 		}
 		facts := r.facts(n.slice.Group)
@@ -174,6 +178,7 @@ func (r *reading) subsume(ctx context.Context) {
 			}
 		}
 	}
+	return nil
 }
 
 // derive fills in a need that was put under another.
@@ -189,11 +194,12 @@ func (n *need) derive(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	n.got, n.shared = sliceEntry(n.key, *n.slice, slice), n.from.shared
+	n.got = sliceEntry(n.key, *n.slice, slice)
+	n.shared = n.from.shared
 	widest := n.from
 	for widest.from != nil {
 		widest = widest.from
 	}
-	n.origin = olap.Trace{Where: widest.origin.Where + ", " + verb(n.recipe) + " from a wider request", Elapsed: time.Since(start)}
+	n.trace = olap.Trace{Where: widest.trace.Where + ", " + verb(n.recipe) + " from a wider request", Elapsed: time.Since(start)}
 	return nil
 }

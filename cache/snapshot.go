@@ -106,14 +106,15 @@ type reading struct {
 	ahead, widened bool // whether it may read ahead, and has
 }
 
-func (r *reading) slice(ctx context.Context, request olap.Request, slice **olap.Slice, origin *olap.Trace) error {
+func (r *reading) slice(ctx context.Context, request olap.Request, slice **olap.Slice, trace *olap.Trace) error {
 	key := sliceKey(request)
 	e := r.slices.get(r.epoch, key)
 	if e == nil && len(r.liveness(request.Group).volatile) > 0 {
 		e = r.statementStore().get(r.epoch, key)
 	}
 	if e != nil && e.has(request.Measures) {
-		*slice, *origin = derive.Pick(e.slice, e.request.Measures, request.Measures), olap.Trace{Where: "cache", Cached: true}
+		*slice = derive.Pick(e.slice, e.request.Measures, request.Measures)
+		*trace = olap.Trace{Where: "cache", Cached: true}
 		r.cache.answers[direct].Add(1)
 		return nil
 	}
@@ -124,13 +125,16 @@ func (r *reading) slice(ctx context.Context, request olap.Request, slice **olap.
 		return err
 	}
 	compute := r.plan(request, maxParts)
-	cache, store, epoch := r.cache, r.storeOf(request), r.epoch
+	cache := r.cache
+	store := r.storeOf(request)
+	epoch := r.epoch
 	r.then = append(r.then, func() error {
 		a, err := compute(ctx)
 		if err != nil {
 			return err
 		}
-		*slice, *origin = a.slice, a.origin
+		*slice = a.slice
+		*trace = a.trace
 		cache.answers[a.outcome].Add(1)
 		store.put(epoch, *sliceEntry(key, request, a.slice))
 		return nil
@@ -192,10 +196,7 @@ func (r *reading) wholeLevel(l olap.LevelID, field olap.Field) {
 // one more round trip would, and as the cache has ample room for.
 func (r *reading) smallLevels() {
 	const mostMembers, roomPerMember = 1 << 16, 256
-	budget := int64(mostMembers)
-	if limit := r.cache.store.limit(); limit >= 0 {
-		budget = min(budget, limit/roomPerMember)
-	}
+	budget := min(mostMembers, r.cache.store.limit()/roomPerMember)
 	for i := range r.schema.Levels {
 		l, level := olap.LevelID(i), &r.schema.Levels[i]
 		if !r.small(l) || int64(level.Count) > budget {
@@ -214,9 +215,8 @@ func (r *reading) finish(ctx context.Context) error {
 		if r.ahead {
 			r.readAhead()
 		}
-		r.subsume(ctx)
-		if ctx.Err() != nil {
-			return ctx.Err()
+		if err := r.subsume(ctx); err != nil {
+			return err
 		}
 		sendNames := r.cache.distant != nil && r.epoch > 0 && !r.pin.epoch.namesSent.Load()
 		if sendNames {

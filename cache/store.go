@@ -20,21 +20,21 @@ type store struct {
 	mu        sync.Mutex
 	epoch     int64 // the one that every entry is right for
 	entries   *simplelru.LRU[string, *entry]
-	families  map[olap.GroupID]map[string]*family
+	buckets   map[olap.GroupID]map[string]*bucket
 	maxBytes  int64
 	bytes     int64
 	evictions int64
 }
 
-// family is the slices of one group and grain, the newer mostly last.
-type family struct {
+// bucket is the slices of one group and grain, the newer mostly last.
+type bucket struct {
 	key     string
 	grain   []olap.LevelID
 	entries []*entry
 }
 
 func newStore(maxBytes int64) *store {
-	s := &store{maxBytes: maxBytes, families: map[olap.GroupID]map[string]*family{}}
+	s := &store{maxBytes: maxBytes, buckets: map[olap.GroupID]map[string]*bucket{}}
 	s.entries, _ = simplelru.NewLRU(math.MaxInt, s.forgetLocked) // fails only for a size below 1
 	return s
 }
@@ -62,38 +62,39 @@ func (s *store) put(epoch int64, e entry) {
 		}
 		e.slice, e.request.Measures = derive.Join(old.slice, old.request.Measures, e.slice, e.request.Measures)
 	}
-	e.since, e.bytes = epoch, e.size()
-	if s.maxBytes >= 0 && e.bytes > s.maxBytes {
+	e.since = epoch
+	e.bytes = e.size()
+	if e.bytes > s.maxBytes {
 		return
 	}
 	s.entries.Remove(e.key)
 	s.entries.Add(e.key, &e)
 	s.bytes += e.bytes
 	if e.slice != nil {
-		s.enrolLocked(&e)
+		s.addToBucketLocked(&e)
 	}
 	s.trimLocked()
 }
 
-func (s *store) enrolLocked(e *entry) {
+func (s *store) addToBucketLocked(e *entry) {
 	r := e.request
-	if s.families[r.Group] == nil {
-		s.families[r.Group] = map[string]*family{}
+	if s.buckets[r.Group] == nil {
+		s.buckets[r.Group] = map[string]*bucket{}
 	}
 	key := string(appendIDs(nil, r.Group, r.Grain))
-	f := s.families[r.Group][key]
+	f := s.buckets[r.Group][key]
 	if f == nil {
-		f = &family{key: key, grain: r.Grain}
-		s.families[r.Group][key] = f
+		f = &bucket{key: key, grain: r.Grain}
+		s.buckets[r.Group][key] = f
 	}
-	e.family, e.place = f, len(f.entries)
+	e.bucket, e.place = f, len(f.entries)
 	f.entries = append(f.entries, e)
 }
 
 // forgetLocked is told of every entry that leaves the list.
 func (s *store) forgetLocked(_ string, e *entry) {
 	s.bytes -= e.bytes
-	f := e.family
+	f := e.bucket
 	if f == nil {
 		return
 	}
@@ -102,12 +103,12 @@ func (s *store) forgetLocked(_ string, e *entry) {
 	f.entries[e.place] = f.entries[last]
 	f.entries = slices.Delete(f.entries, last, last+1)
 	if last == 0 {
-		delete(s.families[e.request.Group], f.key)
+		delete(s.buckets[e.request.Group], f.key)
 	}
 }
 
 func (s *store) trimLocked() {
-	for s.maxBytes >= 0 && s.bytes > s.maxBytes {
+	for s.bytes > s.maxBytes {
 		s.entries.RemoveOldest()
 		s.evictions++
 	}
@@ -118,13 +119,13 @@ func (s *store) finer(epoch int64, facts derive.Facts, grain []olap.LevelID) []*
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	var found []*entry
-	for _, f := range s.families[facts.Group] {
+	for _, f := range s.buckets[facts.Group] {
 		start := len(found)
 		for _, e := range f.entries[max(len(f.entries)-maxCandidates, 0):] {
 			if e.since > epoch {
 				continue
 			}
-			// Only now is it known that the family's levels are those of the caller's schema.
+			// Only now is it known that the bucket's levels are those of the caller's schema.
 			if len(found) == start && !facts.Refines(f.grain, grain) {
 				break
 			}
@@ -134,13 +135,13 @@ func (s *store) finer(epoch int64, facts derive.Facts, grain []olap.LevelID) []*
 	return found
 }
 
-// advance moves on to an epoch, and drops the entries that it does not spare.
-func (s *store) advance(epoch int64, spares func(*entry) bool) {
+// advance moves on to an epoch, and drops the entries that it does not keep.
+func (s *store) advance(epoch int64, keeps func(*entry) bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.epoch = epoch
 	for _, e := range s.entries.Values() {
-		if !spares(e) {
+		if !keeps(e) {
 			s.entries.Remove(e.key)
 		}
 	}

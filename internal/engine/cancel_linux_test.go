@@ -67,7 +67,7 @@ func callers() string {
 	frames := runtime.CallersFrames(pcs[:runtime.Callers(3, pcs)])
 	places := []string{}
 	for frame, more := frames.Next(); more; frame, more = frames.Next() {
-		if file := path.Base(frame.File); file != "halt.go" {
+		if file := path.Base(frame.File); file != "watcher.go" {
 			places = append(places, fmt.Sprintf("%s:%d", file, frame.Line))
 		}
 	}

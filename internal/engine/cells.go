@@ -66,7 +66,8 @@ type grid struct {
 }
 
 func (q *query) fill() []olap.Cell {
-	count, limit := 1, q.call.session.options.Limits.Cells
+	count := 1
+	limit := q.call.session.options.Limits.Cells
 	if slices.ContainsFunc(q.axes, func(s space.Set) bool { return s.Len() == 0 }) {
 		return nil
 	}
@@ -105,7 +106,8 @@ func (g *grid) walk(axis, first, count int) {
 		}
 		return
 	}
-	set, mark := &g.axes[axis], g.Mark()
+	set := &g.axes[axis]
+	mark := g.Mark()
 	count /= set.Len()
 	var buffer [8]space.Member
 	for i := range set.Len() {

@@ -138,12 +138,16 @@ func (q *query) checkProperties() {
 func (q *query) cellProperties() (names []string) {
 	for _, p := range q.statement.CellProperties {
 		name := strings.ToUpper(p.Last().Text)
-		if !eval.IsCellProperty(name) && !slices.Contains([]string{"VALUE", "FORMATTED_VALUE", "CELL_ORDINAL",
-			"CELL_EVALUATION_LIST", "ACTION_TYPE", "UPDATEABLE", "SOLVE_ORDER", "DATATYPE"}, name) {
+		if !eval.IsCellProperty(name) && !slices.Contains(builtInCellProperties, name) {
 			fault.At(p.Span, olap.ErrUnknownName,
 				"there is no cell property %s; the usual ones are VALUE, FORMATTED_VALUE, FORMAT_STRING, BACK_COLOR and FORE_COLOR", name)
 		}
 		names = append(names, name)
 	}
 	return names
+}
+
+// builtInCellProperties are those that a query may ask for, and no formula can set.
+var builtInCellProperties = []string{
+	"VALUE", "FORMATTED_VALUE", "CELL_ORDINAL", "CELL_EVALUATION_LIST", "ACTION_TYPE", "UPDATEABLE", "SOLVE_ORDER", "DATATYPE",
 }

@@ -64,8 +64,8 @@ func (q *query) facts(statement *syntax.DrillThrough) *olap.Cellset {
 			request.Levels = append(request.Levels, t.StoredID)
 		}
 	}
-	request.Measures, request.Levels = slices.Compact(
-		slices.Sorted(slices.Values(request.Measures))), slices.Compact(slices.Sorted(slices.Values(request.Levels)))
+	request.Measures = slices.Compact(slices.Sorted(slices.Values(request.Measures)))
+	request.Levels = slices.Compact(slices.Sorted(slices.Values(request.Levels)))
 	skip := max(0, statement.FirstRowset-1)
 	most := cmp.Or(max(0, statement.MaxRows), defaultMaxRows)
 	request.Limit = int64(skip) + int64(most) + 1
@@ -76,7 +76,8 @@ func (q *query) facts(statement *syntax.DrillThrough) *olap.Cellset {
 	table.Rows = table.Rows[:min(most, len(table.Rows))]
 	filters := newDescriber(q.run).filters(append(slices.Clip(q.restrictions), q.cellRestrictions()...))
 	result := q.call.result()
-	result.Table, result.Filters = table, filters
+	result.Table = table
+	result.Filters = filters
 	return result
 }
 
@@ -88,11 +89,11 @@ func (q *query) factRows(request olap.FactRequest, columns []factColumn, skip in
 		if err != nil {
 			fault.Abort(err)
 		}
-		if cells, limit := (len(rows)+chunk.Rows)*len(columns), q.call.session.options.Limits.Cells; cells > limit {
+		cells := (len(rows) + chunk.Rows) * len(columns)
+		if limit := q.call.session.options.Limits.Cells; cells > limit {
 			fault.Limit("the result has more than %d cells; lower MAXROWS, or raise Max Cells", limit)
-		} else {
-			q.Reserve(int64(cells) * int64(unsafe.Sizeof(olap.Value{})))
 		}
+		q.Reserve(int64(cells) * int64(unsafe.Sizeof(olap.Value{})))
 		for i, level := range request.Levels {
 			for _, ordinal := range chunk.Members[i] {
 				if ordinal != olap.None {
@@ -175,7 +176,8 @@ func measureColumn(m space.Member) factColumn {
 func (q *query) levelColumn(l *space.Level, function string) factColumn {
 	column := factColumn{Column: olap.Column{Name: l.UniqueName, Type: olap.Text}, tiers: l.Tiers}
 	if l.Hierarchy.Stored.ParentChild {
-		column.Name, column.tiers = l.Hierarchy.UniqueName, l.Hierarchy.Tiers
+		column.Name = l.Hierarchy.UniqueName
+		column.tiers = l.Hierarchy.Tiers
 	}
 	text := q.Reader.Name
 	switch strings.ToUpper(function) {
@@ -199,7 +201,8 @@ func (q *query) levelColumn(l *space.Level, function string) factColumn {
 
 // returned binds a column of RETURN, such as [$Store].[City] or Key([Store].[City]).
 func (q *query) returned(group olap.GroupID, x syntax.Expr) factColumn {
-	function, span := "", x.Pos()
+	function := ""
+	span := x.Pos()
 	if call, ok := x.(*syntax.Call); ok && call.Receiver == nil && len(call.Args) == 1 &&
 		slices.ContainsFunc([]string{"Key", "MemberValue", "Name", "UniqueName", "Caption"}, call.Name.Is) {
 		function, x = call.Name.Text, call.Args[0]

@@ -62,12 +62,14 @@ func (p *plan) add(depth int, text string, rest ...olap.Value) {
 func (p *plan) tree(depth int, n *eval.Node) {
 	if n == nil {
 		return
-	} else if n.Func != nil && n.Func.Gathers && len(n.Args) == 1 {
+	}
+	if n.Func != nil && n.Func.Gathers && len(n.Args) == 1 {
 		p.tree(depth, n.Args[0])
 		return
 	}
 	if m, ok := n.ConstantMember(); ok && m.IsCalculated() && !p.met[m] {
-		p.met[m], p.formulas = true, append(p.formulas, m)
+		p.met[m] = true
+		p.formulas = append(p.formulas, m)
 	}
 	p.add(depth, p.DescribeNode(n))
 	for _, arg := range n.Args {
@@ -77,10 +79,10 @@ func (p *plan) tree(depth int, n *eval.Node) {
 
 func (p *plan) requests(r *run) {
 	for i, fetched := range r.Store.Log {
-		request, origin := fetched.Request, fetched.Origin
-		p.add(0, fmt.Sprintf("SLICE %d of %s, in batch %d",
-			i+1, r.Cube.Schema.Groups[request.Group].Name, fetched.Batch), olap.IntValue(int64(fetched.Rows)),
-			olap.TextValue(origin.Where), olap.IntValue(origin.RowsRead), olap.DecimalValue(origin.Elapsed.Microseconds(), 3))
+		request, trace := fetched.Request, fetched.Trace
+		title := fmt.Sprintf("SLICE %d of %s, in batch %d", i+1, r.Cube.Schema.Groups[request.Group].Name, fetched.Batch)
+		milliseconds := olap.DecimalValue(trace.Elapsed.Microseconds(), 3)
+		p.add(0, title, olap.IntValue(int64(fetched.Rows)), olap.TextValue(trace.Where), olap.IntValue(trace.RowsRead), milliseconds)
 		var measures, grain []string
 		for _, id := range request.Measures {
 			measures = append(measures, syntax.Quote(r.Cube.Schema.Measures[id].Name))
@@ -88,11 +90,14 @@ func (p *plan) requests(r *run) {
 		for _, id := range request.Grain {
 			grain = append(grain, r.Cube.Tier(id).Level.UniqueName)
 		}
-		for _, part := range [][2]string{{"measures ", strings.Join(measures, ", ")},
-			{"by ", strings.Join(grain, ", ")}, {"where ", r.DescribeFilter(request.Filter)}} {
-			if part[1] != "" {
-				p.add(1, part[0]+part[1])
-			}
-		}
+		p.addDetail("measures ", strings.Join(measures, ", "))
+		p.addDetail("by ", strings.Join(grain, ", "))
+		p.addDetail("where ", r.DescribeFilter(request.Filter))
+	}
+}
+
+func (p *plan) addDetail(label, text string) {
+	if text != "" {
+		p.add(1, label+text)
 	}
 }

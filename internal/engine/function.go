@@ -55,7 +55,8 @@ func (s *Session) Register(f UserFunction) error {
 
 func (f UserFunction) compile(a *eval.Args) eval.Expr {
 	return eval.ScalarExpr(func(e *eval.Eval) scalar.Value {
-		args, misses := make([]olap.Value, len(f.Params)), e.Misses()
+		args := make([]olap.Value, len(f.Params))
+		misses := e.Misses()
 		for i, t := range f.Params {
 			args[i] = coerce(a.Scalar(i)(e), t)
 		}

@@ -24,7 +24,8 @@ func (s *Session) Members(ctx context.Context, snap olap.Snapshot, q olap.Member
 	c := s.begin(ctx, asItIs(snap), nil)
 	defer c.end()
 	r := c.open(calcs.Named(q.Cube), nil)
-	matches, described := r.matcher(q), newDescriber(r)
+	matches := r.matcher(q)
+	described := newDescriber(r)
 	for set := range r.listed(q) {
 		listed := set
 		r.Settle(func() { set = r.Visible(listed, eval.OnAxis) })
@@ -146,8 +147,10 @@ func (r *run) relatives(m space.Member, wanted olap.Relatives) space.Set {
 	if wanted&olap.Self != 0 {
 		found = append(found, m)
 	}
-	for above := m.Parent(); !above.IsNull() &&
-		(wanted&olap.Ancestors != 0 || wanted&olap.Parent != 0 && above == m.Parent()); above = above.Parent() {
+	listed := func(above space.Member) bool {
+		return wanted&olap.Ancestors != 0 || wanted&olap.Parent != 0 && above == m.Parent()
+	}
+	for above := m.Parent(); !above.IsNull() && listed(above); above = above.Parent() {
 		found = append(found, above)
 	}
 	return space.List(m.Hierarchy.Shape(), found).Distinct(r).Hierarchize(r, false)

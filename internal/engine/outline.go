@@ -19,12 +19,12 @@ func (q *query) outline(axis int, properties []string) (outline []olap.OutlineLe
 	for _, h := range q.shape(axis) {
 		used := map[*space.Level]bool{}
 		q.findLevels(q.Axes[axis].Node, h, used)
-		deepest := -1
+		depth := 0 // in levels
 		for level := range used {
-			deepest = max(deepest, level.Number)
+			depth = max(depth, level.Number+1)
 		}
 		for _, level := range h.Levels {
-			if level.Number > deepest || level.Tiers[0].Kind == space.TopTier {
+			if level.Number >= depth || level.Tiers[0].Kind == space.TopTier {
 				continue
 			}
 			own := olap.OutlineLevel{UniqueName: level.UniqueName}

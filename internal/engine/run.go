@@ -55,7 +55,8 @@ type call struct {
 }
 
 func (s *Session) begin(ctx context.Context, snap olap.Snapshot, params map[string]olap.Value) *call {
-	o, now := s.options, s.options.Now
+	o := s.options
+	now := s.options.Now
 	if now.IsZero() {
 		now = time.Now()
 	}
@@ -82,7 +83,8 @@ type run struct {
 
 // findCube returns the index of a cube. CURRENTCUBE, or no name, serves where there is only one.
 func (c *call) findCube(name *syntax.Name) int {
-	cubes, text := c.snap.Schema().Cubes, name.Last().Text
+	cubes := c.snap.Schema().Cubes
+	text := name.Last().Text
 	var names []string
 	for i, cube := range cubes {
 		if strings.EqualFold(cube.Name, text) {
@@ -156,7 +158,7 @@ func (r *run) lookup(cube, text string) (v scalar.Value) {
 	delete(c.lookups, i)
 	if other == nil {
 		other = c.open(name, nil)
-		other.LeaveSlice()
+		other.LeaveSubset()
 	}
 	other.Inherit(r.Eval)
 	other.Nest(func() {
@@ -181,7 +183,7 @@ func (c *call) result() *olap.Cellset {
 		result.Volatile = result.Volatile || r.ReadClock
 		for _, fetched := range r.Store.Log {
 			result.Stats.SliceRequests++
-			if fetched.Origin.Cached {
+			if fetched.Trace.Cached {
 				result.Stats.CacheHits++
 			}
 		}

@@ -38,7 +38,7 @@ func (c *call) query(s *syntax.Select) *query {
 	}
 	if q.where != nil {
 		fault.Pointing(s.Where.Pos(), func() { q.slicer = q.settle(q.where) })
-		q.Slice(q.slicer)
+		q.EnterSlicer(q.slicer)
 	}
 	for _, def := range s.With {
 		if cache, ok := def.(*syntax.CacheDef); ok {

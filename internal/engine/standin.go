@@ -11,11 +11,11 @@ import (
 	"github.com/pivotkit/pivotkit/olap"
 )
 
-// Lacks says what a saved copy lacks of its origin.
+// Lacks says what a saved copy lacks of the cube that it was saved from.
 type Lacks = eval.Lacks
 
 // StandIn returns a snapshot of a saved copy on which statements answer as the
-// whole origin would, and fail with [olap.ErrMissing] where they cannot.
+// whole cube would, and fail with [olap.ErrMissing] where they cannot.
 func StandIn(saved olap.Snapshot, lacks Lacks) olap.Snapshot { return standIn{saved, lacks} }
 
 type standIn struct {
@@ -36,7 +36,7 @@ func asItIs(snap olap.Snapshot) olap.Snapshot {
 	return snap
 }
 
-// barDefaults puts a member that fails in the place of each default member that is not the origin's.
+// barDefaults puts a member that fails in the place of each default member that is not the whole cube's.
 func (r *run) barDefaults() {
 	for _, h := range r.Cube.Hierarchies {
 		if !slices.Contains(r.Lacks.Defaults, h.UniqueName) {

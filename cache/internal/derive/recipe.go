@@ -32,7 +32,7 @@ type rowTest struct {
 // Refines reports whether slices at grain have can give those at grain want.
 func (f Facts) Refines(have, want []olap.LevelID) bool {
 	for _, w := range want {
-		if f.column(have, w) < 0 {
+		if _, ok := f.column(have, w); !ok {
 			return false
 		}
 	}
@@ -45,8 +45,10 @@ func (f Facts) Refines(have, want []olap.LevelID) bool {
 	return f.Group != olap.NoGroup || len(want) > 0
 }
 
-func (f Facts) column(grain []olap.LevelID, l olap.LevelID) int {
-	return slices.IndexFunc(grain, func(g olap.LevelID) bool { return g == l || f.decides(g, l) })
+// column finds the level of a grain that tells which member of l a row lies under.
+func (f Facts) column(grain []olap.LevelID, l olap.LevelID) (int, bool) {
+	i := slices.IndexFunc(grain, func(g olap.LevelID) bool { return g == l || f.decides(g, l) })
+	return i, i >= 0
 }
 
 // Recipe returns the way from have to want, or nil if there is none. It may
@@ -61,7 +63,8 @@ func (f Facts) Recipe(have, want olap.Request) *Recipe {
 	}
 	r := &Recipe{schema: f.Schema, have: have, want: want, tests: tests}
 	for _, l := range want.Grain {
-		r.columns = append(r.columns, f.column(have.Grain, l))
+		column, _ := f.column(have.Grain, l) // Refines has found it
+		r.columns = append(r.columns, column)
 	}
 	r.RollsUp = slices.ContainsFunc(have.Grain, func(l olap.LevelID) bool {
 		return !slices.Contains(want.Grain, l) && !f.pins(want.Filter, l)
@@ -108,7 +111,7 @@ func (f Facts) rowTests(have olap.Request, want olap.Filter) ([][]rowTest, bool)
 // testable returns the terms of p that the rows at a grain can be tested by.
 func (f Facts) testable(grain []olap.LevelID, p olap.Product) (tests []rowTest, terms olap.Product) {
 	for _, t := range p {
-		if c := f.column(grain, t.Level); c >= 0 && !f.manyToMany(t.Level) {
+		if c, ok := f.column(grain, t.Level); ok && !f.manyToMany(t.Level) {
 			tests = append(tests, rowTest{c, f.Schema.Descendants(t.Level, t.Members, grain[c])})
 			terms = append(terms, t)
 		}

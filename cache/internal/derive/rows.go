@@ -28,9 +28,8 @@ func (r *Recipe) Apply(ctx context.Context, from *olap.Slice) (*olap.Slice, erro
 			return nil, err
 		}
 	}
-	return rollup.Rows{Places: rows, Keys: keys, Values: from.Values}.Slice(ctx, r.schema, olap.Request{
-		Grain: r.want.Grain, Measures: r.Measures,
-	})
+	kept := rollup.Rows{Places: rows, Keys: keys, Values: from.Values}
+	return kept.Slice(ctx, r.schema, olap.Request{Grain: r.want.Grain, Measures: r.Measures})
 }
 
 // keptRows lists, in order, the rows that pass the recipe's tests.

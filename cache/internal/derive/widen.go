@@ -32,9 +32,8 @@ func (f Facts) Widen(want olap.Request, facts, values float64) olap.Request {
 	}
 	for _, t := range want.Filter.Products()[0] {
 		next := f.groupedBy(wide, t.Level)
-		next.Filter = olap.AnyOf(slices.DeleteFunc(slices.Clone(wide.Filter.Products()[0]), func(u olap.Term) bool {
-			return u.Level == t.Level
-		}))
+		others := slices.DeleteFunc(slices.Clone(wide.Filter.Products()[0]), func(u olap.Term) bool { return u.Level == t.Level })
+		next.Filter = olap.AnyOf(others)
 		adopt(next)
 	}
 	deepen()
@@ -59,7 +58,7 @@ func (f Facts) Gives(have, want olap.Request) bool {
 
 // groupedBy returns r at a grain that tells the members of a level apart.
 func (f Facts) groupedBy(r olap.Request, l olap.LevelID) olap.Request {
-	if f.column(r.Grain, l) < 0 {
+	if _, ok := f.column(r.Grain, l); !ok {
 		r.Grain = append(slices.DeleteFunc(slices.Clone(r.Grain), func(g olap.LevelID) bool { return f.sameHierarchy(g, l) }), l)
 		slices.Sort(r.Grain)
 	}

@@ -13,7 +13,8 @@ import (
 // becomes City, or Geo City where another column would have the same name.
 func WithShortNames(table *olap.Table) *olap.Table {
 	table = &olap.Table{Columns: slices.Clone(table.Columns), Rows: table.Rows}
-	parts, uses := make([][]string, len(table.Columns)), map[string]int{}
+	parts := make([][]string, len(table.Columns))
+	uses := map[string]int{}
 	for i, column := range table.Columns {
 		for token := range lex.Tokens(column.Name) {
 			if token.Kind == lex.Bracketed && !token.Unclosed {

@@ -170,7 +170,8 @@ func (s *sheet) panelEnd(from, room int) int {
 }
 
 func (s *sheet) headerLine(line, from, to int) []box {
-	boxes, start := make([]box, to-from), 0
+	boxes := make([]box, to-from)
+	start := 0
 	for c := from; c < to; c++ {
 		if c > from && s.Columns[c].Shared(s.Columns[c-1]) > line {
 			boxes[start].span++

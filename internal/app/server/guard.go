@@ -74,7 +74,8 @@ func (s *Server) loggedIn(next http.Handler) http.Handler {
 			s.metrics.failedLogins.Inc()
 			http.Error(w, err.Error(), http.StatusTooManyRequests)
 			return
-		} else if err != nil {
+		}
+		if err != nil {
 			// The name stays out of the log: it may be a password typed in the wrong field.
 			s.log.Warn("login failed", "from", r.RemoteAddr)
 			s.metrics.failedLogins.Inc()

@@ -62,7 +62,8 @@ func newLibrary(ctx context.Context, databases []Database, cacheSize int64, quer
 			return nil, fmt.Errorf("%s and %s both hold a database named %s; serve one of them, or change a name in its definition",
 				other.Path, db.Path, schema.Name)
 		}
-		db.name, l.databases = schema.Name, append(l.databases, db)
+		db.name = schema.Name
+		l.databases = append(l.databases, db)
 	}
 	return l, nil
 }
@@ -92,7 +93,8 @@ func (l *library) open(ctx context.Context, u *users.User, name string, chosen [
 	if err != nil {
 		return nil, err
 	}
-	key, inForce := viewKey{db: db, admin: u.Admin}, u.Roles
+	key := viewKey{db: db, admin: u.Admin}
+	inForce := u.Roles
 	if len(chosen) > 0 {
 		inForce = chosen
 	}
@@ -134,6 +136,6 @@ func (l *library) choose(ctx context.Context, u *users.User, name string) (*data
 	}
 }
 
-func (db *database) countRows(_ context.Context, _ *olap.Schema, _ olap.Request, origin olap.Trace) {
-	db.rowsRead.Add(origin.RowsRead)
+func (db *database) countRows(_ context.Context, _ *olap.Schema, _ olap.Request, trace olap.Trace) {
+	db.rowsRead.Add(trace.RowsRead)
 }

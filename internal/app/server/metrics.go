@@ -64,10 +64,10 @@ func (r registrar) database(l *library, db *database) {
 	}
 	r.counter("pivot_rows_read_total", "Rows of facts and of aggregations that were read for slices.", nil, db.rowsRead.Load)
 	r.gauge("pivot_cache_bytes", "The size of the caches.", total(func(s cache.Stats) int64 { return s.Bytes }))
-	r.gauge("pivot_cache_entries",
-		"Slices, member pages and searches in the caches.", total(func(s cache.Stats) int64 { return s.Entries }))
-	r.counter("pivot_cache_evictions_total",
-		"Entries dropped for want of room.", nil, total(func(s cache.Stats) int64 { return s.Evictions }))
+	r.gauge("pivot_cache_entries", "Slices, member pages and searches in the caches.",
+		total(func(s cache.Stats) int64 { return s.Entries }))
+	r.counter("pivot_cache_evictions_total", "Entries dropped for want of room.",
+		nil, total(func(s cache.Stats) int64 { return s.Evictions }))
 	for answer, pick := range map[string]func(cache.Stats) int64{
 		"direct":  func(s cache.Stats) int64 { return s.DirectHits },
 		"filter":  func(s cache.Stats) int64 { return s.FilterHits },
@@ -75,7 +75,7 @@ func (r registrar) database(l *library, db *database) {
 		"partial": func(s cache.Stats) int64 { return s.PartialHits },
 		"miss":    func(s cache.Stats) int64 { return s.Misses },
 	} {
-		r.counter("pivot_cache_requests_total",
-			"Slice requests, by how the caches answered them.", prometheus.Labels{"answer": answer}, total(pick))
+		r.counter("pivot_cache_requests_total", "Slice requests, by how the caches answered them.",
+			prometheus.Labels{"answer": answer}, total(pick))
 	}
 }

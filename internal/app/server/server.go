@@ -77,8 +77,11 @@ type Server struct {
 // New returns a server of some databases, the first being the default. It does
 // not close their sources.
 func New(ctx context.Context, databases []Database, o Options) (*Server, error) {
-	o.Memory, o.Workers = o.MemoryLimit(), cmp.Or(o.Workers, 2*runtime.GOMAXPROCS(0))
-	o.Connections, o.MaxRequest, o.Patience = cmp.Or(o.Connections, 1000), cmp.Or(o.MaxRequest, 16<<20), cmp.Or(o.Patience, 30*time.Second)
+	o.Memory = o.MemoryLimit()
+	o.Workers = cmp.Or(o.Workers, 2*runtime.GOMAXPROCS(0))
+	o.Connections = cmp.Or(o.Connections, 1000)
+	o.MaxRequest = cmp.Or(o.MaxRequest, 16<<20)
+	o.Patience = cmp.Or(o.Patience, 30*time.Second)
 	shared := fair.Limits{Workers: o.Workers, Queue: o.Queue, Memory: o.Memory, Pending: max(o.Memory/quarter, 2*o.MaxRequest)}
 	s := &Server{
 		options: o, log: cmp.Or(o.Log, slog.New(slog.DiscardHandler)),
@@ -93,7 +96,8 @@ func New(ctx context.Context, databases []Database, o Options) (*Server, error) 
 	if s.library, err = newLibrary(ctx, databases, o.Memory/quarter, newQueryLog(o.QueryLog, o.Sample, s.log)); err != nil {
 		return nil, err
 	}
-	s.sync, s.xmla = s.newSyncHandler(), s.newXMLAHandler()
+	s.sync = s.newSyncHandler()
+	s.xmla = s.newXMLAHandler()
 	s.metrics = newMetrics(s)
 	return s, nil
 }

@@ -72,7 +72,8 @@ func (all *views) use(ctx context.Context, key viewKey, build func() *view) (ola
 	context.AfterFunc(ctx, func() {
 		all.mu.Lock()
 		defer all.mu.Unlock()
-		v.users, v.used = v.users-1, time.Now()
+		v.users = v.users - 1
+		v.used = time.Now()
 	})
 	return v, nil
 }

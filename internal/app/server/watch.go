@@ -12,7 +12,8 @@ const watchPeriod = 250 * time.Millisecond
 // watch logs what happens to the served files, follows the users file and drops
 // unused caches, until ctx ends.
 func (s *Server) watch(ctx context.Context) {
-	states, usersFailure := make([]string, len(s.library.databases)), ""
+	states := make([]string, len(s.library.databases))
+	usersFailure := ""
 	for ctx.Err() == nil {
 		for i, db := range s.library.databases {
 			states[i] = s.watchDatabase(ctx, db, states[i])

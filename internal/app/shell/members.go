@@ -95,7 +95,7 @@ func (s *shell) find(ctx context.Context, text string) error {
 
 func (s *shell) showMembers(ctx context.Context, query olap.MemberQuery, more string) error {
 	query.Cube = s.cube
-	query.Limit = listPage+1
+	query.Limit = listPage + 1
 	members, err := s.conn.Members(ctx, query)
 	if err != nil {
 		return err
@@ -157,7 +157,7 @@ func (t *memberTree) under(ctx context.Context, member *olap.Member, depth int) 
 // grow returns a node over the members of a query, whose total may be unknown and 0.
 func (t *memberTree) grow(ctx context.Context, label string, query olap.MemberQuery, total, depth int) (node, error) {
 	query.Cube = t.cube
-	query.Limit = treeBranches+1
+	query.Limit = treeBranches + 1
 	members, err := t.conn.Members(ctx, query)
 	if err != nil {
 		return node{}, err

@@ -144,7 +144,7 @@ func (w writer) start(f field) string {
 
 // members sorts, cuts and expands a field's set.
 func (f field) members(set string) string {
-	key := f.current()+".Name"
+	key := f.current() + ".Name"
 	order := "ASC"
 	if f.Sort == "descending" {
 		order = "DESC"

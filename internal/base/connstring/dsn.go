@@ -70,7 +70,8 @@ func (s settings) location() (string, error) {
 	host := cmp.Or(s["server"], s["servername"], s["host"], s["datasource"])
 	database := cmp.Or(s["database"], s["initialcatalog"])
 	u := url.URL{User: login(s.user(), s.password()), Path: "/" + database}
-	port, options := s["port"], url.Values{}
+	port := s["port"]
+	options := url.Values{}
 	pass := func(keys ...string) {
 		for _, k := range keys {
 			if s[k] != "" {
@@ -91,7 +92,8 @@ func (s settings) location() (string, error) {
 		var instance string
 		host, port, _ = strings.Cut(strings.TrimPrefix(host, "tcp:"), ",")
 		host, instance, _ = strings.Cut(host, `\`)
-		u.Scheme, u.Path = "sqlserver", "/"+instance
+		u.Scheme = "sqlserver"
+		u.Path = "/" + instance
 		s["database"] = database
 		pass("database", "encrypt", "trustservercertificate")
 	case path != "" && is("sqlite", "text", "excel", "microsoft.jet", "microsoft.ace"):
@@ -101,7 +103,8 @@ func (s settings) location() (string, error) {
 		return "", errors.New("no ODBC or OLE DB driver is used here, so Source_DSN must name the Driver and the Server or file; " +
 			"or give a path, or a URL such as postgres://user@host/database")
 	}
-	u.Host, u.RawQuery = host, options.Encode()
+	u.Host = host
+	u.RawQuery = options.Encode()
 	if port != "" {
 		u.Host = net.JoinHostPort(host, port)
 	}

@@ -71,7 +71,8 @@ func Value[K comparable, V any](s *Scope, key K, create func() V) V {
 func (s *Scope) Close() (err error) {
 	s.mu.Lock()
 	values := s.values
-	s.values, s.closed = nil, true
+	s.values = nil
+	s.closed = true
 	s.mu.Unlock()
 	for _, v := range values {
 		err = errors.Join(err, closeValue(v))

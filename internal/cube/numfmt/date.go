@@ -3,6 +3,7 @@ package numfmt
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -38,7 +39,8 @@ func isDateFormat(s section) bool {
 	found := false
 	for i := 0; i < len(s); i++ {
 		if code := dateCode(s[i:]); code != "" {
-			found, i = true, i+len(code)-1
+			found = true
+			i = i + len(code) - 1
 		} else if s[i].in("abefgijkloprtuvxzABEFGIJKLOPRUVX") { // T and Z are let in for ISO 8601
 			return false
 		}
@@ -61,7 +63,6 @@ type datePart struct {
 
 func compileDate(s section, l *locale) *dateFormat {
 	f := &dateFormat{locale: l}
-	previous := -1
 	for i := 0; i < len(s); i++ {
 		p := datePart{code: dateCode(s[i:]), text: string(s[i].char)}
 		if s[i].in("/") {
@@ -69,25 +70,35 @@ func compileDate(s section, l *locale) *dateFormat {
 		}
 		if p.code != "" {
 			i += len(p.code) - 1
-			f.resolve(&p, previous)
-			previous = len(f.parts)
+			f.resolve(&p)
 		}
 		f.parts = append(f.parts, p)
 	}
 	return f
 }
 
-// resolve settles what a code means, given the index of the code before it.
-func (f *dateFormat) resolve(p *datePart, previous int) {
+// lastCode returns the last part that is no plain text, or nil.
+func (f *dateFormat) lastCode() *datePart {
+	for i, part := range slices.Backward(f.parts) {
+		if part.code != "" {
+			return &f.parts[i]
+		}
+	}
+	return nil
+}
+
+// resolve settles what a code means after the parts so far.
+func (f *dateFormat) resolve(p *datePart) {
+	previous := f.lastCode()
 	own := func(layout string) *dateFormat { return compileDate(split(layout)[0], f.locale) }
 	switch p.code {
 	case "m", "mm":
-		if previous >= 0 && f.parts[previous].code[0] == 'h' {
+		if previous != nil && previous.code[0] == 'h' {
 			p.code = "nn"[:len(p.code)]
 		}
 	case "s", "ss": // nobody means the month by mm:ss
-		if previous >= 0 && strings.HasPrefix("mm", f.parts[previous].code) && f.parts[len(f.parts)-1].text == ":" {
-			f.parts[previous].code = "nn"[:len(f.parts[previous].code)]
+		if previous != nil && strings.HasPrefix("mm", previous.code) && f.parts[len(f.parts)-1].text == ":" {
+			previous.code = "nn"[:len(previous.code)]
 		}
 	case "am/pm", "ampm", "a/p":
 		f.twelveHour = true

@@ -21,7 +21,7 @@ func precision(x float64) int {
 	if math.Abs(x) < 1e11 {
 		return 14
 	}
-	return -1
+	return -1 // to strconv, as many as tell x from every other float
 }
 
 func withoutNoise(x float64) float64 {

@@ -49,7 +49,8 @@ func Compile(formatString string, language int) *Format {
 			f.date = compileDate(first, f.locale)
 		}
 	case first.has("@&<>!"):
-		f.text, emptySection = compileText(first), 1
+		f.text = compileText(first)
+		emptySection = 1
 	case isDateFormat(first):
 		f.date = compileDate(first, f.locale)
 	default:
@@ -65,7 +66,8 @@ func Compile(formatString string, language int) *Format {
 // thousands and up to three digits after the point.
 func Grouped(language int) *Format {
 	f := Compile("#,##0.###", language)
-	f.numbers.positive.optionalPoint, f.numbersOnly = true, true
+	f.numbers.positive.optionalPoint = true
+	f.numbersOnly = true
 	return f
 }
 
@@ -148,7 +150,8 @@ func split(text string) []section {
 	for _, char := range text {
 		switch {
 		case escaped, quoted && char != '"':
-			current, escaped = append(current, code{char, true}), false
+			current = append(current, code{char, true})
+			escaped = false
 		case char == '"':
 			if quoted && len(current) == 0 {
 				current = section{} // "" is a section that shows nothing, not a missing one
@@ -157,7 +160,8 @@ func split(text string) []section {
 		case char == '\\':
 			escaped = true
 		case char == ';':
-			sections, current = append(sections, current), nil
+			sections = append(sections, current)
+			current = nil
 		default:
 			current = append(current, code{char: char})
 		}

@@ -90,7 +90,7 @@ func compileNumber(s section) *pattern {
 			commas++
 		case c.in(".") && !afterPoint && !p.scientific:
 			p.add(pointPart, 0)
-			p.shift = p.shift - 3*commas
+			p.shift -= 3 * commas
 			commas = 0
 			afterPoint = true
 		case c.in("Ee") && !p.scientific && p.hasDigits() && i+2 < len(s) && s[i+1].in("+-") && s[i+2].in("0#"):
@@ -153,7 +153,8 @@ func (p *pattern) fit(d *decimal) {
 func (p *pattern) append(out []byte, d *decimal, l *locale) []byte {
 	exponent := 0
 	if p.scientific && d.count > 0 {
-		exponent, d.point = d.point-p.whole, p.whole
+		exponent = d.point - p.whole
+		d.point = p.whole
 	}
 	whole, fraction := d.size()
 	whole, fraction = max(whole, p.minWhole), max(fraction, p.minAfter)
@@ -164,7 +165,8 @@ func (p *pattern) append(out []byte, d *decimal, l *locale) []byte {
 			out = utf8.AppendRune(out, part.char)
 		case wholePart: // the first placeholder takes all the digits that have none
 			slot--
-			out, whole = p.appendWhole(out, d, whole, slot, l), min(whole, slot)
+			out = p.appendWhole(out, d, whole, slot, l)
+			whole = min(whole, slot)
 		case pointPart:
 			out = p.appendWhole(out, d, whole, 0, l)
 			if fraction > 0 || !p.optionalPoint {
@@ -194,7 +196,8 @@ func (p *pattern) appendWhole(out []byte, d *decimal, from, to int, l *locale) [
 
 func (p *pattern) appendExponent(out []byte, exponent int, plus bool) []byte {
 	if exponent < 0 {
-		out, exponent = append(out, '-'), -exponent
+		out = append(out, '-')
+		exponent = -exponent
 	} else if plus {
 		out = append(out, '+')
 	}

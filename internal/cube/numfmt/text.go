@@ -31,7 +31,8 @@ func compileText(s section) textFormat {
 		}
 	}
 	if f.placeholders == 0 {
-		f.parts, f.placeholders = append(f.parts, code{char: '&'}), 1
+		f.parts = append(f.parts, code{char: '&'})
+		f.placeholders = 1
 	}
 	return f
 }

@@ -42,7 +42,8 @@ type Workload struct {
 
 // Read returns the selected requests of a log.
 func Read(ctx context.Context, log io.Reader, schema *olap.Schema, selection Selection) (w Workload, err error) {
-	names, lines := newResolver(schema), bufio.NewScanner(log)
+	names := newResolver(schema)
+	lines := bufio.NewScanner(log)
 	lines.Buffer(nil, maxLine)
 	for line := 1; lines.Scan() && ctx.Err() == nil; line++ {
 		var e Entry
@@ -75,7 +76,8 @@ func mostFrequent(requests []olap.Request, top int) []olap.Request {
 	for _, r := range requests {
 		key := fmt.Sprint(r.Group, r.Measures, r.Grain, r.Filter.Levels())
 		if _, seen := places[key]; !seen {
-			places[key], kinds = len(kinds), append(kinds, nil)
+			places[key] = len(kinds)
+			kinds = append(kinds, nil)
 		}
 		kinds[places[key]] = append(kinds[places[key]], r)
 	}

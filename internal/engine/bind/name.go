@@ -74,8 +74,7 @@ func (b *Binder) word(x *syntax.Name, segments []syntax.Segment) *term {
 		return nil
 	}
 	forms := slices.DeleteFunc(slices.Clone(b.functions(s.Text)), func(f *eval.Func) bool {
-		return len(f.Params) > 0 &&
-			!f.Params[0].Optional
+		return len(f.Params) > 0 && !f.Params[0].Optional
 	})
 	if len(forms) == 0 {
 		return nil
@@ -93,7 +92,7 @@ func (b *Binder) access(receiver *term, s syntax.Segment, span olap.Span) *term 
 	if b.isMethod(s) {
 		return b.overload(span, b.library.Forms(s.Text, eval.Method), []*term{receiver})
 	}
-	if _, cost := b.choose(receiver, eval.Member); cost < 0 {
+	if _, _, ok := b.choose(receiver, eval.Member); !ok {
 		unknown(s.Span, "a "+receiver.natural().String()+" has no method "+s.Text, s.Text, b.library.Names(eval.Method), asIs)
 	}
 	owner := b.build(receiver, eval.Member)

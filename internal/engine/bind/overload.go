@@ -35,28 +35,28 @@ func leaf(span olap.Span, n *eval.Node) *term {
 }
 
 // choose returns the form that gives a type most directly, and what that costs.
-// The cost is negative if there is none.
-func (b *Binder) choose(t *term, want eval.Type) (best *form, cost int) {
+// It reports false if there is none.
+func (b *Binder) choose(t *term, want eval.Type) (best *form, cost int, ok bool) {
 	if t.forms == nil {
-		_, cost = b.library.Conversion(t.kind, want)
-		return nil, cost
+		_, cost, ok = b.library.Conversion(t.kind, want)
+		return nil, cost, ok
 	}
 	const lastResort = 1 << 40
-	cost, least := -1, 0
+	least := 0
 	for i := range t.forms {
 		f := &t.forms[i]
-		_, conversion := b.library.Conversion(f.f.Returns, want)
+		_, conversion, converts := b.library.Conversion(f.f.Returns, want)
 		rank := conversion + f.cost
 		if conversion > 0 && f.f.Branches {
 			rank += lastResort
 		}
-		if conversion >= 0 && (best == nil || rank < least) {
+		if converts && (best == nil || rank < least) {
 			best = f
 			cost = conversion + f.cost
 			least = rank
 		}
 	}
-	return best, cost
+	return best, cost, best != nil
 }
 
 // natural returns the type that a term has where nothing asks for another.
@@ -71,8 +71,8 @@ func (t *term) natural() eval.Type {
 func (b *Binder) build(t *term, want eval.Type) *eval.Node {
 	b.e.Check()
 	defer b.e.Unwind(b.e.Deepen(termStack))
-	form, cost := b.choose(t, want)
-	if cost < 0 {
+	form, _, ok := b.choose(t, want)
+	if !ok {
 		fault.At(t.span, olap.ErrType, "a %s is needed here, and this is a %s%s", want, t.natural(), advice(t.natural(), want))
 	}
 	defer func(was eval.Reach) { b.reach = was }(b.reach)
@@ -97,7 +97,7 @@ func (b *Binder) build(t *term, want eval.Type) *eval.Node {
 	if n.Type == eval.Null && want != eval.Null {
 		return eval.NullNode(want)
 	}
-	steps, _ := b.library.Conversion(n.Type, want)
+	steps, _, _ := b.library.Conversion(n.Type, want)
 	for _, step := range steps {
 		n = b.apply(step, []*eval.Node{n}, t.span)
 	}
@@ -197,7 +197,7 @@ func (b *Binder) overload(span olap.Span, forms []*eval.Func, args []*term) *ter
 	t := &term{span: span}
 	for _, f := range forms {
 		if aligned, ok := align(f, args); ok {
-			if cost, misfit := b.weigh(f, aligned); misfit < 0 {
+			if cost, fitting := b.weigh(f, aligned); fitting == len(aligned) {
 				t.forms = append(t.forms, form{f, aligned, cost})
 			}
 		}
@@ -231,27 +231,28 @@ func align(f *eval.Func, args []*term) ([]*term, bool) {
 	return aligned, !slices.ContainsFunc(missing, func(p eval.Param) bool { return !p.Optional })
 }
 
-// weigh returns the cost of converting some aligned arguments, and the first that cannot be, or -1.
-func (b *Binder) weigh(f *eval.Func, args []*term) (cost, misfit int) {
+// weigh returns the cost of converting some aligned arguments, and how many come before the first that cannot be.
+func (b *Binder) weigh(f *eval.Func, args []*term) (cost, fitting int) {
 	for i, arg := range args {
 		b.e.Check()
 		if arg == nil {
 			continue
 		}
-		_, c := b.choose(arg, f.Param(i).Type)
-		if c < 0 {
+		_, c, ok := b.choose(arg, f.Param(i).Type)
+		if !ok {
 			return 0, i
 		}
 		cost += c
 	}
-	return cost, -1
+	return cost, len(args)
 }
 
 // refuse says why no form fits, pointing at an argument where the forms agree on one.
 func (b *Binder) refuse(span olap.Span, forms []*eval.Func, args []*term) {
 	var signatures, wanted []string
 	var culprit *term
-	furthest, hint := -1, ""
+	var furthest int
+	var hint string
 	for _, f := range forms {
 		if s := f.Signature(); !slices.Contains(signatures, s) {
 			signatures = append(signatures, s)
@@ -261,7 +262,7 @@ func (b *Binder) refuse(span olap.Span, forms []*eval.Func, args []*term) {
 			continue
 		}
 		_, i := b.weigh(f, aligned)
-		if i > furthest {
+		if culprit == nil || i > furthest {
 			furthest = i
 			culprit = aligned[i]
 			wanted = nil

@@ -102,10 +102,10 @@ func eachBlock(strands [][]*strand, block []*strand, visit func([]*strand)) {
 
 // probe is a table whose rows show where a block may have values.
 type probe struct {
-	table   *fetch.Table
-	measure olap.MeasureID
-	tiers   []*space.Tier
-	pinned  []space.Member // for each tier its one member, or null where the block decides
+	table    *fetch.Table
+	measures []olap.MeasureID // none, to ask only which rows there are
+	tiers    []*space.Tier
+	pinned   []space.Member // for each tier its one member, or null where the block decides
 }
 
 func (p *probe) equal(q *probe) bool { return p.table == q.table && slices.Equal(p.pinned, q.pinned) }

@@ -21,7 +21,7 @@ func (e *Eval) Cell() scalar.Value {
 }
 
 // readsFacts reports whether [Eval.rule] is sure to give the current cell, under any stored measure, to the facts.
-func (e *Eval) readsFacts() bool { return e.plain && e.special == 0 && !e.leftSlice() }
+func (e *Eval) readsFacts() bool { return e.plain && e.special == 0 && !e.leftSubset() }
 
 // CellAt compiles the value of the cell at a member or a tuple.
 func CellAt(reference *Node) ScalarExpr {

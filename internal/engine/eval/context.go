@@ -100,8 +100,8 @@ func (e *Eval) Default(h *space.Hierarchy) space.Member {
 
 // SetDefault declares a default member, before anything is evaluated.
 func (e *Eval) SetDefault(m space.Member) {
-	e.origin.base[m.Hierarchy.Index] = m
-	e.origin.defaults[m.Hierarchy.Index] = m
+	e.initial.base[m.Hierarchy.Index] = m
+	e.initial.defaults[m.Hierarchy.Index] = m
 	e.replace(m)
 	e.trail = e.trail[:0]
 }

@@ -87,7 +87,7 @@ type Eval struct {
 	ticks      []Memo[ticks]                // by hierarchy
 	plain      bool                         // a stored measure at stored members is read straight from a slice
 	coarseSums bool                         // below the grain of some facts, rates repeat and sums do not
-	origin     *Space
+	initial    *Space
 	spaces     uint64
 	nesting    int         // texts being bound or run inside one another
 	catching   bool        // a call of Fails is in progress
@@ -140,8 +140,8 @@ func New(watcher *fault.Watcher, snap olap.Snapshot, cube *space.Cube, settings 
 			e.coarse, e.plain = append(e.coarse, h), false
 		}
 	}
-	e.origin = &Space{base: slices.Clone(e.cur), defaults: slices.Clone(e.cur)}
-	e.space = e.origin
+	e.initial = &Space{base: slices.Clone(e.cur), defaults: slices.Clone(e.cur)}
+	e.space = e.initial
 	e.coarseSums = slices.ContainsFunc(cube.Schema.Groups, func(g olap.MeasureGroup) bool { return g.Repeats == olap.RatesRepeat })
 	e.enterCut()
 	for _, h := range cube.Hierarchies {
@@ -171,8 +171,8 @@ func (e *Eval) Settle(f func()) {
 			return
 		}
 		if rounds == e.MaxRecursion {
-			fault.Limit("the statement needs more than %d rounds of fetching; simplify its recursive formulas, or raise Max Recursion",
-				rounds)
+			fault.Limit("the statement needs more than %d rounds of fetching; "+
+				"simplify its recursive formulas, or raise Max Recursion", rounds)
 		}
 		e.Store.Fetch(func(requests []olap.Request) olap.Reply {
 			return e.Reader.Read(e.Cube, olap.Batch{Slices: requests})

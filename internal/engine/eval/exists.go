@@ -3,7 +3,6 @@ package eval
 import (
 	"slices"
 
-	"github.com/pivotkit/pivotkit/internal/engine/fetch"
 	"github.com/pivotkit/pivotkit/internal/engine/space"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -163,7 +162,7 @@ func (e *Eval) insideByRows(s space.Set, f olap.Filter, member func(*space.Hiera
 	found, misses := &hits{e: e}, e.misses
 	eachBlock(strands, nil, func(block []*strand) {
 		e.Check()
-		p := &probe{measure: fetch.NoMeasure}
+		p := &probe{}
 		for _, strand := range block {
 			for _, m := range strand.first {
 				if m.Stored != nil && member(m.Hierarchy) {
@@ -178,7 +177,7 @@ func (e *Eval) insideByRows(s space.Set, f olap.Filter, member func(*space.Hiera
 		}
 		p.table = e.table(olap.NoGroup, p.tiers, f)
 		box := p.box(e, block)
-		if part := p.table.Block(p.measure, box); part == nil {
+		if part := p.table.Block(p.measures, box); part == nil {
 			e.misses++
 		} else if e.misses == misses {
 			found.addRows(block, p, box, part)

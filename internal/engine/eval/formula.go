@@ -112,8 +112,11 @@ func (e *Eval) outranks(f, other *Formula) bool {
 	if other.Member.Hierarchy.IsMeasures() && f.aggregated() != nil {
 		return false
 	}
-	return cmp.Or(cmp.Compare(f.Scope, other.Scope),
-		cmp.Compare(f.SolveOrder, other.SolveOrder), cmp.Compare(f.Position, other.Position)) > 0
+	return cmp.Or(
+		cmp.Compare(f.Scope, other.Scope),
+		cmp.Compare(f.SolveOrder, other.SolveOrder),
+		cmp.Compare(f.Position, other.Position),
+	) > 0
 }
 
 // calculate returns a formula's value in the current cell.

@@ -28,7 +28,7 @@ func (g Guard) inCubesFormula() bool {
 	return g.reach >= InValue && g.e.calculation != nil && g.e.calculation.Scope == CubeScope
 }
 
-// standsIn reports whether the call is about a hierarchy of which a stand-in has a slice.
+// standsIn reports whether the call is about a hierarchy of which a stand-in has a subset.
 func (g Guard) standsIn(h *space.Hierarchy) bool {
 	return g.e.Lacks.Facts && h.Stored.Cut.Sliced && g.reach != InRegion
 }

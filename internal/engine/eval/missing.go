@@ -8,9 +8,9 @@ import (
 	"github.com/pivotkit/pivotkit/internal/engine/space"
 )
 
-// A saved slice answers as its origin does under a subselect. There a formula can
+// A saved subset answers as the whole cube does under a subselect. There a formula can
 // reach outside the subselect, and here it must fail where it does. So the
-// hierarchies of the slice start out with a lift bit, as if a subselect were on
+// hierarchies of the subset start out with a lift bit, as if a subselect were on
 // them, and a cell is read only if each lifted one stands at a member that is whole.
 
 func leavesOut(h *space.Hierarchy) string {
@@ -20,9 +20,9 @@ func leavesOut(h *space.Hierarchy) string {
 	return "the role hides"
 }
 
-// enterCut makes the origin's space that of a role or a saved slice.
+// enterCut makes the initial space that of a role or a saved subset.
 func (e *Eval) enterCut() {
-	s := e.origin
+	s := e.initial
 	for _, h := range e.Cube.Hierarchies {
 		if h.IsMeasures() {
 			continue
@@ -42,7 +42,7 @@ func (e *Eval) enterCut() {
 	}
 	s.numberFiltered(e.Cube)
 	if e.Lacks.Facts {
-		s.exposed = s.sliced &^ s.hidden
+		s.exposed = s.subset &^ s.hidden
 	}
 }
 
@@ -53,8 +53,8 @@ func leavesPeriodsUnlisted(h *space.Hierarchy) bool {
 	return h.HasRelatives() && len(bottom.Partial.Minus(bottom.Selected)) > 0
 }
 
-// slicedTier returns the deepest tier that a saved slice selects members of, or nil.
-func slicedTier(h *space.Hierarchy) *space.Tier {
+// subsetTier returns the deepest tier that a saved subset selects members of, or nil.
+func subsetTier(h *space.Hierarchy) *space.Tier {
 	for _, t := range slices.Backward(h.Tiers) {
 		if len(t.Stored.Omissions.Selected) > 0 {
 			return t
@@ -63,8 +63,8 @@ func slicedTier(h *space.Hierarchy) *space.Tier {
 	return nil
 }
 
-// LeaveSlice does what starting afresh in the origin would: it takes a saved slice's filter off the context.
-func (e *Eval) LeaveSlice() { e.lifted |= e.space.sliced }
+// LeaveSubset does what starting afresh in the whole cube would: it takes a saved subset's filter off the context.
+func (e *Eval) LeaveSubset() { e.lifted |= e.space.subset }
 
 // lift takes some hierarchies out of the query's filters.
 func (e *Eval) lift(bits uint64) {
@@ -74,7 +74,7 @@ func (e *Eval) lift(bits uint64) {
 	}
 }
 
-// tighten makes a role's filter like a saved slice's while the cube's script computes
+// tighten makes a role's filter like a saved subset's while the cube's script computes
 // a stored cell. A calculated member may take the visible total for the whole, as the
 // role's users do. A stored number that was allocated by it would be another number.
 func (e *Eval) tighten(a *Assignment) {
@@ -84,24 +84,24 @@ func (e *Eval) tighten(a *Assignment) {
 // isStoredCell reports whether the current cell has no calculated member.
 func (e *Eval) isStoredCell() bool { return e.special == 0 && e.cur[0].Kind == space.MeasureTier }
 
-// left returns the hierarchies in which a formula asks for more than a saved slice or a role may have.
+// left returns the hierarchies in which a formula asks for more than a saved subset or a role may have.
 func (e *Eval) left() uint64 {
-	return e.lifted&e.space.sliced&^e.space.hidden | e.beyond | e.space.exposed
+	return e.lifted&e.space.subset&^e.space.hidden | e.beyond | e.space.exposed
 }
 
-func (e *Eval) leftSlice() bool { return e.left() != 0 }
+func (e *Eval) leftSubset() bool { return e.left() != 0 }
 
-// requireInSlice fails the current cell if it needs facts that a saved slice lacks.
-func (e *Eval) requireInSlice() {
-	if e.leftSlice() {
+// requireInSubset fails the current cell if it needs facts that a saved subset lacks.
+func (e *Eval) requireInSubset() {
+	if e.leftSubset() {
 		def := e.cur[0].Measure()
-		e.requireDimensionsInSlice(func(h *space.Hierarchy) bool { return e.linkTo(def, h) != nil || !e.Cube.RuleOf(def).Unrelated })
+		e.requireDimensionsInSubset(func(h *space.Hierarchy) bool { return e.linkTo(def, h) != nil || !e.Cube.RuleOf(def).Unrelated })
 	}
 }
 
-func (e *Eval) requireDimensionsInSlice(matters func(*space.Hierarchy) bool) {
+func (e *Eval) requireDimensionsInSubset(matters func(*space.Hierarchy) bool) {
 	for _, h := range e.Cube.Hierarchies[1:] {
-		if e.left()&e.space.liftBit(h) != 0 && matters(h) && !e.staysInSlice(h) {
+		if e.left()&e.space.liftBit(h) != 0 && matters(h) && !e.staysInSubset(h) {
 			what := "the formula"
 			if e.space.exposed&e.space.liftBit(h) != 0 {
 				what = "the cell"
@@ -118,8 +118,8 @@ func (e *Eval) nameOf(m space.Member) string {
 	return e.Reader.UniqueName(m)
 }
 
-// staysInSlice reports whether a whole member has taken the place of a hierarchy's filter.
-func (e *Eval) staysInSlice(h *space.Hierarchy) bool {
+// staysInSubset reports whether a whole member has taken the place of a hierarchy's filter.
+func (e *Eval) staysInSubset(h *space.Hierarchy) bool {
 	if e.isWhole(e.implied(h)) {
 		return true
 	}
@@ -138,7 +138,7 @@ func (e *Eval) takesPlaceOfFilter(m space.Member, h *space.Hierarchy) bool {
 	case !h.HasRelatives():
 		return false
 	}
-	filtered := cmp.Or(slicedTier(h), h.Tiers[0])
+	filtered := cmp.Or(subsetTier(h), h.Tiers[0])
 	if m.Kind != space.SelectionTier {
 		return overwrites(m.Base(), filtered)
 	}
@@ -158,15 +158,15 @@ func (e *Eval) isWhole(m space.Member) bool {
 	return m.Selection.Set.Find(e, func(other space.Member) bool { return other.Hierarchy == m.Hierarchy && partial(other) }).IsNull()
 }
 
-// Existing fails the cell unless a saved slice has the current members of some
+// Existing fails the cell unless a saved subset has the current members of some
 // hierarchies and, for a formula, every member that exists with those.
 func (g Guard) Existing(shape []*space.Hierarchy) {
 	e := g.e
 	for _, h := range shape {
 		e.requireKnownMember(h)
 	}
-	if g.reach >= InExisting && e.leftSlice() {
-		e.requireDimensionsInSlice(func(h *space.Hierarchy) bool {
+	if g.reach >= InExisting && e.leftSubset() {
+		e.requireDimensionsInSubset(func(h *space.Hierarchy) bool {
 			return slices.ContainsFunc(shape, func(own *space.Hierarchy) bool {
 				return unitOf(own, h.HasRelatives()) == unitOf(h, h.HasRelatives())
 			})
@@ -174,18 +174,18 @@ func (g Guard) Existing(shape []*space.Hierarchy) {
 	}
 }
 
-// requireWholePeriods fails the cell if a saved slice cannot tell which periods under the current one it selects.
+// requireWholePeriods fails the cell if a saved subset cannot tell which periods under the current one it selects.
 func (e *Eval) requireWholePeriods(current space.Member, periods space.Set) {
 	h := current.Hierarchy
 	if !h.Stored.Cut.Filtered || e.lifted&e.space.liftBit(h) != 0 {
 		return
 	}
 	partial := periods.Find(e, func(m space.Member) bool { return !e.isWhole(m) })
-	if partial.IsNull() && periods.Len() == 0 && current.Kind == space.TopTier && slicedTier(h) == nil && !h.HasRelatives() {
+	if partial.IsNull() && periods.Len() == 0 && current.Kind == space.TopTier && subsetTier(h) == nil && !h.HasRelatives() {
 		partial = current
 	}
 	if !partial.IsNull() &&
-		!slices.ContainsFunc(h.Dimension.Hierarchies, func(g *space.Hierarchy) bool { return g != h && slicedTier(g) != nil }) {
+		!slices.ContainsFunc(h.Dimension.Hierarchies, func(g *space.Hierarchy) bool { return g != h && subsetTier(g) != nil }) {
 		fault.Missing("the formula moves from the selected periods of %s, and %s those", e.nameOf(partial), leavesOut(h))
 	}
 }

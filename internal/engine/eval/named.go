@@ -35,7 +35,7 @@ func (n *NamedSet) Get(e *Eval) space.Set {
 	defer func() { n.computing = false }()
 	space, misses := e.space, e.misses
 	if n.Static {
-		space = e.origin
+		space = e.initial
 	}
 	e.within(space, func() {
 		e.tracer = nil

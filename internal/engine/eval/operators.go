@@ -49,7 +49,7 @@ func (e *Eval) signShows(m space.Member) bool {
 
 // operate computes the current cell at a signed member. Only the first so many assignments count for its parts.
 func (e *Eval) operate(m space.Member, limit int) scalar.Value {
-	e.requireInSlice()
+	e.requireInSubset()
 	part := func(e *Eval) scalar.Value { return e.partBy(limit) }
 	if m.Kind == space.SelectionTier {
 		return e.expand(m, part)

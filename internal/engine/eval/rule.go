@@ -104,7 +104,7 @@ func (e *Eval) follow(r rule) (v scalar.Value, holds bool) {
 	switch r.kind {
 	case byAssignment:
 		if e.isStoredCell() {
-			e.requireInSlice() // a later assignment may change parts of it that are missing here
+			e.requireInSubset() // a later assignment may change parts of it that are missing here
 		}
 		return e.apply(r.assignment)
 	case byAssignedParts:
@@ -117,7 +117,7 @@ func (e *Eval) follow(r rule) (v scalar.Value, holds bool) {
 		return e.operate(r.split, 0), true
 	case byFacts:
 		mark := e.Mark()
-		e.requireInSlice()
+		e.requireInSubset()
 		e.coarsen(e.cur[0].Measure().Group)
 		v = e.stored(e.cur[0])
 		e.Restore(mark)

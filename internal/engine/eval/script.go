@@ -51,7 +51,7 @@ func (e *Eval) Assign(a *Assignment) {
 		e.plain = false
 	}
 	e.spaces++
-	e.origin.id = e.spaces // what is remembered was computed without it
+	e.initial.id = e.spaces // what is remembered was computed without it
 }
 
 func (s *script) addValue(a *Assignment) {

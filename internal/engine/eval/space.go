@@ -21,14 +21,14 @@ type Space struct {
 	slicer   olap.Filter
 	measures []space.Member // the stored measures that axes may show; nil for all
 
-	ticks []space.Set // what subselects, a role and a saved slice list of time hierarchies
+	ticks []space.Set // what subselects, a role and a saved subset list of time hierarchies
 	tied  bool        // some of those are tuples
 
-	filtered []*space.Tier // those that totals, or a saved slice, has terms on
+	filtered []*space.Tier // those that totals, or a saved subset, has terms on
 	lifts    []uint64      // by hierarchy, a bit for each that is filtered
-	sliced   uint64        // the bits of a saved slice, and of a role
+	subset   uint64        // the bits of a saved subset, and of a role
 	hidden   uint64        // those of a role
-	exposed  uint64        // those of a stand-in's slice that no subselect confines to it: see [Lacks]
+	exposed  uint64        // those of a stand-in's subset that no subselect confines to it: see [Lacks]
 	multiple bool          // there is a multi-select of some kind
 	warned   []bool
 }
@@ -135,7 +135,7 @@ func (s *Space) tick(set space.Set) {
 func (s *Space) numberFiltered(cube *space.Cube) {
 	s.filtered = nil
 	s.lifts = nil
-	s.sliced = 0
+	s.subset = 0
 	s.hidden = 0
 	next := uint64(1)
 	number := func(h *space.Hierarchy) uint64 {
@@ -154,11 +154,11 @@ func (s *Space) numberFiltered(cube *space.Cube) {
 		if h.IsMeasures() || !h.Stored.Cut.Filtered || !h.Stored.Cut.Sliced && !isTimeline(h) && cube.Script == "" {
 			continue
 		}
-		s.sliced |= number(h)
+		s.subset |= number(h)
 		if !h.Stored.Cut.Sliced {
 			s.hidden |= number(h)
 		}
-		if t := slicedTier(h); t != nil {
+		if t := subsetTier(h); t != nil {
 			s.filtered = append(s.filtered, t)
 		}
 	}
@@ -178,7 +178,7 @@ func (s *Space) liftBit(h *space.Hierarchy) uint64 {
 
 // subselects reports whether a subselect filters the facts by a hierarchy.
 func (s *Space) subselects(h *space.Hierarchy) bool {
-	return s.sliced&s.liftBit(h) == 0 ||
+	return s.subset&s.liftBit(h) == 0 ||
 		slices.ContainsFunc(s.totals.Levels(), func(l olap.LevelID) bool { return h.Cube.Tier(l).Hierarchy == h })
 }
 
@@ -205,8 +205,8 @@ func (e *Eval) survivingDefault(s *Space, h *space.Hierarchy, m space.Member) sp
 	return m
 }
 
-// Slice enters the current space with a WHERE clause.
-func (e *Eval) Slice(where space.Set) {
+// EnterSlicer enters the current space with a WHERE clause.
+func (e *Eval) EnterSlicer(where space.Set) {
 	s := e.derive(e.space)
 	var members space.Tuple
 	e.Settle(func() { members = e.standIns(mapFactors(where, e.asSelected)) })

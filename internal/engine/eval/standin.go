@@ -15,7 +15,7 @@ import (
 //
 // By itself, a copy of France answers as the cube does under a subselect of
 // France: the All member is France's total. As a stand-in it has no such
-// subselect. Each hierarchy of the slice starts out exposed, as if a formula had
+// subselect. Each hierarchy of the subset starts out exposed, as if a formula had
 // lifted its filter, and a cell is read only at a member that is whole:
 //
 //	SELECT FROM Sales                                   fails: All is not whole
@@ -23,14 +23,14 @@ import (
 //	SELECT FROM (SELECT Geo.Lyon ON 0 FROM Sales)       is answered: Geo is confined to whole members
 //	SELECT Geo.Country.Members ON 0 FROM Sales          fails: the list has gaps
 type Lacks struct {
-	Facts        bool `json:"facts,omitempty"`        // those outside the slice that its hierarchies tell of
+	Facts        bool `json:"facts,omitempty"`        // those outside the subset that its hierarchies tell of
 	Untold       bool `json:"untold,omitempty"`       // others, so that no cell is sure to be whole
 	Measures     bool `json:"measures,omitempty"`     // some stored ones
 	Calculations bool `json:"calculations,omitempty"` // some calculated members
 	Detail       bool `json:"detail,omitempty"`       // some hierarchies or levels
 	Cubes        bool `json:"cubes,omitempty"`        // the database's others
 	Relations    bool `json:"relations,omitempty"`    // which attributes follow from which, as XMLA does not tell
-	Periods      bool `json:"periods,omitempty"`      // those that a role selects, where the slice selects its own
+	Periods      bool `json:"periods,omitempty"`      // those that a role selects, where the subset selects its own
 	// Defaults has the unique names of the hierarchies whose default member is not the cube's.
 	Defaults []string `json:"defaults,omitempty"`
 	// Namesakes has, in lower case, the names and keys that a missing member
@@ -67,7 +67,7 @@ func (e *Eval) confinedBy(s *Space, set space.Set) (bits uint64) {
 func (e *Eval) listsWhole(h *space.Hierarchy, reach Reach) bool {
 	s, filtered := e.space, false
 	for _, g := range h.Dimension.Hierarchies {
-		if g != h && (!e.Cube.Rules.Autoexists || slicedTier(g) == nil) || s.sliced&s.liftBit(g) == 0 {
+		if g != h && (!e.Cube.Rules.Autoexists || subsetTier(g) == nil) || s.subset&s.liftBit(g) == 0 {
 			continue
 		}
 		bySlicer := reach == OnAxis && e.Cube.Rules.Autoexists && slices.ContainsFunc(s.base, func(m space.Member) bool {
@@ -82,12 +82,12 @@ func (e *Eval) listsWhole(h *space.Hierarchy, reach Reach) bool {
 	return filtered
 }
 
-// mayLeaveSlice reports whether the current cell may need what a saved slice or
+// mayLeaveSubset reports whether the current cell may need what a saved subset or
 // a role lacks, here or at other members of some hierarchies. Confined has
-// the bits of those that the members keep to the slice, until a formula moves.
-func (e *Eval) mayLeaveSlice(varying []*space.Hierarchy, confined uint64) bool {
-	if !e.Lacks.Facts || !e.leftSlice() {
-		return e.leftSlice()
+// the bits of those that the members keep to the subset, until a formula moves.
+func (e *Eval) mayLeaveSubset(varying []*space.Hierarchy, confined uint64) bool {
+	if !e.Lacks.Facts || !e.leftSubset() {
+		return e.leftSubset()
 	}
 	return slices.ContainsFunc(e.Cube.Hierarchies[1:], func(h *space.Hierarchy) bool {
 		if e.left()&e.space.liftBit(h) == 0 {
@@ -95,26 +95,26 @@ func (e *Eval) mayLeaveSlice(varying []*space.Hierarchy, confined uint64) bool {
 		}
 		varies := slices.ContainsFunc(varying, func(g *space.Hierarchy) bool { return g.Dimension == h.Dimension })
 		lifted := slices.ContainsFunc(h.Dimension.Hierarchies, func(g *space.Hierarchy) bool { return e.lifted&e.space.liftBit(g) != 0 })
-		return !e.staysInSlice(h) || varies && (lifted || confined&e.space.liftBit(h) == 0)
+		return !e.staysInSubset(h) || varies && (lifted || confined&e.space.liftBit(h) == 0)
 	})
 }
 
 // requireAbsent fails unless the cube too has no rows, within a filter, for the tuples of s that a
-// stand-in found none for. That is sure where the tuple or the filter keeps to the slice. A copy
+// stand-in found none for. That is sure where the tuple or the filter keeps to the subset. A copy
 // of the USA and Lyon has France and has men, but cannot tell whether France has men.
 func (e *Eval) requireAbsent(s, found space.Set, f olap.Filter, inUnit func(*space.Hierarchy) bool) {
 	if !e.Lacks.Facts || found.Len() == s.Len() {
 		return
 	}
 	for _, h := range e.Cube.Hierarchies[1:] {
-		if !inUnit(h) || !h.Stored.Cut.Sliced || !h.Stored.Cut.Filtered || e.keepsToSlice(f, h) {
+		if !inUnit(h) || !h.Stored.Cut.Sliced || !h.Stored.Cut.Filtered || e.keepsToSubset(f, h) {
 			continue
 		}
-		inSlice := func(m space.Member) bool { return inUnit(m.Hierarchy) && e.takesPlaceOfFilter(m, h) }
+		inSubset := func(m space.Member) bool { return inUnit(m.Hierarchy) && e.takesPlaceOfFilter(m, h) }
 		index := space.IndexOf(e, found)
 		for _, tuple := range e.Admit(s).Tuples() {
 			e.Check()
-			if !slices.ContainsFunc(tuple, inSlice) && !index.Has(tuple) {
+			if !slices.ContainsFunc(tuple, inSubset) && !index.Has(tuple) {
 				fault.Missing("the statement asks which members of %s exist together, and the saved subset leaves out some of its rows",
 					h.Dimension.UniqueName)
 			}
@@ -122,8 +122,8 @@ func (e *Eval) requireAbsent(s, found space.Set, f olap.Filter, inUnit func(*spa
 	}
 }
 
-// keepsToSlice reports whether all that a filter admits lies within what a slice has of a hierarchy.
-func (e *Eval) keepsToSlice(f olap.Filter, h *space.Hierarchy) bool {
+// keepsToSubset reports whether all that a filter admits lies within what a subset has of a hierarchy.
+func (e *Eval) keepsToSubset(f olap.Filter, h *space.Hierarchy) bool {
 	confines := func(term olap.Term) bool {
 		outside := func(m space.Member) bool { return !e.takesPlaceOfFilter(m, h) }
 		return e.Cube.Tier(term.Level).SetOf(term.Members).Find(e, outside).IsNull()
@@ -189,7 +189,7 @@ func (g Guard) NoProperty(m space.Member, name string) {
 // requireRowsOf fails the cell if a stand-in lacks some of a dimension's rows that lie under the current members.
 func (e *Eval) requireRowsOf(d *space.Dimension) {
 	if e.Lacks.Facts {
-		e.requireDimensionsInSlice(func(h *space.Hierarchy) bool { return h.Dimension == d })
+		e.requireDimensionsInSubset(func(h *space.Hierarchy) bool { return h.Dimension == d })
 	}
 }
 
@@ -227,7 +227,7 @@ func (e *Eval) requireKnownMember(h *space.Hierarchy) {
 			continue
 		}
 		e.reads |= e.bit(g.Index) &^ e.own
-		if m := e.cur[g.Index]; m.IsCalculated() && m == e.origin.defaults[g.Index] {
+		if m := e.cur[g.Index]; m.IsCalculated() && m == e.initial.defaults[g.Index] {
 			fault.Missing("%s", NoDefault(g))
 		}
 	}

@@ -95,12 +95,14 @@ func (e *Eval) candidates(s space.Set, others []space.Set, value *Node, axis boo
 		}
 		for i, p := range probes {
 			e.Check()
-			part := p.table.Block(p.measure, boxes[i])
+			part := p.table.Block(p.measures, boxes[i])
 			walked := slices.IndexFunc(probes, p.equal)
 			if part == nil {
 				e.misses++
-			} else if dense = dense || !axis && s.Len() <= min(4*part.Rows, e.MaxTuples); !dense && e.misses == misses &&
-				(walked == i || !slices.EqualFunc(boxes[walked], boxes[i], slices.Equal)) {
+				continue
+			}
+			dense = dense || !axis && s.Len() <= min(4*part.Rows, e.MaxTuples)
+			if !dense && e.misses == misses && (walked == i || !slices.EqualFunc(boxes[walked], boxes[i], slices.Equal)) {
 				found.addRows(block, p, boxes[i], part)
 			}
 		}
@@ -145,7 +147,7 @@ type supportSearch struct {
 	probes []*probe
 	inside []*Formula
 	budget int
-	// confined has the bits of a stand-in's slice that the block keeps to.
+	// confined has the bits of a stand-in's subset that the block keeps to.
 	confined uint64
 	// followed has the assignments whose support is being added, each with its context.
 	followed []followed
@@ -231,9 +233,7 @@ func (s *supportSearch) move(reference *Node, varying []*space.Hierarchy) ([]*sp
 func (s *supportSearch) loosenFiner(h *space.Hierarchy, varying []*space.Hierarchy) []*space.Hierarchy {
 	for _, g := range h.Dimension.Hierarchies {
 		if g != h && h.HasRelatives() && s.e.cur[g.Index].Kind != space.CalculatedTier &&
-			slices.ContainsFunc(g.Tiers, func(t *space.Tier) bool {
-				return overwrites(h.Top(), t)
-			}) {
+			slices.ContainsFunc(g.Tiers, func(t *space.Tier) bool { return overwrites(h.Top(), t) }) {
 			s.e.Place(g.Top())
 			varying = without(varying, g)
 		}
@@ -280,7 +280,7 @@ func (s *supportSearch) cell(varying []*space.Hierarchy) bool {
 		return s.formula(r.formula, varying)
 	case r.kind != byFacts && r.kind != byOperators:
 		return false
-	case e.mayLeaveSlice(varying, s.confined): // such a cell may fail where it has no facts
+	case e.mayLeaveSubset(varying, s.confined): // such a cell may fail where it has no facts
 		return false
 	}
 	measure := e.cur[0]
@@ -290,7 +290,8 @@ func (s *supportSearch) cell(varying []*space.Hierarchy) bool {
 	} else if v.table == nil {
 		return true
 	}
-	p := &probe{table: v.table, measure: measure.MeasureID(), tiers: v.tiers, pinned: make([]space.Member, len(v.tiers))}
+	p := &probe{table: v.table, measures: []olap.MeasureID{measure.MeasureID()}, tiers: v.tiers}
+	p.pinned = make([]space.Member, len(v.tiers))
 	for i, t := range v.tiers {
 		if !slices.Contains(varying, t.Hierarchy) {
 			p.pinned[i] = e.cur[t.Hierarchy.Index].AncestorAt(t)

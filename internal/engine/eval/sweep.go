@@ -53,8 +53,7 @@ func (s *sweep) rewrite(e *Eval, n *Node) *Node {
 	case n.Reference() != nil && n.Reference().Shape != nil && len(s.columns) < mostColumns:
 		// A current member changes nothing, unless naming it resets other attributes.
 		c := &column{node: n, parts: slices.DeleteFunc(n.Reference().Parts(), func(part *Node) bool {
-			return part.isCurrent() &&
-				!part.Shape[0].HasRelatives()
+			return part.isCurrent() && !part.Shape[0].HasRelatives()
 		})}
 		s.columns = append(s.columns, c)
 		return &Node{Type: Scalar, Expr: ScalarExpr(func(*Eval) scalar.Value { return c.values[s.position] })}
@@ -190,7 +189,7 @@ func (c *column) readSlice(e *Eval, t *space.Tier, r olap.Range, visit func(i in
 		e.frame = frame
 	}()
 	e.overwrite(tuple)
-	if e.special > 0 || e.leftSlice() {
+	if e.special > 0 || e.leftSubset() {
 		return false
 	}
 	switch measure, rule := e.cur[0], e.rule(e.assignments(), anywhere); {

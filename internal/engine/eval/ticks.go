@@ -142,7 +142,7 @@ func (e *Eval) findTicks(h *space.Hierarchy) (found ticks) {
 
 // isImposed reports whether a list of periods is a role's or a saved subset's.
 func (e *Eval) isImposed(list space.Set) bool {
-	return slices.ContainsFunc(e.origin.ticks, func(own space.Set) bool {
+	return slices.ContainsFunc(e.initial.ticks, func(own space.Set) bool {
 		return own.Arity() == list.Arity() && slices.Equal(own.AppendTo(e, nil), list.AppendTo(e, nil))
 	})
 }

@@ -170,7 +170,7 @@ type change struct {
 func (e *Eval) changeBelow(r rule) change {
 	a := r.assignment
 	e.leadBackFromTotal(a)
-	e.requireInSlice()
+	e.requireInSubset()
 	return a.changes.Get(e, func(e *Eval) (found change) {
 		defer e.Unwind(e.Deepen(loopStack))
 		e.reads |= readsContext

@@ -83,7 +83,7 @@ func (e *Eval) newView(measure *olap.Measure, finer *space.Tier, across []*space
 		case m.Hierarchy.HasAll:
 			return &view{}
 		default:
-			v.required = append(v.required, e.origin.defaults[m.Hierarchy.Index])
+			v.required = append(v.required, e.initial.defaults[m.Hierarchy.Index])
 		}
 	}
 	if across == nil && v.across != nil {
@@ -204,7 +204,7 @@ func (e *Eval) FactFilter(measure *olap.Measure) (olap.Filter, space.Member) {
 		return olap.Filter{}, e.cur[i+1]
 	}
 	if e.Lacks.Facts {
-		e.requireInSlice()
+		e.requireInSubset()
 	}
 	e.coarsen(group)
 	if !e.view(measure, nil).locate(e) || !e.enterPeriod(measure) {

@@ -80,11 +80,11 @@ func errorOf(recovered any) error {
 	case aborted:
 		return r.err
 	}
-	return fmt.Errorf("internal error in the MDX engine, at %s: %v", origin(), recovered)
+	return fmt.Errorf("internal error in the MDX engine, at %s: %v", panicSite(), recovered)
 }
 
-// origin names the place of the panic in progress, for a bug report.
-func origin() string {
+// panicSite names the place of the panic in progress, for a bug report.
+func panicSite() string {
 	callers := make([]uintptr, 64)
 	frames := runtime.CallersFrames(callers[:runtime.Callers(0, callers)])
 	place := ""
@@ -103,7 +103,8 @@ func Pointing(span olap.Span, f func()) {
 	if err := Try(f); err != nil {
 		if err.Span.Start.Line == 0 {
 			placed := *err
-			placed.Span, err = span, &placed
+			placed.Span = span
+			err = &placed
 		}
 		Throw(err)
 	}

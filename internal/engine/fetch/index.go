@@ -19,8 +19,8 @@ type index struct {
 
 type edge struct{ lo, size uint32 }
 
-// find returns the row that has the members, or -1.
-func (p *Part) find(members []uint32) int {
+// find returns the row that has the members, if there is one.
+func (p *Part) find(members []uint32) (row int, ok bool) {
 	x := &p.index
 	switch {
 	case x.box != nil:
@@ -28,36 +28,40 @@ func (p *Part) find(members []uint32) int {
 		for i, e := range x.box {
 			offset := members[i] - e.lo
 			if offset >= e.size {
-				return -1
+				return 0, false
 			}
 			slot = slot*int(e.size) + int(offset)
 		}
-		return int(x.slots[slot]) - 1
+		return int(x.slots[slot]) - 1, x.slots[slot] != 0
 	case x.slots != nil:
 		for slot := int(hash(members) >> x.shift); ; slot = (slot + 1) & (len(x.slots) - 1) {
-			if row := int(x.slots[slot]) - 1; row < 0 || p.compare(row, members) == 0 {
-				return row
+			if x.slots[slot] == 0 {
+				return 0, false
+			}
+			if row := int(x.slots[slot]) - 1; p.compare(row, members) == 0 {
+				return row, true
 			}
 		}
 	}
-	if x.searches++; p.Rows > 8 && x.searches > p.Rows/32 {
+	x.searches++
+	if p.Rows > 8 && x.searches > p.Rows/32 {
 		p.buildIndex()
 	}
 	return p.search(members)
 }
 
-func (p *Part) search(members []uint32) int {
+func (p *Part) search(members []uint32) (row int, ok bool) {
 	for lo, hi := 0, p.Rows; lo < hi; {
 		switch mid := (lo + hi) / 2; p.compare(mid, members) {
 		case 0:
-			return mid
+			return mid, true
 		case -1:
 			lo = mid + 1
 		default:
 			hi = mid
 		}
 	}
-	return -1
+	return 0, false
 }
 
 func (p *Part) compare(row int, members []uint32) int {

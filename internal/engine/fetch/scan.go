@@ -22,11 +22,11 @@ func (t *Table) Scan(measure olap.MeasureID, members []uint32, along int, r olap
 	for i := range ranges {
 		box = append(box, ranges[i:i+1])
 	}
-	p := t.Block(measure, box)
+	p := t.Block([]olap.MeasureID{measure}, box)
 	if p == nil {
 		return false
 	}
-	column, ordinals := p.column(measure), p.Members[along]
+	column, ordinals := slices.Index(p.measures, measure), p.Members[along]
 	def, values := p.defs[column], &p.Values[column]
 	order, ordered := p.orderAlong(along, r.Len())
 	lo, hi := 0, r.Len()
@@ -38,7 +38,8 @@ func (t *Table) Scan(measure olap.MeasureID, members []uint32, along int, r olap
 		row := order.row(i)
 		if !ordered {
 			members[along] = r.Lo + uint32(i)
-			if row = p.find(members); row < 0 {
+			var found bool
+			if row, found = p.find(members); !found {
 				continue
 			}
 		}

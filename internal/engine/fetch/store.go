@@ -25,7 +25,7 @@ type Store struct {
 // Fetched is an answered request.
 type Fetched struct {
 	Request olap.Request
-	Origin  olap.Trace
+	Trace   olap.Trace
 	Rows    int
 	Batch   int // from 1
 }

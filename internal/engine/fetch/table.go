@@ -24,21 +24,18 @@ type Table struct {
 	fetches  int
 }
 
-// NoMeasure stands for the question whether a cell has any row at all.
-const NoMeasure olap.MeasureID = -1
-
 // Value returns a measure at one member of each level of the grain. If no slice
-// covers that cell, it notes the need and returns a pending value. Under
-// NoMeasure the value is true where there is a row, and otherwise empty.
+// covers that cell, it notes the need and returns a pending value.
 func (t *Table) Value(measure olap.MeasureID, members []uint32) scalar.Value {
 	for _, p := range t.parts {
-		column := p.column(measure)
-		if column < 0 && measure != NoMeasure {
+		column := slices.Index(p.measures, measure)
+		if column < 0 {
 			continue
 		}
-		if row := p.find(members); row >= 0 {
-			return p.value(column, row)
-		} else if p.coversCell(members) {
+		if row, ok := p.find(members); ok {
+			return ValueAt(p.defs[column], &p.Values[column], row)
+		}
+		if p.coversCell(members) {
 			return scalar.Empty()
 		}
 	}
@@ -53,26 +50,26 @@ func (t *Table) Value(measure olap.MeasureID, members []uint32) scalar.Value {
 // that cell, it notes the need and reports false.
 func (t *Table) Count(measure olap.MeasureID, members []uint32) (count int64, known bool) {
 	for _, p := range t.parts {
-		column := p.column(measure)
+		column := slices.Index(p.measures, measure)
 		if column < 0 {
 			continue
 		}
-		if row := p.find(members); row >= 0 {
+		if row, ok := p.find(members); ok {
 			return p.Values[column].Counts[row], true
 		}
 	}
 	return 0, !t.Value(measure, members).IsPending()
 }
 
-// Block returns a slice that covers a measure at every combination of some
-// members of each level. If there is none, it notes the need and returns nil.
-func (t *Table) Block(measure olap.MeasureID, members []olap.Set) *Part {
+// Block returns a slice that covers some measures, or just the rows, at every combination
+// of some members of each level. If there is none, it notes the need and returns nil.
+func (t *Table) Block(measures []olap.MeasureID, members []olap.Set) *Part {
 	for _, p := range t.parts {
-		if (measure == NoMeasure || p.column(measure) >= 0) && p.coversBlock(members) {
+		if p.hasMeasures(measures) && p.coversBlock(members) {
 			return p
 		}
 	}
-	t.need(measure)
+	t.need(measures...)
 	for i, set := range members {
 		for _, r := range set {
 			t.needed[i].addRange(t.store.watcher, r)
@@ -81,13 +78,15 @@ func (t *Table) Block(measure olap.MeasureID, members []olap.Set) *Part {
 	return nil
 }
 
-func (t *Table) need(measure olap.MeasureID) {
+func (t *Table) need(measures ...olap.MeasureID) {
 	if t.needed == nil {
 		t.needed = make([]need, len(t.grain))
 		t.store.waiting = append(t.store.waiting, t)
 	}
-	if measure != NoMeasure && !slices.Contains(t.measures, measure) {
-		t.measures = append(t.measures, measure)
+	for _, measure := range measures {
+		if !slices.Contains(t.measures, measure) {
+			t.measures = append(t.measures, measure)
+		}
 	}
 }
 
@@ -103,13 +102,8 @@ type Part struct {
 	crosswise []crosswise // by level
 }
 
-func (p *Part) column(measure olap.MeasureID) int { return slices.Index(p.measures, measure) }
-
-func (p *Part) value(column, row int) scalar.Value {
-	if column < 0 {
-		return scalar.Bool(true)
-	}
-	return ValueAt(p.defs[column], &p.Values[column], row)
+func (p *Part) hasMeasures(measures []olap.MeasureID) bool {
+	return !slices.ContainsFunc(measures, func(m olap.MeasureID) bool { return !slices.Contains(p.measures, m) })
 }
 
 func (p *Part) coversCell(members []uint32) bool {

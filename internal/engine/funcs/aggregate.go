@@ -12,14 +12,14 @@ func aggregates() []*eval.Func {
 	overSet := empty(eval.OverSet())
 	add := func(total, v scalar.Value) scalar.Value { return scalar.Add(total, v.Number()) }
 	return []*eval.Func{
-		call("Sum", "set value?", fold(add),
-			overSet, doc("Adds up a value, or the cell, over a set.", "Sum([Geo].[Italy].Children, [Units])", "50")),
-		call("Min", "set value?", fold(scalar.Least),
-			overSet, doc("Gives the smallest value that is not empty.", "Min"+cities+", [Units])", "10")),
-		call("Max", "set value?", fold(scalar.Greatest),
-			overSet, doc("Gives the largest value that is not empty.", "Max"+cities+", [Units])", "40")),
-		call("Avg", "set value?",
-			average, overSet, doc("Gives the mean of the values that are not empty.", "Avg"+cities+", [Units])", "25")),
+		call("Sum", "set value?", fold(add), overSet,
+			doc("Adds up a value, or the cell, over a set.", "Sum([Geo].[Italy].Children, [Units])", "50")),
+		call("Min", "set value?", fold(scalar.Least), overSet,
+			doc("Gives the smallest value that is not empty.", "Min"+cities+", [Units])", "10")),
+		call("Max", "set value?", fold(scalar.Greatest), overSet,
+			doc("Gives the largest value that is not empty.", "Max"+cities+", [Units])", "40")),
+		call("Avg", "set value?", average, overSet,
+			doc("Gives the mean of the values that are not empty.", "Avg"+cities+", [Units])", "25")),
 		call("Aggregate", "set value?", func(a *eval.Args) eval.ScalarExpr {
 			set, loop := a.Lazy(0), a.Loop(0, 1)
 			return func(e *eval.Eval) scalar.Value { return loop.Aggregate(e, set(e)) }

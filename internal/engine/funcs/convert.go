@@ -16,12 +16,10 @@ type conversion struct {
 }
 
 // Conversion returns the calls that turn one type into another, and a cost by
-// which overloads are ranked. It is negative if there is no conversion.
-func (l *Library) Conversion(from, to eval.Type) (steps []*eval.Func, cost int) {
-	if c := l.conversions[from][to]; from == to || c.cost > 0 {
-		return c.steps, c.cost
-	}
-	return nil, -1
+// which overloads are ranked. It reports false if there is no conversion.
+func (l *Library) Conversion(from, to eval.Type) (steps []*eval.Func, cost int, ok bool) {
+	c := l.conversions[from][to]
+	return c.steps, c.cost, from == to || c.cost > 0
 }
 
 func conversions() (table [eval.TypeCount][eval.TypeCount]conversion) {

@@ -57,8 +57,8 @@ type drill struct {
 	// end, if not 0, keeps only count children, from that end of a ranking by loop.
 	end, count int
 	loop       *eval.Loop
-	// place returns the place in a tuple of the member to open, or -1.
-	place func(space.Tuple) int
+	// place returns the place in a tuple of the member to open, if it has one.
+	place func(space.Tuple) (int, bool)
 	out   []space.Member
 
 	from     space.Set
@@ -112,7 +112,7 @@ func (d *drill) down(s space.Set, opened func(space.Set, int, space.Tuple, int) 
 	d.from = s
 	for i, t := range s.Tuples() {
 		d.emit(t)
-		if k := d.place(t); k >= 0 && !opened(s, i+1, t, k) {
+		if k, ok := d.place(t); ok && !opened(s, i+1, t, k) {
 			d.open(t, k)
 		}
 	}
@@ -150,7 +150,7 @@ func (d *drill) existingChildren(t space.Tuple, k int) space.Set {
 		d.families = map[space.Member]*family{}
 		for i, other := range d.from.Tuples() {
 			d.Step(1)
-			if at := d.place(other); at >= 0 {
+			if at, ok := d.place(other); ok {
 				d.openers[other[at]] = append(d.openers[other[at]], i)
 			}
 		}
@@ -194,7 +194,10 @@ func (d *drill) open(t space.Tuple, k int) {
 	t = slices.Clone(t)
 	for t[k] = range children.Members() {
 		d.emit(t)
-		if d.recursive && d.place(t) == k {
+		if !d.recursive {
+			continue
+		}
+		if at, ok := d.place(t); ok && at == k {
 			d.open(t, k)
 		}
 	}
@@ -239,31 +242,26 @@ func drilldownLevel(end int) func(*eval.Args) eval.SetExpr {
 			}
 			d := newDrill(e, a, end, 1)
 			if level == nil && !e.Cube.Rules.DrillsLowest && (end != 0 || a.Has(2)) {
-				d.place = func(space.Tuple) int { return k }
+				d.place = func(space.Tuple) (int, bool) { return k, true }
 				return d.down(s, isOpen)
 			} else if level == nil {
 				level = lowestLevel(e, s, k)
 			}
-			d.place = func(t space.Tuple) int {
-				if t[k].Level == level {
-					return k
-				}
-				return -1
-			}
+			d.place = func(t space.Tuple) (int, bool) { return k, t[k].Level == level }
 			return d.down(s, isOpen)
 		}
 	}
 }
 
 // targeted returns the place of the member to drill in each tuple of s that has a target.
-func targeted(e *eval.Eval, a *eval.Args, s space.Set, hierarchyArg int) func(space.Tuple) int {
+func targeted(e *eval.Eval, a *eval.Args, s space.Set, hierarchyArg int) func(space.Tuple) (int, bool) {
 	targets := a.Set(1)(e)
 	places := make([]int, targets.Arity())
 	for k, h := range targets.Hierarchies() {
 		places[k] = slices.Index(s.Hierarchies(), h)
 	}
 	if s.Len() == 0 || targets.Len() == 0 || slices.Contains(places, -1) {
-		return func(space.Tuple) int { return -1 }
+		return func(space.Tuple) (int, bool) { return 0, false }
 	}
 	drilled := places[len(places)-1]
 	if a.Has(hierarchyArg) {
@@ -271,14 +269,11 @@ func targeted(e *eval.Eval, a *eval.Args, s space.Set, hierarchyArg int) func(sp
 	}
 	index := space.IndexOf(e, targets)
 	key := make(space.Tuple, len(places))
-	return func(t space.Tuple) int {
+	return func(t space.Tuple) (int, bool) {
 		for i, k := range places {
 			key[i] = t[k]
 		}
-		if index.Has(key) {
-			return drilled
-		}
-		return -1
+		return drilled, index.Has(key)
 	}
 }
 
@@ -305,11 +300,11 @@ func toggle(opens bool) func(*eval.Args) eval.SetExpr {
 			for i := 0; i < s.Len(); i++ {
 				t := s.Tuple(i)
 				d.emit(t)
-				k := d.place(t)
-				if k >= 0 && opens && !isOpen(s, i+1, t, k) {
+				k, ok := d.place(t)
+				if ok && opens && !isOpen(s, i+1, t, k) {
 					d.open(t, k)
 				}
-				for k >= 0 && isOpen(s, i+1, t, k) {
+				for ok && isOpen(s, i+1, t, k) {
 					e.Check()
 					i++
 				}

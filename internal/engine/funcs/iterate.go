@@ -38,8 +38,8 @@ func iterations() []*eval.Func {
 		call("Exists", "set1 set2? group", existsInGroup,
 			doc("Keeps the tuples that have a value in a measure group, together with some tuple of the second set.",
 				"Exists("+cities+`, {[Time].[2025]}, "Shop")`, "{Paris, Rome}")),
-		call("CachedExists", "set1 set2 name", exists, doc("The same as Exists; the name is not used.",
-			"CachedExists("+cities+`, [Geo].[Italy], "c")`, "{Milan, Rome}")),
+		call("CachedExists", "set1 set2 name", exists,
+			doc("The same as Exists; the name is not used.", "CachedExists("+cities+`, [Geo].[Italy], "c")`, "{Milan, Rome}")),
 		form(eval.Prefix, "EXISTING", "set", func(a *eval.Args) eval.SetExpr {
 			set := a.Lazy(0)
 			return func(e *eval.Eval) space.Set {
@@ -49,8 +49,8 @@ func iterations() []*eval.Func {
 			}
 		}, keepsExisting, doc("Keeps the tuples that lie above, at or below the current members.",
 			"Sum({[Geo].[France]}, Count(EXISTING "+cities+"))", "2")),
-		call("LastNonEmpty", "set value", lastNonEmpty, doc("Gives the last member of a set where a value is not empty.",
-			"LastNonEmpty([Time].[Month].Members, [Units])", "Jan25")),
+		call("LastNonEmpty", "set value", lastNonEmpty,
+			doc("Gives the last member of a set where a value is not empty.", "LastNonEmpty([Time].[Month].Members, [Units])", "Jan25")),
 	}
 }
 

@@ -23,11 +23,12 @@ func labels() []*eval.Func {
 			doc("Gives the MDX that names a member.", "[Geo].[Rome].UniqueName", "[Geo].[Italy].[Rome]")),
 		method("MemberValue", "member", typed((*space.Reader).Value),
 			doc("Gives the value that a member stands for, in its own type. A day's is a date.", "[Time].[2024].MemberValue + 1", "2025")),
-		method("OrderKey", "member",
-			typed((*space.Reader).Key), doc("Gives a member's key, to sort by.", "[Time].[2024].OrderKey", "2024")),
+		method("OrderKey", "member", typed((*space.Reader).Key),
+			doc("Gives a member's key, to sort by.", "[Time].[2024].OrderKey", "2024")),
 		method("Properties", "member name TYPED?", property, quotes,
 			doc("Gives a property of a member, in its own type. An attribute that follows from the member's is one too: "+
-				"its name, or with TYPED its key.", `[Geo].[Rome].Properties("Code")`, "ROM")),
+				"its name, or with TYPED its key.",
+				`[Geo].[Rome].Properties("Code")`, "ROM")),
 	}
 	for _, part := range []struct {
 		name, about, level, others string

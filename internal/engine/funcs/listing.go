@@ -13,13 +13,13 @@ import (
 
 func listings() []*eval.Func {
 	return []*eval.Func{
-		method("Members", "level", levelMembers, doc("Gives a level's members, without calculated ones.",
-			"[Geo].[Country].Members", "{France, Italy, Norway}")),
+		method("Members", "level", levelMembers,
+			doc("Gives a level's members, without calculated ones.", "[Geo].[Country].Members", "{France, Italy, Norway}")),
 		method("Members", "hierarchy", everyMember(hierarchyMembers),
 			doc("Gives a hierarchy's members in natural order, without calculated ones.",
 				"[Product].Members", "{All Product, Coffee, Tea}")),
-		method("AllMembers", "level", withFormulas(ofLevel(AllOfLevel)), doc("Gives a level's members, with calculated ones.",
-			"[Measures].Levels(0).AllMembers", "{Units, Revenue, Price}")),
+		method("AllMembers", "level", withFormulas(ofLevel(AllOfLevel)),
+			doc("Gives a level's members, with calculated ones.", "[Measures].Levels(0).AllMembers", "{Units, Revenue, Price}")),
 		method("AllMembers", "hierarchy", withFormulas(everyMember(AllMembers)),
 			doc("Gives a hierarchy's members, with calculated ones.", "[Measures].AllMembers", "{Units, Revenue, Price}")),
 		method("Children", "member", children, spreads(eval.EachPeriod), down,

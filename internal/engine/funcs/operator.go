@@ -112,11 +112,11 @@ func concatenate(e *eval.Eval, x, y scalar.Value) scalar.Value {
 
 func comparisons() []*eval.Func {
 	return []*eval.Func{
-		infix("=", "a b", equality(true),
-			compares, doc("Tests whether two values are equal. To compare members, use IS.", "[Units] = 100", "true")),
+		infix("=", "a b", equality(true), compares,
+			doc("Tests whether two values are equal. To compare members, use IS.", "[Units] = 100", "true")),
 		infix("<>", "a b", equality(false), compares, doc("Tests whether two values differ.", "1 <> 2", "true")),
-		infix("<", "a b", ordering(func(c int) bool { return c < 0 }),
-			compares, doc("Tests whether a is less than b.", `"a" < "b"`, "true")),
+		infix("<", "a b", ordering(func(c int) bool { return c < 0 }), compares,
+			doc("Tests whether a is less than b.", `"a" < "b"`, "true")),
 		infix("<=", "a b", ordering(func(c int) bool { return c <= 0 }), compares, doc("Tests whether a is at most b.", "2 <= 2", "true")),
 		infix(">", "a b", ordering(func(c int) bool { return c > 0 }), compares, doc("Tests whether a is more than b.", "2 > 2", "false")),
 		infix(">=", "a b", ordering(func(c int) bool { return c >= 0 }), compares, doc("Tests whether a is at least b.", "3 >= 2", "true")),
@@ -194,15 +194,15 @@ func logic() []*eval.Func {
 	xor := func(x, y scalar.Value) scalar.Value { return scalar.Bool(x.Bool() != y.Bool()) }
 	negates := requires(func(a *eval.Args, truth bool) *eval.Node { return a.Nodes[0].Requires(a.Eval, !truth) })
 	return []*eval.Func{
-		infix("AND", "a b", shortCircuit(false),
-			decidedBy(false), doc("Tests whether both hold. It skips b if a does not.", "1 < 2 AND 2 < 1", "false")),
-		infix("OR", "a b", shortCircuit(true),
-			decidedBy(true), doc("Tests whether either holds. It skips b if a does.", "1 < 2 OR 2 < 1", "true")),
+		infix("AND", "a b", shortCircuit(false), decidedBy(false),
+			doc("Tests whether both hold. It skips b if a does not.", "1 < 2 AND 2 < 1", "false")),
+		infix("OR", "a b", shortCircuit(true), decidedBy(true),
+			doc("Tests whether either holds. It skips b if a does.", "1 < 2 OR 2 < 1", "true")),
 		infix("XOR", "a b", binary(xor), doc("Tests whether exactly one holds.", "1 < 2 XOR 2 < 3", "false")),
-		form(eval.Prefix, "NOT", "a", test(func(v scalar.Value) bool { return !v.Bool() }),
-			negates, doc("Tests whether a does not hold.", "NOT 1 = 2", "true")),
-		form(eval.Postfix, "IS EMPTY", "value", test(scalar.Value.IsEmpty),
-			testsEmpty, doc("The same as IsEmpty.", "([Geo].[Oslo], [Units]) IS EMPTY", "true")),
+		form(eval.Prefix, "NOT", "a", test(func(v scalar.Value) bool { return !v.Bool() }), negates,
+			doc("Tests whether a does not hold.", "NOT 1 = 2", "true")),
+		form(eval.Postfix, "IS EMPTY", "value", test(scalar.Value.IsEmpty), testsEmpty,
+			doc("The same as IsEmpty.", "([Geo].[Oslo], [Units]) IS EMPTY", "true")),
 		call("IsEmpty", "value", test(scalar.Value.IsEmpty), testsEmpty, func(f *eval.Func) { f.Pure = true },
 			doc("Tests whether a value is empty. Zero is not.", "IsEmpty(0)", "false")),
 	}
@@ -270,12 +270,12 @@ func identities() []*eval.Func {
 			doc("Tests whether two hierarchies are the same.", "[Geo].[Oslo].Hierarchy IS [Time]", "false")),
 		infix("IS", "dimension1 dimension2", identity((*eval.Args).Dimension, same[*space.Dimension]),
 			doc("Tests whether two dimensions are the same.", "[Geo].[Oslo].Dimension IS [Geo]", "true")),
-		infix("IS", "value NULL",
-			test(scalar.Value.IsEmpty), doc("Tests whether a computed value is empty.", "(1 * NULL) IS NULL", "true")),
+		infix("IS", "value NULL", test(scalar.Value.IsEmpty),
+			doc("Tests whether a computed value is empty.", "(1 * NULL) IS NULL", "true")),
 		infix("IN", "tuple set", membership(true), light,
 			doc("Tests whether a set has a member or a tuple.", "[Geo].[Rome] IN [Geo].[Italy].Children", "true")),
-		infix("NOT IN", "tuple set", membership(false),
-			light, doc("The opposite of IN.", "[Geo].[Rome] NOT IN [Geo].[Italy].Children", "false")),
+		infix("NOT IN", "tuple set", membership(false), light,
+			doc("The opposite of IN.", "[Geo].[Rome] NOT IN [Geo].[Italy].Children", "false")),
 	}
 }
 
@@ -299,12 +299,15 @@ func identity[T any, E ~func(*eval.Eval) T](arg func(*eval.Args, int) E, equal f
 func membership(want bool) func(*eval.Args) eval.ScalarExpr {
 	return func(a *eval.Args) eval.ScalarExpr {
 		tuple, find := a.Tuple(0), finder(a, 1)
-		return func(e *eval.Eval) scalar.Value { return scalar.Bool((find(e, tuple(e)) >= 0) == want) }
+		return func(e *eval.Eval) scalar.Value {
+			_, found := find(e, tuple(e))
+			return scalar.Bool(found == want)
+		}
 	}
 }
 
-// finder compiles the search for a tuple's first position in a set, which is -1 if it has none.
-func finder(a *eval.Args, arg int) func(*eval.Eval, space.Tuple) int {
+// finder compiles the search for a tuple's first position in a set, if it has one.
+func finder(a *eval.Args, arg int) func(*eval.Eval, space.Tuple) (int, bool) {
 	type indexed struct {
 		set   space.Set
 		index *space.Index
@@ -318,19 +321,16 @@ func finder(a *eval.Args, arg int) func(*eval.Eval, space.Tuple) int {
 		e.Step(s.Len())
 		return indexed{s, space.IndexOf(e, s)}
 	}
-	return func(e *eval.Eval, t space.Tuple) int {
+	return func(e *eval.Eval, t space.Tuple) (int, bool) {
 		x := memo.Get(e, build)
 		if len(t) != x.set.Arity() || t == nil {
-			return -1
+			return 0, false
 		}
 		if tier, r, ok := x.set.AsRun(); ok {
-			if m := t[0].Base(); m.Tier == tier && r.Lo <= m.Ordinal && m.Ordinal < r.Hi {
-				return int(m.Ordinal - r.Lo)
-			}
-		} else if i, found := x.index.Find(arranged(t, x.set.Hierarchies())); found {
-			return i
+			m := t[0].Base()
+			return int(m.Ordinal - r.Lo), m.Tier == tier && r.Lo <= m.Ordinal && m.Ordinal < r.Hi
 		}
-		return -1
+		return x.index.Find(arranged(t, x.set.Hierarchies()))
 	}
 }
 

@@ -99,7 +99,10 @@ func rankByPlace(a *eval.Args) eval.ScalarExpr {
 		if t == nil {
 			return scalar.Empty()
 		}
-		return scalar.Int(find(e, t) + 1)
+		if position, found := find(e, t); found {
+			return scalar.Int(position + 1)
+		}
+		return scalar.Int(0)
 	}
 }
 

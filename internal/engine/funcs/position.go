@@ -13,11 +13,11 @@ import (
 func positions() []*eval.Func {
 	const cities = "[Geo].[City].Members"
 	return []*eval.Func{
-		call("Head", "set count?", head,
-			light, doc("Gives the first tuples of a set, or the first one.", "Head("+cities+", 2)", "{Lyon, Paris}")),
+		call("Head", "set count?", head, light,
+			doc("Gives the first tuples of a set, or the first one.", "Head("+cities+", 2)", "{Lyon, Paris}")),
 		call("Tail", "set count?", tail, light, doc("Gives the last tuples of a set, or the last one.", "Tail("+cities+")", "{Oslo}")),
-		call("Subset", "set start count?", subset, light, doc("Gives the tuples from a position on. The first is at 0.",
-			"Subset("+cities+", 1, 2)", "{Paris, Milan}")),
+		call("Subset", "set start count?", subset, light,
+			doc("Gives the tuples from a position on. The first is at 0.", "Subset("+cities+", 1, 2)", "{Paris, Milan}")),
 		method("Item", "tuple index", tupleItem, shaped(itemShape),
 			doc("Gives a tuple's member at a position. The first is at 0.", "([Geo].[Paris], [Product].[Tea]).Item(1)", "Tea")),
 		method("Item", "set index more...", setItem, light,

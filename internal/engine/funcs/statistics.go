@@ -20,20 +20,20 @@ func statistics() []*eval.Func {
 			doc("Gives the middle value, or the mean of the two in the middle.", "Median"+units+")", "25")),
 		call("Percentile", "set value percent", percentile, overSet,
 			doc("Gives the value that a share of the others lie below, interpolating between two.", "Percentile"+units+", 75)", "32.5")),
-		call("FirstQ", "set value?", ofSample(func(e *eval.Eval, x []float64) float64 { return quartile(sorted(e, x), 1) }),
-			overSet, doc("Gives the first quartile as Mondrian does. Percentile has the usual rule.", "FirstQ"+units+")", "25")),
-		call("ThirdQ", "set value?", ofSample(func(e *eval.Eval, x []float64) float64 { return quartile(sorted(e, x), 3) }),
-			overSet, doc("Gives the third quartile, likewise.", "ThirdQ"+units+")", "40")),
+		call("FirstQ", "set value?", ofSample(func(e *eval.Eval, x []float64) float64 { return quartile(sorted(e, x), 1) }), overSet,
+			doc("Gives the first quartile as Mondrian does. Percentile has the usual rule.", "FirstQ"+units+")", "25")),
+		call("ThirdQ", "set value?", ofSample(func(e *eval.Eval, x []float64) float64 { return quartile(sorted(e, x), 3) }), overSet,
+			doc("Gives the third quartile, likewise.", "ThirdQ"+units+")", "40")),
 		call("Covariance", "set y x?", ofPairs(func(m moments) float64 { return m.xy / m.n }), overSet,
 			doc("Gives the covariance of two values, taking the set as the whole population.", "Covariance"+both, "250")),
 		call("CovarianceN", "set y x?", ofPairs(func(m moments) float64 { return m.xy / (m.n - 1) }), overSet,
 			doc("Gives the covariance of two values, taking the set as a sample.", "Round(CovarianceN"+both+")", "333")),
 		call("Correlation", "set y x?", ofPairs(func(m moments) float64 { return m.xy / math.Sqrt(m.xx*m.yy) }), overSet,
 			doc("Gives Pearson's correlation of two values, over the tuples that have both.", "Correlation"+both, "1")),
-		call("LinRegSlope", "set y x?", ofPairs(moments.slope),
-			overSet, doc("Gives the slope of the least-squares line of y on x.", "LinRegSlope"+both, "2")),
-		call("LinRegIntercept", "set y x?", ofPairs(moments.intercept),
-			overSet, doc("Gives the value of that line where x is 0.", "LinRegIntercept"+both, "0")),
+		call("LinRegSlope", "set y x?", ofPairs(moments.slope), overSet,
+			doc("Gives the slope of the least-squares line of y on x.", "LinRegSlope"+both, "2")),
+		call("LinRegIntercept", "set y x?", ofPairs(moments.intercept), overSet,
+			doc("Gives the value of that line where x is 0.", "LinRegIntercept"+both, "0")),
 		call("LinRegR2", "set y x?", ofPairs(func(m moments) float64 { return m.xy * m.xy / (m.xx * m.yy) }), overSet,
 			doc("Gives the share of the variation in y that the line explains.", "LinRegR2"+both, "1")),
 		call("LinRegVariance", "set y x?", ofPairs(func(m moments) float64 { return max(0, m.yy-m.slope()*m.xy) }), overSet,
@@ -119,9 +119,9 @@ func momentsOf(x, y []float64) moments {
 	m.meanX, m.meanY = m.meanX/m.n, m.meanY/m.n
 	for i := range x {
 		dx, dy := x[i]-m.meanX, y[i]-m.meanY
-		m.xx = m.xx + dx*dx
-		m.yy = m.yy + dy*dy
-		m.xy = m.xy + dx*dy
+		m.xx += dx * dx
+		m.yy += dy * dy
+		m.xy += dx * dy
 	}
 	return m
 }

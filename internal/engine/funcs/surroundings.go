@@ -18,7 +18,8 @@ func surroundings() []*eval.Func {
 		}, shapeless, light, doc("Gives the tuples on an axis of the query. Columns are axis 0.", "Axis(0).Count", "1")),
 		call("ValidMeasure", "tuple", validMeasure, takesSeveral(func(*eval.Args) bool { return true }),
 			doc("Gives a cell with the dimensions that its measure is unrelated to moved to their All members, "+
-				"and members below its grain moved up to it.", "ValidMeasure(([Units], [Geo].[Rome]))", "30")),
+				"and members below its grain moved up to it.",
+				"ValidMeasure(([Units], [Geo].[Rome]))", "30")),
 		call("LookupCube", "cube text", func(a *eval.Args) eval.ScalarExpr {
 			return binary(func(cube, text scalar.Value) scalar.Value { return a.Eval.Host.Lookup(cube.String(), text.String()) })(a)
 		}, doc("Computes a text of MDX in another cube of the database.", `LookupCube("Shop", "([Geo].[Rome], [Units])")`, "30")),

@@ -17,13 +17,13 @@ func texts() []*eval.Func {
 	return []*eval.Func{
 		call("StrToMember", "text CONSTRAINED?", toMember, folds(foldText(eval.Member)), shapeless,
 			doc("Gives the member that a text of MDX stands for."+safe, `StrToMember("[Geo].[" + "Rome]")`, "Rome")),
-		call("Members", "text", toMember, folds(foldText(eval.Member)),
-			shapeless, doc("The same as StrToMember.", `Members("[Geo].[Rome]")`, "Rome")),
+		call("Members", "text", toMember, folds(foldText(eval.Member)), shapeless,
+			doc("The same as StrToMember.", `Members("[Geo].[Rome]")`, "Rome")),
 		call("StrToTuple", "text CONSTRAINED? hierarchy...", compiled[eval.TupleExpr](eval.Tuple), folds(foldText(eval.Tuple)), shapeless,
 			doc("Gives the tuple that a text of MDX stands for."+safe, `StrToTuple("([Geo].[Rome], [Product].[Tea])")`, "(Rome, Tea)")),
 		call("StrToSet", "text CONSTRAINED? hierarchy...", toSet, shaped(textShape),
-			doc("Gives the set that a text of MDX stands for."+safe, `StrToSet("{[Geo].[Rome], [Geo].[Oslo]}", CONSTRAINED)`,
-				"{Rome, Oslo}")),
+			doc("Gives the set that a text of MDX stands for."+safe,
+				`StrToSet("{[Geo].[Rome], [Geo].[Oslo]}", CONSTRAINED)`, "{Rome, Oslo}")),
 		call("NameToSet", "text", toSet, shaped(textShape),
 			doc("Gives the set of the member that a text names.", `NameToSet("[Geo].[Rome]")`, "{Rome}")),
 		call("StrToValue", "text CONSTRAINED?", compiled[eval.ScalarExpr](eval.Scalar), folds(foldText(eval.Scalar)),
@@ -34,10 +34,12 @@ func texts() []*eval.Func {
 			tuple := a.Tuple(0)
 			return func(e *eval.Eval) scalar.Value { return scalar.Text(tupleText(e, tuple(e))) }
 		}, doc("Writes a tuple as MDX.", "TupleToStr(([Geo].[Italy], [Product].[Tea]))", "([Geo].[Italy], [Product].[Tea])")),
-		call("SetToArray", "set more:set...", setToArray(false), doc("Lists the cells of a crossjoin. "+
-			"Values have no array type, so the list is a text.", "SetToArray([Product].[Item].Members)", "{75, 25}")),
-		call("SetToArray", "set value", setToArray(true), doc("Lists a value at each tuple, likewise.",
-			"SetToArray([Product].[Item].Members, [Units] * 2)", "{150, 50}")),
+		call("SetToArray", "set more:set...", setToArray(false),
+			doc("Lists the cells of a crossjoin. "+
+				"Values have no array type, so the list is a text.",
+				"SetToArray([Product].[Item].Members)", "{75, 25}")),
+		call("SetToArray", "set value", setToArray(true),
+			doc("Lists a value at each tuple, likewise.", "SetToArray([Product].[Item].Members, [Units] * 2)", "{150, 50}")),
 		call("SetToStr", "set", setToStr,
 			doc("Writes a set as MDX.", "SetToStr([Product].[Item].Members)", "{[Product].[Coffee], [Product].[Tea]}")),
 	}

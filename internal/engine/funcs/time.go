@@ -15,12 +15,12 @@ func periods() []*eval.Func {
 		call("PeriodsToDate", "level? member?", periodsToDate, timed, toLast,
 			doc("Gives the members of a member's level from the start of its ancestor at a level, or of its parent, up to itself.",
 				"PeriodsToDate([Time].[Quarter], [Time].[May24])", "{Apr24, May24}")),
-		call("Ytd", "member?", toDate(olap.Years, "years"),
-			timed, toLast, doc("PeriodsToDate at the level of years.", "Ytd([Time].[Feb25])", "{Jan25, Feb25}")),
-		call("Qtd", "member?", toDate(olap.Quarters, "quarters"),
-			timed, toLast, doc("PeriodsToDate at the level of quarters.", "Qtd([Time].[May24])", "{Apr24, May24}")),
-		call("Mtd", "member?", toDate(olap.Months, "months"),
-			timed, toLast, doc("PeriodsToDate at the level of months.", "Mtd([Time].[May24])", "{May24}")),
+		call("Ytd", "member?", toDate(olap.Years, "years"), timed, toLast,
+			doc("PeriodsToDate at the level of years.", "Ytd([Time].[Feb25])", "{Jan25, Feb25}")),
+		call("Qtd", "member?", toDate(olap.Quarters, "quarters"), timed, toLast,
+			doc("PeriodsToDate at the level of quarters.", "Qtd([Time].[May24])", "{Apr24, May24}")),
+		call("Mtd", "member?", toDate(olap.Months, "months"), timed, toLast,
+			doc("PeriodsToDate at the level of months.", "Mtd([Time].[May24])", "{May24}")),
 		call("Wtd", "member?", toDate(olap.Weeks, "weeks"), timed, toLast,
 			doc("PeriodsToDate at the level of weeks. It fails in a hierarchy that has none.", "IsError(Wtd().Count)", "true")),
 		call("LastPeriods", "count member?", lastPeriods, timed, toLast, along,
@@ -65,22 +65,26 @@ func timeShape(a *eval.Args) (shape []*space.Hierarchy) {
 // period returns a time function's level, which is nil if it is omitted, and
 // its member, which is null if there is nothing to start from.
 func period(e *eval.Eval, a *eval.Args, levelArg, memberArg int) (*space.Level, space.Member) {
-	var level *space.Level
-	h := e.Cube.Time
-	if levelArg >= 0 && a.Has(levelArg) {
-		if level = a.Level(levelArg)(e); level == nil {
-			return nil, space.Member{}
-		}
-		h = level.Hierarchy
+	if !a.Has(levelArg) {
+		return nil, startOf(e, a, memberArg, e.Cube.Time)
 	}
-	if !a.Has(memberArg) {
-		return level, e.Current(h)
+	level := a.Level(levelArg)(e)
+	if level == nil {
+		return nil, space.Member{}
 	}
-	m := a.Member(memberArg)(e)
+	m := startOf(e, a, memberArg, level.Hierarchy)
 	if !m.IsNull() {
 		requireLevelOf(level, m.Hierarchy)
 	}
 	return level, m
+}
+
+// startOf returns a time function's member or, if that is omitted, the current one of h.
+func startOf(e *eval.Eval, a *eval.Args, memberArg int, h *space.Hierarchy) space.Member {
+	if !a.Has(memberArg) {
+		return e.Current(h)
+	}
+	return a.Member(memberArg)(e)
 }
 
 // since returns the members from the start of an ancestor up to m.
@@ -111,7 +115,7 @@ func periodsToDate(a *eval.Args) eval.SetExpr {
 func toDate(span olap.Period, spans string) func(*eval.Args) eval.SetExpr {
 	return func(a *eval.Args) eval.SetExpr {
 		return func(e *eval.Eval) space.Set {
-			_, m := period(e, a, -1, 0)
+			m := startOf(e, a, 0, e.Cube.Time)
 			if m.IsNull() {
 				return space.EmptySet(a.Shape(0))
 			}
@@ -127,7 +131,7 @@ func toDate(span olap.Period, spans string) func(*eval.Args) eval.SetExpr {
 func lastPeriods(a *eval.Args) eval.SetExpr {
 	count := a.Int(0, 0)
 	return func(e *eval.Eval) space.Set {
-		_, m := period(e, a, -1, 1)
+		m := startOf(e, a, 1, e.Cube.Time)
 		if m.IsNull() {
 			return space.EmptySet(a.Shape(1))
 		}

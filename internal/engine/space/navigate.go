@@ -274,12 +274,17 @@ func compareSiblings(a, b Member) int {
 
 // placeAmongMeasures returns a measure's index in the cube's MeasureOrder, or that list's length.
 func (m Member) placeAmongMeasures() int {
-	order, i := m.Hierarchy.Cube.MeasureOrder, -1
-	if m.Kind == MeasureTier {
-		i = slices.Index(order, m.Measure().Name)
-	} else if m.Calculated != nil && !m.Calculated.Local {
-		i = slices.Index(order, m.Calculated.Name)
+	order := m.Hierarchy.Cube.MeasureOrder
+	var name string
+	switch {
+	case m.Kind == MeasureTier:
+		name = m.Measure().Name
+	case m.Calculated != nil && !m.Calculated.Local:
+		name = m.Calculated.Name
+	default:
+		return len(order)
 	}
+	i := slices.Index(order, name)
 	if i < 0 {
 		return len(order)
 	}

@@ -31,22 +31,11 @@ func annuities() []function {
 				principal, _ := splitPayment(c)
 				return scalar.Float(principal)
 			}},
-		{
-			"NPer(rate, payment, present, future?, due?)",
-			"Gives the number of payments that settle a loan.",
-			"Round(NPer(0.01, -100, 1000), 2)",
-			"10.59",
-			ifRequired,
-			periods,
-		},
-		{
-			"Rate(periods, payment, present, future?, due?, guess?)",
+		{"NPer(rate, payment, present, future?, due?)", "Gives the number of payments that settle a loan.",
+			"Round(NPer(0.01, -100, 1000), 2)", "10.59", ifRequired, periods},
+		{"Rate(periods, payment, present, future?, due?, guess?)",
 			"Gives the interest rate per period at which regular payments settle a loan.",
-			"Round(Rate(12, -100, 1000), 4)",
-			"0.0292",
-			ifRequired,
-			rate,
-		},
+			"Round(Rate(12, -100, 1000), 4)", "0.0292", ifRequired, rate},
 	}
 }
 
@@ -61,14 +50,9 @@ func depreciation() []function {
 				life := c.positive(2)
 				return scalar.Float((c.float(0) - c.float(1)) * (life - c.period(3, life) + 1) * 2 / (life * (life + 1)))
 			}},
-		{
-			"DDB(cost, salvage, life, period, factor?)",
+		{"DDB(cost, salvage, life, period, factor?)",
 			"Gives a period's depreciation by the declining balance, doubled unless told otherwise.",
-			"DDB(1000, 100, 4, 2)",
-			"250",
-			ifRequired,
-			decliningBalance,
-		},
+			"DDB(1000, 100, 4, 2)", "250", ifRequired, decliningBalance},
 	}
 }
 
@@ -188,7 +172,8 @@ func root(f func(float64) float64, x float64) (float64, bool) {
 }
 
 func decliningBalance(c *call) scalar.Value {
-	life, factor := c.positive(2), 2.0
+	life := c.positive(2)
+	factor := 2.0
 	if c.args[4].IsPresent() {
 		factor = c.positive(4)
 	}

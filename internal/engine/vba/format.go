@@ -11,56 +11,22 @@ import (
 func formats() []function {
 	const options = "(number, digits?, leadingZero?, parentheses?, grouping?)"
 	return []function{
-		{
-			"Format(value, format?)",
-			"Writes a value as a FORMAT_STRING would, in the connection's language.",
-			`Format(1234.5, "#,##0.00")`,
-			"1,234.50",
-			never,
-			func(c *call) scalar.Value { return c.format(c.args[0], c.text(1)) },
-		},
+		{"Format(value, format?)", "Writes a value as a FORMAT_STRING would, in the connection's language.",
+			`Format(1234.5, "#,##0.00")`, "1,234.50", never, func(c *call) scalar.Value { return c.format(c.args[0], c.text(1)) }},
 		{"FormatNumber" + options, "Writes a number with groups of thousands, and two digits after the point unless told " +
 			"otherwise (in Mondrian's dialect, up to three).", "FormatNumber(1234.567, 2)", "1,234.57", ifFirst, plainNumber},
-		{
-			"FormatPercent" + options,
+		{"FormatPercent" + options,
 			"Writes a fraction as a percentage, with two digits after the point unless told otherwise (in Mondrian's dialect, none).",
-			"FormatPercent(0.1234, 1)",
-			"12.3%",
-			ifFirst,
-			percentage,
-		},
-		{
-			"FormatCurrency" + options,
-			"Writes an amount in the currency of the connection's language.",
-			"FormatCurrency(1234.5)",
-			"$1,234.50",
-			ifFirst,
-			func(c *call) scalar.Value { return c.formatNumber(numfmt.Currency(c.eval.Language)) },
-		},
-		{
-			"FormatDateTime(date, style?)",
-			"Writes a date in a style: 0 general, 1 long date, 2 short date, 3 long time or 4 short time.",
-			`FormatDateTime("2024-03-05", 1)`,
-			"Tuesday, March 5, 2024",
-			ifFirst,
-			formatDate,
-		},
-		{
-			"MonthName(month, abbreviate?)",
-			"Names a month, from 1 to 12, in the connection's language.",
-			"MonthName(3)",
-			"March",
-			ifFirst,
-			monthName,
-		},
-		{
-			"WeekdayName(weekday, abbreviate?, firstDay?)",
-			"Names a day of the week, from 1 to 7, in the connection's language.",
-			"WeekdayName(2)",
-			"Monday",
-			ifFirst,
-			weekdayName,
-		},
+			"FormatPercent(0.1234, 1)", "12.3%", ifFirst, percentage},
+		{"FormatCurrency" + options, "Writes an amount in the currency of the connection's language.",
+			"FormatCurrency(1234.5)", "$1,234.50", ifFirst,
+			func(c *call) scalar.Value { return c.formatNumber(numfmt.Currency(c.eval.Language)) }},
+		{"FormatDateTime(date, style?)", "Writes a date in a style: 0 general, 1 long date, 2 short date, 3 long time or 4 short time.",
+			`FormatDateTime("2024-03-05", 1)`, "Tuesday, March 5, 2024", ifFirst, formatDate},
+		{"MonthName(month, abbreviate?)", "Names a month, from 1 to 12, in the connection's language.",
+			"MonthName(3)", "March", ifFirst, monthName},
+		{"WeekdayName(weekday, abbreviate?, firstDay?)", "Names a day of the week, from 1 to 7, in the connection's language.",
+			"WeekdayName(2)", "Monday", ifFirst, weekdayName},
 	}
 }
 

@@ -9,22 +9,12 @@ import (
 
 func intervals() []function {
 	return []function{
-		{
-			"DateAdd(interval, number, date)",
+		{"DateAdd(interval, number, date)",
 			"Moves a date by years (yyyy), quarters (q), months (m), weeks (ww), days (d, y or w), hours (h), minutes (n) or seconds (s).",
-			`DateAdd("m", 1, "2024-01-31")`,
-			"2024-02-29",
-			ifRequired,
-			dateAdd,
-		},
-		{
-			"DateDiff(interval, from, to, firstDay?, firstWeek?)",
+			`DateAdd("m", 1, "2024-01-31")`, "2024-02-29", ifRequired, dateAdd},
+		{"DateDiff(interval, from, to, firstDay?, firstWeek?)",
 			"Counts the starts of an interval that are passed between two dates; w counts whole weeks.",
-			`DateDiff("yyyy", "2023-12-31", "2024-01-01")`,
-			"1",
-			ifRequired,
-			dateDiff,
-		},
+			`DateDiff("yyyy", "2023-12-31", "2024-01-01")`, "1", ifRequired, dateDiff},
 		{
 			"DatePart(interval, date, firstDay?, firstWeek?)",
 			"Gives a part of a date, with y the day of the year and w of the week; " +

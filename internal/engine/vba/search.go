@@ -19,30 +19,13 @@ func searches() []function {
 			`InStr(3, "Bergen", "e")`, "5", ifSecond, func(c *call) scalar.Value {
 				return find(c.text(1), c.text(2), c.atLeast(0, 0, 1), c.ignoresCase(3, c.eval.Cube.Rules.IgnoreCase))
 			}},
-		{
-			"InStrRev(text, sought, start?, compare?)",
-			"Gives the last position of one text in the first start characters of another, or 0.",
-			`InStrRev("Bergen", "e")`,
-			"5",
-			ifFirst,
-			findLast,
-		},
-		{
-			"Replace(text, sought, replacement, start?, count?, compare?)",
+		{"InStrRev(text, sought, start?, compare?)", "Gives the last position of one text in the first start characters of another, or 0.",
+			`InStrRev("Bergen", "e")`, "5", ifFirst, findLast},
+		{"Replace(text, sought, replacement, start?, count?, compare?)",
 			"Replaces a text wherever it occurs, or count times from a position on; letter case matters unless compare is 1.",
-			`Replace("Bergen", "e", "a")`,
-			"Bargan",
-			ifFirst,
-			replace,
-		},
-		{
-			"StrComp(first, second, compare?)",
-			"Gives -1, 0 or 1 as the first text sorts before, with or after the second.",
-			`StrComp("Bergen", "Oslo")`,
-			"-1",
-			ifRequired,
-			compareTexts,
-		},
+			`Replace("Bergen", "e", "a")`, "Bargan", ifFirst, replace},
+		{"StrComp(first, second, compare?)", "Gives -1, 0 or 1 as the first text sorts before, with or after the second.",
+			`StrComp("Bergen", "Oslo")`, "-1", ifRequired, compareTexts},
 	}
 }
 

@@ -15,8 +15,9 @@ import (
 // Functions returns the library. A name with two forms occurs twice.
 func Functions() []*eval.Func {
 	var funcs []*eval.Func
-	for _, f := range slices.Concat(rounding(), mathematics(),
-		texts(), searches(), conversions(), formats(), dates(), intervals(), annuities(), depreciation()) {
+	numbers := slices.Concat(rounding(), mathematics())
+	others := slices.Concat(texts(), searches(), conversions(), formats(), dates(), intervals(), annuities(), depreciation())
+	for _, f := range append(numbers, others...) {
 		funcs = append(funcs, f.declare())
 	}
 	return funcs
@@ -42,9 +43,7 @@ const (
 	never
 )
 
-const (
-	maxArgs = 6
-)
+const maxArgs = 6
 
 func (f function) declare() *eval.Func {
 	name, list, _ := strings.Cut(strings.TrimSuffix(f.signature, ")"), "(")
@@ -77,10 +76,12 @@ func compile(f *eval.Func, a *eval.Args, strict []int, body func(*call) scalar.V
 	c := &call{fn: f}
 	return func(e *eval.Eval) scalar.Value {
 		var args [maxArgs]scalar.Value // not c's own: an argument may come back to this very call
-		pending, size := false, 0
+		pending := false
+		size := 0
 		for i, expr := range exprs {
 			args[i] = expr(e)
-			pending, size = pending || args[i].IsPending(), size+args[i].Bytes()
+			pending = pending || args[i].IsPending()
+			size = size + args[i].Bytes()
 		}
 		e.CheckAfter(1 + size)
 		if pending {

@@ -108,7 +108,7 @@ func (l *Lexer) classify(t *Token, text string) {
 	switch {
 	case l.insert && l.depth == 0 && (t.Is("SELECT") || t.Is("WITH")):
 		t.Kind = SQL
-		t.Text = text[t.Start:t.Start+sqlSize(text[t.Start:])]
+		t.Text = text[t.Start : t.Start+sqlSize(text[t.Start:])]
 	case Reserved(t.Text) != "":
 		t.Kind = Keyword
 	case t.Is("GO") && l.depth == 0 && l.mayEnd() && aloneOnLine(text, *t):
@@ -187,7 +187,7 @@ func Advance(p olap.Position, text string) olap.Position {
 	p.Offset += len(text)
 	for i := range len(text) {
 		if c := text[i]; c == '\n' {
-			p.Line = p.Line+1
+			p.Line = p.Line + 1
 			p.Column = 1
 		} else if utf8.RuneStart(c) {
 			p.Column++
@@ -198,7 +198,7 @@ func Advance(p olap.Position, text string) olap.Position {
 
 // Unquote returns what a closed Bracketed, String or Formula token stands for.
 func Unquote(text string) string {
-	inner := text[1:len(text)-1]
+	inner := text[1 : len(text)-1]
 	closer := text[len(text)-1:]
 	if !strings.Contains(inner, closer) {
 		return inner

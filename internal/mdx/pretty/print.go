@@ -71,7 +71,7 @@ func (p *printer) measure() {
 
 func (p *printer) token(i int) {
 	t := p.tokens[i]
-	indent := p.indent+1
+	indent := p.indent + 1
 	breaks := t.breaks != nil && t.breaks.broken
 	if breaks {
 		indent = max(0, t.breaks.base+t.indent)

@@ -58,9 +58,11 @@ func writeChart(ctx context.Context, w io.Writer, result *olap.Cellset, format r
 		return err
 	}
 	footnote := wrapNotes(render.Footnotes(result))
-	names, count := append([]string{footnote}, data.Categories...), 0
+	names := append([]string{footnote}, data.Categories...)
+	count := 0
 	for _, group := range data.Groups {
-		names, count = append(names, group.Title), count+len(group.Series)
+		names = append(names, group.Title)
+		count = count + len(group.Series)
 		for _, s := range group.Series {
 			names = append(names, s.Name)
 		}
@@ -134,14 +136,16 @@ func (c *chart) fill(lines bool) error {
 }
 
 func (c *chart) decorate() {
-	for _, style := range []*text.Style{&c.Plot.Title.TextStyle, &c.Legend.TextStyle, &c.X.Label.TextStyle,
-		&c.X.Tick.Label, &c.Y.Tick.Label} {
-		style.Font.Variant, style.Color = "Sans", color.Gray{Y: 50}
+	styles := []*text.Style{&c.Plot.Title.TextStyle, &c.Legend.TextStyle, &c.X.Label.TextStyle, &c.X.Tick.Label, &c.Y.Tick.Label}
+	for _, style := range styles {
+		style.Font.Variant = "Sans"
+		style.Color = color.Gray{Y: 50}
 	}
 	c.Plot.Title.Text = c.Group.Title
 	c.Plot.Title.TextStyle.Font.Size = 14
 	c.Plot.Title.Padding = 10
-	c.X.Label.TextStyle.Font.Size, c.X.Label.Padding = 9, 8
+	c.X.Label.TextStyle.Font.Size = 9
+	c.X.Label.Padding = 8
 	c.Legend.Top = true
 	c.Legend.Left = true
 	c.Legend.TextStyle.Font.Size = 10
@@ -194,7 +198,8 @@ func (v valueTicks) Ticks(low, high float64) []plot.Tick {
 
 func seriesColor(i int) color.Color {
 	palette := [...]uint32{0x3b6fd4, 0xe8833a, 0x2f9e77, 0xc94f7c, 0x8a63d2, 0xc9a227, 0x38a6c9, 0xd1493f, 0x7a9a3a, 0x7b8494}
-	rgb, alpha := palette[i%len(palette)], uint8(255-110*(i/len(palette)))
+	rgb := palette[i%len(palette)]
+	alpha := uint8(255 - 110*(i/len(palette)))
 	return color.NRGBA{R: uint8(rgb >> 16), G: uint8(rgb >> 8), B: uint8(rgb), A: alpha}
 }
 
@@ -210,7 +215,8 @@ func (c *chart) addBars(i int) error {
 	if err != nil {
 		return err
 	}
-	bars.Color, bars.LineStyle.Width = seriesColor(i), 0
+	bars.Color = seriesColor(i)
+	bars.LineStyle.Width = 0
 	bars.Offset = width * vg.Length(2*i+1-len(c.Series)) / 2
 	c.Add(bars)
 	c.Legend.Add(c.Series[i].Name, bars)

@@ -70,8 +70,8 @@ func (s *worksheet) write(ctx context.Context, result *olap.Cellset) (err error)
 		return err
 	}
 	g := s.grid
-	if height, width := g.HeaderRows()+len(g.Rows), len(g.Titles)+len(g.Columns); height > excelize.TotalRows ||
-		width > excelize.MaxColumns {
+	height, width := g.HeaderRows()+len(g.Rows), len(g.Titles)+len(g.Columns)
+	if height > excelize.TotalRows || width > excelize.MaxColumns {
 		return fmt.Errorf("%w: %d rows by %d columns do not fit a sheet, which holds %d by %d; use csv",
 			olap.ErrLimit, height, width, excelize.TotalRows, excelize.MaxColumns)
 	}
@@ -134,7 +134,8 @@ func (s *worksheet) sizeColumns(ctx context.Context) {
 		if s.err != nil {
 			return
 		}
-		width, largest := render.Width(heads[len(heads)-1].Text), olap.Cell{}
+		width := render.Width(heads[len(heads)-1].Text)
+		largest := olap.Cell{}
 		for r := range g.Rows {
 			cell := g.Row(r)[c]
 			if r < sampleRows {
@@ -151,7 +152,8 @@ func (s *worksheet) sizeColumns(ctx context.Context) {
 }
 
 func (s *worksheet) header(line int) []any {
-	g, last := s.grid, line == s.grid.HeaderRows()-1
+	g := s.grid
+	last := line == s.grid.HeaderRows()-1
 	var row []any
 	for _, title := range g.Titles {
 		if !last {

@@ -52,7 +52,8 @@ type edge struct {
 }
 
 func newEdge(ctx context.Context, all []render.Heads) (*edge, error) {
-	e, known := &edge{}, map[string]int{}
+	e := &edge{}
+	known := map[string]int{}
 	for i, heads := range all {
 		if err := ctx.Err(); err != nil {
 			return nil, err
@@ -152,10 +153,12 @@ func gather(ctx context.Context, along, across *edge, cell func(along, across in
 func group(all []Series) (groups []Group) {
 	var formats []string
 	for _, s := range all {
-		first, format := slices.IndexFunc(s.Cells, Drawable), ""
+		first := slices.IndexFunc(s.Cells, Drawable)
 		if first < 0 {
 			continue
-		} else if style := s.Cells[first].Style; style != nil {
+		}
+		var format string
+		if style := s.Cells[first].Style; style != nil {
 			format = style.FormatString
 		}
 		i := slices.Index(formats, format)

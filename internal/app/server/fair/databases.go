@@ -34,13 +34,13 @@ type databases struct {
 
 // query is one try at a database.
 type query struct {
-	request *request
-	mayTry  bool
-	since   time.Time // of its waiting, and then of its place
-	placed  chan struct{}
-	stop    context.CancelCauseFunc
-	stopped bool
-	ripe    *time.Timer // fires when its trial may be ended
+	request    *request
+	mayTry     bool
+	since      time.Time // of its waiting, and then of its place
+	placed     chan struct{}
+	stop       context.CancelCauseFunc
+	stopped    bool
+	trialTimer *time.Timer // fires when its trial may be ended
 }
 
 // Query implements [turns.Task].
@@ -57,12 +57,15 @@ func (p *Pool) try(ctx context.Context, q *query, run func(context.Context) erro
 	d := &p.databases
 	ctx, q.stop = context.WithCancelCause(ctx)
 	defer q.stop(nil)
-	q.since, q.placed = time.Now(), make(chan struct{})
+	q.since = time.Now()
+	q.placed = make(chan struct{})
 	p.changeQueries(func() { d.waiting = append(d.waiting, q) })
 	defer p.changeQueries(func() {
-		d.waiting, d.kept, d.trials = without(d.waiting, q), without(d.kept, q), without(d.trials, q)
-		if q.ripe != nil {
-			q.ripe.Stop()
+		d.waiting = without(d.waiting, q)
+		d.kept = without(d.kept, q)
+		d.trials = without(d.trials, q)
+		if q.trialTimer != nil {
+			q.trialTimer.Stop()
 		}
 		d.settle(q.request, errors.Is(err, errTrialOver))
 	})
@@ -94,18 +97,18 @@ func (p *Pool) placeQueriesLocked() {
 			d.place(neediest(able, d.kept), &d.kept)
 			continue
 		}
-		hopeful := slices.DeleteFunc(able, func(q *query) bool { return !q.mayTry || time.Since(q.since) > trialWindow })
-		if len(hopeful) == 0 {
+		candidates := slices.DeleteFunc(able, func(q *query) bool { return !q.mayTry || time.Since(q.since) > trialWindow })
+		if len(candidates) == 0 {
 			return
 		}
-		slices.Reverse(hopeful)
-		q := neediest(hopeful, d.trials)
+		slices.Reverse(candidates)
+		q := neediest(candidates, d.trials)
 		if len(d.trials) == p.limits.Workers {
 			d.endTrial(q.request.name)
 			return
 		}
 		d.place(q, &d.trials)
-		q.ripe = time.AfterFunc(trialTime, func() { p.changeQueries(func() {}) })
+		q.trialTimer = time.AfterFunc(trialTime, func() { p.changeQueries(func() {}) })
 	}
 }
 
@@ -124,11 +127,11 @@ func (p *Pool) ableLocked() []*query {
 		byBurst[burst{r.name, r.kind.size}]++
 	}
 	// Connected requests may wait for a seat or a fetch, so whoever has one of those must not wait for them.
-	awaited := map[*request]bool{}
+	isAwaited := map[*request]bool{}
 	for _, u := range p.users {
 		for _, r := range u.requests {
-			if r.heir != nil && (r.connected || r.seated) {
-				awaited[r.heir] = true
+			if r.awaited != nil && (r.connected || r.seated) {
+				isAwaited[r.awaited] = true
 			}
 		}
 	}
@@ -137,7 +140,7 @@ func (p *Pool) ableLocked() []*query {
 		switch r := q.request; {
 		case r.connected:
 			first = append(first, q)
-		case r.seated, awaited[r], byUser[r.name] < left && byBurst[burst{r.name, r.kind.size}] < 3*p.limits.Workers:
+		case r.seated, isAwaited[r], byUser[r.name] < left && byBurst[burst{r.name, r.kind.size}] < 3*p.limits.Workers:
 			then = append(then, q)
 		}
 	}

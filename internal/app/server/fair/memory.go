@@ -99,7 +99,8 @@ func (r *request) freeMemoryLocked() {
 	if r.wanted > 0 {
 		r.grantLocked()
 	}
-	r.held, r.seated = 0, false
+	r.held = 0
+	r.seated = false
 }
 
 // grantMemoryLocked lets all requests have the memory that they wait for and may have.
@@ -125,8 +126,8 @@ func (p *Pool) grantShareLocked(u *user) {
 	for _, r := range u.requests {
 		left -= shared(r)
 		// One in a seat must not wait for one that waits for its seat.
-		if r.seated && r.heir != nil && r.heir.wanted > 0 {
-			r.heir.grantLocked()
+		if r.seated && r.awaited != nil && r.awaited.wanted > 0 {
+			r.awaited.grantLocked()
 		}
 	}
 	for _, r := range slices.Backward(u.requests) {

@@ -206,8 +206,8 @@ func classOf(bytes int) sizeClass {
 
 // runner returns the request that would use this one's turn, or nil.
 func (r *request) runner() *request {
-	if r.state == away && r.heir != nil {
-		r = r.heir
+	if r.state == suspended && r.awaited != nil {
+		r = r.awaited
 	}
 	if r.state != ready || r.wanted > 0 {
 		return nil
@@ -221,7 +221,8 @@ func (p *Pool) startTurnLocked(t turn) {
 	t.length = min(max(t.payer.served/4, shortestTurn), longestTurn)
 	p.clock = max(p.clock, t.user.used)
 	p.running++
-	r.state, r.turn = running, t
+	r.state = running
+	r.turn = t
 	r.due.Store(int64(t.began + t.length))
 	r.wakeLocked()
 }

@@ -14,11 +14,11 @@ import (
 type state uint8
 
 const (
-	released state = iota // it is not in the pool
-	ready                 // it waits for a worker, and perhaps for memory first
-	running               // it has a worker
-	stalled               // it lost its worker for not yielding, and goes on until it does
-	away                  // it has left, and needs no worker until it is back
+	released  state = iota // it is not in the pool
+	ready                  // it waits for a worker, and perhaps for memory first
+	running                // it has a worker
+	stalled                // it lost its worker for not yielding, and goes on until it does
+	suspended              // it waits for something else, and needs no worker until it resumes
 )
 
 // never is the end of a turn that yielding does not end.
@@ -41,13 +41,13 @@ type request struct {
 	counted bool          // against the queue
 	stopped time.Time     // when the pool stopped it, if it has
 
-	state    state
-	place    int           // among its user's requests, for its score
-	served   time.Duration // the length of its turns so far
-	turn     turn          // the present one, or the last
-	woken    chan struct{} // if any goroutine waits for a turn; closed to start it
-	absences int           // the calls of Suspend that are not yet back
-	heir     *request      // who gets its turns while it is away, or nil
+	state       state
+	place       int           // among its user's requests, for its score
+	served      time.Duration // the length of its turns so far
+	turn        turn          // the present one, or the last
+	woken       chan struct{} // if any goroutine waits for a turn; closed to start it
+	suspensions int           // the calls of Suspend that have not yet resumed
+	awaited     *request      // who gets its turns while it is suspended, or nil
 
 	held   int64 // bytes
 	wanted int64 // more bytes, which it waits for
@@ -91,7 +91,8 @@ func (r *request) takeUpTurnLocked() {
 	if r.state != running || r.turn.takenUp {
 		return
 	}
-	r.turn.takenUp, r.turn.began = true, r.pool.now()
+	r.turn.takenUp = true
+	r.turn.began = r.pool.now()
 	r.due.Store(int64(r.turn.began + r.turn.length))
 }
 
@@ -149,26 +150,26 @@ func (r *request) awaitDispatchAndUnlock() {
 }
 
 // Suspend implements [turns.Task].
-func (r *request) Suspend(heir turns.Task) (back func()) {
+func (r *request) Suspend(awaited turns.Task) (resume func()) {
 	p := r.pool
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if r.state == released {
 		return func() {}
 	}
-	r.absences++
-	r.heir, _ = heir.(*request)
-	r.moveLocked(away)
-	if r.heir != nil {
+	r.suspensions++
+	r.awaited, _ = awaited.(*request)
+	r.moveLocked(suspended)
+	if r.awaited != nil {
 		p.grantMemoryLocked()
 		p.placeQueriesLocked()
 	}
 	p.dispatchLocked()
 	return func() {
 		p.mu.Lock()
-		r.absences--
-		if r.absences == 0 && r.state == away {
-			r.heir = nil
+		r.suspensions--
+		if r.suspensions == 0 && r.state == suspended {
+			r.awaited = nil
 			r.moveLocked(ready)
 		}
 		r.awaitTurnAndUnlock()

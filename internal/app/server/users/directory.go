@@ -76,7 +76,8 @@ func (d *Directory) Reload() (changed bool, err error) {
 			a = &Account{User: u}
 			a.Valid, a.revoke = context.WithCancelCause(context.Background())
 		}
-		accounts[name], d.decoy = a, u.Hash
+		accounts[name] = a
+		d.decoy = u.Hash
 	}
 	for name, old := range d.accounts {
 		if accounts[name] != old {

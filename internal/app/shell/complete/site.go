@@ -78,7 +78,7 @@ func (s *site) takeLastPart(last lex.Token) {
 	rest := s.text[s.end:]
 	switch {
 	case last.Kind == lex.Bracketed && last.Unclosed:
-		s.typed = s.unescape(lex.Unquote(last.Text+"]"))
+		s.typed = s.unescape(lex.Unquote(last.Text + "]"))
 		s.bracketed = true
 		if i := strings.IndexAny(rest, "[]\n"); i >= 0 && rest[i] == ']' {
 			s.end += i + 1
