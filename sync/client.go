@@ -16,9 +16,6 @@ import (
 	"github.com/pivotkit/pivotkit/sync/internal/wire"
 )
 
-// NoPing is replaced by [Options.NoPing].
-const NoPing time.Duration = -1
-
 // Options adjusts [Dial]. The zero value works.
 type Options struct {
 	Database       string // "" for the server's first

@@ -130,7 +130,7 @@ func (r *run) restrict(s *syntax.Select, subcube bool) {
 	}
 	parent := r.Space()
 	if s.Where != nil {
-		r.Slice(r.settle(r.binder.Axis(s.Where)))
+		r.EnterSlicer(r.settle(r.binder.Axis(s.Where)))
 	}
 	var nodes []*eval.Node
 	for _, axis := range numbered(s.Axes) {

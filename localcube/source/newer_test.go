@@ -67,7 +67,7 @@ func TestFactsOutsideASliceAreRefused(t *testing.T) {
 		db.Exec("INSERT INTO f VALUES ('2025-03-03', 'A', 400)")
 		expect(t, conn, grandTotal, "430")
 		db.Exec("INSERT INTO f VALUES ('2026-01-01', 'B', 5000)")
-		expect(t, conn, grandTotal, "error: outside its bounds in Date")
+		expect(t, conn, grandTotal, "error: outside its bounds on Date")
 	})
 }
 
@@ -81,7 +81,7 @@ func TestAQueryForWhatNoSliceHasSeesAFactThere(t *testing.T) {
       {name: Now, storage: rolap, where: "sold >= '2025-01-01'", slice: ["[Date].[2025].[Q1 2025]"]}]}`)), db.Location)
 		expect(t, conn, grandTotal+" WHERE Date.[Jun 2025]", "∅")
 		db.Exec("INSERT INTO f VALUES ('2025-06-06', 'B', 5000)")
-		expect(t, conn, grandTotal+" WHERE Date.[Jun 2025]", "error: outside its bounds in Date")
+		expect(t, conn, grandTotal+" WHERE Date.[Jun 2025]", "error: outside its bounds on Date")
 		expect(t, conn, grandTotal+" WHERE Date.[2024]", "1")
 	}
 }

@@ -134,7 +134,7 @@ func (s *shell) objects(cube *olap.CubeInfo) []object {
 func (s *shell) findObject(cube *olap.CubeInfo, name string) (object, bool) {
 	plain := func(name string) string { return complete.Fold(strings.NewReplacer("[", "", "]", "").Replace(name)) }
 	objects := s.objects(cube)
-	name := plain(unquote(name))
+	name = plain(unquote(name))
 	for _, key := range []func(object) string{func(o object) string { return o.UniqueName }, func(o object) string { return o.Name }} {
 		if i := slices.IndexFunc(objects, func(o object) bool { return plain(key(o)) == name }); i >= 0 {
 			return objects[i], true

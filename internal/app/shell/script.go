@@ -35,13 +35,13 @@ func nextEntry(text string, final bool) (e entry, length int) {
 		e = entry{statement: text[piece.Start:piece.End], start: piece.Start}
 		length = piece.Next
 	}
-	first := -1
+	first := len(text) // where the first token starts that is no comment
 	for t := range lex.Tokens(text) {
 		if found && t.Start >= length {
 			break
 		}
-		if first < 0 && t.Kind != lex.Comment {
-			first = t.Start
+		if t.Kind != lex.Comment {
+			first = min(first, t.Start)
 		}
 		if t.Text == `\` {
 			line, _, _ := strings.Cut(text[t.Start:], "\n")

@@ -36,12 +36,3 @@ func Apart(s *olap.Schema, upper, lower olap.Term) bool {
 	}
 	return !slices.ContainsFunc(lower.Members, s.Descendants(upper.Level, upper.Members, lower.Level).Overlaps)
 }
-
-// Work estimates, in the units of pace.Aside, what putting some products in canonical form takes.
-func Work(products []olap.Product) int {
-	const perTerm = 32
-	if len(products) == 0 {
-		return 0
-	}
-	return perTerm * len(products) * len(products[0])
-}

@@ -65,9 +65,10 @@ type Memo[T any] struct {
 }
 
 type memoEntry[T any] struct {
-	value T
-	round int // the only round in which a provisional value holds, or -1
-	bytes int64
+	value       T
+	bytes       int64
+	round       int32 // the only round in which the value holds, if it is provisional
+	provisional bool
 }
 
 // worthKeeping is the work below which a look-up costs more than it saves.
@@ -112,9 +113,10 @@ func (m *Memo[T]) find(e *Eval) (value T, ok bool) {
 		return value, false
 	}
 	entry, ok := m.entries[string(e.memoKey(m.reads))]
-	if !ok || entry.round >= 0 && entry.round != e.round {
+	if !ok || entry.provisional && entry.round != int32(e.round) {
 		return value, false
-	} else if entry.round >= 0 {
+	}
+	if entry.provisional {
 		e.misses++
 	}
 	e.reads |= m.reads &^ e.own
@@ -136,10 +138,8 @@ func (m *Memo[T]) keep(e *Eval, read uint64, value T, provisional bool) {
 			return
 		}
 	}
-	key, entry := e.memoKey(m.reads), memoEntry[T]{value, -1, size}
-	if provisional {
-		entry.round = e.round
-	}
+	key := e.memoKey(m.reads)
+	entry := memoEntry[T]{value: value, bytes: size, round: int32(e.round), provisional: provisional}
 	size -= m.entries[string(key)].bytes
 	m.entries[string(key)] = entry
 	m.bytes, e.remembered = m.bytes+size, e.remembered+size

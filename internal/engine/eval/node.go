@@ -1,9 +1,3 @@
-// Package eval computes bound expressions and cells for one statement.
-//
-// Evaluation runs in rounds. A cell whose slice is not there yet is pending: the
-// need is noted and the round goes on, so that one batch fetches all that the
-// round missed. Whatever is computed during a miss is provisional, be it a
-// number, a set or an error, and is computed again in the next round.
 package eval
 
 import (

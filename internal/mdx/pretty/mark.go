@@ -5,15 +5,13 @@ import (
 	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
 )
 
-// blankLine is the indent of a token that has none, and an empty line before it.
-const blankLine = -1
-
 func (d *document) markScript(script []syntax.Statement) {
 	d.markSpacing()
 	whole := d.group(0, len(d.tokens)-1)
 	whole.broken = true
 	for _, statement := range script {
-		d.breakBefore(d.first(statement), whole, blankLine)
+		d.breakBefore(d.first(statement), whole, 0)
+		d.tokens[d.first(statement)].blank = true
 		chained := map[syntax.Node]bool{}
 		syntax.Walk(statement, func(n syntax.Node) bool { return d.mark(n, chained) })
 	}

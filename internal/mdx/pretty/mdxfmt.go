@@ -50,6 +50,7 @@ type token struct {
 	groups   []*group  // those that start at it, outermost first
 	breaks   *group    // the group whose lines may break before it, or nil
 	indent   int       // the levels, beyond that group's, of a line that it starts
+	blank    bool      // an empty line comes before that line
 }
 
 type comment struct {
@@ -123,6 +124,7 @@ func (d *document) group(first, last int) *group {
 func (d *document) breakBefore(i int, g *group, indent int) {
 	d.tokens[i].breaks = g
 	d.tokens[i].indent = indent
+	d.tokens[i].blank = false
 }
 
 // keywordBefore finds the nearest such word before token i, and puts it in upper case.

@@ -79,7 +79,7 @@ func (p *printer) token(i int) {
 	if i == 0 {
 		indent = 0
 	}
-	blank := i > 0 && breaks && t.indent == blankLine
+	blank := i > 0 && breaks && t.blank
 	for _, c := range t.comments {
 		if c.lines > 0 {
 			p.endLine(indent, blank || c.lines > 1)

@@ -103,35 +103,25 @@ func (g *grant) addHierarchy(ctx context.Context, origin olap.Snapshot, h olap.H
 		return nil
 	}
 	g.denied[h] = append(g.denied[h], rule.DenyProperties...)
-	top, bottom, denied := -1, -1, -1
-	for depth, l := range s.Hierarchies[h].Levels {
-		if top < 0 && strings.EqualFold(s.Levels[l].Name, rule.TopLevel) {
-			top = depth
-		}
-		if strings.EqualFold(s.Levels[l].Name, rule.BottomLevel) {
-			bottom = depth
-		}
-		if denied < 0 && strings.EqualFold(s.Levels[l].Name, rule.DenyLevel) {
-			denied = depth
+	for _, name := range []string{rule.TopLevel, rule.BottomLevel, rule.DenyLevel} {
+		if name != "" && len(depthsNamed(s, h, name)) == 0 {
+			return faulty("there is no level %q", name)
 		}
 	}
-	switch {
-	case rule.TopLevel != "" && top < 0:
-		return faulty("there is no level %q", rule.TopLevel)
-	case rule.BottomLevel != "" && bottom < 0:
-		return faulty("there is no level %q", rule.BottomLevel)
-	case rule.DenyLevel != "" && denied < 0:
-		return faulty("there is no level %q", rule.DenyLevel)
-	case bottom >= 0 && top > bottom:
-		return faulty("the top level is below the bottom level")
-	case bottom >= 0:
+	var top int // counting the All level, which is the top unless the rule names another
+	if rule.TopLevel != "" {
+		top = slices.Min(depthsNamed(s, h, rule.TopLevel)) + 1
+		g.tops[h] = max(g.tops[h], top)
+	}
+	if rule.BottomLevel != "" {
+		bottom := slices.Max(depthsNamed(s, h, rule.BottomLevel))
+		if top > bottom+1 {
+			return faulty("the top level is below the bottom level")
+		}
 		g.cutBelow(s, h, bottom)
 	}
-	if denied >= 0 {
-		g.depths[h] = min(g.depth(s, h), denied)
-	}
-	if top >= 0 {
-		g.tops[h] = max(g.tops[h], top+1) // counting the All level
+	if rule.DenyLevel != "" {
+		g.depths[h] = min(g.depth(s, h), slices.Min(depthsNamed(s, h, rule.DenyLevel)))
 	}
 	if len(rule.Members) == 0 {
 		return nil
@@ -143,6 +133,16 @@ func (g *grant) addHierarchy(ctx context.Context, origin olap.Snapshot, h olap.H
 	d := s.Hierarchies[h].Dimension
 	g.selections[d] = append(g.selections[d], chosen)
 	return nil
+}
+
+// depthsNamed returns the depths of those levels of a hierarchy that have a name.
+func depthsNamed(s *olap.Schema, h olap.HierarchyID, name string) (depths []int) {
+	for depth, l := range s.Hierarchies[h].Levels {
+		if strings.EqualFold(s.Levels[l].Name, name) {
+			depths = append(depths, depth)
+		}
+	}
+	return depths
 }
 
 // cutBelow hides the levels under a depth. The dimension's other hierarchies end

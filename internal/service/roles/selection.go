@@ -18,7 +18,7 @@ type selection struct {
 	within, without [2]olap.Filter // by reach
 }
 
-// selectMembers applies a rule's members in order. Top is the depth of its top level, or -1.
+// selectMembers applies a rule's members in order. Top is the depth of its top level, where the All level has 0.
 func selectMembers(ctx context.Context, origin olap.Snapshot, h olap.HierarchyID, rule olap.HierarchyRule, top int) (*selection, error) {
 	s := origin.Schema()
 	levels := s.Hierarchies[h].Levels
@@ -59,8 +59,8 @@ func selectMembers(ctx context.Context, origin olap.Snapshot, h olap.HierarchyID
 	case !rule.FullTotals:
 		chosen.within[counted] = chosen.within[shown]
 		chosen.without[counted] = chosen.without[shown]
-	case top >= 0:
-		chosen.within[counted], chosen.without[counted] = subset.Split(s, levels[:top+1], chosen.visible)
+	case top > 0:
+		chosen.within[counted], chosen.without[counted] = subset.Split(s, levels[:top], chosen.visible)
 	default:
 		chosen.without[counted] = olap.AnyOf()
 	}

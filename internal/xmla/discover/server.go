@@ -164,7 +164,7 @@ func keywords() *table {
 }
 
 func literals() *table {
-	const unbounded = -1
+	const unbounded = -1 // as OLE DB spells it
 	row := func(name string, code int64, value string, maxLength int64) []olap.Value {
 		return append(texts("DBLITERAL_"+name, value, "", ""), olap.IntValue(maxLength), olap.IntValue(code))
 	}

@@ -19,7 +19,7 @@ var update = flag.Bool("update", false, "rewrite testdata/messages.txt")
 
 // notSent lists the fields that the protocol leaves out on purpose.
 var notSent = []string{
-	"Schema.Roles", "Origin.Cached", "Cellset.Version", "Cellset.Freshness", "Style.Format",
+	"Schema.Roles", "Trace.Cached", "Cellset.Version", "Cellset.Freshness", "Style.Format",
 	"Stats.Elapsed", "Stats.CacheHits", "Stats.RoundTrips",
 }
 
@@ -94,6 +94,9 @@ func samples() []Message {
 	all := blanks()
 	for _, m := range all {
 		fill(reflect.ValueOf(m).Elem(), new(int))
+		if state, ok := m.(*State); ok {
+			state.Schema.PassedOver = state.PassedOver // which is how it travels
+		}
 	}
 	return all
 }

@@ -32,7 +32,8 @@ const maxListRows = 8
 // changes; a search of the history follows the text until an entry is chosen.
 type list struct {
 	Menu
-	selected  int // -1 for none
+	selected  int
+	fresh     bool // a completion in which nothing is selected yet
 	searching bool
 	text      string // the buffer when the list was last used
 	cursor    int
@@ -48,7 +49,7 @@ func (e *Editor) listing() bool {
 
 // choosing reports whether Enter and the arrows belong to the list.
 func (e *Editor) choosing() bool {
-	return e.listing() && (e.list.searching || len(e.list.Items) > 0 && e.list.selected >= 0)
+	return e.listing() && (e.list.searching || len(e.list.Items) > 0 && !e.list.fresh)
 }
 
 func (e *Editor) tab(step int) {
@@ -62,7 +63,7 @@ func (e *Editor) tab(step int) {
 		e.insert("  ")
 	default:
 		e.line.History.Save()
-		e.list = list{Menu: e.language.Complete(text, cursor), selected: -1, text: text, cursor: cursor}
+		e.list = list{Menu: e.language.Complete(text, cursor), fresh: true, text: text, cursor: cursor}
 		if len(e.list.Items) == 1 {
 			e.replace(e.list.Items[0].Text)
 			e.list = list{}
@@ -85,9 +86,10 @@ func (e *Editor) move(step int) {
 	if len(l.Items) == 0 {
 		return
 	}
-	if l.selected < 0 && step < 0 {
-		l.selected = 0
+	if l.fresh && step > 0 {
+		step-- // the first step forward selects the first item
 	}
+	l.fresh = false
 	l.selected = (l.selected + step + len(l.Items)) % len(l.Items)
 	if !l.searching {
 		e.replace(l.Items[l.selected].Text)
@@ -123,7 +125,7 @@ func (e *Editor) findInHistory() {
 
 // draw returns the page of the list that holds the selection.
 func (l *list) draw(paint style.Painter, width, rows int) string {
-	first := max(l.selected, 0) / rows * rows
+	first := l.selected / rows * rows
 	page := l.Items[first:min(first+rows, len(l.Items))]
 	labels := 0
 	for _, item := range page {
@@ -133,7 +135,7 @@ func (l *list) draw(paint style.Painter, width, rows int) string {
 	for i, item := range page {
 		label := runewidth.FillRight(runewidth.Truncate(render.Visible(item.Label), labels, "…"), labels)
 		line := "  " + label
-		if first+i == l.selected {
+		if first+i == l.selected && !l.fresh {
 			line = paint.Paint(style.Selected, "> "+label)
 		}
 		if room := width - labels - 4; room > 3 && item.Detail != "" {

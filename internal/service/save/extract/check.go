@@ -272,7 +272,7 @@ func (c *comparison) sameSet(ctx context.Context, name string) (bool, error) {
 	own, err := c.evaluate(ctx, q)
 	if err == nil {
 		var theirs []olap.Tuple
-		err = c.each(ctx, q, -1, func(tuple olap.Tuple, _ []olap.Cell) error {
+		err = c.each(ctx, q, uncounted, func(tuple olap.Tuple, _ []olap.Cell) error {
 			theirs = append(theirs, tuple)
 			return nil
 		})

@@ -3,6 +3,7 @@ package extract
 import (
 	"context"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -78,12 +79,14 @@ func (e *Extract) ask(ctx context.Context, q query) (page, error) {
 	return pageOf(result, q)
 }
 
-// each visits the rows of a query, a page at a time. Its set has at most count
-// tuples; with a count below 0 it is read until a page is short, which needs a
-// query with no measures, since others leave out empty rows.
+// uncounted is the count of a set that is read until a page is short. That needs
+// a query with no measures, since others leave out empty rows.
+const uncounted = math.MaxInt
+
+// each visits the rows of a query, a page at a time. Its set has at most count tuples.
 func (e *Extract) each(ctx context.Context, q query, count int, visit func(olap.Tuple, []olap.Cell) error) error {
 	set := q.rows
-	for from := 0; count < 0 || from < count; from += pageTuples {
+	for from := 0; from < count; from += pageTuples {
 		q.rows = fmt.Sprintf("Subset(%s, %d, %d)", set, from, pageTuples)
 		p, err := e.ask(ctx, q)
 		if err != nil {
@@ -97,7 +100,7 @@ func (e *Extract) each(ctx context.Context, q query, count int, visit func(olap.
 				return err
 			}
 		}
-		if count < 0 && len(p.tuples) < pageTuples {
+		if count == uncounted && len(p.tuples) < pageTuples {
 			break
 		}
 	}

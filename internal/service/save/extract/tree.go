@@ -142,7 +142,7 @@ func (e *Extract) readTree(ctx context.Context, h *hierarchy) error {
 	}
 	h.top.inside = h.roots == nil
 	last, byName := &h.top, map[string]*node{}
-	err := e.each(ctx, q, -1, func(tuple olap.Tuple, _ []olap.Cell) error {
+	err := e.each(ctx, q, uncounted, func(tuple olap.Tuple, _ []olap.Cell) error {
 		m := tuple[0]
 		if m.Kind == olap.FormulaMember {
 			e.leaveOut("calculated member", m.UniqueName, "the server does not give its formula")

@@ -48,7 +48,8 @@ func (e *Extract) restrictTo(ctx context.Context, text string) error {
 	}
 	var factors [][]*olap.Member
 	tuples, seen := map[string]bool{}, map[string]bool{}
-	err = e.each(ctx, query{rows: "Hierarchize({" + syntax.Print(parsed) + "})"}, -1, func(tuple olap.Tuple, _ []olap.Cell) error {
+	q := query{rows: "Hierarchize({" + syntax.Print(parsed) + "})"}
+	err = e.each(ctx, q, uncounted, func(tuple olap.Tuple, _ []olap.Cell) error {
 		var key string
 		for i, m := range tuple {
 			key += identity(m) + "\x00"
@@ -155,8 +156,8 @@ func (e *Extract) ancestry(ctx context.Context, h *hierarchy, set string) (lines
 		rows:       fmt.Sprintf("Generate(%s, Ascendants(%s.CurrentMember), ALL)", set, h.UniqueName),
 		properties: []string{"MEMBER_NAME", "MEMBER_TYPE", "DEPTH"},
 	}
-	depth := -1
-	err = e.each(ctx, q, -1, func(tuple olap.Tuple, _ []olap.Cell) error {
+	var depth int // of the member before
+	err = e.each(ctx, q, uncounted, func(tuple olap.Tuple, _ []olap.Cell) error {
 		if tuple[0].Depth >= depth || lines == nil {
 			lines = append(lines, nil)
 		}

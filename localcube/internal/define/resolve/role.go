@@ -39,19 +39,19 @@ func (r *resolver) hierarchyRule(cube *olap.Cube, spec definition.DimensionRule)
 	if spec.Deny && spec.Hierarchy == "" {
 		return rule
 	}
-	hierarchies, h := r.hierarchyNames(d), -1
+	hierarchies := r.hierarchyNames(d)
+	h := 0
 	if spec.Hierarchy != "" {
 		h = pick(at, "dimension "+rule.Dimension+" has no hierarchy", hierarchies, spec.Hierarchy)
 	}
-	for _, m := range spec.Members {
+	for i, m := range spec.Members {
 		if (m.Allow == "") == (m.Deny == "") {
 			fail(m.At, `a rule for a member has either "allow" or "deny"`)
 		}
 		var member olap.MemberRule
-		member, h = r.memberRule(m, d, h)
+		member, h = r.memberRule(m, d, h, spec.Hierarchy != "" || i > 0)
 		rule.Members = append(rule.Members, member)
 	}
-	h = max(h, 0)
 	rule.Hierarchy = hierarchies[h]
 	tree := &r.tableOf(d).Hierarchies[h]
 	level := func(name string) string {
@@ -67,8 +67,8 @@ func (r *resolver) hierarchyRule(cube *olap.Cube, spec definition.DimensionRule)
 }
 
 // memberRule resolves a rule for a member of a dimension's hierarchy h, and
-// returns that hierarchy. Where h is -1, the member's name chooses it.
-func (r *resolver) memberRule(spec definition.MemberRule, d olap.DimensionID, h int) (olap.MemberRule, int) {
+// returns that hierarchy. Unless h is settled, the member's name chooses it.
+func (r *resolver) memberRule(spec definition.MemberRule, d olap.DimensionID, h int, settled bool) (olap.MemberRule, int) {
 	mdx, hierarchies := spec.Allow+spec.Deny, r.hierarchyNames(d)
 	name, ok := checkExpr(spec.At, "the member", mdx).(*syntax.Name)
 	if !ok {
@@ -98,9 +98,9 @@ func (r *resolver) memberRule(spec definition.MemberRule, d olap.DimensionID, h 
 		rule.Keys != nil && (!strings.EqualFold(written[0].Text, r.db.Dimensions[d].Name) ||
 			len(written) > 2 && strings.EqualFold(written[1].Text, hierarchies[0]))
 	switch {
-	case h >= 0 && named && member.Hierarchy != h:
+	case settled && named && member.Hierarchy != h:
 		fail(spec.At, "%s is not in the hierarchy %q: give that one a rule of its own", mdx, hierarchies[h])
-	case h >= 0:
+	case settled:
 	case !named && rule.Keys[1] != nil:
 		h = max(r.hierarchyWithLevel(d, rule.Path[0]), 0)
 	default:

@@ -16,25 +16,25 @@ type classes struct {
 	of      []uint32 // by id; olap.None where it has no class
 	samples []uint32 // an id of each class
 	ids     []uint32 // all that have a class
-	// others are the ids that have a member, and are not admitted. Unless strangers are
+	// others are the ids that have a member, and are not admitted. Unless orphans are
 	// left out, the two must be told apart, so these are a class too: the last.
-	others  []uint32
-	welcome welcome
-	// respellable are the ids whose new spellings are not to be left out, though other strangers are.
+	others []uint32
+	policy orphanPolicy
+	// respellable are the ids whose new spellings are not to be left out, though other orphans are.
 	respellable []uint32
 	// filtered says that only facts with one of the ids are admitted.
 	filtered bool
-	// discreet says that some facts are not for this request to see.
-	discreet bool
+	// hidesKeys says that some facts are not for this request to see.
+	hidesKeys bool
 	// pure says that each class is a cell of its own along this column.
 	pure bool
 	// dimension names one that the column leads to, for messages.
 	dimension string
 }
 
-// bounds returns terms that every admitted fact meets, and the levels that
+// boundingBox returns terms that every admitted fact meets, and the levels that
 // decide among the facts that meet them.
-func bounds(filter olap.Filter) (box olap.Product, deciding []olap.LevelID) {
+func boundingBox(filter olap.Filter) (box olap.Product, deciding []olap.LevelID) {
 	products := filter.Products()
 	if len(products) == 1 {
 		return products[0], nil
@@ -51,7 +51,7 @@ func bounds(filter olap.Filter) (box olap.Product, deciding []olap.LevelID) {
 func (p *partition) classify(
 	ctx context.Context, group olap.GroupID, column int, grain []olap.LevelID, filter olap.Filter,
 ) (*classes, error) {
-	box, deciding := bounds(filter)
+	box, deciding := boundingBox(filter)
 	elsewhere := func(level olap.LevelID) bool { return p.Columns[p.Schema.DimensionOf(level)] != column }
 	box = slices.DeleteFunc(slices.Clone(box), func(t olap.Term) bool { return elsewhere(t.Level) })
 	deciding = slices.DeleteFunc(deciding, elsewhere)
@@ -61,15 +61,21 @@ func (p *partition) classify(
 	if !needed && !except && !p.Keys[column].Optional {
 		return nil, nil
 	}
-	welcome, respellable, err := p.welcomeOf(ctx, group, column, box, needed)
+	policy, respellable, err := p.policyOf(ctx, group, column, box, needed)
 	if err != nil {
 		return nil, err
 	}
 	if p.Keys[column].Optional {
 		box = append(box, p.anyMember(group, column)...)
 	}
-	c := &classes{ids: vector.Sequence(0, p.Keys[column].Known.Len()), welcome: welcome, respellable: respellable, pure: len(deciding) == 0}
-	c.filtered, c.discreet = welcome == leaveOut, !filter.Everything()
+	c := &classes{
+		ids:         vector.Sequence(0, p.Keys[column].Known.Len()),
+		policy:      policy,
+		respellable: respellable,
+		filtered:    policy == leaveOut,
+		hidesKeys:   !filter.Everything(),
+		pure:        len(deciding) == 0,
+	}
 	c.of = make([]uint32, len(c.ids))
 	placed, err := p.narrow(ctx, group, column, c, except)
 	if err != nil {
@@ -83,14 +89,16 @@ func (p *partition) classify(
 		admits := func(row uint32) bool {
 			return int(row) < len(ordinals) && (term.Members.Has(ordinals[row]) || term.Members == nil && ordinals[row] != scan.Absent)
 		}
-		c.ids = cancel.Keep(ctx, c.ids, func(id uint32) bool {
+		c.ids = slices.DeleteFunc(c.ids, func(id uint32) bool {
 			if bridge == nil {
-				return admits(id)
+				return !admits(id)
 			}
-			return int(id)+1 < len(bridge.Start) && slices.ContainsFunc(bridge.Rows[bridge.Start[id]:bridge.Start[id+1]], admits)
+			return int(id)+1 >= len(bridge.Start) || !slices.ContainsFunc(bridge.Rows[bridge.Start[id]:bridge.Start[id+1]], admits)
 		})
 		if bridge != nil { // one row must meet all terms, which the scan sees to
-			c.split(ctx, vector.Sequence(0, len(c.of)))
+			if err := c.split(ctx, vector.Sequence(0, len(c.of))); err != nil {
+				return nil, err
+			}
 		}
 	}
 	for _, level := range levels {
@@ -101,17 +109,21 @@ func (p *partition) classify(
 		if bridge != nil {
 			ordinals = vector.Sequence(0, len(c.of))
 		}
-		c.split(ctx, ordinals)
+		if err := c.split(ctx, ordinals); err != nil {
+			return nil, err
+		}
 	}
-	c.finish(ctx)
+	if err := c.finish(ctx); err != nil {
+		return nil, err
+	}
 	if !c.filtered {
-		c.addOthers(ctx, placed)
+		c.addOthers(placed)
 	}
 	return c, ctx.Err()
 }
 
 // narrow drops the ids that the partition excepts, and those that are to be taken
-// for strangers. It returns all but the latter.
+// for orphans. It returns all but the latter.
 func (p *partition) narrow(ctx context.Context, group olap.GroupID, column int, c *classes, except bool) (placed []uint32, err error) {
 	terms := p.anyMember(group, column)
 	if except {
@@ -124,12 +136,12 @@ func (p *partition) narrow(ctx context.Context, group olap.GroupID, column int, 
 	if err != nil {
 		return nil, err
 	}
-	c.ids = cancel.Keep(ctx, c.ids, func(id uint32) bool { return !isMemberless(ordinals, id) })
+	c.ids = slices.DeleteFunc(c.ids, func(id uint32) bool { return isMemberless(ordinals, id) })
 	placed = slices.Clone(c.ids)
 	if !except {
 		return placed, nil
 	}
-	c.ids = cancel.Keep(ctx, c.ids, func(id uint32) bool { return !p.Except.Members.Has(ordinals[id]) })
+	c.ids = slices.DeleteFunc(c.ids, func(id uint32) bool { return p.Except.Members.Has(ordinals[id]) })
 	if p.Except.memberless {
 		placed = vector.Sequence(0, len(c.of))
 	}
@@ -137,8 +149,8 @@ func (p *partition) narrow(ctx context.Context, group olap.GroupID, column int, 
 }
 
 // addOthers makes a class of those of some ids that have none.
-func (c *classes) addOthers(ctx context.Context, placed []uint32) {
-	c.others = cancel.Keep(ctx, placed, func(id uint32) bool { return c.of[id] == olap.None })
+func (c *classes) addOthers(placed []uint32) {
+	c.others = slices.DeleteFunc(placed, func(id uint32) bool { return c.of[id] != olap.None })
 	if len(c.others) == 0 {
 		return
 	}
@@ -184,31 +196,36 @@ func (p *partition) membersOf(ctx context.Context, group olap.GroupID, level ola
 }
 
 // split parts the ids of a class that have different members.
-func (c *classes) split(ctx context.Context, members []uint32) {
+func (c *classes) split(ctx context.Context, members []uint32) error {
 	numbers := map[[2]uint32]uint32{}
-	for i := range cancel.Range(ctx, len(c.ids)) {
-		id := c.ids[i]
-		pair := [2]uint32{c.of[id], scan.Absent}
-		if int(id) < len(members) {
-			pair[1] = members[id]
+	return cancel.Chunks(ctx, len(c.ids), func(from, to int) {
+		for _, id := range c.ids[from:to] {
+			pair := [2]uint32{c.of[id], scan.Absent}
+			if int(id) < len(members) {
+				pair[1] = members[id]
+			}
+			number, ok := numbers[pair]
+			if !ok {
+				number = uint32(len(numbers))
+				numbers[pair] = number
+			}
+			c.of[id] = number
 		}
-		number, ok := numbers[pair]
-		if !ok {
-			number = uint32(len(numbers))
-			numbers[pair] = number
-		}
-		c.of[id] = number
-	}
+	})
 }
 
 // finish numbers the classes from 0.
-func (c *classes) finish(ctx context.Context) {
-	c.split(ctx, nil)
+func (c *classes) finish(ctx context.Context) error {
+	if err := c.split(ctx, nil); err != nil {
+		return err
+	}
 	of := slices.Repeat([]uint32{olap.None}, len(c.of))
 	for _, id := range c.ids {
-		if of[id] = c.of[id]; int(of[id]) == len(c.samples) {
+		of[id] = c.of[id]
+		if int(of[id]) == len(c.samples) {
 			c.samples = append(c.samples, id)
 		}
 	}
 	c.of = of
+	return nil
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/pivotkit/pivotkit/olap"
 )
 
-// joining returns the key that a refresh would join a stranger's to, as the
+// joining returns the key that a refresh would join an orphan's to, as the
 // dimension's table now spells it, or nil if there is none.
 type joining func(ctx context.Context, key rowset.Rows) (rowset.Rows, error)
 
@@ -21,7 +21,7 @@ type dimensionKeys struct {
 	loose *rowset.LooseIndex // nil if they have no text
 }
 
-// joining reads the dimension's table once in a statement, if it meets a stranger.
+// joining reads the dimension's table once in a statement, if it meets an orphan.
 func (r *remote) joining(column *mapping.Key, kinds []rowset.Kind) joining {
 	type keysOf struct {
 		recipe *recipe
@@ -54,10 +54,10 @@ func (d *dimensionKeys) find(key rowset.Rows) rowset.Rows {
 
 // currentKeys reads the keys that a dimension's table has now.
 func (r *recipe) currentKeys(ctx context.Context, link *resolve.Link, kinds []rowset.Kind) (*dimensionKeys, error) {
-	origin := &r.model.DimensionTables[r.model.Dimensions[link.Dimension].DimensionTable]
-	spec := &origin.Table
+	dimension := &r.model.DimensionTables[r.model.Dimensions[link.Dimension].DimensionTable]
+	spec := &dimension.Table
 	if joined := link.Key[0].Table; joined > 0 {
-		spec = &origin.Joins[joined-1].Table
+		spec = &dimension.Joins[joined-1].Table
 	}
 	src, err := r.source(ctx, spec)
 	if err != nil {

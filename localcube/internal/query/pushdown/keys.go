@@ -41,7 +41,7 @@ type keyPlan struct {
 	class    string
 	// splitsCells says that the facts of a cell may come back as several rows.
 	splitsCells bool
-	spellings   *rowset.LooseIndex // of the respellable keys, once a stranger has come
+	spellings   *rowset.LooseIndex // of the respellable keys, once an orphan has come
 }
 
 // grouping says which key columns may come back as classes.
@@ -85,7 +85,7 @@ func (p *partition) planKeys(
 func (k *keyPlan) restrict(ctx context.Context, d dialect.Dialect) (exact bool) {
 	if !k.filtered {
 		if len(k.others) > 0 && len(k.fields) == 1 {
-			k.admitStrangers(ctx, d)
+			k.admitOrphans(ctx, d)
 		}
 		return false
 	}
@@ -121,15 +121,15 @@ func (k *keyPlan) admitSpellings(ctx context.Context, d dialect.Dialect) {
 	}
 }
 
-// admitStrangers sets a condition, if there is a short one, that leaves out only the others.
+// admitOrphans sets a condition, if there is a short one, that leaves out only the others.
 // Of keys 1 to 1,000, admitting 7 and 9 gives "k IN (7, 9) OR NOT k BETWEEN 1 AND 1000",
 // which an index serves.
-func (k *keyPlan) admitStrangers(ctx context.Context, d dialect.Dialect) {
+func (k *keyPlan) admitOrphans(ctx context.Context, d dialect.Dialect) {
 	f, keys, admitted := k.fields[0], k.Known.Rows()[0], k.ids[:len(k.ids)-len(k.others)]
 	if keys.Type == olap.Integer && len(admitted) > 0 {
 		known, _ := among(ctx, d, f, keys, admitted)
-		if strangers := notAmong(ctx, d, f, keys, k.ids); known != "" && strangers != "" {
-			k.conditions = []string{"(" + known + " OR " + strangers + ")"}
+		if orphans := notAmong(ctx, d, f, keys, k.ids); known != "" && orphans != "" {
+			k.conditions = []string{"(" + known + " OR " + orphans + ")"}
 			return
 		}
 	}
@@ -214,7 +214,7 @@ func (k *keyPlan) addTo(ctx context.Context, s *statement) keyReader {
 		for i, f := range k.fields {
 			v, err := f.Convert(row[places[i]])
 			if err != nil {
-				return k.stranger(ctx, nil, " ("+err.Error()+")")
+				return k.orphan(ctx, nil, " ("+err.Error()+")")
 			}
 			key[i].Reset(key[i].Kind)
 			addValue(key[i], v)
@@ -224,7 +224,7 @@ func (k *keyPlan) addTo(ctx context.Context, s *statement) keyReader {
 		case known && !k.admits(k.of[id[0]]):
 			return olap.None, nil
 		case !known:
-			return k.stranger(ctx, key, " ("+key.Describe(0)+")")
+			return k.orphan(ctx, key, " ("+key.Describe(0)+")")
 		}
 		return id[0], nil
 	}
@@ -239,9 +239,12 @@ func (k *keyPlan) sampleOf(ctx context.Context, class olap.Value) (uint32, error
 		}
 	}
 	if number < 1 || number > int64(len(k.samples)) {
-		return k.stranger(ctx, nil, "")
+		return k.orphan(ctx, nil, "")
 	}
-	return choose(k.admits(uint32(number-1)), k.samples[number-1], olap.None), nil
+	if !k.admits(uint32(number - 1)) {
+		return olap.None, nil
+	}
+	return k.samples[number-1], nil
 }
 
 func addValue(c *rowset.Column, v olap.Value) {

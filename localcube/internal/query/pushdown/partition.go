@@ -16,10 +16,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
-	"github.com/pivotkit/pivotkit/internal/base/cancel"
-	"github.com/pivotkit/pivotkit/internal/cube/rollup"
 	"github.com/pivotkit/pivotkit/localcube/internal/ingest/input"
 	"github.com/pivotkit/pivotkit/localcube/internal/query/scan"
 	"github.com/pivotkit/pivotkit/localcube/internal/store/rowset"
@@ -38,15 +37,15 @@ type partition struct {
 	Schema *olap.Schema
 	Store  scan.Store
 	Facts  *input.Live
-	// Slice narrows the query of Facts to this partition's part of it.
-	Slice olap.Filter
+	// Bounds narrows the query of Facts to this partition's part of it.
+	Bounds olap.Filter
 	// Except, if not nil, narrows it further.
 	Except *exclusion
 	// MayHaveChanged says that the facts may have changed since they were processed.
 	MayHaveChanged bool
 	// Gap, if not nil, must have no rows.
 	Gap *gap
-	// Decided lists the key columns whose strangers are not this partition's concern.
+	// Decided lists the key columns whose orphans are not this partition's concern.
 	Decided []int
 	// Keys describes each key column, and Columns gives each dimension its own.
 	Keys    []key
@@ -71,9 +70,18 @@ type key struct {
 	Joined      joining
 }
 
-// within narrows a filter to the partition's slice.
+// within narrows a filter to the partition's bounds.
 func (p *partition) within(ctx context.Context, f olap.Filter) (olap.Filter, error) {
-	return cancel.Aside(ctx, rollup.Work(f.Products()), func() (olap.Filter, error) { return f.And(p.Slice), nil })
+	if p.Bounds.Everything() {
+		return f, nil
+	}
+	var pairs []olap.Product
+	for _, asked := range f.Products() {
+		for _, held := range p.Bounds.Products() {
+			pairs = append(pairs, slices.Concat(asked, held))
+		}
+	}
+	return olap.AnyOfContext(ctx, pairs...)
 }
 
 // read answers a request.
@@ -82,12 +90,12 @@ func (p *partition) read(ctx context.Context, r olap.Request) (_ *olap.Slice, _ 
 	if r.Filter, err = p.within(ctx, r.Filter); err != nil {
 		return nil, olap.Trace{}, err
 	}
-	slice, origin, err := p.summarize(ctx, r, allClasses)
+	slice, trace, err := p.summarize(ctx, r, allClasses)
 	if errors.Is(err, errNeedKeys) {
-		slice, origin, err = p.summarize(ctx, r, someClasses)
+		slice, trace, err = p.summarize(ctx, r, someClasses)
 	}
-	origin.Elapsed = time.Since(start)
-	return slice, origin, err
+	trace.Elapsed = time.Since(start)
+	return slice, trace, err
 }
 
 func (p *partition) summarize(ctx context.Context, r olap.Request, by grouping) (*olap.Slice, olap.Trace, error) {

@@ -103,7 +103,7 @@ func (r *remote) begin(ctx context.Context) (*partition, error) {
 		err = checkOnce(ctx, r.version, func() error { return r.sources.checkVersion(ctx, r.version) })
 	}
 	if err == nil && p.MayHaveChanged && r.recipe.model.Groups[r.group].By == nil {
-		err = checkOnce(ctx, r, func() error { return p.checkSlice(ctx, r.group, r.version.ProcessedBounds(r.stored)) })
+		err = checkOnce(ctx, r, func() error { return p.checkBounds(ctx, r.group, r.version.ProcessedBounds(r.stored)) })
 	}
 	if err == nil && p.Gap != nil {
 		err = checkOnce(ctx, p.Gap.gapQuery, func() error { return p.Gap.check(ctx) })
@@ -138,7 +138,7 @@ func (r *remote) connect(ctx context.Context) (*partition, error) {
 		return nil, err
 	}
 	p := &partition{
-		Schema: r.version.Schema(), Store: r.version, Slice: olap.AnyOf(r.version.ProcessedBounds(r.stored)),
+		Schema: r.version.Schema(), Store: r.version, Bounds: olap.AnyOf(r.version.ProcessedBounds(r.stored)),
 		Columns: layout.KeyOf, Measures: map[olap.MeasureID]int{}, MayHaveChanged: r.version.MayHaveChanged(r.stored),
 	}
 	if err := r.divide(ctx, p); err != nil {
@@ -184,11 +184,11 @@ func (r *remote) connect(ctx context.Context) (*partition, error) {
 }
 
 // divide says who sees to the facts that lie outside a partition's bounds: the
-// group's rest, or for a listed partition [partition.checkSlice].
+// group's rest, or for a listed partition [partition.checkBounds].
 func (r *remote) divide(ctx context.Context, p *partition) (err error) {
 	g := &r.recipe.model.Groups[r.group]
 	if r.stored.Name == restName {
-		p.Slice = olap.Filter{}
+		p.Bounds = olap.Filter{}
 		p.Except, err = takenOf(ctx, r.version, r.group, g)
 		return err
 	}

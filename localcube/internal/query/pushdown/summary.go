@@ -38,12 +38,12 @@ type summary struct {
 	parts [][]olap.MeasureID
 	facts int   // the place of a row's number of facts
 	flags []int // the places that are 1 if a value is not what its sum took it for
-	// rows counts a cell's rows, of which there may be just one, or is -1.
-	rows olap.MeasureID
+	// rows counts a cell's rows, of which there may be just one. It is nil if they are not counted.
+	rows *olap.MeasureID
 }
 
 func (p *partition) summary(ctx context.Context, r olap.Request, keys []*keyPlan, level reliance) *summary {
-	s := &summary{statement: statement{dialect: p.Facts.Dialect}, request: r, reliance: level, rows: -1}
+	s := &summary{statement: statement{dialect: p.Facts.Dialect}, request: r, reliance: level}
 	s.result = newResult(ctx, p, r.Group, keys, &s.statement)
 	s.facts = s.add("COUNT(*)")
 	for _, id := range r.Measures {
@@ -137,8 +137,8 @@ func (s *summary) distinct(ctx context.Context, m olap.Measure, f *input.LiveFie
 	noisy := f.Format.Type == olap.Decimal && f.Native != input.Exact // two floats may be read as one decimal
 	if s.reliance == countDistinct && !noisy && s.result.partition.Aliased[f] == nil {
 		if value := s.plain(f); value != "" {
-			if s.rows < 0 {
-				s.rows = s.addCounter(m, func([]olap.Value) (olap.Value, error) { return olap.IntValue(1), nil })
+			if s.rows == nil {
+				s.rows = new(s.addCounter(m, func([]olap.Value) (olap.Value, error) { return olap.IntValue(1), nil }))
 			}
 			return s.addCounter(m, at(s.add("COUNT(DISTINCT "+value+")")))
 		}
@@ -239,7 +239,7 @@ func (s *summary) rollUp(ctx context.Context) (*olap.Slice, error) {
 		return nil, err
 	}
 	all := answers[0]
-	if s.rows >= 0 && slices.ContainsFunc(all.Values[s.rows].Ints, func(rows int64) bool { return rows > 1 }) {
+	if s.rows != nil && slices.ContainsFunc(all.Values[*s.rows].Ints, func(rows int64) bool { return rows > 1 }) {
 		return nil, errUnsure
 	}
 	slice := &olap.Slice{Rows: all.Rows, Members: all.Members}

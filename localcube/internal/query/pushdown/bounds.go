@@ -23,7 +23,8 @@ func (s *Sources) QueryBounds(ctx context.Context, v *reader.Version, group olap
 	if err != nil {
 		return nil, err
 	}
-	g, reach := &r.model.Groups[group], slices.Clone(p.Bounds)
+	g := &r.model.Groups[group]
+	reach := slices.Clone(p.Bounds)
 	if g.By != nil {
 		return reach, nil
 	}
@@ -35,13 +36,14 @@ func (s *Sources) QueryBounds(ctx context.Context, v *reader.Version, group olap
 	return reach, nil
 }
 
-// withUnclaimed adds, to a term of a partition's bounds, the members that no other's slice has.
+// withUnclaimed adds, to a term of a partition's bounds, the members that no other partition claims.
 func withUnclaimed(ctx context.Context, v *reader.Version, g *resolve.Group, own *resolve.Partition, bound olap.Term) (olap.Term, error) {
 	s := v.Schema()
 	var claims []olap.Term
 	level := bound.Level
 	for i := range g.Partitions {
-		other, before := &g.Partitions[i], len(claims)
+		other := &g.Partitions[i]
+		before := len(claims)
 		if other == own {
 			continue
 		}
@@ -54,7 +56,9 @@ func withUnclaimed(ctx context.Context, v *reader.Version, g *resolve.Group, own
 				return bound, err
 			}
 			claims = append(claims, claim)
-			level = choose(s.Depth(claim.Level) > s.Depth(level), claim.Level, level)
+			if s.Depth(claim.Level) > s.Depth(level) {
+				level = claim.Level
+			}
 		}
 		if len(claims) == before { // it may have any member
 			return bound, nil
@@ -67,12 +71,12 @@ func withUnclaimed(ctx context.Context, v *reader.Version, g *resolve.Group, own
 	return olap.Term{Level: level, Members: unclaimed.Union(s.Descendants(bound.Level, bound.Members, level))}, nil
 }
 
-// checkSlice fails if a listed partition has facts that may lie outside its bounds.
+// checkBounds fails if a listed partition has facts that may lie outside its bounds.
 // A query would leave them out, and might find them in another partition too.
-func (p *partition) checkSlice(ctx context.Context, group olap.GroupID, bounds olap.Product) error {
+func (p *partition) checkBounds(ctx context.Context, group olap.GroupID, bounds olap.Product) error {
 	for _, term := range bounds {
 		outside := *p
-		outside.Slice = olap.Filter{}
+		outside.Bounds = olap.Filter{}
 		outside.Except = &exclusion{Term: term}
 		outside.Decided = nil
 		found, _, err := outside.read(ctx, olap.Request{Group: group})
@@ -80,7 +84,7 @@ func (p *partition) checkSlice(ctx context.Context, group olap.GroupID, bounds o
 			return err
 		}
 		if found.Rows > 0 {
-			return fmt.Errorf("it is %w: the database has facts that lie outside its bounds in %s, "+
+			return fmt.Errorf("it is %w: the database has facts that lie outside its bounds on %s, "+
 				"or whose key is newer than the members; run pivot refresh",
 				olap.ErrUnprocessed, p.Schema.Dimensions[p.Schema.DimensionOf(term.Level)].Name)
 		}

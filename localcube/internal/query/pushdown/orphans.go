@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/pivotkit/pivotkit/internal/base/cancel"
 	"github.com/pivotkit/pivotkit/internal/cube/vector"
 	"github.com/pivotkit/pivotkit/localcube/definition"
 	"github.com/pivotkit/pivotkit/localcube/internal/define/resolve"
@@ -16,37 +15,39 @@ import (
 	"github.com/pivotkit/pivotkit/olap"
 )
 
-// A stranger is a fact whose key has no member in the file. Only an unsettled
+// An orphan is a fact whose key has no member in the file. Only an unsettled
 // partition can have any that a refresh would load.
 //
 // Say that customer 99 has come since the last refresh. The grand total counts her
 // facts. A request for customer 7 leaves them out. A request by country, or for
 // Norway, fails: only the refresh will tell where she lives.
 //
-// A stranger's key may also be a new spelling: "AB " where the dimension has "ab". The
+// An orphan's key may also be a new spelling: "AB " where the dimension has "ab". The
 // refresh may join the two, so a request for "ab" looks for such keys, and fails on one.
 
-// welcome is what a request does with the strangers of one key column.
-type welcome uint8
+// orphanPolicy is what a request does with the orphans of one key column.
+type orphanPolicy uint8
 
 const (
-	leaveOut welcome = iota // they are sure not to be admitted
-	countIn                 // it does not need their members
+	leaveOut orphanPolicy = iota // they are sure not to be admitted
+	countIn                      // it does not need their members
 	refuse
 )
 
 // errNeedKeys says that a statement must be written again so that it returns keys.
 var errNeedKeys = errors.New("a class does not tell whether a fact is rejected")
 
-// welcomeOf decides for a column, given the terms on it that every admitted fact meets.
+// policyOf decides for a column, given the terms on it that every admitted fact meets.
 // If they are left out for the sake of one term, it also returns the ids that meet it
 // and could be spelled anew.
-func (p *partition) welcomeOf(
+func (p *partition) policyOf(
 	ctx context.Context, group olap.GroupID, column int, box olap.Product, needed bool,
-) (_ welcome, respellable []uint32, _ error) {
+) (_ orphanPolicy, respellable []uint32, _ error) {
 	switch {
+	case !p.MayHaveChanged && (len(box) > 0 || p.Keys[column].Optional):
+		return leaveOut, nil, nil
 	case !p.MayHaveChanged:
-		return choose(len(box) > 0 || p.Keys[column].Optional, leaveOut, refuse), nil, nil
+		return refuse, nil, nil
 	case slices.Contains(p.Decided, column):
 		return leaveOut, nil, nil
 	case !needed:
@@ -61,23 +62,17 @@ func (p *partition) welcomeOf(
 			return refuse, nil, err
 		}
 		// A member may have come from another group's facts, and have no key here.
-		met := olap.SetOf(cancel.Keep(ctx, slices.Clone(ordinals), term.Members.Has)...)
+		outside := func(ordinal uint32) bool { return !term.Members.Has(ordinal) }
+		met := olap.SetOf(slices.DeleteFunc(slices.Clone(ordinals), outside)...)
 		if !met.Covers(term.Members) || slices.ContainsFunc(p.Schema.Levels[term.Level].Unknown, term.Members.Overlaps) {
 			continue
 		}
 		if p.Keys[column].Respellable {
-			respellable = cancel.Keep(ctx, vector.Sequence(0, len(ordinals)), func(id uint32) bool { return term.Members.Has(ordinals[id]) })
+			respellable = slices.DeleteFunc(vector.Sequence(0, len(ordinals)), func(id uint32) bool { return outside(ordinals[id]) })
 		}
 		return leaveOut, respellable, nil
 	}
 	return refuse, nil, nil
-}
-
-func choose[T any](first bool, a, b T) T {
-	if first {
-		return a
-	}
-	return b
 }
 
 // closedLevels returns the levels whose members can get no new key of a column. A
@@ -88,25 +83,31 @@ func closedLevels(db *resolve.Database, s *olap.Schema, key *mapping.Key) map[ol
 		if link.Bridge != nil {
 			continue
 		}
-		origin := &db.DimensionTables[db.Dimensions[link.Dimension].DimensionTable]
-		for i, h := range origin.Hierarchies {
+		table := &db.DimensionTables[db.Dimensions[link.Dimension].DimensionTable]
+		for i, h := range table.Hierarchies {
 			if h.Parent != nil {
 				continue
 			}
-			open := slices.Clone(choose(origin.Rows == resolve.FromTable, link.Key, key.Columns))
+			open := slices.Clone(key.Columns)
+			if table.Rows == resolve.FromTable {
+				open = slices.Clone(link.Key)
+			}
 			for depth, level := range s.Hierarchies[s.Dimensions[link.Dimension].Hierarchies[i]].Levels {
-				a := &origin.Attributes[h.Levels[depth].Attribute]
+				a := &table.Attributes[h.Levels[depth].Attribute]
 				open = slices.DeleteFunc(open, func(c resolve.Column) bool {
 					return slices.ContainsFunc(a.Key, func(k resolve.Column) bool { return k.Name == c.Name && k.Table <= 0 })
 				})
-				closed[level] = choose(origin.Rows == resolve.Calendar, a.Period != olap.Weeks, len(open) == 0)
+				closed[level] = len(open) == 0
+				if table.Rows == resolve.Calendar {
+					closed[level] = a.Period != olap.Weeks
+				}
 			}
 		}
 	}
 	return closed
 }
 
-// rejection returns a test of whether a refresh would reject a stranger's key.
+// rejection returns a test of whether a refresh would reject an orphan's key.
 func rejection(column *mapping.Key, rules definition.BadRows, join joining) func(context.Context, rowset.Rows) (bool, error) {
 	return func(ctx context.Context, key rowset.Rows) (bool, error) {
 		if key.HasNull(0) {
@@ -120,20 +121,23 @@ func rejection(column *mapping.Key, rules definition.BadRows, join joining) func
 	}
 }
 
-// stranger returns the id to file a stranger under. Its key is nil if the result does not have it.
-func (k *keyPlan) stranger(ctx context.Context, key rowset.Rows, which string) (uint32, error) {
-	if k.welcome == leaveOut {
+// orphan returns the id to file an orphan under. Its key is nil if the result does not have it.
+func (k *keyPlan) orphan(ctx context.Context, key rowset.Rows, which string) (uint32, error) {
+	if k.policy == leaveOut {
 		return olap.None, k.checkSpelling(ctx, key, which)
 	}
 	if k.Optional {
+		if key == nil && k.class != "" {
+			return olap.None, errNeedKeys
+		}
 		if key == nil {
-			return olap.None, choose(k.class != "", errNeedKeys, k.refusal(which))
+			return olap.None, k.refusal(which)
 		}
 		if rejected, err := k.Rejected(ctx, key); rejected || err != nil {
 			return olap.None, err
 		}
 	}
-	if k.welcome == countIn {
+	if k.policy == countIn {
 		return 0, nil // no level of the request looks at it
 	}
 	return olap.None, k.refusal(which)
@@ -157,8 +161,11 @@ func (k *keyPlan) checkSpelling(ctx context.Context, key rowset.Rows, which stri
 
 // refusal names a key only where no filter, and so no role, might hide it.
 func (k *keyPlan) refusal(which string) error {
+	if k.hidesKeys {
+		which = ""
+	}
 	return fmt.Errorf("dimension %s is %w: the database has facts with a key%s that is newer than its members; run pivot refresh",
-		k.dimension, olap.ErrUnprocessed, choose(k.discreet, "", which))
+		k.dimension, olap.ErrUnprocessed, which)
 }
 
 // isMemberless reports whether a known id has no member of a level's dimension.
