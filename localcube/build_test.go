@@ -72,7 +72,8 @@ func TestSnowflakeAndCoarseFacts(t *testing.T) {
 		"class.csv", "class,family\n10,Tea\n20,Cake\n",
 		"plan.csv", "family,target\nTea,7\nCake,9\nTea,1\n")
 	f.build(
-		`cubes: [{name: C, from: plan, measures: [{name: Target, sum: target}], dimensions: [{name: Product, from: product, key: id, level: Family,
+		`cubes: [{name: C, from: plan, measures: [{name: Target, sum: target}],
+  dimensions: [{name: Product, from: product, key: id, level: Family,
   joins: [{table: class, key: class, via: product.class}], levels: [{name: Family, column: family}, {name: Item, column: name}]}]}]`)
 	f.equal("cells", f.cells("Family"), "Cake=9 Tea=8")
 }

@@ -54,7 +54,8 @@ func TestATwinIsFoundInAnyPass(t *testing.T) {
 		`FROM n WHERE id < 70000) INSERT INTO sales SELECT id FROM n`)
 	const yaml = `{source: shop.db, cubes: [{name: C, from: sales, measures: [{name: N, count: "*"}],
   dimensions: [{name: D, levels: [{name: id}]}],
-  partitions: {list: [{name: A, sql: "SELECT * FROM sales ORDER BY id LIMIT 69990"}, {name: B, sql: "SELECT * FROM sales WHERE id > 69990 OR id = %d"}]}}]}`
+  partitions: {list: [{name: A, sql: "SELECT * FROM sales ORDER BY id LIMIT 69990"},
+      {name: B, sql: "SELECT * FROM sales WHERE id > 69990 OR id = %d"}]}}]}`
 	f.build(fmt.Sprintf(yaml, 0))
 	f.equal("with no twin", f.cells(), "=70000")
 	for id := 1; id <= 3; id++ {

@@ -342,7 +342,8 @@ func TestWatermarks(t *testing.T) {
 	exec := f.database()
 	exec(`CREATE TABLE product(product INT, category TEXT, name TEXT); INSERT INTO product VALUES (1, 'Tea', 'Green');
 		CREATE TABLE sales(id INT, changed INT, day DATE, product INT DEFAULT 1, amount INT DEFAULT 1);
-		INSERT INTO sales(id, changed, day) VALUES (1, 1, '2024-01-01'), (2, 2, '2024-01-31'), (10, 3, '2024-02-01'), (11, 4, '2024-02-29 23:59:59')`)
+		INSERT INTO sales(id, changed, day) VALUES (1, 1, '2024-01-01'), (2, 2, '2024-01-31'),
+			(10, 3, '2024-02-01'), (11, 4, '2024-02-29 23:59:59')`)
 	f.build("source: shop.db" +
 		strings.Replace(star("partitions: {by: Date.Month, inserted: id, updated: changed}"), "sales*.csv", "sales", 1))
 	for _, c := range []struct {

@@ -112,7 +112,8 @@ func TestOneCubeIsAggregatedWhileAnotherWaitsForItsDimension(t *testing.T) {
 	f := newFolder(t)
 	def := f.define(`
 cubes:
-  - {name: Late, from: quick, dimensions: [{name: Slow, from: late, key: id, levels: [{name: Id, column: id}]}], measures: [{name: A, sum: amount}]}
+  - {name: Late, from: quick, dimensions: [{name: Slow, from: late, key: id, levels: [{name: Id, column: id}]}],
+      measures: [{name: A, sum: amount}]}
   - name: Quick
     from: quick
     dimensions: [{name: Id, levels: [{name: Id, column: id}]}]

@@ -71,7 +71,8 @@ var statements = [][2]string{
 		`select distinct top 0 [A], B AS C from $system.t where A = 'x' order by A asc, B desc`,
 		`SELECT DISTINCT TOP 0 [A], B AS C FROM $SYSTEM.t WHERE A = "x" ORDER BY A, B DESC`,
 	},
-	{`CREATE CUBE "Mini" (DIMENSION Day type time, HIERARCHY H, LEVEL [All] TYPE ALL, LEVEL Y FORMAT_NAME 'yyyy' OPTIONS (sortbykey, UNIQUE), PROPERTY p,
+	{`CREATE CUBE "Mini" (DIMENSION Day type time, HIERARCHY H, LEVEL [All] TYPE ALL,
+		LEVEL Y FORMAT_NAME 'yyyy' OPTIONS (sortbykey, UNIQUE), PROPERTY p,
 		DIMENSION G HIDDEN, LEVEL C, MEASURE M Function Distinct Count Format '#,0', COMMAND (CREATE MEMBER Mini.x AS '1'))`,
 		`CREATE CUBE [Mini] (DIMENSION [Day] TYPE TIME, HIERARCHY [H], LEVEL [All] TYPE ALL, ` +
 			`LEVEL [Y] OPTIONS (SORTBYKEY, UNIQUE) FORMAT_NAME 'yyyy', PROPERTY [p], ` +

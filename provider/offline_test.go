@@ -129,7 +129,8 @@ cubes:
     sets: [{name: Best, mdx: "TopCount([Geo].[Geo].[Town].Members, 2, [Amount])"}]
 roles:
   - {name: USA, cubes: [{cube: Sales, dimensions: [{dimension: Geo, hierarchy: Geo, members: [{allow: "[Geo].[Geo].[USA]"}]}]}]}
-  - {name: Full, cubes: [{cube: Sales, dimensions: [{dimension: Geo, hierarchy: Geo, fullTotals: true, members: [{allow: "[Geo].[Geo].[USA].[Austin]"}]}]}]}
+  - {name: Full, cubes: [{cube: Sales, dimensions: [{dimension: Geo, hierarchy: Geo, fullTotals: true,
+      members: [{allow: "[Geo].[Geo].[USA].[Austin]"}]}]}]}
 `
 
 const standInFacts = `day,country,town,size,plan,amount

@@ -95,7 +95,8 @@ func TestResultsMarshalAsTheCommandWritesThem(t *testing.T) {
 	facts := must(conn.Query(t.Context(), "DRILLTHROUGH MAXROWS 1 SELECT FROM Sales WHERE Geo.Norway.[Tromsø] RETURN Amount"))
 	const (
 		cell = `{"value":280.75,"formatted":"280.75"}`
-		axis = `{"name":"COLUMNS","hierarchies":["[Measures]"],"tuples":[[{"uniqueName":"[Measures].[Amount]","name":"Amount","level":"[Measures].[MeasuresLevel]","depth":0}]]}`
+		axis = `{"name":"COLUMNS","hierarchies":["[Measures]"],` +
+			`"tuples":[[{"uniqueName":"[Measures].[Amount]","name":"Amount","level":"[Measures].[MeasuresLevel]","depth":0}]]}`
 	)
 	stats := regexp.MustCompile(`,"stats":.*"offline":false`)
 	for want, part := range map[string]any{
@@ -171,7 +172,8 @@ func TestSettingsThatCannotBeHonouredAreRefused(t *testing.T) {
 	} {
 		body := fmt.Sprintf(
 			`<Envelope xmlns="http://schemas.xmlsoap.org/soap/envelope/"><Body><Execute xmlns="urn:schemas-microsoft-com:xml-analysis">
-			<Command><Statement>%s</Statement></Command><Properties><PropertyList>%s</PropertyList></Properties></Execute></Body></Envelope>`,
+			<Command><Statement>%s</Statement></Command>
+				<Properties><PropertyList>%s</PropertyList></Properties></Execute></Body></Envelope>`,
 			units, property)
 		request := httptest.NewRequestWithContext(t.Context(), http.MethodPost, "/xmla", strings.NewReader(body))
 		request.Header.Set("Content-Type", "text/xml")

@@ -16,7 +16,8 @@ cubes:
     from: sales
     dimensions:
       - name: Date
-        attributes: [{name: Year, period: year}, {name: Month, columns: [year, season], sort: day, label: month, period: month}, {name: Season}]
+        attributes: [{name: Year, period: year}, {name: Month, columns: [year, season], sort: day, label: month, period: month},
+            {name: Season}]
         hierarchies: [{name: Calendar, levels: [{name: Year}, {name: Month}]}]
       - {name: Geo, levels: [{name: Country}, {name: State, hideIf: blank}, {name: Town}]}
       - {name: Plan, levels: [{name: Plan}], noAll: true}
@@ -26,8 +27,10 @@ cubes:
       - {name: Targets, from: targets, links: [{dimension: Date, level: Year}], measures: [{name: Target, sum: target}]}
   - {name: Stock, from: sales, measures: [{name: Held, sum: amount}]}
 roles:
-  - {name: Mostly, cubes: [{cube: Sales, dimensions: [{dimension: Date, hierarchy: Calendar, members: [{deny: "[Date].[Calendar].[2024].[Jan24]"}]}]}]}
-  - {name: Lately, cubes: [{cube: Sales, dimensions: [{dimension: Date, hierarchy: Calendar, members: [{allow: "[Date].[Calendar].[2025]"}]}]}]}
+  - {name: Mostly, cubes: [{cube: Sales, dimensions: [{dimension: Date, hierarchy: Calendar,
+      members: [{deny: "[Date].[Calendar].[2024].[Jan24]"}]}]}]}
+  - {name: Lately, cubes: [{cube: Sales, dimensions: [{dimension: Date, hierarchy: Calendar,
+      members: [{allow: "[Date].[Calendar].[2025]"}]}]}]}
 `
 
 const depotFacts = `day,year,season,month,country,state,town,plan,seller,amount

@@ -153,7 +153,8 @@ func TestUnderARoleAScriptTakesNoPartForTheWhole(t *testing.T) {
 func TestAFormulaThatLooksOutsideFails(t *testing.T) {
 	path := buildTowns(t, t.TempDir(),
 		`CREATE SET Best AS TopCount([Geo].[Town].Members, 3, [Amount]); CREATE MEMBER Measures.[Of Best] AS Sum(Best, [Amount]);
-      CREATE MEMBER Measures.Capital AS ([Paris], [Amount]); CREATE MEMBER Measures.Share AS [Amount] / ([Geo].CurrentMember.Parent, [Amount]);`)
+      CREATE MEMBER Measures.Capital AS ([Paris], [Amount]);
+          CREATE MEMBER Measures.Share AS [Amount] / ([Geo].CurrentMember.Parent, [Amount]);`)
 	origin := open(t, path)
 	year, warnings := saveAs(t, origin, where("[Date].[2025]"))
 	for _, conn := range []*provider.Conn{open(t, year), open(t, "Data Source="+path+";Roles=Recent")} {

@@ -150,7 +150,8 @@ func (h *Handler) enter(r *http.Request) error {
 func wrongProtocol(offered []string) error {
 	for _, name := range offered {
 		if strings.HasPrefix(name, wire.ProtocolFamily) {
-			return errs.New(olap.ErrUnsupported, "the client speaks %.40s, and this server %s: upgrade whichever is older", name, wire.Protocol)
+			return errs.New(olap.ErrUnsupported, "the client speaks %.40s, and this server %s: upgrade whichever is older",
+				name, wire.Protocol)
 		}
 	}
 	return errs.New(olap.ErrUnsupported, "this is a WebSocket that speaks %s; use a ws:// or wss:// URL, and a client of that version",

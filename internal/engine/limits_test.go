@@ -65,7 +65,8 @@ func (w works) textLimits() {
 func countdown(steps int, step string) string {
 	const counter = "[Customer].[Geo].Members * [Date].[Calendar].Members * [Ship Date].[Calendar].Members"
 	return fmt.Sprintf(`WITH SET S AS %s
-		MEMBER Before AS Rank(([Customer].[Geo].CurrentMember, [Date].[Calendar].CurrentMember, [Ship Date].[Calendar].CurrentMember), S) - 2
+		MEMBER Before AS Rank(([Customer].[Geo].CurrentMember, [Date].[Calendar].CurrentMember,
+			[Ship Date].[Calendar].CurrentMember), S) - 2
 		MEMBER R AS IIf(Before < 0, Start, %s) MEMBER Start AS 0 MEMBER X AS (S.Item(%d), R) SELECT X ON 0 FROM Sales`,
 		counter, step, steps)
 }

@@ -102,7 +102,8 @@ cubes:
   - name: Sales
     from: sales
     dimensions:
-      - {name: Shop, from: shops, key: [chain, shop], joins: [{table: cities, key: city}], levels: [{name: City, column: shops.city}, {name: Shop, column: shop}]}
+      - {name: Shop, from: shops, key: [chain, shop], joins: [{table: cities, key: city}],
+          levels: [{name: City, column: shops.city}, {name: Shop, column: shop}]}
       - {name: Staff, from: staff, key: clerk, levels: [{name: Clerk, column: clerk, parent: boss}]}
       - {name: Tag, from: tag, key: tag, via: lot, bridge: {from: tagged, key: lot}, levels: [{name: Tag, column: tag}]}
     measures: [{name: Amount, sum: amount}, {name: Shops, distinctCount: shop}]

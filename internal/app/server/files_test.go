@@ -172,7 +172,8 @@ func TestAReplacedFileBringsItsFormulas(t *testing.T) {
 
 // The statement needs a second fetch, which depends on the first. Mixed versions would make the two cities differ.
 func TestStatementsReadOneVersionWhileFilesChangeAndLinksBreak(t *testing.T) {
-	const mdx = `WITH MEMBER Measures.Later AS IIf(([Date].[2025], Geo.France, Measures.Units) > 0, ([Date].[2025].[Q2 2025], Geo.Norway.Oslo, Measures.Units), 0)
+	const mdx = `WITH MEMBER Measures.Later AS IIf(([Date].[2025], Geo.France, Measures.Units) > 0,
+		([Date].[2025].[Q2 2025], Geo.Norway.Oslo, Measures.Units), 0)
 		MEMBER Measures.First AS ([Date].[2025], Geo.France, Measures.Units)
 		SELECT {Measures.First, Measures.Later} ON 0 FROM Sales`
 	f, r := serveShop(t)

@@ -329,7 +329,8 @@ func TestHiddenMembersCannotBeListedOrFound(t *testing.T) {
 	if found := olaptest.Read(t, snap, olap.Batch{Searches: []olap.Search{search}}).Found[0]; len(found) > 0 {
 		t.Errorf("a hidden year was found, as %v", found)
 	}
-	if partitions := snap.Version().Partitions[olaptest.Sales]; len(partitions) != 1 || partitions[0].Rows != 0 || !partitions[0].RowsHidden {
+	partitions := snap.Version().Partitions[olaptest.Sales]
+	if len(partitions) != 1 || partitions[0].Rows != 0 || !partitions[0].RowsHidden {
 		t.Errorf("the partitions tell of hidden facts: %+v", partitions)
 	}
 	if len(snap.Schema().Cubes) != 1 || snap.Schema().Roles != nil {

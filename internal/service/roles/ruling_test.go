@@ -51,8 +51,10 @@ func TestTheRulesOfAnIncludingCubeNarrowFurther(t *testing.T) {
 	f := newFirm(t, `
   - name: Narrow
     cubes:
-      - {cube: Pay, denyMeasures: [Cost], dimensions: [{dimension: Geo, members: [{allow: "[Geo].[France]"}]}, {dimension: Staff, hierarchy: Units, bottomLevel: Dept}]}
-      - {cube: Both, onlyMeasures: [Pay, Cost], dimensions: [{dimension: Geo, members: [{allow: "[Geo].[USA]"}, {allow: "[Geo].[France].[Lyon]"}]}]}
+      - {cube: Pay, denyMeasures: [Cost],
+          dimensions: [{dimension: Geo, members: [{allow: "[Geo].[France]"}]}, {dimension: Staff, hierarchy: Units, bottomLevel: Dept}]}
+      - {cube: Both, onlyMeasures: [Pay, Cost],
+          dimensions: [{dimension: Geo, members: [{allow: "[Geo].[USA]"}, {allow: "[Geo].[France].[Lyon]"}]}]}
       - {cube: Outer}
   - {name: OnlyBoth, cubes: [{cube: Both}]}
   - {name: NoPlan, cubes: [{cube: Pay, dimensions: [{dimension: Plan, deny: true}]}, {cube: Bare}]}`)
@@ -119,7 +121,8 @@ const mondrianFirm = `<Schema name="Firm">
     <SchemaGrant access="all">
       <CubeGrant cube="Pay" access="all">
         <HierarchyGrant hierarchy="[Measures]" access="custom"><MemberGrant member="[Measures].[Pay]" access="all"/></HierarchyGrant>
-        <HierarchyGrant hierarchy="[Geo]" access="custom" rollupPolicy="partial"><MemberGrant member="[Geo].[USA].&amp;[ab]" access="all"/></HierarchyGrant>
+        <HierarchyGrant hierarchy="[Geo]" access="custom" rollupPolicy="partial">
+            <MemberGrant member="[Geo].[USA].&amp;[ab]" access="all"/></HierarchyGrant>
       </CubeGrant>
     </SchemaGrant>
   </Role>

@@ -37,9 +37,11 @@ func pushedChunk(last bool, units any) string {
 		<Parameter><Name>EndOfInputRowset</Name><Value xsi:type="xsd:boolean">%t</Value></Parameter>
 		<Parameter><Name>InputRowset</Name><Value xmlns="urn:schemas-microsoft-com:xml-analysis:rowset">
 			<xsd:schema><xsd:complexType name="row"><xsd:sequence>
-				<xsd:element name="date" type="xsd:dateTime"/><xsd:element name="units" type="xsd:int"/><xsd:element name="amount" type="xsd:decimal"/>
+				<xsd:element name="date" type="xsd:dateTime"/><xsd:element name="units" type="xsd:int"/>
+					<xsd:element name="amount" type="xsd:decimal"/>
 			</xsd:sequence></xsd:complexType></xsd:schema>
-			<row><date>2024-05-01T00:00:00</date><store>1</store><clerk>2</clerk><family>Food</family><item>Rice</item><units>%v</units><amount>1.5</amount><buyer>1</buyer></row>
+			<row><date>2024-05-01T00:00:00</date><store>1</store><clerk>2</clerk><family>Food</family>
+				<item>Rice</item><units>%v</units><amount>1.5</amount><buyer>1</buyer></row>
 		</Value></Parameter></Parameters>`, processCommand("ProcessAdd", salesGroup, source), last, units)
 }
 

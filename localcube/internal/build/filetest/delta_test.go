@@ -9,8 +9,10 @@ import (
 
 const (
 	plainProtocol = `{"protocol": {"minReaderVersion": 1, "minWriterVersion": 2}}`
-	deltaSchema   = `{"type": "struct", "fields": [{"name": "shop", "type": "string"}, {"name": "amount", "type": "long"}, {"name": "day", "type": "date"},
-		{"name": "later", "type": {"type": "struct", "fields": [{"name": "note", "type": "string"}]}}, {"name": "tags", "type": {"type": "array", "elementType": "long"}}]}`
+	deltaSchema   = `{"type": "struct", "fields": [{"name": "shop", "type": "string"}, {"name": "amount", "type": "long"},
+		{"name": "day", "type": "date"},
+		{"name": "later", "type": {"type": "struct", "fields": [{"name": "note", "type": "string"}]}},
+			{"name": "tags", "type": {"type": "array", "elementType": "long"}}]}`
 )
 
 func metadata(configuration string) string {

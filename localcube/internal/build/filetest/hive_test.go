@@ -52,7 +52,8 @@ func TestAHiveFolderIsRefreshed(t *testing.T) {
 func TestSQLSeesTheColumnsOfPaths(t *testing.T) {
 	s := hiveSite(t, ".csv")
 	s.expect(s.build(`{tables: [{name: t, sql: "SELECT yr + 1 AS next, amount FROM sales WHERE city IS NOT NULL"}],
-	  cubes: [{name: C, from: t, dimensions: [{name: Key, levels: [{name: Day, column: next}]}], measures: [{name: Amount, sum: amount}]}]}`),
+	  cubes: [{name: C, from: t, dimensions: [{name: Key, levels: [{name: Day, column: next}]}],
+	  	measures: [{name: Amount, sum: amount}]}]}`),
 		"2025=2")
 }
 

@@ -112,7 +112,9 @@ func newCatalog(schema *olap.Schema, version *olap.Version) *catalog.Catalog {
 }
 
 // updateProvenance reports whether path is an intact copy of the version, and if so records a new provenance in it.
-func updateProvenance(ctx context.Context, path string, version *olap.Version, saved Provenance, wait time.Duration) (done bool, err error) {
+func updateProvenance(
+	ctx context.Context, path string, version *olap.Version, saved Provenance, wait time.Duration,
+) (done bool, err error) {
 	to, err := blobfile.Edit(ctx, path, blobfile.WriteOptions{Wait: wait})
 	if errors.Is(err, olap.ErrBusy) {
 		return false, err

@@ -59,7 +59,9 @@ func TestSQLite(t *testing.T) {
 	db := inputtest.NewDatabase(t, "sqlite")
 	db.Exec(`CREATE TABLE "my sales" (day DATE, "the ""price""" REAL, code TEXT, paid BOOLEAN)`,
 		`INSERT INTO "my sales" VALUES ('2024-01-15', 0.1 + 0.2, '007', 1), ('2024-02-01T08:30:00', NULL, 'x', 0)`)
-	const header, first, second = `day:date|the "price":decimal1|code:text|paid:boolean`, "\n2024-01-15|0.3|007|true", "\n2024-02-01 08:30:00|∅|x|false"
+	const header = `day:date|the "price":decimal1|code:text|paid:boolean`
+	const first = "\n2024-01-15|0.3|007|true"
+	const second = "\n2024-02-01 08:30:00|∅|x|false"
 	for _, s := range []*input.Source{inputtest.Open(t, db.Location, input.Config{}),
 		input.From(source.Database{DB: db.DB}, input.Config{})} {
 		inputtest.Expect(t, inputtest.Dump(t.Context(), s, input.Query{}), header+first+second)

@@ -93,7 +93,9 @@ func BenchmarkKernels(b *testing.B) {
 	for _, accumulators := range [][]int{{0}, {0, 1}, {0, 1, 2, 3}} {
 		addends := randomAddends(r, blockRows, accumulators...)
 		spare := make([]addend, len(accumulators))
-		run(fmt.Sprint("addOffsets/", len(accumulators)), func() { addOffsets(acc, len(accumulators), cells, append(spare[:0], addends...)) })
+		run(fmt.Sprint("addOffsets/", len(accumulators)), func() {
+			addOffsets(acc, len(accumulators), cells, append(spare[:0], addends...))
+		})
 		run(fmt.Sprint("addOffsetsPortable/", len(accumulators)), func() { addOffsetsPortable(acc, len(accumulators), cells, addends) })
 	}
 }
