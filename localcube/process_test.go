@@ -215,7 +215,7 @@ func TestDryRunNamesWhatARunChanges(t *testing.T) {
 	}
 }
 
-func TestFactOutsideItsSlice(t *testing.T) {
+func TestFactOutsideItsBounds(t *testing.T) {
 	f := newFolder(t, "product.csv", products, "sales1.csv", header+january, "sales2.csv", header+february+january)
 	yaml := star(`partitions: {list: [{name: A, from: sales1, slice: ["[Date].[2024].[Q1 2024].[Jan 2024]"]},
       {name: B, from: sales2, slice: ["[Date].[2024].[Q1 2024].[Feb 2024]"]}]}`)

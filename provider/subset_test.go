@@ -211,7 +211,7 @@ func TestVerifyingComparesThroughTheScript(t *testing.T) {
 	}
 }
 
-func TestASliceFromAnXMLAServerKnowsItsEdges(t *testing.T) {
+func TestASubsetFromAnXMLAServerKnowsItsEdges(t *testing.T) {
 	file := must(localcube.Open(buildTowns(t, t.TempDir(), "CALCULATE;"), localcube.OpenOptions{}))
 	server := httptest.NewServer(xmla.NewHandler(xmla.Options{}, xmla.Database{Name: "Towns", Source: file}))
 	t.Cleanup(func() {

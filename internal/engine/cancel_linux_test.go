@@ -16,6 +16,7 @@ import (
 
 	"github.com/pivotkit/pivotkit/internal/cube/olaptest"
 	"github.com/pivotkit/pivotkit/internal/engine"
+	"github.com/pivotkit/pivotkit/internal/service/run"
 	"github.com/pivotkit/pivotkit/localcube"
 	"github.com/pivotkit/pivotkit/mdxparse"
 	"github.com/pivotkit/pivotkit/olap"
@@ -168,7 +169,7 @@ func BenchmarkCancel(b *testing.B) {
 				if err != nil {
 					b.Fatal(err)
 				}
-				result, err := engine.NewWatchfulSession(engine.Options{}).Execute(watch, untimed{snap, watch}, statement, nil)
+				result, err := run.Evaluate(watch, engine.NewWatchfulSession(engine.Options{}), untimed{snap, watch}, statement)
 				_ = watch.Err()
 				if err != nil || len(result.Cells) > 0 && result.Cells[0].Err != nil {
 					b.Fatalf("%.300s", show(result, err))

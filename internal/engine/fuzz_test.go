@@ -12,6 +12,7 @@ import (
 	"github.com/pivotkit/pivotkit/internal/engine"
 	"github.com/pivotkit/pivotkit/internal/engine/eval"
 	"github.com/pivotkit/pivotkit/internal/engine/funcs"
+	"github.com/pivotkit/pivotkit/internal/service/run"
 	"github.com/pivotkit/pivotkit/mdxparse"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -121,7 +122,7 @@ func briefly(t *testing.T, s *engine.Session, snap olap.Snapshot, mdx string) er
 	defer cancel()
 	statement, err := mdxparse.Parse(mdx)
 	if err == nil {
-		_, err = s.Execute(ctx, snap, statement, nil)
+		_, err = run.Evaluate(ctx, s, snap, statement)
 	}
 	return err
 }

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/pivotkit/pivotkit/internal/engine"
+	"github.com/pivotkit/pivotkit/internal/service/run"
 	"github.com/pivotkit/pivotkit/mdxparse"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -17,7 +18,7 @@ func (w works) refuses(mdx, want string) {
 	w.Helper()
 	statement, err := engine.Parse(w.Context(), mdxparse.Limits{}, mdx)
 	if err == nil {
-		_, err = w.Execute(w.Context(), w.snap, statement, nil)
+		_, err = run.Evaluate(w.Context(), w.Session, w.snap, statement)
 	}
 	if !errors.Is(err, olap.ErrLimit) || !fits(err.Error(), want) {
 		w.Errorf("%.200s\n got: %v\nwant: %s", mdx, err, want)

@@ -12,6 +12,7 @@ import (
 	"github.com/pivotkit/pivotkit/internal/cube/olaptest"
 	"github.com/pivotkit/pivotkit/internal/engine"
 	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
+	"github.com/pivotkit/pivotkit/internal/service/run"
 	"github.com/pivotkit/pivotkit/mdxparse"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -162,7 +163,7 @@ func execute(t testing.TB, s *engine.Session, snap olap.Snapshot, mdx string) (*
 	if err != nil {
 		return nil, err
 	}
-	return s.Execute(t.Context(), snap, statement, nil)
+	return run.Evaluate(t.Context(), s, snap, statement)
 }
 
 func TestRandomQueriesAgreeWithAScanOfTheFacts(t *testing.T) {

@@ -98,27 +98,6 @@ func (s *Session) execute(ctx context.Context, in Input, work func(*call) *olap.
 	return work(c), nil
 }
 
-// Execute is about to go.
-func (s *Session) Execute(ctx context.Context, snap olap.Snapshot, tree syntax.Statement, p map[string]olap.Value) (*olap.Cellset, error) {
-	in := Input{Snapshot: snap, Params: p}
-	switch tree := tree.(type) {
-	case *syntax.Select:
-		return s.ExecuteSelect(ctx, in, tree)
-	case *syntax.DrillThrough:
-		return s.ExecuteDrillThrough(ctx, in, tree)
-	case *syntax.Explain:
-		return s.ExecuteExplain(ctx, in, tree)
-	case *syntax.Create:
-		return s.ExecuteCreate(ctx, in, tree)
-	case *syntax.CreateSubcube:
-		return s.ExecuteCreateSubcube(ctx, in, tree)
-	case *syntax.Drop:
-		return s.ExecuteDrop(ctx, in, tree)
-	}
-	return nil, &olap.Error{Kind: olap.ErrUnsupported, Span: tree.Pos(),
-		Message: "this statement belongs in a cube's script; on a connection, use CREATE CELL CALCULATION"}
-}
-
 // Why explains one cell of a SELECT.
 func (s *Session) Why(
 	ctx context.Context, snap olap.Snapshot, statement syntax.Statement, params map[string]olap.Value, cell int,

@@ -11,6 +11,7 @@ import (
 
 	"github.com/pivotkit/pivotkit/internal/engine"
 	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
+	"github.com/pivotkit/pivotkit/internal/service/run"
 	"github.com/pivotkit/pivotkit/mdxparse"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -255,7 +256,7 @@ func (w works) cancel() {
 	if err != nil {
 		w.Fatal(err)
 	}
-	_, err = w.Execute(ctx, w.snap, w.parse("SELECT Filter("+everything+", Halt([Channel].CurrentMember.Name)) ON 0 FROM Sales"), nil)
+	_, err = run.Evaluate(ctx, w.Session, w.snap, w.parse("SELECT Filter("+everything+", Halt([Channel].CurrentMember.Name)) ON 0 FROM Sales"))
 	if !errors.Is(err, context.Canceled) || calls > 10_000 {
 		w.Errorf("after %d calls: %v", calls, err)
 	}

@@ -59,7 +59,7 @@ func TestFactsThatWereLeftOutStayOut(t *testing.T) {
 	expect(t, conn, grandTotal, "20")
 }
 
-func TestFactsOutsideASliceAreRefused(t *testing.T) {
+func TestFactsOutsideTheBoundsAreRefused(t *testing.T) {
 	forEachDatabase(t, func(t *testing.T, _ string, db *inputtest.Database) {
 		newShops(db)
 		conn := open(t,
@@ -71,7 +71,7 @@ func TestFactsOutsideASliceAreRefused(t *testing.T) {
 	})
 }
 
-func TestAQueryForWhatNoSliceHasSeesAFactThere(t *testing.T) {
+func TestAQueryForWhatNoPartitionHasSeesAFactThere(t *testing.T) {
 	for _, watch := range []string{"", `versionQuery: "SELECT COUNT(*) FROM f", `} {
 		db := inputtest.NewDatabase(t, "sqlite")
 		newShops(db)

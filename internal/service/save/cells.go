@@ -14,6 +14,7 @@ import (
 	"github.com/pivotkit/pivotkit/internal/engine"
 	"github.com/pivotkit/pivotkit/internal/mdx/calcs"
 	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
+	"github.com/pivotkit/pivotkit/internal/service/run"
 	"github.com/pivotkit/pivotkit/mdxparse"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -26,7 +27,7 @@ func ask(ctx context.Context, session *engine.Session, snapshot olap.Snapshot, m
 	if err != nil {
 		return nil, err
 	}
-	return session.Execute(ctx, snapshot, statement, nil)
+	return run.Evaluate(ctx, session, snapshot, statement)
 }
 
 // computedMeasures names the measures of a cube whose cells are more than totals of facts.

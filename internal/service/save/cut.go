@@ -75,7 +75,7 @@ func (c *cutter) narrow(ctx context.Context, j *Job, selection *Selection) error
 	if err != nil {
 		return err
 	}
-	slice, err := j.slice(ctx, selection)
+	extent, err := j.extent(ctx, selection)
 	if err != nil {
 		return err
 	}
@@ -85,41 +85,41 @@ func (c *cutter) narrow(ctx context.Context, j *Job, selection *Selection) error
 		Measures: map[olap.MeasureID]subset.Facts{},
 	}
 	for d := range olap.DimensionID(len(c.from.Dimensions)) {
-		c.kept.Rows[d] = slice.rows(d)
+		c.kept.Rows[d] = extent.rows(d)
 	}
 	for h := range olap.HierarchyID(len(c.depths)) {
 		if c.depths[h] == 0 {
 			continue
 		}
-		kept, err := slice.hierarchy(ctx, h, c.depths)
+		kept, err := extent.hierarchy(ctx, h, c.depths)
 		if err != nil {
 			return err
 		}
-		if len(kept.Members[0]) == 0 && !slice.filter.Everything() {
+		if len(kept.Members[0]) == 0 && !extent.filter.Everything() {
 			return errNothing
 		}
 		c.kept.Hierarchies[h] = kept
 	}
-	c.untold = !slice.isTold(c.kept.Hierarchies)
-	return c.addMeasures(ctx, slice)
+	c.untold = !extent.isTold(c.kept.Hierarchies)
+	return c.addMeasures(ctx, extent)
 }
 
-func (c *cutter) addMeasures(ctx context.Context, slice *slice) error {
+func (c *cutter) addMeasures(ctx context.Context, extent *extent) error {
 	c.selected = map[olap.MeasureID]olap.Filter{}
 	for _, m := range c.cube.Measures {
 		measure := &c.from.Measures[m]
-		selected, err := slice.facts(ctx, measure)
+		selected, err := extent.facts(ctx, measure)
 		if err != nil {
 			return err
 		}
 		facts := selected.And(underKept(c.from, measure.Group, c.kept.Hierarchies))
 		c.kept.Measures[m] = subset.Facts{Counted: facts, Shown: facts, Whose: c.labels.Measures[m].Name}
 		c.selected[m] = selected
-		cuts, err := slice.cutsThrough(ctx, measure.Group)
+		cuts, err := extent.cutsThrough(ctx, measure.Group)
 		if err != nil {
 			return err
 		}
-		c.warnOfCoarseFacts(measure, slice.filter, cuts)
+		c.warnOfCoarseFacts(measure, extent.filter, cuts)
 	}
 	return nil
 }

@@ -131,8 +131,8 @@ func compareCubes(lacks *engine.Lacks, origin, saved *olap.CubeInfo, sameMember 
 	}
 }
 
-// isTold reports whether the hierarchies that stay say which of their members a slice has whole.
-func (s *slice) isTold(kept map[olap.HierarchyID]subset.Hierarchy) bool {
+// isTold reports whether the hierarchies that stay say which of their members an extent has whole.
+func (s *extent) isTold(kept map[olap.HierarchyID]subset.Hierarchy) bool {
 	return !slices.ContainsFunc(s.lists, func(l list) bool { return kept[l.hierarchy].Beyond == nil })
 }
 

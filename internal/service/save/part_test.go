@@ -10,6 +10,7 @@ import (
 
 	"github.com/pivotkit/pivotkit/internal/cube/olaptest"
 	"github.com/pivotkit/pivotkit/internal/engine"
+	"github.com/pivotkit/pivotkit/internal/service/run"
 	"github.com/pivotkit/pivotkit/internal/service/save"
 	"github.com/pivotkit/pivotkit/mdxparse"
 	"github.com/pivotkit/pivotkit/olap"
@@ -18,7 +19,7 @@ import (
 // answer spells out a line for each row of a SELECT.
 func answer(t *testing.T, snapshot olap.Snapshot, mdx string) []string {
 	t.Helper()
-	result, err := engine.NewSession(engine.Options{}).Execute(t.Context(), snapshot, must(mdxparse.Parse(mdx)), nil)
+	result, err := run.Evaluate(t.Context(), engine.NewSession(engine.Options{}), snapshot, must(mdxparse.Parse(mdx)))
 	if err != nil {
 		t.Fatalf("%s: %v", mdx, err)
 	}
@@ -50,7 +51,7 @@ var hierarchies = [][]string{
 func someMembers(t *testing.T, r *rand.Rand, origin olap.Snapshot, hierarchy string) string {
 	t.Helper()
 	mdx := must(mdxparse.Parse("SELECT " + hierarchy + ".Members ON 0 FROM Sales"))
-	all := must(engine.NewSession(engine.Options{}).Execute(t.Context(), origin, mdx, nil)).Axes[0].Tuples[1:]
+	all := must(run.Evaluate(t.Context(), engine.NewSession(engine.Options{}), origin, mdx)).Axes[0].Tuples[1:]
 	var names []string
 	for range 1 + r.IntN(3) {
 		names = append(names, all[r.IntN(len(all))][0].UniqueName)
@@ -58,7 +59,7 @@ func someMembers(t *testing.T, r *rand.Rand, origin olap.Snapshot, hierarchy str
 	return "{" + strings.Join(names, ", ") + "}"
 }
 
-func TestASavedSliceAnswersAsItsOriginDoesUnderTheSubselect(t *testing.T) {
+func TestASavedSubsetAnswersAsItsOriginDoesUnderTheSubselect(t *testing.T) {
 	for seed := range uint64(16) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			f, r := newFixture(t, seed), olaptest.Rand(^seed) // the same numbers would give a reloaded partition its old stamp
@@ -95,7 +96,7 @@ func TestASavedSliceAnswersAsItsOriginDoesUnderTheSubselect(t *testing.T) {
 	}
 }
 
-func TestWhatIsOutsideTheSliceIsNotInTheFile(t *testing.T) {
+func TestWhatIsOutsideTheSubsetIsNotInTheFile(t *testing.T) {
 	f := newFixture(t, 3)
 	report := must(f.job().Save(t.Context(), save.Selection{
 		Cube: "sales", Measures: []save.Choice{{Name: "Buyers"}, {Name: "[Measures].[Per Unit]"}},
@@ -127,7 +128,7 @@ func TestWhatIsOutsideTheSliceIsNotInTheFile(t *testing.T) {
 	}
 }
 
-func TestAFormulaThatLooksOutsideTheSliceIsNamed(t *testing.T) {
+func TestAFormulaThatLooksOutsideTheSubsetIsNamed(t *testing.T) {
 	f := newFixture(t, 0)
 	cube := &f.origin.Current().Schema.Cubes[0]
 	cube.Calculated = append(cube.Calculated, olap.CalculatedMember{
@@ -193,14 +194,14 @@ func TestAFormulaFailsWhereTheCopyHasOtherRelatives(t *testing.T) {
 	}
 	must(f.job().Save(t.Context(), save.Selection{Cube: "Sales", Levels: []save.Choice{{Name: "Staff.Reports.Chief"}}}))
 	const mdx = "WITH MEMBER X AS ([Staff].[Reports].[Chief 0].DataMember, [Units]) SELECT X ON 0 FROM Sales"
-	cell := must(engine.NewSession(engine.Options{}).Execute(t.Context(), f.file(), must(mdxparse.Parse(mdx)), nil)).Cells[0]
+	cell := must(run.Evaluate(t.Context(), engine.NewSession(engine.Options{}), f.file(), must(mdxparse.Parse(mdx)))).Cells[0]
 	if cell.Err == nil || !errors.Is(cell.Err, olap.ErrMissing) {
 		t.Errorf("got %v and %v", cell.Value, cell.Err)
 	}
 }
 
 // Where a copy has a value for a formula that navigates, it is the origin's.
-func TestAFormulaInASliceIsTheOriginsOrFails(t *testing.T) {
+func TestAFormulaInASubsetIsTheOriginsOrFails(t *testing.T) {
 	formulas := []string{
 		"H.CurrentMember.Siblings.Count", "H.CurrentMember.Children.Count", "Descendants(H.CurrentMember).Count",
 		"Sum(H.CurrentMember.Children, [Orders])",
@@ -244,7 +245,7 @@ func TestAFormulaInASliceIsTheOriginsOrFails(t *testing.T) {
 // cells returns the one cell of each row of a SELECT, by the name of the row's member.
 func cells(t *testing.T, snapshot olap.Snapshot, mdx string) map[string]olap.Cell {
 	t.Helper()
-	result := must(engine.NewSession(engine.Options{}).Execute(t.Context(), snapshot, must(mdxparse.Parse(mdx)), nil))
+	result := must(run.Evaluate(t.Context(), engine.NewSession(engine.Options{}), snapshot, must(mdxparse.Parse(mdx))))
 	byMember := map[string]olap.Cell{}
 	for row, tuple := range result.Axes[1].Tuples {
 		byMember[tuple[0].UniqueName] = result.Cells[row]

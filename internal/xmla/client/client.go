@@ -201,9 +201,6 @@ func (c *Client) chooseCatalog(ctx context.Context) error {
 // Maker returns the kind of server that c talks to.
 func (c *Client) Maker() Maker { return c.maker }
 
-// Status is about to go.
-type Status = discover.Status
-
 // Status describes the database.
 func (c *Client) Status(ctx context.Context) (discover.Status, error) {
 	v, err := c.version(ctx)

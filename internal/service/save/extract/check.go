@@ -11,6 +11,7 @@ import (
 	"github.com/pivotkit/pivotkit/internal/cube/errs"
 	"github.com/pivotkit/pivotkit/internal/engine"
 	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
+	"github.com/pivotkit/pivotkit/internal/service/run"
 	"github.com/pivotkit/pivotkit/internal/xmla/client"
 	"github.com/pivotkit/pivotkit/mdxparse"
 	"github.com/pivotkit/pivotkit/olap"
@@ -173,7 +174,7 @@ func (c *comparison) evaluate(ctx context.Context, q query) (page, error) {
 	if err != nil {
 		return page{}, err
 	}
-	result, err := c.session.Execute(ctx, c.snapshot, statement, nil)
+	result, err := run.Evaluate(ctx, c.session, c.snapshot, statement)
 	if err != nil {
 		return page{}, err
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/pivotkit/pivotkit/internal/base/suggest"
 	"github.com/pivotkit/pivotkit/internal/cube/errs"
 	"github.com/pivotkit/pivotkit/internal/xmla/client"
+	"github.com/pivotkit/pivotkit/internal/xmla/discover"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -29,7 +30,7 @@ type Selection struct {
 // Extract is a cube on its way from a server. It is not safe for concurrent use.
 type Extract struct {
 	// Status is the server's when the reading began.
-	Status client.Status
+	Status discover.Status
 	// Covers says which part of the cube this is, or is "".
 	Covers string
 	// LeftOut names what the copy lacks, and why.

@@ -15,8 +15,8 @@ import (
 	"github.com/pivotkit/pivotkit/olap"
 )
 
-// slice is what the sets of a selection admit.
-type slice struct {
+// extent is what the sets of a selection admit.
+type extent struct {
 	origin olap.Snapshot
 	filter olap.Filter
 	lists  []list
@@ -34,8 +34,8 @@ var errNothing = &olap.Error{
 	Message: "no member lies within every one of the sets, so there is nothing to save; for either of two members, write one set: {a, b}",
 }
 
-func (j *Job) slice(ctx context.Context, selection *Selection) (*slice, error) {
-	s := &slice{origin: j.Origin}
+func (j *Job) extent(ctx context.Context, selection *Selection) (*extent, error) {
+	s := &extent{origin: j.Origin}
 	for _, mdx := range selection.Where {
 		set, err := mdxparse.ParseExpr(mdx)
 		var admits olap.Filter
@@ -57,7 +57,7 @@ func (j *Job) slice(ctx context.Context, selection *Selection) (*slice, error) {
 	return s, nil
 }
 
-func (s *slice) addLists(set calcs.Tuples) {
+func (s *extent) addLists(set calcs.Tuples) {
 	schema, tuples := s.origin.Schema(), set.List()
 	columns, combinations := make([]map[calcs.Object]bool, set.Arity), 1
 	for k := range columns {
@@ -90,7 +90,7 @@ func (s *slice) addLists(set calcs.Tuples) {
 }
 
 // rows returns what the filter says about one dimension.
-func (s *slice) rows(d olap.DimensionID) olap.Filter {
+func (s *extent) rows(d olap.DimensionID) olap.Filter {
 	var products []olap.Product
 	for _, p := range s.filter.Products() {
 		products = append(products, slices.DeleteFunc(slices.Clone(p), func(t olap.Term) bool {
@@ -100,8 +100,8 @@ func (s *slice) rows(d olap.DimensionID) olap.Filter {
 	return olap.AnyOf(products...)
 }
 
-// hierarchy returns what the slice has of so many levels of a hierarchy. Depths has that number for each.
-func (s *slice) hierarchy(ctx context.Context, h olap.HierarchyID, depths []int) (kept subset.Hierarchy, err error) {
+// hierarchy returns what the extent has of so many levels of a hierarchy. Depths has that number for each.
+func (s *extent) hierarchy(ctx context.Context, h olap.HierarchyID, depths []int) (kept subset.Hierarchy, err error) {
 	schema := s.origin.Schema()
 	d := schema.Hierarchies[h].Dimension
 	levels := schema.Hierarchies[h].Levels[:depths[h]]
@@ -164,12 +164,12 @@ func (l *list) without(s *olap.Schema) olap.Filter {
 }
 
 // facts returns the filter that admits a measure's facts.
-func (s *slice) facts(ctx context.Context, m *olap.Measure) (olap.Filter, error) {
+func (s *extent) facts(ctx context.Context, m *olap.Measure) (olap.Filter, error) {
 	return grain.Filter(ctx, s.origin, m.Group, grain.RuleOf(s.origin.Schema(), m), s.filter)
 }
 
-// cutsThrough reports whether the slice has only part of some member that a group's facts are kept at.
-func (s *slice) cutsThrough(ctx context.Context, g olap.GroupID) (bool, error) {
+// cutsThrough reports whether the extent has only part of some member that a group's facts are kept at.
+func (s *extent) cutsThrough(ctx context.Context, g olap.GroupID) (bool, error) {
 	partly, err := grain.Filter(ctx, s.origin, g, grain.Rule{BelowGrain: true, Unrelated: true}, s.filter)
 	if err != nil {
 		return false, err
