@@ -8,6 +8,7 @@ import (
 
 	"github.com/pivotkit/pivotkit/localcube/internal/build/process"
 	"github.com/pivotkit/pivotkit/localcube/internal/build/replica"
+	"github.com/pivotkit/pivotkit/localcube/internal/store/catalog"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -27,7 +28,7 @@ func Copy(ctx context.Context, from olap.Snapshot, path string, origin Provenanc
 	if origin.Time.IsZero() {
 		origin.Time = time.Now()
 	}
-	if err := replica.Write(ctx, from, path, replica.Provenance(origin),
+	if err := replica.Write(ctx, from, path, catalog.Provenance(origin),
 		replica.Options{Wait: r.Wait, Workers: r.MaxParallel, Memory: cmp.Or(r.Memory, process.DefaultMemory)}); err != nil {
 		return fmt.Errorf("write %s: %w", path, err)
 	}

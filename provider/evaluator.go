@@ -69,5 +69,6 @@ func (e *evaluator) lastHeard(ctx context.Context) (at time.Time, away bool) {
 		return time.Time{}, false
 	}
 	status, err := e.Status(ctx)
-	return status.Freshness.AsOf, !errors.Is(err, olap.ErrDenied) // a server that refuses the user is not away
+	refused := errors.Is(err, olap.ErrDenied) || errors.Is(err, olap.ErrUnsupported)
+	return status.Freshness.AsOf, !refused // a server that refuses the user, or this release, is not away
 }

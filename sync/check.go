@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/pivotkit/pivotkit/internal/cube/check"
-	"github.com/pivotkit/pivotkit/internal/cube/feature"
 	"github.com/pivotkit/pivotkit/internal/cube/remote"
 	"github.com/pivotkit/pivotkit/olap"
 	"github.com/pivotkit/pivotkit/sync/internal/wire"
@@ -102,6 +101,7 @@ func (c *client) check(ctx context.Context) error {
 	case err == nil:
 		err = link.failure() // if it broke just now, nobody else will say so
 	}
+	err = c.standingLocked(err)
 	c.checks.ended = c.checks.begun
 	c.checks.outcome = err
 	c.checks.notBefore = time.Time{}
@@ -130,7 +130,7 @@ func (c *client) relink(ctx context.Context, old *link) (*link, error) {
 	start := time.Now()
 	link, err := c.address.dial(ctx, &c.options)
 	if err != nil {
-		return nil, err
+		return nil, markUnreadable(err)
 	}
 	link.latency = time.Since(start)
 	c.mu.Lock()
@@ -167,20 +167,23 @@ func ask(ctx context.Context, link *link, known *state) (*state, error) {
 	var reply wire.State
 	var lacking error
 	err = call.result(ctx, &reply, func() error {
-		if lacking = feature.Check("the database at "+link.name, reply.Requires); lacking != nil {
+		if lacking = reply.CheckReadable("the database at " + link.name); lacking != nil {
 			return nil // it may seem faulty only for that
 		}
 		return next.update(&reply)
 	})
-	err = cmp.Or(err, lacking)
-	if errors.Is(err, olap.ErrUnsupported) {
-		return nil, unreadable{err}
-	}
-	return &next, err
+	return &next, markUnreadable(cmp.Or(err, lacking))
 }
 
-// unreadable is the error of a current version that the client, or the server itself, lacks a feature for.
+// unreadable is the error of a server, or of its current version, that the client or the server itself is too old for.
 type unreadable struct{ error }
+
+func markUnreadable(err error) error {
+	if errors.Is(err, olap.ErrUnsupported) {
+		return unreadable{err}
+	}
+	return err
+}
 
 func (u unreadable) Unwrap() error { return u.error }
 
@@ -232,7 +235,17 @@ func (c *client) adoptLocked(next *state) {
 	c.releaseLocked()
 }
 
+// standingLocked returns the error to report for a failure. A server that was found unreadable
+// stays so until it answers again: the last known version is out of date wherever the server goes.
+func (c *client) standingLocked(failure error) error {
+	if failure != nil && !isRefusal(failure) && errors.As(c.offline, new(unreadable)) {
+		return c.offline
+	}
+	return failure
+}
+
 func (c *client) goOfflineLocked(why error) {
+	why = c.standingLocked(why)
 	if !errors.Is(why, olap.ErrOffline) && !isRefusal(why) {
 		why = fmt.Errorf("%w: %w", olap.ErrOffline, why)
 	}

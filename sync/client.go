@@ -60,7 +60,7 @@ var _ remote.Client = (*client)(nil)
 // While the server is out of reach, the source's snapshots are of the last version
 // that it saw and are marked offline, and reading them fails with [olap.ErrOffline].
 // While the server refuses the user, it gives no snapshots but [olap.ErrDenied], and
-// while the database uses a feature of a later release, none but [olap.ErrUnsupported].
+// while it or its database needs a feature of a later release, none but [olap.ErrUnsupported].
 func Dial(ctx context.Context, url string, o Options) (olap.Source, error) {
 	o.ConnectTimeout = cmp.Or(o.ConnectTimeout, 15*time.Second)
 	o.PingPeriod = cmp.Or(o.PingPeriod, 250*time.Millisecond)

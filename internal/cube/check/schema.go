@@ -5,14 +5,15 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/pivotkit/pivotkit/internal/cube/feature"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
-// Schema returns an error unless every reference within s leads somewhere and
-// every tree holds together.
+// Schema returns an error unless every value of an enumeration is known, every
+// reference within s leads somewhere and every tree holds together.
 func Schema(s *olap.Schema) error {
-	if s.Dialect > olap.Mondrian {
-		return fmt.Errorf("there is no dialect %d", s.Dialect)
+	if err := feature.UnknownValues(s).Check("the schema"); err != nil {
+		return err
 	}
 	// Each kind relies on the references of those before it.
 	for _, kind := range []struct {
@@ -68,12 +69,10 @@ func level(s *olap.Schema, i int) bool {
 		tree = len(l.FirstChild) == int(l.Count)+1 && slices.IsSorted(l.FirstChild) &&
 			l.FirstChild[0] == 0 && l.FirstChild[l.Count] == s.Levels[below[0]].Count
 	}
-	return tree && in(s.Dimensions[s.DimensionOf(id)].Attributes, l.Attribute) && l.Period <= olap.Seconds &&
+	return tree && in(s.Dimensions[s.DimensionOf(id)].Attributes, l.Attribute) &&
 		all([]olap.Set{l.Placeholders, l.DataMembers, l.Unknown, l.Namesakes}, func(members olap.Set) bool {
 			return set(members, l.Count)
 		}) &&
-		all(l.KeyTypes, func(t olap.Type) bool { return t <= olap.Date }) &&
-		all(l.Properties, func(p olap.Property) bool { return p.Type <= olap.Date }) &&
 		(l.Operators == "" || len(l.Operators) == int(l.Count)) && omissions(&l.Omissions, l.Count) &&
 		(len(l.Omissions.Withheld) == 0 || len(l.Omissions.Withheld) == len(l.Properties))
 }
@@ -89,7 +88,7 @@ func omissions(o *olap.Omissions, count uint32) bool {
 }
 
 func group(s *olap.Schema, i int) bool {
-	return s.Groups[i].Repeats <= olap.NoneRepeat && all(s.Groups[i].Links, func(link olap.Link) bool {
+	return all(s.Groups[i].Links, func(link olap.Link) bool {
 		return in(s.Dimensions, link.Dimension) && (link.Levels == nil || len(link.Levels) > 0) &&
 			all(link.Levels, func(l olap.LevelID) bool { return in(s.Levels, l) && s.DimensionOf(l) == link.Dimension })
 	})
@@ -97,8 +96,7 @@ func group(s *olap.Schema, i int) bool {
 
 func measure(s *olap.Schema, i int) bool {
 	m := &s.Measures[i]
-	return in(s.Groups, m.Group) && m.Aggregator <= olap.DistinctCount && m.Type <= olap.Date && m.Scale <= olap.MaxScale &&
-		m.OverTime <= olap.AverageOfChildren && (m.OverTime == olap.Additive || in(s.Levels, m.TimeLevel))
+	return in(s.Groups, m.Group) && m.Scale <= olap.MaxScale && (m.OverTime == olap.Additive || in(s.Levels, m.TimeLevel))
 }
 
 func cube(s *olap.Schema, i int) bool {

@@ -2,14 +2,32 @@ package feature
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/json"
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 
 	"github.com/pivotkit/pivotkit/olap"
 )
+
+// Field is a field of a struct, or of one that is embedded in it, under the name that files and the wire give it.
+type Field struct {
+	Name  string
+	Type  reflect.Type
+	Index []int // for [reflect.Value.FieldByIndex]
+}
+
+// Fields lists those of a struct that have a name in a JSON tag.
+func Fields(t reflect.Type) (fields []Field) {
+	for _, f := range reflect.VisibleFields(t) {
+		name, _, _ := strings.Cut(f.Tag.Get("json"), ",")
+		if name != "" && name != "-" {
+			fields = append(fields, Field{Name: name, Type: f.Type, Index: f.Index})
+		}
+	}
+	return fields
+}
 
 // Unmarshal reads JSON, and also returns the paths of the fields that a T has no
 // place for, such as "schema.Cubes.Actions". After a value of the wrong type it
@@ -18,48 +36,60 @@ func Unmarshal[T any](data []byte) (value *T, unknown []string, err error) {
 	value = new(T)
 	strict := json.NewDecoder(bytes.NewReader(data))
 	strict.DisallowUnknownFields()
-	refusal := strict.Decode(value)
-	if refusal == nil && strict.InputOffset() == int64(len(data)) {
-		return value, nil, nil
+	if strict.Decode(value) == nil && strict.InputOffset() == int64(len(data)) {
+		return value, nil, nil // the usual case takes one pass
 	}
+	var tree any
+	if err := json.Unmarshal(data, &tree); err != nil {
+		return new(T), nil, err
+	}
+	finder := unknownFinder{fields: map[reflect.Type][]Field{}, paths: map[string]bool{}}
+	finder.walk("", tree, reflect.TypeFor[T]())
 	value = new(T)
-	if err := json.Unmarshal(data, value); err != nil || refusal == nil {
-		return value, nil, err
-	}
-	unknown, err = lostFields(data, value)
-	return value, unknown, err
+	err = json.Unmarshal(data, value)
+	return value, slices.Sorted(maps.Keys(finder.paths)), err
 }
 
-// lostFields lists the fields of some JSON that are gone once its value is written again.
-func lostFields(data []byte, value any) ([]string, error) {
-	again, err := json.Marshal(value)
-	if err != nil {
-		return nil, err
-	}
-	var before, after any
-	if err := cmp.Or(json.Unmarshal(data, &before), json.Unmarshal(again, &after)); err != nil {
-		return nil, err
-	}
-	lost := map[string]bool{}
-	noteLost(lost, "", before, after)
-	return slices.Sorted(maps.Keys(lost)), nil
+// unknownFinder compares a tree of JSON with the type that it is read into.
+type unknownFinder struct {
+	fields map[reflect.Type][]Field
+	paths  map[string]bool
 }
 
-func noteLost(lost map[string]bool, prefix string, before, after any) {
-	switch before := before.(type) {
-	case map[string]any:
-		fields, _ := after.(map[string]any)
-		for name, value := range before {
-			if kept, ok := fields[name]; ok {
-				noteLost(lost, prefix+name+".", value, kept)
-			} else {
-				lost[prefix+name] = true
-			}
+func (u unknownFinder) walk(prefix string, tree any, t reflect.Type) {
+	if reflect.PointerTo(t).Implements(reflect.TypeFor[json.Unmarshaler]()) {
+		return
+	}
+	items, _ := tree.([]any)
+	object, _ := tree.(map[string]any)
+	switch t.Kind() {
+	case reflect.Pointer:
+		u.walk(prefix, tree, t.Elem())
+	case reflect.Slice, reflect.Array:
+		for _, item := range items {
+			u.walk(prefix, item, t.Elem())
 		}
-	case []any:
-		items, _ := after.([]any)
-		for i := range min(len(before), len(items)) {
-			noteLost(lost, prefix, before[i], items[i])
+	case reflect.Map:
+		for _, item := range object {
+			u.walk(prefix, item, t.Elem())
+		}
+	case reflect.Struct:
+		u.walkStruct(prefix, object, t)
+	}
+}
+
+func (u unknownFinder) walkStruct(prefix string, object map[string]any, t reflect.Type) {
+	fields, ok := u.fields[t]
+	if !ok {
+		fields = Fields(t)
+		u.fields[t] = fields
+	}
+	for name, value := range object {
+		at := slices.IndexFunc(fields, func(f Field) bool { return strings.EqualFold(f.Name, name) }) // as package json matches
+		if at >= 0 {
+			u.walk(prefix+name+".", value, fields[at].Type)
+		} else {
+			u.paths[prefix+name] = true
 		}
 	}
 }

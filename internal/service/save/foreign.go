@@ -27,6 +27,9 @@ type ForeignJob struct {
 
 // Save writes a new file, of those measures that the copy gets right.
 func (j *ForeignJob) Save(ctx context.Context, selection Selection) (_ *Report, err error) {
+	if err := checkReplaceable(j.Path); err != nil {
+		return nil, err
+	}
 	e, cube, err := j.survey(ctx, selection)
 	if err != nil {
 		return nil, err

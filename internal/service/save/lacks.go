@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pivotkit/pivotkit/internal/cube/feature"
 	"github.com/pivotkit/pivotkit/internal/cube/survey"
 	"github.com/pivotkit/pivotkit/internal/engine"
 	"github.com/pivotkit/pivotkit/internal/mdx/calcs"
@@ -16,7 +17,7 @@ import (
 	"github.com/pivotkit/pivotkit/olap"
 )
 
-// record is what a file has as [localcube.Origin.Selection].
+// record is what a file has as [localcube.Provenance.Selection].
 type record struct {
 	Selection
 	Lacks *engine.Lacks `json:"lacks,omitempty"` // nil in a file of format 1
@@ -32,8 +33,11 @@ func LacksOf(saved *localcube.Provenance) engine.Lacks {
 	if saved == nil {
 		return engine.Lacks{}
 	}
-	var r record
-	if json.Unmarshal([]byte(saved.Selection), &r) == nil && r.Lacks != nil {
+	r, unknown, err := feature.Unmarshal[record]([]byte(saved.Selection))
+	if unknown != nil { // a later release has left out something in a way that this one cannot tell
+		return engine.Lacks{Untold: true, Cubes: true}
+	}
+	if err == nil && r.Lacks != nil {
 		return *r.Lacks
 	}
 	whole := Selection{Cube: r.Cube}

@@ -39,6 +39,9 @@ type Report struct {
 
 // Save writes a new file.
 func (j *Job) Save(ctx context.Context, selection Selection) (*Report, error) {
+	if err := checkReplaceable(j.Path); err != nil {
+		return nil, err
+	}
 	view, err := j.cut(ctx, &selection)
 	if err != nil {
 		return nil, err
@@ -146,11 +149,28 @@ func ReadSelection(path string) (selection Selection, err error) {
 	}
 	stored, unknown, err := feature.Unmarshal[record]([]byte(saved.Selection))
 	switch {
+	case unknown != nil:
+		return selection, unknownSelection(path, unknown)
 	case err != nil:
 		return selection, fmt.Errorf("%w: %s does not say which part of its origin it holds: save it again", olap.ErrUnsupported, path)
-	case unknown != nil:
-		return selection, errs.New(olap.ErrUnsupported, "%s was selected with %s, which this release of pivotkit does not know: upgrade it",
-			path, feature.List("field", unknown))
 	}
 	return stored.Selection, nil
+}
+
+// checkReplaceable refuses a saved copy whose selection this release could not make again. Writing checks the rest of the file.
+func checkReplaceable(path string) error {
+	saved, _ := localcube.ProvenanceOf(path)
+	if saved == nil {
+		return nil
+	}
+	if _, unknown, _ := feature.Unmarshal[record]([]byte(saved.Selection)); unknown != nil {
+		return unknownSelection(path, unknown)
+	}
+	return nil
+}
+
+func unknownSelection(path string, fields []string) error {
+	return errs.New(olap.ErrUnsupported,
+		"%s was selected with %s, which this release of pivotkit does not know: upgrade it, or remove the file to start anew",
+		path, feature.List("field", fields))
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/pivotkit/pivotkit/internal/cube/feature"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -71,10 +72,8 @@ type documentCoder struct {
 	passedOver map[string]bool
 }
 
-// field is one of a struct, or of a struct that is embedded in it.
 type field struct {
-	name   string
-	index  []int
+	feature.Field
 	number uint64 // of its name, from 1, once that has been written
 }
 
@@ -83,11 +82,8 @@ func (d *documentCoder) fieldsOf(t reflect.Type) []field {
 	if ok {
 		return fields
 	}
-	for _, f := range reflect.VisibleFields(t) {
-		name, _, _ := strings.Cut(f.Tag.Get("json"), ",")
-		if name != "" && name != "-" {
-			fields = append(fields, field{name: name, index: f.Index})
-		}
+	for _, f := range feature.Fields(t) {
+		fields = append(fields, field{Field: f})
 	}
 	d.fields[t] = fields
 	return fields
@@ -96,7 +92,7 @@ func (d *documentCoder) fieldsOf(t reflect.Type) []field {
 func (d *documentCoder) writeRecord(v reflect.Value) {
 	fields := d.fieldsOf(v.Type())
 	for i := range fields {
-		value := v.FieldByIndex(fields[i].index)
+		value := v.FieldByIndex(fields[i].Index)
 		if value.IsZero() {
 			continue
 		}
@@ -111,10 +107,10 @@ func (d *documentCoder) writeRecord(v reflect.Value) {
 
 func (d *documentCoder) numberOf(f *field) uint64 {
 	if f.number == 0 {
-		if !slices.Contains(d.names, f.name) {
-			d.names = append(d.names, f.name)
+		if !slices.Contains(d.names, f.Name) {
+			d.names = append(d.names, f.Name)
 		}
-		f.number = uint64(slices.Index(d.names, f.name)) + 1
+		f.number = uint64(slices.Index(d.names, f.Name)) + 1
 	}
 	return f.number
 }
@@ -136,8 +132,8 @@ func (d *documentCoder) readRecord(v reflect.Value) {
 		name := d.names[number-1]
 		data := d.take(d.number(0))
 		d.path = append(d.path, name)
-		if at := slices.IndexFunc(fields, func(f field) bool { return f.name == name }); at >= 0 {
-			d.readField(v.FieldByIndex(fields[at].index), data)
+		if at := slices.IndexFunc(fields, func(f field) bool { return f.Name == name }); at >= 0 {
+			d.readField(v.FieldByIndex(fields[at].Index), data)
 		} else if len(d.passedOver) < maxPassedOver {
 			d.passedOver[strings.Join(d.path, ".")] = true
 		}

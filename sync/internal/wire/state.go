@@ -55,6 +55,15 @@ func StateOf(current olap.Snapshot, known Check) *State {
 	return state
 }
 
+// CheckReadable returns an [olap.ErrUnsupported] if this release would misread the state.
+// Its message starts with the name of the database.
+func (m *State) CheckReadable(database string) error {
+	if err := feature.Check(database, m.Requires); err != nil || m.Schema == nil {
+		return err
+	}
+	return feature.UnknownValues(m.Schema).Check(database)
+}
+
 func (m *State) layout(c *coder) {
 	passedOver := document(c, m)
 	if !c.reading || m.Schema == nil {

@@ -3,6 +3,7 @@ package wire
 import (
 	"bytes"
 	"encoding/hex"
+	"errors"
 	"flag"
 	"fmt"
 	"os"
@@ -115,21 +116,42 @@ func TestEveryFieldSurvives(t *testing.T) {
 	}
 }
 
-// A change to these bytes needs a new name for the protocol.
+// A change to the bytes of a fixed layout needs a new name for the protocol. A document
+// may gain fields, so its recorded bytes need only be read in full and written again alike.
 func TestTheBytesStayAsTheyAre(t *testing.T) {
 	const golden = "testdata/messages.txt"
+	want, err := os.ReadFile(golden)
+	if err != nil {
+		t.Fatal(err)
+	}
+	recorded := strings.Fields(string(want))
 	got := Protocol + "\n"
-	for _, m := range samples() {
-		got += fmt.Sprintln(reflect.TypeOf(m).Elem().Name(), "=", hex.EncodeToString(Append(nil, m))+".")
+	for i, m := range samples() {
+		name := reflect.TypeOf(m).Elem().Name()
+		if isDocument(m) && recorded[0] == Protocol {
+			m = blanks()[i]
+			data, err := hex.DecodeString(strings.TrimSuffix(recorded[slices.Index(recorded, name)+2], "."))
+			if err := errors.Join(err, Decode(t.Context(), data, m)); err != nil {
+				t.Fatalf("the recorded %s: %v", name, err)
+			}
+		}
+		got += fmt.Sprintln(name, "=", hex.EncodeToString(Append(nil, m))+".")
 	}
 	if *update {
 		if err := os.WriteFile(golden, []byte(got), 0o644); err != nil {
 			t.Fatal(err)
 		}
+	} else if !slices.Equal(strings.Fields(got), recorded) {
+		t.Errorf("the messages differ from %s:\n%s", golden, got)
 	}
-	if want, err := os.ReadFile(golden); err != nil || !slices.Equal(strings.Fields(got), strings.Fields(string(want))) {
-		t.Errorf("the messages differ from %s (%v):\n%s", golden, err, got)
+}
+
+func isDocument(m Message) bool {
+	switch m.(type) {
+	case *Welcome, *State:
+		return true
 	}
+	return false
 }
 
 // This is the example in docs/internals/protocol.md.
@@ -146,6 +168,13 @@ func TestARequestByHand(t *testing.T) {
 func FuzzDecode(f *testing.F) {
 	for i, m := range samples() {
 		f.Add(uint8(i), Append(nil, m))
+	}
+	state := uint8(slices.IndexFunc(blanks(), func(m Message) bool { return reflect.TypeOf(m) == reflect.TypeFor[*State]() }))
+	f.Add(state, Append(nil, &laterState))
+	for _, data := range faultyStates() {
+		if len(data) < 1<<10 { // long seeds slow the search
+			f.Add(state, data)
+		}
 	}
 	f.Fuzz(func(t *testing.T, which uint8, data []byte) {
 		i := int(which) % len(blanks())

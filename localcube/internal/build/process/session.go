@@ -214,9 +214,9 @@ func (s *session) open(ctx context.Context) (closeFile func() error, err error) 
 			return file.Close()
 		}, nil
 	}
-	open := blobfile.Edit
+	open := catalog.Edit
 	if s.unpublished {
-		open = blobfile.Create
+		open = catalog.Create
 	}
 	if s.store.writer, err = open(ctx, s.path, s.options.Write); err != nil {
 		return nil, err
@@ -352,7 +352,7 @@ func (s *session) publish(ctx context.Context, encoded []byte, blobs []int64) er
 	if err := w.Close(); err != nil {
 		return err
 	}
-	edited, err := blobfile.Edit(ctx, s.path, s.options.Write)
+	edited, err := catalog.Edit(ctx, s.path, s.options.Write)
 	if err != nil {
 		return err
 	}

@@ -23,20 +23,6 @@ import (
 	"github.com/pivotkit/pivotkit/olap"
 )
 
-// Provenance says what a file is a copy of. Package localcube describes it.
-type Provenance struct {
-	Connection string    `json:"connection"`
-	Selection  string    `json:"selection"`
-	Covers     string    `json:"covers"`
-	Time       time.Time `json:"time"`
-}
-
-// recipe stands where a built file has its definition.
-type recipe struct {
-	Name  string      `json:"name,omitempty"`
-	Saved *Provenance `json:"saved"`
-}
-
 // Options bound a copy.
 type Options struct {
 	Wait    time.Duration // for another writer
@@ -55,7 +41,7 @@ type copier struct {
 // Write puts a copy of a snapshot in the place of path. It always writes a new
 // file, so that no free page holds what an earlier copy had, unless path is a
 // copy of that very version: then only the record of its provenance changes.
-func Write(ctx context.Context, from olap.Snapshot, path string, saved Provenance, o Options) (err error) {
+func Write(ctx context.Context, from olap.Snapshot, path string, saved catalog.Provenance, o Options) (err error) {
 	schema, version := from.Schema(), from.Version()
 	if err := errors.Join(check.Schema(schema), check.Version(schema, version)); err != nil {
 		return err
@@ -63,12 +49,13 @@ func Write(ctx context.Context, from olap.Snapshot, path string, saved Provenanc
 	if done, err := updateProvenance(ctx, path, version, saved, o.Wait); done || err != nil {
 		return err
 	}
-	to, err := blobfile.Create(ctx, path, blobfile.WriteOptions{Wait: o.Wait})
+	to, attachments, err := catalog.CreateCopy(ctx, path, blobfile.WriteOptions{Wait: o.Wait})
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, to.Close()) }()
 	c := &copier{from: from, schema: schema, to: to, catalog: newCatalog(schema, version)}
+	c.catalog.Attachments = attachments
 	for d := range olap.DimensionID(len(schema.Dimensions)) {
 		if err := c.dimension(ctx, d); err != nil {
 			return fmt.Errorf("copy dimension %s: %w", schema.Dimensions[d].Name, err)
@@ -113,14 +100,14 @@ func newCatalog(schema *olap.Schema, version *olap.Version) *catalog.Catalog {
 
 // updateProvenance reports whether path is an intact copy of the version, and if so records a new provenance in it.
 func updateProvenance(
-	ctx context.Context, path string, version *olap.Version, saved Provenance, wait time.Duration,
+	ctx context.Context, path string, version *olap.Version, saved catalog.Provenance, wait time.Duration,
 ) (done bool, err error) {
-	to, err := blobfile.Edit(ctx, path, blobfile.WriteOptions{Wait: wait})
+	to, err := catalog.Edit(ctx, path, blobfile.WriteOptions{Wait: wait})
 	if errors.Is(err, olap.ErrBusy) {
 		return false, err
 	}
 	if err != nil {
-		return false, nil // a new file takes its place, or Create says why not
+		return false, nil // a new file takes its place, or CreateCopy says why not
 	}
 	defer func() { err = errors.Join(err, to.Close()) }()
 	c, err := catalog.Decode(to.Head().Catalog)
@@ -147,10 +134,10 @@ func isIntact(ctx context.Context, blobs blobfile.Blobs, c *catalog.Catalog) boo
 	return true
 }
 
-func commit(to *blobfile.Writer, c *catalog.Catalog, saved Provenance) (err error) {
+func commit(to *blobfile.Writer, c *catalog.Catalog, saved catalog.Provenance) (err error) {
 	c.AsOf = saved.Time
 	c.Covers = saved.Covers
-	if c.Recipe, err = putJSON(to, recipe{Name: c.Schema.Name, Saved: &saved}); err != nil {
+	if c.Recipe, err = putJSON(to, catalog.SavedRecipe{Name: c.Schema.Name, Saved: &saved}); err != nil {
 		return err
 	}
 	needed, err := catalog.Blobs(to, c.Objects())
@@ -219,7 +206,7 @@ func (c *copier) putTable(table *segment.Table) (catalog.Ref, error) {
 }
 
 // ReadProvenance returns where a cube file was saved from, or nil if it was built.
-func ReadProvenance(path string) (*Provenance, error) {
+func ReadProvenance(path string) (*catalog.Provenance, error) {
 	path, err := blobfile.Resolve(path)
 	if err != nil {
 		return nil, err
@@ -233,7 +220,7 @@ func ReadProvenance(path string) (*Provenance, error) {
 	if err != nil || c.AsOf.IsZero() {
 		return nil, err
 	}
-	stored, err := catalog.ReadJSON[recipe](file, c.Recipe)
+	stored, err := catalog.ReadJSON[catalog.SavedRecipe](file, c.Recipe)
 	if err != nil {
 		return nil, err
 	}

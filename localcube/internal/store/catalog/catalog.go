@@ -218,7 +218,7 @@ func (c *Catalog) Encode() ([]byte, error) {
 }
 
 // Decode reads a catalog, and checks that its parts fit each other. It refuses one
-// that needs an unknown feature to be read, and passes over unknown fields.
+// that needs an unknown feature to be read or has an unknown value, and passes over unknown fields.
 func Decode(data []byte) (*Catalog, error) {
 	c, unknown, malformed := feature.Unmarshal[Catalog](data)
 	if err := feature.Check("the file", c.Requires.Read); err != nil {
@@ -226,6 +226,9 @@ func Decode(data []byte) (*Catalog, error) {
 	}
 	if malformed != nil {
 		return nil, blobfile.Damaged("its catalog is malformed: %v", malformed)
+	}
+	if err := c.unknownValues().Check("the file"); err != nil {
+		return nil, err
 	}
 	for _, path := range unknown {
 		if field, ok := strings.CutPrefix(path, "schema."); ok {

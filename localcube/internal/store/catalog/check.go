@@ -96,8 +96,7 @@ func (c *Catalog) groupsFit() bool {
 
 func (c *Catalog) measuresFit() bool {
 	for id, m := range c.Schema.Measures {
-		if !within(m.Group, c.Groups) || m.Scale > olap.MaxScale || m.Aggregator > olap.DistinctCount ||
-			m.OverTime != olap.Additive && !within(m.TimeLevel, c.Schema.Levels) {
+		if !within(m.Group, c.Groups) || m.Scale > olap.MaxScale || m.OverTime != olap.Additive && !within(m.TimeLevel, c.Schema.Levels) {
 			return false
 		}
 		group := c.Groups[m.Group]

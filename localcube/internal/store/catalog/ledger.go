@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/pivotkit/pivotkit/internal/cube/feature"
 	"github.com/pivotkit/pivotkit/internal/cube/valuetext"
 	"github.com/pivotkit/pivotkit/localcube/internal/store/blobfile"
 	"github.com/pivotkit/pivotkit/olap"
@@ -123,8 +124,14 @@ func (v Value) MarshalJSON() ([]byte, error) { return json.Marshal(jsonValue{v.T
 // UnmarshalJSON reads what MarshalJSON wrote.
 func (v *Value) UnmarshalJSON(data []byte) (err error) {
 	var j jsonValue
-	if err = json.Unmarshal(data, &j); err == nil {
-		v.Value, err = valuetext.Parse(j.Type, j.Text)
+	if err := json.Unmarshal(data, &j); err != nil {
+		return err
 	}
+	var unknown feature.Values
+	unknown.NoteTypes(j.Type)
+	if err := unknown.Check("the ledger"); err != nil {
+		return err
+	}
+	v.Value, err = valuetext.Parse(j.Type, j.Text)
 	return err
 }
