@@ -7,10 +7,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pivotkit/pivotkit/internal/cube/feature"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
-// digest returns a stamp of values that hold no pointers.
+// digest returns a stamp of numbers and texts. For a struct, which may gain fields, use [feature.Stamp].
 func digest(parts ...any) olap.Stamp {
 	sum := sha256.Sum256(fmt.Appendf(nil, "%#v", parts))
 	return olap.Stamp(binary.BigEndian.Uint64(sum[:]))
@@ -35,11 +36,11 @@ func (v *view) versionOf(from *olap.Version) *olap.Version {
 	for _, role := range v.inForce {
 		names = append(names, role.Name)
 	}
-	rules := digest(v.inForce)
+	rules := feature.Stamp(v.inForce)
 	own := &olap.Version{
 		ID:       fmt.Sprintf("%s%s%016x", from.ID, rulesMark, rules),
 		Database: fmt.Sprintf("%s/%016x", from.Database, digest(names)), Time: from.Time,
-		Schema: digest(from.Schema, rules, v.Schema.Hierarchies, v.Schema.Cubes),
+		Schema: feature.Stamp(from.Schema, rules, v.Schema.Hierarchies, v.Schema.Cubes),
 	}
 	for _, d := range v.Dimensions {
 		own.Dimensions = append(own.Dimensions, digest(from.Dimensions[d.From], rules))

@@ -5,26 +5,20 @@ import (
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/binary"
-	"encoding/json"
 	"fmt"
 	"slices"
 
+	"github.com/pivotkit/pivotkit/internal/cube/feature"
 	"github.com/pivotkit/pivotkit/internal/cube/survey"
 	"github.com/pivotkit/pivotkit/internal/service/subset"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
-// digest returns a stamp of values that hold no pointers.
+// digest returns a stamp of numbers and texts. For a struct, which may gain fields, use [feature.Stamp].
 func digest(parts ...any) olap.Stamp {
 	hash := sha256.New()
 	fmt.Fprintf(hash, "%#v", parts)
 	return olap.Stamp(binary.BigEndian.Uint64(hash.Sum(nil)))
-}
-
-// storedDigest returns a stamp of values in their stored form, which a new field changes only where it is used.
-func storedDigest(parts ...any) olap.Stamp {
-	data, _ := json.Marshal(parts) // plain data
-	return digest(string(data))
 }
 
 // stamp makes the view's version. Its database is the origin's, in these
@@ -39,7 +33,7 @@ func (c *cutter) stamp(ctx context.Context, v *subset.View) (*olap.Version, erro
 	}
 	version := &olap.Version{
 		Database: fmt.Sprintf("%s/%016x", from.Database, objects), Time: from.Time,
-		Schema: storedDigest(from.Schema, objects, s.Dimensions, s.Hierarchies, labels, s.Measures, s.Cubes),
+		Schema: feature.Stamp(from.Schema, objects, s.Dimensions, s.Hierarchies, labels, s.Measures, s.Cubes),
 	}
 	for _, d := range v.Dimensions {
 		version.Dimensions = append(version.Dimensions, digest(from.Dimensions[d.From], d.Rows.AppendKey(nil)))
@@ -51,7 +45,7 @@ func (c *cutter) stamp(ctx context.Context, v *subset.View) (*olap.Version, erro
 		}
 		version.Partitions = append(version.Partitions, partitions)
 	}
-	version.ID = fmt.Sprintf("%016x", storedDigest(version.Database, version.Schema, version.Dimensions, version.Partitions))
+	version.ID = fmt.Sprintf("%016x", feature.Stamp(version.Database, version.Schema, version.Dimensions, version.Partitions))
 	return version, nil
 }
 

@@ -8,6 +8,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -51,6 +52,9 @@ cubes:
       - {name: Date, date: day}
     measures: [{name: Amount, sum: amount}]
     partitions: {by: Date.Month}
+    calculated: [{name: Double, mdx: "2 * [Measures].[Amount]"}]
+    sets: [{name: Figures, mdx: "{[Measures].[Amount]}"}]
+    kpis: [{name: Growth, value: "[Measures].[Amount]"}]
 roles:
   - name: Oslo
     cubes: [{cube: Sales, dimensions: [{dimension: Geo, members: [{allow: "[Geo].[Oslo]"}]}]}]
@@ -294,6 +298,58 @@ func TestACopySaysWhichFieldsItLacks(t *testing.T) {
 			}
 			return err
 		}))
+	}
+}
+
+// describe calls visit for each text in a value that describes it: a description, or any text that is stored only if it is used.
+func describe(path string, v reflect.Value, visit func(path string, text reflect.Value)) {
+	switch v.Kind() {
+	case reflect.Slice:
+		for i := range v.Len() {
+			describe(path, v.Index(i), visit)
+		}
+	case reflect.Struct:
+		for field, value := range v.Fields() {
+			optional := field.Name == "Description" || strings.Contains(field.Tag.Get("json"), ",omit")
+			if optional && value.Kind() == reflect.String {
+				visit(path+"."+field.Name, value)
+			} else if field.Name != "Roles" {
+				describe(path+"."+field.Name, value, visit)
+			}
+		}
+	default:
+	}
+}
+
+// This finds code that copies a part of the schema field by field, and has missed a new one.
+func TestDescriptiveTextsReachACopy(t *testing.T) {
+	const mark = "1" // which is MDX too
+	s := newShop(t)
+	want := map[string]bool{}
+	s.edit(s.built, func(f *laterFile) {
+		schema := must(catalog.Decode(f.writer.Head().Catalog)).Schema
+		describe("Schema", reflect.ValueOf(&schema).Elem(), func(path string, text reflect.Value) {
+			text.SetString(mark)
+			want[path] = true
+		})
+		f.set("schema", schema)
+	})
+	for _, origin := range []string{s.serve(s.built), "Data Source=" + s.built + ";Roles=Oslo"} {
+		check(t, s.with(origin, func(conn *provider.Conn) error {
+			_, err := conn.Save(t.Context(), s.saved, provider.SaveOptions{Where: []string{"[Geo].[Oslo]"}})
+			return err
+		}))
+		file := must(blobfile.Open(s.saved))
+		got := map[string]bool{}
+		describe("Schema", reflect.ValueOf(must(catalog.Decode(file.Head().Catalog)).Schema), func(path string, text reflect.Value) {
+			got[path] = got[path] || text.String() == mark
+		})
+		check(t, file.Close())
+		for path := range want {
+			if !got[path] {
+				t.Errorf("a copy of %s has lost %s", origin, path)
+			}
+		}
 	}
 }
 
