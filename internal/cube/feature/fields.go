@@ -7,6 +7,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -18,14 +19,21 @@ type Field struct {
 	Index []int // for [reflect.Value.FieldByIndex]
 }
 
-// Fields lists those of a struct that have a name in a JSON tag.
+// fieldsByType remembers what [Fields] has found, since finding it takes longer than reading a schema.
+var fieldsByType sync.Map
+
+// Fields lists those of a struct that have a name in a JSON tag. The caller must not change the list.
 func Fields(t reflect.Type) (fields []Field) {
+	if known, ok := fieldsByType.Load(t); ok {
+		return known.([]Field)
+	}
 	for _, f := range reflect.VisibleFields(t) {
 		name, _, _ := strings.Cut(f.Tag.Get("json"), ",")
 		if name != "" && name != "-" {
 			fields = append(fields, Field{Name: name, Type: f.Type, Index: f.Index})
 		}
 	}
+	fieldsByType.Store(t, fields)
 	return fields
 }
 
@@ -43,20 +51,17 @@ func Unmarshal[T any](data []byte) (value *T, unknown []string, err error) {
 	if err := json.Unmarshal(data, &tree); err != nil {
 		return new(T), nil, err
 	}
-	finder := unknownFinder{fields: map[reflect.Type][]Field{}, paths: map[string]bool{}}
-	finder.walk("", tree, reflect.TypeFor[T]())
+	paths := unknownPaths{}
+	paths.walk("", tree, reflect.TypeFor[T]())
 	value = new(T)
 	err = json.Unmarshal(data, value)
-	return value, slices.Sorted(maps.Keys(finder.paths)), err
+	return value, slices.Sorted(maps.Keys(paths)), err
 }
 
-// unknownFinder compares a tree of JSON with the type that it is read into.
-type unknownFinder struct {
-	fields map[reflect.Type][]Field
-	paths  map[string]bool
-}
+type unknownPaths map[string]bool
 
-func (u unknownFinder) walk(prefix string, tree any, t reflect.Type) {
+// walk compares a tree of JSON with the type that it is read into.
+func (u unknownPaths) walk(prefix string, tree any, t reflect.Type) {
 	if reflect.PointerTo(t).Implements(reflect.TypeFor[json.Unmarshaler]()) {
 		return
 	}
@@ -78,18 +83,14 @@ func (u unknownFinder) walk(prefix string, tree any, t reflect.Type) {
 	}
 }
 
-func (u unknownFinder) walkStruct(prefix string, object map[string]any, t reflect.Type) {
-	fields, ok := u.fields[t]
-	if !ok {
-		fields = Fields(t)
-		u.fields[t] = fields
-	}
+func (u unknownPaths) walkStruct(prefix string, object map[string]any, t reflect.Type) {
+	fields := Fields(t)
 	for name, value := range object {
 		at := slices.IndexFunc(fields, func(f Field) bool { return strings.EqualFold(f.Name, name) }) // as package json matches
 		if at >= 0 {
 			u.walk(prefix+name+".", value, fields[at].Type)
 		} else {
-			u.paths[prefix+name] = true
+			u[prefix+name] = true
 		}
 	}
 }

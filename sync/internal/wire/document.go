@@ -41,11 +41,11 @@ const (
 // document lays out the struct that p points at. When reading, it returns the
 // paths of the fields that it passed over, such as "Schema.Cubes.Actions".
 func document[T any](c *coder, p *T) (passedOver []string) {
-	d := &documentCoder{coder: c, fields: map[reflect.Type][]field{}}
+	d := &documentCoder{coder: c, records: map[reflect.Type]*record{}}
 	root := reflect.ValueOf(p).Elem()
 	if !c.reading {
 		start := len(c.data)
-		d.writeRecord(root)
+		d.structure(root)
 		var names coder
 		list(&names, &d.names, text)
 		c.insert(start, names.data)
@@ -57,14 +57,14 @@ func document[T any](c *coder, p *T) (passedOver []string) {
 	if slices.ContainsFunc(d.names, func(name string) bool { return len(name) > maxNameBytes }) {
 		c.fail("a field's name is too long")
 	}
-	d.readRecord(root)
+	d.structure(root)
 	return slices.Sorted(maps.Keys(d.passedOver))
 }
 
 type documentCoder struct {
 	*coder
-	names  []string
-	fields map[reflect.Type][]field
+	names   []string
+	records map[reflect.Type]*record
 
 	// These are for reading.
 	memory     uint64   // what may still be allocated
@@ -72,54 +72,65 @@ type documentCoder struct {
 	passedOver map[string]bool
 }
 
-type field struct {
-	feature.Field
-	number uint64 // of its name, from 1, once that has been written
+// record is how one document numbers the fields of a struct.
+type record struct {
+	fields  []feature.Field
+	numbers []uint64 // of their names, from 1; 0 until the document has used one
 }
 
-func (d *documentCoder) fieldsOf(t reflect.Type) []field {
-	fields, ok := d.fields[t]
-	if ok {
-		return fields
+func (d *documentCoder) recordOf(t reflect.Type) *record {
+	r := d.records[t]
+	if r == nil {
+		r = &record{fields: feature.Fields(t)}
+		r.numbers = make([]uint64, len(r.fields))
+		d.records[t] = r
 	}
-	for _, f := range feature.Fields(t) {
-		fields = append(fields, field{Field: f})
-	}
-	d.fields[t] = fields
-	return fields
+	return r
 }
 
-func (d *documentCoder) writeRecord(v reflect.Value) {
-	fields := d.fieldsOf(v.Type())
-	for i := range fields {
-		value := v.FieldByIndex(fields[i].Index)
+func (d *documentCoder) writeRecord(v reflect.Value, r *record) {
+	for i := range r.fields {
+		f := &r.fields[i]
+		value := v.FieldByIndex(f.Index)
 		if value.IsZero() {
 			continue
 		}
-		d.number(d.numberOf(&fields[i]))
+		if r.numbers[i] == 0 {
+			r.numbers[i] = d.numberOf(f.Name)
+		}
+		d.number(r.numbers[i])
 		start := len(d.data)
+		d.number(0) // room for the length, which mostly takes one byte
 		d.value(value)
-		var length [binary.MaxVarintLen64]byte
-		d.insert(start, binary.AppendUvarint(length[:0], uint64(len(d.data)-start)))
+		d.setLength(start)
 	}
 	d.number(0)
 }
 
-func (d *documentCoder) numberOf(f *field) uint64 {
-	if f.number == 0 {
-		if !slices.Contains(d.names, f.Name) {
-			d.names = append(d.names, f.Name)
-		}
-		f.number = uint64(slices.Index(d.names, f.Name)) + 1
+// setLength replaces the byte at start with the number of bytes that follow it.
+func (d *documentCoder) setLength(start int) {
+	if d.err != nil {
+		return
 	}
-	return f.number
+	var room [binary.MaxVarintLen64]byte
+	length := binary.AppendUvarint(room[:0], uint64(len(d.data)-start-1))
+	d.data[start] = length[0]
+	if len(length) > 1 {
+		d.insert(start+1, length[1:])
+	}
 }
 
-func (d *documentCoder) readRecord(v reflect.Value) {
+func (d *documentCoder) numberOf(name string) uint64 {
+	if !slices.Contains(d.names, name) {
+		d.names = append(d.names, name)
+	}
+	return uint64(slices.Index(d.names, name)) + 1
+}
+
+func (d *documentCoder) readRecord(v reflect.Value, r *record) {
 	if len(d.path) > maxNesting {
 		d.fail("records are nested too deeply")
 	}
-	fields := d.fieldsOf(v.Type())
 	for d.goesOn() {
 		number := d.number(0)
 		if number == 0 {
@@ -132,13 +143,26 @@ func (d *documentCoder) readRecord(v reflect.Value) {
 		name := d.names[number-1]
 		data := d.take(d.number(0))
 		d.path = append(d.path, name)
-		if at := slices.IndexFunc(fields, func(f field) bool { return f.Name == name }); at >= 0 {
-			d.readField(v.FieldByIndex(fields[at].Index), data)
+		if f := r.field(number, name); f != nil {
+			d.readField(v.FieldByIndex(f.Index), data)
 		} else if len(d.passedOver) < maxPassedOver {
 			d.passedOver[strings.Join(d.path, ".")] = true
 		}
 		d.path = d.path[:len(d.path)-1]
 	}
+}
+
+// field returns the one that has a name with a number, or nil.
+func (r *record) field(number uint64, name string) *feature.Field {
+	at := slices.Index(r.numbers, number)
+	if at < 0 {
+		at = slices.IndexFunc(r.fields, func(f feature.Field) bool { return f.Name == name })
+	}
+	if at < 0 {
+		return nil
+	}
+	r.numbers[at] = number
+	return &r.fields[at]
 }
 
 // readField reads a value that must take up all of some data.
@@ -156,58 +180,80 @@ func (d *documentCoder) readField(v reflect.Value, data []byte) {
 
 // value lays out a variable by its type.
 func (d *documentCoder) value(v reflect.Value) {
-	switch p := v.Addr().Interface().(type) {
-	case *olap.Set:
-		set(d.coder, p)
-	case *[]uint32:
-		deltas(d.coder, p)
-	case *time.Time:
-		instant(d.coder, p)
-	case *olap.Value:
-		value(d.coder, p)
+	switch v.Kind() {
+	case reflect.Struct, reflect.Slice:
+		d.composite(v)
+	case reflect.Map:
+		d.dictionary(v)
+	case reflect.Pointer:
+		d.pointer(v)
+	case reflect.String:
+		s := v.String()
+		text(d.coder, &s)
+		if d.reading {
+			v.SetString(s)
+		}
+	case reflect.Bool:
+		b := v.Bool()
+		flags(d.coder, &b)
+		if d.reading {
+			v.SetBool(b)
+		}
 	default:
-		d.valueByKind(v)
+		d.numeric(v)
 	}
 }
 
-func (d *documentCoder) valueByKind(v reflect.Value) {
-	switch kind := v.Kind(); {
-	case kind == reflect.Struct && d.reading:
-		d.readRecord(v)
-	case kind == reflect.Struct:
-		d.writeRecord(v)
-	case kind == reflect.Slice:
-		d.slice(v)
-	case kind == reflect.Map:
-		d.dictionary(v)
-	case kind == reflect.Pointer:
-		d.pointer(v)
-	case kind == reflect.String:
-		scalar(d, v.String(), v.SetString, text)
-	case kind == reflect.Bool:
-		scalar(d, v.Bool(), v.SetBool, func(c *coder, p *bool) { flags(c, p) })
-	case v.CanFloat():
-		scalar(d, v.Float(), v.SetFloat, float)
+func (d *documentCoder) composite(v reflect.Value) {
+	switch v.Type() {
+	case reflect.TypeFor[olap.Set]():
+		set(d.coder, v.Addr().Interface().(*olap.Set))
+	case reflect.TypeFor[[]uint32]():
+		deltas(d.coder, v.Addr().Interface().(*[]uint32))
+	case reflect.TypeFor[time.Time]():
+		instant(d.coder, v.Addr().Interface().(*time.Time))
+	case reflect.TypeFor[olap.Value]():
+		value(d.coder, v.Addr().Interface().(*olap.Value))
+	default:
+		if v.Kind() == reflect.Slice {
+			d.slice(v)
+		} else {
+			d.structure(v)
+		}
+	}
+}
+
+func (d *documentCoder) structure(v reflect.Value) {
+	if d.reading {
+		d.readRecord(v, d.recordOf(v.Type()))
+	} else {
+		d.writeRecord(v, d.recordOf(v.Type()))
+	}
+}
+
+func (d *documentCoder) numeric(v reflect.Value) {
+	switch {
 	case v.CanInt():
-		if v.OverflowInt(scalar(d, v.Int(), v.SetInt, signed)) {
+		if n := d.signedNumber(v.Int()); v.OverflowInt(n) {
 			d.fail("a number is too large")
+		} else if d.reading {
+			v.SetInt(n)
 		}
 	case v.CanUint():
-		if v.OverflowUint(scalar(d, v.Uint(), v.SetUint, unsigned)) {
+		if n := d.number(v.Uint()); v.OverflowUint(n) {
 			d.fail("a number is too large")
+		} else if d.reading {
+			v.SetUint(n)
+		}
+	case v.CanFloat():
+		f := v.Float()
+		float(d.coder, &f)
+		if d.reading {
+			v.SetFloat(f)
 		}
 	default:
 		d.stop(fmt.Errorf("a document cannot hold a %s", v.Type()))
 	}
-}
-
-// scalar writes a value, or reads one in its place and stores that.
-func scalar[T any](d *documentCoder, value T, store func(T), layout func(*coder, *T)) T {
-	layout(d.coder, &value)
-	if d.reading {
-		store(value)
-	}
-	return value
 }
 
 // allocate reports whether there are bytes and memory for some items, each of a size.
