@@ -18,6 +18,3 @@ func Print(node Node) string { return syntax.Print(node) }
 
 // Quote puts a name in brackets, so that it stays one name whatever it holds.
 func Quote(name string) string { return syntax.Quote(name) }
-
-// QuoteString returns the string literal of a text.
-func QuoteString(text string) string { return syntax.QuoteString(text) }

@@ -1,10 +1,5 @@
 package olap
 
-import (
-	"cmp"
-	"slices"
-)
-
 // Cut says how a hierarchy falls short of the one that a role or a saved copy
 // took it from. With [Omissions], it lets a formula fail where it would otherwise
 // take a part for the whole. The zero Cut is that of a whole hierarchy.
@@ -36,7 +31,8 @@ type Omissions struct {
 	Withheld []Set `json:"Withheld,omitempty"`
 }
 
-// Gap counts the members that are missing on each side of one.
+// Gap counts the members that are missing on each side of one. A count of 1<<28
+// stands for any greater number, and for one that is not known.
 type Gap struct {
 	Member uint32 `json:"Member"`
 	// Before and After count in the level, up to the next member that is there.
@@ -45,23 +41,4 @@ type Gap struct {
 	// Elder and Younger count the member's siblings among those.
 	Elder   uint32 `json:"Elder"`
 	Younger uint32 `json:"Younger"`
-}
-
-// Uncounted stands in a gap for a number of members that is not known.
-const Uncounted = 1 << 28
-
-// GapsIn returns the gaps of the members in a range.
-func (o *Omissions) GapsIn(r Range) []Gap {
-	byMember := func(g Gap, member uint32) int { return cmp.Compare(g.Member, member) }
-	lo, _ := slices.BinarySearchFunc(o.Gaps, r.Lo, byMember)
-	hi, _ := slices.BinarySearchFunc(o.Gaps, r.Hi, byMember)
-	return o.Gaps[lo:max(lo, hi)]
-}
-
-// GapAt returns the gap of a member, whose counts are zero if nothing is missing beside it.
-func (o *Omissions) GapAt(member uint32) Gap {
-	if gaps := o.GapsIn(Range{member, member + 1}); len(gaps) > 0 {
-		return gaps[0]
-	}
-	return Gap{Member: member}
 }
