@@ -77,8 +77,10 @@ var laterState = asDocument[laterStateFields]{laterStateFields{
 	Motto:   "Onward",
 	Version: &laterVersion{ID: "v1", Partitions: [][]laterPartition{{{"north", olap.Partition{Name: "2024", Rows: 7}}}}},
 	Schema: &laterSchema{
-		Owner:  "sales",
-		Levels: []laterLevel{{Name: "City", Icon: []uint32{9, 1}, Count: 2, Properties: []laterProperty{{"km", olap.Property{Type: olap.Float}}}}},
+		Owner: "sales",
+		Levels: []laterLevel{{
+			Name: "City", Icon: []uint32{9, 1}, Count: 2, Properties: []laterProperty{{"km", olap.Property{Type: olap.Float}}},
+		}},
 		Cubes: []laterCube{{
 			Actions: []laterAction{{
 				URLs: map[string][]string{"en": {"a"}, "de": nil}, Next: &laterAction{Ratio: 0.5}, Value: olap.IntValue(3),

@@ -78,7 +78,8 @@ func newShop(t *testing.T) *shop {
 }
 
 func (s *shop) build(path string) error {
-	_, err := localcube.Build(s.Context(), must(localcube.ReadDefinition(filepath.Join(s.dir, "shop.yaml"))), path, localcube.BuildOptions{})
+	def := must(localcube.ReadDefinition(filepath.Join(s.dir, "shop.yaml")))
+	_, err := localcube.Build(s.Context(), def, path, localcube.BuildOptions{})
 	return err
 }
 
@@ -456,7 +457,9 @@ func TestAKnownFieldThatIsEmptyIsNotUnknown(t *testing.T) {
 
 func TestAFieldThatOnlyFormat1HadIsNotUnknown(t *testing.T) {
 	s := newShop(t)
-	s.edit(s.built, func(f *laterFile) { f.set("ledger.@.groups.*.feeds.*.pieces.*.updated", catalog.Value{Value: olap.IntValue(2)}) })
+	s.edit(s.built, func(f *laterFile) {
+		f.set("ledger.@.groups.*.feeds.*.pieces.*.updated", catalog.Value{Value: olap.IntValue(2)})
+	})
 	s.sellMore()
 	check(t, s.edits(s.built)["refresh"]())
 	s.expectTotal(s.built, "17")
