@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/pivotkit/pivotkit/localcube/internal/build/process"
+	"github.com/pivotkit/pivotkit/localcube/internal/build/report"
 	"github.com/pivotkit/pivotkit/localcube/internal/store/blobfile"
 	"github.com/pivotkit/pivotkit/localcube/source"
 )
@@ -52,8 +53,11 @@ type Report struct {
 	Unknown int64
 	// Skipped is further rows that were passed over, as they belong to
 	// partitions that are dropped, out of the window or not being processed.
-	Skipped  int64
-	Changes  []Change
+	Skipped int64
+	Changes []Change
+	// Plan has a line for each thing that was decided, with its reason, for people to read. A dry
+	// run reads no facts, so there the lines that start with "then" are a forecast, and others may be missing.
+	Plan     []string
 	Warnings []string
 	// Differs says that the file is not what a new build would make: its
 	// definition's file has been edited, or a refresh has kept what commands
@@ -83,34 +87,35 @@ func Build(ctx context.Context, def *Definition, path string, o BuildOptions) (*
 	options.Definition, options.Source = def, o.Source
 	options.NoAggregations = o.NoAggregations
 	options.LazyAggregations = o.LazyAggregations
-	return reported(path, func() (*process.Report, error) { return process.Build(ctx, path, options) })
+	return reported(path, func() (*process.Result, error) { return process.Build(ctx, path, options) })
 }
 
 func (r Resources) options() process.Options {
 	o := process.Options{MaxParallel: r.MaxParallel, Memory: r.Memory, Write: blobfile.WriteOptions{Wait: r.Wait}}
 	o.ReadDefinition = ReadDefinition
 	if r.Progress != nil {
-		o.Progress = func(p process.Progress) { r.Progress(Progress(p)) }
+		o.Progress = func(p report.Progress) { r.Progress(Progress(p)) }
 	}
 	return o
 }
 
 // reported does some work on a file, and completes its report.
-func reported(path string, work func() (*process.Report, error)) (*Report, error) {
+func reported(path string, work func() (*process.Result, error)) (*Report, error) {
 	start := time.Now()
 	done, err := work()
 	if err != nil {
 		return nil, err
 	}
-	report := &Report{
+	r := &Report{
 		Read: done.Loaded + done.Rejected, Loaded: done.Loaded, Rejected: done.Rejected, Unknown: done.Unknown, Skipped: done.Skipped,
 		Warnings: done.Warnings, Differs: done.Differs, Elapsed: time.Since(start),
 	}
 	for _, change := range done.Changes {
-		report.Changes = append(report.Changes, Change(change))
+		r.Changes = append(r.Changes, Change(change))
 	}
+	r.Plan = done.Plan.Lines()
 	if stat, err := os.Stat(path); err == nil {
-		report.Bytes = stat.Size()
+		r.Bytes = stat.Size()
 	}
-	return report, nil
+	return r, nil
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/pivotkit/pivotkit/localcube/internal/build/plan"
 	"github.com/pivotkit/pivotkit/localcube/internal/build/process"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -37,6 +38,6 @@ func Optimize(ctx context.Context, path string, o OptimizeOptions) (*Report, err
 	}
 	options := o.options()
 	options.DryRun, options.Location = o.DryRun, o.Location
-	goal := process.Goal{Objects: o.Objects, Requests: o.Requests, Gain: float64(o.Gain) / 100, Bytes: o.MaxBytes, Reset: o.Reset}
-	return reported(path, func() (*process.Report, error) { return process.Optimize(ctx, path, goal, options) })
+	goal := plan.Goal{Objects: o.Objects, Requests: o.Requests, Gain: float64(o.Gain) / 100, Bytes: o.MaxBytes, Reset: o.Reset}
+	return reported(path, func() (*process.Result, error) { return process.Optimize(ctx, path, goal, options) })
 }

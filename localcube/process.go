@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/pivotkit/pivotkit/localcube/definition"
+	"github.com/pivotkit/pivotkit/localcube/internal/build/plan"
 	"github.com/pivotkit/pivotkit/localcube/internal/build/process"
 	"github.com/pivotkit/pivotkit/localcube/source"
 )
@@ -71,16 +72,16 @@ type ProcessOptions struct {
 
 // Process runs a batch of commands on a cube file, while readers carry on.
 func Process(ctx context.Context, path string, commands []Command, o ProcessOptions) (*Report, error) {
-	batch := make([]process.Command, len(commands))
+	batch := make([]plan.Command, len(commands))
 	for i, c := range commands {
-		batch[i] = process.Command{Type: process.Type(c.Type), Object: c.Object, Into: c.Into, Table: c.Table, Rows: c.Rows, Label: c.Label}
+		batch[i] = plan.Command{Type: plan.Type(c.Type), Object: c.Object, Into: c.Into, Table: c.Table, Rows: c.Rows, Label: c.Label}
 	}
-	return reported(path, func() (*process.Report, error) { return process.Run(ctx, path, batch, o.options()) })
+	return reported(path, func() (*process.Result, error) { return process.Run(ctx, path, batch, o.options()) })
 }
 
 // Refresh brings a cube file up to date with its sources, reading only what has changed.
 func Refresh(ctx context.Context, path string, o ProcessOptions) (*Report, error) {
-	return reported(path, func() (*process.Report, error) { return process.Refresh(ctx, path, o.options()) })
+	return reported(path, func() (*process.Result, error) { return process.Refresh(ctx, path, o.options()) })
 }
 
 func (o ProcessOptions) options() process.Options {

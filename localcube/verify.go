@@ -6,9 +6,9 @@ import (
 	"fmt"
 
 	"github.com/pivotkit/pivotkit/localcube/internal/query/reader"
-	"github.com/pivotkit/pivotkit/localcube/internal/query/scan"
 	"github.com/pivotkit/pivotkit/localcube/internal/store/blobfile"
 	"github.com/pivotkit/pivotkit/localcube/internal/store/catalog"
+	"github.com/pivotkit/pivotkit/localcube/internal/store/segment"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -79,7 +79,7 @@ func verifyObject(ctx context.Context, blobs blobfile.Blobs, object catalog.Obje
 		}
 	}
 	for _, table := range tables {
-		if err := scan.Verify(ctx, reader.Segments{Blobs: blobs}, table); err != nil {
+		if err := segment.Verify(ctx, reader.Segments{Blobs: blobs}, table); err != nil {
 			return err
 		}
 	}

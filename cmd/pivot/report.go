@@ -105,6 +105,20 @@ func writeChanges(w io.Writer, changes []localcube.Change) error {
 	return writeColumns(w, rows)
 }
 
+// writePlan writes the lines of a plan under a heading, if it has any.
+func writePlan(w io.Writer, plan []string) error {
+	if len(plan) == 0 {
+		return nil
+	}
+	var text strings.Builder
+	text.WriteString("Plan:\n")
+	for _, line := range plan {
+		text.WriteString("  " + render.Visible(line) + "\n")
+	}
+	_, err := io.WriteString(w, text.String())
+	return err
+}
+
 func shellWord(text string) string {
 	if strings.Trim(strings.ToLower(text), "abcdefghijklmnopqrstuvwxyz0123456789/._-") == "" {
 		return text

@@ -26,7 +26,7 @@ type storeCommands struct {
 type processFlags struct {
 	Source           string        `placeholder:"SOURCE" help:"The data, in place of the source that the file names. The file keeps no password."`
 	Definition       string        `placeholder:"FILE" help:"A definition to replace the one that the file keeps."`
-	DryRun           bool          `help:"Say what would change, and change nothing."`
+	DryRun           bool          `help:"Say what would change and print the plan, but change nothing."`
 	LazyAggregations bool          `help:"Make the data queryable first, and then compute the aggregations."`
 	Resources        resourceFlags `embed:""`
 
@@ -55,6 +55,11 @@ func (f *processFlags) run(
 	}
 	if err := writeChanges(env.stdout, report.Changes); err != nil {
 		return err
+	}
+	if f.DryRun {
+		if err := writePlan(env.stdout, report.Plan); err != nil {
+			return err
+		}
 	}
 	idle := len(report.Changes) == 0 && report.Read == 0 && f.Definition == ""
 	switch {

@@ -25,8 +25,6 @@ type Layout struct {
 	KeyOf map[olap.DimensionID]int
 	// Inputs gives each measure its column.
 	Inputs map[olap.MeasureID]segment.Input
-	// ColumnOf is Inputs as they are stored.
-	ColumnOf map[olap.MeasureID]int
 }
 
 // Key is a column of ids, each of which stands for the values of some fact columns.
@@ -68,7 +66,6 @@ type Value struct {
 // NewLayout returns the columns of a group.
 func NewLayout(db *resolve.Database, g *resolve.Group) *Layout {
 	l := &Layout{KeyOf: map[olap.DimensionID]int{}, Inputs: map[olap.MeasureID]segment.Input{}}
-	l.ColumnOf = map[olap.MeasureID]int{}
 	for i := range g.Links {
 		l.addLink(db, g, &g.Links[i])
 	}
@@ -76,7 +73,6 @@ func NewLayout(db *resolve.Database, g *resolve.Group) *Layout {
 		for _, id := range g.Measures {
 			if m := &db.Measures[id]; useOf(m.Aggregator) == use {
 				l.Inputs[id] = l.addMeasure(g, m.Column, use)
-				l.ColumnOf[id] = l.Inputs[id].Stored()
 			}
 		}
 	}

@@ -37,14 +37,14 @@ func sortKeys(ctx context.Context, c *rowset.Column, groups rowset.Groups) (keyW
 	return unicodeKeys(ctx, c, groups)
 }
 
-// collatedPart is how many keys lie together, so that no large slice is grown.
-const collatedPart = 4096
+// collatedChunk is how many keys lie together, so that no large slice is grown.
+const collatedChunk = 4096
 
 func unicodeKeys(ctx context.Context, c *rowset.Column, groups rowset.Groups) (keyWords, error) {
 	collator := collate.New(language.Und)
 	buffer := &collate.Buffer{}
-	var parts []*rowset.Column
-	for rows := range slices.Chunk(groups.First, collatedPart) {
+	var chunks []*rowset.Column
+	for rows := range slices.Chunk(groups.First, collatedChunk) {
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
@@ -53,11 +53,11 @@ func unicodeKeys(ctx context.Context, c *rowset.Column, groups rowset.Groups) (k
 			buffer.Reset()
 			keys.AddText(collator.Key(buffer, c.Text(int(row))))
 		}
-		parts = append(parts, keys.Take(vector.Sequence(0, len(rows)))) // a copy with no room to spare
+		chunks = append(chunks, keys.Take(vector.Sequence(0, len(rows)))) // a copy with no room to spare
 	}
 	return func(row uint32, offset int) (uint64, bool) {
 		var word [8]byte
-		key := parts[groups.Of[row]/collatedPart].Text(int(groups.Of[row] % collatedPart))
+		key := chunks[groups.Of[row]/collatedChunk].Text(int(groups.Of[row] % collatedChunk))
 		copy(word[:], key[min(offset, len(key)):])
 		return binary.BigEndian.Uint64(word[:]), len(key) > offset+8
 	}, nil

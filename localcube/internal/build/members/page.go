@@ -67,7 +67,7 @@ func (t *Table) field(ctx context.Context, attribute int, field olap.Field) (fun
 		property, _ := field.Property()
 		columns = []resolve.Column{a.Properties[property].Column}
 	}
-	parts, err := t.Select(columns...).Load(ctx)
+	values, err := t.Select(columns...).Load(ctx)
 	var names Names
 	named := field == olap.NameField || field == olap.CaptionField
 	if err == nil && named {
@@ -75,16 +75,16 @@ func (t *Table) field(ctx context.Context, attribute int, field olap.Field) (fun
 	}
 	var text []byte
 	return func(to *rowset.Column, row uint32) {
-		switch missing := row == olap.None || len(parts) == 0 || len(parts) == 1 && parts[0].IsNull(int(row)); {
+		switch missing := row == olap.None || len(values) == 0 || len(values) == 1 && values[0].IsNull(int(row)); {
 		case missing && !named:
 			to.AddNull()
 			return
 		case missing:
 			text = names.appendTo(text[:0], row)
 		default:
-			text = parts[0].AppendString(text[:0], int(row))
-			for _, part := range parts[1:] {
-				text = part.AppendString(append(text, olap.KeySeparator...), int(row))
+			text = values[0].AppendString(text[:0], int(row))
+			for _, column := range values[1:] {
+				text = column.AppendString(append(text, olap.KeySeparator...), int(row))
 			}
 		}
 		to.AddText(text)

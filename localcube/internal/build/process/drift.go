@@ -7,6 +7,8 @@ import (
 	"slices"
 
 	"github.com/pivotkit/pivotkit/localcube/definition"
+	"github.com/pivotkit/pivotkit/localcube/internal/build/report"
+	"github.com/pivotkit/pivotkit/localcube/internal/build/staging"
 	"github.com/pivotkit/pivotkit/localcube/internal/store/catalog"
 )
 
@@ -21,8 +23,8 @@ func (s *session) followDefinition(ledger *catalog.Ledger) {
 	if stored.Path == "" || !isRegularFile(stored.Path) {
 		return
 	}
-	if s.digestDefinition(stored.Path) != stored.Digest {
-		s.journal.differs("%s has been edited since the cube took its definition from it, and the edit does not apply: "+
+	if digest, _ := s.digestDefinition(stored.Path); digest != stored.Digest {
+		s.journal.Differs("%s has been edited since the cube took its definition from it, and the edit does not apply: "+
 			"to apply it, refresh with --definition (ProcessOptions.Definition in Go)", stored.Path)
 	}
 }
@@ -33,21 +35,21 @@ func (s *session) definitionFile(def *definition.Definition) catalog.DefinitionF
 	if def.At.File == "" || !isRegularFile(path) {
 		return catalog.DefinitionFile{}
 	}
-	digest := s.digestDefinition(path)
-	if digest == 0 { // a namesake of text that was parsed from memory
+	digest, valid := s.digestDefinition(path)
+	if !valid { // a namesake of text that was parsed from memory
 		return catalog.DefinitionFile{}
 	}
 	return catalog.DefinitionFile{Path: path, Digest: digest}
 }
 
 // digestDefinition returns a hash of what a file defines, which comments, layout
-// and passwords have no part in, or 0 if it holds no valid definition.
-func (s *session) digestDefinition(path string) uint64 {
+// and passwords have no part in, and whether it holds a valid definition.
+func (s *session) digestDefinition(path string) (digest uint64, valid bool) {
 	def, err := s.options.ReadDefinition(path)
 	if err != nil {
-		return 0
+		return 0, false
 	}
-	return hashOf(redacted(*def))
+	return staging.Hash(redacted(*def)), true
 }
 
 func isRegularFile(path string) bool {
@@ -56,30 +58,30 @@ func isRegularFile(path string) bool {
 }
 
 // reportDrift names what commands have done that a refresh keeps, and that a new build would not have.
-func (b *batch) reportDrift() {
-	for _, o := range b.origins {
-		if o.stored.Input.Added {
-			b.journal.differs(`dimension %s has rows that were added by command: `+
-				`they stay until its source changes, or it is processed with "update"`, o.Name)
+func reportDrift(journal *report.Journal, v *staging.Version) {
+	for _, d := range v.Dimensions {
+		if d.Stored.Input.Added {
+			journal.Differs(`dimension %s has rows that were added by command: `+
+				`they stay until its source changes, or it is processed with "update"`, d.Name)
 		}
 	}
-	for _, g := range b.groups {
-		if slices.ContainsFunc(slices.Collect(maps.Values(g.ledger.Sources)), func(f *catalog.Source) bool { return f.Added }) {
-			b.journal.differs(
+	for _, g := range v.Groups {
+		if slices.ContainsFunc(slices.Collect(maps.Values(g.Ledger.Sources)), func(s *catalog.Source) bool { return s.Added }) {
+			journal.Differs(
 				`%s has facts that were added by command: they stay until its source changes, or it is processed with "full"`, g.Name)
 		}
-		for _, part := range slices.Sorted(maps.Keys(g.ledger.Dropped)) {
-			if g.hasRowsFor(part) {
-				b.journal.differs(`partition %s/%s was dropped: its rows are passed over until it is processed with "full"`, g.Name, part)
+		for _, base := range slices.Sorted(maps.Keys(g.Ledger.Dropped)) {
+			if hasRowsFor(g, base) {
+				journal.Differs(`partition %s/%s was dropped: its rows are passed over until it is processed with "full"`, g.Name, base)
 			}
 		}
 	}
 }
 
-// hasRowsFor reports whether the source had rows for a part when it was last read.
-func (g *group) hasRowsFor(part string) bool {
-	for p := range g.pieces() {
-		if p.part == part && p.Seen > 0 {
+// hasRowsFor reports whether a source had rows for a base partition when it was last read.
+func hasRowsFor(g *staging.Group, base string) bool {
+	for f := range g.Fragments() {
+		if f.Base == base && f.Seen > 0 {
 			return true
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/pivotkit/pivotkit/localcube/internal/build/plan"
 	"github.com/pivotkit/pivotkit/localcube/internal/define/yaml"
 	"github.com/pivotkit/pivotkit/localcube/internal/ingest/inputtest"
 )
@@ -23,9 +24,10 @@ func TestALedgerWithoutChecksumsIsReadOnce(t *testing.T) {
 		def.Source = db.Location
 		_, err = Build(t.Context(), path, Options{Definition: def})
 		inputtest.Must(t, err)
-		_, err = run(t.Context(), path, Options{}, false, func(_ context.Context, b *batch) error {
-			for p := range b.groups[0].pieces() {
-				p.Checksum, p.Summed = 0, 0
+		_, err = newSession(path, Options{}).run(t.Context(), func(_ context.Context, tx *transaction) error {
+			for f := range tx.version.Groups[0].Fragments() {
+				f.Checksum = 0
+				f.Summed = 0
 			}
 			return nil
 		})
@@ -33,17 +35,17 @@ func TestALedgerWithoutChecksumsIsReadOnce(t *testing.T) {
 
 		db.Exec("UPDATE sales SET amount = 2 WHERE id = 1", "INSERT INTO sales VALUES (3, '2025-02-06', 100)")
 		if more != ", versionQuery: SELECT 1" {
-			added, err := Run(t.Context(), path, []Command{{Type: Add}}, Options{})
+			added, err := Run(t.Context(), path, []plan.Command{{Type: plan.Add}}, Options{})
 			inputtest.Must(t, err)
 			if added.Loaded != 1 {
 				t.Errorf("%q: an add loaded %d rows, want the new one", more, added.Loaded)
 			}
 		}
 		for i, rows := range []int64{3, 0} {
-			report, err := Refresh(t.Context(), path, Options{})
+			result, err := Refresh(t.Context(), path, Options{})
 			inputtest.Must(t, err)
-			if report.Loaded != rows {
-				t.Errorf("%q: refresh %d loaded %d rows, want %d", more, i+1, report.Loaded, rows)
+			if result.Loaded != rows {
+				t.Errorf("%q: refresh %d loaded %d rows, want %d", more, i+1, result.Loaded, rows)
 			}
 		}
 	}

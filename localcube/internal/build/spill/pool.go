@@ -144,8 +144,8 @@ func (c *Column) Pick(ctx context.Context, rows []uint32) (*Column, error) {
 		return c.pool.Keep(ctx, values)
 	}
 	stored := catalog.Column{Kind: c.Kind}
-	for part := range slices.Chunk(rows, catalog.PartRows) {
-		if err := stored.Append(ctx, c.pool.spill, values.Take(part)); err != nil {
+	for chunk := range slices.Chunk(rows, catalog.PartRows) {
+		if err := stored.Append(ctx, c.pool.spill, values.Take(chunk)); err != nil {
 			return nil, err
 		}
 	}

@@ -48,8 +48,8 @@ func TestRowsAreTheSameInMemoryAndOnDisk(t *testing.T) {
 		var d disk
 		s := spill.NewPool(room, &d, d.put)
 		w := s.NewWriter(all.Kinds(), room)
-		for part := range slices.Chunk(vector.Sequence(0, rows), batch) {
-			check(t, w.Append(t.Context(), all.Take(part)))
+		for chunk := range slices.Chunk(vector.Sequence(0, rows), batch) {
+			check(t, w.Append(t.Context(), all.Take(chunk)))
 		}
 		table, err := w.Close(t.Context())
 		check(t, err)

@@ -156,7 +156,7 @@ func (w *Writer) Append(ctx context.Context, rows rowset.Rows) error {
 			return ctx.Err()
 		}
 	}
-	// Columns grow by doubling. Once some rows are on disk, there is nothing to gain by holding more than a part.
+	// Columns grow by doubling. Once some rows are on disk, there is nothing to gain by holding more than one blob takes.
 	if 2*w.open.Bytes() <= w.most && (w.spilled[0].Len == 0 || w.open.Len() < catalog.PartRows/2) {
 		return nil
 	}

@@ -150,6 +150,7 @@ func (s *shop) edits(path string) map[string]func() error {
 	full := []localcube.Command{{Type: localcube.ProcessFull}}
 	return map[string]func() error{
 		"refresh":  func() error { return outcome(localcube.Refresh(ctx, path, localcube.ProcessOptions{})) },
+		"dry run":  func() error { return outcome(localcube.Refresh(ctx, path, localcube.ProcessOptions{DryRun: true})) },
 		"process":  func() error { return outcome(localcube.Process(ctx, path, full, localcube.ProcessOptions{})) },
 		"optimize": func() error { return outcome(localcube.Optimize(ctx, path, localcube.OptimizeOptions{})) },
 	}

@@ -121,12 +121,6 @@ func (r Rows) Describe(row int) string {
 	return "(" + strings.Join(parts, ", ") + ")"
 }
 
-// NullHash is [vector.NullHash].
-const NullHash = vector.NullHash
-
-// Mix is [vector.Mix].
-func Mix(hash, value uint64) uint64 { return vector.Mix(hash, value) }
-
 // Hash returns a hash of a row's values.
 func (r Rows) Hash(row int) (hash uint64) {
 	for _, c := range r {
@@ -154,6 +148,3 @@ func (r Rows) equal(row int, other Rows, otherRow int) bool {
 	}
 	return true
 }
-
-// Count is [vector.Sequence].
-func Count(n int) []uint32 { return vector.Sequence(0, n) }
