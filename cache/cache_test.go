@@ -89,7 +89,7 @@ func (r *rig) fetches(want int64, requests ...olap.Request) olap.Reply {
 	before := r.source.Slices.Load()
 	reply := olaptest.Check(r.t, r.source.Current(), olaptest.Pin(r.t, r), batch(requests...))
 	if got := r.source.Slices.Load() - before; got != want {
-		r.t.Errorf("fetched %d slices, want %d; origins %v", got, want, reply.Traces)
+		r.t.Errorf("fetched %d slices, want %d; origins %v", got, want, reply.Origins)
 	}
 	return reply
 }
@@ -136,8 +136,8 @@ func TestWaysToAnswer(t *testing.T) {
 			got.Misses -= 1
 			got.Bytes = 0
 			got.Entries = 0
-			if got != c.want || reply.Traces[0].Cached != (fetched == 0) {
-				t.Errorf("got %+v from %+v, want %+v", got, reply.Traces[0], c.want)
+			if got != c.want || reply.Origins[0].Cached != (fetched == 0) {
+				t.Errorf("got %+v from %+v, want %+v", got, reply.Origins[0], c.want)
 			}
 			r.fetches(0, c.then)
 		})
@@ -176,7 +176,7 @@ func TestOneBatchSharesFetches(t *testing.T) {
 	}
 	snap := olaptest.Pin(t, r)
 	olaptest.Check(t, r.db, snap, batch(requests[2]))
-	if reply := olaptest.Check(t, r.db, snap, batch(requests[0])); !reply.Traces[0].Cached {
+	if reply := olaptest.Check(t, r.db, snap, batch(requests[0])); !reply.Origins[0].Cached {
 		t.Error("a transient cache did not roll up within a snapshot")
 	}
 }

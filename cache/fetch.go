@@ -24,7 +24,7 @@ type need struct {
 	recipe *derive.Recipe
 
 	got    *entry
-	trace  olap.Trace
+	origin olap.Origin
 	shared bool // another caller fetched it
 }
 
@@ -70,11 +70,11 @@ type sharedBatch struct {
 }
 
 type sharedFetch struct {
-	key   fetchKey
-	need  *need
-	batch *sharedBatch
-	got   *entry // nil if the fetch failed
-	trace olap.Trace
+	key    fetchKey
+	need   *need
+	batch  *sharedBatch
+	got    *entry // nil if the fetch failed
+	origin olap.Origin
 }
 
 // waiter is a need that another caller's fetch will meet.
@@ -123,7 +123,7 @@ func (f *sharedFetches) finish(own []*sharedFetch) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	for _, fetch := range own {
-		fetch.got, fetch.trace = fetch.need.got, fetch.need.trace
+		fetch.got, fetch.origin = fetch.need.got, fetch.need.origin
 		if f.running[fetch.key] == fetch {
 			delete(f.running, fetch.key)
 		}
@@ -177,7 +177,7 @@ func (r *reading) fetch(ctx context.Context) error {
 			if w.wait(ctx, deadline) {
 				w.need.got = w.fetch.got
 				w.need.shared = true
-				w.need.trace = olap.Trace{Where: w.fetch.trace.Where, Elapsed: w.fetch.trace.Elapsed}
+				w.need.origin = olap.Origin{Where: w.fetch.origin.Where, Elapsed: w.fetch.origin.Elapsed}
 				continue
 			}
 			if err := ctx.Err(); err != nil {
@@ -213,8 +213,8 @@ func (r *reading) readSource(ctx context.Context, own []*sharedFetch) error {
 		switch {
 		case n.slice != nil:
 			n.got = sliceEntry(n.key, *n.slice, shift(&reply.Slices))
-			n.trace = shift(&reply.Traces)
-			n.trace.Cached = false
+			n.origin = shift(&reply.Origins)
+			n.origin.Cached = false
 			store = cmp.Or(n.own, r.slices)
 		case n.page != nil:
 			n.got = &entry{key: n.key, level: n.page.Level, page: shift(&reply.Pages)}

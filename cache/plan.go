@@ -33,7 +33,7 @@ const (
 
 type answer struct {
 	slice   *olap.Slice
-	trace   olap.Trace
+	origin  olap.Origin
 	outcome outcome
 }
 
@@ -98,7 +98,7 @@ func (r *reading) derived(e *entry, recipe *derive.Recipe) plan {
 	return func(ctx context.Context) (answer, error) {
 		start := time.Now()
 		slice, err := recipe.Apply(ctx, e.slice)
-		a := answer{slice, olap.Trace{Where: "cache, " + verb(recipe), Cached: true, Elapsed: time.Since(start)}, filtered}
+		a := answer{slice, olap.Origin{Where: "cache, " + verb(recipe), Cached: true, Elapsed: time.Since(start)}, filtered}
 		if recipe.RollsUp {
 			a.outcome = rolledUp
 		}
@@ -126,9 +126,9 @@ func both(known, rest plan, join func(ctx context.Context, a, b *olap.Slice) (*o
 		}
 		if b.outcome >= partial {
 			if b.outcome == missed {
-				b.trace.Where = "cache and " + b.trace.Where
+				b.origin.Where = "cache and " + b.origin.Where
 			}
-			a.trace = b.trace
+			a.origin = b.origin
 			a.outcome = partial
 		}
 		a.outcome = max(a.outcome, min(b.outcome, partial))
@@ -148,11 +148,11 @@ func (r *reading) fetched(want olap.Request) plan {
 		if err := n.derive(ctx); err != nil {
 			return answer{}, err
 		}
-		a := answer{derive.Pick(n.got.slice, n.got.request.Measures, want.Measures), n.trace, missed}
+		a := answer{derive.Pick(n.got.slice, n.got.request.Measures, want.Measures), n.origin, missed}
 		if n.shared {
 			a.outcome = direct
 		}
-		n.trace.RowsRead = 0 // they were read once, however many requests they serve
+		n.origin.RowsRead = 0 // they were read once, however many requests they serve
 		return a, nil
 	}
 }
@@ -200,6 +200,6 @@ func (n *need) derive(ctx context.Context) error {
 	for widest.from != nil {
 		widest = widest.from
 	}
-	n.trace = olap.Trace{Where: widest.trace.Where + ", " + verb(n.recipe) + " from a wider request", Elapsed: time.Since(start)}
+	n.origin = olap.Origin{Where: widest.origin.Where + ", " + verb(n.recipe) + " from a wider request", Elapsed: time.Since(start)}
 	return nil
 }

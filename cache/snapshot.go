@@ -69,11 +69,11 @@ func (s *snapshot) Read(ctx context.Context, batch olap.Batch) (olap.Reply, erro
 // proves a request valid, so only the rest is checked.
 func (r *reading) answer(ctx context.Context, batch olap.Batch) (olap.Reply, error) {
 	reply := olap.Reply{
-		Slices: make([]*olap.Slice, len(batch.Slices)), Traces: make([]olap.Trace, len(batch.Slices)),
+		Slices: make([]*olap.Slice, len(batch.Slices)), Origins: make([]olap.Origin, len(batch.Slices)),
 		Pages: make([]*olap.Page, len(batch.Pages)), Found: make([]olap.Set, len(batch.Searches)),
 	}
 	for i, request := range batch.Slices {
-		if err := r.slice(ctx, request, &reply.Slices[i], &reply.Traces[i]); err != nil {
+		if err := r.slice(ctx, request, &reply.Slices[i], &reply.Origins[i]); err != nil {
 			return olap.Reply{}, err
 		}
 	}
@@ -106,7 +106,7 @@ type reading struct {
 	ahead, widened bool // whether it may read ahead, and has
 }
 
-func (r *reading) slice(ctx context.Context, request olap.Request, slice **olap.Slice, trace *olap.Trace) error {
+func (r *reading) slice(ctx context.Context, request olap.Request, slice **olap.Slice, origin *olap.Origin) error {
 	key := sliceKey(request)
 	e := r.slices.get(r.epoch, key)
 	if e == nil && len(r.liveness(request.Group).volatile) > 0 {
@@ -114,7 +114,7 @@ func (r *reading) slice(ctx context.Context, request olap.Request, slice **olap.
 	}
 	if e != nil && e.has(request.Measures) {
 		*slice = derive.Pick(e.slice, e.request.Measures, request.Measures)
-		*trace = olap.Trace{Where: "cache", Cached: true}
+		*origin = olap.Origin{Where: "cache", Cached: true}
 		r.cache.answers[direct].Add(1)
 		return nil
 	}
@@ -134,7 +134,7 @@ func (r *reading) slice(ctx context.Context, request olap.Request, slice **olap.
 			return err
 		}
 		*slice = a.slice
-		*trace = a.trace
+		*origin = a.origin
 		cache.answers[a.outcome].Add(1)
 		store.put(epoch, *sliceEntry(key, request, a.slice))
 		return nil

@@ -40,14 +40,14 @@ type Batch struct {
 
 // Reply answers a [Batch], entry for entry.
 type Reply struct {
-	Slices []*Slice
-	Traces []Trace // one for each slice
-	Pages  []*Page
-	Found  []Set
+	Slices  []*Slice
+	Origins []Origin // one for each slice
+	Pages   []*Page
+	Found   []Set
 }
 
-// Trace says how a slice was come by.
-type Trace struct {
+// Origin says how a slice was come by.
+type Origin struct {
 	Where    string // for people: "cache, rolled up", "server: aggregation Month x Brand"
 	Cached   bool   // the nearest cache answered it without asking its source
 	RowsRead int64

@@ -67,7 +67,7 @@ func (tiny) Schema() *olap.Schema {
 }
 
 func (tiny) Read(context.Context, olap.Batch) (olap.Reply, error) {
-	return olap.Reply{Slices: []*olap.Slice{tinySlice}, Traces: []olap.Trace{{Where: "facts", RowsRead: 2}},
+	return olap.Reply{Slices: []*olap.Slice{tinySlice}, Origins: []olap.Origin{{Where: "facts", RowsRead: 2}},
 		Pages: []*olap.Page{tinyPage}}, nil
 }
 

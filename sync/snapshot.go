@@ -74,7 +74,7 @@ func (s *snapshot) Read(ctx context.Context, batch olap.Batch) (olap.Reply, erro
 			return olap.Reply{}, err
 		}
 		all.Slices = append(all.Slices, reply.Slices...)
-		all.Traces = append(all.Traces, reply.Traces...)
+		all.Origins = append(all.Origins, reply.Origins...)
 		all.Pages = append(all.Pages, reply.Pages...)
 		all.Found = append(all.Found, reply.Found...)
 	}
@@ -97,8 +97,8 @@ func (s *snapshot) read(ctx context.Context, batch olap.Batch) (reply olap.Reply
 	if err := s.client.call(ctx, wire.KindRead, request, (*wire.Reply)(&reply), verify); err != nil {
 		return olap.Reply{}, err
 	}
-	for i := range reply.Traces {
-		reply.Traces[i].Where = "server: " + reply.Traces[i].Where
+	for i := range reply.Origins {
+		reply.Origins[i].Where = "server: " + reply.Origins[i].Where
 	}
 	return reply, nil
 }

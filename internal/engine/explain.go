@@ -79,10 +79,10 @@ func (p *plan) tree(depth int, n *eval.Node) {
 
 func (p *plan) requests(r *run) {
 	for i, fetched := range r.Store.Log {
-		request, trace := fetched.Request, fetched.Trace
+		request, origin := fetched.Request, fetched.Origin
 		title := fmt.Sprintf("SLICE %d of %s, in batch %d", i+1, r.Cube.Schema.Groups[request.Group].Name, fetched.Batch)
-		milliseconds := olap.DecimalValue(trace.Elapsed.Microseconds(), 3)
-		p.add(0, title, olap.IntValue(int64(fetched.Rows)), olap.TextValue(trace.Where), olap.IntValue(trace.RowsRead), milliseconds)
+		milliseconds := olap.DecimalValue(origin.Elapsed.Microseconds(), 3)
+		p.add(0, title, olap.IntValue(int64(fetched.Rows)), olap.TextValue(origin.Where), olap.IntValue(origin.RowsRead), milliseconds)
 		var measures, grain []string
 		for _, id := range request.Measures {
 			measures = append(measures, syntax.Quote(r.Cube.Schema.Measures[id].Name))

@@ -183,7 +183,7 @@ func (c *call) result() *olap.Cellset {
 		result.Volatile = result.Volatile || r.ReadClock
 		for _, fetched := range r.Store.Log {
 			result.Stats.SliceRequests++
-			if fetched.Trace.Cached {
+			if fetched.Origin.Cached {
 				result.Stats.CacheHits++
 			}
 		}

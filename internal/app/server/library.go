@@ -136,6 +136,6 @@ func (l *library) choose(ctx context.Context, u *users.User, name string) (*data
 	}
 }
 
-func (db *database) countRows(_ context.Context, _ *olap.Schema, _ olap.Request, trace olap.Trace) {
-	db.rowsRead.Add(trace.RowsRead)
+func (db *database) countRows(_ context.Context, _ *olap.Schema, _ olap.Request, origin olap.Origin) {
+	db.rowsRead.Add(origin.RowsRead)
 }

@@ -44,12 +44,12 @@ func readAndRefund(ctx context.Context, from olap.Snapshot, batch olap.Batch) (o
 }
 
 // observe returns a source that tells of each slice request that it has answered.
-func observe(source olap.Source, tell func(context.Context, *olap.Schema, olap.Request, olap.Trace)) olap.Source {
+func observe(source olap.Source, tell func(context.Context, *olap.Schema, olap.Request, olap.Origin)) olap.Source {
 	return intercept(source, func(ctx context.Context, from olap.Snapshot, batch olap.Batch) (olap.Reply, error) {
 		reply, err := from.Read(ctx, batch)
 		if err == nil {
 			for i, request := range batch.Slices {
-				tell(ctx, from.Schema(), request, reply.Traces[i])
+				tell(ctx, from.Schema(), request, reply.Origins[i])
 			}
 		}
 		return reply, err

@@ -34,11 +34,11 @@ func (q *queryLog) around(source olap.Source) olap.Source {
 }
 
 // write reports a failure once, and never fails the request.
-func (q *queryLog) write(ctx context.Context, schema *olap.Schema, request olap.Request, trace olap.Trace) {
+func (q *queryLog) write(ctx context.Context, schema *olap.Schema, request olap.Request, origin olap.Origin) {
 	if rand.Float64() >= q.sample {
 		return
 	}
-	entry, ok := querylog.Describe(schema, userOf(ctx).Name, request, trace)
+	entry, ok := querylog.Describe(schema, userOf(ctx).Name, request, origin)
 	if !ok {
 		return
 	}

@@ -11,7 +11,7 @@ import (
 
 // Reply returns an error unless reply has the shape of an answer to a valid batch.
 func Reply(ctx context.Context, s *olap.Schema, b olap.Batch, reply olap.Reply) error {
-	if len(reply.Slices) != len(b.Slices) || len(reply.Traces) != len(b.Slices) ||
+	if len(reply.Slices) != len(b.Slices) || len(reply.Origins) != len(b.Slices) ||
 		len(reply.Pages) != len(b.Pages) || len(reply.Found) != len(b.Searches) {
 		return errors.New("the reply does not have an entry for each request")
 	}

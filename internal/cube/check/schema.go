@@ -111,9 +111,6 @@ func Version(s *olap.Schema, v *olap.Version) error {
 		return errors.New("the version does not cover the schema")
 	}
 	for _, p := range slices.Concat(v.Partitions...) {
-		if p.Rows < 0 {
-			return fmt.Errorf("partition %q has a negative number of rows", p.Name)
-		}
 		if !all(p.Bounds, func(t olap.Term) bool { return in(s.Levels, t.Level) && set(t.Members, s.Levels[t.Level].Count) }) {
 			return fmt.Errorf("the bounds of partition %q are malformed", p.Name)
 		}

@@ -123,7 +123,7 @@ func (db *Database) Differs(batch olap.Batch, reply olap.Reply) error {
 			return err
 		}
 		if !sameSlice(reply.Slices[i], want) {
-			return fmt.Errorf("%+v, from %q\ngot  %v\nwant %v", r, reply.Traces[i].Where, rowsOf(reply.Slices[i]), rowsOf(want))
+			return fmt.Errorf("%+v, from %q\ngot  %v\nwant %v", r, reply.Origins[i].Where, rowsOf(reply.Slices[i]), rowsOf(want))
 		}
 	}
 	for i, p := range batch.Pages {

@@ -89,7 +89,7 @@ func (s *snapshot) Read(ctx context.Context, batch olap.Batch) (olap.Reply, erro
 			return olap.Reply{}, err
 		}
 		reply.Slices = append(reply.Slices, slice)
-		reply.Traces = append(reply.Traces, olap.Trace{Where: "memory", RowsRead: int64(len(s.db.factsOf(r)))})
+		reply.Origins = append(reply.Origins, olap.Origin{Where: "memory", RowsRead: int64(len(s.db.factsOf(r)))})
 	}
 	for _, p := range batch.Pages {
 		reply.Pages = append(reply.Pages, s.db.Page(p))

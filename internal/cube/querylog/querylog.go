@@ -35,13 +35,13 @@ type Bound struct {
 
 // Describe returns the entry, timed now, of a request that was answered. It
 // reports false for one that reads no facts.
-func Describe(s *olap.Schema, user string, r olap.Request, trace olap.Trace) (Entry, bool) {
+func Describe(s *olap.Schema, user string, r olap.Request, origin olap.Origin) (Entry, bool) {
 	if readsNoFacts(r) {
 		return Entry{}, false
 	}
 	e := Entry{
 		Time: time.Now().UTC().Truncate(time.Millisecond), Database: s.Name, User: user, Group: s.Groups[r.Group].Name,
-		ElapsedMs: float64(trace.Elapsed.Microseconds()) / 1000, RowsRead: trace.RowsRead, Origin: trace.Where,
+		ElapsedMs: float64(origin.Elapsed.Microseconds()) / 1000, RowsRead: origin.RowsRead, Origin: origin.Where,
 	}
 	for _, m := range r.Measures {
 		e.Measures = append(e.Measures, s.Measures[m].Name)

@@ -39,7 +39,7 @@ func day(n int) time.Time { return time.Date(2025, 3, n, 0, 0, 0, 0, time.UTC) }
 func sampleLog(t *testing.T) *bytes.Buffer {
 	var log bytes.Buffer
 	for i, r := range []olap.Request{total, monthly, monthly} {
-		e, _ := querylog.Describe(shop(), []string{"ann", "bo", "ann"}[i], r, olap.Trace{Elapsed: time.Duration(i) * time.Second})
+		e, _ := querylog.Describe(shop(), []string{"ann", "bo", "ann"}[i], r, olap.Origin{Elapsed: time.Duration(i) * time.Second})
 		e.Time = day(1 + i)
 		if err := json.NewEncoder(&log).Encode(e); err != nil {
 			t.Fatal(err)

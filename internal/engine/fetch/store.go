@@ -25,7 +25,7 @@ type Store struct {
 // Fetched is an answered request.
 type Fetched struct {
 	Request olap.Request
-	Trace   olap.Trace
+	Origin  olap.Origin
 	Rows    int
 	Batch   int // from 1
 }
@@ -89,7 +89,7 @@ func (s *Store) Fetch(read func([]olap.Request) olap.Reply) {
 		parts[i].Slice = slice
 		t.parts = slices.Insert(t.parts, 0, parts[i])
 		s.Bytes += int64(slice.Rows) * int64(4*len(slice.Members)+8*len(slice.Values))
-		s.Log = append(s.Log, Fetched{requests[i], reply.Traces[i], slice.Rows, batch})
+		s.Log = append(s.Log, Fetched{requests[i], reply.Origins[i], slice.Rows, batch})
 	}
 }
 

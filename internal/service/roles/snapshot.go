@@ -18,8 +18,8 @@ type snapshot struct {
 func (s *snapshot) Read(ctx context.Context, batch olap.Batch) (olap.Reply, error) {
 	reply, err := s.Snapshot.Read(ctx, batch)
 	// The origin's account would name hidden levels and count hidden rows.
-	for i, origin := range reply.Traces {
-		reply.Traces[i] = olap.Trace{Where: "cube, under a role", Elapsed: origin.Elapsed}
+	for i, origin := range reply.Origins {
+		reply.Origins[i] = olap.Origin{Where: "cube, under a role", Elapsed: origin.Elapsed}
 	}
 	return reply, err
 }

@@ -56,7 +56,7 @@ func (s *snapshot) Read(ctx context.Context, batch olap.Batch) (olap.Reply, erro
 	}
 	var reply olap.Reply
 	for i, r := range batch.Slices {
-		origins := take(&answer.Traces, len(pieces[i]))
+		origins := take(&answer.Origins, len(pieces[i]))
 		origin := origins[0]
 		for _, o := range origins[1:] {
 			origin.Elapsed += o.Elapsed
@@ -66,7 +66,7 @@ func (s *snapshot) Read(ctx context.Context, batch olap.Batch) (olap.Reply, erro
 			return olap.Reply{}, err
 		}
 		reply.Slices = append(reply.Slices, slice)
-		reply.Traces = append(reply.Traces, origin)
+		reply.Origins = append(reply.Origins, origin)
 	}
 	for i, p := range batch.Pages {
 		if err := ctx.Err(); err != nil {

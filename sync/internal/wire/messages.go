@@ -40,7 +40,7 @@ type Reply olap.Reply
 
 func (m *Reply) layout(c *coder) {
 	list(c, &m.Slices, pointer(slice))
-	list(c, &m.Traces, trace)
+	list(c, &m.Origins, origin)
 	list(c, &m.Pages, pointer(page))
 	list(c, &m.Found, set)
 }

@@ -85,7 +85,7 @@ func slice(c *coder, s *olap.Slice) {
 	bitmap(c, &s.Repeats)
 }
 
-func trace(c *coder, t *olap.Trace) {
+func origin(c *coder, t *olap.Origin) {
 	text(c, &t.Where)
 	signed(c, &t.RowsRead)
 	signed(c, &t.Elapsed)

@@ -20,7 +20,7 @@ var update = flag.Bool("update", false, "rewrite testdata/messages.txt")
 
 // notSent lists the fields that the protocol leaves out on purpose.
 var notSent = []string{
-	"Schema.Roles", "Trace.Cached", "Cellset.Version", "Cellset.Freshness", "Style.Format",
+	"Schema.Roles", "Origin.Cached", "Cellset.Version", "Cellset.Freshness", "Style.Format",
 	"Stats.Elapsed", "Stats.CacheHits", "Stats.RoundTrips",
 }
 

@@ -85,23 +85,23 @@ func (p *partition) within(ctx context.Context, f olap.Filter) (olap.Filter, err
 }
 
 // read answers a request.
-func (p *partition) read(ctx context.Context, r olap.Request) (_ *olap.Slice, _ olap.Trace, err error) {
+func (p *partition) read(ctx context.Context, r olap.Request) (_ *olap.Slice, _ olap.Origin, err error) {
 	start := time.Now()
 	if r.Filter, err = p.within(ctx, r.Filter); err != nil {
-		return nil, olap.Trace{}, err
+		return nil, olap.Origin{}, err
 	}
-	slice, trace, err := p.summarize(ctx, r, allClasses)
+	slice, origin, err := p.summarize(ctx, r, allClasses)
 	if errors.Is(err, errNeedKeys) {
-		slice, trace, err = p.summarize(ctx, r, someClasses)
+		slice, origin, err = p.summarize(ctx, r, someClasses)
 	}
-	trace.Elapsed = time.Since(start)
-	return slice, trace, err
+	origin.Elapsed = time.Since(start)
+	return slice, origin, err
 }
 
-func (p *partition) summarize(ctx context.Context, r olap.Request, by grouping) (*olap.Slice, olap.Trace, error) {
+func (p *partition) summarize(ctx context.Context, r olap.Request, by grouping) (*olap.Slice, olap.Origin, error) {
 	keys, err := p.planKeys(ctx, r.Group, r.Grain, r.Filter, by)
 	if err != nil {
-		return nil, olap.Trace{}, err
+		return nil, olap.Origin{}, err
 	}
 	level := countDistinct
 	for _, k := range keys {
@@ -116,7 +116,7 @@ func (p *partition) summarize(ctx context.Context, r olap.Request, by grouping) 
 			continue
 		}
 		where := fmt.Sprintf("%s: %s", p.Facts.Dialect, abridge(s.sql))
-		return slice, olap.Trace{Where: where, RowsRead: s.result.total}, err
+		return slice, olap.Origin{Where: where, RowsRead: s.result.total}, err
 	}
 }
 

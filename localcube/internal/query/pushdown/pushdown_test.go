@@ -130,7 +130,7 @@ func lines(t *testing.T, snapshot olap.Snapshot) (int64, string, error) {
 	if err != nil {
 		return 0, "", err
 	}
-	return reply.Slices[0].Values[0].Ints[0], reply.Traces[0].Where, nil
+	return reply.Slices[0].Values[0].Ints[0], reply.Origins[0].Where, nil
 }
 
 func TestAChangeOutsideMovesTheVersionAndSetsAggregationsAside(t *testing.T) {

@@ -41,7 +41,7 @@ func (r *remote) Touches(filter olap.Filter) bool {
 	return reader.Touches(r.version.Schema(), r.stored.Bounds, filter)
 }
 
-func (r *remote) Slices(ctx context.Context, requests []olap.Request) (_ []*olap.Slice, _ []olap.Trace, err error) {
+func (r *remote) Slices(ctx context.Context, requests []olap.Request) (_ []*olap.Slice, _ []olap.Origin, err error) {
 	ctx, done := visiting(ctx)
 	defer func() { done(err == nil) }()
 	p, err := r.begin(ctx)
@@ -49,7 +49,7 @@ func (r *remote) Slices(ctx context.Context, requests []olap.Request) (_ []*olap
 		return nil, nil, r.fail(err)
 	}
 	answers := make([]*olap.Slice, len(requests))
-	origins := make([]olap.Trace, len(requests))
+	origins := make([]olap.Origin, len(requests))
 	running, each := errgroup.WithContext(ctx)
 	running.SetLimit(mostStatements)
 	for i, request := range requests {

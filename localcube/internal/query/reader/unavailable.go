@@ -18,7 +18,7 @@ type unavailable struct {
 
 func (u *unavailable) Touches(filter olap.Filter) bool { return Touches(u.schema, u.bounds, filter) }
 
-func (u *unavailable) Slices(context.Context, []olap.Request) ([]*olap.Slice, []olap.Trace, error) {
+func (u *unavailable) Slices(context.Context, []olap.Request) ([]*olap.Slice, []olap.Origin, error) {
 	return nil, nil, u.err
 }
 

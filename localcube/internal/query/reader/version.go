@@ -258,7 +258,7 @@ func (v *Version) Read(ctx context.Context, batch olap.Batch) (reply olap.Reply,
 	}
 	db, err := v.DB(v.existing(groups...)...)
 	if err == nil {
-		reply.Slices, reply.Traces, err = db.Read(ctx, batch.Slices)
+		reply.Slices, reply.Origins, err = db.Read(ctx, batch.Slices)
 	}
 	if err != nil {
 		return olap.Reply{}, err

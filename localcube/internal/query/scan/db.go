@@ -55,7 +55,7 @@ type Partition struct {
 type Remote interface {
 	// Touches reports whether the filter may admit any of the partition's facts.
 	Touches(filter olap.Filter) bool
-	Slices(ctx context.Context, requests []olap.Request) ([]*olap.Slice, []olap.Trace, error)
+	Slices(ctx context.Context, requests []olap.Request) ([]*olap.Slice, []olap.Origin, error)
 	Facts(ctx context.Context, request olap.FactRequest) iter.Seq2[*olap.Slice, error]
 }
 

@@ -29,7 +29,7 @@ func eachWorld(t *testing.T, n, facts int, test func(*testing.T, *scantest.World
 }
 
 // check compares a batch with the row loop, and returns the origins.
-func check(t *testing.T, w *scantest.World, requests ...olap.Request) []olap.Trace {
+func check(t *testing.T, w *scantest.World, requests ...olap.Request) []olap.Origin {
 	t.Helper()
 	got, origins, err := w.DB.Read(t.Context(), requests)
 	for i, r := range requests {
@@ -254,7 +254,7 @@ type distant struct{ *scan.DB }
 
 func (distant) Touches(olap.Filter) bool { return true }
 
-func (d distant) Slices(ctx context.Context, r []olap.Request) ([]*olap.Slice, []olap.Trace, error) {
+func (d distant) Slices(ctx context.Context, r []olap.Request) ([]*olap.Slice, []olap.Origin, error) {
 	return d.Read(ctx, r)
 }
 

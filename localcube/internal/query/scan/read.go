@@ -16,19 +16,19 @@ type query struct {
 	job
 	requests []int // places in the batch
 	remotes  []*Partition
-	trace    olap.Trace
+	origin   olap.Origin
 	via      string // the tables behind a summary that stands in for them
 }
 
 // Read answers requests. It fails with [olap.ErrBadRequest] if one does not fit the schema.
-func (db *DB) Read(ctx context.Context, requests []olap.Request) ([]*olap.Slice, []olap.Trace, error) {
+func (db *DB) Read(ctx context.Context, requests []olap.Request) ([]*olap.Slice, []olap.Origin, error) {
 	for _, r := range requests {
 		if err := check.Request(db.Schema, r); err != nil {
 			return nil, nil, err
 		}
 	}
 	answers := make([]*olap.Slice, len(requests))
-	traces := make([]olap.Trace, len(requests))
+	origins := make([]olap.Origin, len(requests))
 	err := guarded(func() error {
 		queries, err := db.queries(ctx, requests)
 		if err != nil {
@@ -42,16 +42,16 @@ func (db *DB) Read(ctx context.Context, requests []olap.Request) ([]*olap.Slice,
 				return err
 			}
 			for _, i := range q.requests {
-				traces[i] = q.trace
-				q.trace = olap.Trace{Where: q.trace.Where} // the work is counted once
+				origins[i] = q.origin
+				q.origin = olap.Origin{Where: q.origin.Where} // the work is counted once
 			}
 		}
-		return db.askRemotes(ctx, queries, requests, answers, traces)
+		return db.askRemotes(ctx, queries, requests, answers, origins)
 	})
 	if err != nil {
 		return nil, nil, err
 	}
-	return answers, traces, nil
+	return answers, origins, nil
 }
 
 // queries routes each request, and merges those that read the same rows for the same cells.
@@ -79,23 +79,23 @@ func (db *DB) queries(ctx context.Context, requests []olap.Request) ([]*query, e
 
 func (db *DB) answer(ctx context.Context, q *query, requests []olap.Request, answers []*olap.Slice) error {
 	start := time.Now()
-	defer func() { q.trace.Elapsed += time.Since(start) }()
+	defer func() { q.origin.Elapsed += time.Since(start) }()
 	p, err := db.plan(ctx, q.job)
 	if err != nil {
 		return err
 	}
 	if q.group == olap.NoGroup {
-		q.trace.Where = "dimension"
+		q.origin.Where = "dimension"
 		rows := p.dimensionRows()
 		for _, i := range q.requests {
 			answers[i] = rows
 		}
 		return nil
 	}
-	q.trace.RowsRead += p.rows
-	q.trace.Where = q.via
+	q.origin.RowsRead += p.rows
+	q.origin.Where = q.via
 	if q.via == "" {
-		q.trace.Where = p.where()
+		q.origin.Where = p.where()
 	}
 	r, err := p.run(ctx)
 	if err != nil {

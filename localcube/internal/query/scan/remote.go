@@ -15,7 +15,7 @@ import (
 
 // askRemotes adds, to the answers from the file, those of the partitions that
 // stay in their source. Each gets one batch.
-func (db *DB) askRemotes(ctx context.Context, queries []*query, requests []olap.Request, answers []*olap.Slice, traces []olap.Trace) error {
+func (db *DB) askRemotes(ctx context.Context, queries []*query, requests []olap.Request, answers []*olap.Slice, origins []olap.Origin) error {
 	var remotes []*Partition
 	asked := map[*Partition][]int{}
 	for _, q := range queries {
@@ -27,7 +27,7 @@ func (db *DB) askRemotes(ctx context.Context, queries []*query, requests []olap.
 	parts := convert(answers, func(s *olap.Slice) []*olap.Slice { return []*olap.Slice{s} })
 	for _, p := range remotes {
 		var got []*olap.Slice
-		var from []olap.Trace
+		var from []olap.Origin
 		err := turns.Query(ctx, func(ctx context.Context) (err error) {
 			got, from, err = p.Remote.Slices(ctx, convert(asked[p], func(i int) olap.Request { return requests[i] }))
 			return err
@@ -37,7 +37,7 @@ func (db *DB) askRemotes(ctx context.Context, queries []*query, requests []olap.
 		}
 		for at, i := range asked[p] {
 			parts[i] = append(parts[i], got[at])
-			addTrace(&traces[i], from[at])
+			addOrigin(&origins[i], from[at])
 		}
 	}
 	for i, list := range parts {
@@ -51,13 +51,13 @@ func (db *DB) askRemotes(ctx context.Context, queries []*query, requests []olap.
 				return err
 			}
 			answers[i] = merged
-			traces[i].Elapsed += time.Since(start)
+			origins[i].Elapsed += time.Since(start)
 		}
 	}
 	return nil
 }
 
-func addTrace(to *olap.Trace, more olap.Trace) {
+func addOrigin(to *olap.Origin, more olap.Origin) {
 	to.RowsRead += more.RowsRead
 	to.Elapsed += more.Elapsed
 	if to.Where == noFacts {

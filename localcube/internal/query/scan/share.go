@@ -200,6 +200,6 @@ func (db *DB) summarize(ctx context.Context, s *sharedScan) error {
 		q.tables = []*segment.Table{summary}
 		q.via = p.where() + ", in a shared pass"
 	}
-	s.queries[0].trace = olap.Trace{RowsRead: p.rows, Elapsed: time.Since(start)}
+	s.queries[0].origin = olap.Origin{RowsRead: p.rows, Elapsed: time.Since(start)}
 	return nil
 }
