@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"slices"
 
+	"github.com/pivotkit/pivotkit/internal/cube/rollup"
 	"github.com/pivotkit/pivotkit/internal/engine/fault"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -117,7 +118,8 @@ func (t *Table) request() (olap.Request, *Part) {
 	}
 	t.needed, t.measures = nil, nil
 	t.fetches++
-	filter := t.filter.And(olap.AnyOf(terms))
+	filter, err := rollup.And(p.watcher.Context(), t.filter, olap.AnyOf(terms))
+	p.watcher.AbortOn(err)
 	return olap.Request{Group: t.group, Measures: p.measures, Grain: t.grain, Filter: filter}, p
 }
 

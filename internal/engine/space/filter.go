@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/pivotkit/pivotkit/internal/base/cancel"
+	"github.com/pivotkit/pivotkit/internal/cube/rollup"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -71,7 +72,9 @@ func (s Set) Ordinals(meter Meter) olap.Set {
 
 // AnyOf is [olap.AnyOf] for any number of products.
 func AnyOf(meter Meter, products []olap.Product) olap.Filter {
-	return olap.AnyOf(products...)
+	filter, err := olap.AnyOfContext(meter.Context(), products...)
+	meter.AbortOn(err)
+	return filter
 }
 
 // And is [olap.Filter.And] for filters of any size. Its result may have a product for each pair of theirs.
@@ -79,19 +82,15 @@ func And(meter Meter, f, g olap.Filter) olap.Filter {
 	if f.Everything() || g.Everything() {
 		return f.And(g)
 	}
-	few, many := f.Products(), g.Products()
-	if len(few) > len(many) {
-		few, many = many, few
+	if len(f.Products()) > len(g.Products()) {
+		f, g = g, f
 	}
+	few, many := f.Products(), g.Products()
 	var products []olap.Product
 	for _, p := range few {
 		meter.Check()
-		pairs := make([]olap.Product, len(many))
-		for i, q := range many {
-			tick(meter, i)
-			pairs[i] = slices.Concat(p, q)
-		}
-		both := AnyOf(meter, pairs)
+		both, err := rollup.And(meter.Context(), olap.AnyOf(p), g)
+		meter.AbortOn(err)
 		if len(few) == 1 {
 			return both
 		}

@@ -61,19 +61,23 @@ func (v *View) piecesOf(ctx context.Context, r olap.Request) ([]piece, error) {
 	asked := olap.Request{Group: olap.NoGroup, Measures: v.originMeasures(r.Measures), Filter: filter}
 	if r.Group != olap.NoGroup {
 		g := &v.Groups[r.Group]
-		asked.Group, asked.Filter = g.From, asked.Filter.And(g.Counted)
+		asked.Group = g.From
+		asked.Filter, err = rollup.And(ctx, filter, g.Counted)
 	} else if levels := slices.Concat(r.Grain, r.Filter.Levels()); len(levels) > 0 {
-		asked.Filter = asked.Filter.And(v.Dimensions[v.Schema.DimensionOf(levels[0])].Rows)
+		asked.Filter, err = rollup.And(ctx, filter, v.Dimensions[v.Schema.DimensionOf(levels[0])].Rows)
+	}
+	if err != nil {
+		return nil, err
 	}
 	pieces := []piece{{request: asked}}
 	for _, l := range r.Grain {
 		var finer []piece
 		for _, b := range v.tiers[l].bands(v.From) {
 			for _, p := range pieces {
-				if err := ctx.Err(); err != nil {
+				p.request.Filter, err = rollup.And(ctx, p.request.Filter, b.filter)
+				if err = cmp.Or(err, ctx.Err()); err != nil {
 					return nil, err
 				}
-				p.request.Filter = p.request.Filter.And(b.filter)
 				if p.request.Filter.Nothing() && len(finer) > 0 {
 					continue
 				}

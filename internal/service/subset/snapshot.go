@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/pivotkit/pivotkit/internal/cube/check"
+	"github.com/pivotkit/pivotkit/internal/cube/rollup"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -129,7 +130,9 @@ func (v *View) factRequest(ctx context.Context, r olap.FactRequest) (olap.FactRe
 	asked.Group = g.From
 	asked.Measures = v.originMeasures(r.Measures)
 	asked.Levels = nil
-	asked.Filter = filter.And(g.Shown)
+	if asked.Filter, err = rollup.And(ctx, filter, g.Shown); err != nil {
+		return r, err
+	}
 	for _, l := range r.Levels {
 		asked.Levels = append(asked.Levels, v.tiers[l].from)
 	}

@@ -16,9 +16,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
+	"github.com/pivotkit/pivotkit/internal/cube/rollup"
 	"github.com/pivotkit/pivotkit/localcube/internal/ingest/input"
 	"github.com/pivotkit/pivotkit/localcube/internal/query/scan"
 	"github.com/pivotkit/pivotkit/localcube/internal/store/rowset"
@@ -72,16 +72,7 @@ type key struct {
 
 // within narrows a filter to the partition's bounds.
 func (p *partition) within(ctx context.Context, f olap.Filter) (olap.Filter, error) {
-	if p.Bounds.Everything() {
-		return f, nil
-	}
-	var pairs []olap.Product
-	for _, asked := range f.Products() {
-		for _, held := range p.Bounds.Products() {
-			pairs = append(pairs, slices.Concat(asked, held))
-		}
-	}
-	return olap.AnyOfContext(ctx, pairs...)
+	return rollup.And(ctx, f, p.Bounds)
 }
 
 // read answers a request.
