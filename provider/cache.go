@@ -4,9 +4,8 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/pivotkit/pivotkit/internal/service/run"
-
 	"github.com/pivotkit/pivotkit/cache"
+	"github.com/pivotkit/pivotkit/internal/service/run"
 )
 
 // Preheat runs queries and keeps only what they bring into the cache, so that

@@ -7,9 +7,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/pivotkit/pivotkit/internal/service/run"
-
 	"github.com/pivotkit/pivotkit/internal/engine"
+	"github.com/pivotkit/pivotkit/internal/service/run"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -27,7 +26,6 @@ type Conn struct {
 	end      context.CancelFunc
 	work     sync.WaitGroup // calls and subscriptions
 	mu       sync.Mutex     // orders work.Add before the end of lifetime
-
 }
 
 // backend answers for one session: our evaluator, or a server that takes statements whole.

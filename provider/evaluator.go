@@ -5,11 +5,10 @@ import (
 	"errors"
 	"time"
 
-	"github.com/pivotkit/pivotkit/internal/service/run"
-	"github.com/pivotkit/pivotkit/internal/xmla/discover"
-
 	"github.com/pivotkit/pivotkit/internal/cube/remote"
 	"github.com/pivotkit/pivotkit/internal/engine"
+	"github.com/pivotkit/pivotkit/internal/service/run"
+	"github.com/pivotkit/pivotkit/internal/xmla/discover"
 	"github.com/pivotkit/pivotkit/olap"
 )
 

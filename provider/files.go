@@ -8,11 +8,10 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/pivotkit/pivotkit/internal/service/run"
-
 	"github.com/pivotkit/pivotkit/internal/base/connstring"
 	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
 	"github.com/pivotkit/pivotkit/internal/service/recipe"
+	"github.com/pivotkit/pivotkit/internal/service/run"
 	"github.com/pivotkit/pivotkit/localcube"
 )
 

@@ -9,11 +9,10 @@ import (
 	"time"
 
 	"github.com/pivotkit/pivotkit/internal/engine"
-	"github.com/pivotkit/pivotkit/internal/service/run"
-	"github.com/pivotkit/pivotkit/internal/xmla/discover"
-
 	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
+	"github.com/pivotkit/pivotkit/internal/service/run"
 	"github.com/pivotkit/pivotkit/internal/xmla/client"
+	"github.com/pivotkit/pivotkit/internal/xmla/discover"
 	"github.com/pivotkit/pivotkit/mdxparse"
 	"github.com/pivotkit/pivotkit/olap"
 )

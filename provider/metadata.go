@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/pivotkit/pivotkit/internal/service/run"
-
 	"github.com/pivotkit/pivotkit/olap"
 )
 

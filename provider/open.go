@@ -9,11 +9,10 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/pivotkit/pivotkit/internal/service/run"
-	"github.com/pivotkit/pivotkit/internal/xmla/client"
-
 	lru "github.com/hashicorp/golang-lru/v2"
 
+	"github.com/pivotkit/pivotkit/internal/service/run"
+	"github.com/pivotkit/pivotkit/internal/xmla/client"
 	"github.com/pivotkit/pivotkit/localcube"
 	"github.com/pivotkit/pivotkit/olap"
 )

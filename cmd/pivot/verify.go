@@ -58,7 +58,7 @@ func remedy(path string, damages []localcube.Damage, saved bool) string {
 		if d.Repair.Type != localcube.ProcessIndexes {
 			kind = d.Repair.Type
 		}
-		objects = objects + " " + shellWord(d.Repair.Object)
+		objects += " " + shellWord(d.Repair.Object)
 		all = all || d.Repair.Object == ""
 	}
 	if all {

@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"github.com/pivotkit/pivotkit/internal/engine/fault"
-
 	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
 	"github.com/pivotkit/pivotkit/olap"
 )

@@ -14,9 +14,6 @@ import (
 	"github.com/pivotkit/pivotkit/olap"
 )
 
-// defaultMaxRows bounds a drill-through that has no MAXROWS.
-const defaultMaxRows = 10_000
-
 // factColumn is a measure, or something of the member that a fact has in a level.
 type factColumn struct {
 	olap.Column
@@ -67,13 +64,13 @@ func (q *query) facts(statement *syntax.DrillThrough) *olap.Cellset {
 	request.Measures = slices.Compact(slices.Sorted(slices.Values(request.Measures)))
 	request.Levels = slices.Compact(slices.Sorted(slices.Values(request.Levels)))
 	skip := max(0, statement.FirstRowset-1)
-	most := cmp.Or(max(0, statement.MaxRows), defaultMaxRows)
-	request.Limit = int64(skip) + int64(most) + 1
-	table.Rows = q.factRows(request, columns, skip)
-	if len(table.Rows) > most && statement.MaxRows <= 0 {
-		q.Warn("only the first %d facts are listed; ask for more with MAXROWS", most)
+	bound := MaxRows(statement.MaxRows)
+	request.Limit = int64(skip) + int64(bound.ToFetch())
+	var warning string
+	table.Rows, warning = bound.Cut(q.factRows(request, columns, skip))
+	if warning != "" {
+		q.Warn("%s", warning)
 	}
-	table.Rows = table.Rows[:min(most, len(table.Rows))]
 	filters := newDescriber(q.run).filters(append(slices.Clip(q.restrictions), q.cellRestrictions()...))
 	result := q.call.result()
 	result.Table = table

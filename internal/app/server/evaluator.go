@@ -4,10 +4,9 @@ import (
 	"context"
 	"sync"
 
-	"github.com/pivotkit/pivotkit/internal/service/run"
-
 	"github.com/pivotkit/pivotkit/internal/cube/remote"
 	"github.com/pivotkit/pivotkit/internal/engine"
+	"github.com/pivotkit/pivotkit/internal/service/run"
 	"github.com/pivotkit/pivotkit/mdxparse"
 	"github.com/pivotkit/pivotkit/olap"
 )

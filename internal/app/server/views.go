@@ -72,7 +72,7 @@ func (all *views) use(ctx context.Context, key viewKey, build func() *view) (ola
 	context.AfterFunc(ctx, func() {
 		all.mu.Lock()
 		defer all.mu.Unlock()
-		v.users = v.users - 1
+		v.users--
 		v.used = time.Now()
 	})
 	return v, nil

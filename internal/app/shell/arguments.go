@@ -36,7 +36,7 @@ func (l language) completeCommand(ctx context.Context, line string) editor.Menu 
 	}
 	argument = strings.TrimLeft(argument, " ")
 	menu := c.complete(ctx, l, argument)
-	menu.Start = menu.Start + len(line) - len(argument)
+	menu.Start += len(line) - len(argument)
 	menu.End = len(line)
 	return menu
 }

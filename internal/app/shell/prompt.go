@@ -183,8 +183,8 @@ func (l language) Complete(text string, cursor int) editor.Menu {
 		return l.completer().Statement(ctx, text, cursor)
 	}
 	menu := l.completeCommand(ctx, text[start:cursor])
-	menu.Start = menu.Start + start
-	menu.End = menu.End + start
+	menu.Start += start
+	menu.End += start
 	return menu
 }
 

@@ -127,7 +127,7 @@ func (s *shell) runScript(ctx context.Context, script io.Reader, name string) er
 				s.report(placed(err, e, name, line+strings.Count(text[:e.start], "\n")))
 				return ErrFailed
 			}
-			line = line + strings.Count(text[:length], "\n")
+			line += strings.Count(text[:length], "\n")
 			text = text[length:]
 		}
 		if len(text) < pending.Len() {

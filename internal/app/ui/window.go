@@ -108,7 +108,7 @@ func cutAxes(axes []olap.Axis, page, size int) edge {
 	count := 1
 	hierarchies := []string{}
 	for _, axis := range axes {
-		count = count * len(axis.Tuples)
+		count *= len(axis.Tuples)
 		hierarchies = slices.Concat(axis.Hierarchies, hierarchies)
 	}
 	e := cut(count, page, size, func(i int) []member {

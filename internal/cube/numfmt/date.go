@@ -40,7 +40,7 @@ func isDateFormat(s section) bool {
 	for i := 0; i < len(s); i++ {
 		if code := dateCode(s[i:]); code != "" {
 			found = true
-			i = i + len(code) - 1
+			i += len(code) - 1
 		} else if s[i].in("abefgijkloprtuvxzABEFGIJKLOPRUVX") { // T and Z are let in for ISO 8601
 			return false
 		}

@@ -81,7 +81,7 @@ func compile(f *eval.Func, a *eval.Args, strict []int, body func(*call) scalar.V
 		for i, expr := range exprs {
 			args[i] = expr(e)
 			pending = pending || args[i].IsPending()
-			size = size + args[i].Bytes()
+			size += args[i].Bytes()
 		}
 		e.CheckAfter(1 + size)
 		if pending {

@@ -187,7 +187,7 @@ func Advance(p olap.Position, text string) olap.Position {
 	p.Offset += len(text)
 	for i := range len(text) {
 		if c := text[i]; c == '\n' {
-			p.Line = p.Line + 1
+			p.Line++
 			p.Column = 1
 		} else if utf8.RuneStart(c) {
 			p.Column++

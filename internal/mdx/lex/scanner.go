@@ -65,7 +65,7 @@ func (s *Scanner) Scan() bool {
 			s.text = text[piece.Start:piece.End]
 			s.start = Advance(s.from, text[:piece.Start])
 			s.from = Advance(s.from, text[:piece.Next])
-			s.used = s.used + piece.Next
+			s.used += piece.Next
 			if s.text != "" {
 				return true
 			}
@@ -84,7 +84,7 @@ func (s *Scanner) read() {
 		rest := s.buffer.String()[s.used:]
 		s.buffer.Reset()
 		s.buffer.WriteString(rest)
-		s.settled = s.settled - s.used
+		s.settled -= s.used
 		s.used = 0
 	}
 	if s.chunk == nil {

@@ -228,8 +228,8 @@ func (p *planner) dimensionChange(d olap.DimensionID) string {
 	for _, l := range survey.Levels(s, d) {
 		counterparts := p.earlier.counterparts[l]
 		matched := len(slices.DeleteFunc(slices.Clone(counterparts), func(member uint32) bool { return member == gone }))
-		added = added + int(s.Levels[l].Count) - matched
-		removed = removed + len(counterparts) - matched
+		added += int(s.Levels[l].Count) - matched
+		removed += len(counterparts) - matched
 	}
 	if added+removed == 0 {
 		return fmt.Sprintf("dimension %s changed", s.Dimensions[d].Name)

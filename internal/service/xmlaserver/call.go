@@ -9,10 +9,9 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/pivotkit/pivotkit/internal/service/run"
-
 	"github.com/pivotkit/pivotkit/internal/cube/errs"
 	"github.com/pivotkit/pivotkit/internal/cube/remote"
+	"github.com/pivotkit/pivotkit/internal/service/run"
 	"github.com/pivotkit/pivotkit/internal/xmla/discover"
 	"github.com/pivotkit/pivotkit/internal/xmla/soap"
 	"github.com/pivotkit/pivotkit/olap"

@@ -4,10 +4,9 @@ import (
 	"context"
 	"slices"
 
+	"github.com/pivotkit/pivotkit/internal/cube/flatten"
 	"github.com/pivotkit/pivotkit/internal/service/run"
 	"github.com/pivotkit/pivotkit/internal/xmla/discover"
-
-	"github.com/pivotkit/pivotkit/internal/cube/flatten"
 	"github.com/pivotkit/pivotkit/mdxparse"
 	"github.com/pivotkit/pivotkit/olap"
 )

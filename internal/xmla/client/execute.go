@@ -149,10 +149,10 @@ func locate(p *olap.Position, text string) {
 	line, column := 1, 1
 	for p.Offset = 0; p.Offset < len(text) && (line < p.Line || line == p.Line && column < p.Column); {
 		c, size := utf8.DecodeRuneInString(text[p.Offset:])
-		p.Offset = p.Offset + size
-		column = column + 1
+		p.Offset += size
+		column++
 		if c == '\n' {
-			line = line + 1
+			line++
 			column = 1
 		}
 	}

@@ -13,9 +13,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/pivotkit/pivotkit/mdxparse"
-
 	"github.com/pivotkit/pivotkit/internal/xmla/soap"
+	"github.com/pivotkit/pivotkit/mdxparse"
 	"github.com/pivotkit/pivotkit/olap"
 )
 

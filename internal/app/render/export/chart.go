@@ -62,7 +62,7 @@ func writeChart(ctx context.Context, w io.Writer, result *olap.Cellset, format r
 	count := 0
 	for _, group := range data.Groups {
 		names = append(names, group.Title)
-		count = count + len(group.Series)
+		count += len(group.Series)
 		for _, s := range group.Series {
 			names = append(names, s.Name)
 		}

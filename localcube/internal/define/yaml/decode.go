@@ -140,9 +140,9 @@ func (d *decoder) list(n ast.Node, to reflect.Value, what string, depth int) err
 
 // entries calls each for the keys of a mapping: first those that "<<" merges
 // in, the weakest first, and then its own. Keys that are alike after normal are one key.
-func (d *decoder) entries(n ast.Node, what string, depth int, normal func(
-	string,
-) string, each func(key string, entry *ast.MappingValueNode) error) error {
+func (d *decoder) entries(
+	n ast.Node, what string, depth int, normal func(string) string, each func(key string, entry *ast.MappingValueNode) error,
+) error {
 	n, err := d.content(n, depth)
 	if err != nil {
 		return err

@@ -33,7 +33,7 @@ func (e *Estimate) roundHalves(from, to int, p Precision, places int) {
 	e.wrapped = append(e.wrapped, wrapping{from: from, to: to, before: " ROUND(ROUND((", after: after})
 }
 
-// StepFunction is the name of [checkStep] in SQL.
+// StepFunction is the name of [CheckStep] in SQL.
 const StepFunction = "PIVOT_STEP"
 
 // checkTerm has a computed term of a sum refused if it has too many digits. The

@@ -95,7 +95,7 @@ func closedLevels(db *resolve.Database, s *olap.Schema, key *mapping.Key) map[ol
 			for depth, level := range s.Hierarchies[s.Dimensions[link.Dimension].Hierarchies[i]].Levels {
 				a := &table.Attributes[h.Levels[depth].Attribute]
 				open = slices.DeleteFunc(open, func(c resolve.Column) bool {
-					return slices.ContainsFunc(a.Key, func(k resolve.Column) bool { return k.Name == c.Name && k.Table <= 0 })
+					return slices.ContainsFunc(a.Key, func(k resolve.Column) bool { return k.Name == c.Name && k.Table == 0 })
 				})
 				closed[level] = len(open) == 0
 				if table.Rows == resolve.Calendar {
