@@ -256,7 +256,8 @@ func (w works) cancel() {
 	if err != nil {
 		w.Fatal(err)
 	}
-	_, err = run.Evaluate(ctx, w.Session, w.snap, w.parse("SELECT Filter("+everything+", Halt([Channel].CurrentMember.Name)) ON 0 FROM Sales"))
+	halting := w.parse("SELECT Filter(" + everything + ", Halt([Channel].CurrentMember.Name)) ON 0 FROM Sales")
+	_, err = run.Evaluate(ctx, w.Session, w.snap, halting)
 	if !errors.Is(err, context.Canceled) || calls > 10_000 {
 		w.Errorf("after %d calls: %v", calls, err)
 	}
