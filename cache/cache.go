@@ -100,7 +100,8 @@ func (c *Cache) Snapshot(ctx context.Context) (olap.Snapshot, error) {
 	if err != nil {
 		return nil, errors.Join(err, s.scope.Close())
 	}
-	s.Snapshot, s.pin = p.inner, p
+	s.Snapshot = p.inner
+	s.pin = p
 	if c.options.Transient {
 		s.slices = newStore(c.store.limit())
 		s.slices.advance(p.epoch.number, nil)

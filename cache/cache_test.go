@@ -106,7 +106,8 @@ func TestWaysToAnswer(t *testing.T) {
 	hit := cache.Stats{DirectHits: 1}
 	filter := cache.Stats{FilterHits: 1}
 	rollUp := cache.Stats{RollUpHits: 1}
-	part, miss := cache.Stats{PartialHits: 1}, cache.Stats{Misses: 1}
+	part := cache.Stats{PartialHits: 1}
+	miss := cache.Stats{Misses: 1}
 	for name, c := range map[string]struct {
 		first, then olap.Request
 		want        cache.Stats
@@ -187,7 +188,8 @@ func TestRollUpOverflows(t *testing.T) {
 	for year, value := range []int64{math.MaxInt64, math.MaxInt64, -math.MaxInt64} {
 		for _, f := range r.db.Facts[olaptest.Sales] {
 			if f.Places[0][0] == uint32(year) {
-				f.Values[units], value = olaptest.Datum{Int: value}, 0
+				f.Values[units] = olaptest.Datum{Int: value}
+				value = 0
 			}
 		}
 	}
@@ -200,7 +202,8 @@ func TestRollUpOverflows(t *testing.T) {
 }
 
 func TestNewVersionKeepsTheRest(t *testing.T) {
-	r, random := newRig(t, cache.Options{}), olaptest.Rand(2)
+	r := newRig(t, cache.Options{})
+	random := olaptest.Rand(2)
 	early := r.request(of("Buyers", "City"), r.term("Month", 0))
 	late := r.request(of("Buyers", "Segment"), r.term("Year", 2))
 	r.fetches(2, early, late)
@@ -285,7 +288,8 @@ func TestEqualRequestsShareAFetch(t *testing.T) {
 				return ctx.Err()
 			}
 			doomed, cancel := context.WithCancel(t.Context())
-			snap, b := olaptest.Pin(t, r), batch(r.request(of("Units", "City")))
+			snap := olaptest.Pin(t, r)
+			b := batch(r.request(of("Units", "City")))
 			var callers sync.WaitGroup
 			for i := range 5 {
 				callers.Go(func() {
@@ -336,7 +340,8 @@ func TestAFailureInWhatWasReadAheadFailsNothing(t *testing.T) {
 func TestRandomSessions(t *testing.T) {
 	var total cache.Stats
 	for seed := range uint64(12) {
-		random, db := olaptest.Rand(seed), olaptest.Random(seed)
+		random := olaptest.Rand(seed)
+		db := olaptest.Random(seed)
 		source := olaptest.NewSource(db)
 		options := cache.Options{MaxBytes: []int64{0, 0, 30000}[seed%3]}
 		c := cache.New(at(source, []time.Duration{distant, 0, 0, 0}[seed%4]), options)
@@ -347,7 +352,8 @@ func TestRandomSessions(t *testing.T) {
 		for range 200 {
 			if random.IntN(25) == 0 {
 				source.Set(source.Current().Next(random))
-				snaps, versions = append(snaps, olaptest.Pin(t, c)), append(versions, source.Current())
+				snaps = append(snaps, olaptest.Pin(t, c))
+				versions = append(versions, source.Current())
 			}
 			var b olap.Batch
 			for range 1 + random.IntN(3) {
@@ -355,7 +361,8 @@ func TestRandomSessions(t *testing.T) {
 				if random.IntN(6) == 0 {
 					request = ask.Request()
 				}
-				asked, b.Slices = append(asked, request), append(b.Slices, request)
+				asked = append(asked, request)
+				b.Slices = append(b.Slices, request)
 			}
 			at := max(len(snaps)-1-random.IntN(6)/5, 0)
 			olaptest.Check(t, versions[at], snaps[at], b)

@@ -22,7 +22,8 @@ func TestALightRequestDoesNotWaitForTheSlowBatchThatIncludesIt(t *testing.T) {
 			time.Sleep(time.Millisecond)
 			return nil
 		}
-		snap, light := olaptest.Pin(t, r), r.request(of("Units", "City"))
+		snap := olaptest.Pin(t, r)
+		light := r.request(of("Units", "City"))
 		var slow, others sync.WaitGroup
 		defer slow.Wait()
 		slow.Go(func() { olaptest.Check(t, r.db, snap, batch(light, r.request(of("Units", "Year")))) })

@@ -27,7 +27,8 @@ type entry struct {
 
 // sliceEntry copies what the request's owner may go on to change.
 func sliceEntry(key string, r olap.Request, s *olap.Slice) *entry {
-	r.Grain, r.Measures = slices.Clone(r.Grain), slices.Clone(r.Measures)
+	r.Grain = slices.Clone(r.Grain)
+	r.Measures = slices.Clone(r.Measures)
 	return &entry{key: key, request: r, slice: s}
 }
 

@@ -56,7 +56,8 @@ type region struct {
 }
 
 func compare(from, to *epoch) change {
-	a, b := from.version, to.version
+	a := from.version
+	b := to.version
 	if a.Database != b.Database || a.Schema != b.Schema ||
 		len(a.Dimensions) != len(b.Dimensions) || len(a.Partitions) != len(b.Partitions) {
 		return change{everything: true}

@@ -123,7 +123,8 @@ func (f *sharedFetches) finish(own []*sharedFetch) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	for _, fetch := range own {
-		fetch.got, fetch.origin = fetch.need.got, fetch.need.origin
+		fetch.got = fetch.need.got
+		fetch.origin = fetch.need.origin
 		if f.running[fetch.key] == fetch {
 			delete(f.running, fetch.key)
 		}

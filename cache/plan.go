@@ -84,7 +84,8 @@ func mostMeasures(facts derive.Facts, kept []*entry, want olap.Request) (from *e
 	for _, e := range kept {
 		recipe := facts.Recipe(e.request, want)
 		if recipe != nil && (best == nil || len(recipe.Measures) > len(best.Measures)) {
-			from, best = e, recipe
+			from = e
+			best = recipe
 			if len(best.Measures) == len(want.Measures) {
 				break
 			}
@@ -173,7 +174,8 @@ func (r *reading) subsume(ctx context.Context) error {
 				continue
 			}
 			if recipe := facts.Recipe(*other.slice, *n.slice); recipe != nil && len(recipe.Measures) == len(n.slice.Measures) {
-				n.from, n.recipe = other, recipe
+				n.from = other
+				n.recipe = recipe
 				break
 			}
 		}

@@ -198,7 +198,8 @@ func (r *reading) smallLevels() {
 	const mostMembers, roomPerMember = 1 << 16, 256
 	budget := min(mostMembers, r.cache.store.limit()/roomPerMember)
 	for i := range r.schema.Levels {
-		l, level := olap.LevelID(i), &r.schema.Levels[i]
+		l := olap.LevelID(i)
+		level := &r.schema.Levels[i]
 		if !r.small(l) || int64(level.Count) > budget {
 			continue
 		}

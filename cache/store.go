@@ -87,7 +87,8 @@ func (s *store) addToBucketLocked(e *entry) {
 		f = &bucket{key: key, grain: r.Grain}
 		s.buckets[r.Group][key] = f
 	}
-	e.bucket, e.place = f, len(f.entries)
+	e.bucket = f
+	e.place = len(f.entries)
 	f.entries = append(f.entries, e)
 }
 

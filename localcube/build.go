@@ -84,7 +84,8 @@ func Build(ctx context.Context, def *Definition, path string, o BuildOptions) (*
 		return nil, errors.New("there is no definition to build from")
 	}
 	options := o.options()
-	options.Definition, options.Source = def, o.Source
+	options.Definition = def
+	options.Source = o.Source
 	options.NoAggregations = o.NoAggregations
 	options.LazyAggregations = o.LazyAggregations
 	return reported(path, func() (*process.Result, error) { return process.Build(ctx, path, options) })

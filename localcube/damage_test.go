@@ -95,7 +95,8 @@ func TestGoldenFile(t *testing.T) {
 func TestEveryDamagedBlobIsFoundAndRepaired(t *testing.T) {
 	f := newStar(t, varied(400, 0))
 	f.build(star(byMonth, twoTotals))
-	sound, want := f.read("test.cub"), f.dump()
+	sound := f.read("test.cub")
+	want := f.dump()
 	for id := 1; ; id++ {
 		f.write("test.cub", sound)
 		f.tamper([]string{
@@ -128,7 +129,8 @@ func TestFlippedBytesAndTruncation(t *testing.T) {
 	want := f.dump()
 	random := rand.New(rand.NewPCG(1, 2))
 	for i := range *flips {
-		damaged, at := []byte(sound), random.IntN(len(sound))
+		damaged := []byte(sound)
+		at := random.IntN(len(sound))
 		for sound[at] == 0 { // most zeros are free space
 			at = random.IntN(len(sound))
 		}
@@ -152,7 +154,8 @@ func TestFlippedBytesAndTruncation(t *testing.T) {
 func TestFullDisk(t *testing.T) {
 	f := newStar(t, varied(100, 0))
 	f.build(star(byMonth, twoTotals))
-	old, failures := f.dump(), 0
+	old := f.dump()
+	failures := 0
 	f.write("sales.csv", header+varied(30_000, 1))
 	for size := int64(len(f.read("test.cub"))); ; size += 32 << 10 {
 		o := process.Options{Write: blobfile.WriteOptions{MaxSize: size}}

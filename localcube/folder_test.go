@@ -171,7 +171,8 @@ func view(t *testing.T, path string) (*viewer, error) {
 	if err != nil {
 		return nil, err
 	}
-	v, s := &viewer{Snapshot: snapshot, t: t}, snapshot.Schema()
+	v := &viewer{Snapshot: snapshot, t: t}
+	s := snapshot.Schema()
 	if err := check.Schema(s); err != nil {
 		t.Fatal(err)
 	}

@@ -33,7 +33,8 @@ func Infer(ctx context.Context, location string, o InferOptions) (*Definition, e
 	if err != nil {
 		return nil, err
 	}
-	def.Source, def.Read = location, o.Read
+	def.Source = location
+	def.Read = o.Read
 	return def, nil
 }
 

@@ -37,7 +37,8 @@ func Optimize(ctx context.Context, path string, o OptimizeOptions) (*Report, err
 		return nil, errors.New("the gain is a percentage up to 100, and the size cannot be negative")
 	}
 	options := o.options()
-	options.DryRun, options.Location = o.DryRun, o.Location
+	options.DryRun = o.DryRun
+	options.Location = o.Location
 	goal := plan.Goal{Objects: o.Objects, Requests: o.Requests, Gain: float64(o.Gain) / 100, Bytes: o.MaxBytes, Reset: o.Reset}
 	return reported(path, func() (*process.Result, error) { return process.Optimize(ctx, path, goal, options) })
 }

@@ -80,7 +80,8 @@ func (h *history) sell(n int) {
 		late := h.clock > 60
 		switch h.IntN(25) {
 		case 0:
-			s.amount, s.buyer = "", ""
+			s.amount = ""
+			s.buyer = ""
 		case 1:
 			if late {
 				s.amount += "." + strings.Repeat("5", 1+h.IntN(3))
@@ -99,7 +100,8 @@ func (h *history) sell(n int) {
 }
 
 func (h *history) change() string {
-	product, at := h.IntN(14), h.IntN(len(h.sales))
+	product := h.IntN(14)
+	at := h.IntN(len(h.sales))
 	_, known := h.categories[product]
 	switch h.IntN(13) {
 	case 0:
@@ -107,10 +109,13 @@ func (h *history) change() string {
 		return "delete a sale"
 	case 1:
 		h.clock++
-		h.sales[at].amount, h.sales[at].day, h.sales[at].updated = "7", h.sales[h.IntN(len(h.sales))].day, h.clock
+		h.sales[at].amount = "7"
+		h.sales[at].day = h.sales[h.IntN(len(h.sales))].day
+		h.sales[at].updated = h.clock
 		return "correct a sale"
 	case 2, 3:
-		h.categories[product], h.names[product] = fmt.Sprint("c", h.IntN(4)), fmt.Sprint("p", product, "v", h.IntN(2))
+		h.categories[product] = fmt.Sprint("c", h.IntN(4))
+		h.names[product] = fmt.Sprint("p", product, "v", h.IntN(2))
 		return "add, move or rename a product"
 	case 4:
 		if !known || product < 2 {
@@ -129,7 +134,8 @@ func (h *history) change() string {
 		h.sales[at].amount = fmt.Sprint(h.IntN(100))
 		return "correct a sale, and leave its watermarks"
 	case 7:
-		a, b := &h.sales[at], &h.sales[max(at-1, 0)]
+		a := &h.sales[at]
+		b := &h.sales[max(at-1, 0)]
 		a.shop, b.shop = b.shop, a.shop
 		a.product, b.product = b.product, a.product
 		return "swap the keys of two sales"
@@ -316,7 +322,8 @@ func (h *history) follow(yaml string) {
 		want, err := dump(h.T, fresh)
 		h.check(err)
 		h.answers(want)
-		before, wantTotal := h.info().Version.ID, h.cells()
+		before := h.info().Version.ID
+		wantTotal := h.cells()
 		if again := h.refresh(); len(again.Changes) > 0 || h.info().Version.ID != before {
 			h.Fatalf("a second refresh changed the version, or: %s", changes(again))
 		}

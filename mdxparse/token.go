@@ -118,7 +118,8 @@ func (z *tokenizer) scan() (t lex.Token, flags lexer.TokenType) {
 	case lex.Formula:
 		t.Kind = lex.String
 	}
-	start, end := f.locate(t.Start), f.locate(t.End())
+	start := f.locate(t.Start)
+	end := f.locate(t.End())
 	if end-start > len(t.Text) {
 		flags = doubled
 	}

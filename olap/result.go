@@ -30,7 +30,8 @@ type Cellset struct {
 // At returns the cell at a position on each axis, columns first. If there is no
 // such cell, it returns one whose Err says so.
 func (c *Cellset) At(positions ...int) Cell {
-	ordinal, stride := 0, 1
+	ordinal := 0
+	stride := 1
 	valid := len(positions) == len(c.Axes)
 	for i := 0; valid && i < len(positions); i++ {
 		size := len(c.Axes[i].Tuples)

@@ -106,7 +106,8 @@ func (s Set) Covers(t Set) bool {
 
 // firstPast returns the index of the first range that ends after ordinal.
 func (s Set) firstPast(ordinal uint32) int {
-	lo, hi := 0, len(s)
+	lo := 0
+	hi := len(s)
 	for lo < hi {
 		if mid := int(uint(lo+hi) >> 1); s[mid].Hi <= ordinal {
 			lo = mid + 1

@@ -131,7 +131,8 @@ func (v Value) String() string {
 
 func decimalText(unscaled int64, scale int) string {
 	for scale > 0 && unscaled%10 == 0 {
-		unscaled, scale = unscaled/10, scale-1
+		unscaled = unscaled / 10
+		scale--
 	}
 	text := strconv.FormatInt(unscaled, 10)
 	if scale == 0 {

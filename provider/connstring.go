@@ -120,11 +120,13 @@ func unknownKey(key string, settings []setting, afterSecret bool) error {
 // sameKey compares keys, ignoring case, spaces and underscores.
 func sameKey(a, b string) bool {
 	for {
-		a, b = strings.TrimLeft(a, " _"), strings.TrimLeft(b, " _")
+		a = strings.TrimLeft(a, " _")
+		b = strings.TrimLeft(b, " _")
 		if a == "" || b == "" || !strings.EqualFold(a[:1], b[:1]) {
 			return a == b
 		}
-		a, b = a[1:], b[1:]
+		a = a[1:]
+		b = b[1:]
 	}
 }
 

@@ -11,7 +11,8 @@ import (
 )
 
 func TestTemporaryCubeFollowsItsDataAndLeavesNothing(t *testing.T) {
-	dir, temp := t.TempDir(), t.TempDir()
+	dir := t.TempDir()
+	temp := t.TempDir()
 	for _, name := range []string{"TMPDIR", "TMP"} {
 		t.Setenv(name, temp)
 	}

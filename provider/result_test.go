@@ -75,7 +75,8 @@ func TestSQLColumnsDoNotDependOnRows(t *testing.T) {
 					`WITH MEMBER Many AS IIf(Units > @least, Units, NULL) SET Large AS Filter(Geo.City.Members, Many > 0)
 					SELECT Many ON 0, `+set+" ON 1 FROM Sales", sql.Named("least", least)))
 				defer rows.Close()
-				names, hasRows = must(rows.Columns()), rows.Next()
+				names = must(rows.Columns())
+				hasRows = rows.Next()
 				if err := rows.Err(); err != nil {
 					t.Fatal(err)
 				}

@@ -130,7 +130,8 @@ func TestAStandInRefusesWhatItWouldGetWrong(t *testing.T) {
 
 func TestAStandInDoesNotForgetThePeriodsOfARole(t *testing.T) {
 	path := buildDepots(t)
-	origin, gone := open(t, path+";Roles=Lately"), serve(t, path)
+	origin := open(t, path+";Roles=Lately")
+	gone := serve(t, path)
 	gone.stop()
 	saved, _ := saveAs(t, origin, where("Date.Calendar.[2025].Jan25"))
 	conn := open(t, gone.address+";Roles=Lately;Offline File="+saved)

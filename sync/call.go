@@ -57,7 +57,8 @@ func (c *call) send(ctx context.Context) error {
 	}
 	l.mu.Lock()
 	l.lastID++
-	c.id, c.crowdings = l.lastID, l.crowdings
+	c.id = l.lastID
+	c.crowdings = l.crowdings
 	if len(l.places) > wire.FewCalls {
 		l.crowdings++
 	}

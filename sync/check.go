@@ -39,7 +39,8 @@ type checks struct {
 func (c *client) ping() {
 	backOff := firstPause
 	for {
-		pause, lost := c.options.PingPeriod, c.lost
+		pause := c.options.PingPeriod
+		lost := c.lost
 		if c.Online() {
 			backOff = firstPause
 		} else {
@@ -79,7 +80,8 @@ func (c *client) check(ctx context.Context) error {
 	}
 	c.checks.begun++
 	c.checks.waiting++
-	link, known := c.link, c.current
+	link := c.link
+	known := c.current
 	c.mu.Unlock()
 
 	start := time.Now()
@@ -210,7 +212,8 @@ func (s *state) update(reply *wire.State) error {
 		if err := check.Schema(reply.Schema); err != nil {
 			return err
 		}
-		s.schema, s.shape = reply.Schema, shape
+		s.schema = reply.Schema
+		s.shape = shape
 	}
 	s.version = reply.Version
 	return check.Version(s.schema, s.version)

@@ -40,7 +40,8 @@ func TestAFaultyServerIsOffline(t *testing.T) {
 		return wire.Frame{Kind: wire.KindResult, Call: 1,
 			Body: wire.Append(nil, &wire.State{Version: tiny{}.Version(), Schema: schema})}.Bytes()
 	}
-	whole, unsound := state(tiny{}.Schema()), tiny{}.Schema()
+	whole := state(tiny{}.Schema())
+	unsound := tiny{}.Schema()
 	unsound.Measures[0].Group = 9
 	for want, frame := range map[string][]byte{
 		"header is cut off":   {},

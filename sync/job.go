@@ -72,13 +72,15 @@ func (j *job) answer(ctx context.Context) (kind string, body []byte, err error) 
 	case wire.KindCheck:
 		work = j.check
 	case wire.KindRead:
-		kind, work = "read", j.read
+		kind = "read"
+		work = j.read
 	case wire.KindFacts:
 		kind = "facts"
 		work = j.facts
 		timeout = 0
 	case wire.KindExecute:
-		kind, work = "execute", j.execute
+		kind = "execute"
+		work = j.execute
 	default:
 		return "", nil, fmt.Errorf("%w: the server knows no request of kind %d", olap.ErrUnsupported, j.request.Kind)
 	}

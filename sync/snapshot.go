@@ -35,7 +35,8 @@ func (s *snapshot) Close() error {
 		return nil
 	}
 	err := s.scope.Close()
-	c, id := s.client, s.state.version.ID
+	c := s.client
+	id := s.state.version.ID
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.readers[id]--; c.readers[id] == 0 {
@@ -84,7 +85,8 @@ func (s *snapshot) Read(ctx context.Context, batch olap.Batch) (olap.Reply, erro
 // take cuts as many entries off a list as one call may carry.
 func take[T any](list *[]T) (head []T) {
 	n := min(len(*list), wire.MaxEntries)
-	head, *list = (*list)[:n], (*list)[n:]
+	head = (*list)[:n]
+	*list = (*list)[n:]
 	return head
 }
 

@@ -53,7 +53,8 @@ func TestAStatementHasOneTransactionWhileItsConnectionLasts(t *testing.T) {
 	client := r.dial(t, often)
 	await := expect(t, client)
 
-	first, second := olaptest.Pin(t, client), olaptest.Pin(t, client)
+	first := olaptest.Pin(t, client)
+	second := olaptest.Pin(t, client)
 	for _, snapshot := range []olap.Snapshot{first, second, first} {
 		olaptest.Check(t, r.db, snapshot, r.by("Year"))
 	}

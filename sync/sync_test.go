@@ -211,7 +211,8 @@ func TestASnapshotKeepsItsVersionAfterAChange(t *testing.T) {
 func TestTheCacheAnswersWhileTheServerIsAway(t *testing.T) {
 	r := newRig(t, pivotsync.HandlerOptions{}, nil)
 	client := r.dial(t, often)
-	source, await := cache.New(client, cache.Options{}), expect(t, client)
+	source := cache.New(client, cache.Options{})
+	await := expect(t, client)
 	olaptest.Check(t, r.db, olaptest.Pin(t, source), r.by("Month"))
 	r.Down.Store(true)
 	r.Cut()
@@ -251,7 +252,8 @@ func TestASilentServerIsGivenUp(t *testing.T) {
 }
 
 func TestShutdownLetsCallsFinish(t *testing.T) {
-	started, proceed := make(chan struct{}), make(chan struct{})
+	started := make(chan struct{})
+	proceed := make(chan struct{})
 	r := newRig(t, pivotsync.HandlerOptions{}, func(context.Context, olap.Batch) error {
 		close(started)
 		<-proceed

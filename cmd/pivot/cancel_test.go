@@ -67,7 +67,8 @@ func writeMillions(b *testing.B, in func(name string) string) (*provider.Conn, *
 			b.Fatal(err)
 		}
 	}
-	sales, text := make([]sale, 1_000_000), []byte("shop,item,units\n")
+	sales := make([]sale, 1_000_000)
+	text := []byte("shop,item,units\n")
 	sheet := &olap.Table{Columns: []olap.Column{{Name: "shop"}, {Name: "item"}, {Name: "units"}}}
 	for i := range sales {
 		s := sale{fmt.Sprint("Shop ", i%97), int64(i), int64(i % 7)}
@@ -128,7 +129,8 @@ func worstDelay(b *testing.B, name string, work func(context.Context) error) {
 		for b.Loop() {
 			for i := range int64(points) {
 				delay, cpu := delayAt(b.Context(), time.Duration(int64(whole)*(2*i+1)/(2*points)), work)
-				worst, worstCPU = max(worst, delay), max(worstCPU, cpu)
+				worst = max(worst, delay)
+				worstCPU = max(worstCPU, cpu)
 			}
 		}
 		b.ReportMetric(whole.Seconds()*1000, "ms-whole")
@@ -149,7 +151,8 @@ func delayAt(ctx context.Context, after time.Duration, work func(context.Context
 		return 0, 0
 	case <-time.After(after):
 	}
-	start, used := time.Now(), cpuTime()
+	start := time.Now()
+	used := cpuTime()
 	cancel()
 	<-done
 	return time.Since(start), cpuTime() - used

@@ -169,7 +169,9 @@ func (s step) shell(i int) string {
 
 func readSteps(page string) (steps []step) {
 	for _, at := range fenced.FindAllStringSubmatchIndex(page, -1) {
-		info, body, first := page[at[2]:at[3]], page[at[4]:at[5]], 2+strings.Count(page[:at[0]], "\n")
+		info := page[at[2]:at[3]]
+		body := page[at[4]:at[5]]
+		first := 2 + strings.Count(page[:at[0]], "\n")
 		if _, name, ok := strings.Cut(info, " file="); ok {
 			command := fmt.Sprintf("mkdir -p %q && cat >%q <<'END OF FILE'\n%sEND OF FILE", filepath.Dir(name), name, body)
 			steps = append(steps, step{line: first, command: command})
@@ -198,7 +200,8 @@ func readTranscript(body string, first int) (steps []step) {
 }
 
 func replay(t *testing.T, page string, steps []step) {
-	dir, results := t.TempDir(), t.TempDir()
+	dir := t.TempDir()
+	results := t.TempDir()
 	if filepath.Base(page) != "tutorial.md" {
 		if _, err := demo.Build(t.Context(), dir); err != nil {
 			t.Fatal(err)

@@ -120,7 +120,8 @@ func partitionRows(info *localcube.FileInfo) [][]string {
 			size = ""
 			aggregations = ""
 		} else if p.Rows < 0 {
-			count, size = "in the source", ""
+			count = "in the source"
+			size = ""
 		}
 		rows = append(rows, []string{partitionName(p), string(p.Storage), count, size, aggregations})
 	}

@@ -49,7 +49,8 @@ func TestScripts(t *testing.T) {
 }
 
 func expectStatus(ts *testscript.TestScript, _ bool, args []string) {
-	got, err := 0, ts.Exec("pivot", args[1:]...)
+	got := 0
+	err := ts.Exec("pivot", args[1:]...)
 	if exit, ok := err.(interface{ ExitCode() int }); ok {
 		got = exit.ExitCode()
 	} else {

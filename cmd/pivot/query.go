@@ -63,7 +63,8 @@ func (q *queryCommand) Run(ctx context.Context, env *environment) error {
 			return err
 		}
 		defer file.Close()
-		statements, run.Name = file, q.File
+		statements = file
+		run.Name = q.File
 	default:
 		statements = untilDone(ctx, env.stdin)
 	}

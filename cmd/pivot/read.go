@@ -34,10 +34,14 @@ func (f readFlags) options() definition.Read {
 
 // override puts the flags that were given in the place of a definition's settings.
 func (f readFlags) override(read *definition.Read) {
-	read.Separator, read.Encoding = cmp.Or(f.Separator, read.Separator), cmp.Or(f.Encoding, read.Encoding)
-	read.Decimal, read.DateOrder = cmp.Or(f.Decimal, read.Decimal), cmp.Or(f.DateOrder, read.DateOrder)
-	read.SerialDates, read.HeaderRow = cmp.Or(f.SerialDates, read.SerialDates), cmp.Or(f.HeaderRow, read.HeaderRow)
-	read.Sheet, read.Totals = cmp.Or(f.Sheet, read.Sheet), cmp.Or(f.Totals, read.Totals)
+	read.Separator = cmp.Or(f.Separator, read.Separator)
+	read.Encoding = cmp.Or(f.Encoding, read.Encoding)
+	read.Decimal = cmp.Or(f.Decimal, read.Decimal)
+	read.DateOrder = cmp.Or(f.DateOrder, read.DateOrder)
+	read.SerialDates = cmp.Or(f.SerialDates, read.SerialDates)
+	read.HeaderRow = cmp.Or(f.HeaderRow, read.HeaderRow)
+	read.Sheet = cmp.Or(f.Sheet, read.Sheet)
+	read.Totals = cmp.Or(f.Totals, read.Totals)
 	read.Copies = cmp.Or(f.Copies, read.Copies)
 }
 

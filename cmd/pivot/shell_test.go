@@ -77,7 +77,8 @@ func startShell(t *testing.T, dir string, environment ...string) *terminal {
 }
 
 func TestClosedPipeLeavesNoTemporaryCube(t *testing.T) {
-	dir, temporary := teaShop(t), t.TempDir()
+	dir := teaShop(t)
+	temporary := t.TempDir()
 	for _, name := range []string{"query", "repl"} {
 		reader, writer, err := os.Pipe()
 		if err != nil {

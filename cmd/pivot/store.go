@@ -165,7 +165,8 @@ func (c *processCommand) Run(ctx context.Context, env *environment) error {
 		commands[i].Object = object
 	}
 	return c.Flags.run(env, c.File, "Processed", func(o localcube.ProcessOptions) (*localcube.Report, error) {
-		o.Affected, o.Separately = c.Affected, c.Separately
+		o.Affected = c.Affected
+		o.Separately = c.Separately
 		return localcube.Process(ctx, c.File, commands, o)
 	})
 }

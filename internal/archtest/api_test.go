@@ -98,7 +98,8 @@ func describe(object types.Object) []string {
 // describeType lists a type with its fields and methods. An alias of a public
 // type needs neither, since that type's own package lists them.
 func describeType(object *types.TypeName, show func(types.Type) string) (lines []string) {
-	name, actual := object.Name(), types.Unalias(object.Type())
+	name := object.Name()
+	actual := types.Unalias(object.Type())
 	if named, ok := actual.(*types.Named); object.IsAlias() && (!ok || !isInternal(named.Obj().Pkg().Path())) {
 		return []string{"type " + name + " = " + show(actual)}
 	}
@@ -113,7 +114,8 @@ func describeType(object *types.TypeName, show func(types.Type) string) (lines [
 			}
 		}
 	case *types.Interface:
-		lines, receiver = append(lines, "type "+name+" interface"), actual
+		lines = append(lines, "type "+name+" interface")
+		receiver = actual
 	default:
 		lines = append(lines, "type "+name+" "+show(shape))
 	}

@@ -47,13 +47,16 @@ func (s *stopwatch) Err() error {
 		if !s.waiting {
 			s.worstWall = max(s.worstWall, now-s.last)
 			if cpu-s.cpu > s.worstCPU {
-				s.worstCPU, s.where = cpu-s.cpu, callers()
+				s.worstCPU = cpu - s.cpu
+				s.where = callers()
 			}
 		}
 		now = time.Since(s.start)
-		s.cpu, s.read = threadTime(), now
+		s.cpu = threadTime()
+		s.read = now
 	}
-	s.last, s.waiting = now, false
+	s.last = now
+	s.waiting = false
 	return nil
 }
 
@@ -157,7 +160,8 @@ func BenchmarkCancel(b *testing.B) {
 		b.Fatal(err)
 	}
 	b.Cleanup(func() { _ = file.Close() })
-	snap, statements := olaptest.Pin(b, file), heavyStatements()
+	snap := olaptest.Pin(b, file)
+	statements := heavyStatements()
 	for _, name := range slices.Sorted(maps.Keys(statements)) {
 		b.Run(name, func(b *testing.B) {
 			runtime.LockOSThread()

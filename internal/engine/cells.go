@@ -101,7 +101,8 @@ func (g *grid) walk(axis, first, count int) {
 			g.cell = olap.Cell{Err: err}
 		}
 		if g.Misses() == misses {
-			g.cells[first], g.done[first] = g.cell, true
+			g.cells[first] = g.cell
+			g.done[first] = true
 			g.holdText()
 		}
 		return

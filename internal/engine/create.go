@@ -198,7 +198,8 @@ func (c *call) createSubcube(next *creations, statement *syntax.CreateSubcube) {
 
 func (c *call) drop(next *creations, statement *syntax.Drop) {
 	for _, name := range statement.Names {
-		cube, rest := name, name
+		cube := name
+		rest := name
 		if statement.Kind != syntax.SubcubeObject {
 			cube, rest = c.split(name)
 		}

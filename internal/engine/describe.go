@@ -87,7 +87,8 @@ func (d *describer) anew(m space.Member) *olap.Member {
 	parent := m.Parent()
 	if !parent.IsNull() {
 		above := d.member(parent)
-		described.Parent, described.Depth = above.UniqueName, above.Depth+1
+		described.Parent = above.UniqueName
+		described.Depth = above.Depth + 1
 	}
 	if parent.IsNull() || parent.Stored == nil || parent != m.Up() {
 		described.UniqueName = d.Reader.UniqueName(m)

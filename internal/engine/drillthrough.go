@@ -179,9 +179,11 @@ func (q *query) levelColumn(l *space.Level, function string) factColumn {
 	text := q.Reader.Name
 	switch strings.ToUpper(function) {
 	case "KEY":
-		column.Type, column.read = olap.Empty, q.Reader.Key
+		column.Type = olap.Empty
+		column.read = q.Reader.Key
 	case "MEMBERVALUE":
-		column.Type, column.read = olap.Empty, q.Reader.Value
+		column.Type = olap.Empty
+		column.read = q.Reader.Value
 	case "UNIQUENAME":
 		text = q.Reader.UniqueName
 	case "CAPTION":
@@ -202,7 +204,8 @@ func (q *query) returned(group olap.GroupID, x syntax.Expr) factColumn {
 	span := x.Pos()
 	if call, ok := x.(*syntax.Call); ok && call.Receiver == nil && len(call.Args) == 1 &&
 		slices.ContainsFunc([]string{"Key", "MemberValue", "Name", "UniqueName", "Caption"}, call.Name.Is) {
-		function, x = call.Name.Text, call.Args[0]
+		function = call.Name.Text
+		x = call.Args[0]
 	}
 	written, ok := x.(*syntax.Name)
 	if !ok {

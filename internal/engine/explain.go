@@ -79,7 +79,8 @@ func (p *plan) tree(depth int, n *eval.Node) {
 
 func (p *plan) requests(r *run) {
 	for i, fetched := range r.Store.Log {
-		request, origin := fetched.Request, fetched.Origin
+		request := fetched.Request
+		origin := fetched.Origin
 		title := fmt.Sprintf("SLICE %d of %s, in batch %d", i+1, r.Cube.Schema.Groups[request.Group].Name, fetched.Batch)
 		milliseconds := olap.DecimalValue(origin.Elapsed.Microseconds(), 3)
 		p.add(0, title, olap.IntValue(int64(fetched.Rows)), olap.TextValue(origin.Where), olap.IntValue(origin.RowsRead), milliseconds)

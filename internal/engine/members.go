@@ -75,7 +75,8 @@ func (r *run) matcher(q olap.MemberQuery) func(space.Member) bool {
 	holds := strings.Contains
 	match := olap.Contains
 	if q.Prefix {
-		holds, match = strings.HasPrefix, olap.StartsWith
+		holds = strings.HasPrefix
+		match = olap.StartsWith
 	}
 	found := map[*space.Tier]olap.Set{}
 	return func(m space.Member) bool {

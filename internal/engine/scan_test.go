@@ -75,7 +75,8 @@ func (p picker) member(h olap.HierarchyID) spot {
 func (p picker) set(hierarchies []olap.HierarchyID) (s tuples) {
 	switch h := hierarchies[0]; {
 	case len(hierarchies) > 1 && p.IntN(3) > 0:
-		left, right := p.set(hierarchies[:1]), p.set(hierarchies[1:])
+		left := p.set(hierarchies[:1])
+		right := p.set(hierarchies[1:])
 		for _, x := range left.list {
 			for _, y := range right.list {
 				s.list = append(s.list, slices.Concat(x, y))
@@ -95,7 +96,8 @@ func (p picker) set(hierarchies []olap.HierarchyID) (s tuples) {
 			var names []string
 			for _, h := range hierarchies {
 				m := p.member(h)
-				tuple, names = append(tuple, m), append(names, p.memberMDX(m))
+				tuple = append(tuple, m)
+				names = append(names, p.memberMDX(m))
 			}
 			s.list = append(s.list, tuple)
 			items = append(items, "("+strings.Join(names, ", ")+")")
@@ -199,7 +201,8 @@ func (p picker) filteredQuery() (string, map[string]float64) {
 	}
 	if p.IntN(3) > 0 {
 		slicer := p.set(free[2 : 3+p.IntN(2)])
-		where, filters = " WHERE "+slicer.mdx, append(filters, slicer.list)
+		where = " WHERE " + slicer.mdx
+		filters = append(filters, slicer.list)
 	}
 	want := map[string]float64{}
 	for _, tuple := range rows.list {

@@ -84,7 +84,8 @@ func show(result *olap.Cellset, err error) string {
 	var lines []string
 	width := 1
 	if len(result.Axes) > 0 {
-		width, lines = len(result.Axes[0].Tuples), append(lines, "{"+showAxis(result.Axes[0])+"}")
+		width = len(result.Axes[0].Tuples)
+		lines = append(lines, "{"+showAxis(result.Axes[0])+"}")
 	}
 	for row := 0; row*width < len(result.Cells); row++ {
 		var cells []string

@@ -113,7 +113,8 @@ func expect(t *testing.T, conn *provider.Conn, mdx, want string) {
 
 // keepWriting runs the same statements again and again, as one transaction, until the test ends.
 func keepWriting(t *testing.T, db *inputtest.Database, statements ...string) {
-	stop, written := make(chan struct{}), make(chan struct{})
+	stop := make(chan struct{})
+	written := make(chan struct{})
 	once := func() error {
 		tx, err := db.DB.Begin()
 		if err != nil {

@@ -49,7 +49,8 @@ func (d Database) rows(ctx context.Context, query string, width int) iter.Seq2[[
 			return
 		}
 		defer rows.Close()
-		values, targets := make([]any, width), make([]any, width)
+		values := make([]any, width)
+		targets := make([]any, width)
 		for i := range values {
 			targets[i] = &values[i]
 		}

@@ -85,7 +85,8 @@ func (f Facts) rowTests(have olap.Request, want olap.Filter) ([][]rowTest, bool)
 	if sameFilter(have.Filter, want) {
 		return nil, true
 	}
-	held, wanted := have.Filter.Products(), want.Products()
+	held := have.Filter.Products()
+	wanted := want.Products()
 	if want.Nothing() || len(wanted) > maxProducts || len(held) > maxProducts {
 		return nil, false
 	}
@@ -123,7 +124,8 @@ func (f Facts) testable(grain []olap.LevelID, p olap.Product) (tests []rowTest, 
 // with every measure and the rest. No row belongs to both, so their answers
 // can be put together with rollup.Merge whatever the measures are.
 func (f Facts) Split(have, want olap.Request) (known *Recipe, rest olap.Request, ok bool) {
-	held, wanted := have.Filter.Products(), want.Filter.Products()
+	held := have.Filter.Products()
+	wanted := want.Filter.Products()
 	if len(held) != 1 || len(wanted) != 1 {
 		return nil, rest, false
 	}

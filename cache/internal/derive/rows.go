@@ -55,7 +55,8 @@ func (r *Recipe) keptRows(ctx context.Context, s *olap.Slice) ([]uint32, error) 
 
 // passing lists, in order, the rows that pass all of some tests.
 func passing(ctx context.Context, s *olap.Slice, tests []rowTest) ([]uint32, error) {
-	lo, hi := 0, s.Rows
+	lo := 0
+	hi := s.Rows
 	for _, t := range tests {
 		if len(t.members) == 0 {
 			return nil, nil
@@ -63,7 +64,8 @@ func passing(ctx context.Context, s *olap.Slice, tests []rowTest) ([]uint32, err
 		if t.column == 0 { // the rows ascend by this column
 			first, _ := slices.BinarySearch(s.Members[0], t.members[0].Lo)
 			end, _ := slices.BinarySearch(s.Members[0], t.members[len(t.members)-1].Hi)
-			lo, hi = max(lo, first), min(hi, end)
+			lo = max(lo, first)
+			hi = min(hi, end)
 		}
 	}
 	rows := vector.Sequence(lo, hi)

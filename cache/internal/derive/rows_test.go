@@ -18,7 +18,8 @@ func TestACancelledRollUpGivesNoHalfAnswer(t *testing.T) {
 	}
 	from := &olap.Slice{Rows: shops * items, Members: make([][]uint32, 2), Values: make([]olap.Values, 1)}
 	for row := range uint32(shops * items) {
-		from.Members[0], from.Members[1] = append(from.Members[0], row/items), append(from.Members[1], row%items)
+		from.Members[0] = append(from.Members[0], row/items)
+		from.Members[1] = append(from.Members[1], row%items)
 		from.Values[0].Ints = append(from.Values[0].Ints, int64(row))
 	}
 	have := olap.Request{Measures: []olap.MeasureID{0}, Grain: []olap.LevelID{1, 2}}

@@ -68,7 +68,8 @@ func (p *panel) row(boxes []box, headings int) {
 				rest = map[int][]string{}
 			}
 			lines := Wrap(boxes[c].text, p.widths[c])
-			boxes[c].text, rest[c] = lines[0], lines[1:]
+			boxes[c].text = lines[0]
+			rest[c] = lines[1:]
 		}
 	}
 	for more := true; more; {

@@ -28,7 +28,8 @@ func NewReport(ctx context.Context, result *olap.Cellset) (*Grid, error) {
 				if !slices.ContainsFunc(axis.Tuples, func(t olap.Tuple) bool { return !t[h].Properties[property].IsEmpty() }) {
 					continue
 				}
-				name, stride := property, stride
+				name := property
+				stride := stride
 				if len(grid.Titles) > 1 {
 					name = title + " " + property
 				}

@@ -39,8 +39,10 @@ func TestWrite(t *testing.T) {
 	failed.Cells[1] = olap.Cell{Err: &olap.Error{Message: "no such level"}}
 	failed.Freshness = olap.Freshness{Offline: true, AsOf: time.Date(2025, 3, 4, 5, 6, 7, 0, time.Local), Covers: "[Geo].[France]"}
 	formulas := Counting(Axis("Measures/@Sum"), Axis("X/=1+2", "X/-5", "X/ +A1", "X/a \"b\"|*"))
-	formulas.Cells[0].Value, formulas.Cells[1].Value, formulas.Cells[2].Value = olap.TextValue("=cmd"), olap.DecimalValue(-1250,
-		2), olap.Value{}
+	formulas.Cells[0].Value = olap.TextValue("=cmd")
+	formulas.Cells[1].Value = olap.DecimalValue(-1250,
+		2)
+	formulas.Cells[2].Value = olap.Value{}
 
 	sized := Axis("Geo/a", "Geo/b")
 	sized.Properties = []string{"Size", "Absent"}

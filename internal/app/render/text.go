@@ -94,14 +94,17 @@ func underline(statement string, span olap.Span) string {
 	rest, _, _ := strings.Cut(statement[start:], "\n")
 	rest = strings.TrimSuffix(rest, "\r")
 	length := min(max(span.End.Offset-start, 0), len(rest))
-	marked, after := rest[:length], rest[length:]
+	marked := rest[:length]
+	after := rest[length:]
 
 	if runes := []rune(before); len(runes) > excerptMargin {
 		before = "…" + string(runes[len(runes)-excerptMargin:])
 	}
 	show := func(part string) string { return Visible(strings.ReplaceAll(part, "\t", "  ")) }
 	clip := func(part string) string { return runewidth.Truncate(show(part), excerptMargin, "…") }
-	before, marked, after = show(before), clip(marked), clip(after)
+	before = show(before)
+	marked = clip(marked)
+	after = clip(after)
 	return fmt.Sprintf("  %s%s%s\n  %s%s\n", before, marked, after,
 		strings.Repeat(" ", Width(before)), strings.Repeat("^", max(Width(marked), 1)))
 }

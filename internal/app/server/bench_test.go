@@ -106,7 +106,8 @@ func BenchmarkCrowd(b *testing.B) {
 	const clients = 200
 	r := serveDemo(b)
 	first := connect(b, r.address)
-	steps, want := drillDown(b, first), map[string]string{}
+	steps := drillDown(b, first)
+	want := map[string]string{}
 	for _, mdx := range steps {
 		want[mdx] = cells(ask(b, first, mdx))
 	}

@@ -129,7 +129,8 @@ func reportDelay(b *testing.B, work func(context.Context) error) {
 			_ = work(ctx) // it was cancelled, or it was quicker this time
 			cancel()
 			if !timer.Stop() {
-				wait, spent = max(wait, time.Since(start)-limit), max(spent, processorTime()-<-before)
+				wait = max(wait, time.Since(start)-limit)
+				spent = max(spent, processorTime()-<-before)
 			}
 		}
 	}
@@ -168,7 +169,8 @@ func BenchmarkCancel(b *testing.B) {
 	if dir == "" {
 		dir = b.TempDir()
 	}
-	stored, live := largeCube(b, dir, "molap"), largeCube(b, dir, "rolap")
+	stored := largeCube(b, dir, "molap")
+	live := largeCube(b, dir, "rolap")
 	file := openLarge(b, stored)
 	defer file.Close()
 	const town, buyer, club, item = 0, 1, 2, 3
@@ -201,7 +203,8 @@ func BenchmarkCancel(b *testing.B) {
 	opening("role/opening", stored, olap.Request{}, "Most")
 	reading("role", roles.Restrict(file, []string{"Most"}), finest)
 	opening("push-down", live, few)
-	chosen, tuples := by(town), make([]olap.Product, 300_000)
+	chosen := by(town)
+	tuples := make([]olap.Product, 300_000)
 	for i := range tuples {
 		tuples[i] = olap.Product{
 			{Level: buyer, Members: olap.SetOf(uint32(3 * i))},

@@ -15,7 +15,8 @@ var caseHeader = regexp.MustCompile(`(?m)^-- case: *(.+)$`)
 // TestCorpusRoundTrips runs each recorded case from an empty cache, and again on
 // a connection that has run all the earlier ones.
 func TestCorpusRoundTrips(t *testing.T) {
-	shared, cube := os.Getenv("PIVOT_TEST_SHARED"), os.Getenv("FOODMART")
+	shared := os.Getenv("PIVOT_TEST_SHARED")
+	cube := os.Getenv("FOODMART")
 	if shared == "" || cube == "" {
 		t.Skip("set PIVOT_TEST_SHARED, and FOODMART to the cube file built from it")
 	}
@@ -43,7 +44,8 @@ func TestCorpusRoundTrips(t *testing.T) {
 				continue
 			}
 			trips := first.Stats.RoundTrips
-			spread[trips], cases = spread[trips]+1, cases+1
+			spread[trips]++
+			cases++
 			if trips <= 3 {
 				quick++
 			} else {

@@ -165,7 +165,8 @@ func openDoor(b *testing.B, door, address string) (ask func(ctx context.Context,
 	if err != nil {
 		b.Fatal(err)
 	}
-	client, snap := source.(remote.Client), olaptest.Pin(b, source)
+	client := source.(remote.Client)
+	snap := olaptest.Pin(b, source)
 	return func(ctx context.Context, n int, heavy bool) (err error) {
 		if door == "read" {
 			_, err = snap.Read(ctx, crowdBatch(n, heavy))

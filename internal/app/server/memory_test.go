@@ -106,7 +106,8 @@ func TestRepliesThatAreNotTakenFillOnlyTheirShare(t *testing.T) {
 	}
 	olaptest.Eventually(t, "the replies are ready", func() bool { return r.shows(`pivot_queries_total{kind="xmla",outcome="ok"} 3`) })
 	client := r.dial(pivotsync.Options{})
-	snap, padding := olaptest.Pin(t, client), strings.Repeat(" ", 1<<20)
+	snap := olaptest.Pin(t, client)
+	padding := strings.Repeat(" ", 1<<20)
 	for _, large := range []string{strings.Replace(mdx, "24", "1", 1), "SELECT FROM Sales" + padding} {
 		if _, text := r.fetch(http.MethodPost, "/xmla", statement(large), nil); !strings.Contains(text, refusal) {
 			t.Errorf("XMLA gives %.300s", text)
@@ -126,7 +127,8 @@ func TestRepliesThatAreNotTakenFillOnlyTheirShare(t *testing.T) {
 
 func TestLargeRequestsTakeTurnsAndSmallOnesPass(t *testing.T) {
 	source, db := random("Open")
-	proceed, begun := make(chan struct{}), atomic.Int64{}
+	proceed := make(chan struct{})
+	begun := atomic.Int64{}
 	source.Before = func(_ context.Context, b olap.Batch) error {
 		if len(b.Searches) > 0 {
 			begun.Add(1)

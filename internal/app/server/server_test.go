@@ -243,7 +243,8 @@ func TestARemovedUserIsCutOff(t *testing.T) {
 	_, db := random("Open")
 	d, path := directory(t, users.User{Name: "ann"}, users.User{Name: "bob"})
 	r := start(t, server.Options{Users: d}, db)
-	ann, bob := r.dial(as("ann")), r.dial(as("bob"))
+	ann := r.dial(as("ann"))
+	bob := r.dial(as("bob"))
 	file, err := users.Read(path)
 	if err != nil {
 		t.Fatal(err)

@@ -60,7 +60,8 @@ func TestSoak(t *testing.T) {
 		heap, goroutines := weigh()
 		t.Logf("%d versions, %d answers: heap %d KiB, %d goroutines", loads, answers.Load(), heap>>10, goroutines)
 		if round == 0 {
-			firstHeap, firstGoroutines = heap, goroutines
+			firstHeap = heap
+			firstGoroutines = goroutines
 		} else if heap > firstHeap+2<<20 || goroutines > firstGoroutines+10 {
 			t.Error("more is held than after the first round")
 		}

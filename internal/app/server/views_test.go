@@ -44,14 +44,16 @@ func TestUnusedViewsAreDroppedAndStayCounted(t *testing.T) {
 }
 
 func TestSetsOfRolesPastTheLimitAreRefused(t *testing.T) {
-	all, source := newViews(1<<20), olaptest.NewSource(olaptest.Random(1))
+	all := newViews(1 << 20)
+	source := olaptest.NewSource(olaptest.Random(1))
 	build := func() *view {
 		cached := cache.New(source, cache.Options{})
 		return &view{Source: cached, cache: cached}
 	}
 	for i := range maxViews {
 		v := build()
-		v.users, all.byKey[viewKey{roles: strconv.Itoa(i)}] = 1, v
+		v.users = 1
+		all.byKey[viewKey{roles: strconv.Itoa(i)}] = v
 	}
 	if _, err := all.use(t.Context(), viewKey{roles: "more"}, build); !errors.Is(err, olap.ErrLimit) ||
 		!strings.Contains(err.Error(), "4096 different sets of roles") {

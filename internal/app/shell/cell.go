@@ -68,7 +68,8 @@ func findCell(ctx context.Context, grid *render.Grid, argument string) (int, err
 	if ordinal, ok := byPosition(grid, names); ok {
 		return ordinal, nil
 	}
-	rows, columns := newChoice(grid.Rows), newChoice(grid.Columns)
+	rows := newChoice(grid.Rows)
+	columns := newChoice(grid.Columns)
 	if err := narrow(ctx, names, rows, columns); err != nil {
 		return 0, fmt.Errorf("%w; it has %s and %s", err, count(len(grid.Rows), "row"), count(len(grid.Columns), "column"))
 	}

@@ -43,7 +43,8 @@ func failureIn(mdx string, err error) error {
 	f := &failure{Message: err.Error(), MDX: mdx}
 	if mistake, ok := errors.AsType[*provider.Error](err); ok {
 		units := func(p olap.Position) int { return len(utf16.Encode([]rune(mdx[:min(max(p.Offset, 0), len(mdx))]))) }
-		f.From, f.To = units(mistake.Span.Start), units(mistake.Span.End)
+		f.From = units(mistake.Span.Start)
+		f.To = units(mistake.Span.End)
 	}
 	return f
 }

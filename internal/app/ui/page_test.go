@@ -47,7 +47,8 @@ func openPage(t *testing.T, url string) *page {
 	}))
 
 	console, stopConsole := context.WithCancel(p.ctx)
-	messages, done := chromedp.Console(console), make(chan struct{})
+	messages := chromedp.Console(console)
+	done := make(chan struct{})
 	go func() {
 		defer close(done)
 		for message, err := range messages {

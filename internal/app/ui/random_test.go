@@ -75,7 +75,8 @@ func randomView(r *rand.Rand, sales []sale) view {
 	}
 	hierarchies := [][]string{{"[Geo]", "Country", "City"}, {"[Product]", "Category", "Item"}, {"[Channel]", "Channel"}}
 	for _, i := range r.Perm(len(hierarchies)) {
-		name, levels := hierarchies[i][0], hierarchies[i][1:]
+		name := hierarchies[i][0]
+		levels := hierarchies[i][1:]
 		pick := func(level int) string { return sales[r.IntN(len(sales))].members[name][level] }
 		f := field{
 			Hierarchy: name,
@@ -86,7 +87,8 @@ func randomView(r *rand.Rand, sales []sale) view {
 			f.Expanded = []string{pick(0)}
 		}
 		if f.Sort != "" && r.IntN(3) > 0 {
-			f.By, f.Top = v.Values[:1], r.IntN(3)
+			f.By = v.Values[:1]
+			f.Top = r.IntN(3)
 		}
 		switch r.IntN(4) {
 		case 0:
@@ -107,10 +109,12 @@ func randomView(r *rand.Rand, sales []sale) view {
 
 // expected computes a cell from the rows.
 func expected(sales []sale, tuple []member) float64 {
-	units, customers := 0.0, map[string]bool{}
+	units := 0.0
+	customers := map[string]bool{}
 	for _, s := range sales {
 		if s.within(tuple) {
-			units, customers[s.customer] = units+s.units, true
+			units += s.units
+			customers[s.customer] = true
 		}
 	}
 	if slices.ContainsFunc(tuple, func(m member) bool { return m.Text == "Customers" }) {
@@ -123,7 +127,8 @@ func expected(sales []sale, tuple []member) float64 {
 func disagreement(v view, w *window, sales []sale) string {
 	for r, row := range w.Rows.Tuples {
 		for c, column := range w.Columns.Tuples {
-			got, tuple := w.Cells[r][c], slices.Concat(row, column)
+			got := w.Cells[r][c]
+			tuple := slices.Concat(row, column)
 			if want := expected(sales, tuple); got.Error != "" || (got.Number == nil) != (want == 0) ||
 				got.Number != nil && *got.Number != want {
 				return fmt.Sprintf("%v is %q %s, want %v", tuple, got.Text, got.Error, want)

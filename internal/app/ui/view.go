@@ -66,7 +66,8 @@ func (v *view) write(ctx context.Context, conn *provider.Conn) (string, error) {
 	columns := w.axis(v.Columns, !v.ValuesOnRows)
 	rows := w.axis(v.Rows, v.ValuesOnRows)
 	if columns == "" { // MDX has no rows without columns
-		columns, rows = w.axis(v.Columns, true), w.axis(v.Rows, false)
+		columns = w.axis(v.Columns, true)
+		rows = w.axis(v.Rows, false)
 	}
 	text := "SELECT\n  " + indent(columns) + " ON COLUMNS"
 	if rows != "" {

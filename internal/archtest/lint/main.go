@@ -6,6 +6,7 @@ package main
 
 import (
 	"fmt"
+	"go/ast"
 	"go/parser"
 	"go/token"
 	"io/fs"
@@ -20,8 +21,8 @@ func main() {
 		if err != nil || filepath.Ext(path) != ".go" {
 			return err
 		}
-		file, err := parser.ParseFile(positions, path, nil, parser.SkipObjectResolution)
-		if err != nil {
+		file, err := parser.ParseFile(positions, path, nil, parser.ParseComments|parser.SkipObjectResolution)
+		if err != nil || ast.IsGenerated(file) {
 			return err
 		}
 		for _, statement := range hiddenStatements(positions, file) {

@@ -9,10 +9,19 @@ import (
 
 // hiddenStatements returns the statements that share a line with another. An if or
 // a switch may begin with the statement that makes what it tests, and with no other.
+// Elsewhere a parallel assignment is for where order matters, as in a swap.
 func hiddenStatements(positions *token.FileSet, file *ast.File) (hidden []ast.Stmt) {
 	checkHeader := func(first ast.Stmt, tests ...ast.Node) {
 		if first != nil && !makes(first, tests) {
 			hidden = append(hidden, first)
+		}
+	}
+	checkList := func(list []ast.Stmt) {
+		for i, statement := range list {
+			sharesLine := i > 0 && positions.Position(statement.Pos()).Line == positions.Position(list[i-1].End()).Line
+			if sharesLine || canBeSplit(statement) {
+				hidden = append(hidden, statement)
+			}
 		}
 	}
 	ast.Inspect(file, func(node ast.Node) bool {
@@ -24,15 +33,30 @@ func hiddenStatements(positions *token.FileSet, file *ast.File) (hidden []ast.St
 		case *ast.TypeSwitchStmt:
 			checkHeader(node.Init, node.Assign)
 		case *ast.BlockStmt:
-			for i := 1; i < len(node.List); i++ {
-				if positions.Position(node.List[i].Pos()).Line == positions.Position(node.List[i-1].End()).Line {
-					hidden = append(hidden, node.List[i])
-				}
-			}
+			checkList(node.List)
+		case *ast.CaseClause:
+			checkList(node.Body)
+		case *ast.CommClause:
+			checkList(node.Body)
 		}
 		return true
 	})
 	return hidden
+}
+
+// canBeSplit reports whether a statement assigns several values, and none reads a target before its own.
+func canBeSplit(statement ast.Stmt) bool {
+	assignment, ok := statement.(*ast.AssignStmt)
+	if !ok || len(assignment.Rhs) == 1 {
+		return false
+	}
+	for i, target := range assignment.Lhs {
+		later := slices.Concat(assignment.Lhs[i+1:], assignment.Rhs[i+1:])
+		if slices.ContainsFunc(later, func(x ast.Expr) bool { return mentions(x, target) }) {
+			return false
+		}
+	}
+	return true
 }
 
 // testsOf returns the tag of a switch, and the expressions of its cases.

@@ -41,7 +41,8 @@ func TestSortsAgreeWithTheLibrary(t *testing.T) {
 			items[i] = item(i)
 		}
 		want := slices.Sorted(slices.Values(items))
-		ordered, shallow := slices.Clone(items), slices.Clone(items)
+		ordered := slices.Clone(items)
+		shallow := slices.Clone(items)
 		err := errors.Join(Sort(t.Context(), items, cmp.Compare), SortOrdered(t.Context(), ordered), quicksort(t.Context(), shallow, 1))
 		for i, got := range [][]float64{items, ordered, shallow} {
 			if err != nil || slices.Compare(got, want) != 0 {

@@ -68,7 +68,8 @@ func partition[T cmp.Ordered](items []T) (split int) {
 	}
 	slices.Sort(sample[:])
 	pivot := sample[len(sample)/2]
-	left, right := 0, len(items)-1
+	left := 0
+	right := len(items) - 1
 	for {
 		for cmp.Less(items[left], pivot) {
 			left++

@@ -24,10 +24,12 @@ func Nearest(name string, candidates iter.Seq[string]) string {
 	// A third of the letters may be wrong. One more is the score of a name that
 	// merely starts a candidate or is started by it, which any near miss beats.
 	allowed := min((size+1)/3, 4)
-	best, bestScore := "", allowed+2
+	best := ""
+	bestScore := allowed + 2
 	for candidate := range candidates {
 		if score := distance(name, strings.ToLower(candidate), allowed); score < bestScore {
-			best, bestScore = candidate, score
+			best = candidate
+			bestScore = score
 		}
 		if bestScore == 0 {
 			break

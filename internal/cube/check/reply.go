@@ -70,7 +70,8 @@ func columns(s *olap.Schema, g olap.GroupID, levels []olap.LevelID, measures []o
 		return errors.New("it does not have a column for each level and measure")
 	}
 	for c, l := range levels {
-		count, none := s.Levels[l].Count, mayBeNone(s, g, l)
+		count := s.Levels[l].Count
+		none := mayBeNone(s, g, l)
 		if len(answer.Members[c]) != answer.Rows ||
 			slices.ContainsFunc(answer.Members[c], func(m uint32) bool { return m >= count && (m != olap.None || !none) }) {
 			return fmt.Errorf("the column of level %d is malformed", l)

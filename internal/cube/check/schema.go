@@ -60,7 +60,8 @@ func hierarchy(s *olap.Schema, i int) bool {
 }
 
 func level(s *olap.Schema, i int) bool {
-	l, id := &s.Levels[i], olap.LevelID(i)
+	l := &s.Levels[i]
+	id := olap.LevelID(i)
 	if !in(s.Hierarchies, l.Hierarchy) || s.Depth(id) < 0 || l.Count == olap.None {
 		return false
 	}

@@ -128,11 +128,13 @@ func (t *memberTree) fields(ctx context.Context, requested []string, stride int)
 	var fields []field
 	for _, level := range levels {
 		for _, property := range properties {
-			values, found := make([]olap.Value, len(t.members)), false
+			values := make([]olap.Value, len(t.members))
+			found := false
 			err := cancel.Chunks(ctx, len(t.members), func(from, to int) {
 				for i := from; i < to; i++ {
 					if value, ok := t.property(t.members[i], level, property); ok {
-						values[i], found = value, true
+						values[i] = value
+						found = true
 					}
 				}
 			})

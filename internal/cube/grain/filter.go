@@ -114,7 +114,8 @@ func (c *coarsener) over(ctx context.Context, level olap.LevelID, fine olap.Term
 		}
 		c.rows[fine.Level] = reply.Slices[0]
 	}
-	pairs, at := c.rows[fine.Level], slices.Index(levels, level)
+	pairs := c.rows[fine.Level]
+	at := slices.Index(levels, level)
 	var in, out []uint32
 	for row := range pairs.Rows {
 		switch member := pairs.Members[at][row]; {

@@ -157,8 +157,10 @@ func (p *pattern) append(out []byte, d *decimal, l *locale) []byte {
 		d.point = p.whole
 	}
 	whole, fraction := d.size()
-	whole, fraction = max(whole, p.minWhole), max(fraction, p.minAfter)
-	slot, place := p.whole, 0
+	whole = max(whole, p.minWhole)
+	fraction = max(fraction, p.minAfter)
+	slot := p.whole
+	place := 0
 	for _, part := range p.parts {
 		switch part.kind {
 		case literalPart:

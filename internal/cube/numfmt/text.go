@@ -42,7 +42,8 @@ func (f textFormat) show(text string) string {
 	if f.convert != nil {
 		text = f.convert(text)
 	}
-	left, blanks := f.placeholders, f.placeholders-utf8.RuneCountInString(text)
+	left := f.placeholders
+	blanks := f.placeholders - utf8.RuneCountInString(text)
 	var out strings.Builder
 	for _, c := range f.parts {
 		if !c.in("@&") {

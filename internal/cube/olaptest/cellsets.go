@@ -21,7 +21,8 @@ func Member(path string) *olap.Member {
 	case names[0] == "Measures":
 		m.Kind = olap.MeasureMember
 	case depth == 0:
-		m.Name, m.Kind = "All", olap.AllMember
+		m.Name = "All"
+		m.Kind = olap.AllMember
 	default:
 		m.Parent = "[" + strings.Join(names[:depth], "].[") + "]"
 	}

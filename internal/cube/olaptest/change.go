@@ -36,18 +36,22 @@ func (db *Database) Reload(r *rand.Rand, g olap.GroupID, year uint32) *Database 
 
 // Reformulate returns a later version in which a formula differs.
 func (db *Database) Reformulate(r *rand.Rand) *Database {
-	next, schema := db.later(r), *db.Schema
+	next := db.later(r)
+	schema := *db.Schema
 	schema.Cubes = slices.Clone(schema.Cubes)
 	schema.Cubes[0].Calculated = slices.Clone(schema.Cubes[0].Calculated)
 	schema.Cubes[0].Calculated[0].Formula += " + 1"
-	next.Schema, next.Version.Schema = &schema, olap.Stamp(r.Uint64())
+	next.Schema = &schema
+	next.Version.Schema = olap.Stamp(r.Uint64())
 	return next
 }
 
 // Reshuffle returns a later version in which the rows of [Geo] have moved among
 // the members of [Size], and those have new names. No partition changes.
 func (db *Database) Reshuffle(r *rand.Rand) *Database {
-	next, schema, size := db.later(r), *db.Schema, db.Level("Size")
+	next := db.later(r)
+	schema := *db.Schema
+	size := db.Level("Size")
 	next.Schema = &schema
 	next.Version.Dimensions[Geo] = olap.Stamp(r.Uint64())
 	move := func(places []Place) []Place {

@@ -145,9 +145,11 @@ func sameSlice(got, want *olap.Slice) bool {
 		return false
 	}
 	for c := range want.Values {
-		g, w := &got.Values[c], &want.Values[c]
+		g := &got.Values[c]
+		w := &want.Values[c]
 		for row := range want.Rows {
-			a, b := datumAt(g, row), datumAt(w, row)
+			a := datumAt(g, row)
+			b := datumAt(w, row)
 			if math.Abs(a.Float-b.Float) <= 1e-9*max(1, math.Abs(b.Float)) {
 				a.Float = b.Float
 			}
@@ -212,7 +214,8 @@ func checkRefusals(t *testing.T, snap olap.Snapshot) {
 	if len(s.Groups) == 0 || len(s.Levels) == 0 {
 		return
 	}
-	noLevel, past := olap.LevelID(len(s.Levels)), s.Levels[0].Count+1
+	noLevel := olap.LevelID(len(s.Levels))
+	past := s.Levels[0].Count + 1
 	one := func(r olap.Request) olap.Batch { return olap.Batch{Slices: []olap.Request{r}} }
 	for name, batch := range map[string]olap.Batch{
 		"group":          one(olap.Request{Group: olap.GroupID(len(s.Groups))}),

@@ -229,7 +229,8 @@ func (db *Database) Page(r olap.PageRequest) *olap.Page {
 			nulls = append(nulls, uint32(i))
 		}
 	}
-	page.Text, page.Nulls = text.String(), olap.SetOf(nulls...)
+	page.Text = text.String()
+	page.Nulls = olap.SetOf(nulls...)
 	return page
 }
 
@@ -254,6 +255,7 @@ func (db *Database) Search(q olap.Search) olap.Set {
 // clone returns a database whose version and lists may be replaced.
 func (db *Database) clone() *Database {
 	version := *db.Version
-	version.Dimensions, version.Partitions = slices.Clone(version.Dimensions), slices.Clone(version.Partitions)
+	version.Dimensions = slices.Clone(version.Dimensions)
+	version.Partitions = slices.Clone(version.Partitions)
 	return &Database{db.Schema, &version, slices.Clone(db.Rows), maps.Clone(db.Fields), slices.Clone(db.Facts)}
 }

@@ -73,7 +73,8 @@ func (l *Link) connect(near net.Conn, server string, delay time.Duration) {
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.conns[near], l.conns[far] = true, true
+	l.conns[near] = true
+	l.conns[far] = true
 	l.carry(near, far, delay)
 	l.carry(far, near, delay)
 }

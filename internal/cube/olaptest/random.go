@@ -86,7 +86,8 @@ func (b builder) hierarchy(name string) *olap.Hierarchy {
 
 func (b builder) level(name string, count uint32) olap.LevelID {
 	s := b.Schema
-	id, h := olap.LevelID(len(s.Levels)), len(s.Hierarchies)-1
+	id := olap.LevelID(len(s.Levels))
+	h := len(s.Hierarchies) - 1
 	s.Hierarchies[h].Levels = append(s.Hierarchies[h].Levels, id)
 	s.Levels = append(s.Levels, olap.Level{
 		Label: olap.Label{Name: name}, Hierarchy: olap.HierarchyID(h), Count: count, KeyTypes: []olap.Type{olap.Integer},
@@ -144,7 +145,8 @@ func (b builder) parentChild(name string) []Place {
 	h.ParentChild = true
 	l := b.level("Chief", 2)
 	for _, name := range []string{"Manager", "Clerk"} {
-		parent, first := l, true
+		parent := l
+		first := true
 		l = b.branch(parent, name, func(m uint32) uint32 {
 			if b.Schema.Levels[parent].DataMembers.Has(m) || !first && b.IntN(3) == 0 {
 				return 0
@@ -184,7 +186,8 @@ func (b builder) dimension(name string, rows []Place, attribute string) {
 			above = append(above, s.Levels[l].Attribute)
 		}
 	}
-	s.Dimensions, b.Rows = append(s.Dimensions, d), append(b.Rows, rows)
+	s.Dimensions = append(s.Dimensions, d)
+	b.Rows = append(b.Rows, rows)
 	b.Version.Dimensions = append(b.Version.Dimensions, 1)
 }
 
@@ -195,10 +198,12 @@ func (b builder) decorate() {
 	s.Levels[0].Period = olap.Years
 	s.Levels[1].Period = olap.Quarters
 	s.Levels[2].Period = olap.Months
-	state, city := b.Level("State"), b.Level("City")
+	state := b.Level("State")
+	city := b.Level("City")
 	s.Levels[state].Placeholders = olap.SetOf(s.Levels[state].Count - 1)
 	level := &s.Levels[city]
-	level.Captions, level.Unknown = true, olap.SetOf(level.Count-1)
+	level.Captions = true
+	level.Unknown = olap.SetOf(level.Count - 1)
 	level.Properties = []olap.Property{{Label: olap.Label{Name: "People"}, Type: olap.Integer}}
 	for m := range level.Count {
 		b.add(city, olap.CaptionField, olap.TextValue(fmt.Sprint("Cité n°", m)))
@@ -238,7 +243,8 @@ func (b builder) groups() {
 	measure("Target", Budget, olap.Sum, olap.Integer, 0)
 	measure("Stock", Budget, olap.Sum, olap.Integer, 0)
 	s.Measures[b.Measure("Amount")].Format = "#,##0.00"
-	s.Measures[b.Measure("Stock")].OverTime, s.Measures[b.Measure("Stock")].TimeLevel = olap.LastNonEmpty, 1
+	s.Measures[b.Measure("Stock")].OverTime = olap.LastNonEmpty
+	s.Measures[b.Measure("Stock")].TimeLevel = 1
 	all.Calculated = []olap.CalculatedMember{{Label: olap.Label{Name: "Per Unit"}, Formula: "[Measures].[Amount] / [Measures].[Units]"}}
 	s.Cubes = []olap.Cube{all, {Label: olap.Label{Name: "Plan"}, Dimensions: []olap.DimensionID{Time, Geo}, Measures: all.Measures[9:]}}
 }
@@ -256,7 +262,8 @@ func (b builder) load(g olap.GroupID, year uint32) {
 		facts = append(facts, f)
 	}
 	partitions := slices.DeleteFunc(slices.Clone(b.Version.Partitions[g]), func(p olap.Partition) bool { return p.Name == name })
-	b.Facts[g], b.Version.Partitions[g] = facts, append(partitions, olap.Partition{
+	b.Facts[g] = facts
+	b.Version.Partitions[g] = append(partitions, olap.Partition{
 		Name: name, Stamp: olap.Stamp(b.Uint64()), Rows: int64(rows), Bounds: olap.Product{{Level: 0, Members: olap.SetOf(year)}},
 	})
 }

@@ -17,7 +17,8 @@ type Asker struct {
 func (a Asker) Request() olap.Request {
 	g := olap.GroupID(a.IntN(len(a.Schema.Groups)))
 	r := a.over(reached(a.Schema, g))
-	r.Group, r.Measures = g, a.measures(g)
+	r.Group = g
+	r.Measures = a.measures(g)
 	return r
 }
 

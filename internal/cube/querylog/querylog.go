@@ -69,7 +69,8 @@ func boundOf(s *olap.Schema, filter olap.Filter, level olap.LevelID) Bound {
 			members = olap.Set{{Hi: count}}
 		}
 		for _, r := range members {
-			b.From, b.To = min(b.From, r.Lo), max(b.To, r.Hi)
+			b.From = min(b.From, r.Lo)
+			b.To = max(b.To, r.Hi)
 		}
 	}
 	return b
@@ -117,7 +118,8 @@ func (s resolver) request(e *Entry) (r olap.Request, ok bool) {
 			return r, false
 		}
 		if count := s.Levels[level].Count; b.Of != count || b.From >= b.To || b.To > count {
-			b.From, b.To = 0, count
+			b.From = 0
+			b.To = count
 		}
 		terms = append(terms, olap.Term{Level: level, Members: olap.Set{{Lo: b.From, Hi: b.To}}})
 	}

@@ -14,7 +14,8 @@ import (
 )
 
 func TestPlacesEndUpEvenlyShared(t *testing.T) {
-	places, evicted := &remote.Places{Limit: 5}, map[string]int{}
+	places := &remote.Places{Limit: 5}
+	evicted := map[string]int{}
 	take := func(user string, tries int) (got int) {
 		for range tries {
 			if places.Take(user, func() { evicted[user]++ }) != nil {

@@ -86,7 +86,8 @@ func (t *total) addInt(x int64) {
 		t.low = int64(low)
 		t.high += x>>63 + int64(carry)
 	case !t.filled || x < t.low == (t.how == olap.Min):
-		t.low, t.high = x, x>>63
+		t.low = x
+		t.high = x >> 63
 	}
 }
 

@@ -23,7 +23,8 @@ func TestAndAgreesWithThatOfFilters(t *testing.T) {
 		return olap.AnyOf(products...)
 	}
 	for range 2000 {
-		f, g := random(), random()
+		f := random()
+		g := random()
 		got, err := rollup.And(t.Context(), f, g)
 		if want := f.And(g); err != nil || !rollup.SameFilter(got, want) {
 			t.Fatalf("%v and %v: got %v and %v, want %v", f, g, got, err, want)

@@ -16,7 +16,8 @@ import (
 
 func TestMergeCombinesAsAScanDoes(t *testing.T) {
 	const big = math.MaxInt64
-	nan, inf := math.NaN(), math.Inf(1)
+	nan := math.NaN()
+	inf := math.Inf(1)
 	ints := func(values ...int64) olap.Values { return olap.Values{Ints: values} }
 	floats := func(values ...float64) olap.Values { return olap.Values{Floats: values} }
 	for _, c := range []struct {

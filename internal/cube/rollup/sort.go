@@ -28,7 +28,8 @@ func Sort(ctx context.Context, rows []uint32, keys [][]uint32, greatest []uint32
 		return err
 	}
 	both := make([]uint64, 2*n)
-	items, spare := both[:n], both[n:]
+	items := both[:n]
+	spare := both[n:]
 	for i, row := range rows {
 		items[i] = uint64(row)
 	}

@@ -39,7 +39,8 @@ type Texts []*olap.Page
 
 // At returns a member's text, and whether it has a value.
 func (t Texts) At(member uint32) (string, bool) {
-	page, i := t[member/olap.PageSize], member%olap.PageSize
+	page := t[member/olap.PageSize]
+	i := member % olap.PageSize
 	return page.At(int(i)), !page.Nulls.Has(i)
 }
 

@@ -50,7 +50,8 @@ func (b *Binder) statement(c *calcs.Calculation) assignment {
 		a.target = s.Subcube
 		return a
 	case *syntax.If:
-		a.condition, assign = s.Condition, s.Then
+		a.condition = s.Condition
+		assign = s.Then
 	}
 	a.target = []syntax.Expr{assign.Target}
 	a.property = assign.Property
@@ -85,7 +86,8 @@ func (b *Binder) cellCalculation(c *calcs.Calculation, def *syntax.CellDef, scop
 	}
 	all := []assignment{a}
 	for _, p := range styles {
-		a.property, a.value = cellProperty(p.Name), p.Value
+		a.property = cellProperty(p.Name)
+		a.value = p.Value
 		all = append(all, a)
 	}
 	return all
@@ -122,7 +124,8 @@ func (b *Binder) assign(a assignment, strict bool) {
 // Define adds the definitions of a connection or a query. A query's are bound
 // at once, so that a mistake in one is reported even if nothing uses it.
 func (b *Binder) Define(defs []syntax.Definition, scope eval.Scope) {
-	members, sets := len(b.members), len(b.setOrder)
+	members := len(b.members)
+	sets := len(b.setOrder)
 	guard := func(f func()) { f() }
 	if scope != eval.QueryScope {
 		guard = func(f func()) { elsewhere(func() string { return "what this connection has created" }, f) }

@@ -180,7 +180,8 @@ func nestedIIf(c *syntax.Case) syntax.Expr {
 }
 
 func (b *Binder) alias(x *syntax.Alias) *term {
-	set, alias := b.term(x.X), &eval.Alias{}
+	set := b.term(x.X)
+	alias := &eval.Alias{}
 	if b.aliases == nil {
 		b.aliases = map[string]*eval.Alias{}
 	}

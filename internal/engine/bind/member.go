@@ -39,7 +39,8 @@ func (a *attempt) once(scope eval.Scope, what func() string, bind func()) {
 				elsewhere(what, bind)
 			}
 		})
-		a.binding, a.bound = false, true
+		a.binding = false
+		a.bound = true
 	}
 	if a.err != nil {
 		fault.Throw(a.err)

@@ -17,7 +17,8 @@ import (
 // any methods.
 func (b *Binder) name(x *syntax.Name) *term {
 	segments := b.withoutCube(x.Segments)
-	t, used := b.word(x, segments), 1
+	t := b.word(x, segments)
+	used := 1
 	if t == nil {
 		var o Object
 		o, used = b.path(segments)

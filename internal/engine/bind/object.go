@@ -263,11 +263,13 @@ func (b *Binder) foresee(segments []syntax.Segment) {
 	if !ok || o.Dimension.Stored == nil {
 		return
 	}
-	h, rest := o.hierarchy(), segments[1:]
+	h := o.hierarchy()
+	rest := segments[1:]
 	for _, named := range o.Dimension.Hierarchies {
 		if _, level := levelNamed(named, rest[0]); strings.EqualFold(named.Stored.Name, rest[0].Text) &&
 			(!level || named.UniqueName != o.Dimension.UniqueName) {
-			h, rest = named, rest[1:]
+			h = named
+			rest = rest[1:]
 			break
 		}
 	}
@@ -276,7 +278,8 @@ func (b *Binder) foresee(segments []syntax.Segment) {
 	}
 	tiers := h.Tiers
 	if l, ok := levelNamed(h, rest[0]); ok {
-		tiers, rest = tiers[max(l.Level.Tiers[0].Depth, 0):], rest[1:]
+		tiers = tiers[max(l.Level.Tiers[0].Depth, 0):]
+		rest = rest[1:]
 	}
 	for i, s := range rest {
 		if i >= len(tiers) || tiers[i].Count > small || b.isMethod(s) {

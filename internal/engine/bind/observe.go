@@ -39,11 +39,13 @@ func (b *Binder) observeName(name *syntax.Name, rest int, o Object) {
 		use.Object = b.ObjectOf(o.Member)
 	case o.Dimension.Stored == nil:
 	case o.Type == eval.Member: // it is gone, and stays so
-		use.Object, use.Name = hierarchyOf(h), nil
+		use.Object = hierarchyOf(h)
+		use.Name = nil
 	case o.Type == eval.Level && o.Level.Tiers[0].Stored != nil:
 		use.Object = calcs.Object{Kind: calcs.LevelObject, Hierarchy: h.ID, Level: o.Level.Tiers[len(o.Level.Tiers)-1].StoredID}
 	case o.Type == eval.Level:
-		use.Object, use.Name = hierarchyOf(h), nil
+		use.Object = hierarchyOf(h)
+		use.Name = nil
 	case o.Type == eval.Dimension:
 		use.Object = calcs.Object{Kind: calcs.DimensionObject, Dimension: o.Dimension.Hierarchies[0].Stored.Dimension}
 	default:
@@ -103,7 +105,8 @@ func (b *Binder) observeRegion(c *calcs.Calculation, sides []side) {
 
 func (b *Binder) written(s side) calcs.Tuples {
 	tuples := b.TuplesOf(s.Set)
-	tuples.Source, tuples.Uses = s.source, b.observed.Graph.Needed(s.owner)
+	tuples.Source = s.source
+	tuples.Uses = b.observed.Graph.Needed(s.owner)
 	return tuples
 }
 

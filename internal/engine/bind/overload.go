@@ -138,7 +138,8 @@ func (b *Binder) call(x *syntax.Call) *term {
 		}
 		if len(x.Args) > 0 && !slices.ContainsFunc(forms, func(f *eval.Func) bool { return len(f.Params) > 1 || f.Returns != eval.Set }) {
 			// As in member.Children(0), which leaves out Item.
-			receiver, forms = b.overload(x.Span, forms, []*term{receiver}), b.library.Forms("Item", eval.Method)
+			receiver = b.overload(x.Span, forms, []*term{receiver})
+			forms = b.library.Forms("Item", eval.Method)
 		}
 		return b.overload(x.Span, forms, append([]*term{receiver}, b.arguments(forms, x.Args)...))
 	}

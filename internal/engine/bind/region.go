@@ -158,7 +158,8 @@ func (b *Binder) summarize(c column) summary {
 
 // under returns the fate of an outer column under an inner one of its dimension.
 func (old summary) under(named summary) fate {
-	g, h := old.hierarchy, named.hierarchy
+	g := old.hierarchy
+	h := named.hierarchy
 	switch {
 	case g == h && (h.IsMeasures() || h.Stored.ParentChild || old.all || old.formulas):
 		return overwritten

@@ -32,7 +32,8 @@ type candidates struct {
 
 func (c *candidates) add(name string, full func() string) {
 	if c.full[name] == nil {
-		c.names, c.full[name] = append(c.names, name), full
+		c.names = append(c.names, name)
+		c.full[name] = full
 	}
 }
 
@@ -40,7 +41,8 @@ func (c *candidates) addName(name, full string) { c.add(name, func() string { re
 
 // missing fails on the i-th segment, which names nothing in o.
 func (b *Binder) missing(o Object, segments []syntax.Segment, i int) {
-	s, c := segments[i], &candidates{full: map[string]func() string{}}
+	s := segments[i]
+	c := &candidates{full: map[string]func() string{}}
 	path := syntax.Name{Segments: segments[:max(i, 1)]}
 	message := path.String() + " has no member " + s.String()
 	switch {

@@ -103,7 +103,8 @@ func (a *Args) Lazy(i int) SetExpr { return a.Nodes[i].Expr.(SetExpr) }
 func (a *Args) Loop(set, value int) *Loop {
 	l := &Loop{cursor: a.Nodes[set].Cursor, value: (*Eval).Cell}
 	if a.Has(value) && a.Nodes[value].Type == Scalar {
-		l.node, l.value = a.Nodes[value], a.Scalar(value)
+		l.node = a.Nodes[value]
+		l.value = a.Scalar(value)
 	}
 	return l
 }

@@ -104,7 +104,8 @@ func (e *Eval) activate(a *Assignment) {
 	}
 	p.byKey[own.key] = own
 	p.active = append(p.active, own)
-	e.activation, e.direct = own, true
+	e.activation = own
+	e.direct = true
 }
 
 func (e *Eval) leadBack(to *activation) {
@@ -157,7 +158,8 @@ func (e *Eval) apply(a *Assignment) (v scalar.Value, holds bool) {
 	holds = a.Condition == nil || a.Condition.Expr.(ScalarExpr)(e).Bool()
 	switch {
 	case e.misses != misses:
-		v, holds = scalar.Pending(), true
+		v = scalar.Pending()
+		holds = true
 	case holds:
 		e.tracer.rule(e, space.Member{}, a.Text)
 		v = a.Value.Expr.(ScalarExpr)(e)
@@ -178,7 +180,8 @@ func (e *Eval) This() scalar.Value {
 
 // earlier returns the current cell as the script stood before an assignment.
 func (e *Eval) earlier(a *Assignment) scalar.Value {
-	frame, reads := e.frame, e.reads
+	frame := e.frame
+	reads := e.reads
 	e.rewind(a.index)
 	e.Deepen(formulaStack)
 	v := a.before.Get(e, (*Eval).Cell)

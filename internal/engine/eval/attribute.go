@@ -50,7 +50,8 @@ func (e *Eval) release(m space.Member) {
 // restate moves to a tuple and the current members of some more hierarchies,
 // which stay inside the subselects.
 func (e *Eval) restate(hierarchies []*space.Hierarchy, tuple space.Tuple) {
-	members, lifted := make([]space.Member, 0, 4), e.lifted
+	members := make([]space.Member, 0, 4)
+	lifted := e.lifted
 	for _, h := range hierarchies {
 		e.requireKnownMember(h)
 		e.requireRelations(h)

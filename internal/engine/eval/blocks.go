@@ -42,7 +42,8 @@ func (e *Eval) strandsOf(s space.Set, stride int) []*strand {
 		found := byKey[string(key)]
 		if found == nil {
 			found = &strand{set: s, first: slices.Clone(tuple), stride: stride}
-			byKey[string(key)], strands = found, append(strands, found)
+			byKey[string(key)] = found
+			strands = append(strands, found)
 		}
 		found.positions = append(found.positions, i)
 	}
@@ -141,7 +142,8 @@ func (p *probe) finder(e *Eval, block []*strand, j int, part *fetch.Part) finder
 	var columns, places []int
 	for i := range p.tiers {
 		if strand, k := p.source(block, i); strand == j {
-			columns, places = append(columns, i), append(places, k)
+			columns = append(columns, i)
+			places = append(places, k)
 		}
 	}
 	if len(columns) == 0 {
@@ -149,7 +151,8 @@ func (p *probe) finder(e *Eval, block []*strand, j int, part *fetch.Part) finder
 		return func(int) []int { return all }
 	}
 	if t, r, ok := s.set.AsRun(); ok && t == p.tiers[columns[0]] {
-		ordinals, one := part.Members[columns[0]], make([]int, 1)
+		ordinals := part.Members[columns[0]]
+		one := make([]int, 1)
 		return func(row int) []int {
 			if one[0] = int(ordinals[row]) - int(r.Lo); one[0] < 0 || one[0] >= r.Len() {
 				return nil
@@ -208,7 +211,8 @@ func (h *hits) addProduct(block []*strand, choices [][]int, base int) {
 }
 
 func (h *hits) addBlock(block []*strand) {
-	choices, size := make([][]int, len(block)), 1
+	choices := make([][]int, len(block))
+	size := 1
 	for j, s := range block {
 		choices[j] = s.all(h.e)
 		size *= len(choices[j])

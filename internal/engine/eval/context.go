@@ -31,7 +31,8 @@ func (e *Eval) Restore(m Mark) {
 		old := e.trail[i]
 		e.cur[old.Hierarchy.Index] = old
 	}
-	e.trail, e.digest = e.trail[:m.trail], m.digest
+	e.trail = e.trail[:m.trail]
+	e.digest = m.digest
 }
 
 // Move makes members current, as iterating over a set does. Inside a
@@ -79,7 +80,8 @@ func (e *Eval) Place(m space.Member) {
 func (e *Eval) replace(m space.Member) {
 	h := m.Hierarchy.Index
 	old := e.cur[h]
-	e.trail, e.cur[h] = append(e.trail, old), m
+	e.trail = append(e.trail, old)
+	e.cur[h] = m
 	if old.Tier != m.Tier && h != 0 {
 		e.signature ^= old.Signature ^ m.Signature
 		e.special += specialCount(m) - specialCount(old)

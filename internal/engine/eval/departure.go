@@ -199,7 +199,8 @@ func (f *Func) fitArguments(a *Args) (several bool) {
 
 func (n *Node) with(expr Expr) *Node {
 	changed := *n
-	changed.Expr, changed.several = expr, false
+	changed.Expr = expr
+	changed.several = false
 	return &changed
 }
 

@@ -130,14 +130,17 @@ func New(watcher *fault.Watcher, snap olap.Snapshot, cube *space.Cube, settings 
 		cur:      make([]space.Member, len(cube.Hierarchies)),
 		trail:    make([]space.Member, 0, 32),
 	}
-	e.horizon, e.bits = wholeScript, make([]uint64, len(e.cur))
+	e.horizon = wholeScript
+	e.bits = make([]uint64, len(e.cur))
 	for i, h := range cube.Hierarchies {
 		e.cur[i] = h.Top()
 		if h.HasOperators() {
-			e.operated, e.plain = append(e.operated, h), false
+			e.operated = append(e.operated, h)
+			e.plain = false
 		}
 		if isCoarse(h) {
-			e.coarse, e.plain = append(e.coarse, h), false
+			e.coarse = append(e.coarse, h)
+			e.plain = false
 		}
 	}
 	e.initial = &Space{base: slices.Clone(e.cur), defaults: slices.Clone(e.cur)}
@@ -194,8 +197,13 @@ func (e *Eval) Try(f func()) *olap.Error {
 
 // catch is Try that also stops a reference which leads back to an assignment.
 func (e *Eval) catch(f func()) *olap.Error {
-	frame, mark, reads, misses, active := e.frame, e.Mark(), e.reads, e.misses, len(e.script.active)
-	volatile, traced := e.volatile, e.tracer.depth()
+	frame := e.frame
+	mark := e.Mark()
+	reads := e.reads
+	misses := e.misses
+	active := len(e.script.active)
+	volatile := e.volatile
+	traced := e.tracer.depth()
 	err := fault.Try(f)
 	if err == nil {
 		return nil

@@ -110,7 +110,8 @@ func (e *Eval) insideUnit(s space.Set, f olap.Filter, member func(*space.Hierarc
 	}
 	factors := s.Factors()
 	touches := func(factor space.Set) bool { return slices.ContainsFunc(factor.Hierarchies(), member) }
-	lo, hi := slices.IndexFunc(factors, touches), len(factors)
+	lo := slices.IndexFunc(factors, touches)
+	hi := len(factors)
 	for !touches(factors[hi-1]) {
 		hi--
 	}
@@ -159,7 +160,8 @@ func (e *Eval) insideByRows(s space.Set, f olap.Filter, member func(*space.Hiera
 	if strands == nil {
 		strands = [][]*strand{e.strandsOf(space.List(s.Hierarchies(), e.Admit(s).AppendTo(e, nil)), 1)}
 	}
-	found, misses := &hits{e: e}, e.misses
+	found := &hits{e: e}
+	misses := e.misses
 	eachBlock(strands, nil, func(block []*strand) {
 		e.Check()
 		p := &probe{}

@@ -47,7 +47,8 @@ type Formula struct {
 // Define makes a calculated member of h.
 func (e *Eval) Define(h *space.Hierarchy, c *space.Calculated, f *Formula) space.Member {
 	f.Member = space.NewCalculated(e.nextID(1), h, c)
-	e.made[len(e.made)-1], f.memo.Size = f, scalar.Value.Bytes
+	e.made[len(e.made)-1] = f
+	f.memo.Size = scalar.Value.Bytes
 	return f.Member
 }
 
@@ -121,7 +122,8 @@ func (e *Eval) outranks(f, other *Formula) bool {
 
 // calculate returns a formula's value in the current cell.
 func (e *Eval) calculate(f *Formula) scalar.Value {
-	frame, mark := e.frame, e.Mark()
+	frame := e.frame
+	mark := e.Mark()
 	e.tracer.rule(e, f.Member, f.Text)
 	e.enter(f)
 	e.enterOnlyPeriods(f.Body)

@@ -66,9 +66,11 @@ func (g Guard) Lead(m space.Member, n int) space.Member {
 	if !g.mindsSteps(m.Tier) {
 		return m.Lead(n)
 	}
-	direction, left := 1, n
+	direction := 1
+	left := n
 	if n < 0 {
-		direction, left = -1, -n
+		direction = -1
+		left = -n
 	}
 	for left > 0 {
 		g.e.Step(1)
@@ -292,7 +294,8 @@ func (g Guard) IsLeaf(m space.Member) bool {
 	if m.Stored == nil || m.Depth+1 == len(m.Hierarchy.Tiers) || !g.inCubesFormula() && !m.Hierarchy.Stored.Cut.Sliced {
 		return true
 	}
-	below, children := m.Hierarchy.Tiers[m.Depth+1], m.Below()
+	below := m.Hierarchy.Tiers[m.Depth+1]
+	children := m.Below()
 	bereft := children.Len() > 0 // by a data member, which only a parent has
 	if !m.Hierarchy.Stored.ParentChild {
 		bereft = children.Len() == 0 || below.Stored.Omissions.Merged.Overlaps(m.Under(below))

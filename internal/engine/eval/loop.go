@@ -50,7 +50,9 @@ func (l *Loop) Each(e *Eval, s space.Set, visit func(i int)) {
 		defer func(was Cursor) { *l.cursor = was }(*l.cursor)
 		l.cursor.set = s
 	}
-	mark, misses, missing := e.Mark(), e.misses, !e.Exhaustive && s.Len() > large
+	mark := e.Mark()
+	misses := e.misses
+	missing := !e.Exhaustive && s.Len() > large
 	var buffer [4]space.Member
 	for i := range s.Len() {
 		if watched {
@@ -61,7 +63,8 @@ func (l *Loop) Each(e *Eval, s space.Set, visit func(i int)) {
 		visit(i)
 		e.Restore(mark)
 		if missing {
-			missing, misses = e.misses != misses, e.misses
+			missing = e.misses != misses
+			misses = e.misses
 			if missing && i == sample && e.extrapolate(s) {
 				return
 			}

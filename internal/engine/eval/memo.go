@@ -45,11 +45,14 @@ func (e *Eval) Volatile() {
 
 // watch returns a result, and what of the context its computation read.
 func watch[T any](e *Eval, compute func(*Eval) T) (value T, read uint64) {
-	reads, own := e.reads, e.own
-	e.reads, e.own = 0, 0
+	reads := e.reads
+	own := e.own
+	e.reads = 0
+	e.own = 0
 	value = compute(e)
 	read = e.reads
-	e.reads, e.own = reads|read&^own, own
+	e.reads = reads | read&^own
+	e.own = own
 	return value, read
 }
 
@@ -82,7 +85,8 @@ func (m *Memo[T]) Get(e *Eval, compute func(*Eval) T) T {
 	if value, ok := m.find(e); ok {
 		return value
 	}
-	work, misses := e.work, e.misses
+	work := e.work
+	misses := e.misses
 	value, read := watch(e, compute)
 	if e.work-work >= worthKeeping && read&readsVolatile == 0 {
 		m.keep(e, read, value, e.misses != misses)
@@ -95,7 +99,8 @@ func (e *Eval) remembers() bool { return !e.Exhaustive && !e.tracer.recording() 
 // revise lets change build on what is remembered for the current context, or on
 // the zero value, and keeps the result if change reports a new one.
 func (m *Memo[T]) revise(e *Eval, change func(T) (T, bool)) T {
-	misses, changed := e.misses, false
+	misses := e.misses
+	changed := false
 	value, read := watch(e, func(e *Eval) T {
 		value, _ := m.find(e)
 		value, changed = change(value)
@@ -142,7 +147,8 @@ func (m *Memo[T]) keep(e *Eval, read uint64, value T, provisional bool) {
 	entry := memoEntry[T]{value: value, bytes: size, round: int32(e.round), provisional: provisional}
 	size -= m.entries[string(key)].bytes
 	m.entries[string(key)] = entry
-	m.bytes, e.remembered = m.bytes+size, e.remembered+size
+	m.bytes += size
+	e.remembered += size
 }
 
 // memoKey writes down the given part of the context. It is valid until the next call.

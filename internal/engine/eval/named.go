@@ -33,7 +33,8 @@ func (n *NamedSet) Get(e *Eval) space.Set {
 	}
 	n.computing = true
 	defer func() { n.computing = false }()
-	space, misses := e.space, e.misses
+	space := e.space
+	misses := e.misses
 	if n.Static {
 		space = e.initial
 	}
@@ -42,7 +43,8 @@ func (n *NamedSet) Get(e *Eval) space.Set {
 		e.Deepen(formulaStack + n.Node.stack)
 		n.value = n.Node.Expr.(SetExpr)(e)
 	})
-	n.known, n.round = e.misses == misses, e.round+1
+	n.known = e.misses == misses
+	n.round = e.round + 1
 	return n.value
 }
 
@@ -60,7 +62,8 @@ func (e *Eval) Axis(i int) space.Set {
 func (e *Eval) Narrow(axis int, s space.Set) (stale bool) {
 	n := e.Axes[axis]
 	stale = n.read && n.value.Len() != s.Len()
-	n.value, n.known = s, true
+	n.value = s
+	n.known = true
 	e.epoch++
 	return stale
 }
@@ -81,7 +84,8 @@ func (a *Alias) Evaluate(e *Eval) space.Set {
 	was := e.Deepen(callStack + a.Node.stack)
 	a.value = a.Node.Expr.(SetExpr)(e)
 	e.Unwind(was)
-	a.round, a.known = e.round+1, e.misses == misses
+	a.round = e.round + 1
+	a.known = e.misses == misses
 	e.epoch++
 	e.Volatile()
 	return a.value

@@ -11,7 +11,8 @@ import (
 
 // isSigned reports whether unary operators decide the current measure at a current member. Only sums have them.
 func (e *Eval) isSigned(m space.Member) bool {
-	h, def := m.Hierarchy, e.cur[0].Measure()
+	h := m.Hierarchy
+	def := e.cur[0].Measure()
 	switch {
 	case !slices.Contains(e.operated, h) || def.Aggregator != olap.Sum || e.reached(def.Group, h.Tiers[0]) == nil:
 		return false
@@ -74,7 +75,8 @@ func (e *Eval) operate(m space.Member, limit int) scalar.Value {
 
 // RollUpChildren combines a value at each of m's children, by the child's operator.
 func (e *Eval) RollUpChildren(m space.Member, operator func(space.Member) byte, value ScalarExpr) scalar.Value {
-	total, mark := scalar.Empty(), e.Mark()
+	total := scalar.Empty()
+	mark := e.Mark()
 	for child := range m.Below().Members() {
 		e.Place(child)
 		switch operator(child) {

@@ -13,7 +13,8 @@ import (
 // combiner returns the way to get a stored measure over several members from
 // its value at each. It reports false where only the facts can tell.
 func (e *Eval) combiner(measure space.Member, over []*space.Hierarchy) (func(a, b scalar.Value) scalar.Value, bool) {
-	def, schema := measure.Measure(), e.Cube.Schema
+	def := measure.Measure()
+	schema := e.Cube.Schema
 	switch def.Aggregator {
 	case olap.Min:
 		return scalar.Least, true
@@ -72,7 +73,8 @@ func (l *Loop) Aggregate(e *Eval, s space.Set) scalar.Value {
 		e.reads |= e.bit(0) &^ e.own
 		measure = e.cur[0]
 	}
-	combine, adds := scalar.Add, true
+	combine := scalar.Add
+	adds := true
 	reference := l.node == nil || l.node.Reference() != nil
 	if measure.Kind == space.MeasureTier {
 		// Which periods count for such a measure depends on all the facts under the set.
@@ -109,7 +111,8 @@ func (l *Loop) aggregateMeasures(e *Eval, s space.Set) scalar.Value {
 	factor := factors[at]
 	k := slices.Index(factor.Hierarchies(), e.Cube.Hierarchies[0])
 	measures := factor.Project(e, []int{k}).Distinct(e)
-	combine, total := e.commonCombiner(measures), scalar.Empty()
+	combine := e.commonCombiner(measures)
+	total := scalar.Empty()
 	for measure := range measures.Members() {
 		own := factor.Keep(e, func(t space.Tuple) bool { return t[k] == measure })
 		rest := slices.Delete(slices.Clone(factors), at, at+1)

@@ -19,7 +19,8 @@ import (
 
 // spreadsUnderRow reports whether a call goes by the periods that are ticked under a row, and not by the row alone.
 func (d *departure) spreadsUnderRow(e *Eval, ticked ticks) bool {
-	first, later := d.chain[0], d.chain[1:]
+	first := d.chain[0]
+	later := d.chain[1:]
 	byLevel := func(l link) bool { return l.heading != 0 && l.relative }
 	switch {
 	case first.heading == up:
@@ -47,7 +48,8 @@ func fromRow[T any](e *Eval, expr func(*Eval) T) T {
 
 // shiftRow moves the row, and gives the ticked periods their places under the member that it comes to.
 func (d *departure) shiftRow(e *Eval, ticked ticks, step MemberExpr) space.Member {
-	guard, moved := Guard{e, d.reach}, from(e, ticked.row, step)
+	guard := Guard{e, d.reach}
+	moved := from(e, ticked.row, step)
 	return e.shift(ticked, func(e *Eval) space.Member { return guard.Landed(guard.Cousin(e.implied(d.hierarchy), moved)) })
 }
 

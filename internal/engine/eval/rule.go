@@ -38,7 +38,8 @@ type locator func(*Eval, *Assignment, *Formula) placement
 // is false, or it changes none of a total's parts. The caller then asks again,
 // with that assignment's index as the limit.
 func (e *Eval) rule(limit int, locate locator) rule {
-	f, measure := e.prevailing(nil), e.cur[0]
+	f := e.prevailing(nil)
+	measure := e.cur[0]
 	if f == nil && (measure.Kind == space.SelectionTier || e.special > 0) {
 		at := slices.IndexFunc(e.cur, func(m space.Member) bool { return specialCount(m) > 0 })
 		return rule{kind: bySelection, split: e.cur[at]}

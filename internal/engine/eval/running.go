@@ -37,7 +37,8 @@ func (r *running) fold(e *Eval, l *Loop, s space.Set, combine func(a, b scalar.V
 		if !s.StartsLike(p.set) {
 			p = prefixes{}
 		}
-		from, total := len(p.totals), scalar.Empty()
+		from := len(p.totals)
+		total := scalar.Empty()
 		if from >= s.Len() {
 			return p, false
 		} else if from > 0 {

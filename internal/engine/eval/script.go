@@ -55,7 +55,8 @@ func (e *Eval) Assign(a *Assignment) {
 }
 
 func (s *script) addValue(a *Assignment) {
-	a.before.Size, a.totals.Size = scalar.Value.Bytes, scalar.Value.Bytes
+	a.before.Size = scalar.Value.Bytes
+	a.totals.Size = scalar.Value.Bytes
 	s.values = insertByRank(s.values, a)
 	for i, each := range s.values {
 		each.index = i

@@ -66,13 +66,16 @@ func (e *Eval) flattened(s space.Set, depth int) space.Set {
 	changed := false
 	for _, tuple := range s.Tuples() {
 		e.Step(1)
-		factors, found := make([]space.Set, 0, 4), false
+		factors := make([]space.Set, 0, 4)
+		found := false
 		for _, m := range tuple {
 			parts, ok := e.partsOf(m)
 			if !ok || parts.Len() > 0 && !slices.Equal(parts.Hierarchies(), m.Hierarchy.Shape()) {
-				parts, ok = space.Single(m), false
+				parts = space.Single(m)
+				ok = false
 			}
-			factors, found = append(factors, parts), found || ok
+			factors = append(factors, parts)
+			found = found || ok
 		}
 		if !found {
 			members = append(members, tuple...)
@@ -101,7 +104,8 @@ func (e *Eval) partsOf(m space.Member) (parts space.Set, ok bool) {
 	if set == nil {
 		return parts, false
 	}
-	frame, mark := e.frame, e.Mark()
+	frame := e.frame
+	mark := e.Mark()
 	e.enter(f)
 	parts = set.Expr.(SetExpr)(e)
 	e.Restore(mark)
@@ -180,7 +184,8 @@ func (e *Eval) Selected(wanted func(*space.Hierarchy) bool) []space.Set {
 	var sets []space.Set
 	for _, m := range e.cur {
 		if m.Kind == space.SelectionTier && (wanted == nil || wanted(m.Hierarchy)) && !slices.Contains(seen, m.Selection) {
-			seen, sets = append(seen, m.Selection), append(sets, e.inForce(m.Selection, wanted))
+			seen = append(seen, m.Selection)
+			sets = append(sets, e.inForce(m.Selection, wanted))
 		}
 	}
 	return sets

@@ -30,7 +30,8 @@ func inTurn(periods space.Set, rule olap.TimeRule, i int) space.Member {
 
 // overTime applies a semi-additive measure's rule to the periods of the current cell.
 func (e *Eval) overTime(id olap.MeasureID, t *space.Tier) scalar.Value {
-	def, misses := &e.Cube.Schema.Measures[id], e.misses
+	def := &e.Cube.Schema.Measures[id]
+	misses := e.misses
 	v := e.view(def, t)
 	column := slices.Index(v.tiers, t)
 	periods := e.periods(t)
@@ -39,7 +40,8 @@ func (e *Eval) overTime(id olap.MeasureID, t *space.Tier) scalar.Value {
 	} else if column < 0 || periods.Len() == 0 || !v.locate(e) {
 		return scalar.Empty()
 	}
-	total, count := scalar.Empty(), 0
+	total := scalar.Empty()
+	count := 0
 	for i := range periods.Len() {
 		e.Step(1)
 		v.ordinals[column] = inTurn(periods, def.OverTime, i).Ordinal
@@ -51,7 +53,8 @@ func (e *Eval) overTime(id olap.MeasureID, t *space.Tier) scalar.Value {
 		case def.OverTime != olap.AverageOfChildren && e.misses == misses:
 			return value
 		default:
-			total, count = scalar.Add(total, value), count+1
+			total = scalar.Add(total, value)
+			count++
 		}
 	}
 	return scalar.Divide(total, scalar.Int(count))
@@ -82,7 +85,8 @@ func (e *Eval) overPeriods(parts space.Set, limit int) scalar.Value {
 		case slices.Equal(own, counted):
 			total = scalar.Add(total, v)
 		case len(counted) == 0 || takesLast(rule) == (own[0].Lo > counted[0].Lo):
-			total, counted = v, own
+			total = v
+			counted = own
 		}
 		return true
 	})

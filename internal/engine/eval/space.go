@@ -61,17 +61,22 @@ func (e *Eval) Enter(s *Space) {
 
 // within runs f at the slicer of a space. Its result depends on no context.
 func (e *Eval) within(s *Space, f func()) {
-	frame, mark, reads := e.frame, e.Mark(), e.reads
+	frame := e.frame
+	mark := e.Mark()
+	reads := e.reads
 	e.Enter(s)
 	f()
 	e.Restore(mark)
-	e.frame, e.reads = frame, reads
+	e.frame = frame
+	e.reads = reads
 }
 
 func (e *Eval) derive(parent *Space) *Space {
 	s := *parent
 	e.spaces++
-	s.id, s.base, s.defaults = e.spaces, slices.Clone(s.base), slices.Clone(s.defaults)
+	s.id = e.spaces
+	s.base = slices.Clone(s.base)
+	s.defaults = slices.Clone(s.defaults)
 	s.warned = make([]bool, len(s.base))
 	return &s
 }
@@ -146,7 +151,8 @@ func (s *Space) numberFiltered(cube *space.Cube) {
 			if next == 0 {
 				fault.Limit("subselects filter more than 64 hierarchies; move some to WHERE")
 			}
-			s.lifts[h.Index], next = next, next<<1
+			s.lifts[h.Index] = next
+			next = next << 1
 		}
 		return s.lifts[h.Index]
 	}
@@ -165,7 +171,8 @@ func (s *Space) numberFiltered(cube *space.Cube) {
 	for _, level := range s.totals.Levels() {
 		t := cube.Tier(level)
 		number(t.Hierarchy)
-		s.filtered, s.multiple = append(s.filtered, t), true
+		s.filtered = append(s.filtered, t)
+		s.multiple = true
 	}
 }
 
@@ -236,7 +243,8 @@ func (e *Eval) asSelected(s space.Set) space.Set {
 		factor := space.Single(m)
 		if m.IsCalculated() && m.Hierarchy.HasRelatives() {
 			mark := e.Mark()
-			e.reads, e.own = 0, 0
+			e.reads = 0
+			e.own = 0
 			parts := e.flattened(factor, 0)
 			if e.reads&readsContext == 0 {
 				factor = parts

@@ -35,7 +35,10 @@ func (e *Eval) tooDeep() {
 func (e *Eval) Unwind(was int) { e.stack = was }
 
 // Inherit makes e go on from the depth that another evaluation has reached.
-func (e *Eval) Inherit(caller *Eval) { e.depth, e.stack = caller.depth, caller.stack }
+func (e *Eval) Inherit(caller *Eval) {
+	e.depth = caller.depth
+	e.stack = caller.stack
+}
 
 // Nest runs f, which binds or runs MDX that came from a text. It unwinds what f deepens.
 func (e *Eval) Nest(f func()) {
@@ -60,7 +63,8 @@ func (n *Node) countStack(takesSet bool) {
 			n.stack = max(n.stack, arg.stack)
 		}
 	}
-	f, chained := n.Func, false
+	f := n.Func
+	chained := false
 	if len(n.Args) > 0 && n.Args[0] != nil && n.Args[0].Func == f {
 		chained = f.Unites || f.Subtracts // and so computed in one loop
 	}

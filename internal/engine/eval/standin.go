@@ -65,7 +65,8 @@ func (e *Eval) confinedBy(s *Space, set space.Set) (bits uint64) {
 
 // listsWhole reports whether an axis is sure to show only whole members of a hierarchy, and what lies above them.
 func (e *Eval) listsWhole(h *space.Hierarchy, reach Reach) bool {
-	s, filtered := e.space, false
+	s := e.space
+	filtered := false
 	for _, g := range h.Dimension.Hierarchies {
 		if g != h && (!e.Cube.Rules.Autoexists || subsetTier(g) == nil) || s.subset&s.liftBit(g) == 0 {
 			continue

@@ -40,7 +40,8 @@ type styleKey struct {
 
 // Style returns the properties of the current cell.
 func (e *Eval) Style() *olap.Style {
-	s, measure := &e.styles, e.cur[0]
+	s := &e.styles
+	measure := e.cur[0]
 	if e.special > 0 || len(e.script.properties) > 0 {
 		return e.newStyle()
 	}
@@ -57,7 +58,8 @@ func (e *Eval) Style() *olap.Style {
 		}
 		s.byMeasure[measure] = style
 	}
-	s.last, s.lastStyle = measure, style
+	s.last = measure
+	s.lastStyle = style
 	return style
 }
 

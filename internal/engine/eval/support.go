@@ -85,7 +85,8 @@ func (e *Eval) candidates(s space.Set, others []space.Set, value *Node, axis boo
 				var support []*probe
 				support, known = e.supportOfBlock(whole, value, axis)
 				for _, p := range support {
-					probes, boxes = append(probes, p), append(boxes, p.box(e, whole))
+					probes = append(probes, p)
+					boxes = append(boxes, p.box(e, whole))
 				}
 			}
 		})
@@ -116,7 +117,8 @@ func (e *Eval) candidates(s space.Set, others []space.Set, value *Node, axis boo
 }
 
 func (e *Eval) supportOfBlock(block []*strand, value *Node, axis bool) ([]*probe, bool) {
-	frame, mark := e.frame, e.Mark()
+	frame := e.frame
+	mark := e.Mark()
 	search := &supportSearch{e: e, budget: 20_000}
 	var members space.Tuple
 	for _, s := range block {
@@ -216,7 +218,8 @@ func (s *supportSearch) move(reference *Node, varying []*space.Hierarchy) ([]*sp
 		m, ok := part.ConstantMember()
 		switch {
 		case ok && !m.IsNull():
-			fixed, varying = append(fixed, m), without(varying, m.Hierarchy)
+			fixed = append(fixed, m)
+			varying = without(varying, m.Hierarchy)
 		case part.isCurrent():
 			varying = s.loosenFiner(part.Shape[0], varying)
 		default:
@@ -318,7 +321,8 @@ func (s *supportSearch) assignment(a *Assignment, varying []*space.Hierarchy) bo
 	s.followed = append(s.followed, followed{a, slices.Clone(e.cur), e.lifted, varying})
 	e.inFormula = true
 	known := s.value(a.Value, varying)
-	s.followed, e.frame = s.followed[:len(s.followed)-1], frame
+	s.followed = s.followed[:len(s.followed)-1]
+	e.frame = frame
 	return known
 }
 
@@ -326,8 +330,10 @@ func (s *supportSearch) formula(f *Formula, varying []*space.Hierarchy) bool {
 	if slices.Contains(s.inside, f) {
 		return false
 	}
-	e, h := s.e, f.Member.Hierarchy
-	frame, mark := e.frame, e.Mark()
+	e := s.e
+	h := f.Member.Hierarchy
+	frame := e.frame
+	mark := e.Mark()
 	s.inside = append(s.inside, f)
 	varying = without(varying, h)
 	e.inFormula = true

@@ -103,7 +103,8 @@ func (s *sweep) scan(e *Eval, t *space.Tier, r olap.Range, wanted func(scalar.Va
 			}
 		})
 	}
-	misses, sparse := e.misses, s.skipsEmpty(e, wanted)
+	misses := e.misses
+	sparse := s.skipsEmpty(e, wanted)
 	compute := func(i int) {
 		if v := s.value(e); wanted(v) {
 			visit(i, v)
@@ -123,7 +124,10 @@ func (s *sweep) scan(e *Eval, t *space.Tier, r olap.Range, wanted func(scalar.Va
 			c.values = slices.Grow(c.values[:0], part.Len())[:part.Len()]
 			clear(c.values)
 			// What allows a read is the same for every chunk, so only the first can refuse.
-			if !s.read(e, c, t, part, func(i int, v scalar.Value) { c.values[i], filled[i] = v, true }) {
+			if !s.read(e, c, t, part, func(i int, v scalar.Value) {
+				c.values[i] = v
+				filled[i] = true
+			}) {
 				return false
 			}
 		}
@@ -183,7 +187,8 @@ func (c *column) readSlice(e *Eval, t *space.Tier, r olap.Range, visit func(i in
 	if !ok {
 		return true
 	}
-	frame, mark := e.frame, e.Mark()
+	frame := e.frame
+	mark := e.Mark()
 	defer func() {
 		e.Restore(mark)
 		e.frame = frame
@@ -221,7 +226,8 @@ func (c *column) readSlice(e *Eval, t *space.Tier, r olap.Range, visit func(i in
 
 func (l *Loop) sweeping(e *Eval) *sweep {
 	if !l.examined {
-		l.sweep, l.examined = newSweep(e, l.node), true
+		l.sweep = newSweep(e, l.node)
+		l.examined = true
 	}
 	return l.sweep
 }
@@ -257,7 +263,8 @@ func (l *Loop) swept(e *Eval, s space.Set, wanted func(scalar.Value) bool, visit
 		return 0, false
 	}
 	e.AdmitSize(s.Len(), 0)
-	first, mark := 0, e.Mark()
+	first := 0
+	mark := e.Mark()
 	shifted := func(i int, v scalar.Value) {
 		visit(first+i, v)
 		from = first + i + 1

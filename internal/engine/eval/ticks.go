@@ -89,7 +89,8 @@ func tellsOf(g, h *space.Hierarchy) bool {
 func (e *Eval) findTicks(h *space.Hierarchy) (found ticks) {
 	bottom := bottomOf(h)
 	span := func(m space.Member) olap.Set { return olap.SetOfRanges(m.Under(bottom)) }
-	current, lists := e.implied(h), e.tickLists(h)
+	current := e.implied(h)
+	lists := e.tickLists(h)
 	within := current
 	if current.Kind > space.StoredTier {
 		within = h.Top()

@@ -84,7 +84,8 @@ func (d *departure) start(e *Eval) (ticked ticks, spreads, known bool) {
 
 // checkSelection fails a call that goes by the level of the ticked periods, where that has no meaning.
 func (d *departure) checkSelection(e *Eval, periods space.Set) {
-	own, first := d.chain[len(d.chain)-1], periods.Member(0, 0)
+	own := d.chain[len(d.chain)-1]
+	first := periods.Member(0, 0)
 	switch {
 	case own.steps() && d.spread == EachPeriod:
 		if other := periods.Find(e, func(m space.Member) bool { return m.Tier != first.Tier }); !other.IsNull() {

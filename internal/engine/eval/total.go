@@ -98,7 +98,8 @@ func (e *Eval) reachesParts(def *olap.Measure, m space.Member) bool {
 
 // addsUp reports whether the current measure, at a current member, follows from its values at that one's parts.
 func (e *Eval) addsUp(m space.Member) bool {
-	def, hierarchies := e.cur[0].Measure(), m.Hierarchy.Shape()
+	def := e.cur[0].Measure()
+	hierarchies := m.Hierarchy.Shape()
 	if m.Kind == space.SelectionTier {
 		hierarchies = e.inForce(m.Selection, nil).Hierarchies()
 	}
@@ -139,7 +140,8 @@ func (e *Eval) eachPart(parts space.Set, visit func(space.Tuple) (more bool)) {
 // total computes the current cell from its parts, and reports whether the rule's assignment changes any.
 func (e *Eval) total(r rule) (v scalar.Value, holds bool) {
 	defer e.Unwind(e.Deepen(loopStack))
-	misses, tracer := e.misses, e.tracer
+	misses := e.misses
+	tracer := e.tracer
 	e.tracer = nil
 	found := e.changeBelow(r)
 	e.tracer = tracer
@@ -236,7 +238,8 @@ func (e *Eval) addUp(m space.Member, limit int) scalar.Value {
 
 // average weighs each part by its number of facts. One that has a value and no fact counts as one.
 func (e *Eval) average(parts space.Set, limit int) scalar.Value {
-	sum, facts := scalar.Empty(), scalar.Empty()
+	sum := scalar.Empty()
+	facts := scalar.Empty()
 	e.eachPart(parts, func(space.Tuple) bool {
 		v := e.partBy(limit)
 		if !v.IsEmpty() {

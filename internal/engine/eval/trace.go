@@ -28,10 +28,14 @@ type tracedCell struct {
 func (e *Eval) Derive() *olap.Derivation {
 	var root *tracedCell
 	plain := e.plain
-	defer func() { e.tracer, e.plain = nil, plain }()
+	defer func() {
+		e.tracer = nil
+		e.plain = plain
+	}()
 	e.Settle(func() {
 		root = &tracedCell{}
-		e.tracer, e.plain = &tracer{open: []*tracedCell{root}}, false
+		e.tracer = &tracer{open: []*tracedCell{root}}
+		e.plain = false
 		if err := e.Try(func() { e.Cell() }); err != nil {
 			root.Inputs[0].Cell.Err = err
 		}
@@ -98,7 +102,8 @@ func (t *tracer) rule(e *Eval, m space.Member, formula func() string) {
 		return
 	}
 	c := t.top()
-	c.Rule, c.Formula = "a calculation of the cube", formula()
+	c.Rule = "a calculation of the cube"
+	c.Formula = formula()
 	if !m.IsNull() {
 		c.Rule = e.Reader.UniqueName(m)
 	}

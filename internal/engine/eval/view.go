@@ -59,7 +59,8 @@ func (e *Eval) viewBy(key uint64, create func() *view) *view {
 			e.views.all = map[uint64]*view{}
 		}
 		v = create()
-		v.key, e.views.all[key] = key, v
+		v.key = key
+		e.views.all[key] = v
 	}
 	*slot = v
 	return v
@@ -67,7 +68,8 @@ func (e *Eval) viewBy(key uint64, create func() *view) *view {
 
 // newView makes a view. Given the tiers that cut across the grain, it is for their current members alone.
 func (e *Eval) newView(measure *olap.Measure, finer *space.Tier, across []*space.Tier) *view {
-	v, group := &view{}, measure.Group
+	v := &view{}
+	group := measure.Group
 	for _, m := range e.cur {
 		t := m.Tier
 		if finer != nil && finer.Hierarchy == m.Hierarchy {

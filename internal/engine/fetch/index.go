@@ -76,7 +76,8 @@ func (p *Part) compare(row int, members []uint32) int {
 }
 
 func (p *Part) buildIndex() {
-	box, cells := make([]edge, len(p.Members)), 1
+	box := make([]edge, len(p.Members))
+	cells := 1
 	for i, covered := range p.covers {
 		box[i] = edge{covered[0].Lo, covered[len(covered)-1].Hi - covered[0].Lo}
 		if cells *= int(box[i].size); cells > 8*p.Rows+1024 {
@@ -84,7 +85,8 @@ func (p *Part) buildIndex() {
 			return
 		}
 	}
-	p.index.box, p.index.slots = box, make([]int32, cells)
+	p.index.box = box
+	p.index.slots = make([]int32, cells)
 	p.watcher.CheckAfter(cells)
 rows:
 	for row := range p.Rows {
@@ -101,7 +103,8 @@ rows:
 }
 
 func (p *Part) buildHash() {
-	x, width := &p.index, bits.Len(uint(2*p.Rows))
+	x := &p.index
+	width := bits.Len(uint(2 * p.Rows))
 	x.slots = make([]int32, 1<<width)
 	x.shift = uint(64 - width)
 	members := make([]uint32, len(p.Members))

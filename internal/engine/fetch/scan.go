@@ -26,12 +26,16 @@ func (t *Table) Scan(measure olap.MeasureID, members []uint32, along int, r olap
 	if p == nil {
 		return false
 	}
-	column, ordinals := slices.Index(p.measures, measure), p.Members[along]
-	def, values := p.defs[column], &p.Values[column]
+	column := slices.Index(p.measures, measure)
+	ordinals := p.Members[along]
+	def := p.defs[column]
+	values := &p.Values[column]
 	order, ordered := p.orderAlong(along, r.Len())
-	lo, hi := 0, r.Len()
+	lo := 0
+	hi := r.Len()
 	if ordered {
-		lo, hi = p.firstFrom(order, members, along, r.Lo), p.firstFrom(order, members, along, r.Hi)
+		lo = p.firstFrom(order, members, along, r.Lo)
+		hi = p.firstFrom(order, members, along, r.Hi)
 	}
 	for i := lo; i < hi; i++ {
 		p.watcher.Check()

@@ -81,7 +81,8 @@ func (s *Store) Fetch(read func([]olap.Request) olap.Reply) {
 		requests[i], parts[i] = t.request()
 	}
 	s.waiting = nil
-	reply, batch := read(requests), 1
+	reply := read(requests)
+	batch := 1
 	if len(s.Log) > 0 {
 		batch += s.Log[len(s.Log)-1].Batch
 	}
@@ -116,7 +117,8 @@ func (t *Table) request() (olap.Request, *Part) {
 			terms = append(terms, olap.Term{Level: level, Members: members})
 		}
 	}
-	t.needed, t.measures = nil, nil
+	t.needed = nil
+	t.measures = nil
 	t.fetches++
 	filter, err := rollup.And(p.watcher.Context(), t.filter, olap.AnyOf(terms))
 	p.watcher.AbortOn(err)

@@ -21,7 +21,8 @@ func aggregates() []*eval.Func {
 		call("Avg", "set value?", average, overSet,
 			doc("Gives the mean of the values that are not empty.", "Avg"+cities+", [Units])", "25")),
 		call("Aggregate", "set value?", func(a *eval.Args) eval.ScalarExpr {
-			set, loop := a.Lazy(0), a.Loop(0, 1)
+			set := a.Lazy(0)
+			loop := a.Loop(0, 1)
 			return func(e *eval.Eval) scalar.Value { return loop.Aggregate(e, set(e)) }
 		}, overSet, func(f *eval.Func) { f.Aggregates = true },
 			doc("Combines a measure over a set by the measure's own rule. A distinct count is counted again from the facts.",
@@ -46,7 +47,8 @@ func aggregates() []*eval.Func {
 
 func fold(combine func(total, v scalar.Value) scalar.Value) func(*eval.Args) eval.ScalarExpr {
 	return func(a *eval.Args) eval.ScalarExpr {
-		set, loop := a.Lazy(0), a.Loop(0, 1)
+		set := a.Lazy(0)
+		loop := a.Loop(0, 1)
 		return settled(func(e *eval.Eval) scalar.Value { return loop.Fold(e, set(e), combine) })
 	}
 }
@@ -64,10 +66,15 @@ func settled(value eval.ScalarExpr) eval.ScalarExpr {
 }
 
 func average(a *eval.Args) eval.ScalarExpr {
-	set, loop := a.Lazy(0), a.Loop(0, 1)
+	set := a.Lazy(0)
+	loop := a.Loop(0, 1)
 	return settled(func(e *eval.Eval) scalar.Value {
-		total, n := scalar.Empty(), 0
-		loop.Present(e, set(e), func(v scalar.Value) { total, n = scalar.Add(total, v.Number()), n+1 })
+		total := scalar.Empty()
+		n := 0
+		loop.Present(e, set(e), func(v scalar.Value) {
+			total = scalar.Add(total, v.Number())
+			n++
+		})
 		return scalar.Divide(total, scalar.Int(n))
 	})
 }
@@ -90,7 +97,8 @@ func countPresent(a *eval.Args, set eval.SetExpr) eval.ScalarExpr {
 }
 
 func rollupChildren(a *eval.Args) eval.ScalarExpr {
-	member, operator := a.Member(0), a.Text(1)
+	member := a.Member(0)
+	operator := a.Text(1)
 	return func(e *eval.Eval) scalar.Value {
 		m := member(e)
 		if m.IsNull() {

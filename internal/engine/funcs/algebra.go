@@ -80,12 +80,14 @@ func except(a *eval.Args) eval.SetExpr {
 	var whole, dropped eval.SetExpr // compiled at first use, as for a union
 	return func(e *eval.Eval) space.Set {
 		if whole == nil {
-			first, others := a.Nodes[0], []*eval.Node{a.Nodes[1]}
+			first := a.Nodes[0]
+			others := []*eval.Node{a.Nodes[1]}
 			for first.Func != nil && first.Func.Subtracts && (!a.Flagged("ALL") || first.Flagged("ALL")) {
 				first, others = first.Args[0], append(others, first.Args[1])
 			}
 			slices.Reverse(others)
-			whole, dropped = first.Expr.(eval.SetExpr), concatenation(&eval.Args{Eval: e, Nodes: others})
+			whole = first.Expr.(eval.SetExpr)
+			dropped = concatenation(&eval.Args{Eval: e, Nodes: others})
 		}
 		s := e.Admit(whole(e))
 		index := indexAlike(e, dropped(e), s)
@@ -102,7 +104,8 @@ func intersect(a *eval.Args) eval.SetExpr {
 	second := a.Lazy(1)
 	keepAll := a.Flagged("ALL")
 	return func(e *eval.Eval) space.Set {
-		s, other := first(e), second(e)
+		s := first(e)
+		other := second(e)
 		index := indexAlike(e, other, s)
 		s = withVisualTotals(e, s.Keep(e, index.Has), other, index)
 		if keepAll {
@@ -189,7 +192,8 @@ func placeOf(shape []*space.Hierarchy, h *space.Hierarchy) int {
 }
 
 func extract(a *eval.Args) eval.SetExpr {
-	set, hierarchies := a.Set(0), each(a, 1, a.Hierarchy)
+	set := a.Set(0)
+	hierarchies := each(a, 1, a.Hierarchy)
 	return func(e *eval.Eval) space.Set {
 		s := set(e)
 		if s.Hierarchies() == nil {

@@ -62,13 +62,15 @@ func (b *builder) add(e *eval.Eval, s space.Set) {
 	case s.Len() == 0:
 		return
 	case b.n == 0:
-		b.only, b.n = s, s.Len()
+		b.only = s
+		b.n = s.Len()
 		return
 	}
 	e.AdmitSize(e.Admit(b.only).Len()+e.Admit(s).Len()+len(b.members)/len(b.shape), len(b.shape))
 	e.Step(s.Len())
 	b.members = s.AppendTo(e, b.only.AppendTo(e, b.members))
-	b.only, b.n = space.Set{}, b.n+s.Len()
+	b.only = space.Set{}
+	b.n += s.Len()
 }
 
 func (b *builder) set() space.Set {
@@ -105,9 +107,11 @@ func crossjoin(a *eval.Args) eval.SetExpr {
 }
 
 func memberRange(a *eval.Args) eval.SetExpr {
-	first, last := a.Member(0), a.Member(1)
+	first := a.Member(0)
+	last := a.Member(1)
 	return func(e *eval.Eval) space.Set {
-		from, to := first(e).Base(), last(e).Base()
+		from := first(e).Base()
+		to := last(e).Base()
 		switch {
 		case !from.IsNull() && !to.IsNull():
 			return a.Guard(e).Window(between(e, from, to), false, false)
@@ -134,7 +138,8 @@ func between(e *eval.Eval, from, to space.Member) space.Set {
 	all := withCalculated(e, from.Level.Members(), from.Hierarchy, func(m space.Member) bool {
 		return m.Level == from.Level && (m == from || m == to || m.Hierarchy.IsMeasures())
 	})
-	i, j := all.Position(from), all.Position(to)
+	i := all.Position(from)
+	j := all.Position(to)
 	return all.Slice(e, min(i, j), max(i, j)+1)
 }
 

@@ -28,7 +28,8 @@ func conversions() (table [eval.TypeCount][eval.TypeCount]conversion) {
 	}
 	through := func(from, via eval.Type, targets ...eval.Type) {
 		for _, to := range targets {
-			first, rest := table[from][via], table[via][to]
+			first := table[from][via]
+			rest := table[via][to]
 			table[from][to] = conversion{append(first.steps[:1:1], rest.steps...), first.cost + rest.cost}
 		}
 	}
@@ -56,7 +57,8 @@ func conversions() (table [eval.TypeCount][eval.TypeCount]conversion) {
 func cellAt(a *eval.Args) eval.ScalarExpr { return eval.CellAt(a.Nodes[0]) }
 
 func memberAsSet(a *eval.Args) eval.SetExpr {
-	member, shape := a.Member(0), a.Shape(0)
+	member := a.Member(0)
+	shape := a.Shape(0)
 	return func(e *eval.Eval) space.Set {
 		if m := member(e); !m.IsNull() {
 			return e.Unfolded(m)
@@ -66,7 +68,8 @@ func memberAsSet(a *eval.Args) eval.SetExpr {
 }
 
 func tupleAsSet(a *eval.Args) eval.SetExpr {
-	tuple, shape := a.Tuple(0), a.Shape(0)
+	tuple := a.Tuple(0)
+	shape := a.Shape(0)
 	return func(e *eval.Eval) space.Set {
 		t := tuple(e)
 		if t == nil {

@@ -64,7 +64,8 @@ func parseParams(list string) []eval.Param {
 			kind = strings.TrimRight(name, "123")
 		}
 		if word == strings.ToUpper(word) && word != eval.Null.String() {
-			p.Type, p.Flags = eval.Flag, strings.Split(word, "|")
+			p.Type = eval.Flag
+			p.Flags = strings.Split(word, "|")
 		}
 		for t := range eval.TypeCount {
 			if t.String() == kind {
@@ -78,7 +79,10 @@ func parseParams(list string) []eval.Param {
 
 // doc gives a form its sentence, and an example with its result.
 func doc(text, example, want string) trait {
-	return func(f *eval.Func) { f.Doc, f.Example = text, eval.Example{MDX: example, Want: want} }
+	return func(f *eval.Func) {
+		f.Doc = text
+		f.Example = eval.Example{MDX: example, Want: want}
+	}
 }
 
 func empty(rule eval.Emptiness) trait { return func(f *eval.Func) { f.Empty = rule } }
@@ -137,7 +141,8 @@ func joined(f *eval.Func) {
 	f.Shape = func(a *eval.Args) (shape []*space.Hierarchy) {
 		known := true
 		for i := range a.Len() {
-			shape, known = append(shape, a.Shape(i)...), known && a.Shape(i) != nil
+			shape = append(shape, a.Shape(i)...)
+			known = known && a.Shape(i) != nil
 		}
 		space.RequireDistinct(shape)
 		if !known {

@@ -89,7 +89,8 @@ func descendants(a *eval.Args) eval.SetExpr {
 		leaves: flag == "LEAVES",
 	}
 	return func(e *eval.Eval) space.Set {
-		s, d := set(e), how
+		s := set(e)
+		d := how
 		switch {
 		case s.Len() == 0:
 			return s

@@ -83,7 +83,8 @@ func newDrill(e *eval.Eval, a *eval.Args, end, countArg int) *drill {
 		end:        end,
 	}
 	if end != 0 {
-		d.count, d.loop = a.Scalar(countArg)(e).Int(), a.Loop(0, 3)
+		d.count = a.Scalar(countArg)(e).Int()
+		d.loop = a.Loop(0, 3)
 	}
 	return d
 }
@@ -139,7 +140,8 @@ func (d *drill) existingChildren(t space.Tuple, k int) space.Set {
 	var relatives space.Tuple
 	for i, m := range t {
 		if i != k && (d.thin != nil || m.Hierarchy.Dimension == t[k].Hierarchy.Dimension && m.Hierarchy.HasRelatives()) {
-			places, relatives = append(places, i), append(relatives, m)
+			places = append(places, i)
+			relatives = append(relatives, m)
 		}
 	}
 	if places == nil {
@@ -228,7 +230,8 @@ func drilldownLevel(end int) func(*eval.Args) eval.SetExpr {
 		levelArg := 2
 		index := func(*eval.Eval) int { return 0 }
 		if end == 0 {
-			levelArg, index = 1, a.Int(2, 0)
+			levelArg = 1
+			index = a.Int(2, 0)
 		}
 		return func(e *eval.Eval) space.Set {
 			s := set(e)
@@ -279,12 +282,14 @@ func targeted(e *eval.Eval, a *eval.Args, s space.Set, hierarchyArg int) func(sp
 
 func drilldownMember(end int) func(*eval.Args) eval.SetExpr {
 	return func(a *eval.Args) eval.SetExpr {
-		set, hierarchyArg := a.Set(0), 4
+		set := a.Set(0)
+		hierarchyArg := 4
 		if end == 0 {
 			hierarchyArg = 2
 		}
 		return func(e *eval.Eval) space.Set {
-			s, d := set(e), newDrill(e, a, end, 2)
+			s := set(e)
+			d := newDrill(e, a, end, 2)
 			d.place = targeted(e, a, s, hierarchyArg)
 			return d.down(s, hasChildNext)
 		}
@@ -295,8 +300,10 @@ func toggle(opens bool) func(*eval.Args) eval.SetExpr {
 	return func(a *eval.Args) eval.SetExpr {
 		set := a.Set(0)
 		return func(e *eval.Eval) space.Set {
-			s, d := set(e), newDrill(e, a, 0, 0)
-			d.place, d.from = targeted(e, a, s, 2), s
+			s := set(e)
+			d := newDrill(e, a, 0, 0)
+			d.place = targeted(e, a, s, 2)
+			d.from = s
 			for i := 0; i < s.Len(); i++ {
 				t := s.Tuple(i)
 				d.emit(t)
@@ -317,13 +324,16 @@ func toggle(opens bool) func(*eval.Args) eval.SetExpr {
 func drillupLevel(a *eval.Args) eval.SetExpr {
 	set := a.Set(0)
 	return func(e *eval.Eval) space.Set {
-		s, level := set(e), optionalLevel(e, a, 1)
+		s := set(e)
+		level := optionalLevel(e, a, 1)
 		if s.Len() == 0 {
 			return s
 		}
-		k, keep := 0, lowestLevel(e, s, 0).Number-1
+		k := 0
+		keep := lowestLevel(e, s, 0).Number - 1
 		if level != nil {
-			k, keep = placeOf(s.Hierarchies(), level.Hierarchy), level.Number
+			k = placeOf(s.Hierarchies(), level.Hierarchy)
+			keep = level.Number
 		}
 		if kept := s.Keep(e, func(t space.Tuple) bool { return t[k].Level.Number <= keep }); kept.Len() > 0 || level != nil {
 			return kept
@@ -333,7 +343,8 @@ func drillupLevel(a *eval.Args) eval.SetExpr {
 }
 
 func visualTotals(a *eval.Args) eval.SetExpr {
-	set, pattern := membersOnly(a, 0, "VisualTotals"), a.Text(1)
+	set := membersOnly(a, 0, "VisualTotals")
+	pattern := a.Text(1)
 	return func(e *eval.Eval) space.Set {
 		s := set(e)
 		members := s.AppendTo(e, nil)
@@ -342,7 +353,8 @@ func visualTotals(a *eval.Args) eval.SetExpr {
 			e.Check()
 			var parts []space.Member
 			for n := len(later) - 1; n >= 0 && !sameMember(m, later[n]) && m.Contains(later[n]); n-- {
-				parts, later = append(parts, later[n]), later[:n]
+				parts = append(parts, later[n])
+				later = later[:n]
 			}
 			if parts != nil {
 				name := e.Reader.Name(m)

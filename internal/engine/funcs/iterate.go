@@ -55,11 +55,13 @@ func iterations() []*eval.Func {
 }
 
 func filter(a *eval.Args) eval.SetExpr {
-	set, loop := a.Lazy(0), a.Loop(0, 1)
+	set := a.Lazy(0)
+	loop := a.Loop(0, 1)
 	needed := neededValue(a)
 	return func(e *eval.Eval) space.Set {
 		const large = 1024
-		s, misses := set(e), e.Misses()
+		s := set(e)
+		misses := e.Misses()
 		switch {
 		case needed == nil || s.Len() <= large || loop.Sweeps(e, s):
 		case needed.Sweeps(e, s):
@@ -114,7 +116,8 @@ func generateText(a *eval.Args) eval.ScalarExpr {
 	loop := a.Loop(0, 1)
 	return func(e *eval.Eval) scalar.Value {
 		var all strings.Builder
-		between, misses := separator(e), e.Misses()
+		between := separator(e)
+		misses := e.Misses()
 		loop.Each(e, set(e), func(i int) {
 			if i > 0 {
 				all.WriteString(between)
@@ -141,7 +144,8 @@ func nonEmpty(a *eval.Args) eval.SetExpr {
 func nonEmptyCrossjoin(a *eval.Args) eval.SetExpr {
 	cross := crossjoin(a)
 	return func(e *eval.Eval) space.Set {
-		s, measures := cross(e), measuresHierarchy(e)
+		s := cross(e)
+		measures := measuresHierarchy(e)
 		if named := e.Host.Measures(); !e.Cube.Rules.CrossesByMeasure && len(named) > 0 && !s.Has(measures) {
 			return e.NonEmpty(s, space.List(measures.Shape(), named))
 		}
@@ -167,14 +171,17 @@ func countedCrossjoin(a *eval.Args) eval.SetExpr {
 }
 
 func exists(a *eval.Args) eval.SetExpr {
-	set, against := a.Lazy(0), a.Lazy(1)
+	set := a.Lazy(0)
+	against := a.Lazy(1)
 	return func(e *eval.Eval) space.Set { return e.Within(set(e), against(e).Filter(e)) }
 }
 
 func existsInGroup(a *eval.Args) eval.SetExpr {
-	set, group := a.Lazy(0), a.Text(2)
+	set := a.Lazy(0)
+	group := a.Text(2)
 	return func(e *eval.Eval) space.Set {
-		s, against := set(e), groupMeasures(e, group(e))
+		s := set(e)
+		against := groupMeasures(e, group(e))
 		if a.Has(1) {
 			other := a.Lazy(1)(e)
 			s = e.Within(s, other.Filter(e))
@@ -194,7 +201,8 @@ func existsInGroup(a *eval.Args) eval.SetExpr {
 }
 
 func lastNonEmpty(a *eval.Args) eval.MemberExpr {
-	set, loop := membersOnly(a, 0, "LastNonEmpty"), a.Loop(0, 1)
+	set := membersOnly(a, 0, "LastNonEmpty")
+	loop := a.Loop(0, 1)
 	return func(e *eval.Eval) space.Member {
 		s := set(e)
 		values, ok := loop.Values(e, s)

@@ -88,7 +88,8 @@ func memberValue(read func(*eval.Eval, space.Member) scalar.Value) func(*eval.Ar
 
 func memberName(read func(*space.Reader, space.Member) string, unique bool) func(*eval.Args) eval.ScalarExpr {
 	return func(a *eval.Args) eval.ScalarExpr {
-		member, ofNull := a.Member(0), scalar.Empty()
+		member := a.Member(0)
+		ofNull := scalar.Empty()
 		if !a.Eval.Cube.Rules.NamelessNull {
 			ofNull = scalar.Text("#null")
 			if unique && a.Shape(0) != nil {

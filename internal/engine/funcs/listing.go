@@ -194,7 +194,8 @@ func addCalculated(a *eval.Args) eval.SetExpr {
 		if s.Len() == 0 || len(e.Host.Calculated(s.Hierarchies()[0])) == 0 {
 			return s
 		}
-		parents, levels := map[space.Member]bool{}, map[*space.Level]bool{}
+		parents := map[space.Member]bool{}
+		levels := map[*space.Level]bool{}
 		for m := range s.Members() {
 			e.Check()
 			parents[m.Parent()] = true

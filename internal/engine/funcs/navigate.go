@@ -11,7 +11,8 @@ import (
 )
 
 func navigation() []*eval.Func {
-	each, common := spreads(eval.EachPeriod), spreads(eval.CommonPeriod)
+	each := spreads(eval.EachPeriod)
+	common := spreads(eval.CommonPeriod)
 	return []*eval.Func{
 		currentMember(),
 		method("DefaultMember", "hierarchy", fromHierarchy((*eval.Eval).KnownDefault), func(f *eval.Func) { f.Default = true },

@@ -40,9 +40,11 @@ func unary(op func(scalar.Value) scalar.Value) func(*eval.Args) eval.ScalarExpr 
 
 func binary(op func(x, y scalar.Value) scalar.Value) func(*eval.Args) eval.ScalarExpr {
 	return func(a *eval.Args) eval.ScalarExpr {
-		left, right := a.Scalar(0), a.Scalar(1)
+		left := a.Scalar(0)
+		right := a.Scalar(1)
 		return func(e *eval.Eval) scalar.Value {
-			x, y := left(e), right(e)
+			x := left(e)
+			y := right(e)
 			if x.IsPending() || y.IsPending() {
 				return scalar.Pending()
 			}
@@ -61,7 +63,8 @@ func plus(a *eval.Args) eval.ScalarExpr {
 	quotesLeft := quoted(0)
 	quotesRight := quoted(1)
 	return func(e *eval.Eval) scalar.Value {
-		x, y := left(e), right(e)
+		x := left(e)
+		y := right(e)
 		textLeft := x.Kind() == scalar.KindText
 		textRight := y.Kind() == scalar.KindText
 		if textLeft && (textRight || quotesRight && !y.IsPending()) || textRight && quotesLeft && !x.IsPending() {
@@ -105,7 +108,8 @@ func joinTexts(a *eval.Args) eval.ScalarExpr {
 }
 
 func concatenate(e *eval.Eval, x, y scalar.Value) scalar.Value {
-	left, right := x.String(), y.String()
+	left := x.String()
+	right := y.String()
 	e.AdmitText(int64(len(left) + len(right)))
 	return scalar.Text(left + right)
 }
@@ -291,14 +295,16 @@ func sameMember(x, y space.Member) bool { return x.Base() == y.Base() }
 
 func identity[T any, E ~func(*eval.Eval) T](arg func(*eval.Args, int) E, equal func(x, y T) bool) func(*eval.Args) eval.ScalarExpr {
 	return func(a *eval.Args) eval.ScalarExpr {
-		left, right := arg(a, 0), arg(a, 1)
+		left := arg(a, 0)
+		right := arg(a, 1)
 		return func(e *eval.Eval) scalar.Value { return scalar.Bool(equal(left(e), right(e))) }
 	}
 }
 
 func membership(want bool) func(*eval.Args) eval.ScalarExpr {
 	return func(a *eval.Args) eval.ScalarExpr {
-		tuple, find := a.Tuple(0), finder(a, 1)
+		tuple := a.Tuple(0)
+		find := finder(a, 1)
 		return func(e *eval.Eval) scalar.Value {
 			_, found := find(e, tuple(e))
 			return scalar.Bool(found == want)

@@ -29,7 +29,8 @@ func orders() []*eval.Func {
 }
 
 func hierarchize(a *eval.Args) eval.SetExpr {
-	set, post := a.Lazy(0), a.Flagged("POST")
+	set := a.Lazy(0)
+	post := a.Flagged("POST")
 	return func(e *eval.Eval) space.Set {
 		s := set(e)
 		if slices.ContainsFunc(s.Factors(), func(f space.Set) bool { return s.IsCross() && f.Distinct(e).Len() < f.Len() }) {
@@ -57,7 +58,8 @@ func order(a *eval.Args) eval.SetExpr {
 	}
 	set := a.Set(0)
 	return func(e *eval.Eval) space.Set {
-		s, misses := set(e), e.Misses()
+		s := set(e)
+		misses := e.Misses()
 		if s.Len() < 2 {
 			return s
 		}
@@ -93,7 +95,8 @@ func (k sortKey) values(e *eval.Eval, s space.Set) []scalar.Value {
 }
 
 func rankByPlace(a *eval.Args) eval.ScalarExpr {
-	tuple, find := a.Tuple(0), finder(a, 1)
+	tuple := a.Tuple(0)
+	find := finder(a, 1)
 	return func(e *eval.Eval) scalar.Value {
 		t := tuple(e)
 		if t == nil {
@@ -117,11 +120,13 @@ func rankByValue(a *eval.Args) eval.ScalarExpr {
 		return inOrder(order, values)
 	}
 	return func(e *eval.Eval) scalar.Value {
-		misses, t := e.Misses(), tuple(e)
+		misses := e.Misses()
+		t := tuple(e)
 		if t == nil {
 			return scalar.Empty()
 		}
-		values, mark := memo.Get(e, descending), e.Mark()
+		values := memo.Get(e, descending)
+		mark := e.Mark()
 		e.Move(t...)
 		own := value(e)
 		e.Restore(mark)

@@ -39,12 +39,14 @@ func window(e *eval.Eval, s space.Set, lo, hi int) space.Set {
 }
 
 func head(a *eval.Args) eval.SetExpr {
-	set, count := a.Lazy(0), a.Int(1, 1)
+	set := a.Lazy(0)
+	count := a.Int(1, 1)
 	return func(e *eval.Eval) space.Set { return window(e, set(e), 0, count(e)) }
 }
 
 func tail(a *eval.Args) eval.SetExpr {
-	set, count := a.Lazy(0), a.Int(1, 1)
+	set := a.Lazy(0)
+	count := a.Int(1, 1)
 	return func(e *eval.Eval) space.Set {
 		s := set(e)
 		return window(e, s, s.Len()-max(0, count(e)), s.Len())
@@ -56,7 +58,8 @@ func subset(a *eval.Args) eval.SetExpr {
 	start := a.Int(1, 0)
 	count := a.Int(2, math.MaxInt32)
 	return func(e *eval.Eval) space.Set {
-		s, lo := set(e), start(e)
+		s := set(e)
+		lo := start(e)
 		if lo < 0 {
 			return space.EmptySet(s.Hierarchies())
 		}
@@ -65,9 +68,11 @@ func subset(a *eval.Args) eval.SetExpr {
 }
 
 func setItem(a *eval.Args) eval.TupleExpr {
-	set, keys := a.Lazy(0), each(a, 1, a.Scalar)
+	set := a.Lazy(0)
+	keys := each(a, 1, a.Scalar)
 	return func(e *eval.Eval) space.Tuple {
-		s, first := set(e), keys[0](e)
+		s := set(e)
+		first := keys[0](e)
 		if first.Kind() != scalar.KindText && len(keys) == 1 {
 			if i := first.Int(); i >= 0 && i < s.Len() && !first.IsPending() {
 				return s.Tuple(i)
@@ -126,7 +131,8 @@ func itemShape(a *eval.Args) []*space.Hierarchy {
 }
 
 func tupleItem(a *eval.Args) eval.MemberExpr {
-	tuple, index := a.Tuple(0), a.Int(1, 0)
+	tuple := a.Tuple(0)
+	index := a.Int(1, 0)
 	return func(e *eval.Eval) space.Member {
 		if t, i := tuple(e), index(e); i >= 0 && i < len(t) {
 			return t[i]

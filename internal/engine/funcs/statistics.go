@@ -61,7 +61,8 @@ func statistics() []*eval.Func {
 // ofSample compiles a statistic of the values that are not empty, which has at least one.
 func ofSample(statistic func(*eval.Eval, []float64) float64) func(*eval.Args) eval.ScalarExpr {
 	return func(a *eval.Args) eval.ScalarExpr {
-		set, loop := a.Lazy(0), a.Loop(0, 1)
+		set := a.Lazy(0)
+		loop := a.Loop(0, 1)
 		return settled(func(e *eval.Eval) scalar.Value {
 			var sample []float64
 			if !loop.Present(e, set(e), func(v scalar.Value) { sample = append(sample, v.Float()) }) || sample == nil {
@@ -116,9 +117,11 @@ func momentsOf(x, y []float64) moments {
 		m.meanX += x[i]
 		m.meanY += y[i]
 	}
-	m.meanX, m.meanY = m.meanX/m.n, m.meanY/m.n
+	m.meanX = m.meanX / m.n
+	m.meanY = m.meanY / m.n
 	for i := range x {
-		dx, dy := x[i]-m.meanX, y[i]-m.meanY
+		dx := x[i] - m.meanX
+		dy := y[i] - m.meanY
 		m.xx += dx * dx
 		m.yy += dy * dy
 		m.xy += dx * dy
@@ -143,7 +146,8 @@ func pairs(a *eval.Args, setArg int) func(*eval.Eval) moments {
 		for i := 0; hasX && hasY && i < s.Len(); i++ {
 			e.Step(1)
 			if xs[i].IsPresent() && ys[i].IsPresent() {
-				x, y = append(x, xs[i].Float()), append(y, ys[i].Float())
+				x = append(x, xs[i].Float())
+				y = append(y, ys[i].Float())
 			}
 		}
 		return momentsOf(x, y)
@@ -164,7 +168,8 @@ func ofPairs(statistic func(moments) float64) func(*eval.Args) eval.ScalarExpr {
 }
 
 func linRegPoint(a *eval.Args) eval.ScalarExpr {
-	at, observe := a.Scalar(0), pairs(a, 1)
+	at := a.Scalar(0)
+	observe := pairs(a, 1)
 	return settled(func(e *eval.Eval) scalar.Value {
 		if x, m := at(e), observe(e); m.n > 0 && x.IsPresent() {
 			return scalar.Float(m.intercept() + m.slope()*x.Float())

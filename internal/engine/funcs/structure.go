@@ -67,7 +67,8 @@ func levelOf(a *eval.Args) eval.LevelExpr {
 
 // shownLevel is levelOf, but where the null member has a name it also has the first level.
 func shownLevel(a *eval.Args) eval.LevelExpr {
-	level, shape := levelOf(a), a.Shape(0)
+	level := levelOf(a)
+	shape := a.Shape(0)
 	if a.Eval.Cube.Rules.NamelessNull || shape == nil {
 		return level
 	}
@@ -98,9 +99,11 @@ func dimensionOf(compile func(*eval.Args) eval.HierarchyExpr) func(*eval.Args) e
 }
 
 func levelAt(a *eval.Args) eval.LevelExpr {
-	hierarchy, index := a.Hierarchy(0), a.Scalar(1)
+	hierarchy := a.Hierarchy(0)
+	index := a.Scalar(1)
 	return func(e *eval.Eval) *space.Level {
-		h, v := hierarchy(e), index(e)
+		h := hierarchy(e)
+		v := index(e)
 		i := slices.IndexFunc(h.Levels, func(l *space.Level) bool {
 			if v.Kind() == scalar.KindText {
 				return strings.EqualFold(l.Name, v.String()) || strings.EqualFold(l.UniqueName, v.String())
@@ -119,7 +122,8 @@ func hierarchyAt(a *eval.Args) eval.HierarchyExpr {
 	index := a.Scalar(0)
 	named := compiled[eval.HierarchyExpr](eval.Hierarchy)(a)
 	return func(e *eval.Eval) *space.Hierarchy {
-		v, all := index(e), e.Cube.Hierarchies
+		v := index(e)
+		all := e.Cube.Hierarchies
 		if v.Kind() == scalar.KindText {
 			if i := slices.IndexFunc(all, func(h *space.Hierarchy) bool { return strings.EqualFold(h.Name, v.String()) }); i >= 0 {
 				return all[i]

@@ -124,7 +124,8 @@ func foldParameter(a *eval.Args) *eval.Node {
 	if !a.Nodes[0].Constant {
 		a.Refuse("the name of a parameter must be a literal text")
 	}
-	e, n := a.Eval, a.Nodes[2]
+	e := a.Eval
+	n := a.Nodes[2]
 	name := a.Text(0)(e)
 	switch v, passed := e.Parameter(name); {
 	case !passed:

@@ -136,7 +136,8 @@ func setToStr(a *eval.Args) eval.ScalarExpr {
 
 func setToArray(valued bool) func(*eval.Args) eval.ScalarExpr {
 	return func(a *eval.Args) eval.ScalarExpr {
-		set, loop := a.Lazy(0), a.Loop(0, 1)
+		set := a.Lazy(0)
+		loop := a.Loop(0, 1)
 		if !valued {
 			set = crossjoin(a)
 		}

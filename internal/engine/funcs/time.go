@@ -10,7 +10,8 @@ import (
 )
 
 func periods() []*eval.Func {
-	timed, toLast := shaped(timeShape), spreads(eval.LastPeriod)
+	timed := shaped(timeShape)
+	toLast := spreads(eval.LastPeriod)
 	return []*eval.Func{
 		call("PeriodsToDate", "level? member?", periodsToDate, timed, toLast,
 			doc("Gives the members of a member's level from the start of its ancestor at a level, or of its parent, up to itself.",
@@ -135,7 +136,8 @@ func lastPeriods(a *eval.Args) eval.SetExpr {
 		if m.IsNull() {
 			return space.EmptySet(a.Shape(1))
 		}
-		all, n := peers(e, m), count(e)
+		all := peers(e, m)
+		n := count(e)
 		i := all.Position(m)
 		if n < 0 {
 			return a.Guard(e).Window(all.Slice(e, i, i-n), false, i-n > all.Len())

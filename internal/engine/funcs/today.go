@@ -17,7 +17,8 @@ func currentDateMember(a *eval.Args) eval.MemberExpr {
 	layout := a.Text(1)
 	nearest := map[string]int{"BEFORE": -1, "AFTER": 1}[a.Flag(2)]
 	return func(e *eval.Eval) space.Member {
-		h, text := hierarchy(e), today(e, layout(e))
+		h := hierarchy(e)
+		text := today(e, layout(e))
 		x, _ := mdxparse.ParseExpr(text)
 		name, ok := x.(*syntax.Name)
 		if !ok {

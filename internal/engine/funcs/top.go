@@ -71,7 +71,8 @@ func extreme(e *eval.Eval, loop *eval.Loop, s space.Set, n, end int) space.Set {
 		return space.EmptySet(s.Hierarchies())
 	}
 	if n <= few && !e.Exhaustive {
-		misses, likely := e.Misses(), s
+		misses := e.Misses()
+		likely := s
 		if s.IsCross() && s.Len() > large {
 			likely = loop.Candidates(e, s)
 		}
@@ -131,7 +132,8 @@ func byTotal(end int, percent bool) func(*eval.Args) eval.SetExpr {
 		bound := a.Scalar(1)
 		loop := a.Loop(0, 2)
 		return func(e *eval.Eval) space.Set {
-			s, target := set(e), bound(e).Number()
+			s := set(e)
+			target := bound(e).Number()
 			order, values := ranking(e, loop, s, end)
 			if target.IsPending() {
 				return space.EmptySet(s.Hierarchies())
@@ -151,7 +153,8 @@ func byTotal(end int, percent bool) func(*eval.Args) eval.SetExpr {
 // reaching returns how many values it takes for their sum to rise to a target,
 // or to fall to it if the direction is -1.
 func reaching(e *eval.Eval, values []scalar.Value, target scalar.Value, direction int) int {
-	n, sum := 0, scalar.Int(0)
+	n := 0
+	sum := scalar.Int(0)
 	for ; n < len(values) && direction*scalar.Numbers(sum, target) < 0; n++ {
 		e.Check()
 		sum = scalar.Add(sum, values[n])

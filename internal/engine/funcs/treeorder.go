@@ -62,7 +62,8 @@ func (k sortKey) treeRanks(e *eval.Eval, s space.Set) []scalar.Value {
 // leaves children in natural order.
 func growForest(e *eval.Eval, s space.Set, place, roots int, ends []int) *forest {
 	type spot struct{ root, branch int }
-	f, latest := &forest{roots: roots}, map[uint64]spot{} // by member; one tree is finished before the next
+	f := &forest{roots: roots}
+	latest := map[uint64]spot{} // by member; one tree is finished before the next
 	var reach func(root int, m space.Member, i int) int
 	sprout := func(root int, m space.Member, i int) int {
 		parent := reach(root, m.Parent(), i)
@@ -103,7 +104,8 @@ func growForest(e *eval.Eval, s space.Set, place, roots int, ends []int) *forest
 
 // grouped sorts the numbers from lo up to hi by their groups, and says where each group starts.
 func grouped(lo, hi, groups int, groupOf func(int) int) (sorted, starts []int) {
-	sorted, starts = make([]int, hi-lo), make([]int, groups+1)
+	sorted = make([]int, hi-lo)
+	starts = make([]int, groups+1)
 	for i := lo; i < hi; i++ {
 		starts[groupOf(i)]++
 	}
@@ -158,11 +160,13 @@ func (k sortKey) sortChildren(e *eval.Eval, s space.Set, place int, f *forest) {
 
 // preorder returns the place of each branch when parents come before their children.
 func (f *forest) preorder(e *eval.Eval) []int {
-	places, next := make([]int, f.size()), 0
+	places := make([]int, f.size())
+	next := 0
 	var number func(b int)
 	number = func(b int) {
 		e.Check()
-		places[b], next = next, next+1
+		places[b] = next
+		next++
 		for _, child := range f.childrenOf(b) {
 			number(child)
 		}

@@ -136,12 +136,14 @@ func Round(v Value, digits int, mode Rounding) Value {
 }
 
 func roundedQuotient(n, unit int64, mode Rounding) int64 {
-	floor, rest := n/unit, n%unit
+	floor := n / unit
+	rest := n % unit
 	if mode == Truncate {
 		return floor
 	}
 	if rest < 0 {
-		floor, rest = floor-1, rest+unit
+		floor--
+		rest += unit
 	}
 	if mode != Floor && (2*rest > unit || 2*rest == unit && (mode == HalfUp || floor%2 != 0)) {
 		return floor + 1

@@ -151,7 +151,8 @@ func Same(a, b Value) bool {
 	}
 	switch {
 	case a.IsNumber() && b.IsNumber():
-		x, y := a.Float(), b.Float()
+		x := a.Float()
+		y := b.Float()
 		return x == y || math.IsNaN(x) && math.IsNaN(y)
 	case a.kind == KindText && b.kind == KindText:
 		return *a.text == *b.text

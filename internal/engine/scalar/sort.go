@@ -119,12 +119,14 @@ func floatKey(f float64) int64 {
 func sortByKey(watcher *fault.Watcher, keyed []keyedPosition, sign int) []keyedPosition {
 	const digitBits, digits = 11, 1 << 11
 	watcher.CheckAfter(len(keyed))
-	least, most := int64(math.MaxInt64), int64(math.MinInt64)
+	least := int64(math.MaxInt64)
+	most := int64(math.MinInt64)
 	for i := range keyed {
 		if sign < 0 {
 			keyed[i].key = ^keyed[i].key
 		}
-		least, most = min(least, keyed[i].key), max(most, keyed[i].key)
+		least = min(least, keyed[i].key)
+		most = max(most, keyed[i].key)
 	}
 	spare := make([]keyedPosition, len(keyed))
 	for shift := 0; shift < bits.Len64(uint64(most-least)); shift += digitBits {
@@ -135,7 +137,8 @@ func sortByKey(watcher *fault.Watcher, keyed []keyedPosition, sign int) []keyedP
 		}
 		total := 0
 		for digit, n := range &starts {
-			starts[digit], total = total, total+n
+			starts[digit] = total
+			total += n
 		}
 		for _, k := range keyed {
 			at := &starts[uint64(k.key-least)>>shift%digits]

@@ -91,7 +91,8 @@ func newTrial(t *testing.T, seed uint64, tallies map[string]*tally) *trial {
 	})
 	whole, short, with := write(r, tr.cube, tr.script)
 	const including = "  - {name: Including, include: [{cube: Whole}]}\n"
-	tr.with, tr.yaml = with, "name: Random\ncubes:\n"+tr.definition("Whole", whole)+tr.definition("Short", short)+including+tr.roles()
+	tr.with = with
+	tr.yaml = "name: Random\ncubes:\n" + tr.definition("Whole", whole) + tr.definition("Short", short) + including + tr.roles()
 	return tr
 }
 
@@ -200,10 +201,12 @@ func (tr *trial) open(connection string) *provider.Conn {
 func (tr *trial) run() {
 	path := tr.build()
 	address := tr.serve(path)
-	ws, xmla := "ws://"+address+"/sync", "http://"+address+"/xmla"
+	ws := "ws://" + address + "/sync"
+	xmla := "http://" + address + "/xmla"
 	filtered, underRole := newReference(*tr.filtered(false), tr.script), newReference(*tr.filtered(true), tr.script)
 	whole := filtered
-	within, where := "[Whole]", []string{}
+	within := "[Whole]"
+	where := []string{}
 	for d, members := range tr.chosen {
 		if members != nil {
 			whole = whole.lifted[d]

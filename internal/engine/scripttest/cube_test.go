@@ -153,7 +153,8 @@ func randomCube(r *rand.Rand) *cube {
 	}
 	if !c.trees[accountDim].exists() || r.IntN(6) == 0 {
 		tags := c.trees[tagDim]
-		tags.levels, tags.members[0].height = []string{"Label"}, 1
+		tags.levels = []string{"Label"}
+		tags.members[0].height = 1
 		tags.add(0, "T1", 0)
 		tags.add(0, "T2", 0)
 	}

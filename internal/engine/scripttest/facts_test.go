@@ -78,7 +78,8 @@ func (s *sight) coarseFactsOf(m measure, at cell) []fact {
 	}
 	return slices.DeleteFunc(slices.Clone(s.coarse), func(f fact) bool {
 		for _, d := range []int{timeDim, shopDim} {
-			own, within := s.trees[d].leaves(f.at[d]), s.leavesOf(d, at[d])
+			own := s.trees[d].leaves(f.at[d])
+			within := s.leavesOf(d, at[d])
 			inside := len(slices.DeleteFunc(slices.Clone(own), func(leaf int) bool { return !slices.Contains(within, leaf) }))
 			below := inside < len(own) || s.trees[d].members[at[d]].height == 0
 			if inside == 0 || below && !s.repeatsBelowGrain(m) {
@@ -94,7 +95,8 @@ func (s *sight) aggregate(m measure, at cell) (total value) {
 	if m.isSemiAdditive() {
 		return s.overMonths(m, at)
 	}
-	facts, buyers := s.factsOf(m, at), map[int]bool{}
+	facts := s.factsOf(m, at)
+	buyers := map[int]bool{}
 	for _, f := range facts {
 		buyers[f.buyer] = true
 		v := num(float64(f.value))
@@ -134,7 +136,8 @@ func (s *sight) overMonths(m measure, at cell) (total value) {
 		case !m.isSparse() || v.kind == number && m.function != "averageOfChildren":
 			return v
 		case v.kind == number:
-			total, filled = plus(total, v), filled+1
+			total = plus(total, v)
+			filled++
 		}
 	}
 	return times(total, num(1/float64(filled)))

@@ -198,7 +198,8 @@ func (p *pass) passesLimit(at cell) bool {
 }
 
 func (p *pass) assigned(at cell) value {
-	n, this := num(p.assignment.n), p.this(at)
+	n := num(p.assignment.n)
+	this := p.this(at)
 	switch p.action {
 	case scale:
 		return times(this, n)
@@ -273,7 +274,8 @@ const (
 )
 
 func (r *reference) standing(a *assignment, m, d, member int) standing {
-	t, region := r.trees[d], a.region[d]
+	t := r.trees[d]
+	region := a.region[d]
 	own := t.members[member]
 	within := func(m int) bool { return slices.Contains(region, m) }
 	switch {
@@ -328,7 +330,8 @@ func (p *pass) split(at cell) (int, bool) {
 		default:
 		}
 	}
-	def, account := p.measures[p.m], at[accountDim]
+	def := p.measures[p.m]
+	account := at[accountDim]
 	assignedBelow := p.region[accountDim] == nil ||
 		slices.ContainsFunc(p.trees[accountDim].under(account)[1:], func(m int) bool {
 			return slices.Contains(p.region[accountDim], m) && p.shows(accountDim, m)
@@ -342,7 +345,8 @@ func (p *pass) split(at cell) (int, bool) {
 
 // addUp combines the parts of a cell along a dimension by the measure's own function.
 func (p *pass) addUp(at cell, d int) (total value) {
-	def, weights := p.measures[p.m], 0.0
+	def := p.measures[p.m]
+	weights := 0.0
 	if def.isSemiAdditive() {
 		return p.addUpOverMonths(at, d)
 	}
@@ -355,7 +359,8 @@ func (p *pass) addUp(at cell, d int) (total value) {
 			total = extreme(total, v, 1)
 		case def.function == "avg" && v.kind != empty:
 			weight := float64(max(len(p.factsOf(def, part)), 1))
-			total, weights = plus(total, times(v, num(weight))), weights+weight
+			total = plus(total, times(v, num(weight)))
+			weights += weight
 		default:
 			total = plus(total, v)
 		}

@@ -64,7 +64,8 @@ func (a *assignment) chooseAction(r *rand.Rand, c *cube, isLast bool) bool {
 	first := a.targets[0]
 	switch a.action {
 	case follow, look:
-		a.other, a.at = r.IntN(max(first, 1)), r.IntN(c.trees[a.dim].stored)
+		a.other = r.IntN(max(first, 1))
+		a.at = r.IntN(c.trees[a.dim].stored)
 		return first > 0 && c.trees[a.dim].exists()
 	case fail:
 		return r.IntN(3) == 0
@@ -87,7 +88,8 @@ func (a *assignment) chooseRegion(r *rand.Rand, c *cube) {
 	}
 	a.inner = []string{"{" + strings.Join(measures, ", ") + "}"}
 	if r.IntN(3) == 0 {
-		a.outer, a.inner = a.inner, nil
+		a.outer = a.inner
+		a.inner = nil
 	}
 	for d, t := range c.trees {
 		navigates := (a.action == share || a.action == carry) && d == a.dim
@@ -110,11 +112,13 @@ func (a *assignment) chooseRegion(r *rand.Rand, c *cube) {
 // nest names a dimension in both SCOPE statements.
 func (a *assignment) nest(r *rand.Rand, c *cube, d int) {
 	t := c.trees[d]
-	outer, inner := 1+r.IntN(t.stored-1), some(r, t.listed(), 3)
+	outer := 1 + r.IntN(t.stored-1)
+	inner := some(r, t.listed(), 3)
 	if r.IntN(3) == 0 {
 		inner = t.atHeight(0)
 	}
-	a.outer, a.inner = append(a.outer, t.mdx(outer)), append(a.inner, t.setMDX(inner))
+	a.outer = append(a.outer, t.mdx(outer))
+	a.inner = append(a.inner, t.setMDX(inner))
 	a.region[d] = inner
 	// A whole level under a coarser member subdivides it. All else overwrites.
 	if slices.Equal(inner, t.atHeight(0)) && t.members[outer].height > 0 && (d != accountDim || !c.parentChild) {
@@ -124,7 +128,8 @@ func (a *assignment) nest(r *rand.Rand, c *cube, d int) {
 
 // randomSet returns some members of a dimension, and one of the ways to write them.
 func randomSet(r *rand.Rand, c *cube, d int, leavesOnly bool) (members []int, mdx string) {
-	t, kind := c.trees[d], r.IntN(9)
+	t := c.trees[d]
+	kind := r.IntN(9)
 	levelled := d != accountDim || !c.parentChild
 	parent := 1 + r.IntN(2)
 	switch {

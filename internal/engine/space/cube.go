@@ -90,7 +90,8 @@ func (c *Cube) addDimension(label olap.Label, stored *olap.Dimension) *Dimension
 func (c *Cube) addHierarchy(d *Dimension, stored *olap.Hierarchy) *Hierarchy {
 	h := &Hierarchy{Label: d.Label, UniqueName: d.UniqueName, Index: len(c.Hierarchies), Cube: c, Dimension: d, Stored: stored}
 	if stored != nil {
-		h.Label, h.HasAll = stored.Label, stored.AllName != ""
+		h.Label = stored.Label
+		h.HasAll = stored.AllName != ""
 	}
 	switch {
 	case strings.EqualFold(h.Name, d.Name) && (!c.Rules.NestedNames || stored == nil || len(d.Stored.Hierarchies) == 1):
@@ -119,8 +120,11 @@ func (c *Cube) addLevels(h *Hierarchy) {
 		t.Stored = stored
 		t.StoredID = id
 		t.Depth = depth
-		t.above, above.below, above = above, t, t
-		h.Tiers, c.tiers[id] = append(h.Tiers, t), t
+		t.above = above
+		above.below = t
+		above = t
+		h.Tiers = append(h.Tiers, t)
+		c.tiers[id] = t
 		if depth > 0 && h.Stored.ParentChild && !c.Rules.LevelPerDepth {
 			t.Level = t.above.Level
 			t.Level.Tiers = append(t.Level.Tiers, t)

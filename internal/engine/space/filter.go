@@ -85,7 +85,8 @@ func And(meter Meter, f, g olap.Filter) olap.Filter {
 	if len(f.Products()) > len(g.Products()) {
 		f, g = g, f
 	}
-	few, many := f.Products(), g.Products()
+	few := f.Products()
+	many := g.Products()
 	var products []olap.Product
 	for _, p := range few {
 		meter.Check()

@@ -106,7 +106,8 @@ func (x *Index) spread(t *Tier) {
 	if x.tier != nil || len(x.singles) < many || int(t.Count) < len(x.singles) || int(t.Count) > slotsPerMember*len(x.singles) {
 		return
 	}
-	x.tier, x.byOrdinal = t, make([]int32, t.Count)
+	x.tier = t
+	x.byOrdinal = make([]int32, t.Count)
 	for key, n := range x.singles {
 		if uint32(key>>32) == t.ID {
 			x.byOrdinal[uint32(key)] = int32(n + 1)

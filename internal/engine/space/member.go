@@ -87,10 +87,12 @@ type Selection struct {
 // NewCalculated makes a calculated member of h.
 func NewCalculated(id uint32, h *Hierarchy, c *Calculated) Member {
 	t := newTier(id, h, CalculatedTier, 1)
-	t.Calculated, t.Level = c, h.Levels[0]
+	t.Calculated = c
+	t.Level = h.Levels[0]
 	switch {
 	case !c.Total.IsNull():
-		t.Level, t.Depth = c.Total.Level, c.Total.Depth
+		t.Level = c.Total.Level
+		t.Depth = c.Total.Depth
 	case !c.Parent.IsNull():
 		t.Level = h.Levels[min(c.Parent.Level.Number+1, len(h.Levels)-1)]
 		t.Depth = c.Parent.Depth + 1

@@ -79,7 +79,8 @@ func (m Member) Under(t *Tier) olap.Range {
 
 // Contains reports whether other is m or lies under it.
 func (m Member) Contains(other Member) bool {
-	m, other = m.Base(), other.Base()
+	m = m.Base()
+	other = other.Base()
 	switch {
 	case m.IsNull() || other.IsNull() || m.Hierarchy != other.Hierarchy:
 		return false
@@ -230,7 +231,8 @@ func appendSubtrees(members []Member, roots Set) []Member {
 // children, or after them if post is set, and calculated members after their
 // stored siblings. Measures go as the cube lists them.
 func Compare(a, b Member, post bool) int {
-	a, b = a.Base(), b.Base()
+	a = a.Base()
+	b = b.Base()
 	switch {
 	case a.Hierarchy.IsMeasures():
 		return cmp.Or(a.placeAmongMeasures()-b.placeAmongMeasures(), compareSiblings(a, b))
@@ -259,7 +261,8 @@ func compareCalculated(a, b Member, post bool) int {
 		}
 	}
 	for a.climb() != b.climb() {
-		a, b = a.climb(), b.climb()
+		a = a.climb()
+		b = b.climb()
 	}
 	return compareSiblings(a, b)
 }

@@ -71,7 +71,8 @@ func (r *Reader) Want(t *Tier, field olap.Field, members olap.Range) {
 
 // Read sends a batch, and the wanted pages with it.
 func (r *Reader) Read(cube *Cube, batch olap.Batch) olap.Reply {
-	batch.Pages, r.wanted = r.wanted, nil
+	batch.Pages = r.wanted
+	r.wanted = nil
 	if len(batch.Pages)+len(batch.Slices)+len(batch.Searches) == 0 {
 		return olap.Reply{}
 	}
@@ -97,7 +98,8 @@ func (r *Reader) Coarsen(measure *olap.Measure, f olap.Filter) olap.Filter {
 
 // text returns a field of a stored member as the page has it.
 func (r *Reader) text(m Member, field olap.Field) (text string, null bool) {
-	c, number := r.column(m.Tier, field), m.Ordinal/olap.PageSize
+	c := r.column(m.Tier, field)
+	number := m.Ordinal / olap.PageSize
 	if c.pages[number] == nil {
 		// A formula that walks a level would wait for each page in turn, so
 		// every wait reads further ahead, and the third reads all.
@@ -108,7 +110,8 @@ func (r *Reader) text(m Member, field olap.Field) (text string, null bool) {
 		r.Want(m.Tier, field, ahead)
 		r.Read(m.Hierarchy.Cube, olap.Batch{})
 	}
-	page, i := c.pages[number], m.Ordinal%olap.PageSize
+	page := c.pages[number]
+	i := m.Ordinal % olap.PageSize
 	return page.At(int(i)), len(page.Nulls) > 0 && page.Nulls.Has(i)
 }
 

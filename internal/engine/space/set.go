@@ -205,7 +205,8 @@ func (s *Set) AppendTuple(members []Member, i int) []Member {
 	for f := range s.product.factors {
 		factor := &s.product.factors[f]
 		stride /= factor.n
-		members, i = factor.AppendTuple(members, i/stride), i%stride
+		members = factor.AppendTuple(members, i/stride)
+		i = i % stride
 	}
 	return members
 }
@@ -258,7 +259,8 @@ func (s Set) AppendTo(meter Meter, members []Member) []Member {
 
 // Slice returns the tuples from position lo up to hi, as far as there are any.
 func (s Set) Slice(meter Meter, lo, hi int) Set {
-	lo, hi = max(lo, 0), min(hi, s.n)
+	lo = max(lo, 0)
+	hi = min(hi, s.n)
 	switch {
 	case lo >= hi:
 		return EmptySet(s.shape)
@@ -350,7 +352,8 @@ func (s Set) Hierarchize(meter Meter, post bool) Set {
 		return Cross(factors...)
 	}
 	meter.Reserve(int64(s.n) * int64(8+32*s.Arity()))
-	order, turn := Positions(meter, s.n), 0
+	order := Positions(meter, s.n)
+	turn := 0
 	slices.SortFunc(order, func(i, j int) int {
 		turn++
 		tick(meter, turn)

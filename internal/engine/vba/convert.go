@@ -82,7 +82,8 @@ func val(c *call) scalar.Value {
 	n, ok := scalar.ParseNumber(text)
 	if text[0] == '&' {
 		bits, err := strconv.ParseInt(strings.NewReplacer("&H", "0x", "&O", "0o").Replace(text), 0, 64)
-		n, ok = scalar.Int(bits), err == nil
+		n = scalar.Int(bits)
+		ok = err == nil
 	}
 	if !ok {
 		c.refuse(0, "a number that fits 64 bits")

@@ -109,7 +109,8 @@ func splitPayment(c *call) (principal, interest float64) {
 	a := c.annuity(5)
 	n := c.positive(2)
 	present := c.float(3)
-	period, payment := c.period(1, n), a.payment(n, present, c.float(4))
+	period := c.period(1, n)
+	payment := a.payment(n, present, c.float(4))
 	if a.rate != 0 && (period > 1 || !a.due) {
 		interest = a.future(period-1, payment, present) * a.rate / a.timing()
 	}

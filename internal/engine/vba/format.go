@@ -34,9 +34,11 @@ func (c *call) format(v scalar.Value, pattern string) scalar.Value {
 	switch {
 	case c.compiled != nil && c.pattern == pattern:
 	case pattern == "" && !c.eval.Cube.Rules.GeneralFormat:
-		c.pattern, c.compiled = pattern, numfmt.Grouped(c.eval.Language)
+		c.pattern = pattern
+		c.compiled = numfmt.Grouped(c.eval.Language)
 	default:
-		c.pattern, c.compiled = pattern, numfmt.Compile(pattern, c.eval.Language)
+		c.pattern = pattern
+		c.compiled = numfmt.Compile(pattern, c.eval.Language)
 	}
 	return scalar.Text(c.compiled.Format(v.Export()))
 }

@@ -49,7 +49,8 @@ func (c *call) interval() interval {
 }
 
 func dateAdd(c *call) scalar.Value {
-	unit, n := c.interval(), c.count(1)
+	unit := c.interval()
+	n := c.count(1)
 	return c.date(addSeconds(addMonths(c.args[2].Time(), n*unit.months), n*unit.seconds))
 }
 

@@ -98,7 +98,8 @@ func sign(c *call) scalar.Value {
 }
 
 func mod(c *call) scalar.Value {
-	a, b := c.args[0].Number(), c.args[1].Number()
+	a := c.args[0].Number()
+	b := c.args[1].Number()
 	if b.Float() == 0 {
 		c.refuse(1, "other than 0")
 	}

@@ -92,7 +92,8 @@ func compile(f *eval.Func, a *eval.Args, strict []int, body func(*call) scalar.V
 				return scalar.Empty()
 			}
 		}
-		c.eval, c.args = e, args
+		c.eval = e
+		c.args = args
 		return body(c)
 	}
 }

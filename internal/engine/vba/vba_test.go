@@ -241,14 +241,18 @@ func TestAnyArguments(t *testing.T) {
 		scalar.Divide(scalar.Int(0), scalar.Int(0)), scalar.Divide(scalar.Int(1), scalar.Int(0)),
 		scalar.Text(""), scalar.Text("ww"), scalar.Text("\xffȺ"), scalar.Bool(true), scalar.Date(civil(1, 1, 1)),
 	}
-	random, e := rand.New(rand.NewPCG(1, 2)), newEval(t, microsoft)
+	random := rand.New(rand.NewPCG(1, 2))
+	e := newEval(t, microsoft)
 	for _, f := range library {
 		for range 300 {
-			args, pending := &eval.Args{}, false
+			args := &eval.Args{}
+			pending := false
 			var given []string
 			for range f.Params {
 				v := values[random.IntN(len(values))]
-				args.Nodes, given, pending = append(args.Nodes, eval.Literal(v, "")), append(given, v.String()), pending || v.IsPending()
+				args.Nodes = append(args.Nodes, eval.Literal(v, ""))
+				given = append(given, v.String())
+				pending = pending || v.IsPending()
 			}
 			var got scalar.Value
 			var crash error

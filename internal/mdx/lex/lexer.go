@@ -101,7 +101,8 @@ func (l *Lexer) remember(t Token) {
 	case Word:
 		l.insert = l.insert || l.last.Kind == EOF && t.Is("INSERT")
 	}
-	l.before, l.last = l.last, t
+	l.before = l.last
+	l.last = t
 }
 
 func (l *Lexer) classify(t *Token, text string) {

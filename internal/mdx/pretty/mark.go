@@ -68,7 +68,8 @@ func (d *document) markLists() {
 
 // mark adds the breaks of one node, and reports whether its parts have tokens of their own.
 func (d *document) mark(node syntax.Node, chained map[syntax.Node]bool) bool {
-	first, last := d.first(node), d.last(node)
+	first := d.first(node)
+	last := d.last(node)
 	if first > last || d.tokens[first].Start != node.Pos().Start.Offset {
 		return false // inside a formula that is kept as it is
 	}

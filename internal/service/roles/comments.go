@@ -17,7 +17,9 @@ func dropComments(s *olap.Schema) {
 	}
 	for c := range s.Cubes {
 		cube := &s.Cubes[c]
-		cube.Calculated, cube.Sets, cube.KPIs = slices.Clone(cube.Calculated), slices.Clone(cube.Sets), slices.Clone(cube.KPIs)
+		cube.Calculated = slices.Clone(cube.Calculated)
+		cube.Sets = slices.Clone(cube.Sets)
+		cube.KPIs = slices.Clone(cube.KPIs)
 		for i := range cube.Calculated {
 			m := &cube.Calculated[i]
 			uncomment(&m.Parent, &m.Formula)

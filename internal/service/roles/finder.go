@@ -144,7 +144,8 @@ func (f finder) search(ctx context.Context, depth int, among olap.Set, field ola
 // withKey returns those among some members that have a key. As in a query, a key
 // with more parts than the level's own starts with the keys of ancestors, or ends with them.
 func (f finder) withKey(ctx context.Context, depth int, among olap.Set, key []string) (olap.Set, error) {
-	s, level := f.origin.Schema(), f.levels[depth]
+	s := f.origin.Schema()
+	level := f.levels[depth]
 	own := max(1, len(s.Levels[level].KeyTypes))
 	if len(key) <= own {
 		return f.withOwnKey(ctx, depth, among, key)
@@ -153,7 +154,8 @@ func (f finder) withKey(ctx context.Context, depth int, among olap.Set, key []st
 		return nil, nil
 	}
 	var found olap.Set
-	above, cut := f.levels[depth-1], len(key)-own
+	above := f.levels[depth-1]
+	cut := len(key) - own
 	for _, split := range []struct{ ancestors, own []string }{{key[:cut], key[cut:]}, {key[own:], key[:own]}} {
 		parents, err := f.withKey(ctx, depth-1, s.Ancestors(level, among, above), split.ancestors)
 		if err != nil {

@@ -253,7 +253,8 @@ func whollyWithin(ctx context.Context, origin olap.Snapshot, levels []olap.Level
 // members returns, for each level of a hierarchy that shows, its visible members.
 func (g *grant) members(ctx context.Context, origin olap.Snapshot, h olap.HierarchyID) ([]olap.Set, error) {
 	s := origin.Schema()
-	d, depth := s.Hierarchies[h].Dimension, g.depth(s, h)
+	d := s.Hierarchies[h].Dimension
+	depth := g.depth(s, h)
 	levels := s.Hierarchies[h].Levels[:depth]
 	switch selections := g.selections[d]; {
 	case len(selections) == 0:

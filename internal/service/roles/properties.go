@@ -52,7 +52,8 @@ func (g *grant) hiddenProperties(s *olap.Schema, h olap.HierarchyID) []string {
 	dimension := &s.Dimensions[s.Hierarchies[h].Dimension]
 	var shown, others []olap.LevelID
 	for _, each := range dimension.Hierarchies {
-		levels, depth := s.Hierarchies[each].Levels, g.depth(s, each)
+		levels := s.Hierarchies[each].Levels
+		depth := g.depth(s, each)
 		shown = append(shown, levels[:depth]...)
 		others = append(others, levels[depth:]...)
 	}

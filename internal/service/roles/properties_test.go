@@ -105,7 +105,8 @@ func TestASearchDoesNotFindAWithheldProperty(t *testing.T) {
 	succeeds(t, err)
 	source := roles.Restrict(file, []string{"Mid"})
 	t.Cleanup(func() { succeeds(t, source.Close()) })
-	snap, found := olaptest.Pin(t, source), map[string]int{}
+	snap := olaptest.Pin(t, source)
+	found := map[string]int{}
 	for l, level := range snap.Schema().Levels {
 		for _, wage := range []string{"9000", "500"} {
 			if len(level.Properties) > 0 {

@@ -132,7 +132,8 @@ func (s *source) restrict(ctx context.Context, origin olap.Snapshot) (olap.Snaps
 		if err != nil {
 			return nil, err
 		}
-		s.view, s.version = v, nil
+		s.view = v
+		s.version = nil
 	}
 	if s.version == nil || s.from != origin.Version().ID {
 		s.version = s.view.versionOf(origin.Version())

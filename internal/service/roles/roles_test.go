@@ -69,7 +69,8 @@ func randomRuling(r *rand.Rand, db *olaptest.Database, h olap.HierarchyID) rulin
 			named.Path = []string{s.Levels[l].Name, ""}
 			named.Keys = map[int][]string{1: key}
 		case spelling == 2:
-			named.Path, named.Keys = []string{""}, map[int][]string{0: key}
+			named.Path = []string{""}
+			named.Keys = map[int][]string{0: key}
 		}
 		rule.Members = append(rule.Members, named)
 		rule.levels = append(rule.levels, l)
@@ -98,7 +99,8 @@ func randomRoles(r *rand.Rand, db *olaptest.Database, fullTotals bool) ([]olap.R
 		for _, h := range r.Perm(len(db.Schema.Hierarchies))[:1+r.IntN(2)] {
 			rule := randomRuling(r, db, olap.HierarchyID(h))
 			rule.FullTotals = fullTotals
-			rules, own = append(rules, rule.HierarchyRule), append(own, rule)
+			rules = append(rules, rule.HierarchyRule)
+			own = append(own, rule)
 		}
 		inForce = append(inForce, onSales(rules...))
 		rulings = append(rulings, own)
@@ -154,7 +156,8 @@ func TestVisualTotalsHoldExactlyTheAdmittedFacts(t *testing.T) {
 
 func TestAnIncludingCubeHoldsExactlyTheAdmittedFacts(t *testing.T) {
 	for seed := range uint64(25) {
-		db, r := plain(seed), olaptest.Rand(seed)
+		db := plain(seed)
+		r := olaptest.Rand(seed)
 		including := db.Schema.Cubes[0]
 		including.Name = "Including"
 		including.Measures = including.Measures[:1]
@@ -186,7 +189,8 @@ func (r ruling) allows(s *olap.Schema, l olap.LevelID, member uint32) bool {
 
 func TestExactlyTheAllowedMembersHaveProperties(t *testing.T) {
 	for seed := range uint64(40) {
-		db, r := plain(seed), olaptest.Rand(seed)
+		db := plain(seed)
+		r := olaptest.Rand(seed)
 		s := db.Schema
 		h := olap.HierarchyID(r.IntN(len(s.Hierarchies)))
 		var inForce []olap.Role
@@ -363,7 +367,8 @@ func TestAHiddenHierarchyStaysAtItsDefaultMember(t *testing.T) {
 func TestCoarseFactsShowOnlyUnderWhollyVisibleMembers(t *testing.T) {
 	rule := allow("Time", "Calendar", "Year 0")
 	rule.Members = append(rule.Members, olap.MemberRule{Path: []string{"Year 0", "Quarter 0", "Month 0"}, Deny: true})
-	db, want := plain(4), 0
+	db := plain(4)
+	want := 0
 	for _, f := range db.Facts[olaptest.Budget] {
 		if p := f.Places[0]; p[db.Level("Year")] == 0 && p[db.Level("Quarter")] != 0 {
 			want++
@@ -389,7 +394,8 @@ func TestAMeasureIsOverTheFactsOfTheRolesThatAllowIt(t *testing.T) {
 }
 
 func TestEachCubeHasItsOwnRules(t *testing.T) {
-	db, role := plain(6), onSales(allow("Time", "Calendar", "Year 1"))
+	db := plain(6)
+	role := onSales(allow("Time", "Calendar", "Year 1"))
 	role.AllCubes = true
 	snap := olaptest.Pin(t, under(db, role))
 	s := snap.Schema()
@@ -452,7 +458,8 @@ func TestAPartitionDoesNotNameAMemberOfAHiddenLevel(t *testing.T) {
 	} {
 		db := plain(9)
 		byYear := olaptest.Pin(t, olaptest.NewSource(db)).Version().Partitions[olaptest.Sales]
-		snap, facts := olaptest.Pin(t, under(db, c.inForce...)), 0
+		snap := olaptest.Pin(t, under(db, c.inForce...))
+		facts := 0
 		for i, p := range snap.Version().Partitions[olaptest.Sales] {
 			if (p.Name == byYear[i].Name) != c.named {
 				t.Errorf("under %v the partition %q is called %q", c.inForce, byYear[i].Name, p.Name)
@@ -484,7 +491,8 @@ func TestAGuessAtAPartitionsNameCannotBeChecked(t *testing.T) {
 
 func TestALostFormulaLeavesItsNamesakes(t *testing.T) {
 	db := plain(9)
-	cube, x := &db.Schema.Cubes[0], olap.Label{Name: "X"}
+	cube := &db.Schema.Cubes[0]
+	x := olap.Label{Name: "X"}
 	cube.Calculated = []olap.CalculatedMember{{Label: x, Formula: "Measures.Amount"}, {Label: x, Parent: "[Time].[Calendar]", Formula: "1"}}
 	cube.Script = "CREATE MEMBER [Geo].[Places].[X] AS Measures.Amount; CREATE SET [X] AS {[Time].[Calendar].[X]};"
 	role := olap.Role{Cubes: []olap.CubeRule{{Cube: "Sales", DenyMeasures: []string{"Amount"}}}}

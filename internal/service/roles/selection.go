@@ -22,7 +22,8 @@ type selection struct {
 func selectMembers(ctx context.Context, origin olap.Snapshot, h olap.HierarchyID, rule olap.HierarchyRule, top int) (*selection, error) {
 	s := origin.Schema()
 	levels := s.Hierarchies[h].Levels
-	allowed, deepest := make([]olap.Set, len(levels)), 0
+	allowed := make([]olap.Set, len(levels))
+	deepest := 0
 	allowsAll := rule.Members[0].Deny
 	if allowsAll {
 		allowed = subset.EveryMember(s, levels)
@@ -41,7 +42,8 @@ func selectMembers(ctx context.Context, origin olap.Snapshot, h olap.HierarchyID
 				under = s.Descendants(levels[depth-1], under, l)
 			}
 			if len(found[depth]) > 0 {
-				under, deepest = under.Union(found[depth]), max(deepest, depth)
+				under = under.Union(found[depth])
+				deepest = max(deepest, depth)
 			}
 			if member.Deny {
 				allowed[depth] = allowed[depth].Minus(under)

@@ -54,10 +54,13 @@ func (v *view) versionOf(from *olap.Version) *olap.Version {
 		}
 		for _, p := range from.Partitions[g.From] {
 			if !g.Shown.Everything() && !p.InDatabase {
-				p.Rows, p.RowsHidden = 0, true
+				p.Rows = 0
+				p.RowsHidden = true
 			}
 			if bounds, ok := v.Bounds(olap.GroupID(id), p.Bounds); ok {
-				p.Name, p.Stamp, p.Bounds = v.partitionName(olap.GroupID(id), p), digest(p.Stamp, deciding, g.Shown.Nothing()), bounds
+				p.Name = v.partitionName(olap.GroupID(id), p)
+				p.Stamp = digest(p.Stamp, deciding, g.Shown.Nothing())
+				p.Bounds = bounds
 				own.Partitions[id] = append(own.Partitions[id], p)
 			}
 		}

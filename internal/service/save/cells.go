@@ -80,7 +80,8 @@ func (j *Job) compareCells(ctx context.Context, result *Comparison, m *matching,
 		if selection.Cube != "" {
 			name = selection.Cube
 		}
-		c.from, c.within = syntax.Quote(cube.Name), syntax.Quote(name)
+		c.from = syntax.Quote(cube.Name)
+		c.within = syntax.Quote(name)
 		for _, set := range selection.Where {
 			c.within = "(SELECT " + set + "\nON 0 FROM " + c.within + ")"
 		}
@@ -146,7 +147,8 @@ func (c *cellComparison) names(members []calcs.Object) (ours, theirs []string, e
 		if err := errors.Join(ourErr, theirErr); err != nil {
 			return nil, nil, err
 		}
-		ours, theirs = append(ours, own), append(theirs, other)
+		ours = append(ours, own)
+		theirs = append(theirs, other)
 	}
 	return ours, theirs, nil
 }
@@ -201,9 +203,11 @@ func (c *cellComparison) compareAlong(ctx context.Context, cube *olap.Cube, memb
 		return rows
 	}
 	if members == nil {
-		ourRows, theirRows = []string{""}, []string{""}
+		ourRows = []string{""}
+		theirRows = []string{""}
 	}
-	saved, current := rowsOf(ours), rowsOf(theirs)
+	saved := rowsOf(ours)
+	current := rowsOf(theirs)
 	for i, name := range ourRows {
 		if current[theirRows[i]] != nil {
 			c.compareRow(name, saved[name], current[theirRows[i]])

@@ -34,7 +34,8 @@ func (j *Job) cut(ctx context.Context, selection *Selection) (*part, error) {
 		if err != nil {
 			return nil, err
 		}
-		cubes, selection.Cube = []olap.Cube{cube}, cube.Name
+		cubes = []olap.Cube{cube}
+		selection.Cube = cube.Name
 	}
 	if len(cubes) == 0 {
 		return nil, fmt.Errorf("%w: there is no cube to save", olap.ErrDenied)
@@ -126,10 +127,12 @@ func (c *cutter) addMeasures(ctx context.Context, extent *extent) error {
 
 // warnOfCoarseFacts names the facts that a filter cannot cut.
 func (c *cutter) warnOfCoarseFacts(m *olap.Measure, filter olap.Filter, cutsThrough bool) {
-	group, rule := &c.from.Groups[m.Group], grain.RuleOf(c.from, m)
+	group := &c.from.Groups[m.Group]
+	rule := grain.RuleOf(c.from, m)
 	for _, l := range filter.Levels() {
 		d := c.from.DimensionOf(l)
-		dimension, level := c.from.Dimensions[d].Name, c.from.Levels[l].Name
+		dimension := c.from.Dimensions[d].Name
+		level := c.from.Levels[l].Name
 		switch related := group.Link(d) != nil; {
 		case !related && rule.Unrelated:
 			c.warnf("the facts of %s do not relate to %s, so its set leaves out none of them", group.Name, dimension)

@@ -58,8 +58,10 @@ func (j *Job) extent(ctx context.Context, selection *Selection) (*extent, error)
 }
 
 func (s *extent) addLists(set calcs.Tuples) {
-	schema, tuples := s.origin.Schema(), set.List()
-	columns, combinations := make([]map[calcs.Object]bool, set.Arity), 1
+	schema := s.origin.Schema()
+	tuples := set.List()
+	columns := make([]map[calcs.Object]bool, set.Arity)
+	combinations := 1
 	for k := range columns {
 		columns[k] = map[calcs.Object]bool{}
 		for _, tuple := range tuples {
@@ -134,7 +136,8 @@ func (s *extent) hierarchy(ctx context.Context, h olap.HierarchyID, depths []int
 		// A formula would move from periods that the file does not have.
 		if schema.Dimensions[d].Time &&
 			slices.ContainsFunc(l.members[depths[l.hierarchy]:], func(members olap.Set) bool { return len(members) > 0 }) {
-			kept.Selected[0], kept.Unsure[0] = kept.Members[0], kept.Members[0]
+			kept.Selected[0] = kept.Members[0]
+			kept.Unsure[0] = kept.Members[0]
 		}
 	}
 	if lifts {

@@ -145,7 +145,8 @@ const mostNamesRead, mostNamesakes = 200_000, 1000
 
 // findNamesakes lists the names and keys that a member outside the subset shares with one inside.
 func findNamesakes(ctx context.Context, lacks *engine.Lacks, origin olap.Snapshot, p *part) error {
-	inside, outside := map[string]bool{}, map[string]bool{}
+	inside := map[string]bool{}
+	outside := map[string]bool{}
 	for _, from := range p.view.Levels() {
 		s := origin.Schema()
 		level := &s.Levels[from]

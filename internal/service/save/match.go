@@ -23,7 +23,8 @@ type matching struct {
 
 // sameObjects reports whether an id means the same in two snapshots.
 func sameObjects(file, view olap.Snapshot) bool {
-	a, b := file.Schema(), view.Schema()
+	a := file.Schema()
+	b := view.Schema()
 	return slices.EqualFunc(a.Levels, b.Levels, func(x, y olap.Level) bool { return x.Name == y.Name && x.Hierarchy == y.Hierarchy }) &&
 		slices.EqualFunc(a.Hierarchies, b.Hierarchies, func(x, y olap.Hierarchy) bool {
 			return x.Name == y.Name &&
@@ -38,7 +39,8 @@ func sameObjects(file, view olap.Snapshot) bool {
 }
 
 func (m *matching) differs(d olap.DimensionID) bool {
-	a, b := m.file.Version(), m.view.Version()
+	a := m.file.Version()
+	b := m.view.Version()
 	return a.Database != b.Database || a.Dimensions[d] != b.Dimensions[d]
 }
 
@@ -66,7 +68,8 @@ type identity struct {
 
 // identities lists those of the last of some levels, which start at the top.
 func identities(ctx context.Context, from olap.Snapshot, levels []olap.LevelID) ([]identity, error) {
-	s, id := from.Schema(), levels[len(levels)-1]
+	s := from.Schema()
+	id := levels[len(levels)-1]
 	l := &s.Levels[id]
 	keys, err := survey.Pages(ctx, from, id, olap.KeyField, survey.All(l))
 	if err != nil {
@@ -99,7 +102,8 @@ func (m *matching) matchLevel(ctx context.Context, levels []olap.LevelID) error 
 			saved[member].parent = m.counterparts[levels[len(levels)-2]][saved[member].parent]
 		}
 	}
-	inFile, inView := ordinals(saved), ordinals(current)
+	inFile := ordinals(saved)
+	inView := ordinals(current)
 	counterparts := make([]uint32, len(saved))
 	for member, id := range saved {
 		var found bool

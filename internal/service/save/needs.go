@@ -132,7 +132,8 @@ func (s *shaper) keepNeeded(n *needs) {
 		dimension.Hidden = dimension.Hidden || !slices.Contains(chosen, hierarchy.Dimension)
 		hierarchy.Hidden = hierarchy.Hidden || s.depths[h] == 0
 		for _, l := range hierarchy.Levels[s.depths[h]:depth] {
-			s.labels.Levels[l].Hidden, s.properties[l] = true, nil
+			s.labels.Levels[l].Hidden = true
+			s.properties[l] = nil
 		}
 		s.depths[h] = depth
 	}
@@ -169,7 +170,8 @@ func (s *shaper) keepNeeded(n *needs) {
 func (s *shaper) neededDepth(h olap.HierarchyID, scripted int) (depth int, reason string) {
 	need := func(levels int, why string) {
 		if levels > depth {
-			depth, reason = levels, why
+			depth = levels
+			reason = why
 		}
 	}
 	hierarchy := &s.from.Hierarchies[h]

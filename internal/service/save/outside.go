@@ -17,7 +17,8 @@ const triedMembers = 100
 // formulasThatLookOutside names the measures that have cells which fail in a saved
 // subset, as last year's sales do in a file of this year. It tries them along the sliced hierarchies.
 func (j *Job) formulasThatLookOutside(ctx context.Context, file olap.Snapshot) (warnings []string, err error) {
-	s, session := file.Schema(), engine.NewSession(j.Options)
+	s := file.Schema()
+	session := engine.NewSession(j.Options)
 	cube := &s.Cubes[0]
 	measures, err := computedMeasures(ctx, session, file, cube, cube.Script != "")
 	for _, h := range s.Hierarchies {

@@ -62,9 +62,11 @@ func someMembers(t *testing.T, r *rand.Rand, origin olap.Snapshot, hierarchy str
 func TestASavedSubsetAnswersAsItsOriginDoesUnderTheSubselect(t *testing.T) {
 	for seed := range uint64(16) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
-			f, r := newFixture(t, seed), olaptest.Rand(^seed) // the same numbers would give a reloaded partition its old stamp
+			f := newFixture(t, seed)
+			r := olaptest.Rand(^seed) // the same numbers would give a reloaded partition its old stamp
 			f.origin.Current().Schema.Groups[olaptest.Budget].Repeats = olap.Repetition(seed % 4)
-			selection, from := save.Selection{Cube: "Sales"}, "Sales"
+			selection := save.Selection{Cube: "Sales"}
+			from := "Sales"
 			for _, d := range r.Perm(len(hierarchies))[:1+r.IntN(2)] {
 				set := someMembers(t, r, f.job().Origin, hierarchies[d][r.IntN(len(hierarchies[d]))])
 				selection.Where = append(selection.Where, set)
@@ -76,7 +78,8 @@ func TestASavedSubsetAnswersAsItsOriginDoesUnderTheSubselect(t *testing.T) {
 				}
 			}
 			compare := func() {
-				origin, file := f.job().Origin, f.file()
+				origin := f.job().Origin
+				file := f.file()
 				rows := []string{"[Customer].[Customers].[Segment].Members", "[Time].[Season].Members * [Geo].[Size].Members"}
 				for _, h := range slices.Concat(hierarchies...) {
 					rows = append(rows, h+".Members")
@@ -103,7 +106,8 @@ func TestWhatIsOutsideTheSubsetIsNotInTheFile(t *testing.T) {
 		Dimensions: []save.Choice{{Name: "Time.Calendar"}, {Name: "Geo"}}, Levels: []save.Choice{{Name: "Time.Calendar.Quarter"}},
 		Where: []string{"[Geo].[Places].[Country 1]"},
 	}))
-	db, file := f.origin.Current(), olaptest.Capture(t, f.file())
+	db := f.origin.Current()
+	file := olaptest.Capture(t, f.file())
 	var levels, measures []string
 	for _, l := range file.Schema.Levels {
 		levels = append(levels, l.Name)
@@ -213,7 +217,8 @@ func TestAFormulaInASubsetIsTheOriginsOrFails(t *testing.T) {
 	}
 	for seed := range uint64(24) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
-			f, r := newFixture(t, seed), olaptest.Rand(^seed)
+			f := newFixture(t, seed)
+			r := olaptest.Rand(^seed)
 			dimension := hierarchies[r.IntN(3)]
 			set := someMembers(t, r, f.job().Origin, dimension[r.IntN(2)])
 			along := dimension[r.IntN(3)/2]

@@ -52,7 +52,8 @@ type planner struct {
 }
 
 func (p *planner) plan(ctx context.Context, file olap.Snapshot) (err error) {
-	before, now := file.Version(), p.Version()
+	before := file.Version()
+	now := p.Version()
 	if before.Database != now.Database || !sameObjects(file, p.Snapshot) {
 		p.changes = append(p.changes, "the origin was built anew or has other objects, so all of it was read again")
 		return nil
@@ -164,7 +165,8 @@ func (p *planner) unmatchedRows(ctx context.Context, branches [][]olap.LevelID) 
 	for _, l := range ends {
 		renumbered.Of[l] = p.earlier.inView(l, saved.Of[l])
 	}
-	a, b := rowKeys(renumbered, ends), rowKeys(current, ends)
+	a := rowKeys(renumbered, ends)
+	b := rowKeys(current, ends)
 	return filterOf(saved, branches, absent(a, b)), filterOf(current, branches, absent(b, a)), nil
 }
 

@@ -66,7 +66,8 @@ func TestAFullCopyEqualsItsOrigin(t *testing.T) {
 func TestRefreshFollowsAnyChange(t *testing.T) {
 	for seed := range uint64(3) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
-			f, r := newFixture(t, seed), olaptest.Rand(seed)
+			f := newFixture(t, seed)
+			r := olaptest.Rand(seed)
 			must(f.job().Save(t.Context(), save.Selection{}))
 			for range 5 {
 				f.origin.Set(f.origin.Current().Next(r))
@@ -85,7 +86,8 @@ func TestRefreshMovesOnlyWhatChanged(t *testing.T) {
 	if report := must(f.job().Refresh(t.Context())); report.Moved != 0 || report.Changes != nil {
 		t.Errorf("with no change, got %+v", report)
 	}
-	before, reader := f.origin.Current(), f.file()
+	before := f.origin.Current()
+	reader := f.file()
 	after := before.Reload(olaptest.Rand(1), olaptest.Sales, 1)
 	f.origin.Set(after)
 	if c := must(f.job().Verify(t.Context())); c.Current || len(c.Differences) == 0 {

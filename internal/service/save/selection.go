@@ -91,7 +91,8 @@ type index[T any] struct {
 
 func (x *index[T]) add(object T, names ...string) {
 	for _, name := range names {
-		x.names, x.objects = append(x.names, name), append(x.objects, object)
+		x.names = append(x.names, name)
+		x.objects = append(x.objects, object)
 	}
 }
 

@@ -26,7 +26,9 @@ type shaper struct {
 
 func newShaper(from *olap.Schema, cube olap.Cube) *shaper {
 	s := *from
-	s.Dimensions, s.Hierarchies, s.Levels = slices.Clone(s.Dimensions), slices.Clone(s.Hierarchies), slices.Clone(s.Levels)
+	s.Dimensions = slices.Clone(s.Dimensions)
+	s.Hierarchies = slices.Clone(s.Hierarchies)
+	s.Levels = slices.Clone(s.Levels)
 	s.Measures = slices.Clone(s.Measures)
 	return &shaper{from: from, labels: &s, cube: cube, depths: make([]int, len(s.Hierarchies)), properties: map[olap.LevelID][]int{}}
 }
@@ -62,7 +64,8 @@ func (s *shaper) choose(selection *Selection, needs *needs) error {
 func present(label *olap.Label, choice Choice) {
 	label.Hidden = label.Hidden || choice.Hidden
 	if choice.As != "" {
-		label.Name, label.Caption = choice.As, ""
+		label.Name = choice.As
+		label.Caption = ""
 	}
 }
 
@@ -120,8 +123,9 @@ func (s *shaper) chooseMeasures(cube *olap.Cube, choices []Choice, needs *needs)
 		first, _ := labels.find("", choices[0].Name) // found above
 		cube.DefaultMeasure = first.Name
 	}
-	cube.DefaultMeasure, cube.MeasureOrder = cmp.Or(renamed[strings.ToLower(cube.DefaultMeasure)],
-		cube.DefaultMeasure), slices.Clone(cube.MeasureOrder)
+	cube.DefaultMeasure = cmp.Or(renamed[strings.ToLower(cube.DefaultMeasure)],
+		cube.DefaultMeasure)
+	cube.MeasureOrder = slices.Clone(cube.MeasureOrder)
 	for i, name := range cube.MeasureOrder {
 		cube.MeasureOrder[i] = cmp.Or(renamed[strings.ToLower(name)], name)
 	}
@@ -191,7 +195,8 @@ func (s *shaper) levelIndex(cube *olap.Cube) *index[olap.LevelID] {
 }
 
 func (s *shaper) chooseLevels(cube *olap.Cube, choices []Choice) error {
-	levels, depths := s.levelIndex(cube), map[olap.HierarchyID]int{}
+	levels := s.levelIndex(cube)
+	depths := map[olap.HierarchyID]int{}
 	for _, choice := range choices {
 		l, err := levels.find("cube "+cube.Name+" has no level", choice.Name)
 		if err != nil {

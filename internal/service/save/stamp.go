@@ -25,7 +25,8 @@ func digest(parts ...any) olap.Stamp {
 // objects. A partition keeps its stamp for as long as the origin's does and the
 // filter means the same, apart from what the view's own dimensions show.
 func (c *cutter) stamp(ctx context.Context, v *subset.View) (*olap.Version, error) {
-	from, s := c.origin.Version(), v.Schema
+	from := c.origin.Version()
+	s := v.Schema
 	objects := digest(v.Levels(), v.Measures, c.properties)
 	labels := slices.Clone(s.Levels)
 	for i, l := range labels {

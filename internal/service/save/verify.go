@@ -154,11 +154,14 @@ func (m *matching) describe(ctx context.Context, r olap.Request, pair rowPair) (
 	if len(r.Grain) == 0 {
 		return "", nil
 	}
-	from, at := m.view, pair.current
+	from := m.view
+	at := pair.current
 	if at.slice == nil {
-		from, at = m.file, pair.saved
+		from = m.file
+		at = pair.saved
 	}
-	level, member := r.Grain[0], at.slice.Members[0][at.index]
+	level := r.Grain[0]
+	member := at.slice.Members[0][at.index]
 	if member == olap.None {
 		return " above " + from.Schema().Levels[level].Name, nil
 	}
@@ -196,6 +199,7 @@ func agree(a, b olap.Value) bool {
 	if a.String() == b.String() {
 		return true
 	}
-	x, y := a.Float(), b.Float()
+	x := a.Float()
+	y := b.Float()
 	return a.Type() == olap.Float && b.Type() == olap.Float && math.Abs(x-y) <= 1e-9*min(math.Abs(x), math.Abs(y), math.MaxFloat64)
 }

@@ -78,7 +78,8 @@ func (c *carrier) write(spell *speller, calc *calcs.Calculation, a *assignment) 
 	a.idle = a.region.isEmpty() || a.failure != "" && isStyle(calc)
 	if a.idle {
 		a.region.sides = nil
-		subcube, value = []syntax.Expr{&syntax.Set{}}, &syntax.Null{}
+		subcube = []syntax.Expr{&syntax.Set{}}
+		value = &syntax.Null{}
 	} else if a.failure != "" {
 		value = unavailable("%s", a.failure)
 		c.notef("some cells fail, as %s", strings.Replace(a.failure, "this cell", "them", 1))

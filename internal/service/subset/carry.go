@@ -138,8 +138,10 @@ func (c *carrier) kept() (kept []*calcs.Calculation) {
 
 // inspect binds some calculations against the view.
 func (c *carrier) inspect(ctx context.Context, list []*calcs.Calculation, use func(*speller) error) error {
-	v, s := *c.View, *c.Schema
-	v.Schema, s.Cubes = &s, []olap.Cube{*c.cube}
+	v := *c.View
+	s := *c.Schema
+	v.Schema = &s
+	s.Cubes = []olap.Cube{*c.cube}
 	part, err := engine.Inspect(ctx, v.Open(c.origin, c.origin.Version()), c.cube.Name, list)
 	if err != nil {
 		return err

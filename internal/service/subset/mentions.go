@@ -126,11 +126,14 @@ func formulasOf(calc *calcs.Calculation) (formulas []syntax.Node) {
 	var properties []*syntax.Property
 	switch def := calc.Definition.(type) {
 	case *syntax.MemberDef:
-		formulas, properties = append(formulas, def.Formula), def.Properties
+		formulas = append(formulas, def.Formula)
+		properties = def.Properties
 	case *syntax.SetDef:
-		formulas, properties = append(formulas, def.Formula), def.Properties
+		formulas = append(formulas, def.Formula)
+		properties = def.Properties
 	case *syntax.CellDef:
-		formulas, properties = append(formulas, def.Formula), def.Properties
+		formulas = append(formulas, def.Formula)
+		properties = def.Properties
 	}
 	for _, p := range properties {
 		// A caption or a format string is no formula. A cell calculation's condition may be one in quotes.

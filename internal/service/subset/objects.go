@@ -22,7 +22,9 @@ func (c *carrier) own(o calcs.Object) (own calcs.Object, ok bool) {
 		own.Hierarchy, ok = c.ownHierarchy[o.Hierarchy]
 		ok = ok && c.Hierarchies[o.Hierarchy].Top == 0
 	case calcs.LevelObject:
-		own.Hierarchy, own.Level, ok = c.ownHierarchy[o.Hierarchy], c.ownLevel[o.Level], c.showsLevel(o.Level)
+		own.Hierarchy = c.ownHierarchy[o.Hierarchy]
+		own.Level = c.ownLevel[o.Level]
+		ok = c.showsLevel(o.Level)
 	case calcs.MemberObject:
 		if !c.showsLevel(o.Level) {
 			return own, false

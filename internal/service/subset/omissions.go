@@ -15,8 +15,10 @@ const maxGaps = 4096
 
 // noteOmissions says what a hierarchy lacks, on top of what the origin's did.
 func (b *builder) noteOmissions(ctx context.Context, h olap.HierarchyID, cut *olap.Cut, tiers []*tier) error {
-	from, kept := &b.From.Hierarchies[h], b.Hierarchies[h]
-	isTime, sliced := b.From.Dimensions[from.Dimension].Time, !b.spec.Secret && !b.Rows[from.Dimension].Everything()
+	from := &b.From.Hierarchies[h]
+	kept := b.Hierarchies[h]
+	isTime := b.From.Dimensions[from.Dimension].Time
+	sliced := !b.spec.Secret && !b.Rows[from.Dimension].Everything()
 	cut.Sliced = cut.Sliced || sliced
 	cut.Filtered = cut.Filtered || kept.Beyond != nil
 	cut.Shortened = cut.Shortened || len(tiers) < len(from.Levels)
@@ -34,7 +36,8 @@ func (b *builder) noteOmissions(ctx context.Context, h olap.HierarchyID, cut *ol
 			Idle: t.ownSet(had.Idle.Union(b.From.Levels[t.from].DataMembers.Minus(t.shown))),
 		}
 		if !isTime && len(o.Gaps) > 0 && (b.spec.Secret || len(o.Gaps) > maxGaps) {
-			o.Gaps, o.Untold = nil, true
+			o.Gaps = nil
+			o.Untold = true
 		}
 		t.level.Omissions = o
 	}
@@ -110,7 +113,8 @@ func (b *builder) noteUnreckoned(from *olap.Hierarchy, tiers []*tier) error {
 //	March    2       4       2      0        April is in the next quarter
 //	August   4       4       1      1
 func (t *tier) gaps(s *olap.Schema) (gaps []olap.Gap) {
-	l, shown := &s.Levels[t.from], slices.Collect(t.shown.All())
+	l := &s.Levels[t.from]
+	shown := slices.Collect(t.shown.All())
 	for i, m := range shown {
 		run := olap.Range{Hi: l.Count} // between the neighbours that stay
 		if i > 0 {

@@ -152,7 +152,8 @@ func (c *carrier) mapSide(from calcs.Tuples) (m mapped) {
 			order = append(order, key)
 		}
 		if !seen || fares < best {
-			standings[key], blurs[key] = fares, blur
+			standings[key] = fares
+			blurs[key] = blur
 		}
 	}
 	for _, key := range order {

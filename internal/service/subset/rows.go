@@ -38,7 +38,8 @@ func childless(l *olap.Level) olap.Set {
 
 // Lifts reports whether a formula that moves in a hierarchy, to any member, is rid of a filter on a level.
 func Lifts(s *olap.Schema, h olap.HierarchyID, filtered olap.LevelID) bool {
-	hierarchy, level := &s.Hierarchies[h], &s.Levels[filtered]
+	hierarchy := &s.Hierarchies[h]
+	level := &s.Levels[filtered]
 	related := s.Dialect == olap.Microsoft && hierarchy.Dimension == s.DimensionOf(filtered)
 	return level.Hierarchy == h || related && grain.Overwrites(s, hierarchy, -1, level.Attribute)
 }

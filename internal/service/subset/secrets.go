@@ -71,7 +71,8 @@ func (c *carrier) findSecrets(ctx context.Context) error {
 }
 
 func (c *carrier) noteObjects() {
-	objects, properties := c.secrets.objects, c.secrets.properties
+	objects := c.secrets.objects
+	properties := c.secrets.properties
 	for _, cube := range c.From.Cubes {
 		objects.note(cube.Name, slices.ContainsFunc(c.spec.Parts, func(p Part) bool {
 			return slices.ContainsFunc(p.Cubes, func(kept Cube) bool { return kept.From == cube.Name })
@@ -135,7 +136,8 @@ func (c *carrier) noteMembers(ctx context.Context) error {
 
 func (c *carrier) noteField(ctx context.Context, levels []olap.LevelID, field olap.Field, form form) error {
 	for _, l := range levels {
-		level, d := &c.From.Levels[l], c.From.DimensionOf(l)
+		level := &c.From.Levels[l]
+		d := c.From.DimensionOf(l)
 		texts, err := survey.Pages(ctx, c.origin, l, field, survey.All(level))
 		if err != nil {
 			return err

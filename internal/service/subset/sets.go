@@ -88,7 +88,8 @@ func gives(spell *speller, calc *calcs.Calculation, tuples calcs.Tuples) bool {
 
 // pinSet writes a set out, unless its formula is sure to give the same.
 func (c *carrier) pinSet(spell *speller, calc *calcs.Calculation, members calcs.Tuples) {
-	def, present := calc.Definition.(*syntax.SetDef), c.present(members)
+	def := calc.Definition.(*syntax.SetDef)
+	present := c.present(members)
 	if len(present.Members) < len(members.Members) {
 		calc.Scripted = true // only a statement can have the property
 		def.Properties = append(def.Properties, &syntax.Property{Name: calcs.Incomplete, Value: &syntax.Number{Text: "1"}})
@@ -99,7 +100,8 @@ func (c *carrier) pinSet(spell *speller, calc *calcs.Calculation, members calcs.
 	if !namesOutside && (!onOthers || varies) && gives(spell, calc, present) {
 		return
 	}
-	def.Formula, c.uses[calc] = spell.set(present), nil
+	def.Formula = spell.set(present)
+	c.uses[calc] = nil
 	for _, m := range members.Members {
 		if m.Kind == calcs.CalculatedObject {
 			c.uses[calc] = append(c.uses[calc], calcs.Use{Object: m})

@@ -161,10 +161,12 @@ func (t *tier) search(q olap.Search) olap.Search {
 	if len(t.withheld(q.Field)) > 0 {
 		q.Limit = 0
 	}
-	q.Level, q.Field = t.from, t.field(q.Field)
+	q.Level = t.from
+	q.Field = t.field(q.Field)
 	if !t.whole {
 		within := t.originSet(olap.SetOfRanges(q.Within))
-		q.Within, q.Limit = (olap.Range{}), 0
+		q.Within = (olap.Range{})
+		q.Limit = 0
 		if len(within) > 0 {
 			q.Within = within[0]
 		}
@@ -202,7 +204,8 @@ func (t *tier) page(p olap.PageRequest, under []olap.PageRequest, pages []*olap.
 		switch {
 		case member != olap.None:
 			if under[0].Page != member/olap.PageSize {
-				under, pages = under[1:], pages[1:]
+				under = under[1:]
+				pages = pages[1:]
 			}
 			null = pages[0].Nulls.Has(member % olap.PageSize)
 			text.WriteString(pages[0].At(int(member % olap.PageSize)))

@@ -51,7 +51,8 @@ func newTiers(s *olap.Schema, h olap.HierarchyID, visible []olap.Set, withRests 
 		if !whole {
 			t.number(s, visible[depth], withRests)
 		}
-		tiers[depth], above = t, t
+		tiers[depth] = t
+		above = t
 	}
 	above.level.FirstChild = nil
 	return tiers
@@ -80,7 +81,8 @@ func (t *tier) number(s *olap.Schema, visible olap.Set, withRests bool) {
 }
 
 func (t *tier) addChildren(s *olap.Schema) {
-	parents, restsAbove := &s.Levels[t.above.from], t.above.rests
+	parents := &s.Levels[t.above.from]
+	restsAbove := t.above.rests
 	first := make([]uint32, 0, len(t.above.origin)+1)
 	for _, parent := range t.above.origin {
 		first = append(first, uint32(len(t.origin)))
@@ -108,7 +110,8 @@ func (t *tier) addSiblings(siblings olap.Range) {
 
 func (t *tier) addRest(r rest) {
 	r.ordinal = uint32(len(t.origin))
-	t.rests, t.origin = append(t.rests, r), append(t.origin, olap.None)
+	t.rests = append(t.rests, r)
+	t.origin = append(t.origin, olap.None)
 }
 
 func (t *tier) describe(from *olap.Level, idle olap.Set) {

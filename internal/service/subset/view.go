@@ -87,7 +87,8 @@ func New(ctx context.Context, origin olap.Snapshot, spec Spec) (*View, error) {
 
 func (b *builder) addCube(ctx context.Context, from *olap.Cube) error {
 	cube := b.Cubes[slices.IndexFunc(b.Cubes, func(c Cube) bool { return c.From == from.Name })].Cube
-	cube.Dimensions, cube.Measures = renumbered(cube.Dimensions, b.ownDimension), renumbered(cube.Measures, b.ownMeasure)
+	cube.Dimensions = renumbered(cube.Dimensions, b.ownDimension)
+	cube.Measures = renumbered(cube.Measures, b.ownMeasure)
 	if !b.Verbatim {
 		if len(cube.Measures) == 0 {
 			return nil
@@ -138,7 +139,8 @@ func (b *builder) addDimension(ctx context.Context, d olap.DimensionID) error {
 }
 
 func (b *builder) addHierarchy(ctx context.Context, h olap.HierarchyID) error {
-	kept, own := b.Hierarchies[h], b.spec.Labels.Hierarchies[h]
+	kept := b.Hierarchies[h]
+	own := b.spec.Labels.Hierarchies[h]
 	tiers := newTiers(b.spec.Labels, h, kept.Members, kept.Rests)
 	if err := b.noteOmissions(ctx, h, &own.Cut, tiers); err != nil {
 		return err
@@ -148,12 +150,14 @@ func (b *builder) addHierarchy(ctx context.Context, h olap.HierarchyID) error {
 	own.Levels = nil
 	if kept.Top > 0 {
 		own.Cut.Topless = own.Cut.Topless || own.AllName != "" || kept.Top > 1
-		own.AllName, own.AllLevelName = "", ""
+		own.AllName = ""
+		own.AllLevelName = ""
 	}
 	for depth, t := range tiers {
 		t.level.Hierarchy = b.ownHierarchy[h]
 		if depth+1 < kept.Top {
-			t.level.Hidden, t.level.Placeholders = true, survey.All(&t.level)
+			t.level.Hidden = true
+			t.level.Placeholders = survey.All(&t.level)
 		}
 		t.keepProperties(b.Properties)
 		t.withhold(b.From.Levels[t.from].Omissions.Withheld, b.Withheld[t.from])
@@ -196,13 +200,15 @@ func (b *builder) addMeasures() {
 	byGroup := slices.SortedStableFunc(slices.Values(measures), func(x, y olap.MeasureID) int {
 		return cmp.Compare(b.From.Measures[x].Group, b.From.Measures[y].Group)
 	})
-	groups, first := map[olap.MeasureID]olap.GroupID{}, len(b.Groups)
+	groups := map[olap.MeasureID]olap.GroupID{}
+	first := len(b.Groups)
 	for _, m := range byGroup {
 		groups[m] = b.groupFor(Group{b.From.Measures[m].Group, b.Part.Measures[m]}, first)
 	}
 	for _, m := range measures {
 		own := b.spec.Labels.Measures[m]
-		own.Group, own.TimeLevel = groups[m], b.ownLevel[own.TimeLevel]
+		own.Group = groups[m]
+		own.TimeLevel = b.ownLevel[own.TimeLevel]
 		b.ownMeasure[m] = olap.MeasureID(len(b.View.Measures))
 		b.Schema.Measures = append(b.Schema.Measures, own)
 		b.View.Measures = append(b.View.Measures, m)
@@ -225,7 +231,8 @@ func (b *builder) groupFor(wanted Group, first int) olap.GroupID {
 	for _, link := range b.From.Groups[wanted.From].Links {
 		levels := renumbered(link.Levels, b.ownLevel)
 		if d, ok := b.ownDimension[link.Dimension]; ok && (link.Levels == nil || levels != nil) {
-			link.Dimension, link.Levels = d, levels
+			link.Dimension = d
+			link.Levels = levels
 			own.Links = append(own.Links, link)
 		}
 	}

@@ -55,7 +55,8 @@ func TestClientSeesWhatTheFileShows(t *testing.T) {
 	check(t, err)
 	defer file.Close()
 	url := listen(t, mounted.NewHandler(mounted.Options{}, mounted.Database{Name: "Shop", Source: file}))
-	local, remote := open(t, path), open(t, url)
+	local := open(t, path)
+	remote := open(t, url)
 	for _, mdx := range []string{
 		"SELECT Measures.AllMembers ON 0, Geo.Geo.Members DIMENSION PROPERTIES Geo.Geo.City.[Floor Area] ON 1 FROM Sales",
 		"SELECT Staff.Members ON 0, Zone.Members ON 1, Product.Children ON 2 FROM Sales WHERE {Date.[Q1 2024], Date.[Q3 2024]}",

@@ -83,7 +83,8 @@ func TestASavedCubeAnswersAsItsServer(t *testing.T) {
 func TestSavingAsksForFactsAndNotForEveryCell(t *testing.T) {
 	var requests atomic.Int64
 	options := xmlaserver.Options{Observe: func(*http.Request, xmlaserver.Event) { requests.Add(1) }}
-	options.Limits.Cells, options.Limits.Tuples = 4000, 4000
+	options.Limits.Cells = 4000
+	options.Limits.Tuples = 4000
 	saved := filepath.Join(t.TempDir(), "saved.cub")
 	_, err := open(t, serveShop(t, options)).Save(t.Context(), saved, provider.SaveOptions{Measures: []string{"Units"}})
 	check(t, err)
@@ -93,11 +94,13 @@ func TestSavingAsksForFactsAndNotForEveryCell(t *testing.T) {
 }
 
 func TestSavingMondriansIrregularHierarchies(t *testing.T) {
-	url, cube := os.Getenv("PIVOT_TEST_MONDRIAN"), os.Getenv("FOODMART")
+	url := os.Getenv("PIVOT_TEST_MONDRIAN")
+	cube := os.Getenv("FOODMART")
 	if url == "" || cube == "" {
 		t.Skip("set PIVOT_TEST_MONDRIAN to the XMLA URL of a Mondrian that serves FoodMart, and FOODMART to the cube file built from it")
 	}
-	local, remote := open(t, cube), open(t, url)
+	local := open(t, cube)
+	remote := open(t, url)
 	for _, c := range []struct{ cube, measure, first, second, where string }{
 		{"Sales Ragged", "Unit Sales", "Store", "Gender", ""},
 		{"Sales Ragged", "Unit Sales", "Geography", "Gender", ""},

@@ -148,7 +148,8 @@ func (p *peer) validate() {
 	}
 	root := regexp.MustCompile(`(?s)<root .*</root>`)
 	schema := regexp.MustCompile(`(?s)<xsd:schema .*</xsd:schema>`)
-	path, validated := filepath.Join(p.t.TempDir(), "inline.xsd"), 0
+	path := filepath.Join(p.t.TempDir(), "inline.xsd")
+	validated := 0
 	for _, reply := range p.replies {
 		inline := schema.Find(reply)
 		if inline == nil {

@@ -146,7 +146,8 @@ func locate(p *olap.Position, text string) {
 	if p.Line < 1 {
 		return
 	}
-	line, column := 1, 1
+	line := 1
+	column := 1
 	for p.Offset = 0; p.Offset < len(text) && (line < p.Line || line == p.Line && column < p.Column); {
 		c, size := utf8.DecodeRuneInString(text[p.Offset:])
 		p.Offset += size

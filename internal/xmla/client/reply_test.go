@@ -91,9 +91,11 @@ func statementOf(text string, params map[string]olap.Value) Statement {
 	switch {
 	case err != nil:
 	case strings.HasPrefix(text, "CREATE"):
-		s.Tree, s.Effect = tree, Defines
+		s.Tree = tree
+		s.Effect = Defines
 	default:
-		s.Tree, s.Effect = tree, Reads
+		s.Tree = tree
+		s.Effect = Reads
 	}
 	return s
 }
@@ -225,7 +227,8 @@ func FuzzReply(f *testing.F) {
 		if err != nil {
 			return
 		}
-		result, cells := answer.result, 1
+		result := answer.result
+		cells := 1
 		for _, axis := range result.Axes {
 			cells *= len(axis.Tuples)
 			for _, tuple := range axis.Tuples {

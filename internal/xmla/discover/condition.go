@@ -25,7 +25,8 @@ func (b *binder) where(e syntax.Expr) condition {
 	}
 	if binary, ok := ungrouped(e).(*syntax.Binary); ok {
 		if binary.Op == syntax.And {
-			left, right := b.where(binary.Left), b.where(binary.Right)
+			left := b.where(binary.Left)
+			right := b.where(binary.Right)
 			return func(row []olap.Value) bool { return left(row) && right(row) }
 		}
 		if binary.Op == syntax.Equal && b.restrict(binary) {
@@ -102,7 +103,8 @@ func (b *binder) comparison(e *syntax.Binary) condition {
 		})
 		return everything
 	}
-	left, right := b.operand(e.Left), b.operand(e.Right)
+	left := b.operand(e.Left)
+	right := b.operand(e.Right)
 	return func(row []olap.Value) bool { return slices.Contains(orders, compare(left(row), right(row))) }
 }
 

@@ -7,7 +7,8 @@ import (
 )
 
 func TestBooleansCompareWithNumbersAsBits(t *testing.T) {
-	yes, no := olap.BoolValue(true), olap.BoolValue(false)
+	yes := olap.BoolValue(true)
+	no := olap.BoolValue(false)
 	for _, c := range []struct {
 		x, y olap.Value
 		want int

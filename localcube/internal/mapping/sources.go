@@ -75,6 +75,7 @@ func (s *Sources) Close() (err error) {
 	for _, src := range s.open {
 		err = errors.Join(err, src.Close())
 	}
-	s.open, s.snapshot = nil, nil
+	s.open = nil
+	s.snapshot = nil
 	return err
 }

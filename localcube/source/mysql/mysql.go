@@ -44,7 +44,8 @@ func open(u url.URL) (*sql.DB, error) {
 	config.Net = "tcp"
 	config.Addr = net.JoinHostPort(cmp.Or(u.Hostname(), "localhost"), cmp.Or(u.Port(), "3306"))
 	if socket != "" {
-		config.Net, config.Addr = "unix", socket
+		config.Net = "unix"
+		config.Addr = socket
 	}
 	config.TLS = nil // it is made anew, for the right host
 	config.Timeout = cmp.Or(config.Timeout, sqldb.ConnectTimeout)

@@ -53,7 +53,8 @@ func (f *file) addColumns(parent *parquet.Column) {
 		if c.Leaf() && c.MaxRepetitionLevel() == 0 {
 			column, convert := typeOf(c.Type())
 			column.Name = strings.Join(c.Path(), ".")
-			f.columns, f.leaves = append(f.columns, column), append(f.leaves, leaf{c.Index(), convert})
+			f.columns = append(f.columns, column)
+			f.leaves = append(f.leaves, leaf{c.Index(), convert})
 		}
 	}
 }

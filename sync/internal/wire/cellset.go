@@ -12,7 +12,8 @@ import (
 type Cellset olap.Cellset
 
 func (m *Cellset) layout(c *coder) {
-	members, styles := shared(member), shared(style)
+	members := shared(member)
+	styles := shared(style)
 	tuple := func(c *coder, t *olap.Tuple) { list(c, t, members) }
 	axis := func(c *coder, a *olap.Axis) {
 		text(c, &a.Name)
@@ -25,7 +26,8 @@ func (m *Cellset) layout(c *coder) {
 	list(c, &m.Axes, axis)
 	axis(c, &m.Slicer)
 	list(c, &m.Cells, func(c *coder, cell *olap.Cell) {
-		styled, failed := cell.Style != nil, cell.Err != nil
+		styled := cell.Style != nil
+		failed := cell.Err != nil
 		flags(c, &styled, &failed)
 		value(c, &cell.Value)
 		if styled {
@@ -98,7 +100,8 @@ func table(c *coder, t *olap.Table) {
 }
 
 func value(c *coder, p *olap.Value) {
-	v, kind := *p, p.Type()
+	v := *p
+	kind := p.Type()
 	unsigned(c, &kind)
 	switch kind {
 	case olap.Empty:

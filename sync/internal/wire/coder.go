@@ -79,7 +79,10 @@ func (c *coder) goesOn() bool {
 
 func (c *coder) fail(why string) { c.stop(fmt.Errorf("%w: %s", ErrMalformed, why)) }
 
-func (c *coder) stop(err error) { c.data, c.err = nil, cmp.Or(c.err, err) }
+func (c *coder) stop(err error) {
+	c.data = nil
+	c.err = cmp.Or(c.err, err)
+}
 
 // number writes n, or reads a number in its place.
 func (c *coder) number(n uint64) uint64 {
@@ -184,7 +187,8 @@ func texts(c *coder, all ...*string) {
 }
 
 func instant(c *coder, p *time.Time) {
-	seconds, nanoseconds := p.Unix(), uint32(p.Nanosecond())
+	seconds := p.Unix()
+	nanoseconds := uint32(p.Nanosecond())
 	signed(c, &seconds)
 	unsigned(c, &nanoseconds)
 	if c.reading {

@@ -85,7 +85,8 @@ func ParseFrame(data []byte) (Frame, error) {
 	f := Frame{Kind: Kind(data[0]), Body: data[1:]}
 	numbers := []*uint64{&f.Call}
 	if called := f.Kind ^ inStatement; called >= KindCheck && called <= KindExecute {
-		f.Kind, numbers = called, append(numbers, &f.Statement)
+		f.Kind = called
+		numbers = append(numbers, &f.Statement)
 	}
 	for _, n := range numbers {
 		var size int

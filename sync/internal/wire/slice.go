@@ -16,7 +16,8 @@ const maxFilterLevels = 256
 func set(c *coder, s *olap.Set) {
 	var next uint64 // the least that the next range may start at
 	list(c, s, func(c *coder, r *olap.Range) {
-		gap, more := uint32(uint64(r.Lo)-next), r.Hi-r.Lo-1
+		gap := uint32(uint64(r.Lo) - next)
+		more := r.Hi - r.Lo - 1
 		unsigned(c, &gap)
 		unsigned(c, &more)
 		lo := next + uint64(gap)

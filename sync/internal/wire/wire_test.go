@@ -104,7 +104,8 @@ func samples() []Message {
 
 func TestEveryFieldSurvives(t *testing.T) {
 	for i, sent := range samples() {
-		data, got := Append(nil, sent), blanks()[i]
+		data := Append(nil, sent)
+		got := blanks()[i]
 		if err := Decode(t.Context(), data, got); err != nil || !reflect.DeepEqual(got, sent) {
 			t.Errorf("%T comes back otherwise (%v):\n got %+v\nwant %+v", sent, err, got, sent)
 		}
@@ -178,7 +179,8 @@ func FuzzDecode(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, which uint8, data []byte) {
 		i := int(which) % len(blanks())
-		first, second := blanks()[i], blanks()[i]
+		first := blanks()[i]
+		second := blanks()[i]
 		if Decode(t.Context(), data, first) != nil {
 			return
 		}

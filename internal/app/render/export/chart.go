@@ -130,8 +130,10 @@ func (c *chart) fill(lines bool) error {
 			return fmt.Errorf("draw %s: %w", cmp.Or(s.Name, c.Group.Title), err)
 		}
 	}
-	c.X.Min, c.X.Max = -0.5, float64(len(c.categories))-0.5
-	c.Y.Min, c.Y.Max = min(c.Y.Min, 0), max(c.Y.Max, 0)
+	c.X.Min = -0.5
+	c.X.Max = float64(len(c.categories)) - 0.5
+	c.Y.Min = min(c.Y.Min, 0)
+	c.Y.Max = max(c.Y.Max, 0)
 	return nil
 }
 
@@ -166,10 +168,13 @@ func (c *chart) decorate() {
 	_, highest := series.Extremes(c.Series)
 	c.X.Tick.Marker = ticks
 	c.Y.Tick.Marker = valueTicks{percent: strings.HasSuffix(highest.Formatted(), "%")}
-	c.X.Color, c.X.Tick.Color = color.Gray{Y: 170}, color.Gray{Y: 170}
-	c.Y.Color, c.Y.Tick.Color = color.Transparent, color.Transparent
+	c.X.Color = color.Gray{Y: 170}
+	c.X.Tick.Color = color.Gray{Y: 170}
+	c.Y.Color = color.Transparent
+	c.Y.Tick.Color = color.Transparent
 	grid := plotter.NewGrid()
-	grid.Vertical.Color, grid.Horizontal.Color = nil, color.Gray{Y: 225}
+	grid.Vertical.Color = nil
+	grid.Horizontal.Color = color.Gray{Y: 225}
 	c.Add(grid)
 }
 

@@ -35,7 +35,8 @@ func currencyFormat(style *olap.Style) string {
 	before, after, _ := strings.Cut(sample, "1")
 	number := "#,##0"
 	if len(after) >= 3 && after[1:3] == "00" {
-		number, after = "#,##0.00", after[3:]
+		number = "#,##0.00"
+		after = after[3:]
 	}
 	return quoteLiterals(before) + number + quoteLiterals(after)
 }

@@ -70,7 +70,8 @@ func (s *worksheet) write(ctx context.Context, result *olap.Cellset) (err error)
 		return err
 	}
 	g := s.grid
-	height, width := g.HeaderRows()+len(g.Rows), len(g.Titles)+len(g.Columns)
+	height := g.HeaderRows() + len(g.Rows)
+	width := len(g.Titles) + len(g.Columns)
 	if height > excelize.TotalRows || width > excelize.MaxColumns {
 		return fmt.Errorf("%w: %d rows by %d columns do not fit a sheet, which holds %d by %d; use csv",
 			olap.ErrLimit, height, width, excelize.TotalRows, excelize.MaxColumns)

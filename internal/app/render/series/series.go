@@ -101,7 +101,8 @@ func New(ctx context.Context, grid *render.Grid, options Options) (*Chart, error
 		return nil, err
 	}
 	cell := func(a, b int) olap.Cell { return grid.Row(a)[b] }
-	rows, columns := len(along.labels), len(across.labels)
+	rows := len(along.labels)
+	columns := len(across.labels)
 	chart := &Chart{Lines: options.Kind == render.LineChart ||
 		options.Kind == "" && max(rows, columns) > longEdge && len(grid.Cells) > options.MaxBars}
 	if columns > rows && (rows == 1 || chart.Lines || columns > longEdge) ||

@@ -121,7 +121,8 @@ func (p *Pool) ableLocked() []*query {
 	}
 	d := &p.databases
 	left := max(leastConnections, 4*p.limits.Workers) - len(d.connected)
-	byUser, byBurst := map[string]int{}, map[burst]int{}
+	byUser := map[string]int{}
+	byBurst := map[burst]int{}
 	for _, r := range d.connected {
 		byUser[r.name]++
 		byBurst[burst{r.name, r.kind.size}]++

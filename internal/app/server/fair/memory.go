@@ -151,7 +151,8 @@ func (p *Pool) grantSeatLocked() bool {
 		held += bytes
 		greedy = greedy || seats > 1 || bytes > p.limits.StatementMemory()
 		if first != nil && (next == nil || seats < fewest || seats == fewest && first.arrival < next.arrival) {
-			next, fewest = first, seats
+			next = first
+			fewest = seats
 		}
 	}
 	free := taken == 0 || taken < p.limits.seats() && held+next.held+next.wanted <= p.limits.Memory/2

@@ -116,7 +116,8 @@ func (p *Pool) nextLocked(u *user) turn {
 			continue
 		}
 		if score := (r.served+shortestTurn)*time.Duration(r.place) + handicap; best == nil || score < bestScore {
-			best, bestScore = r, score
+			best = r
+			bestScore = score
 		}
 	}
 	if p.tight && (best == nil || u.owed > 0) {
@@ -173,7 +174,8 @@ type group struct{ place, members int }
 // next returns the place of a request that is older than all so far.
 func (p *places[F]) next(family F, k kind) int {
 	if p.kinds == nil {
-		p.families, p.kinds = map[F]*group{}, map[kind]*group{}
+		p.families = map[F]*group{}
+		p.kinds = map[kind]*group{}
 	}
 	if p.families[family] == nil {
 		p.families[family] = &group{place: len(p.families) + 1}
@@ -228,7 +230,8 @@ func (p *Pool) startTurnLocked(t turn) {
 }
 
 func (p *Pool) endTurnLocked(r *request) {
-	t, u := r.turn, r.turn.user
+	t := r.turn
+	u := r.turn.user
 	elapsed := p.now() - t.began
 	p.running--
 	t.payer.served += elapsed

@@ -140,13 +140,15 @@ func (p *Pool) makeRoomLocked(name string) bool {
 // of the kind of which there are most.
 func (p *Pool) toDisplaceLocked(name string) *request {
 	own := p.userLocked(name)
-	from, most := own, 1
+	from := own
+	most := 1
 	if own != nil {
 		most += own.admitted
 	}
 	for _, u := range p.users {
 		if u.admitted > most {
-			from, most = u, u.admitted
+			from = u
+			most = u.admitted
 		}
 	}
 	if from == nil {
@@ -174,7 +176,8 @@ func (p *Pool) toDisplaceLocked(name string) *request {
 
 // commonest returns those of some requests that are of the commonest kind, or all if no two are of one.
 func commonest(requests []*request) []*request {
-	counts, most := map[kind]int{}, requests[0].kind
+	counts := map[kind]int{}
+	most := requests[0].kind
 	for _, r := range requests {
 		counts[r.kind]++
 	}

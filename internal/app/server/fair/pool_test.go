@@ -76,7 +76,8 @@ func (r *rig) startShaped(user string, shape remote.Shape, do func(context.Conte
 			err = do(working)
 			ticket.Release()
 		}
-		j.took, j.err = time.Since(start), err
+		j.took = time.Since(start)
+		j.err = err
 		if ctx.Err() != nil {
 			j.err = context.Cause(ctx)
 		}
@@ -411,7 +412,8 @@ func TestOneUsersLargeRequestsKeepOutNoOthers(t *testing.T) {
 
 func TestASeatedRequestDoesNotWaitForOneThatWaitsForItsSeat(t *testing.T) {
 	withPool(t, Limits{Workers: 1, Queue: 10}, func(t *testing.T, r *rig) {
-		fetcher, fetched := make(chan turns.Task, 1), make(chan struct{})
+		fetcher := make(chan turns.Task, 1)
+		fetched := make(chan struct{})
 		seated := r.start("ann", 100, func(ctx context.Context) error {
 			_ = growing(1000*megabyte, 20*ms)(ctx)
 			defer turns.Suspend(ctx, <-fetcher)()
@@ -459,7 +461,8 @@ func TestQueriesOfADatabase(t *testing.T) {
 			mu.Lock()
 			defer mu.Unlock()
 			open += change
-			most, begun = max(most, open), begun+max(change, 0)
+			most = max(most, open)
+			begun += max(change, 0)
 		}
 		querying := func(length time.Duration) func(context.Context) error {
 			return func(ctx context.Context) error {

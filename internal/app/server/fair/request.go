@@ -141,7 +141,8 @@ func (r *request) awaitDispatchAndUnlock() {
 	if r.woken == nil {
 		r.woken = make(chan struct{})
 	}
-	woken, ended := r.woken, r.ended
+	woken := r.woken
+	ended := r.ended
 	p.mu.Unlock()
 	select {
 	case <-woken:

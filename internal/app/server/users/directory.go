@@ -84,7 +84,8 @@ func (d *Directory) Reload() (changed bool, err error) {
 			old.revoke(errChanged)
 		}
 	}
-	d.content, d.accounts = content, accounts
+	d.content = content
+	d.accounts = accounts
 	return true, nil
 }
 
@@ -92,7 +93,8 @@ func (d *Directory) Reload() (changed bool, err error) {
 // [olap.ErrDenied], or with [olap.ErrBusy] after too many tries from an address.
 func (d *Directory) Login(ctx context.Context, from netip.Addr, name, password string) (*Account, error) {
 	d.mu.Lock()
-	a, hash := d.accounts[strings.ToLower(name)], d.decoy
+	a := d.accounts[strings.ToLower(name)]
+	hash := d.decoy
 	d.mu.Unlock()
 	mac := hmac.New(sha256.New, d.key)
 	mac.Write([]byte(password))

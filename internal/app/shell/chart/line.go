@@ -84,14 +84,16 @@ func (c *canvas) plot(one series.Series, low, high float64, color style.Style) {
 		x := c.x(i, len(one.Cells))
 		y := int(math.Round((1 - share(cell.Value.Float(), low, high)) * (4*lineRows - 1)))
 		if i == 0 || !series.Drawable(one.Cells[i-1]) {
-			fromX, fromY = x, y
+			fromX = x
+			fromY = y
 		}
 		steps := max(x-fromX, y-fromY, fromY-y, 1)
 		for step := range steps + 1 {
 			along := float64(step) / float64(steps)
 			c.dot(fromX+int(math.Round(along*float64(x-fromX))), fromY+int(math.Round(along*float64(y-fromY))), color)
 		}
-		fromX, fromY = x, y
+		fromX = x
+		fromY = y
 	}
 }
 

@@ -53,7 +53,8 @@ func TestStatement(t *testing.T) {
 		"SELECT x ON 0 FROM Sales WHERE onl|": "SELECT x ON 0 FROM Sales WHERE [Channel].[Online]",
 	} {
 		before, after, _ := strings.Cut(text, "|")
-		typed, got := before+after, ""
+		typed := before + after
+		got := ""
 		if menu := c.Statement(t.Context(), typed, len(before)); len(menu.Items) > 0 {
 			got = strings.TrimSpace(typed[:menu.Start] + menu.Items[0].Text + typed[menu.End:])
 		}
@@ -73,7 +74,8 @@ func TestStatement(t *testing.T) {
 }
 
 func TestLargeLevel(t *testing.T) {
-	dir, rows := t.TempDir(), []string{"buyer,n"}
+	dir := t.TempDir()
+	rows := []string{"buyer,n"}
 	for i := range 3000 {
 		rows = append(rows, fmt.Sprintf("Søren %04d,1", i))
 	}

@@ -228,7 +228,8 @@ func (e *Editor) suspend() {
 func (e *Editor) layOut() string {
 	width, height, err := term.GetSize(int(os.Stdout.Fd()))
 	if err != nil || width == 0 {
-		width, height = 80, 24
+		width = 80
+		height = 24
 	}
 	width-- // the library miscounts a line that fills its row
 	e.widen()

@@ -32,7 +32,8 @@ func (e *Editor) narrow(width, rows int) bool {
 	}
 	row, _ := slices.BinarySearch(starts, cursor+1) // the row after the cursor's
 	v.top = min(max(v.top, row-rows), row-1, len(starts)-rows)
-	from, to := starts[v.top], len(text)
+	from := starts[v.top]
+	to := len(text)
 	if end := v.top + rows; end < len(starts) {
 		if to = starts[end]; text[to-1] == '\n' {
 			to--

@@ -33,7 +33,8 @@ func (p Painter) Paint(s Style, text string) string {
 	if !p || s == "" || text == "" {
 		return text
 	}
-	on, off := "\x1b["+string(s)+"m", "\x1b[0m"
+	on := "\x1b[" + string(s) + "m"
+	off := "\x1b[0m"
 	return on + strings.ReplaceAll(text, "\n", off+"\n"+on) + off
 }
 

@@ -131,8 +131,10 @@ func (c *comparison) match(ctx context.Context, h *hierarchy) error {
 		var n *node
 		isData := h.ParentChild && at.parent != nil && at.parent != &h.top && keyOf(m) == keyOf(at.parent.Member)
 		if len(waiting[at]) > 0 && !isData {
-			n, waiting[at] = waiting[at][0], waiting[at][1:]
-			c.nodes[identity(m)], c.names[n] = n, m.UniqueName
+			n = waiting[at][0]
+			waiting[at] = waiting[at][1:]
+			c.nodes[identity(m)] = n
+			c.names[n] = m.UniqueName
 		}
 		path = append(path, n)
 	}
@@ -184,10 +186,12 @@ func (c *comparison) evaluate(ctx context.Context, q query) (page, error) {
 // along compares measures at each member of a hierarchy, or in total if h is nil.
 func (c *comparison) along(ctx context.Context, h *hierarchy, measures []*measure) error {
 	calculated := measures[0].Formula != ""
-	server, local := query{measures: measures}, query{measures: measures}
+	server := query{measures: measures}
+	local := query{measures: measures}
 	server.slicer, local.slicer = c.slicers(h, calculated)
 	if h != nil {
-		server.rows, local.rows = h.listing(), h.UniqueName+".Members"
+		server.rows = h.listing()
+		local.rows = h.UniqueName + ".Members"
 	}
 	own, err := c.evaluate(ctx, local)
 	if calculated && cannotCompute(err) {
@@ -245,7 +249,8 @@ func (c *comparison) note(measures []*measure, where string, theirs, ours []olap
 // sameCell allows floats the error of adding them up in another order.
 func sameCell(a, b olap.Cell) bool {
 	const tolerance = 1e-11
-	x, y := a.Value.Float(), b.Value.Float()
+	x := a.Value.Float()
+	y := b.Value.Float()
 	switch {
 	case a.Err != nil || b.Err != nil:
 		return a.Err != nil && b.Err != nil

@@ -31,7 +31,8 @@ func (d *dimension) row(member func(*hierarchy) *node) int {
 			row[i] = member(h)
 		}
 		number = len(d.rows)
-		d.rows, d.index[string(key)] = append(d.rows, row), number
+		d.rows = append(d.rows, row)
+		d.index[string(key)] = number
 	}
 	return number
 }
@@ -70,7 +71,8 @@ func (d *dimension) addLeftovers() {
 		return
 	}
 	for i, h := range d.hierarchies {
-		used, rowUnder := map[*node]bool{&h.top: true}, map[*node][]*node{}
+		used := map[*node]bool{&h.top: true}
+		rowUnder := map[*node][]*node{}
 		for _, row := range d.rows {
 			used[row[i]] = true
 			for n := row[i]; n != nil && rowUnder[n] == nil; n = n.parent {

@@ -44,7 +44,8 @@ func (e *Extract) tryLevels(ctx context.Context, g *group, m *measure) error {
 			}
 			single, err := e.oneEach(ctx, m, h, depth, members)
 			if single || err != nil {
-				m.counted, m.depth = h, depth
+				m.counted = h
+				m.depth = depth
 				return err
 			}
 		}

@@ -150,7 +150,8 @@ func (e *Extract) chooseHierarchies(names []string) error {
 				if err != nil {
 					return err
 				}
-				found[n], deepest = found[n] || named, max(deepest, depth)
+				found[n] = found[n] || named
+				deepest = max(deepest, depth)
 			}
 			if deepest > 0 {
 				h.levels = h.levels[:deepest]

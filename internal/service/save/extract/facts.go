@@ -81,7 +81,8 @@ func (r *factReader) readAll(ctx context.Context, sets []string) (pages []int, e
 		part := append(slices.Clip(sets), set)
 		more, err := r.readAll(ctx, part)
 		if errors.Is(err, olap.ErrLimit) && len(pages) > 0 && len(more) == 0 {
-			more, err = []int{maxTuples}, r.split(ctx, part) // the pages before it cannot be taken back
+			more = []int{maxTuples}
+			err = r.split(ctx, part) // the pages before it cannot be taken back
 		}
 		pages = append(pages, more...)
 		if err != nil {
@@ -158,7 +159,8 @@ func (r *factReader) store(holders map[*hierarchy]*node, cells []olap.Cell) erro
 				m.holders[n] = struct{}{}
 			}
 		}
-		record, populated = append(record, m.values.note(v)), populated || !v.IsEmpty()
+		record = append(record, m.values.note(v))
+		populated = populated || !v.IsEmpty()
 	}
 	if !populated {
 		return nil
@@ -222,7 +224,8 @@ func (h *hierarchy) cover() (sets []string) {
 	}
 	for units := h.units(); len(units) > 0; {
 		set, taken := h.run(units, maxNames)
-		sets, units = append(sets, set), units[taken:]
+		sets = append(sets, set)
+		units = units[taken:]
 	}
 	return sets
 }

@@ -30,7 +30,8 @@ func (e *Extract) describe(d *dimension, table string) (definition.Dimension, so
 		if h.Attribute && len(described.Levels) == 1 && described.All == "All" && described.Default == "" &&
 			described.Levels[0].Name == h.Name {
 			level := described.Levels[0]
-			level.Folder, level.Hidden = h.Folder, h.Hidden
+			level.Folder = h.Folder
+			level.Hidden = h.Hidden
 			out.Attributes = append(out.Attributes, level)
 		} else {
 			out.Hierarchies = append(out.Hierarchies, described)
@@ -86,7 +87,8 @@ func (t *dimensionTable) hierarchy(position int, dialect olap.Dialect) definitio
 		out.Caption = captionOf(h.Label)
 	}
 	if out.NoAll = h.top.Member == nil; !out.NoAll {
-		out.All, out.AllLevel = h.top.Name, h.Levels[0].Name
+		out.All = h.top.Name
+		out.AllLevel = h.Levels[0].Name
 	}
 	if !h.ParentChild {
 		for depth := range h.levels {
@@ -103,7 +105,8 @@ func (t *dimensionTable) hierarchy(position int, dialect olap.Dialect) definitio
 	})
 	level.HideDataMembers = !h.dataMembers
 	if dialect != olap.Mondrian {
-		level.Name, level.Caption = out.Name, ""
+		level.Name = out.Name
+		level.Caption = ""
 		for _, tier := range h.levels {
 			level.Tiers = append(level.Tiers, tier.Name)
 		}

@@ -117,7 +117,8 @@ func (e *Extract) formGroups(ctx context.Context) error {
 			if slices.ContainsFunc(e.groups, func(other *group) bool { return other.name == g.name }) {
 				g.name = fmt.Sprintf("%s %d", g.name, len(e.groups)+1)
 			}
-			at, e.groups = len(e.groups), append(e.groups, g)
+			at = len(e.groups)
+			e.groups = append(e.groups, g)
 		}
 		e.groups[at].measures = append(e.groups[at].measures, m)
 	}

@@ -16,7 +16,8 @@ import (
 // step only within a selected member, or in a level that the copy has all of.
 func (e *Extract) Schema(ctx context.Context, built olap.Snapshot) (*olap.Schema, error) {
 	s := *built.Schema()
-	s.Hierarchies, s.Levels = slices.Clone(s.Hierarchies), slices.Clone(s.Levels)
+	s.Hierarchies = slices.Clone(s.Hierarchies)
+	s.Levels = slices.Clone(s.Levels)
 	c := e.newComparison(built)
 	for _, d := range e.dimensions {
 		own := s.Dimensions[slices.IndexFunc(s.Dimensions, func(own olap.Dimension) bool { return own.Name == d.Name })]
@@ -30,7 +31,8 @@ func (e *Extract) Schema(ctx context.Context, built olap.Snapshot) (*olap.Schema
 			if len(restricted) == 0 {
 				continue
 			}
-			hierarchy.Cut.Sliced, hierarchy.Cut.Filtered = true, true
+			hierarchy.Cut.Sliced = true
+			hierarchy.Cut.Filtered = true
 			selected := make([]olap.Set, len(hierarchy.Levels))
 			if len(restricted) == 1 && restricted[0] == h {
 				if err := c.findRoots(ctx, h, selected); err != nil {

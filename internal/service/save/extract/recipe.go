@@ -25,7 +25,8 @@ func (e *Extract) Recipe() (*definition.Definition, source.Tables) {
 	for i, g := range e.groups {
 		name := "facts" + strconv.Itoa(i)
 		if out, table := e.describeGroup(g, name); len(out.Measures) > 0 {
-			cube.Groups, tables[name] = append(cube.Groups, out), table
+			cube.Groups = append(cube.Groups, out)
+			tables[name] = table
 		}
 	}
 	for _, m := range e.measures {
@@ -90,7 +91,8 @@ func (e *Extract) describeGroup(g *group, table string) (definition.Group, sourc
 		if !slices.Contains(e.measures, m) {
 			continue
 		}
-		name, field := "measure"+strconv.Itoa(i), len(g.dimensions)+i
+		name := "measure" + strconv.Itoa(i)
+		field := len(g.dimensions) + i
 		column := parsed(m.values.column(name), field)
 		measure := definition.Measure{
 			Name:        m.Name,
@@ -106,7 +108,8 @@ func (e *Extract) describeGroup(g *group, table string) (definition.Group, sourc
 		case olap.Max:
 			measure.Max = name
 		case olap.DistinctCount:
-			measure.DistinctCount, column = name, g.countedColumn(m, name, field)
+			measure.DistinctCount = name
+			column = g.countedColumn(m, name, field)
 		default: // counts add up too
 			measure.Sum = name
 		}

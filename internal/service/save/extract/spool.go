@@ -65,10 +65,12 @@ type numbers struct {
 // note takes account of v, and returns its text.
 func (n *numbers) note(v olap.Value) string {
 	const doubleDigits = 12 // of its 15; a longer one has probably been rounded
-	text, t := v.String(), v.Type()
+	text := v.String()
+	t := v.Type()
 	if t == olap.Float && !math.IsInf(v.Float(), 0) && !math.IsNaN(v.Float()) {
 		if plain := strconv.FormatFloat(v.Float(), 'f', -1, 64); len(plain) <= doubleDigits+len("-.") {
-			text, t = plain, olap.Decimal
+			text = plain
+			t = olap.Decimal
 		}
 	}
 	if t == olap.Integer || t == olap.Decimal {

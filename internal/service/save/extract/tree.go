@@ -141,7 +141,8 @@ func (e *Extract) readTree(ctx context.Context, h *hierarchy) error {
 		roots[identity(r.Member)] = true
 	}
 	h.top.inside = h.roots == nil
-	last, byName := &h.top, map[string]*node{}
+	last := &h.top
+	byName := map[string]*node{}
 	err := e.each(ctx, q, uncounted, func(tuple olap.Tuple, _ []olap.Cell) error {
 		m := tuple[0]
 		if m.Kind == olap.FormulaMember {
@@ -158,9 +159,11 @@ func (e *Extract) readTree(ctx context.Context, h *hierarchy) error {
 		}
 		n.inside = roots[identity(m)] || n.inside || n.parent != nil && n.parent.inside
 		if twin := byName[strings.ToLower(m.UniqueName)]; twin != nil {
-			twin.namesake, n.namesake = true, true
+			twin.namesake = true
+			n.namesake = true
 		}
-		last, byName[strings.ToLower(m.UniqueName)] = n, n
+		last = n
+		byName[strings.ToLower(m.UniqueName)] = n
 		return nil
 	})
 	for _, n := range h.nodes {
@@ -188,7 +191,8 @@ func (h *hierarchy) add(m *olap.Member, last *node) (*node, error) {
 		case h.ParentChild && h.byKey[keyOf(m)] != nil:
 			return nil, errs.New(olap.ErrUnsupported, "the members %s and %s have the same key", h.byKey[keyOf(m)].UniqueName, m.UniqueName)
 		case h.ParentChild:
-			n.depth, h.byKey[keyOf(m)] = 0, n
+			n.depth = 0
+			h.byKey[keyOf(m)] = n
 		case n.depth < 0 || n.depth >= len(h.levels):
 			return nil, errs.New(olap.ErrEvaluation, "the member %s is in none of the hierarchy's levels", m.UniqueName)
 		}
@@ -198,8 +202,10 @@ func (h *hierarchy) add(m *olap.Member, last *node) (*node, error) {
 	if h.byIdentity[identity(m)] != nil {
 		return nil, errs.New(olap.ErrUnsupported, "two members have the name %s and the same key", m.UniqueName)
 	}
-	n.Member, n.number = m, len(h.nodes)
-	h.nodes, h.byIdentity[identity(m)] = append(h.nodes, n), n
+	n.Member = m
+	n.number = len(h.nodes)
+	h.nodes = append(h.nodes, n)
+	h.byIdentity[identity(m)] = n
 	return n, nil
 }
 

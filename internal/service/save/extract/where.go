@@ -47,7 +47,8 @@ func (e *Extract) restrictTo(ctx context.Context, text string) error {
 		return err
 	}
 	var factors [][]*olap.Member
-	tuples, seen := map[string]bool{}, map[string]bool{}
+	tuples := map[string]bool{}
+	seen := map[string]bool{}
 	q := query{rows: "Hierarchize({" + syntax.Print(parsed) + "})"}
 	err = e.each(ctx, q, uncounted, func(tuple olap.Tuple, _ []olap.Cell) error {
 		var key string
@@ -57,7 +58,8 @@ func (e *Extract) restrictTo(ctx context.Context, text string) error {
 				factors = append(factors, nil)
 			}
 			if !seen[identity(m)] {
-				seen[identity(m)], factors[i] = true, append(factors[i], m)
+				seen[identity(m)] = true
+				factors[i] = append(factors[i], m)
 			}
 		}
 		tuples[key] = true

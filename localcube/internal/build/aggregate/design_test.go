@@ -30,7 +30,8 @@ func apply(t *testing.T, w *scantest.World, options aggregate.Options) (plans []
 			t.Fatal(err)
 		}
 		p := &w.DB.Groups[0].Partitions[i]
-		p.Aggregations, plans = nil, append(plans, plan)
+		p.Aggregations = nil
+		plans = append(plans, plan)
 		for _, table := range tables {
 			p.Aggregations = append(p.Aggregations, scantest.Reload(table))
 		}

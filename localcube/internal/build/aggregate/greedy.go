@@ -111,7 +111,8 @@ func (d *designer) candidate(v view) candidate {
 }
 
 func (d *designer) score(c *candidate) {
-	c.benefit, c.ratio = 0, 0
+	c.benefit = 0
+	c.ratio = 0
 	if d.spent+c.bytes > d.budget {
 		return
 	}

@@ -157,7 +157,8 @@ func (l *lattice) size(v view) (rows, bytes float64) {
 	)
 	finest := l.finest(v)
 	slices.SortFunc(finest, func(a, b int) int { return cmp.Compare(l.levels[a].column, l.levels[b].column) })
-	cells, keyBits := 1.0, 0.0
+	cells := 1.0
+	keyBits := 0.0
 	for i := 0; i < len(finest); {
 		column := l.levels[finest[i]].column
 		codes := 1.0

@@ -73,7 +73,8 @@ func bridgePairs(ctx context.Context, l *staging.Link) (pairs []uint64, err erro
 	if err != nil {
 		return nil, err
 	}
-	from, to := rows[:len(l.Bridge.Key)], rows[len(l.Bridge.Key):]
+	from := rows[:len(l.Bridge.Key)]
+	to := rows[len(l.Bridge.Key):]
 	ids, next, err := idsOfBridge(ctx, l, from)
 	if err != nil {
 		return nil, err

@@ -152,7 +152,8 @@ func TestWhatADeltaLogAsksTooMuchOf(t *testing.T) {
 		s.commit(2, actions...)
 		s.expect(s.build(sums("sales", "day")), "error: "+want)
 	}
-	s, rows := deltaSite(t), checkpointRows()
+	s := deltaSite(t)
+	rows := checkpointRows()
 	rows[3].Add.DeletionVector = &deletionVector{"u"}
 	s.write(logFile(1, "checkpoint.parquet"), parquetOf(rows...))
 	s.expect(s.build(sums("sales", "day")), "error: it has deletion vectors")

@@ -80,7 +80,8 @@ func TestRefreshesOfFilesThatBearOnEachOther(t *testing.T) {
 		s.build(yaml)
 		history := yaml
 		for range 8 {
-			name, line := pick("t0.csv", "t1.csv", "t2.csv", "t3.csv"), row()
+			name := pick("t0.csv", "t1.csv", "t2.csv", "t3.csv")
+			line := row()
 			_, missing := os.Stat(s.path(name))
 			switch {
 			case missing != nil:
@@ -92,7 +93,8 @@ func TestRefreshesOfFilesThatBearOnEachOther(t *testing.T) {
 				s.append(name, line)
 			}
 			history += name + ": " + line
-			got, want := s.refresh(), fresh.build(yaml)
+			got := s.refresh()
+			want := fresh.build(yaml)
 			if got != want && (!strings.HasPrefix(got, "error") || !strings.HasPrefix(want, "error")) {
 				t.Fatalf("seed %d:\n%sa refresh gives %s\nand a build %s", seed, history, got, want)
 			}

@@ -21,7 +21,8 @@ func once(rows int) source.Table {
 				next++
 				row := []any{"a", 1, "enough text to fill the memory that is kept for rows, and so to reach a file"}
 				if next == rows {
-					row[0], row[1] = "b", 0.5
+					row[0] = "b"
+					row[1] = 0.5
 				}
 				if !yield(row, nil) {
 					return

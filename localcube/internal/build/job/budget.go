@@ -109,7 +109,8 @@ func (b *Budget) wake() {
 // measure takes note of a job that starts, or of a holding that changes.
 func (b *Budget) measure(name string, bytes int64) {
 	if bytes > b.largest {
-		b.largest, b.largestName = bytes, name
+		b.largest = bytes
+		b.largestName = name
 	}
 	b.peak = max(b.peak, b.held)
 	for _, n := range b.running {

@@ -80,7 +80,8 @@ func TestJobThatCannotFitRunsAlone(t *testing.T) {
 
 func TestTaskDoesNotRunAfterOneThatFailed(t *testing.T) {
 	var tasks Graph
-	failure, ran := errors.New("no such table"), make([]bool, 2)
+	failure := errors.New("no such table")
+	ran := make([]bool, 2)
 	tasks.Add(nil, func(context.Context) error {
 		ran[0] = true
 		return nil

@@ -180,16 +180,19 @@ func (s *splitter) selections() (selections []selection) {
 	k := s.encoder.keys[column]
 	ids := s.scratch.rows.Keys[column]
 	k.RLock()
-	of, names := k.partitioner.Of, k.partitioner.Names
+	of := k.partitioner.Of
+	names := k.partitioner.Names
 	k.RUnlock()
 	if first := of[ids[0]]; s.bad == nil && !slices.ContainsFunc(ids, func(id uint32) bool { return of[id] != first }) {
 		return []selection{{base: names[first]}}
 	}
 	places := make([]int, len(names)+1) // of each base partition's selection, from 1; the last is for none
 	for row, id := range ids {
-		index, base := int(of[id]), names[of[id]]
+		index := int(of[id])
+		base := names[of[id]]
 		if fact, bad := s.bad[row]; bad && fact.noPartition && fact.Action != definition.Unknown {
-			index, base = len(names), ""
+			index = len(names)
+			base = ""
 		}
 		if places[index] == 0 {
 			selections = append(selections, selection{base: base})

@@ -55,7 +55,8 @@ func WholeYears(first, last int) *rowset.Column {
 // periodKey returns a key such as 2024, 20241 for a quarter, 202401 or 20240110.
 func periodKey(period olap.Period, day time.Time) int64 {
 	y, m, d := day.Date()
-	year, month := int64(y), int64(m)
+	year := int64(y)
+	month := int64(m)
 	switch period {
 	case olap.Years:
 		return year

@@ -69,7 +69,8 @@ func asciiKeys(c *rowset.Column) keyWords {
 	var weights, capitals [256]byte
 	for i, char := range asciiOrder {
 		capital := strings.ToUpper(string(char))[0]
-		weights[char], weights[capital] = byte(i+1), byte(i+1)
+		weights[char] = byte(i + 1)
+		weights[capital] = byte(i + 1)
 		if capital != byte(char) {
 			capitals[capital] = 1
 		}

@@ -57,7 +57,8 @@ func (l *Level) namesakes(ctx context.Context, names Names) (olap.Set, error) {
 		}
 		return vector.Mix(xxhash.Sum64(other), uint64(l.parents[member]))
 	}, func(a, b int) bool {
-		name, other = names.appendTo(name[:0], l.rows[a]), names.appendTo(other[:0], l.rows[b])
+		name = names.appendTo(name[:0], l.rows[a])
+		other = names.appendTo(other[:0], l.rows[b])
 		return l.parents[a] == l.parents[b] && !hidden(a) && !hidden(b) && bytes.EqualFold(name, other)
 	})
 	if err != nil {

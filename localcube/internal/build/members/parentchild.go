@@ -76,7 +76,8 @@ func (t *Table) findParents(ctx context.Context, h *resolve.Hierarchy, nodes *gr
 	if err != nil {
 		return nil, err
 	}
-	keys, above := both[:1], both[1:]
+	keys := both[:1]
+	above := both[1:]
 	join, err := keys.Join(ctx, above)
 	if err != nil {
 		return nil, err

@@ -32,7 +32,8 @@ func checkRanks(t *testing.T, c *rowset.Column, want func(a, b int) int) {
 func TestTextRanksAsTheCollatorSays(t *testing.T) {
 	collator := collate.New(language.Und)
 	for _, letters := range []string{"aA", "ab B-", asciiOrder + "ABZ", "aAáÄ\u0301\u200bß中 \x01"} {
-		r, alphabet := rand.New(rand.NewPCG(1, 1)), []rune(letters)
+		r := rand.New(rand.NewPCG(1, 1))
+		alphabet := []rune(letters)
 		c := &rowset.Column{Kind: rowset.Kind{Type: olap.Text}}
 		for c.AddNull(); c.Len() < 300; {
 			text := strings.Repeat("Shop ", r.IntN(4))

@@ -66,7 +66,8 @@ func (c *Checker) checkPairs(ctx context.Context, all, changed []*entry, memory 
 
 // mayOverlap reports whether a pair is for [Checker.checkPairs], and opens it if so.
 func (c *Checker) mayOverlap(ctx context.Context, p pair, changed []*entry) (bool, error) {
-	a, b := p[0], p[1]
+	a := p[0]
+	b := p[1]
 	if !slices.Contains(changed, a) && !slices.Contains(changed, b) ||
 		c.group.Ledger.Dropped[a.Name] || c.group.Ledger.Dropped[b.Name] || a.SharesTable(b.Partition) || c.apart(a.Slice, b.Slice) {
 		return false, nil

@@ -108,7 +108,8 @@ func (e *entry) under(condition string) mapping.Table {
 
 // picksAmong reports whether two open entries pick from the same rows, by conditions that can be put together.
 func (e *entry) picksAmong(other *entry) bool {
-	a, b := e.form, other.form
+	a := e.form
+	b := other.form
 	sameFrom := a.From != "" && a.From == b.From || a.Table != "" && strings.EqualFold(a.Table, b.Table)
 	return sameFrom && a.Named == b.Named && e.table.Source == other.table.Source
 }
@@ -141,7 +142,8 @@ func (e *entry) mayShare(ctx context.Context, other *entry) (bool, error) {
 		return false, ctx.Err()
 	}
 	if e.table.Source.DB() == nil && other.table.Source.DB() == nil {
-		own, others := e.places(ctx), other.places(ctx)
+		own := e.places(ctx)
+		others := other.places(ctx)
 		if len(own) == 0 { // an application's rows
 			return named && !apart, nil
 		}

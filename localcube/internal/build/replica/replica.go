@@ -42,7 +42,8 @@ type copier struct {
 // file, so that no free page holds what an earlier copy had, unless path is a
 // copy of that very version: then only the record of its provenance changes.
 func Write(ctx context.Context, from olap.Snapshot, path string, saved catalog.Provenance, o Options) (err error) {
-	schema, version := from.Schema(), from.Version()
+	schema := from.Schema()
+	version := from.Version()
 	if err := errors.Join(check.Schema(schema), check.Version(schema, version)); err != nil {
 		return err
 	}

@@ -124,7 +124,8 @@ func (p paths) unique(ctx context.Context, rows int) (bool, error) {
 	unique := true
 	err := cancel.Chunks(ctx, rows, func(from, to int) {
 		for row := from; unique && row < to; row++ {
-			name, path := p.name(row), p.path(row)
+			name := p.name(row)
+			path := p.path(row)
 			other, ok := seen[name]
 			unique = !ok || other == path
 			seen[name] = path

@@ -39,7 +39,8 @@ func (s *spillFile) put(data []byte) (id int64, err error) {
 
 func (s *spillFile) read(index int64) ([]byte, error) {
 	s.mu.Lock()
-	file, ends := s.file, s.ends
+	file := s.file
+	ends := s.ends
 	s.mu.Unlock()
 	if index+1 >= int64(len(ends)) {
 		return nil, blobfile.Damaged("blob %d is missing", index+firstSpilled)

@@ -89,7 +89,8 @@ type binding struct {
 const longestName = 63
 
 func bind(create *syntax.CreateCube, targets []*syntax.Name) (*binding, error) {
-	b, known := &binding{of: map[slot]string{}}, spellings(create)
+	b := &binding{of: map[slot]string{}}
+	known := spellings(create)
 	for i, target := range targets {
 		column := "column " + strconv.Itoa(i+1)
 		if len(target.Segments) > 1 || !target.Segments[0].Is("SKIPONECOLUMN") {

@@ -148,7 +148,8 @@ func (b *builder) dimension(d *syntax.CubeDimension) (definition.Dimension, erro
 				if i > 0 {
 					return out, mistake(l, "the level of TYPE ALL must be the first of its hierarchy")
 				}
-				hierarchy.All, hierarchy.NoAll = l.Name, false
+				hierarchy.All = l.Name
+				hierarchy.NoAll = false
 				continue
 			}
 			level, err := b.level(d, l, out.Date != "")

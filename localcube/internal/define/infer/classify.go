@@ -92,7 +92,8 @@ func (c *column) isSerial() bool {
 	if c.nulls > 0 || len(c.ids) < 5 {
 		return false
 	}
-	counts, first := c.isUnique(), c.values[0].String()
+	counts := c.isUnique()
+	first := c.values[0].String()
 	for i, v := range c.values {
 		counts = counts && v.Float() == c.values[0].Float()+float64(i)
 	}

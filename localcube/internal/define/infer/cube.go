@@ -86,7 +86,8 @@ func (c *cubeGuesser) caution(col *column) {
 }
 
 func (c *cubeGuesser) add(d definition.Dimension, first *column) {
-	c.Dimensions, c.places[d.Name] = append(c.Dimensions, d), slices.Index(c.facts.columns, first)
+	c.Dimensions = append(c.Dimensions, d)
+	c.places[d.Name] = slices.Index(c.facts.columns, first)
 }
 
 func (c *cubeGuesser) measure(col *column, u use) {
@@ -97,13 +98,15 @@ func (c *cubeGuesser) measure(col *column, u use) {
 		if !anyIn("avg average mean", col.words) {
 			name = "Average " + name
 		}
-		m.Name, m.Avg = c.measures.take(name), col.name
+		m.Name = c.measures.take(name)
+		m.Avg = col.name
 	case col.kind == olap.Integer:
 		m.Name = c.measures.take(name)
 		m.Sum = col.name
 		m.Format = "#,##0"
 	default:
-		m.Name, m.Sum = c.measures.take(name), col.name
+		m.Name = c.measures.take(name)
+		m.Sum = col.name
 	}
 	if col.scale > 2 && col.within(-1, 1) {
 		m.Format = "0." + strings.Repeat("0", int(min(col.scale, 6)))

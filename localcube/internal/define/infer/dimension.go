@@ -56,7 +56,8 @@ func snowflake(t *table, d *definition.Dimension) *table {
 		if ref.via.name != ref.to.key.name {
 			join.Via = []string{ref.via.name}
 		}
-		joined, d.Joins = append(joined, ref.to), append(d.Joins, join)
+		joined = append(joined, ref.to)
+		d.Joins = append(d.Joins, join)
 		rows := rowsByKey(ref.to)
 		for _, c := range ref.to.columns {
 			if c == ref.to.key {
@@ -64,7 +65,8 @@ func snowflake(t *table, d *definition.Dimension) *table {
 			}
 			copied := lookUp(c, rows, ref.via)
 			if flat.column(c.name) != nil || endsIn("name title description", c.words) && len(c.words) == 1 {
-				copied.name, copied.words = ref.to.name+"."+c.name, append(subject(ref.to.name), c.words...)
+				copied.name = ref.to.name + "." + c.name
+				copied.words = append(subject(ref.to.name), c.words...)
 			}
 			flat.columns = append(flat.columns, copied)
 			if further := ref.to.referenceBy(c); further != nil {
@@ -83,7 +85,8 @@ func snowflake(t *table, d *definition.Dimension) *table {
 func (g *guesser) tableDimension(t *table) definition.Dimension {
 	d := definition.Dimension{Name: title(strings.Join(subject(t.name), " ")), From: t.name, Key: []string{t.key.name}}
 	flat := snowflake(t, &d)
-	label, parent := rowLabel(flat), parentColumn(t)
+	label := rowLabel(flat)
+	parent := parentColumn(t)
 	var groupings, described []*column
 	for _, c := range flat.columns {
 		switch u := classify(c); {
@@ -119,7 +122,8 @@ func (g *guesser) tableDimension(t *table) definition.Dimension {
 		}
 	}
 	if d.Time {
-		rows.Period, rows.Sort = definition.Day, rows.Label
+		rows.Period = definition.Day
+		rows.Sort = rows.Label
 	}
 	d.Levels = append(d.Levels, rows)
 	if parent != nil {
@@ -172,7 +176,8 @@ func rowLabel(t *table) *column {
 			score = 1
 		}
 		if score > bestScore {
-			best, bestScore = c, score
+			best = c
+			bestScore = score
 		}
 	}
 	return best

@@ -133,7 +133,8 @@ func (g *guesser) mergeSeries(ctx context.Context, src *input.Source, list []str
 		}
 		if pattern := patternOf(ctx, src, stem(name), series); pattern != "" {
 			g.warn("%s are read as one table", strings.Join(series, ", "))
-			tables, merged[stem(name)] = append(tables, definition.Table{Name: stem(name), From: pattern}), true
+			tables = append(tables, definition.Table{Name: stem(name), From: pattern})
+			merged[stem(name)] = true
 		} else {
 			tables = append(tables, definition.Table{Name: name})
 		}
@@ -157,7 +158,8 @@ func patternOf(ctx context.Context, src *input.Source, stem string, series []str
 		if filesErr != nil || err != nil || len(own) != 1 || header != nil && !slices.Equal(header, theirs) {
 			return "" // sampling it will say what is wrong
 		}
-		files, header = append(files, own[0]), theirs
+		files = append(files, own[0])
+		header = theirs
 	}
 	pattern := series[0][:len(stem)+1]
 	if unicode.IsDigit(rune(pattern[len(stem)])) {
@@ -206,7 +208,8 @@ func (g *guesser) inlineLoneDimensions() {
 			}
 		}
 		if len(uses) == 1 {
-			shared.Name, shared.Via = uses[0].Name, uses[0].Via
+			shared.Name = uses[0].Name
+			shared.Via = uses[0].Via
 			*uses[0] = shared
 		}
 		return len(uses) == 1

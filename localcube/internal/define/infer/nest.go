@@ -93,7 +93,8 @@ func pair(columns []*column) []level {
 		l := level{key: c}
 		if classify(c) == code || c.period() != "" && c.isNumeric() {
 			if i := slices.IndexFunc(columns, func(name *column) bool { return !labels[name] && namesCode(name, c) }); i >= 0 {
-				l.label, labels[columns[i]] = columns[i], true
+				l.label = columns[i]
+				labels[columns[i]] = true
 			}
 		}
 		levels = append(levels, l)
@@ -150,7 +151,8 @@ func longest(levels []level, under func(fine, coarse level) bool) []level {
 				score++
 			}
 			if score > scores[i] && under(fine, coarse) {
-				paths[i], scores[i] = append(slices.Clone(paths[j]), fine), score
+				paths[i] = append(slices.Clone(paths[j]), fine)
+				scores[i] = score
 			}
 		}
 		if scores[i] > scores[best] {

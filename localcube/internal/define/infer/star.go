@@ -115,7 +115,8 @@ func (t *table) has(u use) bool {
 // header's amounts stay out, or they would count once for each line.
 func (g *guesser) withHeaders(facts *table) *table {
 	joined := &table{name: facts.name, rows: facts.rows, partial: facts.partial, columns: slices.Clone(facts.columns), key: facts.key}
-	items, from := []string{"f.*"}, g.quoteTable(facts.name)+" f"
+	items := []string{"f.*"}
+	from := g.quoteTable(facts.name) + " f"
 	for i, ref := range facts.references {
 		if !ref.to.isHeader() {
 			joined.references = append(joined.references, ref)

@@ -50,10 +50,12 @@ func rung(rungs string, c *column) int {
 func split(name string) []string {
 	var all []string
 	for _, part := range strings.FieldsFunc(name, func(r rune) bool { return r == '_' || unicode.IsSpace(r) }) {
-		start, previous := 0, ' '
+		start := 0
+		previous := ' '
 		for i, r := range part {
 			if unicode.IsUpper(r) && unicode.IsLower(previous) && i-start > 1 {
-				all, start = append(all, part[start:i]), i
+				all = append(all, part[start:i])
+				start = i
 			}
 			previous = r
 		}

@@ -64,7 +64,8 @@ func (r *reader) via(e *element, foreignKey string, sameTable bool, key []string
 // addTables adds a hierarchy's tables to its dimension and returns them, the
 // one that facts refer to first. It returns nil for a hierarchy that is left out.
 func (r *reader) addTables(d *definition.Dimension, h *element, facts *table, first bool) []table {
-	relation, key := h.one(relationTags...), h.get("primaryKey")
+	relation := h.one(relationTags...)
+	key := h.get("primaryKey")
 	var s snowflake
 	if relation != nil {
 		s = r.snowflake(relation)
@@ -83,7 +84,8 @@ func (r *reader) addTables(d *definition.Dimension, h *element, facts *table, fi
 	joins := r.joins(s, root)
 	switch {
 	case first:
-		d.From, d.Key = r.nameOf(root), []string{key}
+		d.From = r.nameOf(root)
+		d.Key = []string{key}
 	case d.From == "":
 		return r.leaveOut(h, "it has a table, while the first hierarchy of its dimension has none")
 	case d.From != r.nameOf(root):
@@ -126,9 +128,11 @@ func (c columns) hierarchy(e *element, dimension string) definition.Hierarchy {
 	if h.Name == dimension {
 		h.Name = ""
 	}
-	all, level := e.get("allMemberName"), e.get("allLevelName")
+	all := e.get("allMemberName")
+	level := e.get("allLevelName")
 	if !h.NoAll {
-		h.All, h.AllLevel = all, level
+		h.All = all
+		h.AllLevel = level
 	}
 	h.Default = defaultMember(e.get("defaultMember"), dimension, h)
 	for _, level := range e.all("Level") {
@@ -223,7 +227,8 @@ func (c columns) level(e *element) definition.Level {
 	}
 	root := e.get("nullParentValue")
 	if l.Parent != "" {
-		l.Root, l.HideDataMembers = strings.Trim(root, "'"), true
+		l.Root = strings.Trim(root, "'")
+		l.HideDataMembers = true
 		e.one("Closure").settle() // it only repeats what the parents say
 	}
 	for _, p := range e.all("Property") {

@@ -51,7 +51,8 @@ func parse(file string, data []byte) (*element, error) {
 	open := []*element{{}}
 	for {
 		line, _ := decoder.InputPos()
-		at, top := definition.Place{File: file, Line: line}, open[len(open)-1]
+		at := definition.Place{File: file, Line: line}
+		top := open[len(open)-1]
 		token, err := decoder.Token()
 		if errors.Is(err, io.EOF) && len(top.children) > 0 {
 			return top.children[0], nil
@@ -64,7 +65,8 @@ func parse(file string, data []byte) (*element, error) {
 				return nil, &definition.Error{At: at, Message: "elements are nested too deeply"}
 			}
 			e := newElement(at, token)
-			top.children, open = append(top.children, e), append(open, e)
+			top.children = append(top.children, e)
+			open = append(open, e)
 		case xml.EndElement:
 			open = open[:len(open)-1]
 		case xml.CharData:
@@ -127,7 +129,8 @@ func (e *element) all(tags ...string) []*element {
 	var found []*element
 	for _, child := range e.children {
 		if slices.Contains(tags, child.tag) {
-			child.read, found = true, append(found, child)
+			child.read = true
+			found = append(found, child)
 		}
 	}
 	return found
@@ -157,7 +160,8 @@ func (e *element) content() string {
 // settle marks all of an element as dealt with.
 func (e *element) settle() {
 	if e != nil {
-		e.attrs, e.children = nil, nil
+		e.attrs = nil
+		e.children = nil
 	}
 }
 

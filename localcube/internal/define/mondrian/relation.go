@@ -36,7 +36,8 @@ func (r *reader) table(e *element) table {
 			t.Dialects = map[string]string{"mysql": mysql}
 		}
 	default:
-		t.From, t.Schema = r.need(e, "name"), e.get("schema")
+		t.From = r.need(e, "name")
+		t.Schema = e.get("schema")
 		t.Name = cmp.Or(e.get("alias"), t.From)
 		filter := e.one("SQL")
 		filter.accept("dialect")
@@ -53,7 +54,8 @@ func (r *reader) table(e *element) table {
 	for n := 2; slices.ContainsFunc(r.def.Tables, func(other definition.Table) bool { return strings.EqualFold(other.Name, t.Name) }); n++ {
 		t.Name = fmt.Sprintf("%s_%d", alias, n)
 	}
-	t.Where, t.At = requalify(t.Where, alias, t.Name), e.at
+	t.Where = requalify(t.Where, alias, t.Name)
+	t.At = e.at
 	if t.From == t.Name {
 		t.From = ""
 	}

@@ -99,7 +99,8 @@ func (r *reader) dimensionsOf(name string) []definition.Dimension {
 	}
 	for i, d := range all {
 		if shared := r.shared(cmp.Or(d.Use, d.Name)); shared != nil && len(d.Levels)+len(d.Hierarchies) == 0 {
-			all[i].Levels, all[i].Hierarchies = shared.Levels, shared.Hierarchies
+			all[i].Levels = shared.Levels
+			all[i].Hierarchies = shared.Hierarchies
 		}
 	}
 	return all
@@ -115,7 +116,8 @@ func (g *grants) locate(unique string) (dimension, hierarchy string) {
 		case strings.EqualFold(name, d.Name):
 			return d.Name, d.Name
 		case len(name) > n && strings.EqualFold(name[:n+1], d.Name+"."):
-			dimension, hierarchy = d.Name, name[n+1:]
+			dimension = d.Name
+			hierarchy = name[n+1:]
 		}
 	}
 	return cmp.Or(dimension, name), hierarchy
@@ -138,7 +140,8 @@ func (g *grants) hierarchy(e *element) {
 	case level == full: // a rule with no restriction keeps the levels that it shares with a hidden hierarchy
 		rule.FullTotals = false
 	case level == none:
-		rule.Deny, rule.FullTotals = true, false
+		rule.Deny = true
+		rule.FullTotals = false
 	default:
 		g.members(e, &rule)
 	}

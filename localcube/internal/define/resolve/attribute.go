@@ -126,7 +126,8 @@ func (b *dimensionTableBuilder) relateAttributes() {
 				if follows[j] || !everything && !hasColumns(known, b.identity[j]) {
 					continue
 				}
-				follows[j], grew = true, true
+				follows[j] = true
+				grew = true
 				for _, k := range declared[j] {
 					known = addColumns(known, b.identity[k])
 				}

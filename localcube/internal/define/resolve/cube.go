@@ -23,7 +23,8 @@ type cubeBuilder struct {
 }
 
 func (r *resolver) cube(i int) *olap.Cube {
-	spec, out := &r.def.Cubes[i], &r.db.Cubes[i]
+	spec := &r.def.Cubes[i]
+	out := &r.db.Cubes[i]
 	switch r.progress[i] {
 	case resolved:
 		return out
@@ -204,7 +205,8 @@ func (r *resolver) pickMeasure(at definition.Place, cube *olap.Cube, name string
 
 // arrange applies the cube's orders and its default measure.
 func (c *cubeBuilder) arrange() {
-	s, out := c.spec, c.out
+	s := c.spec
+	out := c.out
 	if len(out.Measures) == 0 {
 		fail(s.At, `cube %q has no measures: list at least one, such as {name: Rows, count: "*"}`, s.Name)
 	}
@@ -219,7 +221,8 @@ func (c *cubeBuilder) arrange() {
 	var first []olap.DimensionID
 	for _, name := range s.DimensionOrder {
 		i := pick(s.At, "cube "+s.Name+" has no further dimension", c.dimensionNames(out.Dimensions), name)
-		first, out.Dimensions = append(first, out.Dimensions[i]), slices.Delete(out.Dimensions, i, i+1)
+		first = append(first, out.Dimensions[i])
+		out.Dimensions = slices.Delete(out.Dimensions, i, i+1)
 	}
 	out.Dimensions = append(first, out.Dimensions...)
 }

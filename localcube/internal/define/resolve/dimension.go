@@ -22,9 +22,11 @@ func (r *resolver) dimension(cube *definition.Cube, d *definition.Dimension) (ol
 	if d.Date != "" && len(d.Via) > 0 {
 		fail(d.At, `dimension %q has both "date" and "via": keep "date"`, d.Name)
 	}
-	base, badRows := r.sharedFor(d), definition.BadRows{}
+	base := r.sharedFor(d)
+	badRows := definition.BadRows{}
 	if base == nil {
-		base, badRows = d, cube.BadRows
+		base = d
+		badRows = cube.BadRows
 	}
 	out := Dimension{
 		Label: olap.Label{

@@ -32,7 +32,8 @@ func (r *resolver) dimensionTable(d *definition.Dimension, badRows definition.Ba
 	case len(d.Key) > 0 || len(d.Joins) > 0:
 		fail(d.At, `dimension %q has "key" or "joins" but no "from" to name its table`, d.Name)
 	case d.Date != "":
-		b.Rows, b.Time = Calendar, true
+		b.Rows = Calendar
+		b.Time = true
 	default:
 		b.Rows = FromFacts
 	}
@@ -69,7 +70,8 @@ func (r *resolver) joinTables(b *dimensionTableBuilder, d *definition.Dimension)
 		if slices.ContainsFunc(b.scope, func(t Table) bool { return strings.EqualFold(t.Name, j.Table) }) {
 			fail(j.At, `table %q is already part of dimension %q: give it a second name under "tables"`, j.Table, d.Name)
 		}
-		b.Joins, b.scope = append(b.Joins, join), append(b.scope, join.Table)
+		b.Joins = append(b.Joins, join)
+		b.scope = append(b.scope, join.Table)
 	}
 }
 

@@ -71,7 +71,8 @@ func (r *resolver) addMeasure(m Measure) olap.MeasureID {
 }
 
 func (r *resolver) link(g *Group, d olap.DimensionID, spec definition.Link) Link {
-	o, at := r.tableOf(d), spec.At
+	o := r.tableOf(d)
+	at := spec.At
 	link := Link{Dimension: d, Key: o.Key, At: at}
 	if spec.Level != "" {
 		r.coarsen(&link, spec)

@@ -22,7 +22,8 @@ func isWhole(include definition.Include) bool {
 // include brings in what an entry asks for. What that needs in turn waits for
 // completeIncludes, when every name that the cube asks for is known.
 func (c *cubeBuilder) include(include definition.Include) {
-	at, from := include.At, c.included(include)
+	at := include.At
+	from := c.included(include)
 	if isWhole(include) {
 		c.includeWhole(include, from)
 		return
@@ -111,7 +112,8 @@ func (c *cubeBuilder) completeIncludes() {
 		if isWhole(include) {
 			continue
 		}
-		from, seen := c.included(include), map[string]bool{}
+		from := c.included(include)
+		seen := map[string]bool{}
 		for _, name := range include.Measures {
 			c.includeInputs(include.At, from, syntax.Quote(c.pickMeasure(include.At, from, name)), seen)
 		}

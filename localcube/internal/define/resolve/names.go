@@ -57,7 +57,8 @@ func (r *resolver) member(at definition.Place, dims []olap.DimensionID, mdx stri
 		case !strings.EqualFold(path[0], dimension.Name):
 			continue
 		case len(path) > 2 && indexOf(hierarchies, path[1]) >= 0:
-			m.Hierarchy, m.Path = indexOf(hierarchies, path[1]), path[2:]
+			m.Hierarchy = indexOf(hierarchies, path[1])
+			m.Path = path[2:]
 		}
 		if len(m.Path) > 0 && strings.EqualFold(m.Path[0], dimension.Hierarchies[m.Hierarchy].AllName) {
 			m.Path = m.Path[1:]

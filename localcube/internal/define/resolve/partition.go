@@ -24,8 +24,10 @@ func (r *resolver) partitions(g *Group, spec definition.Group, aggregations Aggr
 		}
 		g.By = &by
 	}
-	g.Keep, g.ByFile = p.Keep, p.ByFile
-	g.Inserted, g.Updated = scope{g.Table}.column(at, p.Inserted, ""), scope{g.Table}.column(at, p.Updated, "")
+	g.Keep = p.Keep
+	g.ByFile = p.ByFile
+	g.Inserted = scope{g.Table}.column(at, p.Inserted, "")
+	g.Updated = scope{g.Table}.column(at, p.Updated, "")
 	g.Default = Partition{
 		Name: g.Name, Table: g.Table, TableWhere: g.Table.Where, Storage: cmp.Or(storage(at, p.Storage), definition.MOLAP),
 		VersionQuery: p.VersionQuery, Aggregations: aggregations, At: at,
@@ -50,7 +52,8 @@ func storage(at definition.Place, s definition.Storage) definition.Storage {
 
 func (r *resolver) partition(g *Group, spec definition.Partition) Partition {
 	p := g.Default
-	p.Name, p.At = spec.Name, spec.At
+	p.Name = spec.Name
+	p.At = spec.At
 	p.Storage = cmp.Or(storage(spec.At, spec.Storage), p.Storage)
 	p.VersionQuery = cmp.Or(spec.VersionQuery, p.VersionQuery)
 	if !reflect.ValueOf(spec.Aggregations).IsZero() {
@@ -69,11 +72,15 @@ func (r *resolver) partition(g *Group, spec definition.Partition) Partition {
 		t.From = other.From
 		t.SQL = other.SQL
 		t.Dialects = other.Dialects
-		t.Source, t.Schema, t.Where = cmp.Or(other.Source, t.Source), cmp.Or(other.Schema, t.Schema), both(t.Where, other.Where)
+		t.Source = cmp.Or(other.Source, t.Source)
+		t.Schema = cmp.Or(other.Schema, t.Schema)
+		t.Where = both(t.Where, other.Where)
 		t.Read = withDefaults(other.Read, t.Read)
 	}
-	p.Where, p.TableWhere = spec.Where, t.Where
-	t.Source, t.Where = cmp.Or(spec.Source, t.Source), both(t.Where, spec.Where)
+	p.Where = spec.Where
+	p.TableWhere = t.Where
+	t.Source = cmp.Or(spec.Source, t.Source)
+	t.Where = both(t.Where, spec.Where)
 	for _, member := range spec.Slice {
 		p.Slice = append(p.Slice, r.member(spec.At, g.dimensions(), member))
 	}
@@ -102,6 +109,7 @@ func checkDistinctRows(partitions []Partition) {
 
 // SharesTable reports whether two partitions pick their facts from the same rows.
 func (p *Partition) SharesTable(other *Partition) bool {
-	a, b := &p.Table, &other.Table
+	a := &p.Table
+	b := &other.Table
 	return a.Source == b.Source && a.Schema == b.Schema && a.From == b.From && a.SQL == b.SQL && a.Read.Sheet == b.Read.Sheet
 }

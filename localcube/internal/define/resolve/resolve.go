@@ -21,7 +21,8 @@ func Resolve(def *definition.Definition) (db *Database, err error) {
 		switch raised := recover().(type) {
 		case nil:
 		case mistake:
-			db, err = nil, raised.err
+			db = nil
+			err = raised.err
 		default:
 			panic(raised)
 		}

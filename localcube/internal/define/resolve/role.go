@@ -69,7 +69,8 @@ func (r *resolver) hierarchyRule(cube *olap.Cube, spec definition.DimensionRule)
 // memberRule resolves a rule for a member of a dimension's hierarchy h, and
 // returns that hierarchy. Unless h is settled, the member's name chooses it.
 func (r *resolver) memberRule(spec definition.MemberRule, d olap.DimensionID, h int, settled bool) (olap.MemberRule, int) {
-	mdx, hierarchies := spec.Allow+spec.Deny, r.hierarchyNames(d)
+	mdx := spec.Allow + spec.Deny
+	hierarchies := r.hierarchyNames(d)
 	name, ok := checkExpr(spec.At, "the member", mdx).(*syntax.Name)
 	if !ok {
 		fail(spec.At, "%q is not a member's name, such as [Geo].[FR].[Paris] or [Geo].[City].&[75056]", mdx)
@@ -111,7 +112,8 @@ func (r *resolver) memberRule(spec definition.MemberRule, d olap.DimensionID, h 
 
 // withDimension puts a dimension before a name that starts with one of its hierarchies or levels.
 func (r *resolver) withDimension(name []syntax.Segment, d olap.DimensionID) []syntax.Segment {
-	dimension, first := r.db.Dimensions[d].Name, name[0].Text
+	dimension := r.db.Dimensions[d].Name
+	first := name[0].Text
 	inside := indexOf(r.hierarchyNames(d), first) >= 0 || r.hierarchyWithLevel(d, first) >= 0
 	if !inside || len(name) == 1 || strings.EqualFold(first, dimension) {
 		return name

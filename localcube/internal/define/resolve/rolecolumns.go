@@ -14,7 +14,8 @@ import (
 // that has a rule with no restriction keeps its levels: the author asked for them.
 func (r *resolver) impliedRules(cube *olap.Cube, rules []olap.HierarchyRule) (implied []olap.HierarchyRule) {
 	for _, d := range cube.Dimensions {
-		dimension, o := &r.db.Dimensions[d], r.tableOf(d)
+		dimension := &r.db.Dimensions[d]
+		o := r.tableOf(d)
 		var hidden hiddenColumns
 		keepsLevels := map[int]bool{}
 		for _, rule := range rules {

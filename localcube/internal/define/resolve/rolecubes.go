@@ -60,7 +60,8 @@ func (r *resolver) includes(cube, other int) bool {
 // bypasses reports whether a cube reads facts that a rule guards, without including them from the rule's cube.
 func (r *resolver) bypasses(cube int, rule olap.CubeRule) bool {
 	ruled := r.cubeIndex(rule.Cube)
-	own, guarded := r.groupsOf(cube), r.groupsOf(ruled)
+	own := r.groupsOf(cube)
+	guarded := r.groupsOf(ruled)
 	if r.includes(cube, ruled) {
 		own = without(own, guarded)
 	}

@@ -10,7 +10,8 @@ import (
 
 // If these forms changed, every released cube file would be processed again.
 func TestHashedFormsAreThoseOfReleasedFiles(t *testing.T) {
-	fine, coarse := &resolve.Link{}, &resolve.Link{Coarse: true}
+	fine := &resolve.Link{}
+	coarse := &resolve.Link{Coarse: true}
 	got, err := json.Marshal([]any{
 		resolve.Column{Table: 1, Name: "a<b", Type: definition.Date}, resolve.Column{AnyTable: true, Name: "c"},
 		fine.StoredGrain(), coarse.StoredGrain(),

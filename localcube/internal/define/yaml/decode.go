@@ -124,7 +124,8 @@ func (d *decoder) scalar(n ast.Node, to reflect.Value, what string) error {
 func (d *decoder) list(n ast.Node, to reflect.Value, what string, depth int) error {
 	items := []ast.Node{n}
 	if sequence, ok := n.(*ast.SequenceNode); ok {
-		items, what = sequence.Values, "an entry of "+what
+		items = sequence.Values
+		what = "an entry of " + what
 	}
 	for _, item := range items {
 		to.Set(reflect.Append(to, reflect.Zero(to.Type().Elem())))

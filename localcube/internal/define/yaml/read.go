@@ -66,7 +66,8 @@ func decodeText(file string, data []byte) (string, error) {
 func parse(file, text string) (root ast.Node, err error) {
 	defer func() {
 		if raised := recover(); raised != nil {
-			root, err = nil, &definition.Error{At: definition.Place{File: file}, Message: fmt.Sprint("this is not valid YAML: ", raised)}
+			root = nil
+			err = &definition.Error{At: definition.Place{File: file}, Message: fmt.Sprint("this is not valid YAML: ", raised)}
 		}
 	}()
 	tokens := lexer.Tokenize(text)
@@ -98,7 +99,8 @@ func parse(file, text string) (root ast.Node, err error) {
 
 // tooDeep finds nesting that would cost the parser quadratic time.
 func tooDeep(tokens token.Tokens) *token.Token {
-	flow, dashes := 0, 0
+	flow := 0
+	dashes := 0
 	for _, t := range tokens {
 		switch t.Type {
 		case token.SequenceStartType, token.MappingStartType:

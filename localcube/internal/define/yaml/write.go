@@ -109,7 +109,8 @@ func oneLine(v reflect.Value, indent int) (string, bool) {
 	case reflect.Slice:
 		for i := range v.Len() {
 			part, fits := oneLine(v.Index(i), indent)
-			parts, ok = append(parts, part), ok && fits && !strings.HasPrefix(part, "{")
+			parts = append(parts, part)
+			ok = ok && fits && !strings.HasPrefix(part, "{")
 		}
 		if len(parts) == 1 && v.Index(0).Kind() == reflect.String {
 			return parts[0], true
@@ -123,7 +124,8 @@ func oneLine(v reflect.Value, indent int) (string, bool) {
 		}
 		for _, e := range entries {
 			part, fits := oneLine(e.value, indent)
-			parts, ok = append(parts, e.key+": "+part), ok && fits && !strings.Contains(part, `\n`)
+			parts = append(parts, e.key+": "+part)
+			ok = ok && fits && !strings.Contains(part, `\n`)
 		}
 		line := "{" + strings.Join(parts, ", ") + "}"
 		return line, len(parts) == 0 || ok && indent+len(line) <= width

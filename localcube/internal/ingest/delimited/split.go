@@ -43,7 +43,9 @@ type Splitter struct {
 // io.EOF after the last. A block ends with a newline.
 func (s *Splitter) Next(buffer []byte, records int) ([]byte, error) {
 	data := append(buffer[:0], s.rest...)
-	at, count, lines := 0, 0, 0
+	at := 0
+	count := 0
+	lines := 0
 	for {
 		safe := len(data)
 		if !s.ended {

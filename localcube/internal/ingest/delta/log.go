@@ -55,7 +55,8 @@ func (l log) latest() (checkpoint, commits []string, err error) {
 			files = parts[key]
 		}
 		if int64(len(files)) >= number(match[2]) {
-			checkpoint, next = files, number(match[1])+1
+			checkpoint = files
+			next = number(match[1]) + 1
 		}
 	}
 	for _, version := range slices.Sorted(maps.Keys(byVersion)) {

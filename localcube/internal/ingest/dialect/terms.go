@@ -38,7 +38,8 @@ func termsOf(condition []Token) (terms [][]Token) {
 		return nil
 	}
 	var ands []int
-	depth, between := 0, false
+	depth := 0
+	between := false
 	outermost := 0 // tokens, of which a parenthesis is one
 	for i, t := range condition {
 		if depth == 0 {

@@ -39,7 +39,8 @@ func (d Dialect) Tokens(text string) []Token {
 	for text != "" {
 		size := d.blank(text)
 		if size > 0 {
-			text, spaced = text[size:], true
+			text = text[size:]
+			spaced = true
 			continue
 		}
 		afterE := d == Postgres && !spaced && len(tokens) > 0 && tokens[len(tokens)-1].Is("E")
@@ -82,7 +83,8 @@ func (d Dialect) token(text string, backslashes bool) Token {
 		if c == '[' {
 			c = ']'
 		}
-		whole, end := quoted(text, c, false), string(c)
+		whole := quoted(text, c, false)
+		end := string(c)
 		return Token{Kind: QuotedName, Text: whole, Name: strings.ReplaceAll(strings.TrimSuffix(whole[1:], end), end+end, end)}
 	case c == '$' && d == Postgres:
 		if tag := span(text[1:], isWordByte); strings.HasPrefix(text[1+len(tag):], "$") {

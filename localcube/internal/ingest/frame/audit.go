@@ -90,7 +90,8 @@ func (a *audit) add(line int64, fields [][]byte) bool {
 			a.first = a.last
 		}
 		a.checkAbove(a.lacksLabel(fields, place))
-		a.rows, a.sums = 0, a.sums[:0]
+		a.rows = 0
+		a.sums = a.sums[:0]
 		return a.claims < auditedClaims
 	}
 	if !slices.ContainsFunc(fields, HasText) {

@@ -44,7 +44,8 @@ func (f *Frame) FindHeader(lines []delimited.Line) error {
 		if at < 0 || filled(lines[at].Fields) == 0 {
 			return fmt.Errorf("%s: `headerRow` is %d, but no names are on that %s", f.Name, row, f.Unit)
 		}
-		f.HeaderAt, f.BodyAt = at, at+1
+		f.HeaderAt = at
+		f.BodyAt = at + 1
 		return f.nameColumns(lines[at].Fields, lines[f.BodyAt:])
 	}
 	width := usualWidth(lines, rows)
@@ -62,7 +63,8 @@ func (f *Frame) FindHeader(lines []delimited.Line) error {
 		f.settings.Warn("%s: took %s %d for the header, and left out what is above it (the setting is `headerRow`)",
 			f.Name, f.Unit, header.Number)
 	}
-	f.HeaderAt, f.BodyAt = rows[titles], rows[titles]+1
+	f.HeaderAt = rows[titles]
+	f.BodyAt = rows[titles] + 1
 	if body := rows[titles+1:]; len(body) > 2 && isUnits(lines[body[0]].Fields, lines[body[1]].Fields, lines[body[2]].Fields) {
 		f.settings.Warn("%s: took %s %d for the units of the columns, and left it out (the setting is `headerRow`)",
 			f.Name, f.Unit, lines[body[0]].Number)
@@ -90,7 +92,8 @@ func isUnits(fields []string, below ...[]string) bool {
 // usualWidth returns how many fields the fullest line fills, among those with
 // the commonest number of fields.
 func usualWidth(lines []delimited.Line, rows []int) int {
-	counts, fullest := map[int]int{}, map[int]int{}
+	counts := map[int]int{}
+	fullest := map[int]int{}
 	best := 0
 	for _, i := range rows {
 		n := len(lines[i].Fields)
@@ -106,7 +109,8 @@ func usualWidth(lines []delimited.Line, rows []int) int {
 // isTitle judges the first of at least two rows.
 func isTitle(lines []delimited.Line, rows []int, width int) bool {
 	this := lines[rows[0]].Fields
-	n, apart := filled(this), rows[1] > rows[0]+1
+	n := filled(this)
+	apart := rows[1] > rows[0]+1
 	if 2*n <= width && width > 1 || strings.HasPrefix(this[0], "# ") || n < width && hasValue(this) && looksLikeData(this) {
 		return true
 	}
@@ -205,7 +209,8 @@ func (f *Frame) nameColumns(names []string, body []delimited.Line) error {
 		}
 		f.labelled[place] = len(body) > 2 && labels == len(body)-1
 		if !f.hasLabel && 2*labels > len(body)-1 {
-			f.firstLabel, f.hasLabel = place, true
+			f.firstLabel = place
+			f.hasLabel = true
 		}
 	}
 	return nil

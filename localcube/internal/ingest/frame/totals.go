@@ -37,13 +37,15 @@ func MayBeTotal(field []byte, isFirstLabel bool) bool {
 func (f *Frame) claimOf(fields [][]byte) (c claim, place int) {
 	for i, field := range fields {
 		if total := typing.TotalIn(field); total.Word != "" && (c.Word == "" || total.Plain && !c.Plain) {
-			c.Total, place = total, i
+			c.Total = total
+			place = i
 		}
 	}
 	if c.Word == "" && (!f.hasLabel || f.firstLabel < len(fields) && HasText(fields[f.firstLabel])) {
 		return claim{}, 0
 	}
-	numbers, labels := 0, 0
+	numbers := 0
+	labels := 0
 	for _, field := range fields {
 		if field = bytes.TrimSpace(field); len(field) == 0 {
 			continue

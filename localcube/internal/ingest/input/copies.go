@@ -86,7 +86,8 @@ func CheckCopies(ctx context.Context, queries []SourceQuery) error {
 	}
 	groups, err := findCopies(ctx, files)
 	for i := 0; err == nil && i < len(groups); i++ {
-		first, second := groups[i][0], groups[i][1]
+		first := groups[i][0]
+		second := groups[i][1]
 		if err := first.table.learning.Acquire(ctx, 1); err != nil {
 			return err
 		}

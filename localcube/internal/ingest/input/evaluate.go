@@ -58,7 +58,8 @@ func (d *decoder) runProgram(ctx context.Context) error {
 			return err
 		}
 	}
-	g, e := d.plan.program, d.evaluator
+	g := d.plan.program
+	e := d.evaluator
 	operands := Batch{Rows: d.batch.Rows, From: d.batch.From, chunk: d.batch.chunk}
 	for _, i := range g.operands {
 		operands.Vectors = append(operands.Vectors, d.sinks[i].vector(operands.Rows))

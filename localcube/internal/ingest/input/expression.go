@@ -76,7 +76,8 @@ func (p *plan) compile(ctx context.Context, program *program, all []dialect.Toke
 		if err != nil {
 			return err
 		}
-		program.staged, columns = staged.uri, slices.Concat(columns, staged.columns)
+		program.staged = staged.uri
+		columns = slices.Concat(columns, staged.columns)
 	}
 	var items []string
 	for _, i := range program.results {
@@ -119,7 +120,8 @@ func (p *plan) operands(ctx context.Context, tokens []dialect.Token) ([]operand,
 func (g *program) addOperand(p *plan, o operand) {
 	if i := slices.IndexFunc(g.columns, func(c source.Column) bool { return strings.EqualFold(c.Name, o.Name) }); i >= 0 {
 		if o.output.kind == Number {
-			g.columns[i], p.outputs[g.operands[i]] = o.Column, o.output
+			g.columns[i] = o.Column
+			p.outputs[g.operands[i]] = o.output
 		}
 		return
 	}

@@ -74,7 +74,8 @@ func (f Fingerprint) parse() (byName map[string]fileMark, table *tableMark) {
 	if json.Unmarshal([]byte(f), &marks) != nil || len(marks) == 0 {
 		return nil, nil
 	}
-	table, marks[0].Table = marks[0].Table, nil
+	table = marks[0].Table
+	marks[0].Table = nil
 	byName = map[string]fileMark{}
 	for _, m := range marks {
 		byName[m.Name] = m
@@ -148,8 +149,10 @@ func (f *fileSet) compare(ctx context.Context, only string, earlier map[string]f
 			return Unknown, nil, err
 		}
 		mark := markOf(part.pin, old.Sum)
-		mark.Name, mark.NextLine = part.name, old.NextLine
-		change, marks = max(change, one), append(marks, mark)
+		mark.Name = part.name
+		mark.NextLine = old.NextLine
+		change = max(change, one)
+		marks = append(marks, mark)
 	}
 	if len(marks) < len(earlier) {
 		return Rewritten, nil, nil

@@ -32,7 +32,8 @@ func openFolder(path string, options definition.Read) (*folder, error) {
 	if err == nil && info.IsDir() {
 		return f, nil
 	}
-	f.dir, f.only = filepath.Dir(path), filepath.Base(path)
+	f.dir = filepath.Dir(path)
+	f.only = filepath.Base(path)
 	for err != nil && isGlob(f.dir) && !exists(f.dir) {
 		f.dir, f.only = filepath.Dir(f.dir), filepath.Join(filepath.Base(f.dir), f.only)
 	}

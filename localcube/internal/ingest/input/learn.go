@@ -32,7 +32,8 @@ func (t *table) lacking(requests []request, condition func(request, *knowledge) 
 	for _, r := range requests {
 		k := t.known[r.pick]
 		if _, open := t.wish(r); open && k.extent != allRows && !seen[r.pick] && condition(r, k) {
-			picks, seen[r.pick] = append(picks, r.pick), true
+			picks = append(picks, r.pick)
+			seen[r.pick] = true
 		}
 	}
 	return picks
@@ -148,7 +149,8 @@ func (t *table) remember(picks []pick, decoders []*decoder, reached extent) erro
 	defer t.mu.Unlock()
 	for i, p := range picks {
 		k := t.known[p]
-		k.profile, k.extent = typing.Profile{}, reached
+		k.profile = typing.Profile{}
+		k.extent = reached
 		for _, d := range decoders {
 			k.profile.Merge(&d.sinks[i].profile)
 		}

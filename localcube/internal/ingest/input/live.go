@@ -188,7 +188,8 @@ func (f *LiveField) Convert(v olap.Value) (olap.Value, error) {
 			return olap.Value{}, nil
 		}
 	}
-	converted, ok := v, true
+	converted := v
+	ok := true
 	if f.dates != nil {
 		converted, ok = f.dates.Read(v)
 	}

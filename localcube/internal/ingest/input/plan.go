@@ -111,7 +111,8 @@ func (f *firstFailure) note(index int, err error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.err == nil || index < f.index {
-		f.index, f.err = index, err
+		f.index = index
+		f.err = err
 	}
 }
 

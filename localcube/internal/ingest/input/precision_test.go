@@ -61,7 +61,8 @@ func TestSQLOverFilesIsExactOrRefused(t *testing.T) {
 		}
 		t.Run(query, func(t *testing.T) { inputtest.Expect(t, got, want) })
 	}
-	big, small := input.Table{Name: "big"}, input.Table{Name: "t"}
+	big := input.Table{Name: "big"}
+	small := input.Table{Name: "t"}
 	inputtest.Expect(t, inputtest.Dump(t.Context(), s, input.Query{Table: big, Fields: []input.Field{{SQL: "a + b"}}}), refused)
 	inputtest.Expect(t, inputtest.Dump(t.Context(), s,
 		input.Query{Table: small, Fields: []input.Field{{Column: "id"}}, Where: "price + cost <= 0.3"}), "id:integer\n1")

@@ -65,7 +65,8 @@ func (s *Source) stage(ctx context.Context, tokens []dialect.Token, reader Table
 		return staged{}, err
 	}
 	options := reader.Options
-	options.Sheet, options.Types = "", nil
+	options.Sheet = ""
+	options.Types = nil
 	for _, name := range tableUses(tokens, names) {
 		err := Retry(func() error {
 			columns, err := own.copyTable(ctx, db, Table{Name: name, Options: options}, reader.Options.Types, tokens)
@@ -129,7 +130,8 @@ func (s *Source) copyTable(
 	for _, use := range uses {
 		column, _ := findName(use.field.Column, namesOf(all)) // it was taken from them
 		if fixed, err := parseType(types[use.name]); err == nil {
-			use.field.As, use.field.Scale = fixed.As, fixed.Scale
+			use.field.As = fixed.As
+			use.field.Scale = fixed.Scale
 		} else if use.arithmetic && all[column].Type == olap.Text {
 			use.field.As = Number
 		}

@@ -185,10 +185,12 @@ func (t *table) lookUp(ctx context.Context, f Field) (request, error) {
 // It reports whether the values have a say too.
 func (t *table) wish(r request) (wish typing.Request, open bool) {
 	declared := t.known[r.pick].declared
-	kind, scale := r.kind, r.scale
+	kind := r.kind
+	scale := r.scale
 	for _, given := range []Field{t.fixed[r.pick], {As: KindFor(declared.Type), Scale: declared.Scale}} {
 		if kind == Any || kind == Number && given.As >= Integer && given.As <= Float {
-			kind, scale = given.As, given.Scale
+			kind = given.As
+			scale = given.Scale
 		}
 	}
 	wish = typing.Request{Number: kind == Number, Scale: scale, Days: kind == Day, Set: t.settings.habits}

@@ -67,7 +67,8 @@ func (f *fileSet) surveyed() *surveyMark {
 	if len(parts) == 0 {
 		return nil
 	}
-	older, newest := parts[:len(parts)-1], parts[len(parts)-1]
+	older := parts[:len(parts)-1]
+	newest := parts[len(parts)-1]
 	sum, _ := newest.pin.Sum()
 	return &surveyMark{Newest: fileMark{Name: newest.name, Size: newest.pin.Size, Sum: sum}, Older: len(older), Stamps: stampsOf(older)}
 }
@@ -122,7 +123,8 @@ func (t *table) readsAsBefore(ctx context.Context, files *fileSet, then *tableMa
 		if err != nil { // reading will say so, if the column is still needed
 			return nil, false, nil
 		}
-		requests[i], outputs[i] = r, output{request: r, format: m.Format}
+		requests[i] = r
+		outputs[i] = output{request: r, format: m.Format}
 	}
 	if err := t.learn(ctx, requests); err != nil {
 		return nil, false, err
@@ -177,7 +179,8 @@ func (t *table) inherit(ctx context.Context, files *fileSet, old output, sampled
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.proven[old.request], t.survey = old.format, cmp.Or(t.survey, survey)
+	t.proven[old.request] = old.format
+	t.survey = cmp.Or(t.survey, survey)
 	return true, nil
 }
 

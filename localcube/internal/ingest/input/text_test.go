@@ -184,13 +184,15 @@ func TestWorkersAgreeOnQuotedLineBreaks(t *testing.T) {
 	pieces := []string{"\n", `"`, ",", "x", "\n7,\"y\",1\n", "é", strings.Repeat("z", 70)}
 	var notes []string
 	var lines []int64
-	text, line := []byte("id,note,cents\n"), int64(2)
+	text := []byte("id,note,cents\n")
+	line := int64(2)
 	for id := range 20000 {
 		note := "<"
 		for range random.IntN(6) {
 			note += pieces[random.IntN(len(pieces))]
 		}
-		notes, lines = append(notes, note+">"), append(lines, line)
+		notes = append(notes, note+">")
+		lines = append(lines, line)
 		text = fmt.Appendf(text, "%d,\"%s>\",%d.%02d\n", id, strings.ReplaceAll(note, `"`, `""`), id/100, id%100)
 		line += int64(strings.Count(note, "\n")) + 1
 	}

@@ -64,14 +64,16 @@ func (t *textFile) Close() error             { return t.file.Close() }
 // decode sets up the way from the file's bytes to UTF-8.
 func (t *textFile) decode(size int64) error {
 	raw := bufio.NewReader(t.sum)
-	t.text, t.plain = raw, true
+	t.text = raw
+	t.plain = true
 	if magic, _ := raw.Peek(2); string(magic) == pinned.GzipMagic {
 		unpacked, err := gzip.NewReader(raw)
 		if err != nil {
 			return fmt.Errorf("%s: %w", t.Name, err)
 		}
 		raw = bufio.NewReader(&bounded{Reader: unpacked, limit: t.settings.unpackedLimit(size)})
-		t.text, t.plain = raw, false
+		t.text = raw
+		t.plain = false
 	}
 	// Text that is plain UTF-8 is spared the copy.
 	if first, _ := raw.Peek(1); t.settings.encoding != nil || len(first) == 1 && first[0] >= 0xef {
@@ -141,9 +143,11 @@ func (t *textFile) readHeader() error {
 	if err := t.FindHeader(lines); err != nil {
 		return err
 	}
-	t.line, t.width = 1, t.Width()
+	t.line = 1
+	t.width = t.Width()
 	if t.BodyAt > 0 {
-		header, end := lines[t.HeaderAt], lines[t.BodyAt-1].End
+		header := lines[t.HeaderAt]
+		end := lines[t.BodyAt-1].End
 		t.headerLine = bytes.Clone(bytes.TrimRight(body[header.Start:header.End], "\r\n"))
 		t.line += int64(bytes.Count(body[:end], []byte{t.Newline}))
 		start += end
@@ -209,7 +213,8 @@ func (t *textFile) send(ctx context.Context, s *scan, pattern chunk, earlier *fi
 		if err := pinned.Skip(ctx, t.text, earlier.Size-t.offset); err != nil {
 			return fileMark{}, err
 		}
-		splitter.Line, sent = earlier.NextLine, earlier.Size
+		splitter.Line = earlier.NextLine
+		sent = earlier.Size
 	}
 	pattern.unit = t.Unit
 	pattern.file = t
@@ -231,7 +236,8 @@ func (t *textFile) send(ctx context.Context, s *scan, pattern chunk, earlier *fi
 			break
 		}
 		c.rows = int(min(splitter.Line-c.firstLine, int64(s.BatchRows)))
-		c.bytes, sent = max(0, t.sum.Size-sent), max(sent, t.sum.Size)
+		c.bytes = max(0, t.sum.Size-sent)
+		sent = max(sent, t.sum.Size)
 		s.send(c)
 	}
 	if err := pinned.Skip(ctx, t.sum, t.pin.Size-t.sum.Size); err != nil {

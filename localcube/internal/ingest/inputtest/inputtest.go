@@ -136,10 +136,12 @@ func NewDatabase(t testing.TB, kind string) *Database {
 	u, err := url.Parse(server)
 	Must(t, err)
 	name := "pivot_" + strings.ToLower(rand.Text())
-	create, drop := "CREATE DATABASE "+name, "DROP DATABASE "+name
+	create := "CREATE DATABASE " + name
+	drop := "DROP DATABASE " + name
 	switch kind {
 	case "postgres":
-		u.Path, drop = "/"+name, drop+" WITH (FORCE)"
+		u.Path = "/" + name
+		drop = drop + " WITH (FORCE)"
 	case "trino":
 		u.Path = "/memory/" + name
 		create = "CREATE SCHEMA memory." + name

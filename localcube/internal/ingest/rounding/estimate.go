@@ -45,7 +45,8 @@ func EstimateOf(tokens []dialect.Token, columns []source.Column) *Estimate {
 }
 
 func (e *Estimate) pass() {
-	e.earlier, e.aliases = e.aliases, map[string]Precision{}
+	e.earlier = e.aliases
+	e.aliases = map[string]Precision{}
 	e.at = 0
 	e.wrapped = nil
 	e.lists = wholePrecision
@@ -74,14 +75,17 @@ func (e *Estimate) peek(offset int) dialect.Token {
 
 func (e *Estimate) named(name string) (p Precision, known bool) {
 	p = e.floor
-	p.text, p.noisy = false, false
+	p.text = false
+	p.noisy = false
 	if alias, ok := e.earlier[strings.ToLower(name)]; ok {
-		p, known = p.or(alias), true
+		p = p.or(alias)
+		known = true
 	}
 	for _, c := range e.columns {
 		if strings.EqualFold(c.Name, name) {
 			own := Precision{exact: c.Type != olap.Float, places: int(c.Scale), text: c.Type == olap.Text || c.Type == olap.Date}
-			p, known = p.or(own), true
+			p = p.or(own)
+			known = true
 		}
 	}
 	return p, known
@@ -105,7 +109,8 @@ func (e *Estimate) list() Precision {
 	result := wholePrecision
 	inCase := e.peek(-1).Is("CASE")
 	gives := !inCase // what is here is a value, and no condition
-	several, between := false, false
+	several := false
+	between := false
 	for e.at < len(e.tokens) {
 		t := e.peek(0)
 		switch {

@@ -128,7 +128,8 @@ func (e *Estimate) call(function dialect.Token) Precision {
 	from := e.at
 	arguments := e.enclosed()
 	to := e.at - 1
-	last, beforeLast := e.peek(-2), e.peek(-3)
+	last := e.peek(-2)
+	beforeLast := e.peek(-3)
 	if e.peek(0).Is("AS") && (e.peek(1).Text == "(" || e.peek(1).Is("NOT", "MATERIALIZED")) { // WITH name(columns) AS
 		e.nestedCompound = true
 	}

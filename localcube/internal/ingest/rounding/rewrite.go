@@ -74,7 +74,8 @@ func (e *Estimate) SQL() string { return dialect.SQLite.Embed(e.spell(0, len(e.t
 // spell writes some tokens with their wrappings. Whether a file's column is of
 // whole numbers is an accident of its values, so division never rounds.
 func (e *Estimate) spell(from, to int, checks bool) string {
-	before, after := map[int]string{}, map[int]string{}
+	before := map[int]string{}
+	after := map[int]string{}
 	for _, w := range e.wrapped { // inner ones come first
 		if checks || !w.check {
 			before[w.from] = w.before + before[w.from]

@@ -122,7 +122,8 @@ func (s *Spool) End(err error) {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.ended, s.err = true, err
+	s.ended = true
+	s.err = err
 	close(s.news)
 }
 

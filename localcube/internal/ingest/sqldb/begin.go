@@ -45,7 +45,8 @@ func beginByDriver(ctx, lifetime context.Context, d *DB, s *session) (*transacti
 		if err != nil || state != 1 {
 			return nil, ctx.Err()
 		}
-		levels, s.disposable = levels[:1], true // a connection keeps its level
+		levels = levels[:1]
+		s.disposable = true // a connection keeps its level
 	}
 	var err error
 	for _, level := range levels {

@@ -97,7 +97,8 @@ func (c *cursor) finish(cause error, gaveRows bool) error {
 	if c.prepared != nil {
 		_ = c.prepared.Close() // a broken connection shows in the next query
 	}
-	c.rows, c.err = nil, cause
+	c.rows = nil
+	c.err = cause
 	if cause != nil && c.dialect == dialect.MySQL && strings.HasPrefix(cause.Error(), "Error 1412") {
 		c.err = fmt.Errorf("a table was truncated or replaced during the read, so its %w; try again", olap.ErrVersionGone)
 	}
@@ -240,7 +241,8 @@ func (d *DB) eachRow(ctx context.Context, statement string, yield func([]olap.Va
 	}
 	// Reading one row ahead lets a caller that takes only the last row, such as a
 	// count, hear what is found wrong at the end.
-	this, ahead := c.newRow(), c.newRow()
+	this := c.newRow()
+	ahead := c.newRow()
 	more, err := c.next(this)
 	for more {
 		if more, err = c.next(ahead); err != nil || !yield(this.values, nil) {

@@ -30,7 +30,8 @@ func TestDetachedSequenceGivesItsItemsUntilTheLoopEnds(t *testing.T) {
 
 func TestDetachedSequenceIsNotWaitedForOnceTheContextEnds(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
-	release, wanted := make(chan struct{}), make(chan bool)
+	release := make(chan struct{})
+	wanted := make(chan bool)
 	slow := func(yield func(int, error) bool) {
 		yield(1, nil)
 		cancel()

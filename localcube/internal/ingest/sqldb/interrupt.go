@@ -50,7 +50,8 @@ func (t *transaction) interruptAfter(ctx context.Context, s *session) (done func
 		s.identify(t.lifetime, t.database.Dialect)
 	}
 	t.setRunning(s.backend)
-	over, quiet := make(chan struct{}), make(chan struct{})
+	over := make(chan struct{})
+	quiet := make(chan struct{})
 	unwatch := context.AfterFunc(ctx, func() {
 		defer close(quiet)
 		select {
@@ -96,9 +97,11 @@ func (t *transaction) interrupt(b backend) error {
 	}
 	defer conn.Close()
 	in := t.database.Dialect
-	list, stop := postgresBackends, "SELECT pg_cancel_backend(%d)"
+	list := postgresBackends
+	stop := "SELECT pg_cancel_backend(%d)"
 	if in == dialect.MySQL {
-		list, stop = mysqlBackends, "KILL QUERY %d"
+		list = mysqlBackends
+		stop = "KILL QUERY %d"
 	}
 	proven := "SELECT 1 FROM (" + fmt.Sprintf(list, fmt.Sprint(b.number)) + ") b WHERE proof = " + in.Literal(olap.TextValue(b.proof))
 	if err := conn.QueryRowContext(ctx, proven).Scan(new(int)); err != nil {

@@ -39,7 +39,8 @@ func beginSQLite(ctx, lifetime context.Context, d *DB, others []*transaction) (*
 	t := newTransaction(lifetime, d, s)
 	t.hasDateFunction = s.addDateFunction(ctx)
 	if w != nil {
-		t.commitWatcher, t.join = w, t.joinSQLite
+		t.commitWatcher = w
+		t.join = t.joinSQLite
 	}
 	return t, nil
 }

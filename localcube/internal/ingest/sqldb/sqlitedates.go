@@ -180,7 +180,8 @@ func offsetOf(text string) time.Duration {
 	zone, _, _ := strings.Cut(rest[sign+1:], " ")
 	hours, minutes, parted := strings.Cut(zone, ":")
 	if !parted && len(zone) > 2 {
-		hours, minutes = zone[:len(zone)-2], zone[len(zone)-2:]
+		hours = zone[:len(zone)-2]
+		minutes = zone[len(zone)-2:]
 	}
 	h, _ := strconv.Atoi(hours)
 	m, _ := strconv.Atoi(minutes) // there may be none

@@ -139,7 +139,8 @@ func (c cell) Scan(v any) (err error) {
 		*c.value = olap.FloatValue(v)
 	default:
 		if *c.value, err = typing.GoValue(v); err != nil && c.kind == Text { // an array, a map or a row
-			*c.value, err = olap.TextValue(fmt.Sprint(v)), nil
+			*c.value = olap.TextValue(fmt.Sprint(v))
+			err = nil
 		}
 	}
 	return err

@@ -53,7 +53,8 @@ func parseDate(s []byte) (d date, ok bool) {
 		case size > 8 || size > 0 && d.count == len(d.parts):
 			return d, false
 		case size > 0:
-			d.parts[d.count], d.widths[d.count] = atoi(s[:size]), size
+			d.parts[d.count] = atoi(s[:size])
+			d.widths[d.count] = size
 			d.count++
 		case strings.IndexByte("-/., ", s[0]) >= 0:
 			size = 1
@@ -180,7 +181,8 @@ func (d *date) in(order Order) (int64, bool) {
 		width = d.widths[2]
 	}
 	if width == 2 { // as POSIX has it
-		year, width = 1969+(year+31)%100, 4
+		year = 1969 + (year+31)%100
+		width = 4
 	}
 	midnight, ok := civil(year, month, day)
 	return midnight + d.clock, ok && width == 4
@@ -217,13 +219,15 @@ func parseClock(s []byte) (int64, bool) {
 		if size == 0 || size > 2 {
 			return 0, false
 		}
-		parts[count], s = atoi(s[:size]), s[size:]
+		parts[count] = atoi(s[:size])
+		s = s[size:]
 	}
 	micros := 0
 	if count == 3 && len(s) > 1 && (s[0] == '.' || s[0] == ',') {
 		size := countDigits(s[1:])
 		kept := min(size, 6)
-		micros, s = atoi(s[1:1+kept])*int(powers[6-kept]), s[1+size:]
+		micros = atoi(s[1:1+kept]) * int(powers[6-kept])
+		s = s[1+size:]
 	}
 	hour := parts[0]
 	if s = bytes.TrimSpace(s); len(s) >= 2 && s[1]|0x20 == 'm' && hour <= 12 && (s[0]|0x20 == 'a' || s[0]|0x20 == 'p') {

@@ -223,7 +223,8 @@ func Approximate(s []byte) (readings [2]float64, ok bool) {
 		return [2]float64{float64(atoi(s[:whole])) + float64(atoi(rest[1:]))/float64(powers[len(rest)-1])}, true
 	}
 	point, pointOK := parseNumber(s, '.')
-	comma, commaOK := point, pointOK
+	comma := point
+	commaOK := pointOK
 	if point.marked || !pointOK && bytes.ContainsAny(s, ".,") {
 		comma, commaOK = parseNumber(s, ',')
 	}

@@ -52,7 +52,8 @@ func parseNumber(s []byte, mark byte) (n number, ok bool) {
 	if len(s) > 0 && s[0] == mark {
 		n.marked = true
 		n.written = countDigits(s[1:])
-		all, s = append(all, s[1:1+n.written]...), s[1+n.written:]
+		all = append(all, s[1:1+n.written]...)
+		s = s[1+n.written:]
 	}
 	exponent, ok := n.exponent(s)
 	if !ok || len(all) == 0 {
@@ -68,7 +69,8 @@ func parseNumber(s []byte, mark byte) (n number, ok bool) {
 
 // stripAffixes takes signs, parentheses, a currency and a percent sign off both ends.
 func (n *number) stripAffixes(s []byte) (rest []byte, percent, ok bool) {
-	signs, open := 0, false
+	signs := 0
+	open := false
 	for len(s) > 0 && !isDigit(s[0]) && s[0] != '.' && s[0] != ',' {
 		r, size := utf8.DecodeRune(s)
 		switch {
@@ -77,7 +79,8 @@ func (n *number) stripAffixes(s []byte) (rest []byte, percent, ok bool) {
 			n.negative = true
 			signs++
 		case isMinus(r) || r == '+':
-			n.negative, signs = r != '+', signs+1
+			n.negative = r != '+'
+			signs++
 		case unicode.IsSpace(r):
 		default:
 			if size = n.takeCurrency(s, bytes.IndexFunc(s, notCurrency)); size == 0 {
@@ -92,7 +95,8 @@ func (n *number) stripAffixes(s []byte) (rest []byte, percent, ok bool) {
 		case r == ')' && open:
 			open = false
 		case isMinus(r):
-			n.negative, signs = true, signs+1
+			n.negative = true
+			signs++
 		case r == '%' && !percent:
 			percent = true
 		case unicode.IsSpace(r):
@@ -136,8 +140,10 @@ func (n *number) takeCurrency(s []byte, size int) int {
 // grouped as 1,234,567 or as 12,34,567 if at all.
 func (n *number) wholePart(digits, s []byte, mark byte) (whole, rest []byte, ok bool) {
 	first := countDigits(s)
-	digits, s = append(digits, s[:first]...), s[first:]
-	separator, last := rune(0), 3
+	digits = append(digits, s[:first]...)
+	s = s[first:]
+	separator := rune(0)
+	last := 3
 	for len(s) > 0 {
 		r, size := utf8.DecodeRune(s)
 		if r == rune(mark) || !isGroupMark(r) {
@@ -148,8 +154,10 @@ func (n *number) wholePart(digits, s []byte, mark byte) (whole, rest []byte, ok 
 			last != 3 && (last != 2 || r != ',') {
 			return nil, nil, false
 		}
-		separator, n.marked = r, n.marked || r == '.' || r == ','
-		digits, s = append(digits, s[size:size+last]...), s[size+last:]
+		separator = r
+		n.marked = n.marked || r == '.' || r == ','
+		digits = append(digits, s[size:size+last]...)
+		s = s[size+last:]
 	}
 	return digits, s, last == 3
 }
@@ -169,7 +177,8 @@ func (n *number) exponent(s []byte) (int, bool) {
 // setDigits reports whether the number is finite.
 func (n *number) setDigits(all []byte, scale int) bool {
 	for scale > 0 && len(all) > 0 && all[len(all)-1] == '0' {
-		all, scale = all[:len(all)-1], scale-1
+		all = all[:len(all)-1]
+		scale--
 	}
 	for len(all) > 0 && all[0] == '0' {
 		all = all[1:]
@@ -177,7 +186,8 @@ func (n *number) setDigits(all []byte, scale int) bool {
 	if len(all) == 0 {
 		return true
 	}
-	n.scale, n.inexact = scale, len(all) > 19
+	n.scale = scale
+	n.inexact = len(all) > 19
 	if !n.inexact {
 		for _, c := range all {
 			n.digits = n.digits*10 + uint64(c-'0')
@@ -218,7 +228,8 @@ func fromScaled(unscaled int64, scale int) number {
 		n.digits = -n.digits
 	}
 	for n.scale > 0 && n.digits%10 == 0 {
-		n.digits, n.scale = n.digits/10, n.scale-1
+		n.digits = n.digits / 10
+		n.scale--
 	}
 	n.approx = float64(n.digits) / math.Pow10(n.scale)
 	return n

@@ -91,7 +91,8 @@ func (p *Profile) AddValue(v olap.Value) {
 
 func (p *Profile) addNumber(s []byte) bool {
 	point, pointOK := parseNumber(s, '.')
-	comma, commaOK := point, pointOK
+	comma := point
+	commaOK := pointOK
 	if point.marked || !pointOK {
 		comma, commaOK = parseNumber(s, ',')
 	}
@@ -109,7 +110,8 @@ func (p *Profile) addNumber(s []byte) bool {
 	if pointOK && commaOK && n.marked && p.doubtfulNumber == "" {
 		p.doubtfulNumber = string(s)
 	}
-	p.marked, p.codes = p.marked || n.marked, p.codes || n.code
+	p.marked = p.marked || n.marked
+	p.codes = p.codes || n.code
 	p.addCurrency(n.currency)
 	return true
 }
@@ -142,7 +144,8 @@ func (p *Profile) addDate(d *date, s []byte) {
 	if _, plain := d.inAnyOrder(); plain || readings == 0 {
 		return
 	}
-	p.ordered, p.dotted = true, p.dotted || d.separator == '.'
+	p.ordered = true
+	p.dotted = p.dotted || d.separator == '.'
 	if readings > 1 && p.doubtfulDate == "" {
 		p.doubtfulDate = string(s)
 	}
@@ -164,9 +167,11 @@ func (p *Profile) Merge(q *Profile) {
 	p.marked = p.marked || q.marked
 	p.codes = p.codes || q.codes
 	p.mixed = p.mixed || q.mixed
-	p.ordered, p.dotted = p.ordered || q.ordered, p.dotted || q.dotted
+	p.ordered = p.ordered || q.ordered
+	p.dotted = p.dotted || q.dotted
 	p.addCurrency(q.currency)
-	p.doubtfulNumber, p.doubtfulDate = cmp.Or(p.doubtfulNumber, q.doubtfulNumber), cmp.Or(p.doubtfulDate, q.doubtfulDate)
+	p.doubtfulNumber = cmp.Or(p.doubtfulNumber, q.doubtfulNumber)
+	p.doubtfulDate = cmp.Or(p.doubtfulDate, q.doubtfulDate)
 }
 
 // Blank reports whether no value has been seen.
@@ -209,15 +214,18 @@ func (p *Profile) habits() Habits {
 
 // Shared returns the habits that some columns prove and none contradicts.
 func Shared(columns []*Profile) Habits {
-	marks, orders := map[byte]bool{}, map[Order]bool{}
+	marks := map[byte]bool{}
+	orders := map[Order]bool{}
 	var shared Habits
 	for _, p := range columns {
 		h := p.habits()
 		if h.Mark != 0 && p.tally(h.Mark).count == p.values && !p.codes {
-			marks[h.Mark], shared.Mark = true, h.Mark
+			marks[h.Mark] = true
+			shared.Mark = h.Mark
 		}
 		if h.Order != NoOrder && p.dates[h.Order] == p.values {
-			orders[h.Order], shared.Order = true, h.Order
+			orders[h.Order] = true
+			shared.Order = h.Order
 		}
 	}
 	if len(marks) > 1 {
@@ -279,12 +287,14 @@ func (p *Profile) Format(r Request) (Format, *Doubt) {
 	var numberDoubt, dateDoubt *Doubt
 	if mark == 0 && p.marked {
 		if mark = r.Shared.Mark; mark == 0 {
-			mark, numberDoubt = '.', &Doubt{Value: p.doubtfulNumber}
+			mark = '.'
+			numberDoubt = &Doubt{Value: p.doubtfulNumber}
 		}
 	}
 	if order == NoOrder && p.ordered {
 		if order = r.Shared.Order; order == NoOrder || p.dates[order] < p.mostDates() {
-			order, dateDoubt = DMY, &Doubt{Value: p.doubtfulDate, Date: true}
+			order = DMY
+			dateDoubt = &Doubt{Value: p.doubtfulDate, Date: true}
 		}
 	}
 	f := Format{Type: r.Type, Found: r.Type == olap.Empty && !r.Number}
@@ -306,7 +316,8 @@ func (p *Profile) Format(r Request) (Format, *Doubt) {
 	case olap.Empty:
 		f.Type, f.Scale = p.tally(mark).narrowest()
 	}
-	f.Mark, f.Currency = mark, p.currency
+	f.Mark = mark
+	f.Currency = p.currency
 	return f, numberDoubt
 }
 

@@ -48,7 +48,8 @@ func TotalIn(label []byte) Total {
 	var first, last []byte
 	words := 0
 	for word := range bytes.FieldsFuncSeq(label, unicode.IsSpace) {
-		last, words = word, words+1
+		last = word
+		words++
 		if words == 1 {
 			first = word
 		}

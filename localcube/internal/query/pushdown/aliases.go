@@ -50,7 +50,8 @@ func (k *aliasedKey) addTo(ctx context.Context, s *statement, facts *input.Live,
 	for _, field := range k.Fields {
 		places = append(places, s.groupValues(&facts.Fields[field]))
 	}
-	key, id := rowset.New(k.Known.Rows().Kinds()), make([]uint32, 1)
+	key := rowset.New(k.Known.Rows().Kinds())
+	id := make([]uint32, 1)
 	return func(row []olap.Value) (olap.Value, error) {
 		for i, field := range k.Fields {
 			v, err := facts.Fields[field].Convert(row[places[i]])

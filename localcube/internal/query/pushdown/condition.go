@@ -70,7 +70,8 @@ func notAmong(ctx context.Context, d dialect.Dialect, f *input.LiveField, keys *
 	if keys.Type == olap.Date && condition != "" {
 		var parts []string
 		parts, exact = dayRanges(ctx, d, f, keys, ids)
-		field, condition = f.Date(), "("+strings.Join(parts, " OR ")+")"
+		field = f.Date()
+		condition = "(" + strings.Join(parts, " OR ") + ")"
 	}
 	if !exact || condition == "" || keys.Type != olap.Text && strings.Count(condition, " OR ") >= mostExcluded {
 		return ""
@@ -144,7 +145,8 @@ func dayRanges(ctx context.Context, d dialect.Dialect, f *input.LiveField, keys 
 	timed := slices.ContainsFunc(ids, func(id uint32) bool { return keys.Ints[id]%typing.Day != 0 })
 	exact = f.Format.Days
 	if len(runs) > mostRanges || timed {
-		runs, exact = []run{{runs[0].first, runs[len(runs)-1].last}}, false
+		runs = []run{{runs[0].first, runs[len(runs)-1].last}}
+		exact = false
 	}
 	field := f.Date()
 	day := func(micros int64) string { return f.Midnight(d, micros) }
@@ -161,7 +163,8 @@ func dayRanges(ctx context.Context, d dialect.Dialect, f *input.LiveField, keys 
 
 func amongTexts(d dialect.Dialect, f *input.LiveField, keys *rowset.Column, ids []uint32) (parts []string, exact bool) {
 	var literals []string
-	size, plain := 0, true
+	size := 0
+	plain := true
 	seen := map[string]bool{}
 	for _, id := range ids {
 		text := string(keys.Text(int(id)))
@@ -194,7 +197,8 @@ func amongSpellings(d dialect.Dialect, f *input.LiveField, keys *rowset.Column, 
 		return ""
 	}
 	var literals []string
-	size, beyond := 0, false
+	size := 0
+	beyond := false
 	for _, id := range ids {
 		if keys.IsNull(int(id)) {
 			return ""

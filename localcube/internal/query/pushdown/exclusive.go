@@ -15,7 +15,8 @@ import (
 // one, which also stays in the database, admits. Processing has found none, but
 // one that has come since would count twice until a refresh refuses it.
 func (r *remote) exclusive(src *input.Source, spec *resolve.Partition) mapping.Table {
-	g, table := &r.recipe.model.Groups[r.group], spec.Table
+	g := &r.recipe.model.Groups[r.group]
+	table := spec.Table
 	own := mapping.Table{Source: src, Spec: &table}
 	if g.By != nil || len(spec.Slice) > 0 { // its bounds keep it apart
 		return own

@@ -67,7 +67,8 @@ func (r *recipe) currentKeys(ctx context.Context, link *resolve.Link, kinds []ro
 	var fields []input.Field
 	for i, c := range link.Key {
 		field := table.Field(c, input.Any)
-		field.As, field.Scale = input.KindFor(kinds[i].Type), kinds[i].Scale
+		field.As = input.KindFor(kinds[i].Type)
+		field.Scale = kinds[i].Scale
 		fields = append(fields, field)
 	}
 	rows, err := src.Read(ctx, table.Query(fields...))

@@ -125,7 +125,9 @@ func (k *keyPlan) admitSpellings(ctx context.Context, d dialect.Dialect) {
 // Of keys 1 to 1,000, admitting 7 and 9 gives "k IN (7, 9) OR NOT k BETWEEN 1 AND 1000",
 // which an index serves.
 func (k *keyPlan) admitOrphans(ctx context.Context, d dialect.Dialect) {
-	f, keys, admitted := k.fields[0], k.Known.Rows()[0], k.ids[:len(k.ids)-len(k.others)]
+	f := k.fields[0]
+	keys := k.Known.Rows()[0]
+	admitted := k.ids[:len(k.ids)-len(k.others)]
 	if keys.Type == olap.Integer && len(admitted) > 0 {
 		known, _ := among(ctx, d, f, keys, admitted)
 		if orphans := notAmong(ctx, d, f, keys, k.ids); known != "" && orphans != "" {
@@ -165,7 +167,8 @@ func (k *keyPlan) mapToClasses(ctx context.Context, d dialect.Dialect) string {
 
 // lookUp writes the classes of close integers as a table.
 func (k *keyPlan) lookUp(d dialect.Dialect) string {
-	f, keys := k.fields[0], k.Known.Rows()[0]
+	f := k.fields[0]
+	keys := k.Known.Rows()[0]
 	if f.Native != input.Whole || keys.Type != olap.Integer || keys.Nulls != nil {
 		return ""
 	}
@@ -173,7 +176,8 @@ func (k *keyPlan) lookUp(d dialect.Dialect) string {
 	for most := int(base); most <= len(k.samples); most *= base {
 		width++
 	}
-	least, greatest := keys.Ints[k.ids[0]], keys.Ints[k.ids[0]]
+	least := keys.Ints[k.ids[0]]
+	greatest := keys.Ints[k.ids[0]]
 	for _, id := range k.ids {
 		least = min(least, keys.Ints[id])
 		greatest = max(greatest, keys.Ints[id])
@@ -209,7 +213,8 @@ func (k *keyPlan) addTo(ctx context.Context, s *statement) keyReader {
 	for _, f := range k.fields {
 		places = append(places, s.groupValues(f))
 	}
-	key, id := rowset.New(k.Known.Rows().Kinds()), make([]uint32, 1)
+	key := rowset.New(k.Known.Rows().Kinds())
+	id := make([]uint32, 1)
 	return func(row []olap.Value) (uint32, error) {
 		for i, f := range k.fields {
 			v, err := f.Convert(row[places[i]])

@@ -43,7 +43,8 @@ cubes:
 
 // newShop fills a database with text that a careless statement would mistake or merge.
 func newShop(t *testing.T, kind string) *inputtest.Database {
-	db, r := inputtest.NewDatabase(t, kind), olaptest.Rand(1)
+	db := inputtest.NewDatabase(t, kind)
+	r := olaptest.Rand(1)
 	texts := []string{"'a'", "'A'", "'ä'", "'a'' OR 1=1 --'", "'%_?;'", "'$1'", "NULL", `';\\'`}
 	text := func() string { return texts[r.IntN(len(texts))] }
 	orNull := func(value string) string { return []string{"NULL", value}[min(1, r.IntN(8))] }
@@ -145,7 +146,8 @@ func TestAChangeOutsideMovesTheVersionAndSetsAggregationsAside(t *testing.T) {
 			}
 			return snapshot.Version()
 		}
-		first, again := expect(400, false), expect(400, false)
+		first := expect(400, false)
+		again := expect(400, false)
 		db.Exec("INSERT INTO sales SELECT * FROM sales")
 		changed := expect(800, true)
 		if first.ID != again.ID || first.ID == changed.ID || first.Partitions[0][0].Stamp == changed.Partitions[0][0].Stamp {

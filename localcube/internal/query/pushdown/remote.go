@@ -123,7 +123,8 @@ func (r *remote) connect(ctx context.Context) (*partition, error) {
 	if p := r.ready.Load(); p != nil {
 		return p, nil
 	}
-	c, g := r.version.Catalog(), &r.recipe.model.Groups[r.group]
+	c := r.version.Catalog()
+	g := &r.recipe.model.Groups[r.group]
 	layout := mapping.NewLayout(r.recipe.model, g)
 	stored := c.Groups[r.group]
 	if len(layout.Keys) != len(stored.Keys) || len(layout.Values) != len(stored.Values) {
@@ -155,9 +156,11 @@ func (r *remote) connect(ctx context.Context) (*partition, error) {
 		k.Joined = r.joining(&column, k.Known.Rows().Kinds())
 		k.Rejected = rejection(&column, g.BadRows, k.Joined)
 		for _, kind := range k.Known.Rows().Kinds() {
-			k.Fields, kinds = append(k.Fields, len(kinds)), append(kinds, kind)
+			k.Fields = append(k.Fields, len(kinds))
+			kinds = append(kinds, kind)
 		}
-		p.Keys, known = append(p.Keys, k), append(known, k.Known.Rows())
+		p.Keys = append(p.Keys, k)
+		known = append(known, k.Known.Rows())
 	}
 	for m, in := range layout.Inputs {
 		switch {

@@ -31,7 +31,8 @@ func (s *Sources) CatchAlls(ctx context.Context, v *reader.Version) (map[olap.Gr
 	}
 	rests := map[olap.GroupID]*catalog.Partition{}
 	for i := range r.model.Groups {
-		id, g := olap.GroupID(i), &r.model.Groups[i]
+		id := olap.GroupID(i)
+		g := &r.model.Groups[i]
 		if !hasRest(g) || c.Groups[id].Pending {
 			continue
 		}
@@ -84,7 +85,8 @@ type exclusion struct {
 // takenOf returns the members whose facts are not the rest's: those of the
 // partitions, and those that were dropped or have left the window.
 func takenOf(ctx context.Context, v *reader.Version, id olap.GroupID, g *resolve.Group) (*exclusion, error) {
-	s, stored := v.Schema(), v.Catalog().Groups[id]
+	s := v.Schema()
+	stored := v.Catalog().Groups[id]
 	level := s.Hierarchies[s.Dimensions[g.By.Dimension].Hierarchies[g.By.Hierarchy]].Levels[g.By.Depth]
 	ledger, err := ledgerOf(v, g)
 	if err != nil {

@@ -82,7 +82,8 @@ func (r *result) place(row []olap.Value) (admitted bool, failure error) {
 		if err == nil && id == olap.None {
 			return false, nil
 		}
-		r.ids[column], failure = id, cmp.Or(failure, err)
+		r.ids[column] = id
+		failure = cmp.Or(failure, err)
 	}
 	return failure == nil, failure
 }
@@ -121,7 +122,8 @@ func (c *codes) number(v olap.Value) int64 {
 	n, ok := c.numbers[v]
 	if !ok {
 		n = int64(len(c.values))
-		c.numbers[v], c.values = n, append(c.values, v)
+		c.numbers[v] = n
+		c.values = append(c.values, v)
 	}
 	return n
 }

@@ -47,7 +47,8 @@ func (p *partition) summary(ctx context.Context, r olap.Request, keys []*keyPlan
 	s.result = newResult(ctx, p, r.Group, keys, &s.statement)
 	s.facts = s.add("COUNT(*)")
 	for _, id := range r.Measures {
-		m, f := p.Schema.Measures[id], p.fieldOf(id)
+		m := p.Schema.Measures[id]
+		f := p.fieldOf(id)
 		var parts []olap.MeasureID
 		switch m.Aggregator {
 		case olap.Count:
@@ -167,7 +168,8 @@ func (s *summary) combine(m olap.Measure, f *input.LiveField) olap.MeasureID {
 		}
 		value = fmt.Sprintf("%s * %.0f", value, math.Pow10(int(m.Scale)))
 		s.flag(fmt.Sprintf("ABS(%[1]s - ROUND(%[1]s)) > 1e-15 * ABS(%[1]s) OR ABS(%[1]s) > 1e13", value))
-		value, scaled = s.dialect.Wide("ROUND("+value+")"), true
+		value = s.dialect.Wide("ROUND(" + value + ")")
+		scaled = true
 	}
 	place := s.add(function + "(" + value + ")")
 	return s.result.addMeasure(m, func(row []olap.Value) (olap.Value, error) {

@@ -163,6 +163,7 @@ func oncePerStatement[K comparable, T any](ctx context.Context, key K, find func
 		return a.value, nil
 	}
 	value, err := find()
-	a.value, a.known = value, err == nil
+	a.value = value
+	a.known = err == nil
 	return value, err
 }

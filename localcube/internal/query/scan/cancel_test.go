@@ -29,7 +29,8 @@ func (c *cancelling) Blob(ctx context.Context, id int64) ([]byte, error) {
 func TestACancelledScanStartsNoFurtherSegment(t *testing.T) {
 	const columns = 8
 	w := scantest.Star(6 * segment.MaxRows)
-	w.DB.Cache, w.DB.Workers = nil, 1
+	w.DB.Cache = nil
+	w.DB.Workers = 1
 	for _, r := range starRequests[1:] {
 		ctx, cancel := context.WithCancel(t.Context())
 		store := &cancelling{Store: w, cancel: cancel}

@@ -61,11 +61,13 @@ func FuzzTable(f *testing.F) {
 			return
 		}
 		w := scantest.New(uint64(seed%worlds), facts)
-		levels, p := w.Grain(3, true), &w.DB.Groups[0].Partitions[0]
+		levels := w.Grain(3, true)
+		p := &w.DB.Groups[0].Partitions[0]
 		if table.Name() == "" {
 			p.Facts = table
 		} else {
-			p.Facts, p.Aggregations = nil, []*segment.Table{table}
+			p.Facts = nil
+			p.Aggregations = []*segment.Table{table}
 		}
 		expected(segment.Verify(t.Context(), w, table))
 		_, err = w.DB.Stale(t.Context(), 0, table)

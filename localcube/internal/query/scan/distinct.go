@@ -115,7 +115,8 @@ func (v *valueSet) dropNulls(s *scanner, c *column.Column, rows column.Pick, slo
 	list := s.offsets[1][:]
 	kept := 0
 	for i, present := range c.Present(s.offsets[0][:], rows) {
-		list[kept], v.slots[kept] = all[i], slots[i]
+		list[kept] = all[i]
+		v.slots[kept] = slots[i]
 		kept += int(present)
 	}
 	rows.Only = list[:kept]

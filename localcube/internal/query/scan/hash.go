@@ -27,9 +27,11 @@ func (x *cellIndex) len() int { return len(x.stages[len(x.stages)-1].keys) }
 
 // find returns, in buf, the slots of at most a block of cells, and adds those that are new.
 func (x *cellIndex) find(ctx context.Context, buf []uint32, words [][]uint32) (slots []uint32, err error) {
-	major, minors := words[0], words[1:]
+	major := words[0]
+	minors := words[1:]
 	if x.size == 1 {
-		major, minors = zeros[:len(major)], words
+		major = zeros[:len(major)]
+		minors = words
 	}
 	keys := x.keys[:len(major)]
 	for stage, minor := range minors {

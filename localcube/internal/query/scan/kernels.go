@@ -20,10 +20,12 @@ func addLookupsPortable(cells, offsets, table []uint32) {
 // keepAdmittedPortable does the same, but moves the rows and cells whose entry
 // is not rejected to the front, from kept on. It returns where they end.
 func keepAdmittedPortable(rows, cells, offsets, table []uint32, from, kept int) int {
-	rows, cells = rows[:len(offsets)], cells[:len(offsets)]
+	rows = rows[:len(offsets)]
+	cells = cells[:len(offsets)]
 	for i := from; i < len(offsets); i++ {
 		v := table[offsets[i]]
-		rows[kept], cells[kept] = rows[i], cells[i]+v
+		rows[kept] = rows[i]
+		cells[kept] = cells[i] + v
 		kept += int(^v >> 31)
 	}
 	return kept
@@ -38,8 +40,10 @@ type addend struct {
 
 func addOffsetsPortable(acc []int64, stride int, cells []uint32, addends []addend) {
 	for ; len(addends) >= 2; addends = addends[2:] {
-		a, b := addends[0], addends[1]
-		first, second := a.offsets[:len(cells)], b.offsets[:len(cells)]
+		a := addends[0]
+		b := addends[1]
+		first := a.offsets[:len(cells)]
+		second := b.offsets[:len(cells)]
 		for i, cell := range cells {
 			at := int(cell) * stride
 			acc[at+a.accumulator] += a.base + int64(first[i])

@@ -37,7 +37,8 @@ var leftPacks = sync.OnceValue(func() *[256][8]uint8 {
 })
 
 func keepAdmitted(rows, cells, offsets, table []uint32) int {
-	done, kept := 0, 0
+	done := 0
+	kept := 0
 	if cpu.X86.HasAVX2 && len(offsets) >= 8 {
 		done = len(offsets) &^ 7
 		kept = keepAdmittedAVX2(rows[:done], &cells[:done][0], &offsets[0], &table[0], leftPacks())

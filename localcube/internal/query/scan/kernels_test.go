@@ -37,14 +37,16 @@ func TestKernelsEqualTheirPortableVersions(t *testing.T) {
 		offsets := randomBelow(r, n, entries)
 		table := randomVerdicts(r, entries)
 
-		got, want := slices.Clone(cells), slices.Clone(cells)
+		got := slices.Clone(cells)
+		want := slices.Clone(cells)
 		addLookups(got, offsets, table)
 		addLookupsPortable(want, offsets, table)
 		if !slices.Equal(got, want) {
 			t.Fatalf("addLookups: got %v, want %v", got, want)
 		}
 
-		got, want = slices.Clone(cells), slices.Clone(cells)
+		got = slices.Clone(cells)
+		want = slices.Clone(cells)
 		gotRows := vector.Sequence(0, n)
 		wantRows := vector.Sequence(0, n)
 		kept := keepAdmitted(gotRows, got, offsets, table)

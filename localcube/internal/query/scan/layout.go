@@ -80,7 +80,8 @@ type profile struct {
 func (p *plan) profile(need segment.Accumulator) profile {
 	pr := profile{least: math.MaxInt64, most: math.MinInt64}
 	for _, t := range p.profiled {
-		at, stored := need.Column, true
+		at := need.Column
+		stored := true
 		if aggregation := t.input.table.Aggregation; aggregation != nil {
 			at, stored = aggregation.ColumnOf(need)
 			if !isDistinct(need) {

@@ -11,7 +11,8 @@ func TestPairsCountEachCodeOnce(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 1))
 	for _, workers := range []int{1, 3} {
 		var l pairList
-		seen, want := map[pair]bool{}, make([]int64, slots)
+		seen := map[pair]bool{}
+		want := make([]int64, slots)
 		for block := range 500 {
 			pairs := l.room(1 + r.IntN(blockRows))
 			for i := range pairs {

@@ -17,7 +17,8 @@ func (c cellRange) halves() (low, high cellRange, ok bool) {
 	if wide < 0 {
 		return nil, nil, false
 	}
-	low, high = slices.Clone(c), slices.Clone(c)
+	low = slices.Clone(c)
+	high = slices.Clone(c)
 	low[wide].Hi = (c[wide].Lo + c[wide].Hi) / 2
 	high[wide].Lo = low[wide].Hi
 	return low, high, true

@@ -86,7 +86,8 @@ func TestLittleMemoryGivesTheSameCellsInMorePasses(t *testing.T) {
 	passes := 0
 	for seed := range uint64(20) {
 		w := scantest.New(seed, 1500)
-		levels, p := w.Grain(4, true), w.DB.Groups[0].Partitions[0]
+		levels := w.Grain(4, true)
+		p := w.DB.Groups[0].Partitions[0]
 		whole, err := w.DB.Aggregate(t.Context(), 0, p, levels, scan.Output{})
 		parts, partsErr := w.DB.Aggregate(t.Context(), 0, p, levels, scan.Output{Memory: 5000, Put: w.Put})
 		if err != nil || partsErr != nil || (whole == nil) != (parts == nil) {
@@ -238,7 +239,8 @@ func listFacts(t *testing.T, w *scantest.World, r olap.FactRequest) (list []stri
 			if s.Repeats == nil || !s.Repeats[i] {
 				facts = append(facts, nil)
 			}
-			facts[len(facts)-1], count = append(facts[len(facts)-1], row), count+1
+			facts[len(facts)-1] = append(facts[len(facts)-1], row)
+			count++
 		}
 	}
 	for _, rows := range facts {

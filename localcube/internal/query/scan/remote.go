@@ -15,7 +15,9 @@ import (
 
 // askRemotes adds, to the answers from the file, those of the partitions that
 // stay in their source. Each gets one batch.
-func (db *DB) askRemotes(ctx context.Context, queries []*query, requests []olap.Request, answers []*olap.Slice, origins []olap.Origin) error {
+func (db *DB) askRemotes(
+	ctx context.Context, queries []*query, requests []olap.Request, answers []*olap.Slice, origins []olap.Origin,
+) error {
 	var remotes []*Partition
 	asked := map[*Partition][]int{}
 	for _, q := range queries {

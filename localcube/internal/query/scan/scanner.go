@@ -302,7 +302,8 @@ func (s *scanner) filterResidual(ctx context.Context, rows column.Pick) (column.
 	cells := s.words[0]
 	kept := 0
 	for i, pass := range passes {
-		list[kept], cells[kept] = list[i], cells[i]
+		list[kept] = list[i]
+		cells[kept] = cells[i]
 		kept += int(uint64(pass|-pass) >> 63) // 1 unless it is 0
 	}
 	rows.Only = list[:kept]

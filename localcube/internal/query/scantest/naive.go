@@ -52,7 +52,8 @@ func (w *World) EachFact(levels []olap.LevelID, filter olap.Filter, visit func(F
 
 // rowsOf returns a fact's rows of a dimension, or -1 for none.
 func (w *World) rowsOf(f Fact, d olap.DimensionID) (rows []int) {
-	key, b := int(f.rows.Keys[w.DB.Groups[0].Keys[d]][f.at]), w.Bridges[d]
+	key := int(f.rows.Keys[w.DB.Groups[0].Keys[d]][f.at])
+	b := w.Bridges[d]
 	if b == nil {
 		return []int{key}
 	}
@@ -135,14 +136,16 @@ func (w *World) appendValue(v *olap.Values, m olap.MeasureID, facts []Fact) (err
 	var floats []float64
 	for _, f := range facts {
 		if n, x, null := w.Value(f, m); !null {
-			ints, floats = append(ints, n), append(floats, x)
+			ints = append(ints, n)
+			floats = append(floats, x)
 		}
 	}
 	slices.Sort(ints)
 	slices.Sort(floats) // NaN comes first, but ranks last
 	numbers := slices.DeleteFunc(slices.Clone(floats), math.IsNaN)
 	floats = append(numbers, floats[:len(floats)-len(numbers)]...)
-	measure, empty := w.DB.Schema.Measures[m], false
+	measure := w.DB.Schema.Measures[m]
+	empty := false
 	var n int64
 	var x float64
 	switch how := measure.Aggregator; {
@@ -153,9 +156,11 @@ func (w *World) appendValue(v *olap.Values, m olap.MeasureID, facts []Fact) (err
 	case len(ints) == 0:
 		empty = true
 	case how == olap.Min:
-		n, x = ints[0], floats[0]
+		n = ints[0]
+		x = floats[0]
 	case how == olap.Max:
-		n, x = ints[len(ints)-1], floats[len(ints)-1]
+		n = ints[len(ints)-1]
+		x = floats[len(ints)-1]
 	case measure.Type == olap.Float:
 		x = ExactSum(floats)
 	default:
@@ -182,7 +187,8 @@ func (w *World) appendValue(v *olap.Values, m olap.MeasureID, facts []Fact) (err
 
 // ExactSum returns the float that is nearest to the true sum.
 func ExactSum(floats []float64) float64 {
-	sum, special := new(big.Float).SetPrec(2200), 0.0
+	sum := new(big.Float).SetPrec(2200)
+	special := 0.0
 	for _, x := range floats {
 		if math.IsNaN(x) || math.IsInf(x, 0) {
 			special += x

@@ -66,7 +66,8 @@ func Star(facts int) *World {
 
 // addEvenDimension gives all members of a level as many children. The first dimension is time.
 func (w *World) addEvenDimension(s *olap.Schema, counts []uint32) {
-	d, ids := len(s.Dimensions), int(counts[len(counts)-1])
+	d := len(s.Dimensions)
+	ids := int(counts[len(counts)-1])
 	h := olap.Hierarchy{Dimension: olap.DimensionID(d)}
 	places := w.Rand.Perm(ids)
 	for depth, count := range counts {
@@ -81,9 +82,12 @@ func (w *World) addEvenDimension(s *olap.Schema, counts []uint32) {
 			}
 			members[id] = uint32(place / (ids / int(count)))
 		}
-		h.Levels, s.Levels, w.Members = append(h.Levels, olap.LevelID(len(s.Levels))), append(s.Levels, level), append(w.Members, members)
+		h.Levels = append(h.Levels, olap.LevelID(len(s.Levels)))
+		s.Levels = append(s.Levels, level)
+		w.Members = append(w.Members, members)
 	}
-	s.Hierarchies, w.ids = append(s.Hierarchies, h), append(w.ids, ids)
+	s.Hierarchies = append(s.Hierarchies, h)
+	w.ids = append(w.ids, ids)
 	s.Dimensions = append(s.Dimensions, olap.Dimension{
 		Label: olap.Label{Name: fmt.Sprint("D", d)}, Time: d == 0, Hierarchies: []olap.HierarchyID{olap.HierarchyID(d)},
 	})
@@ -103,7 +107,8 @@ func (w *World) sales(from, to, facts int) *segment.Rows {
 		}
 		rows.Keys = append(rows.Keys, keys)
 	}
-	nulls, weights := make([]bool, n), make([]float64, n)
+	nulls := make([]bool, n)
+	weights := make([]float64, n)
 	for _, most := range []int64{12, 60_000, 40_000} {
 		ints := make([]int64, n)
 		for i := range ints {

@@ -100,7 +100,8 @@ func (w *World) addHierarchy(d olap.DimensionID, rows int) {
 		}
 		members[i] = uint32(place * int(level.Count) / rows)
 	}
-	levels, tiers := []olap.Level{level}, [][]uint32{members}
+	levels := []olap.Level{level}
+	tiers := [][]uint32{members}
 	for range w.Rand.IntN(3) {
 		above := olap.Level{Hierarchy: id, Count: 1 + w.Rand.Uint32N(1+levels[0].Count/4)}
 		for i := range above.Count + 1 {
@@ -110,7 +111,8 @@ func (w *World) addHierarchy(d olap.DimensionID, rows int) {
 		for i, child := range tiers[0] {
 			parents[i] = above.ParentOf(child)
 		}
-		levels, tiers = slices.Insert(levels, 0, above), slices.Insert(tiers, 0, parents)
+		levels = slices.Insert(levels, 0, above)
+		tiers = slices.Insert(tiers, 0, parents)
 	}
 	for row := 0; h.ParentChild && row < rows; row++ {
 		for _, tier := range tiers[1+w.Rand.IntN(len(tiers)):] {
@@ -119,7 +121,8 @@ func (w *World) addHierarchy(d olap.DimensionID, rows int) {
 	}
 	for _, level := range levels {
 		level.Name = fmt.Sprint("L", len(s.Levels))
-		h.Levels, s.Levels = append(h.Levels, olap.LevelID(len(s.Levels))), append(s.Levels, level)
+		h.Levels = append(h.Levels, olap.LevelID(len(s.Levels)))
+		s.Levels = append(s.Levels, level)
 	}
 	s.Hierarchies = append(s.Hierarchies, h)
 	w.Members = append(w.Members, tiers...)
@@ -178,7 +181,8 @@ func (w *World) addFacts(facts int, sources []source) {
 		var all []*segment.Rows
 		for left := facts / partitions; left > 0; {
 			rows := w.randomRows(min(left, segment.MaxRows, 1+w.Rand.IntN(facts/2+1)), sources)
-			all, left = append(all, rows), left-rows.Len
+			all = append(all, rows)
+			left -= rows.Len
 			table.Segments = append(table.Segments, must(segment.Seal(rows, w.Put)))
 		}
 		w.Partitions = append(w.Partitions, all)
@@ -187,9 +191,11 @@ func (w *World) addFacts(facts int, sources []source) {
 }
 
 func (w *World) randomRows(n int, sources []source) *segment.Rows {
-	r, rows := w.Rand, &segment.Rows{Len: n}
+	r := w.Rand
+	rows := &segment.Rows{Len: n}
 	for _, ids := range w.ids {
-		keys, run := make([]uint32, n), []int{1, 1, 30, 500}[r.IntN(4)]
+		keys := make([]uint32, n)
+		run := []int{1, 1, 30, 500}[r.IntN(4)]
 		from := r.IntN(ids) * r.IntN(2)
 		span := []int{ids - from, 1 + r.IntN(ids-from)}[r.IntN(2)]
 		for i := range keys {

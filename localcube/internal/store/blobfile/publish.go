@@ -21,7 +21,8 @@ func (w *Writer) publish(rename func(from, to string) error) error {
 		return err
 	}
 	err := w.conn.close()
-	w.conn, w.failed = nil, fs.ErrClosed
+	w.conn = nil
+	w.failed = fs.ErrClosed
 	if err == nil {
 		err = w.prepareToReplace()
 	}

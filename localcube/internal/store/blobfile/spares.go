@@ -55,6 +55,7 @@ func (s *spares) close() (err error) {
 	for _, spare := range s.idle {
 		err = errors.Join(err, spare.Close())
 	}
-	s.idle, s.ended = nil, true
+	s.idle = nil
+	s.ended = true
 	return err
 }

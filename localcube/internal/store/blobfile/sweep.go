@@ -21,7 +21,8 @@ func encodeIDs(ids []int64) []byte {
 			run++
 		}
 		encoded = binary.AppendUvarint(binary.AppendUvarint(encoded, uint64(ids[0]-end)), uint64(run))
-		end, ids = ids[0]+int64(run), ids[run:]
+		end = ids[0] + int64(run)
+		ids = ids[run:]
 	}
 	return encoded
 }
@@ -38,7 +39,8 @@ func idRanges(encoded []byte) (ranges []idRange) {
 			return ranges
 		}
 		lo := end + int64(gap)
-		end, encoded = lo+int64(run), encoded[n+m:]
+		end = lo + int64(run)
+		encoded = encoded[n+m:]
 		ranges = append(ranges, idRange{lo, end})
 	}
 }

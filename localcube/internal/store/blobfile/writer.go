@@ -60,7 +60,8 @@ func Create(ctx context.Context, path string, options WriteOptions) (*Writer, er
 	if err != nil {
 		return nil, err
 	}
-	w.fresh, w.head = true, &Head{}
+	w.fresh = true
+	w.head = &Head{}
 	if w.conn, err = dial(w.path+newSuffix, "rwc"); err == nil {
 		err = w.conn.script(fmt.Sprintf("PRAGMA page_size = %d; PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF;"+
 			"PRAGMA application_id = %d; PRAGMA user_version = %d; %s", pageSize, applicationID, Format, strings.Join(tables[:], ";")))

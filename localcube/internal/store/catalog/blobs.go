@@ -34,7 +34,8 @@ func (t *DimensionTable) ReadShapes(blobs blobfile.Blobs) ([]olap.Level, error) 
 	var shapes []olap.Level
 	for _, levels := range t.Hierarchies {
 		for depth, level := range levels {
-			first, count := in.Array(), level.Count
+			first := in.Array()
+			count := level.Count
 			if depth == len(levels)-1 {
 				first = nil
 			} else {

@@ -62,7 +62,8 @@ func (c *Catalog) Fragments(ledger *Ledger) Object {
 	shared := map[Ref]bool{}
 	for _, g := range c.Groups {
 		for _, p := range g.Partitions {
-			shared[p.Facts], shared[p.Used] = true, true
+			shared[p.Facts] = true
+			shared[p.Used] = true
 		}
 	}
 	o := Object{Name: "the record of what was read", Type: "full"}

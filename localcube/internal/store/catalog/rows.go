@@ -39,13 +39,15 @@ func (c *Column) Append(ctx context.Context, put Put, values *rowset.Column) err
 		}
 		c.Parts = append(c.Parts, ref)
 	}
-	c.Len, c.Text = c.Len+values.Len(), c.Text+values.TextBytes()
+	c.Len += values.Len()
+	c.Text += values.TextBytes()
 	return nil
 }
 
 // Read returns all of a column's values.
 func (c *Column) Read(ctx context.Context, blobs blobfile.Blobs) (*rowset.Column, error) {
-	parts, size := make([][]byte, len(c.Parts)), 0
+	parts := make([][]byte, len(c.Parts))
+	size := 0
 	for i, ref := range c.Parts {
 		var err error
 		if parts[i], err = ref.Read(blobs); err != nil {
@@ -108,7 +110,8 @@ func (r Rows) Check(columns int) error {
 
 // Read returns all of a table that has the given number of columns.
 func (r Rows) Read(ctx context.Context, blobs blobfile.Blobs, columns int) (rowset.Rows, error) {
-	rows, err := make(rowset.Rows, columns), r.Check(columns)
+	rows := make(rowset.Rows, columns)
+	err := r.Check(columns)
 	for i := 0; err == nil && i < columns; i++ {
 		rows[i], err = r[i].Read(ctx, blobs)
 	}

@@ -55,13 +55,15 @@ func Open(stats Stats, rows int, data []byte) (Column, error) {
 	case len(data) == 0:
 		return Column{}, errDamaged
 	}
-	layout, body := data[0], data[1:]
+	layout := data[0]
+	body := data[1:]
 	if stats.Nulls > 0 {
 		size := (rows + 7) / 8
 		if len(body) < size || countBits(body[:size]) != stats.Nulls {
 			return Column{}, errDamaged
 		}
-		c.nulls, body = body[:size], body[size:]
+		c.nulls = body[:size]
+		body = body[size:]
 	}
 	if layout == packed && c.openPlanes(body) || layout == runs && c.openRuns(body) {
 		return c, nil

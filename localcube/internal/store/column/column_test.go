@@ -13,7 +13,8 @@ import (
 
 // randomValues returns values of at most so many bits above a base, in runs of about a length.
 func randomValues(r *rand.Rand, n, width, run int) []int64 {
-	values, base := make([]int64, n), int64(r.Uint64())>>(1+width)
+	values := make([]int64, n)
+	base := int64(r.Uint64()) >> (1 + width)
 	for i := range values {
 		if i > 0 && r.IntN(run) > 0 {
 			values[i] = values[i-1]
@@ -42,7 +43,8 @@ func TestEveryWidthReadsBack(t *testing.T) {
 	const neutral = -7
 	r := rand.New(rand.NewPCG(1, 1))
 	for i := range 65 * 12 {
-		width, rows := i%65, []int{1, 7, 100, 3000}[r.IntN(4)]
+		width := i % 65
+		rows := []int{1, 7, 100, 3000}[r.IntN(4)]
 		if i%50 == 0 {
 			rows = MaxRows
 		}

@@ -19,13 +19,15 @@ func (c *Column) Encode(from, to int) []byte {
 	if c.Type != olap.Text {
 		var last int64
 		for _, n := range c.Ints[from:to] {
-			data, last = binary.AppendVarint(data, n-last), n
+			data = binary.AppendVarint(data, n-last)
+			last = n
 		}
 		return packed.Squeeze(data)
 	}
 	text := 0
 	for row := from; row < to; row++ {
-		data, text = binary.AppendUvarint(data, uint64(len(c.Text(row)))), text+len(c.Text(row))
+		data = binary.AppendUvarint(data, uint64(len(c.Text(row))))
+		text = text + len(c.Text(row))
 	}
 	return packed.Squeeze(append(data, c.texts.Bytes[c.texts.Ends[to-1]-text:c.texts.Ends[to-1]]...))
 }
@@ -33,7 +35,8 @@ func (c *Column) Encode(from, to int) []byte {
 // Decode reads what [Column.Encode] wrote of a column of some kind.
 func Decode(blob []byte, kind Kind) (*Column, error) {
 	in := packed.Unsqueeze(blob)
-	c, n := &Column{Kind: kind}, in.Count()
+	c := &Column{Kind: kind}
+	n := in.Count()
 	for row := range in.Set(uint32(n)).All() {
 		if c.Nulls == nil {
 			c.Nulls = make([]bool, n)

@@ -21,7 +21,8 @@ func AppendFolded(to, text []byte) []byte {
 			if 'a' <= c && c <= 'z' {
 				c -= 'a' - 'A'
 			}
-			to, text = append(to, c), text[1:]
+			to = append(to, c)
+			text = text[1:]
 			continue
 		}
 		r, size := utf8.DecodeRune(text)
@@ -29,7 +30,8 @@ func AppendFolded(to, text []byte) []byte {
 		for other := unicode.SimpleFold(r); other != r; other = unicode.SimpleFold(other) {
 			least = min(least, other)
 		}
-		to, text = utf8.AppendRune(to, least), text[size:]
+		to = utf8.AppendRune(to, least)
+		text = text[size:]
 	}
 	return to
 }
@@ -204,7 +206,8 @@ func (j *Join) Respelled() Rows {
 	if len(j.Loose) == 0 {
 		return j.probes
 	}
-	respelled, loose := New(j.probes.Kinds()), j.Loose
+	respelled := New(j.probes.Kinds())
+	loose := j.Loose
 	for row := range j.Found {
 		if len(loose) > 0 && int(loose[0]) == row {
 			respelled.Add(j.index.keys, int(j.Found[row]))

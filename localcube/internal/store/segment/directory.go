@@ -213,7 +213,8 @@ func (c *coder) flag(field *bool) {
 func (c *coder) bytes(field *[]byte) {
 	n := c.length(len(*field))
 	if c.reading {
-		*field, c.data = c.data[:n:n], c.data[n:]
+		*field = c.data[:n:n]
+		c.data = c.data[n:]
 	} else {
 		c.data = append(c.data, *field...)
 	}

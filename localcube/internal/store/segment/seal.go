@@ -77,7 +77,8 @@ func (s *Segment) store(put Put) (err error) {
 		if len(c.inline) <= inlineBytes {
 			continue
 		}
-		stored[i], c.inline = c.inline, nil
+		stored[i] = c.inline
+		c.inline = nil
 		if same := slices.IndexFunc(stored[:i], func(b []byte) bool { return bytes.Equal(b, stored[i]) }); same >= 0 {
 			c.blob = s.Chunks[same].blob
 			continue
