@@ -131,7 +131,7 @@ func (v Value) String() string {
 
 func decimalText(unscaled int64, scale int) string {
 	for scale > 0 && unscaled%10 == 0 {
-		unscaled = unscaled / 10
+		unscaled /= 10
 		scale--
 	}
 	text := strconv.FormatInt(unscaled, 10)

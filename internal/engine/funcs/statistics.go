@@ -117,8 +117,8 @@ func momentsOf(x, y []float64) moments {
 		m.meanX += x[i]
 		m.meanY += y[i]
 	}
-	m.meanX = m.meanX / m.n
-	m.meanY = m.meanY / m.n
+	m.meanX /= m.n
+	m.meanY /= m.n
 	for i := range x {
 		dx := x[i] - m.meanX
 		dy := y[i] - m.meanY

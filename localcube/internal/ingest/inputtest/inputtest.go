@@ -141,7 +141,7 @@ func NewDatabase(t testing.TB, kind string) *Database {
 	switch kind {
 	case "postgres":
 		u.Path = "/" + name
-		drop = drop + " WITH (FORCE)"
+		drop += " WITH (FORCE)"
 	case "trino":
 		u.Path = "/memory/" + name
 		create = "CREATE SCHEMA memory." + name

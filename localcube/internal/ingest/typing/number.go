@@ -228,7 +228,7 @@ func fromScaled(unscaled int64, scale int) number {
 		n.digits = -n.digits
 	}
 	for n.scale > 0 && n.digits%10 == 0 {
-		n.digits = n.digits / 10
+		n.digits /= 10
 		n.scale--
 	}
 	n.approx = float64(n.digits) / math.Pow10(n.scale)

@@ -27,7 +27,7 @@ func (c *Column) Encode(from, to int) []byte {
 	text := 0
 	for row := from; row < to; row++ {
 		data = binary.AppendUvarint(data, uint64(len(c.Text(row))))
-		text = text + len(c.Text(row))
+		text += len(c.Text(row))
 	}
 	return packed.Squeeze(append(data, c.texts.Bytes[c.texts.Ends[to-1]-text:c.texts.Ends[to-1]]...))
 }
