@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/pivotkit/pivotkit/localcube/definition"
+	"github.com/pivotkit/pivotkit/localcube/internal/ingest/dialect"
 )
 
 func (r *resolver) checkTables() {
@@ -30,7 +31,7 @@ func isQuery(t Table) bool { return t.SQL != "" || len(t.Dialects) > 0 }
 
 func checkDialects(at definition.Place, dialects map[string]string) {
 	for name := range dialects {
-		if known := oneOf(at, "SQL dialect", name, "sqlite", "postgres", "mysql", "sqlserver", "trino"); known != name {
+		if known := oneOf(at, "SQL dialect", dialect.Dialect(name), dialect.Known()...); string(known) != name {
 			fail(at, "write the SQL dialect %q as %q", name, known)
 		}
 	}

@@ -26,6 +26,9 @@ const (
 	Standard  Dialect = "generic"
 )
 
+// Known lists the dialects that a definition may name.
+func Known() []Dialect { return []Dialect{SQLite, Postgres, MySQL, SQLServer, Trino} }
+
 // Of returns the named dialect, or else the one that db's driver is known for.
 func Of(db *sql.DB, name string) Dialect {
 	if name != "" {
