@@ -206,7 +206,7 @@ func (s *Set) AppendTuple(members []Member, i int) []Member {
 		factor := &s.product.factors[f]
 		stride /= factor.n
 		members = factor.AppendTuple(members, i/stride)
-		i = i % stride
+		i %= stride
 	}
 	return members
 }
@@ -245,14 +245,25 @@ func (s Set) Members() iter.Seq[Member] {
 
 // AppendTo appends the members of every tuple.
 func (s Set) AppendTo(meter Meter, members []Member) []Member {
-	members = slices.Grow(members, s.n*len(s.shape))
+	if need := len(members) + s.n*len(s.shape); need > cap(members) {
+		members = appendChunks(meter, make([]Member, 0, max(need, cap(members)*3/2)), members)
+	}
 	if s.members != nil {
-		meter.Check()
-		return append(members, s.members...)
+		return appendChunks(meter, members, s.members)
 	}
 	for i := range s.n {
 		tick(meter, i)
 		members = s.AppendTuple(members, i)
+	}
+	return members
+}
+
+// appendChunks is append with checks. While the collector runs, copying millions of pointers takes tenths of a second.
+func appendChunks(meter Meter, members, more []Member) []Member {
+	const size = 1 << 14
+	for chunk := range slices.Chunk(more, size) {
+		meter.Check()
+		members = append(members, chunk...)
 	}
 	return members
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/pivotkit/pivotkit/internal/base/cancel"
 	"github.com/pivotkit/pivotkit/internal/base/memory"
 	"github.com/pivotkit/pivotkit/internal/cube/rollup"
 	"github.com/pivotkit/pivotkit/olap"
@@ -117,7 +118,7 @@ func (t *tier) bands(s *olap.Schema) []band {
 }
 
 // column returns the view's members for the rows of a piece.
-func (t *tier) column(s *olap.Schema, b band, p piece, slice *olap.Slice) (members []uint32, err error) {
+func (t *tier) column(ctx context.Context, s *olap.Schema, b band, p piece, slice *olap.Slice) (members []uint32, err error) {
 	switch {
 	case slice.Rows == 0:
 		return nil, nil
@@ -126,28 +127,38 @@ func (t *tier) column(s *olap.Schema, b band, p piece, slice *olap.Slice) (membe
 	case b.by == nil:
 		members = make([]uint32, slice.Rows)
 	default:
-		members, err = b.by.holdersOf(s, slice.Members[slices.Index(p.request.Grain, b.by.from)])
+		members, err = b.by.holdersOf(ctx, s, slice.Members[slices.Index(p.request.Grain, b.by.from)])
 	}
 	if err != nil || b.rests == nil {
 		return members, err
 	}
 	rests := make([]uint32, len(members))
-	for row, parent := range members {
-		rests[row] = t.restBelow(b.rests, parent)
+	err = cancel.Chunks(ctx, len(members), func(from, to int) {
+		for row := from; row < to; row++ {
+			rests[row] = t.restBelow(b.rests, members[row])
+		}
+	})
+	if err != nil {
+		return nil, err
 	}
 	return rests, nil
 }
 
 // holdersOf returns the view's members for a column of the origin's.
-func (t *tier) holdersOf(s *olap.Schema, members []uint32) ([]uint32, error) {
+func (t *tier) holdersOf(ctx context.Context, s *olap.Schema, members []uint32) ([]uint32, error) {
 	if t.whole {
 		return members, nil
 	}
 	stray := false
 	holders := make([]uint32, len(members))
-	for row, member := range members {
-		holders[row] = t.holder(member)
-		stray = stray || holders[row] == olap.None && member != olap.None
+	err := cancel.Chunks(ctx, len(members), func(from, to int) {
+		for row := from; row < to; row++ {
+			holders[row] = t.holder(members[row])
+			stray = stray || holders[row] == olap.None && members[row] != olap.None
+		}
+	})
+	if err != nil {
+		return nil, err
 	}
 	if stray && !t.hasRests() { // a rest of a parent-child tree has no children to hold them
 		return nil, fmt.Errorf(
@@ -174,7 +185,7 @@ func (v *View) assemble(ctx context.Context, r olap.Request, pieces []piece, ans
 			if err := cmp.Or(ctx.Err(), memory.Reserve(ctx, 4*int64(slice.Rows))); err != nil {
 				return nil, err
 			}
-			members, err := v.tiers[l].column(v.From, pieces[i].bands[c], pieces[i], slice)
+			members, err := v.tiers[l].column(ctx, v.From, pieces[i].bands[c], pieces[i], slice)
 			if err != nil {
 				return nil, err
 			}

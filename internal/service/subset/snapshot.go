@@ -142,7 +142,7 @@ func (v *View) factRequest(ctx context.Context, r olap.FactRequest) (olap.FactRe
 func (v *View) renumberFacts(ctx context.Context, chunk olap.Slice, levels []olap.LevelID) (_ *olap.Slice, err error) {
 	chunk.Members = slices.Clone(chunk.Members)
 	for i, members := range chunk.Members {
-		chunk.Members[i], err = v.tiers[levels[i]].holdersOf(v.From, members)
+		chunk.Members[i], err = v.tiers[levels[i]].holdersOf(ctx, v.From, members)
 		if err != nil {
 			return nil, err
 		}
