@@ -132,13 +132,7 @@ func (chosen *selection) outside(s *olap.Schema) olap.Filter {
 	if chosen.allowsAll {
 		return olap.AnyOf()
 	}
-	levels := s.Hierarchies[chosen.hierarchy].Levels
-	under := slices.Clone(chosen.allowed)
-	for depth := 1; depth < len(levels); depth++ {
-		under[depth] = under[depth].Union(s.Descendants(levels[depth-1], under[depth-1], levels[depth]))
-	}
-	_, without := subset.Split(s, levels, under)
-	return without
+	return subset.Outside(s, chosen.hierarchy, chosen.allowed)
 }
 
 // allowedAt returns the filter for the rows under the allowed members of the

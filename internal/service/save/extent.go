@@ -157,13 +157,7 @@ func (l *list) liftedBy(s *olap.Schema, h olap.HierarchyID) bool {
 
 // without returns the filter for the rows that lie under none of the members.
 func (l *list) without(s *olap.Schema) olap.Filter {
-	levels := s.Hierarchies[l.hierarchy].Levels
-	under := slices.Clone(l.members)
-	for depth := 1; depth < len(levels); depth++ {
-		under[depth] = under[depth].Union(s.Descendants(levels[depth-1], under[depth-1], levels[depth]))
-	}
-	_, without := subset.Split(s, levels, under)
-	return without
+	return subset.Outside(s, l.hierarchy, l.members)
 }
 
 // facts returns the filter that admits a measure's facts.

@@ -1,6 +1,8 @@
 package subset
 
 import (
+	"slices"
+
 	"github.com/pivotkit/pivotkit/internal/cube/grain"
 	"github.com/pivotkit/pivotkit/internal/cube/survey"
 	"github.com/pivotkit/pivotkit/olap"
@@ -49,4 +51,15 @@ func Implies(s *olap.Schema, level, other olap.LevelID) bool {
 	d := s.DimensionOf(level)
 	return s.Dialect == olap.Microsoft && d == s.DimensionOf(other) && s.Levels[level].Hierarchy != s.Levels[other].Hierarchy &&
 		grain.Determines(&s.Dimensions[d], s.Levels[level].Attribute, s.Levels[other].Attribute)
+}
+
+// Outside returns the filter for the rows that lie under none of some members, which are given for each level of a hierarchy.
+func Outside(s *olap.Schema, h olap.HierarchyID, members []olap.Set) olap.Filter {
+	levels := s.Hierarchies[h].Levels
+	under := slices.Clone(members)
+	for depth := 1; depth < len(levels); depth++ {
+		under[depth] = under[depth].Union(s.Descendants(levels[depth-1], under[depth-1], levels[depth]))
+	}
+	_, without := Split(s, levels, under)
+	return without
 }
