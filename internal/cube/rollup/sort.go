@@ -27,12 +27,14 @@ func Sort(ctx context.Context, rows []uint32, keys [][]uint32, greatest []uint32
 	if err := memory.Reserve(ctx, 16*int64(n)); err != nil {
 		return err
 	}
-	both := make([]uint64, 2*n)
-	items := both[:n]
-	spare := both[n:]
+	items := make([]uint64, n)
 	for i, row := range rows {
 		items[i] = uint64(row)
 	}
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	spare := make([]uint64, n)
 	for c, column := range slices.Backward(keys) {
 		if err := ctx.Err(); err != nil {
 			return err

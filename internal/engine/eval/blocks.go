@@ -4,7 +4,6 @@ import (
 	"encoding/binary"
 	"slices"
 
-	"github.com/pivotkit/pivotkit/internal/base/cancel"
 	"github.com/pivotkit/pivotkit/internal/engine/fetch"
 	"github.com/pivotkit/pivotkit/internal/engine/space"
 	"github.com/pivotkit/pivotkit/olap"
@@ -187,84 +186,4 @@ func (p *probe) finder(e *Eval, block []*strand, j int, part *fetch.Part) finder
 		}
 		return index[string(key)]
 	}
-}
-
-// hits collects positions in a crossjoin.
-type hits struct {
-	e         *Eval
-	positions []int
-	tidy      int // their number when duplicates were last removed
-}
-
-// addProduct adds every combination of a position from each strand.
-func (h *hits) addProduct(block []*strand, choices [][]int, base int) {
-	if len(block) == 0 {
-		h.e.Step(1)
-		if h.positions = append(h.positions, base); len(h.positions) > h.tidy+h.e.MaxTuples/2 {
-			h.compact()
-		}
-		return
-	}
-	for _, position := range choices[0] {
-		h.addProduct(block[1:], choices[1:], base+position*block[0].stride)
-	}
-}
-
-func (h *hits) addBlock(block []*strand) {
-	choices := make([][]int, len(block))
-	size := 1
-	for j, s := range block {
-		choices[j] = s.all(h.e)
-		size *= len(choices[j])
-	}
-	h.e.AdmitSize(size, len(block))
-	h.addProduct(block, choices, 0)
-}
-
-// addRows adds the tuples of a block that have a row in a slice, within a box.
-func (h *hits) addRows(block []*strand, p *probe, box []olap.Set, part *fetch.Part) {
-	finders := make([]finder, len(block))
-	choices := make([][]int, len(block))
-	for j := range block {
-		finders[j] = p.finder(h.e, block, j, part)
-	}
-	var checked []int
-	for i := range p.tiers {
-		if j, _ := p.source(block, i); j < 0 {
-			checked = append(checked, i)
-		}
-	}
-	h.e.Step(part.Rows)
-rows:
-	for row := range part.Rows {
-		h.e.Check()
-		for _, i := range checked {
-			if !box[i].Has(part.Members[i][row]) {
-				continue rows
-			}
-		}
-		for j, find := range finders {
-			if choices[j] = find(row); len(choices[j]) == 0 {
-				continue rows
-			}
-		}
-		h.addProduct(block, choices, 0)
-	}
-}
-
-func (h *hits) compact() {
-	h.e.AbortOn(cancel.SortOrdered(h.e.Context(), h.positions))
-	h.positions = slices.Compact(h.positions)
-	h.tidy = len(h.positions)
-	h.e.AdmitSize(h.tidy, 1)
-}
-
-// pick returns the tuples that were hit, in the order of s.
-func (h *hits) pick(s space.Set) space.Set {
-	h.compact()
-	if len(h.positions) == s.Len() {
-		return s
-	}
-	h.e.AdmitSize(len(h.positions), s.Arity())
-	return s.Pick(h.e, h.positions)
 }

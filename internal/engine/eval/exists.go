@@ -160,7 +160,7 @@ func (e *Eval) insideByRows(s space.Set, f olap.Filter, member func(*space.Hiera
 	if strands == nil {
 		strands = [][]*strand{e.strandsOf(space.List(s.Hierarchies(), e.Admit(s).AppendTo(e, nil)), 1)}
 	}
-	found := &hits{e: e}
+	found := newHits(e, s)
 	misses := e.misses
 	eachBlock(strands, nil, func(block []*strand) {
 		e.Check()
@@ -188,7 +188,7 @@ func (e *Eval) insideByRows(s space.Set, f olap.Filter, member func(*space.Hiera
 	if e.misses != misses {
 		return space.EmptySet(s.Hierarchies())
 	}
-	kept := found.pick(s)
+	kept := found.pick()
 	e.requireAbsent(s, kept, f, member)
 	return kept
 }

@@ -1,6 +1,7 @@
 package eval
 
 import (
+	"github.com/pivotkit/pivotkit/internal/base/paged"
 	"github.com/pivotkit/pivotkit/internal/engine/scalar"
 	"github.com/pivotkit/pivotkit/internal/engine/space"
 	"github.com/pivotkit/pivotkit/olap"
@@ -32,7 +33,7 @@ type Loop struct {
 	sweep    *sweep // nil if the value allows none
 	examined bool   // sweep is set
 	running  running
-	kept     []int // scratch
+	kept     paged.List[int] // scratch
 }
 
 // LoopOver returns the loop of a value, or with nil of the current cell.
@@ -114,16 +115,17 @@ func (l *Loop) scan(e *Eval, s space.Set, wanted func(scalar.Value) bool, visit 
 // Keep returns the tuples whose value is wanted, which an empty one must not be.
 // It returns none if the round has misses.
 func (l *Loop) Keep(e *Eval, s space.Set, wanted func(scalar.Value) bool) space.Set {
-	kept := l.kept[:0]
-	l.kept = nil // a formula that reads itself comes back to this loop
-	complete := l.scan(e, s, wanted, func(i int, _ scalar.Value) { kept = append(kept, i) })
+	kept := l.kept
+	kept.Reset()
+	l.kept = paged.List[int]{} // a formula that reads itself comes back to this loop
+	complete := l.scan(e, s, wanted, func(i int, _ scalar.Value) { kept.Append(i) })
 	l.kept = kept
 	if !complete {
 		return space.EmptySet(s.Hierarchies())
-	} else if len(kept) == s.Len() {
+	} else if kept.Len() == s.Len() {
 		return s
 	}
-	return s.Pick(e, kept)
+	return s.Pick(e, kept.Pages()...)
 }
 
 // Values returns the value at each tuple. It reports false if the round has misses.

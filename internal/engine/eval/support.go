@@ -3,6 +3,7 @@ package eval
 import (
 	"slices"
 
+	"github.com/pivotkit/pivotkit/internal/base/paged"
 	"github.com/pivotkit/pivotkit/internal/engine/scalar"
 	"github.com/pivotkit/pivotkit/internal/engine/space"
 	"github.com/pivotkit/pivotkit/olap"
@@ -35,7 +36,7 @@ func (e *Eval) NonEmpty(s, against space.Set) space.Set {
 	if shared := slices.ContainsFunc(s.Hierarchies(), against.Has); !shared {
 		s = e.candidates(s, []space.Set{against}, nil, false)
 	}
-	var kept []int
+	var kept paged.List[int]
 	var tuple space.Tuple
 	loop := Loop{}
 	loop.Each(e, s, func(i int) {
@@ -46,7 +47,7 @@ func (e *Eval) NonEmpty(s, against space.Set) space.Set {
 			v := e.Cell()
 			e.Restore(mark)
 			if v.IsPresent() {
-				kept = append(kept, i)
+				kept.Append(i)
 				return
 			}
 		}
@@ -54,7 +55,7 @@ func (e *Eval) NonEmpty(s, against space.Set) space.Set {
 	if e.misses != misses {
 		return space.EmptySet(s.Hierarchies())
 	}
-	return s.Pick(e, kept)
+	return s.Pick(e, kept.Pages()...)
 }
 
 // candidates keeps the tuples of s that a value's support reaches. The support of
@@ -73,7 +74,7 @@ func (e *Eval) candidates(s space.Set, others []space.Set, value *Node, axis boo
 		return s
 	}
 	e.reads |= readsContext &^ e.own
-	found := &hits{e: e}
+	found := newHits(e, s)
 	misses := e.misses
 	dense := false
 	eachBlock(own, nil, func(block []*strand) {
@@ -113,7 +114,7 @@ func (e *Eval) candidates(s space.Set, others []space.Set, value *Node, axis boo
 	} else if dense {
 		return s
 	}
-	return found.pick(s)
+	return found.pick()
 }
 
 func (e *Eval) supportOfBlock(block []*strand, value *Node, axis bool) ([]*probe, bool) {

@@ -3,6 +3,7 @@ package fetch
 import (
 	"math/bits"
 
+	"github.com/pivotkit/pivotkit/internal/base/paged"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -12,12 +13,15 @@ import (
 // may read just a few of its cells.
 type index struct {
 	searches int
-	slots    []int32 // a row plus one, or 0
-	box      []edge  // nil for a hash table
+	slots    paged.List[int32] // a row plus one, or 0
+	box      []edge            // nil for a hash table
 	shift    uint
 }
 
 type edge struct{ lo, size uint32 }
+
+// after returns the slot of a hash table to try next.
+func (x *index) after(slot int) int { return (slot + 1) & (x.slots.Len() - 1) }
 
 // find returns the row that has the members, if there is one.
 func (p *Part) find(members []uint32) (row int, ok bool) {
@@ -32,13 +36,15 @@ func (p *Part) find(members []uint32) (row int, ok bool) {
 			}
 			slot = slot*int(e.size) + int(offset)
 		}
-		return int(x.slots[slot]) - 1, x.slots[slot] != 0
-	case x.slots != nil:
-		for slot := int(hash(members) >> x.shift); ; slot = (slot + 1) & (len(x.slots) - 1) {
-			if x.slots[slot] == 0 {
+		row = int(*x.slots.At(slot)) - 1
+		return row, row >= 0
+	case x.slots.Len() > 0:
+		for slot := int(hash(members) >> x.shift); ; slot = x.after(slot) {
+			row = int(*x.slots.At(slot)) - 1
+			if row < 0 {
 				return 0, false
 			}
-			if row := int(x.slots[slot]) - 1; p.compare(row, members) == 0 {
+			if p.compare(row, members) == 0 {
 				return row, true
 			}
 		}
@@ -86,10 +92,10 @@ func (p *Part) buildIndex() {
 		}
 	}
 	p.index.box = box
-	p.index.slots = make([]int32, cells)
-	p.watcher.CheckAfter(cells)
+	p.index.slots = paged.Make[int32](cells, p.watcher.CheckAfter)
 rows:
 	for row := range p.Rows {
+		p.watcher.Check()
 		slot := 0
 		for i, e := range box {
 			ordinal := p.Members[i][row]
@@ -98,14 +104,14 @@ rows:
 			}
 			slot = slot*int(e.size) + int(ordinal-e.lo)
 		}
-		p.index.slots[slot] = int32(row + 1)
+		*p.index.slots.At(slot) = int32(row + 1)
 	}
 }
 
 func (p *Part) buildHash() {
 	x := &p.index
 	width := bits.Len(uint(2 * p.Rows))
-	x.slots = make([]int32, 1<<width)
+	x.slots = paged.Make[int32](1<<width, p.watcher.CheckAfter)
 	x.shift = uint(64 - width)
 	members := make([]uint32, len(p.Members))
 	for row := range p.Rows {
@@ -114,10 +120,10 @@ func (p *Part) buildHash() {
 			members[i] = column[row]
 		}
 		slot := int(hash(members) >> x.shift)
-		for x.slots[slot] != 0 {
-			slot = (slot + 1) & (len(x.slots) - 1)
+		for *x.slots.At(slot) != 0 {
+			slot = x.after(slot)
 		}
-		x.slots[slot] = int32(row + 1)
+		*x.slots.At(slot) = int32(row + 1)
 	}
 }
 

@@ -50,10 +50,9 @@ func concatenation(a *eval.Args) eval.SetExpr {
 
 // builder puts sets end to end, within the limit on tuples.
 type builder struct {
-	shape   []*space.Hierarchy
-	only    space.Set // while one set alone has tuples
-	members []space.Member
-	n       int
+	shape []*space.Hierarchy
+	only  space.Set     // while one set alone has tuples
+	list  space.Builder // once several have
 }
 
 func (b *builder) add(e *eval.Eval, s space.Set) {
@@ -61,23 +60,24 @@ func (b *builder) add(e *eval.Eval, s space.Set) {
 	switch {
 	case s.Len() == 0:
 		return
-	case b.n == 0:
+	case b.len() == 0:
 		b.only = s
-		b.n = s.Len()
 		return
 	}
-	e.AdmitSize(e.Admit(b.only).Len()+e.Admit(s).Len()+len(b.members)/len(b.shape), len(b.shape))
+	e.AdmitSize(e.Admit(b.only).Len()+e.Admit(s).Len()+b.list.Len(), len(b.shape))
 	e.Step(s.Len())
-	b.members = s.AppendTo(e, b.only.AppendTo(e, b.members))
+	b.list.AddSet(e, b.only)
+	b.list.AddSet(e, s)
 	b.only = space.Set{}
-	b.n += s.Len()
 }
+
+func (b *builder) len() int { return b.only.Len() + b.list.Len() }
 
 func (b *builder) set() space.Set {
 	if b.only.Len() > 0 {
 		return b.only
 	}
-	return space.List(b.shape, b.members)
+	return b.list.Set(b.shape)
 }
 
 func tupleOfParts(a *eval.Args) eval.TupleExpr {

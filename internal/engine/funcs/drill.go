@@ -59,7 +59,7 @@ type drill struct {
 	loop       *eval.Loop
 	// place returns the place in a tuple of the member to open, if it has one.
 	place func(space.Tuple) (int, bool)
-	out   []space.Member
+	out   space.Builder
 
 	from     space.Set
 	thin     func(space.Set) space.Set // see eval.Node
@@ -117,12 +117,12 @@ func (d *drill) down(s space.Set, opened func(space.Set, int, space.Tuple, int) 
 			d.open(t, k)
 		}
 	}
-	return space.List(s.Hierarchies(), d.out)
+	return d.out.Set(s.Hierarchies())
 }
 
 func (d *drill) emit(t space.Tuple) {
 	d.Step(1)
-	d.out = append(d.out, t...)
+	d.out.Add(t)
 }
 
 func (d *drill) children(parent space.Member) space.Set {
@@ -192,7 +192,7 @@ func (d *drill) open(t space.Tuple, k int) {
 		children = extreme(d.Eval, d.loop, children, d.count, d.end)
 		d.Restore(mark)
 	}
-	d.AdmitSize(len(d.out)/len(t)+children.Len(), len(t))
+	d.AdmitSize(d.out.Len()+children.Len(), len(t))
 	t = slices.Clone(t)
 	for t[k] = range children.Members() {
 		d.emit(t)
@@ -316,7 +316,7 @@ func toggle(opens bool) func(*eval.Args) eval.SetExpr {
 					i++
 				}
 			}
-			return space.List(s.Hierarchies(), d.out)
+			return d.out.Set(s.Hierarchies())
 		}
 	}
 }

@@ -102,7 +102,7 @@ func generate(a *eval.Args) eval.SetExpr {
 			}
 			all.add(e, s)
 			if !keepAll {
-				e.Reserve(space.IndexBytes(all.n, len(all.shape)))
+				e.Reserve(space.IndexBytes(all.len(), len(all.shape)))
 			}
 		})
 		return all.set()

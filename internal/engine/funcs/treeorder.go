@@ -3,6 +3,7 @@ package funcs
 import (
 	"slices"
 
+	"github.com/pivotkit/pivotkit/internal/base/paged"
 	"github.com/pivotkit/pivotkit/internal/engine/eval"
 	"github.com/pivotkit/pivotkit/internal/engine/scalar"
 	"github.com/pivotkit/pivotkit/internal/engine/space"
@@ -11,9 +12,9 @@ import (
 // forest is the members that some tuples have at one place, with their ancestors.
 // Tuples that start alike share a tree. Branches are known by their numbers.
 type forest struct {
-	roots    int      // the first branches, which have no member
-	branches []branch // the others
-	children []int    // those of branch b lie from starts[b] up to starts[b+1]
+	roots    int                // the first branches, which have no member
+	branches paged.List[branch] // the others
+	children []int              // those of branch b lie from starts[b] up to starts[b+1]
 	starts   []int
 }
 
@@ -23,8 +24,8 @@ type branch struct {
 	example int32 // a tuple that lies at or below it
 }
 
-func (f *forest) size() int              { return f.roots + len(f.branches) }
-func (f *forest) branch(b int) *branch   { return &f.branches[b-f.roots] }
+func (f *forest) size() int              { return f.roots + f.branches.Len() }
+func (f *forest) branch(b int) *branch   { return f.branches.At(b - f.roots) }
 func (f *forest) childrenOf(b int) []int { return f.children[f.starts[b]:f.starts[b+1]] }
 
 // treeRanks orders the tuples hierarchy by hierarchy, with each parent before
@@ -53,6 +54,7 @@ func (k sortKey) treeRanks(e *eval.Eval, s space.Set) []scalar.Value {
 	}
 	values := make([]scalar.Value, s.Len())
 	for i, rank := range ranks {
+		e.Check()
 		values[i] = scalar.Int(rank)
 	}
 	return values
@@ -67,7 +69,7 @@ func growForest(e *eval.Eval, s space.Set, place, roots int, ends []int) *forest
 	var reach func(root int, m space.Member, i int) int
 	sprout := func(root int, m space.Member, i int) int {
 		parent := reach(root, m.Parent(), i)
-		f.branches = append(f.branches, branch{m, int32(parent), int32(i)})
+		f.branches.Append(branch{m, int32(parent), int32(i)})
 		return f.size() - 1
 	}
 	reach = func(root int, m space.Member, i int) int {
@@ -131,17 +133,19 @@ func (f *forest) forks(yield func([]int) bool) {
 
 // sortChildren sorts each list of children by their values.
 func (k sortKey) sortChildren(e *eval.Eval, s space.Set, place int, f *forest) {
-	members := make([]space.Member, 0, len(f.branches)*(place+1))
+	var siblings space.Builder
+	tuple := make(space.Tuple, place+1)
 	for children := range f.forks {
 		for _, b := range children {
 			e.Check()
 			for before := range place {
-				members = append(members, s.Member(int(f.branch(b).example), before))
+				tuple[before] = s.Member(int(f.branch(b).example), before)
 			}
-			members = append(members, f.branch(b).member)
+			tuple[place] = f.branch(b).member
+			siblings.Add(tuple)
 		}
 	}
-	values, ok := k.loop.Values(e, space.List(s.Hierarchies()[:place+1], members))
+	values, ok := k.loop.Values(e, siblings.Set(s.Hierarchies()[:place+1]))
 	if !ok {
 		return
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pivotkit/pivotkit/internal/base/paged"
 	"github.com/pivotkit/pivotkit/internal/engine/fault"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -21,9 +22,10 @@ type Set struct {
 	shape []*Hierarchy
 	n     int
 
-	members []Member // a list: its tuples, end to end
-	first   Member   // a run: its first member
-	product *product // a crossjoin
+	members []Member   // a list: its tuples, end to end
+	paged   *pagedList // a list too long for one array
+	first   Member     // a run: its first member
+	product *product   // a crossjoin
 }
 
 type product struct{ factors []Set }
@@ -139,11 +141,15 @@ func (s Set) Has(h *Hierarchy) bool { return slices.Contains(s.shape, h) }
 
 // Bytes estimates the memory that the tuples take.
 func (s Set) Bytes() int {
-	n := 16 * len(s.members)
-	if s.product != nil {
-		for _, f := range s.product.factors {
-			n += f.Bytes()
-		}
+	switch {
+	case s.first.Tier != nil:
+		return 0
+	case s.product == nil:
+		return 16 * s.n * len(s.shape)
+	}
+	n := 0
+	for _, f := range s.product.factors {
+		n += f.Bytes()
 	}
 	return n
 }
@@ -158,8 +164,13 @@ func (s Set) AsRun() (*Tier, olap.Range, bool) {
 
 // StartsLike reports whether the shorter of two sets is sure to be the start of the other.
 func (s Set) StartsLike(other Set) bool {
-	if s.members != nil && other.members != nil {
-		return &s.members[0] == &other.members[0] && len(s.shape) == len(other.shape)
+	switch {
+	case len(s.shape) != len(other.shape):
+		return false
+	case s.members != nil && other.members != nil:
+		return &s.members[0] == &other.members[0]
+	case s.paged != nil && other.paged != nil:
+		return &s.paged.pages[0] == &other.paged.pages[0] && s.paged.skip == other.paged.skip
 	}
 	return s.first.Tier != nil && s.first == other.first
 }
@@ -180,6 +191,8 @@ func (s *Set) Member(i, k int) Member {
 	switch {
 	case s.members != nil:
 		return s.members[i*len(s.shape)+k]
+	case s.paged != nil:
+		return s.paged.from(i, len(s.shape))[k]
 	case s.product == nil:
 		return Member{s.first.Tier, s.first.Ordinal + uint32(i)}
 	}
@@ -198,6 +211,8 @@ func (s *Set) AppendTuple(members []Member, i int) []Member {
 	switch {
 	case s.members != nil:
 		return append(members, s.members[i*width:(i+1)*width]...)
+	case s.paged != nil:
+		return append(members, s.paged.from(i, width)[:width]...)
 	case s.product == nil:
 		return append(members, Member{s.first.Tier, s.first.Ordinal + uint32(i)})
 	}
@@ -214,8 +229,11 @@ func (s *Set) AppendTuple(members []Member, i int) []Member {
 // Tuple returns the i-th tuple.
 func (s *Set) Tuple(i int) Tuple {
 	width := len(s.shape)
-	if s.members != nil {
+	switch {
+	case s.members != nil:
 		return s.members[i*width : (i+1)*width : (i+1)*width]
+	case s.paged != nil:
+		return s.paged.from(i, width)[:width:width]
 	}
 	return s.AppendTuple(make(Tuple, 0, len(s.shape)), i)
 }
@@ -279,44 +297,53 @@ func (s Set) Slice(meter Meter, lo, hi int) Set {
 		return s
 	case s.members != nil:
 		return List(s.shape, s.members[lo*len(s.shape):hi*len(s.shape)])
+	case s.paged != nil:
+		return Set{shape: s.shape, n: hi - lo, paged: &pagedList{pages: s.paged.pages, skip: s.paged.skip + lo}}
 	case s.product == nil:
 		return Set{shape: s.shape, n: hi - lo, first: s.Member(lo, 0)}
 	}
-	members := make([]Member, 0, (hi-lo)*len(s.shape))
+	list := newBuilder(hi-lo, len(s.shape))
 	for i := lo; i < hi; i++ {
 		tick(meter, i)
-		members = s.AppendTuple(members, i)
+		list.addFrom(&s, i)
 	}
-	return List(s.shape, members)
+	return list.Set(s.shape)
 }
 
-// Pick returns the tuples at the given positions.
-func (s Set) Pick(meter Meter, positions []int) Set {
-	members := make([]Member, 0, len(positions)*len(s.shape))
-	for n, i := range positions {
-		tick(meter, n)
-		if s.first.Tier != nil {
-			members = append(members, Member{s.first.Tier, s.first.Ordinal + uint32(i)})
-		} else {
-			members = s.AppendTuple(members, i)
+// Pick returns the tuples at the given positions, which may come in several slices.
+func (s Set) Pick(meter Meter, positions ...[]int) Set {
+	count := 0
+	for _, some := range positions {
+		count += len(some)
+	}
+	list := newBuilder(count, len(s.shape))
+	for _, some := range positions {
+		for _, i := range some {
+			tick(meter, list.n)
+			if s.first.Tier != nil {
+				list.begin()
+				list.page = append(list.page, Member{s.first.Tier, s.first.Ordinal + uint32(i)})
+			} else {
+				list.addFrom(&s, i)
+			}
 		}
 	}
-	return List(s.shape, members)
+	return list.Set(s.shape)
 }
 
 // Keep returns the tuples that pass a test, or s itself if all do.
 func (s Set) Keep(meter Meter, test func(Tuple) bool) Set {
-	var kept []int
+	var kept paged.List[int]
 	for i, tuple := range s.Tuples() {
 		tick(meter, i)
 		if test(tuple) {
-			kept = append(kept, i)
+			kept.Append(i)
 		}
 	}
-	if len(kept) == s.n {
+	if kept.Len() == s.n {
 		return s
 	}
-	return s.Pick(meter, kept)
+	return s.Pick(meter, kept.Pages()...)
 }
 
 // Find returns a member of some tuple that passes a test, or null.
@@ -340,14 +367,18 @@ func (s Set) Project(meter Meter, places []int) Set {
 	for i, k := range places {
 		shape[i] = s.shape[k]
 	}
-	members := make([]Member, 0, s.n*len(places))
+	if len(places) == 0 {
+		return EmptySet(shape)
+	}
+	list := newBuilder(s.n, len(places))
 	for i := range s.n {
 		tick(meter, i)
+		list.begin()
 		for _, k := range places {
-			members = append(members, s.Member(i, k))
+			list.page = append(list.page, s.Member(i, k))
 		}
 	}
-	return List(shape, members)
+	return list.Set(shape)
 }
 
 // Hierarchize sorts the tuples into natural order, keeping duplicates.
