@@ -45,7 +45,7 @@ func (l *List[T]) Append(item T) {
 	l.last = append(l.last, item)
 }
 
-// Pages returns the items in order, cut into slices that share the list's memory.
+// Pages returns the items in order, cut into slices that are valid until the next Append or Reset.
 func (l *List[T]) Pages() [][]T { return append(l.full, l.last) }
 
 // Reset empties the list, and keeps a page of its memory for the next items.

@@ -11,7 +11,7 @@ import (
 )
 
 // hits collects positions in a crossjoin, in any order and with duplicates. A large
-// crossjoin is cut into equal stretches, so that no one array holds all its hits.
+// crossjoin is cut into equal stretches, so that hits which are spread over it lie in many small arrays.
 type hits struct {
 	e         *Eval
 	set       space.Set
