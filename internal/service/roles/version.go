@@ -1,8 +1,6 @@
 package roles
 
 import (
-	"crypto/sha256"
-	"encoding/binary"
 	"fmt"
 	"slices"
 	"strings"
@@ -10,12 +8,6 @@ import (
 	"github.com/pivotkit/pivotkit/internal/cube/feature"
 	"github.com/pivotkit/pivotkit/olap"
 )
-
-// digest returns a stamp of numbers and texts. For a struct, which may gain fields, use [feature.Stamp].
-func digest(parts ...any) olap.Stamp {
-	sum := sha256.Sum256(fmt.Appendf(nil, "%#v", parts))
-	return olap.Stamp(binary.BigEndian.Uint64(sum[:]))
-}
 
 // rulesMark stands before the stamp of the rules in the ID of a view's version.
 const rulesMark = "/rules "
@@ -39,11 +31,11 @@ func (v *view) versionOf(from *olap.Version) *olap.Version {
 	rules := feature.Stamp(v.inForce)
 	own := &olap.Version{
 		ID:       fmt.Sprintf("%s%s%016x", from.ID, rulesMark, rules),
-		Database: fmt.Sprintf("%s/%016x", from.Database, digest(names)), Time: from.Time,
+		Database: fmt.Sprintf("%s/%016x", from.Database, feature.Digest(names)), Time: from.Time,
 		Schema: feature.Stamp(from.Schema, rules, v.Schema.Hierarchies, v.Schema.Cubes),
 	}
 	for _, d := range v.Dimensions {
-		own.Dimensions = append(own.Dimensions, digest(from.Dimensions[d.From], rules))
+		own.Dimensions = append(own.Dimensions, feature.Digest(from.Dimensions[d.From], rules))
 	}
 	own.Partitions = make([][]olap.Partition, len(v.Groups))
 	for id, g := range v.Groups {
@@ -59,7 +51,7 @@ func (v *view) versionOf(from *olap.Version) *olap.Version {
 			}
 			if bounds, ok := v.Bounds(olap.GroupID(id), p.Bounds); ok {
 				p.Name = v.partitionName(olap.GroupID(id), p)
-				p.Stamp = digest(p.Stamp, deciding, g.Shown.Nothing())
+				p.Stamp = feature.Digest(p.Stamp, deciding, g.Shown.Nothing())
 				p.Bounds = bounds
 				own.Partitions[id] = append(own.Partitions[id], p)
 			}
@@ -80,5 +72,5 @@ func (v *view) partitionName(g olap.GroupID, p olap.Partition) string {
 	if safe {
 		return p.Name
 	}
-	return fmt.Sprintf("%016x", digest(p.Name, p.Stamp))
+	return fmt.Sprintf("%016x", feature.Digest(p.Name, p.Stamp))
 }

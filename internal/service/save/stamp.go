@@ -3,8 +3,6 @@ package save
 import (
 	"context"
 	"crypto/rand"
-	"crypto/sha256"
-	"encoding/binary"
 	"fmt"
 	"slices"
 
@@ -14,20 +12,13 @@ import (
 	"github.com/pivotkit/pivotkit/olap"
 )
 
-// digest returns a stamp of numbers and texts. For a struct, which may gain fields, use [feature.Stamp].
-func digest(parts ...any) olap.Stamp {
-	hash := sha256.New()
-	fmt.Fprintf(hash, "%#v", parts)
-	return olap.Stamp(binary.BigEndian.Uint64(hash.Sum(nil)))
-}
-
 // stamp makes the view's version. Its database is the origin's, in these
 // objects. A partition keeps its stamp for as long as the origin's does and the
 // filter means the same, apart from what the view's own dimensions show.
 func (c *cutter) stamp(ctx context.Context, v *subset.View) (*olap.Version, error) {
 	from := c.origin.Version()
 	s := v.Schema
-	objects := digest(v.Levels(), v.Measures, c.properties)
+	objects := feature.Digest(v.Levels(), v.Measures, c.properties)
 	labels := slices.Clone(s.Levels)
 	for i, l := range labels {
 		labels[i] = olap.Level{Label: l.Label}
@@ -37,7 +28,7 @@ func (c *cutter) stamp(ctx context.Context, v *subset.View) (*olap.Version, erro
 		Schema: feature.Stamp(from.Schema, objects, s.Dimensions, s.Hierarchies, labels, s.Measures, s.Cubes),
 	}
 	for _, d := range v.Dimensions {
-		version.Dimensions = append(version.Dimensions, digest(from.Dimensions[d.From], d.Rows.AppendKey(nil)))
+		version.Dimensions = append(version.Dimensions, feature.Digest(from.Dimensions[d.From], d.Rows.AppendKey(nil)))
 	}
 	for g := range olap.GroupID(len(v.Groups)) {
 		partitions, err := c.partitions(ctx, v, g)
@@ -58,9 +49,9 @@ func (c *cutter) partitions(ctx context.Context, v *subset.View, g olap.GroupID)
 		return nil, err
 	}
 	for _, p := range from.Partitions[v.Groups[g].From] {
-		p.Stamp = digest(from.Schema, p.Stamp, meaning)
+		p.Stamp = feature.Digest(from.Schema, p.Stamp, meaning)
 		if p.InDatabase { // its facts may change unannounced
-			p.Stamp = digest(rand.Text())
+			p.Stamp = feature.Digest(rand.Text())
 		}
 		if bounds, ok := v.Bounds(g, p.Bounds); ok {
 			p.Bounds = bounds
@@ -95,13 +86,13 @@ func (c *cutter) meaning(ctx context.Context, v *subset.View, g olap.GroupID, fi
 			for member := range named.All() {
 				sum += keys[member]
 			}
-			parts = append(parts, digest(l, sum))
+			parts = append(parts, feature.Digest(l, sum))
 		}
 		if _, reached := v.Reached(g, l); !reached {
 			parts = append(parts, c.origin.Version().Dimensions[s.DimensionOf(l)])
 		}
 	}
-	return digest(parts), nil
+	return feature.Digest(parts), nil
 }
 
 // pathKeys stamps some members of a level by the keys on their paths.
@@ -124,7 +115,7 @@ func pathKeys(ctx context.Context, from olap.Snapshot, id olap.LevelID, members 
 	keys := make(map[uint32]olap.Stamp, members.Len())
 	for member := range members.All() {
 		text, ok := texts.At(member)
-		keys[member] = digest(parentKey(member), text, ok, l.DataMembers.Has(member), l.Unknown.Has(member))
+		keys[member] = feature.Digest(parentKey(member), text, ok, l.DataMembers.Has(member), l.Unknown.Has(member))
 	}
 	return keys, nil
 }

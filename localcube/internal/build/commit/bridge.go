@@ -1,12 +1,12 @@
 package commit
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"strings"
 
 	"github.com/pivotkit/pivotkit/internal/base/cancel"
+	"github.com/pivotkit/pivotkit/internal/cube/rollup"
 	"github.com/pivotkit/pivotkit/internal/cube/vector"
 	"github.com/pivotkit/pivotkit/localcube/definition"
 	"github.com/pivotkit/pivotkit/localcube/internal/build/report"
@@ -45,20 +45,17 @@ func bindBridge(ctx context.Context, file *staging.File, l *staging.Link) error 
 	if err != nil {
 		return err
 	}
-	if err := cancel.Sort(ctx, pairs, cmp.Compare); err != nil {
+	if err := cancel.SortOrdered(ctx, pairs); err != nil {
 		return err
 	}
 	pairs = slices.Compact(pairs)
-	ids := l.Keys().Len()
-	starts := make([]uint32, ids+1)
+	ids := make([]uint32, len(pairs))
 	rows := make([]uint32, len(pairs))
 	for i, pair := range pairs {
-		starts[pair>>32+1]++
+		ids[i] = uint32(pair >> 32)
 		rows[i] = uint32(pair)
 	}
-	for id := range ids {
-		starts[id+1] += starts[id]
-	}
+	starts := rollup.Starts(ids, l.Keys().Len())
 	l.StoredBridge.Pairs, err = file.Replace(l.StoredBridge.Pairs, catalog.EncodeArrays(starts, rows))
 	return err
 }

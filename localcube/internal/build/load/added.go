@@ -1,7 +1,6 @@
 package load
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -96,7 +95,7 @@ func (a *addedRows) note(facts []uint64, batch *input.Batch, inserted *input.Vec
 
 // hasIDs reports whether the further columns tell all of several rows apart.
 func (a *addedRows) hasIDs(ctx context.Context) (bool, error) {
-	if err := cancel.Sort(ctx, a.furtherHashes, cmp.Compare); err != nil {
+	if err := cancel.SortOrdered(ctx, a.furtherHashes); err != nil {
 		return false, err
 	}
 	a.furtherHashes = slices.Compact(a.furtherHashes)

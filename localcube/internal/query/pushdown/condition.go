@@ -87,7 +87,7 @@ func runsOf(ctx context.Context, keys *rowset.Column, ids []uint32, step int64) 
 	for i, id := range ids {
 		values[i] = keys.Ints[id]
 	}
-	if cancel.Sort(ctx, values, cmp.Compare) != nil {
+	if cancel.SortOrdered(ctx, values) != nil {
 		values = values[:1] // no statement will be sent
 	}
 	var runs []run
