@@ -4,10 +4,9 @@ import (
 	"cmp"
 	"context"
 	"iter"
+	"math"
 	"slices"
-	"strings"
 
-	"github.com/pivotkit/pivotkit/internal/base/suggest"
 	"github.com/pivotkit/pivotkit/internal/engine/eval"
 	"github.com/pivotkit/pivotkit/internal/engine/fault"
 	"github.com/pivotkit/pivotkit/internal/engine/funcs"
@@ -24,33 +23,23 @@ func (s *Session) Members(ctx context.Context, snap olap.Snapshot, q olap.Member
 	c := s.begin(ctx, asItIs(snap), nil)
 	defer c.end()
 	r := c.open(calcs.Named(q.Cube), nil)
-	matches := r.matcher(q)
+	l := &lister{run: r, search: r.newSearch(q), skip: min(max(q.Offset, 0), anyLength), wanted: anyLength}
+	if q.Limit > 0 {
+		l.wanted = min(q.Limit, anyLength)
+	}
 	described := newDescriber(r)
-	for set := range r.listed(q) {
-		listed := set
-		r.Settle(func() { set = r.Visible(listed, eval.OnAxis) })
-		if q.Search != "" {
-			set = set.Keep(r, func(t space.Tuple) bool {
-				r.Step(1)
-				return matches(t[0])
-			})
-		}
-		end := set.Len()
-		if q.Limit > 0 {
-			end = min(end, max(0, q.Offset)+min(end, q.Limit-len(members)))
-		}
-		page := r.Admit(set.Slice(r, q.Offset, end))
-		q.Offset = max(0, q.Offset-set.Len())
-		r.Reader.WantLabels(page)
+	for page := range l.pages(q) {
+		r.Reader.WantLabels(r.Admit(page))
+		members = slices.Grow(members, page.Len())
 		for m := range page.Members() {
 			r.Check()
-			member := described.member(m)
+			member := described.anew(m)
 			members = append(members, member)
 			if q.Properties {
 				described.addProperties(member, m, ownProperties(m))
 			}
 		}
-		if q.Limit > 0 && len(members) == q.Limit {
+		if l.wanted == 0 {
 			break
 		}
 	}
@@ -67,35 +56,28 @@ func ownProperties(m space.Member) []string {
 	return names
 }
 
-// matcher returns the test of a query's search. The source searches a large
-// level, so that its names need not be read, or sent by a server.
-func (r *run) matcher(q olap.MemberQuery) func(space.Member) bool {
-	fold := func(text string) string { return strings.ToLower(string(suggest.AppendUnaccented(nil, text))) }
-	wanted := fold(q.Search)
-	holds := strings.Contains
-	match := olap.Contains
-	if q.Prefix {
-		holds = strings.HasPrefix
-		match = olap.StartsWith
-	}
-	found := map[*space.Tier]olap.Set{}
-	return func(m space.Member) bool {
-		if m.Kind != space.StoredTier || m.Count <= olap.PageSize {
-			return holds(fold(r.Reader.Name(m)), wanted)
-		}
-		ordinals, searched := found[m.Tier]
-		if !searched {
-			search := olap.Search{Level: m.StoredID, Field: olap.NameField, Within: olap.Range{Hi: m.Count}, Match: match, Text: q.Search}
-			ordinals = r.Reader.Read(r.Cube, olap.Batch{Searches: []olap.Search{search}}).Found[0]
-			found[m.Tier] = ordinals
-		}
-		return ordinals.Has(m.Ordinal)
-	}
+// anyLength is more members than a list has, and can be doubled.
+const anyLength = math.MaxInt / 2
+
+// lister cuts one page out of lists of members that follow one another.
+type lister struct {
+	*run
+	search       *nameSearch // or nil
+	skip, wanted int         // the members that are still to be passed over, and to be taken
 }
 
-// listed yields the members that a query names, one hierarchy at a time.
-func (r *run) listed(q olap.MemberQuery) iter.Seq[space.Set] {
-	hierarchies := r.Cube.Hierarchies
+// advance returns the positions that the page has in the next list, of some length.
+func (l *lister) advance(length int) (from, to int) {
+	from = min(l.skip, length)
+	to = from + min(l.wanted, length-from)
+	l.skip -= from
+	l.wanted -= to - from
+	return from, to
+}
+
+// pages yields the page of a query, one hierarchy at a time.
+func (l *lister) pages(q olap.MemberQuery) iter.Seq[space.Set] {
+	hierarchies := l.Cube.Hierarchies
 	if q.Of != "" {
 		x, err := mdxparse.ParseExpr(q.Of)
 		name, ok := x.(*syntax.Name)
@@ -104,11 +86,11 @@ func (r *run) listed(q olap.MemberQuery) iter.Seq[space.Set] {
 		} else if !ok {
 			fault.At(x.Pos(), olap.ErrType, "%s is not the name of a hierarchy, a level or a member", q.Of)
 		}
-		switch object := r.binder.Resolve(name); {
+		switch object := l.binder.Resolve(name); {
 		case object.Type == eval.Level:
-			return slices.Values([]space.Set{funcs.AllOfLevel(r.Eval, object.Level)})
+			return slices.Values([]space.Set{l.ofLevel(object.Level)})
 		case object.Type == eval.Member:
-			return slices.Values([]space.Set{r.relatives(object.Member, cmp.Or(q.Relatives, olap.Self))})
+			return slices.Values([]space.Set{l.ofSet(l.relatives(object.Member, cmp.Or(q.Relatives, olap.Self)))})
 		case object.Hierarchy != nil:
 			hierarchies = object.Hierarchy.Shape()
 		case object.Dimension.Main() != nil:
@@ -119,11 +101,70 @@ func (r *run) listed(q olap.MemberQuery) iter.Seq[space.Set] {
 	}
 	return func(yield func(space.Set) bool) {
 		for _, h := range hierarchies {
-			if !yield(funcs.AllMembers(r.Eval, h)) {
+			if !yield(l.ofHierarchy(h)) {
 				return
 			}
 		}
 	}
+}
+
+// A subcube may hide any member, so under one a list is written out before it is cut.
+func (l *lister) inSubcube() bool { return len(l.restrictions) > 0 }
+
+func (l *lister) ofLevel(level *space.Level) space.Set {
+	if l.inSubcube() || level.Tiers[0].Kind != space.StoredTier {
+		return l.ofSet(funcs.AllOfLevel(l.Eval, level))
+	}
+	calculated := slices.Clone(l.binder.Calculated(level.Hierarchy))
+	return l.ofTiers(level.Hierarchy, level.Tiers, slices.DeleteFunc(calculated, func(m space.Member) bool { return m.Level != level }))
+}
+
+func (l *lister) ofHierarchy(h *space.Hierarchy) space.Set {
+	if l.inSubcube() || h.IsMeasures() {
+		return l.ofSet(funcs.AllMembers(l.Eval, h))
+	}
+	var others []space.Member
+	if h.HasAll {
+		others = append(others, h.Top())
+	}
+	return l.ofTiers(h, h.Tiers, append(others, l.binder.Calculated(h)...))
+}
+
+func (l *lister) ofSet(listed space.Set) (set space.Set) {
+	l.Settle(func() { set = l.Visible(listed, eval.OnAxis) })
+	if l.search != nil {
+		set = set.Keep(l, func(t space.Tuple) bool { return l.search.matches(t[0]) })
+	}
+	from, to := l.advance(set.Len())
+	return set.Slice(l, from, to)
+}
+
+// ofTiers lists consecutive stored tiers, with a few other members in their places among them.
+//
+// With 2 others, position 100 of the list holds one of them or the stored member 98, 99 or 100.
+// So the others are sorted in among the stored members from 98 on, and the page starts 2 into that.
+func (l *lister) ofTiers(h *space.Hierarchy, tiers []*space.Tier, others []space.Member) space.Set {
+	var matches []olap.Set
+	if l.search != nil {
+		matches = l.search.inTiers(tiers, l.skip+l.wanted)
+		others = slices.DeleteFunc(others, func(m space.Member) bool { return !l.search.matches(m) })
+	}
+	tree := make(memberTree, len(tiers))
+	for i, t := range tiers {
+		members := olap.SetOfRanges(olap.Range{Hi: t.Count})
+		if l.search != nil {
+			members = matches[i]
+		}
+		tree[i] = newTreeTier(t, members.Minus(t.Stored.Placeholders))
+	}
+	from, to := l.advance(tree.len() + len(others))
+	l.AdmitSize(to-from, 1)
+	start := max(from-len(others), 0)
+	near := space.List(h.Shape(), tree.appendPage(l, slices.Grow(others, to-start), start, min(to, tree.len())))
+	if len(others) > 0 {
+		near = near.Hierarchize(l, false)
+	}
+	return near.Slice(l, from-start, to-start)
 }
 
 func (r *run) relatives(m space.Member, wanted olap.Relatives) space.Set {

@@ -10,6 +10,7 @@ import (
 	"github.com/pivotkit/pivotkit/internal/app/render"
 	"github.com/pivotkit/pivotkit/internal/app/shell/complete"
 	"github.com/pivotkit/pivotkit/internal/app/shell/editor"
+	"github.com/pivotkit/pivotkit/internal/base/suggest"
 	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
 )
 
@@ -45,7 +46,7 @@ func (l language) completeCommand(ctx context.Context, line string) editor.Menu 
 func starting(typed string, items []editor.Item) editor.Menu {
 	menu := editor.Menu{End: len(typed)}
 	for _, item := range items {
-		if strings.HasPrefix(complete.Fold(item.Label), complete.Fold(typed)) && !slices.Contains(menu.Items, item) {
+		if strings.HasPrefix(suggest.Fold(item.Label), suggest.Fold(typed)) && !slices.Contains(menu.Items, item) {
 			menu.Items = append(menu.Items, item)
 		}
 	}
@@ -123,7 +124,7 @@ func headings(ctx context.Context, l language, argument string) editor.Menu {
 	var items []editor.Item
 	for _, heads := range slices.Concat(grid.Columns, grid.Rows) {
 		for _, head := range heads {
-			if len(items) < listPage && strings.HasPrefix(complete.Fold(head.Text), complete.Fold(typed)) {
+			if len(items) < listPage && strings.HasPrefix(suggest.Fold(head.Text), suggest.Fold(typed)) {
 				items = append(items, editor.Item{Text: syntax.Quote(head.Text), Label: head.Text})
 			}
 		}

@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/pivotkit/pivotkit/internal/app/render"
-	"github.com/pivotkit/pivotkit/internal/app/shell/complete"
+	"github.com/pivotkit/pivotkit/internal/base/suggest"
 	"github.com/pivotkit/pivotkit/internal/mdx/lex"
 	"github.com/pivotkit/pivotkit/olap"
 	"github.com/pivotkit/pivotkit/provider"
@@ -114,7 +114,7 @@ func newChoice(heads []render.Heads) *choice {
 // keep narrows c to those with a heading that passes a test, if there are any.
 func (c *choice) keep(ctx context.Context, test func(heading string) bool) bool {
 	kept := slices.DeleteFunc(slices.Clone(c.left), func(i int) bool {
-		return ctx.Err() != nil || !slices.ContainsFunc(c.heads[i], func(head *render.Head) bool { return test(complete.Fold(head.Text)) })
+		return ctx.Err() != nil || !slices.ContainsFunc(c.heads[i], func(head *render.Head) bool { return test(suggest.Fold(head.Text)) })
 	})
 	if len(kept) > 0 {
 		c.left = kept
@@ -162,7 +162,7 @@ func keepAny(ctx context.Context, choices []*choice, names []string, fits func(h
 			name = lex.Unquote(last.Text)
 		}
 	}
-	name = complete.Fold(name)
+	name = suggest.Fold(name)
 	for _, open := range []bool{true, false} {
 		for _, c := range choices {
 			if (len(c.left) > 1) == open && c.keep(ctx, func(heading string) bool { return fits(heading, name) }) {

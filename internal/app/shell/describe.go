@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/pivotkit/pivotkit/internal/app/render"
-	"github.com/pivotkit/pivotkit/internal/app/shell/complete"
+	"github.com/pivotkit/pivotkit/internal/base/suggest"
 	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -74,7 +74,7 @@ func (s *shell) listMeasures(ctx context.Context, _ string) error {
 func (s *shell) listFunctions(ctx context.Context, text string) error {
 	var rows [][]olap.Value
 	for _, f := range s.functions {
-		if strings.Contains(complete.Fold(f.Signature+" "+f.Family+" "+f.Doc), complete.Fold(text)) {
+		if strings.Contains(suggest.Fold(f.Signature+" "+f.Family+" "+f.Doc), suggest.Fold(text)) {
 			rows = append(rows, texts(f.Family, f.Signature))
 		}
 	}
@@ -132,7 +132,7 @@ func (s *shell) objects(cube *olap.CubeInfo) []object {
 
 // findObject takes a unique name or a short one, with or without brackets.
 func (s *shell) findObject(cube *olap.CubeInfo, name string) (object, bool) {
-	plain := func(name string) string { return complete.Fold(strings.NewReplacer("[", "", "]", "").Replace(name)) }
+	plain := func(name string) string { return suggest.Fold(strings.NewReplacer("[", "", "]", "").Replace(name)) }
 	objects := s.objects(cube)
 	name = plain(unquote(name))
 	for _, key := range []func(object) string{func(o object) string { return o.UniqueName }, func(o object) string { return o.Name }} {

@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/pivotkit/pivotkit/internal/app/shell/complete"
+	"github.com/pivotkit/pivotkit/internal/base/suggest"
 	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -27,7 +27,7 @@ func (s *shell) findMember(ctx context.Context, name string) (*olap.Member, erro
 		if err != nil {
 			return nil, err
 		}
-		found = slices.DeleteFunc(found, func(m *olap.Member) bool { return complete.Fold(m.Name) != complete.Fold(own) })
+		found = slices.DeleteFunc(found, func(m *olap.Member) bool { return suggest.Fold(m.Name) != suggest.Fold(own) })
 		switch {
 		case len(found) > 1:
 			return nil, fmt.Errorf(`several members have that name, such as %s and %s; \find lists them`,

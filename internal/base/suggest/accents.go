@@ -1,11 +1,17 @@
 package suggest
 
 import (
+	"strings"
 	"unicode"
 	"unicode/utf8"
 
 	"golang.org/x/text/unicode/norm"
 )
+
+// Fold returns text without its accents and its letter case, for a search to compare.
+func Fold(text string) string {
+	return strings.ToLower(strings.ToUpper(string(AppendUnaccented(nil, text))))
+}
 
 // AppendUnaccented appends text as someone types it whose keyboard has no accents.
 func AppendUnaccented(to []byte, text string) []byte {

@@ -116,20 +116,15 @@ func (o *offer) fail(err error) {
 // add offers text if its name fits what was typed.
 func (o *offer) add(name, text, detail string) {
 	item := editor.Item{Text: text, Label: name, Detail: detail}
-	if name, typed := Fold(name), Fold(o.typed); strings.HasPrefix(name, typed) {
+	if name, typed := suggest.Fold(name), suggest.Fold(o.typed); strings.HasPrefix(name, typed) {
 		o.items = append(o.items, item)
 	} else if strings.Contains(name, typed) {
 		o.weak = append(o.weak, item)
 	}
 }
 
-// Fold returns text in lower case and without accents.
-func Fold(text string) string {
-	return strings.ToLower(strings.ToUpper(string(suggest.AppendUnaccented(nil, text))))
-}
-
 func letters(name string) string {
-	return strings.NewReplacer("[", "", "]", "").Replace(Fold(name))
+	return strings.NewReplacer("[", "", "]", "").Replace(suggest.Fold(name))
 }
 
 // Common returns what the texts of all items start with, less half of a

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/pivotkit/pivotkit/internal/base/suggest"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -14,7 +15,7 @@ func (o *offer) functions(receiver string) {
 		return
 	}
 	for _, f := range o.Functions {
-		if !strings.EqualFold(f.Receiver, receiver) || !strings.HasPrefix(Fold(f.Name), Fold(o.typed)) {
+		if !strings.EqualFold(f.Receiver, receiver) || !strings.HasPrefix(suggest.Fold(f.Name), suggest.Fold(o.typed)) {
 			continue
 		}
 		text := o.lead + f.Name

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/pivotkit/pivotkit/internal/app/shell/editor"
+	"github.com/pivotkit/pivotkit/internal/base/suggest"
 	"github.com/pivotkit/pivotkit/internal/mdx/lex"
 	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
 	"github.com/pivotkit/pivotkit/olap"
@@ -160,18 +161,18 @@ func (o *offer) resolve() (kind string, hierarchies []olap.HierarchyInfo) {
 			return "hierarchy", dimension.Hierarchies
 		}
 		for h, hierarchy := range dimension.Hierarchies {
-			if letters(hierarchy.UniqueName) == path || Fold(dimension.Name+"."+hierarchy.Name) == path {
+			if letters(hierarchy.UniqueName) == path || suggest.Fold(dimension.Name+"."+hierarchy.Name) == path {
 				return "hierarchy", dimension.Hierarchies[h : h+1]
 			}
 			if slices.ContainsFunc(hierarchy.Levels, func(level olap.LevelInfo) bool {
-				return letters(level.UniqueName) == path || Fold(dimension.Name+"."+level.Name) == path
+				return letters(level.UniqueName) == path || suggest.Fold(dimension.Name+"."+level.Name) == path
 			}) {
 				return "level", nil
 			}
 		}
 	}
 	for _, set := range o.info.Sets {
-		if Fold(set.Name) == path {
+		if suggest.Fold(set.Name) == path {
 			return "set", nil
 		}
 	}
