@@ -17,11 +17,11 @@ func (f *file) Lists(path string) ([][]olap.Value, error) {
 	if c == nil {
 		return nil, nil
 	}
-	_, convert := typeOf(c.Type())
+	_, conversion := typeOf(c.Type())
 	var rows [][]olap.Value
 	for _, group := range f.RowGroups() {
 		var err error
-		if rows, err = appendLists(rows, group.ColumnChunks()[c.Index()], convert); err != nil {
+		if rows, err = appendLists(rows, group.ColumnChunks()[c.Index()], conversion.convert); err != nil {
 			return nil, fmt.Errorf("column %s: %w", path, err)
 		}
 	}

@@ -5,24 +5,20 @@
 package parquet
 
 import (
-	"errors"
+	"context"
 	"fmt"
-	"io"
-	"iter"
 	"os"
 	"strings"
 
 	"github.com/parquet-go/parquet-go"
 
+	"github.com/pivotkit/pivotkit/localcube/internal/ingest/cells"
 	"github.com/pivotkit/pivotkit/localcube/internal/ingest/input"
 	"github.com/pivotkit/pivotkit/localcube/source"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
 func init() { input.RegisterParquet(open) }
-
-// stepRows is how many values of a column are decoded at once.
-const stepRows = 1024
 
 type file struct {
 	*parquet.File
@@ -31,9 +27,12 @@ type file struct {
 	limit   int64
 }
 
+// leaf is a column that has one value a row.
 type leaf struct {
-	index   int
-	convert converter
+	index int
+	// defined is the definition level of a row that is not null.
+	defined byte
+	conversion
 }
 
 func open(data *os.File, size, limit int64) (input.TypedFile, error) {
@@ -51,10 +50,10 @@ func (f *file) addColumns(parent *parquet.Column) {
 	for _, c := range parent.Columns() {
 		f.addColumns(c)
 		if c.Leaf() && c.MaxRepetitionLevel() == 0 {
-			column, convert := typeOf(c.Type())
+			column, conversion := typeOf(c.Type())
 			column.Name = strings.Join(c.Path(), ".")
 			f.columns = append(f.columns, column)
-			f.leaves = append(f.leaves, leaf{c.Index(), convert})
+			f.leaves = append(f.leaves, leaf{c.Index(), byte(c.MaxDefinitionLevel()), conversion})
 		}
 	}
 }
@@ -62,17 +61,8 @@ func (f *file) addColumns(parent *parquet.Column) {
 func (f *file) Columns() []source.Column { return f.columns }
 func (f *file) Count() int64             { return f.NumRows() }
 
-func (f *file) Rows(columns []int) iter.Seq2[[]olap.Value, error] {
-	return func(yield func([]olap.Value, error) bool) {
-		err := f.checkSize(columns)
-		groups := f.RowGroups()
-		for i := 0; err == nil && i < len(groups); i++ {
-			err = f.readGroup(groups[i], columns, yield)
-		}
-		if err != nil && !errors.Is(err, errStopped) {
-			yield(nil, err)
-		}
-	}
+func (f *file) Open(columns []int) input.TypedRows {
+	return &pass{file: f, columns: columns, groups: f.RowGroups(), readers: make([]columnReader, len(columns)), err: f.checkSize(columns)}
 }
 
 func (f *file) checkSize(columns []int) error {
@@ -87,43 +77,47 @@ func (f *file) checkSize(columns []int) error {
 	return nil
 }
 
-var errStopped = errors.New("no more rows are wanted")
+// pass reads some columns, a row group at a time.
+type pass struct {
+	file    *file
+	columns []int
+	err     error // that forbids it
 
-func (f *file) readGroup(group parquet.RowGroup, columns []int, yield func([]olap.Value, error) bool) error {
-	readers := make([]parquet.ColumnChunkValueReader, len(columns))
-	for i, c := range columns {
-		readers[i] = parquet.NewColumnChunkValueReader(group.ColumnChunks()[f.leaves[c].index])
-		defer readers[i].Close()
-	}
-	width := len(columns)
-	cells := make([]olap.Value, stepRows*width)
-	buffer := make([]parquet.Value, stepRows)
-	for left := group.NumRows(); left > 0; left -= stepRows {
-		rows := int(min(left, stepRows))
-		for i, c := range columns {
-			for row := 0; row < rows; {
-				n, err := readers[i].ReadValues(buffer[:rows-row])
-				if errors.Is(err, io.EOF) {
-					err = errors.New("it has fewer values than the file has rows")
-				}
-				if err != nil {
-					return fmt.Errorf("column %s: %w", f.columns[c].Name, err)
-				}
-				for _, v := range buffer[:n] { // their bytes last until the next read
-					cell := &cells[row*width+i]
-					*cell = (olap.Value{})
-					if !v.IsNull() {
-						*cell = f.leaves[c].convert(v)
-					}
-					row++
-				}
+	groups  []parquet.RowGroup // those that have not been started
+	readers []columnReader     // of the current one
+	left    int64              // of its rows
+}
+
+func (p *pass) Read(ctx context.Context, into *cells.Block, most int) error {
+	for p.err == nil && into.Rows < most && (p.left > 0 || len(p.groups) > 0) {
+		if p.left <= 0 {
+			p.nextGroup()
+			continue
+		}
+		rows := int(min(p.left, int64(most-into.Rows)))
+		for i, c := range p.columns {
+			if err := p.readers[i].read(ctx, &into.Columns[i], rows); err != nil {
+				return fmt.Errorf("column %s: %w", p.file.columns[c].Name, err)
 			}
 		}
-		for row := range rows {
-			if !yield(cells[row*width:][:width], nil) {
-				return errStopped
-			}
-		}
+		into.Rows += rows
+		p.left -= int64(rows)
 	}
-	return nil
+	return p.err
+}
+
+func (p *pass) nextGroup() {
+	group := p.groups[0]
+	p.groups = p.groups[1:]
+	p.left = group.NumRows()
+	for i, c := range p.columns {
+		leaf := &p.file.leaves[c]
+		p.readers[i].start(leaf, group.ColumnChunks()[leaf.index].Pages())
+	}
+}
+
+func (p *pass) Close() {
+	for i := range p.readers {
+		p.readers[i].close()
+	}
 }

@@ -13,6 +13,8 @@ import (
 	"github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/format"
 
+	"github.com/pivotkit/pivotkit/internal/cube/vector"
+	"github.com/pivotkit/pivotkit/localcube/internal/ingest/cells"
 	"github.com/pivotkit/pivotkit/localcube/internal/ingest/typing"
 	"github.com/pivotkit/pivotkit/localcube/source"
 	"github.com/pivotkit/pivotkit/olap"
@@ -21,60 +23,95 @@ import (
 // converter reads a value that is not null.
 type converter func(parquet.Value) olap.Value
 
+// conversion is how the values of a column become cells.
+type conversion struct {
+	convert converter
+	// kind is not Empty where a page's array says all that convert does: its integers
+	// times unit are the cells' bits, or it holds doubles, or bytes that may be text.
+	kind cells.Kind
+	unit int64
+}
+
 // typeOf leaves the column's type Empty where it depends on the values.
-func typeOf(t parquet.Type) (source.Column, converter) {
+func typeOf(t parquet.Type) (source.Column, conversion) {
 	var logical format.LogicalTypeValue
 	if l := t.LogicalType(); l != nil {
 		logical = l.Value
 	}
+	isInteger := t.Kind() == parquet.Int32 || t.Kind() == parquet.Int64
 	switch l := logical.(type) {
 	case *format.DecimalType:
-		return typing.DecimalColumn(int(l.Scale)), func(v parquet.Value) olap.Value { return decimal(v, int(l.Scale)) }
+		column := typing.DecimalColumn(int(l.Scale))
+		if isInteger && l.Scale >= 0 && l.Scale <= olap.MaxScale {
+			return column, scaled(olap.Decimal, uint8(l.Scale), 1)
+		}
+		return column, conversion{convert: func(v parquet.Value) olap.Value { return decimal(v, int(l.Scale)) }}
 	case *format.DateType:
-		return source.Column{Type: olap.Date}, func(v parquet.Value) olap.Value {
-			return olap.DateValue(time.UnixMicro(integer(v) * typing.Day).UTC())
-		}
+		return source.Column{Type: olap.Date}, scaled(olap.Date, 0, typing.Day)
 	case *format.TimestampType:
-		return source.Column{Type: olap.Date}, func(v parquet.Value) olap.Value { return olap.DateValue(instant(v, l.Unit)) }
+		return source.Column{Type: olap.Date}, timestamps(l.Unit)
 	case *format.TimeType:
-		return source.Column{Type: olap.Text}, func(v parquet.Value) olap.Value {
-			return olap.TextValue(instant(v, l.Unit).Format("15:04:05.999999"))
-		}
+		return source.Column{Type: olap.Text}, conversion{convert: func(v parquet.Value) olap.Value {
+			return olap.TextValue(timestamps(l.Unit).convert(v).Time().Format("15:04:05.999999"))
+		}}
 	case *format.UUIDType:
-		return source.Column{Type: olap.Text}, func(v parquet.Value) olap.Value {
-			b := v.ByteArray()
-			return olap.TextValue(fmt.Sprintf("%x-%x-%x-%x-%x", b[:4], b[4:6], b[6:8], b[8:10], b[10:]))
-		}
+		return source.Column{Type: olap.Text}, conversion{convert: uuid}
 	case *format.Float16Type:
-		return source.Column{Type: olap.Float}, half
+		return source.Column{Type: olap.Float}, conversion{convert: half}
 	case *format.IntType:
 		if !l.IsSigned {
-			return source.Column{}, unsigned
+			return source.Column{}, conversion{convert: unsigned}
 		}
 	}
 	return physicalType(t.Kind())
 }
 
-func physicalType(kind parquet.Kind) (source.Column, converter) {
+func physicalType(kind parquet.Kind) (source.Column, conversion) {
 	switch kind {
 	case parquet.Boolean:
-		return source.Column{Type: olap.Boolean}, func(v parquet.Value) olap.Value { return olap.BoolValue(v.Boolean()) }
+		return source.Column{Type: olap.Boolean}, conversion{convert: func(v parquet.Value) olap.Value { return olap.BoolValue(v.Boolean()) }}
 	case parquet.Int32, parquet.Int64:
-		return source.Column{Type: olap.Integer}, func(v parquet.Value) olap.Value { return olap.IntValue(integer(v)) }
+		return source.Column{Type: olap.Integer}, scaled(olap.Integer, 0, 1)
 	case parquet.Int96:
-		return source.Column{Type: olap.Date}, legacyTimestamp
+		return source.Column{Type: olap.Date}, conversion{convert: legacyTimestamp}
 	case parquet.Float:
-		return source.Column{Type: olap.Float}, func(v parquet.Value) olap.Value { return float(typing.Widen(v.Float())) }
+		return source.Column{Type: olap.Float}, conversion{convert: func(v parquet.Value) olap.Value { return float(typing.Widen(v.Float())) }}
 	case parquet.Double:
-		return source.Column{Type: olap.Float}, func(v parquet.Value) olap.Value { return float(v.Double()) }
+		return source.Column{Type: olap.Float}, conversion{convert: func(v parquet.Value) olap.Value { return float(v.Double()) }, kind: cells.Float}
 	default:
-		return source.Column{Type: olap.Text}, func(v parquet.Value) olap.Value {
-			if !utf8.Valid(v.ByteArray()) {
-				return olap.TextValue(hex.EncodeToString(v.ByteArray()))
-			}
-			return olap.TextValue(string(v.ByteArray()))
-		}
+		return source.Column{Type: olap.Text}, conversion{convert: func(v parquet.Value) olap.Value {
+			return olap.TextValue(string(asText(v.ByteArray())))
+		}, kind: cells.Text}
 	}
+}
+
+// scaled converts integers that count some unit.
+func scaled(t olap.Type, scale uint8, unit int64) conversion {
+	convert := func(v parquet.Value) olap.Value { return vector.Value(t, scale, integer(v)*unit) }
+	return conversion{convert: convert, kind: cells.KindOf(t, scale), unit: unit}
+}
+
+func timestamps(unit format.TimeUnit) conversion {
+	switch unit.Value.(type) {
+	case *format.MilliSeconds:
+		return scaled(olap.Date, 0, 1000)
+	case *format.NanoSeconds:
+		return conversion{convert: func(v parquet.Value) olap.Value { return olap.DateValue(time.Unix(0, integer(v)).UTC()) }}
+	}
+	return scaled(olap.Date, 0, 1)
+}
+
+// asText spells in hexadecimal what is not UTF-8.
+func asText(b []byte) []byte {
+	if utf8.Valid(b) {
+		return b
+	}
+	return hex.AppendEncode(nil, b)
+}
+
+func uuid(v parquet.Value) olap.Value {
+	b := v.ByteArray()
+	return olap.TextValue(fmt.Sprintf("%x-%x-%x-%x-%x", b[:4], b[4:6], b[6:8], b[8:10], b[10:]))
 }
 
 func integer(v parquet.Value) int64 {
@@ -116,16 +153,6 @@ func half(v parquet.Value) olap.Value {
 	return float(sign * math.Ldexp(1024+fraction, exponent-25))
 }
 
-func instant(v parquet.Value, unit format.TimeUnit) time.Time {
-	switch unit.Value.(type) {
-	case *format.MilliSeconds:
-		return time.UnixMilli(integer(v)).UTC()
-	case *format.NanoSeconds:
-		return time.Unix(0, integer(v)).UTC()
-	}
-	return time.UnixMicro(integer(v)).UTC()
-}
-
 // legacyTimestamp reads what Spark and Impala write: nanoseconds, then a Julian day.
 func legacyTimestamp(v parquet.Value) olap.Value {
 	const unixEpoch = 2440588
@@ -134,19 +161,35 @@ func legacyTimestamp(v parquet.Value) olap.Value {
 }
 
 func decimal(v parquet.Value, scale int) olap.Value {
+	unscaled, fits := unscaledOf(v)
+	if fits && scale >= 0 && scale <= olap.MaxScale {
+		return olap.DecimalValue(unscaled, uint8(scale))
+	}
 	var n big.Int
-	if v.Kind() == parquet.Int32 || v.Kind() == parquet.Int64 {
-		if scale >= 0 && scale <= olap.MaxScale {
-			return olap.DecimalValue(integer(v), uint8(scale))
-		}
-		n.SetInt64(integer(v))
+	if fits {
+		n.SetInt64(unscaled)
 	} else if b := v.ByteArray(); n.SetBytes(b).Sign() > 0 && b[0] >= 0x80 { // two's complement
 		n.Sub(&n, new(big.Int).Lsh(big.NewInt(1), uint(8*len(b))))
-	}
-	if n.IsInt64() && scale >= 0 && scale <= olap.MaxScale {
-		return olap.DecimalValue(n.Int64(), uint8(scale))
 	}
 	places := min(max(scale, 0), 100)
 	power := new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(places)), nil)
 	return typing.Exact(new(big.Rat).SetFrac(&n, power).FloatString(places))
+}
+
+// unscaledOf returns the digits of a decimal, if they fit 64 bits.
+func unscaledOf(v parquet.Value) (n int64, fits bool) {
+	if kind := v.Kind(); kind == parquet.Int32 || kind == parquet.Int64 {
+		return integer(v), true
+	}
+	for i, b := range v.ByteArray() { // the highest comes first, and has the sign
+		switch {
+		case i == 0:
+			n = int64(int8(b))
+		case n<<8>>8 != n:
+			return 0, false
+		default:
+			n = n<<8 | int64(b)
+		}
+	}
+	return n, true
 }

@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"sync"
 
+	"github.com/pivotkit/pivotkit/localcube/internal/ingest/cells"
 	"github.com/pivotkit/pivotkit/localcube/internal/ingest/spool"
 	"github.com/pivotkit/pivotkit/localcube/internal/ingest/typing"
 	"github.com/pivotkit/pivotkit/localcube/source"
@@ -108,12 +110,11 @@ func (p *pushed) produce(ctx context.Context) error {
 	if p.Rows == nil {
 		return nil
 	}
-	values := make([]olap.Value, len(p.Columns))
 	var number int64
 	for row, err := range p.Rows {
 		number++
 		if err == nil {
-			err = p.convert(values, row)
+			err = p.spool.AddWith(len(p.Columns), func(columns []cells.Column) error { return p.convert(columns, row) })
 		}
 		if err != nil {
 			return fmt.Errorf("table %s, row %d: %w", p.name, number, err)
@@ -121,46 +122,53 @@ func (p *pushed) produce(ctx context.Context) error {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		if err := p.spool.Add(values); err != nil {
-			return err
-		}
 	}
 	return nil
 }
 
-func (p *pushed) convert(values []olap.Value, row []any) (err error) {
-	if len(row) != len(p.Columns) {
-		return fmt.Errorf("it has %d values for %d columns", len(row), len(p.Columns))
+// convert adds a row to some columns.
+func (p *pushed) convert(columns []cells.Column, row []any) error {
+	if len(row) != len(columns) {
+		return fmt.Errorf("it has %d values for %d columns", len(row), len(columns))
 	}
 	for i, v := range row {
-		if values[i], err = typing.GoValue(v); err != nil {
-			return fmt.Errorf("column %s: %w", p.Columns[i].Name, err)
+		c := &columns[i]
+		switch v := v.(type) { // the commonest types are spared two calls
+		case int:
+			c.AddBits(cells.Integer, int64(v))
+		case int64:
+			c.AddBits(cells.Integer, v)
+		case float64:
+			c.AddBits(cells.Float, int64(math.Float64bits(v)))
+		default:
+			value, err := typing.GoValue(v)
+			if err != nil {
+				return fmt.Errorf("column %s: %w", p.Columns[i].Name, err)
+			}
+			c.Add(value)
 		}
 	}
 	return nil
 }
 
 func (p *pushed) scan(ctx context.Context, s *scan) error {
-	pattern := chunk{name: "table " + p.name, unit: "row", width: len(p.Columns)}
+	pattern := chunk{name: "table " + p.name, unit: "row", firstLine: 1}
 	for i := range p.Columns {
 		pattern.places = append(pattern.places, place{i, true})
 	}
 	p.start()
-	out := rowWriter{scan: s, pattern: &pattern}
 	rows := p.spool.Reader()
-	for number := int64(1); ; number++ {
-		more, err := rows.Next(ctx)
+	for {
+		if more, err := rows.Next(ctx); !more {
+			return err
+		}
+		c, err := s.next(ctx, &pattern)
 		if err != nil {
 			return err
 		}
-		if !more {
-			out.flush()
-			return nil
-		}
-		cells, err := out.add(ctx, number)
-		if err != nil {
-			return err
-		}
-		rows.Scan(cells)
+		rows.Rows(&c.cells, s.BatchRows)
+		c.rows = c.cells.Rows
+		pattern.firstLine += int64(c.rows)
+		s.send(c)
 	}
 }

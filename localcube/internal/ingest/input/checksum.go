@@ -128,7 +128,8 @@ func (c *chunk) hash(row, cells int) (hash uint64) {
 		}
 		return hash
 	}
-	for _, cell := range c.cells[row*c.width:][:cmp.Or(cells, c.width)] {
+	for i := range cmp.Or(cells, len(c.cells.Columns)) {
+		cell := c.cells.Columns[i].Value(row)
 		hash = vector.Mix(vector.Mix(hash, uint64(cell.Type())), cellBits(cell))
 	}
 	return vector.Mix(hash, 0)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/pivotkit/pivotkit/localcube/internal/ingest/cells"
 	"github.com/pivotkit/pivotkit/localcube/internal/ingest/frame"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -21,15 +22,15 @@ type chunk struct {
 	places []place
 	// constants has, for each column with no place, its value in all rows.
 	constants []olap.Value
-	lines     []int64 // of each row; of text, found on demand
-
-	file      *textFile
-	text      []byte
+	// lines has the line of each row. Those of text are found on demand. Where cells have none, they count up from firstLine.
+	lines     []int64
 	firstLine int64
-	starts    []int32 // of each row, once the text is decoded
 
-	cells       []olap.Value
-	width       int
+	file   *textFile
+	text   []byte
+	starts []int32 // of each row, once the text is decoded
+
+	cells       cells.Block
 	typedByHand bool // so that spaces around text mean nothing
 }
 
@@ -67,6 +68,9 @@ func (c *chunk) line(row int) int64 {
 			from = start
 		}
 	}
+	if len(c.lines) == 0 {
+		return c.firstLine + int64(row)
+	}
 	return c.lines[row]
 }
 
@@ -78,7 +82,7 @@ func (c *chunk) record(row int) []string {
 			return fields
 		}
 	} else {
-		for _, cell := range c.cells[row*c.width:][:c.width] {
+		for _, cell := range c.cells.Row(nil, row) {
 			fields = append(fields, cell.String())
 		}
 	}
@@ -124,7 +128,7 @@ func (s *scan) next(ctx context.Context, pattern *chunk) (*chunk, error) {
 		c.text = old.text[:0]
 		c.starts = old.starts[:0]
 		c.lines = old.lines[:0]
-		c.cells = old.cells[:0]
+		c.cells = old.cells
 		return c, ctx.Err()
 	case <-ctx.Done():
 		return nil, ctx.Err()
@@ -140,37 +144,41 @@ func (s *scan) send(c *chunk) {
 }
 
 // mostCells bounds the memory of a chunk of wide rows.
-const mostCells = 1 << 20
+const mostCells = 1 << 19
+
+// mostRows returns how many rows of some width a chunk of cells may have.
+func (s *scan) mostRows(width int) int { return min(s.BatchRows, max(1, mostCells/max(1, width))) }
 
 // rowWriter gathers rows of cells into chunks.
 type rowWriter struct {
 	scan        *scan
 	pattern     *chunk
+	width       int
 	bytesPerRow float64
 	current     *chunk
 }
 
-// add returns the cells of a new row, all of which the caller sets.
-func (w *rowWriter) add(ctx context.Context, line int64) ([]olap.Value, error) {
-	if c := w.current; c != nil && (c.rows == w.scan.BatchRows || len(c.cells) >= mostCells) {
-		w.flush()
-	}
+// add takes as many cells of a row as the writer's width. Those that the row lacks are empty.
+func (w *rowWriter) add(ctx context.Context, line int64, row []olap.Value) error {
 	if w.current == nil {
 		c, err := w.scan.next(ctx, w.pattern)
 		if err != nil {
-			return nil, err
+			return err
 		}
+		c.cells.Reset(w.width)
 		w.current = c
 	}
 	c := w.current
+	c.cells.Add(row[:min(len(row), w.width)])
+	c.lines = append(c.lines, line)
 	c.rows++
 	if c.rows%64 == 0 && ctx.Err() != nil {
-		return nil, ctx.Err()
+		return ctx.Err()
 	}
-	start := len(c.cells)
-	c.cells = slices.Grow(c.cells, c.width)[:start+c.width]
-	c.lines = append(c.lines, line)
-	return c.cells[start:], nil
+	if c.rows == w.scan.mostRows(w.width) {
+		w.flush()
+	}
+	return nil
 }
 
 func (w *rowWriter) flush() {

@@ -162,18 +162,16 @@ func (t *sqlTable) scan(ctx context.Context, s *scan) error {
 	if err != nil {
 		return err
 	}
-	out := rowWriter{scan: s, pattern: &chunk{name: "table " + t.name, unit: "row", width: len(s.picks)}}
+	out := rowWriter{scan: s, pattern: &chunk{name: "table " + t.name, unit: "row"}, width: len(s.picks)}
 	var number int64
 	for row, err := range t.Query(ctx, t.Dialect.Select(items, rest, s.Limit)) {
 		if err != nil {
 			return fmt.Errorf("table %s, after %d rows: %w", t.name, number, err)
 		}
 		number++
-		cells, err := out.add(ctx, number)
-		if err != nil {
+		if err := out.add(ctx, number, row); err != nil {
 			return err
 		}
-		copy(cells, row)
 	}
 	out.flush()
 	return nil

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pivotkit/pivotkit/localcube/internal/ingest/cells"
 	"github.com/pivotkit/pivotkit/localcube/internal/ingest/rounding"
 	"github.com/pivotkit/pivotkit/localcube/internal/ingest/typing"
 	"github.com/pivotkit/pivotkit/olap"
@@ -74,6 +75,7 @@ func (d *decoder) deliver(ctx context.Context, c *chunk, worker int, receive fun
 			return err
 		}
 	}
+	slices.SortStableFunc(b.Bad, func(x, y BadValue) int { return x.Row - y.Row })
 	for _, s := range d.sinks {
 		b.Vectors = append(b.Vectors, s.vector(b.Rows))
 	}
@@ -90,25 +92,14 @@ func (d *decoder) deliver(ctx context.Context, c *chunk, worker int, receive fun
 }
 
 func (d *decoder) decodeCells(ctx context.Context, c *chunk) error {
-	places := make([]place, len(d.byPick))
 	for i, p := range d.plan.picks {
-		places[i] = c.placeOf(i, p)
-	}
-	for row := range c.rows {
-		if row%rowsPerCheck == 0 && ctx.Err() != nil {
-			return ctx.Err()
+		place := c.placeOf(i, p)
+		if !place.inRow {
+			continue
 		}
-		cells := c.cells[row*c.width:]
-		for i, sinks := range d.byPick {
-			if !places[i].inRow {
-				continue
-			}
-			for _, s := range sinks {
-				if v := cells[places[i].index]; !s.putValue(row, v, c.typedByHand) {
-					if err := d.reject(s, row, v); err != nil {
-						return err
-					}
-				}
+		for _, s := range d.byPick[i] {
+			if err := d.putCells(ctx, s, &c.cells.Columns[place.index], c.typedByHand); err != nil {
+				return err
 			}
 		}
 	}
@@ -116,9 +107,37 @@ func (d *decoder) decodeCells(ctx context.Context, c *chunk) error {
 	return nil
 }
 
+// putCells fills a sink with a column.
+func (d *decoder) putCells(ctx context.Context, s *sink, column *cells.Column, typedByHand bool) error {
+	plain, hasPlain := s.plainKind()
+	if hasPlain && column.IsAll(plain) {
+		copy(s.ints, column.Bits)
+		return nil
+	}
+	for row, kind := range column.Kinds {
+		if row%rowsPerCheck == 0 && ctx.Err() != nil {
+			return ctx.Err()
+		}
+		ok := true
+		switch {
+		case hasPlain && kind == plain:
+			s.ints[row] = column.Bits[row]
+		case kind == cells.Text && s.dates == nil:
+			ok = s.putText(row, column.Text(row), typedByHand)
+		default:
+			ok = s.putValue(row, column.Value(row), typedByHand)
+		}
+		if !ok {
+			if err := d.reject(s, row, column.Value(row)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
 // putConstants fills the sinks of the columns that a file's path or a log gives.
 func (d *decoder) putConstants(c *chunk) error {
-	bad := len(d.batch.Bad)
 	for i, p := range d.plan.picks {
 		if c.placeOf(i, p).inRow {
 			continue
@@ -134,9 +153,6 @@ func (d *decoder) putConstants(c *chunk) error {
 				}
 			}
 		}
-	}
-	if len(d.batch.Bad) > bad {
-		slices.SortStableFunc(d.batch.Bad, func(a, b BadValue) int { return a.Row - b.Row })
 	}
 	return nil
 }

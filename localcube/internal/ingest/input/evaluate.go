@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/pivotkit/pivotkit/localcube/internal/ingest/sqldb"
@@ -41,7 +40,6 @@ func (e *evaluator) close() { _ = e.Pool.Close() } // it holds nothing to keep
 func (d *decoder) evaluate(ctx context.Context) error {
 	err := d.runProgram(ctx)
 	if err == nil || errors.Is(err, errWider) {
-		slices.SortStableFunc(d.batch.Bad, func(a, b BadValue) int { return a.Row - b.Row })
 		return err
 	}
 	t := d.plan.table

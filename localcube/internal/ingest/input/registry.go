@@ -4,10 +4,10 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
-	"iter"
 	"net/url"
 	"os"
 
+	"github.com/pivotkit/pivotkit/localcube/internal/ingest/cells"
 	"github.com/pivotkit/pivotkit/localcube/internal/ingest/delta"
 	"github.com/pivotkit/pivotkit/localcube/internal/ingest/dialect"
 	"github.com/pivotkit/pivotkit/localcube/source"
@@ -50,9 +50,16 @@ func RegisterWorkbooks(w Workbooks) { workbooks = w }
 type TypedFile interface {
 	Columns() []source.Column
 	Count() int64
-	// Rows yields the values of some columns. It may reuse the slice.
-	Rows(columns []int) iter.Seq2[[]olap.Value, error]
+	// Open starts a pass over some columns.
+	Open(columns []int) TypedRows
 	delta.Parquet
+}
+
+// TypedRows is a pass over a [TypedFile].
+type TypedRows interface {
+	// Read adds the next rows, at most so many, to a block that has none. At the end it adds none.
+	Read(ctx context.Context, into *cells.Block, most int) error
+	Close()
 }
 
 // TypedFiles opens such a file, which the caller keeps open for as long as it

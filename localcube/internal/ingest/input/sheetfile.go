@@ -180,9 +180,8 @@ func (s *sheetFile) send(ctx context.Context, sc *scan, pattern chunk, _ *fileMa
 	pattern.name = s.Name
 	pattern.unit = s.Unit
 	pattern.places = placesInLines(&s.Frame, pattern.places)
-	pattern.width = s.Width()
 	pattern.typedByHand = true
-	out := rowWriter{scan: sc, pattern: &pattern, bytesPerRow: float64(s.mark.Size) / float64(len(s.cells))}
+	out := rowWriter{scan: sc, pattern: &pattern, width: s.Width(), bytesPerRow: float64(s.mark.Size) / float64(len(s.cells))}
 	var fields [][]byte
 	for i := s.BodyAt; i < len(s.cells); i++ {
 		row := s.cells[i]
@@ -197,11 +196,9 @@ func (s *sheetFile) send(ctx context.Context, sc *scan, pattern chunk, _ *fileMa
 		if skipped {
 			continue
 		}
-		cells, err := out.add(ctx, int64(i+1))
-		if err != nil {
+		if err := out.add(ctx, int64(i+1), row); err != nil {
 			return fileMark{}, err
 		}
-		clear(cells[copy(cells, row):])
 	}
 	out.flush()
 	return s.mark, nil

@@ -9,6 +9,7 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/pivotkit/pivotkit/internal/cube/vector"
+	"github.com/pivotkit/pivotkit/localcube/internal/ingest/cells"
 	"github.com/pivotkit/pivotkit/localcube/internal/ingest/rounding"
 	"github.com/pivotkit/pivotkit/localcube/internal/ingest/sqldb"
 	"github.com/pivotkit/pivotkit/localcube/internal/ingest/typing"
@@ -160,8 +161,23 @@ func (s *sink) parse(row int, field []byte) (ok bool) {
 	return true
 }
 
-// putValue takes a cell, and reports whether it could. Text that a program
-// wrote is kept to the byte.
+// plainKind returns the kind of cell whose bits the sink takes as they are, if there is one.
+func (s *sink) plainKind() (cells.Kind, bool) {
+	f := &s.format
+	unchanged := f.Type == olap.Integer || f.Type == olap.Decimal || f.Type == olap.Boolean || f.Type == olap.Date && !f.Days
+	return cells.KindOf(f.Type, f.Scale), unchanged && !s.observe && s.dates == nil
+}
+
+// putText takes a cell of text, and reports whether it could. What a program wrote is kept to the byte.
+func (s *sink) putText(row int, text []byte, typedByHand bool) bool {
+	if typedByHand || s.format.Type != olap.Text || s.isNull(text) {
+		return s.putField(row, text)
+	}
+	s.putBytes(row, text)
+	return utf8.Valid(text)
+}
+
+// putValue takes any cell, and reports whether it could.
 func (s *sink) putValue(row int, v olap.Value, typedByHand bool) (ok bool) {
 	if s.dates != nil {
 		if v, ok = s.dates.Read(v); !ok {
@@ -176,11 +192,7 @@ func (s *sink) putValue(row int, v olap.Value, typedByHand bool) (ok bool) {
 		s.putNull(row)
 	case v.Type() == olap.Text || s.format.Type == olap.Text:
 		s.scratch = append(s.scratch[:0], v.String()...)
-		if typedByHand || s.format.Type != olap.Text || s.isNull(s.scratch) {
-			return s.putField(row, s.scratch)
-		}
-		s.putBytes(row, s.scratch)
-		return utf8.Valid(s.scratch)
+		return s.putText(row, s.scratch, typedByHand)
 	case s.observe:
 		s.profile.AddValue(v)
 	default:

@@ -62,24 +62,37 @@ func (f *typedFile) send(ctx context.Context, s *scan, pattern chunk, _ *fileMar
 	}
 	pattern.unit = "row"
 	pattern.places = places
-	pattern.width = len(wanted)
-	out := rowWriter{scan: s, pattern: &pattern, bytesPerRow: float64(f.pin.Size) / float64(max(1, f.rows.Count()))}
-	var number int64
-	for row, err := range f.rows.Rows(wanted) {
-		if err != nil {
-			return fileMark{}, fmt.Errorf("%s, after row %d: %w", pattern.name, number, err)
-		}
-		number++
-		cells, err := out.add(ctx, number)
-		if err != nil {
-			return fileMark{}, err
-		}
-		copy(cells, row)
+	if err := f.sendRows(ctx, s, &pattern, wanted); err != nil {
+		return fileMark{}, err
 	}
-	out.flush()
 	read := pinned.NewReader(f.File, f.pin.Size)
 	if err := pinned.Skip(ctx, read, f.pin.Size); err != nil {
 		return fileMark{}, err
 	}
 	return finish(f.pin, read)
+}
+
+func (f *typedFile) sendRows(ctx context.Context, s *scan, pattern *chunk, columns []int) error {
+	rows := f.rows.Open(columns)
+	defer rows.Close()
+	bytesPerRow := float64(f.pin.Size) / float64(max(1, f.rows.Count()))
+	for done := int64(0); ; {
+		c, err := s.next(ctx, pattern)
+		if err != nil {
+			return err
+		}
+		c.cells.Reset(len(columns))
+		if err := rows.Read(ctx, &c.cells, s.mostRows(len(columns))); err != nil {
+			return fmt.Errorf("%s, after row %d: %w", pattern.name, done, err)
+		}
+		if c.cells.Rows == 0 {
+			s.recycle(c)
+			return nil
+		}
+		c.rows = c.cells.Rows
+		c.firstLine = done + 1
+		c.bytes = int64(bytesPerRow * float64(c.rows))
+		done += int64(c.rows)
+		s.send(c)
+	}
 }

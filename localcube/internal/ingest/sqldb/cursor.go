@@ -165,7 +165,7 @@ func (c *cursor) next(into row) (bool, error) {
 	if !more {
 		return false, cmp.Or(err, c.err)
 	}
-	c.replay.Scan(into.values)
+	c.replay.Row(into.values)
 	return true, nil
 }
 

@@ -65,6 +65,16 @@ func GoValue(v any) (olap.Value, error) {
 		return olap.IntValue(v), nil
 	case int:
 		return olap.IntValue(int64(v)), nil
+	case int32:
+		return olap.IntValue(int64(v)), nil
+	case int16:
+		return olap.IntValue(int64(v)), nil
+	case uint32:
+		return olap.IntValue(int64(v)), nil
+	case uint16:
+		return olap.IntValue(int64(v)), nil
+	case uint8:
+		return olap.IntValue(int64(v)), nil
 	case float64:
 		return olap.FloatValue(v), nil
 	case float32:
