@@ -113,6 +113,16 @@ func (c *Column) Add(v olap.Value) {
 	}
 }
 
+// Set replaces a cell.
+func (c *Column) Set(row int, v olap.Value) {
+	last := c.Len()
+	c.Add(v)
+	c.Kinds[row] = c.Kinds[last]
+	c.Bits[row] = c.Bits[last]
+	c.Kinds = c.Kinds[:last]
+	c.Bits = c.Bits[:last]
+}
+
 // AddFrom appends a cell of another column.
 func (c *Column) AddFrom(other *Column, row int) {
 	if other.Kinds[row] == Text {

@@ -23,8 +23,8 @@ type decoder struct {
 	batch     Batch
 	delivered int64
 
-	text      textDecoder
-	evaluator *evaluator
+	text       textDecoder
+	evaluators []*evaluator // one for each program
 }
 
 func newDecoder(p *plan) *decoder {
@@ -37,7 +37,7 @@ func newDecoder(p *plan) *decoder {
 		d.sinks = append(d.sinks, s)
 		i := slices.Index(p.picks, o.pick)
 		if i < 0 {
-			continue // the evaluator feeds it
+			continue // an evaluator feeds it
 		}
 		if same := slices.IndexFunc(d.byPick[i], func(t *sink) bool { return t.output == o }); same >= 0 {
 			s.copyOf = d.byPick[i][same]
@@ -45,12 +45,15 @@ func newDecoder(p *plan) *decoder {
 			d.byPick[i] = append(d.byPick[i], s)
 		}
 	}
+	for _, g := range p.programs {
+		d.evaluators = append(d.evaluators, &evaluator{program: g})
+	}
 	return d
 }
 
 func (d *decoder) close() {
-	if d.evaluator != nil {
-		d.evaluator.close()
+	for _, e := range d.evaluators {
+		e.close()
 	}
 }
 
@@ -70,8 +73,8 @@ func (d *decoder) deliver(ctx context.Context, c *chunk, worker int, receive fun
 	if err := d.putConstants(c); err != nil {
 		return err
 	}
-	if d.plan.program != nil {
-		if err := d.evaluate(ctx); err != nil {
+	for _, e := range d.evaluators {
+		if err := d.evaluate(ctx, e); err != nil {
 			return err
 		}
 	}

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/pivotkit/pivotkit/localcube/internal/ingest/delimited"
 	"github.com/pivotkit/pivotkit/localcube/internal/ingest/frame"
@@ -37,7 +39,8 @@ func newTextRow(file *textFile) textRow {
 
 // step is what to do with one field.
 type step struct {
-	ints  []int64 // where plain digits go; nil unless there is just one sink, of exact numbers
+	ints  []int64   // where plain digits go; nil unless all sinks take them alike
+	twins [][]int64 // the same of the sinks after the first
 	scale int
 	mark  byte // the decimal mark, or 0 where there may be no decimals
 	end   byte // what follows the field
@@ -66,18 +69,34 @@ func (d *decoder) prepareText(c *chunk) {
 	}
 	for i := range t.steps {
 		step := &t.steps[i]
-		for _, s := range step.sinks {
-			t.careful = t.careful || s.observe
-			if f := s.format; len(step.sinks) == 1 && len(s.table.settings.Nulls) == 0 &&
-				(f.Type == olap.Integer || f.Type == olap.Decimal) {
-				step.ints = s.ints
-				step.scale = int(f.Scale)
-				if f.Mark != c.file.Separator {
-					step.mark = f.Mark
-				}
-			}
+		t.careful = t.careful || slices.ContainsFunc(step.sinks, func(s *sink) bool { return s.observe })
+		if t.careful || !takeDigitsAlike(step.sinks) {
+			continue
+		}
+		first := step.sinks[0]
+		step.ints = first.ints
+		step.scale = int(first.format.Scale)
+		if first.format.Mark != c.file.Separator {
+			step.mark = first.format.Mark
+		}
+		step.twins = step.twins[:0]
+		for _, s := range step.sinks[1:] {
+			step.twins = append(step.twins, s.ints)
 		}
 	}
+}
+
+// takeDigitsAlike reports whether there are sinks, and plain digits are the same exact number to all of them.
+func takeDigitsAlike(sinks []*sink) bool {
+	for _, s := range sinks {
+		f := s.format
+		isExact := f.Type == olap.Integer || f.Type == olap.Decimal
+		hasNumberForNull := slices.ContainsFunc(s.table.settings.Nulls, func(null string) bool { return strings.ContainsAny(null, "0123456789") })
+		if !isExact || hasNumberForNull || f.Scale != sinks[0].format.Scale || f.Mark != sinks[0].format.Mark {
+			return false
+		}
+	}
+	return len(sinks) > 0
 }
 
 func (d *decoder) decodeText(ctx context.Context, c *chunk) error {
@@ -180,6 +199,9 @@ func (t *textDecoder) quickRow(data []byte, at, row int) (next int, ok bool) {
 					n = -n
 				}
 				step.ints[row] = n
+				for _, twin := range step.twins {
+					twin[row] = n
+				}
 				at = end + 1
 				continue
 			}

@@ -9,19 +9,24 @@ import (
 
 	"github.com/pivotkit/pivotkit/localcube/internal/ingest/dialect"
 	"github.com/pivotkit/pivotkit/localcube/internal/ingest/rounding"
+	"github.com/pivotkit/pivotkit/localcube/internal/ingest/sqlexpr"
 	"github.com/pivotkit/pivotkit/localcube/source"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
-// program works out the expressions of a plan over rows that no database holds.
-// Each batch's operands go through a table in memory, so that nothing grows
-// with the file and every row keeps its line.
+// program works out some expressions of a plan, batch by batch, over rows that no
+// database holds. Package sqlexpr knows either all of its items or none.
 type program struct {
-	operands  []int // outputs
-	columns   []source.Column
-	results   []int // outputs
-	statement string
-	staged    string // the file that has the tables of subqueries, or ""
+	operands []int // outputs
+	columns  []source.Column
+	results  []int    // outputs
+	items    []string // the SQL of each
+	alias    string   // of the table, quoted
+	staged   string   // the file that has the tables of subqueries, or ""
+}
+
+func (g *program) statement() string {
+	return fmt.Sprintf("SELECT %s FROM %s AS %s ORDER BY %[3]s._rowid_", strings.Join(g.items, ", "), batchTable, g.alias)
 }
 
 const batchTable = "temp.`pivot batch`"
@@ -65,31 +70,49 @@ func (p *plan) addExpressions(ctx context.Context, pushed bool) error {
 	return p.compile(ctx, program, all)
 }
 
-// compile writes the statement of a program, given the tokens of all its expressions, and stages the tables of their subqueries.
-func (p *plan) compile(ctx context.Context, program *program, all []dialect.Token) error {
+// compile divides a program between sqlexpr and SQLite, given the tokens of all its expressions, and stages the tables of their subqueries.
+func (p *plan) compile(ctx context.Context, whole *program, all []dialect.Token) error {
 	if slices.ContainsFunc(all, func(t dialect.Token) bool { return t.Is("OVER") }) {
 		return fmt.Errorf("%s: %w", p.table.title(p.table.relation), errManyRows)
 	}
-	columns := program.columns
+	stem, _ := splitName(p.table.name.Name)
+	alias := staging.Quote(cmp.Or(p.table.name.Alias, stem, "rows"))
+	known := &program{alias: alias}
+	others := &program{alias: alias}
+	columns := whole.columns
 	if slices.ContainsFunc(all, func(t dialect.Token) bool { return t.Is("SELECT") }) {
 		staged, err := p.table.source.stage(ctx, all, p.table.name)
 		if err != nil {
 			return err
 		}
-		program.staged = staged.uri
+		others.staged = staged.uri
 		columns = slices.Concat(columns, staged.columns)
 	}
-	var items []string
-	for _, i := range program.results {
-		estimate := rounding.EstimateOf(staging.Tokens(p.outputs[i].sql), columns)
+	for _, i := range whole.results {
+		tokens := staging.Tokens(p.outputs[i].sql)
+		estimate := rounding.EstimateOf(tokens, columns)
 		p.outputs[i].precision = estimate.Whole
-		items = append(items, estimate.SQL())
+		part := others
+		if _, ok := sqlexpr.Compile(estimate.SQL(), whole.columns); ok {
+			part = known
+		}
+		part.results = append(part.results, i)
+		part.items = append(part.items, estimate.SQL())
+		part.takeOperands(whole, tokens)
 	}
-	stem, _ := splitName(p.table.name.Name)
-	alias := staging.Quote(cmp.Or(p.table.name.Alias, stem, "rows"))
-	program.statement = fmt.Sprintf("SELECT %s FROM %s AS %s ORDER BY %[3]s._rowid_", strings.Join(items, ", "), batchTable, alias)
-	p.program = program
+	p.programs = slices.DeleteFunc([]*program{known, others}, func(g *program) bool { return len(g.results) == 0 })
 	return nil
+}
+
+// takeOperands adds those of another program's operands that some SQL names.
+func (g *program) takeOperands(whole *program, tokens []dialect.Token) {
+	for i, c := range whole.columns {
+		named := slices.ContainsFunc(tokens, func(t dialect.Token) bool { return strings.EqualFold(t.Name, c.Name) })
+		if named && !slices.Contains(g.operands, whole.operands[i]) {
+			g.operands = append(g.operands, whole.operands[i])
+			g.columns = append(g.columns, c)
+		}
+	}
 }
 
 var errManyRows = fmt.Errorf("%w: an expression sees one row at a time; for sums and windows, let a query stand for the table",

@@ -39,15 +39,16 @@ func newLoader(ctx context.Context, db *sql.DB, table string, columns []source.C
 	return &loader{db, table, columns}, err
 }
 
-func (l *loader) load(ctx context.Context, b *Batch) error {
+// load adds some rows of a batch.
+func (l *loader) load(ctx context.Context, b *Batch, rows []uint32) error {
 	tx, err := l.db.BeginTx(ctx, nil)
 	if err != nil {
 		return err
 	}
 	step := max(1, 256/max(1, len(l.columns)))
-	whole := b.Rows - b.Rows%step
-	if err = l.insert(ctx, tx, b, 0, whole, step); err == nil {
-		err = l.insert(ctx, tx, b, whole, b.Rows, b.Rows-whole)
+	whole := len(rows) - len(rows)%step
+	if err = l.insert(ctx, tx, b, rows[:whole], step); err == nil {
+		err = l.insert(ctx, tx, b, rows[whole:], len(rows)-whole)
 	}
 	if err != nil {
 		return errors.Join(err, ignoreDone(tx.Rollback()))
@@ -62,9 +63,9 @@ func ignoreDone(err error) error {
 	return err
 }
 
-// insert adds the rows from one to another, step at a time.
-func (l *loader) insert(ctx context.Context, tx *sql.Tx, b *Batch, from, to, step int) error {
-	if from == to {
+// insert adds some rows, step at a time.
+func (l *loader) insert(ctx context.Context, tx *sql.Tx, b *Batch, rows []uint32, step int) error {
+	if len(rows) == 0 {
 		return nil
 	}
 	row := "(NULL)"
@@ -77,12 +78,13 @@ func (l *loader) insert(ctx context.Context, tx *sql.Tx, b *Batch, from, to, ste
 	}
 	defer statement.Close()
 	var values []any
-	for ; from < to && ctx.Err() == nil; from += step {
+	for ; len(rows) > 0 && ctx.Err() == nil; rows = rows[step:] {
 		values = values[:0]
-		for row := from; row < from+step; row++ {
+		for _, at := range rows[:step] {
+			row := int(at)
 			for i := range b.Vectors {
 				v := &b.Vectors[i]
-				if v.Type == olap.Decimal && max(v.Ints[row], -v.Ints[row]) >= rounding.FloatLimit {
+				if v.Type == olap.Decimal && isTooLong(v.Ints[row]) {
 					return fmt.Errorf("%s: column %s: %w: SQL over files keeps 15 digits, and %s has more",
 						b.Place(row), l.columns[i].Name, olap.ErrOverflow, v.Value(row))
 				}
@@ -96,6 +98,9 @@ func (l *loader) insert(ctx context.Context, tx *sql.Tx, b *Batch, from, to, ste
 	}
 	return ctx.Err()
 }
+
+// isTooLong reports whether a decimal has more digits than SQLite keeps.
+func isTooLong(unscaled int64) bool { return max(unscaled, -unscaled) >= rounding.FloatLimit }
 
 func sqliteValue(v *Vector, row int) any {
 	switch {

@@ -49,11 +49,11 @@ type plan struct {
 	query Query
 	// outputs start with the query's fields. Those that conditions and
 	// expressions need follow.
-	outputs []output
-	fields  int
-	picks   []pick // what the relation is asked for
-	tests   []test
-	program *program // nil unless we work expressions out ourselves
+	outputs  []output
+	fields   int
+	picks    []pick // what the relation is asked for
+	tests    []test
+	programs []*program // none unless we work expressions out ourselves
 }
 
 // plan is called with t.learning held.
@@ -96,7 +96,9 @@ func (p *plan) need(ctx context.Context, field Field) (int, error) {
 	return len(p.outputs) - 1, nil
 }
 
-func (p *plan) readsOtherTables() bool { return p.program != nil && p.program.staged != "" }
+func (p *plan) readsOtherTables() bool {
+	return slices.ContainsFunc(p.programs, func(g *program) bool { return g.staged != "" })
+}
 
 var errEnough = errors.New("the limit is reached")
 

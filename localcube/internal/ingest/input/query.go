@@ -23,10 +23,10 @@ type Table struct {
 type Query struct {
 	Table  Table
 	Fields []Field // none, to count rows
-	// Where is an SQL condition, or "". Over files it costs staging.
+	// Where is an SQL condition, or "". Over files it is computed for each row.
 	Where string
-	// Bounds must all hold. They go to a database as parameters, and cost no
-	// staging over files. A null passes no bound but IsNull.
+	// Bounds must all hold. They go to a database as parameters, and need no
+	// SQL over files. A null passes no bound but IsNull.
 	Bounds []Bound
 	// File is one of the names from [Source.Files], to read that file alone.
 	File string

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/pivotkit/pivotkit/internal/base/safefile"
+	"github.com/pivotkit/pivotkit/internal/cube/vector"
 	"github.com/pivotkit/pivotkit/localcube/internal/ingest/dialect"
 	"github.com/pivotkit/pivotkit/localcube/internal/ingest/rounding"
 	"github.com/pivotkit/pivotkit/localcube/internal/ingest/sqldb"
@@ -152,7 +153,7 @@ func (s *Source) copyTable(
 		if err := b.Err(); err != nil {
 			return err
 		}
-		return into.load(ctx, b)
+		return into.load(ctx, b, vector.Sequence(0, b.Rows))
 	})
 	if err != nil {
 		return nil, err
