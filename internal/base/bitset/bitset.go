@@ -19,6 +19,9 @@ func (s Set) Has(i uint32) bool { return s[i/64]>>(i%64)&1 != 0 }
 // Add adds a number, for which the set has room.
 func (s Set) Add(i uint32) { s[i/64] |= 1 << (i % 64) }
 
+// Remove takes out a number, for which the set has room.
+func (s Set) Remove(i uint32) { s[i/64] &^= 1 << (i % 64) }
+
 // AddRange adds the numbers from lo up to hi, for which the set has room.
 func (s Set) AddRange(lo, hi int) {
 	for ; lo < hi; lo = nextWord(lo) {
@@ -77,6 +80,19 @@ func (s Set) Any(lo, hi int) bool {
 		}
 	}
 	return false
+}
+
+// CopyRange makes another set hold this one's numbers from lo up to hi, less lo. Both have room for them.
+func (s Set) CopyRange(to Set, lo, hi int) {
+	clear(to)
+	for i := 0; lo < hi; i++ {
+		word := s[lo/64] >> (lo % 64)
+		if nextWord(lo) < hi {
+			word |= s[lo/64+1] << (64 - lo%64)
+		}
+		to[i] = word & maskFrom(0, hi-lo)
+		lo += 64
+	}
 }
 
 // All yields the numbers in ascending order.

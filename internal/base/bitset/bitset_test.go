@@ -37,6 +37,18 @@ func TestASetAgreesWithAListOfItsNumbers(t *testing.T) {
 		if s.Count(lo, hi) != end-first || s.Any(lo, hi) != (end > first) || s.Has(uint32(lo)) != has {
 			t.Fatalf("%v is misread from %d up to %d", want, lo, hi)
 		}
+
+		part := slices.Repeat(Set{1}, len(s))
+		s.CopyRange(part, lo, hi)
+		for _, number := range want[first:end] {
+			if !part.Has(number - uint32(lo)) {
+				t.Fatalf("the copy of %v from %d up to %d lacks %d", want, lo, hi, number)
+			}
+			part.Remove(number - uint32(lo))
+		}
+		if part.Len() > 0 {
+			t.Fatalf("the copy of %v from %d up to %d has too much", want, lo, hi)
+		}
 	}
 }
 

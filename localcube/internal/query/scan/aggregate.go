@@ -107,15 +107,15 @@ func (p *plan) aggregate(ctx context.Context, put segment.Put) (_ *segment.Table
 		a.Keys = append(a.Keys, key)
 	}
 	err = p.inPasses(ctx, func(r *result, cells cellRange) (err error) {
-		rows := &segment.Rows{Len: len(r.order)}
-		if a.Accumulators, rows.Values, err = r.stored(ctx); err != nil {
+		rows := &segment.Rows{Len: r.rows}
+		if a.Accumulators, rows.Values, err = r.stored(); err != nil {
 			return err
 		}
 		for i, d := range r.plan.numbering {
 			if err := ctx.Err(); err != nil {
 				return err
 			}
-			codes := d.codesIn(r.words)
+			codes := d.codesIn(make([]uint32, r.rows), r.words[d.word], r.plan.sizes[d.word])
 			for row := range codes {
 				codes[row] += cells[i].Lo
 			}
@@ -138,7 +138,7 @@ func (p *plan) aggregate(ctx context.Context, put segment.Put) (_ *segment.Table
 }
 
 // stored returns the accumulators that an aggregation keeps of a result, and their values.
-func (r *result) stored(ctx context.Context) (kept []segment.Accumulator, columns []vector.Numbers, err error) {
+func (r *result) stored() (kept []segment.Accumulator, columns []vector.Numbers, err error) {
 	for _, acc := range r.plan.accumulators {
 		if acc.Op == segment.SumHigh {
 			continue
@@ -146,7 +146,7 @@ func (r *result) stored(ctx context.Context) (kept []segment.Accumulator, column
 		if acc.Op == segment.SumLow {
 			acc.Op = segment.Sum
 		}
-		values, err := r.column(ctx, acc)
+		values, err := r.column(acc)
 		if err != nil {
 			return nil, nil, err
 		}
@@ -169,7 +169,7 @@ func (p *plan) samplesOf(d *digit) []uint32 {
 	idEntries := j.size - len(j.samples)
 	for entry, code := range d.codes {
 		switch {
-		case j.verdicts != nil && j.verdicts[entry] != 0:
+		case !j.admits(uint32(entry)):
 		case entry < idEntries:
 			samples[code] = uint32(entry)
 		default:

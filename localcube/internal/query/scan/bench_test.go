@@ -41,6 +41,7 @@ var starRequests = []struct {
 	{"filtered", olap.Request{Measures: of(Amount), Grain: by(Month, Region), Filter: where(between(Brand, 25, 50))}},
 	{"many cells", olap.Request{Measures: of(Lines, Amount), Grain: by(Buyer)}},
 	{"sparse", olap.Request{Measures: of(Units, Amount), Grain: by(Day, Item, Shop), Filter: where(between(Brand, 0, 20))}},
+	{"fine", olap.Request{Measures: of(Amount), Grain: by(Month, Buyer)}},
 	{"huge", olap.Request{Measures: of(Amount), Grain: by(Item, Buyer)}},
 	{"distinct", olap.Request{Measures: of(Buyers), Grain: by(Year, Region)}},
 	{"fine distinct", olap.Request{Measures: of(Buyers), Grain: by(Item)}},
@@ -68,6 +69,21 @@ func BenchmarkRead(b *testing.B) {
 			b.ReportMetric(float64(b.Elapsed())/float64(b.N**benchFacts), "ns/fact")
 		})
 	}
+}
+
+// BenchmarkRolling counts the buyers of each day's last 30.
+func BenchmarkRolling(b *testing.B) {
+	w := Star(*benchFacts)
+	var requests []olap.Request
+	for day := range w.DB.Schema.Levels[Day].Count {
+		requests = append(requests, olap.Request{Measures: of(Buyers), Filter: where(between(Day, day-min(day, 29), day+1))})
+	}
+	for b.Loop() {
+		if _, _, err := w.DB.Read(b.Context(), requests); err != nil {
+			b.Fatal(err)
+		}
+	}
+	b.ReportMetric(float64(b.Elapsed())/float64(b.N**benchFacts), "ns/fact")
 }
 
 func BenchmarkSeal(b *testing.B) {

@@ -12,27 +12,42 @@ import (
 // to each cell that some admitted combination of its rows lies in.
 //
 // Say that a fact's account has the holders Ann and Bob in Oslo, and Cy in Lyon. By city, its
-// three rows give the cells Oslo, Oslo and Lyon, and the repeat is dropped. The sink gets the
-// fact in two rounds: first with all other facts of the block, and then with those that have a second cell.
+// three rows give the cells Oslo, Oslo and Lyon, and the repeat is dropped. The sink gets a block
+// that picks the fact twice. Most plans have worked this out for each account: see [crossing].
 type fanOut struct {
 	entries []uint32 // of the combination in hand, on each join
 	members []uint32 // scratch for the tree
 	cell    []uint32 // of the combination in hand
-	cells   []uint32 // the numbers found for a block, end to end
-	found   []int    // where the distinct ones start, fact after fact
-	next    []int    // for each fact, its first in found that is not yet passed on
-	ends    []int
+	cells   []uint32 // the numbers found for a fact, end to end
+	found   []int    // where each starts
 	tried   int
+
+	spans []partSpan // of the facts in hand, in a crossing
+
+	// The block that is being filled.
+	rows   []uint32
+	words  [][]uint32
+	picked [][]uint32
+	len    int
+	last   int // the row that the block before it ended with, plus one
 }
 
-// crossBridges passes a block on in rounds, in each of which a fact is picked at most once.
+func (f *fanOut) prepare(p *plan) {
+	f.entries = make([]uint32, len(p.joins))
+	f.cell = make([]uint32, len(p.sizes))
+	f.members = make([]uint32, len(p.filter.Levels()))
+	f.rows = make([]uint32, blockRows)
+	f.words = convert(p.sizes, func(int) []uint32 { return make([]uint32, blockRows) })
+	f.spans = make([]partSpan, blockRows)
+	f.picked = make([][]uint32, len(p.sizes))
+}
+
+// crossBridges passes a block on with each fact picked once for each of its cells.
 func (s *scanner) crossBridges(ctx context.Context, b block) error {
 	f := &s.fan
 	p := s.plan
-	if f.entries == nil {
-		f.entries = make([]uint32, len(p.joins))
-		f.cell = make([]uint32, len(p.sizes))
-		f.members = make([]uint32, len(p.filter.Levels()))
+	if f.rows == nil {
+		f.prepare(p)
 	}
 	for at, j := range p.joins {
 		if j.bridge != nil || p.residual != nil {
@@ -41,26 +56,42 @@ func (s *scanner) crossBridges(ctx context.Context, b block) error {
 			}
 		}
 	}
-	const mostWaiting = 64 * blockRows // cells that are gathered before any is passed on
-	facts := slices.Clone(s.listed(b.Pick))
-	first := 0
-	numbers := convert(b.words, slices.Clone)
-	for i := range facts {
+	f.last = 0
+	cross := s.combineEach
+	if p.crossing != nil {
+		cross = s.lookUpEach
+	}
+	if err := cross(ctx, b); err != nil {
+		return err
+	}
+	return s.passOn(ctx, b.Pick)
+}
+
+// combineEach tries all combinations of each fact's rows.
+func (s *scanner) combineEach(ctx context.Context, b block) error {
+	f := &s.fan
+	for i, row := range s.listed(b.Pick) {
 		for word := range f.cell {
-			f.cell[word] = numbers[word][i]
+			f.cell[word] = b.words[word][i]
 		}
-		start := len(f.found)
+		f.cells = f.cells[:0]
+		f.found = f.found[:0]
 		if err := s.combine(ctx, i, 0); err != nil {
 			return err
 		}
-		f.dropRepeats(start)
-		f.next = append(f.next, start)
-		f.ends = append(f.ends, len(f.found))
-		if i+1 == len(facts) || len(f.cells) > mostWaiting {
-			if err := s.passOn(ctx, b.Pick, facts[first:i+1]); err != nil {
+		f.dropRepeats()
+		for _, start := range f.found {
+			f.rows[f.len] = row
+			for word, numbers := range f.words {
+				numbers[f.len] = f.cells[start+word]
+			}
+			f.len++
+			if f.len < blockRows {
+				continue
+			}
+			if err := s.passOn(ctx, b.Pick); err != nil {
 				return err
 			}
-			first = i + 1
 		}
 	}
 	return nil
@@ -87,15 +118,11 @@ func (s *scanner) combine(ctx context.Context, fact, at int) error {
 		f.entries[at] = key
 		return s.combine(ctx, fact, at+1)
 	}
-	rows := []uint32{uint32(j.size - 1)}
-	if start := j.bridge.Start; int(key)+1 < len(start) && start[key] < start[key+1] {
-		rows = j.bridge.Rows[start[key]:start[key+1]]
-	}
-	for _, row := range rows {
+	for _, row := range j.rowsOf(int(key)) {
 		if int(row) >= j.size {
 			return segment.ErrUnknownKey
 		}
-		if j.verdicts != nil && j.verdicts[row]&rejected != 0 {
+		if !j.admits(row) {
 			continue
 		}
 		f.entries[at] = row
@@ -107,6 +134,14 @@ func (s *scanner) combine(ctx context.Context, fact, at int) error {
 		}
 	}
 	return nil
+}
+
+// rowsOf returns the entries that a bridge leads to from an id. It has at least one.
+func (j *join) rowsOf(id int) []uint32 {
+	if start := j.bridge.Start; id+1 < len(start) && start[id] < start[id+1] {
+		return j.bridge.Rows[start[id]:start[id+1]]
+	}
+	return j.noRow
 }
 
 // addToCell adds the lookups of a join's entry to the cell in hand.
@@ -127,47 +162,28 @@ func (s *scanner) takeFromCell(at int, entry uint32) {
 	}
 }
 
-func (f *fanOut) dropRepeats(start int) {
-	if len(f.found)-start < 2 {
+func (f *fanOut) dropRepeats() {
+	if len(f.found) < 2 {
 		return
 	}
 	compare := func(a, b int) int { return slices.Compare(f.cells[a:a+len(f.cell)], f.cells[b:b+len(f.cell)]) }
-	slices.SortFunc(f.found[start:], compare)
-	distinct := slices.CompactFunc(f.found[start:], func(a, b int) bool { return compare(a, b) == 0 })
-	f.found = f.found[:start+len(distinct)]
+	slices.SortFunc(f.found, compare)
+	f.found = slices.CompactFunc(f.found, func(a, b int) bool { return compare(a, b) == 0 })
 }
 
-func (s *scanner) passOn(ctx context.Context, rows column.Pick, facts []uint32) error {
+// passOn gives the sink the block that was filled from some rows, and empties it.
+func (s *scanner) passOn(ctx context.Context, rows column.Pick) error {
 	f := &s.fan
-	for again := false; len(facts) > 0; again = true {
-		n := 0
-		for i, row := range facts {
-			if f.next[i] == f.ends[i] {
-				continue
-			}
-			for word, number := range f.cells[f.found[f.next[i]]:][:len(f.cell)] {
-				s.words[word][n] = number
-			}
-			facts[n] = row
-			f.next[n] = f.next[i] + 1
-			f.ends[n] = f.ends[i]
-			n++
-		}
-		facts = facts[:n]
-		if n == 0 {
-			break
-		}
-		for word := range s.picked {
-			s.picked[word] = s.words[word][:n]
-		}
-		rows.Only = facts
-		if err := s.sink.take(ctx, s, block{Pick: rows, words: s.picked, again: again}); err != nil {
-			return err
-		}
+	n := f.len
+	if n == 0 {
+		return nil
 	}
-	f.cells = f.cells[:0]
-	f.found = f.found[:0]
-	f.next = f.next[:0]
-	f.ends = f.ends[:0]
-	return ctx.Err()
+	for word, numbers := range f.words {
+		f.picked[word] = numbers[:n]
+	}
+	rows.Only = f.rows[:n]
+	b := block{Pick: rows, words: f.picked, again: int(f.rows[0])+1 == f.last}
+	f.last = int(f.rows[n-1]) + 1
+	f.len = 0
+	return firstError(ctx, s.sink.take(ctx, s, b))
 }

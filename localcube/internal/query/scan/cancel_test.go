@@ -46,15 +46,19 @@ func TestACancelledScanStartsNoFurtherSegment(t *testing.T) {
 func TestACancelledScanGivesNoHalfAnswer(t *testing.T) {
 	w := scantest.Star(20_000)
 	w.DB.Workers = 1
-	for _, r := range []olap.Request{
-		{
-			Measures: of(scantest.Lines, scantest.Amount, scantest.Buyers, scantest.Weight, scantest.Dearest),
-			Grain:    by(scantest.Day, scantest.Item, scantest.Shop),
-		},
-		{Measures: of(scantest.Dearest), Grain: by(scantest.Item)},
+	all := of(scantest.Lines, scantest.Amount, scantest.Buyers, scantest.Weight, scantest.Dearest)
+	var rolling []olap.Request
+	for month := range uint32(16) {
+		rolling = append(rolling, olap.Request{Measures: all, Filter: where(between(scantest.Month, month, month+12))})
+	}
+	for _, requests := range [][]olap.Request{
+		{{Measures: all, Grain: by(scantest.Day, scantest.Item, scantest.Shop)}},
+		{{Measures: all, Grain: by(scantest.Month, scantest.Item)}},
+		{{Measures: of(scantest.Dearest), Grain: by(scantest.Item)}},
+		rolling,
 	} {
 		olaptest.CancelEverywhere(t, func(ctx context.Context) ([]*olap.Slice, error) {
-			answers, _, err := w.DB.Read(ctx, []olap.Request{r})
+			answers, _, err := w.DB.Read(ctx, requests)
 			return answers, err
 		})
 	}

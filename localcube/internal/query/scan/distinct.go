@@ -33,7 +33,7 @@ func (p *plan) planDistinct(column int, pr profile) distinctColumn {
 	if span := uint64(pr.most) - uint64(pr.least); span < maxWidth {
 		c.width = int(span+64) &^ 63
 		size := float64(c.width) * float64(p.sizes[0])
-		c.bitmap = p.dense && size <= min(maxBitmapBits, bitsPerRow*max(p.admitted, blockRows))
+		c.bitmap = p.slotting == dense && !p.listsValues && size <= min(maxBitmapBits, bitsPerRow*max(p.admitted, blockRows))
 	}
 	return c
 }

@@ -12,8 +12,9 @@
 //     with a digit for each run of the grain's levels that share a join. A digit's values are codes.
 //   - A lookup is an array that gives each entry of a join its part of a cell's number, or rejects it.
 //   - An accumulator is an int64 that each cell keeps: a count, a sum, a minimum or a maximum.
-//   - A slot is where a cell's accumulators are. In a dense plan it is the cell's number. Where
-//     most cells would be empty, a hash table gives slots to those that occur.
+//   - A slot is where a cell's accumulators are. In a dense plan it is the cell's number. Where most
+//     cells would be empty it is the cell's rank among those that occur (ranked.go) or, where even a bit
+//     for each cell would be too much, a hash table gives it.
 //   - A block is the rows, at most 1,024, that go through the inner loops (kernels.go) together.
 //
 // # An example
@@ -61,8 +62,9 @@
 //
 // # The rest
 //
-// Distinct counts keep a set of values for each cell (distinct.go, pairs.go). A many-to-many link
-// sends a fact to several cells (bridge.go). Requests of one batch may share a scan (share.go), and
+// The rows that a filter admits are gathered into full blocks (sift.go). Distinct counts keep a set of
+// values for each cell (distinct.go, pairs.go). A many-to-many link sends a fact to several cells (bridge.go,
+// crossing.go). Requests of one batch may share a scan (share.go, and windows.go for distinct counts), and
 // partitions that stay in a database are merged in (remote.go). An aggregation is a result that is
 // sealed as a table (aggregate.go), in several passes if memory is short (passes.go).
 package scan

@@ -97,10 +97,10 @@ func TestTheExampleOfThePackageComment(t *testing.T) {
 	must(p.prepare())
 	expect("lookups", convert(p.lookups, func(l *lookup) []uint32 { return l.table }), [][]uint32{{rejected, 0, 2}, {1, rejected, 1, 0}})
 	expect("accumulators", p.accumulators, []segment.Accumulator{{Op: segment.Sum, Column: 2}})
-	expect("dense", p.dense, true)
+	expect("slotting", p.slotting, dense)
 	expect("segments", convert(p.tasks, func(t task) segment.Segment { return *t.segment }), facts.Segments[1:])
 
-	sums, err := newTotals(t.Context(), p)
+	sums, err := newTotals(t.Context(), p, nil)
 	must(err)
 	watched := watchedTotals{sums, map[*segment.Segment][]uint32{}}
 	s := newScanner(p, watched)

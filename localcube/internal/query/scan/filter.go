@@ -19,7 +19,7 @@ import (
 // February, 10 for Lyon and March. A row passes if the AND of its masks is not zero. Beyond 64 products,
 // and across a bridge, a [productTree] is asked about each row.
 
-// rejected marks, in verdicts and lookups, the entries that the filter does not admit.
+// rejected marks, in lookups, the entries that the filter does not admit.
 const rejected = 1 << 31
 
 // maskProducts is the most products that fit a mask.
@@ -47,7 +47,7 @@ func (p *plan) applyFilter(ctx context.Context) error {
 	for _, level := range levels {
 		if members, bounded := rollup.Projection(products, level); bounded {
 			j := p.joins[p.joinOf(level)]
-			j.keep(j.ordinals[level], members, int(p.db.Schema.Levels[level].Count))
+			j.keep(j.ordinals[level], members, p.db.Schema.Levels[level].Count)
 		}
 		if err := ctx.Err(); err != nil {
 			return err
@@ -64,8 +64,8 @@ func (p *plan) applyFilter(ctx context.Context) error {
 	}
 	for _, level := range p.grain {
 		j := p.joins[p.joinOf(level)]
-		if ordinals := j.ordinals[level]; !p.keepAbsent && slices.Contains(ordinals, Absent) {
-			j.rejectIf(0, j.size, func(entry int) bool { return ordinals[entry] == Absent })
+		if !p.keepAbsent {
+			j.rejectAbsent(j.ordinals[level])
 		}
 	}
 	for _, j := range p.joins {
@@ -74,55 +74,62 @@ func (p *plan) applyFilter(ctx context.Context) error {
 	return nil
 }
 
-// needVerdicts gives a join verdicts that admit all, unless it has some.
-func (j *join) needVerdicts() {
-	if j.verdicts == nil {
-		j.verdicts = make([]uint32, j.size)
+// listAdmitted gives a join a set of admitted entries, unless it has one.
+func (j *join) listAdmitted() {
+	if j.admitted == nil {
+		j.admitted = bitset.New(j.size)
+		j.admitted.AddRange(0, j.size)
 	}
 }
 
 // keep rejects the entries whose ordinal is not among some members of a level that has count.
-func (j *join) keep(ordinals []uint32, members olap.Set, count int) {
-	j.needVerdicts()
-	set := bitset.New(count + 1) // the last stands for None and Absent
+func (j *join) keep(ordinals []uint32, members olap.Set, count uint32) {
+	j.listAdmitted()
+	isMember := make([]uint8, count+1) // the last stands for None and Absent
 	for _, r := range members {
-		set.AddRange(int(r.Lo), min(int(r.Hi), count))
+		column.Fill(isMember[min(r.Lo, count):min(r.Hi, count)], 1)
 	}
-	verdicts := j.verdicts[:len(ordinals)]
-	for i, ordinal := range ordinals {
-		ordinal = min(ordinal, uint32(count))
-		verdicts[i] |= uint32(^set[ordinal/64]>>(ordinal%64)) << 31
+	for w := range j.admitted {
+		var word uint64
+		for _, ordinal := range slices.Backward(ordinals[w*64 : min(w*64+64, j.size)]) {
+			word = word<<1 + uint64(isMember[min(ordinal, count)])
+		}
+		j.admitted[w] &= word
 	}
 }
 
 // rejectIf rejects the unwanted among the entries from one up to another.
 func (j *join) rejectIf(from, to int, unwanted func(entry int) bool) {
-	j.needVerdicts()
+	j.listAdmitted()
 	for entry := from; entry < to; entry++ {
-		if j.verdicts[entry] == 0 && unwanted(entry) {
-			j.verdicts[entry] = rejected
+		if j.admitted.Has(uint32(entry)) && unwanted(entry) {
+			j.admitted.Remove(uint32(entry))
 		}
 	}
 }
 
-// countAdmitted works out admitted and selectivity from the verdicts, and drops verdicts that reject nothing.
-func (j *join) countAdmitted() {
-	if j.verdicts == nil {
+// rejectAbsent rejects the entries that have no member of a level.
+func (j *join) rejectAbsent(ordinals []uint32) {
+	if j.admitted == nil && !slices.Contains(ordinals, Absent) {
 		return
 	}
-	j.admitted = bitset.New(j.size)
-	for w := range j.admitted {
-		var word uint64
-		for i, verdict := range j.verdicts[w*64 : min(w*64+64, j.size)] {
-			word |= uint64(^verdict>>31) << (i & 63)
+	j.listAdmitted()
+	for entry := range j.admitted.All() {
+		if ordinals[entry] == Absent {
+			j.admitted.Remove(entry)
 		}
-		j.admitted[w] = word
+	}
+}
+
+// countAdmitted works out the selectivity, and drops a set of admitted entries that has all.
+func (j *join) countAdmitted() {
+	if j.admitted == nil {
+		return
 	}
 	if n := j.admitted.Len(); n < j.size {
 		j.selectivity = float64(n) / float64(j.size)
 		return
 	}
-	j.verdicts = nil
 	j.admitted = nil
 }
 

@@ -2,6 +2,8 @@ package scan
 
 import (
 	"context"
+	"iter"
+	"math/bits"
 	"slices"
 
 	"github.com/pivotkit/pivotkit/internal/base/bitset"
@@ -21,12 +23,31 @@ type join struct {
 	column      int
 	dimension   olap.DimensionID // matters with a bridge only
 	bridge      *Bridge
+	noRow       []uint32                  // with a bridge, just the last entry
 	size        int                       // the number of entries
 	samples     []uint32                  // an id for each entry that is a code
 	ordinals    map[olap.LevelID][]uint32 // the member of each entry
-	verdicts    []uint32                  // 0 or rejected for each entry; nil if all are admitted
-	admitted    bitset.Set                // the same
+	admitted    bitset.Set                // the entries that the filter admits; nil for all
 	selectivity float64                   // the part of the entries that is admitted
+}
+
+func (j *join) admits(entry uint32) bool { return j.admitted == nil || j.admitted.Has(entry) }
+
+// eachAdmitted yields the admitted entries in order.
+func (j *join) eachAdmitted() iter.Seq[uint32] {
+	return func(yield func(uint32) bool) {
+		for first := 0; first < j.size; first += 64 {
+			word := ^uint64(0) >> max(0, first+64-j.size)
+			if j.admitted != nil {
+				word = j.admitted[first/64]
+			}
+			for ; word != 0; word &= word - 1 {
+				if !yield(uint32(first + bits.TrailingZeros64(word))) {
+					return
+				}
+			}
+		}
+	}
 }
 
 // levelsOf lists the levels of a grain and a filter, each once.
@@ -109,6 +130,17 @@ func (p *plan) bridged() bool {
 	return slices.ContainsFunc(p.joins, func(j *join) bool { return j.bridge != nil })
 }
 
+// fanOut estimates how many cells a fact lies in.
+func (p *plan) fanOut() float64 {
+	cells := 1.0
+	for _, j := range p.joins {
+		if j.bridge != nil {
+			cells *= max(1, j.selectivity*float64(len(j.bridge.Rows))/float64(max(1, len(j.bridge.Start))))
+		}
+	}
+	return cells
+}
+
 // listEntries gives a join its entries, and each input its place among them.
 func (p *plan) listEntries(ctx context.Context, j *join) (err error) {
 	ids := j.size
@@ -135,6 +167,9 @@ func (p *plan) listEntries(ctx context.Context, j *join) (err error) {
 		in.keys = append(in.keys, key)
 	}
 	j.size = idEntries + len(j.samples)
+	if j.bridge != nil {
+		j.noRow = []uint32{uint32(j.size - 1)}
+	}
 	for level, ordinals := range j.ordinals {
 		ordinals = padded(ordinals, ids)
 		entries := slices.Grow(ordinals[:idEntries:idEntries], len(j.samples))

@@ -101,3 +101,17 @@ func BenchmarkKernels(b *testing.B) {
 		run(fmt.Sprint("addOffsetsPortable/", len(accumulators)), func() { addOffsetsPortable(acc, len(accumulators), cells, addends) })
 	}
 }
+
+func TestADivisorDividesExactly(t *testing.T) {
+	const most = 1<<31 - 1
+	r := rand.New(rand.NewPCG(1, 1))
+	for range 100_000 {
+		by := 1 + r.Uint32N(most)>>r.IntN(31)
+		multiple := r.Uint32N(most) / by * by
+		for _, n := range []uint32{0, multiple, max(multiple, 1) - 1, most/by*by - 1, most} {
+			if got := divisorOf(by).divide(n); got != n/by {
+				t.Fatalf("%d / %d came to %d", n, by, got)
+			}
+		}
+	}
+}

@@ -31,6 +31,18 @@ func neutral(op segment.Op) int64 {
 	}
 }
 
+// combined returns the value of an accumulator that has seen the rows of two others.
+func combined(op segment.Op, a, b int64) int64 {
+	switch op {
+	case segment.Min:
+		return min(a, b)
+	case segment.Max:
+		return max(a, b)
+	default:
+		return a + b
+	}
+}
+
 // needOf returns the need of a measure; of an average, that of its sum.
 func (db *DB) needOf(m olap.MeasureID) segment.Accumulator {
 	measure := &db.Schema.Measures[m]
@@ -66,6 +78,8 @@ func countOf(column int) segment.Accumulator {
 }
 
 func isDistinct(need segment.Accumulator) bool { return need.Op == segment.Distinct }
+
+func isExtreme(acc segment.Accumulator) bool { return acc.Op == segment.Min || acc.Op == segment.Max }
 
 // profile is what the directories say about a column of the facts, as far as a need concerns it.
 type profile struct {
@@ -134,7 +148,7 @@ type layout struct {
 	accumulators []segment.Accumulator
 	distinct     []distinctColumn
 	// presence is an accumulator that is above zero in just the cells that have facts. A plan
-	// needs none if it has a hash table, or if its first distinct count tells the same.
+	// needs none unless it is dense, nor if its first distinct count tells the same.
 	presence    int
 	hasPresence bool
 }
@@ -193,7 +207,7 @@ func (p *plan) chooseLayout() error {
 			}
 		}
 	}
-	if !p.hasPresence && p.dense && (len(p.distinct) == 0 || p.distinct[0].nulls) {
+	if !p.hasPresence && p.slotting == dense && (len(p.distinct) == 0 || p.distinct[0].nulls) {
 		p.addPresence(countFacts)
 	}
 	return nil

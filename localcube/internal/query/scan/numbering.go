@@ -3,11 +3,13 @@ package scan
 import (
 	"cmp"
 	"context"
+	"math/bits"
 	"slices"
 
 	"github.com/pivotkit/pivotkit/internal/base/cancel"
 	"github.com/pivotkit/pivotkit/internal/cube/rollup"
 	"github.com/pivotkit/pivotkit/internal/cube/vector"
+	"github.com/pivotkit/pivotkit/localcube/internal/store/column"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -23,7 +25,7 @@ import (
 type digit struct {
 	join    int
 	radix   int
-	codes   []uint32   // for each entry of the join, until its lookup takes them over
+	codes   []uint32   // for each entry of the join, and 0 for a rejected one; never changed, as they may be the store's
 	members [][]uint32 // for each level, by code
 	word    int
 	stride  uint32
@@ -42,7 +44,7 @@ func (p *plan) numberCells(ctx context.Context) error {
 	for _, level := range p.grain {
 		at := p.joinOf(level)
 		j := p.joins[at]
-		next, err := rankMembers(j.ordinals[level], j.verdicts, p.db.Schema.Levels[level].Count)
+		next, err := rankMembers(j, j.ordinals[level], p.db.Schema.Levels[level].Count)
 		if err = firstError(ctx, err); err != nil {
 			return err
 		}
@@ -52,7 +54,7 @@ func (p *plan) numberCells(ctx context.Context) error {
 			p.numbering = append(p.numbering, next)
 			continue
 		}
-		if err := p.numbering[last].refine(ctx, next, j.verdicts); err != nil {
+		if err := p.numbering[last].refine(ctx, next, j); err != nil {
 			return err
 		}
 	}
@@ -61,28 +63,33 @@ func (p *plan) numberCells(ctx context.Context) error {
 }
 
 // rankMembers returns the digit of one level, which has count members. None, and then Absent, come last.
-func rankMembers(ordinals, verdicts []uint32, count uint32) (*digit, error) {
-	// A member's place is its ordinal. The three after those are for None, Absent and all rejected entries.
-	rejectedPlace := count + 2
-	places := make([]uint32, len(ordinals))
-	ranks := make([]uint32, rejectedPlace+1) // at first, 1 for each place that is used
-	for i, place := range ordinals {
-		if place >= count {
-			if place < Absent {
-				return nil, damaged("a key leads to a member that its level does not have")
-			}
-			place = count + (olap.None - place)
+func rankMembers(j *join, ordinals []uint32, count uint32) (*digit, error) {
+	// A member's place is its ordinal. The three after those are for None, Absent and any other.
+	placeOf := func(ordinal uint32) uint32 {
+		if ordinal < count {
+			return ordinal
 		}
-		if verdicts != nil {
-			place = max(place, rejectedPlace&uint32(int32(verdicts[i])>>31))
-		}
-		places[i] = place
-		ranks[place] = 1
+		return count + min(olap.None-ordinal, 2)
 	}
-	ranks[rejectedPlace] = 0
-	members := make([]uint32, 0, min(len(ordinals), len(ranks)))
-	for place, used := range ranks {
-		if used == 0 {
+	used := make([]bool, count+3)
+	if j.admitted == nil {
+		for _, ordinal := range ordinals {
+			used[placeOf(ordinal)] = true
+		}
+	}
+	for entry := range j.admitted.All() {
+		used[placeOf(ordinals[entry])] = true
+	}
+	if used[count+2] {
+		return nil, damaged("a key leads to a member that its level does not have")
+	}
+	if j.admitted == nil && slices.Index(used, false) == int(count) && !used[count+1] { // the ordinals will do as codes
+		return &digit{radix: int(count), codes: ordinals, members: [][]uint32{vector.Sequence(0, int(count))}}, nil
+	}
+	ranks := make([]uint32, len(used))
+	members := make([]uint32, 0, min(len(ordinals), len(used)))
+	for place, is := range used {
+		if !is {
 			continue
 		}
 		member := uint32(place)
@@ -92,23 +99,38 @@ func rankMembers(ordinals, verdicts []uint32, count uint32) (*digit, error) {
 		ranks[place] = uint32(len(members))
 		members = append(members, member)
 	}
-	for i, place := range places {
-		places[i] = ranks[place]
+	codes := make([]uint32, len(ordinals))
+	for entry := range j.eachAdmitted() {
+		codes[entry] = ranks[placeOf(ordinals[entry])]
 	}
-	return &digit{radix: len(members), codes: places, members: [][]uint32{members}}, nil
+	return &digit{radix: len(members), codes: codes, members: [][]uint32{members}}, nil
+}
+
+// decides returns the code of next for each of d's, if entries that share one of d's all agree there.
+func (d *digit) decides(next *digit, j *join) (codes []uint32, ok bool) {
+	codes = make([]uint32, d.radix)
+	for entry := range j.eachAdmitted() {
+		codes[d.codes[entry]] = next.codes[entry]
+	}
+	for entry := range j.eachAdmitted() {
+		if codes[d.codes[entry]] != next.codes[entry] {
+			return nil, false
+		}
+	}
+	return codes, true
 }
 
 // refine adds the level of next, as the least significant.
-func (d *digit) refine(ctx context.Context, next *digit, verdicts []uint32) error {
-	entries := make([]uint32, 0, len(d.codes))
-	for i := range d.codes {
-		if verdicts == nil || verdicts[i] == 0 {
-			entries = append(entries, uint32(i))
-		}
+func (d *digit) refine(ctx context.Context, next *digit, j *join) error {
+	if codes, ok := d.decides(next, j); ok { // as a customer does a segment
+		d.members = append(d.members, vector.Gather(next.members[0], codes))
+		return nil
 	}
+	entries := slices.AppendSeq(make([]uint32, 0, j.size), j.eachAdmitted())
 	if err := rollup.Sort(ctx, entries, [][]uint32{d.codes, next.codes}, []uint32{d.lastCode(), next.lastCode()}); err != nil {
 		return err
 	}
+	codes := make([]uint32, j.size)
 	var major, minor []uint32 // for each new code, the two old ones
 	err := cancel.Chunks(ctx, len(entries), func(from, to int) {
 		for _, entry := range entries[from:to] {
@@ -116,7 +138,7 @@ func (d *digit) refine(ctx context.Context, next *digit, verdicts []uint32) erro
 				major = append(major, d.codes[entry])
 				minor = append(minor, next.codes[entry])
 			}
-			d.codes[entry] = uint32(len(major) - 1)
+			codes[entry] = uint32(len(major) - 1)
 		}
 	})
 	if err != nil {
@@ -127,6 +149,7 @@ func (d *digit) refine(ctx context.Context, next *digit, verdicts []uint32) erro
 	}
 	d.members = append(d.members, vector.Gather(next.members[0], minor))
 	d.radix = len(major)
+	d.codes = codes
 	return nil
 }
 
@@ -149,13 +172,19 @@ func (p *plan) cutWords() {
 	}
 }
 
-// makeLookups turns verdicts and digits into lookups, the most selective first.
-// A digit with one code needs none. It uses up the verdicts and the codes.
+// makeLookups turns the admitted entries and the digits into lookups, the most selective first.
+// A digit with one code needs none.
 func (p *plan) makeLookups() {
 	for at, j := range p.joins {
-		if j.verdicts != nil {
-			p.lookups = append(p.lookups, &lookup{join: at, table: j.verdicts, filters: true})
+		if j.admitted == nil {
+			continue
 		}
+		table := make([]uint32, j.size)
+		column.Fill(table, rejected)
+		for entry := range j.admitted.All() {
+			table[entry] = 0
+		}
+		p.lookups = append(p.lookups, &lookup{join: at, table: table, filters: true})
 	}
 	selectivity := func(l *lookup) float64 { return p.joins[l.join].selectivity }
 	slices.SortStableFunc(p.lookups, func(a, b *lookup) int { return cmp.Compare(selectivity(a), selectivity(b)) })
@@ -165,51 +194,82 @@ func (p *plan) makeLookups() {
 		}
 		at := slices.IndexFunc(p.lookups, func(l *lookup) bool { return l.join == d.join && l.word == d.word })
 		if at < 0 {
-			for i := range d.codes {
-				d.codes[i] *= d.stride
-			}
-			p.lookups = append(p.lookups, &lookup{join: d.join, word: d.word, table: d.codes, numbers: true})
+			p.lookups = append(p.lookups, &lookup{join: d.join, word: d.word, table: d.parts(), numbers: true})
 			continue
 		}
 		l := p.lookups[at]
-		for i, code := range d.codes {
-			l.table[i] += code * d.stride
+		for entry := range p.joins[d.join].eachAdmitted() {
+			l.table[entry] += d.codes[entry] * d.stride
 		}
 		l.numbers = true
 	}
 }
 
-// codesIn returns the digit's code in each of some cells' numbers.
-func (d *digit) codesIn(words [][]uint32) []uint32 {
-	codes := make([]uint32, len(words[d.word]))
-	radix := uint32(d.radix)
+// parts returns what each entry adds to the digit's word. No digit of that word follows one whose stride is 1, so its codes can be shared.
+func (d *digit) parts() []uint32 {
+	if d.stride == 1 {
+		return d.codes
+	}
 	stride := d.stride
-	if radix <= 1 {
-		return codes
-	}
-	for i, word := range words[d.word] {
-		if stride > 1 {
-			word /= stride
-		}
-		if word >= radix {
-			word %= radix
-		}
-		codes[i] = word
-	}
-	return codes
+	return convert(d.codes, func(code uint32) uint32 { return code * stride })
 }
 
-// membersIn returns, for each level of the grain, the members of some cells.
-func (p *plan) membersIn(ctx context.Context, words [][]uint32) ([][]uint32, error) {
-	columns := make([][]uint32, 0, len(p.grain))
-	for _, d := range p.numbering {
-		codes := d.codesIn(words)
-		for _, members := range d.members {
-			if err := ctx.Err(); err != nil {
-				return nil, err
-			}
-			columns = append(columns, vector.Gather(members, codes))
+// codesIn returns, in buf, the digit's code in each of some values of its word, which are below size.
+func (d *digit) codesIn(buf, words []uint32, size int) []uint32 {
+	buf = buf[:len(words)]
+	radix := uint32(max(d.radix, 1))
+	if d.stride > 1 {
+		stride := divisorOf(d.stride)
+		for i, word := range words {
+			buf[i] = stride.divide(word)
 		}
+		words = buf
 	}
-	return columns, nil
+	if int(radix*d.stride) == size { // no digit comes before it
+		return append(buf[:0], words...)
+	}
+	byRadix := divisorOf(radix)
+	for i, word := range words {
+		buf[i] = word - byRadix.divide(word)*radix
+	}
+	return buf
+}
+
+// divisor divides numbers of 31 bits by multiplying them, which is several times faster.
+type divisor struct {
+	factor uint64
+	shift  uint
+}
+
+func divisorOf(n uint32) divisor {
+	shift := 31 + uint(bits.Len32(n-1))
+	return divisor{factor: (1<<shift + uint64(n) - 1) / uint64(n), shift: shift}
+}
+
+func (d divisor) divide(n uint32) uint32 { return uint32(uint64(n) * d.factor >> (d.shift & 63)) }
+
+// membersIn returns, for each level of the grain, the members of some cells. It uses up their numbers.
+func (p *plan) membersIn(ctx context.Context, words [][]uint32) ([][]uint32, error) {
+	if len(p.grain) == 0 {
+		return [][]uint32{}, nil
+	}
+	columns, err := makeColumns[uint32](ctx, len(p.grain)-1, len(words[0]), p.workers())
+	if err != nil {
+		return nil, err
+	}
+	columns = append(columns, words[len(words)-1]) // nothing reads a number after its last level is written
+	return columns, inChunks(ctx, len(words[0]), chunkItems, p.workers(), func(from, end int) {
+		var buf [blockRows]uint32
+		for ; from < end; from += blockRows {
+			to := min(from+blockRows, end)
+			level := 0
+			for _, d := range p.numbering {
+				codes := d.codesIn(buf[:], words[d.word][from:to], p.sizes[d.word])
+				for _, members := range d.members {
+					vector.GatherInto(columns[level][from:to], members, codes)
+					level++
+				}
+			}
+		}
+	})
 }

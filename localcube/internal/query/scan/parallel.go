@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"iter"
 	"runtime"
 	"sync"
 	"sync/atomic"
@@ -44,13 +45,42 @@ func inParallel(ctx context.Context, n int, work func(ctx context.Context, worke
 func ForEach(ctx context.Context, n, workers int, work func(ctx context.Context, i int) error) error {
 	var taken atomic.Int64
 	return inParallel(ctx, min(n, workers), func(ctx context.Context, _ int) error {
-		for i := int(taken.Add(1)) - 1; i < n; i = int(taken.Add(1)) - 1 {
+		for i := range claims(&taken, n) {
 			if err := firstError(ctx, work(ctx, i)); err != nil {
 				return err
 			}
 		}
 		return nil
 	})
+}
+
+// claims yields the indexes below n that no other goroutine has taken.
+func claims(taken *atomic.Int64, n int) iter.Seq[int] {
+	return func(yield func(int) bool) {
+		for {
+			i := int(taken.Add(1)) - 1
+			if i >= n || !yield(i) {
+				return
+			}
+		}
+	}
+}
+
+// chunkItems is how many items of a plain pass over an array are worth a goroutine.
+const chunkItems = 1 << 15
+
+// inChunks cuts the numbers below n into chunks of a size, and calls work for each, on at most so many goroutines.
+func inChunks(ctx context.Context, n, size, workers int, work func(from, to int)) error {
+	if n > size {
+		return ForEach(ctx, (n+size-1)/size, workers, func(_ context.Context, i int) error {
+			work(i*size, min(i*size+size, n))
+			return nil
+		})
+	}
+	if n > 0 {
+		work(0, n)
+	}
+	return ctx.Err()
 }
 
 var errPanic = errors.New("internal error while scanning")

@@ -54,7 +54,7 @@ func (p *plan) runFor(ctx context.Context, cells cellRange) (*result, error) {
 	pass := &plan{job: p.job, db: p.db, inputs: p.inputs, residual: p.residual, profiled: p.profiled}
 	for _, j := range p.joins {
 		own := *j
-		own.verdicts = slices.Clone(j.verdicts)
+		own.admitted = slices.Clone(j.admitted)
 		pass.joins = append(pass.joins, &own)
 	}
 	for i, d := range p.numbering {
@@ -77,12 +77,12 @@ func (d *digit) narrowed(codes olap.Range, j *join) *digit {
 	if own.radix == d.radix {
 		return own
 	}
-	j.needVerdicts()
+	j.listAdmitted()
 	for entry := range own.codes {
 		own.codes[entry] -= codes.Lo
 		if own.codes[entry] >= radix {
 			own.codes[entry] = 0
-			j.verdicts[entry] = rejected
+			j.admitted.Remove(uint32(entry))
 		}
 	}
 	j.countAdmitted()
@@ -97,12 +97,22 @@ func (p *plan) denseAccumulators() int {
 	return int(min(maxDenseAccumulators, p.memory/16)) // as much again is for the result
 }
 
-// mostCells returns how many cells a goroutine may keep in a hash table.
+// mostNotes returns how many rows a goroutine may note in the first pass of a ranked plan.
+func (p *plan) mostNotes() int {
+	const most = 1 << 26
+	if p.memory == 0 {
+		return most
+	}
+	const noted = 8 // bytes a row; the notes may take half of the memory
+	return int(min(most, p.memory/int64(2*noted*p.workers())))
+}
+
+// mostCells returns how many cells a goroutine may keep, unless the plan is dense.
 func (p *plan) mostCells() int {
 	if p.memory == 0 {
 		return p.db.maxRows()
 	}
-	const hashed, sorted = 48, 40 // bytes a cell; both accumulators and tables grow by doubling
-	each := p.workers()*(hashed*len(p.sizes)+16*len(p.accumulators)) + sorted + 8*len(p.accumulators)
+	const indexed, sorted = 48, 40 // bytes a cell; both accumulators and tables grow by doubling
+	each := p.workers()*(indexed*len(p.sizes)+16*len(p.accumulators)) + sorted + 8*len(p.accumulators)
 	return int(max(1, p.memory/int64(each)))
 }

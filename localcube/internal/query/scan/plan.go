@@ -16,9 +16,10 @@ type job struct {
 	tables []*segment.Table
 	// keepAbsent keeps the facts that lie under no member of a dimension of the
 	// grain. They then have the member Absent.
-	keepAbsent bool
-	cores      int   // 0 for as many as the DB has
-	memory     int64 // that its cells may take at once; 0 for no bound
+	keepAbsent  bool
+	listsValues bool  // distinct counts keep each cell's values as a list
+	cores       int   // 0 for as many as the DB has
+	memory      int64 // that its cells may take at once; 0 for no bound
 }
 
 // plan is a job, worked out to the point where a row costs only array lookups.
@@ -27,15 +28,16 @@ type plan struct {
 	db        *DB
 	inputs    []*input
 	joins     []*join
-	residual  *residual // nil where the joins' verdicts are the whole filter
+	residual  *residual // nil where the joins' admitted entries are the whole filter
 	numbering []*digit
 	sizes     []int // of each word of a cell's number
 	lookups   []*lookup
+	crossing  *crossing // or nil
 	tasks     []task
 	profiled  []task  // what the layout is chosen for: the tasks of all passes
 	rows      int64   // in the tasks
 	admitted  float64 // an estimate of the rows that pass the filter
-	dense     bool    // a cell's number is its slot
+	slotting  slotting
 	layout
 }
 
@@ -124,7 +126,7 @@ func (p *plan) selectivityIn(in *input, s *segment.Segment) (float64, error) {
 		switch {
 		case c.Min < 0 || !c.Narrow() || j.bridge == nil && s.Rows > 0 && c.Max >= int64(key.size):
 			return 0, segment.ErrUnknownKey
-		case j.bridge != nil || j.verdicts == nil || selectivity == 0:
+		case j.bridge != nil || j.admitted == nil || selectivity == 0:
 		case c.Span() < narrowSpan:
 			selectivity *= float64(j.admitted.Count(lo, hi)) / float64(hi-lo)
 		case j.admitted.Any(lo, hi):

@@ -8,6 +8,7 @@ import (
 	"iter"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/pivotkit/pivotkit/localcube/internal/query/scan"
@@ -66,6 +67,62 @@ func TestBatchesOnManyCores(t *testing.T) {
 		levels := w.Grain(4, false)
 		check(t, w, w.Request(levels), w.Request(levels), w.Request(levels))
 	})
+}
+
+func TestWindowsEqualARowLoop(t *testing.T) {
+	var shared atomic.Int64
+	t.Cleanup(func() {
+		if shared.Load() < 200 {
+			t.Errorf("only %d requests shared a scan", shared.Load())
+		}
+	})
+	eachWorld(t, 60, 400, func(t *testing.T, w *scantest.World) {
+		levels := w.Grain(3, false)
+		if w.Rand.IntN(3) == 0 {
+			aggregate(t, w, 0, w.Grain(5, true))
+		}
+		for _, origin := range check(t, w, slices.Concat(w.Windows(levels), w.Windows(levels))...) {
+			if strings.HasSuffix(origin.Where, "in a shared pass") {
+				shared.Add(1)
+			}
+		}
+	})
+}
+
+func TestFineGrainsOnManyCores(t *testing.T) {
+	w := scantest.Star(2*segment.MaxRows + 500)
+	w.DB.Workers = 3
+	all := of(scantest.Lines, scantest.Amount, scantest.Buyers, scantest.Weight, scantest.Dearest)
+	for _, r := range []olap.Request{
+		{Measures: of(scantest.Amount), Grain: by(scantest.Month, scantest.Buyer)},
+		{Measures: all, Grain: by(scantest.Item, scantest.Region), Filter: where(between(scantest.Shop, 20, 400))},
+		{Measures: all, Grain: by(scantest.Year, scantest.Item)},
+		{Measures: all, Grain: by(scantest.Item, scantest.Buyer)},
+	} {
+		check(t, w, r)
+	}
+	var rolling []olap.Request
+	for month := range uint32(18) {
+		filter := where(between(scantest.Month, 2*month, 2*month+2), between(scantest.Region, 0, 1))
+		rolling = append(rolling, olap.Request{Measures: all, Grain: by(scantest.Family), Filter: filter})
+	}
+	check(t, w, rolling...)
+}
+
+func TestTooManyCellsAreRefusedHoweverTheyAreKept(t *testing.T) {
+	w := scantest.Star(20_000)
+	w.DB.MaxRows = 1000
+	for _, grain := range [][]olap.LevelID{by(scantest.Item), by(scantest.Month, scantest.Item), by(scantest.Item, scantest.Buyer)} {
+		if _, _, err := w.DB.Read(t.Context(), []olap.Request{{Grain: grain}}); !errors.Is(err, olap.ErrLimit) {
+			t.Errorf("by %v: got %v", grain, err)
+		}
+	}
+	var rolling []olap.Request // each has 500 rows, and their shared scan would have 18,000
+	for month := range uint32(30) {
+		filter := where(between(scantest.Month, month, month+6))
+		rolling = append(rolling, olap.Request{Measures: of(scantest.Buyers), Grain: by(scantest.Shop), Filter: filter})
+	}
+	check(t, w, rolling...)
 }
 
 func aggregate(t *testing.T, w *scantest.World, partition int, levels []olap.LevelID) *segment.Table {

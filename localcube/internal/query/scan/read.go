@@ -17,7 +17,8 @@ type query struct {
 	requests []int // places in the batch
 	remotes  []*Partition
 	origin   olap.Origin
-	via      string // the tables behind a summary that stands in for them
+	result   *result // set early if a shared scan gives it
+	via      string  // the tables behind a summary that stands in for them
 }
 
 // Read answers requests. It fails with [olap.ErrBadRequest] if one does not fit the schema.
@@ -32,6 +33,9 @@ func (db *DB) Read(ctx context.Context, requests []olap.Request) ([]*olap.Slice,
 	err := guarded(func() error {
 		queries, err := db.queries(ctx, requests)
 		if err != nil {
+			return err
+		}
+		if err := db.slideWindows(ctx, queries); err != nil {
 			return err
 		}
 		if err := firstError(ctx, db.shareScans(ctx, queries)); err != nil {
@@ -80,11 +84,11 @@ func (db *DB) queries(ctx context.Context, requests []olap.Request) ([]*query, e
 func (db *DB) answer(ctx context.Context, q *query, requests []olap.Request, answers []*olap.Slice) error {
 	start := time.Now()
 	defer func() { q.origin.Elapsed += time.Since(start) }()
-	p, err := db.plan(ctx, q.job)
-	if err != nil {
-		return err
-	}
 	if q.group == olap.NoGroup {
+		p, err := db.plan(ctx, q.job)
+		if err != nil {
+			return err
+		}
 		q.origin.Where = "dimension"
 		rows := p.dimensionRows()
 		for _, i := range q.requests {
@@ -92,12 +96,7 @@ func (db *DB) answer(ctx context.Context, q *query, requests []olap.Request, ans
 		}
 		return nil
 	}
-	q.origin.RowsRead += p.rows
-	q.origin.Where = q.via
-	if q.via == "" {
-		q.origin.Where = p.where()
-	}
-	r, err := p.run(ctx)
+	r, err := db.resultOf(ctx, q)
 	if err != nil {
 		return err
 	}
@@ -107,6 +106,23 @@ func (db *DB) answer(ctx context.Context, q *query, requests []olap.Request, ans
 		}
 	}
 	return nil
+}
+
+// resultOf scans for a query, unless that is done.
+func (db *DB) resultOf(ctx context.Context, q *query) (*result, error) {
+	if q.result != nil {
+		return q.result, nil
+	}
+	p, err := db.plan(ctx, q.job)
+	if err != nil {
+		return nil, err
+	}
+	q.origin.RowsRead += p.rows
+	q.origin.Where = q.via
+	if q.via == "" {
+		q.origin.Where = p.where()
+	}
+	return p.run(ctx)
 }
 
 // dimensionRows answers a request that has no group. Its grain is one digit, whose codes are the rows.
@@ -146,4 +162,7 @@ func (p *plan) where() string {
 	return names[0]
 }
 
-const noFacts = "no facts in range"
+const (
+	noFacts      = "no facts in range"
+	inSharedPass = ", in a shared pass"
+)

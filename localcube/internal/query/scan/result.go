@@ -6,7 +6,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/pivotkit/pivotkit/internal/base/cancel"
+	"github.com/pivotkit/pivotkit/internal/base/bitset"
 	"github.com/pivotkit/pivotkit/internal/cube/rollup"
 	"github.com/pivotkit/pivotkit/internal/cube/vector"
 	"github.com/pivotkit/pivotkit/localcube/internal/store/column"
@@ -17,105 +17,142 @@ import (
 
 // result is the cells that have facts, in order.
 type result struct {
-	*totals
-	order    []uint32   // each row's slot
-	words    [][]uint32 // each row's number
-	distinct [][]int64  // for each of the plan's distinct columns, the counts by slot
+	plan     *plan
+	rows     int
+	words    [][]uint32 // each row's number, until members takes them over
+	columns  [][]int64  // for each of the plan's accumulators
+	distinct [][]int64  // for each of the plan's distinct columns
 	members  [][]uint32 // set on first use
 }
 
-func (t *totals) finish(ctx context.Context) (r *result, err error) {
-	r = &result{totals: t, distinct: make([][]int64, len(t.sets))}
+func (t *totals) finish(ctx context.Context) (_ *result, err error) {
+	counts := make([][]int64, len(t.sets))
 	for i, set := range t.sets {
-		if r.distinct[i], err = set.counts(ctx, t.slots, t.plan.workers()); err != nil {
+		if counts[i], err = set.counts(ctx, t.slots, t.plan.workers()); err != nil {
 			return nil, err
 		}
 	}
-	if t.index == nil {
-		r.listFilledCells()
-		return r, nil
+	r, _, err := t.listRows(ctx, counts)
+	return r, err
+}
+
+// listRows takes the distinct counts of each slot. It also returns each row's slot, or nil if that is the row.
+func (t *totals) listRows(ctx context.Context, counts [][]int64) (r *result, order []uint32, err error) {
+	r = &result{plan: t.plan, distinct: counts}
+	switch t.plan.slotting {
+	case hashed:
+		order, r.words, err = t.sortHashedCells(ctx)
+	case dense:
+		order, err = t.listFilledCells(ctx, r.distinct)
+		r.words = [][]uint32{order}
+	case ranked:
+		r.words = make([][]uint32, 1)
+		r.words[0], err = t.filled.list(ctx, t.plan.workers())
 	}
-	if err := r.sortHashedCells(ctx); err != nil {
-		return nil, err
+	if err != nil {
+		return nil, nil, err
 	}
-	return r, nil
+	r.rows = len(r.words[0])
+	for i := 0; order != nil && i < len(r.distinct); i++ {
+		r.distinct[i] = vector.Gather(r.distinct[i], order)
+	}
+	r.columns, err = t.columns(ctx, r.rows, order)
+	return r, order, err
 }
 
 // listFilledCells finds the rows of a dense plan.
-func (r *result) listFilledCells() {
-	presence := r.acc[r.plan.presence:]
-	stride := len(r.plan.accumulators)
-	if !r.plan.hasPresence {
-		presence = r.distinct[0]
+func (t *totals) listFilledCells(ctx context.Context, distinct [][]int64) ([]uint32, error) {
+	presence := t.acc[t.plan.presence:]
+	stride := len(t.plan.accumulators)
+	if !t.plan.hasPresence {
+		presence = distinct[0]
 		stride = 1
 	}
-	order := make([]uint32, r.slots)
-	n := 0
-	for slot := range order {
-		order[n] = uint32(slot)
-		n += int(uint64(-presence[slot*stride]) >> 63) // 1 if it is above zero
+	filled := bitset.New(t.slots)
+	err := inChunks(ctx, t.slots, chunkItems, t.plan.workers(), func(from, to int) {
+		for ; from < to; from += 64 {
+			var word uint64
+			for slot := min(from+64, to) - 1; slot >= from; slot-- {
+				word = word<<1 | uint64(-presence[slot*stride])>>63 // 1 if it is above zero
+			}
+			filled[from/64] = word
+		}
+	})
+	if err != nil {
+		return nil, err
 	}
-	r.order = order[:n]
-	r.words = [][]uint32{r.order}
+	return newCellSet(filled).list(ctx, t.plan.workers())
 }
 
-// sortHashedCells finds the rows of a plan that is not dense.
-func (r *result) sortHashedCells(ctx context.Context) error {
-	words, err := r.index.words(ctx)
+// sortHashedCells returns the slot and the number of each row of a hashed plan.
+func (t *totals) sortHashedCells(ctx context.Context) (order []uint32, words [][]uint32, err error) {
+	if words, err = t.index.words(ctx); err != nil {
+		return nil, nil, err
+	}
+	greatest := convert(t.plan.sizes, func(size int) uint32 { return uint32(size - 1) })
+	if order, err = rollup.Order(ctx, words, greatest); err != nil {
+		return nil, nil, err
+	}
+	return order, words, ForEach(ctx, len(words), t.plan.workers(), func(_ context.Context, i int) error {
+		words[i] = vector.Gather(words[i], order)
+		return nil
+	})
+}
+
+// columns returns each accumulator for all rows, whose slots are in order unless that is nil.
+func (t *totals) columns(ctx context.Context, rows int, order []uint32) ([][]int64, error) {
+	stride := len(t.plan.accumulators)
+	if order == nil && stride == 1 {
+		return [][]int64{t.acc}, nil
+	}
+	columns, err := makeColumns[int64](ctx, stride, rows, t.plan.workers())
 	if err != nil {
-		return err
+		return nil, err
 	}
-	greatest := convert(r.plan.sizes, func(size int) uint32 { return uint32(size - 1) })
-	if r.order, err = rollup.Order(ctx, words, greatest); err != nil {
-		return err
-	}
-	for _, word := range words {
-		if err := ctx.Err(); err != nil {
-			return err
+	return columns, inChunks(ctx, rows, chunkItems, t.plan.workers(), func(from, to int) {
+		for accumulator, values := range columns {
+			into := values[from:to]
+			acc := t.acc[accumulator:]
+			if order == nil {
+				for i := range into {
+					into[i] = acc[(from+i)*stride]
+				}
+				continue
+			}
+			for i, slot := range order[from:to] {
+				into[i] = acc[int(slot)*stride]
+			}
 		}
-		r.words = append(r.words, vector.Gather(word, r.order))
-	}
-	return nil
+	})
+}
+
+// makeColumns allocates some columns. Long ones take time to clear, which the workers share.
+func makeColumns[T uint32 | int64](ctx context.Context, n, rows, workers int) ([][]T, error) {
+	columns := make([][]T, n)
+	return columns, ForEach(ctx, n, min(workers, 1+rows/chunkItems), func(_ context.Context, i int) error {
+		columns[i] = make([]T, rows)
+		return nil
+	})
 }
 
 // column returns one of the plan's accumulators for every row. A sum has its halves joined.
 // It fails with errOverflow if that does not fit.
-func (r *result) column(ctx context.Context, acc segment.Accumulator) ([]int64, error) {
+func (r *result) column(acc segment.Accumulator) ([]int64, error) {
 	if at, ok := r.plan.find(acc); ok {
-		return r.columnAt(ctx, at)
+		return r.columns[at], nil
 	}
 	if acc.Op == segment.Count { // the column has no nulls
-		return r.column(ctx, countFacts)
+		return r.column(countFacts)
 	}
 	low, _ := r.plan.find(segment.Accumulator{Op: segment.SumLow, Column: acc.Column})
-	sums, err := r.columnAt(ctx, low)
-	if err != nil {
-		return nil, err
-	}
-	highs, err := r.columnAt(ctx, low+1)
-	if err != nil {
-		return nil, err
-	}
-	for i, high := range highs {
+	sums := make([]int64, r.rows)
+	for i, high := range r.columns[low+1] {
 		var fits bool
-		if sums[i], fits = joinHalves(sums[i], high); !fits {
+		if sums[i], fits = joinHalves(r.columns[low][i], high); !fits {
 			return nil, errOverflow
 		}
 	}
 	return sums, nil
-}
-
-func (r *result) columnAt(ctx context.Context, accumulator int) ([]int64, error) {
-	values := make([]int64, len(r.order))
-	stride := len(r.plan.accumulators)
-	err := cancel.Chunks(ctx, len(values), func(from, to int) {
-		into := values[from:to]
-		acc := r.acc[accumulator:]
-		for i, slot := range r.order[from:to] {
-			into[i] = acc[int(slot)*stride]
-		}
-	})
-	return values, err
 }
 
 // errOverflow says that a sum does not fit an int64.
@@ -134,7 +171,7 @@ func (r *result) slice(ctx context.Context, measures []olap.MeasureID) (s *olap.
 			return nil, err
 		}
 	}
-	s = &olap.Slice{Rows: len(r.order), Members: r.members, Values: make([]olap.Values, len(measures))}
+	s = &olap.Slice{Rows: r.rows, Members: r.members, Values: make([]olap.Values, len(measures))}
 	for i, m := range measures {
 		s.Values[i], err = r.values(ctx, m)
 		if errors.Is(err, errOverflow) {
@@ -153,24 +190,24 @@ func (r *result) values(ctx context.Context, m olap.MeasureID) (v olap.Values, e
 	switch {
 	case isDistinct(need):
 		at := slices.IndexFunc(r.plan.distinct, func(c distinctColumn) bool { return c.column == need.Column })
-		return olap.Values{Ints: vector.Gather(r.distinct[at], r.order)}, nil
+		return olap.Values{Ints: r.distinct[at]}, nil
 	case measure.Aggregator == olap.Count:
-		v.Ints, err = r.column(ctx, need)
+		v.Ints, err = r.column(need)
 		return v, err
 	case measure.Type != olap.Float:
-		v.Ints, err = r.column(ctx, need)
+		v.Ints, err = r.column(need)
 	case need.Op == segment.Sum:
 		v.Floats, err = r.floatSums(ctx, need.Column)
 	default:
 		var extremes []int64
-		extremes, err = r.column(ctx, need)
+		extremes, err = r.column(need)
 		v.Floats = column.ToFloats(extremes)
 	}
 	_, nullable := r.plan.find(countOf(need.Column))
 	if err != nil || !nullable && measure.Aggregator != olap.Avg {
 		return v, err
 	}
-	counts, err := r.column(ctx, countOf(need.Column))
+	counts, err := r.column(countOf(need.Column))
 	if err != nil {
 		return v, err
 	}
@@ -201,12 +238,12 @@ func markEmpty(v *olap.Values, empty []bool) {
 func (r *result) floatSums(ctx context.Context, column int) ([]float64, error) {
 	first, digits := r.plan.digits(column)
 	plusAt, infinite := r.plan.find(segment.Accumulator{Op: segment.CountPlus, Column: column})
-	sums := make([]float64, len(r.order))
-	err := cancel.Chunks(ctx, len(sums), func(from, to int) {
+	sums := make([]float64, r.rows)
+	err := inChunks(ctx, len(sums), chunkItems, r.plan.workers(), func(from, to int) {
+		sum := make([]int64, digits.Len())
 		for i := from; i < to; i++ {
-			acc := r.accumulatorsOf(r.order[i])
-			plus := infinite && acc[plusAt] > 0
-			minus := infinite && acc[plusAt+1] > 0
+			plus := infinite && r.columns[plusAt][i] > 0
+			minus := infinite && r.columns[plusAt+1][i] > 0
 			switch {
 			case plus && minus:
 				sums[i] = math.NaN()
@@ -215,7 +252,10 @@ func (r *result) floatSums(ctx context.Context, column int) ([]float64, error) {
 			case minus:
 				sums[i] = math.Inf(-1)
 			default:
-				sums[i] = floatsum.Round(acc[first:][:digits.Len()], int(digits.Lo))
+				for digit := range sum {
+					sum[digit] = r.columns[first+digit][i]
+				}
+				sums[i] = floatsum.Round(sum, int(digits.Lo))
 			}
 		}
 	})

@@ -2,14 +2,26 @@ package scan
 
 import (
 	"context"
-	"slices"
+	"errors"
+	"fmt"
 	"sync/atomic"
+)
+
+// slotting is how a plan gives slots to cells.
+type slotting uint8
+
+const (
+	hashed slotting = iota // a hash table numbers the cells as they occur
+	dense                  // a cell's number is its slot
+	ranked                 // a first pass finds the cells that occur: see ranked.go
 )
 
 const (
 	defaultMaxRows       = 50_000_000
 	maxDenseAccumulators = 1 << 25 // of all cells, in all goroutines together
-	cellsPerRow          = 8       // above this, hashing is cheaper than clearing and searching an array
+	fewCells             = 1 << 16 // an array of so many stays in a core's own cache
+	cellsPerRow          = 8       // above this, even such an array costs more to clear and search than it saves
+	rankedCellsPerRow    = 256     // above this, hashing is cheaper than clearing and searching a bitmap
 	rowsPerWorker        = 50_000  // fewer do not pay for a goroutine
 )
 
@@ -20,15 +32,34 @@ func (db *DB) maxRows() int {
 	return defaultMaxRows
 }
 
+// checkCells fails if a goroutine may not keep so many cells.
+func (p *plan) checkCells(n int) error {
+	if limit := p.mostCells(); n > limit {
+		return fmt.Errorf("%w more than %d rows; ask for fewer members", errManyCells, limit)
+	}
+	return nil
+}
+
 // prepare settles how a plan's cells are kept.
 func (p *plan) prepare() error {
 	cells := p.sizes[0]
-	p.dense = len(p.sizes) == 1 &&
-		cells <= min(p.db.maxRows(), p.denseAccumulators()) &&
-		float64(cells) <= cellsPerRow*max(p.admitted, blockRows)
+	rows := max(p.admitted*p.fanOut(), blockRows)
+	sparse := hashed
+	if len(p.sizes) == 1 && float64(cells) <= rankedCellsPerRow*rows && rows <= float64(p.mostNotes()) &&
+		cells <= 32*p.denseAccumulators() {
+		sparse = ranked
+	}
+	worthAnArray := cellsPerRow * rows
+	if sparse == ranked {
+		worthAnArray = min(worthAnArray, max(fewCells, rows))
+	}
+	p.slotting = sparse
+	if len(p.sizes) == 1 && cells <= min(p.db.maxRows(), p.denseAccumulators()) && float64(cells) <= worthAnArray {
+		p.slotting = dense
+	}
 	err := p.chooseLayout()
-	if p.dense && cells*len(p.accumulators) > p.denseAccumulators() {
-		p.dense = false
+	if p.slotting == dense && cells*len(p.accumulators) > p.denseAccumulators() {
+		p.slotting = sparse
 		err = p.chooseLayout()
 	}
 	if err != nil {
@@ -41,55 +72,53 @@ func (p *plan) prepare() error {
 	return nil
 }
 
-// run scans a plan's segments on all cores.
 func (p *plan) run(ctx context.Context) (*result, error) {
+	t, err := p.total(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return t.finish(ctx)
+}
+
+// total scans a plan's segments on all cores.
+func (p *plan) total(ctx context.Context) (*totals, error) {
 	if err := firstError(ctx, p.prepare()); err != nil {
 		return nil, err
 	}
-	workers := min(p.workers(), len(p.tasks), int(p.rows/rowsPerWorker))
-	if p.dense {
-		workers = min(workers, p.denseAccumulators()/max(1, p.sizes[0]*len(p.accumulators)))
+	if err := p.planCrossing(ctx); err != nil {
+		return nil, err
 	}
-	parts := make([]*totals, max(1, workers))
+	if p.slotting == ranked {
+		t, err := p.totalRanked(ctx)
+		if !errors.Is(err, errManyNotes) {
+			return t, err
+		}
+		p.slotting = hashed // which has the same layout
+	}
+	workers := p.workers()
+	if p.slotting == dense {
+		workers = p.denseAccumulators() / max(1, p.sizes[0]*len(p.accumulators))
+	}
 	var taken atomic.Int64
-	err := inParallel(ctx, len(parts), func(ctx context.Context, worker int) (err error) {
-		parts[worker], err = p.scanTasks(ctx, &taken)
-		return err
+	return p.gather(ctx, p.scanWorkers(workers), nil, func(ctx context.Context, t *totals) error { return p.scanTasks(ctx, &taken, t) })
+}
+
+// scanWorkers returns how many goroutines the plan's rows are worth, up to some most, and at least one.
+func (p *plan) scanWorkers(most int) int {
+	return max(1, min(most, p.workers(), len(p.tasks), int(p.rows/rowsPerWorker)))
+}
+
+// gather has some goroutines fill totals of their own, and merges them. filled is for a ranked plan.
+func (p *plan) gather(ctx context.Context, workers int, filled *cellSet, fill func(context.Context, *totals) error) (*totals, error) {
+	parts := make([]*totals, workers)
+	err := inParallel(ctx, workers, func(ctx context.Context, worker int) (err error) {
+		if parts[worker], err = newTotals(ctx, p, filled); err != nil {
+			return err
+		}
+		return fill(ctx, parts[worker])
 	})
 	if err = firstError(ctx, err); err != nil {
 		return nil, err
-	}
-	all, err := p.mergeAll(ctx, slices.DeleteFunc(parts, func(t *totals) bool { return t == nil }))
-	if err != nil {
-		return nil, err
-	}
-	return all.finish(ctx)
-}
-
-// scanTasks takes tasks until none is left. It returns nil if it got none.
-func (p *plan) scanTasks(ctx context.Context, taken *atomic.Int64) (*totals, error) {
-	next := func() int { return int(taken.Add(1)) - 1 }
-	i := next()
-	if i >= len(p.tasks) {
-		return nil, nil
-	}
-	t, err := newTotals(ctx, p)
-	if err != nil {
-		return nil, err
-	}
-	s := newScanner(p, t)
-	defer s.release()
-	for ; i < len(p.tasks); i = next() {
-		if err := s.scan(ctx, p.tasks[i]); err != nil {
-			return nil, err
-		}
-	}
-	return t, nil
-}
-
-func (p *plan) mergeAll(ctx context.Context, parts []*totals) (*totals, error) {
-	if len(parts) == 0 {
-		return newTotals(ctx, p)
 	}
 	for _, part := range parts[1:] {
 		if err := parts[0].merge(ctx, part); err != nil {
@@ -97,4 +126,16 @@ func (p *plan) mergeAll(ctx context.Context, parts []*totals) (*totals, error) {
 		}
 	}
 	return parts[0], nil
+}
+
+// scanTasks takes tasks until none is left.
+func (p *plan) scanTasks(ctx context.Context, taken *atomic.Int64, to sink) error {
+	s := newScanner(p, to)
+	defer s.release()
+	for i := range claims(taken, len(p.tasks)) {
+		if err := s.scan(ctx, p.tasks[i]); err != nil {
+			return err
+		}
+	}
+	return nil
 }

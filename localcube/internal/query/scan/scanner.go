@@ -22,7 +22,7 @@ type block struct {
 	column.Pick
 	words   [][]uint32 // for each word, an entry a picked row
 	oneCell bool       // all rows have the same
-	again   bool       // the rows were in the block before, with other cells
+	again   bool       // the first row is the last of the block before, in another cell
 }
 
 // sink takes what a scanner finds.
@@ -40,14 +40,17 @@ type scanner struct {
 	sink    sink
 	input   *input
 
-	cell   []uint32        // the part of the cell's number that holds for the whole segment
-	span   []uint32        // likewise for the rows in hand
-	byRun  []segmentLookup // lookups whose column has long runs
-	byRow  []segmentLookup // lookups that look up every row
-	words  [][]uint32
-	picked [][]uint32 // words, cut to the rows in hand
-	keys   [][]uint32 // for each join, scratch for its entries
-	fan    fanOut
+	cell    []uint32        // the part of the cell's number that holds for the whole segment
+	span    []uint32        // likewise for the rows in hand
+	byRun   []segmentLookup // lookups whose column has long runs
+	filters []segmentLookup // lookups by row that reject some; the sieve is taken out of them
+	numbers []segmentLookup // lookups by row that are only added to the cell's number
+	oneCell bool            // no lookup by row changes the cell's number
+	words   [][]uint32
+	picked  [][]uint32 // words, cut to the rows in hand
+	keys    [][]uint32 // for each join, scratch for its entries
+	fan     fanOut
+	sieve   sieve
 
 	rows    [blockRows]uint32
 	offsets [fusedAddends][blockRows]uint32
@@ -58,6 +61,7 @@ type scanner struct {
 type segmentLookup struct {
 	*lookup
 	column  int
+	first   int      // the entry of offset 0
 	table   []uint32 // by offset
 	filters bool
 	runs    *column.Column
@@ -94,36 +98,62 @@ func (s *scanner) release() {
 	s.sink = nil
 	s.input = nil
 	s.byRun = nil
-	s.byRow = nil
+	s.filters = nil
+	s.numbers = nil
+	s.sieve.segmentLookup = segmentLookup{}
+	s.sieve.col = nil
 	s.fan = fanOut{}
 	scanners.Put(s)
 }
 
-func (s *scanner) scan(ctx context.Context, t task) error {
-	if err := ctx.Err(); err != nil {
-		return err
-	}
+// start turns to a segment.
+func (s *scanner) start(ctx context.Context, t task) error {
 	s.input = t.input
 	s.segment = t.segment
 	s.Start(t.segment)
+	return ctx.Err()
+}
+
+func (s *scanner) scan(ctx context.Context, t task) error {
+	if err := s.start(ctx, t); err != nil {
+		return err
+	}
 	if err := s.sortLookups(ctx); err != nil {
 		return err
 	}
-	if len(s.byRow) == 0 && len(s.byRun) == 0 && s.plan.residual == nil && !s.plan.bridged() {
+	if len(s.filters)+len(s.numbers) == 0 && len(s.byRun) == 0 && s.plan.residual == nil && !s.plan.bridged() {
 		if taken, err := s.sink.takeWhole(ctx, s, s.cell); taken || err != nil {
+			return err
+		}
+	}
+	scanSpan := s.scanEvery
+	if len(s.filters) > 0 {
+		scanSpan = s.sift
+		if err := s.chooseSieve(ctx); err != nil {
 			return err
 		}
 	}
 	for from := 0; from < t.segment.Rows; {
 		end, admitted := s.nextSpan(from)
-		for admitted && from < end {
-			n := min(blockRows-from%blockRows, end-from)
-			if err := s.scanBlock(ctx, column.Pick{From: from, Len: n}); err != nil {
+		if admitted {
+			if err := scanSpan(ctx, from, end); err != nil {
 				return err
 			}
-			from += n
 		}
 		from = end
+	}
+	return nil
+}
+
+// scanEvery scans the rows of a span that no lookup rejects.
+func (s *scanner) scanEvery(ctx context.Context, from, end int) error {
+	for from < end {
+		n := min(blockRows-from%blockRows, end-from)
+		column.Fill(s.words[0][:n], s.span[0])
+		if err := s.scanBlock(ctx, column.Pick{From: from, Len: n}); err != nil {
+			return err
+		}
+		from += n
 	}
 	return nil
 }
@@ -134,7 +164,9 @@ func (s *scanner) scan(ctx context.Context, t task) error {
 func (s *scanner) sortLookups(ctx context.Context) error {
 	clear(s.cell)
 	s.byRun = s.byRun[:0]
-	s.byRow = s.byRow[:0]
+	s.filters = s.filters[:0]
+	s.numbers = s.numbers[:0]
+	s.oneCell = true
 	for _, l := range s.plan.lookups {
 		j := s.plan.joins[l.join]
 		key := s.input.keys[l.join]
@@ -143,7 +175,7 @@ func (s *scanner) sortLookups(ctx context.Context) error {
 		}
 		chunk := &s.segment.Chunks[key.column]
 		lo, hi := key.entriesOf(chunk)
-		c := segmentLookup{lookup: l, column: key.column, table: l.table[lo:hi], filters: l.filters}
+		c := segmentLookup{lookup: l, column: key.column, first: lo, table: l.table[lo:hi], filters: l.filters}
 		if len(c.table) <= narrowSpan {
 			if !slices.ContainsFunc(c.table, func(v uint32) bool { return v != c.table[0] }) {
 				s.cell[l.word] += c.table[0] // not rejected, or the segment would be no task
@@ -162,7 +194,12 @@ func (s *scanner) sortLookups(ctx context.Context) error {
 				continue
 			}
 		}
-		s.byRow = append(s.byRow, c)
+		s.oneCell = s.oneCell && !c.numbers
+		if c.filters {
+			s.filters = append(s.filters, c)
+		} else if c.numbers {
+			s.numbers = append(s.numbers, c)
+		}
 	}
 	return nil
 }
@@ -195,25 +232,21 @@ func (s *scanner) nextSpan(from int) (end int, admitted bool) {
 	return end, admitted
 }
 
+// scanBlock takes rows whose first words are begun.
 func (s *scanner) scanBlock(ctx context.Context, rows column.Pick) error {
-	column.Fill(s.words[0][:rows.Len], s.span[0])
 	rows, err := s.filterRows(ctx, rows)
 	if err != nil || rows.Count() == 0 {
 		return err
 	}
-	b := block{Pick: rows, words: s.picked, oneCell: true}
+	b := block{Pick: rows, words: s.picked, oneCell: s.oneCell}
 	for i := range b.words {
 		b.words[i] = s.words[i][:rows.Count()]
 		if i > 0 {
 			column.Fill(b.words[i], s.span[i])
 		}
 	}
-	for i := range s.byRow {
-		c := &s.byRow[i]
-		b.oneCell = b.oneCell && !c.numbers
-		if c.filters || !c.numbers {
-			continue
-		}
+	for i := range s.numbers {
+		c := &s.numbers[i]
 		col, err := s.Column(ctx, c.column)
 		if err != nil {
 			return err
@@ -238,11 +271,8 @@ func (s *scanner) listed(rows column.Pick) []uint32 {
 }
 
 func (s *scanner) filterRows(ctx context.Context, rows column.Pick) (column.Pick, error) {
-	for i := range s.byRow {
-		c := &s.byRow[i]
-		if !c.filters {
-			continue
-		}
+	for i := range s.filters {
+		c := &s.filters[i]
 		col, err := s.Column(ctx, c.column)
 		if err != nil {
 			return rows, err

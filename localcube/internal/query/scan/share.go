@@ -198,7 +198,7 @@ func (db *DB) summarize(ctx context.Context, s *sharedScan) error {
 	}
 	for _, q := range s.queries {
 		q.tables = []*segment.Table{summary}
-		q.via = p.where() + ", in a shared pass"
+		q.via = p.where() + inSharedPass
 	}
 	s.queries[0].origin = olap.Origin{RowsRead: p.rows, Elapsed: time.Since(start)}
 	return nil

@@ -13,26 +13,33 @@ import (
 	"github.com/pivotkit/pivotkit/olap"
 )
 
-// totals is what one goroutine has gathered. A cell's slot is its number in a
-// dense plan, and otherwise what the index gives it.
+// totals is what one goroutine has gathered.
 type totals struct {
-	plan  *plan
-	acc   []int64 // the accumulators of each slot
-	slots int
-	index *cellIndex
-	sets  []*valueSet // for each of the plan's distinct columns
-	found [blockRows]uint32
+	plan   *plan
+	acc    []int64 // the accumulators of each slot
+	slots  int
+	index  *cellIndex  // gives the slots of a hashed plan
+	filled *cellSet    // gives those of a ranked one
+	sets   []*valueSet // for each of the plan's distinct columns
+	found  [blockRows]uint32
 }
 
 var errManyCells = fmt.Errorf("%w: a slice would have", olap.ErrLimit)
 
 var zeros [blockRows]uint32
 
-func newTotals(ctx context.Context, p *plan) (*totals, error) {
-	t := &totals{plan: p}
-	if !p.dense {
+func newTotals(ctx context.Context, p *plan, filled *cellSet) (*totals, error) {
+	t := &totals{plan: p, filled: filled}
+	slots := 0
+	switch p.slotting {
+	case hashed:
 		t.index = newCellIndex(len(p.sizes))
-	} else if err := t.extend(ctx, p.sizes[0]); err != nil {
+	case dense:
+		slots = p.sizes[0]
+	case ranked:
+		slots = filled.len
+	}
+	if err := t.extend(ctx, slots); err != nil {
 		return nil, err
 	}
 	for _, c := range p.distinct {
@@ -72,15 +79,18 @@ func (t *totals) extend(ctx context.Context, n int) error {
 
 // slotsOf returns the slots of at most a block of cells.
 func (t *totals) slotsOf(ctx context.Context, words [][]uint32) ([]uint32, error) {
-	if t.index == nil {
+	switch t.plan.slotting {
+	case dense:
 		return words[0], nil
+	case ranked:
+		return t.filled.ranks(t.found[:], words[0]), nil
 	}
 	slots, err := t.index.find(ctx, t.found[:], words)
 	if err != nil {
 		return nil, err
 	}
-	if limit := t.plan.mostCells(); t.index.len() > limit {
-		return nil, fmt.Errorf("%w more than %d rows; ask for fewer members", errManyCells, limit)
+	if err := t.plan.checkCells(t.index.len()); err != nil {
+		return nil, err
 	}
 	return slots, t.extend(ctx, t.index.len())
 }
@@ -221,11 +231,13 @@ func (t *totals) merge(ctx context.Context, other *totals) error {
 	if err != nil {
 		return err
 	}
-	for from := 0; from < other.slots; from += blockRows { // a block stays in the cache for all accumulators
-		if err := ctx.Err(); err != nil {
-			return err
+	err = inChunks(ctx, other.slots, chunkItems, t.plan.workers(), func(from, to int) {
+		for ; from < to; from += blockRows { // a block stays in the cache for all accumulators
+			t.mergeSlots(other, moved, from, min(from+blockRows, to))
 		}
-		t.mergeSlots(other, moved, from, min(from+blockRows, other.slots))
+	})
+	if err != nil {
+		return err
 	}
 	for i, set := range t.sets {
 		if err := set.merge(ctx, other.sets[i], moved); err != nil {
@@ -257,6 +269,13 @@ func (t *totals) slotsFor(ctx context.Context, other *totals) ([]uint32, error) 
 
 func (t *totals) mergeSlots(other *totals, moved []uint32, from, to int) {
 	stride := len(t.plan.accumulators)
+	if moved == nil && !slices.ContainsFunc(t.plan.accumulators, isExtreme) {
+		ours := t.acc[from*stride : to*stride]
+		for i, v := range other.acc[from*stride:][:len(ours)] {
+			ours[i] += v
+		}
+		return
+	}
 	for i, acc := range t.plan.accumulators {
 		for slot := from; slot < to; slot++ {
 			ours := slot
@@ -264,15 +283,7 @@ func (t *totals) mergeSlots(other *totals, moved []uint32, from, to int) {
 				ours = int(moved[slot])
 			}
 			at := &t.acc[ours*stride+i]
-			v := other.acc[slot*stride+i]
-			switch acc.Op {
-			case segment.Min:
-				*at = min(*at, v)
-			case segment.Max:
-				*at = max(*at, v)
-			default:
-				*at += v
-			}
+			*at = combined(acc.Op, *at, other.acc[slot*stride+i])
 		}
 	}
 }

@@ -69,3 +69,34 @@ func (w *World) Request(levels []olap.LevelID) olap.Request {
 	}
 	return r
 }
+
+// Windows returns requests that have a distinct count, and differ in a range of one of the given levels' members.
+// Most ranges advance, as in a rolling total or one to date.
+func (w *World) Windows(levels []olap.LevelID) []olap.Request {
+	r := w.Request(levels)
+	if len(levels) == 0 {
+		return []olap.Request{r}
+	}
+	r.Measures = slices.Compact(slices.Sorted(slices.Values(append(r.Measures, firstDistinct))))
+	if products := r.Filter.Products(); len(products) > 1 {
+		r.Filter = olap.AnyOf(products[0])
+	}
+	level := levels[w.Rand.IntN(len(levels))]
+	count := w.DB.Schema.Levels[level].Count
+	length := 1 + w.Rand.Uint32N(count)
+	toDate := w.chance(3)
+	requests := make([]olap.Request, 4+w.Rand.IntN(40))
+	for i := range requests {
+		end := 1 + w.Rand.Uint32N(count)
+		members := olap.Range{Lo: end - min(end, length), Hi: end}
+		if toDate {
+			members.Lo = (end - 1) / length * length
+		}
+		if w.chance(20) {
+			members.Lo = w.Rand.Uint32N(end)
+		}
+		requests[i] = r
+		requests[i].Filter = r.Filter.And(olap.AnyOf(olap.Product{{Level: level, Members: olap.Set{members}}}))
+	}
+	return requests
+}

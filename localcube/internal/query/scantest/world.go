@@ -74,7 +74,7 @@ func (w *World) addDimension(column, rows int, bridged bool) {
 	if bridged {
 		b := &scan.Bridge{Start: []uint32{0}}
 		for range w.ids[column] - w.Rand.IntN(2) {
-			for range w.Rand.IntN(4) {
+			for range w.Rand.IntN(4) * (1 + 3*(len(b.Start)%8/7)) { // every eighth id may have many
 				b.Rows = append(b.Rows, w.Rand.Uint32N(uint32(rows)))
 			}
 			b.Start = append(b.Start, uint32(len(b.Rows)))
@@ -136,6 +136,9 @@ type source struct {
 	nulls  int // one in so many, or none
 }
 
+// firstDistinct is a distinct count that every random world has.
+const firstDistinct olap.MeasureID = 1
+
 func (w *World) addMeasures() (sources []source) {
 	r := w.Rand
 	kinds := []source{
@@ -154,7 +157,7 @@ func (w *World) addMeasures() (sources []source) {
 		s.Measures = append(s.Measures, olap.Measure{Label: olap.Label{Name: fmt.Sprint("M", len(s.Measures))}, Aggregator: how, Type: t})
 	}
 	add(olap.Count, olap.Integer, segment.Input{EveryFact: true})
-	w.DB.Groups[0].Coded[olap.MeasureID(len(w.DB.Schema.Measures))] = true
+	w.DB.Groups[0].Coded[firstDistinct] = true
 	add(olap.DistinctCount, olap.Text, segment.Input{Column: r.IntN(len(w.ids))})
 	for i := range 1 + r.IntN(4) {
 		src := kinds[r.IntN(len(kinds))]

@@ -21,7 +21,7 @@ type Column struct {
 }
 
 // Pick is some rows of a column: Len of them from From on or, if Only is not
-// nil, those that it lists by their distance from From, in ascending order.
+// nil, those that it lists by their distance from From, in ascending order. It may repeat a row.
 type Pick struct {
 	From, Len int
 	Only      []uint32
@@ -115,23 +115,29 @@ func (c *Column) Run(i int) (end int, offset uint32) {
 	return int(binary.LittleEndian.Uint16(run)) + 1, binary.LittleEndian.Uint32(run[2:])
 }
 
-// Offsets returns each picked value less Min, in buf, which has room for both
-// p.Len and p.Count() of them. The column is narrow, and no row is picked twice.
+// Offsets returns each picked value less Min, in buf. The column is narrow.
 func (c *Column) Offsets(buf []uint32, p Pick) []uint32 {
-	if c.runs == nil {
+	buf = buf[:p.Count()]
+	if c.runs == nil || len(buf) == 0 {
 		return c.low.read(buf, p)
 	}
 	run := sort.Search(c.Runs(), func(i int) bool {
 		end, _ := c.Run(i)
-		return end > p.From
+		return end > p.row(0)
 	})
-	for at := 0; at < p.Len; run++ {
+	for at := 0; at < len(buf); run++ {
 		end, offset := c.Run(run)
+		if p.Only != nil {
+			for ; at < len(buf) && int(p.Only[at]) < end-p.From; at++ {
+				buf[at] = offset
+			}
+			continue
+		}
 		end = min(end-p.From, p.Len)
 		Fill(buf[at:end], offset)
 		at = end
 	}
-	return compact(buf, p)
+	return buf
 }
 
 // Ints returns the picked values in buf, with neutral for each null. It uses
@@ -181,16 +187,4 @@ func Fill[T any](s []T, v T) {
 	for done := seed; done < len(s); done *= 2 {
 		copy(s[done:], s[:done])
 	}
-}
-
-// compact moves the picked ones among p.Len values to the front.
-func compact(values []uint32, p Pick) []uint32 {
-	if p.Only == nil {
-		return values[:p.Len]
-	}
-	front := values[:len(p.Only)]
-	for i, row := range p.Only {
-		front[i] = values[row]
-	}
-	return front
 }

@@ -31,7 +31,7 @@ func randomPick(r *rand.Rand, rows int) Pick {
 	if oneIn := []int{0, 2, 20}[r.IntN(3)]; oneIn > 0 {
 		p.Only = []uint32{}
 		for i := range uint32(p.Len) {
-			if r.IntN(oneIn) == 0 {
+			for len(p.Only) < rows && r.IntN(oneIn) == 0 {
 				p.Only = append(p.Only, i)
 			}
 		}
@@ -118,6 +118,38 @@ func TestUnpackEqualsItsPortableTwin(t *testing.T) {
 		}
 		if !slices.Equal(got, want) || !slices.Equal(portable, want) {
 			t.Errorf("width %d: got %v and, portably, %v; want %v", width, got, portable, want)
+		}
+	}
+}
+
+func TestSelectListsTheRowsOfASet(t *testing.T) {
+	const rows = 700
+	r := rand.New(rand.NewPCG(1, 1))
+	for i := range 12 * 40 {
+		width := 1 + i%12
+		most := r.Uint32() >> (32 - width)
+		c := Column{Stats: Stats{Max: int64(most)}, rows: rows, low: plane{data: randomPlane(r, rows, width), width: width, most: most}}
+		if !c.CanSelect() {
+			t.Skip("this processor has no kernel for Select")
+		}
+		var set OffsetSet
+		for word := range set {
+			set[word] = r.Uint64()
+		}
+		p := randomPick(r, rows)
+		var want []uint32
+		for row := p.From; row < p.From+p.Len; row++ {
+			if offset := c.low.at(row); set[offset/64]&(1<<(offset%64)) != 0 {
+				want = append(want, uint32(row))
+			}
+		}
+		const guard = 1 << 31
+		buf := slices.Repeat([]uint32{guard}, p.Len+vectorRows)
+		if got := c.Select(buf[:p.Len:p.Len], p.From, p.From+p.Len, &set); !slices.Equal(got, want) {
+			t.Fatalf("width %d: got %v, want %v", width, got, want)
+		}
+		if slices.Min(buf[p.Len:]) != guard {
+			t.Fatalf("width %d: Select wrote beyond its buffer", width)
 		}
 	}
 }

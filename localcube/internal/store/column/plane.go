@@ -11,22 +11,16 @@ type plane struct {
 	most  uint32 // what a greater value, which only damage can cause, is read as
 }
 
-const (
-	group = 8
-	// sparse is the share of rows below which fetching each beats unpacking all.
-	sparse = 8
-)
+const group = 8
 
 func (p *plane) read(buf []uint32, pick Pick) []uint32 {
+	buf = buf[:pick.Count()]
 	switch {
 	case p.width == 0:
-		clear(buf[:pick.Count()])
-		return buf[:pick.Count()]
-	case pick.Only != nil && len(pick.Only)*sparse < pick.Len:
-		buf = buf[:len(pick.Only)]
-		for i, row := range pick.Only {
-			buf[i] = p.at(pick.From + int(row))
-		}
+		clear(buf)
+		return buf
+	case pick.Only != nil:
+		gather(buf, p, pick.From, pick.Only)
 		return buf
 	}
 	head := min(-pick.From&(group-1), pick.Len)
@@ -42,7 +36,14 @@ func (p *plane) read(buf []uint32, pick Pick) []uint32 {
 	for i := tail; i < pick.Len; i++ {
 		buf[i] = p.at(pick.From + i)
 	}
-	return compact(buf, pick)
+	return buf
+}
+
+// gatherEach reads the rows at some distances from one.
+func (p *plane) gatherEach(dst []uint32, from int, rows []uint32) {
+	for i, row := range rows {
+		dst[i] = p.at(from + int(row))
+	}
 }
 
 func (p *plane) at(row int) uint32 {
