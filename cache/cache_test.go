@@ -100,6 +100,13 @@ func TestContract(t *testing.T) {
 	}
 }
 
+func TestAFileIsReadAgainRatherThanAVeryFineSliceRolledUp(t *testing.T) {
+	for latency, fetches := range map[time.Duration]int64{0: 2, nearby: 1} {
+		r := newRigAt(t, cache.Options{}, latency)
+		r.fetches(fetches, r.request(of("Units", "Customer", "Month", "City")), r.request(of("Units", "Year")))
+	}
+}
+
 func TestWaysToAnswer(t *testing.T) {
 	r := newRig(t, cache.Options{})
 	years := func(members ...uint32) olap.Term { return r.term("Year", members...) }

@@ -17,6 +17,10 @@ const (
 	maxParts = 8
 	// maxNeighbours bounds the requests of a batch that each is compared with.
 	maxNeighbours = 64
+	// factsPerRolledRow is how many facts a file scans in the time that one row of a slice is rolled up.
+	factsPerRolledRow = 32
+	// fewRolledRows are rolled up in no more time than any request to a file takes.
+	fewRolledRows = 10_000
 )
 
 // outcome says how a request was answered, the cheapest way first.
@@ -52,7 +56,7 @@ func (r *reading) plan(want olap.Request, parts int) plan {
 		}
 		slices.SortFunc(kept, func(a, b *entry) int { return cmp.Compare(a.slice.Rows, b.slice.Rows) })
 	}
-	if e, recipe := mostMeasures(facts, kept, want); recipe != nil {
+	if e, recipe := r.mostMeasures(facts, kept, want); recipe != nil {
 		known := r.derived(e, recipe)
 		if len(recipe.Measures) == len(want.Measures) {
 			return known
@@ -70,7 +74,7 @@ func (r *reading) plan(want olap.Request, parts int) plan {
 		})
 	}
 	for _, e := range kept {
-		if recipe, rest, ok := facts.Split(e.request, want); ok {
+		if recipe, rest, ok := facts.Split(e.request, want); ok && r.beatsSource(recipe, want.Group, float64(e.slice.Rows)) {
 			return both(r.derived(e, recipe), r.plan(rest, parts-1), func(ctx context.Context, a, b *olap.Slice) (*olap.Slice, error) {
 				return rollup.Merge(ctx, r.schema, want, a, b)
 			})
@@ -80,10 +84,13 @@ func (r *reading) plan(want olap.Request, parts int) plan {
 }
 
 // mostMeasures returns the first of the entries that give the most of want.
-func mostMeasures(facts derive.Facts, kept []*entry, want olap.Request) (from *entry, best *derive.Recipe) {
+func (r *reading) mostMeasures(facts derive.Facts, kept []*entry, want olap.Request) (from *entry, best *derive.Recipe) {
 	for _, e := range kept {
 		recipe := facts.Recipe(e.request, want)
-		if recipe != nil && (best == nil || len(recipe.Measures) > len(best.Measures)) {
+		if recipe == nil || !r.beatsSource(recipe, want.Group, float64(e.slice.Rows)) {
+			continue
+		}
+		if best == nil || len(recipe.Measures) > len(best.Measures) {
 			from = e
 			best = recipe
 			if len(best.Measures) == len(want.Measures) {
@@ -92,6 +99,16 @@ func mostMeasures(facts derive.Facts, kept []*entry, want olap.Request) (from *e
 		}
 	}
 	return from, best
+}
+
+// beatsSource reports whether applying a recipe to so many rows is likely to be faster than asking the
+// source. It is not if the facts are in a file at hand, and a slice with nearly as many rows is rolled up.
+func (r *reading) beatsSource(recipe *derive.Recipe, group olap.GroupID, rows float64) bool {
+	if !recipe.RollsUp || rows <= fewRolledRows || r.cache.distant != nil || group == olap.NoGroup {
+		return true
+	}
+	facts, stored := countFacts(r.Version().Partitions[group])
+	return !stored || facts == 0 || rows*factsPerRolledRow <= facts
 }
 
 func (r *reading) derived(e *entry, recipe *derive.Recipe) plan {
@@ -173,7 +190,11 @@ func (r *reading) subsume(ctx context.Context) error {
 			if other == n || other.slice == nil || other.from != nil {
 				continue
 			}
-			if recipe := facts.Recipe(*other.slice, *n.slice); recipe != nil && len(recipe.Measures) == len(n.slice.Measures) {
+			recipe := facts.Recipe(*other.slice, *n.slice)
+			if recipe == nil || len(recipe.Measures) < len(n.slice.Measures) {
+				continue
+			}
+			if r.beatsSource(recipe, n.slice.Group, facts.Cells(*other.slice)) {
 				n.from = other
 				n.recipe = recipe
 				break
