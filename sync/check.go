@@ -12,8 +12,8 @@ import (
 
 	"github.com/pivotkit/pivotkit/internal/cube/check"
 	"github.com/pivotkit/pivotkit/internal/cube/remote"
+	"github.com/pivotkit/pivotkit/internal/cube/wire"
 	"github.com/pivotkit/pivotkit/olap"
-	"github.com/pivotkit/pivotkit/sync/internal/wire"
 )
 
 // The pause between attempts to reconnect doubles from the first to the longest.

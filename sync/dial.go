@@ -15,8 +15,8 @@ import (
 	"github.com/gorilla/websocket"
 
 	"github.com/pivotkit/pivotkit/internal/cube/feature"
+	"github.com/pivotkit/pivotkit/internal/cube/wire"
 	"github.com/pivotkit/pivotkit/olap"
-	"github.com/pivotkit/pivotkit/sync/internal/wire"
 )
 
 // address is what a handshake sends.

@@ -20,9 +20,9 @@ import (
 
 	"github.com/pivotkit/pivotkit/internal/cube/olaptest"
 	"github.com/pivotkit/pivotkit/internal/cube/remote"
+	"github.com/pivotkit/pivotkit/internal/cube/wire"
 	"github.com/pivotkit/pivotkit/olap"
 	pivotsync "github.com/pivotkit/pivotkit/sync"
-	"github.com/pivotkit/pivotkit/sync/internal/wire"
 )
 
 var update = flag.Bool("update", false, "rewrite testdata/exchange.txt")

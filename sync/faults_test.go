@@ -10,9 +10,9 @@ import (
 
 	"github.com/gorilla/websocket"
 
+	"github.com/pivotkit/pivotkit/internal/cube/wire"
 	"github.com/pivotkit/pivotkit/olap"
 	pivotsync "github.com/pivotkit/pivotkit/sync"
-	"github.com/pivotkit/pivotkit/sync/internal/wire"
 )
 
 // faultyServer welcomes a client, answers its first check with some frames, and says no more.

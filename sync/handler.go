@@ -15,8 +15,8 @@ import (
 
 	"github.com/pivotkit/pivotkit/internal/cube/errs"
 	"github.com/pivotkit/pivotkit/internal/cube/remote"
+	"github.com/pivotkit/pivotkit/internal/cube/wire"
 	"github.com/pivotkit/pivotkit/olap"
-	"github.com/pivotkit/pivotkit/sync/internal/wire"
 )
 
 // Access is what one connection may use.

@@ -12,10 +12,10 @@ import (
 
 	"github.com/gorilla/websocket"
 
+	"github.com/pivotkit/pivotkit/internal/cube/wire"
 	"github.com/pivotkit/pivotkit/olap"
 	"github.com/pivotkit/pivotkit/provider"
 	pivotsync "github.com/pivotkit/pivotkit/sync"
-	"github.com/pivotkit/pivotkit/sync/internal/wire"
 )
 
 // upgrade is what a server of a later release does otherwise than ours.

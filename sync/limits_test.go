@@ -15,9 +15,9 @@ import (
 	"github.com/gorilla/websocket"
 
 	"github.com/pivotkit/pivotkit/internal/cube/olaptest"
+	"github.com/pivotkit/pivotkit/internal/cube/wire"
 	"github.com/pivotkit/pivotkit/olap"
 	pivotsync "github.com/pivotkit/pivotkit/sync"
-	"github.com/pivotkit/pivotkit/sync/internal/wire"
 )
 
 func limited(err error, words string) bool {

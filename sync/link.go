@@ -10,8 +10,8 @@ import (
 
 	"github.com/gorilla/websocket"
 
+	"github.com/pivotkit/pivotkit/internal/cube/wire"
 	"github.com/pivotkit/pivotkit/olap"
-	"github.com/pivotkit/pivotkit/sync/internal/wire"
 )
 
 // The heartbeats of silence after which each side gives the other up. A server

@@ -8,8 +8,8 @@ import (
 
 	"github.com/pivotkit/pivotkit/internal/base/scope"
 	"github.com/pivotkit/pivotkit/internal/cube/remote"
+	"github.com/pivotkit/pivotkit/internal/cube/wire"
 	"github.com/pivotkit/pivotkit/olap"
-	"github.com/pivotkit/pivotkit/sync/internal/wire"
 )
 
 // A statement keeps its transaction, and so a connection to a database, while its client

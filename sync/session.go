@@ -11,8 +11,8 @@ import (
 	"github.com/gorilla/websocket"
 
 	"github.com/pivotkit/pivotkit/internal/cube/remote"
+	"github.com/pivotkit/pivotkit/internal/cube/wire"
 	"github.com/pivotkit/pivotkit/olap"
-	"github.com/pivotkit/pivotkit/sync/internal/wire"
 )
 
 // session is the server's side of one connection.

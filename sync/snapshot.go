@@ -7,8 +7,8 @@ import (
 
 	"github.com/pivotkit/pivotkit/internal/base/scope"
 	"github.com/pivotkit/pivotkit/internal/cube/check"
+	"github.com/pivotkit/pivotkit/internal/cube/wire"
 	"github.com/pivotkit/pivotkit/olap"
-	"github.com/pivotkit/pivotkit/sync/internal/wire"
 )
 
 // snapshot names its version in each request, and so outlives a connection.

@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/pivotkit/pivotkit/internal/base/scope"
+	"github.com/pivotkit/pivotkit/internal/cube/wire"
 	"github.com/pivotkit/pivotkit/olap"
-	"github.com/pivotkit/pivotkit/sync/internal/wire"
 )
 
 // A version does not hold the facts that stay in a database. So that the calls of one

@@ -11,8 +11,8 @@ import (
 
 	"github.com/gorilla/websocket"
 
+	"github.com/pivotkit/pivotkit/internal/cube/wire"
 	"github.com/pivotkit/pivotkit/olap"
-	"github.com/pivotkit/pivotkit/sync/internal/wire"
 )
 
 // upgrade takes over a request's connection. If it cannot, it answers the request.

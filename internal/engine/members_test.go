@@ -65,7 +65,8 @@ func TestEveryPageOfMembersIsAPartOfTheWholeList(t *testing.T) {
 	t.Parallel()
 	for _, dialect := range []definition.Dialect{"", definition.Mondrian} {
 		p := pager{works{t, engine.NewSession(engine.Options{}), fixture(t, "works", dialect)}, "Sales"}
-		for _, defined := range [][]string{nil, {"[Store].[Extra]", "[Store].[Israel].[Last]", "[Employee].[Joy].[Team]", "[Employee].[Staff]"}} {
+		calculated := []string{"[Store].[Extra]", "[Store].[Israel].[Last]", "[Employee].[Joy].[Team]", "[Employee].[Staff]"}
+		for _, defined := range [][]string{nil, calculated} {
 			for _, name := range defined {
 				p.gives("CREATE MEMBER Sales."+name+" AS 1", "ok")
 			}

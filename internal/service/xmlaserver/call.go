@@ -34,9 +34,13 @@ type call struct {
 	ticket  remote.Ticket  // nil until the gate has admitted it
 }
 
-// content writes what goes inside the return element. It needs no snapshot, so a
-// client that reads slowly holds none.
-type content func(*writer)
+// content is the body of a reply. It needs no snapshot, so a client that reads slowly holds none.
+type content interface{ mediaType() string }
+
+// markup writes what goes inside the return element.
+type markup func(*writer)
+
+func (markup) mediaType() string { return "text/xml; charset=utf-8" }
 
 func (c *call) serve(ctx context.Context, w http.ResponseWriter) (body content, err error) {
 	if err := c.enter(); err != nil {
@@ -136,12 +140,12 @@ func (c *call) dispatch(ctx context.Context) (content, error) {
 	case "Statement":
 		c.detail = command.Name
 		if command.Value() == "" { // how a client opens and ends a session
-			return writeEmpty, nil
+			return markup(writeEmpty), nil
 		}
 		return c.query(ctx, c.execute)
 	case "Cancel":
 		c.detail = command.Name
-		return writeEmpty, c.cancel(command)
+		return markup(writeEmpty), c.cancel(command)
 	case "Process", "Batch", "Parallel":
 		c.detail = command.Name
 		return c.process(ctx)
@@ -206,6 +210,9 @@ func (c *call) discover(ctx context.Context) (content, error) {
 }
 
 func (c *call) readRowset(ctx context.Context) (content, error) {
+	if c.request.rowset == soap.MembersRequest && c.packs() {
+		return c.listMembers(ctx)
+	}
 	server, err := c.view()
 	if err != nil {
 		return nil, err
@@ -215,11 +222,14 @@ func (c *call) readRowset(ctx context.Context) (content, error) {
 		return nil, err
 	}
 	c.detail = result.Name
+	if c.packs() {
+		return c.packRowset(ctx, result)
+	}
 	listed := 0
 	for _, db := range c.opened {
 		listed += db.listed
 	}
-	return func(w *writer) { w.rowset(discovered(result)) }, c.held.Add(int64(listed) * memberBytes)
+	return markup(func(w *writer) { w.rowset(discovered(result)) }), c.held.Add(int64(listed) * memberBytes)
 }
 
 // view is the server as the caller may see it.

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/pivotkit/pivotkit/internal/cube/flatten"
+	"github.com/pivotkit/pivotkit/internal/cube/wire"
 	"github.com/pivotkit/pivotkit/internal/service/run"
 	"github.com/pivotkit/pivotkit/internal/xmla/discover"
 	"github.com/pivotkit/pivotkit/mdxparse"
@@ -52,10 +53,12 @@ func (c *call) answer(ctx context.Context, statement *run.Statement) (content, e
 	switch {
 	case err != nil:
 		return nil, err
+	case result.Table == nil && statement.Class() != run.Reads:
+		return markup(writeEmpty), nil
+	case c.packs() && (result.Table != nil || !c.request.tabular):
+		return c.pack(ctx, (*wire.Result)(result))
 	case result.Table != nil:
 		return c.tabular(ctx, result.Table, result)
-	case statement.Class() != run.Reads:
-		return writeEmpty, nil
 	case c.request.tabular:
 		table, err := flatten.Table(ctx, result, db.Members)
 		if err != nil {
@@ -75,7 +78,7 @@ func (c *call) tabular(ctx context.Context, table *olap.Table, result *olap.Cell
 		rows.remarks = remarks
 		w.rowset(rows)
 	}
-	return write, c.hold(ctx, &olap.Cellset{Table: table})
+	return markup(write), c.hold(ctx, &olap.Cellset{Table: table})
 }
 
 // multidimensional answers with a result's axes and cells.
@@ -94,7 +97,7 @@ func (c *call) multidimensional(ctx context.Context, db *database, result *olap.
 			return nil, err
 		}
 	}
-	return func(w *writer) { w.dataset(d) }, c.hold(ctx, result)
+	return markup(func(w *writer) { w.dataset(d) }), c.hold(ctx, result)
 }
 
 // addDefaults puts in the slicer the default member of every hierarchy that the

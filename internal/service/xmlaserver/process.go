@@ -52,7 +52,7 @@ func (c *call) process(ctx context.Context) (content, error) {
 		outcome, err = processor(ctx, job)
 		return err
 	})
-	return func(w *writer) {
+	return markup(func(w *writer) {
 		switch {
 		case outcome.Impact != nil:
 			w.rowset(w.tabulated(outcome.Impact, outcome.Warnings))
@@ -66,7 +66,7 @@ func (c *call) process(ctx context.Context) (content, error) {
 		default:
 			w.done(outcome.Warnings)
 		}
-	}, err
+	}), err
 }
 
 func (w *writer) done(warnings []string) {

@@ -1,13 +1,14 @@
 package xmlaserver
 
 import (
-	"compress/gzip"
 	"context"
 	"io"
 	"net/http"
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/klauspost/compress/gzip"
 
 	"github.com/pivotkit/pivotkit/internal/xmla/soap"
 	"github.com/pivotkit/pivotkit/olap"
@@ -30,16 +31,17 @@ type writer struct {
 }
 
 func (c *call) respond(ctx context.Context, response http.ResponseWriter, body content, failed error) {
+	if failed != nil {
+		ctx = context.WithoutCancel(ctx) // the client is to hear why its call was ended
+		body = markup(nil)
+	}
 	header := response.Header()
-	header.Set("Content-Type", "text/xml; charset=utf-8")
+	header.Set("Content-Type", body.mediaType())
 	header.Set("Cache-Control", "no-store")
 	header.Set("X-Content-Type-Options", "nosniff")
 	header.Set("X-Transport-Caps-Negotiation-Flags", "0,0,0,0,0") // keeps Excel to plain XML
-	header.Add("Vary", "Accept-Encoding")
+	header.Add("Vary", "Accept, Accept-Encoding")
 
-	if failed != nil {
-		ctx = context.WithoutCancel(ctx) // the client is to hear why its call was ended
-	}
 	ctx, giveUp := context.WithCancelCause(ctx)
 	defer giveUp(nil)
 	controller := http.NewResponseController(response)
@@ -55,18 +57,30 @@ func (c *call) respond(ctx context.Context, response http.ResponseWriter, body c
 	}
 	pieces := &turnWriter{ctx: ctx, stop: giveUp, ticket: c.ticket, out: out}
 	defer pieces.release()
-	agent := c.http.UserAgent()
-	w := &writer{
-		Writer: soap.NewWriter(pieces), settings: &c.request.settings, gone: func() bool { return ctx.Err() != nil },
-		javaInfinity: strings.HasPrefix(agent, "Olap4j") || strings.HasPrefix(agent, "Mozilla"),
+	whole := false
+	switch body := body.(type) {
+	case packed:
+		whole = body.writeTo(pieces)
+	case markup:
+		whole = c.writeXML(ctx, pieces, body, failed)
 	}
-	c.writeEnvelope(w, body, failed)
-	if !w.gone() && w.Flush() == nil { // or else the closing tags would make a part look whole
+	if whole {
 		_ = pieces.flush() // there is nobody to tell
 	}
 }
 
-func (c *call) writeEnvelope(w *writer, body content, failed error) {
+// writeXML reports whether it got to the end.
+func (c *call) writeXML(ctx context.Context, out io.Writer, body markup, failed error) bool {
+	agent := c.http.UserAgent()
+	w := &writer{
+		Writer: soap.NewWriter(out), settings: &c.request.settings, gone: func() bool { return ctx.Err() != nil },
+		javaInfinity: strings.HasPrefix(agent, "Olap4j") || strings.HasPrefix(agent, "Mozilla"),
+	}
+	c.writeEnvelope(w, body, failed)
+	return !w.gone() && w.Flush() == nil // or else the closing tags would make a part look whole
+}
+
+func (c *call) writeEnvelope(w *writer, body markup, failed error) {
 	w.Open("soap:Envelope", "xmlns:soap", soap.EnvelopeSpace)
 	if c.session != nil {
 		w.Open("soap:Header")

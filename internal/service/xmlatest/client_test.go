@@ -8,11 +8,13 @@ import (
 	"fmt"
 	"io"
 	"log"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -31,8 +33,8 @@ func shown(result *olap.Cellset) (lines []string) {
 			for _, m := range tuple {
 				own := *m
 				own.Properties = nil
-				for name, v := range m.Properties {
-					if !v.IsEmpty() {
+				for _, name := range slices.Sorted(maps.Keys(m.Properties)) {
+					if v := m.Properties[name]; !v.IsEmpty() {
 						own.Caption += " " + name[:1] + v.String()
 					}
 				}
@@ -49,12 +51,14 @@ func shown(result *olap.Cellset) (lines []string) {
 	return lines
 }
 
-func TestClientSeesWhatTheFileShows(t *testing.T) {
+func TestClientSeesWhatTheFileShows(t *testing.T) { inBothForms(t, clientSeesWhatTheFileShows) }
+
+func clientSeesWhatTheFileShows(t *testing.T, wrap func(http.Handler) http.Handler) {
 	path := buildShop(t)
 	file, err := localcube.Open(path, localcube.OpenOptions{})
 	check(t, err)
 	defer file.Close()
-	url := listen(t, mounted.NewHandler(mounted.Options{}, mounted.Database{Name: "Shop", Source: file}))
+	url := listen(t, wrap(mounted.NewHandler(mounted.Options{}, mounted.Database{Name: "Shop", Source: file})))
 	local := open(t, path)
 	remote := open(t, url)
 	for _, mdx := range []string{
@@ -63,6 +67,8 @@ func TestClientSeesWhatTheFileShows(t *testing.T) {
 		`WITH MEMBER Measures.Bad AS Error("no") MEMBER Measures.Far AS -1/0 MEMBER Measures.Blank AS " " ` +
 			`SELECT {Measures.Bad, Measures.Far, Measures.Blank} ON 0 FROM Sales`,
 		"SELECT {} ON 0 FROM Sales",
+		`WITH MEMBER Measures.[<b a="1">&amp;] AS "</Value>]]> é & <!--", FORMAT_STRING = "\<@\&" ` +
+			`SELECT Measures.[<b a="1">&amp;] ON 0 FROM Sales`,
 		"CREATE MEMBER Sales.Measures.Twice AS Measures.Units * 2",
 		"SELECT Measures.Twice ON 0 FROM Sales;",
 		"DRILLTHROUGH MAXROWS 5 SELECT Measures.Amount ON 0 FROM Sales",

@@ -74,7 +74,7 @@ type Client struct {
 	session  session
 	versions versions
 	outage   atomic.Pointer[outage] // the latest, if the server has not answered since
-	cache    *resultCache
+	cache    *entryCache
 }
 
 // New returns a client for an http or https URL. It contacts nothing: call [Client.Connect]

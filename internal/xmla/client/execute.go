@@ -39,11 +39,8 @@ func (c *Client) Execute(ctx context.Context, statement Statement) (*olap.Cellse
 		return nil, err
 	}
 	result, err := c.send(ctx, r, statement)
-	if e, ok := errors.AsType[*olap.Error](err); ok {
-		locate(&e.Span.Start, statement.Text)
-		locate(&e.Span.End, statement.Text)
-	}
 	if s, ok := statement.Tree.(*syntax.Select); ok && err == nil {
+		result.CellProperties = nil
 		for _, name := range s.CellProperties {
 			result.CellProperties = append(result.CellProperties, strings.ToUpper(name.Last().Text))
 		}
@@ -51,7 +48,7 @@ func (c *Client) Execute(ctx context.Context, statement Statement) (*olap.Cellse
 			result.Filters = subselects(s)
 		}
 	}
-	return result, err
+	return result, located(err, statement.Text)
 }
 
 // subselects returns the sets of a query's subselects as they are written, since
@@ -90,7 +87,7 @@ func (c *Client) send(ctx context.Context, r request, statement Statement) (*ola
 	result, err := c.ask(ctx, r)
 	if err == nil {
 		result.Freshness.AsOf = asked
-		result.Stats.SliceRequests = 1
+		result.Stats = olap.Stats{SliceRequests: 1}
 	}
 	return result, err
 }
@@ -139,6 +136,15 @@ func volatile(statement syntax.Statement) (found bool) {
 		return !found
 	})
 	return found
+}
+
+// located completes the place of a mistake that the server found in a text.
+func located(err error, text string) error {
+	if e, ok := errors.AsType[*olap.Error](err); ok {
+		locate(&e.Span.Start, text)
+		locate(&e.Span.End, text)
+	}
+	return err
 }
 
 // locate works out the offset of a line and column that a server named.

@@ -17,6 +17,7 @@ import (
 
 	"github.com/pivotkit/pivotkit/internal/cube/errs"
 	"github.com/pivotkit/pivotkit/internal/cube/remote"
+	"github.com/pivotkit/pivotkit/internal/cube/wire"
 	"github.com/pivotkit/pivotkit/internal/xmla/soap"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -86,7 +87,12 @@ func (l *link) post(ctx context.Context, r *request) (*reply, error) {
 		return nil, l.refusal(response, strings.TrimSpace(string(reason)))
 	}
 	body := http.MaxBytesReader(nil, response.Body, l.options.MaxReplyBytes)
-	answer, err := readReply(body, r.maxCells)
+	var answer *reply
+	if response.Header.Get("Content-Type") == wire.MediaType {
+		answer, err = readPacked(ctx, body, r)
+	} else {
+		answer, err = readReply(body, r.maxCells)
+	}
 	if err == nil {
 		_, err = io.Copy(io.Discard, body) // checks gzip's checksum, and frees the connection
 	}
@@ -120,6 +126,9 @@ func (l *link) prepare(ctx context.Context, r *request) (*http.Request, error) {
 	post.Header.Set("Content-Type", "text/xml; charset=utf-8")
 	post.Header.Set("SOAPAction", `"`+soap.AnalysisSpace+":"+r.method()+`"`)
 	post.Header.Set("User-Agent", soap.Provider)
+	if r.packed {
+		post.Header.Set("Accept", wire.MediaType+", text/xml")
+	}
 	if r.repeatable {
 		post.Header["Idempotency-Key"] = nil // lets the transport retry on a connection that had gone stale
 	}

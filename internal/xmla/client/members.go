@@ -10,9 +10,6 @@ import (
 	"strconv"
 	"strings"
 
-	"golang.org/x/text/language"
-	"golang.org/x/text/search"
-
 	"github.com/pivotkit/pivotkit/internal/cube/errs"
 	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
 	"github.com/pivotkit/pivotkit/internal/xmla/soap"
@@ -20,8 +17,15 @@ import (
 	"github.com/pivotkit/pivotkit/olap"
 )
 
-// Members lists members. XMLA cannot search or page, so that is done here.
+// Members lists members.
 func (c *Client) Members(ctx context.Context, q olap.MemberQuery) ([]*olap.Member, error) {
+	v, err := c.version(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if v.packs {
+		return c.packedMembers(ctx, v, q)
+	}
 	cube, err := c.Cube(ctx, q.Cube)
 	if err != nil {
 		return nil, err
@@ -30,22 +34,37 @@ func (c *Client) Members(ctx context.Context, q olap.MemberQuery) ([]*olap.Membe
 	if err != nil {
 		return nil, err
 	}
-	var members []*olap.Member
-	for _, restrictions := range lists {
-		rows, err := c.discoverCached(ctx, "MDSCHEMA_MEMBERS", c.within(cube.Name, restrictions...))
+	page := pager{query: q} // XMLA cannot search or page
+	for i := 0; i < len(lists) && !page.full(); i++ {
+		list, err := c.discoveredList(ctx, v, c.within(cube.Name, lists[i]...))
 		if err != nil {
 			return nil, err
 		}
-		members = append(members, matching(c.membersOf(rows), q)...)
-	}
-	members = members[min(max(q.Offset, 0), len(members)):]
-	if q.Limit > 0 {
-		members = members[:min(q.Limit, len(members))]
+		if err := page.add(ctx, list); err != nil {
+			return nil, err
+		}
 	}
 	if q.Properties {
-		err = c.addProperties(ctx, cube, members)
+		err = c.addProperties(ctx, cube, page.members)
 	}
-	return members, err
+	return page.members, err
+}
+
+// memberRowset is the subject of a list that comes from MDSCHEMA_MEMBERS: its restrictions, as text.
+type memberRowset string
+
+func (c *Client) discoveredList(ctx context.Context, v version, restrictions []field) (*memberList, error) {
+	return c.rememberList(ctx, v, memberRowset(fmt.Sprintf("%q", restrictions)), func(ctx context.Context) (*entry, error) {
+		rows, err := c.discover(ctx, "MDSCHEMA_MEMBERS", restrictions)
+		if err != nil {
+			return nil, err
+		}
+		list, err := newSearchableList(ctx, c.membersOf(rows))
+		if err != nil {
+			return nil, err
+		}
+		return list.entry(), nil
+	})
 }
 
 // memberRestrictions returns the restrictions of each Discover that a query needs.
@@ -163,17 +182,6 @@ func naturalOrder(members []*olap.Member, numbered bool) []*olap.Member {
 		return members
 	}
 	return ordered
-}
-
-func matching(members []*olap.Member, q olap.MemberQuery) []*olap.Member {
-	if q.Search == "" {
-		return members
-	}
-	pattern := search.New(language.Und, search.Loose).CompileString(q.Search)
-	return slices.DeleteFunc(members, func(m *olap.Member) bool {
-		start, _ := pattern.IndexString(m.Name)
-		return start < 0 || q.Prefix && start > 0
-	})
 }
 
 // addProperties asks for members' properties in MDX, which is the one way that

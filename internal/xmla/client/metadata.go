@@ -116,12 +116,30 @@ func (c *Client) metadataSteps() []metadataStep {
 		metadataStep{"MDSCHEMA_KPIS", nil, "", true, addKPI})
 }
 
-// describe reads the rowsets of one cube, or of all if that is "".
+// description is the subject of one cube's description, by its name, or of all if that is "".
+type description string
+
+// describe describes one cube, or all if that is "". The caller must not change the result.
 func (c *Client) describe(ctx context.Context, only string) ([]*olap.CubeInfo, error) {
+	v, err := c.version(ctx)
+	if err != nil {
+		return nil, err
+	}
+	e, _, err := c.remember(ctx, v, description(only), func(ctx context.Context) (*entry, error) { return c.readCubes(ctx, only) })
+	if err != nil {
+		return nil, err
+	}
+	return e.value.([]*olap.CubeInfo), nil
+}
+
+// readCubes returns the entry of a [description].
+func (c *Client) readCubes(ctx context.Context, only string) (*entry, error) {
+	const bytesPerRow = 1 << 10
 	rows, err := c.discoverCached(ctx, "MDSCHEMA_CUBES", c.within(""))
 	if err != nil {
 		return nil, err
 	}
+	read := len(rows)
 	var cubes []*olap.CubeInfo
 	byName := map[string]*olap.CubeInfo{}
 	for _, row := range rows {
@@ -131,10 +149,11 @@ func (c *Client) describe(ctx context.Context, only string) ([]*olap.CubeInfo, e
 		}
 	}
 	for _, step := range c.metadataSteps() {
-		rows, err := c.discoverCached(ctx, step.rowset, c.within(only, step.restrictions...))
+		rows, err := c.discover(ctx, step.rowset, c.within(only, step.restrictions...))
 		if lacking := step.optional && c.maker != Pivotkit && isRefusal(err); err != nil && !lacking {
 			return nil, err
 		}
+		read += len(rows)
 		slices.SortStableFunc(rows, func(a, b Row) int { return cmp.Compare(a.Int(step.orderBy), b.Int(step.orderBy)) })
 		for _, row := range rows {
 			if cube := byName[row.Text("CUBE_NAME")]; cube != nil {
@@ -142,7 +161,7 @@ func (c *Client) describe(ctx context.Context, only string) ([]*olap.CubeInfo, e
 			}
 		}
 	}
-	return cubes, nil
+	return &entry{value: cubes, bytes: entryBytes + bytesPerRow*int64(read)}, nil
 }
 
 // isRefusal reports whether the server understood a request and turned it down.

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/pivotkit/pivotkit/internal/cube/errs"
+	"github.com/pivotkit/pivotkit/internal/cube/wire"
 	"github.com/pivotkit/pivotkit/internal/xmla/soap"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -21,6 +22,8 @@ var errNotSOAP = errors.New("the reply is not SOAP")
 type reply struct {
 	session string
 	result  *olap.Cellset
+	packed  bool
+	members *wire.MemberList // for a [soap.MembersRequest]
 }
 
 // replyReader builds a reply as its XML streams by.

@@ -13,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/pivotkit/pivotkit/internal/cube/wire"
 	"github.com/pivotkit/pivotkit/internal/xmla/soap"
 	"github.com/pivotkit/pivotkit/mdxparse"
 	"github.com/pivotkit/pivotkit/olap"
@@ -104,8 +105,18 @@ func sends(content string) http.HandlerFunc {
 	return func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, content) }
 }
 
+// sendsPacked leaves out some bytes at the end.
+func sendsPacked(m wire.Message, missing int) http.HandlerFunc {
+	return func(w http.ResponseWriter, _ *http.Request) {
+		data := wire.Append(nil, m)
+		w.Header().Set("Content-Type", wire.MediaType)
+		_, _ = w.Write(data[:len(data)-missing])
+	}
+}
+
 func TestFailuresAreErrorsAndAreNotCached(t *testing.T) {
 	whole := cellData(goodCell, "")
+	oneCell := &wire.Result{Cells: make([]olap.Cell, 1)}
 	for name, c := range map[string]struct {
 		execute http.HandlerFunc
 		kind    error
@@ -123,6 +134,9 @@ func TestFailuresAreErrorsAndAreNotCached(t *testing.T) {
 		"a login page":       {sends("<html><body>Sign in</body></html>"), olap.ErrBadRequest},
 		"too deep":           {sends(cellData(strings.Repeat("<a>", 100), "")), olap.ErrLimit},
 		"too many elements":  {sends(cellData(`<Cell CellOrdinal="0">`+strings.Repeat("<a/>", maxTreeElements), "")), olap.ErrLimit},
+		"packed and cut off": {sendsPacked(oneCell, 1), olap.ErrOffline},
+		"packed, no axis":    {sendsPacked(&wire.Result{Cells: make([]olap.Cell, 2)}, 0), olap.ErrOffline},
+		"packed, too large":  {sendsPacked(&wire.Result{Cells: make([]olap.Cell, 101)}, 0), olap.ErrLimit},
 		"status with no XML": {func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusServiceUnavailable) }, olap.ErrBusy},
 		"too long unzipped": {func(w http.ResponseWriter, _ *http.Request) {
 			w.Header().Set("Content-Encoding", "gzip")
@@ -132,7 +146,7 @@ func TestFailuresAreErrorsAndAreNotCached(t *testing.T) {
 		}, olap.ErrLimit},
 	} {
 		m := &mock{execute: c.execute}
-		client := m.dial(t, Options{MaxReplyBytes: 2 << 20})
+		client := m.dial(t, Options{MaxReplyBytes: 2 << 20, MaxCells: 100})
 		for range 2 {
 			if _, err := client.Execute(t.Context(), statementOf(query, nil)); !errors.Is(err, c.kind) {
 				t.Errorf("%s: %v, want %v", name, err, c.kind)

@@ -23,6 +23,7 @@ type request struct {
 	header     string // BeginSession, Session, EndSession or ""
 	session    string
 	repeatable bool // it changes nothing on the server
+	packed     bool // it asks for a packed reply
 	maxCells   int
 }
 

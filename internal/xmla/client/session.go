@@ -41,6 +41,7 @@ func (c *Client) post(ctx context.Context, r request, id *string) (*reply, error
 		r.session = *id
 	}
 	r.properties = slices.Concat(c.properties, r.properties)
+	r.packed = c.maker == Pivotkit
 	if r.maxCells == 0 {
 		r.maxCells = c.options.MaxCells
 	}
@@ -52,8 +53,17 @@ func (c *Client) post(ctx context.Context, r request, id *string) (*reply, error
 	return answer, err
 }
 
-// ask sends a request that changes nothing.
+// ask sends a request that changes nothing, and returns its result.
 func (c *Client) ask(ctx context.Context, r request) (*olap.Cellset, error) {
+	answer, err := c.exchange(ctx, r)
+	if err != nil {
+		return nil, err
+	}
+	return answer.result, nil
+}
+
+// exchange sends a request that changes nothing, and again in a new session if its own has expired.
+func (c *Client) exchange(ctx context.Context, r request) (*reply, error) {
 	r.repeatable = true
 	id := c.session.id.Load()
 	answer, err := c.post(ctx, r, id)
@@ -62,10 +72,7 @@ func (c *Client) ask(ctx context.Context, r request) (*olap.Cellset, error) {
 			answer, err = c.post(ctx, r, c.session.id.Load())
 		}
 	}
-	if err != nil {
-		return nil, err
-	}
-	return answer.result, nil
+	return answer, err
 }
 
 // change sends a statement that may leave something in the session.

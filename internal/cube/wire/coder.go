@@ -1,4 +1,5 @@
-// Package wire lays out the messages of docs/internals/protocol.md.
+// Package wire lays out the messages of docs/internals/protocol.md: those of the
+// sync protocol, and the packed replies that our XMLA client asks our server for.
 //
 // Each layout is one function that both writes and reads, so the two cannot
 // disagree. A layout assigns to its argument only when reading: what is written
@@ -46,8 +47,12 @@ func Encode(ctx context.Context, m Message, limit int64) (data []byte, whole boo
 
 // Decode fills m, which keeps no reference to data. What it allocates is in
 // proportion to len(data).
-func Decode(ctx context.Context, data []byte, m Message) error {
-	c := coder{ctx: ctx, data: data, reading: true}
+func Decode(ctx context.Context, data []byte, m Message) error { return DecodeWithin(ctx, data, m, 0) }
+
+// DecodeWithin is [Decode], but refuses with [olap.ErrLimit] a result that has more
+// than maxCells cells, tuples on an axis, or values in a table. With 0 it refuses none.
+func DecodeWithin(ctx context.Context, data []byte, m Message, maxCells int) error {
+	c := coder{ctx: ctx, data: data, reading: true, maxCells: maxCells}
 	m.layout(&c)
 	if len(c.data) > 0 {
 		c.fail("bytes are left over")
@@ -57,12 +62,13 @@ func Decode(ctx context.Context, data []byte, m Message) error {
 
 // coder appends to data, or consumes it. After a failure all reads give zeros.
 type coder struct {
-	ctx     context.Context // or nil
-	items   int             // of all lists so far
-	data    []byte
-	reading bool
-	limit   int64 // for writing; 0 for none
-	err     error
+	ctx      context.Context // or nil
+	items    int             // of all lists so far
+	data     []byte
+	reading  bool
+	limit    int64 // for writing; 0 for none
+	maxCells int   // for reading; 0 for none
+	err      error
 }
 
 func (c *coder) full() bool { return c.limit > 0 && int64(len(c.data)) > c.limit }
@@ -281,7 +287,8 @@ func deltas(c *coder, p *[]uint32) {
 func dictionary[T any](c *coder, p *map[string]T, item func(*coder, *T)) {
 	var keys []string
 	if len(*p) > 0 {
-		keys = slices.Sorted(maps.Keys(*p))
+		keys = slices.AppendSeq(make([]string, 0, len(*p)), maps.Keys(*p))
+		slices.Sort(keys)
 	}
 	list(c, &keys, func(c *coder, key *string) {
 		value := (*p)[*key]

@@ -20,7 +20,7 @@ var update = flag.Bool("update", false, "rewrite testdata/messages.txt")
 
 // notSent lists the fields that the protocol leaves out on purpose.
 var notSent = []string{
-	"Schema.Roles", "Origin.Cached", "Cellset.Version", "Cellset.Freshness", "Style.Format",
+	"Schema.Roles", "Origin.Cached", "Cellset.Version", "Cellset.Freshness", "Result.Freshness", "Style.Format",
 	"Stats.Elapsed", "Stats.CacheHits", "Stats.RoundTrips",
 }
 
@@ -88,6 +88,7 @@ func fillKind(v reflect.Value, n int, count *int) {
 func blanks() []Message {
 	return []Message{
 		&Welcome{}, &Check{}, &State{}, &Keep{}, &Read{}, &Reply{}, &Facts{}, &Chunk{}, &End{}, &Execute{}, &Cellset{}, &Failure{},
+		&Result{}, &MemberList{},
 	}
 }
 

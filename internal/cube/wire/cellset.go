@@ -1,6 +1,8 @@
 package wire
 
 import (
+	"encoding/binary"
+	"fmt"
 	"time"
 
 	"github.com/pivotkit/pivotkit/internal/cube/numfmt"
@@ -12,19 +14,21 @@ import (
 type Cellset olap.Cellset
 
 func (m *Cellset) layout(c *coder) {
-	members := shared(member)
-	styles := shared(style)
+	members := shared(memberSequence())
 	tuple := func(c *coder, t *olap.Tuple) { list(c, t, members) }
 	axis := func(c *coder, a *olap.Axis) {
 		text(c, &a.Name)
 		list(c, &a.Hierarchies, text)
 		list(c, &a.Properties, text)
+		c.admitList(1)
 		list(c, &a.Tuples, tuple)
 		list(c, &a.Outline, outlineLevel)
 	}
 	text(c, &m.Cube)
 	list(c, &m.Axes, axis)
 	axis(c, &m.Slicer)
+	styles := shared(style)
+	c.admitList(1)
 	list(c, &m.Cells, func(c *coder, cell *olap.Cell) {
 		styled := cell.Style != nil
 		failed := cell.Err != nil
@@ -43,6 +47,14 @@ func (m *Cellset) layout(c *coder) {
 	list(c, &m.CellProperties, text)
 	list(c, &m.Warnings, text)
 	signed(c, &m.Stats.SliceRequests)
+}
+
+// admitList refuses the list that comes next if its items, each of some cells, have more than the reader takes.
+func (c *coder) admitList(cellsEach int) {
+	code, _ := binary.Uvarint(c.data)
+	if c.reading && c.maxCells > 0 && code > uint64(c.maxCells/max(cellsEach, 1))+1 {
+		c.stop(fmt.Errorf("%w: the result has more than %d cells", olap.ErrLimit, c.maxCells))
+	}
 }
 
 // shared lays out each item once, after a 0, and from then on as its number.
@@ -71,15 +83,6 @@ func outlineLevel(c *coder, l *olap.OutlineLevel) {
 	list(c, &l.Properties, text)
 }
 
-func member(c *coder, m *olap.Member) {
-	texts(c, &m.UniqueName, &m.Name, &m.Caption, &m.Hierarchy, &m.Level, &m.Parent)
-	for _, n := range []*int{&m.LevelNumber, &m.Depth, &m.Ordinal, &m.ChildCount} {
-		signed(c, n)
-	}
-	unsigned(c, &m.Kind)
-	dictionary(c, &m.Properties, value)
-}
-
 func style(c *coder, s *olap.Style) {
 	formats := s.Format != nil
 	text(c, &s.FormatString)
@@ -96,19 +99,50 @@ func table(c *coder, t *olap.Table) {
 		text(c, &column.Name)
 		unsigned(c, &column.Type)
 	})
-	list(c, &t.Rows, func(c *coder, row *[]olap.Value) { list(c, row, value) })
+	names := sharedTexts()
+	cell := func(c *coder, v *olap.Value) { valueWith(c, v, names) }
+	c.admitList(len(t.Columns))
+	list(c, &t.Rows, func(c *coder, row *[]olap.Value) { list(c, row, cell) })
 }
 
-func value(c *coder, p *olap.Value) {
+// sharedTexts is [shared] for texts, which are the same if they are equal.
+func sharedTexts() func(*coder, string) string {
+	var read []string
+	written := map[string]uint64{}
+	return func(c *coder, s string) string {
+		switch n := c.number(written[s]); {
+		case n == 0 && c.reading:
+			s = plainText(c, s)
+			read = append(read, s)
+		case n == 0:
+			plainText(c, s)
+			written[s] = uint64(len(written) + 1)
+		case !c.reading:
+		case n > uint64(len(read)):
+			c.fail("a reference leads nowhere")
+		default:
+			s = read[n-1]
+		}
+		return s
+	}
+}
+
+func plainText(c *coder, s string) string {
+	text(c, &s)
+	return s
+}
+
+func value(c *coder, p *olap.Value) { valueWith(c, p, plainText) }
+
+// valueWith has its own layout for a text, which returns what it has written or read.
+func valueWith(c *coder, p *olap.Value, text func(*coder, string) string) {
 	v := *p
 	kind := p.Type()
 	unsigned(c, &kind)
 	switch kind {
 	case olap.Empty:
 	case olap.Text:
-		s := v.String()
-		text(c, &s)
-		v = olap.TextValue(s)
+		v = olap.TextValue(text(c, v.String()))
 	case olap.Integer:
 		n, _ := v.Decimal()
 		v = olap.IntValue(c.signedNumber(n))
