@@ -17,7 +17,7 @@ import (
 )
 
 // describe completes the shapes of a hierarchy's levels.
-func (t *Table) describe(ctx context.Context, levels []*Level) error {
+func (t *Table) describe(ctx context.Context, h *resolve.Hierarchy, levels []*Level) error {
 	for depth, l := range levels {
 		l.Shape.Count = uint32(len(l.rows))
 		var above *Level
@@ -29,8 +29,10 @@ func (t *Table) describe(ctx context.Context, levels []*Level) error {
 		if err != nil {
 			return err
 		}
-		if l.Shape.Namesakes, err = l.namesakes(ctx, names); err != nil {
-			return err
+		if h.Parent != nil || !t.isNamedByNumber(l) {
+			if l.Shape.Namesakes, err = l.namesakes(ctx, names); err != nil {
+				return err
+			}
 		}
 		if err := t.findGaps(ctx, l, above, names); err != nil {
 			return err
@@ -41,6 +43,13 @@ func (t *Table) describe(ctx context.Context, levels []*Level) error {
 		l.parents = nil
 	}
 	return nil
+}
+
+// isNamedByNumber reports whether a level's names are its keys, and those are integers, such as the numbers of orders.
+// Siblings then differ in their names, as they do in their keys.
+func (t *Table) isNamedByNumber(l *Level) bool {
+	a := &t.Dimension.Attributes[l.spec.Attribute]
+	return len(a.Key) == 1 && nameColumn(a) == a.Key[0] && t.column(a.Key[0]).Type == olap.Integer
 }
 
 // namesakes finds the members that are named like an earlier sibling. Hidden

@@ -47,7 +47,7 @@ func Build(ctx context.Context, t *Table, orphans definition.Action) (*Trees, er
 			levels, err = trees.buildLevels(ctx, h)
 		}
 		if err == nil {
-			err = t.describe(ctx, levels)
+			err = t.describe(ctx, h, levels)
 		}
 		if err != nil {
 			return nil, err

@@ -188,6 +188,26 @@ func (d *Dictionary) Encode(ctx context.Context, keys rowset.Rows, ids []uint32)
 	if all {
 		return nil
 	}
+	// The lines of one order come together, so only the first of a run of new keys is looked up while others wait.
+	const likePrevious = olap.None - 1
+	for row := len(ids) - 1; row > 0; row-- {
+		if ids[row] == olap.None && keys.Compare(row, row-1) == 0 {
+			ids[row] = likePrevious
+		}
+	}
+	if err := d.add(ctx, keys, ids); err != nil {
+		return err
+	}
+	for row, id := range ids {
+		if id == likePrevious {
+			ids[row] = ids[row-1]
+		}
+	}
+	return nil
+}
+
+// add gives ids to the rows that have olap.None.
+func (d *Dictionary) add(ctx context.Context, keys rowset.Rows, ids []uint32) error {
 	d.Lock()
 	defer d.Unlock()
 	if err := d.known.Ready(ctx); err != nil {
