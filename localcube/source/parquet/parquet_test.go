@@ -1,7 +1,9 @@
 package parquet_test
 
 import (
+	"bytes"
 	"fmt"
+	"math"
 	"os"
 	"path/filepath"
 	"strings"
@@ -54,4 +56,40 @@ func TestRowGroupsAndPages(t *testing.T) {
 	inputtest.Expect(t, dump(t, path, definition.Read{}), "error: column N: ")
 	inputtest.Must(t, os.Truncate(path, 5000))
 	inputtest.Expect(t, dump(t, path, definition.Read{}), "error: t.parquet: it is not a Parquet file, or is damaged")
+}
+
+// Batches, pages and row groups all end at different rows here.
+func TestNullsInArraysAndDictionaries(t *testing.T) {
+	type row struct {
+		N     *int32   `parquet:"n,optional"`
+		Code  *int64   `parquet:"code,optional,dict"`
+		Name  *string  `parquet:"name,optional,dict"`
+		Note  *string  `parquet:"note,optional"`
+		Share *float64 `parquet:"share,optional,dict"`
+		Yes   *bool    `parquet:"yes,optional"`
+		Wide  [16]byte `parquet:"wide,decimal(2:38)"`
+	}
+	var rows []row
+	want := []string{"n:integer|code:integer|name:text|note:text|share:float|yes:boolean|wide:decimal2"}
+	for n := range 5000 {
+		r := row{Wide: [16]byte(bytes.Repeat([]byte{0xff}, 16))}
+		line := "∅|∅|∅|∅|∅|∅|-0.01"
+		if n%7 != 0 && n/600 != 2 {
+			r = row{
+				new(int32(-n)), new(int64(n % 9)), new(fmt.Sprint("a", n%5)), new(fmt.Sprint("b", n)),
+				new(0.5), new(n%2 == 0), [16]byte{15: 200},
+			}
+			line = fmt.Sprintf("%d|%d|a%d|b%d|0.5|%t|2", -n, n%9, n%5, n, n%2 == 0)
+			if n%11 == 0 {
+				r.Share = new(math.NaN())
+				line = strings.Replace(line, "0.5", "∅", 1)
+			}
+		}
+		rows = append(rows, r)
+		want = append(want, line)
+	}
+	path := filepath.Join(t.TempDir(), "t.parquet")
+	inputtest.Must(t, parquet.WriteFile(path, rows, parquet.MaxRowsPerRowGroup(2100), parquet.PageBufferSize(1000)))
+	got := inputtest.Dump(t.Context(), inputtest.Open(t, path, input.Config{}), input.Query{BatchRows: 333})
+	inputtest.Expect(t, got, strings.Join(want, "\n"))
 }

@@ -69,19 +69,17 @@ func typeOf(t parquet.Type) (source.Column, conversion) {
 func physicalType(kind parquet.Kind) (source.Column, conversion) {
 	switch kind {
 	case parquet.Boolean:
-		return source.Column{Type: olap.Boolean}, conversion{convert: func(v parquet.Value) olap.Value { return olap.BoolValue(v.Boolean()) }}
+		return source.Column{Type: olap.Boolean}, conversion{convert: boolean}
 	case parquet.Int32, parquet.Int64:
 		return source.Column{Type: olap.Integer}, scaled(olap.Integer, 0, 1)
 	case parquet.Int96:
 		return source.Column{Type: olap.Date}, conversion{convert: legacyTimestamp}
 	case parquet.Float:
-		return source.Column{Type: olap.Float}, conversion{convert: func(v parquet.Value) olap.Value { return float(typing.Widen(v.Float())) }}
+		return source.Column{Type: olap.Float}, conversion{convert: single}
 	case parquet.Double:
-		return source.Column{Type: olap.Float}, conversion{convert: func(v parquet.Value) olap.Value { return float(v.Double()) }, kind: cells.Float}
+		return source.Column{Type: olap.Float}, conversion{convert: double, kind: cells.Float}
 	default:
-		return source.Column{Type: olap.Text}, conversion{convert: func(v parquet.Value) olap.Value {
-			return olap.TextValue(string(asText(v.ByteArray())))
-		}, kind: cells.Text}
+		return source.Column{Type: olap.Text}, conversion{convert: text, kind: cells.Text}
 	}
 }
 
@@ -100,6 +98,11 @@ func timestamps(unit format.TimeUnit) conversion {
 	}
 	return scaled(olap.Date, 0, 1)
 }
+
+func boolean(v parquet.Value) olap.Value { return olap.BoolValue(v.Boolean()) }
+func single(v parquet.Value) olap.Value  { return float(typing.Widen(v.Float())) }
+func double(v parquet.Value) olap.Value  { return float(v.Double()) }
+func text(v parquet.Value) olap.Value    { return olap.TextValue(string(asText(v.ByteArray()))) }
 
 // asText spells in hexadecimal what is not UTF-8.
 func asText(b []byte) []byte {

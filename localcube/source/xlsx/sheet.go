@@ -1,202 +1,239 @@
 package xlsx
 
 import (
+	"bytes"
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
-	"math"
-	"regexp"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/xuri/excelize/v2"
 
+	"github.com/pivotkit/pivotkit/localcube/internal/ingest/input"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
-// sheet gives the cells of a sheet their types.
+// sheet is one pass over a sheet's XML, which is like this:
+//
+//	<worksheet>
+//	  <cols><col min="2" max="2" style="1"/></cols>
+//	  <sheetData>
+//	    <row r="4">
+//	      <c r="A4" t="s"><v>7</v></c>                 the shared text 7
+//	      <c r="C4" s="1"><f>B1+1</f><v>45306</v></c>  a formula's result, which style 1 may show as a date
+//	    </row>
+//	  </sheetData>
+//	  <mergeCells><mergeCell ref="A4:A6"/></mergeCells>
+//	</worksheet>
 type sheet struct {
-	book     *excelize.File
-	name     string
-	from1904 bool
-	looks    map[int]look    // by style
-	tried    map[string]bool // by column: see resultIsBlank
+	book  *book
+	entry sheetEntry
+
+	markup       *markup
+	columnStyles []int // from column A on; they hold where neither the cell nor its row has one
+	merges       []input.Merge
+	formulas     formulas
+
+	row []olap.Value
+	// These are of the current cell.
+	text, formula []byte
 }
 
-// look is what a number format says of a number's meaning.
-type look struct {
-	date, clock bool
-	digits      int // of a code that is padded with zeros
+// read shows visit each row that has a value or a formula.
+func (s *sheet) read(ctx context.Context, visit input.SheetRow) (err error) {
+	if s.entry.part == nil {
+		return errors.New("which the workbook lists, is missing from it")
+	}
+	if s.markup, err = openMarkup(ctx, s.entry.part); err != nil {
+		return err
+	}
+	m := s.markup
+	defer m.close()
+	for m.child(0); m.child(1); {
+		switch string(m.name) {
+		case "cols":
+			s.readColumnStyles()
+		case "sheetData":
+			if err := s.readRows(ctx, visit); err != nil {
+				return err
+			}
+		case "mergeCells":
+			s.readMerges()
+		}
+	}
+	return m.finish()
 }
 
-func (s *sheet) cells(ctx context.Context, limit int64) ([][]olap.Value, error) {
-	raw, err := s.rawRows(ctx, limit)
-	if err != nil {
-		return nil, err
+// integer returns an attribute of the current element, or 0 if there is none.
+func (s *sheet) integer(attribute string) int {
+	text := s.markup.attribute(attribute)
+	if len(text) == 0 {
+		return 0
 	}
-	// This parses the whole sheet, and so finds damage that reading rows passes over.
-	merged, err := s.book.GetMergeCells(s.name, true)
+	n, err := strconv.Atoi(string(bytes.TrimSpace(text)))
 	if err != nil {
-		return nil, err
+		s.markup.fail(err)
 	}
-	if len(merged) > 0 { // or each look at a cell would search them
-		if err := s.book.UnmergeCell(s.name, "A1", "XFD1048576"); err != nil {
-			return nil, err
+	return n
+}
+
+func (s *sheet) readColumnStyles() {
+	s.columnStyles = make([]int, excelize.MaxColumns)
+	for s.markup.child(2) {
+		style := s.integer("style")
+		last := min(s.integer("max"), excelize.MaxColumns)
+		for i := max(s.integer("min"), 1) - 1; i < last; i++ {
+			s.columnStyles[i] = cmp.Or(s.columnStyles[i], style)
 		}
 	}
-	cells := make([][]olap.Value, len(raw))
-	for row, texts := range raw {
-		if err := ctx.Err(); err != nil {
-			return nil, err
+}
+
+func (s *sheet) readMerges() {
+	for m := s.markup; m.child(2); {
+		first, last, isRange := strings.Cut(string(m.attribute("ref")), ":")
+		if !isRange {
+			continue
 		}
-		cells[row] = make([]olap.Value, len(texts))
-		for column, text := range texts {
-			cell, _ := excelize.CoordinatesToCellName(column+1, row+1) // they came from a name
-			if cells[row][column], err = s.value(cell, text); err != nil {
-				return nil, fmt.Errorf("sheet %s, cell %s: %w", s.name, cell, err)
+		left, top, firstErr := excelize.CellNameToCoordinates(first)
+		right, bottom, lastErr := excelize.CellNameToCoordinates(last)
+		if err := cmp.Or(firstErr, lastErr); err != nil {
+			m.fail(err)
+		} else if top != bottom {
+			s.merges = append(s.merges, input.Merge{Place: min(left, right) - 1, Top: min(top, bottom), Bottom: max(top, bottom)})
+		}
+	}
+}
+
+func (s *sheet) readRows(ctx context.Context, visit input.SheetRow) error {
+	m := s.markup
+	for number := 0; m.child(2); {
+		if !m.is("row") {
+			continue
+		}
+		previous := number
+		number = cmp.Or(s.integer("r"), previous+1)
+		if number <= previous || number > excelize.TotalRows {
+			m.fail(fmt.Errorf("row %d follows row %d", number, previous))
+		}
+		if err := s.readCells(ctx, number); err != nil {
+			return err
+		}
+		if len(s.row) > 0 && m.err == nil {
+			if err := visit(number, s.row); err != nil {
+				return err
 			}
 		}
 	}
-	for _, m := range merged {
-		fillDown(cells, m)
-	}
-	return cells, nil
+	return nil
 }
 
-func (s *sheet) rawRows(ctx context.Context, limit int64) ([][]string, error) {
-	rows, err := s.book.Rows(s.name)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var raw [][]string
-	for room := limit; rows.Next() && ctx.Err() == nil; {
-		row, err := rows.Columns()
-		if err != nil {
-			return nil, err
-		}
-		if room -= int64(len(row)) * leastCellBytes; room < 0 {
-			return nil, tooLarge(limit)
-		}
-		raw = append(raw, row)
-	}
-	if err := ctx.Err(); err != nil {
-		return nil, err
-	}
-	return raw, rows.Error()
-}
-
-// fillDown gives a label that is merged over several rows to each of them. A
-// number stays in the first, so that it adds up once.
-func fillDown(cells [][]olap.Value, m excelize.MergeCell) {
-	column, top, err := excelize.CellNameToCoordinates(m.GetStartAxis())
-	_, bottom, _ := excelize.CellNameToCoordinates(m.GetEndAxis())
-	if err != nil || top > len(cells) || column > len(cells[top-1]) || cells[top-1][column-1].IsNumber() {
-		return
-	}
-	for row := top; row < min(bottom, len(cells)); row++ {
-		if len(cells[row]) == 0 {
+// readCells sets row, which ends with the last cell that has a value or a formula.
+func (s *sheet) readCells(ctx context.Context, number int) error {
+	m := s.markup
+	rowStyle := s.integer("s")
+	s.row = s.row[:0]
+	for column := 0; m.child(3); {
+		if !m.is("c") {
 			continue
 		}
-		cells[row] = append(cells[row], make([]olap.Value, max(0, column-len(cells[row])))...)
-		cells[row][column-1] = cells[top-1][column-1]
-	}
-}
-
-func (s *sheet) value(cell, text string) (olap.Value, error) {
-	number, notNumber := strconv.ParseFloat(text, 64)
-	if notNumber != nil && text != "" {
-		return olap.TextValue(text), nil
-	}
-	switch kind, err := s.book.GetCellType(s.name, cell); {
-	case err != nil:
-		return olap.Value{}, err
-	case text == "":
-		if formula, _ := s.book.GetCellFormula(s.name, cell); formula != "" && !s.resultIsBlank(cell, kind) {
-			return olap.Value{}, fmt.Errorf(
-				"the formula =%s was saved without its result: open the workbook in a spreadsheet program and save it", formula)
+		column = cmp.Or(columnOf(m.attribute("r")), column+1)
+		if column > excelize.MaxColumns {
+			m.fail(fmt.Errorf("row %d has too many columns", number))
+			break
 		}
+		style := cmp.Or(s.integer("s"), rowStyle)
+		if style == 0 && s.columnStyles != nil {
+			style = s.columnStyles[column-1]
+		}
+		value, isUsed, err := s.readCell(ctx, address{column, number}, style)
+		if err != nil {
+			return fmt.Errorf("cell %s: %w", address{column, number}, err)
+		}
+		if isUsed {
+			s.row = append(s.row, make([]olap.Value, max(0, column-len(s.row)))...)
+			s.row[column-1] = value
+		}
+	}
+	return nil
+}
+
+// address is where a cell is. Both count from 1.
+type address struct{ column, row int }
+
+func (a address) String() string {
+	name, _ := excelize.CoordinatesToCellName(a.column, a.row) // both have been checked
+	return name
+}
+
+// columnOf returns 28 for AB7, and 0 for "".
+func columnOf(cell []byte) (column int) {
+	for _, c := range bytes.TrimPrefix(cell, []byte("$")) {
+		letter := c | 0x20 - 'a'
+		if letter >= 26 || column > excelize.MaxColumns {
+			break
+		}
+		column = 26*column + int(letter) + 1
+	}
+	return column
+}
+
+// readCell also reports whether the cell has more than a style.
+func (s *sheet) readCell(ctx context.Context, at address, style int) (value olap.Value, isUsed bool, err error) {
+	m := s.markup
+	kind := string(m.attribute("t"))
+	var hasResult, hasFormula, isShared bool
+	s.text = s.text[:0]
+	for m.child(4) {
+		switch {
+		case m.is("v") && len(s.text) == 0:
+			hasResult = true
+			s.text = m.appendText(s.text)
+		case m.is("is") && kind == "inlineStr":
+			s.text = readRuns(m, s.text)
+		case m.is("f"):
+			hasFormula = true
+			isShared = string(m.attribute("t")) == "shared"
+			s.formula = m.appendText(s.formula[:0])
+		}
+	}
+	if value, err = s.value(ctx, kind, style); err != nil {
+		return value, false, err
+	}
+	switch {
+	case !hasFormula || len(s.formula) == 0 && !isShared:
+	case !value.IsEmpty():
+		s.formulas.anyResult = true
+	default:
+		s.formulas.noteBlank(blankFormula{at: at, isText: kind == "str", hasResult: hasResult}, s.formula)
+	}
+	return value, hasFormula || !value.IsEmpty(), nil
+}
+
+// value gives the current cell's text its type.
+func (s *sheet) value(ctx context.Context, kind string, style int) (olap.Value, error) {
+	text := s.text
+	if kind == "s" && len(text) > 0 {
+		index, err := strconv.Atoi(string(bytes.TrimSpace(text)))
+		if err != nil {
+			return olap.Value{}, fmt.Errorf("the workbook is damaged: %w", err)
+		}
+		if text, err = s.book.texts.at(ctx, index); err != nil {
+			return olap.Value{}, err
+		}
+	}
+	if len(text) == 0 {
 		return olap.Value{}, nil
-	case kind == excelize.CellTypeBool:
-		return olap.BoolValue(number != 0), nil
-	case kind != excelize.CellTypeUnset && kind != excelize.CellTypeNumber:
-		return olap.TextValue(text), nil
 	}
-	look, err := s.lookOf(cell)
-	whole, notWhole := strconv.ParseInt(text, 10, 64)
-	switch {
-	case look.date && number >= 0 && number <= lastSerial:
-		return olap.DateValue(s.date(number)), nil
-	case look.clock && number >= 0 && number < 1:
-		return olap.TextValue(s.date(number).Format(time.TimeOnly)), nil
-	case notWhole != nil:
-		return olap.FloatValue(number), err
-	case len(text) < look.digits && whole >= 0:
-		return olap.TextValue(fmt.Sprintf("%0*d", look.digits, whole)), nil
+	switch kind {
+	case "s", "str", "inlineStr", "d", "e":
+	case "b":
+		if number, err := strconv.ParseFloat(string(text), 64); err == nil {
+			return olap.BoolValue(number != 0), nil
+		}
+	default:
+		return s.book.number(text, style)
 	}
-	return olap.IntValue(whole), err
-}
-
-// resultIsBlank tells a formula whose result is "" from one that was never worked
-// out, which some programs write alike. Working one out is slow, so the first
-// of a column speaks for the rest.
-func (s *sheet) resultIsBlank(cell string, kind excelize.CellType) bool {
-	column := strings.TrimRight(cell, "0123456789")
-	if kind != excelize.CellTypeFormula || s.tried[column] {
-		return kind == excelize.CellTypeFormula
-	}
-	s.tried[column] = true
-	result, err := s.book.CalcCellValue(s.name, cell)
-	return result == "" || err != nil
-}
-
-// lastSerial is the end of the year 9999.
-const lastSerial = 2958466
-
-// date keeps milliseconds, which is all that a workbook does.
-func (s *sheet) date(serial float64) time.Time {
-	epoch := time.Date(1899, 12, 30, 0, 0, 0, 0, time.UTC)
-	if s.from1904 {
-		epoch = time.Date(1904, 1, 1, 0, 0, 0, 0, time.UTC)
-	} else if serial < 60 { // Excel counts a 29 February 1900
-		serial++
-	}
-	return time.UnixMilli(epoch.UnixMilli() + int64(math.Round(serial*24*60*60*1000))).UTC()
-}
-
-func (s *sheet) lookOf(cell string) (look, error) {
-	id, err := s.book.GetCellStyle(s.name, cell)
-	l, known := s.looks[id]
-	if known || err != nil || id == 0 {
-		return l, err
-	}
-	style, err := s.book.GetStyle(id)
-	if err != nil {
-		return l, err
-	}
-	n := style.NumFmt
-	if style.CustomNumFmt != nil {
-		l = lookOfCode(*style.CustomNumFmt)
-	} else { // the formats that ECMA-376 numbers, with those of East Asia and Thailand
-		l.clock = n >= 18 && n <= 21 || n == 32 || n == 33 || n == 45 || n == 47
-		l.date = !l.clock && (n >= 14 && n <= 22 || n >= 27 && n <= 36 || n >= 50 && n <= 58 || n >= 71 && n <= 81)
-	}
-	s.looks[id] = l
-	return l, nil
-}
-
-// literals matches the parts of a format's code that show no part of the number.
-var literals = regexp.MustCompile(`"[^"]*"|[\\_*].|\[[^\]]*\]|general`)
-
-func lookOfCode(code string) look {
-	code, _, _ = strings.Cut(literals.ReplaceAllString(strings.ToLower(code), ""), ";")
-	switch {
-	case strings.ContainsAny(code, "yd") || strings.Contains(code, "mmm"):
-		return look{date: true}
-	case strings.ContainsAny(code, "hs"):
-		return look{clock: true}
-	case strings.Trim(code, "0") == "":
-		return look{digits: len(code)}
-	}
-	return look{}
+	return olap.TextValue(string(text)), nil
 }

@@ -1,17 +1,14 @@
 // Package xlsx lets a source be an Excel workbook. Import it for its effect.
 //
-// A sheet is read whole into memory. Formulas give the results that were saved
-// with them.
+// A sheet is read as a stream. Formulas give the results that were saved with them.
 package xlsx
 
 import (
-	"archive/zip"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
-
-	"github.com/xuri/excelize/v2"
+	"strings"
 
 	"github.com/pivotkit/pivotkit/localcube/internal/ingest/input"
 	"github.com/pivotkit/pivotkit/olap"
@@ -29,78 +26,81 @@ func tooLarge(limit int64) error {
 	return fmt.Errorf("%w: it unpacks to more than %d bytes (the setting is `maxUnpackedBytes`)", olap.ErrLimit, limit)
 }
 
-func open(path string, limit int64) (*excelize.File, error) {
-	archive, err := zip.OpenReader(path)
-	if errors.Is(err, zip.ErrFormat) {
-		return nil, errors.New("it is not an .xlsx workbook, or has a password, or is cut short: open it and save it as .xlsx")
-	} else if err != nil {
-		return nil, err
-	}
-	defer archive.Close()
-	room := uint64(limit)
-	for _, part := range archive.File {
-		if part.UncompressedSize64 > room {
-			return nil, tooLarge(limit)
-		}
-		room -= part.UncompressedSize64
-	}
-	return excelize.OpenFile(path, excelize.Options{RawCellValue: true, UnzipSizeLimit: limit, UnzipXMLSizeLimit: limit})
-}
-
 func (workbooks) Sheets(ctx context.Context, path string, limit int64) (sheets input.Sheets, err error) {
-	book, err := open(path, limit)
+	b, err := openBook(ctx, path, limit)
 	if err != nil {
 		return sheets, err
 	}
-	defer book.Close()
-	for _, name := range book.GetSheetList() {
-		if err := ctx.Err(); err != nil {
-			return sheets, err
+	defer b.close()
+	for _, entry := range b.sheets {
+		if entry.State != "" && entry.State != "visible" {
+			continue
 		}
-		visible, _ := book.GetSheetVisible(name)
-		switch filled, wide := glance(book, name); {
-		case visible && wide > 1:
-			sheets.Tables = append(sheets.Tables, name)
-		case visible && filled > 0:
-			sheets.Notes = append(sheets.Notes, name)
+		switch filled, wide := glance(ctx, b, entry); {
+		case wide > 1:
+			sheets.Tables = append(sheets.Tables, entry.Name)
+		case filled > 0:
+			sheets.Notes = append(sheets.Notes, entry.Name)
 		}
 	}
-	return sheets, nil
+	return sheets, ctx.Err()
 }
 
-// glance counts the first rows that have a cell, and those that have several.
-// A chart has none.
-func glance(book *excelize.File, name string) (filled, wide int) {
-	rows, err := book.Rows(name)
-	if err != nil {
-		return 0, 0
-	}
-	defer rows.Close()
-	for wide < 2 && filled < 200 && rows.Next() {
-		row, _ := rows.Columns() // reading the sheet reports any fault
-		cells := len(slices.DeleteFunc(row, func(text string) bool { return text == "" }))
+var errSeenEnough = errors.New("no more rows are wanted")
+
+// glance counts the first rows that have a cell, and those that have several. A chart has none.
+func glance(ctx context.Context, b *book, entry sheetEntry) (filled, wide int) {
+	s := &sheet{book: b, entry: entry}
+	err := s.read(ctx, func(_ int, row []olap.Value) error {
+		cells := len(slices.DeleteFunc(row, olap.Value.IsEmpty))
 		filled += min(cells, 1)
 		if cells > 1 {
 			wide++
 		}
+		if wide == 2 || filled == 200 {
+			return errSeenEnough
+		}
+		return nil
+	})
+	if err != nil && !errors.Is(err, errSeenEnough) && entry.part != nil { // it may be the table, and reading it reports the fault
+		return 2, 2
 	}
 	return filled, wide
 }
 
-func (workbooks) Cells(ctx context.Context, path, name string, limit int64) ([][]olap.Value, error) {
-	book, err := open(path, limit)
+func (workbooks) Rows(ctx context.Context, path, name string, limit int64, visit input.SheetRow) ([]input.Merge, error) {
+	b, err := openBook(ctx, path, limit)
 	if err != nil {
 		return nil, err
 	}
-	defer book.Close()
-	if index, err := book.GetSheetIndex(name); err != nil || index < 0 {
-		return nil, fmt.Errorf("there is no sheet %q; the sheets are %q", name, book.GetSheetList())
+	defer b.close()
+	var names []string
+	for _, entry := range b.sheets {
+		names = append(names, entry.Name)
 	}
-	properties, err := book.GetWorkbookProps()
+	at := slices.IndexFunc(names, func(other string) bool { return strings.EqualFold(other, name) })
+	if at < 0 {
+		return nil, fmt.Errorf("there is no sheet %q; the sheets are %q", name, names)
+	}
+	s := &sheet{book: b, entry: b.sheets[at]}
+	room := limit
+	err = s.read(ctx, func(number int, row []olap.Value) error {
+		if room -= int64(len(row)) * leastCellBytes; room < 0 {
+			return tooLarge(limit)
+		}
+		if s.formulas.unsaved != nil {
+			return s.formulas.unsaved
+		}
+		return visit(number, row)
+	})
+	if err == nil {
+		err = b.texts.verify()
+	}
+	if err == nil {
+		err = s.formulas.checkBlanks(ctx, b, s.entry.Name)
+	}
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("sheet %s, %w", name, err)
 	}
-	s := &sheet{book: book, name: name, looks: map[int]look{}, tried: map[string]bool{}}
-	s.from1904 = properties.Date1904 != nil && *properties.Date1904
-	return s.cells(ctx, limit)
+	return s.merges, nil
 }

@@ -137,7 +137,7 @@ func (c *Column) Extend(kind Kind, n int) []int64 {
 	start := c.Len()
 	c.Kinds = slices.Grow(c.Kinds, n)[:start+n]
 	c.Bits = slices.Grow(c.Bits, n)[:start+n]
-	if added := c.Kinds[start:]; n > 0 {
+	if added := c.Kinds[start:]; len(added) > 0 {
 		added[0] = kind
 		for done := 1; done < n; done *= 2 {
 			copy(added[done:], added[:done])

@@ -88,10 +88,11 @@ func (d *decoder) prepareText(c *chunk) {
 
 // takeDigitsAlike reports whether there are sinks, and plain digits are the same exact number to all of them.
 func takeDigitsAlike(sinks []*sink) bool {
+	hasDigit := func(null string) bool { return strings.ContainsAny(null, "0123456789") }
 	for _, s := range sinks {
 		f := s.format
 		isExact := f.Type == olap.Integer || f.Type == olap.Decimal
-		hasNumberForNull := slices.ContainsFunc(s.table.settings.Nulls, func(null string) bool { return strings.ContainsAny(null, "0123456789") })
+		hasNumberForNull := slices.ContainsFunc(s.table.settings.Nulls, hasDigit)
 		if !isExact || hasNumberForNull || f.Scale != sinks[0].format.Scale || f.Mark != sinks[0].format.Mark {
 			return false
 		}

@@ -59,9 +59,11 @@ func (d dice) rows(count int) *Batch {
 // Few have parentheses, so that precedence is tested too.
 var (
 	numberForms = strings.Split(`# + #;# - #;# * #;# / #;# % #;(# + #);(# - #) * #;(# * #);(# / #);- #;+ #;-(#);# < #;# <= #;# > #;# >= #;`+
-		`# = #;# == #;# <> #;# != #;(# AND #);# AND #;# OR #;(NOT #);# IS #;# IS NOT #;# IS NULL;# IS NOT NULL;(# IN (#));(# IN (1, #, 2.5));`+
+		`# = #;# == #;# <> #;# != #;(# AND #);# AND #;# OR #;(NOT #);# IS #;# IS NOT #;# IS NULL;# IS NOT NULL;`+
+		`(# IN (#));(# IN (1, #, 2.5));`+
 		`(# NOT IN (#, #));(# IN (1, 2, 3, 4, 0.5));# BETWEEN (#) AND #;# NOT BETWEEN (#) AND #;CASE WHEN # THEN # END;`+
-		`CASE WHEN # THEN # WHEN # THEN # ELSE # END;CASE # WHEN # THEN # WHEN 1 THEN # ELSE # END;iif(#, #, #);abs(#);ROUND(#);ROUND(#, 1);`+
+		`CASE WHEN # THEN # WHEN # THEN # ELSE # END;CASE # WHEN # THEN # WHEN 1 THEN # ELSE # END;`+
+		`iif(#, #, #);abs(#);ROUND(#);ROUND(#, 1);`+
 		`ROUND(#, 2);ROUND(#, #);COALESCE(#, #, #);IFNULL(#, #);NULLIF(#, #);MIN(#, #);MAX(#, #, #);CAST(# AS INTEGER);CAST(# AS REAL);`+
 		`LENGTH($);($ = $);($ < $);($ IN ('a', $));($ BETWEEN ($) AND $);CASE $ WHEN $ THEN # END`, ";")
 	textForms = strings.Split(`$ || $;$ || #;UPPER($);lower($);TRIM($);SUBSTR($, #, #);substr($, 2, 3);CAST(# AS TEXT);`+

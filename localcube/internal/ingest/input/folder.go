@@ -21,13 +21,15 @@ type folder struct {
 	only    string // a file or a glob in dir, if that is all that was opened
 	options definition.Read
 	pins    *pinned.Set
+	onClose func(release func() error) // of its source
 
-	mu    sync.Mutex
-	lakes map[string]lake // by the absolute path of a folder
+	mu     sync.Mutex
+	lakes  map[string]lake // by the absolute path of a folder
+	sheets map[bookVersion]Sheets
 }
 
 func openFolder(path string, options definition.Read) (*folder, error) {
-	f := &folder{dir: path, options: options, pins: pinned.NewSet(), lakes: map[string]lake{}}
+	f := &folder{dir: path, options: options, pins: pinned.NewSet(), lakes: map[string]lake{}, sheets: map[bookVersion]Sheets{}}
 	info, err := os.Stat(path)
 	if err == nil && info.IsDir() {
 		return f, nil
@@ -195,7 +197,7 @@ func (f *folder) isOneWorkbook() bool { return isWorkbook(f.only) && isFile(f.pa
 func (f *folder) names(ctx context.Context) ([]string, error) {
 	switch {
 	case f.isOneWorkbook() && f.options.Sheet == "":
-		sheets, _, err := sheetsOf(ctx, f.path(f.only), &settings{Read: f.options})
+		sheets, _, err := f.sheetsOf(ctx, f.path(f.only), &settings{Read: f.options})
 		if err != nil || len(sheets) != 1 {
 			return sheets, err
 		}
@@ -239,7 +241,7 @@ func (f *folder) relation(ctx context.Context, name string, with *settings) (rel
 // find returns the files of a table. Where that is a sheet, it says so in the settings.
 func (f *folder) find(ctx context.Context, name string, with *settings) (listing, error) {
 	if f.isOneWorkbook() && name != "" && with.Sheet == "" {
-		sheets, others, err := sheetsOf(ctx, f.path(f.only), with)
+		sheets, others, err := f.sheetsOf(ctx, f.path(f.only), with)
 		if err != nil {
 			return listing{}, err
 		}

@@ -54,6 +54,7 @@ func openPath(ctx context.Context, path string, config Config) (*Source, error) 
 		return nil, err
 	}
 	s := newSource(files, config)
+	files.onClose = s.onClose
 	files.pins.Warn = s.warn
 	files.pins.Forget = s.forgetTables
 	return s, nil

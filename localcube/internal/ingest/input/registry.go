@@ -36,9 +36,15 @@ func RegisterDriver(d dialect.Dialect, open func(url.URL) (*sql.DB, error)) { dr
 type Workbooks interface {
 	// Sheets lists the sheets that are visible and not empty.
 	Sheets(ctx context.Context, path string, limit int64) (Sheets, error)
-	// Cells returns the rows of a sheet, from its first.
-	Cells(ctx context.Context, path, sheet string, limit int64) ([][]olap.Value, error)
+	// Rows reads a sheet from its top, and returns the cells that are merged over several rows.
+	Rows(ctx context.Context, path, sheet string, limit int64, visit SheetRow) ([]Merge, error)
 }
+
+// SheetRow takes a row that has cells, and its number from 1. It may change the cells, and does not keep them.
+type SheetRow func(number int, row []olap.Value) error
+
+// Merge is a merged cell: its first place in a row, from 0, and the numbers of its first and last rows.
+type Merge struct{ Place, Top, Bottom int }
 
 // Sheets names those of a workbook. Notes have no two rows of more than one cell.
 type Sheets struct{ Tables, Notes []string }

@@ -1,12 +1,16 @@
 package input
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/pivotkit/pivotkit/internal/base/safefile"
 	"github.com/pivotkit/pivotkit/internal/cube/errs"
@@ -16,37 +20,27 @@ import (
 	"github.com/pivotkit/pivotkit/olap"
 )
 
-// sheetFile is a sheet of a workbook, in memory. It never changes.
+// sheetFile is the table in a sheet of a workbook. It never changes.
 type sheetFile struct {
 	frame.Frame
 	settings *settings
 	file     string
 	mark     fileMark
-	cells    [][]olap.Value
+	rows     *sheetRows
+	header   []olap.Value // its cells, to know it where it is repeated; nil if there is none
+	lastRow  int
+	users    atomic.Int32 // that are yet to close it
 }
 
-// detached returns as soon as ctx ends. The library unpacks and parses a whole
-// sheet in calls that cannot be stopped, so work may go on until the one that it
-// is in returns. It must share nothing with the caller.
-func detached[T any](ctx context.Context, work func() (T, error)) (none T, err error) {
-	var result T
-	done := make(chan error, 1)
-	go func() {
-		done <- guard(func() (err error) {
-			result, err = work()
-			return err
-		})
-	}()
-	select {
-	case err := <-done:
-		return result, err
-	case <-ctx.Done():
-		return none, ctx.Err()
-	}
+// bookVersion is a workbook as it was when its sheets were listed.
+type bookVersion struct {
+	path           string
+	size, modified int64
+	limit          int64
 }
 
 // sheetsOf tells the sheets that look like tables, if any do, from the others.
-func sheetsOf(ctx context.Context, path string, with *settings) (sheets, others []string, err error) {
+func (f *folder) sheetsOf(ctx context.Context, path string, with *settings) (sheets, others []string, err error) {
 	if workbooks == nil {
 		return nil, nil, notLinked(path, "xlsx")
 	}
@@ -57,19 +51,30 @@ func sheetsOf(ctx context.Context, path string, with *settings) (sheets, others 
 	if err != nil {
 		return nil, nil, err
 	}
-	limit := with.unpackedLimit(info.Size())
-	found, err := detached(ctx, func() (Sheets, error) { return workbooks.Sheets(ctx, path, limit) })
-	if err != nil {
-		return nil, nil, fmt.Errorf("%s: %w", path, err)
+	version := bookVersion{path, info.Size(), info.ModTime().UnixNano(), with.unpackedLimit(info.Size())}
+	f.mu.Lock()
+	found, known := f.sheets[version]
+	f.mu.Unlock()
+	if !known {
+		err := guard(func() (err error) {
+			found, err = workbooks.Sheets(ctx, path, version.limit)
+			return err
+		})
+		if err != nil {
+			return nil, nil, fmt.Errorf("%s: %w", path, err)
+		}
+		f.mu.Lock()
+		f.sheets[version] = found
+		f.mu.Unlock()
 	}
 	if len(found.Tables) == 0 {
-		return found.Notes, nil, nil
+		return slices.Clone(found.Notes), nil, nil
 	}
-	return found.Tables, found.Notes, nil
+	return slices.Clone(found.Tables), found.Notes, nil
 }
 
-func chooseSheet(ctx context.Context, path string, with *settings) (string, error) {
-	sheets, others, err := sheetsOf(ctx, path, with)
+func (f *folder) chooseSheet(ctx context.Context, path string, with *settings) (string, error) {
+	sheets, others, err := f.sheetsOf(ctx, path, with)
 	switch i, found := findName(with.Sheet, sheets); {
 	case err != nil:
 		return "", err
@@ -91,41 +96,73 @@ func chooseSheet(ctx context.Context, path string, with *settings) (string, erro
 func (f *fileSet) openSheet(ctx context.Context, p part) (dataFile, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if last := f.sheet; last != nil && last.file == p.name {
-		return last, nil
+	if f.sheet == nil || f.sheet.file != p.name {
+		s, err := f.loadSheet(ctx, p)
+		if err != nil {
+			return nil, err
+		}
+		if f.sheet == nil {
+			f.folder.onClose(func() error { return f.sheet.Close() })
+		} else {
+			_ = f.sheet.Close() // it holds nothing to keep
+		}
+		f.sheet = s
 	}
-	path := p.pin.Path
-	title, err := chooseSheet(ctx, path, f.settings)
+	f.sheet.users.Add(1)
+	return f.sheet, nil
+}
+
+func (f *fileSet) loadSheet(ctx context.Context, p part) (*sheetFile, error) {
+	title, err := f.folder.chooseSheet(ctx, p.pin.Path, f.settings)
 	if err != nil {
 		return nil, err
 	}
 	s := &sheetFile{file: p.name, Frame: frame.New(p.name+", sheet "+title, "row", &f.settings.frame), settings: f.settings}
-	limit := f.settings.unpackedLimit(p.pin.Size)
-	s.cells, err = detached(ctx, func() ([][]olap.Value, error) { return workbooks.Cells(ctx, path, title, limit) })
-	if err != nil {
+	if s.rows, err = loadSheetRows(ctx, p.pin.Path, title, f.settings.unpackedLimit(p.pin.Size)); err != nil {
 		return nil, fmt.Errorf("%s: %w", p.name, err)
 	}
-	if s.mark, err = reread(ctx, p.pin); err != nil {
-		return nil, err
+	s.users.Store(1)
+	if s.mark, err = reread(ctx, p.pin); err == nil {
+		err = s.findTable(ctx)
 	}
-	if err := s.findTable(ctx); err != nil {
-		return nil, err
+	if err != nil {
+		return nil, errors.Join(err, s.Close())
 	}
-	f.sheet = s
 	return s, nil
 }
 
-// findTable finds the header, and drops the rows below the table.
+// findTable finds the header, and the last row of the table.
 func (s *sheetFile) findTable(ctx context.Context) error {
-	for len(s.cells) > 0 && isBlank(s.cells[len(s.cells)-1]) {
-		s.cells = s.cells[:len(s.cells)-1]
-	}
-	if err := s.FindHeader(s.lines(0, min(len(s.cells), frame.EdgeLines+s.settings.frame.HeaderRow))); err != nil {
+	err := s.rows.each(ctx, 0, math.MaxInt, func(number int, row []olap.Value) bool {
+		if !isBlank(row) {
+			s.lastRow = number
+		}
+		return true
+	})
+	if err != nil {
 		return err
 	}
-	from := max(s.BodyAt, len(s.cells)-frame.EdgeLines)
-	end, err := s.FindEnd(s.lines(from, len(s.cells)))
-	s.cells = s.cells[:from+end]
+	head, err := s.lines(ctx, 0, min(s.lastRow, frame.EdgeLines+s.settings.frame.HeaderRow))
+	if err != nil {
+		return err
+	}
+	if err := s.FindHeader(head); err != nil {
+		return err
+	}
+	err = s.rows.each(ctx, s.HeaderAt, s.BodyAt, func(_ int, row []olap.Value) bool {
+		s.header = slices.Clone(row)
+		return false
+	})
+	if err != nil {
+		return err
+	}
+	from := max(s.BodyAt, s.lastRow-frame.EdgeLines)
+	tail, err := s.lines(ctx, from, s.lastRow)
+	if err != nil {
+		return err
+	}
+	end, err := s.FindEnd(tail)
+	s.lastRow = from + end
 	if err != nil {
 		return s.ExplainEnd(ctx, err, s.walk)
 	}
@@ -143,28 +180,32 @@ func spell(fields [][]byte, row []olap.Value) [][]byte {
 
 func (s *sheetFile) walk(ctx context.Context, visit func(int64, [][]byte) bool) error {
 	var fields [][]byte
-	for i := s.BodyAt; i < len(s.cells) && ctx.Err() == nil; i++ {
-		if fields = spell(fields, s.cells[i]); !visit(int64(i+1), fields) {
-			break
-		}
-	}
-	return ctx.Err()
+	return s.rows.each(ctx, s.BodyAt, s.lastRow, func(number int, row []olap.Value) bool {
+		fields = spell(fields, row)
+		return visit(int64(number), fields)
+	})
 }
 
-// lines spells some rows out, all with the same number of fields.
-func (s *sheetFile) lines(from, to int) []delimited.Line {
+// lines spells out the rows after one number and up to another, all with the same number of fields.
+func (s *sheetFile) lines(ctx context.Context, after, last int) ([]delimited.Line, error) {
+	lines := make([]delimited.Line, last-after)
 	width := 1
-	for _, row := range s.cells[from:to] {
-		width = max(width, len(row))
-	}
-	lines := make([]delimited.Line, to-from)
-	for i, row := range s.cells[from:to] {
-		lines[i] = delimited.Line{Number: int64(from + i + 1), Fields: make([]string, width)}
-		for place, cell := range row {
-			lines[i].Fields[place] = strings.TrimSpace(cell.String())
+	err := s.rows.each(ctx, after, last, func(number int, row []olap.Value) bool {
+		line := &lines[number-after-1]
+		for _, cell := range row {
+			line.Fields = append(line.Fields, strings.TrimSpace(cell.String()))
 		}
+		width = max(width, len(row))
+		return true
+	})
+	if err != nil {
+		return nil, err
 	}
-	return lines
+	for i := range lines {
+		lines[i].Number = int64(after + i + 1)
+		lines[i].Fields = append(lines[i].Fields, make([]string, width-len(lines[i].Fields))...)
+	}
+	return lines, nil
 }
 
 func isBlank(row []olap.Value) bool {
@@ -174,31 +215,49 @@ func isBlank(row []olap.Value) bool {
 }
 
 func (s *sheetFile) columns() []source.Column { return slices.Clone(s.Header) }
-func (s *sheetFile) Close() error             { return nil }
+
+func (s *sheetFile) Close() error {
+	if s.users.Add(-1) > 0 {
+		return nil
+	}
+	return s.rows.spool.Close()
+}
+
+// mayBeTotal spares most rows from being spelled out for [frame.Frame.IsSkipped].
+func (s *sheetFile) mayBeTotal(row []olap.Value) bool {
+	for place := range max(len(row), s.Width()) {
+		var cell olap.Value
+		if place < len(row) {
+			cell = row[place]
+		}
+		if (cell.IsEmpty() || cell.Type() == olap.Text) && frame.MayBeTotal([]byte(cell.String()), s.IsFirstLabel(place)) {
+			return true
+		}
+	}
+	return false
+}
 
 func (s *sheetFile) send(ctx context.Context, sc *scan, pattern chunk, _ *fileMark) (fileMark, error) {
 	pattern.name = s.Name
 	pattern.unit = s.Unit
 	pattern.places = placesInLines(&s.Frame, pattern.places)
 	pattern.typedByHand = true
-	out := rowWriter{scan: sc, pattern: &pattern, width: s.Width(), bytesPerRow: float64(s.mark.Size) / float64(len(s.cells))}
+	out := rowWriter{scan: sc, pattern: &pattern, width: s.Width(), bytesPerRow: float64(s.mark.Size) / float64(max(1, s.lastRow))}
 	var fields [][]byte
-	for i := s.BodyAt; i < len(s.cells); i++ {
-		row := s.cells[i]
-		if isBlank(row) || s.BodyAt > 0 && slices.Equal(row, s.cells[s.HeaderAt]) {
-			continue
+	var failure error
+	err := s.rows.each(ctx, s.BodyAt, s.lastRow, func(number int, row []olap.Value) bool {
+		skipped := isBlank(row) || slices.Equal(row, s.header)
+		if !skipped && s.mayBeTotal(row) {
+			fields = spell(fields, row)
+			skipped, failure = s.IsSkipped(ctx, fields, s.walk)
 		}
-		fields = spell(fields, row)
-		skipped, err := s.IsSkipped(ctx, fields, s.walk)
-		if err != nil {
-			return fileMark{}, err
+		if !skipped && failure == nil {
+			failure = out.add(ctx, int64(number), row)
 		}
-		if skipped {
-			continue
-		}
-		if err := out.add(ctx, int64(i+1), row); err != nil {
-			return fileMark{}, err
-		}
+		return failure == nil
+	})
+	if err = cmp.Or(failure, err); err != nil {
+		return fileMark{}, err
 	}
 	out.flush()
 	return s.mark, nil

@@ -167,3 +167,16 @@ func (s stalling) Driver() driver.Driver {
 		return conn.RegisterFunc("stall", s, false)
 	}}
 }
+
+// The second row is left to SQLite for its text, and the last expression for its function.
+func TestRowsAndExpressionsThatSQLiteComputes(t *testing.T) {
+	dir := inputtest.Folder(t, "t.csv", "n,price,note\n2,1.50,a\n1,2.25,b\n,0.10,c\n-9223372036854775808,1,d\n")
+	s := inputtest.Open(t, dir, input.Config{})
+	query := input.Query{Limit: 3, Fields: []input.Field{
+		{Column: "n"}, {SQL: "note || IIF(n = 1, price, n)", As: input.Text},
+		{SQL: "n + 1", As: input.Integer}, {SQL: "hex(note)", As: input.Text},
+	}}
+	_, got, _ := strings.Cut(inputtest.Dump(t.Context(), s, query), "\n")
+	inputtest.Expect(t, got, "2|a2|3|61\n1|b2.25|2|62\n∅|∅|∅|63")
+	inputtest.Expect(t, inputtest.Dump(t.Context(), s, input.Query{Fields: []input.Field{{SQL: "ABS(n)"}}}), "error: integer overflow")
+}

@@ -5,7 +5,6 @@ package spool
 import (
 	"bytes"
 	"context"
-	"fmt"
 	"os"
 	"sync"
 
@@ -27,8 +26,7 @@ type Spool struct {
 	open    cells.Block // the rows that have not been handed over
 	encoded []byte
 	held    int // bytes in memory
-	file    *os.File
-	written int64
+	file    temporary
 
 	mu     sync.Mutex
 	news   chan struct{} // is closed, and made anew, when there is another block or the end
@@ -115,15 +113,16 @@ func (s *Spool) flush() error {
 		data = appendColumn(data, &s.open.Columns[i])
 	}
 	s.encoded = data
-	block := storedBlock{rows: s.open.Rows, width: len(s.open.Columns), at: s.written, size: len(data)}
+	block := storedBlock{rows: s.open.Rows, width: len(s.open.Columns), at: s.file.size, size: len(data)}
 	s.open.Reset(0)
 	if s.held+len(data) <= memoryBytes {
 		block.data = bytes.Clone(data)
 		s.held += len(data)
-	} else if err := s.write(data); err != nil {
-		return fmt.Errorf("keep the rows in a temporary file: %w", err)
 	} else {
-		block.file = s.file
+		if err := s.file.write(data); err != nil {
+			return err
+		}
+		block.file = s.file.File
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -131,18 +130,6 @@ func (s *Spool) flush() error {
 	close(s.news)
 	s.news = make(chan struct{})
 	return nil
-}
-
-func (s *Spool) write(data []byte) (err error) {
-	if s.file == nil {
-		if s.file, err = os.CreateTemp("", "pivot-rows-"); err != nil {
-			return err
-		}
-		_ = os.Remove(s.file.Name()) // where the system allows that, so that a crash leaves nothing
-	}
-	s.written += int64(len(data))
-	_, err = s.file.Write(data)
-	return err
 }
 
 // End says that there are no more rows. If err is not nil, readers end with it.
@@ -158,11 +145,4 @@ func (s *Spool) End(err error) {
 }
 
 // Close removes the temporary file.
-func (s *Spool) Close() error {
-	if s.file == nil {
-		return nil
-	}
-	err := s.file.Close()
-	_ = os.Remove(s.file.Name()) // it may be gone already
-	return err
-}
+func (s *Spool) Close() error { return s.file.remove() }
