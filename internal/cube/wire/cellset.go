@@ -99,32 +99,50 @@ func table(c *coder, t *olap.Table) {
 		text(c, &column.Name)
 		unsigned(c, &column.Type)
 	})
-	names := sharedTexts()
-	cell := func(c *coder, v *olap.Value) { valueWith(c, v, names) }
+	columns := make([]sharedTexts, max(len(t.Columns), 1))
+	column := 0
+	cell := func(c *coder, v *olap.Value) {
+		valueWith(c, v, columns[min(column, len(columns)-1)].layout) // package check refuses a row that is too wide
+		column++
+	}
 	c.admitList(len(t.Columns))
-	list(c, &t.Rows, func(c *coder, row *[]olap.Value) { list(c, row, cell) })
+	list(c, &t.Rows, func(c *coder, row *[]olap.Value) {
+		column = 0
+		list(c, row, cell)
+	})
 }
 
-// sharedTexts is [shared] for texts, which are the same if they are equal.
-func sharedTexts() func(*coder, string) string {
-	var read []string
-	written := map[string]uint64{}
-	return func(c *coder, s string) string {
-		switch n := c.number(written[s]); {
-		case n == 0 && c.reading:
-			s = plainText(c, s)
-			read = append(read, s)
-		case n == 0:
-			plainText(c, s)
-			written[s] = uint64(len(written) + 1)
-		case !c.reading:
-		case n > uint64(len(read)):
-			c.fail("a reference leads nowhere")
-		default:
-			s = read[n-1]
-		}
-		return s
+// sharedTexts is [shared] for texts, which are the same if they are equal. The zero value works.
+type sharedTexts struct {
+	read    []string
+	written map[string]uint64
+	// The next text is often the same as the last, which spares looking it up.
+	last       string
+	lastNumber uint64
+}
+
+func (t *sharedTexts) layout(c *coder, s string) string {
+	if !c.reading && (s != t.last || t.lastNumber == 0) {
+		t.last = s
+		t.lastNumber = t.written[s]
 	}
+	switch n := c.number(t.lastNumber); {
+	case n == 0 && c.reading:
+		s = plainText(c, s)
+		t.read = append(t.read, s)
+	case n == 0:
+		plainText(c, s)
+		if t.written == nil {
+			t.written = map[string]uint64{}
+		}
+		t.written[s] = uint64(len(t.written) + 1)
+	case !c.reading:
+	case n > uint64(len(t.read)):
+		c.fail("a reference leads nowhere")
+	default:
+		s = t.read[n-1]
+	}
+	return s
 }
 
 func plainText(c *coder, s string) string {

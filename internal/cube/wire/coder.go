@@ -77,10 +77,21 @@ func (c *coder) full() bool { return c.limit > 0 && int64(len(c.data)) > c.limit
 func (c *coder) goesOn() bool {
 	const step = 1 << 12
 	c.items++
-	if c.items%step == 0 && c.ctx != nil && c.ctx.Err() != nil {
-		c.stop(c.ctx.Err())
+	if c.items%step == 0 {
+		c.pause()
 	}
 	return c.err == nil && !c.full()
+}
+
+// pause looks whether the context has ended. It also doubles the room of a long
+// message, which append would copy many more times as it grows by quarters.
+func (c *coder) pause() {
+	const ahead = 256 << 10
+	if c.ctx != nil && c.ctx.Err() != nil {
+		c.stop(c.ctx.Err())
+	} else if n := len(c.data); !c.reading && n > ahead && cap(c.data)-n < ahead {
+		c.data = append(make([]byte, 0, 2*n), c.data...)
+	}
 }
 
 func (c *coder) fail(why string) { c.stop(fmt.Errorf("%w: %s", ErrMalformed, why)) }
