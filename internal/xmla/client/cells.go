@@ -3,10 +3,12 @@ package client
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/pivotkit/pivotkit/internal/cube/errs"
+	"github.com/pivotkit/pivotkit/internal/cube/numfmt"
 	"github.com/pivotkit/pivotkit/internal/xmla/soap"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -43,6 +45,7 @@ func (r *replyReader) cells() error {
 			return fmt.Errorf("there is no cell %q among its %d", e.Attr("CellOrdinal"), count)
 		}
 		r.result.Cells[ordinal], err = r.dataset.cell(e)
+		r.Recycle(e)
 		return err
 	})
 }
@@ -79,48 +82,61 @@ func mondrianCellError(e *soap.Element) (message string, failed bool) {
 	return message, true
 }
 
-// style is shared by the cells that have the same properties. It shows each
-// value as the server formatted it.
-type style struct {
-	olap.Style
-	formatted map[olap.Value]string
+// styles are those of the cells that have the same properties. Each shows a cell's value
+// as the server formatted it. Where our own formatting agrees, the text need not be kept.
+type styles struct {
+	agreeing *olap.Style
+	other    *olap.Style           // or nil
+	texts    map[olap.Value]string // that other shows
 }
 
 func (d *datasetReader) style(cell *soap.Element, value olap.Value) *olap.Style {
-	var key strings.Builder
-	for _, p := range cell.Children {
-		if p.Name != "Value" && p.Name != "FmtValue" {
-			key.WriteString(p.Name + "\x00" + p.Text + "\x00")
-		}
+	d.key = appendKey(d.key[:0], cell, "Value", "FmtValue")
+	s := d.styles[string(d.key)]
+	if s == nil {
+		s = &styles{agreeing: d.newStyle(cell)}
+		d.styles[string(d.key)] = s
 	}
-	text := value.String()
-	if formatted := cell.Child("FmtValue"); formatted != nil {
-		text = formatted.Text
+	formatted := cell.Child("FmtValue")
+	if formatted == nil {
+		return s.showing(value, value.String())
 	}
-	s := d.styles[key.String()]
-	if s == nil || !s.shows(value, text) {
-		s = d.newStyle(cell)
-		d.styles[key.String()] = s
-	}
-	s.formatted[value] = text
-	return &s.Style
+	return s.showing(value, formatted.Text)
 }
 
-// shows reports whether s can show value as text. Without the format string
-// among the properties, equal values may be formatted differently.
-func (s *style) shows(value olap.Value, text string) bool {
-	earlier, seen := s.formatted[value]
-	return !seen || earlier == text
+func (s *styles) showing(value olap.Value, text string) *olap.Style {
+	if s.agreeing.Format(value) == text {
+		return s.agreeing
+	}
+	// Without the format string among the properties, equal values may be formatted differently.
+	if earlier, seen := s.texts[value]; s.other == nil || seen && earlier != text {
+		texts := map[olap.Value]string{}
+		s.texts = texts
+		s.other = new(*s.agreeing)
+		s.other.Format = func(v olap.Value) string {
+			if text, ok := texts[v]; ok {
+				return text
+			}
+			return v.String()
+		}
+	}
+	s.texts[value] = text
+	return s.other
 }
 
-func (d *datasetReader) newStyle(cell *soap.Element) *style {
-	s := &style{formatted: map[olap.Value]string{}}
-	s.Format = func(v olap.Value) string {
-		if text, ok := s.formatted[v]; ok {
-			return text
+// appendKey appends what tells an element from others: the names and texts of its children, but for some.
+func appendKey(key []byte, e *soap.Element, except ...string) []byte {
+	for _, child := range e.Children {
+		if !slices.Contains(except, child.Name) {
+			key = append(append(key, child.Name...), 0)
+			key = append(append(key, child.Text...), 0)
 		}
-		return v.String()
 	}
+	return key
+}
+
+func (d *datasetReader) newStyle(cell *soap.Element) *olap.Style {
+	s := &olap.Style{}
 	for _, p := range cell.Children {
 		switch name := d.cellProperties[p.Name]; name {
 		case "", "VALUE", "FORMATTED_VALUE", "CELL_ORDINAL":
@@ -138,5 +154,6 @@ func (d *datasetReader) newStyle(cell *soap.Element) *style {
 			}
 		}
 	}
+	s.Format = numfmt.Compile(s.FormatString, s.Language).Format
 	return s
 }

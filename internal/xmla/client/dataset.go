@@ -18,12 +18,13 @@ import (
 type datasetReader struct {
 	axes           map[string]*soap.Element // AxisInfo by name
 	cellProperties map[string]string        // names by element
-	styles         map[string]*style
+	styles         map[string]*styles       // by [appendKey]
+	key            []byte                   // room for that
 }
 
 func (r *replyReader) describe(info *soap.Element) {
 	r.result.Cube = info.Value("CubeInfo", "Cube", "CubeName")
-	r.dataset = datasetReader{map[string]*soap.Element{}, map[string]string{}, map[string]*style{}}
+	r.dataset = datasetReader{axes: map[string]*soap.Element{}, cellProperties: map[string]string{}, styles: map[string]*styles{}}
 	for _, axis := range info.Child("AxesInfo").All() {
 		r.dataset.axes[axis.Attr("name")] = axis
 	}
@@ -35,8 +36,9 @@ func (r *replyReader) describe(info *soap.Element) {
 // hierarchyReader reads the members at one position of an axis's tuples.
 type hierarchyReader struct {
 	name    string
-	types   map[string]olap.Type // of the properties, by element
-	members map[string]*olap.Member
+	types   map[string]olap.Type    // of the properties, by element
+	members map[string]*olap.Member // by [appendKey]
+	key     []byte                  // room for that
 }
 
 func (r *replyReader) axis(e *soap.Element) error {
@@ -90,6 +92,7 @@ func (r *replyReader) tuples(hierarchies []*hierarchyReader) (tuples []olap.Tupl
 			}
 		}
 		tuples = append(tuples, tuple)
+		r.Recycle(e)
 		return nil
 	})
 	return tuples, err
@@ -112,15 +115,8 @@ func (h *hierarchyReader) member(e *soap.Element) (*olap.Member, error) {
 		return ""
 	}
 	// VisualTotals can give one member two captions, and Mondrian two members one unique name.
-	var said strings.Builder
-	for _, p := range e.Children {
-		if p.Name != "DisplayInfo" {
-			said.WriteString(p.Text)
-			said.WriteByte(0)
-		}
-	}
-	identity := said.String()
-	if m := h.members[identity]; m != nil {
+	h.key = appendKey(h.key[:0], e, "DisplayInfo")
+	if m := h.members[string(h.key)]; m != nil {
 		return m, nil
 	}
 	m := &olap.Member{
@@ -152,7 +148,7 @@ func (h *hierarchyReader) member(e *soap.Element) (*olap.Member, error) {
 		}
 		m.Properties[soap.DecodeName(p.Name)] = v
 	}
-	h.members[identity] = m
+	h.members[string(h.key)] = m
 	return m, nil
 }
 

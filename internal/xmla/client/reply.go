@@ -108,6 +108,7 @@ func (r *replyReader) rootPart(e *soap.Element) error {
 		r.rowset.Declare(e)
 	case "row":
 		err := r.rowset.Add(e, r.maxCells)
+		r.Recycle(e)
 		if failed, ok := errors.AsType[*olap.Error](err); ok {
 			return classify(failed)
 		}

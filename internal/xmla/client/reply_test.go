@@ -5,6 +5,7 @@ import (
 	"compress/gzip"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -187,6 +188,21 @@ func TestNamesakesKeepTheirOwnProperties(t *testing.T) {
 	}
 	if second := answer.result.Axes[0].Tuples[1][0]; second.Properties["Day Count"] != olap.IntValue(366) {
 		t.Errorf("the second is %+v", second)
+	}
+}
+
+func TestCellsShowWhatTheServerFormatted(t *testing.T) {
+	cell := func(ordinal int, text string) string {
+		return fmt.Sprintf(`<Cell CellOrdinal="%d"><Value xsi:type="xsd:int">5</Value><FmtValue>%s</FmtValue></Cell>`, ordinal, text)
+	}
+	for _, want := range [][2]string{{"5", "5"}, {"5", "five"}, {"five", "5"}, {"five", "V"}, {"", "V"}} {
+		answer, err := readReply(strings.NewReader(cellData(cell(0, want[0])+cell(1, want[1]), "")), 10)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := [2]string{answer.result.Cells[0].Formatted(), answer.result.Cells[1].Formatted()}; got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
 	}
 }
 

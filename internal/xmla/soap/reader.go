@@ -1,12 +1,11 @@
 package soap
 
 import (
-	"encoding/xml"
+	"bytes"
 	"errors"
-	"fmt"
 	"io"
-	"strings"
 
+	"github.com/cespare/xxhash/v2"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
@@ -17,65 +16,17 @@ import (
 // maxDepth is how deeply elements may nest.
 const maxDepth = 64
 
-// Element is an XML element. Those that [Reader.Children] yields have only a
-// name and attributes; [Reader.Tree] adds the rest. Its methods accept nil, so
-// a path of look-ups needs one check, at its end.
-type Element struct {
-	Name     string // without a prefix
-	Space    string
-	Attrs    []xml.Attr
-	Text     string
-	Children []*Element
-}
-
-// Attr returns the value of the attribute with a name, whatever its prefix, or "".
-func (e *Element) Attr(name string) string {
-	if e == nil {
-		return ""
-	}
-	for _, a := range e.Attrs {
-		if a.Name.Local == name && a.Name.Space != "xmlns" {
-			return a.Value
-		}
-	}
-	return ""
-}
-
-// Child follows a path of names, taking the first match of each. It returns nil
-// if there is none.
-func (e *Element) Child(path ...string) *Element {
-	if len(path) == 0 {
-		return e
-	}
-	for _, c := range e.All() {
-		if c.Name == path[0] {
-			return c.Child(path[1:]...)
-		}
-	}
-	return nil
-}
-
-// All returns the children.
-func (e *Element) All() []*Element {
-	if e == nil {
-		return nil
-	}
-	return e.Children
-}
-
-// Value returns the text at the end of a path, without surrounding blanks.
-func (e *Element) Value(path ...string) string {
-	if c := e.Child(path...); c != nil {
-		return strings.TrimSpace(c.Text)
-	}
-	return ""
-}
-
 // Reader reads a document from the top down, holding only what is asked for.
 // It refuses document types, so no entity is ever defined or fetched.
 type Reader struct {
-	decoder *xml.Decoder
-	depth   int
+	scanner    scanner
+	open       []openElement
+	namespaces map[string]string // by prefix; "" is the default
+	hidden     []binding         // what the declarations in open elements have replaced
+	texts      []byte            // of the open elements that keep theirs, end to end
+
+	names [1024]*qualifiedName // those met lately, by a hash
+	spare []*Element
 
 	elements, maxElements int // in the tree that is being read
 
@@ -84,17 +35,24 @@ type Reader struct {
 	Interrupted bool
 }
 
+type openElement struct {
+	name    *qualifiedName
+	isEmpty bool
+	hidden  int // the length of Reader.hidden before it
+}
+
+type binding struct{ prefix, namespace string }
+
+// qualifiedName is a name as it is written, and its parts.
+type qualifiedName struct{ whole, prefix, local string }
+
 // NewReader reads UTF-8, or UTF-16 that starts with a byte-order mark. No tree
 // may have more than maxElements, attributes included.
 func NewReader(r io.Reader, maxElements int) *Reader {
-	decoder := xml.NewDecoder(transform.NewReader(r, unicode.BOMOverride(transform.Nop)))
-	decoder.CharsetReader = func(label string, input io.Reader) (io.Reader, error) {
-		if strings.EqualFold(label, "utf-16") || strings.EqualFold(label, "us-ascii") {
-			return input, nil
-		}
-		return nil, errors.New("send UTF-8")
+	return &Reader{
+		scanner:    scanner{in: transform.NewReader(r, unicode.BOMOverride(transform.Nop))},
+		namespaces: map[string]string{}, maxElements: maxElements,
 	}
-	return &Reader{decoder: decoder, maxElements: maxElements}
 }
 
 // Children calls visit for each child of the element that was opened last, and
@@ -107,15 +65,15 @@ func (r *Reader) Children(visit func(*Element) error) error {
 
 // Tree fills in the text and descendants of e, the element that was opened last.
 func (r *Reader) Tree(e *Element) error {
-	r.elements = 1 + len(e.Attrs)
+	r.elements = 1 + len(e.Attrs) + r.declarations()
 	return r.tree(e)
 }
 
 func (r *Reader) tree(e *Element) (err error) {
 	e.Text, err = r.content(func(child *Element) error {
-		r.elements += 1 + len(child.Attrs)
+		r.elements += 1 + len(child.Attrs) + r.declarations()
 		if r.elements > r.maxElements {
-			return &olap.Error{Kind: olap.ErrLimit, Message: fmt.Sprintf("the XML has more than %d elements and attributes", r.maxElements)}
+			return errs.New(olap.ErrLimit, "the XML has more than %d elements and attributes", r.maxElements)
 		}
 		e.Children = append(e.Children, child)
 		return r.tree(child)
@@ -123,50 +81,122 @@ func (r *Reader) tree(e *Element) (err error) {
 	return err
 }
 
+// declarations counts the namespaces that the element which was opened last declares.
+func (r *Reader) declarations() int { return len(r.hidden) - r.open[len(r.open)-1].hidden }
+
+// Recycle lets the reader use a tree's elements again. The caller may keep their texts, but not them.
+func (r *Reader) Recycle(e *Element) {
+	for _, child := range e.Children {
+		r.Recycle(child)
+	}
+	r.spare = append(r.spare, e)
+}
+
 func (r *Reader) content(visit func(*Element) error, keepText bool) (string, error) {
-	var text strings.Builder
-	for depth := r.depth; ; {
-		token, err := r.decoder.Token()
-		if errors.Is(err, io.EOF) {
-			err = errors.New("there is no XML element")
-		}
-		if err != nil {
+	depth := len(r.open)
+	if depth > 0 && r.open[depth-1].isEmpty {
+		r.leave()
+		return "", nil
+	}
+	start := len(r.texts)
+	for {
+		kind, err := r.scanner.next()
+		switch {
+		case err != nil:
 			return "", err
-		}
-		switch token := token.(type) {
-		case xml.StartElement:
-			if err := r.enter(token, visit); err != nil || depth == 0 {
+		case kind == startTag:
+			if err := r.enter(visit); err != nil || depth == 0 {
 				return "", err
 			}
-		case xml.EndElement:
-			r.depth--
-			return text.String(), nil
-		case xml.CharData:
+		case kind == charData:
 			if keepText {
-				text.Write(token)
+				r.texts = append(r.texts, r.scanner.text...)
 			}
-		case xml.Directive:
-			return "", errors.New("a document type declaration is not allowed")
+		case depth == 0:
+			return "", errors.New("there is no XML element")
+		case kind == endOfInput || string(r.scanner.name) != r.open[depth-1].name.whole:
+			return "", r.scanner.errorf("the element %.40s is not closed", r.open[depth-1].name.whole)
+		default:
+			text := string(r.texts[start:])
+			r.texts = r.texts[:start]
+			r.leave()
+			return text, nil
 		}
 	}
 }
 
-func (r *Reader) enter(start xml.StartElement, visit func(*Element) error) error {
-	r.depth++
-	depth := r.depth
-	if depth > maxDepth {
+func (r *Reader) enter(visit func(*Element) error) error {
+	if len(r.open) == maxDepth {
 		return errs.New(olap.ErrLimit, "XML elements are nested more than %d deep", maxDepth)
 	}
-	if start.Name.Local == "Exception" && start.Name.Space == ExceptionSpace {
+	name := r.nameOf(r.scanner.name)
+	r.open = append(r.open, openElement{name, r.scanner.isEmpty, len(r.hidden)})
+	depth := len(r.open)
+	e := r.newElement()
+	for _, attr := range r.scanner.attrs {
+		switch own := r.nameOf(attr.name); {
+		case own.whole == "xmlns":
+			r.declare("", string(attr.value))
+		case own.prefix == "xmlns":
+			r.declare(own.local, string(attr.value))
+		default:
+			e.Attrs = append(e.Attrs, Attr{own.local, string(attr.value)})
+		}
+	}
+	e.Name = name.local
+	e.Space = r.namespaces[name.prefix]
+	if e.Name == "Exception" && e.Space == ExceptionSpace {
 		r.Interrupted = true
 	}
-	if err := visit(&Element{Name: start.Name.Local, Space: start.Name.Space, Attrs: start.Attr}); err != nil {
+	if err := visit(e); err != nil || len(r.open) < depth {
 		return err
 	}
-	if r.depth == depth {
-		return r.Children(func(*Element) error { return nil })
+	return r.Children(func(*Element) error { return nil })
+}
+
+func (r *Reader) declare(prefix, namespace string) {
+	r.hidden = append(r.hidden, binding{prefix, r.namespaces[prefix]})
+	r.namespaces[prefix] = namespace
+}
+
+func (r *Reader) leave() {
+	for range r.declarations() {
+		last := r.hidden[len(r.hidden)-1]
+		r.hidden = r.hidden[:len(r.hidden)-1]
+		if last.namespace == "" {
+			delete(r.namespaces, last.prefix)
+		} else {
+			r.namespaces[last.prefix] = last.namespace
+		}
 	}
-	return nil
+	r.open = r.open[:len(r.open)-1]
+}
+
+func (r *Reader) newElement() *Element {
+	if len(r.spare) == 0 {
+		return &Element{}
+	}
+	e := r.spare[len(r.spare)-1]
+	r.spare = r.spare[:len(r.spare)-1]
+	e.Text = ""
+	e.Attrs = e.Attrs[:0]
+	e.Children = e.Children[:0]
+	return e
+}
+
+// nameOf takes a name apart. A document repeats a few names, so most need no memory.
+func (r *Reader) nameOf(written []byte) *qualifiedName {
+	slot := &r.names[xxhash.Sum64(written)%uint64(len(r.names))]
+	if *slot == nil || (*slot).whole != string(written) {
+		name := &qualifiedName{whole: string(written)}
+		name.local = name.whole
+		if colon := bytes.IndexByte(written, ':'); colon > 0 && colon < len(written)-1 {
+			name.prefix = name.whole[:colon]
+			name.local = name.whole[colon+1:]
+		}
+		*slot = name
+	}
+	return *slot
 }
 
 // Parse reads a whole document of at most maxElements, and returns its root.

@@ -1,7 +1,7 @@
 package soap
 
 import (
-	"bufio"
+	"bytes"
 	"encoding/xml"
 	"io"
 )
@@ -10,27 +10,27 @@ import (
 // value. Names must be legal already: see [EncodeName]. A failed write is
 // reported by Flush.
 type Writer struct {
-	out  *bufio.Writer
-	open []string
+	out     io.Writer
+	err     error // the first of out
+	pending []byte
+	open    []string
 }
 
 // NewWriter starts a document.
 func NewWriter(out io.Writer) *Writer {
-	w := &Writer{out: bufio.NewWriterSize(out, 16<<10)}
-	w.raw(`<?xml version="1.0" encoding="utf-8"?>`)
-	return w
+	return &Writer{out: out, pending: append(make([]byte, 0, 1<<10), `<?xml version="1.0" encoding="utf-8"?>`...)}
 }
 
 // Open starts an element.
 func (w *Writer) Open(name string, attrs ...string) {
-	w.tag(name, attrs, ">")
+	w.keep(append(appendTag(w.pending, name, attrs), '>'))
 	w.open = append(w.open, name)
 }
 
 // Close ends the element that was opened last.
 func (w *Writer) Close() {
 	last := len(w.open) - 1
-	w.raw("</", w.open[last], ">")
+	w.keep(appendEndTag(w.pending, w.open[last]))
 	w.open = w.open[:last]
 }
 
@@ -45,44 +45,61 @@ func (w *Writer) CloseTo(depth int) {
 }
 
 // Empty writes an element with no content.
-func (w *Writer) Empty(name string, attrs ...string) { w.tag(name, attrs, "/>") }
+func (w *Writer) Empty(name string, attrs ...string) {
+	w.keep(append(appendTag(w.pending, name, attrs), "/>"...))
+}
 
 // Leaf writes an element that holds text. Characters that XML cannot carry
 // become U+FFFD.
 func (w *Writer) Leaf(name, text string, attrs ...string) {
-	w.tag(name, attrs, ">")
-	w.escape(text)
-	w.raw("</", name, ">")
+	start := append(appendTag(w.pending, name, attrs), '>')
+	w.keep(appendEndTag(appendEscaped(start, text), name))
 }
 
 // Flush ends the open elements and writes what is buffered.
 func (w *Writer) Flush() error {
 	w.CloseTo(0)
-	return w.out.Flush()
+	w.send()
+	return w.err
 }
 
-func (w *Writer) tag(name string, attrs []string, end string) {
-	w.raw("<", name)
+// keep takes what is pending, with more appended, and sends it once there is enough.
+func (w *Writer) keep(pending []byte) {
+	const enough = 16 << 10
+	w.pending = pending
+	if len(pending) >= enough {
+		w.send()
+	}
+}
+
+func (w *Writer) send() {
+	if w.err == nil {
+		_, w.err = w.out.Write(w.pending)
+	}
+	w.pending = w.pending[:0]
+}
+
+// appendTag leaves the tag unfinished.
+func appendTag(b []byte, name string, attrs []string) []byte {
+	b = append(append(b, '<'), name...)
 	for i := 0; i+1 < len(attrs); i += 2 {
-		w.raw(" ", attrs[i], `="`)
-		w.escape(attrs[i+1])
-		w.raw(`"`)
+		b = append(append(append(b, ' '), attrs[i]...), `="`...)
+		b = append(appendEscaped(b, attrs[i+1]), '"')
 	}
-	w.raw(end)
+	return b
 }
 
-func (w *Writer) raw(parts ...string) {
-	for _, part := range parts {
-		_, _ = w.out.WriteString(part) // bufio keeps the first error for Flush
-	}
+func appendEndTag(b []byte, name string) []byte {
+	return append(append(append(b, "</"...), name...), '>')
 }
 
-func (w *Writer) escape(text string) {
+func appendEscaped(b []byte, text string) []byte {
 	for i := range len(text) {
-		if c := text[i]; c < ' ' || c > '~' || c == '<' || c == '>' || c == '&' || c == '"' {
-			_ = xml.EscapeText(w.out, []byte(text))
-			return
+		if classes[text[i]]&writtenAsItIs == 0 {
+			escaped := bytes.NewBuffer(b)
+			_ = xml.EscapeText(escaped, []byte(text)) // a Buffer takes all
+			return escaped.Bytes()
 		}
 	}
-	w.raw(text)
+	return append(b, text...)
 }
