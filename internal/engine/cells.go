@@ -56,15 +56,6 @@ func (q *query) cells() []olap.Cell {
 	return cells
 }
 
-// grid is the cells of a query while they are being computed.
-type grid struct {
-	*query
-	cells []olap.Cell
-	done  []bool
-	cell  olap.Cell
-	next  func() // computes the current cell into cell
-}
-
 func (q *query) fill() []olap.Cell {
 	count := 1
 	limit := q.call.session.options.Limits.Cells
@@ -84,52 +75,9 @@ func (q *query) fill() []olap.Cell {
 		q.Reader.WantLabels(q.Admit(set))
 	}
 	q.Reader.WantLabels(q.slicer)
-	g := &grid{query: q, cells: make([]olap.Cell, count), done: make([]bool, count)}
-	g.next = func() { g.cell = olap.Cell{Value: q.Cell().Export(), Style: q.Style()} }
-	if q.where != nil && q.slicer.Len() == 0 {
-		g.next = func() { g.cell = olap.Cell{Style: q.Style()} }
-	}
-	q.Settle(func() { g.walk(len(q.axes)-1, 0, count) })
-	return g.cells
-}
-
-// walk computes the cells that are still missing among count from first on.
-func (g *grid) walk(axis, first, count int) {
-	if axis < 0 {
-		misses := g.Misses()
-		if err := g.Try(g.next); err != nil {
-			g.cell = olap.Cell{Err: err}
-		}
-		if g.Misses() == misses {
-			g.cells[first] = g.cell
-			g.done[first] = true
-			g.holdText()
-		}
-		return
-	}
-	set := &g.axes[axis]
-	mark := g.Mark()
-	count /= set.Len()
-	var buffer [8]space.Member
-	for i := range set.Len() {
-		g.Check()
-		if at := first + i*count; slices.Contains(g.done[at:at+count], false) {
-			for _, m := range set.AppendTuple(buffer[:0], i) {
-				g.Place(m)
-			}
-			g.walk(axis-1, at, count)
-			g.Restore(mark)
-		}
-	}
-}
-
-// holdText accounts for the text of the cell that was computed last, if it has one.
-func (g *grid) holdText() {
-	if g.cell.Err != nil {
-		g.Hold(len(g.cell.Err.Message))
-	} else if g.cell.Value.Type() == olap.Text {
-		g.Hold(len(g.cell.Value.String()))
-	}
+	cells := make([]olap.Cell, count)
+	q.Fill(q.axes, cells, q.where == nil || q.slicer.Len() > 0)
+	return cells
 }
 
 // dropEmpty takes the tuples that have only empty cells off each NON EMPTY axis.

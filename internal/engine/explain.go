@@ -18,12 +18,13 @@ type plan struct {
 	met      map[space.Member]bool
 }
 
-// explain runs a query, and returns its bound tree and its slice requests.
+// explain runs a query, and returns its bound tree, how each part of that was computed, and its slice requests.
 func (c *call) explain(statement *syntax.Explain) *olap.Cellset {
+	c.settings.Explains = true
 	p := &plan{query: c.query(selectOf(statement.Statement)), met: map[space.Member]bool{}}
 	p.Columns = []olap.Column{{Name: "Plan", Type: olap.Text}, {Name: "Rows", Type: olap.Integer},
 		{Name: "Answered by", Type: olap.Text}, {Name: "Rows read", Type: olap.Integer}, {Name: "ms", Type: olap.Decimal}}
-	p.cellset()
+	cells := p.cellset().Cells
 	for i, axis := range p.Axes {
 		title := axisName(i)
 		if p.written[i].NonEmpty {
@@ -35,6 +36,14 @@ func (c *call) explain(statement *syntax.Explain) *olap.Cellset {
 	if p.where != nil {
 		p.add(0, "WHERE", olap.IntValue(int64(p.slicer.Len())))
 		p.tree(1, p.where)
+	}
+	p.add(0, "CELLS", olap.IntValue(int64(len(cells))), p.way(nil))
+	for _, a := range p.Assignments() {
+		if a.Value != nil && p.Usage(a.Value) != (eval.Usage{}) {
+			p.add(0, "ASSIGNMENT "+a.Text())
+			p.tree(1, a.Condition)
+			p.tree(1, a.Value)
+		}
 	}
 	for ; len(p.formulas) > 0; p.formulas = p.formulas[1:] { // a formula may bring up more
 		if body := p.FormulaOf(p.formulas[0]).Body; body != nil {
@@ -71,17 +80,39 @@ func (p *plan) tree(depth int, n *eval.Node) {
 		p.met[m] = true
 		p.formulas = append(p.formulas, m)
 	}
-	p.add(depth, p.DescribeNode(n))
+	p.add(depth, p.DescribeNode(n), olap.Value{}, p.way(n))
 	for _, arg := range n.Args {
 		p.tree(depth+1, arg)
 	}
+}
+
+// way says how an expression, or with nil the query's cells, was computed. It is empty if no block needed it.
+func (p *plan) way(n *eval.Node) olap.Value {
+	u := p.Usage(n)
+	way := "cell by cell"
+	switch {
+	case u == eval.Usage{}:
+		return olap.Value{}
+	case !u.FellBack:
+		return olap.TextValue("blocks")
+	case u.Operated:
+		way = "blocks, and cell by cell"
+	}
+	if u.Why != "" {
+		way += ": " + u.Why
+	}
+	return olap.TextValue(way)
 }
 
 func (p *plan) requests(r *run) {
 	for i, fetched := range r.Store.Log {
 		request := fetched.Request
 		origin := fetched.Origin
-		title := fmt.Sprintf("SLICE %d of %s, in batch %d", i+1, r.Cube.Schema.Groups[request.Group].Name, fetched.Batch)
+		of := "a dimension's rows"
+		if request.Group != olap.NoGroup {
+			of = r.Cube.Schema.Groups[request.Group].Name
+		}
+		title := fmt.Sprintf("SLICE %d of %s, in batch %d", i+1, of, fetched.Batch)
 		milliseconds := olap.DecimalValue(origin.Elapsed.Microseconds(), 3)
 		p.add(0, title, olap.IntValue(int64(fetched.Rows)), olap.TextValue(origin.Where), olap.IntValue(origin.RowsRead), milliseconds)
 		var measures, grain []string

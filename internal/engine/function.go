@@ -63,6 +63,7 @@ func (f UserFunction) compile(a *eval.Args) eval.Expr {
 		if e.Misses() != misses {
 			return scalar.Pending()
 		}
+		e.CallOut()
 		v, err := f.guarded(args)
 		if err != nil {
 			fault.At(a.Span, olap.ErrEvaluation, "%s: %v", f.Name, err)

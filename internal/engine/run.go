@@ -68,7 +68,8 @@ func (s *Session) begin(ctx context.Context, snap olap.Snapshot, params map[stri
 	return &call{watcher: watcher, end: end, snap: snap, session: s, created: s.created.Load(), settings: eval.Settings{
 		User: o.User, CustomData: o.CustomData, Language: o.Language, Params: params, Lacks: lacksOf(snap),
 		Now:       now.UTC().Add(time.Duration(offset) * time.Second).Truncate(time.Second), // dates have no zone
-		MaxTuples: o.Limits.Tuples, MaxRecursion: o.Limits.Recursion, MaxMemory: o.Limits.Memory, Exhaustive: s.exhaustive,
+		MaxTuples: o.Limits.Tuples, MaxRecursion: o.Limits.Recursion, MaxMemory: o.Limits.Memory,
+		Exhaustive: s.exhaustive, Eager: s.eager,
 	}}
 }
 

@@ -158,6 +158,6 @@ func (r *run) prefetch(def *syntax.CacheDef) {
 	region := r.settle(r.binder.Axis(def.Region))
 	loop := eval.LoopOver(nil)
 	r.Settle(func() {
-		loop.Each(r.Eval, loop.Candidates(r.Eval, region), func(int) { _ = r.Try(func() { r.Cell() }) })
+		loop.Each(r.Eval, r.Candidates(region, nil), func(int) { _ = r.Try(func() { r.Cell() }) })
 	})
 }

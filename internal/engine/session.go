@@ -45,6 +45,7 @@ func (l Limits) filled() Limits {
 type Session struct {
 	options    Options
 	exhaustive bool // see eval.Settings
+	eager      bool // likewise
 	watchful   bool // every check for cancellation looks at the context, which lets a benchmark time them
 
 	changing sync.Mutex // held by a statement that replaces created

@@ -171,6 +171,9 @@ func TestTextFiles(t *testing.T) {
 			if !t.Failed() {
 				replay(t, path, snap, engine.NewExhaustiveSession(options))
 			}
+			if !t.Failed() {
+				replay(t, path, snap, engine.NewEagerSession(options))
+			}
 		})
 	}
 }

@@ -108,6 +108,21 @@ func (s Set) All() iter.Seq[uint32] {
 	}
 }
 
+// Backward yields the numbers in descending order.
+func (s Set) Backward() iter.Seq[uint32] {
+	return func(yield func(uint32) bool) {
+		for i := len(s) - 1; i >= 0; i-- {
+			for word := s[i]; word != 0; {
+				highest := bits.Len64(word) - 1
+				if !yield(uint32(64*i + highest)) {
+					return
+				}
+				word &^= 1 << highest
+			}
+		}
+	}
+}
+
 // Words32 returns the set in words of 32 bits, up to the last that is not zero.
 func (s Set) Words32() []uint32 {
 	words := make([]uint32, 0, 2*len(s))

@@ -27,7 +27,7 @@ func (f *Func) Apply(a *Args) *Node {
 		}
 	}
 	reach := a.Reach
-	n := &Node{Type: f.Returns, Func: f, Args: a.Nodes, Span: a.Span}
+	n := &Node{Type: f.Returns, Func: f, Args: a.Nodes, Span: a.Span, call: a}
 	n.several = f.fitArguments(a)
 	switch shaped := slices.IndexFunc(a.Nodes, func(arg *Node) bool { return arg != nil && arg.Type != Scalar && arg.Type != Flag }); {
 	case f.Returns == Scalar:

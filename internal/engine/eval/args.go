@@ -6,6 +6,7 @@ import (
 	"github.com/pivotkit/pivotkit/internal/engine/fault"
 	"github.com/pivotkit/pivotkit/internal/engine/scalar"
 	"github.com/pivotkit/pivotkit/internal/engine/space"
+	"github.com/pivotkit/pivotkit/internal/engine/sparse"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -98,6 +99,15 @@ func (a *Args) Set(i int) SetExpr {
 
 // Lazy returns a set argument, which may be a crossjoin of any size.
 func (a *Args) Lazy(i int) SetExpr { return a.Nodes[i].Expr.(SetExpr) }
+
+// Column returns the operator of a value argument. An omitted one is the current cell's value.
+func (a *Args) Column(i int) Operator {
+	var n *Node
+	if a.Has(i) && a.Nodes[i].Type == Scalar {
+		n = a.Nodes[i]
+	}
+	return func(b *Block) *sparse.Column { return b.Value(n) }
+}
 
 // Loop returns the iteration of a value argument over a set argument.
 func (a *Args) Loop(set, value int) *Loop {

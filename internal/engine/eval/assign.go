@@ -34,6 +34,8 @@ type activation struct {
 	chain   int
 	key     string
 	outer   *activation // the one before it in the chain, or nil
+	block   *Block      // if it is for all the cells of one, of which cell is the first
+	inBlock bool        // it, or one before it in the chain, is
 	shadows *activation // the one that had its key, or nil
 }
 
@@ -84,14 +86,29 @@ func cellKey(chain int, cell space.Tuple) string {
 	return string(key)
 }
 
+// newActivation makes an assignment the innermost one that is being computed.
+func (e *Eval) newActivation(a *Assignment, cell space.Tuple) *activation {
+	p := &e.script.progress
+	p.started++
+	own := &activation{assignment: a, cell: cell, id: p.started, chain: p.started, outer: e.activation}
+	if own.outer != nil {
+		own.chain = own.outer.chain
+		own.inBlock = own.outer.inBlock
+	}
+	e.activation = own
+	e.direct = true
+	return own
+}
+
 // activate notes that the current cell is being computed by an assignment.
 func (e *Eval) activate(a *Assignment) {
 	p := &e.script.progress
-	p.started++
-	own := &activation{assignment: a, cell: e.impliedCell(), id: p.started, chain: p.started, outer: e.activation}
-	if own.outer != nil {
-		own.chain = own.outer.chain
+	for active := e.activation; active != nil && active.inBlock; active = active.outer {
+		if active.block != nil && active.assignment == a {
+			e.leadBack(active)
+		}
 	}
+	own := e.newActivation(a, e.impliedCell())
 	own.key = cellKey(own.chain, own.cell)
 	own.shadows = p.byKey[own.key]
 	for same := own.shadows; same != nil; same = same.shadows {
@@ -104,8 +121,6 @@ func (e *Eval) activate(a *Assignment) {
 	}
 	p.byKey[own.key] = own
 	p.active = append(p.active, own)
-	e.activation = own
-	e.direct = true
 }
 
 func (e *Eval) leadBack(to *activation) {
@@ -123,7 +138,7 @@ func (e *Eval) leadBackFromTotal(a *Assignment) {
 		if total == nil {
 			total = e.impliedCell()
 		}
-		if slices.EqualFunc(total, active.cell, holds) {
+		if active.block != nil || slices.EqualFunc(total, active.cell, holds) {
 			e.leadBack(active)
 		}
 	}
@@ -208,6 +223,8 @@ func (e *Eval) scripted() scalar.Value {
 func (e *Eval) activeHere() *activation {
 	if e.activation == nil {
 		return nil
+	} else if active := e.activation.overlapping(e, nil); active != nil {
+		return active
 	}
 	return e.script.byKey[cellKey(e.activation.chain, e.impliedCell())]
 }
@@ -215,7 +232,7 @@ func (e *Eval) activeHere() *activation {
 // referenced computes a cell that an assignment's formula reads.
 func (e *Eval) referenced() scalar.Value {
 	caller := e.activation
-	if e.cur[0] == caller.cell[0] && e.activeHere() == caller {
+	if caller.block == nil && e.cur[0] == caller.cell[0] && e.activeHere() == caller {
 		return e.earlier(caller.assignment)
 	}
 	e.direct = false
@@ -225,7 +242,7 @@ func (e *Eval) referenced() scalar.Value {
 	switch {
 	case err == nil:
 		return v
-	case !errors.Is(err, errLeadsBack) || e.script.ledTo != caller:
+	case !errors.Is(err, errLeadsBack) || e.script.ledTo != caller || caller.block != nil:
 		fault.Throw(err)
 	}
 	return e.earlier(caller.assignment)

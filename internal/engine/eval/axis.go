@@ -115,6 +115,6 @@ func (e *Eval) thinner(axis int, beside []*Node) func(space.Set) space.Set {
 		for _, factor := range beside {
 			others = append(others, factor.Expr.(SetExpr)(e))
 		}
-		return e.Candidates(s, others)
+		return e.candidates(s, others, nil, bySupport).of(s)
 	}
 }

@@ -10,9 +10,10 @@ import (
 // Cell returns the value of the current cell.
 func (e *Eval) Cell() scalar.Value {
 	e.reads |= readsContext &^ e.own
+	e.RequireNeeded()
 	e.Step(1)
 	switch measure := e.cur[0]; {
-	case e.readsFacts() && measure.Kind == space.MeasureTier:
+	case e.readsFacts(measure):
 		return e.stored(measure)
 	case e.tracer != nil:
 		return e.tracer.cell(e, (*Eval).scripted)
@@ -20,41 +21,104 @@ func (e *Eval) Cell() scalar.Value {
 	return e.scripted()
 }
 
-// readsFacts reports whether [Eval.rule] is sure to give the current cell, under any stored measure, to the facts.
-func (e *Eval) readsFacts() bool { return e.plain && e.special == 0 && !e.leftSubset() }
+// readsFacts reports whether [Eval.rule] is sure to give the current cell, under a measure, to the facts.
+func (e *Eval) readsFacts(measure space.Member) bool {
+	return measure.Kind == space.MeasureTier && e.special == 0 && !e.ruled[measure.Ordinal] && !e.leftSubset() && e.tracer == nil
+}
+
+// reference is a member or a tuple whose cell a formula reads.
+type reference struct {
+	parts   []*Node
+	checked bool // binding has made sure that no hierarchy occurs twice
+	// named has the hierarchies whose current member it names. That is where it is already. Moving there
+	// would take it out of a subselect, and fail under a multi-select. It only resets finer attributes.
+	named   []*space.Hierarchy
+	measure space.Member // if it is a stored measure and no more; otherwise null
+}
+
+func newReference(n *Node) *reference {
+	r := &reference{parts: slices.DeleteFunc(n.Parts(), (*Node).isCurrent), checked: n.Shape != nil}
+	for _, part := range n.Parts() {
+		if part.isCurrent() && part.Shape[0].HasRelatives() {
+			r.named = append(r.named, part.Shape[0])
+		}
+	}
+	if len(r.parts) == 1 && r.named == nil {
+		if m, ok := r.parts[0].ConstantMember(); ok && !m.IsNull() && m.Kind == space.MeasureTier {
+			r.measure = m
+		}
+	}
+	return r
+}
+
+// move goes to the cell, and reports whether there is one.
+func (r *reference) move(e *Eval) bool {
+	var buffer [4]space.Member
+	tuple, ok := e.AppendParts(buffer[:0], r.parts)
+	if !ok {
+		return false
+	} else if !r.checked {
+		space.RequireDistinct(tuple.Shape())
+	}
+	if r.named == nil {
+		e.overwrite(tuple)
+	} else {
+		e.restate(r.named, tuple)
+	}
+	return true
+}
+
+// byDimension returns references that, one after the other, make the same move while nothing
+// is selected. It returns nil unless the parts navigate in several dimensions, each in its own.
+func (r *reference) byDimension() (apart []*reference) {
+	if !r.checked || r.named != nil {
+		return nil
+	}
+	var dimensions []*space.Dimension
+	navigating := 0
+	for _, part := range r.parts {
+		if len(part.Shape) == 0 || !part.keepsTo(part.Shape[0].Dimension) {
+			return nil
+		} else if !part.Constant {
+			navigating++
+		}
+		i := slices.Index(dimensions, part.Shape[0].Dimension)
+		if i < 0 {
+			i = len(apart)
+			dimensions = append(dimensions, part.Shape[0].Dimension)
+			apart = append(apart, &reference{checked: true})
+		}
+		apart[i].parts = append(apart[i].parts, part)
+	}
+	if navigating < 2 {
+		return nil
+	}
+	return apart
+}
+
+// keepsTo reports whether an expression is sure to read and give nothing of other dimensions than one.
+func (n *Node) keepsTo(d *space.Dimension) bool {
+	switch {
+	case n == nil || n.Constant && n.Type == Scalar:
+		return true
+	case n.Shape == nil || n.Type == Set || n.Func == nil && !n.Constant || n.Func != nil && n.Func.Fold != nil:
+		return false
+	}
+	return !slices.ContainsFunc(n.Shape, func(h *space.Hierarchy) bool { return h.Dimension != d }) &&
+		!slices.ContainsFunc(n.Args, func(arg *Node) bool { return !arg.keepsTo(d) })
+}
 
 // CellAt compiles the value of the cell at a member or a tuple.
-func CellAt(reference *Node) ScalarExpr {
-	// A current member is where it is already. Moving there would take it out of
-	// a subselect, and fail under a multi-select. It only resets finer attributes.
-	var named []*space.Hierarchy
-	for _, part := range reference.Parts() {
-		if part.isCurrent() && part.Shape[0].HasRelatives() {
-			named = append(named, part.Shape[0])
-		}
+func CellAt(n *Node) ScalarExpr {
+	r := newReference(n)
+	if !r.measure.IsNull() {
+		return func(e *Eval) scalar.Value { return e.measure(r.measure) }
 	}
-	parts := slices.DeleteFunc(reference.Parts(), (*Node).isCurrent)
-	if len(parts) == 1 && named == nil {
-		if m, ok := parts[0].ConstantMember(); ok && !m.IsNull() && m.Kind == space.MeasureTier {
-			return func(e *Eval) scalar.Value { return e.measure(m) }
-		}
-	}
-	checked := reference.Shape != nil
-	return func(e *Eval) scalar.Value {
-		var buffer [4]space.Member
-		tuple, ok := e.AppendParts(buffer[:0], parts)
-		if !ok {
-			return scalar.Empty()
-		} else if !checked {
-			space.RequireDistinct(tuple.Shape())
-		}
+	return func(e *Eval) (v scalar.Value) {
 		mark := e.Mark()
-		if named == nil {
-			e.overwrite(tuple)
-		} else {
-			e.restate(named, tuple)
+		if r.move(e) {
+			v = e.Cell()
 		}
-		v := e.Cell()
 		e.Restore(mark)
 		return v
 	}
@@ -84,8 +148,9 @@ func (e *Eval) AppendParts(tuple space.Tuple, parts []*Node) (space.Tuple, bool)
 
 // measure returns the current cell's value under a stored measure.
 func (e *Eval) measure(m space.Member) scalar.Value {
-	if e.readsFacts() {
+	if e.readsFacts(m) {
 		e.reads |= readsContext &^ (e.own | e.bit(0)&^sharedBit)
+		e.RequireNeeded()
 		e.Step(1)
 		return e.stored(m)
 	}

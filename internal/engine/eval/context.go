@@ -125,6 +125,7 @@ func (e *Eval) Current(h *space.Hierarchy) space.Member {
 			h.UniqueName, e.selectedLevel(m).UniqueName)
 	}
 	if e.inFormula && !e.fromRow && e.space.multiple && !e.space.warned[h.Index] && e.partlySelected(m) {
+		e.RequireNeeded()
 		e.space.warned[h.Index] = true
 		e.Warn("a formula uses the current member of %s while the query selects only part of %s; "+
 			"it sees %s, not the selection, so check its cells or iterate over an EXISTING set",

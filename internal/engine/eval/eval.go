@@ -31,6 +31,10 @@ type Settings struct {
 	// Exhaustive turns off pruning, memos and every other short cut. Tests
 	// compare its answers with the usual ones.
 	Exhaustive bool
+	// Eager takes blocks even for the smallest sets, so that tests on small cubes reach the operators.
+	Eager bool
+	// Explains keeps the [Usage] of each expression.
+	Explains bool
 }
 
 // Host is what evaluation asks of the binder.
@@ -60,6 +64,7 @@ type Eval struct {
 	Warnings  []string
 	Declared  map[string]*Node // what Parameter has declared, by lower-case name
 	ReadClock bool
+	CalledOut bool
 
 	frame
 	cur   []space.Member // by hierarchy
@@ -76,6 +81,9 @@ type Eval struct {
 	views      views
 	mappings   map[[2]*space.Tier][]uint32
 	crossings  map[crossing]map[uint32][]uint32 // see [Eval.grainsUnder]
+	columns
+	wholes     map[string]wholeColumn
+	usage      map[*Node]Usage
 	script     script
 	styles     styles
 	overCell   *Loop                        // of the current cell, once it is needed
@@ -85,7 +93,7 @@ type Eval struct {
 	restricted bool                         // a role hides members
 	merged     []*space.Tier                // those with members that stand for several hidden ones
 	ticks      []Memo[ticks]                // by hierarchy
-	plain      bool                         // a stored measure at stored members is read straight from a slice
+	ruled      []bool                       // by stored measure: its cells at stored members may be more than its facts
 	coarseSums bool                         // below the grain of some facts, rates repeat and sums do not
 	initial    *Space
 	spaces     uint64
@@ -103,6 +111,7 @@ type frame struct {
 	stack     int // bytes, by estimate
 	landmark  *landmark
 	tracer    *tracer
+	blocking
 
 	calculation *Rank // of the innermost formula or assignment, or nil
 	shifting    *shifting
@@ -123,7 +132,7 @@ const wholeScript = math.MaxInt
 // New starts an evaluation at the top of every hierarchy, and the first measure.
 func New(watcher *fault.Watcher, snap olap.Snapshot, cube *space.Cube, settings Settings) *Eval {
 	e := &Eval{
-		Settings: settings, Cube: cube, Watcher: watcher, plain: true, Declared: map[string]*Node{},
+		Settings: settings, Cube: cube, Watcher: watcher, Declared: map[string]*Node{},
 		Reader:   space.NewReader(watcher, snap),
 		Store:    fetch.NewStore(watcher, cube.Schema),
 		Comparer: scalar.Comparer{EmptyIsZero: cube.Rules.EmptyIsZero, IgnoreCase: cube.Rules.IgnoreCase},
@@ -136,12 +145,15 @@ func New(watcher *fault.Watcher, snap olap.Snapshot, cube *space.Cube, settings 
 		e.cur[i] = h.Top()
 		if h.HasOperators() {
 			e.operated = append(e.operated, h)
-			e.plain = false
 		}
 		if isCoarse(h) {
 			e.coarse = append(e.coarse, h)
-			e.plain = false
 		}
+	}
+	for _, id := range cube.Measures {
+		def := &cube.Schema.Measures[id]
+		e.ruled = append(e.ruled, slices.ContainsFunc(e.operated, func(h *space.Hierarchy) bool { return e.hasSigns(def, h) }) ||
+			slices.ContainsFunc(e.coarse, func(h *space.Hierarchy) bool { return e.linkTo(def, h) != nil }))
 	}
 	e.initial = &Space{base: slices.Clone(e.cur), defaults: slices.Clone(e.cur)}
 	e.space = e.initial
@@ -189,13 +201,13 @@ func (e *Eval) Settle(f func()) {
 // and is dropped: see [Eval.Misses].
 func (e *Eval) Try(f func()) *olap.Error {
 	err := e.catch(f)
-	if err != nil && errors.Is(err, errLeadsBack) {
+	if err != nil && (errors.Is(err, errLeadsBack) || errors.Is(err, errGivesUp)) {
 		fault.Throw(err)
 	}
 	return err
 }
 
-// catch is Try that also stops a reference which leads back to an assignment.
+// catch is Try that also stops a reference which leads back to an assignment, and an operator that gives up.
 func (e *Eval) catch(f func()) *olap.Error {
 	frame := e.frame
 	mark := e.Mark()
@@ -264,6 +276,7 @@ func (e *Eval) Admit(s space.Set) space.Set {
 // AdmitSize ends the statement if a set of so many tuples would pass a limit.
 func (e *Eval) AdmitSize(tuples, arity int) {
 	if tuples > e.MaxTuples {
+		e.RequireNeeded()
 		fault.Limit("a set has %d tuples, and the limit is %d; use NON EMPTY or smaller sets, or raise Max Tuples", tuples, e.MaxTuples)
 	}
 	e.Reserve(int64(tuples) * int64(arity) * memberBytes)
@@ -275,6 +288,7 @@ func (e *Eval) AdmitSize(tuples, arity int) {
 func (e *Eval) Reserve(bytes int64) {
 	need := e.Store.Bytes + e.remembered + bytes
 	if need > e.MaxMemory {
+		e.RequireNeeded()
 		fault.Limit("the statement needs over %d MB of memory, and the limit is %d MB; ask for less, or raise Max Query Memory",
 			need>>20, e.MaxMemory>>20)
 	}
@@ -317,6 +331,15 @@ func (e *Eval) Parameter(name string) (scalar.Value, bool) {
 func (e *Eval) Clock() time.Time {
 	e.ReadClock = true
 	return e.Now
+}
+
+// CallOut comes before a call of the application's own code, which may give another result each time.
+// No operator makes such a call, since one that gives up would have it made again.
+func (e *Eval) CallOut() {
+	if e.operators > 0 {
+		giveUp("it calls the application")
+	}
+	e.CalledOut = true
 }
 
 // Warn adds a warning to the result, once.

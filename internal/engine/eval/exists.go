@@ -182,7 +182,7 @@ func (e *Eval) insideByRows(s space.Set, f olap.Filter, member func(*space.Hiera
 		if part := p.table.Block(p.measures, box); part == nil {
 			e.misses++
 		} else if e.misses == misses {
-			found.addRows(block, p, box, part)
+			found.addRows(block, p, box, part.Rows, part.Members)
 		}
 	})
 	if e.misses != misses {

@@ -39,9 +39,9 @@ type Formula struct {
 	Body       *Node
 	Properties map[string]*Node // cell properties, by upper-case name
 
-	loop     *Loop // of Body, once a sweep has met it
-	memo     Memo[scalar.Value]
-	failures Memo[*olap.Error] // those that IsError has met
+	recursive bool // see [Block.calculate]
+	memo      Memo[scalar.Value]
+	failures  Memo[*olap.Error] // those that IsError has met
 }
 
 // Define makes a calculated member of h.

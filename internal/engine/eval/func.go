@@ -18,6 +18,11 @@ type Func struct {
 	Example Example
 	Compile func(*Args) Expr
 
+	// Operator compiles a call for all the cells of a block. Without one, or if it returns nil, the call goes cell by cell.
+	Operator func(*Args) Operator
+	// Sieve compiles, for an [Iteration], a call that keeps some tuples of its first argument. It may return nil.
+	Sieve func(*Args) func(outer *Block) Sieve
+
 	// Fold returns the node that a call comes to where binding can tell, or nil.
 	Fold func(*Args) *Node
 	// Shape gives the hierarchies of the result where they are not those of the
@@ -45,9 +50,6 @@ type Func struct {
 	// Branches says that the result is one of the arguments, so that a
 	// conversion applies to those and not to it.
 	Branches bool
-	// Pure says that the result depends on the arguments alone. Operators, and
-	// functions that are empty with their arguments, need not say so.
-	Pure bool
 	// Light says that a call costs less than remembering its result would.
 	Light bool
 	// Crosses says that the result is the crossjoin of the arguments.

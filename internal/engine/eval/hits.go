@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/pivotkit/pivotkit/internal/base/cancel"
-	"github.com/pivotkit/pivotkit/internal/engine/fetch"
 	"github.com/pivotkit/pivotkit/internal/engine/space"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -59,12 +58,12 @@ func (h *hits) addBlock(block []*strand) {
 	h.addProduct(block, choices, 0)
 }
 
-// addRows adds the tuples of a block that have a row in a slice, within a box.
-func (h *hits) addRows(block []*strand, p *probe, box []olap.Set, part *fetch.Part) {
+// addRows adds the tuples of a block that have one of some rows, within a box. The rows have a member for each of the probe's tiers.
+func (h *hits) addRows(block []*strand, p *probe, box []olap.Set, rows int, members [][]uint32) {
 	finders := make([]finder, len(block))
 	choices := make([][]int, len(block))
 	for j := range block {
-		finders[j] = p.finder(h.e, block, j, part)
+		finders[j] = p.finder(h.e, block, j, members)
 	}
 	var checked []int
 	for i := range p.tiers {
@@ -72,12 +71,12 @@ func (h *hits) addRows(block []*strand, p *probe, box []olap.Set, part *fetch.Pa
 			checked = append(checked, i)
 		}
 	}
-	h.e.Step(part.Rows)
+	h.e.Step(rows)
 rows:
-	for row := range part.Rows {
+	for row := range rows {
 		h.e.Check()
 		for _, i := range checked {
-			if !box[i].Has(part.Members[i][row]) {
+			if !box[i].Has(members[i][row]) {
 				continue rows
 			}
 		}
@@ -94,13 +93,29 @@ rows:
 func (h *hits) compact() {
 	h.count = 0
 	for i, positions := range h.stretches {
-		h.e.AbortOn(cancel.SortOrdered(h.e.Context(), positions))
+		if !slices.IsSorted(positions) {
+			h.e.AbortOn(cancel.SortOrdered(h.e.Context(), positions))
+		}
 		h.e.CheckAfter(len(positions))
 		h.stretches[i] = slices.Compact(positions)
 		h.count += len(h.stretches[i])
 	}
 	h.tidy = h.count
 	h.e.AdmitSize(h.count, 1)
+}
+
+// positions returns those that were hit, in order.
+func (h *hits) positions() []int {
+	h.compact()
+	return slices.Concat(h.stretches...)
+}
+
+// of returns those of a set's tuples that were hit. Nil stands for all.
+func (h *hits) of(s space.Set) space.Set {
+	if h == nil {
+		return s
+	}
+	return h.pick()
 }
 
 // pick returns the tuples that were hit, in the order of their set.

@@ -30,8 +30,7 @@ type Loop struct {
 	node   *Node // nil for the current cell
 	value  ScalarExpr
 
-	sweep    *sweep // nil if the value allows none
-	examined bool   // sweep is set
+	refusals int // how often in a row its operator has given up
 	running  running
 	kept     paged.List[int] // scratch
 }
@@ -93,28 +92,92 @@ func (e *Eval) extrapolate(s space.Set) bool {
 	return true
 }
 
-// Scan calls visit, in order, with each position where the value is not empty.
-// It reports false if the round has misses, and then may have skipped any.
-func (l *Loop) Scan(e *Eval, s space.Set, visit func(i int, v scalar.Value)) bool {
-	return l.scan(e, s, scalar.Value.IsPresent, visit)
+// wanted says which values a scan visits.
+type wanted uint8
+
+const (
+	wherePresent wanted = iota
+	whereTrue
+)
+
+func (w wanted) holds(v scalar.Value) bool {
+	if w == whereTrue {
+		return v.Bool()
+	}
+	return v.IsPresent()
 }
 
-// scan is Scan for the values that are wanted, none of which is empty.
-func (l *Loop) scan(e *Eval, s space.Set, wanted func(scalar.Value) bool, visit func(i int, v scalar.Value)) bool {
+// Scan calls visit, in order, with each position where the value is not empty. It reports false if the
+// round has misses, and then may have skipped any. Over a crossjoin it costs what the facts do, where it can.
+func (l *Loop) Scan(e *Eval, s space.Set, visit func(i int, v scalar.Value)) bool {
+	return l.scan(e, s, wherePresent, visit)
+}
+
+// scan is Scan for the values that are wanted. Where operators cannot compute
+// them for a large set, it looks for the tuples that may have one, and tries again with those.
+func (l *Loop) scan(e *Eval, s space.Set, wanted wanted, visit func(i int, v scalar.Value)) bool {
+	const large = 1024
+	e.RequireNeeded()
 	misses := e.misses
-	if from, ok := l.swept(e, s, wanted, visit); !ok {
-		l.Each(e, s, func(i int) {
-			if v := l.value(e); wanted(v) && i >= from {
-				visit(i, v)
-			}
-		})
+	needed := l.node
+	prunes := s.Len() > large && (s.IsCross() || wanted == whereTrue || l.node == nil) && !l.watched()
+	if prunes && wanted == whereTrue {
+		needed = l.node.Requires(e, true)
+		prunes = needed != nil
+	}
+	if prunes && !l.scanBlocks(e, s, wanted, false, visit) {
+		if found := e.candidates(s, nil, needed, inLoop); found != nil {
+			positions := found.positions()
+			l.scanEach(e, found.pick(), wanted, func(i int, v scalar.Value) { visit(positions[i], v) })
+		} else {
+			l.scanEach(e, s, wanted, visit)
+		}
+	} else if !prunes {
+		l.scanEach(e, s, wanted, visit)
 	}
 	return e.misses == misses
 }
 
-// Keep returns the tuples whose value is wanted, which an empty one must not be.
-// It returns none if the round has misses.
-func (l *Loop) Keep(e *Eval, s space.Set, wanted func(scalar.Value) bool) space.Set {
+// scanEach is scan where the value is needed at every tuple.
+func (l *Loop) scanEach(e *Eval, s space.Set, wanted wanted, visit func(i int, v scalar.Value)) {
+	e.AdmitSize(s.Len(), 0)
+	if l.scanBlocks(e, s, wanted, true, visit) {
+		return
+	}
+	l.Each(e, s, func(i int) {
+		if v := l.value(e); wanted.holds(v) {
+			visit(i, v)
+		}
+	})
+}
+
+// scanBlocks is scan by operators. It reports false, having visited nothing, if they cannot do it.
+// After some such tries in a row it seldom tries, since the work may then be done twice at each level of a recursion.
+func (l *Loop) scanBlocks(e *Eval, s space.Set, wanted wanted, needed bool, visit func(i int, v scalar.Value)) bool {
+	const patience = 4
+	if s.Len() < e.fewestCells() || e.Exhaustive || e.tracer != nil || l.watched() ||
+		l.node != nil && !l.node.Constant && l.node.operator() == nil {
+		return false
+	} else if needed && l.refusals > patience && l.refusals&(l.refusals-1) != 0 {
+		l.refusals++
+		return false
+	}
+	misses := e.misses
+	all := l.blocks(e, s, wanted, needed)
+	switch {
+	case all != nil:
+		l.refusals = 0
+		all.scan(e, s, visit)
+	case e.misses == misses && needed:
+		l.refusals++
+	}
+	return all != nil || e.misses != misses
+}
+
+// Filter returns the tuples whose value counts as true. It returns none if the round has misses.
+func (l *Loop) Filter(e *Eval, s space.Set) space.Set { return l.keep(e, s, whereTrue) }
+
+func (l *Loop) keep(e *Eval, s space.Set, wanted wanted) space.Set {
 	kept := l.kept
 	kept.Reset()
 	l.kept = paged.List[int]{} // a formula that reads itself comes back to this loop
@@ -161,22 +224,7 @@ func (l *Loop) Fold(e *Eval, s space.Set, combine func(a, b scalar.Value) scalar
 	return total
 }
 
-// Present calls visit with each value that is not empty. It reports false if the
-// round has misses. Over a crossjoin it costs what the facts do, where it can.
+// Present is Scan for a visit that needs no positions.
 func (l *Loop) Present(e *Eval, s space.Set, visit func(scalar.Value)) bool {
-	const large = 1024
-	misses := e.misses
-	if s.IsCross() && s.Len() > large {
-		s = l.Candidates(e, s)
-	}
-	return l.Scan(e, s, func(_ int, v scalar.Value) { visit(v) }) && e.misses == misses
-}
-
-// Candidates returns s without tuples where the value is sure to be empty, as
-// far as finding them pays.
-func (l *Loop) Candidates(e *Eval, s space.Set) space.Set {
-	if l.watched() || l.Sweeps(e, s) {
-		return s
-	}
-	return e.candidates(s, nil, l.node, false)
+	return l.Scan(e, s, func(_ int, v scalar.Value) { visit(v) })
 }

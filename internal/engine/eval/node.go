@@ -87,6 +87,8 @@ type Node struct {
 	// to drop. Where the set is drilled, so it is with all that lie below them.
 	Thin func(space.Set) space.Set
 
+	call      *Args              // nil for a leaf
+	compiled  Operator           // once it is needed
 	stack     int                // the bytes that Expr takes without accounting for them
 	departure *departure         // how it navigates from a current period, or nil
 	timelines []*space.Hierarchy // those that it, or any part of it, does that in
@@ -215,7 +217,7 @@ func (n *Node) Reference() *Node {
 
 // Measure returns the measure that n reads, if it is a reference that names one.
 func (n *Node) Measure() (measure space.Member, alone bool) {
-	if n.Reference() == nil {
+	if n == nil || n.Reference() == nil {
 		return space.Member{}, false
 	}
 	parts := n.Reference().Parts()

@@ -9,13 +9,20 @@ import (
 	"github.com/pivotkit/pivotkit/olap"
 )
 
-// isSigned reports whether unary operators decide the current measure at a current member. Only sums have them.
+// hasSigns reports whether a measure goes by a hierarchy's unary operators. Only sums do.
+func (e *Eval) hasSigns(def *olap.Measure, h *space.Hierarchy) bool {
+	return def.Aggregator == olap.Sum && e.reached(def.Group, h.Tiers[0]) != nil
+}
+
+// isSigned reports whether unary operators decide the current measure at a current member.
 func (e *Eval) isSigned(m space.Member) bool {
 	h := m.Hierarchy
 	def := e.cur[0].Measure()
-	switch {
-	case !slices.Contains(e.operated, h) || def.Aggregator != olap.Sum || e.reached(def.Group, h.Tiers[0]) == nil:
+	if !slices.Contains(e.operated, h) || !e.hasSigns(def, h) {
 		return false
+	}
+	e.reads |= e.bit(h.Index) &^ e.own
+	switch {
 	case m.Kind == space.SelectionTier:
 		return true
 	case !m.HasOperatorsBelow("-~*/"):

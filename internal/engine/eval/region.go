@@ -1,9 +1,11 @@
 package eval
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/pivotkit/pivotkit/internal/engine/space"
+	"github.com/pivotkit/pivotkit/olap"
 )
 
 // Region is the cells that lie in each of some sets. It covers the whole of
@@ -19,7 +21,8 @@ type Side struct {
 	on     []*space.Index // for each hierarchy, the set's members
 	stored []bool         // for each hierarchy, whether any of them is not calculated
 
-	narrowed map[subselection]*Side // see [Side.shown]
+	byTier   map[*space.Tier][2]olap.Set // see [Side.membersAt]
+	narrowed map[subselection]*Side      // see [Side.shown]
 }
 
 // subselection tells apart the filters that [Eval.subselected] gives.
@@ -66,6 +69,26 @@ func (r Region) measures() (measures []space.Member, named bool) {
 		return measures, true
 	}
 	return nil, false
+}
+
+// grain is the same for regions whose cells all have the same tiers, measures aside. It is "" if they have several.
+func (r Region) grain() string {
+	var tiers []uint32
+	for _, s := range r {
+		_, _, isRun := s.Set.AsRun()
+		for k, first := range s.Set.Tuple(0) {
+			for i := 1; !isRun && !first.Hierarchy.IsMeasures() && i < s.Set.Len(); i++ {
+				if s.Set.Member(i, k).Tier != first.Tier {
+					return ""
+				}
+			}
+			if !first.Hierarchy.IsMeasures() {
+				tiers = append(tiers, first.ID)
+			}
+		}
+	}
+	slices.Sort(tiers)
+	return fmt.Sprint(tiers)
 }
 
 // placement is how a cell lies to a region: inside, outside, or above some of its cells.

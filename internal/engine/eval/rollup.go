@@ -7,6 +7,7 @@ import (
 	"github.com/pivotkit/pivotkit/internal/engine/fault"
 	"github.com/pivotkit/pivotkit/internal/engine/scalar"
 	"github.com/pivotkit/pivotkit/internal/engine/space"
+	"github.com/pivotkit/pivotkit/internal/engine/sparse"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -59,48 +60,54 @@ func (e *Eval) isFinerThanFacts(def *olap.Measure, h *space.Hierarchy) bool {
 
 // Aggregate returns the loop's value over a set, by the measure's own aggregator.
 // A measure that does not add up is computed once, with the whole set selected.
-func (l *Loop) Aggregate(e *Eval, s space.Set) scalar.Value {
+func (l *Loop) Aggregate(e *Eval, s space.Set) (v scalar.Value) {
 	if s.Len() == 0 {
 		return scalar.Empty()
-	}
-	var measure space.Member
-	if l.node != nil {
-		measure, _ = l.node.Measure()
-	}
-	if measure.IsNull() && s.Has(e.Cube.Hierarchies[0]) {
+	} else if l.measure().IsNull() && s.Has(e.Cube.Hierarchies[0]) {
 		return l.aggregateMeasures(e, s)
-	} else if measure.IsNull() {
+	} else if fold, adds := l.aggregator(e, s.Hierarchies()); adds {
+		return l.Fold(e, s, fold.Of)
+	}
+	mark := e.Mark()
+	if e.selectAll(s) {
+		v = l.value(e)
+	}
+	e.Restore(mark)
+	return v
+}
+
+// selectAll makes a whole set current, and reports whether it has any tuple.
+func (e *Eval) selectAll(s space.Set) bool {
+	members := e.standIns(s)
+	e.Move(members...)
+	return members != nil
+}
+
+// measure returns the one that the loop's value names, or null.
+func (l *Loop) measure() space.Member {
+	m, _ := l.node.Measure()
+	return m
+}
+
+// aggregator returns the way that the loop's values at the members of some hierarchies make their aggregate, if there is one.
+func (l *Loop) aggregator(e *Eval, over []*space.Hierarchy) (fold sparse.Fold, adds bool) {
+	measure := l.measure()
+	if measure.IsNull() {
 		e.reads |= e.bit(0) &^ e.own
 		measure = e.cur[0]
 	}
-	combine := scalar.Add
-	adds := true
 	reference := l.node == nil || l.node.Reference() != nil
-	if measure.Kind == space.MeasureTier {
-		// Which periods count for such a measure depends on all the facts under the set.
-		def := measure.Measure()
-		finer := reference && !grain.IsRate(def) &&
-			slices.ContainsFunc(s.Hierarchies(), func(h *space.Hierarchy) bool { return e.isFinerThanFacts(def, h) })
-		if c, ok := e.combiner(measure, s.Hierarchies()); ok && !isSparse(def.OverTime) && !finer {
-			combine = c
-		} else {
-			adds = !reference && measure.Measure().Aggregator != olap.DistinctCount
-		}
-	} else {
-		adds = !reference
+	if measure.Kind != space.MeasureTier {
+		return sparse.Sum, !reference
 	}
-	if adds {
-		return l.Fold(e, s, combine)
+	// Which periods count for such a measure depends on all the facts under the set.
+	def := measure.Measure()
+	finer := reference && !grain.IsRate(def) &&
+		slices.ContainsFunc(over, func(h *space.Hierarchy) bool { return e.isFinerThanFacts(def, h) })
+	if _, ok := e.combiner(measure, over); ok && !isSparse(def.OverTime) && !finer {
+		return foldOf(def), true
 	}
-	members := e.standIns(s)
-	if members == nil {
-		return scalar.Empty()
-	}
-	mark := e.Mark()
-	e.Move(members...)
-	v := l.value(e)
-	e.Restore(mark)
-	return v
+	return sparse.Sum, !reference && def.Aggregator != olap.DistinctCount
 }
 
 // aggregateMeasures is Aggregate over a set that has measures. Each goes by its

@@ -3,6 +3,7 @@ package eval
 import (
 	"slices"
 
+	"github.com/pivotkit/pivotkit/internal/base/bitset"
 	"github.com/pivotkit/pivotkit/internal/engine/scalar"
 	"github.com/pivotkit/pivotkit/internal/engine/space"
 )
@@ -31,20 +32,21 @@ const (
 // if it is not nil, is that of the cell's prevailing calculated member.
 type locator func(*Eval, *Assignment, *Formula) placement
 
-// rule decides which rule gives the current cell its value, where only the first
-// so many assignments count. Computing cells, pruning and sweeping all ask it.
+// rule decides which rule gives the current cell its value, where only some
+// assignments count. Cells, blocks and pruning all ask it.
 //
 // The latest assignment comes first. One may turn out not to hold: its condition
 // is false, or it changes none of a total's parts. The caller then asks again,
-// with that assignment's index as the limit.
-func (e *Eval) rule(limit int, locate locator) rule {
+// with the earlier ones alone.
+func (e *Eval) rule(assignments bitset.Set, locate locator) rule {
 	f := e.prevailing(nil)
 	measure := e.cur[0]
 	if f == nil && (measure.Kind == space.SelectionTier || e.special > 0) {
 		at := slices.IndexFunc(e.cur, func(m space.Member) bool { return specialCount(m) > 0 })
 		return rule{kind: bySelection, split: e.cur[at]}
 	}
-	for _, a := range slices.Backward(e.script.values[:limit]) {
+	for i := range assignments.Backward() {
+		a := e.script.values[i]
 		if !a.beats(f) {
 			continue
 		}
@@ -56,7 +58,7 @@ func (e *Eval) rule(limit int, locate locator) rule {
 			continue
 		}
 		split := e.firstSplit(a, place.split)
-		if e.addsUp(split) && !e.frozenBefore(a) {
+		if e.addsUp(split) && !e.frozenBefore(a, locate) {
 			return rule{kind: byAssignedParts, assignment: a, split: split}
 		}
 	}
@@ -76,15 +78,23 @@ func (e *Eval) rule(limit int, locate locator) rule {
 
 // exactly is the locator of the current cell alone.
 func exactly(e *Eval, a *Assignment, f *Formula) placement {
-	return a.Region.locate(e, func(standIn space.Member) bool {
-		return f == nil && e.cur[0].Kind == space.MeasureTier && e.addsUp(standIn)
-	})
+	return a.Region.locate(e, divisibleUnder(e, f))
 }
 
+// divisibleUnder returns the test that [Region.locate] takes, for a cell that has a formula or nil.
+func divisibleUnder(e *Eval, f *Formula) func(standIn space.Member) bool {
+	return func(standIn space.Member) bool {
+		return f == nil && e.cur[0].Kind == space.MeasureTier && e.addsUp(standIn)
+	}
+}
+
+// ruleHere returns the rule of the current cell, where only the first so many assignments count.
+func (e *Eval) ruleHere(limit int) rule { return e.rule(e.script.near(e, nil, limit), exactly) }
+
 // frozenBefore reports whether a FREEZE that comes before an assignment has pinned the current cell.
-func (e *Eval) frozenBefore(a *Assignment) bool {
+func (e *Eval) frozenBefore(a *Assignment, locate locator) bool {
 	return slices.ContainsFunc(e.script.freezes, func(freeze *Assignment) bool {
-		return freeze.index < a.index && exactly(e, freeze, nil).inside()
+		return freeze.index < a.index && locate(e, freeze, nil).inside()
 	})
 }
 
@@ -92,7 +102,7 @@ func (e *Eval) frozenBefore(a *Assignment) bool {
 // first so many assignments count.
 func (e *Eval) valueBy(limit int) scalar.Value {
 	for {
-		r := e.rule(limit, exactly)
+		r := e.ruleHere(limit)
 		if v, holds := e.follow(r); holds {
 			return v
 		}

@@ -3,6 +3,7 @@ package eval
 import (
 	"cmp"
 	"slices"
+	"sort"
 
 	"github.com/pivotkit/pivotkit/internal/engine/scalar"
 	"github.com/pivotkit/pivotkit/internal/engine/space"
@@ -19,6 +20,7 @@ type Assignment struct {
 	Text      func() string
 
 	index   int                // among the assignments of values, in the order that they apply
+	grain   string             // see [Region.grain]
 	before  Memo[scalar.Value] // cells as the earlier assignments left them
 	changes Memo[change]
 	totals  Memo[scalar.Value]
@@ -32,6 +34,7 @@ type script struct {
 
 	everyMeasure bool                  // some assignment names no measure
 	measures     map[space.Member]bool // those that the others name
+	indexes      []*regionIndex        // nil until they are needed
 	progress
 }
 
@@ -48,7 +51,9 @@ func (e *Eval) Assign(a *Assignment) {
 	case a.Value != nil && a.Value.isThis(): // it would only pin the cells, as FREEZE does
 	default:
 		s.addValue(a)
-		e.plain = false
+		for i := range e.ruled {
+			e.ruled[i] = e.ruled[i] || s.touches(e.Cube.Measure(i))
+		}
 	}
 	e.spaces++
 	e.initial.id = e.spaces // what is remembered was computed without it
@@ -57,9 +62,14 @@ func (e *Eval) Assign(a *Assignment) {
 func (s *script) addValue(a *Assignment) {
 	a.before.Size = scalar.Value.Bytes
 	a.totals.Size = scalar.Value.Bytes
+	a.grain = a.Region.grain()
 	s.values = insertByRank(s.values, a)
-	for i, each := range s.values {
+	s.indexes = nil
+	for i, each := range slices.Backward(s.values) {
 		each.index = i
+		if each == a {
+			break
+		}
 	}
 	if a.Value == nil {
 		s.freezes = append(s.freezes, a)
@@ -76,12 +86,10 @@ func (s *script) addValue(a *Assignment) {
 
 // insertByRank puts an assignment after all that it does not yield to.
 func insertByRank(list []*Assignment, a *Assignment) []*Assignment {
-	at := slices.IndexFunc(list, func(b *Assignment) bool {
+	at := sort.Search(len(list), func(i int) bool {
+		b := list[i]
 		return cmp.Or(cmp.Compare(b.Scope, a.Scope), cmp.Compare(b.Pass, a.Pass), cmp.Compare(b.SolveOrder, a.SolveOrder)) > 0
 	})
-	if at < 0 {
-		return append(list, a)
-	}
 	return slices.Insert(list, at, a)
 }
 

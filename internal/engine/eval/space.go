@@ -49,6 +49,7 @@ func (e *Eval) Enter(s *Space) {
 	e.lifted = 0
 	e.calculation = nil
 	e.shifting = nil
+	e.blocking = blocking{}
 	e.strict = false
 	e.beyond = 0
 	e.rewind(wholeScript)

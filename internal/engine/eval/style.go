@@ -63,6 +63,20 @@ func (e *Eval) Style() *olap.Style {
 	return style
 }
 
+// commonStyle returns the properties of the current cell if they are those of any that differs from it in stored members, or else nil.
+func (e *Eval) commonStyle() (style *olap.Style) {
+	_ = e.Try(func() { // each cell reports a failure for itself
+		assigned := slices.ContainsFunc(e.script.properties, func(a *Assignment) bool { return !a.Region.excludes(e) })
+		computed := slices.ContainsFunc(e.cur, func(m space.Member) bool {
+			return m.Kind == space.CalculatedTier && !e.FormulaOf(m).constantStyle()
+		})
+		if !assigned && !computed {
+			style = e.Style()
+		}
+	})
+	return style
+}
+
 func (f *Formula) constantStyle() bool {
 	for _, n := range f.bound().Properties {
 		if !n.Constant {

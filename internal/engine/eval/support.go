@@ -4,15 +4,15 @@ import (
 	"slices"
 
 	"github.com/pivotkit/pivotkit/internal/base/paged"
-	"github.com/pivotkit/pivotkit/internal/engine/scalar"
 	"github.com/pivotkit/pivotkit/internal/engine/space"
+	"github.com/pivotkit/pivotkit/internal/engine/sparse"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
 // Candidates returns an axis without the tuples whose cells are sure to be empty
 // at every tuple of the other axes.
 func (e *Eval) Candidates(axis space.Set, others []space.Set) space.Set {
-	return e.candidates(axis, others, nil, true)
+	return e.candidates(axis, others, nil, byValues).of(axis)
 }
 
 // Valued returns the tuples of s where the current cell is not empty.
@@ -20,11 +20,12 @@ func (e *Eval) Valued(s space.Set) space.Set {
 	if e.overCell == nil {
 		e.overCell = LoopOver(nil)
 	}
-	return e.overCell.Keep(e, e.overCell.Candidates(e, s), scalar.Value.IsPresent)
+	return e.overCell.keep(e, s, wherePresent)
 }
 
 // NonEmpty returns the tuples of s where the cell has a value at some tuple of against.
 func (e *Eval) NonEmpty(s, against space.Set) space.Set {
+	e.RequireNeeded()
 	misses := e.misses
 	if against.Len() == 1 && !slices.ContainsFunc(s.Hierarchies(), func(h *space.Hierarchy) bool {
 		return slices.ContainsFunc(against.Hierarchies(), func(g *space.Hierarchy) bool { return g.Dimension == h.Dimension })
@@ -34,7 +35,7 @@ func (e *Eval) NonEmpty(s, against space.Set) space.Set {
 		return e.Valued(s)
 	}
 	if shared := slices.ContainsFunc(s.Hierarchies(), against.Has); !shared {
-		s = e.candidates(s, []space.Set{against}, nil, false)
+		s = e.candidates(s, []space.Set{against}, nil, inLoop).of(s)
 	}
 	var kept paged.List[int]
 	var tuple space.Tuple
@@ -58,20 +59,29 @@ func (e *Eval) NonEmpty(s, against space.Set) space.Set {
 	return s.Pick(e, kept.Pages()...)
 }
 
-// candidates keeps the tuples of s that a value's support reaches. The support of
-// a value is the tables in which it needs a row if it is not to be empty. Unless s is an
-// axis, it stays whole where the rows are so many that little would be saved.
-func (e *Eval) candidates(s space.Set, others []space.Set, value *Node, axis bool) space.Set {
+// pruning is a way to look for candidates.
+type pruning uint8
+
+const (
+	byValues  pruning = iota // of an axis: the cells are computed, where operators can, and otherwise it is bySupport
+	bySupport                // of an axis: what is dropped has nothing below it either
+	inLoop                   // by support, unless the rows are so many that little would be saved
+)
+
+// candidates finds the tuples of s that a value's support reaches, or returns nil for all. The
+// support of a value is the tables in which it needs a row if it is not to be empty.
+func (e *Eval) candidates(s space.Set, others []space.Set, value *Node, how pruning) *hits {
 	const few = 64
+	axis := how != inLoop
 	if slices.ContainsFunc(others, func(other space.Set) bool { return other.Len() == 0 }) {
-		return space.EmptySet(s.Hierarchies())
-	} else if s.Len() <= few || e.Exhaustive || e.tracer != nil {
-		return s
+		return newHits(e, s)
+	} else if s.Len() <= few && (!e.Eager || s.Len() == 0) || e.Exhaustive || e.tracer != nil {
+		return nil
 	}
 	own, blocks := e.strandsOfFactors(s)
 	theirs, more := e.strandsOfFactors(others...)
 	if blocks*more == 0 || blocks*more > max(s.Len(), 1024) {
-		return s
+		return nil
 	}
 	e.reads |= readsContext &^ e.own
 	found := newHits(e, s)
@@ -82,7 +92,7 @@ func (e *Eval) candidates(s space.Set, others []space.Set, value *Node, axis boo
 		var boxes [][]olap.Set
 		known := true
 		eachBlock(theirs, slices.Clone(block), func(whole []*strand) {
-			if known {
+			if known && (how != byValues || !e.addValued(found, whole, len(block))) {
 				var support []*probe
 				support, known = e.supportOfBlock(whole, value, axis)
 				for _, p := range support {
@@ -105,16 +115,32 @@ func (e *Eval) candidates(s space.Set, others []space.Set, value *Node, axis boo
 			}
 			dense = dense || !axis && s.Len() <= min(4*part.Rows, e.MaxTuples)
 			if !dense && e.misses == misses && (walked == i || !slices.EqualFunc(boxes[walked], boxes[i], slices.Equal)) {
-				found.addRows(block, p, boxes[i], part)
+				found.addRows(block, p, boxes[i], part.Rows, part.Members)
 			}
 		}
 	})
 	if e.misses != misses {
-		return space.EmptySet(s.Hierarchies())
+		return newHits(e, s)
 	} else if dense {
-		return s
+		return nil
 	}
-	return found.pick()
+	return found
+}
+
+// addValued adds the tuples of a block's first strands that have a value in any cell of it. It reports false if operators cannot tell.
+func (e *Eval) addValued(found *hits, block []*strand, first int) bool {
+	defer e.Restore(e.Mark())
+	b := e.enterBlock(block, e.placeAll, false)
+	c := b.whole(nil)
+	if c == nil || c.IsPending() {
+		return c != nil
+	}
+	b.keepWhole(c)
+	_, failure := b.attempt(func() *sparse.Column {
+		b.addCells(found, block[:first], c)
+		return c
+	})
+	return failure == nil
 }
 
 func (e *Eval) supportOfBlock(block []*strand, value *Node, axis bool) ([]*probe, bool) {
@@ -273,8 +299,8 @@ func without(hierarchies []*space.Hierarchy, h *space.Hierarchy) []*space.Hierar
 
 func (s *supportSearch) cell(varying []*space.Hierarchy) bool {
 	e := s.e
-	r := e.rule(len(e.script.values), anywhere)
-	for ; r.kind == byAssignment; r = e.rule(r.assignment.index, anywhere) {
+	r := e.rule(e.script.first(len(e.script.values)), anywhere)
+	for ; r.kind == byAssignment; r = e.rule(e.script.first(r.assignment.index), anywhere) {
 		if r.assignment.Value != nil && !s.assignment(r.assignment, varying) {
 			return false
 		}

@@ -197,7 +197,7 @@ func (e *Eval) changeAt(a *Assignment) change {
 	if exactly(e, a, nil).outside {
 		return change{}
 	}
-	switch r := e.rule(a.index+1, exactly); {
+	switch r := e.ruleHere(a.index + 1); {
 	case r.assignment != a:
 		return change{}
 	case r.kind == byAssignedParts:

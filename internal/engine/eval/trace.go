@@ -27,15 +27,10 @@ type tracedCell struct {
 // Derive explains the current cell.
 func (e *Eval) Derive() *olap.Derivation {
 	var root *tracedCell
-	plain := e.plain
-	defer func() {
-		e.tracer = nil
-		e.plain = plain
-	}()
+	defer func() { e.tracer = nil }()
 	e.Settle(func() {
 		root = &tracedCell{}
 		e.tracer = &tracer{open: []*tracedCell{root}}
-		e.plain = false
 		if err := e.Try(func() { e.Cell() }); err != nil {
 			root.Inputs[0].Cell.Err = err
 		}

@@ -5,6 +5,7 @@ import (
 	"github.com/pivotkit/pivotkit/internal/engine/fault"
 	"github.com/pivotkit/pivotkit/internal/engine/scalar"
 	"github.com/pivotkit/pivotkit/internal/engine/space"
+	"github.com/pivotkit/pivotkit/internal/engine/sparse"
 )
 
 func aggregates() []*eval.Func {
@@ -12,24 +13,25 @@ func aggregates() []*eval.Func {
 	overSet := empty(eval.OverSet())
 	add := func(total, v scalar.Value) scalar.Value { return scalar.Add(total, v.Number()) }
 	return []*eval.Func{
-		call("Sum", "set value?", fold(add), overSet,
+		call("Sum", "set value?", fold(add), reduces(sparse.Sum), overSet,
 			doc("Adds up a value, or the cell, over a set.", "Sum([Geo].[Italy].Children, [Units])", "50")),
-		call("Min", "set value?", fold(scalar.Least), overSet,
+		call("Min", "set value?", fold(scalar.Least), reduces(sparse.Least), overSet,
 			doc("Gives the smallest value that is not empty.", "Min"+cities+", [Units])", "10")),
-		call("Max", "set value?", fold(scalar.Greatest), overSet,
+		call("Max", "set value?", fold(scalar.Greatest), reduces(sparse.Greatest), overSet,
 			doc("Gives the largest value that is not empty.", "Max"+cities+", [Units])", "40")),
-		call("Avg", "set value?", average, overSet,
+		call("Avg", "set value?", average, reduces(sparse.Mean), overSet,
 			doc("Gives the mean of the values that are not empty.", "Avg"+cities+", [Units])", "25")),
 		call("Aggregate", "set value?", func(a *eval.Args) eval.ScalarExpr {
 			set := a.Lazy(0)
 			loop := a.Loop(0, 1)
 			return func(e *eval.Eval) scalar.Value { return loop.Aggregate(e, set(e)) }
-		}, overSet, func(f *eval.Func) { f.Aggregates = true },
+		}, operates(eval.Aggregates), overSet, func(f *eval.Func) { f.Aggregates = true },
 			doc("Combines a measure over a set by the measure's own rule. A distinct count is counted again from the facts.",
 				"Aggregate([Geo].[Italy].Children, [Price])", "2")),
-		call("Count", "set INCLUDEEMPTY|EXCLUDEEMPTY?", count,
+		call("Count", "set INCLUDEEMPTY|EXCLUDEEMPTY?", count, operates(counting),
 			doc("Counts the tuples of a set. EXCLUDEEMPTY skips those whose cell is empty.", "Count"+cities+", EXCLUDEEMPTY)", "4")),
-		method("Count", "set", count, light, doc("Counts the tuples of a set.", "[Geo].[City].Members.Count", "5")),
+		method("Count", "set", count, operates(counting), light,
+			doc("Counts the tuples of a set.", "[Geo].[City].Members.Count", "5")),
 		method("Count", "tuple", func(a *eval.Args) eval.ScalarExpr {
 			tuple := a.Tuple(0)
 			return func(e *eval.Eval) scalar.Value { return scalar.Int(len(tuple(e))) }
@@ -37,7 +39,7 @@ func aggregates() []*eval.Func {
 		call("DistinctCount", "set", func(a *eval.Args) eval.ScalarExpr { return countPresent(a, distinct(a)) },
 			doc("Counts the different tuples of a set whose cell is not empty.",
 				"DistinctCount({[Geo].[Rome], [Geo].[Rome], [Geo].[Oslo]})", "1")),
-		method("Value", "tuple", cellAt, empty(eval.AtCell()),
+		method("Value", "tuple", cellAt, readsCell,
 			doc("Gives the cell at a member or a tuple.", "([Geo].[Rome], [Revenue]).Value", "60")),
 		call("RollupChildren", "member operator", rollupChildren,
 			doc("Combines a member's children, each by a unary operator: one of + - * / ~.",
@@ -50,6 +52,31 @@ func fold(combine func(total, v scalar.Value) scalar.Value) func(*eval.Args) eva
 		set := a.Lazy(0)
 		loop := a.Loop(0, 1)
 		return settled(func(e *eval.Eval) scalar.Value { return loop.Fold(e, set(e), combine) })
+	}
+}
+
+// reduces gives a function of a set and a value its operator.
+func reduces(fold sparse.Fold) trait {
+	return operates(func(a *eval.Args) eval.Operator {
+		return iterating(a, func(it *eval.Iteration) *sparse.Column {
+			return it.Fold(func(b *eval.Block) *sparse.Column {
+				c := a.Column(1)(b)
+				if c.IsLogical() && fold <= sparse.Mean {
+					return b.Apply(sparse.Op{Concurrent: true, Func: func(v, _ scalar.Value) scalar.Value { return v.Number() }}, c)
+				}
+				return c
+			}, fold)
+		})
+	})
+}
+
+// iterating returns the operator that computes something from the iteration of the first argument.
+func iterating(a *eval.Args, compute func(*eval.Iteration) *sparse.Column) eval.Operator {
+	return func(b *eval.Block) *sparse.Column {
+		if it, ok := b.Iterate(a.Nodes[0]); ok {
+			return compute(it)
+		}
+		return sparse.Pending()
 	}
 }
 
@@ -85,6 +112,19 @@ func count(a *eval.Args) eval.ScalarExpr {
 		return countPresent(a, set)
 	}
 	return settled(func(e *eval.Eval) scalar.Value { return scalar.Int(set(e).Len()) })
+}
+
+// counting returns nil where the count reads no cells, since it is then found once for each set.
+func counting(a *eval.Args) eval.Operator {
+	counted := func(*eval.Block) *sparse.Column { return sparse.Constant(scalar.Bool(true)) }
+	if a.Flagged("EXCLUDEEMPTY") {
+		counted = a.Column(1)
+	} else if !a.Nodes[0].Sifts() {
+		return nil
+	}
+	return iterating(a, func(it *eval.Iteration) *sparse.Column {
+		return it.Coalesce(it.Fold(counted, sparse.Count), sparse.Constant(scalar.Int(0)))
+	})
 }
 
 func countPresent(a *eval.Args, set eval.SetExpr) eval.ScalarExpr {

@@ -7,13 +7,15 @@ import (
 	"github.com/pivotkit/pivotkit/internal/engine/fault"
 	"github.com/pivotkit/pivotkit/internal/engine/scalar"
 	"github.com/pivotkit/pivotkit/internal/engine/space"
+	"github.com/pivotkit/pivotkit/internal/engine/sparse"
 )
 
 func choices() []*eval.Func {
 	either := shaped(eitherShape)
 	return []*eval.Func{
 		call("IIf", "condition then else",
-			choose((*eval.Args).Scalar, func(*eval.Eval) scalar.Value { return scalar.Pending() }), branches, empty(eval.WhenAll(1, 2)),
+			choose((*eval.Args).Scalar, func(*eval.Eval) scalar.Value { return scalar.Pending() }),
+			operates(choice), branches, empty(eval.WhenAll(1, 2)),
 			doc("Gives one of two values, and does not compute the other. CASE chooses among more.",
 				`IIf([Units] > 50, "many", "few")`, "many")),
 		call("IIf", "condition member1 member2", choose((*eval.Args).Member, nothing), branches, either,
@@ -26,7 +28,7 @@ func choices() []*eval.Func {
 			doc("Gives one of two levels.", "IIf(1 = 1, [Geo].[City], [Geo].[Country])", "[Geo].[City]")),
 		call("IIf", "condition hierarchy1 hierarchy2", choose((*eval.Args).Hierarchy, measuresHierarchy), branches, either,
 			doc("Gives one of two hierarchies.", "IIf(1 = 2, [Geo], [Time])", "[Time]")),
-		call("CoalesceEmpty", "value more...", coalesce, empty(eval.WhenAll()),
+		call("CoalesceEmpty", "value more...", coalesce, operates(coalescence), empty(eval.WhenAll()),
 			doc("Gives the first value that is not empty.", "CoalesceEmpty(([Geo].[Oslo], [Units]), 0)", "0")),
 		call("NullValue", "", func(a *eval.Args) eval.ScalarExpr { return a.ScalarOr(0, scalar.Empty()) }, empty(eval.WhenAll()),
 			doc("Gives the empty value, as NULL does.", "IsEmpty(NullValue())", "true")),
@@ -37,7 +39,7 @@ func choices() []*eval.Func {
 			doc("Fails the cell for want of something that is hidden or was not saved, which IsError does not catch. "+
 				"A role and a saved copy put it in place of an assignment that they cannot compute.",
 				`IIf(1 = 2, Unavailable("no rate"), 3)`, "3")),
-		call("Cast", "value NUMERIC|DOUBLE|DECIMAL|INTEGER|STRING|BOOLEAN|DATETIME|DATE", cast, empty(eval.WhenAny(0)),
+		call("Cast", "value NUMERIC|DOUBLE|DECIMAL|INTEGER|STRING|BOOLEAN|DATETIME|DATE", cast, elementwise, empty(eval.WhenAny(0)),
 			doc("Converts a value, and is written Cast(value AS type). INTEGER drops the fraction.", `Cast("12.7" AS INTEGER)`, "12")),
 	}
 }
@@ -97,6 +99,22 @@ func condition(a *eval.Args, arg int, guarded ...int) func(*eval.Eval) (holds, k
 	}
 }
 
+func choice(a *eval.Args) eval.Operator {
+	return func(b *eval.Block) *sparse.Column {
+		holds := conditions(b, a, 1, 2)
+		return b.Coalesce(b.When(holds, true, a.Column(1)), b.When(holds, false, a.Column(2)))
+	}
+}
+
+// conditions is [condition] for a block, of the first argument.
+func conditions(b *eval.Block, a *eval.Args, guarded ...int) *sparse.Column {
+	holds := b.Truths(b.Value(a.Nodes[0]))
+	for i := 0; i < len(guarded) && holds.IsPending(); i++ {
+		b.Foresee(a.Nodes[guarded[i]])
+	}
+	return holds
+}
+
 // isPlain reports whether n is operators over constants and stored measures, so
 // that computing it needlessly can neither recurse nor cost much.
 func isPlain(n *eval.Node) bool {
@@ -129,6 +147,16 @@ func coalesce(a *eval.Args) eval.ScalarExpr {
 			}
 		}
 		return scalar.Empty()
+	}
+}
+
+func coalescence(a *eval.Args) eval.Operator {
+	return func(b *eval.Block) *sparse.Column {
+		c := b.Value(a.Nodes[0])
+		for i := 1; i < a.Len(); i++ {
+			c = b.Coalesce(c, b.Guarded(b.Apply(sparse.Test(true), c), true, a.Column(i)))
+		}
+		return c
 	}
 }
 

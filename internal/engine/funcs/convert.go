@@ -35,10 +35,10 @@ func conversions() (table [eval.TypeCount][eval.TypeCount]conversion) {
 	}
 	direct(1, method("AsTuple", "member", tupleOfParts, gathers))
 	direct(2, method("AsSet", "member", memberAsSet, gathers))
-	direct(3, method("Value", "member", cellAt, empty(eval.AtCell())))
+	direct(3, method("Value", "member", cellAt, readsCell))
 	direct(1, method("AsSet", "tuple", tupleAsSet, gathers))
 	direct(2, method("AsMember", "tuple", tupleAsMember))
-	direct(3, method("Value", "tuple", cellAt, empty(eval.AtCell())))
+	direct(3, method("Value", "tuple", cellAt, readsCell))
 	direct(1, method("Members", "level", levelMembers))
 	direct(2, method("Hierarchy", "level", hierarchyOfLevel))
 	direct(1, currentMember())
@@ -55,6 +55,12 @@ func conversions() (table [eval.TypeCount][eval.TypeCount]conversion) {
 }
 
 func cellAt(a *eval.Args) eval.ScalarExpr { return eval.CellAt(a.Nodes[0]) }
+
+// readsCell marks the value of the cell at the first argument.
+func readsCell(f *eval.Func) {
+	f.Empty = eval.AtCell()
+	f.Operator = func(a *eval.Args) eval.Operator { return eval.CellsAt(a.Nodes[0]) }
+}
 
 func memberAsSet(a *eval.Args) eval.SetExpr {
 	member := a.Member(0)

@@ -101,6 +101,17 @@ func light(f *eval.Func)              { f.Light = true }
 func keepsExisting(f *eval.Func)      { f.Exists = true }
 func circumstantial(f *eval.Func)     { f.Circumstantial = true }
 
+func operates(operator func(*eval.Args) eval.Operator) trait {
+	return func(f *eval.Func) { f.Operator = operator }
+}
+
+// elementwise marks a form that needs each of its arguments, which are values, and depends on nothing else.
+func elementwise(f *eval.Func) { f.Operator = f.Elementwise }
+
+func sifts(sieve func(*eval.Args) func(*eval.Block) eval.Sieve) trait {
+	return func(f *eval.Func) { f.Sieve = sieve }
+}
+
 func aside(f *eval.Func) { f.Heading = eval.Aside }
 func along(f *eval.Func) { f.Heading = eval.Along }
 func down(f *eval.Func)  { f.Heading = eval.Down }

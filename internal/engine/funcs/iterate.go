@@ -7,12 +7,13 @@ import (
 	"github.com/pivotkit/pivotkit/internal/engine/eval"
 	"github.com/pivotkit/pivotkit/internal/engine/scalar"
 	"github.com/pivotkit/pivotkit/internal/engine/space"
+	"github.com/pivotkit/pivotkit/internal/engine/sparse"
 )
 
 func iterations() []*eval.Func {
 	const cities, items = "[Geo].[City].Members", "[Product].[Item].Members"
 	return []*eval.Func{
-		call("Filter", "set condition", filter,
+		call("Filter", "set condition", filter, sifts(byCondition),
 			doc("Keeps the tuples where a condition holds.", "Filter("+cities+", [Units] > 25)", "{Paris, Rome}")),
 		call("Generate", "set1 set2 ALL?", generate, shapeOf(1),
 			doc("Computes the second set at each tuple of the first, and joins the results. Duplicates go, unless ALL is given.",
@@ -20,7 +21,7 @@ func iterations() []*eval.Func {
 		call("Generate", "set text separator?", generateText,
 			doc("Computes a text at each tuple, and joins the results.",
 				`Generate(`+items+`, [Product].CurrentMember.Name, " & ")`, "Coffee & Tea")),
-		call("NonEmpty", "set1 set2?", nonEmpty,
+		call("NonEmpty", "set1 set2?", nonEmpty, sifts(byPresence),
 			doc("Keeps the tuples that have a value, or that have one at some tuple of the second set.",
 				"NonEmpty("+cities+", {[Product].[Tea]})", "{Lyon, Paris}")),
 		call("NonEmptyCrossjoin", "set more:set...", nonEmptyCrossjoin, joined,
@@ -57,33 +58,13 @@ func iterations() []*eval.Func {
 func filter(a *eval.Args) eval.SetExpr {
 	set := a.Lazy(0)
 	loop := a.Loop(0, 1)
-	needed := neededValue(a)
-	return func(e *eval.Eval) space.Set {
-		const large = 1024
-		s := set(e)
-		misses := e.Misses()
-		switch {
-		case needed == nil || s.Len() <= large || loop.Sweeps(e, s):
-		case needed.Sweeps(e, s):
-			s = needed.Keep(e, s, scalar.Value.IsPresent)
-		default:
-			s = needed.Candidates(e, s)
-		}
-		s = loop.Keep(e, s, scalar.Value.Bool)
-		if e.Misses() != misses {
-			return space.EmptySet(s.Hierarchies())
-		}
-		return s
-	}
+	return func(e *eval.Eval) space.Set { return loop.Filter(e, set(e)) }
 }
 
-// neededValue returns the loop of a value that Filter's condition cannot hold
-// without, or nil. Tuples where it is sure to be empty need no visit.
-func neededValue(a *eval.Args) *eval.Loop {
-	if n := a.Nodes[1].Requires(a.Eval, true); n != nil {
-		return (&eval.Args{Nodes: []*eval.Node{a.Nodes[0], n}}).Loop(0, 1)
+func byCondition(a *eval.Args) func(*eval.Block) eval.Sieve {
+	return func(*eval.Block) eval.Sieve {
+		return func(s eval.Sifting) (keep, unsure *sparse.Column) { return s.Test(a.Column(1)) }
 	}
-	return nil
 }
 
 func generate(a *eval.Args) eval.SetExpr {
@@ -139,6 +120,33 @@ func nonEmpty(a *eval.Args) eval.SetExpr {
 	}
 	against := a.Lazy(1)
 	return func(e *eval.Eval) space.Set { return e.NonEmpty(set(e), against(e)) }
+}
+
+func byPresence(a *eval.Args) func(*eval.Block) eval.Sieve {
+	cell := func(b *eval.Block) *sparse.Column { return b.Value(nil) }
+	return func(outer *eval.Block) eval.Sieve {
+		value := cell
+		if a.Has(1) {
+			against := eval.Same(outer, a.Lazy(1))
+			value = func(b *eval.Block) *sparse.Column { return someAt(b, against, cell) }
+		}
+		return func(s eval.Sifting) (keep, unsure *sparse.Column) {
+			return s.Test(func(b *eval.Block) *sparse.Column { return b.Apply(sparse.Test(false), value(b)) })
+		}
+	}
+}
+
+// someAt returns a column that is empty where a value is at every tuple of a set.
+func someAt(b *eval.Block, s space.Set, value eval.Operator) *sparse.Column {
+	if s.Len() == 1 {
+		return b.At(func(e *eval.Eval) bool {
+			e.Move(s.Tuple(0)...)
+			return true
+		}, value)
+	} else if it, ok := b.IterateOver(func(*eval.Eval) space.Set { return s }); ok {
+		return it.Fold(value, sparse.Count)
+	}
+	return sparse.Pending()
 }
 
 func nonEmptyCrossjoin(a *eval.Args) eval.SetExpr {

@@ -10,26 +10,42 @@ import (
 	"github.com/pivotkit/pivotkit/internal/engine/fault"
 	"github.com/pivotkit/pivotkit/internal/engine/scalar"
 	"github.com/pivotkit/pivotkit/internal/engine/space"
+	"github.com/pivotkit/pivotkit/internal/engine/sparse"
 )
 
 func arithmetic() []*eval.Func {
 	return []*eval.Func{
-		infix("+", "a b", plus, empty(eval.WhenAll()),
+		pairwise("+", plus, empty(eval.WhenAll()),
 			doc("Adds numbers or joins texts. An empty operand is left out.", "1 + NULL", "1")),
-		infix("-", "a b", binary(scalar.Subtract), empty(eval.WhenAll()),
+		pairwise("-", always(sparse.Addition(scalar.Subtract, -1)), empty(eval.WhenAll()),
 			doc("Subtracts. An empty operand is left out.", "NULL - 2", "-2")),
-		infix("*", "a b", binary(scalar.Multiply), empty(eval.WhenAny(0, 1)),
+		pairwise("*", always(sparse.Multiplication()), empty(eval.WhenAny(0, 1)),
 			doc("Multiplies. The result is empty if either operand is.", "[Units] * 1.5", "150")),
-		infix("/", "a b", quotient, empty(eval.WhenAny(0)),
+		pairwise("/", quotient, empty(eval.WhenAny(0)),
 			doc("Divides. Dividing by zero or by an empty value gives infinity; see Divide.", "[Revenue] / [Units]", "2")),
-		infix("^", "a b", binary(power), empty(eval.WhenAny(0)), doc("Raises to a power.", "2 ^ 10", "1024")),
-		infix("||", "a b", joinTexts, doc("Joins two values as text.", `"Q" || 1`, "Q1")),
-		form(eval.Prefix, "-", "a", unary(scalar.Negate), empty(eval.WhenAll()), spells, doc("Negates.", "-[Units]", "-100")),
-		form(eval.Prefix, "+", "a", unary(scalar.Value.Number), empty(eval.WhenAll()), doc("Returns the number.", "+[Units]", "100")),
-		call("Divide", "a b otherwise?", safeQuotient, empty(eval.WhenAny(0)),
+		pairwise("^", always(sparse.Op{Func: power, Concurrent: true}), empty(eval.WhenAny(0)),
+			doc("Raises to a power.", "2 ^ 10", "1024")),
+		pairwise("||", joinTexts, doc("Joins two values as text.", `"Q" || 1`, "Q1")),
+		form(eval.Prefix, "-", "a", unary(scalar.Negate), elementwise, empty(eval.WhenAll()), spells, doc("Negates.", "-[Units]", "-100")),
+		form(eval.Prefix, "+", "a", unary(scalar.Value.Number), elementwise, empty(eval.WhenAll()),
+			doc("Returns the number.", "+[Units]", "100")),
+		call("Divide", "a b otherwise?", safeQuotient, operates(safeQuotients), empty(eval.WhenAny(0)),
 			doc("Divides, and gives an empty value or another result where the divisor is zero or empty.", "Divide(1, 0, -1)", "-1")),
 	}
 }
+
+// pairwise declares an operator of two values, for cells and for blocks.
+func pairwise(name string, op func(*eval.Args) sparse.Op, traits ...trait) *eval.Func {
+	f := infix(name, "a b", func(a *eval.Args) eval.ScalarExpr { return binary(op(a).Func)(a) }, traits...)
+	f.Operator = func(a *eval.Args) eval.Operator { return combining(op(a), a) }
+	return f
+}
+
+func combining(op sparse.Op, a *eval.Args) eval.Operator {
+	return func(b *eval.Block) *sparse.Column { return b.Combine(op, b.Value(a.Nodes[0]), b.Value(a.Nodes[1])) }
+}
+
+func always(op sparse.Op) func(*eval.Args) sparse.Op { return func(*eval.Args) sparse.Op { return op } }
 
 func unary(op func(scalar.Value) scalar.Value) func(*eval.Args) eval.ScalarExpr {
 	return func(a *eval.Args) eval.ScalarExpr {
@@ -53,47 +69,52 @@ func binary(op func(x, y scalar.Value) scalar.Value) func(*eval.Args) eval.Scala
 	}
 }
 
-func plus(a *eval.Args) eval.ScalarExpr {
+func plus(a *eval.Args) sparse.Op {
 	quoted := func(i int) bool {
 		n := a.Nodes[i]
 		return n.Func != nil && n.Func.Quotes && !n.Flagged("TYPED")
 	}
-	left := a.Scalar(0)
-	right := a.Scalar(1)
 	quotesLeft := quoted(0)
 	quotesRight := quoted(1)
-	return func(e *eval.Eval) scalar.Value {
-		x := left(e)
-		y := right(e)
+	return sparse.Addition(func(x, y scalar.Value) scalar.Value {
 		textLeft := x.Kind() == scalar.KindText
 		textRight := y.Kind() == scalar.KindText
-		if textLeft && (textRight || quotesRight && !y.IsPending()) || textRight && quotesLeft && !x.IsPending() {
-			return concatenate(e, x, y)
+		if textLeft && (textRight || quotesRight) || textRight && quotesLeft {
+			return concatenate(a.Eval, x, y)
 		}
 		return scalar.Add(x, y)
-	}
+	}, 1)
 }
 
-func quotient(a *eval.Args) eval.ScalarExpr {
+func quotient(a *eval.Args) sparse.Op {
 	if a.Eval.Cube.Rules.EmptyIsZero {
-		return binary(scalar.Divide)(a)
+		return sparse.Op{Func: scalar.Divide, Concurrent: true}
 	}
-	return binary(func(x, y scalar.Value) scalar.Value {
+	return sparse.Op{Concurrent: true, Func: func(x, y scalar.Value) scalar.Value {
 		if y.IsEmpty() && !x.IsEmpty() {
 			return scalar.Float(math.Inf(1))
 		}
 		return scalar.Divide(x, y)
-	})(a)
+	}}
 }
 
-func safeQuotient(a *eval.Args) eval.ScalarExpr {
+func safeQuotient(a *eval.Args) eval.ScalarExpr { return binary(divideOr(a))(a) }
+
+func safeQuotients(a *eval.Args) eval.Operator {
+	if a.Has(2) && !a.Nodes[2].Constant {
+		return nil
+	}
+	return combining(sparse.Op{Func: divideOr(a), Concurrent: a.ScalarOr(2, scalar.Empty())(a.Eval).Kind() != scalar.KindText}, a)
+}
+
+func divideOr(a *eval.Args) func(x, y scalar.Value) scalar.Value {
 	otherwise := a.ScalarOr(2, scalar.Empty())
-	return binary(func(x, y scalar.Value) scalar.Value {
+	return func(x, y scalar.Value) scalar.Value {
 		if !x.IsEmpty() && y.Float() == 0 {
 			return otherwise(a.Eval)
 		}
 		return scalar.Divide(x, y)
-	})(a)
+	}
 }
 
 func power(x, y scalar.Value) scalar.Value {
@@ -103,8 +124,8 @@ func power(x, y scalar.Value) scalar.Value {
 	return scalar.Float(math.Pow(x.Float(), y.Float()))
 }
 
-func joinTexts(a *eval.Args) eval.ScalarExpr {
-	return binary(func(x, y scalar.Value) scalar.Value { return concatenate(a.Eval, x, y) })(a)
+func joinTexts(a *eval.Args) sparse.Op {
+	return sparse.Op{Func: func(x, y scalar.Value) scalar.Value { return concatenate(a.Eval, x, y) }}
 }
 
 func concatenate(e *eval.Eval, x, y scalar.Value) scalar.Value {
@@ -116,17 +137,18 @@ func concatenate(e *eval.Eval, x, y scalar.Value) scalar.Value {
 
 func comparisons() []*eval.Func {
 	return []*eval.Func{
-		infix("=", "a b", equality(true), compares,
+		pairwise("=", equality(true), compares,
 			doc("Tests whether two values are equal. To compare members, use IS.", "[Units] = 100", "true")),
-		infix("<>", "a b", equality(false), compares, doc("Tests whether two values differ.", "1 <> 2", "true")),
-		infix("<", "a b", ordering(func(c int) bool { return c < 0 }), compares,
+		pairwise("<>", equality(false), compares, doc("Tests whether two values differ.", "1 <> 2", "true")),
+		pairwise("<", ordering(func(c int) bool { return c < 0 }), compares,
 			doc("Tests whether a is less than b.", `"a" < "b"`, "true")),
-		infix("<=", "a b", ordering(func(c int) bool { return c <= 0 }), compares, doc("Tests whether a is at most b.", "2 <= 2", "true")),
-		infix(">", "a b", ordering(func(c int) bool { return c > 0 }), compares, doc("Tests whether a is more than b.", "2 > 2", "false")),
-		infix(">=", "a b", ordering(func(c int) bool { return c >= 0 }), compares, doc("Tests whether a is at least b.", "3 >= 2", "true")),
-		infix("MATCHES", "text pattern", matches(true),
+		pairwise("<=", ordering(func(c int) bool { return c <= 0 }), compares, doc("Tests whether a is at most b.", "2 <= 2", "true")),
+		pairwise(">", ordering(func(c int) bool { return c > 0 }), compares, doc("Tests whether a is more than b.", "2 > 2", "false")),
+		pairwise(">=", ordering(func(c int) bool { return c >= 0 }), compares, doc("Tests whether a is at least b.", "3 >= 2", "true")),
+		infix("MATCHES", "text pattern", matches(true), elementwise,
 			doc("Tests whether a regular expression, in RE2 syntax, matches the whole text.", `"Paris" MATCHES "(?i)p.*"`, "true")),
-		infix("NOT MATCHES", "text pattern", matches(false), doc("The opposite of MATCHES.", `"Paris" NOT MATCHES "P"`, "true")),
+		infix("NOT MATCHES", "text pattern", matches(false), elementwise,
+			doc("The opposite of MATCHES.", `"Paris" NOT MATCHES "P"`, "true")),
 	}
 }
 
@@ -141,21 +163,21 @@ func compares(f *eval.Func) {
 	}
 }
 
-func equality(want bool) func(*eval.Args) eval.ScalarExpr {
-	return func(a *eval.Args) eval.ScalarExpr {
-		return binary(func(x, y scalar.Value) scalar.Value {
+func equality(want bool) func(*eval.Args) sparse.Op {
+	return func(a *eval.Args) sparse.Op {
+		return sparse.Comparison(func(x, y scalar.Value) scalar.Value {
 			equal, ok := a.Eval.Comparer.Equal(x, y)
 			return scalar.Bool(ok && equal == want)
-		})(a)
+		})
 	}
 }
 
-func ordering(holds func(int) bool) func(*eval.Args) eval.ScalarExpr {
-	return func(a *eval.Args) eval.ScalarExpr {
-		return binary(func(x, y scalar.Value) scalar.Value {
+func ordering(holds func(int) bool) func(*eval.Args) sparse.Op {
+	return func(a *eval.Args) sparse.Op {
+		return sparse.Comparison(func(x, y scalar.Value) scalar.Value {
 			order, ok := a.Eval.Comparer.Compare(x, y)
 			return scalar.Bool(ok && holds(order))
-		})(a)
+		})
 	}
 }
 
@@ -198,21 +220,29 @@ func logic() []*eval.Func {
 	xor := func(x, y scalar.Value) scalar.Value { return scalar.Bool(x.Bool() != y.Bool()) }
 	negates := requires(func(a *eval.Args, truth bool) *eval.Node { return a.Nodes[0].Requires(a.Eval, !truth) })
 	return []*eval.Func{
-		infix("AND", "a b", shortCircuit(false), decidedBy(false),
+		infix("AND", "a b", shortCircuit(false), operates(shortCircuits(false)), decidedBy(false),
 			doc("Tests whether both hold. It skips b if a does not.", "1 < 2 AND 2 < 1", "false")),
-		infix("OR", "a b", shortCircuit(true), decidedBy(true),
+		infix("OR", "a b", shortCircuit(true), operates(shortCircuits(true)), decidedBy(true),
 			doc("Tests whether either holds. It skips b if a does.", "1 < 2 OR 2 < 1", "true")),
-		infix("XOR", "a b", binary(xor), doc("Tests whether exactly one holds.", "1 < 2 XOR 2 < 3", "false")),
-		form(eval.Prefix, "NOT", "a", test(func(v scalar.Value) bool { return !v.Bool() }), negates,
+		infix("XOR", "a b", binary(xor), elementwise, doc("Tests whether exactly one holds.", "1 < 2 XOR 2 < 3", "false")),
+		form(eval.Prefix, "NOT", "a", test(func(v scalar.Value) bool { return !v.Bool() }), operates(negation), negates,
 			doc("Tests whether a does not hold.", "NOT 1 = 2", "true")),
 		form(eval.Postfix, "IS EMPTY", "value", test(scalar.Value.IsEmpty), testsEmpty,
 			doc("The same as IsEmpty.", "([Geo].[Oslo], [Units]) IS EMPTY", "true")),
-		call("IsEmpty", "value", test(scalar.Value.IsEmpty), testsEmpty, func(f *eval.Func) { f.Pure = true },
+		call("IsEmpty", "value", test(scalar.Value.IsEmpty), testsEmpty,
 			doc("Tests whether a value is empty. Zero is not.", "IsEmpty(0)", "false")),
 	}
 }
 
+func negation(a *eval.Args) eval.Operator {
+	not := sparse.Logic(func(x, _ bool) bool { return !x })
+	return func(b *eval.Block) *sparse.Column { return b.Apply(not, b.Truths(b.Value(a.Nodes[0]))) }
+}
+
 func testsEmpty(f *eval.Func) {
+	f.Operator = func(a *eval.Args) eval.Operator {
+		return func(b *eval.Block) *sparse.Column { return b.Apply(sparse.Test(true), b.Value(a.Nodes[0])) }
+	}
 	f.Requires = func(a *eval.Args, truth bool) *eval.Node {
 		if truth {
 			return nil
@@ -256,6 +286,17 @@ func shortCircuit(decisive bool) func(*eval.Args) eval.ScalarExpr {
 	}
 }
 
+func shortCircuits(decisive bool) func(*eval.Args) eval.Operator {
+	either := sparse.Logic(func(x, y bool) bool { return x == decisive && x || x != decisive && y })
+	return func(a *eval.Args) eval.Operator {
+		right := func(b *eval.Block) *sparse.Column { return b.Truths(b.Value(a.Nodes[1])) }
+		return func(b *eval.Block) *sparse.Column {
+			left := conditions(b, a, 1)
+			return b.Combine(either, left, b.Guarded(left, !decisive, right))
+		}
+	}
+}
+
 func identities() []*eval.Func {
 	sameTuple := func(x, y space.Tuple) bool {
 		return len(x) == len(y) && !slices.ContainsFunc(x, func(m space.Member) bool {
@@ -274,7 +315,7 @@ func identities() []*eval.Func {
 			doc("Tests whether two hierarchies are the same.", "[Geo].[Oslo].Hierarchy IS [Time]", "false")),
 		infix("IS", "dimension1 dimension2", identity((*eval.Args).Dimension, same[*space.Dimension]),
 			doc("Tests whether two dimensions are the same.", "[Geo].[Oslo].Dimension IS [Geo]", "true")),
-		infix("IS", "value NULL", test(scalar.Value.IsEmpty),
+		infix("IS", "value NULL", test(scalar.Value.IsEmpty), testsEmpty,
 			doc("Tests whether a computed value is empty.", "(1 * NULL) IS NULL", "true")),
 		infix("IN", "tuple set", membership(true), light,
 			doc("Tests whether a set has a member or a tuple.", "[Geo].[Rome] IN [Geo].[Italy].Children", "true")),

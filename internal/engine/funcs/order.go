@@ -8,6 +8,7 @@ import (
 	"github.com/pivotkit/pivotkit/internal/engine/eval"
 	"github.com/pivotkit/pivotkit/internal/engine/scalar"
 	"github.com/pivotkit/pivotkit/internal/engine/space"
+	"github.com/pivotkit/pivotkit/internal/engine/sparse"
 )
 
 func orders() []*eval.Func {
@@ -22,7 +23,7 @@ func orders() []*eval.Func {
 				"Hierarchize({[Geo].[Rome], [Geo].[Italy], [Geo].[Lyon]})", "{Lyon, Italy, Rome}")),
 		call("Rank", "tuple set", rankByPlace, light, counts,
 			doc("Gives a tuple's place in a set, where the first is at 1, or 0 if it has none.", "Rank([Geo].[Milan], "+cities+")", "3")),
-		call("Rank", "tuple set value", rankByValue, light, counts,
+		call("Rank", "tuple set value", rankByValue, operates(ranks), light, counts,
 			doc("Gives 1 more than the number of tuples that have a larger value. Ties share a rank.",
 				"Rank([Geo].[Rome], "+cities+", [Units])", "2")),
 	}
@@ -135,4 +136,58 @@ func rankByValue(a *eval.Args) eval.ScalarExpr {
 		}
 		return scalar.Int(1 + sort.Search(len(values), func(i int) bool { return e.Comparer.Sort(values[i], own) <= 0 }))
 	}
+}
+
+// ranks is the operator of [rankByValue]. It sorts the values of each set once, and looks each cell's own value up in them.
+func ranks(a *eval.Args) eval.Operator {
+	tuple := a.Tuple(0)
+	toTuple := func(e *eval.Eval) bool {
+		t := tuple(e)
+		e.Move(t...)
+		return t != nil
+	}
+	return func(b *eval.Block) *sparse.Column {
+		own := b.At(toTuple, a.Column(2))
+		it, ok := b.IterateOver(a.Set(1))
+		if !ok {
+			return sparse.Pending()
+		}
+		relation := it.Values(a.Column(2))
+		if own.IsPending() || relation.IsPending() {
+			return sparse.Pending()
+		}
+		groups := b.Group(relation)
+		sorted := descendingGroups(b.Eval(), groups)
+		comparer := &b.Eval().Comparer
+		numbers := it.Shared(b.Each(groups, func(group int) scalar.Value { return scalar.Int(group) }))
+		rank := b.CombineAll(func(args []scalar.Value) scalar.Value {
+			var values []scalar.Value
+			if args[1].IsPresent() {
+				values = sorted[args[1].Int()]
+			}
+			larger := sort.Search(len(values), func(i int) bool { return comparer.Sort(values[i], args[0]) <= 0 })
+			if comparer.Sort(scalar.Empty(), args[0]) > 0 {
+				larger += args[2].Int() - len(values)
+			}
+			return scalar.Int(1 + larger)
+		}, []*sparse.Column{own, numbers, it.Sizes()})
+		exists := b.At(toTuple, func(*eval.Block) *sparse.Column { return sparse.Constant(scalar.Bool(true)) })
+		return b.Where(rank, b.Truths(exists), true)
+	}
+}
+
+// descendingGroups returns the values of each group, largest first.
+func descendingGroups(e *eval.Eval, groups *sparse.Groups) [][]scalar.Value {
+	sorted := make([][]scalar.Value, groups.Len())
+	var values []scalar.Value
+	for group := range sorted {
+		values = values[:0]
+		for i := range groups.Size(group) {
+			values = append(values, groups.At(group, i))
+		}
+		order := space.Positions(e, len(values))
+		e.Comparer.SortPositions(e.Watcher, order, values, top)
+		sorted[group] = inOrder(order, values)
+	}
+	return sorted
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/pivotkit/pivotkit/internal/engine/eval"
 	"github.com/pivotkit/pivotkit/internal/engine/fault"
 	"github.com/pivotkit/pivotkit/internal/engine/scalar"
+	"github.com/pivotkit/pivotkit/internal/engine/sparse"
 )
 
 func statistics() []*eval.Func {
@@ -16,13 +17,13 @@ func statistics() []*eval.Func {
 	)
 	overSet := empty(eval.OverSet())
 	all := []*eval.Func{
-		call("Median", "set value?", ofSample(func(e *eval.Eval, x []float64) float64 { return quantile(sorted(e, x), 0.5) }), overSet,
+		statistic("Median", func(e *eval.Eval, x []float64) float64 { return quantile(sorted(e, x), 0.5) },
 			doc("Gives the middle value, or the mean of the two in the middle.", "Median"+units+")", "25")),
-		call("Percentile", "set value percent", percentile, overSet,
+		call("Percentile", "set value percent", percentile, operates(percentiles), overSet,
 			doc("Gives the value that a share of the others lie below, interpolating between two.", "Percentile"+units+", 75)", "32.5")),
-		call("FirstQ", "set value?", ofSample(func(e *eval.Eval, x []float64) float64 { return quartile(sorted(e, x), 1) }), overSet,
+		statistic("FirstQ", func(e *eval.Eval, x []float64) float64 { return quartile(sorted(e, x), 1) },
 			doc("Gives the first quartile as Mondrian does. Percentile has the usual rule.", "FirstQ"+units+")", "25")),
-		call("ThirdQ", "set value?", ofSample(func(e *eval.Eval, x []float64) float64 { return quartile(sorted(e, x), 3) }), overSet,
+		statistic("ThirdQ", func(e *eval.Eval, x []float64) float64 { return quartile(sorted(e, x), 3) },
 			doc("Gives the third quartile, likewise.", "ThirdQ"+units+")", "40")),
 		call("Covariance", "set y x?", ofPairs(func(m moments) float64 { return m.xy / m.n }), overSet,
 			doc("Gives the covariance of two values, taking the set as the whole population.", "Covariance"+both, "250")),
@@ -42,13 +43,13 @@ func statistics() []*eval.Func {
 	}
 	spread := func(about, want string, lost float64, root bool, names ...string) {
 		for _, name := range names {
-			all = append(all, call(name, "set value?", ofSample(func(e *eval.Eval, x []float64) float64 {
+			all = append(all, statistic(name, func(e *eval.Eval, x []float64) float64 {
 				variance := momentsOf(x, x).xx / (float64(len(x)) - lost)
 				if root {
 					return math.Sqrt(variance)
 				}
 				return variance
-			}), overSet, doc(about, "Round("+name+units+"))", want)))
+			}, doc(about, "Round("+name+units+"))", want)))
 		}
 	}
 	spread("Gives the variance, taking the set as a sample.", "167", 1, false, "Var", "Variance")
@@ -56,6 +57,33 @@ func statistics() []*eval.Func {
 	spread("Gives the standard deviation, taking the set as a sample.", "13", 1, true, "Stdev", "Stddev")
 	spread("Gives the standard deviation, taking the set as the whole population.", "11", 0, true, "StdevP", "StddevP")
 	return all
+}
+
+// statistic declares a function of the values that a set has.
+func statistic(name string, of func(*eval.Eval, []float64) float64, about trait) *eval.Func {
+	return call(name, "set value?", ofSample(of), operates(ofSamples(of)), empty(eval.OverSet()), about)
+}
+
+// ofSamples is the operator of [ofSample].
+func ofSamples(statistic func(*eval.Eval, []float64) float64) func(*eval.Args) eval.Operator {
+	return func(a *eval.Args) eval.Operator {
+		return iterating(a, func(it *eval.Iteration) *sparse.Column {
+			relation := it.Values(a.Column(1))
+			if relation.IsPending() {
+				return sparse.Pending()
+			}
+			groups := it.Group(relation)
+			var sample []float64
+			return it.Shared(it.Each(groups, func(group int) scalar.Value {
+				sample = sample[:0]
+				for i := range groups.Size(group) {
+					sample = append(sample, groups.At(group, i).Float())
+				}
+				it.Step(len(sample))
+				return scalar.Float(statistic(a.Eval, sample))
+			}))
+		})
+	}
 }
 
 // ofSample compiles a statistic of the values that are not empty, which has at least one.
@@ -97,15 +125,24 @@ func quartile(x []float64, which int) float64 {
 	return x[i]
 }
 
-func percentile(a *eval.Args) eval.ScalarExpr {
+func percentile(a *eval.Args) eval.ScalarExpr { return ofSample(atPercent(a))(a) }
+
+func percentiles(a *eval.Args) eval.Operator {
+	if !a.Nodes[2].Constant {
+		return nil
+	}
+	return ofSamples(atPercent(a))(a)
+}
+
+func atPercent(a *eval.Args) func(*eval.Eval, []float64) float64 {
 	percent := a.Scalar(2)
-	return ofSample(func(e *eval.Eval, x []float64) float64 {
+	return func(e *eval.Eval, x []float64) float64 {
 		p := percent(e).Float()
 		if math.IsNaN(p) {
 			fault.Raise("the percent of Percentile is not a number")
 		}
 		return quantile(sorted(e, x), min(max(p/100, 0), 1))
-	})(a)
+	}
 }
 
 // moments is the means of some pairs, and the sums of products of their deviations.

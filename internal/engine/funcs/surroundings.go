@@ -24,6 +24,7 @@ func surroundings() []*eval.Func {
 			return binary(func(cube, text scalar.Value) scalar.Value { return a.Eval.Host.Lookup(cube.String(), text.String()) })(a)
 		}, doc("Computes a text of MDX in another cube of the database.", `LookupCube("Shop", "([Geo].[Rome], [Units])")`, "30")),
 		call("This", "", func(*eval.Args) eval.ScalarExpr { return (*eval.Eval).This }, empty(eval.AtCurrentCell()),
+			operates(func(*eval.Args) eval.Operator { return (*eval.Block).This }),
 			doc("In an assignment, gives the cell as the earlier assignments left it.", "Sum({[Revenue]}, This)", "200")),
 		call("CalculationCurrentPass", "", func(*eval.Args) eval.ScalarExpr {
 			return func(e *eval.Eval) scalar.Value { return scalar.Int(e.Pass()) }

@@ -7,6 +7,7 @@ import (
 	"github.com/pivotkit/pivotkit/internal/engine/eval"
 	"github.com/pivotkit/pivotkit/internal/engine/scalar"
 	"github.com/pivotkit/pivotkit/internal/engine/space"
+	"github.com/pivotkit/pivotkit/internal/engine/sparse"
 )
 
 // The ends of a ranking, as the sign of its comparison.
@@ -18,10 +19,10 @@ const (
 func extremes() []*eval.Func {
 	const cities = "([Geo].[City].Members, "
 	return []*eval.Func{
-		call("TopCount", "set count value?", byCount(top),
+		call("TopCount", "set count value?", byCount(top), sifts(byRank(top)),
 			doc("Gives the tuples with the largest values, largest first. With no value it is Head.",
 				"TopCount"+cities+"2, [Units])", "{Paris, Rome}")),
-		call("BottomCount", "set count value?", byCount(bottom),
+		call("BottomCount", "set count value?", byCount(bottom), sifts(byRank(bottom)),
 			doc("Gives the tuples with the smallest values, smallest first. Empty ones count.",
 				"BottomCount"+cities+"2, [Units])", "{Oslo, Lyon}")),
 		call("TopSum", "set total value", byTotal(top, false),
@@ -66,17 +67,13 @@ type entry struct {
 
 // extreme returns the n tuples at one end of a ranking.
 func extreme(e *eval.Eval, loop *eval.Loop, s space.Set, n, end int) space.Set {
-	const few, large = 256, 1024
+	const few = 256
 	if n = min(n, s.Len()); n <= 0 {
 		return space.EmptySet(s.Hierarchies())
 	}
 	if n <= few && !e.Exhaustive {
 		misses := e.Misses()
-		likely := s
-		if s.IsCross() && s.Len() > large {
-			likely = loop.Candidates(e, s)
-		}
-		best := bestPresent(e, loop, likely, n, end)
+		best := bestPresent(e, loop, s, n, end)
 		if e.Misses() != misses {
 			return space.EmptySet(s.Hierarchies())
 		} else if len(best) == n && end*e.Comparer.Sort(best[n-1].value, scalar.Empty()) < 0 {
@@ -84,7 +81,7 @@ func extreme(e *eval.Eval, loop *eval.Loop, s space.Set, n, end int) space.Set {
 			for i := range order {
 				order[i] = best[i].at
 			}
-			return likely.Pick(e, order)
+			return s.Pick(e, order)
 		}
 	}
 	order, _ := ranking(e, loop, s, end)
@@ -93,15 +90,77 @@ func extreme(e *eval.Eval, loop *eval.Loop, s space.Set, n, end int) space.Set {
 
 // bestPresent returns, in order, up to n of the best values that are not empty.
 func bestPresent(e *eval.Eval, loop *eval.Loop, s space.Set, n, end int) []entry {
-	best := make([]entry, 0, n+1)
-	loop.Scan(e, s, func(at int, v scalar.Value) {
-		if len(best) == n && end*e.Comparer.Sort(v, best[n-1].value) >= 0 {
-			return
+	best := leaders{comparer: &e.Comparer, most: n, end: end}
+	loop.Scan(e, s, best.add)
+	return best.entries
+}
+
+// leaders is the best of some values, in order. Of equal ones, the first to come is the better.
+type leaders struct {
+	comparer  *scalar.Comparer
+	most, end int
+	entries   []entry
+}
+
+func (l *leaders) beats(a, b scalar.Value) bool { return l.end*l.comparer.Sort(a, b) < 0 }
+
+func (l *leaders) add(at int, v scalar.Value) {
+	best := l.entries
+	if len(best) == l.most && !l.beats(v, best[l.most-1].value) {
+		return
+	}
+	i := sort.Search(len(best), func(i int) bool { return l.beats(v, best[i].value) })
+	l.entries = slices.Insert(best, i, entry{at, v})[:min(l.most, len(best)+1)]
+}
+
+// byRank is the sieve of [byCount]. It ranks the values that are not empty, and cannot tell of the other cells.
+func byRank(end int) func(*eval.Args) func(*eval.Block) eval.Sieve {
+	const most = 1 << 12
+	return func(a *eval.Args) func(*eval.Block) eval.Sieve {
+		if !a.Has(2) {
+			return nil
 		}
-		i := sort.Search(len(best), func(i int) bool { return end*e.Comparer.Sort(v, best[i].value) < 0 })
-		best = slices.Insert(best, i, entry{at, v})[:min(n, len(best)+1)]
+		return func(outer *eval.Block) eval.Sieve {
+			count := eval.Same(outer, a.Int(1, 0))
+			if count <= 0 || count > most {
+				outer.GiveUp("it keeps no tuples, or very many")
+			}
+			return func(s eval.Sifting) (keep, unsure *sparse.Column) {
+				values := s.Kept(a.Column(2))
+				if values.IsPending() {
+					return values, nil
+				}
+				return leading(s, values, count, end), s.Apply(sparse.Test(true), values)
+			}
+		}
+	}
+}
+
+// leading returns whether each value is among the best of its set.
+func leading(s eval.Sifting, values *sparse.Column, count, end int) *sparse.Column {
+	groups, sizes, ascends := s.Rivals(values)
+	size := s.Beside(groups, sizes)
+	// One more than the count shows a tie for the last place.
+	best := leaders{comparer: &s.Eval().Comparer, most: count + 1, end: end}
+	return groups.Chosen(func(mark func(group, i int)) {
+		for group := range groups.Len() {
+			best.entries = best.entries[:0]
+			for i := range groups.Size(group) {
+				s.Step(1)
+				best.add(i, groups.At(group, i))
+			}
+			chosen := best.entries[:min(count, len(best.entries))]
+			last := chosen[len(chosen)-1].value
+			if !ascends && len(best.entries) > count && !best.beats(last, best.entries[count].value) {
+				s.GiveUp("the order of its set breaks a tie")
+			} else if !best.beats(last, scalar.Empty()) && size.At(group).Int() != groups.Size(group) {
+				s.GiveUp("empty values rank before others")
+			}
+			for _, e := range chosen {
+				mark(group, e.at)
+			}
+		}
 	})
-	return best
 }
 
 // ranking returns the positions of s from one end, and the value at each

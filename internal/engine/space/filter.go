@@ -53,7 +53,9 @@ const termBytes = 256
 
 // Ordinals is [olap.SetOf] for a list of any length, which it sorts.
 func Ordinals(meter Meter, ordinals []uint32) olap.Set {
-	meter.AbortOn(cancel.SortOrdered(meter.Context(), ordinals))
+	if !slices.IsSorted(ordinals) {
+		meter.AbortOn(cancel.SortOrdered(meter.Context(), ordinals))
+	}
 	return olap.SetOf(ordinals...)
 }
 

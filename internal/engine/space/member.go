@@ -170,6 +170,17 @@ func (m Member) HasOperatorsBelow(operators string) bool {
 	return false
 }
 
+// HasFactors reports whether a child of m multiplies or divides, be it one that a role or a saved copy lacks.
+func (m Member) HasFactors() bool {
+	if m.Stored != nil && m.Stored.Omissions.Unreckoned.Has(m.Ordinal) {
+		return true
+	} else if m.below == nil || m.below.Stored.Operators == "" {
+		return false
+	}
+	children := m.Under(m.below)
+	return strings.ContainsAny(m.below.Stored.Operators[children.Lo:children.Hi], "*/")
+}
+
 // HasOperators reports whether any level of h has unary operators.
 func (h *Hierarchy) HasOperators() bool {
 	return slices.ContainsFunc(h.Tiers, func(t *Tier) bool { return t.Stored != nil && t.Stored.Operators != "" })

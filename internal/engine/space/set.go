@@ -162,17 +162,42 @@ func (s Set) AsRun() (*Tier, olap.Range, bool) {
 	return s.first.Tier, olap.Range{Lo: s.first.Ordinal, Hi: s.first.Ordinal + uint32(s.n)}, s.first.Tier != nil
 }
 
-// StartsLike reports whether the shorter of two sets is sure to be the start of the other.
-func (s Set) StartsLike(other Set) bool {
+// Start is the same for two sets, neither of them empty or a crossjoin, only if the shorter is the start of the other.
+type Start struct {
+	first       Member
+	list        *Member
+	skip, arity int
+}
+
+// Start returns the set's.
+func (s Set) Start() Start {
 	switch {
-	case len(s.shape) != len(other.shape):
-		return false
-	case s.members != nil && other.members != nil:
-		return &s.members[0] == &other.members[0]
-	case s.paged != nil && other.paged != nil:
-		return &s.paged.pages[0] == &other.paged.pages[0] && s.paged.skip == other.paged.skip
+	case s.members != nil:
+		return Start{list: &s.members[0], arity: len(s.shape)}
+	case s.paged != nil:
+		return Start{list: &s.paged.pages[0][0], skip: s.paged.skip, arity: len(s.shape)}
 	}
-	return s.first.Tier != nil && s.first == other.first
+	return Start{first: s.first}
+}
+
+// StartsLike reports whether the shorter of two sets is sure to be the start of the other.
+func (s Set) StartsLike(other Set) bool { return s.Start() != Start{} && s.Start() == other.Start() }
+
+// RunFrom returns how many tuples, from the i-th on, differ only in last members that follow each other in a stored level.
+func (s *Set) RunFrom(i int) int {
+	last := len(s.shape) - 1
+	first := s.Member(i, last)
+	if first.Kind != StoredTier {
+		return 1
+	} else if s.first.Tier != nil {
+		return s.n - i
+	}
+	t := s.Tuple(i)
+	n := 1
+	for i+n < s.n && s.Member(i+n, last) == (Member{first.Tier, first.Ordinal + uint32(n)}) && s.continues(t, i+n) {
+		n++
+	}
+	return n
 }
 
 // IsCross reports whether s is kept as a crossjoin.

@@ -63,6 +63,9 @@ func (f function) declare() *eval.Func {
 		declared.Empty = eval.WhenAny(strict...)
 	}
 	declared.Compile = func(a *eval.Args) eval.Expr { return compile(declared, a, strict, f.body) }
+	if len(declared.Params) > 0 {
+		declared.Operator = declared.Elementwise
+	}
 	return declared
 }
 

@@ -22,7 +22,7 @@ var library = Functions()
 func newEval(t *testing.T, rules space.Rules) *eval.Eval {
 	t.Helper()
 	now := time.Date(2024, 3, 5, 23, 30, 15, 0, time.UTC)
-	return eval.New(new(fault.Watcher), nil, &space.Cube{Rules: rules, Schema: &olap.Schema{}}, eval.Settings{
+	return eval.New(new(fault.Watcher), nil, &space.Cube{Cube: &olap.Cube{}, Rules: rules, Schema: &olap.Schema{}}, eval.Settings{
 		Now: now, Language: 1033, MaxMemory: 16 << 20,
 	})
 }

@@ -27,18 +27,18 @@ func (e *Eval) strandsOf(s space.Set, stride int) []*strand {
 		return []*strand{{set: s, first: s.Tuple(0), stride: stride}}
 	}
 	var strands []*strand
+	var found *strand
 	var key []byte
 	byKey := map[string]*strand{}
 	for i, tuple := range s.Tuples() {
 		e.Check()
-		key = key[:0]
-		for _, m := range tuple {
-			if m.Kind == space.StoredTier {
-				m.Ordinal = 0
+		if found == nil || !slices.EqualFunc(found.first, tuple, alike) {
+			key = key[:0]
+			for _, m := range tuple {
+				key = binary.LittleEndian.AppendUint64(key, kindKey(m))
 			}
-			key = binary.LittleEndian.AppendUint64(key, m.Key())
+			found = byKey[string(key)]
 		}
-		found := byKey[string(key)]
 		if found == nil {
 			found = &strand{set: s, first: slices.Clone(tuple), stride: stride}
 			byKey[string(key)] = found
@@ -47,6 +47,21 @@ func (e *Eval) strandsOf(s space.Set, stride int) []*strand {
 		found.positions = append(found.positions, i)
 	}
 	return strands
+}
+
+func (s *strand) len() int {
+	if s.positions == nil {
+		return s.set.Len()
+	}
+	return len(s.positions)
+}
+
+// position returns that of the strand's i-th tuple in its factor.
+func (s *strand) position(i int) int {
+	if s.positions == nil {
+		return i
+	}
+	return s.positions[i]
 }
 
 func (s *strand) all(e *Eval) []int {
@@ -71,22 +86,31 @@ func (s *strand) members(e *Eval, k int, t *space.Tier) olap.Set {
 	return t.Hierarchy.Cube.Schema.Ancestors(s.first[k].StoredID, members, t.StoredID)
 }
 
+// mostBlocks is how many are worth telling apart.
+const mostBlocks = 1 << 14
+
 // strandsOfFactors splits each factor of some sets, or returns nil if that makes too many blocks.
 func (e *Eval) strandsOfFactors(sets ...space.Set) (strands [][]*strand, blocks int) {
-	const most = 1 << 14
-	blocks = 1
 	for _, s := range sets {
 		stride := s.Len()
 		for _, factor := range s.Factors() {
 			stride /= factor.Len()
 			strands = append(strands, e.strandsOf(factor, stride))
-			blocks = min(blocks*len(strands[len(strands)-1]), most+1)
 		}
 	}
-	if blocks > most {
+	if blockCount(strands) > mostBlocks {
 		return nil, 0
 	}
-	return strands, blocks
+	return strands, blockCount(strands)
+}
+
+// blockCount returns how many blocks some factors make, or else more than the most.
+func blockCount(factors [][]*strand) int {
+	blocks := 1
+	for _, strands := range factors {
+		blocks = min(blocks*len(strands), mostBlocks+1)
+	}
+	return blocks
 }
 
 // eachBlock calls visit with every choice of one strand from each factor.
@@ -136,7 +160,7 @@ func (p *probe) box(e *Eval, block []*strand) []olap.Set {
 // finder returns, for a row of a slice, the positions of a strand's tuples that lie there.
 type finder func(row int) []int
 
-func (p *probe) finder(e *Eval, block []*strand, j int, part *fetch.Part) finder {
+func (p *probe) finder(e *Eval, block []*strand, j int, members [][]uint32) finder {
 	s := block[j]
 	var columns, places []int
 	for i := range p.tiers {
@@ -150,7 +174,7 @@ func (p *probe) finder(e *Eval, block []*strand, j int, part *fetch.Part) finder
 		return func(int) []int { return all }
 	}
 	if t, r, ok := s.set.AsRun(); ok && t == p.tiers[columns[0]] {
-		ordinals := part.Members[columns[0]]
+		ordinals := members[columns[0]]
 		one := make([]int, 1)
 		return func(row int) []int {
 			if one[0] = int(ordinals[row]) - int(r.Lo); one[0] < 0 || one[0] >= r.Len() {
@@ -182,7 +206,7 @@ func (p *probe) finder(e *Eval, block []*strand, j int, part *fetch.Part) finder
 	return func(row int) []int {
 		key = key[:0]
 		for _, i := range columns {
-			key = binary.LittleEndian.AppendUint32(key, part.Members[i][row])
+			key = binary.LittleEndian.AppendUint32(key, members[i][row])
 		}
 		return index[string(key)]
 	}

@@ -1,0 +1,267 @@
+package eval
+
+import (
+	"cmp"
+	"encoding/binary"
+	"slices"
+
+	"github.com/pivotkit/pivotkit/internal/engine/scalar"
+	"github.com/pivotkit/pivotkit/internal/engine/space"
+	"github.com/pivotkit/pivotkit/internal/engine/sparse"
+)
+
+// Iteration is the tuples that a set has for each cell of a block, as a [Loop] would visit them for one.
+//
+// A set that depends on cells is taken as the set inside it, and a sieve. So
+// Count(Filter(S, c)) computes c for all of S, in all the cells at once, and counts where it holds.
+type Iteration struct {
+	*moves
+	sieves []Sieve
+	sizes  []int // by position
+	// twins leads each position to the first that has the same set, which alone has links. It is nil if none differ so.
+	twins *sparse.Map
+	// Ascends says that each set is a run, alone or crossed with single tuples.
+	Ascends bool
+	long    []*space.Hierarchy // those that the runs are of
+}
+
+// Sieve returns the truth values that say which cells of a destination a set keeps. It is given a way to
+// compute a value in those that the sieves before it keep. It may also return cells that it cannot tell of.
+type Sieve func(s Sifting) (keep, unsure *sparse.Column)
+
+// Sifting is a destination of an iteration, after some of its sieves.
+type Sifting struct {
+	*Block
+	iteration   *Iteration
+	destination *destination
+	keep        *sparse.Column
+	unsure      *sparse.Column
+}
+
+// Iterate returns the iteration of a set. It reports false if the round has misses.
+func (b *Block) Iterate(set *Node) (*Iteration, bool) {
+	misses := b.e.misses
+	var sieves []Sieve
+	for {
+		if set.Cursor != nil && set.Cursor.Watched {
+			giveUp("an expression asks where the iteration is")
+		} else if !set.Sifts() {
+			break
+		}
+		set = set.unwrapped()
+		sieves = slices.Insert(sieves, 0, set.Func.Sieve(set.call)(b))
+		set = set.Args[0]
+	}
+	if b.e.misses != misses {
+		return nil, false
+	}
+	return b.IterateOver(set.Expr.(SetExpr), sieves...)
+}
+
+// IterateOver is Iterate for a set that is taken as it is, and any sieves for it.
+func (b *Block) IterateOver(set SetExpr, sieves ...Sieve) (*Iteration, bool) {
+	e := b.e
+	if e.foreseeing {
+		giveUp("it is not needed yet")
+	}
+	misses := e.misses
+	it := &Iteration{sieves: sieves}
+	b.survey(func(p *positions) { it.link(p, set) })
+	if e.misses != misses {
+		return nil, false
+	}
+	it.settle()
+	return it, true
+}
+
+// Sifts reports whether a set keeps tuples of another by their cells.
+func (n *Node) Sifts() bool {
+	n = n.unwrapped()
+	return n.Func != nil && n.Func.Sieve != nil && n.Func.Sieve(n.call) != nil
+}
+
+// start is what sets have in common if one is the start of the other, but for their lengths.
+type start struct {
+	growing space.Start // of the factor that they may differ in
+	rest    string
+}
+
+// link gives each position the links of its set. One whose set starts with another's extends that.
+func (it *Iteration) link(p *positions, set SetExpr) {
+	e := p.e
+	misses := e.misses
+	p.AdmitRows(p.cells.Len(), 160)
+	sets := make([]space.Set, p.cells.Len())
+	if !p.each(func(position int) { sets[position] = set(e) }) || e.misses != misses {
+		return
+	}
+	*it = Iteration{moves: newMoves(p), sieves: it.sieves, sizes: make([]int, len(sets)), Ascends: true}
+	series := map[start]int{}
+	seriesOf := make([]int, len(sets))
+	growing := make([]int, len(sets))
+	for position, s := range sets {
+		e.Step(1)
+		it.sizes[position] = s.Len()
+		it.Ascends = it.Ascends && it.noteRun(s)
+		seriesOf[position] = position
+		if key, k, ok := startOf(s, p.hierarchies); ok {
+			growing[position] = k
+			if first, known := series[key]; known {
+				seriesOf[position] = first
+			} else {
+				series[key] = position
+			}
+		}
+	}
+	order := space.Positions(e, len(sets))
+	slices.SortFunc(order, func(i, j int) int {
+		e.Check()
+		return cmp.Or(seriesOf[i]-seriesOf[j], it.sizes[i]-it.sizes[j], i-j)
+	})
+	longest := 0 // so far in the series
+	for i, position := range order {
+		s := sets[position]
+		continues := i > 0 && seriesOf[longest] == seriesOf[position]
+		switch {
+		case continues && it.sizes[longest] == s.Len() && len(p.hierarchies) == 1:
+			it.addTwin(position, longest)
+			continue
+		case continues:
+			it.relation.Extends = append(it.relation.Extends, sparse.Extension{Position: int32(position), Start: int32(longest)})
+			factors := slices.Clone(s.Factors())
+			k := growing[position]
+			factors[k] = factors[k].Slice(e, sets[longest].Factors()[k].Len(), factors[k].Len())
+			s = space.Cross(factors...)
+		}
+		longest = position
+		if !p.visit(position, func() { it.linkSet(sparse.Link{From: int32(position)}, s, e.Move) }) {
+			return
+		}
+	}
+}
+
+// noteRun reports whether a set is a run, alone or crossed with single tuples.
+func (it *Iteration) noteRun(s space.Set) bool {
+	runs := 0
+	for _, factor := range s.Factors() {
+		if factor.Len() <= 1 {
+			continue
+		}
+		runs++
+		t, _, ok := factor.AsRun()
+		if !ok || runs > 1 {
+			return false
+		} else if !slices.Contains(it.long, t.Hierarchy) {
+			it.long = append(it.long, t.Hierarchy)
+		}
+	}
+	return true
+}
+
+// startOf also returns which factor may grow. It reports false where a set leads to other cells from each
+// position, as it does unless it has all the hierarchies that decide it.
+func startOf(s space.Set, deciding []*space.Hierarchy) (key start, growing int, ok bool) {
+	if len(deciding) == 0 || s.Len() == 0 || slices.ContainsFunc(deciding, func(h *space.Hierarchy) bool { return !s.Has(h) }) {
+		return key, 0, false
+	}
+	var rest []byte
+	for k, factor := range s.Factors() {
+		if factor.Has(deciding[0]) {
+			key.growing = factor.Start()
+			growing = k
+			rest = append(rest, 0)
+			continue
+		}
+		if _, _, isRun := factor.AsRun(); !isRun {
+			return key, 0, false
+		}
+		rest = binary.AppendUvarint(binary.AppendUvarint(rest, uint64(factor.Len())), factor.Member(0, 0).Key())
+	}
+	key.rest = string(rest)
+	return key, growing, true
+}
+
+func (it *Iteration) addTwin(position, first int) {
+	ordinals := it.ordinals[0]
+	if it.twins == nil {
+		it.twins = sparse.NewMap(it.along.Axes[0])
+		for _, ordinal := range ordinals {
+			it.twins.Set(ordinal, ordinal)
+		}
+	}
+	it.twins.Set(ordinals[position], ordinals[first])
+}
+
+// Shared gives each twin what a reduction has for the first that has its set.
+func (it *Iteration) Shared(c *sparse.Column) *sparse.Column {
+	if it.twins == nil || !slices.Contains(c.Axes(), it.twins.Axis) {
+		return c
+	}
+	return c.Through(it.twins.Axis, it.twins)
+}
+
+// Sizes returns the number of tuples that the set has before any sieve.
+func (it *Iteration) Sizes() *sparse.Column {
+	return sparse.New(it.cells, it.Tabulate(len(it.sizes), func(position int) scalar.Value { return scalar.Int(it.sizes[position]) }))
+}
+
+// Values computes a value at the tuples, and returns the relation that leads to it.
+func (it *Iteration) Values(value Operator) *sparse.Relation {
+	for _, d := range it.destinations {
+		it.within(d, func(inner *Block) {
+			s := Sifting{Block: inner, iteration: it, destination: d}
+			for _, sieve := range it.sieves {
+				s.keep, s.unsure = sieve(s)
+				if s.keep.IsPending() {
+					break
+				}
+			}
+			d.Column = s.Kept(value)
+		})
+	}
+	return &it.relation
+}
+
+// Fold makes one of the values that a value has at the tuples.
+func (it *Iteration) Fold(value Operator, fold sparse.Fold) *sparse.Column {
+	return it.Shared(it.Reduce(it.Values(value), fold))
+}
+
+// Kept computes a value in the cells that the sieves so far keep. It is empty in the others.
+func (s Sifting) Kept(value Operator) *sparse.Column {
+	switch {
+	case s.keep == nil:
+		return value(s.Block)
+	case s.unsure == nil || s.keep.IsPending():
+		return s.When(s.keep, true, value)
+	}
+	c := value(s.enter(s.Subspace, nil))
+	if doubtful := s.Where(c, s.unsure, true); !doubtful.IsPending() && s.Present(doubtful).Len() > 0 {
+		giveUp("its set may have tuples that were ranked by an empty value")
+	}
+	return s.Where(c, s.keep, true)
+}
+
+// Test is a sieve that keeps the cells where a value counts as true.
+func (s Sifting) Test(condition Operator) (keep, unsure *sparse.Column) {
+	if s.unsure != nil {
+		giveUp("its set filters a ranking")
+	}
+	return s.Truths(s.Kept(condition)), nil
+}
+
+// Rivals groups a destination's values by the cell that they go into, for a sieve that ranks them.
+// It also returns the size of each cell's set, which is empty once a sieve has changed that.
+func (s Sifting) Rivals(values *sparse.Column) (groups *sparse.Groups, sizes *sparse.Column, ascends bool) {
+	it := s.iteration
+	d := s.destination
+	d.Column = values
+	if len(it.destinations) > 1 || it.relation.Extends != nil || !d.IsPartition() {
+		giveUp("its sets overlap, or span levels")
+	}
+	sizes = sparse.Constant(scalar.Empty())
+	if s.keep == nil {
+		sizes = it.Sizes()
+	}
+	return it.Group(&it.relation), sizes, it.Ascends
+}
