@@ -50,7 +50,8 @@ func orderLines(count int) []orderLine {
 	for i := range rows {
 		city := random.IntN(len(names))
 		s := orderLine{
-			Week: int32(i * 150 / count), Region: names[city%12], City: names[city], Channel: []string{"Web", "Shop", "Phone"}[random.IntN(3)],
+			Week: int32(i * 150 / count), Region: names[city%12], City: names[city],
+			Channel: []string{"Web", "Shop", "Phone"}[random.IntN(3)],
 			Product: random.Int32N(5000), Customer: random.Int32N(100_000), Units: 1 + random.Int32N(20), Price: 100 + random.Int64N(9900),
 		}
 		s.Revenue = s.Price * int64(s.Units)

@@ -140,6 +140,8 @@ func (p *pushed) convert(columns []cells.Column, row []any) error {
 			c.AddBits(cells.Integer, v)
 		case float64:
 			c.AddBits(cells.Float, int64(math.Float64bits(v)))
+		case string:
+			cells.AddText(c, v)
 		default:
 			value, err := typing.GoValue(v)
 			if err != nil {

@@ -3,6 +3,7 @@ package input
 import (
 	"context"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -110,28 +111,38 @@ func (d *decoder) decodeCells(ctx context.Context, c *chunk) error {
 	return nil
 }
 
-// putCells fills a sink with a column.
+// putCells fills a sink with a column. The usual cells take short cuts, which do as [sink.putValue] would.
 func (d *decoder) putCells(ctx context.Context, s *sink, column *cells.Column, typedByHand bool) error {
 	plain, hasPlain := s.plainKind()
 	if hasPlain && column.IsAll(plain) {
 		copy(s.ints, column.Bits)
 		return nil
 	}
+	takesFloats := s.takesBits() && s.places == 0 && s.precision == rounding.Precision{}
+	takesDays := s.takesBits() && s.format.Days
 	for row, kind := range column.Kinds {
 		if row%rowsPerCheck == 0 && ctx.Err() != nil {
 			return ctx.Err()
 		}
-		ok := true
+		var done bool
+		bits := column.Bits[row]
 		switch {
 		case hasPlain && kind == plain:
-			s.ints[row] = column.Bits[row]
+			s.ints[row] = bits
+			done = true
 		case kind == cells.Text && s.dates == nil:
-			ok = s.putText(row, column.Text(row), typedByHand)
-		default:
-			ok = s.putValue(row, column.Value(row), typedByHand)
+			done = s.putText(row, column.Text(row), typedByHand)
+		case kind == cells.Float && takesFloats:
+			s.ints[row], done = s.format.TakeFloat(math.Float64frombits(uint64(bits)))
+		case kind == cells.Date && takesDays:
+			s.ints[row] = typing.Midnight(bits)
+			done = true
 		}
-		if !ok {
-			if err := d.reject(s, row, column.Value(row)); err != nil {
+		if done {
+			continue
+		}
+		if v := column.Value(row); !s.putValue(row, v, typedByHand) {
+			if err := d.reject(s, row, v); err != nil {
 				return err
 			}
 		}

@@ -163,7 +163,8 @@ func TestRoundingAsSQLiteDoes(t *testing.T) {
 
 func TestWhatIsLeftToSQLite(t *testing.T) {
 	for _, sql := range []string{
-		"n IS TRUE", "n IS NOT (FALSE)", "-0.0", "n << 1", "n | 1", "s -> 'a'", "~n", "0x10", "1_000", "9223372036854775808", "1e400", "x'00'",
+		"n IS TRUE", "n IS NOT (FALSE)", "-0.0", "n << 1", "n | 1", "s -> 'a'", "~n", "0x10", "1_000",
+		"9223372036854775808", "1e400", "x'00'",
 		`"unknown"`, "s LIKE 'a%'", "s COLLATE NOCASE = 'a'", "n IN ()", "n IN (SELECT 1)", "(n, n) = (1, 1)", "MAX(n)", "date(day)",
 		"CAST(s AS NUMERIC)", "CURRENT_DATE", "n IS DISTINCT FROM 1", "n IN (1) + 1", "main.t.n", "", "(", "n +", "t.", "1e+",
 		strings.Repeat("(", 1000) + "1" + strings.Repeat(")", 1000),

@@ -161,11 +161,14 @@ func (s *sink) parse(row int, field []byte) (ok bool) {
 	return true
 }
 
+// takesBits reports whether the sink keeps its values in ints, with no look at how SQLite spells dates.
+func (s *sink) takesBits() bool { return !s.observe && s.dates == nil && s.format.Type != olap.Text }
+
 // plainKind returns the kind of cell whose bits the sink takes as they are, if there is one.
 func (s *sink) plainKind() (cells.Kind, bool) {
 	f := &s.format
 	unchanged := f.Type == olap.Integer || f.Type == olap.Decimal || f.Type == olap.Boolean || f.Type == olap.Date && !f.Days
-	return cells.KindOf(f.Type, f.Scale), unchanged && !s.observe && s.dates == nil
+	return cells.KindOf(f.Type, f.Scale), unchanged && s.takesBits()
 }
 
 // putText takes a cell of text, and reports whether it could. What a program wrote is kept to the byte.

@@ -48,20 +48,24 @@ func readColumn(data []byte, c *cells.Column, rows int) []byte {
 // overrun is the room after some numbers that lets each be written and read as 8 bytes.
 const overrun = 8
 
-// appendNumbers writes how many bytes the largest number takes, and then so many of each.
-// Negative numbers take all 8.
+// appendNumbers writes the least number, how many bytes the others need to say by how much they exceed it, and so many for each.
 func appendNumbers[T int | int64](data []byte, numbers []T) []byte {
-	var all T
-	for _, n := range numbers {
-		all |= n
+	if len(numbers) == 0 {
+		return data
 	}
-	width := (bits.Len64(uint64(all)) + 7) / 8
-	at := len(data) + 1
-	size := 1 + width*len(numbers) + overrun
-	data = slices.Grow(data, size)[:len(data)+size]
-	data[at-1] = byte(width)
+	least := numbers[0]
+	greatest := numbers[0]
 	for _, n := range numbers {
-		binary.LittleEndian.PutUint64(data[at:], uint64(n))
+		least = min(least, n)
+		greatest = max(greatest, n)
+	}
+	width := (bits.Len64(uint64(greatest)-uint64(least)) + 7) / 8
+	data = append(binary.LittleEndian.AppendUint64(data, uint64(least)), byte(width))
+	at := len(data)
+	size := width*len(numbers) + overrun
+	data = slices.Grow(data, size)[:at+size]
+	for _, n := range numbers {
+		binary.LittleEndian.PutUint64(data[at:], uint64(n)-uint64(least))
 		at += width
 	}
 	return data
@@ -69,11 +73,15 @@ func appendNumbers[T int | int64](data []byte, numbers []T) []byte {
 
 // readNumbers fills numbers, and returns the rest of the data.
 func readNumbers[T int | int64](data []byte, numbers []T) []byte {
-	width := int(data[0])
+	if len(numbers) == 0 {
+		return data
+	}
+	least := binary.LittleEndian.Uint64(data)
+	width := int(data[8])
 	mask := uint64(math.MaxUint64) >> (64 - 8*width)
-	at := 1
+	at := 9
 	for i := range numbers {
-		numbers[i] = T(binary.LittleEndian.Uint64(data[at:]) & mask)
+		numbers[i] = T(least + binary.LittleEndian.Uint64(data[at:])&mask)
 		at += width
 	}
 	return data[at+overrun:]

@@ -127,14 +127,30 @@ func (f *Format) Convert(v olap.Value) (int64, bool) {
 		n := fromScaled(bit(v.Bool()), 0)
 		bits, ok := f.fit(&n)
 		return bits, ok && !f.Found
-	case from == olap.Float && f.Type == olap.Float:
-		return int64(math.Float64bits(v.Float())), finite(v.Float())
+	case from == olap.Float:
+		if bits, ok := f.TakeFloat(v.Float()); ok || f.Type == olap.Float {
+			return bits, ok
+		}
 	}
 	if unscaled, scale := v.Decimal(); scale == f.Scale && v.Type() != olap.Float && f.Type != olap.Float {
 		return unscaled, true
 	}
 	n := numberOf(v)
 	return f.fit(&n)
+}
+
+// TakeFloat is a quick [Format.Convert] for a float that needs no judgement: the nearest one to a short number
+// of the format's scale, or any finite one for a Float. If it reports false, Convert may still take the float.
+func (f *Format) TakeFloat(x float64) (int64, bool) {
+	if f.Type == olap.Float {
+		return int64(math.Float64bits(x)), finite(x)
+	}
+	if f.Type != olap.Decimal && f.Type != olap.Integer || f.Scale > finestScale {
+		return 0, false
+	}
+	power := math.Pow10(int(f.Scale))
+	digits := math.RoundToEven(x * power)
+	return int64(digits), digits/power == x && math.Abs(digits) < 1e13
 }
 
 func numberOf(v olap.Value) number {
