@@ -86,6 +86,7 @@ func BenchmarkDoors(b *testing.B) {
 		{"ws-on-server", socket + ";Execution Location=Server", throughProvider},
 		{"xmla", xmla, throughProvider},
 		{"xmla-role", xmla + ";Roles=Most", throughProvider},
+		{"xmla-sql", xmla, throughSQL},
 		{"xml", onlyXML(b, xmla), throughProvider},
 		{"xml-server", xmla, throughPost(xmla)},
 		{"page", path, throughPage},

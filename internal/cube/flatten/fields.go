@@ -3,7 +3,6 @@ package flatten
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -86,24 +85,35 @@ func newMemberTree(ctx context.Context, tuples []olap.Tuple, position int) (*mem
 	return t, err
 }
 
+// findAncestors adds the parents that the axis lacks, and then theirs.
 func (t *memberTree) findAncestors(ctx context.Context, cube string, lookUp Members) error {
-	for _, member := range t.members {
-		if err := ctx.Err(); err != nil {
+	for children := t.members; len(children) > 0; {
+		var missing []string
+		err := cancel.Chunks(ctx, len(children), func(from, to int) {
+			for _, m := range children[from:to] {
+				if _, known := t.byName[m.Parent]; !known && m.Parent != "" {
+					t.byName[m.Parent] = nil
+					missing = append(missing, m.Parent)
+				}
+			}
+		})
+		if err != nil {
 			return err
 		}
-		for m := member; m != nil && m.Parent != ""; m = t.byName[m.Parent] {
-			if _, known := t.byName[m.Parent]; known {
-				break
+		finder := parentFinder{cube: cube, lookUp: lookUp, wanted: len(missing), listed: map[string]*olap.Member{}}
+		children = nil
+		for _, name := range missing {
+			if t.byName[name] != nil { // as an ancestor of an earlier one
+				continue
 			}
-			found, err := lookUp(ctx, olap.MemberQuery{Cube: cube, Of: m.Parent, Relatives: olap.Self | olap.Ancestors})
-			hidden := errors.Is(err, olap.ErrUnknownName) && !errors.Is(err, olap.ErrOffline) // as a ragged tree's parent may be
-			if err != nil && !hidden {
-				return fmt.Errorf("find the ancestors of %s: %w", m.UniqueName, err)
+			found, err := finder.find(ctx, name)
+			if err != nil {
+				return fmt.Errorf("find %s and its ancestors: %w", name, err)
 			}
-			t.byName[m.Parent] = nil
-			for _, ancestor := range found {
-				t.byName[ancestor.UniqueName] = cmp.Or(t.byName[ancestor.UniqueName], ancestor)
+			for _, m := range found {
+				t.byName[m.UniqueName] = cmp.Or(t.byName[m.UniqueName], m)
 			}
+			children = append(children, found...)
 		}
 	}
 	return nil

@@ -52,6 +52,41 @@ func TestTable(t *testing.T) {
 	}
 }
 
+func TestManyParentsAreFoundInTheirLevel(t *testing.T) {
+	const cities = 300
+	var shops []string
+	var level []*olap.Member
+	for i := range cities {
+		city := fmt.Sprintf("Geo/Land %d/City %d", i%3, i)
+		shops = append(shops, city+"/Shop")
+		if i != 100 { // which has to be looked up by itself
+			level = append(level, Member(city))
+		}
+	}
+	result := Counting(Axis("Measures/A"), Axis(shops...))
+	for failure, most := range map[error]int{nil: 5, olap.ErrLimit: cities + 1} {
+		calls := 0
+		table, err := flatten.Table(t.Context(), result, func(ctx context.Context, query olap.MemberQuery) ([]*olap.Member, error) {
+			calls++
+			switch {
+			case query.Of != level[0].Level:
+				return lookUp(ctx, query)
+			case failure != nil:
+				return nil, failure
+			}
+			return level, nil
+		})
+		if err != nil || calls > most {
+			t.Fatalf("where listing gives %v: %d look-ups, and %v", failure, calls, err)
+		}
+		for i, row := range table.Rows {
+			if got, want := fmt.Sprint(row), fmt.Sprintf("[Land %d City %d Shop %d]", i%3, i, i+1); got != want {
+				t.Fatalf("got %s, want %s", got, want)
+			}
+		}
+	}
+}
+
 func TestSizes(t *testing.T) {
 	for want, result := range map[[2]int]*olap.Cellset{
 		{1, 1}: Counting(),
