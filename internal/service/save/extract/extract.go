@@ -144,6 +144,7 @@ func (e *Extract) chooseHierarchies(names []string) error {
 		for j := range d.Hierarchies {
 			h := newHierarchy(d, &d.Hierarchies[j])
 			h.kept = len(names) == 0
+			h.hasOrdinals = e.server.Maker() == client.Pivotkit
 			deepest := 0
 			for n, name := range names {
 				named, depth, err := h.choose(name)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/pivotkit/pivotkit/internal/cube/errs"
 	"github.com/pivotkit/pivotkit/internal/xmla/client"
@@ -104,14 +105,20 @@ func (r *factReader) read(ctx context.Context, sets []string) (int, error) {
 		return 0, err
 	}
 	holders := map[*hierarchy]*node{}
+	found := map[*olap.Member]*node{} // tuples share members, and finding one by its name takes longer
 	for i, tuple := range p.tuples {
 		if len(tuple) != len(order) {
 			return 0, errs.New(olap.ErrEvaluation, "the result does not have the hierarchies that were asked for")
 		}
 		for j, at := range order {
-			if holders[r.hierarchies[at]], err = r.hierarchies[at].holder(tuple[j]); err != nil {
-				return 0, err
+			n := found[tuple[j]]
+			if n == nil {
+				if n, err = r.hierarchies[at].holder(tuple[j]); err != nil {
+					return 0, err
+				}
+				found[tuple[j]] = n
 			}
+			holders[r.hierarchies[at]] = n
 		}
 		if err := r.store(holders, p.row(i)); err != nil {
 			return 0, err
@@ -204,12 +211,33 @@ func (h *hierarchy) run(units []unit, size int) (set string, taken int) {
 	for taken < min(size, len(units)) && !units[taken].whole {
 		taken++
 	}
+	if h.hasOrdinals && !h.ParentChild {
+		return h.ranges(units[:taken]), taken
+	}
 	return setOf(units[:taken], func(u unit) string {
 		if h.ParentChild {
 			return u.UniqueName + ".DataMember"
 		}
 		return h.address(u.Member)
 	}), taken
+}
+
+// ranges writes a set with each run of neighbours in a level as first:last, which spares the server finding every name.
+func (h *hierarchy) ranges(units []unit) string {
+	var items []string
+	for len(units) > 0 {
+		n := 1
+		for n < len(units) && units[n].Level == units[0].Level && units[n].Ordinal == units[0].Ordinal+n {
+			n++
+		}
+		item := h.address(units[0].Member)
+		if n > 1 {
+			item += ":" + h.address(units[n-1].Member)
+		}
+		items = append(items, item)
+		units = units[n:]
+	}
+	return "{" + strings.Join(items, ", ") + "}"
 }
 
 // cover returns sets that have each holder once between them.

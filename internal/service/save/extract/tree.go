@@ -32,6 +32,7 @@ type hierarchy struct {
 	addresses   map[string]string // by identity, where they are not the unique names
 	listed      int               // the size of the set that listing returns
 	ragged      bool
+	hasOrdinals bool // the server gives each member's place in its level
 	dataMembers bool // the server lists them as children
 }
 
