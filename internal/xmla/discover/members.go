@@ -64,6 +64,7 @@ func membersIn(q *query, at place) (objects []object, err error) {
 		if err != nil {
 			return nil, err
 		}
+		objects = slices.Grow(objects, len(found))
 		for _, m := range found {
 			if in := places[m.Hierarchy]; in != nil && !seen[m.UniqueName] {
 				objects = append(objects, object{place: in, member: m})

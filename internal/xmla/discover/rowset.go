@@ -231,7 +231,15 @@ func (t *table) test(name string, values []string) func(*object) bool {
 		}
 		admitted[strings.ToLower(text)] = true
 	}
-	return func(o *object) bool { return admitted[strings.ToLower(t.columns[i].value(o).String())] }
+	var last olap.Value // most often the next row has the same
+	verdict := admitted[""]
+	return func(o *object) bool {
+		if v := t.columns[i].value(o); v != last {
+			last = v
+			verdict = admitted[strings.ToLower(v.String())]
+		}
+		return verdict
+	}
 }
 
 // selectors are the restrictions that are masks of bits. Each gives the bits

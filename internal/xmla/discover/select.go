@@ -3,6 +3,7 @@ package discover
 import (
 	"context"
 	"fmt"
+	"iter"
 	"slices"
 
 	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
@@ -34,24 +35,38 @@ func (s *Server) Select(ctx context.Context, stmt *syntax.SystemSelect, params m
 	if failed != nil {
 		return nil, failed
 	}
-	var rows [][]olap.Value
-	for row := range result.Rows {
-		if err := ctx.Err(); err != nil {
-			return nil, err
+	rows := kept(ctx, result.Rows, keep)
+	if len(stmt.OrderBy) > 0 {
+		var all [][]olap.Value
+		for row := range rows {
+			all = append(all, slices.Clone(row))
 		}
-		if keep(row) {
-			rows = append(rows, slices.Clone(row))
-		}
+		slices.SortStableFunc(all, order)
+		rows = slices.Values(all)
 	}
-	slices.SortStableFunc(rows, order)
-	return &olap.Table{Columns: columns, Rows: project(rows, picked, stmt.Distinct, stmt.Top)}, nil
+	table := &olap.Table{Columns: columns, Rows: project(rows, picked, stmt.Distinct, stmt.Top)}
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	return table, nil
 }
 
-// project keeps some columns of the first top rows, or of all if top is nil.
-func project(rows [][]olap.Value, picked []int, distinct bool, top *int) (kept [][]olap.Value) {
+// kept yields the rows that pass a test, until ctx ends.
+func kept(ctx context.Context, rows iter.Seq[[]olap.Value], keep func([]olap.Value) bool) iter.Seq[[]olap.Value] {
+	return func(yield func([]olap.Value) bool) {
+		for row := range rows {
+			if ctx.Err() != nil || keep(row) && !yield(row) {
+				return
+			}
+		}
+	}
+}
+
+// project copies some columns of the first top rows, or of all if top is nil.
+func project(rows iter.Seq[[]olap.Value], picked []int, distinct bool, top *int) (projected [][]olap.Value) {
 	seen := map[string]bool{}
-	for _, row := range rows {
-		if top != nil && len(kept) == *top {
+	for row := range rows {
+		if top != nil && len(projected) == *top {
 			break
 		}
 		short := make([]olap.Value, len(picked))
@@ -65,9 +80,9 @@ func project(rows [][]olap.Value, picked []int, distinct bool, top *int) (kept [
 			}
 			seen[key] = true
 		}
-		kept = append(kept, short)
+		projected = append(projected, short)
 	}
-	return kept
+	return projected
 }
 
 // binder resolves a statement's names. It keeps the first mistake and carries on.
