@@ -41,10 +41,6 @@ func WithShortNames(table *olap.Table) *olap.Table {
 // Styles returns, for each column of a table, a style that gives all its
 // decimals the same number of places, so that their points line up; or nil.
 func Styles(ctx context.Context, table *olap.Table) []*olap.Style {
-	fraction := func(v olap.Value) int {
-		_, digits, _ := strings.Cut(v.String(), ".")
-		return len(digits)
-	}
 	styles := make([]*olap.Style, len(table.Columns))
 	for c, column := range table.Columns {
 		places := 0
@@ -66,4 +62,17 @@ func Styles(ctx context.Context, table *olap.Table) []*olap.Style {
 		}}
 	}
 	return styles
+}
+
+// fraction returns how many digits follow the point in a value's text.
+func fraction(v olap.Value) int {
+	if v.Type() != olap.Decimal {
+		_, digits, _ := strings.Cut(v.String(), ".")
+		return len(digits)
+	}
+	unscaled, scale := v.Decimal()
+	for ; scale > 0 && unscaled%10 == 0; scale-- {
+		unscaled /= 10
+	}
+	return int(scale)
 }

@@ -10,7 +10,7 @@ import (
 func writeMarkdown(ctx context.Context, out *bufio.Writer, grid *Grid, notes []string) {
 	lines := [][]string{grid.header()}
 	for r, heads := range until(ctx, grid.Rows) {
-		var line []string
+		line := make([]string, 0, len(lines[0]))
 		for _, head := range heads {
 			line = append(line, strings.Repeat("\u2003", head.Indent)+head.Text)
 		}
@@ -54,9 +54,16 @@ func writeMarkdownLine(out *bufio.Writer, line []string, widths []int, right []b
 	out.WriteString("|\n")
 }
 
+func isMarkup(r rune) bool {
+	switch r {
+	case '\\', '`', '*', '_', '[', ']', '<', '>', '|', '&', '~', '!', '\u2003':
+		return true
+	}
+	return false
+}
+
 func escapeMarkdown(text string) string {
-	const markup = "\\`*_[]<>|&~!\u2003"
-	if text = Visible(text); !strings.ContainsAny(text, markup) {
+	if text = Visible(text); !strings.ContainsFunc(text, isMarkup) {
 		return text
 	}
 	var escaped strings.Builder
@@ -65,7 +72,7 @@ func escapeMarkdown(text string) string {
 		case r == '\u2003':
 			escaped.WriteString("&emsp;") // a table trims the character itself
 			continue
-		case strings.ContainsRune(markup, r):
+		case isMarkup(r):
 			escaped.WriteByte('\\')
 		}
 		escaped.WriteRune(r)

@@ -16,7 +16,7 @@ import (
 
 // Visible returns text with whatever a terminal would obey written as an escape.
 func Visible(text string) string {
-	if utf8.ValidString(text) && !strings.ContainsFunc(text, Obeyed) {
+	if isPrintableASCII(text) || utf8.ValidString(text) && !strings.ContainsFunc(text, Obeyed) {
 		return text
 	}
 	var shown strings.Builder
@@ -28,6 +28,15 @@ func Visible(text string) string {
 		}
 	}
 	return shown.String()
+}
+
+func isPrintableASCII(text string) bool {
+	for i := range len(text) {
+		if text[i] < ' ' || text[i] > '~' {
+			return false
+		}
+	}
+	return true
 }
 
 // Lines is [Visible] for text whose line breaks are meant.

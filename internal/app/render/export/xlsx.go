@@ -9,6 +9,7 @@ import (
 	"math"
 	"strings"
 
+	"github.com/klauspost/compress/flate"
 	"github.com/xuri/excelize/v2"
 
 	"github.com/pivotkit/pivotkit/internal/app/render"
@@ -37,8 +38,23 @@ func Workbook(ctx context.Context, w io.Writer, results ...*olap.Cellset) error 
 			return fmt.Errorf("write xlsx: %w", err)
 		}
 	}
-	book.SetZipWriter(func(w io.Writer) excelize.ZipWriter { return zip.NewWriter(cancel.Writer(ctx, w)) })
+	book.SetZipWriter(func(w io.Writer) excelize.ZipWriter { return newZipWriter(cancel.Writer(ctx, w)) })
 	return book.Write(w)
+}
+
+// newZipWriter has a faster compressor than package zip's own, which takes as long as making the sheet.
+func newZipWriter(w io.Writer) *zip.Writer {
+	archive := zip.NewWriter(w)
+	var compressor *flate.Writer // for one part after another
+	archive.RegisterCompressor(zip.Deflate, func(part io.Writer) (_ io.WriteCloser, err error) {
+		if compressor == nil {
+			compressor, err = flate.NewWriter(part, flate.DefaultCompression)
+		} else {
+			compressor.Reset(part)
+		}
+		return compressor, err
+	})
+	return archive
 }
 
 type workbook struct {
