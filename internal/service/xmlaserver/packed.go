@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pivotkit/pivotkit/internal/base/memory"
 	"github.com/pivotkit/pivotkit/internal/cube/errs"
 	"github.com/pivotkit/pivotkit/internal/cube/wire"
 	"github.com/pivotkit/pivotkit/internal/xmla/discover"
@@ -49,13 +50,16 @@ func (c *call) pack(ctx context.Context, m wire.Message) (content, error) {
 }
 
 func (c *call) packRowset(ctx context.Context, rowset *discover.Result) (content, error) {
+	const rowsAtOnce = 4096
 	table := &olap.Table{}
 	for _, column := range rowset.Columns {
 		table.Columns = append(table.Columns, olap.Column{Name: column.Name, Type: soap.TypeOf(column.Type)})
 	}
 	for row := range rowset.Rows {
-		if err := ctx.Err(); err != nil {
-			return nil, err
+		if len(table.Rows)%rowsAtOnce == rowsAtOnce-1 {
+			if err := memory.Reserve(ctx, int64(rowsAtOnce*len(row)*valueBytes)); err != nil {
+				return nil, err
+			}
 		}
 		table.Rows = append(table.Rows, slices.Clone(row))
 	}
