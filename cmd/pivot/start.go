@@ -22,7 +22,11 @@ func startQuickly() (headroom []byte) {
 	// A heap this small would be collected every few blobs read. The first
 	// collection is put off, and the headroom, which is never touched and so takes
 	// no memory, spaces out the later ones.
-	const firstPercent, headroomBytes = 700, 12 << 20
-	runtime.AddCleanup(new([64]byte), func(usual int) { debug.SetGCPercent(usual) }, debug.SetGCPercent(firstPercent))
-	return make([]byte, headroomBytes)
+	const headroomBytes, firstHeapBytes = 24 << 20, 12 << 20
+	usual := debug.SetGCPercent(-1)
+	runtime.AddCleanup(new([64]byte), func(usual int) { debug.SetGCPercent(usual) }, usual)
+	headroom = make([]byte, headroomBytes)
+	const bytesPerPercent = 4 << 20 / 100 // of the heap at which the first collection is due
+	debug.SetGCPercent((headroomBytes + firstHeapBytes + prepareHugePages()) / bytesPerPercent)
+	return headroom
 }

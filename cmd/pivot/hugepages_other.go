@@ -1,0 +1,5 @@
+//go:build !linux
+
+package main
+
+func prepareHugePages() (garbageBytes int) { return 0 }
