@@ -115,7 +115,7 @@ func (p *plan) aggregate(ctx context.Context, put segment.Put) (_ *segment.Table
 			if err := ctx.Err(); err != nil {
 				return err
 			}
-			codes := d.codesIn(make([]uint32, r.rows), r.words[d.word], r.plan.sizes[d.word])
+			codes := d.codesIn(make([]uint32, r.rows), r.words[d.word])
 			for row := range codes {
 				codes[row] += cells[i].Lo
 			}

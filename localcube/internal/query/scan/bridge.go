@@ -23,6 +23,7 @@ type fanOut struct {
 	tried   int
 
 	spans []partSpan // of the facts in hand, in a crossing
+	steps []partStep // the first parts of each
 
 	// The block that is being filled.
 	rows   []uint32
@@ -39,6 +40,7 @@ func (f *fanOut) prepare(p *plan) {
 	f.rows = make([]uint32, blockRows)
 	f.words = convert(p.sizes, func(int) []uint32 { return make([]uint32, blockRows) })
 	f.spans = make([]partSpan, blockRows)
+	f.steps = make([]partStep, blockRows)
 	f.picked = make([][]uint32, len(p.sizes))
 }
 

@@ -62,4 +62,8 @@ func TestACancelledScanGivesNoHalfAnswer(t *testing.T) {
 			return answers, err
 		})
 	}
+	olaptest.CancelEverywhere(t, func(ctx context.Context) ([]*olap.Slice, error) {
+		answer, err := w.DB.ReadAs(ctx, olap.Request{Measures: all, Grain: by(scantest.Item, scantest.Buyer)}, scan.Sorted, 0)
+		return []*olap.Slice{answer}, err
+	})
 }

@@ -32,15 +32,16 @@ func newCellSet(cells bitset.Set) *cellSet {
 	return c
 }
 
-// ranks returns the ranks of some of the set's cells in buf, which may be cells itself.
+func (c *cellSet) count() int { return c.len }
+
 func (c *cellSet) ranks(buf, cells []uint32) []uint32 {
-	buf = buf[:len(cells)]
-	words := c.bits
-	before := c.before[:len(words)]
-	for i, cell := range cells {
-		buf[i] = before[cell/64] + uint32(bits.OnesCount64(words[cell/64]&(1<<(cell%64)-1)))
-	}
-	return buf
+	rankCells(buf, cells, c)
+	return buf[:len(cells)]
+}
+
+func (c *cellSet) numbers(ctx context.Context, workers int) ([][]uint32, error) {
+	cells, err := c.list(ctx, workers)
+	return [][]uint32{cells}, err
 }
 
 // list returns the cells in ascending order.

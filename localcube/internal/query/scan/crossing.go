@@ -28,6 +28,8 @@ type partSpan struct{ from, len uint32 }
 // A loop over just those that it has would end at a branch that cannot be foreseen.
 const crossingStep = 4
 
+type partStep [crossingStep]uint32
+
 // planCrossing gives the plan a crossing, if it has one bridge and one word, and more facts than the bridge has ids.
 func (p *plan) planCrossing(ctx context.Context) error {
 	isBridge := func(j *join) bool { return j.bridge != nil }
@@ -105,11 +107,15 @@ func (s *scanner) lookUpEach(ctx context.Context, b block) error {
 	facts := s.listed(b.Pick)
 	cells := b.words[0][:len(facts)]
 	spans := f.spans[:len(facts)]
-	for i, id := range s.keys[c.join][:len(facts)] { // in a loop of its own, the misses of the cache overlap
+	for i, id := range s.keys[c.join][:len(facts)] { // in loops of their own, the misses of the cache overlap
 		spans[i] = c.spans[min(int(id), len(c.spans)-1)]
 	}
+	steps := f.steps[:len(facts)]
+	for i, span := range spans {
+		steps[i] = c.stepAt(span.from)
+	}
 	for done := 0; ; {
-		done += f.expand(facts[done:], cells[done:], spans[done:], c.parts)
+		done += f.expand(c, facts[done:], cells[done:], spans[done:], steps[done:])
 		if done == len(facts) {
 			return nil
 		}
@@ -119,38 +125,39 @@ func (s *scanner) lookUpEach(ctx context.Context, b block) error {
 	}
 }
 
-// expand picks each fact once for each of its parts, until the block is full. It returns
-// how many facts it has finished, and leaves the span of the next with the parts that remain.
-func (f *fanOut) expand(facts, cells []uint32, spans []partSpan, parts []uint32) (done int) {
+func (c *crossing) stepAt(from uint32) partStep { return partStep(c.parts[from:]) }
+
+// expand picks each fact once for each of its parts, until the block is full. It returns how many
+// facts it has finished, and leaves the span and the step of the next with the parts that remain.
+func (f *fanOut) expand(c *crossing, facts, cells []uint32, spans []partSpan, steps []partStep) (done int) {
 	rows := (*[blockRows]uint32)(f.rows)
 	numbers := (*[blockRows]uint32)(f.words[0])
-	n := uint32(f.len)
-	for i, span := range spans {
-		row := facts[i]
-		cell := cells[i]
-		for {
-			if n > blockRows-crossingStep {
-				spans[i] = span
-				f.len = int(n)
-				return i
-			}
-			from := (*[crossingStep]uint32)(parts[span.from:])
-			rows[n] = row
-			rows[n+1] = row
-			rows[n+2] = row
-			rows[n+3] = row
-			numbers[n] = cell + from[0]
-			numbers[n+1] = cell + from[1]
-			numbers[n+2] = cell + from[2]
-			numbers[n+3] = cell + from[3]
-			if span.len <= crossingStep {
-				n += span.len
-				break
-			}
-			n += crossingStep
-			span = partSpan{span.from + crossingStep, span.len - crossingStep}
+	facts = facts[:len(spans)]
+	cells = cells[:len(spans)]
+	steps = steps[:len(spans)]
+	n := uint(f.len)
+	for done < len(spans) && n <= blockRows-crossingStep {
+		row := facts[done]
+		cell := cells[done]
+		step := &steps[done]
+		rows[n] = row
+		rows[n+1] = row
+		rows[n+2] = row
+		rows[n+3] = row
+		numbers[n] = cell + step[0]
+		numbers[n+1] = cell + step[1]
+		numbers[n+2] = cell + step[2]
+		numbers[n+3] = cell + step[3]
+		span := &spans[done]
+		if span.len <= crossingStep {
+			n += uint(span.len)
+			done++
+			continue
 		}
+		n += crossingStep
+		*span = partSpan{span.from + crossingStep, span.len - crossingStep}
+		*step = c.stepAt(span.from)
 	}
 	f.len = int(n)
-	return len(spans)
+	return done
 }

@@ -13,8 +13,8 @@
 //   - A lookup is an array that gives each entry of a join its part of a cell's number, or rejects it.
 //   - An accumulator is an int64 that each cell keeps: a count, a sum, a minimum or a maximum.
 //   - A slot is where a cell's accumulators are. In a dense plan it is the cell's number. Where most
-//     cells would be empty it is the cell's rank among those that occur (ranked.go) or, where even a bit
-//     for each cell would be too much, a hash table gives it.
+//     cells would be empty it is the cell's rank among those that occur (ranked.go). Where even a bit
+//     for each cell would be too much, a hash table gives it, or a sort of the rows (sorted.go).
 //   - A block is the rows, at most 1,024, that go through the inner loops (kernels.go) together.
 //
 // # An example

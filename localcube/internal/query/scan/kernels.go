@@ -1,6 +1,8 @@
 package scan
 
 import (
+	"math/bits"
+
 	"github.com/pivotkit/pivotkit/internal/base/bitset"
 )
 
@@ -104,5 +106,38 @@ func setBits(set bitset.Set, width, base uint32, cells, offsets []uint32) {
 	for i, cell := range cells[:len(offsets)] {
 		bit := cell*width + base + offsets[i]
 		set.Add(bit)
+	}
+}
+
+// divisor divides numbers of 31 bits by multiplying them, which is several times faster.
+type divisor struct {
+	factor uint64 // below 1<<32
+	shift  uint64
+	by     uint32
+}
+
+func divisorOf(n uint32) divisor {
+	shift := 31 + uint64(bits.Len32(n-1))
+	return divisor{factor: (1<<shift + uint64(n) - 1) / uint64(n), shift: shift, by: n}
+}
+
+func (d divisor) divide(n uint32) uint32 { return uint32(uint64(n) * d.factor >> (d.shift & 63)) }
+
+// takeDigitPortable sets each code to its word divided by stride, modulo radix. The codes may be the words.
+func takeDigitPortable(codes, words []uint32, stride, radix divisor) {
+	codes = codes[:len(words)]
+	for i, word := range words {
+		word = stride.divide(word)
+		codes[i] = word - radix.divide(word)*radix.by
+	}
+}
+
+// rankCellsPortable sets the rank of each of some cells that a set has.
+func rankCellsPortable(ranks, cells []uint32, set *cellSet) {
+	ranks = ranks[:len(cells)]
+	words := set.bits
+	before := set.before[:len(words)]
+	for i, cell := range cells {
+		ranks[i] = before[cell/64] + uint32(bits.OnesCount64(words[cell/64]&(1<<(cell%64)-1)))
 	}
 }

@@ -90,3 +90,36 @@ func addTwoAVX2(acc *int64, stride int, cells []uint32, addends *addend)
 
 //go:noescape
 func addFourAVX2(acc *int64, stride int, cells []uint32, addends *addend)
+
+func takeDigit(codes, words []uint32, stride, radix divisor) {
+	done := 0
+	if cpu.X86.HasAVX2 && len(words) >= 8 {
+		done = len(words) &^ 7
+		takeDigitAVX2(codes[:done], &words[0], &stride, &radix)
+	}
+	takeDigitPortable(codes[done:], words[done:], stride, radix)
+}
+
+//go:noescape
+func takeDigitAVX2(codes []uint32, words *uint32, stride, radix *divisor)
+
+func rankCells(ranks, cells []uint32, set *cellSet) {
+	if !cpu.X86.HasBMI2 || !cpu.X86.HasPOPCNT || len(cells) == 0 {
+		rankCellsPortable(ranks, cells, set)
+		return
+	}
+	rankCellsAMD64(ranks[:len(cells)], &cells[0], &set.bits[0], &set.before[0])
+}
+
+//go:noescape
+func rankCellsAMD64(ranks []uint32, cells *uint32, words *uint64, before *uint32)
+
+// prefetch starts to bring some cells into the processor's cache.
+func prefetch(acc []int64, stride int, cells []uint32) {
+	if len(cells) > 0 {
+		prefetchAMD64(&acc[0], stride, cells)
+	}
+}
+
+//go:noescape
+func prefetchAMD64(acc *int64, stride int, cells []uint32)

@@ -173,3 +173,84 @@ loop:
 	JB         loop
 	VZEROUPPER
 	RET
+
+// DIVIDE sets Y1 to the eight numbers of Y0, divided by a factor and a shift.
+#define DIVIDE(factor, shift) \
+	VPSRLQ   $32, Y0, Y2;    \
+	VPMULUDQ factor, Y0, Y1; \
+	VPMULUDQ factor, Y2, Y2; \
+	VPSRLQ   shift, Y1, Y1;  \
+	VPSRLQ   shift, Y2, Y2;  \
+	VPSLLQ   $32, Y2, Y2;    \
+	VPOR     Y2, Y1, Y1
+
+// func takeDigitAVX2(codes []uint32, words *uint32, stride, radix *divisor)
+TEXT ·takeDigitAVX2(SB), NOSPLIT, $0-48
+	MOVQ         codes_base+0(FP), DI
+	MOVQ         codes_len+8(FP), CX
+	MOVQ         words+24(FP), SI
+	MOVQ         stride+32(FP), AX
+	VPBROADCASTQ divisor_factor(AX), Y3
+	VMOVQ        divisor_shift(AX), X4
+	MOVQ         radix+40(FP), AX
+	VPBROADCASTQ divisor_factor(AX), Y5
+	VMOVQ        divisor_shift(AX), X6
+	VPBROADCASTD divisor_by(AX), Y7
+	XORQ         AX, AX
+	PCALIGN      $32
+
+loop:
+	VMOVDQU (SI)(AX*4), Y0
+	DIVIDE(Y3, X4)
+	VMOVDQA Y1, Y0
+	DIVIDE(Y5, X6)
+	VPMULLD Y7, Y1, Y1
+	VPSUBD  Y1, Y0, Y0
+	VMOVDQU Y0, (DI)(AX*4)
+	ADDQ    $8, AX
+	CMPQ    AX, CX
+	JB      loop
+	VZEROUPPER
+	RET
+
+// func rankCellsAMD64(ranks []uint32, cells *uint32, words *uint64, before *uint32)
+TEXT ·rankCellsAMD64(SB), NOSPLIT, $0-48
+	MOVQ    ranks_base+0(FP), DI
+	MOVQ    ranks_len+8(FP), CX
+	MOVQ    cells+24(FP), SI
+	MOVQ    words+32(FP), R8
+	MOVQ    before+40(FP), R9
+	XORQ    AX, AX
+	PCALIGN $32
+
+loop:
+	MOVL    (SI)(AX*4), BX
+	MOVL    BX, DX
+	SHRL    $6, DX
+	ANDL    $63, BX
+	BZHIQ   BX, (R8)(DX*8), BX
+	POPCNTQ BX, BX
+	ADDL    (R9)(DX*4), BX
+	MOVL    BX, (DI)(AX*4)
+	INCQ    AX
+	CMPQ    AX, CX
+	JB      loop
+	RET
+
+// func prefetchAMD64(acc *int64, stride int, cells []uint32)
+TEXT ·prefetchAMD64(SB), NOSPLIT, $0-40
+	MOVQ    acc+0(FP), DI
+	MOVQ    stride+8(FP), BX
+	MOVQ    cells_base+16(FP), SI
+	MOVQ    cells_len+24(FP), CX
+	SHLQ    $3, BX
+	XORQ    AX, AX
+	PCALIGN $32
+
+loop:
+	PLACE(0)
+	PREFETCHT1 (DI)(R12*1)
+	INCQ       AX
+	CMPQ       AX, CX
+	JB         loop
+	RET

@@ -11,3 +11,11 @@ func keepAdmitted(rows, cells, offsets, table []uint32) int {
 func addOffsets(acc []int64, stride int, cells []uint32, addends []addend) {
 	addOffsetsPortable(acc, stride, cells, addends)
 }
+
+func takeDigit(codes, words []uint32, stride, radix divisor) {
+	takeDigitPortable(codes, words, stride, radix)
+}
+
+func rankCells(ranks, cells []uint32, set *cellSet) { rankCellsPortable(ranks, cells, set) }
+
+func prefetch([]int64, int, []uint32) {}

@@ -55,6 +55,24 @@ func TestKernelsEqualTheirPortableVersions(t *testing.T) {
 			t.Fatalf("keepAdmitted: got rows %v, want %v", gotRows[:kept], wantRows[:wantKept])
 		}
 
+		numbers := randomBelow(r, n, 1<<31)
+		byStride := divisorOf(1 + r.Uint32N(1<<r.IntN(31)))
+		byRadix := divisorOf(1 + r.Uint32N(1<<r.IntN(31)))
+		got = slices.Clone(numbers)
+		takeDigit(got, got, byStride, byRadix)
+		takeDigitPortable(want, numbers, byStride, byRadix)
+		if !slices.Equal(got, want) {
+			t.Fatalf("takeDigit: got %v, want %v", got, want)
+		}
+
+		numbers = randomBelow(r, n, 300)
+		set := newCellSet(bitset.New(300).With(numbers...))
+		rankCells(got, numbers, set)
+		rankCellsPortable(want, numbers, set)
+		if !slices.Equal(got, want) {
+			t.Fatalf("rankCells: got %v, want %v", got, want)
+		}
+
 		for _, accumulators := range [][]int{{}, {5}, {0, 1}, {1, 3}, {0, 1, 2}, {0, 2, 3}, {2, 3, 4, 5}, {0, 1, 4, 5}} {
 			addends := randomAddends(r, n, accumulators...)
 			sums := make([]int64, entries*stride)

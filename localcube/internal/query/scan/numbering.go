@@ -3,7 +3,6 @@ package scan
 import (
 	"cmp"
 	"context"
-	"math/bits"
 	"slices"
 
 	"github.com/pivotkit/pivotkit/internal/base/cancel"
@@ -214,39 +213,21 @@ func (d *digit) parts() []uint32 {
 	return convert(d.codes, func(code uint32) uint32 { return code * stride })
 }
 
-// codesIn returns, in buf, the digit's code in each of some values of its word, which are below size.
-func (d *digit) codesIn(buf, words []uint32, size int) []uint32 {
-	buf = buf[:len(words)]
-	radix := uint32(max(d.radix, 1))
-	if d.stride > 1 {
-		stride := divisorOf(d.stride)
-		for i, word := range words {
-			buf[i] = stride.divide(word)
-		}
-		words = buf
-	}
-	if int(radix*d.stride) == size { // no digit comes before it
-		return append(buf[:0], words...)
-	}
-	byRadix := divisorOf(radix)
-	for i, word := range words {
-		buf[i] = word - byRadix.divide(word)*radix
-	}
-	return buf
+// codesIn returns, in buf, the digit's code in each of some values of its word.
+func (d *digit) codesIn(buf, words []uint32) []uint32 {
+	takeDigit(buf, words, divisorOf(d.stride), divisorOf(uint32(max(d.radix, 1))))
+	return buf[:len(words)]
 }
 
-// divisor divides numbers of 31 bits by multiplying them, which is several times faster.
-type divisor struct {
-	factor uint64
-	shift  uint
+// codesAreMembers reports whether the digit has one level, and all of its members up to some.
+func (d *digit) codesAreMembers() bool {
+	return len(d.members) == 1 && d.radix > 0 && d.members[0][d.radix-1] == d.lastCode()
 }
 
-func divisorOf(n uint32) divisor {
-	shift := 31 + uint(bits.Len32(n-1))
-	return divisor{factor: (1<<shift + uint64(n) - 1) / uint64(n), shift: shift}
+// greatestWords returns the greatest value of each word of a cell's number.
+func (p *plan) greatestWords() []uint32 {
+	return convert(p.sizes, func(size int) uint32 { return uint32(size - 1) })
 }
-
-func (d divisor) divide(n uint32) uint32 { return uint32(uint64(n) * d.factor >> (d.shift & 63)) }
 
 // membersIn returns, for each level of the grain, the members of some cells. It uses up their numbers.
 func (p *plan) membersIn(ctx context.Context, words [][]uint32) ([][]uint32, error) {
@@ -264,7 +245,12 @@ func (p *plan) membersIn(ctx context.Context, words [][]uint32) ([][]uint32, err
 			to := min(from+blockRows, end)
 			level := 0
 			for _, d := range p.numbering {
-				codes := d.codesIn(buf[:], words[d.word][from:to], p.sizes[d.word])
+				if d.codesAreMembers() {
+					d.codesIn(columns[level][from:to], words[d.word][from:to])
+					level++
+					continue
+				}
+				codes := d.codesIn(buf[:], words[d.word][from:to])
 				for _, members := range d.members {
 					vector.GatherInto(columns[level][from:to], members, codes)
 					level++

@@ -37,6 +37,7 @@ type plan struct {
 	profiled  []task  // what the layout is chosen for: the tasks of all passes
 	rows      int64   // in the tasks
 	admitted  float64 // an estimate of the rows that pass the filter
+	maySort   bool    // it is hashed, and may yet turn out to be better sorted
 	slotting  slotting
 	layout
 }

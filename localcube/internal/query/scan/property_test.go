@@ -62,6 +62,45 @@ func TestSlicesEqualARowLoop(t *testing.T) {
 	})
 }
 
+// checkSlice compares the outcome of a request with the row loop.
+func checkSlice(t *testing.T, w *scantest.World, r olap.Request, got *olap.Slice, err error) {
+	t.Helper()
+	want, wantErr := w.Answer(r)
+	if !errors.Is(err, wantErr) {
+		t.Fatalf("%.500s: got error %v, want %v", fmt.Sprintf("%+v", r), err, wantErr)
+	} else if err != nil {
+		return
+	}
+	if diff := scantest.Diff(got, want, 0); diff != "" {
+		t.Fatalf("%.500s: %s", fmt.Sprintf("%+v", r), diff)
+	}
+}
+
+func TestHashedAndSortedPlansEqualARowLoop(t *testing.T) {
+	test := func(t *testing.T, w *scantest.World) {
+		r := w.Request(w.Grain(9, false))
+		got, err := w.DB.ReadAs(t.Context(), r, scan.Sorted, 0)
+		checkSlice(t, w, r, got, err)
+		got, err = w.DB.ReadAs(t.Context(), r, scan.Hashed, 0)
+		checkSlice(t, w, r, got, err)
+	}
+	t.Run("small", func(t *testing.T) { eachWorld(t, 100, 1500, test) })
+	t.Run("many cores", func(t *testing.T) {
+		w := scantest.Star(2 * segment.MaxRows)
+		w.DB.Workers = 2
+		r := olap.Request{Measures: of(scantest.Amount, scantest.Buyers, scantest.Dearest), Grain: by(scantest.Month, scantest.Shop)}
+		got, err := w.DB.ReadAs(t.Context(), r, scan.Hashed, 0)
+		checkSlice(t, w, r, got, err)
+	})
+}
+
+func TestARankedPlanThatMeetsTooManyRowsHashesThem(t *testing.T) {
+	w := scantest.Star(20_000)
+	r := olap.Request{Measures: of(scantest.Amount), Grain: by(scantest.Month)}
+	got, err := w.DB.ReadAs(t.Context(), r, scan.Ranked, 100_000)
+	checkSlice(t, w, r, got, err)
+}
+
 func TestBatchesOnManyCores(t *testing.T) {
 	eachWorld(t, 3, 105_000, func(t *testing.T, w *scantest.World) {
 		levels := w.Grain(4, false)

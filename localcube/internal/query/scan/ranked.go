@@ -22,9 +22,18 @@ import (
 // errManyNotes says that far more rows were admitted than the plan expected.
 var errManyNotes = errors.New("too many rows to note")
 
+// ranking is the cells that the first pass has found.
+type ranking interface {
+	count() int
+	// ranks returns the ranks of the cells that were noted for a block. It may use buf.
+	ranks(buf, noted []uint32) []uint32
+	// numbers returns the words of the cells' numbers, in ascending order.
+	numbers(ctx context.Context, workers int) ([][]uint32, error)
+}
+
 // notes is the sink of the first pass. Each goroutine has its own.
 type notes struct {
-	marked   bitset.Set
+	marked   bitset.Set // nil in a sorted plan
 	segments []notedSegment
 	pages    []*notePage
 	free     []uint32 // the rest of the last page
@@ -38,7 +47,7 @@ type notedSegment struct {
 
 type notedBlock struct {
 	rows  column.Pick
-	cells []uint32
+	cells []uint32 // the first word of each row, then any second, and so on
 }
 
 type notePage [1 << 16]uint32
@@ -53,7 +62,7 @@ func (n *notes) take(ctx context.Context, s *scanner, b block) error {
 	if n.left < 0 {
 		return errManyNotes
 	}
-	if len(n.free) < len(cells)+len(b.Only) {
+	if len(n.free) < len(cells)*len(b.words)+len(b.Only) {
 		if err := memory.Reserve(ctx, 4*int64(len(notePage{}))); err != nil {
 			return err
 		}
@@ -64,15 +73,19 @@ func (n *notes) take(ctx context.Context, s *scanner, b block) error {
 	if len(n.segments) == 0 || n.segments[len(n.segments)-1].segment != s.segment {
 		n.segments = append(n.segments, notedSegment{task: task{s.input, s.segment}})
 	}
-	noted := notedBlock{rows: b.Pick, cells: n.keep(cells)}
+	noted := notedBlock{rows: b.Pick, cells: n.free[:len(cells)*len(b.words)]}
+	for _, word := range b.words {
+		n.keep(word)
+	}
 	if b.Only != nil {
 		noted.rows.Only = n.keep(b.Only)
 	}
 	last := &n.segments[len(n.segments)-1]
 	last.blocks = append(last.blocks, noted)
-	marked := n.marked
-	for _, cell := range cells {
-		marked.Add(cell)
+	if marked := n.marked; marked != nil {
+		for _, cell := range cells {
+			marked.Add(cell)
+		}
 	}
 	return nil
 }
@@ -90,9 +103,13 @@ func (n *notes) release() {
 	}
 }
 
-// totalRanked fails with errManyNotes before it has added anything up.
-func (p *plan) totalRanked(ctx context.Context) (*totals, error) {
-	all := make([]notes, p.scanWorkers(p.denseAccumulators()*64/p.sizes[0]))
+// totalInTwoPasses fails with errManyNotes before it has added anything up.
+func (p *plan) totalInTwoPasses(ctx context.Context) (*totals, error) {
+	workers := p.workers()
+	if p.slotting == ranked {
+		workers = 64 * p.denseAccumulators() / p.sizes[0]
+	}
+	all := make([]notes, p.scanWorkers(workers))
 	defer func() {
 		for i := range all {
 			all[i].release()
@@ -100,11 +117,15 @@ func (p *plan) totalRanked(ctx context.Context) (*totals, error) {
 	}()
 	var taken atomic.Int64
 	err := inParallel(ctx, len(all), func(ctx context.Context, worker int) error {
-		if err := memory.Reserve(ctx, cellSetBytes(p.sizes[0])); err != nil {
-			return err
+		n := &all[worker]
+		n.left = p.mostNotes()
+		if p.slotting == ranked {
+			if err := memory.Reserve(ctx, cellSetBytes(p.sizes[0])); err != nil {
+				return err
+			}
+			n.marked = bitset.New(p.sizes[0])
 		}
-		all[worker] = notes{marked: bitset.New(p.sizes[0]), left: p.mostNotes()}
-		return p.scanTasks(ctx, &taken, &all[worker])
+		return p.scanTasks(ctx, &taken, n)
 	})
 	if err = firstError(ctx, err); err != nil {
 		return nil, err
@@ -113,25 +134,36 @@ func (p *plan) totalRanked(ctx context.Context) (*totals, error) {
 	for i := range all {
 		segments = append(segments, all[i].segments...)
 	}
-	for i := range all[1:] {
-		all[0].marked.Union(all[1+i].marked)
-	}
-	filled := newCellSet(all[0].marked)
-	if err := firstError(ctx, p.checkCells(filled.len)); err != nil {
+	blocks, rows := blocksOf(segments)
+	var filled ranking
+	if p.slotting == ranked {
+		for _, other := range all[1:] {
+			all[0].marked.Union(other.marked)
+		}
+		filled = newCellSet(all[0].marked)
+	} else if filled, err = p.sortNotes(ctx, blocks, rows); err != nil {
 		return nil, err
 	}
-	return p.addNoted(ctx, segments, filled)
+	if err := firstError(ctx, p.checkCells(filled.count())); err != nil {
+		return nil, err
+	}
+	return p.addNoted(ctx, segments, rows, filled)
+}
+
+// blocksOf lists the blocks of some segments, and counts their rows.
+func blocksOf(segments []notedSegment) (blocks []*notedBlock, rows int) {
+	for _, s := range segments {
+		for i := range s.blocks {
+			blocks = append(blocks, &s.blocks[i])
+			rows += s.blocks[i].rows.Count()
+		}
+	}
+	return blocks, rows
 }
 
 // addNoted is the second pass. A goroutine takes part only if it has enough rows to pay for merging its totals.
-func (p *plan) addNoted(ctx context.Context, segments []notedSegment, filled *cellSet) (*totals, error) {
-	rows := 0
-	for _, s := range segments {
-		for _, b := range s.blocks {
-			rows += len(b.cells)
-		}
-	}
-	slots := max(1, filled.len)
+func (p *plan) addNoted(ctx context.Context, segments []notedSegment, rows int, filled ranking) (*totals, error) {
+	slots := max(1, filled.count())
 	workers := p.scanWorkers(min(1+rows/slots, p.denseAccumulators()/(slots*max(1, len(p.accumulators)))))
 	var taken atomic.Int64
 	return p.gather(ctx, workers, filled, func(ctx context.Context, t *totals) error {

@@ -45,9 +45,8 @@ func (t *totals) listRows(ctx context.Context, counts [][]int64) (r *result, ord
 	case dense:
 		order, err = t.listFilledCells(ctx, r.distinct)
 		r.words = [][]uint32{order}
-	case ranked:
-		r.words = make([][]uint32, 1)
-		r.words[0], err = t.filled.list(ctx, t.plan.workers())
+	case ranked, sorted:
+		r.words, err = t.filled.numbers(ctx, t.plan.workers())
 	}
 	if err != nil {
 		return nil, nil, err
@@ -89,8 +88,7 @@ func (t *totals) sortHashedCells(ctx context.Context) (order []uint32, words [][
 	if words, err = t.index.words(ctx); err != nil {
 		return nil, nil, err
 	}
-	greatest := convert(t.plan.sizes, func(size int) uint32 { return uint32(size - 1) })
-	if order, err = rollup.Order(ctx, words, greatest); err != nil {
+	if order, err = rollup.Order(ctx, words, t.plan.greatestWords()); err != nil {
 		return nil, nil, err
 	}
 	return order, words, ForEach(ctx, len(words), t.plan.workers(), func(_ context.Context, i int) error {

@@ -14,6 +14,7 @@ const (
 	hashed slotting = iota // a hash table numbers the cells as they occur
 	dense                  // a cell's number is its slot
 	ranked                 // a first pass finds the cells that occur: see ranked.go
+	sorted                 // likewise, for more cells than a bitmap can have: see sorted.go
 )
 
 const (
@@ -40,10 +41,13 @@ func (p *plan) checkCells(n int) error {
 	return nil
 }
 
+// expectedRows estimates the rows that reach the totals. Fewer than a block count as one.
+func (p *plan) expectedRows() float64 { return max(p.admitted*p.fanOut(), blockRows) }
+
 // prepare settles how a plan's cells are kept.
 func (p *plan) prepare() error {
 	cells := p.sizes[0]
-	rows := max(p.admitted*p.fanOut(), blockRows)
+	rows := p.expectedRows()
 	sparse := hashed
 	if len(p.sizes) == 1 && float64(cells) <= rankedCellsPerRow*rows && rows <= float64(p.mostNotes()) &&
 		cells <= 32*p.denseAccumulators() {
@@ -65,6 +69,8 @@ func (p *plan) prepare() error {
 	if err != nil {
 		return err
 	}
+	p.maySort = p.slotting == hashed && p.memory == 0 && rows >= 2*trialRows && rows <= float64(p.mostNotes()) &&
+		len(p.sizes) < len(notePage{})/blockRows
 	for _, in := range p.inputs {
 		in.updates = p.updates(in.table)
 	}
@@ -88,13 +94,30 @@ func (p *plan) total(ctx context.Context) (*totals, error) {
 	if err := p.planCrossing(ctx); err != nil {
 		return nil, err
 	}
-	if p.slotting == ranked {
-		t, err := p.totalRanked(ctx)
-		if !errors.Is(err, errManyNotes) {
+	return p.trySlottings(ctx)
+}
+
+// trySlottings scans until a slotting succeeds. All but the dense one have the same layout, so one can take over from another.
+func (p *plan) trySlottings(ctx context.Context) (*totals, error) {
+	for {
+		attempt := p.totalInOnePass
+		if p.slotting == ranked || p.slotting == sorted {
+			attempt = p.totalInTwoPasses
+		}
+		t, err := attempt(ctx)
+		p.maySort = false
+		switch {
+		case errors.Is(err, errFewRepeats):
+			p.slotting = sorted
+		case errors.Is(err, errManyNotes):
+			p.slotting = hashed
+		default:
 			return t, err
 		}
-		p.slotting = hashed // which has the same layout
 	}
+}
+
+func (p *plan) totalInOnePass(ctx context.Context) (*totals, error) {
 	workers := p.workers()
 	if p.slotting == dense {
 		workers = p.denseAccumulators() / max(1, p.sizes[0]*len(p.accumulators))
@@ -108,8 +131,8 @@ func (p *plan) scanWorkers(most int) int {
 	return max(1, min(most, p.workers(), len(p.tasks), int(p.rows/rowsPerWorker)))
 }
 
-// gather has some goroutines fill totals of their own, and merges them. filled is for a ranked plan.
-func (p *plan) gather(ctx context.Context, workers int, filled *cellSet, fill func(context.Context, *totals) error) (*totals, error) {
+// gather has some goroutines fill totals of their own, and merges them. filled is for a second pass.
+func (p *plan) gather(ctx context.Context, workers int, filled ranking, fill func(context.Context, *totals) error) (*totals, error) {
 	parts := make([]*totals, workers)
 	err := inParallel(ctx, workers, func(ctx context.Context, worker int) (err error) {
 		if parts[worker], err = newTotals(ctx, p, filled); err != nil {

@@ -19,16 +19,20 @@ type totals struct {
 	acc    []int64 // the accumulators of each slot
 	slots  int
 	index  *cellIndex  // gives the slots of a hashed plan
-	filled *cellSet    // gives those of a ranked one
+	filled ranking     // gives those of a ranked or sorted one
+	hashed int         // the rows of the trial so far: see sorted.go
 	sets   []*valueSet // for each of the plan's distinct columns
 	found  [blockRows]uint32
 }
 
 var errManyCells = fmt.Errorf("%w: a slice would have", olap.ErrLimit)
 
+// cachedAccumulators is about how many stay in the caches of a core. More are fetched ahead of their use.
+const cachedAccumulators = 1 << 19
+
 var zeros [blockRows]uint32
 
-func newTotals(ctx context.Context, p *plan, filled *cellSet) (*totals, error) {
+func newTotals(ctx context.Context, p *plan, filled ranking) (*totals, error) {
 	t := &totals{plan: p, filled: filled}
 	slots := 0
 	switch p.slotting {
@@ -36,8 +40,8 @@ func newTotals(ctx context.Context, p *plan, filled *cellSet) (*totals, error) {
 		t.index = newCellIndex(len(p.sizes))
 	case dense:
 		slots = p.sizes[0]
-	case ranked:
-		slots = filled.len
+	case ranked, sorted:
+		slots = filled.count()
 	}
 	if err := t.extend(ctx, slots); err != nil {
 		return nil, err
@@ -82,7 +86,7 @@ func (t *totals) slotsOf(ctx context.Context, words [][]uint32) ([]uint32, error
 	switch t.plan.slotting {
 	case dense:
 		return words[0], nil
-	case ranked:
+	case ranked, sorted:
 		return t.filled.ranks(t.found[:], words[0]), nil
 	}
 	slots, err := t.index.find(ctx, t.found[:], words)
@@ -141,7 +145,16 @@ func (t *totals) take(ctx context.Context, s *scanner, b block) error {
 	if err != nil {
 		return err
 	}
+	if t.plan.maySort && t.hashed < trialRows {
+		t.hashed += len(slots)
+		if t.hashed >= trialRows && t.plan.repeatsLittle(t.hashed, t.slots) {
+			return errFewRepeats
+		}
+	}
 	stride := len(t.plan.accumulators)
+	if len(t.acc) > cachedAccumulators {
+		prefetch(t.acc, stride, slots)
+	}
 	var room [fusedAddends]addend
 	addends := room[:0]
 	for _, u := range s.input.updates {

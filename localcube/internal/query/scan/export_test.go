@@ -1,0 +1,40 @@
+package scan
+
+import (
+	"context"
+
+	"github.com/pivotkit/pivotkit/olap"
+)
+
+// The slottings that [DB.ReadAs] takes.
+const Hashed, Ranked, Sorted = hashed, ranked, sorted
+
+// ReadAs answers a request with a plan that starts with some slotting, whatever its size, and has so much memory.
+func (db *DB) ReadAs(ctx context.Context, r olap.Request, s slotting, memory int64) (*olap.Slice, error) {
+	queries, err := db.queries(ctx, []olap.Request{r})
+	if err != nil {
+		return nil, err
+	}
+	p, err := db.plan(ctx, queries[0].job)
+	if err != nil {
+		return nil, err
+	}
+	p.slotting = s
+	p.memory = memory
+	if err := firstError(ctx, p.chooseLayout()); err != nil {
+		return nil, err
+	}
+	for _, in := range p.inputs {
+		in.updates = p.updates(in.table)
+	}
+	p.makeLookups()
+	t, err := p.trySlottings(ctx)
+	if err != nil {
+		return nil, err
+	}
+	cells, err := t.finish(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return cells.slice(ctx, r.Measures)
+}
