@@ -5,9 +5,11 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 
 	"github.com/pivotkit/pivotkit/internal/base/cancel"
+	"github.com/pivotkit/pivotkit/internal/cube/rollup"
 	"github.com/pivotkit/pivotkit/internal/cube/vector"
 	"github.com/pivotkit/pivotkit/localcube/definition"
 	"github.com/pivotkit/pivotkit/localcube/internal/build/job"
@@ -147,8 +149,8 @@ func rowsOfFacts(ctx context.Context, d *staging.Dimension, pool *spill.Pool) (s
 			return nil, err
 		}
 	}
-	order := vector.Sequence(0, rows.Len())
-	if err := cancel.Sort(ctx, order, func(a, b uint32) int { return rows.Compare(int(a), int(b)) }); err != nil {
+	order, err := sortedRows(ctx, rows)
+	if err != nil {
 		return nil, err
 	}
 	sorted := make(spill.Rows, len(rows))
@@ -163,6 +165,26 @@ func rowsOfFacts(ctx context.Context, d *staging.Dimension, pool *spill.Pool) (s
 		}
 	}
 	return sorted, nil
+}
+
+// sortedRows returns the order of some distinct rows. One column of close numbers is sorted by its digits, with no comparing.
+func sortedRows(ctx context.Context, rows rowset.Rows) ([]uint32, error) {
+	if len(rows) == 1 && len(rows[0].Ints) > 0 && rows[0].Nulls == nil {
+		numbers := rows[0].Ints
+		least := slices.Min(numbers)
+		if span := uint64(slices.Max(numbers) - least); span < math.MaxUint32 {
+			distances := make([]uint32, len(numbers))
+			for row, n := range numbers {
+				distances[row] = uint32(n - least)
+			}
+			return rollup.Order(ctx, [][]uint32{distances}, []uint32{uint32(span)})
+		}
+	}
+	order := vector.Sequence(0, rows.Len())
+	if err := cancel.Sort(ctx, order, func(a, b uint32) int { return rows.Compare(int(a), int(b)) }); err != nil {
+		return nil, err
+	}
+	return order, nil
 }
 
 // storeMembers writes the members of a table. Loading has made them already, if it has changed the rows.

@@ -30,8 +30,12 @@ func (trees *Trees) Pages(ctx context.Context, l *Level, put func(field olap.Fie
 	a := &t.Dimension.Attributes[l.spec.Attribute]
 	texts := &rowset.Column{}
 	var page []byte
+	namesAreKeys, err := t.namesAreKeys(ctx, l)
+	if err != nil {
+		return err
+	}
 	for field := olap.CaptionField; field < olap.PropertyField(len(a.Properties)); field++ {
-		if field == olap.CaptionField && a.Captions.IsZero() {
+		if field == olap.CaptionField && a.Captions.IsZero() || field == olap.NameField && namesAreKeys {
 			continue
 		}
 		add, err := t.field(ctx, l.spec.Attribute, field)
@@ -47,9 +51,23 @@ func (trees *Trees) Pages(ctx context.Context, l *Level, put func(field olap.Fie
 			if err := cmp.Or(ctx.Err(), put(field, page)); err != nil {
 				return err
 			}
+			if field == olap.KeyField && namesAreKeys {
+				if err := put(olap.NameField, page); err != nil {
+					return err
+				}
+			}
 		}
 	}
 	return nil
+}
+
+// namesAreKeys reports whether the pages of a level's names would be those of its keys. A member with no key has a name all the same.
+func (t *Table) namesAreKeys(ctx context.Context, l *Level) (bool, error) {
+	if !t.isNamedByNumber(l) || slices.Contains(l.rows, olap.None) {
+		return false, nil
+	}
+	names, err := t.Names(ctx, l.spec.Attribute)
+	return err == nil && names.column.Nulls == nil, err
 }
 
 // field returns a function that adds a row's text of a field to some others.

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/pivotkit/pivotkit/internal/base/cancel"
+	"github.com/pivotkit/pivotkit/internal/cube/vector"
 	"github.com/pivotkit/pivotkit/localcube/internal/define/resolve"
 	"github.com/pivotkit/pivotkit/localcube/internal/store/rowset"
 	"github.com/pivotkit/pivotkit/olap"
@@ -57,6 +58,9 @@ type item struct {
 }
 
 func rank(ctx context.Context, c *rowset.Column) (ranking, error) {
+	if ascends(c) {
+		return ranking{vector.Sequence(0, c.Len()), c.Len()}, ctx.Err()
+	}
 	groups, err := rowset.Rows{c}.Group(ctx)
 	if err != nil {
 		return ranking{}, err
@@ -90,6 +94,16 @@ func rank(ctx context.Context, c *rowset.Column) (ranking, error) {
 		groups.Of[row] = places[groups.Of[row]]
 	}
 	return ranking{groups.Of, len(items)}, nil
+}
+
+// ascends reports whether a column is of numbers or dates, each greater than the one before, as keys often are.
+func ascends(c *rowset.Column) bool {
+	for row := 1; row < len(c.Ints); row++ {
+		if c.Ints[row] <= c.Ints[row-1] {
+			return false
+		}
+	}
+	return c.Type != olap.Text && c.Nulls == nil
 }
 
 // keyWords returns eight bytes of a row's sort key, from an offset on and padded
