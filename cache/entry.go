@@ -19,6 +19,9 @@ type entry struct {
 	page  *olap.Page
 	found olap.Set
 
+	item      any // see package keep
+	itemBytes int64
+
 	since  int64 // the epoch that it was stored in
 	bytes  int64
 	bucket *bucket
@@ -51,7 +54,7 @@ func (e *entry) size() int64 {
 		n += len(p.Text) + 4*cap(p.Ends) + perRange*cap(p.Nulls)
 	}
 	if e.slice == nil {
-		return int64(n)
+		return int64(n) + e.itemBytes
 	}
 	for _, column := range e.slice.Members {
 		n += perColumn + 4*cap(column)

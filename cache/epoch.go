@@ -90,7 +90,7 @@ func onlyIn(a, b *epoch, g olap.GroupID) []region {
 
 // keeps reports whether the change cannot have altered e.
 func (c change) keeps(e *entry) bool {
-	if c.everything {
+	if c.everything || e.item != nil {
 		return false
 	}
 	if e.slice == nil {

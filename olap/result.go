@@ -16,7 +16,7 @@ type Cellset struct {
 	// each set of a subselect or a subcube, and for the cell of a drill-through.
 	Filters []string
 	// Volatile says that the statement may give another result at the same
-	// version: it read the clock, or the database has facts that change unannounced.
+	// version: it read the clock or called a registered function, or the database has facts that change unannounced.
 	Volatile bool
 
 	// CellProperties lists what CELL PROPERTIES named, in upper case.

@@ -181,7 +181,7 @@ func (c *call) result() *olap.Cellset {
 			result.Cube = r.Cube.Name
 		}
 		result.Warnings = append(result.Warnings, r.Warnings...)
-		result.Volatile = result.Volatile || r.ReadClock
+		result.Volatile = result.Volatile || r.ReadClock || r.CalledOut
 		for _, fetched := range r.Store.Log {
 			result.Stats.SliceRequests++
 			if fetched.Origin.Cached {

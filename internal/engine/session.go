@@ -43,10 +43,11 @@ func (l Limits) filled() Limits {
 
 // Session holds what a connection has created. It is safe for concurrent use.
 type Session struct {
-	options    Options
-	exhaustive bool // see eval.Settings
-	eager      bool // likewise
-	watchful   bool // every check for cancellation looks at the context, which lets a benchmark time them
+	options      Options
+	fixedSetting string // see [Session.Setting]
+	exhaustive   bool   // see eval.Settings
+	eager        bool   // likewise
+	watchful     bool   // every check for cancellation looks at the context, which lets a benchmark time them
 
 	changing sync.Mutex // held by a statement that replaces created
 	created  atomic.Pointer[creations]
@@ -56,7 +57,7 @@ type Session struct {
 // NewSession returns a session with nothing created.
 func NewSession(options Options) *Session {
 	options.Limits = options.Limits.filled()
-	s := &Session{options: options}
+	s := &Session{options: options, fixedSetting: options.setting()}
 	s.created.Store(&creations{})
 	return s
 }

@@ -1,8 +1,10 @@
 package engine
 
 import (
+	"context"
 	"slices"
 
+	"github.com/pivotkit/pivotkit/internal/cube/keep"
 	"github.com/pivotkit/pivotkit/internal/engine/eval"
 	"github.com/pivotkit/pivotkit/internal/engine/fault"
 	"github.com/pivotkit/pivotkit/internal/mdx/calcs"
@@ -22,6 +24,9 @@ type standIn struct {
 	olap.Snapshot
 	lacks Lacks
 }
+
+// Stores implements [keep.Keeper].
+func (s standIn) Stores(ctx context.Context) keep.Stores { return keep.Of(ctx, s.Snapshot) }
 
 func lacksOf(snap olap.Snapshot) Lacks {
 	s, _ := snap.(standIn)

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/pivotkit/pivotkit/internal/base/memory"
+	"github.com/pivotkit/pivotkit/internal/cube/keep"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -29,6 +30,11 @@ func (s *interceptedSource) Snapshot(ctx context.Context) (olap.Snapshot, error)
 type interceptedSnapshot struct {
 	olap.Snapshot
 	read reader
+}
+
+// Stores implements [keep.Keeper].
+func (s *interceptedSnapshot) Stores(ctx context.Context) keep.Stores {
+	return keep.Of(ctx, s.Snapshot)
 }
 
 func (s *interceptedSnapshot) Read(ctx context.Context, batch olap.Batch) (olap.Reply, error) {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/pivotkit/pivotkit/internal/base/scope"
+	"github.com/pivotkit/pivotkit/internal/cube/keep"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -72,6 +73,14 @@ func (s *revocableSnapshot) check(ctx context.Context) error {
 		return fmt.Errorf("the user's roles have changed, and the %w", olap.ErrVersionGone)
 	}
 	return nil
+}
+
+// Stores implements [keep.Keeper]. There are none once the user may no longer read, so that a statement has to try.
+func (s *revocableSnapshot) Stores(ctx context.Context) keep.Stores {
+	if s.check(ctx) != nil {
+		return keep.Stores{}
+	}
+	return keep.Of(ctx, s.Snapshot)
 }
 
 func (s *revocableSnapshot) Read(ctx context.Context, batch olap.Batch) (olap.Reply, error) {

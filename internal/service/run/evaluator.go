@@ -42,14 +42,18 @@ func (e *Evaluator) Execute(ctx context.Context, s *Statement) (*olap.Cellset, e
 		return nil, fmt.Errorf("internal error: nothing evaluates a %T", s.tree)
 	}
 	return e.cellset(ctx, func(snapshot olap.Snapshot) (*olap.Cellset, error) {
-		if e.prefersServer(s) {
-			result, err := e.Server(ctx, snapshot, s)
-			if !errors.Is(err, olap.ErrOffline) { // if it is, the cache may still have the answer
-				return result, err
-			}
-		}
-		return s.evaluate(ctx, e.Session, engine.Input{Snapshot: snapshot, Params: s.Params, Admit: e.Admit})
+		return e.remembered(ctx, snapshot, s, func() (*olap.Cellset, error) { return e.compute(ctx, snapshot, s) })
 	})
+}
+
+func (e *Evaluator) compute(ctx context.Context, snapshot olap.Snapshot, s *Statement) (*olap.Cellset, error) {
+	if e.prefersServer(s) {
+		result, err := e.Server(ctx, snapshot, s)
+		if !errors.Is(err, olap.ErrOffline) { // if it is, the cache may still have the answer
+			return result, err
+		}
+	}
+	return s.evaluate(ctx, e.Session, engine.Input{Snapshot: snapshot, Params: s.Params, Admit: e.Admit})
 }
 
 // prefersServer is false once the session has defined something, which the server would not know.
