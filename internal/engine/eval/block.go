@@ -123,7 +123,11 @@ func (b *Block) Value(n *Node) *sparse.Column {
 		return c
 	}
 	e.note(n, failure)
-	return b.tabulate(n)
+	if n == nil {
+		return b.tabulate((*Eval).Cell)
+	}
+	defer e.Unwind(e.Deepen(n.stack))
+	return b.tabulate(n.Expr.(ScalarExpr))
 }
 
 // operate computes an expression by its operator, or returns why that cannot.

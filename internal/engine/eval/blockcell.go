@@ -34,13 +34,24 @@ func (b *Block) Cell() *sparse.Column {
 	return c
 }
 
-// valueBy is the operator of [Eval.valueBy].
+// valueBy is the operator of [Eval.valueBy]. A part whose rule gives up goes cell by cell, and the others do not.
 func (b *Block) valueBy(limit int) *sparse.Column {
-	var pieces []sparse.Piece
-	b.divide(limit, func(part *Block, r blockRule) {
-		pieces = append(pieces, sparse.Piece{Subspace: part.Subspace, Column: part.follow(r)})
+	e := b.e
+	return b.byRule(e.script.near(e, b, limit), func(part *Block, r blockRule) *sparse.Column {
+		if part.Len() == b.Len() {
+			return part.follow(r)
+		}
+		c, failure := part.attempt(func() *sparse.Column { return part.follow(r) })
+		if failure == nil {
+			return c
+		}
+		e.note(nil, failure)
+		return part.tabulate(func(e *Eval) scalar.Value {
+			e.reads |= readsContext &^ e.own
+			e.RequireNeeded()
+			return e.partBy(limit)
+		})
 	})
-	return b.Join(pieces)
 }
 
 // follow computes a block by the rule of all its cells.
@@ -48,8 +59,7 @@ func (b *Block) follow(r blockRule) *sparse.Column {
 	e := b.e
 	switch r.kind {
 	case byAssignment, byAssignedParts:
-		value, _ := b.assigned(r, false)
-		return value
+		return b.assigned(r)
 	case byFormula:
 		return b.calculate(r.formula)
 	case bySelection:

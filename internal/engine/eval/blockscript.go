@@ -3,6 +3,7 @@ package eval
 import (
 	"slices"
 
+	"github.com/pivotkit/pivotkit/internal/base/bitset"
 	"github.com/pivotkit/pivotkit/internal/engine/scalar"
 	"github.com/pivotkit/pivotkit/internal/engine/space"
 	"github.com/pivotkit/pivotkit/internal/engine/sparse"
@@ -13,35 +14,42 @@ import (
 // Its activation then stands for all the cells. Whatever may be one of them, or comes to the same
 // assignment again, leads back to it, and the block as a whole goes cell by cell.
 
-// assigned computes a block by a rule that has an assignment. If it is asked for changes, it also
-// returns a column that has a value in each cell which the assignment changes, or changes a part of.
-func (b *Block) assigned(r blockRule, asksChanges bool) (value, changes *sparse.Column) {
+// assigned computes a block by a rule that has an assignment.
+func (b *Block) assigned(r blockRule) *sparse.Column {
+	// So many assignments cut the parts of a total into blocks of a few cells, which cost more than the cells do one by one.
+	const tangled = 16
 	a := r.assignment
+	var value, holds *sparse.Column
+	switch {
+	case r.kind == byAssignment:
+		value, holds = b.apply(a)
+	case b.isSumOfParts(r):
+		return b.total(r)
+	case b.e.script.near(b.e, b, a.index).Len() > tangled:
+		giveUp("many assignments of several grains reach it")
+	default:
+		holds = b.Truths(b.changes(r))
+		value = b.When(holds, true, func(part *Block) *sparse.Column { return part.total(r) })
+	}
+	return b.Coalesce(value, b.When(holds, false, func(part *Block) *sparse.Column { return part.valueBy(a.index) }))
+}
+
+// requireFirst gives up a block that comes to an assignment while that is being computed.
+func (b *Block) requireFirst(a *Assignment) {
 	for active := b.e.activation; active != nil; active = active.outer {
 		if active.assignment == a {
 			b.e.leadBack(active)
 		}
 	}
-	if r.kind == byAssignedParts {
-		return b.total(r, asksChanges)
-	}
-	if b.e.isStoredCell() {
-		b.requireInSubset()
-	}
-	value, holds := b.apply(a)
-	without := func(part *Block) *sparse.Column { return part.valueBy(a.index) }
-	if asksChanges {
-		differs := b.Combine(sparse.Op{Concurrent: true, Logical: true, Func: func(x, y scalar.Value) scalar.Value {
-			return scalar.Bool(!scalar.Same(x, y))
-		}}, value, b.When(holds, true, without))
-		changes = b.Where(sparse.Constant(scalar.Bool(true)), differs, true)
-	}
-	return b.Coalesce(value, b.When(holds, false, without)), changes
 }
 
 // apply is the operator of [Eval.apply]. The value is empty where the condition does not hold.
 func (b *Block) apply(a *Assignment) (value, holds *sparse.Column) {
 	e := b.e
+	b.requireFirst(a)
+	if e.isStoredCell() {
+		b.requireInSubset()
+	}
 	holds = sparse.Constant(scalar.Bool(true))
 	if a.Value == nil {
 		return b.earlier(a), holds
@@ -129,35 +137,49 @@ func (b *Block) earlier(a *Assignment) *sparse.Column {
 	return c
 }
 
-// total is the operator of [Eval.total].
-func (b *Block) total(r blockRule, asksChanges bool) (value, changes *sparse.Column) {
+// total is the operator of [Eval.addUp].
+func (b *Block) total(r blockRule) *sparse.Column {
 	e := b.e
-	a := r.assignment
 	def := e.cur[0].Measure()
 	if def.Aggregator == olap.Avg || def.OverTime != olap.Additive && e.Cube.Tier(def.TimeLevel) != nil {
 		giveUp("its parts are weighed, or lie in different periods")
 	}
+	return b.overParts(r, foldOf(def), func(parts *Block) *sparse.Column { return parts.valueBy(r.assignment.index + 1) })
+}
+
+func (b *Block) overParts(r blockRule, fold sparse.Fold, value Operator) *sparse.Column {
+	e := b.e
+	b.requireFirst(r.assignment)
 	defer e.Unwind(e.Deepen(4 * loopStack))
 	m := b.parts(r, e.parts)
 	if m == nil {
-		return sparse.Pending(), sparse.Pending()
+		return sparse.Pending()
 	}
-	needsChanges := asksChanges || !b.isSumOfParts(r)
-	changed := m.relation
-	changed.Sources = nil
-	for _, d := range m.destinations {
-		own := d.Source
-		m.within(d, func(inner *Block) { d.Column, own.Column = inner.under(a, needsChanges) })
-		changed.Sources = append(changed.Sources, &own)
+	m.fill(value)
+	return b.Reduce(&m.relation, fold)
+}
+
+// changes is the operator of [Eval.changeBelow] and [Eval.changeAt]. Its result is
+// empty but in the cells that the rule's assignment changes, or changes a part of.
+func (b *Block) changes(r blockRule) *sparse.Column {
+	a := r.assignment
+	if r.kind == byAssignment {
+		value, holds := b.apply(a)
+		without := b.When(holds, true, func(part *Block) *sparse.Column { return part.valueBy(a.index) })
+		differs := sparse.Op{Concurrent: true, Logical: true, Func: func(x, y scalar.Value) scalar.Value {
+			return scalar.Bool(!scalar.Same(x, y))
+		}}
+		return b.Where(sparse.Constant(scalar.Bool(true)), b.Combine(differs, value, without), true)
 	}
-	value = b.Reduce(&m.relation, foldOf(def))
-	if !needsChanges {
-		return value, nil
-	}
-	changes = b.Reduce(&changed, sparse.Count)
-	holds := b.Truths(changes)
-	without := b.When(holds, false, func(part *Block) *sparse.Column { return part.valueBy(a.index) })
-	return b.Coalesce(b.Where(value, holds, true), without), changes
+	alone := bitset.Set(nil).With(uint32(a.index))
+	return b.overParts(r, sparse.Count, func(parts *Block) *sparse.Column {
+		return parts.byRule(slices.Clone(alone), func(part *Block, r blockRule) *sparse.Column {
+			if r.assignment != a {
+				return sparse.Constant(scalar.Empty())
+			}
+			return part.changes(r)
+		})
+	})
 }
 
 // foldOf returns the way that a measure's parts make its total.
@@ -170,25 +192,6 @@ func foldOf(def *olap.Measure) sparse.Fold {
 	default:
 		return sparse.Sum
 	}
-}
-
-// under is [Block.assigned] for the parts of a total, which the assignment may not reach.
-func (b *Block) under(a *Assignment, asksChanges bool) (value, changes *sparse.Column) {
-	var values, changed []sparse.Piece
-	b.divide(a.index+1, func(part *Block, r blockRule) {
-		own := sparse.Constant(scalar.Empty())
-		if r.assignment == a {
-			value, own = part.assigned(r, asksChanges)
-		} else {
-			value = part.follow(r)
-		}
-		values = append(values, sparse.Piece{Subspace: part.Subspace, Column: value})
-		changed = append(changed, sparse.Piece{Subspace: part.Subspace, Column: own})
-	})
-	if asksChanges {
-		changes = b.Join(changed)
-	}
-	return b.Join(values), changes
 }
 
 // isSumOfParts reports whether totals that an assignment does not change come to the same when they are added up

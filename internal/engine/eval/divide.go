@@ -43,11 +43,12 @@ type part struct {
 	near     bitset.Set
 }
 
-// divide calls visit with each part of the block that has one rule, where only the first so many assignments count.
-func (b *Block) divide(limit int, visit func(*Block, blockRule)) {
+// byRule computes something for each part of the block that has one rule, where only some assignments count.
+func (b *Block) byRule(assignments bitset.Set, compute func(*Block, blockRule) *sparse.Column) *sparse.Column {
 	const mostParts = 1 << 14
 	e := b.e
-	waiting := []part{{b.Subspace, e.script.near(e, b, limit)}}
+	var pieces []sparse.Piece
+	waiting := []part{{b.Subspace, assignments}}
 	for parts := 1; len(waiting) > 0; parts++ {
 		if parts == mostParts {
 			giveUp("the script cuts it into too many parts")
@@ -57,13 +58,14 @@ func (b *Block) divide(limit int, visit func(*Block, blockRule)) {
 		mark := e.Mark()
 		own := b.enter(p.subspace, b.demand)
 		if r, cut := own.rule(p.near); cut.Members == nil {
-			visit(own, r)
+			pieces = append(pieces, sparse.Piece{Subspace: own.Subspace, Column: compute(own, r)})
 		} else {
 			rest := sparse.Axis{ID: cut.ID, Members: own.Axes[own.Index(cut.ID)].Members.Minus(cut.Members)}
 			waiting = append(waiting, part{own.With(rest), p.near}, part{own.With(cut), slices.Clone(p.near)})
 		}
 		e.Restore(mark)
 	}
+	return b.Join(pieces)
 }
 
 // rule returns the rule of all the block's cells, or else some members to set apart.

@@ -100,14 +100,9 @@ func (b *Block) survey(try func(*positions)) {
 	}
 }
 
-// tabulate computes an expression, or with nil the current cell, cell by cell.
-func (b *Block) tabulate(n *Node) (c *sparse.Column) {
+// tabulate computes a value cell by cell.
+func (b *Block) tabulate(value ScalarExpr) (c *sparse.Column) {
 	e := b.e
-	value := (*Eval).Cell
-	if n != nil {
-		value = n.Expr.(ScalarExpr)
-		defer e.Unwind(e.Deepen(n.stack))
-	}
 	misses := e.misses
 	table := func(p *positions) {
 		var v scalar.Value
