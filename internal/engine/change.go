@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"crypto/rand"
 
 	"github.com/pivotkit/pivotkit/internal/engine/fault"
 	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
@@ -36,9 +37,15 @@ func (s *Session) change(ctx context.Context, in Input, edit func(*call)) (*olap
 				fault.Abort(err)
 			}
 		}
-		s.created.Store(c.created)
+		s.adopt(c.created)
 		return c.result()
 	})
+}
+
+// adopt makes what has been edited the session's own.
+func (s *Session) adopt(next *creations) {
+	next.id = rand.Text()
+	s.created.Store(next)
 }
 
 // listedMembers counts those of the sets that are kept written out.

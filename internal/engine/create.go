@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"crypto/rand"
 	"maps"
 	"slices"
 	"strings"
@@ -18,7 +17,7 @@ import (
 // creations is what a connection has made. It is kept as syntax, so that it
 // outlives versions of the data, and is replaced whole, never changed.
 type creations struct {
-	id        string                   // differs between any two
+	id        string                   // differs between any two that sessions have had
 	cubes     map[string]cubeCreations // by lower-case name
 	functions map[string]*eval.Func    // by upper-case name
 }
@@ -34,7 +33,7 @@ type subcube struct {
 }
 
 func (c *creations) clone() *creations {
-	next := &creations{id: rand.Text(), cubes: map[string]cubeCreations{}, functions: map[string]*eval.Func{}}
+	next := &creations{id: c.id, cubes: map[string]cubeCreations{}, functions: map[string]*eval.Func{}}
 	maps.Copy(next.cubes, c.cubes)
 	maps.Copy(next.functions, c.functions)
 	return next

@@ -49,7 +49,7 @@ func (s *Session) Register(f UserFunction) error {
 	defer s.changing.Unlock()
 	next := s.created.Load().clone()
 	next.functions[strings.ToUpper(f.Name)] = declared
-	s.created.Store(next)
+	s.adopt(next)
 	return nil
 }
 

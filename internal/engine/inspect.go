@@ -6,7 +6,6 @@ import (
 
 	"github.com/pivotkit/pivotkit/internal/engine/bind"
 	"github.com/pivotkit/pivotkit/internal/engine/fault"
-	"github.com/pivotkit/pivotkit/internal/engine/fetch"
 	"github.com/pivotkit/pivotkit/internal/engine/space"
 	"github.com/pivotkit/pivotkit/internal/mdx/calcs"
 	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
@@ -37,7 +36,7 @@ func Inspect(ctx context.Context, snap olap.Snapshot, cube string, list []*calcs
 	for _, p := range r.binder.Check(list, false) {
 		i.Problems[p.Calculation] = p.Err
 	}
-	i.ReadFacts = slices.ContainsFunc(r.Store.Log, func(f fetch.Fetched) bool { return f.Request.Group != olap.NoGroup })
+	i.ReadFacts = r.readFacts()
 	r.Enter(r.Space())
 	return i, nil
 }

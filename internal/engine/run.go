@@ -13,6 +13,7 @@ import (
 	"github.com/pivotkit/pivotkit/internal/engine/bind"
 	"github.com/pivotkit/pivotkit/internal/engine/eval"
 	"github.com/pivotkit/pivotkit/internal/engine/fault"
+	"github.com/pivotkit/pivotkit/internal/engine/fetch"
 	"github.com/pivotkit/pivotkit/internal/engine/scalar"
 	"github.com/pivotkit/pivotkit/internal/engine/space"
 	"github.com/pivotkit/pivotkit/internal/mdx/calcs"
@@ -78,7 +79,7 @@ type run struct {
 	*eval.Eval
 	call         *call
 	binder       *bind.Binder
-	calculations []*calcs.Calculation // the cube's own
+	calculations []*calcs.Calculation // the cube's own, unless it starts from a plan
 	restrictions []restriction        // of the subcubes and subselects in force
 }
 
@@ -106,35 +107,31 @@ func (c *call) findCube(name *syntax.Name) int {
 	return 0
 }
 
+// newRun starts a run with nothing defined.
 func (c *call) newRun(cube int) *run {
 	shown, calculations := c.session.modelsOf(c.snap.Schema()).cubes[cube]()
-	r := &run{Eval: eval.New(c.watcher, c.snap, shown, c.settings), call: c, calculations: calculations}
-	r.binder = bind.New(r.Eval, bind.Options{
-		IgnoreMissing: c.session.options.IgnoreMissingMembers, Functions: c.created.functions, Lookup: r.lookup,
-	})
+	r := c.newRunIn(shown)
+	r.calculations = calculations
+	return r
+}
+
+func (c *call) newRunIn(cube *space.Cube) *run {
+	r := &run{call: c}
+	r.start(eval.New(c.watcher, c.snap, cube, c.settings))
 	c.runs = append(c.runs, r)
 	return r
 }
 
-// open starts a run with all that the cube and the connection define. The tree,
-// if any, is what will be bound next.
-func (c *call) open(cube *syntax.Name, tree syntax.Node) *run {
-	r := c.newRun(c.findCube(cube))
-	own := c.created.cubes[strings.ToLower(r.Cube.Name)]
-	if tree != nil {
-		r.binder.Foresee(tree)
-	}
-	for _, def := range own.definitions {
-		r.binder.Foresee(def)
-	}
-	r.binder.Load(r.calculations)
-	r.barDefaults()
-	r.binder.Define(own.definitions, eval.SessionScope)
-	r.Enter(r.Space())
-	for _, subcube := range own.subcubes {
-		r.restrict(subcube.Select, true)
-	}
-	return r
+func (r *run) start(e *eval.Eval) {
+	r.Eval = e
+	r.binder = bind.New(e, bind.Options{
+		IgnoreMissing: r.call.session.options.IgnoreMissingMembers, Functions: r.call.created.functions, Lookup: r.lookup,
+	})
+}
+
+// readFacts reports whether the run has read any so far.
+func (r *run) readFacts() bool {
+	return slices.ContainsFunc(r.Store.Log, func(f fetch.Fetched) bool { return f.Request.Group != olap.NoGroup })
 }
 
 // settle computes a set in full.

@@ -52,6 +52,7 @@ type Session struct {
 	changing sync.Mutex // held by a statement that replaces created
 	created  atomic.Pointer[creations]
 	models   atomic.Pointer[models]
+	plans    sync.Map // the latest [keptPlan] of each cube, by its index
 }
 
 // NewSession returns a session with nothing created.

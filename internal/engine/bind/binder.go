@@ -46,6 +46,10 @@ type Binder struct {
 	compiledBytes int
 	loose         bool // since this was cleared, a short name has found a member that a missing one may have come before
 
+	planning  bool     // the definitions so far are for a plan
+	record    *record  // of what is being bound, or nil
+	innermost *attempt // the definition that is being bound, or nil
+
 	observed *Observations // or nil
 }
 
@@ -60,7 +64,10 @@ type place struct {
 
 // New returns the binder of an evaluation, with nothing defined.
 func New(e *eval.Eval, options Options) *Binder {
-	b := &Binder{e: e, options: options, library: funcs.Standard(), byName: map[string][]*member{}, regions: map[*calcs.Scope][]side{}}
+	b := &Binder{
+		e: e, options: options, library: funcs.Standard(),
+		byName: map[string][]*member{}, sets: map[string][]*namedSet{}, regions: map[*calcs.Scope][]side{},
+	}
 	e.Host = b
 	return b
 }

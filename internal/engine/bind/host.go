@@ -26,6 +26,9 @@ func (b *Binder) Compile(text string, want eval.Type) *eval.Node {
 		entry  = 64
 		quoted = 80
 	)
+	if !b.planning { // the text may name what the statement defines
+		b.keepPrivate()
+	}
 	key := compiledText{text, want}
 	n := b.compiled[key]
 	if n != nil && b.observed == nil {

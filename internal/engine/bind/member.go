@@ -13,38 +13,28 @@ import (
 	"github.com/pivotkit/pivotkit/olap"
 )
 
-// member is a calculated member that a statement can name.
-type member struct {
-	eval.Formula
+// memberDefinition is a calculated member as a plan has it.
+type memberDefinition struct {
 	Scope       eval.Scope // where it was defined, which SCOPE_ISOLATION does not change
 	def         *syntax.MemberDef
 	calculation *calcs.Calculation // its own, or the KPI that it is a part of
+	member      space.Member
+	rank        eval.Rank
+	shared      eval.Shared[bound[memberFormulas]]
+}
+
+type memberFormulas struct {
+	body       *eval.Node
+	properties map[string]*eval.Node
+}
+
+func (d *memberDefinition) text() string { return syntax.Print(d.def.Formula) }
+
+// member is a calculated member that a statement can name.
+type member struct {
+	*memberDefinition
+	eval.Formula
 	attempt
-}
-
-// attempt lets a definition be bound once, and be named while that goes on.
-type attempt struct {
-	binding, bound bool
-	err            *olap.Error
-}
-
-// once runs bind, or fails as it did before.
-func (a *attempt) once(scope eval.Scope, what func() string, bind func()) {
-	if !a.bound && !a.binding {
-		a.binding = true
-		a.err = fault.Try(func() {
-			if scope == eval.QueryScope {
-				bind()
-			} else {
-				elsewhere(what, bind)
-			}
-		})
-		a.binding = false
-		a.bound = true
-	}
-	if a.err != nil {
-		fault.Throw(a.err)
-	}
 }
 
 // declareMember makes a member that can be named. Its formula is bound on first use.
@@ -64,28 +54,23 @@ func (b *Binder) declareMember(owner *calcs.Calculation, def *syntax.MemberDef, 
 	}) {
 		fault.At(def.Name.Span, olap.ErrType, "%s is defined twice; rename or drop one", def.Name)
 	}
-	m := &member{def: def, Scope: scope, calculation: owner}
-	m.Rank = eval.Rank{Scope: scope, Pass: b.passes}
+	d := &memberDefinition{def: def, Scope: scope, calculation: owner, rank: eval.Rank{Scope: scope, Pass: b.passes}}
 	if scope == eval.CubeScope {
-		m.Position = def.Pos().Start.Offset
-	}
-	m.Text = func() string { return syntax.Print(def.Formula) }
-	m.Bind = func() {
-		m.once(scope, func() string { return "the formula of " + b.e.Reader.UniqueName(m.Member) }, func() { b.bindMember(m) })
+		d.rank.Position = def.Pos().Start.Offset
 	}
 	for _, p := range def.Properties {
 		switch strings.ToUpper(p.Name) {
 		case "SOLVE_ORDER":
-			m.SolveOrder = b.constant(p.Value).Int()
+			d.rank.SolveOrder = b.constant(p.Value).Int()
 		case "SCOPE_ISOLATION":
-			m.Rank.Scope = eval.CubeScope
+			d.rank.Scope = eval.CubeScope
 		default:
 			b.label(&c.Label, p)
 		}
 	}
-	b.e.Define(h, c, &m.Formula)
-	b.members = append(b.members, m)
-	b.byName[key] = append(b.byName[key], m)
+	d.member = b.e.Declare(h, c)
+	m := b.addMember(d)
+	b.e.Define(&m.Formula)
 	return m
 }
 
@@ -130,24 +115,32 @@ func (b *Binder) constant(x syntax.Expr) (v scalar.Value) {
 }
 
 func (b *Binder) bindMember(m *member) {
+	b.once(&m.attempt, m.Scope, func() string { return "the formula of " + b.e.Reader.UniqueName(m.Member) }, func() {
+		formulas := bindShared(b, &m.attempt, &m.shared, func() memberFormulas { return b.formulasOf(m) })
+		m.Body = formulas.body
+		m.Properties = formulas.properties
+	})
+}
+
+func (b *Binder) formulasOf(m *member) memberFormulas {
 	defer b.e.Unwind(b.e.Deepen(termStack))
 	at := b.placeIn(m.Scope, eval.InFormula)
 	at.owner = m.calculation
 	body := b.at(at, m.def.Formula, eval.Scalar)
-	m.Properties = map[string]*eval.Node{}
+	properties := map[string]*eval.Node{}
 	for _, p := range m.def.Properties {
 		if name := cellProperty(p.Name); name != "" {
-			m.Properties[name] = b.at(at, p.Value, eval.Scalar)
+			properties[name] = b.at(at, p.Value, eval.Scalar)
 		} else if !declarative(p.Name) {
-			m.Properties[strings.ToUpper(p.Name)] = b.at(at, p.Value, eval.Scalar)
+			properties[strings.ToUpper(p.Name)] = b.at(at, p.Value, eval.Scalar)
 		}
 	}
-	if m.Properties[eval.FormatString] == nil && m.Member.Hierarchy.IsMeasures() {
+	if properties[eval.FormatString] == nil && m.Member.Hierarchy.IsMeasures() {
 		if format := b.inheritedFormat(body); format != nil {
-			m.Properties[eval.FormatString] = format
+			properties[eval.FormatString] = format
 		}
 	}
-	m.Body = body
+	return memberFormulas{body, properties}
 }
 
 // cellProperty returns the cell property that a name sets, or "".

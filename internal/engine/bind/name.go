@@ -185,15 +185,8 @@ func (b *Binder) objectNode(o Object) *eval.Node {
 		return eval.LevelNode(o.Level)
 	default:
 	}
-	switch m := o.Member; {
-	case m.IsNull():
-	case m.Kind == space.MeasureTier:
-		b.e.Store.Expect(m.MeasureID())
-		if !slices.Contains(b.named, m) {
-			b.named = append(b.named, m)
-		}
-	case m.Kind == space.CalculatedTier:
-		b.e.FormulaOf(m).Bind()
+	if m := o.Member; !m.IsNull() && (m.Kind == space.MeasureTier || m.Kind == space.CalculatedTier) {
+		b.mentionMember(m)
 	}
 	return eval.MemberNode(o.Hierarchy, o.Member)
 }

@@ -242,6 +242,9 @@ func (b *Binder) child(parent space.Member, s syntax.Segment) space.Member {
 
 // Foresee notes the pages that the names in a tree will need, so that one read fetches them.
 func (b *Binder) Foresee(tree syntax.Node) {
+	if tree == nil {
+		return
+	}
 	syntax.Walk(tree, func(n syntax.Node) bool {
 		b.e.Check()
 		switch n := n.(type) {

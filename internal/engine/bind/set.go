@@ -12,15 +12,31 @@ import (
 	"github.com/pivotkit/pivotkit/olap"
 )
 
-// namedSet is a set that a statement can name.
-type namedSet struct {
+// setDefinition is a named set as a plan has it.
+type setDefinition struct {
 	olap.Label
-	set         eval.NamedSet
+	quoted      string
 	scope       eval.Scope
 	def         *syntax.SetDef
 	calculation *calcs.Calculation
-	periods     bool // it navigates from the current period
+	static      bool
 	incomplete  bool // a saved subset lacks some of its members
+	cursor      eval.Cursor
+	shared      eval.Shared[bound[setFormula]]
+}
+
+type setFormula struct {
+	node    *eval.Node
+	periods bool // it navigates from the current period
+	lists   bool // it is static, and only lists members
+}
+
+// namedSet is a set that a statement can name.
+type namedSet struct {
+	*setDefinition
+	number  int
+	set     eval.NamedSet
+	periods bool
 	attempt
 }
 
@@ -28,22 +44,17 @@ func (b *Binder) declareSet(c *calcs.Calculation, def *syntax.SetDef, scope eval
 	if len(def.Name.Segments) > 2 || len(def.Name.Segments) == 2 && scope == eval.QueryScope {
 		fault.At(def.Name.Span, olap.ErrSyntax, "the name of a set has one part, as in %s", def.Name.Last())
 	}
-	s := &namedSet{Label: olap.Label{Name: def.Name.Last().Text, Hidden: def.Hidden}, scope: scope, def: def, calculation: c}
-	s.set.Name = syntax.Quote(s.Name)
-	s.set.Static = !def.Dynamic && (scope == eval.SessionScope || scope == eval.CubeScope && b.e.Cube.Rules.StaticCubeSets)
-	key := strings.ToLower(s.Name)
-	if slices.ContainsFunc(b.sets[key], func(other *namedSet) bool { return other.scope == scope }) {
-		fault.At(def.Name.Span, olap.ErrType, "the set %s is defined twice; rename or drop one", s.set.Name)
+	s := &setDefinition{Label: olap.Label{Name: def.Name.Last().Text, Hidden: def.Hidden}, scope: scope, def: def, calculation: c}
+	s.quoted = syntax.Quote(s.Name)
+	s.static = !def.Dynamic && (scope == eval.SessionScope || scope == eval.CubeScope && b.e.Cube.Rules.StaticCubeSets)
+	if slices.ContainsFunc(b.sets[strings.ToLower(s.Name)], func(other *namedSet) bool { return other.scope == scope }) {
+		fault.At(def.Name.Span, olap.ErrType, "the set %s is defined twice; rename or drop one", s.quoted)
 	}
 	for _, p := range def.Properties {
 		b.label(&s.Label, p)
 		s.incomplete = s.incomplete || strings.EqualFold(p.Name, calcs.Incomplete)
 	}
-	if b.sets == nil {
-		b.sets = map[string][]*namedSet{}
-	}
-	b.sets[key] = append(b.sets[key], s)
-	b.setOrder = append(b.setOrder, s)
+	b.addSet(s)
 }
 
 func (b *Binder) findSet(name string) *namedSet {
@@ -56,34 +67,55 @@ func (b *Binder) findSet(name string) *namedSet {
 }
 
 func (b *Binder) bindSet(s *namedSet) {
-	s.once(s.scope, func() string { return "the set " + s.set.Name }, func() {
-		defer b.e.Unwind(b.e.Deepen(termStack))
-		at := b.placeIn(s.scope, eval.OnAxis)
-		at.owner = s.calculation
-		// its members may have gone since
-		at.ignoreMissing = at.ignoreMissing || s.scope == eval.SessionScope && s.set.Static && !b.e.Lacks.Facts
-		s.set.Node = b.at(at, s.def.Formula, eval.Set)
-		s.periods = !s.set.Static && s.set.Node.ListsPeriods()
-		if s.periods { // as in a formula, they are reached from the selected ones and may lie outside those
-			at.reach = eval.InFormula
-			s.set.Node = b.at(at, s.def.Formula, eval.Set)
+	b.once(&s.attempt, s.scope, func() string { return "the set " + s.quoted }, func() {
+		formula := bindShared(b, &s.attempt, &s.shared, func() setFormula { return b.formulaOf(s) })
+		s.set.Node = formula.node
+		s.periods = formula.periods
+		if formula.lists && !s.private {
+			s.set.Computed = s.keepTuples
 		}
 	})
 }
 
+func (b *Binder) formulaOf(s *namedSet) (f setFormula) {
+	defer b.e.Unwind(b.e.Deepen(termStack))
+	at := b.placeIn(s.scope, eval.OnAxis)
+	at.owner = s.calculation
+	// its members may have gone since
+	at.ignoreMissing = at.ignoreMissing || s.scope == eval.SessionScope && s.static && !b.e.Lacks.Facts
+	f.node = b.at(at, s.def.Formula, eval.Set)
+	f.periods = !s.static && f.node.ListsPeriods()
+	if f.periods { // as in a formula, they are reached from the selected ones and may lie outside those
+		at.reach = eval.InFormula
+		f.node = b.at(at, s.def.Formula, eval.Set)
+	}
+	f.lists = s.static && !slices.ContainsFunc(f.node.Parts(), func(part *eval.Node) bool { return !part.Constant })
+	return f
+}
+
+// keepTuples puts the tuples of a set that only lists members in place of its formula, which is far larger and slower.
+func (d *setDefinition) keepTuples(tuples space.Set) {
+	listed := d.shared.Get()
+	node := &eval.Node{Type: eval.Set, Shape: listed.formulas.node.Shape, Expr: eval.SetExpr(func(*eval.Eval) space.Set { return tuples })}
+	d.shared.Set(&bound[setFormula]{setFormula{node: node}, listed.mentions})
+}
+
 func (b *Binder) setTerm(span olap.Span, s *namedSet) *term {
-	fault.Pointing(span, func() { b.bindSet(s) })
-	n := &eval.Node{Type: eval.Set, Expr: eval.SetExpr(s.set.Get), Text: s.set.Name, Cursor: &s.set.Cursor, Named: s.set.Node}
+	number := s.number
+	name := s.quoted
+	fault.Pointing(span, func() { b.mention(func(b *Binder) { b.bindSet(b.setOrder[number]) }) })
+	get := func(e *eval.Eval) space.Set { return e.Host.NamedSet(number).Get(e) }
+	n := &eval.Node{Type: eval.Set, Expr: eval.SetExpr(get), Text: name, Cursor: &s.cursor, Named: s.set.Node}
 	if s.set.Node != nil {
 		n.Shape = s.set.Node.Shape
 	}
 	return &term{span: span, kind: eval.Set, make: func() *eval.Node {
-		if s.set.Static || s.periods {
-			n.Expr = eval.Visible(s.set.Get, b.reach)
+		if s.static || s.periods {
+			n.Expr = eval.Visible(get, b.reach)
 		}
 		if s.incomplete && (b.reach == eval.InFormula || b.e.Lacks.Facts && b.reach != eval.InRegion) {
 			n.Expr = eval.SetExpr(func(*eval.Eval) space.Set {
-				fault.Missing("the formula needs all of the set %s, and the saved subset leaves out some of its members", s.set.Name)
+				fault.Missing("the formula needs all of the set %s, and the saved subset leaves out some of its members", name)
 				return space.Set{}
 			})
 		}

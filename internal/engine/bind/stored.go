@@ -152,6 +152,7 @@ func (b *Binder) KPI(name, part string) space.Member {
 func (b *Binder) kpiPart(k *kpi, part string) (m space.Member) {
 	c := k.calculation
 	if last := len(c.Parts) - 1; part == calcs.CurrentTime && last >= 0 && c.Parts[last].Name == part {
+		b.keepPrivate()
 		if k.currentTime == nil {
 			at := place{scope: eval.QueryScope, reach: eval.InFormula, owner: c}
 			elsewhere(func() string { return "the KPI " + syntax.Quote(c.Name) }, func() {
@@ -162,7 +163,7 @@ func (b *Binder) kpiPart(k *kpi, part string) (m space.Member) {
 	}
 	m = k.measures[part]
 	if m.IsCalculated() {
-		b.e.FormulaOf(m).Bind()
+		b.mentionMember(m)
 	}
 	return m
 }

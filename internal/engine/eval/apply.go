@@ -37,6 +37,10 @@ func (f *Func) Apply(a *Args) *Node {
 		n.Shape = a.Nodes[shaped].Shape
 	}
 	n.Expr = f.Compile(a)
+	if f.Operator != nil {
+		n.operator = f.Operator(a)
+	}
+	a.Eval = nil // the node may outlive it
 	n.overTicks(reach)
 	takesSet := slices.ContainsFunc(a.Nodes, func(arg *Node) bool { return arg != nil && arg.Type == Set })
 	if f.Returns == Set && (!takesSet || f.Gathers || f.Expands) {

@@ -12,7 +12,7 @@ import (
 
 // Args is the bound arguments of a call, each of its parameter's type.
 type Args struct {
-	Eval  *Eval
+	Eval  *Eval // the one that binds the call. What is compiled must not use it later.
 	Nodes []*Node
 	Span  olap.Span
 	Reach Reach // of the sets where the call stands
@@ -112,6 +112,7 @@ func (a *Args) Column(i int) Operator {
 // Loop returns the iteration of a value argument over a set argument.
 func (a *Args) Loop(set, value int) *Loop {
 	l := &Loop{cursor: a.Nodes[set].Cursor, value: (*Eval).Cell}
+	l.running.memo.Size = prefixes.bytes
 	if a.Has(value) && a.Nodes[value].Type == Scalar {
 		l.node = a.Nodes[value]
 		l.value = a.Scalar(value)

@@ -136,7 +136,7 @@ func (b *Block) operate(n *Node) (c *sparse.Column, failure *olap.Error) {
 	e := b.e
 	operator := (*Block).Cell
 	if n != nil {
-		operator = n.operator()
+		operator = n.operator
 	}
 	if operator == nil || e.operators == deepest {
 		return nil, &olap.Error{Kind: errGivesUp}
@@ -172,14 +172,6 @@ func (b *Block) attempt(compute func() *sparse.Column) (c *sparse.Column, failur
 	return c, err
 }
 
-// operator returns the call's, or nil.
-func (n *Node) operator() Operator {
-	if n.compiled == nil && n.Func != nil && n.Func.Operator != nil {
-		n.compiled = n.Func.Operator(n.call)
-	}
-	return n.compiled
-}
-
 // iteratesOnAxis reports whether n is a value that iterates inside an axis's expression: see [asFormula].
 func (n *Node) iteratesOnAxis() bool {
 	return n != nil && n.call.Reach == InValue && slices.ContainsFunc(n.Args, func(arg *Node) bool { return arg != nil && arg.Type == Set })
@@ -188,7 +180,6 @@ func (n *Node) iteratesOnAxis() bool {
 // Elementwise returns the operator of a function that needs each of its arguments, and depends on nothing else.
 func (f *Func) Elementwise(a *Args) Operator {
 	var operands []*Node
-	var current []scalar.Value
 	standIns := *a
 	standIns.Nodes = slices.Clone(a.Nodes)
 	for i, n := range a.Nodes {
@@ -198,17 +189,18 @@ func (f *Func) Elementwise(a *Args) Operator {
 		k := len(operands)
 		operands = append(operands, n)
 		standIn := *n
-		standIn.Expr = ScalarExpr(func(*Eval) scalar.Value { return current[k] })
+		standIn.Expr = ScalarExpr(func(e *Eval) scalar.Value { return e.operands[k] })
 		standIns.Nodes[i] = &standIn
 	}
 	compiled := f.Compile(&standIns).(ScalarExpr)
+	standIns.Eval = nil
 	return func(b *Block) *sparse.Column {
 		columns := make([]*sparse.Column, len(operands))
 		for k, n := range operands {
 			columns[k] = b.Value(n)
 		}
 		return b.CombineAll(func(values []scalar.Value) scalar.Value {
-			current = values
+			b.e.operands = values
 			return compiled(b.e)
 		}, columns)
 	}

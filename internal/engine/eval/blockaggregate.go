@@ -35,7 +35,7 @@ func Aggregates(a *Args) Operator {
 
 // mayAddRuns reports whether a set that must be selected, by its hierarchies, may come to a sum all the same.
 func (l *Loop) mayAddRuns(e *Eval, set *Node) bool {
-	if _, alone := l.node.Measure(); l.node != nil && !alone || set.Sifts() || l.watched() {
+	if _, alone := l.node.Measure(); l.node != nil && !alone || set.Sifts() || l.watched(e) {
 		return false
 	}
 	_, adds := l.aggregator(e, nil)

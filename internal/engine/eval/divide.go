@@ -117,7 +117,6 @@ func (b *Block) locate(a *Assignment, f *Formula) (place placement, cut sparse.A
 	defer b.e.Restore(mark)
 	b.enter(b.Subspace, nil)
 	for _, s := range a.Region {
-		s.prepare(b.e)
 		own, ownCut := b.locateSide(s, f)
 		switch {
 		case own.outside:
@@ -138,7 +137,7 @@ func (b *Block) locateSide(s *Side, f *Formula) (placement, sparse.Axis) {
 	e := b.e
 	var cut sparse.Axis
 	uniform := true // once nothing is cut
-	for k, h := range s.Set.Hierarchies() {
+	for _, h := range s.Set.Hierarchies() {
 		axis := b.axisOf(h)
 		if b.isImplied(h) {
 			uniform = false
@@ -147,9 +146,9 @@ func (b *Block) locateSide(s *Side, f *Formula) (placement, sparse.Axis) {
 			continue
 		}
 		uniform = uniform && (s.Set.Arity() == 1 || axis.Members.Len() == 1)
-		on, above := s.membersAt(e, k, e.cur[h.Index].Tier)
-		on = on.Intersect(axis.Members)
-		above = above.Intersect(axis.Members)
+		t := e.cur[h.Index].Tier
+		on := s.prepared(e).onTier[t].Intersect(axis.Members)
+		above := s.prepared(e).aboveTier[t].Intersect(axis.Members)
 		if len(on)+len(above) == 0 {
 			return placement{outside: true}, sparse.Axis{}
 		}
@@ -182,27 +181,4 @@ func (b *Block) isImplied(h *space.Hierarchy) bool {
 	return h.HasRelatives() && slices.ContainsFunc(h.Dimension.Hierarchies, func(g *space.Hierarchy) bool {
 		return g != h && b.e.cur[g.Index].Kind != space.TopTier
 	})
-}
-
-// membersAt returns the members of a tier that the side has at the k-th place, and those above any that it has.
-func (s *Side) membersAt(e *Eval, k int, t *space.Tier) (on, above olap.Set) {
-	if known, ok := s.byTier[t]; ok {
-		return known[0], known[1]
-	}
-	ordinals := make([][]uint32, len(t.Hierarchy.Tiers))
-	for i := range s.Set.Len() {
-		e.Check()
-		if m := s.Set.Member(i, k).Base(); m.Stored != nil {
-			ordinals[m.Depth] = append(ordinals[m.Depth], m.Ordinal)
-		}
-	}
-	on = space.Ordinals(e, ordinals[t.Depth])
-	for _, below := range t.Hierarchy.Tiers[t.Depth+1:] {
-		above = above.Union(e.Cube.Schema.Ancestors(below.StoredID, space.Ordinals(e, ordinals[below.Depth]), t.StoredID))
-	}
-	if s.byTier == nil {
-		s.byTier = map[*space.Tier][2]olap.Set{}
-	}
-	s.byTier[t] = [2]olap.Set{on, above}
-	return on, above
 }

@@ -47,6 +47,12 @@ type Host interface {
 	Measures() []space.Member
 	// KPI returns the member that computes a part of a KPI, such as "Goal".
 	KPI(name, part string) space.Member
+	// Expect notes a member property that the statement reads.
+	Expect(property string)
+	// Watch notes that an expression asks where an iteration is.
+	Watch(*Cursor)
+	// NamedSet returns a set by its place among those that are defined.
+	NamedSet(number int) *NamedSet
 	// Lookup evaluates an expression in another cube.
 	Lookup(cube, text string) scalar.Value
 }
@@ -65,6 +71,8 @@ type Eval struct {
 	Declared  map[string]*Node // what Parameter has declared, by lower-case name
 	ReadClock bool
 	CalledOut bool
+	// ParametersRead rises whenever a parameter is asked for.
+	ParametersRead int
 
 	frame
 	cur   []space.Member // by hierarchy
@@ -81,6 +89,8 @@ type Eval struct {
 	views      views
 	mappings   map[[2]*space.Tier][]uint32
 	crossings  map[crossing]map[uint32][]uint32 // see [Eval.grainsUnder]
+	locals     map[*byte]any                    // see [Local]
+	operands   []scalar.Value                   // see [Func.Elementwise]
 	columns
 	wholes     map[string]wholeColumn
 	usage      map[*Node]Usage
@@ -163,6 +173,25 @@ func New(watcher *fault.Watcher, snap olap.Snapshot, cube *space.Cube, settings 
 		e.SetDefault(firstStored(h))
 	}
 	return e
+}
+
+// Again returns a new evaluation that has what this one has read.
+func (e *Eval) Again() *Eval {
+	next := New(e.Watcher, nil, e.Cube, e.Settings)
+	next.Reader = e.Reader
+	next.Store = e.Store
+	next.Declared = e.Declared
+	next.ReadClock = e.ReadClock
+	next.CalledOut = e.CalledOut
+	next.reserved = e.reserved
+	return next
+}
+
+// Expect notes that the statement names a stored measure, and so is likely to read its facts, unless the script assigns to it.
+func (e *Eval) Expect(measure space.Member) {
+	if !e.script.measures[measure] {
+		e.Store.Expect(measure.MeasureID())
+	}
 }
 
 // firstStored returns the default member of a hierarchy that declares none.
@@ -316,6 +345,7 @@ func (e *Eval) Hold(bytes int) {
 
 // Parameter returns the value that was passed under a name, in any letter case.
 func (e *Eval) Parameter(name string) (scalar.Value, bool) {
+	e.ParametersRead++
 	if v, ok := e.Params[name]; ok {
 		return scalar.Of(v), true
 	}

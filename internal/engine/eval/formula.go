@@ -39,17 +39,15 @@ type Formula struct {
 	Body       *Node
 	Properties map[string]*Node // cell properties, by upper-case name
 
+	failed    bool // failures has been used
 	recursive bool // see [Block.calculate]
 	memo      Memo[scalar.Value]
 	failures  Memo[*olap.Error] // those that IsError has met
 }
 
-// Define makes a calculated member of h.
-func (e *Eval) Define(h *space.Hierarchy, c *space.Calculated, f *Formula) space.Member {
-	f.Member = space.NewCalculated(e.nextID(1), h, c)
-	e.made[len(e.made)-1] = f
-	f.memo.Size = scalar.Value.Bytes
-	return f.Member
+// Declare makes a calculated member of h. [Eval.Define] then gives it its formula.
+func (e *Eval) Declare(h *space.Hierarchy, c *space.Calculated) space.Member {
+	return space.NewCalculated(e.nextID(1), h, c)
 }
 
 // visualTotalOrder is the solve order that Analysis Services gives visual totals.
@@ -60,15 +58,18 @@ func (e *Eval) VisualTotal(total space.Member, name string, parts []space.Member
 	const formulaBytes = 640
 	set := space.List(total.Hierarchy.Shape(), parts)
 	e.Hold(formulaBytes + set.Bytes())
-	loop := &Loop{value: (*Eval).Cell}
-	return e.Define(total.Hierarchy, &space.Calculated{Label: olap.Label{Name: name}, Total: total, Parts: parts}, &Formula{
-		Rank: Rank{SolveOrder: visualTotalOrder},
-		Text: func() string { return "the total of the members shown below it" },
+	loop := LoopOver(nil)
+	m := e.Declare(total.Hierarchy, &space.Calculated{Label: olap.Label{Name: name}, Total: total, Parts: parts})
+	e.Define(&Formula{
+		Member: m,
+		Rank:   Rank{SolveOrder: visualTotalOrder},
+		Text:   func() string { return "the total of the members shown below it" },
 		Body: &Node{Type: Scalar, Expr: ScalarExpr(func(e *Eval) scalar.Value {
 			e.inFormula = false // the parts stay within the subselect
 			return loop.Aggregate(e, set)
 		})},
 	})
+	return m
 }
 
 // FormulaOf returns the definition of a member of a calculated tier.
@@ -128,7 +129,7 @@ func (e *Eval) calculate(f *Formula) scalar.Value {
 	e.enter(f)
 	e.enterOnlyPeriods(f.Body)
 	var v scalar.Value
-	if e.catching || f.failures.entries != nil {
+	if e.catching || f.failed {
 		v = e.mayFail(f)
 	} else {
 		v = f.memo.Get(e, f.Body.Expr.(ScalarExpr))
@@ -147,6 +148,7 @@ func (e *Eval) mayFail(f *Formula) scalar.Value {
 			return known, false
 		}
 		err := e.Try(func() { v = f.memo.Get(e, f.Body.Expr.(ScalarExpr)) })
+		f.failed = f.failed || err != nil
 		return err, err != nil
 	}); err != nil {
 		fault.Throw(err)

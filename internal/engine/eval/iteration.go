@@ -43,7 +43,7 @@ func (b *Block) Iterate(set *Node) (*Iteration, bool) {
 	misses := b.e.misses
 	var sieves []Sieve
 	for {
-		if set.Cursor != nil && set.Cursor.Watched {
+		if set.Cursor.watched(b.e) != nil {
 			giveUp("an expression asks where the iteration is")
 		} else if !set.Sifts() {
 			break

@@ -9,19 +9,33 @@ import (
 
 // Cursor is the place that an iteration over a named set or an alias has reached.
 type Cursor struct {
-	Watched bool // an expression asks for it
+	place Local[place] // used only if an expression asks for it
+}
 
+type place struct {
 	set      space.Set
 	position int
+}
+
+// Watch makes iterations move the cursor.
+func (c *Cursor) Watch(e *Eval) { c.place.In(e) }
+
+// watched returns the place of a cursor, which may be nil, or nil if no expression asks for it.
+func (c *Cursor) watched(e *Eval) *place {
+	if c == nil {
+		return nil
+	}
+	return c.place.ifUsed(e)
 }
 
 // At returns the tuple being visited and its position, or nil outside an iteration.
 func (c *Cursor) At(e *Eval) (space.Tuple, int) {
 	e.Volatile()
-	if c.set.Len() == 0 {
+	at := c.place.In(e)
+	if at.set.Len() == 0 {
 		return nil, 0
 	}
-	return c.set.Tuple(c.position), c.position
+	return at.set.Tuple(at.position), at.position
 }
 
 // Loop evaluates one expression at each tuple of a set.
@@ -30,33 +44,32 @@ type Loop struct {
 	node   *Node // nil for the current cell
 	value  ScalarExpr
 
-	refusals int // how often in a row its operator has given up
+	refusals Local[int] // how often in a row its operator has given up
 	running  running
-	kept     paged.List[int] // scratch
 }
 
 // LoopOver returns the loop of a value, or with nil of the current cell.
 func LoopOver(value *Node) *Loop { return (&Args{Nodes: []*Node{{}, value}}).Loop(0, 1) }
 
-func (l *Loop) watched() bool { return l.cursor != nil && l.cursor.Watched }
+func (l *Loop) watched(e *Eval) bool { return l.cursor.watched(e) != nil }
 
 // Each makes each tuple current in turn, and calls visit with its position. It
 // may stop early in a round that has misses.
 func (l *Loop) Each(e *Eval, s space.Set, visit func(i int)) {
 	const sample, large = 32, 1024
 	e.AdmitSize(s.Len(), 0)
-	watched := l.watched()
-	if watched {
-		defer func(was Cursor) { *l.cursor = was }(*l.cursor)
-		l.cursor.set = s
+	at := l.cursor.watched(e)
+	if at != nil {
+		defer func(was place) { *at = was }(*at)
+		at.set = s
 	}
 	mark := e.Mark()
 	misses := e.misses
 	missing := !e.Exhaustive && s.Len() > large
 	var buffer [4]space.Member
 	for i := range s.Len() {
-		if watched {
-			l.cursor.position = i
+		if at != nil {
+			at.position = i
 		}
 		e.Step(1)
 		e.Move(s.AppendTuple(buffer[:0], i)...)
@@ -120,7 +133,7 @@ func (l *Loop) scan(e *Eval, s space.Set, wanted wanted, visit func(i int, v sca
 	e.RequireNeeded()
 	misses := e.misses
 	needed := l.node
-	prunes := s.Len() > large && (s.IsCross() || wanted == whereTrue || l.node == nil) && !l.watched()
+	prunes := s.Len() > large && (s.IsCross() || wanted == whereTrue || l.node == nil) && !l.watched(e)
 	if prunes && wanted == whereTrue {
 		needed = l.node.Requires(e, true)
 		prunes = needed != nil
@@ -155,21 +168,25 @@ func (l *Loop) scanEach(e *Eval, s space.Set, wanted wanted, visit func(i int, v
 // After some such tries in a row it seldom tries, since the work may then be done twice at each level of a recursion.
 func (l *Loop) scanBlocks(e *Eval, s space.Set, wanted wanted, needed bool, visit func(i int, v scalar.Value)) bool {
 	const patience = 4
-	if s.Len() < e.fewestCells() || e.Exhaustive || e.tracer != nil || l.watched() ||
-		l.node != nil && !l.node.Constant && l.node.operator() == nil {
+	if s.Len() < e.fewestCells() || e.Exhaustive || e.tracer != nil || l.watched(e) ||
+		l.node != nil && !l.node.Constant && l.node.operator == nil {
 		return false
-	} else if needed && l.refusals > patience && l.refusals&(l.refusals-1) != 0 {
-		l.refusals++
+	}
+	refusals := l.refusals.ifUsed(e)
+	if needed && refusals != nil && *refusals > patience && *refusals&(*refusals-1) != 0 {
+		*refusals++
 		return false
 	}
 	misses := e.misses
 	all := l.blocks(e, s, wanted, needed)
 	switch {
-	case all != nil:
-		l.refusals = 0
+	case all != nil && refusals != nil:
+		*refusals = 0
+	case all == nil && e.misses == misses && needed:
+		*l.refusals.In(e)++
+	}
+	if all != nil {
 		all.scan(e, s, visit)
-	case e.misses == misses && needed:
-		l.refusals++
 	}
 	return all != nil || e.misses != misses
 }
@@ -178,11 +195,8 @@ func (l *Loop) scanBlocks(e *Eval, s space.Set, wanted wanted, needed bool, visi
 func (l *Loop) Filter(e *Eval, s space.Set) space.Set { return l.keep(e, s, whereTrue) }
 
 func (l *Loop) keep(e *Eval, s space.Set, wanted wanted) space.Set {
-	kept := l.kept
-	kept.Reset()
-	l.kept = paged.List[int]{} // a formula that reads itself comes back to this loop
+	var kept paged.List[int]
 	complete := l.scan(e, s, wanted, func(i int, _ scalar.Value) { kept.Append(i) })
-	l.kept = kept
 	if !complete {
 		return space.EmptySet(s.Hierarchies())
 	} else if kept.Len() == s.Len() {
@@ -214,7 +228,7 @@ func (l *Loop) Values(e *Eval, s space.Set) ([]scalar.Value, bool) {
 
 // Fold combines the values that are not empty.
 func (l *Loop) Fold(e *Eval, s space.Set, combine func(a, b scalar.Value) scalar.Value) scalar.Value {
-	if !e.Exhaustive && e.tracer == nil && !l.watched() && l.running.serves(s) {
+	if !e.Exhaustive && e.tracer == nil && !l.watched(e) && l.running.serves(e, s) {
 		return l.running.fold(e, l, s, combine)
 	}
 	total := scalar.Empty()

@@ -62,6 +62,13 @@ type Memo[T any] struct {
 	// Size estimates a result's bytes, where that is more than a few.
 	Size func(T) int
 
+	kept Local[memoEntries[T]]
+}
+
+func valueBytes(v scalar.Value) int { return v.Bytes() }
+
+// memoEntries is what one evaluation has in a memo.
+type memoEntries[T any] struct {
 	reads   uint64
 	entries map[string]memoEntry[T]
 	bytes   int64
@@ -114,17 +121,18 @@ func (m *Memo[T]) revise(e *Eval, change func(T) (T, bool)) T {
 
 // find counts as reading, and as missing, all that the remembered result did.
 func (m *Memo[T]) find(e *Eval) (value T, ok bool) {
-	if len(m.entries) == 0 {
+	kept := m.kept.ifUsed(e)
+	if kept == nil || len(kept.entries) == 0 {
 		return value, false
 	}
-	entry, ok := m.entries[string(e.memoKey(m.reads))]
+	entry, ok := kept.entries[string(e.memoKey(kept.reads))]
 	if !ok || entry.provisional && entry.round != int32(e.round) {
 		return value, false
 	}
 	if entry.provisional {
 		e.misses++
 	}
-	e.reads |= m.reads &^ e.own
+	e.reads |= kept.reads &^ e.own
 	return entry.value, true
 }
 
@@ -134,20 +142,21 @@ func (m *Memo[T]) keep(e *Eval, read uint64, value T, provisional bool) {
 	if m.Size != nil {
 		size += int64(m.Size(value))
 	}
-	if budget := e.MaxMemory / 4; read&^m.reads != 0 || m.entries == nil || e.remembered+size > budget || m.bytes > budget/8 {
-		e.remembered -= m.bytes
-		m.reads |= read
-		m.entries = map[string]memoEntry[T]{}
-		m.bytes = 0
+	kept := m.kept.In(e)
+	if budget := e.MaxMemory / 4; read&^kept.reads != 0 || kept.entries == nil || e.remembered+size > budget || kept.bytes > budget/8 {
+		e.remembered -= kept.bytes
+		kept.reads |= read
+		kept.entries = map[string]memoEntry[T]{}
+		kept.bytes = 0
 		if e.remembered+size > budget {
 			return
 		}
 	}
-	key := e.memoKey(m.reads)
+	key := e.memoKey(kept.reads)
 	entry := memoEntry[T]{value: value, bytes: size, round: int32(e.round), provisional: provisional}
-	size -= m.entries[string(key)].bytes
-	m.entries[string(key)] = entry
-	m.bytes += size
+	size -= kept.entries[string(key)].bytes
+	kept.entries[string(key)] = entry
+	kept.bytes += size
 	e.remembered += size
 }
 
@@ -192,7 +201,7 @@ func Remembered(expr Expr) Expr {
 		}
 		return SetExpr(func(e *Eval) space.Set { return memo.Get(e, counted) })
 	case ScalarExpr:
-		return ScalarExpr(remembered(compute, scalar.Value.Bytes))
+		return ScalarExpr(remembered(compute, valueBytes))
 	case MemberExpr:
 		return MemberExpr(remembered(compute, nil))
 	}
@@ -200,6 +209,6 @@ func Remembered(expr Expr) Expr {
 }
 
 func remembered[T any](compute func(*Eval) T, size func(T) int) func(*Eval) T {
-	memo := Memo[T]{Size: size}
+	memo := &Memo[T]{Size: size}
 	return func(e *Eval) T { return memo.Get(e, compute) }
 }

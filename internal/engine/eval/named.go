@@ -10,7 +10,8 @@ type NamedSet struct {
 	Name   string
 	Node   *Node
 	Static bool // it ignores the slicer and the subselects
-	Cursor Cursor
+	// Computed, if set, is told of the value once that is known.
+	Computed func(space.Set)
 
 	value     space.Set
 	known     bool
@@ -45,7 +46,19 @@ func (n *NamedSet) Get(e *Eval) space.Set {
 	})
 	n.known = e.misses == misses
 	n.round = e.round + 1
+	if n.known && n.Computed != nil {
+		n.Computed(n.value)
+	}
 	return n.value
+}
+
+// Known returns the set's tuples, if they have been computed.
+func (n *NamedSet) Known() (space.Set, bool) { return n.value, n.known }
+
+// Know gives the set its tuples.
+func (n *NamedSet) Know(value space.Set) {
+	n.value = value
+	n.known = true
 }
 
 // Axis returns the tuples of one of the query's axes, for a formula.
@@ -62,8 +75,7 @@ func (e *Eval) Axis(i int) space.Set {
 func (e *Eval) Narrow(axis int, s space.Set) (stale bool) {
 	n := e.Axes[axis]
 	stale = n.read && n.value.Len() != s.Len()
-	n.value = s
-	n.known = true
+	n.Know(s)
 	e.epoch++
 	return stale
 }
@@ -73,8 +85,12 @@ type Alias struct {
 	Node   *Node
 	Cursor Cursor
 
+	last Local[evaluation]
+}
+
+type evaluation struct {
 	value space.Set
-	round int // in which it was last evaluated, counted from 1
+	round int // counted from 1
 	known bool
 }
 
@@ -82,24 +98,24 @@ type Alias struct {
 func (a *Alias) Evaluate(e *Eval) space.Set {
 	misses := e.misses
 	was := e.Deepen(callStack + a.Node.stack)
-	a.value = a.Node.Expr.(SetExpr)(e)
+	value := a.Node.Expr.(SetExpr)(e)
 	e.Unwind(was)
-	a.round = e.round + 1
-	a.known = e.misses == misses
+	*a.last.In(e) = evaluation{value: value, round: e.round + 1, known: e.misses == misses}
 	e.epoch++
 	e.Volatile()
-	return a.value
+	return value
 }
 
 // Get returns the set where it is named.
 func (a *Alias) Get(e *Eval) space.Set {
 	e.reads |= readsEpoch
+	last := a.last.In(e)
 	switch {
-	case a.known:
-	case a.round == e.round+1:
+	case last.known:
+	case last.round == e.round+1:
 		e.misses++
 	default:
 		return a.Evaluate(e)
 	}
-	return a.value
+	return last.value
 }

@@ -61,7 +61,7 @@ func (LevelExpr) expr()     {}
 func (HierarchyExpr) expr() {}
 func (DimensionExpr) expr() {}
 
-// Node is a bound expression. It belongs to the statement that bound it.
+// Node is a bound expression. It never changes, but for Thin, which only those of an axis have.
 type Node struct {
 	Type Type
 	Expr Expr // nil for a flag
@@ -88,7 +88,7 @@ type Node struct {
 	Thin func(space.Set) space.Set
 
 	call      *Args              // nil for a leaf
-	compiled  Operator           // once it is needed
+	operator  Operator           // or nil
 	stack     int                // the bytes that Expr takes without accounting for them
 	departure *departure         // how it navigates from a current period, or nil
 	timelines []*space.Hierarchy // those that it, or any part of it, does that in

@@ -16,27 +16,33 @@ type Region []*Side
 type Side struct {
 	Set space.Set
 
+	lookup   Shared[sideLookup]
+	narrowed Local[map[subselection]*Side] // see [Side.shown]
+}
+
+// sideLookup finds members in a side.
+type sideLookup struct {
 	index  *space.Index
 	above  []*space.Index // for each hierarchy, the members above one of the set's
 	on     []*space.Index // for each hierarchy, the set's members
 	stored []bool         // for each hierarchy, whether any of them is not calculated
 
-	byTier   map[*space.Tier][2]olap.Set // see [Side.membersAt]
-	narrowed map[subselection]*Side      // see [Side.shown]
+	onTier, aboveTier map[*space.Tier]olap.Set // the same stored members, by tier
 }
 
 // subselection tells apart the filters that [Eval.subselected] gives.
 type subselection struct{ space, lifted uint64 }
 
-func (s *Side) prepare(e *Eval) {
-	if s.index != nil {
-		return
+func (s *Side) prepared(e *Eval) *sideLookup {
+	if known := s.lookup.Get(); known != nil {
+		return known
 	}
-	s.index = space.IndexOf(e, s.Set)
-	for k := range s.Set.Arity() {
+	l := &sideLookup{index: space.IndexOf(e, s.Set), onTier: map[*space.Tier]olap.Set{}, aboveTier: map[*space.Tier]olap.Set{}}
+	for k, h := range s.Set.Hierarchies() {
 		above := &space.Index{}
 		on := &space.Index{}
 		stored := false
+		ordinals := make([][]uint32, len(h.Tiers))
 		for i := range s.Set.Len() {
 			e.Check()
 			m := s.Set.Member(i, k)
@@ -45,11 +51,23 @@ func (s *Side) prepare(e *Eval) {
 			for up := m.Up(); !m.IsCalculated() && !up.IsNull() && above.Add(space.Tuple{up}, 0); {
 				up = up.Up()
 			}
+			if m.Base().Stored != nil {
+				ordinals[m.Depth] = append(ordinals[m.Depth], m.Base().Ordinal)
+			}
 		}
-		s.above = append(s.above, above)
-		s.on = append(s.on, on)
-		s.stored = append(s.stored, stored)
+		l.above = append(l.above, above)
+		l.on = append(l.on, on)
+		l.stored = append(l.stored, stored)
+		for depth, t := range slices.Backward(h.Tiers) {
+			l.onTier[t] = space.Ordinals(e, ordinals[depth])
+			if depth > 0 {
+				up := h.Tiers[depth-1]
+				l.aboveTier[up] = e.Cube.Schema.Ancestors(t.StoredID, l.onTier[t].Union(l.aboveTier[t]), up.StoredID)
+			}
+		}
 	}
+	s.lookup.Set(l)
+	return l
 }
 
 func (r Region) isEmpty() bool {
@@ -122,7 +140,6 @@ func (p placement) and(q placement) placement {
 // the cell can be had from the cells of a selection's members.
 func (r Region) locate(e *Eval, divisible func(standIn space.Member) bool) (place placement) {
 	for _, s := range r {
-		s.prepare(e)
 		place = place.and(s.locate(e, divisible))
 		if place.outside {
 			break
@@ -135,20 +152,21 @@ func (s *Side) locate(e *Eval, divisible func(space.Member) bool) placement {
 	if standIn := s.selection(e); !standIn.IsNull() {
 		return s.locateSelection(e, standIn, divisible)
 	}
+	l := s.prepared(e)
 	cell := make(space.Tuple, 0, 4)
 	var over placement
 	for k, h := range s.Set.Hierarchies() {
 		m := e.implied(h)
 		switch {
-		case m.Calculated == nil && s.above[k].Has(space.Tuple{m}):
+		case m.Calculated == nil && l.above[k].Has(space.Tuple{m}):
 			over = over.and(placement{split: m})
-		case !s.on[k].Has(space.Tuple{m}):
+		case !l.on[k].Has(space.Tuple{m}):
 			return placement{outside: true}
 		}
 		cell = append(cell, m)
 	}
 	switch {
-	case s.index.Has(cell):
+	case l.index.Has(cell):
 		return placement{}
 	case over.inside():
 		return placement{outside: true}
@@ -214,7 +232,7 @@ func (s *Side) holdsParents(e *Eval, selected space.Tuple) bool {
 			return m.Hierarchy.Dimension == h.Dimension && m.Stored != nil && own.Stored != nil &&
 				m.Stored.Attribute == own.Stored.Attribute
 		})
-		if named && !s.on[k].Has(space.Tuple{own.Up()}) {
+		if named && !s.prepared(e).on[k].Has(space.Tuple{own.Up()}) {
 			return false
 		}
 	}
@@ -230,9 +248,8 @@ func (r Region) names(h *space.Hierarchy) bool {
 func (r Region) reachesBelow(e *Eval, m space.Member) bool {
 	return m.Kind == space.SelectionTier || !slices.ContainsFunc(r, func(s *Side) bool {
 		s = s.shown(e)
-		s.prepare(e)
 		k := slices.Index(s.Set.Hierarchies(), m.Hierarchy)
-		return s.Set.Len() == 0 || k >= 0 && !s.above[k].Has(space.Tuple{m})
+		return s.Set.Len() == 0 || k >= 0 && !s.prepared(e).above[k].Has(space.Tuple{m})
 	})
 }
 
@@ -242,16 +259,17 @@ func (s *Side) shown(e *Eval) *Side {
 		return s
 	}
 	key := subselection{e.space.id, e.lifted}
-	if known := s.narrowed[key]; known != nil {
+	narrowed := s.narrowed.In(e)
+	if known := (*narrowed)[key]; known != nil {
 		return known
 	}
 	misses := e.misses
 	part := &Side{Set: e.Within(s.Set, e.subselected())}
-	if s.narrowed == nil {
-		s.narrowed = map[subselection]*Side{}
+	if *narrowed == nil {
+		*narrowed = map[subselection]*Side{}
 	}
 	if e.misses == misses {
-		s.narrowed[key] = part
+		(*narrowed)[key] = part
 	}
 	return part
 }
@@ -260,14 +278,14 @@ func (s *Side) shown(e *Eval) *Side {
 // that differs from it in stored members of dimensions alone.
 func (r Region) excludes(e *Eval) bool {
 	return slices.ContainsFunc(r, func(s *Side) bool {
-		s.prepare(e)
+		l := s.prepared(e)
 		for k, h := range s.Set.Hierarchies() {
 			switch m := e.cur[h.Index]; {
 			case m.Kind == space.MeasureTier || m.IsCalculated():
-				if !s.on[k].Has(space.Tuple{m}) {
+				if !l.on[k].Has(space.Tuple{m}) {
 					return true
 				}
-			case m.Kind <= space.StoredTier && !s.stored[k]:
+			case m.Kind <= space.StoredTier && !l.stored[k]:
 				return true
 			}
 		}

@@ -8,9 +8,13 @@ import (
 // running folds sets that start alike and differ in length, such as a year to
 // date or the head of a ranking, so that each tuple is visited only once.
 type running struct {
+	series Local[series]
+	memo   Memo[prefixes]
+}
+
+type series struct {
 	last  space.Set
 	grows bool // sets with the start of last have come in several lengths
-	memo  Memo[prefixes]
 }
 
 // prefixes is the total up to each tuple of a set.
@@ -20,19 +24,21 @@ type prefixes struct {
 }
 
 // serves takes note of a set, and reports whether it is one of such a series.
-func (r *running) serves(s space.Set) bool {
+func (r *running) serves(e *Eval, s space.Set) bool {
 	const few = 16
 	if s.Len() < few {
 		return false
 	}
-	r.grows = s.StartsLike(r.last) && (r.grows || s.Len() != r.last.Len())
-	r.last = s
-	return r.grows
+	seen := r.series.In(e)
+	seen.grows = s.StartsLike(seen.last) && (seen.grows || s.Len() != seen.last.Len())
+	seen.last = s
+	return seen.grows
 }
+
+func (p prefixes) bytes() int { return 24 * cap(p.totals) }
 
 func (r *running) fold(e *Eval, l *Loop, s space.Set, combine func(a, b scalar.Value) scalar.Value) scalar.Value {
 	misses := e.misses
-	r.memo.Size = func(p prefixes) int { return 24 * cap(p.totals) }
 	known := r.memo.revise(e, func(p prefixes) (prefixes, bool) {
 		if !s.StartsLike(p.set) {
 			p = prefixes{}

@@ -60,8 +60,8 @@ func (e *Eval) Assign(a *Assignment) {
 }
 
 func (s *script) addValue(a *Assignment) {
-	a.before.Size = scalar.Value.Bytes
-	a.totals.Size = scalar.Value.Bytes
+	a.before.Size = valueBytes
+	a.totals.Size = valueBytes
 	a.grain = a.Region.grain()
 	s.values = insertByRank(s.values, a)
 	s.indexes = nil

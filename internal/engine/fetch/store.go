@@ -61,6 +61,9 @@ func (s *Store) Expect(measure olap.MeasureID) {
 	}
 }
 
+// ForgetExpected undoes [Store.Expect].
+func (s *Store) ForgetExpected() { s.likely = nil }
+
 // Widen replaces each need for some members of a level, all within a range, by
 // a need for the whole range.
 func (s *Store) Widen(level olap.LevelID, members olap.Range) {

@@ -48,16 +48,25 @@ func distinct(a *eval.Args) eval.SetExpr {
 
 func union(a *eval.Args) eval.SetExpr {
 	keepAll := a.Flagged("ALL")
-	var all eval.SetExpr // compiled at first use, which the inner unions of a chain never come to
+	var compiled eval.Shared[eval.SetExpr] // at first use, which the inner unions of a chain never come to
 	return func(e *eval.Eval) space.Set {
-		if all == nil {
-			all = concatenation(&eval.Args{Eval: e, Nodes: appendUnited(nil, a.Nodes, keepAll)})
+		if compiled.Get() == nil {
+			compiled.Set(new(joinedSets(e, appendUnited(nil, a.Nodes, keepAll))))
 		}
+		all := *compiled.Get()
 		if keepAll {
 			return all(e)
 		}
 		return all(e).Distinct(e)
 	}
+}
+
+// joinedSets compiles some sets end to end.
+func joinedSets(e *eval.Eval, sets []*eval.Node) eval.SetExpr {
+	a := &eval.Args{Eval: e, Nodes: sets}
+	joined := concatenation(a)
+	a.Eval = nil
+	return joined
 }
 
 // appendUnited appends the sets of a union, with those of the unions inside it
@@ -77,20 +86,20 @@ func appendUnited(sets, args []*eval.Node, keepAll bool) []*eval.Node {
 
 func except(a *eval.Args) eval.SetExpr {
 	keepAll := a.Flagged("ALL") || !a.Eval.Cube.Rules.ExceptDistinct
-	var whole, dropped eval.SetExpr // compiled at first use, as for a union
+	type difference struct{ whole, dropped eval.SetExpr }
+	var compiled eval.Shared[difference] // at first use, as for a union
 	return func(e *eval.Eval) space.Set {
-		if whole == nil {
+		if compiled.Get() == nil {
 			first := a.Nodes[0]
 			others := []*eval.Node{a.Nodes[1]}
 			for first.Func != nil && first.Func.Subtracts && (!a.Flagged("ALL") || first.Flagged("ALL")) {
 				first, others = first.Args[0], append(others, first.Args[1])
 			}
 			slices.Reverse(others)
-			whole = first.Expr.(eval.SetExpr)
-			dropped = concatenation(&eval.Args{Eval: e, Nodes: others})
+			compiled.Set(&difference{first.Expr.(eval.SetExpr), joinedSets(e, others)})
 		}
-		s := e.Admit(whole(e))
-		index := indexAlike(e, dropped(e), s)
+		s := e.Admit(compiled.Get().whole(e))
+		index := indexAlike(e, compiled.Get().dropped(e), s)
 		s = s.Keep(e, func(t space.Tuple) bool { return !index.Has(t) })
 		if keepAll {
 			return s

@@ -108,7 +108,7 @@ func memberName(read func(*space.Reader, space.Member) string, unique bool) func
 func property(a *eval.Args) eval.ScalarExpr {
 	name := a.Text(1)
 	if a.Nodes[1].Constant {
-		a.Eval.Reader.Expect(name(a.Eval))
+		a.Eval.Host.Expect(name(a.Eval))
 	}
 	return memberValue(func(e *eval.Eval, m space.Member) scalar.Value {
 		wanted := name(e)

@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/pivotkit/pivotkit/internal/engine/eval"
 	"github.com/pivotkit/pivotkit/internal/engine/fault"
@@ -15,17 +16,16 @@ import (
 
 func arithmetic() []*eval.Func {
 	return []*eval.Func{
-		pairwise("+", plus, empty(eval.WhenAll()),
+		pairwise("+", plus, adds(1), empty(eval.WhenAll()),
 			doc("Adds numbers or joins texts. An empty operand is left out.", "1 + NULL", "1")),
-		pairwise("-", always(sparse.Addition(scalar.Subtract, -1)), empty(eval.WhenAll()),
+		pairwise("-", always(scalar.Subtract), adds(-1), empty(eval.WhenAll()),
 			doc("Subtracts. An empty operand is left out.", "NULL - 2", "-2")),
-		pairwise("*", always(sparse.Multiplication()), empty(eval.WhenAny(0, 1)),
+		pairwise("*", always(scalar.Multiply), sparse.Multiplication, empty(eval.WhenAny(0, 1)),
 			doc("Multiplies. The result is empty if either operand is.", "[Units] * 1.5", "150")),
-		pairwise("/", quotient, empty(eval.WhenAny(0)),
+		pairwise("/", quotient, sparse.Division, empty(eval.WhenAny(0)),
 			doc("Divides. Dividing by zero or by an empty value gives infinity; see Divide.", "[Revenue] / [Units]", "2")),
-		pairwise("^", always(sparse.Op{Func: power, Concurrent: true}), empty(eval.WhenAny(0)),
-			doc("Raises to a power.", "2 ^ 10", "1024")),
-		pairwise("||", joinTexts, doc("Joins two values as text.", `"Q" || 1`, "Q1")),
+		infix("^", "a b", binary(pure(power)), elementwise, empty(eval.WhenAny(0)), doc("Raises to a power.", "2 ^ 10", "1024")),
+		infix("||", "a b", binary(concatenate), elementwise, doc("Joins two values as text.", `"Q" || 1`, "Q1")),
 		form(eval.Prefix, "-", "a", unary(scalar.Negate), elementwise, empty(eval.WhenAll()), spells, doc("Negates.", "-[Units]", "-100")),
 		form(eval.Prefix, "+", "a", unary(scalar.Value.Number), elementwise, empty(eval.WhenAll()),
 			doc("Returns the number.", "+[Units]", "100")),
@@ -34,18 +34,38 @@ func arithmetic() []*eval.Func {
 	}
 }
 
+// pairFunc is a function of two values, neither of them pending.
+type pairFunc func(e *eval.Eval, x, y scalar.Value) scalar.Value
+
+// kernel makes of a function an operator for columns, which has quicker loops for the usual values.
+type kernel func(func(x, y scalar.Value) scalar.Value) sparse.Op
+
 // pairwise declares an operator of two values, for cells and for blocks.
-func pairwise(name string, op func(*eval.Args) sparse.Op, traits ...trait) *eval.Func {
-	f := infix(name, "a b", func(a *eval.Args) eval.ScalarExpr { return binary(op(a).Func)(a) }, traits...)
-	f.Operator = func(a *eval.Args) eval.Operator { return combining(op(a), a) }
+func pairwise(name string, compile func(*eval.Args) pairFunc, quick kernel, traits ...trait) *eval.Func {
+	f := infix(name, "a b", func(a *eval.Args) eval.ScalarExpr { return binary(compile(a))(a) }, traits...)
+	f.Operator = func(a *eval.Args) eval.Operator { return combining(a, compile(a), quick) }
 	return f
 }
 
-func combining(op sparse.Op, a *eval.Args) eval.Operator {
-	return func(b *eval.Block) *sparse.Column { return b.Combine(op, b.Value(a.Nodes[0]), b.Value(a.Nodes[1])) }
+func combining(a *eval.Args, f pairFunc, quick kernel) eval.Operator {
+	return func(b *eval.Block) *sparse.Column {
+		e := b.Eval()
+		op := quick(func(x, y scalar.Value) scalar.Value { return f(e, x, y) })
+		return b.Combine(op, b.Value(a.Nodes[0]), b.Value(a.Nodes[1]))
+	}
 }
 
-func always(op sparse.Op) func(*eval.Args) sparse.Op { return func(*eval.Args) sparse.Op { return op } }
+func adds(sign int64) kernel {
+	return func(f func(x, y scalar.Value) scalar.Value) sparse.Op { return sparse.Addition(f, sign) }
+}
+
+func pure(f func(x, y scalar.Value) scalar.Value) pairFunc {
+	return func(_ *eval.Eval, x, y scalar.Value) scalar.Value { return f(x, y) }
+}
+
+func always(f func(x, y scalar.Value) scalar.Value) func(*eval.Args) pairFunc {
+	return func(*eval.Args) pairFunc { return pure(f) }
+}
 
 func unary(op func(scalar.Value) scalar.Value) func(*eval.Args) eval.ScalarExpr {
 	return func(a *eval.Args) eval.ScalarExpr {
@@ -54,7 +74,7 @@ func unary(op func(scalar.Value) scalar.Value) func(*eval.Args) eval.ScalarExpr 
 	}
 }
 
-func binary(op func(x, y scalar.Value) scalar.Value) func(*eval.Args) eval.ScalarExpr {
+func binary(op pairFunc) func(*eval.Args) eval.ScalarExpr {
 	return func(a *eval.Args) eval.ScalarExpr {
 		left := a.Scalar(0)
 		right := a.Scalar(1)
@@ -64,54 +84,54 @@ func binary(op func(x, y scalar.Value) scalar.Value) func(*eval.Args) eval.Scala
 			if x.IsPending() || y.IsPending() {
 				return scalar.Pending()
 			}
-			return op(x, y)
+			return op(e, x, y)
 		}
 	}
 }
 
-func plus(a *eval.Args) sparse.Op {
+func plus(a *eval.Args) pairFunc {
 	quoted := func(i int) bool {
 		n := a.Nodes[i]
 		return n.Func != nil && n.Func.Quotes && !n.Flagged("TYPED")
 	}
 	quotesLeft := quoted(0)
 	quotesRight := quoted(1)
-	return sparse.Addition(func(x, y scalar.Value) scalar.Value {
+	return func(e *eval.Eval, x, y scalar.Value) scalar.Value {
 		textLeft := x.Kind() == scalar.KindText
 		textRight := y.Kind() == scalar.KindText
 		if textLeft && (textRight || quotesRight) || textRight && quotesLeft {
-			return concatenate(a.Eval, x, y)
+			return concatenate(e, x, y)
 		}
 		return scalar.Add(x, y)
-	}, 1)
+	}
 }
 
-func quotient(a *eval.Args) sparse.Op {
+func quotient(a *eval.Args) pairFunc {
 	if a.Eval.Cube.Rules.EmptyIsZero {
-		return sparse.Op{Func: scalar.Divide, Concurrent: true}
+		return pure(scalar.Divide)
 	}
-	return sparse.Op{Concurrent: true, Func: func(x, y scalar.Value) scalar.Value {
+	return func(_ *eval.Eval, x, y scalar.Value) scalar.Value {
 		if y.IsEmpty() && !x.IsEmpty() {
 			return scalar.Float(math.Inf(1))
 		}
 		return scalar.Divide(x, y)
-	}}
+	}
 }
 
 func safeQuotient(a *eval.Args) eval.ScalarExpr { return binary(divideOr(a))(a) }
 
 func safeQuotients(a *eval.Args) eval.Operator {
-	if a.Has(2) && !a.Nodes[2].Constant {
+	if a.Has(2) && (!a.Nodes[2].Constant || a.Scalar(2)(a.Eval).Kind() == scalar.KindText) {
 		return nil
 	}
-	return combining(sparse.Op{Func: divideOr(a), Concurrent: a.ScalarOr(2, scalar.Empty())(a.Eval).Kind() != scalar.KindText}, a)
+	return combining(a, divideOr(a), sparse.Division)
 }
 
-func divideOr(a *eval.Args) func(x, y scalar.Value) scalar.Value {
+func divideOr(a *eval.Args) pairFunc {
 	otherwise := a.ScalarOr(2, scalar.Empty())
-	return func(x, y scalar.Value) scalar.Value {
+	return func(e *eval.Eval, x, y scalar.Value) scalar.Value {
 		if !x.IsEmpty() && y.Float() == 0 {
-			return otherwise(a.Eval)
+			return otherwise(e)
 		}
 		return scalar.Divide(x, y)
 	}
@@ -124,10 +144,6 @@ func power(x, y scalar.Value) scalar.Value {
 	return scalar.Float(math.Pow(x.Float(), y.Float()))
 }
 
-func joinTexts(a *eval.Args) sparse.Op {
-	return sparse.Op{Func: func(x, y scalar.Value) scalar.Value { return concatenate(a.Eval, x, y) }}
-}
-
 func concatenate(e *eval.Eval, x, y scalar.Value) scalar.Value {
 	left := x.String()
 	right := y.String()
@@ -137,14 +153,18 @@ func concatenate(e *eval.Eval, x, y scalar.Value) scalar.Value {
 
 func comparisons() []*eval.Func {
 	return []*eval.Func{
-		pairwise("=", equality(true), compares,
+		pairwise("=", equality(true), sparse.Comparison, compares,
 			doc("Tests whether two values are equal. To compare members, use IS.", "[Units] = 100", "true")),
-		pairwise("<>", equality(false), compares, doc("Tests whether two values differ.", "1 <> 2", "true")),
-		pairwise("<", ordering(func(c int) bool { return c < 0 }), compares,
+		pairwise("<>", equality(false), sparse.Comparison, compares,
+			doc("Tests whether two values differ.", "1 <> 2", "true")),
+		pairwise("<", ordering(func(c int) bool { return c < 0 }), sparse.Comparison, compares,
 			doc("Tests whether a is less than b.", `"a" < "b"`, "true")),
-		pairwise("<=", ordering(func(c int) bool { return c <= 0 }), compares, doc("Tests whether a is at most b.", "2 <= 2", "true")),
-		pairwise(">", ordering(func(c int) bool { return c > 0 }), compares, doc("Tests whether a is more than b.", "2 > 2", "false")),
-		pairwise(">=", ordering(func(c int) bool { return c >= 0 }), compares, doc("Tests whether a is at least b.", "3 >= 2", "true")),
+		pairwise("<=", ordering(func(c int) bool { return c <= 0 }), sparse.Comparison, compares,
+			doc("Tests whether a is at most b.", "2 <= 2", "true")),
+		pairwise(">", ordering(func(c int) bool { return c > 0 }), sparse.Comparison, compares,
+			doc("Tests whether a is more than b.", "2 > 2", "false")),
+		pairwise(">=", ordering(func(c int) bool { return c >= 0 }), sparse.Comparison, compares,
+			doc("Tests whether a is at least b.", "3 >= 2", "true")),
 		infix("MATCHES", "text pattern", matches(true), elementwise,
 			doc("Tests whether a regular expression, in RE2 syntax, matches the whole text.", `"Paris" MATCHES "(?i)p.*"`, "true")),
 		infix("NOT MATCHES", "text pattern", matches(false), elementwise,
@@ -163,28 +183,29 @@ func compares(f *eval.Func) {
 	}
 }
 
-func equality(want bool) func(*eval.Args) sparse.Op {
-	return func(a *eval.Args) sparse.Op {
-		return sparse.Comparison(func(x, y scalar.Value) scalar.Value {
-			equal, ok := a.Eval.Comparer.Equal(x, y)
+func equality(want bool) func(*eval.Args) pairFunc {
+	return func(*eval.Args) pairFunc {
+		return func(e *eval.Eval, x, y scalar.Value) scalar.Value {
+			equal, ok := e.Comparer.Equal(x, y)
 			return scalar.Bool(ok && equal == want)
-		})
+		}
 	}
 }
 
-func ordering(holds func(int) bool) func(*eval.Args) sparse.Op {
-	return func(a *eval.Args) sparse.Op {
-		return sparse.Comparison(func(x, y scalar.Value) scalar.Value {
-			order, ok := a.Eval.Comparer.Compare(x, y)
+func ordering(holds func(int) bool) func(*eval.Args) pairFunc {
+	return func(*eval.Args) pairFunc {
+		return func(e *eval.Eval, x, y scalar.Value) scalar.Value {
+			order, ok := e.Comparer.Compare(x, y)
 			return scalar.Bool(ok && holds(order))
-		})
+		}
 	}
 }
 
 func matches(want bool) func(*eval.Args) eval.ScalarExpr {
 	return func(a *eval.Args) eval.ScalarExpr {
-		var compiled *regexp.Regexp
-		return binary(func(text, pattern scalar.Value) scalar.Value {
+		var latest atomic.Pointer[regexp.Regexp]
+		return binary(func(e *eval.Eval, text, pattern scalar.Value) scalar.Value {
+			compiled := latest.Load()
 			if compiled == nil || compiled.String() != pattern.String() {
 				next, err := regexp.Compile(pattern.String())
 				if err != nil {
@@ -192,13 +213,14 @@ func matches(want bool) func(*eval.Args) eval.ScalarExpr {
 				}
 				next.Longest()
 				compiled = next
+				latest.Store(next)
 			}
 			const long = 1 << 16 // matching takes the text's length times the pattern's
 			var at []int
 			if s := text.String(); len(s)*pattern.Bytes() < long {
 				at = compiled.FindStringIndex(s)
 			} else {
-				at = compiled.FindReaderIndex(checkedReader{a.Eval.Watcher, strings.NewReader(s)})
+				at = compiled.FindReaderIndex(checkedReader{e.Watcher, strings.NewReader(s)})
 			}
 			return scalar.Bool((at != nil && at[1]-at[0] == len(text.String())) == want)
 		})(a)
@@ -224,7 +246,7 @@ func logic() []*eval.Func {
 			doc("Tests whether both hold. It skips b if a does not.", "1 < 2 AND 2 < 1", "false")),
 		infix("OR", "a b", shortCircuit(true), operates(shortCircuits(true)), decidedBy(true),
 			doc("Tests whether either holds. It skips b if a does.", "1 < 2 OR 2 < 1", "true")),
-		infix("XOR", "a b", binary(xor), elementwise, doc("Tests whether exactly one holds.", "1 < 2 XOR 2 < 3", "false")),
+		infix("XOR", "a b", binary(pure(xor)), elementwise, doc("Tests whether exactly one holds.", "1 < 2 XOR 2 < 3", "false")),
 		form(eval.Prefix, "NOT", "a", test(func(v scalar.Value) bool { return !v.Bool() }), operates(negation), negates,
 			doc("Tests whether a does not hold.", "NOT 1 = 2", "true")),
 		form(eval.Postfix, "IS EMPTY", "value", test(scalar.Value.IsEmpty), testsEmpty,

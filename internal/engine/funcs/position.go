@@ -146,7 +146,7 @@ func cursorOf(a *eval.Args) *eval.Cursor {
 	if cursor == nil {
 		a.Refuse("only a named set or an alias has a current tuple; write the set as (set AS name) where it is iterated, and use that name")
 	}
-	cursor.Watched = true
+	a.Eval.Host.Watch(cursor)
 	return cursor
 }
 

@@ -80,7 +80,7 @@ func ofSamples(statistic func(*eval.Eval, []float64) float64) func(*eval.Args) e
 					sample = append(sample, groups.At(group, i).Float())
 				}
 				it.Step(len(sample))
-				return scalar.Float(statistic(a.Eval, sample))
+				return scalar.Float(statistic(it.Eval(), sample))
 			}))
 		})
 	}

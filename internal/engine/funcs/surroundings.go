@@ -21,7 +21,9 @@ func surroundings() []*eval.Func {
 				"and members below its grain moved up to it.",
 				"ValidMeasure(([Units], [Geo].[Rome]))", "30")),
 		call("LookupCube", "cube text", func(a *eval.Args) eval.ScalarExpr {
-			return binary(func(cube, text scalar.Value) scalar.Value { return a.Eval.Host.Lookup(cube.String(), text.String()) })(a)
+			return binary(func(e *eval.Eval, cube, text scalar.Value) scalar.Value {
+				return e.Host.Lookup(cube.String(), text.String())
+			})(a)
 		}, doc("Computes a text of MDX in another cube of the database.", `LookupCube("Shop", "([Geo].[Rome], [Units])")`, "30")),
 		call("This", "", func(*eval.Args) eval.ScalarExpr { return (*eval.Eval).This }, empty(eval.AtCurrentCell()),
 			operates(func(*eval.Args) eval.Operator { return (*eval.Block).This }),

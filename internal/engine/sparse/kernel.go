@@ -103,9 +103,22 @@ func Addition(f func(a, b scalar.Value) scalar.Value, sign int64) Op {
 	}}
 }
 
-// Multiplication returns the operator of [scalar.Multiply].
-func Multiplication() Op {
-	return Op{Concurrent: true, Func: scalar.Multiply, compute: func(out, a, b chunk) {
+// Division returns the operator of a function that divides exact numbers of one scale as [scalar.Divide] does, unless by 0.
+func Division(f func(a, b scalar.Value) scalar.Value) Op {
+	return Op{Concurrent: true, Func: f, compute: func(out, a, b chunk) {
+		for i, tag := range a.tags {
+			if tag == b.tags[i] && tag.Kind() == scalar.KindExact && b.bits[i] != 0 {
+				out.tags[i], out.bits[i] = scalar.Float(float64(a.bits[i]) / float64(b.bits[i])).Split()
+			} else {
+				out.tags[i], out.bits[i] = f(a.at(i), b.at(i)).Split()
+			}
+		}
+	}}
+}
+
+// Multiplication returns the operator of a function that multiplies exact numbers.
+func Multiplication(f func(a, b scalar.Value) scalar.Value) Op {
+	return Op{Concurrent: true, Func: f, compute: func(out, a, b chunk) {
 		var lastA, lastB, tag scalar.Tag // the tags of the last product that was exact
 		exact := false
 		for i := range out.tags {
@@ -116,7 +129,7 @@ func Multiplication() Op {
 				out.bits[i] = x * y
 				continue
 			}
-			out.tags[i], out.bits[i] = scalar.Multiply(a.at(i), b.at(i)).Split()
+			out.tags[i], out.bits[i] = f(a.at(i), b.at(i)).Split()
 			if out.tags[i].Kind() == scalar.KindExact {
 				lastA = a.tags[i]
 				lastB = b.tags[i]

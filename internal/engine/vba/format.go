@@ -31,16 +31,21 @@ func formats() []function {
 }
 
 func (c *call) format(v scalar.Value, pattern string) scalar.Value {
+	const kept = 64
+	compiled := c.formats[pattern]
 	switch {
-	case c.compiled != nil && c.pattern == pattern:
+	case compiled != nil:
+		return scalar.Text(compiled.Format(v.Export()))
 	case pattern == "" && !c.eval.Cube.Rules.GeneralFormat:
-		c.pattern = pattern
-		c.compiled = numfmt.Grouped(c.eval.Language)
+		compiled = numfmt.Grouped(c.eval.Language)
 	default:
-		c.pattern = pattern
-		c.compiled = numfmt.Compile(pattern, c.eval.Language)
+		compiled = numfmt.Compile(pattern, c.eval.Language)
 	}
-	return scalar.Text(c.compiled.Format(v.Export()))
+	if c.formats == nil || len(c.formats) == kept {
+		c.formats = map[string]*numfmt.Format{}
+	}
+	c.formats[pattern] = compiled
+	return scalar.Text(compiled.Format(v.Export()))
 }
 
 // option reads an argument that is true, false or -2 for the usual.

@@ -76,7 +76,6 @@ func compile(f *eval.Func, a *eval.Args, strict []int, body func(*call) scalar.V
 	for i := range exprs {
 		exprs[i] = a.ScalarOr(i, scalar.Empty())
 	}
-	c := &call{fn: f}
 	return func(e *eval.Eval) scalar.Value {
 		var args [maxArgs]scalar.Value // not c's own: an argument may come back to this very call
 		pending := false
@@ -95,21 +94,24 @@ func compile(f *eval.Func, a *eval.Args, strict []int, body func(*call) scalar.V
 				return scalar.Empty()
 			}
 		}
+		c := latestCall.In(e)
+		c.fn = f
 		c.eval = e
 		c.args = args
 		return body(c)
 	}
 }
 
-// call is one place where a function is used, with its latest arguments.
-// An omitted argument is empty.
+// latestCall spares each call an allocation. None is made inside another, as the arguments are computed before.
+var latestCall eval.Local[call]
+
+// call is a function with its arguments. An omitted one is empty.
 type call struct {
 	fn   *eval.Func
 	eval *eval.Eval
 	args [maxArgs]scalar.Value
 
-	pattern  string
-	compiled *numfmt.Format // of pattern
+	formats map[string]*numfmt.Format // those that the evaluation has used lately
 }
 
 func (c *call) text(i int) string   { return c.args[i].String() }
