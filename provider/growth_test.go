@@ -23,7 +23,10 @@ const growthDefinition = `name: Growth
 cubes:
   - name: Sales
     dimensions:
-      - {name: Time, from: day, key: day, levels: [{name: Year, period: year}, {name: Month, period: month}, {name: Day, period: day, type: text}]}
+      - name: Time
+        from: day
+        key: day
+        levels: [{name: Year, period: year}, {name: Month, period: month}, {name: Day, period: day, type: text}]
       - {name: Product, from: product, key: product, levels: [{name: Family}, {name: Brand}, {name: Product}]}
       - {name: Customer, from: customer, key: customer, levels: [{name: Region}, {name: Town}, {name: Customer}]}
       - {name: Account, from: account, key: account, levels: [{name: Account, column: account, parent: parent, operator: sign}]}
@@ -79,7 +82,8 @@ func (s shape) open(b *testing.B) *provider.Conn {
 func scopes(n int, patterns ...string) string {
 	var script strings.Builder
 	for i := range n {
-		region := strings.NewReplacer("BRAND", fmt.Sprint("[Product].[Brand].[b", i, "]"), "ITEM", fmt.Sprint("[Product].[Product].[p", i, "]"),
+		region := strings.NewReplacer(
+			"BRAND", fmt.Sprint("[Product].[Brand].[b", i, "]"), "ITEM", fmt.Sprint("[Product].[Product].[p", i, "]"),
 			"MONTH", fmt.Sprintf("[Time].[Month].[m2001%02d]", 1+i%12), "TOWN", fmt.Sprint("[Customer].[Town].[t", i%100, "]"),
 		).Replace(patterns[i%len(patterns)])
 		fmt.Fprintf(&script, "SCOPE([Measures].[Units], %s); THIS = THIS * 1.1; END SCOPE;\n", region)
@@ -90,7 +94,8 @@ func scopes(n int, patterns ...string) string {
 // BenchmarkGrowth times each question at one size and at ten times that.
 func BenchmarkGrowth(b *testing.B) {
 	type question struct{ name, mdx string }
-	const total, grid = "SELECT [Units] ON 0 FROM Sales", "SELECT [Product].[Family].Members ON 0, [Customer].[Region].Members ON 1 FROM Sales"
+	const total = "SELECT [Units] ON 0 FROM Sales"
+	const grid = "SELECT [Product].[Family].Members ON 0, [Customer].[Region].Members ON 1 FROM Sales"
 	daily := func(formula string) string {
 		return "WITH MEMBER X AS " + formula + " SELECT X ON 0, [Time].[Day].Members ON 1 FROM Sales"
 	}
@@ -107,7 +112,8 @@ func BenchmarkGrowth(b *testing.B) {
 		{"scopes of two hierarchies", scripted("BRAND, MONTH"), "", []question{{"total", total}, {"grid", grid}}},
 		{"scopes of several grains", scripted("BRAND", "ITEM, MONTH", "BRAND, TOWN"), "", []question{{"total", total}, {"grid", grid}}},
 		{"signed tree", func(n int) shape { return shape{2, 1000 * n, 1000, 50_000 * n, ""} }, "", []question{
-			{"grid", "SELECT [Time].[Month].Members ON 0, [Account].[a0].Children * [Customer].[Region].Members ON 1 FROM Sales WHERE [Amount]"},
+			{"grid", "SELECT [Time].[Month].Members ON 0, " +
+				"[Account].[a0].Children * [Customer].[Region].Members ON 1 FROM Sales WHERE [Amount]"},
 			{"all accounts", "SELECT [Time].[Year].Members ON 0, [Account].Members ON 1 FROM Sales WHERE [Amount]"},
 		}},
 		{"days", func(n int) shape { return shape{2 * n, 10, 5000, 100_000 * n, ""} }, "", []question{

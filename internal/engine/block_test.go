@@ -26,7 +26,8 @@ var blockPatterns = map[string][]string{
 		"CoalesceEmpty(V, V)", "IIf(C, V, V)", "IIf(C, V, NULL)", "IIf(C, NULL, V)", "IIf(C, M.Name, V)",
 		"Mid(M.Name, 1 + Abs(V), Abs(V))",
 		"(M, N)", "(M, N)", "(M, J, N)", "(M, [X2])", "N / (H.CurrentMember.Parent, N)", "M.Level.Ordinal",
-		"Sum(S, V)", "Sum(S, V)", "Sum(S, C)", "Sum(S * K, V)", "Avg(S, V)", "Min(S, V)", "Max(S, V)", "Median(S, V)", "Round(StdevP(S, V), 4)",
+		"Sum(S, V)", "Sum(S, V)", "Sum(S, C)", "Sum(S * K, V)", "Avg(S, V)", "Min(S, V)", "Max(S, V)", "Median(S, V)",
+		"Round(StdevP(S, V), 4)",
 		"Aggregate(S, N)", "Aggregate({J} * S, N)", "Aggregate(S, V)", "Count(S)", "Count(Filter(S, C))", "Count(NonEmpty(S, {N}))",
 		"Count(NonEmpty(S, K * {N}))", "Sum(TopCount(S, 2, N), N)", "Sum(BottomCount(S, 2, V), V)", "Rank(M, S, V)", "Rank(M, S)",
 		"Sum(Ytd(), V)", "Avg(LastPeriods(3), V)", "(ParallelPeriod([Time].[Calendar].[Year]), N)",
@@ -210,11 +211,13 @@ func compareGrids(t *testing.T, seed uint64) (compared int64) {
 	}
 	schema.Groups[olaptest.Budget].Repeats = olap.Repetition(p.IntN(4))
 	snap := olaptest.Pin(t, olaptest.NewSource(p.db))
+	// Each session keeps its plan from one query to the next.
+	sessions := []*engine.Session{engine.NewEagerSession(engine.Options{}), engine.NewSession(engine.Options{})}
 	for range 8 {
 		p.Shuffle(3, func(i, j int) { free[i], free[j] = free[j], free[i] })
 		mdx := p.gridQuery(free)
 		want := gridCells(execute(t, engine.NewExhaustiveSession(engine.Options{}), snap, mdx))
-		for _, session := range []*engine.Session{engine.NewEagerSession(engine.Options{}), engine.NewSession(engine.Options{})} {
+		for _, session := range sessions {
 			got := gridCells(execute(t, session, snap, mdx))
 			if cell, differs := firstDifference(got, want, strings.Contains(mdx, "NON EMPTY")); differs {
 				t.Fatalf("repeats %d: %s\n%s%s: got %q, want %q",

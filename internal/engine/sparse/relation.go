@@ -90,7 +90,7 @@ func (s Subspace) routes(r *Relation) (Subspace, numbering, []*route) {
 	onKept := numbering{edges: slices.DeleteFunc(slices.Clone(n.edges), func(e edge) bool { return slices.Contains(r.Over, e.axis) })}
 	var routes []*route
 	for _, source := range r.Sources {
-		if cells, values := source.Subspace.Explicit(source.Column, kept); cells.rows > 0 {
+		if cells, values := source.Subspace.Explicit(source.Column, kept); cells.rows > 0 && len(source.Links) > 0 {
 			own := &route{cells: cells, values: values, kept: onKept}
 			own.index(source, positions)
 			routes = append(routes, own)
