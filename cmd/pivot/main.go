@@ -7,12 +7,13 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
-	"runtime"
 	"slices"
 	"strings"
 	"syscall"
 
 	"github.com/alecthomas/kong"
+
+	"github.com/pivotkit/pivotkit/cmd/pivot/internal/queryheap"
 )
 
 // The exit statuses.
@@ -53,21 +54,16 @@ A CONNECTION is a cube file, a data file, a URL (ws://HOST:PORT/sync, http://HOS
 func main() {
 	// A reader that leaves early, as head does, must not end the process before it removes its temporary files.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-	var headroom []byte
-	if isQuery(os.Args[1:]) {
-		headroom = startQuickly()
+	if queryheap.IsQuery(os.Args[1:]) {
+		startQuickly()
 	}
-	status := run(os.Args[1:], &environment{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr})
-	runtime.KeepAlive(headroom)
-	os.Exit(status)
+	os.Exit(run(os.Args[1:], &environment{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}))
 }
-
-func isQuery(args []string) bool { return len(args) > 0 && args[0] == "query" }
 
 // run carries out one command line and returns the exit status.
 func run(args []string, env *environment) int {
 	var grammar any = &commands{}
-	if isQuery(args) {
+	if queryheap.IsQuery(args) {
 		grammar = &queryCommands{} // reading every command's tags takes longer than most queries
 	}
 	parser := kong.Must(grammar,

@@ -1,5 +1,5 @@
 //go:build !linux
 
-package main
+package queryheap
 
 func prepareHugePages() (garbageBytes int) { return 0 }

@@ -1,0 +1,34 @@
+// Package queryheap prepares the heap of "pivot query", a process that may answer one query and end.
+//
+// It does so when it is imported. It needs few packages, and so is initialized before the large
+// libraries, whose variables alone would start a collection before main runs.
+package queryheap
+
+import (
+	"os"
+	"runtime"
+	"runtime/debug"
+)
+
+// A heap this small would be collected every few blobs read. So the first collection is put off, and
+// the headroom, which is never touched and so takes no memory, spaces out the later ones.
+const (
+	firstHeapBytes = 12 << 20
+	headroomBytes  = 24 << 20
+)
+
+var headroom []byte
+
+// IsQuery reports whether the arguments of a command line are those of "pivot query".
+func IsQuery(args []string) bool { return len(args) > 0 && args[0] == "query" }
+
+func init() {
+	if !IsQuery(os.Args[1:]) || os.Getenv("GOGC") != "" {
+		return
+	}
+	usual := debug.SetGCPercent(-1)
+	runtime.AddCleanup(new([64]byte), func(usual int) { debug.SetGCPercent(usual) }, usual)
+	headroom = make([]byte, headroomBytes)
+	const bytesPerPercent = 4 << 20 / 100 // of the heap at which the first collection is due
+	debug.SetGCPercent((len(headroom) + firstHeapBytes + prepareHugePages()) / bytesPerPercent)
+}
