@@ -11,7 +11,7 @@ import (
 
 const (
 	defaultShare  = 0.08 // of the facts' size
-	defaultPasses = 20   // over the facts, which is what computing a design costs
+	defaultPasses = 16   // over the facts, which is what computing a design costs
 	maxChosen     = 64
 	overheadRows  = 30_000 // what a query costs apart from its scan
 	leastBenefit  = 0.005  // for which an aggregation is worth having
