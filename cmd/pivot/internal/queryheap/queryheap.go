@@ -13,7 +13,7 @@ import (
 // A heap this small would be collected every few blobs read. So the first collection is put off, and
 // the headroom, which is never touched and so takes no memory, spaces out the later ones.
 const (
-	firstHeapBytes = 12 << 20
+	firstHeapBytes = 16 << 20
 	headroomBytes  = 24 << 20
 )
 
