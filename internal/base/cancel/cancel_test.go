@@ -77,3 +77,20 @@ func TestWorkEndsWithItsContext(t *testing.T) {
 		t.Errorf("%d numbers were covered, %d compared and %d written", covered, compared, written.Len())
 	}
 }
+
+func TestSelectFindsWhatSortingWould(t *testing.T) {
+	r := rand.New(rand.NewPCG(3, 4))
+	for range 200 {
+		items := make([]int, 1+r.IntN(500))
+		distinct := 1 + r.IntN(300)
+		for i := range items {
+			items[i] = r.IntN(distinct)
+		}
+		k := r.IntN(len(items))
+		want := slices.Sorted(slices.Values(items))[k]
+		if err := Select(t.Context(), items, k); err != nil || items[k] != want ||
+			slices.Max(items[:k+1]) != want || slices.Min(items[k:]) != want {
+			t.Fatalf("at %d of %v: want %d (%v)", k, items, want, err)
+		}
+	}
+}

@@ -60,6 +60,23 @@ func quicksort[T cmp.Ordered](ctx context.Context, items []T, depth int) error {
 	return quicksort(ctx, items[split:], depth-1)
 }
 
+// Select puts at k the item that sorting would, with none greater before it and none less after it.
+func Select[T cmp.Ordered](ctx context.Context, items []T, k int) error {
+	const few = 32
+	for depth := 2 * bits.Len(uint(len(items))); len(items) > few && depth > 0; depth-- {
+		if len(items) > chunk && ctx.Err() != nil {
+			return ctx.Err()
+		}
+		if split := partition(items); k < split {
+			items = items[:split]
+		} else {
+			items = items[split:]
+			k -= split
+		}
+	}
+	return SortOrdered(ctx, items)
+}
+
 // partition reorders items, by Hoare's method, so that none before split is greater than any from split on.
 func partition[T cmp.Ordered](items []T) (split int) {
 	var sample [9]T

@@ -247,7 +247,12 @@ func (s Sifting) Test(condition Operator) (keep, unsure *sparse.Column) {
 	if s.unsure != nil {
 		giveUp("its set filters a ranking")
 	}
-	return s.Truths(s.Kept(condition)), nil
+	truths := func(b *Block) *sparse.Column { return b.Truths(condition(b)) }
+	if s.keep == nil {
+		return truths(s.Block), nil
+	}
+	both := sparse.Logic(func(kept, holds bool) bool { return kept && holds })
+	return s.Combine(both, s.keep, s.Guarded(s.keep, true, truths)), nil
 }
 
 // Rivals groups a destination's values by the cell that they go into, for a sieve that ranks them.

@@ -4,7 +4,7 @@ import (
 	"encoding/binary"
 	"slices"
 
-	"github.com/pivotkit/pivotkit/internal/engine/fetch"
+	"github.com/pivotkit/pivotkit/internal/base/bitset"
 	"github.com/pivotkit/pivotkit/internal/engine/space"
 	"github.com/pivotkit/pivotkit/internal/engine/sparse"
 	"github.com/pivotkit/pivotkit/olap"
@@ -33,6 +33,7 @@ type destination struct {
 	sparse.Source
 	members []space.Member     // the first that it came to, in each hierarchy that it changes
 	moved   []*space.Hierarchy // for each of the source's moved axes
+	tiers   []*space.Tier      // likewise
 	digest  digest
 }
 
@@ -89,6 +90,9 @@ func (m *moves) newDestination() *destination {
 			d.moved = append(d.moved, h)
 		}
 	}
+	for _, h := range d.moved {
+		d.tiers = append(d.tiers, m.e.cur[h.Index].Tier)
+	}
 	if m.byKey == nil {
 		m.byKey = map[string]*destination{}
 	}
@@ -106,10 +110,7 @@ func (d *destination) changes(h *space.Hierarchy) bool {
 // some members of that cell stands for a run of so many.
 func (m *moves) link(link sparse.Link, mark Mark, runs []run) {
 	d := m.arrive(mark)
-	m.links++
-	if m.links%1024 == 0 {
-		m.AdmitRows(m.links, 32)
-	}
+	m.count()
 	d.Links = append(d.Links, link)
 	for _, h := range d.moved {
 		r := olap.Range{Lo: m.e.cur[h.Index].Ordinal}
@@ -160,12 +161,36 @@ func (m *moves) linkFactors(link sparse.Link, factors []space.Set, tuple space.T
 		return
 	}
 	factor := &factors[0]
+	var previous space.Member
 	for i := 0; i < factor.Len(); {
 		m.e.Step(1)
 		longer := factor.AppendTuple(tuple, i)
+		last := longer[len(longer)-1]
 		length := factor.RunFrom(i)
-		m.linkFactors(link, factors[1:], longer, append(runs, run{longer[len(longer)-1].Hierarchy, uint32(length)}), move)
+		if len(factors) == 1 && factor.Arity() == 1 && last.Tier == previous.Tier && last.Kind == space.StoredTier {
+			m.linkAgain(last, length)
+		} else {
+			m.linkFactors(link, factors[1:], longer, append(runs, run{last.Hierarchy, uint32(length)}), move)
+		}
+		previous = last
 		i += length
+	}
+}
+
+// linkAgain repeats the latest link with another run of the same tier. What else a move changes goes by the tier alone.
+func (m *moves) linkAgain(first space.Member, length int) {
+	d := m.last
+	m.count()
+	d.Links = append(d.Links, d.Links[len(d.Links)-1])
+	d.Ranges = append(d.Ranges, d.Ranges[len(d.Ranges)-len(d.moved):]...)
+	box := d.Ranges[len(d.Ranges)-len(d.moved):]
+	box[slices.Index(d.moved, first.Hierarchy)] = olap.Range{Lo: first.Ordinal, Hi: first.Ordinal + uint32(length)}
+}
+
+func (m *moves) count() {
+	m.links++
+	if m.links%1024 == 0 {
+		m.AdmitRows(m.links, 32)
 	}
 }
 
@@ -189,7 +214,7 @@ func (m *moves) settle() {
 				d.Moved = append(d.Moved, axisID(h))
 				d.Subspace = d.Subspace.With(sparse.Axis{ID: axisID(h), Members: members})
 			} else if !d.changes(h) {
-				d.members = append(d.members, space.Member{Tier: m.e.cur[h.Index].Tier, Ordinal: members[0].Lo})
+				d.members = append(d.members, space.Member{Tier: d.tiers[k], Ordinal: members[0].Lo})
 			}
 		}
 		ranges := d.Ranges[:0]
@@ -204,11 +229,29 @@ func (m *moves) settle() {
 
 // spanned returns the members that a destination's links have in the k-th hierarchy that they move in.
 func (m *moves) spanned(d *destination, k int) olap.Set {
-	var spanned fetch.Ranges
-	for link := range d.Links {
-		spanned.Add(m.e.Watcher, d.Ranges[link*len(d.moved)+k])
+	const few = 64
+	if len(d.Links) < few {
+		ranges := make([]olap.Range, len(d.Links))
+		for link := range ranges {
+			ranges[link] = d.Ranges[link*len(d.moved)+k]
+		}
+		return olap.SetOfRanges(ranges...)
 	}
-	return spanned.Members(m.e.Watcher)
+	var spanned olap.Set
+	marks := bitset.New(int(d.tiers[k].Count))
+	for link := range d.Links {
+		r := d.Ranges[link*len(d.moved)+k]
+		marks.AddRange(int(r.Lo), int(r.Hi))
+		m.e.Check()
+	}
+	for ordinal := range marks.All() {
+		if last := len(spanned) - 1; last >= 0 && spanned[last].Hi == ordinal {
+			spanned[last].Hi++
+		} else {
+			spanned = append(spanned, olap.Range{Lo: ordinal, Hi: ordinal + 1})
+		}
+	}
+	return spanned
 }
 
 // within computes something in a destination.

@@ -68,8 +68,8 @@ func (s *Store) ForgetExpected() { s.likely = nil }
 // a need for the whole range.
 func (s *Store) Widen(level olap.LevelID, members olap.Range) {
 	for _, t := range s.waiting {
-		if i := slices.Index(t.grain, level); i >= 0 && t.needed[i].Members(s.watcher).Overlaps(members) {
-			t.needed[i].Add(s.watcher, members)
+		if i := slices.Index(t.grain, level); i >= 0 && t.needed[i].members(s.watcher).Overlaps(members) {
+			t.needed[i].addRange(s.watcher, members)
 		}
 	}
 }
@@ -132,7 +132,7 @@ func (t *Table) request() (olap.Request, *Part) {
 // fetched again and again serves a formula that finds its way step by step, such
 // as a recursion, so each time it asks for more around what is needed.
 func (t *Table) widened(i int, count uint32) olap.Set {
-	members := t.needed[i].Members(t.store.watcher)
+	members := t.needed[i].members(t.store.watcher)
 	if t.fetches == 0 {
 		return members
 	}

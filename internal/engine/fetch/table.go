@@ -19,7 +19,7 @@ type Table struct {
 	filter olap.Filter
 
 	parts    []*Part
-	needed   []Ranges // for each level of the grain; nil while nothing is needed
+	needed   []need // for each level of the grain; nil while nothing is needed
 	measures []olap.MeasureID
 	fetches  int
 }
@@ -41,7 +41,7 @@ func (t *Table) Value(measure olap.MeasureID, members []uint32) scalar.Value {
 	}
 	t.need(measure)
 	for i, ordinal := range members {
-		t.needed[i].Add(t.store.watcher, olap.Range{Lo: ordinal, Hi: ordinal + 1})
+		t.needed[i].addRange(t.store.watcher, olap.Range{Lo: ordinal, Hi: ordinal + 1})
 	}
 	return scalar.Pending()
 }
@@ -72,7 +72,7 @@ func (t *Table) Block(measures []olap.MeasureID, members []olap.Set) *Part {
 	t.need(measures...)
 	for i, set := range members {
 		for _, r := range set {
-			t.needed[i].Add(t.store.watcher, r)
+			t.needed[i].addRange(t.store.watcher, r)
 		}
 	}
 	return nil
@@ -80,7 +80,7 @@ func (t *Table) Block(measures []olap.MeasureID, members []olap.Set) *Part {
 
 func (t *Table) need(measures ...olap.MeasureID) {
 	if t.needed == nil {
-		t.needed = make([]Ranges, len(t.grain))
+		t.needed = make([]need, len(t.grain))
 		t.store.waiting = append(t.store.waiting, t)
 	}
 	for _, measure := range measures {

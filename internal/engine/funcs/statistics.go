@@ -1,7 +1,9 @@
 package funcs
 
 import (
+	"cmp"
 	"math"
+	"slices"
 
 	"github.com/pivotkit/pivotkit/internal/base/cancel"
 	"github.com/pivotkit/pivotkit/internal/engine/eval"
@@ -17,13 +19,13 @@ func statistics() []*eval.Func {
 	)
 	overSet := empty(eval.OverSet())
 	all := []*eval.Func{
-		statistic("Median", func(e *eval.Eval, x []float64) float64 { return quantile(sorted(e, x), 0.5) },
+		statistic("Median", func(e *eval.Eval, x []float64) float64 { return quantile(e, x, 0.5) },
 			doc("Gives the middle value, or the mean of the two in the middle.", "Median"+units+")", "25")),
 		call("Percentile", "set value percent", percentile, operates(percentiles), overSet,
 			doc("Gives the value that a share of the others lie below, interpolating between two.", "Percentile"+units+", 75)", "32.5")),
-		statistic("FirstQ", func(e *eval.Eval, x []float64) float64 { return quartile(sorted(e, x), 1) },
+		statistic("FirstQ", func(e *eval.Eval, x []float64) float64 { return quartile(e, x, 1) },
 			doc("Gives the first quartile as Mondrian does. Percentile has the usual rule.", "FirstQ"+units+")", "25")),
-		statistic("ThirdQ", func(e *eval.Eval, x []float64) float64 { return quartile(sorted(e, x), 3) },
+		statistic("ThirdQ", func(e *eval.Eval, x []float64) float64 { return quartile(e, x, 3) },
 			doc("Gives the third quartile, likewise.", "ThirdQ"+units+")", "40")),
 		call("Covariance", "set y x?", ofPairs(func(m moments) float64 { return m.xy / m.n }), overSet,
 			doc("Gives the covariance of two values, taking the set as the whole population.", "Covariance"+both, "250")),
@@ -101,28 +103,35 @@ func ofSample(statistic func(*eval.Eval, []float64) float64) func(*eval.Args) ev
 	}
 }
 
-func sorted(e *eval.Eval, x []float64) []float64 {
-	e.AbortOn(cancel.SortOrdered(e.Context(), x))
-	return x
+// inPlace returns the value that has i before it in a sample's order, and the next one, if it is asked for that.
+func inPlace(e *eval.Eval, x []float64, i int, withNext bool) (value, next float64) {
+	e.AbortOn(cancel.Select(e.Context(), x, i))
+	if withNext {
+		next = slices.MinFunc(x[i+1:], cmp.Compare)
+	}
+	return x[i], next
 }
 
-// quantile interpolates at a fraction of the way through a sorted sample.
-func quantile(x []float64, fraction float64) float64 {
+// quantile interpolates at a fraction of the way through a sample's order.
+func quantile(e *eval.Eval, x []float64, fraction float64) float64 {
 	whole, part := math.Modf(fraction * float64(len(x)-1))
+	value, next := inPlace(e, x, int(whole), part != 0)
 	if part == 0 {
-		return x[int(whole)]
+		return value
 	}
-	return x[int(whole)] + part*(x[int(whole)+1]-x[int(whole)])
+	return value + part*(next-value)
 }
 
-// quartile gives the first value after so many quarters of a sorted sample. Where
+// quartile gives the first value after so many quarters of a sample's order. Where
 // the quarters are whole, Mondrian takes the mean of that value and the next.
-func quartile(x []float64, which int) float64 {
+func quartile(e *eval.Eval, x []float64, which int) float64 {
 	i := which * len(x) / 4
-	if len(x)%4 == 0 && i+1 < len(x) {
-		return (x[i] + x[i+1]) / 2
+	between := len(x)%4 == 0 && i+1 < len(x)
+	value, next := inPlace(e, x, i, between)
+	if between {
+		return (value + next) / 2
 	}
-	return x[i]
+	return value
 }
 
 func percentile(a *eval.Args) eval.ScalarExpr { return ofSample(atPercent(a))(a) }
@@ -141,7 +150,7 @@ func atPercent(a *eval.Args) func(*eval.Eval, []float64) float64 {
 		if math.IsNaN(p) {
 			fault.Raise("the percent of Percentile is not a number")
 		}
-		return quantile(sorted(e, x), min(max(p/100, 0), 1))
+		return quantile(e, x, min(max(p/100, 0), 1))
 	}
 }
 

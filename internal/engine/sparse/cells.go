@@ -10,7 +10,7 @@ import (
 // child. A view finds the row of a cell like any other, and is written out only to be walked.
 type Cells struct {
 	axes     []int
-	ordinals [][]uint32 // for each axis, one a row; nil in a view
+	ordinals [][]uint32 // for each axis, one a row; nil in a view, and in a whole box until [Subspace.flatten]
 	rows     int
 	numbering
 
@@ -31,6 +31,15 @@ func (s Subspace) NewCells(rows int, ordinals [][]uint32) *Cells {
 func (s Subspace) All() *Cells {
 	n := s.numbering()
 	return s.cellsOf(n, s.offsets(&n))
+}
+
+// wholeBox returns every cell of a box. Their rows are their numbers.
+func wholeBox(n numbering) *Cells {
+	c := &Cells{numbering: n, rows: n.size}
+	for _, e := range n.edges {
+		c.axes = append(c.axes, e.axis)
+	}
+	return c
 }
 
 // Len returns the number of rows.

@@ -76,6 +76,11 @@ func (s Subspace) valuesAt(c *Column, cells *Cells) Vector {
 	if cells == c.cells {
 		return c.values
 	}
+	return s.gathered(c, cells)
+}
+
+// gathered is valuesAt that always makes a vector, with a tag for each row.
+func (s Subspace) gathered(c *Column, cells *Cells) Vector {
 	s.AdmitRows(cells.rows, 9)
 	values := NewVector(cells.rows)
 	s.eachChunk(cells.rows, cores(cells.rows), func(int) func(lo, hi int) {
@@ -109,13 +114,7 @@ func (s Subspace) Explicit(c *Column, more []int) (*Cells, Vector) {
 func (s Subspace) Present(c *Column) *Cells {
 	cells, values := s.Explicit(c, nil)
 	if values.truths == nil && values.has(scalar.EmptyTag) {
-		rows := make([]int32, 0, len(values.tags))
-		for row, tag := range values.tags {
-			if tag != scalar.EmptyTag {
-				rows = append(rows, int32(row))
-			}
-		}
-		cells = s.pick(cells, rows)
+		cells = s.pick(cells, values.presentRows(values.present()))
 	}
 	return cells
 }
@@ -233,6 +232,7 @@ func (s Subspace) Narrowed(condition *Column, truth bool) (narrow Subspace, all,
 		return s, false, true
 	}
 	narrow = s
+	s.flatten(cells)
 	for i, axis := range axes {
 		members := olap.SetOf(Gather(cells.ordinals[i], rows)...)
 		if byDefault {

@@ -14,6 +14,8 @@ type Op struct {
 	// Logical says that it always gives true or false.
 	Logical bool
 
+	// decides, if set, reports whether a value of the i-th operand is sure to leave the other no part in the result.
+	decides func(i int, v scalar.Value) bool
 	// These, if set, do for a chunk what Func does for each row.
 	compute func(out, a, b chunk)
 	test    func(out []bool, a, b chunk)
@@ -53,8 +55,8 @@ func (s Subspace) rowsOf(op Op, a, b *Column, byDefault scalar.Value) *Cells {
 	case a.cells == nil:
 		return b.cells
 	}
-	idleA := func() bool { return s.gives(op, a.cells, a, Constant(b.Default), byDefault) }
-	idleB := func() bool { return s.gives(op, b.cells, Constant(a.Default), b, byDefault) }
+	idleA := func() bool { return s.isIdle(op, 0, [2]*Column{a, b}, byDefault) }
+	idleB := func() bool { return s.isIdle(op, 1, [2]*Column{a, b}, byDefault) }
 	if s.expandedLen(b.cells) < s.expandedLen(a.cells) && idleA() {
 		return s.expand(b.cells)
 	} else if idleB() {
@@ -65,19 +67,28 @@ func (s Subspace) rowsOf(op Op, a, b *Column, byDefault scalar.Value) *Cells {
 	return s.union(a.cells, b.cells)
 }
 
-// gives reports whether an operator has one result in all of some cells.
-func (s Subspace) gives(op Op, cells *Cells, a, b *Column, want scalar.Value) bool {
-	left := s.loader(a, cells)
-	right := s.loader(b, cells)
-	for lo := 0; lo < cells.rows; lo += chunkRows {
-		hi := min(lo+chunkRows, cells.rows)
-		s.Step(hi - lo)
-		x := left.load(lo, hi)
-		y := right.load(lo, hi)
-		for i := range hi - lo {
-			if !scalar.Identical(op.Func(x.at(i), y.at(i)), want) {
-				return false
-			}
+// isIdle reports whether an operator gives one result for each row of its i-th operand, with the other's default.
+func (s Subspace) isIdle(op Op, i int, operands [2]*Column, want scalar.Value) bool {
+	own := operands[i]
+	operands[1-i] = Constant(operands[1-i].Default)
+	gives := func(v scalar.Value) bool {
+		values := [2]scalar.Value{operands[0].Default, operands[1].Default}
+		values[i] = v
+		return scalar.Identical(op.Func(values[0], values[1]), want)
+	}
+	switch {
+	case op.decides != nil && op.decides(1-i, operands[1-i].Default):
+		return true
+	case own.IsLogical():
+		return (!slices.Contains(own.values.truths, true) || gives(scalar.Bool(true))) &&
+			(!slices.Contains(own.values.truths, false) || gives(scalar.Bool(false)))
+	}
+	for row := range own.cells.rows {
+		if row%chunkRows == 0 {
+			s.Step(chunkRows)
+		}
+		if !gives(own.values.At(row)) {
+			return false
 		}
 	}
 	return true
@@ -218,14 +229,15 @@ func (s Subspace) Where(c, condition *Column, truth bool) *Column {
 		}
 		return scalar.Empty()
 	}}
+	op.decides = func(i int, v scalar.Value) bool { return i == 0 && v.IsEmpty() || i == 1 && v.Bool() != truth }
 	result := Constant(op.Func(c.Default, condition.Default))
 	s = s.Along(unionOf(c.Axes(), condition.Axes()))
 	result.setRows(s.rowsOf(op, c, condition, result.Default), func(cells *Cells) Vector {
-		if c.values.truths != nil {
-			return s.apply(op, cells, c, condition)
-		}
 		// Only the tags change, so the bits are shared.
-		values := s.valuesAt(c, cells)
+		values := c.values
+		if cells != c.cells || c.IsLogical() {
+			values = s.gathered(c, cells)
+		}
 		masked := Vector{tags: make([]scalar.Tag, cells.rows), bits: values.bits, texts: values.texts}
 		s.eachChunk(cells.rows, cores(cells.rows), func(int) func(lo, hi int) {
 			kept := s.loader(&Column{cells: cells, values: values}, cells)

@@ -22,10 +22,10 @@ func (s Subspace) Group(r *Relation) *Groups {
 		for i, route := range routes {
 			s.eachChunk(route.cells.rows, 1, func(int) func(lo, hi int) {
 				return route.walker(func(some steps) {
-					s.Step(len(some.rows))
-					for k, row := range some.rows {
-						if route.values.tags == nil || route.values.tags[row] != scalar.EmptyTag {
-							visit(i, row, slots.row(some.numbers[k]))
+					s.Step(len(some.numbers))
+					for k, number := range some.numbers {
+						if row := some.row(k); route.values.tags == nil || route.values.tags[row] != scalar.EmptyTag {
+							visit(i, int32(row), slots.row(number))
 						}
 					}
 				})

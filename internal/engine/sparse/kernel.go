@@ -11,7 +11,19 @@ import (
 
 // Truth returns the operator that tells whether its first operand counts as true.
 func Truth() Op {
-	return Op{Concurrent: true, Logical: true, Func: func(v, _ scalar.Value) scalar.Value { return scalar.Bool(v.Bool()) }}
+	return Op{
+		Concurrent: true, Logical: true,
+		Func: func(v, _ scalar.Value) scalar.Value { return scalar.Bool(v.Bool()) },
+		test: func(out []bool, a, _ chunk) {
+			for i, tag := range a.tags {
+				if tag == scalar.BoolTag || tag == scalar.EmptyTag {
+					out[i] = bit(tag == scalar.BoolTag)&a.bits[i] != 0
+				} else {
+					out[i] = a.at(i).Bool()
+				}
+			}
+		},
+	}
 }
 
 // Test returns the operator of a test that tells empty values from the others, and no more.
@@ -104,8 +116,10 @@ func Addition(f func(a, b scalar.Value) scalar.Value, sign int64) Op {
 }
 
 // Division returns the operator of a function that divides exact numbers of one scale as [scalar.Divide] does, unless by 0.
+// It is empty with its dividend.
 func Division(f func(a, b scalar.Value) scalar.Value) Op {
-	return Op{Concurrent: true, Func: f, compute: func(out, a, b chunk) {
+	emptyDividend := func(i int, v scalar.Value) bool { return i == 0 && v.IsEmpty() }
+	return Op{Concurrent: true, Func: f, decides: emptyDividend, compute: func(out, a, b chunk) {
 		for i, tag := range a.tags {
 			if tag == b.tags[i] && tag.Kind() == scalar.KindExact && b.bits[i] != 0 {
 				out.tags[i], out.bits[i] = scalar.Float(float64(a.bits[i]) / float64(b.bits[i])).Split()
@@ -116,9 +130,10 @@ func Division(f func(a, b scalar.Value) scalar.Value) Op {
 	}}
 }
 
-// Multiplication returns the operator of a function that multiplies exact numbers.
+// Multiplication returns the operator of a function that multiplies exact numbers, and is empty with either.
 func Multiplication(f func(a, b scalar.Value) scalar.Value) Op {
-	return Op{Concurrent: true, Func: f, compute: func(out, a, b chunk) {
+	emptyFactor := func(_ int, v scalar.Value) bool { return v.IsEmpty() }
+	return Op{Concurrent: true, Func: f, decides: emptyFactor, compute: func(out, a, b chunk) {
 		var lastA, lastB, tag scalar.Tag // the tags of the last product that was exact
 		exact := false
 		for i := range out.tags {

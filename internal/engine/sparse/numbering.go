@@ -185,3 +185,16 @@ func (e edge) decode(ordinals []uint32, numbers []uint64) {
 		ordinals[i] = ordinal
 	}
 }
+
+// ofWholeBox returns the ordinal on the edge of each number below size.
+func (e edge) ofWholeBox(size int) []uint32 {
+	ordinals := make([]uint32, size)
+	stride := int(e.stride)
+	for i := range int(e.span) {
+		fill(ordinals[i*stride:(i+1)*stride], e.lo+uint32(i))
+	}
+	for done := int(e.span) * stride; done < size; done *= 2 {
+		copy(ordinals[done:], ordinals[:done])
+	}
+	return ordinals
+}

@@ -69,6 +69,8 @@ type route struct {
 	keys    finder
 	starts  []uint32
 	targets []target
+	// only has the one target of each key, if none has more, and none subtracts.
+	only []uint64
 }
 
 // target is what a position adds to the number of a cell.
@@ -166,6 +168,12 @@ func (r *route) index(source *Source, positions []uint64) {
 		r.targets[next[row]] = targets[i]
 		next[row]++
 	}
+	if count == r.keys.rows && !slices.ContainsFunc(targets, func(t target) bool { return t.negative }) {
+		r.only = make([]uint64, count)
+		for key, t := range r.targets {
+			r.only[key] = t.offset
+		}
+	}
 }
 
 // estimate returns about how many steps the route has.
@@ -175,9 +183,32 @@ func (r *route) estimate() int {
 
 // steps is some rows of a source, each with the number of a cell that it goes into.
 type steps struct {
-	rows      []int32
 	numbers   []uint64
+	rows      []int32 // nil if they follow each other, and none is subtracted
+	first     int     // the first of those
 	negatives []bool
+}
+
+func (s *steps) row(i int) int {
+	if s.rows == nil {
+		return s.first + i
+	}
+	return int(s.rows[i])
+}
+
+// addEach adds to each number the offset of its key's row. It reports false, having changed none, if a key has no row.
+func (f *finder) addEach(numbers, keys, offsets []uint64) bool {
+	for i := range numbers {
+		row := f.row(keys[i])
+		if row == absent {
+			for k := range i {
+				numbers[k] -= offsets[f.row(keys[k])]
+			}
+			return false
+		}
+		numbers[i] += offsets[row]
+	}
+	return true
 }
 
 // walker returns a function that visits the steps of some rows, a few at a time. Each goroutine needs its own.
@@ -186,11 +217,22 @@ func (r *route) walker(visit func(steps)) func(lo, hi int) {
 	keys := r.keys
 	kept := make([]uint64, size)
 	keyNumbers := make([]uint64, size)
-	out := steps{make([]int32, size), make([]uint64, size), make([]bool, size)}
+	out := steps{rows: make([]int32, size), numbers: make([]uint64, size), negatives: make([]bool, size)}
 	return func(lo, hi int) {
 		clear(kept)
 		r.kept.add(kept[:hi-lo], r.cells, lo)
+		if len(keys.edges) == 0 && r.only != nil {
+			for i := range hi - lo {
+				kept[i] += r.only[0]
+			}
+			visit(steps{first: lo, numbers: kept[:hi-lo]})
+			return
+		}
 		keys.number(keyNumbers[:hi-lo], r.cells, lo)
+		if r.only != nil && keys.addEach(kept[:hi-lo], keyNumbers, r.only) {
+			visit(steps{first: lo, numbers: kept[:hi-lo]})
+			return
+		}
 		n := 0
 		for i, number := range keyNumbers[:hi-lo] {
 			key := keys.row(number)
@@ -208,14 +250,14 @@ func (r *route) walker(visit func(steps)) func(lo, hi int) {
 				n++
 			}
 		}
-		visit(steps{out.rows[:n], out.numbers[:n], out.negatives[:n]})
+		visit(steps{rows: out.rows[:n], numbers: out.numbers[:n], negatives: out.negatives[:n]})
 	}
 }
 
 // slots returns the cells that the routes lead to, or all of the box where that costs less. Their rows are slots for results.
 func (s Subspace) slots(n numbering, routes []*route) finder {
 	if isDense(n, routes, 4) {
-		return wholeBox(n)
+		return finder{Cells: wholeBox(n)}
 	}
 	var numbers []uint64
 	for _, r := range routes {
@@ -229,8 +271,6 @@ func (s Subspace) slots(n numbering, routes []*route) finder {
 	numbers = s.distinct(numbers, n.size)
 	return s.finder(&Cells{numbering: n, rows: len(numbers), numbers: numbers})
 }
-
-func wholeBox(n numbering) finder { return finder{Cells: &Cells{numbering: n, rows: n.size}} }
 
 // isDense reports whether a box has at most so many cells for each step.
 func isDense(n numbering, routes []*route, cells int) bool {

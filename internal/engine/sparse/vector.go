@@ -70,6 +70,25 @@ func (v *Vector) Pick(rows []int32) Vector {
 	return picked
 }
 
+// present counts the rows that are not empty, of a vector that has tags.
+func (v *Vector) present() (count int) {
+	for _, tag := range v.tags {
+		count += int(bit(tag != scalar.EmptyTag))
+	}
+	return count
+}
+
+// presentRows lists those rows, given their number.
+func (v *Vector) presentRows(count int) []int32 {
+	rows := make([]int32, count+1)
+	next := 0
+	for row, tag := range v.tags {
+		rows[next] = int32(row)
+		next += int(bit(tag != scalar.EmptyTag))
+	}
+	return rows[:count]
+}
+
 func (v *Vector) has(tag scalar.Tag) bool {
 	return v.tags == nil && v.tag == tag || slices.Contains(v.tags, tag)
 }

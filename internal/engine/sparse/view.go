@@ -114,13 +114,22 @@ func (m *Map) then(next *Map) *Map {
 	return both
 }
 
-// flatten writes a view out, and returns other cells as they are.
+// flatten returns cells that have their ordinals. It writes a view out.
 func (s Subspace) flatten(c *Cells) *Cells {
-	if c.viewed == nil {
+	switch {
+	case c.viewed == nil && len(c.ordinals) < len(c.axes):
+		s.AdmitRows(c.rows, 4*len(c.axes))
+		for _, e := range c.edges {
+			c.ordinals = append(c.ordinals, e.ofWholeBox(c.rows))
+			s.Step(c.rows)
+		}
 		return c
-	} else if c.flat != nil {
+	case c.viewed == nil:
+		return c
+	case c.flat != nil:
 		return c.flat
 	}
+	s.flatten(c.viewed)
 	n := s.Along(c.axes).numbering()
 	numbers := make([]uint64, c.rows)
 	rows := make([]int32, c.rows) // of the viewed cells, for each number

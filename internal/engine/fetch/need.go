@@ -8,15 +8,14 @@ import (
 	"github.com/pivotkit/pivotkit/olap"
 )
 
-// Ranges collects members of one level. Evaluation mostly repeats a
+// need collects members of one level as ranges. Evaluation mostly repeats a
 // member or steps to the next, and neither adds a range.
-type Ranges struct {
+type need struct {
 	ranges []olap.Range
 	tidy   int // the number of ranges after the last merge
 }
 
-// Add adds some members.
-func (n *Ranges) Add(watcher *fault.Watcher, r olap.Range) {
+func (n *need) addRange(watcher *fault.Watcher, r olap.Range) {
 	if len(n.ranges) > 0 {
 		if last := &n.ranges[len(n.ranges)-1]; r.Lo >= last.Lo && r.Lo <= last.Hi {
 			last.Hi = max(last.Hi, r.Hi)
@@ -28,12 +27,12 @@ func (n *Ranges) Add(watcher *fault.Watcher, r olap.Range) {
 	}
 	n.ranges = append(n.ranges, r)
 	if len(n.ranges) > 2*n.tidy+8 {
-		n.Members(watcher)
+		n.members(watcher)
 	}
 }
 
-// Members merges the ranges, and returns them. The set is valid until a range is added.
-func (n *Ranges) Members(watcher *fault.Watcher) olap.Set {
+// members merges the ranges, and returns them. The set is valid until a range is added.
+func (n *need) members(watcher *fault.Watcher) olap.Set {
 	watcher.AbortOn(cancel.Sort(watcher.Context(), n.ranges, func(a, b olap.Range) int { return cmp.Compare(a.Lo, b.Lo) }))
 	n.ranges = olap.SetOfRanges(n.ranges...)
 	n.tidy = len(n.ranges)
