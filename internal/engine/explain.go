@@ -72,7 +72,7 @@ func (p *plan) tree(depth int, n *eval.Node) {
 	if n == nil {
 		return
 	}
-	if n.Func != nil && n.Func.Gathers && len(n.Args) == 1 {
+	if n.Is(eval.Gathers) && len(n.Args) == 1 {
 		p.tree(depth, n.Args[0])
 		return
 	}

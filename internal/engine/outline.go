@@ -66,7 +66,7 @@ func sourcesOf(n *eval.Node, h *space.Hierarchy) (sources []*eval.Node) {
 	if n.Func == nil {
 		return nil
 	}
-	joins := n.Func.Gathers || n.Func.Crosses || n.Func.Unites || n.Func.Branches
+	joins := n.Is(eval.Gathers, eval.Crosses, eval.Unites, eval.Branches)
 	for _, arg := range n.Args {
 		switch {
 		case arg == nil || !slices.Contains(arg.Shape, h):

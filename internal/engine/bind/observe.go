@@ -74,7 +74,7 @@ func (b *Binder) observeCall(f *eval.Func, args []*eval.Node, call *eval.Node) {
 	switch {
 	case f.Circumstantial:
 		imply(calcs.Object{Kind: calcs.CircumstanceObject})
-	case f.Default && call.Shape != nil && !call.Shape[0].IsMeasures():
+	case f.Role == eval.Default && call.Shape != nil && !call.Shape[0].IsMeasures():
 		imply(b.ObjectOf(b.e.Default(call.Shape[0])))
 	case call.Type == eval.Hierarchy && ofDimension && call.Shape != nil, f.Spread != 0 && ofNothing:
 		imply(hierarchyOf(call.Shape[0]))
@@ -84,7 +84,7 @@ func (b *Binder) observeCall(f *eval.Func, args []*eval.Node, call *eval.Node) {
 		for _, h := range cube.Hierarchies[1:] {
 			imply(hierarchyOf(h))
 		}
-	case call.Type == eval.Set && !f.Gathers && !ofSets && b.reach == eval.InFormula &&
+	case call.Type == eval.Set && f.Role != eval.Gathers && !ofSets && b.reach == eval.InFormula &&
 		slices.Equal(call.Shape, cube.Hierarchies[0].Shape()):
 		for _, m := range cube.Measures {
 			imply(calcs.Object{Kind: calcs.MeasureObject, Measure: m})

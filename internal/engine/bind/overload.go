@@ -47,7 +47,7 @@ func (b *Binder) choose(t *term, want eval.Type) (best *form, cost int, ok bool)
 		f := &t.forms[i]
 		_, conversion, converts := b.library.Conversion(f.f.Returns, want)
 		rank := conversion + f.cost
-		if conversion > 0 && f.f.Branches {
+		if conversion > 0 && f.f.Role == eval.Branches {
 			rank += lastResort
 		}
 		if converts && (best == nil || rank < least) {

@@ -43,13 +43,13 @@ func (f *Func) Apply(a *Args) *Node {
 	a.Eval = nil // the node may outlive it
 	n.overTicks(reach)
 	takesSet := slices.ContainsFunc(a.Nodes, func(arg *Node) bool { return arg != nil && arg.Type == Set })
-	if f.Returns == Set && (!takesSet || f.Gathers || f.Expands) {
+	if f.Returns == Set && (!takesSet || f.Role == Gathers || f.Expands) {
 		n.Expr = Visible(n.Expr.(SetExpr), reach)
 	}
 	if takesSet && f.Returns == Scalar && reach == InValue {
 		n.Expr = asFormula(n.Expr.(ScalarExpr))
 	}
-	if (takesSet || f.Returns == Set) && !f.Light && (!f.Gathers || len(a.Nodes) > 8) {
+	if (takesSet || f.Returns == Set) && !f.Light && (f.Role != Gathers || len(a.Nodes) > 8) {
 		n.Expr = Remembered(n.Expr)
 	}
 	n.countStack(takesSet)

@@ -112,7 +112,6 @@ func (a *Args) Column(i int) Operator {
 // Loop returns the iteration of a value argument over a set argument.
 func (a *Args) Loop(set, value int) *Loop {
 	l := &Loop{cursor: a.Nodes[set].Cursor, value: (*Eval).Cell}
-	l.running.memo.Size = prefixes.bytes
 	if a.Has(value) && a.Nodes[value].Type == Scalar {
 		l.node = a.Nodes[value]
 		l.value = a.Scalar(value)

@@ -8,7 +8,7 @@ import (
 
 // unwrapped returns the set inside any braces that hold nothing else.
 func (n *Node) unwrapped() *Node {
-	for n.Func != nil && n.Func.Gathers && len(n.Args) == 1 && n.Args[0].Type == Set {
+	for n.Is(Gathers) && len(n.Args) == 1 && n.Args[0].Type == Set {
 		n = n.Args[0]
 	}
 	return n
@@ -19,14 +19,14 @@ func (n *Node) unwrapped() *Node {
 // so it is left until the facts have cut the set down.
 func (e *Eval) LooseAxis(i int) space.Set {
 	n := e.Axes[i].Node.unwrapped()
-	if n.Func == nil || !n.Func.Crosses || e.Exhaustive || !slices.ContainsFunc(n.Shape, (*space.Hierarchy).HasRelatives) {
+	if !n.Is(Crosses) || e.Exhaustive || !slices.ContainsFunc(n.Shape, (*space.Hierarchy).HasRelatives) {
 		return e.Axes[i].Get(e)
 	}
 	return space.Cross(e.appendFactors(nil, n)...)
 }
 
 func (e *Eval) appendFactors(factors []space.Set, n *Node) []space.Set {
-	if n = n.unwrapped(); n.Func != nil && n.Func.Crosses {
+	if n = n.unwrapped(); n.Is(Crosses) {
 		for _, arg := range n.Args {
 			factors = e.appendFactors(factors, arg)
 		}
@@ -58,14 +58,14 @@ func (e *Eval) thinInside(n *Node, axis int, beside []*Node) {
 		}
 	case f.Opens:
 		e.thinInside(n.Args[0], axis, beside)
-	case f.Unites || f.Gathers:
+	case n.Is(Unites, Gathers):
 		for _, item := range n.Args {
 			if item != nil && item.Type == Set {
 				item.Thin = e.thinner(axis, beside)
 				e.thinInside(item, axis, beside)
 			}
 		}
-	case f.Crosses:
+	case f.Role == Crosses:
 		// Only one factor can be thinned, as that takes all the others in full.
 		if k := slices.IndexFunc(n.Args, func(factor *Node) bool { return listsCross(factor, false) }); k >= 0 {
 			e.thinInside(n.Args[k], axis, slices.Concat(beside, n.Args[:k], n.Args[k+1:]))
@@ -88,11 +88,11 @@ func listsCross(n *Node, listed bool) bool {
 	switch n = n.unwrapped(); {
 	case n.Func == nil:
 		return false
-	case n.Func.Crosses && listed:
+	case n.Func.Role == Crosses && listed:
 		return true
-	case n.Func.Unites || n.Func.Gathers:
+	case n.Is(Unites, Gathers):
 		listed = true
-	case !n.Func.Crosses && (!n.Func.Opens || n.Func.Expands):
+	case n.Func.Role != Crosses && (!n.Func.Opens || n.Func.Expands):
 		return false
 	}
 	return slices.ContainsFunc(n.Args, func(arg *Node) bool { return listsCross(arg, listed) })

@@ -28,10 +28,11 @@ type Operator func(*Block) *sparse.Column
 
 // blocking is the part of a [frame] that blocks have.
 type blocking struct {
-	operators  int       // those in progress
-	entered    *entrance // the innermost formula that is being computed for a block
-	foreseeing bool      // see [Block.Foresee]
-	guessing   bool      // the current cell may not be needed: see [Eval.RequireNeeded]
+	operators  int        // those in progress
+	entered    *entrance  // the innermost formula that is being computed for a block
+	foreseeing bool       // see [Block.Foresee]
+	surveyed   *positions // the innermost that are being visited, or nil
+	guessing   bool       // the current cell may not be needed: see [Eval.RequireNeeded]
 }
 
 // errGivesUp never reaches a cell: the block that it comes to goes cell by cell.

@@ -8,8 +8,8 @@ import (
 	"github.com/pivotkit/pivotkit/olap"
 )
 
-// Aggregates is the operator of [Loop.Aggregate].
-func Aggregates(a *Args) Operator {
+// Aggregation is the operator of [Loop.Aggregate].
+func Aggregation(a *Args) Operator {
 	set := a.Nodes[0]
 	if set.Shape == nil || slices.ContainsFunc(set.Shape, (*space.Hierarchy).IsMeasures) {
 		return nil

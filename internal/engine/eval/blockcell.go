@@ -282,9 +282,13 @@ func (b *Block) remembered(compute func() *sparse.Column) *sparse.Column {
 	}
 	partial := e.partial
 	misses := e.misses
+	volatile := e.volatile
 	c := compute()
 	if e.misses != misses { // it may have followed a rule that was only provisional
 		c = sparse.Pending()
+	}
+	if e.volatile != volatile {
+		return c
 	}
 	known = knownColumn{column: c, reads: e.reads & (readsScript | readsEpoch), round: e.round}
 	if e.partial != partial {

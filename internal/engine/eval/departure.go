@@ -57,9 +57,9 @@ func (n *Node) departs() *departure {
 		return n.departure
 	case n.isCurrent() && isTimeline(n.Shape[0]):
 		return &departure{hierarchy: n.Shape[0], spread: EachPeriod}
-	case n.Func.Gathers && len(n.Args) == 1:
+	case n.Func.Role == Gathers && len(n.Args) == 1:
 		return n.Args[0].departs()
-	case n.Func.Branches && n.Type == Member && len(n.Args) == 3:
+	case n.Func.Role == Branches && n.Type == Member && len(n.Args) == 3:
 		if d := n.Args[1].departs(); d != nil {
 			return d
 		}
@@ -168,7 +168,7 @@ func (n *Node) isShift() bool {
 // fitArguments readies the arguments of a call for ticked periods. Only a cell
 // reference and what builds one can take a stand-in for several.
 func (f *Func) fitArguments(a *Args) (several bool) {
-	listsShifts := f.Gathers && f.Returns == Set && slices.ContainsFunc(a.Nodes, (*Node).isShift)
+	listsShifts := f.Role == Gathers && f.Returns == Set && slices.ContainsFunc(a.Nodes, (*Node).isShift)
 	for i, arg := range a.Nodes {
 		from := arg.departs()
 		switch {
@@ -188,7 +188,7 @@ func (f *Func) fitArguments(a *Args) (several bool) {
 			still := &departure{hierarchy: from.hierarchy, spread: EachPeriod, reach: a.Reach, chain: []link{{}}}
 			a.Nodes[i] = arg.with(still.set(arg.Expr.(SetExpr)))
 		case arg == nil || !arg.several:
-		case f.Gathers || f.Branches || f.Empty.kind == atCell || f.Several != nil && f.Several(a):
+		case f.Role == Gathers || f.Role == Branches || f.Empty.kind == atCell || f.Several != nil && f.Several(a):
 			several = true
 		default:
 			a.Nodes[i] = arg.Single(f.Name)

@@ -84,7 +84,7 @@ func (f *Formula) bound() *Formula {
 
 // aggregated returns the set, if the formula is just Aggregate(set).
 func (f *Formula) aggregated() *Node {
-	if body := f.bound().Body; body.Func != nil && body.Func.Aggregates && len(body.Args) == 1 && !f.Member.Hierarchy.IsMeasures() {
+	if body := f.bound().Body; body.Is(Aggregates) && len(body.Args) == 1 && !f.Member.Hierarchy.IsMeasures() {
 		return body.Args[0]
 	}
 	return nil

@@ -30,36 +30,19 @@ type Func struct {
 	Shape func(*Args) []*space.Hierarchy
 	// Empty says when the result is sure to be empty, which lets NON EMPTY skip cells.
 	Empty Emptiness
-	// Requires returns a value that cannot be empty if the result has a given
-	// truth, or nil. That lets Filter skip tuples.
-	Requires func(a *Args, truth bool) *Node
 	// Spread marks a function that navigates from a member, and says how it goes about several periods.
 	Spread  Spread
 	Heading Heading
 	// Several reports whether a call can take a stand-in for several periods, as a cell reference can.
 	Several func(*Args) bool
-	// Gathers says that the result is the arguments' members, put together.
-	Gathers bool
+	Role    Role
 	// Spells says that a call on names or literals is as harmless as they are, so
 	// that CONSTRAINED allows it. One that gathers need not say so.
 	Spells bool
-	// Current says that the result is the current member of the argument.
-	Current bool
 	// Expands says that the result has members that no set argument has.
 	Expands bool
-	// Branches says that the result is one of the arguments, so that a
-	// conversion applies to those and not to it.
-	Branches bool
 	// Light says that a call costs less than remembering its result would.
 	Light bool
-	// Crosses says that the result is the crossjoin of the arguments.
-	Crosses bool
-	// Unites says that the result is the set arguments end to end, without
-	// duplicates unless ALL is given.
-	Unites bool
-	// Subtracts says that the result is the first set less the second, without
-	// duplicates unless ALL is given.
-	Subtracts bool
 	// Counts says that the result is in the unit of no measure that the arguments name.
 	Counts bool
 	// Quotes says that the result is text to Analysis Services, whatever its type
@@ -68,15 +51,25 @@ type Func struct {
 	// Opens says that the result is the first argument's tuples, in any order,
 	// and perhaps tuples that lie below them.
 	Opens bool
-	// Exists marks EXISTING, which keeps only what lies within the query's filters.
-	Exists bool
-	// Default marks DefaultMember.
-	Default bool
 	// Circumstantial says that the result depends on who asks, or when, or with which parameters.
 	Circumstantial bool
-	// Aggregates marks Aggregate itself: a member defined by it is a multi-select.
-	Aggregates bool
 }
+
+// Role says what a function's result is, where the engine needs to know that.
+type Role uint8
+
+// The roles. Most functions have none.
+const (
+	Gathers    Role = iota + 1 // the arguments' members, put together
+	Crosses                    // the crossjoin of the arguments
+	Unites                     // the set arguments end to end, without duplicates unless ALL is given
+	Subtracts                  // the first set less the second, likewise
+	Branches                   // one of the arguments, so that a conversion applies to those and not to it
+	Current                    // the current member of the argument
+	Default                    // its default member
+	Exists                     // what of a set lies within the query's filters: EXISTING
+	Aggregates                 // Aggregate itself: a member defined by it is a multi-select
+)
 
 // Syntax is how a function is written.
 type Syntax uint8

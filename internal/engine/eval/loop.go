@@ -4,39 +4,7 @@ import (
 	"github.com/pivotkit/pivotkit/internal/base/paged"
 	"github.com/pivotkit/pivotkit/internal/engine/scalar"
 	"github.com/pivotkit/pivotkit/internal/engine/space"
-	"github.com/pivotkit/pivotkit/olap"
 )
-
-// Cursor is the place that an iteration over a named set or an alias has reached.
-type Cursor struct {
-	place Local[place] // used only if an expression asks for it
-}
-
-type place struct {
-	set      space.Set
-	position int
-}
-
-// Watch makes iterations move the cursor.
-func (c *Cursor) Watch(e *Eval) { c.place.In(e) }
-
-// watched returns the place of a cursor, which may be nil, or nil if no expression asks for it.
-func (c *Cursor) watched(e *Eval) *place {
-	if c == nil {
-		return nil
-	}
-	return c.place.ifUsed(e)
-}
-
-// At returns the tuple being visited and its position, or nil outside an iteration.
-func (c *Cursor) At(e *Eval) (space.Tuple, int) {
-	e.Volatile()
-	at := c.place.In(e)
-	if at.set.Len() == 0 {
-		return nil, 0
-	}
-	return at.set.Tuple(at.position), at.position
-}
 
 // Loop evaluates one expression at each tuple of a set.
 type Loop struct {
@@ -45,7 +13,6 @@ type Loop struct {
 	value  ScalarExpr
 
 	refusals Local[int] // how often in a row its operator has given up
-	running  running
 }
 
 // LoopOver returns the loop of a value, or with nil of the current cell.
@@ -53,19 +20,15 @@ func LoopOver(value *Node) *Loop { return (&Args{Nodes: []*Node{{}, value}}).Loo
 
 func (l *Loop) watched(e *Eval) bool { return l.cursor.watched(e) != nil }
 
-// Each makes each tuple current in turn, and calls visit with its position. It
-// may stop early in a round that has misses.
+// Each makes each tuple current in turn, and calls visit with its position.
 func (l *Loop) Each(e *Eval, s space.Set, visit func(i int)) {
-	const sample, large = 32, 1024
 	e.AdmitSize(s.Len(), 0)
 	at := l.cursor.watched(e)
 	if at != nil {
 		defer func(was place) { *at = was }(*at)
-		at.set = s
+		*at = place{set: s}
 	}
 	mark := e.Mark()
-	misses := e.misses
-	missing := !e.Exhaustive && s.Len() > large
 	var buffer [4]space.Member
 	for i := range s.Len() {
 		if at != nil {
@@ -75,34 +38,7 @@ func (l *Loop) Each(e *Eval, s space.Set, visit func(i int)) {
 		e.Move(s.AppendTuple(buffer[:0], i)...)
 		visit(i)
 		e.Restore(mark)
-		if missing {
-			missing = e.misses != misses
-			misses = e.misses
-			if missing && i == sample && e.extrapolate(s) {
-				return
-			}
-		}
 	}
-}
-
-// extrapolate assumes that what the first members of a run need, the others need too.
-func (e *Eval) extrapolate(s space.Set) bool {
-	t, r, ok := s.AsRun()
-	if !ok || t.Stored == nil {
-		return false
-	}
-	for _, other := range t.Hierarchy.Tiers {
-		related := olap.Set{r}
-		if other.Depth < t.Depth {
-			related = e.Cube.Schema.Ancestors(t.StoredID, related, other.StoredID)
-		} else {
-			related = e.Cube.Schema.Descendants(t.StoredID, related, other.StoredID)
-		}
-		if len(related) > 0 {
-			e.Store.Widen(other.StoredID, olap.Range{Lo: related[0].Lo, Hi: related[len(related)-1].Hi})
-		}
-	}
-	return true
 }
 
 // wanted says which values a scan visits.
@@ -132,28 +68,30 @@ func (l *Loop) scan(e *Eval, s space.Set, wanted wanted, visit func(i int, v sca
 	const large = 1024
 	e.RequireNeeded()
 	misses := e.misses
-	needed := l.node
-	prunes := s.Len() > large && (s.IsCross() || wanted == whereTrue || l.node == nil) && !l.watched(e)
-	if prunes && wanted == whereTrue {
-		needed = l.node.Requires(e, true)
-		prunes = needed != nil
-	}
-	if prunes && !l.scanBlocks(e, s, wanted, false, visit) {
-		if found := e.candidates(s, nil, needed, inLoop); found != nil {
-			positions := found.positions()
-			l.scanEach(e, found.pick(), wanted, func(i int, v scalar.Value) { visit(positions[i], v) })
-		} else {
-			l.scanEach(e, s, wanted, visit)
-		}
-	} else if !prunes {
+	prunes := s.Len() > large && wanted == wherePresent && (s.IsCross() || l.node == nil) && !l.watched(e)
+	if !prunes {
 		l.scanEach(e, s, wanted, visit)
+	} else if !l.scanBlocks(e, s, wanted, false, visit) {
+		l.scanCandidates(e, s, visit)
 	}
 	return e.misses == misses
 }
 
+func (l *Loop) scanCandidates(e *Eval, s space.Set, visit func(i int, v scalar.Value)) {
+	found := e.candidates(s, nil, l.node, inLoop)
+	if found == nil {
+		l.scanEach(e, s, wherePresent, visit)
+		return
+	}
+	positions := found.positions()
+	l.scanEach(e, found.pick(), wherePresent, func(i int, v scalar.Value) { visit(positions[i], v) })
+}
+
 // scanEach is scan where the value is needed at every tuple.
 func (l *Loop) scanEach(e *Eval, s space.Set, wanted wanted, visit func(i int, v scalar.Value)) {
-	e.AdmitSize(s.Len(), 0)
+	if !s.IsCross() {
+		e.AdmitSize(s.Len(), 0)
+	}
 	if l.scanBlocks(e, s, wanted, true, visit) {
 		return
 	}
@@ -168,7 +106,7 @@ func (l *Loop) scanEach(e *Eval, s space.Set, wanted wanted, visit func(i int, v
 // After some such tries in a row it seldom tries, since the work may then be done twice at each level of a recursion.
 func (l *Loop) scanBlocks(e *Eval, s space.Set, wanted wanted, needed bool, visit func(i int, v scalar.Value)) bool {
 	const patience = 4
-	if s.Len() < e.fewestCells() || e.Exhaustive || e.tracer != nil || l.watched(e) ||
+	if s.Len() < e.fewestCells() || e.Exhaustive || e.tracer != nil ||
 		l.node != nil && !l.node.Constant && l.node.operator == nil {
 		return false
 	}
@@ -228,9 +166,6 @@ func (l *Loop) Values(e *Eval, s space.Set) ([]scalar.Value, bool) {
 
 // Fold combines the values that are not empty.
 func (l *Loop) Fold(e *Eval, s space.Set, combine func(a, b scalar.Value) scalar.Value) scalar.Value {
-	if !e.Exhaustive && e.tracer == nil && !l.watched(e) && l.running.serves(e, s) {
-		return l.running.fold(e, l, s, combine)
-	}
 	total := scalar.Empty()
 	if !l.Present(e, s, func(v scalar.Value) { total = combine(total, v) }) {
 		return scalar.Pending()

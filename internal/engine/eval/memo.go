@@ -20,13 +20,14 @@ const (
 // tracking finds out, by watching, which part of the context a result depends on.
 type tracking struct {
 	digest
-	reads      uint64
-	bits       []uint64 // by hierarchy
-	tracked    []int    // the hierarchies that have a bit
-	epoch      int      // rises when an alias or an axis changes
-	volatile   int      // rises with each read that is volatile
-	key        []byte
-	remembered int64 // bytes in memos
+	reads       uint64
+	bits        []uint64 // by hierarchy
+	tracked     []int    // the hierarchies that have a bit
+	epoch       int      // rises when an alias or an axis changes
+	volatile    int      // rises with each read that is volatile
+	cursorReads int      // rises with those that ask where a block is in its iteration
+	key         []byte
+	remembered  int64 // bytes in memos
 }
 
 func (e *Eval) bit(h int) uint64 {

@@ -2,6 +2,7 @@ package eval
 
 import (
 	"iter"
+	"slices"
 
 	"github.com/pivotkit/pivotkit/internal/engine/scalar"
 	"github.com/pivotkit/pivotkit/internal/engine/space"
@@ -161,7 +162,7 @@ func (n *Node) eachMeasure(sameUnit bool, yield func(space.Member) bool) bool {
 		return m.IsNull() || !m.Hierarchy.IsMeasures() || yield(m)
 	}
 	for i, arg := range n.Args {
-		if arg != nil && (!sameUnit || n.Func != nil && (n.Func.Gathers || n.Func.Empty.carries(i))) && !arg.eachMeasure(sameUnit, yield) {
+		if arg != nil && (!sameUnit || n.Func != nil && (n.Func.Role == Gathers || n.Func.Empty.carries(i))) && !arg.eachMeasure(sameUnit, yield) {
 			return false
 		}
 	}
@@ -181,7 +182,7 @@ func (n *Node) ConstantMember() (space.Member, bool) {
 func (n *Node) Parts() []*Node { return n.appendParts(nil) }
 
 func (n *Node) appendParts(parts []*Node) []*Node {
-	if n.Func == nil || !n.Func.Gathers {
+	if !n.Is(Gathers) {
 		return append(parts, n)
 	}
 	for _, arg := range n.Args {
@@ -190,19 +191,14 @@ func (n *Node) appendParts(parts []*Node) []*Node {
 	return parts
 }
 
-// Requires returns a value that is not empty wherever the condition n has a given truth, or nil.
-func (n *Node) Requires(e *Eval, truth bool) *Node {
-	if n.Func == nil || n.Func.Requires == nil {
-		return nil
-	}
-	return n.Func.Requires(&Args{Eval: e, Nodes: n.Args, Span: n.Span}, truth)
-}
+// Is reports whether n is a call of a function that has one of some roles.
+func (n *Node) Is(roles ...Role) bool { return n.Func != nil && slices.Contains(roles, n.Func.Role) }
 
 // Flagged reports whether any argument of a call is this flag.
 func (n *Node) Flagged(word string) bool { return (&Args{Nodes: n.Args}).Flagged(word) }
 
 // isCurrent reports whether n is a plain hierarchy.CurrentMember.
-func (n *Node) isCurrent() bool { return n.Func != nil && n.Func.Current && n.Shape != nil }
+func (n *Node) isCurrent() bool { return n.Is(Current) && n.Shape != nil }
 
 // isThis reports whether n is THIS, and nothing more.
 func (n *Node) isThis() bool { return n.Func != nil && n.Func.Empty.kind == atCurrentCell }

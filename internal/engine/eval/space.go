@@ -280,9 +280,9 @@ func (r Reach) OfValues() Reach {
 // Inside returns the reach of the arguments of a call that stands where sets have this one.
 func (r Reach) Inside(f *Func) Reach {
 	switch {
-	case r == InFormula && f.Exists:
+	case r == InFormula && f.Role == Exists:
 		return InExisting
-	case r == InExisting && !f.Gathers && !f.Crosses:
+	case r == InExisting && f.Role != Gathers && f.Role != Crosses:
 		return InFormula
 	}
 	return r

@@ -66,12 +66,12 @@ func (n *Node) countStack(takesSet bool) {
 	f := n.Func
 	chained := false
 	if len(n.Args) > 0 && n.Args[0] != nil && n.Args[0].Func == f {
-		chained = f.Unites || f.Subtracts // and so computed in one loop
+		chained = n.Is(Unites, Subtracts) // and so computed in one loop
 	}
 	switch {
 	case takesSet && !chained:
 		n.stack += loopStack
-	case f.Gathers:
+	case f.Role == Gathers:
 		n.stack += callStack / 2
 	case f.Syntax == Infix:
 		n.stack += operatorStack
@@ -79,7 +79,7 @@ func (n *Node) countStack(takesSet bool) {
 		n.stack += callStack
 	}
 	// What puts sets or members together may be passed over for its arguments, so its caller accounts for it.
-	if n.stack < uncountedStack || f.Gathers || f.Unites || f.Subtracts {
+	if n.stack < uncountedStack || n.Is(Gathers, Unites, Subtracts) {
 		return
 	}
 	switch expr := n.Expr.(type) {

@@ -23,6 +23,7 @@ type positions struct {
 	cells       *sparse.Cells
 	hierarchies []*space.Hierarchy
 	ordinals    [][]uint32
+	position    int    // the one being visited
 	others      uint64 // the bits of the block's other axes
 }
 
@@ -48,12 +49,21 @@ func (p *positions) visit(position int, work func()) bool {
 	for k, h := range p.hierarchies {
 		p.place(h, p.ordinals[k][position])
 	}
+	p.position = position
+	e.surveyed = p
+	volatile := e.volatile
+	cursorReads := e.cursorReads
 	e.Step(1)
 	work()
 	e.Restore(mark)
 	frame.shifting = e.shifting
 	e.frame = frame
-	return e.reads&(p.others|readsVolatile) == 0
+	if e.volatile-volatile != e.cursorReads-cursorReads {
+		giveUp("it depends on the order in which cells are computed")
+	} else if e.cursorReads != cursorReads {
+		e.reads |= readsContext
+	}
+	return e.reads&p.others == 0
 }
 
 // each visits all the positions, unless the work reads another axis.
@@ -86,9 +96,7 @@ func (b *Block) survey(try func(*positions)) {
 			try(p)
 			return true
 		})
-		if read&readsVolatile != 0 {
-			giveUp("it depends on the order in which cells are computed")
-		} else if read&p.others == 0 {
+		if read&p.others == 0 {
 			e.guessing = guessing
 			return
 		}
@@ -121,11 +129,7 @@ func (b *Block) tabulate(value ScalarExpr) (c *sparse.Column) {
 		b.survey(table)
 	} else if _, failure := b.attempt(guess); failure != nil {
 		e.partial++
-		volatile := e.volatile
 		table(b.positionsOf(b.Subspace, b.needed()))
-		if e.volatile != volatile {
-			giveUp("it depends on the order in which cells are computed")
-		}
 	}
 	if e.misses != misses {
 		return sparse.Pending()

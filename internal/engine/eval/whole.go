@@ -180,6 +180,14 @@ func (l *Loop) blocks(e *Eval, s space.Set, wanted wanted, needed bool) *setBloc
 	if count == 0 || count*e.fewestCells() > s.Len() {
 		return nil
 	}
+	at := l.cursor.watched(e)
+	if at != nil {
+		if s.IsCross() || s.Distinct(e).Len() < s.Len() {
+			return nil
+		}
+		defer func(was place) { *at = was }(*at)
+		*at = place{set: s, index: space.IndexOf(e, s)}
+	}
 	all := &setBlocks{factors: factors}
 	misses := e.misses
 	failed := false
@@ -189,6 +197,10 @@ func (l *Loop) blocks(e *Eval, s space.Set, wanted wanted, needed bool) *setBloc
 		}
 		defer e.Restore(e.Mark())
 		b := e.enterBlock(strands, e.Move, needed)
+		if at != nil {
+			at.block = b
+			at.first = slices.Clone(e.cur)
+		}
 		c := b.whole(l.node)
 		if c != nil && wanted == whereTrue {
 			c, _ = b.attempt(func() *sparse.Column { return b.Where(sparse.Constant(scalar.Bool(true)), b.Truths(c), true) })

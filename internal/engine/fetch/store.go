@@ -64,16 +64,6 @@ func (s *Store) Expect(measure olap.MeasureID) {
 // ForgetExpected undoes [Store.Expect].
 func (s *Store) ForgetExpected() { s.likely = nil }
 
-// Widen replaces each need for some members of a level, all within a range, by
-// a need for the whole range.
-func (s *Store) Widen(level olap.LevelID, members olap.Range) {
-	for _, t := range s.waiting {
-		if i := slices.Index(t.grain, level); i >= 0 && t.needed[i].members(s.watcher).Overlaps(members) {
-			t.needed[i].addRange(s.watcher, members)
-		}
-	}
-}
-
 // Fetch sends everything that is needed through read, as one batch.
 func (s *Store) Fetch(read func([]olap.Request) olap.Reply) {
 	waiting := s.waiting

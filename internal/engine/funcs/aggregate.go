@@ -25,7 +25,7 @@ func aggregates() []*eval.Func {
 			set := a.Lazy(0)
 			loop := a.Loop(0, 1)
 			return func(e *eval.Eval) scalar.Value { return loop.Aggregate(e, set(e)) }
-		}, operates(eval.Aggregates), overSet, func(f *eval.Func) { f.Aggregates = true },
+		}, operates(eval.Aggregation), overSet, func(f *eval.Func) { f.Role = eval.Aggregates },
 			doc("Combines a measure over a set by the measure's own rule. A distinct count is counted again from the facts.",
 				"Aggregate([Geo].[Italy].Children, [Price])", "2")),
 		call("Count", "set INCLUDEEMPTY|EXCLUDEEMPTY?", count, operates(counting),

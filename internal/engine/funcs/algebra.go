@@ -75,7 +75,7 @@ func appendUnited(sets, args []*eval.Node, keepAll bool) []*eval.Node {
 	for _, n := range args {
 		switch {
 		case n == nil || n.Type == eval.Flag:
-		case n.Func != nil && n.Func.Unites && (!keepAll || n.Flagged("ALL")):
+		case n.Is(eval.Unites) && (!keepAll || n.Flagged("ALL")):
 			sets = appendUnited(sets, n.Args, keepAll)
 		default:
 			sets = append(sets, n)
@@ -92,7 +92,7 @@ func except(a *eval.Args) eval.SetExpr {
 		if compiled.Get() == nil {
 			first := a.Nodes[0]
 			others := []*eval.Node{a.Nodes[1]}
-			for first.Func != nil && first.Func.Subtracts && (!a.Flagged("ALL") || first.Flagged("ALL")) {
+			for first.Is(eval.Subtracts) && (!a.Flagged("ALL") || first.Flagged("ALL")) {
 				first, others = first.Args[0], append(others, first.Args[1])
 			}
 			slices.Reverse(others)

@@ -87,18 +87,18 @@ func doc(text, example, want string) trait {
 
 func empty(rule eval.Emptiness) trait { return func(f *eval.Func) { f.Empty = rule } }
 func returns(t eval.Type) trait       { return func(f *eval.Func) { f.Returns = t } }
-func gathers(f *eval.Func)            { f.Gathers = true }
+func gathers(f *eval.Func)            { f.Role = eval.Gathers }
 func expands(f *eval.Func)            { f.Expands = true }
-func branches(f *eval.Func)           { f.Branches = true }
-func crosses(f *eval.Func)            { f.Crosses = true }
-func unites(f *eval.Func)             { f.Unites = true }
+func branches(f *eval.Func)           { f.Role = eval.Branches }
+func crosses(f *eval.Func)            { f.Role = eval.Crosses }
+func unites(f *eval.Func)             { f.Role = eval.Unites }
 func counts(f *eval.Func)             { f.Counts = true }
 func quotes(f *eval.Func)             { f.Quotes = true }
-func subtracts(f *eval.Func)          { f.Subtracts = true }
+func subtracts(f *eval.Func)          { f.Role = eval.Subtracts }
 func spells(f *eval.Func)             { f.Spells = true }
 func opens(f *eval.Func)              { f.Opens = true }
 func light(f *eval.Func)              { f.Light = true }
-func keepsExisting(f *eval.Func)      { f.Exists = true }
+func keepsExisting(f *eval.Func)      { f.Role = eval.Exists }
 func circumstantial(f *eval.Func)     { f.Circumstantial = true }
 
 func operates(operator func(*eval.Args) eval.Operator) trait {
@@ -121,10 +121,6 @@ func spreads(how eval.Spread) trait { return func(f *eval.Func) { f.Spread = how
 func takesSeveral(when func(*eval.Args) bool) trait { return func(f *eval.Func) { f.Several = when } }
 
 func folds(fold func(*eval.Args) *eval.Node) trait { return func(f *eval.Func) { f.Fold = fold } }
-
-func requires(value func(a *eval.Args, truth bool) *eval.Node) trait {
-	return func(f *eval.Func) { f.Requires = value }
-}
 
 func shaped(shape func(*eval.Args) []*space.Hierarchy) trait {
 	return func(f *eval.Func) { f.Shape = shape }

@@ -15,7 +15,7 @@ func navigation() []*eval.Func {
 	common := spreads(eval.CommonPeriod)
 	return []*eval.Func{
 		currentMember(),
-		method("DefaultMember", "hierarchy", fromHierarchy((*eval.Eval).KnownDefault), func(f *eval.Func) { f.Default = true },
+		method("DefaultMember", "hierarchy", fromHierarchy((*eval.Eval).KnownDefault), func(f *eval.Func) { f.Role = eval.Default },
 			doc("Gives the member that is current where a query names none.", "[Geo].DefaultMember", "All Geo")),
 		method("UnknownMember", "hierarchy", fromHierarchy(func(_ *eval.Eval, h *space.Hierarchy) space.Member {
 			return unknownUnder(h.Top())
@@ -92,7 +92,7 @@ func navigation() []*eval.Func {
 }
 
 func currentMember() *eval.Func {
-	return method("CurrentMember", "hierarchy", fromHierarchy((*eval.Eval).Current), func(f *eval.Func) { f.Current = true },
+	return method("CurrentMember", "hierarchy", fromHierarchy((*eval.Eval).Current), func(f *eval.Func) { f.Role = eval.Current },
 		doc("Gives the hierarchy's member in the cell or the iteration. It fails where several are selected.",
 			"[Geo].CurrentMember", "All Geo"))
 }

@@ -153,33 +153,22 @@ func concatenate(e *eval.Eval, x, y scalar.Value) scalar.Value {
 
 func comparisons() []*eval.Func {
 	return []*eval.Func{
-		pairwise("=", equality(true), sparse.Comparison, compares,
+		pairwise("=", equality(true), sparse.Comparison,
 			doc("Tests whether two values are equal. To compare members, use IS.", "[Units] = 100", "true")),
-		pairwise("<>", equality(false), sparse.Comparison, compares,
+		pairwise("<>", equality(false), sparse.Comparison,
 			doc("Tests whether two values differ.", "1 <> 2", "true")),
-		pairwise("<", ordering(func(c int) bool { return c < 0 }), sparse.Comparison, compares,
+		pairwise("<", ordering(func(c int) bool { return c < 0 }), sparse.Comparison,
 			doc("Tests whether a is less than b.", `"a" < "b"`, "true")),
-		pairwise("<=", ordering(func(c int) bool { return c <= 0 }), sparse.Comparison, compares,
+		pairwise("<=", ordering(func(c int) bool { return c <= 0 }), sparse.Comparison,
 			doc("Tests whether a is at most b.", "2 <= 2", "true")),
-		pairwise(">", ordering(func(c int) bool { return c > 0 }), sparse.Comparison, compares,
+		pairwise(">", ordering(func(c int) bool { return c > 0 }), sparse.Comparison,
 			doc("Tests whether a is more than b.", "2 > 2", "false")),
-		pairwise(">=", ordering(func(c int) bool { return c >= 0 }), sparse.Comparison, compares,
+		pairwise(">=", ordering(func(c int) bool { return c >= 0 }), sparse.Comparison,
 			doc("Tests whether a is at least b.", "3 >= 2", "true")),
 		infix("MATCHES", "text pattern", matches(true), elementwise,
 			doc("Tests whether a regular expression, in RE2 syntax, matches the whole text.", `"Paris" MATCHES "(?i)p.*"`, "true")),
 		infix("NOT MATCHES", "text pattern", matches(false), elementwise,
 			doc("The opposite of MATCHES.", `"Paris" NOT MATCHES "P"`, "true")),
-	}
-}
-
-// compares marks a comparison. With a constant on its right, it comes out the same for every empty value.
-func compares(f *eval.Func) {
-	f.Requires = func(a *eval.Args, truth bool) *eval.Node {
-		onEmpty := &eval.Args{Eval: a.Eval, Nodes: []*eval.Node{eval.NullNode(eval.Scalar), a.Nodes[1]}}
-		if a.Nodes[1].Constant && f.Compile(onEmpty).(eval.ScalarExpr)(a.Eval).Bool() != truth {
-			return a.Nodes[0]
-		}
-		return nil
 	}
 }
 
@@ -240,18 +229,17 @@ func (r checkedReader) ReadRune() (rune, int, error) {
 
 func logic() []*eval.Func {
 	xor := func(x, y scalar.Value) scalar.Value { return scalar.Bool(x.Bool() != y.Bool()) }
-	negates := requires(func(a *eval.Args, truth bool) *eval.Node { return a.Nodes[0].Requires(a.Eval, !truth) })
 	return []*eval.Func{
-		infix("AND", "a b", shortCircuit(false), operates(shortCircuits(false)), decidedBy(false),
+		infix("AND", "a b", shortCircuit(false), operates(shortCircuits(false)),
 			doc("Tests whether both hold. It skips b if a does not.", "1 < 2 AND 2 < 1", "false")),
-		infix("OR", "a b", shortCircuit(true), operates(shortCircuits(true)), decidedBy(true),
+		infix("OR", "a b", shortCircuit(true), operates(shortCircuits(true)),
 			doc("Tests whether either holds. It skips b if a does.", "1 < 2 OR 2 < 1", "true")),
 		infix("XOR", "a b", binary(pure(xor)), elementwise, doc("Tests whether exactly one holds.", "1 < 2 XOR 2 < 3", "false")),
-		form(eval.Prefix, "NOT", "a", test(func(v scalar.Value) bool { return !v.Bool() }), operates(negation), negates,
+		form(eval.Prefix, "NOT", "a", test(func(v scalar.Value) bool { return !v.Bool() }), operates(negation),
 			doc("Tests whether a does not hold.", "NOT 1 = 2", "true")),
-		form(eval.Postfix, "IS EMPTY", "value", test(scalar.Value.IsEmpty), testsEmpty,
+		form(eval.Postfix, "IS EMPTY", "value", test(scalar.Value.IsEmpty), operates(emptiness),
 			doc("The same as IsEmpty.", "([Geo].[Oslo], [Units]) IS EMPTY", "true")),
-		call("IsEmpty", "value", test(scalar.Value.IsEmpty), testsEmpty,
+		call("IsEmpty", "value", test(scalar.Value.IsEmpty), operates(emptiness),
 			doc("Tests whether a value is empty. Zero is not.", "IsEmpty(0)", "false")),
 	}
 }
@@ -261,26 +249,8 @@ func negation(a *eval.Args) eval.Operator {
 	return func(b *eval.Block) *sparse.Column { return b.Apply(not, b.Truths(b.Value(a.Nodes[0]))) }
 }
 
-func testsEmpty(f *eval.Func) {
-	f.Operator = func(a *eval.Args) eval.Operator {
-		return func(b *eval.Block) *sparse.Column { return b.Apply(sparse.Test(true), b.Value(a.Nodes[0])) }
-	}
-	f.Requires = func(a *eval.Args, truth bool) *eval.Node {
-		if truth {
-			return nil
-		}
-		return a.Nodes[0]
-	}
-}
-
-// decidedBy marks an operator that has a truth if either operand does. To have the other, its first must.
-func decidedBy(decisive bool) trait {
-	return requires(func(a *eval.Args, truth bool) *eval.Node {
-		if truth == decisive {
-			return nil
-		}
-		return a.Nodes[0].Requires(a.Eval, truth)
-	})
+func emptiness(a *eval.Args) eval.Operator {
+	return func(b *eval.Block) *sparse.Column { return b.Apply(sparse.Test(true), b.Value(a.Nodes[0])) }
 }
 
 func test(holds func(scalar.Value) bool) func(*eval.Args) eval.ScalarExpr {
@@ -337,7 +307,7 @@ func identities() []*eval.Func {
 			doc("Tests whether two hierarchies are the same.", "[Geo].[Oslo].Hierarchy IS [Time]", "false")),
 		infix("IS", "dimension1 dimension2", identity((*eval.Args).Dimension, same[*space.Dimension]),
 			doc("Tests whether two dimensions are the same.", "[Geo].[Oslo].Dimension IS [Geo]", "true")),
-		infix("IS", "value NULL", test(scalar.Value.IsEmpty), testsEmpty,
+		infix("IS", "value NULL", test(scalar.Value.IsEmpty), operates(emptiness),
 			doc("Tests whether a computed value is empty.", "(1 * NULL) IS NULL", "true")),
 		infix("IN", "tuple set", membership(true), light,
 			doc("Tests whether a set has a member or a tuple.", "[Geo].[Rome] IN [Geo].[Italy].Children", "true")),

@@ -55,7 +55,7 @@ func bindText(e *eval.Eval, a *eval.Args, text string, want eval.Type) *eval.Nod
 }
 
 func onlyNames(n *eval.Node) bool {
-	if n.Func != nil && (n.Func.Gathers || n.Func.Spells) {
+	if n.Func != nil && (n.Func.Role == eval.Gathers || n.Func.Spells) {
 		return !slices.ContainsFunc(n.Args, func(arg *eval.Node) bool { return !onlyNames(arg) })
 	}
 	return n.Constant

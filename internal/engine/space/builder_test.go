@@ -82,11 +82,11 @@ func TestStretchesOfALongListStartAlikeOnlyAtOneTuple(t *testing.T) {
 	s := cross.Slice(meter, 1, cross.Len())
 	requireTuples(t, "a stretch of a crossjoin", s, cross.AppendTo(meter, nil)[2:])
 	switch {
-	case !s.Slice(meter, 5, 20).StartsLike(s.Slice(meter, 5, 2*pageTuples)):
+	case s.Slice(meter, 5, 20).Start() != s.Slice(meter, 5, 2*pageTuples).Start():
 		t.Error("two stretches from one tuple do not start alike")
-	case s.StartsLike(s.Slice(meter, pageTuples, s.Len())):
+	case s.Start() == s.Slice(meter, pageTuples, s.Len()).Start():
 		t.Error("two pages start alike")
-	case s.StartsLike(cross.Slice(meter, 2, cross.Len())):
+	case s.Start() == cross.Slice(meter, 2, cross.Len()).Start():
 		t.Error("two lists start alike")
 	}
 }

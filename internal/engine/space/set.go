@@ -180,9 +180,6 @@ func (s Set) Start() Start {
 	return Start{first: s.first}
 }
 
-// StartsLike reports whether the shorter of two sets is sure to be the start of the other.
-func (s Set) StartsLike(other Set) bool { return s.Start() != Start{} && s.Start() == other.Start() }
-
 // RunFrom returns how many tuples, from the i-th on, differ only in last members that follow each other in a stored level.
 func (s *Set) RunFrom(i int) int {
 	last := len(s.shape) - 1
