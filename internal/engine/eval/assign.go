@@ -21,13 +21,13 @@ import (
 // February is one of them. So the reading of Q1 is given up, by a failure of the
 // kind errLeadsBack, and is done again without this assignment and the later ones.
 
-// errLeadsBack never reaches a cell: [Eval.referenced] takes it in.
+// errLeadsBack never reaches a cell: [cellEvaluator.referenced] takes it in.
 var errLeadsBack = errors.New("a reference leads back to the cell being assigned")
 
 // activation is an assignment that is being computed for a cell.
 type activation struct {
 	assignment *Assignment
-	cell       space.Tuple // see [Eval.impliedCell]
+	cell       space.Tuple // see [cellEvaluator.impliedCell]
 	id         int
 	// chain is the id of the outermost activation that leads to this one by
 	// references alone. No reference leads back to another chain.
@@ -68,7 +68,8 @@ func (p *progress) unwind(n int) {
 
 // impliedCell returns the current members with all that they imply, which is the
 // same through whichever hierarchies a cell was reached.
-func (e *Eval) impliedCell() space.Tuple {
+func (ce *cellEvaluator) impliedCell() space.Tuple {
+	e := ce.e
 	cell := make(space.Tuple, len(e.cur))
 	for i, h := range e.Cube.Hierarchies {
 		cell[i] = e.implied(h)
@@ -101,14 +102,15 @@ func (e *Eval) newActivation(a *Assignment, cell space.Tuple) *activation {
 }
 
 // activate notes that the current cell is being computed by an assignment.
-func (e *Eval) activate(a *Assignment) {
+func (ce *cellEvaluator) activate(a *Assignment) {
+	e := ce.e
 	p := &e.script.progress
 	for active := e.activation; active != nil && active.inBlock; active = active.outer {
 		if active.block != nil && active.assignment == a {
 			e.leadBack(active)
 		}
 	}
-	own := e.newActivation(a, e.impliedCell())
+	own := e.newActivation(a, ce.impliedCell())
 	own.key = cellKey(own.chain, own.cell)
 	own.shadows = p.byKey[own.key]
 	for same := own.shadows; same != nil; same = same.shadows {
@@ -129,14 +131,15 @@ func (e *Eval) leadBack(to *activation) {
 }
 
 // leadBackFromTotal gives up a total of an assignment's cells if one of them is being computed.
-func (e *Eval) leadBackFromTotal(a *Assignment) {
+func (ce *cellEvaluator) leadBackFromTotal(a *Assignment) {
+	e := ce.e
 	var total space.Tuple
 	for active := e.activation; active != nil; active = active.outer {
 		if active.assignment != a {
 			continue
 		}
 		if total == nil {
-			total = e.impliedCell()
+			total = ce.impliedCell()
 		}
 		if active.block != nil || slices.EqualFunc(total, active.cell, holds) {
 			e.leadBack(active)
@@ -156,18 +159,19 @@ func holds(above, m space.Member) bool {
 }
 
 // apply computes the current cell by an assignment, and reports whether its condition holds.
-func (e *Eval) apply(a *Assignment) (v scalar.Value, holds bool) {
+func (ce *cellEvaluator) apply(a *Assignment) (v scalar.Value, holds bool) {
+	e := ce.e
 	if a.Value == nil {
-		return e.earlier(a), true
+		return ce.earlier(a), true
 	}
-	e.requireUnmerged()
+	e.subset.requireUnmerged()
 	frame := e.frame
 	active := len(e.script.active)
 	misses := e.misses
 	mark := e.Mark()
-	e.tighten(a)
-	e.enterOnlyPeriods(a.Value)
-	e.activate(a)
+	e.subset.tighten(a)
+	e.calendar.enterOnlyPeriods(a.Value)
+	ce.activate(a)
 	e.begin(&a.Rank)
 	e.descend(nil, uncountedStack)
 	holds = a.Condition == nil || a.Condition.Expr.(ScalarExpr)(e).Bool()
@@ -190,11 +194,12 @@ func (e *Eval) This() scalar.Value {
 	if !e.direct {
 		return e.Cell()
 	}
-	return e.earlier(e.activation.assignment)
+	return e.byCell.earlier(e.activation.assignment)
 }
 
 // earlier returns the current cell as the script stood before an assignment.
-func (e *Eval) earlier(a *Assignment) scalar.Value {
+func (ce *cellEvaluator) earlier(a *Assignment) scalar.Value {
+	e := ce.e
 	frame := e.frame
 	reads := e.reads
 	e.rewind(a.index)
@@ -206,38 +211,41 @@ func (e *Eval) earlier(a *Assignment) scalar.Value {
 }
 
 // scripted is [Eval.Cell] the long way, by all the assignments that count.
-func (e *Eval) scripted() scalar.Value {
+func (ce *cellEvaluator) scripted() scalar.Value {
+	e := ce.e
 	if e.direct {
-		return e.referenced()
+		return ce.referenced()
 	}
 	if e.script.touches(e.cur[0]) {
 		e.reads |= readsScript
-		if active := e.activeHere(); active != nil {
+		if active := ce.activeHere(); active != nil {
 			e.leadBack(active)
 		}
 	}
-	return e.valueBy(e.assignments())
+	return ce.valueBy(e.assignments())
 }
 
 // activeHere returns the activation that is computing the current cell, or nil.
-func (e *Eval) activeHere() *activation {
+func (ce *cellEvaluator) activeHere() *activation {
+	e := ce.e
 	if e.activation == nil {
 		return nil
 	} else if active := e.activation.overlapping(e, nil); active != nil {
 		return active
 	}
-	return e.script.byKey[cellKey(e.activation.chain, e.impliedCell())]
+	return e.script.byKey[cellKey(e.activation.chain, ce.impliedCell())]
 }
 
 // referenced computes a cell that an assignment's formula reads.
-func (e *Eval) referenced() scalar.Value {
+func (ce *cellEvaluator) referenced() scalar.Value {
+	e := ce.e
 	caller := e.activation
-	if caller.block == nil && e.cur[0] == caller.cell[0] && e.activeHere() == caller {
-		return e.earlier(caller.assignment)
+	if caller.block == nil && e.cur[0] == caller.cell[0] && ce.activeHere() == caller {
+		return ce.earlier(caller.assignment)
 	}
 	e.direct = false
 	v := scalar.Pending()
-	err := e.catch(func() { v = e.scripted() })
+	err := e.catch(func() { v = ce.scripted() })
 	e.direct = true
 	switch {
 	case err == nil:
@@ -245,5 +253,5 @@ func (e *Eval) referenced() scalar.Value {
 	case !errors.Is(err, errLeadsBack) || e.script.ledTo != caller || caller.block != nil:
 		fault.Throw(err)
 	}
-	return e.earlier(caller.assignment)
+	return ce.earlier(caller.assignment)
 }

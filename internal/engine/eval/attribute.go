@@ -9,11 +9,18 @@ import (
 	"github.com/pivotkit/pivotkit/olap"
 )
 
+// relatives knows how the hierarchies of one dimension bear on each other.
+type relatives struct {
+	e        *Eval
+	mappings map[[2]*space.Tier][]uint32 // see [Eval.Related]
+}
+
 // release takes away the constraints that a formula's move to m overrides.
-func (e *Eval) release(m space.Member) {
+func (re *relatives) release(m space.Member) {
+	e := re.e
 	h := m.Hierarchy
 	if e.space.lifts != nil {
-		e.lift(e.space.lifts[h.Index])
+		e.subset.lift(e.space.lifts[h.Index])
 	}
 	if !h.HasRelatives() {
 		return
@@ -21,7 +28,7 @@ func (e *Eval) release(m space.Member) {
 	if m = representative(m); m.Kind == space.CalculatedTier {
 		return
 	}
-	e.requireRelations(h)
+	e.subset.requireRelations(h)
 	for _, g := range h.Dimension.Hierarchies {
 		if g == h {
 			continue
@@ -29,7 +36,7 @@ func (e *Eval) release(m space.Member) {
 		if bit := e.space.liftBit(g); bit != 0 && slices.ContainsFunc(e.space.filtered, func(t *space.Tier) bool {
 			return t.Hierarchy == g && overwrites(m, t)
 		}) {
-			e.lift(bit)
+			e.subset.lift(bit)
 		}
 		was := representative(e.cur[g.Index])
 		kept := was
@@ -41,7 +48,7 @@ func (e *Eval) release(m space.Member) {
 		}
 		e.reads |= e.bit(g.Index) &^ e.own
 		if standIn := e.cur[g.Index]; standIn.Kind == space.SelectionTier {
-			kept = e.raised(standIn, kept.Tier)
+			kept = e.selections.raised(standIn, kept.Tier)
 		}
 		e.replace(kept)
 	}
@@ -49,18 +56,19 @@ func (e *Eval) release(m space.Member) {
 
 // restate moves to a tuple and the current members of some more hierarchies,
 // which stay inside the subselects.
-func (e *Eval) restate(hierarchies []*space.Hierarchy, tuple space.Tuple) {
+func (re *relatives) restate(hierarchies []*space.Hierarchy, tuple space.Tuple) {
+	e := re.e
 	members := make([]space.Member, 0, 4)
 	lifted := e.lifted
 	for _, h := range hierarchies {
-		e.requireKnownMember(h)
-		e.requireRelations(h)
+		e.subset.requireKnownMember(h)
+		e.subset.requireRelations(h)
 		if m := e.implied(h); m.Kind == space.StoredTier {
 			members = append(members, m)
 		}
 	}
 	for _, m := range members {
-		e.release(m)
+		re.release(m)
 	}
 	e.lifted = lifted
 	e.overwrite(tuple)
@@ -87,11 +95,12 @@ func overwrites(m space.Member, attribute *space.Tier) bool {
 // set, or a deeper one that follows from another hierarchy of the dimension.
 func (e *Eval) implied(h *space.Hierarchy) space.Member {
 	e.reads |= e.bit(h.Index) &^ e.own
-	return e.impliedUnder(e.cur[h.Index])
+	return e.relatives.impliedUnder(e.cur[h.Index])
 }
 
 // impliedUnder returns the deepest member, at or under m, that follows from the other hierarchies of its dimension.
-func (e *Eval) impliedUnder(m space.Member) space.Member {
+func (re *relatives) impliedUnder(m space.Member) space.Member {
+	e := re.e
 	h := m.Hierarchy
 	if !h.HasRelatives() || m.Kind > space.StoredTier || h.Stored.ParentChild {
 		return m
@@ -133,19 +142,19 @@ func settles(from, t *space.Tier) bool {
 // in different hierarchies of one dimension.
 func (e *Eval) Related(m space.Member, t *space.Tier) space.Member {
 	key := [2]*space.Tier{m.Tier, t}
-	mapping, ok := e.mappings[key]
+	mapping, ok := e.relatives.mappings[key]
 	if !ok {
-		own, theirs := e.pairs(m.Tier, t)
+		own, theirs := e.relatives.pairs(m.Tier, t)
 		mapping = slices.Repeat([]uint32{olap.None}, int(m.Count))
 		for row, ordinal := range own {
 			if ordinal != olap.None {
 				mapping[ordinal] = theirs[row]
 			}
 		}
-		if e.mappings == nil {
-			e.mappings = map[[2]*space.Tier][]uint32{}
+		if e.relatives.mappings == nil {
+			e.relatives.mappings = map[[2]*space.Tier][]uint32{}
 		}
-		e.mappings[key] = mapping
+		e.relatives.mappings[key] = mapping
 	}
 	if mapping[m.Ordinal] == olap.None {
 		return space.Member{}
@@ -154,7 +163,8 @@ func (e *Eval) Related(m space.Member, t *space.Tier) space.Member {
 }
 
 // pairs returns, as two columns, the members of two tiers of a dimension that share a row.
-func (e *Eval) pairs(a, b *space.Tier) (ofA, ofB []uint32) {
+func (re *relatives) pairs(a, b *space.Tier) (ofA, ofB []uint32) {
+	e := re.e
 	levels := []olap.LevelID{min(a.StoredID, b.StoredID), max(a.StoredID, b.StoredID)}
 	pairs := e.Reader.Read(e.Cube, olap.Batch{Slices: []olap.Request{{Group: olap.NoGroup, Grain: levels}}}).Slices[0]
 	if pairs.Rows == 0 {

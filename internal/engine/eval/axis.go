@@ -22,13 +22,14 @@ func (e *Eval) LooseAxis(i int) space.Set {
 	if !n.Is(Crosses) || e.Exhaustive || !slices.ContainsFunc(n.Shape, (*space.Hierarchy).HasRelatives) {
 		return e.Axes[i].Get(e)
 	}
-	return space.Cross(e.appendFactors(nil, n)...)
+	return space.Cross(e.pruner.appendFactors(nil, n)...)
 }
 
-func (e *Eval) appendFactors(factors []space.Set, n *Node) []space.Set {
+func (pr *pruner) appendFactors(factors []space.Set, n *Node) []space.Set {
+	e := pr.e
 	if n = n.unwrapped(); n.Is(Crosses) {
 		for _, arg := range n.Args {
-			factors = e.appendFactors(factors, arg)
+			factors = pr.appendFactors(factors, arg)
 		}
 		return factors
 	}
@@ -44,38 +45,38 @@ func (e *Eval) appendFactors(factors []space.Set, n *Node) []space.Set {
 // Thin lets the lists and drills that make a NON EMPTY axis skip tuples that
 // have no facts. Clients write totals as lists of crossjoins, and Excel writes
 // its crossjoins as drills.
-func (e *Eval) Thin(axis int) { e.thinInside(e.Axes[axis].Node, axis, nil) }
+func (e *Eval) Thin(axis int) { e.pruner.thinInside(e.Axes[axis].Node, axis, nil) }
 
 // thinInside is Thin for a part of the axis, which is crossed with the sets beside it.
-func (e *Eval) thinInside(n *Node, axis int, beside []*Node) {
+func (pr *pruner) thinInside(n *Node, axis int, beside []*Node) {
 	n = n.unwrapped()
 	switch f := n.Func; {
 	case f == nil:
 	case f.Opens && f.Expands:
 		// A calculated child may have a value where its parent has none.
-		for calculated := e.calculates(n.Shape); !calculated && n.Func != nil && n.Func.Opens; n = n.Args[0].unwrapped() {
-			n.Args[0].Thin = e.thinner(axis, beside)
+		for calculated := pr.calculates(n.Shape); !calculated && n.Func != nil && n.Func.Opens; n = n.Args[0].unwrapped() {
+			n.Args[0].Thin = pr.thinner(axis, beside)
 		}
 	case f.Opens:
-		e.thinInside(n.Args[0], axis, beside)
+		pr.thinInside(n.Args[0], axis, beside)
 	case n.Is(Unites, Gathers):
 		for _, item := range n.Args {
 			if item != nil && item.Type == Set {
-				item.Thin = e.thinner(axis, beside)
-				e.thinInside(item, axis, beside)
+				item.Thin = pr.thinner(axis, beside)
+				pr.thinInside(item, axis, beside)
 			}
 		}
 	case f.Role == Crosses:
 		// Only one factor can be thinned, as that takes all the others in full.
 		if k := slices.IndexFunc(n.Args, func(factor *Node) bool { return listsCross(factor, false) }); k >= 0 {
-			e.thinInside(n.Args[k], axis, slices.Concat(beside, n.Args[:k], n.Args[k+1:]))
+			pr.thinInside(n.Args[k], axis, slices.Concat(beside, n.Args[:k], n.Args[k+1:]))
 		}
 	}
 }
 
 // calculates reports whether any dimension's hierarchy in a shape has a calculated member.
-func (e *Eval) calculates(shape []*space.Hierarchy) bool {
-	return slices.ContainsFunc(e.made, func(f *Formula) bool {
+func (pr *pruner) calculates(shape []*space.Hierarchy) bool {
+	return slices.ContainsFunc(pr.e.made, func(f *Formula) bool {
 		return f != nil && !f.Member.Hierarchy.IsMeasures() && (shape == nil || slices.Contains(shape, f.Member.Hierarchy))
 	})
 }
@@ -98,7 +99,8 @@ func listsCross(n *Node, listed bool) bool {
 	return slices.ContainsFunc(n.Args, func(arg *Node) bool { return listsCross(arg, listed) })
 }
 
-func (e *Eval) thinner(axis int, beside []*Node) func(space.Set) space.Set {
+func (pr *pruner) thinner(axis int, beside []*Node) func(space.Set) space.Set {
+	e := pr.e
 	const large = 1024
 	return func(s space.Set) space.Set {
 		if s.Len() < large {
@@ -115,6 +117,6 @@ func (e *Eval) thinner(axis int, beside []*Node) func(space.Set) space.Set {
 		for _, factor := range beside {
 			others = append(others, factor.Expr.(SetExpr)(e))
 		}
-		return e.candidates(s, others, nil, bySupport).of(s)
+		return pr.candidates(s, others, nil, bySupport).of(s)
 	}
 }

@@ -29,7 +29,7 @@ func Aggregation(a *Args) Operator {
 				return it.Fold(value, fold)
 			}
 		}
-		return b.At(func(e *Eval) bool { return e.selectAll(a.Lazy(0)(e)) }, value)
+		return b.At(func(e *Eval) bool { return e.selections.selectAll(a.Lazy(0)(e)) }, value)
 	}
 }
 
@@ -67,7 +67,7 @@ func (l *Loop) runAggregator(it *Iteration) (fold sparse.Fold, adds bool) {
 func (b *Block) splitsFirst(h *space.Hierarchy) bool {
 	e := b.e
 	own := e.cur[h.Index]
-	if !e.isStoredCell() || own.Kind != space.StoredTier || e.script.freezes != nil || e.hasAnyFactors() || e.hasCoarseLink() {
+	if !e.isStoredCell() || own.Kind != space.StoredTier || e.script.freezes != nil || e.rules.hasAnyFactors() || e.facts.hasCoarseLink() {
 		return false
 	}
 	for i := range e.script.near(e, b, e.assignments()).All() {
@@ -87,12 +87,13 @@ func (b *Block) splitsFirst(h *space.Hierarchy) bool {
 }
 
 // hasAnyFactors reports whether any member of the cube multiplies or divides.
-func (e *Eval) hasAnyFactors() bool {
-	return slices.ContainsFunc(e.operated, func(h *space.Hierarchy) bool { return h.Top().HasOperatorsBelow("*/") })
+func (ru *rules) hasAnyFactors() bool {
+	return slices.ContainsFunc(ru.operated, func(h *space.Hierarchy) bool { return h.Top().HasOperatorsBelow("*/") })
 }
 
 // hasCoarseLink reports whether the current measure's facts are coarser than some dimension.
-func (e *Eval) hasCoarseLink() bool {
+func (fa *facts) hasCoarseLink() bool {
+	e := fa.e
 	group := &e.Cube.Schema.Groups[e.cur[0].Measure().Group]
 	return slices.ContainsFunc(group.Links, func(link olap.Link) bool { return link.Levels != nil })
 }

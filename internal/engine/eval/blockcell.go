@@ -15,7 +15,7 @@ func (b *Block) Cell() *sparse.Column {
 	e := b.e
 	e.reads |= readsContext &^ e.own
 	e.Step(1)
-	if e.readsFacts(e.cur[0]) {
+	if e.rules.readsFacts(e.cur[0]) {
 		return b.stored()
 	}
 	if e.direct && e.activation.isOwn(b) {
@@ -34,7 +34,7 @@ func (b *Block) Cell() *sparse.Column {
 	return c
 }
 
-// valueBy is the operator of [Eval.valueBy]. A part whose rule gives up goes cell by cell, and the others do not.
+// valueBy is the operator of [cellEvaluator.valueBy]. A part whose rule gives up goes cell by cell, and the others do not.
 func (b *Block) valueBy(limit int) *sparse.Column {
 	e := b.e
 	return b.byRule(e.script.near(e, b, limit), func(part *Block, r blockRule) *sparse.Column {
@@ -49,7 +49,7 @@ func (b *Block) valueBy(limit int) *sparse.Column {
 		return part.tabulate(func(e *Eval) scalar.Value {
 			e.reads |= readsContext &^ e.own
 			e.RequireNeeded()
-			return e.partBy(limit)
+			return e.byCell.partBy(limit)
 		})
 	})
 }
@@ -73,11 +73,11 @@ func (b *Block) follow(r blockRule) *sparse.Column {
 		return b.Reduce(&m.relation, sparse.Sum)
 	case byFacts:
 		b.requireInSubset()
-		if len(e.coarse) == 0 {
+		if len(e.facts.coarse) == 0 {
 			return b.stored()
 		}
 		return b.At(func(e *Eval) bool {
-			e.coarsen(e.cur[0].Measure().Group)
+			e.facts.coarsen(e.cur[0].Measure().Group)
 			return true
 		}, (*Block).stored)
 	default:
@@ -85,14 +85,14 @@ func (b *Block) follow(r blockRule) *sparse.Column {
 	return sparse.Constant(scalar.Empty())
 }
 
-// requireInSubset fails unless [Eval.requireInSubset] lets each cell pass.
+// requireInSubset fails unless [subsetRules.requireInSubset] lets each cell pass.
 func (b *Block) requireInSubset() {
 	e := b.e
-	if !e.leftSubset() {
+	if !e.subset.leftSubset() {
 		return
 	}
 	for _, d := range e.Cube.Dimensions[1:] {
-		if !slices.ContainsFunc(d.Hierarchies, func(h *space.Hierarchy) bool { return e.left()&e.space.liftBit(h) != 0 }) {
+		if !slices.ContainsFunc(d.Hierarchies, func(h *space.Hierarchy) bool { return e.subset.left()&e.space.liftBit(h) != 0 }) {
 			continue
 		}
 		var axes []int
@@ -102,7 +102,7 @@ func (b *Block) requireInSubset() {
 		along := b.Along(axes)
 		p := b.positionsOf(along, along.All())
 		for position := range p.cells.Len() {
-			p.visit(position, e.requireInSubset)
+			p.visit(position, e.subset.requireInSubset)
 		}
 	}
 }
@@ -137,7 +137,7 @@ type entrance struct {
 	outer     *entrance
 }
 
-// calculate is the operator of [Eval.calculate]. A formula that comes back to itself at the same
+// calculate is the operator of [cellEvaluator.calculate]. A formula that comes back to itself at the same
 // tiers, as a running total does, would take a block for each step. So it goes cell by cell from then on.
 func (b *Block) calculate(f *Formula) *sparse.Column {
 	e := b.e
@@ -160,11 +160,11 @@ func (b *Block) calculate(f *Formula) *sparse.Column {
 
 func (b *Block) enterOnlyPeriods(formula *Node) {
 	if len(b.e.space.ticks) > 0 {
-		b.stay(func() { b.e.enterOnlyPeriods(formula) })
+		b.stay(func() { b.e.calendar.enterOnlyPeriods(formula) })
 	}
 }
 
-// stored is the operator of [Eval.stored].
+// stored is the operator of [facts.stored].
 func (b *Block) stored() *sparse.Column {
 	e := b.e
 	def := e.cur[0].Measure()
@@ -173,7 +173,7 @@ func (b *Block) stored() *sparse.Column {
 			return b.overTime(def, t)
 		}
 	}
-	v := e.view(def, nil)
+	v := e.facts.view(def, nil)
 	if slices.ContainsFunc(v.across, func(t *space.Tier) bool { return b.axisOf(t.Hierarchy) != nil }) ||
 		slices.ContainsFunc(v.required, func(m space.Member) bool { return b.axisOf(m.Hierarchy) != nil }) {
 		giveUp("its facts know nothing of a level")
@@ -219,14 +219,14 @@ func ancestorMap(axis sparse.Axis, own, above *space.Tier) *sparse.Map {
 	return m
 }
 
-// overTime is the operator of [Eval.overTime].
+// overTime is the operator of [facts.overTime].
 func (b *Block) overTime(def *olap.Measure, t *space.Tier) *sparse.Column {
 	e := b.e
-	if e.cur[t.Hierarchy.Index].Kind == space.SelectionTier || e.reached(def.Group, t) != t {
+	if e.cur[t.Hierarchy.Index].Kind == space.SelectionTier || e.facts.reached(def.Group, t) != t {
 		giveUp("several periods are selected")
 	}
 	m := b.plan(func(m *moves, position int) {
-		periods := e.periods(t)
+		periods := e.facts.periods(t)
 		if !isSparse(def.OverTime) && periods.Len() > 0 {
 			periods = space.Single(inTurn(periods, def.OverTime, 0))
 		}

@@ -43,7 +43,7 @@ func (b *Block) requireFirst(a *Assignment) {
 	}
 }
 
-// apply is the operator of [Eval.apply]. The value is empty where the condition does not hold.
+// apply is the operator of [cellEvaluator.apply]. The value is empty where the condition does not hold.
 func (b *Block) apply(a *Assignment) (value, holds *sparse.Column) {
 	e := b.e
 	b.requireFirst(a)
@@ -54,8 +54,8 @@ func (b *Block) apply(a *Assignment) (value, holds *sparse.Column) {
 	if a.Value == nil {
 		return b.earlier(a), holds
 	}
-	e.requireUnmerged()
-	for _, t := range e.merged {
+	e.subset.requireUnmerged()
+	for _, t := range e.subset.merged {
 		axis := b.axisOf(t.Hierarchy)
 		if axis != nil && e.cur[t.Hierarchy.Index].Tier == t && len(axis.Members.Intersect(t.Stored.Omissions.Merged)) > 0 {
 			giveUp("the role hides some of its parts")
@@ -63,7 +63,7 @@ func (b *Block) apply(a *Assignment) (value, holds *sparse.Column) {
 	}
 	frame := e.frame
 	mark := e.Mark()
-	e.tighten(a)
+	e.subset.tighten(a)
 	b.enterOnlyPeriods(a.Value)
 	own := e.newActivation(a, slices.Clone(e.cur))
 	own.block = b
@@ -126,7 +126,7 @@ func (b *Block) This() *sparse.Column {
 	return b.earlier(b.e.activation.assignment)
 }
 
-// earlier is the operator of [Eval.earlier].
+// earlier is the operator of [cellEvaluator.earlier].
 func (b *Block) earlier(a *Assignment) *sparse.Column {
 	e := b.e
 	frame := e.frame
@@ -137,7 +137,7 @@ func (b *Block) earlier(a *Assignment) *sparse.Column {
 	return c
 }
 
-// total is the operator of [Eval.addUp].
+// total is the operator of [cellEvaluator.addUp].
 func (b *Block) total(r blockRule) *sparse.Column {
 	e := b.e
 	def := e.cur[0].Measure()
@@ -151,7 +151,7 @@ func (b *Block) overParts(r blockRule, fold sparse.Fold, value Operator) *sparse
 	e := b.e
 	b.requireFirst(r.assignment)
 	defer e.Unwind(e.Deepen(4 * loopStack))
-	m := b.parts(r, e.parts)
+	m := b.parts(r, e.rules.parts)
 	if m == nil {
 		return sparse.Pending()
 	}
@@ -159,7 +159,7 @@ func (b *Block) overParts(r blockRule, fold sparse.Fold, value Operator) *sparse
 	return b.Reduce(&m.relation, fold)
 }
 
-// changes is the operator of [Eval.changeBelow] and [Eval.changeAt]. Its result is
+// changes is the operator of [cellEvaluator.changeBelow] and [cellEvaluator.changeAt]. Its result is
 // empty but in the cells that the rule's assignment changes, or changes a part of.
 func (b *Block) changes(r blockRule) *sparse.Column {
 	a := r.assignment
@@ -201,8 +201,9 @@ func (b *Block) isSumOfParts(r blockRule) bool {
 	e := b.e
 	a := r.assignment
 	def := e.cur[0].Measure()
-	if r.tier.Kind == space.SelectionTier || e.linkTo(def, r.tier.Hierarchy) == nil || def.Type == olap.Float || a.grain == "" ||
-		e.script.freezes != nil || e.space.subset != 0 || e.restricted || e.merged != nil || e.hasCoarseLink() || e.hasAnyFactors() {
+	if r.tier.Kind == space.SelectionTier || e.facts.linkTo(def, r.tier.Hierarchy) == nil || def.Type == olap.Float || a.grain == "" ||
+		e.script.freezes != nil || e.space.subset != 0 || e.subset.restricted || e.subset.merged != nil ||
+		e.facts.hasCoarseLink() || e.rules.hasAnyFactors() {
 		return false
 	}
 	for i := range e.script.near(e, b, a.index).All() {

@@ -13,17 +13,18 @@ func (e *Eval) Cell() scalar.Value {
 	e.RequireNeeded()
 	e.Step(1)
 	switch measure := e.cur[0]; {
-	case e.readsFacts(measure):
-		return e.stored(measure)
+	case e.rules.readsFacts(measure):
+		return e.facts.stored(measure)
 	case e.tracer != nil:
-		return e.tracer.cell(e, (*Eval).scripted)
+		return e.tracer.cell(e, func(e *Eval) scalar.Value { return e.byCell.scripted() })
 	}
-	return e.scripted()
+	return e.byCell.scripted()
 }
 
-// readsFacts reports whether [Eval.rule] is sure to give the current cell, under a measure, to the facts.
-func (e *Eval) readsFacts(measure space.Member) bool {
-	return measure.Kind == space.MeasureTier && e.special == 0 && !e.ruled[measure.Ordinal] && !e.leftSubset() && e.tracer == nil
+// readsFacts reports whether [rules.rule] is sure to give the current cell, under a measure, to the facts.
+func (ru *rules) readsFacts(measure space.Member) bool {
+	e := ru.e
+	return measure.Kind == space.MeasureTier && e.special == 0 && !ru.ruled[measure.Ordinal] && !e.subset.leftSubset() && e.tracer == nil
 }
 
 // reference is a member or a tuple whose cell a formula reads.
@@ -63,7 +64,7 @@ func (r *reference) move(e *Eval) bool {
 	if r.named == nil {
 		e.overwrite(tuple)
 	} else {
-		e.restate(r.named, tuple)
+		e.relatives.restate(r.named, tuple)
 	}
 	return true
 }
@@ -112,7 +113,7 @@ func (n *Node) keepsTo(d *space.Dimension) bool {
 func CellAt(n *Node) ScalarExpr {
 	r := newReference(n)
 	if !r.measure.IsNull() {
-		return func(e *Eval) scalar.Value { return e.measure(r.measure) }
+		return func(e *Eval) scalar.Value { return e.byCell.measure(r.measure) }
 	}
 	return func(e *Eval) (v scalar.Value) {
 		mark := e.Mark()
@@ -147,12 +148,13 @@ func (e *Eval) AppendParts(tuple space.Tuple, parts []*Node) (space.Tuple, bool)
 }
 
 // measure returns the current cell's value under a stored measure.
-func (e *Eval) measure(m space.Member) scalar.Value {
-	if e.readsFacts(m) {
+func (ce *cellEvaluator) measure(m space.Member) scalar.Value {
+	e := ce.e
+	if e.rules.readsFacts(m) {
 		e.reads |= readsContext &^ (e.own | e.bit(0)&^sharedBit)
 		e.RequireNeeded()
 		e.Step(1)
-		return e.stored(m)
+		return e.facts.stored(m)
 	}
 	mark := e.Mark()
 	e.Place(m)

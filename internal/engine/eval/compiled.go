@@ -19,7 +19,7 @@ type Compiled struct {
 
 // Compile returns what has been defined so far. The evaluation must define nothing more.
 func (e *Eval) Compile() *Compiled {
-	c := &Compiled{cube: e.Cube, script: e.script, defaults: e.initial.defaults, ruled: e.ruled, warnings: e.Warnings}
+	c := &Compiled{cube: e.Cube, script: e.script, defaults: e.initial.defaults, ruled: e.rules.ruled, warnings: e.Warnings}
 	c.script.progress = progress{}
 	c.script.indexRegions(e)
 	for _, f := range e.made {
@@ -57,7 +57,7 @@ func (e *Eval) Resume(c *Compiled) {
 	e.script.properties = slices.Clip(c.script.properties)
 	e.script.freezes = slices.Clip(c.script.freezes)
 	e.script.measures = maps.Clone(c.script.measures)
-	copy(e.ruled, c.ruled)
+	copy(e.rules.ruled, c.ruled)
 	e.Warnings = slices.Clone(c.warnings)
 	for _, m := range c.defaults {
 		if m != e.cur[m.Hierarchy.Index] {

@@ -51,7 +51,7 @@ func (e *Eval) Move(members ...space.Member) {
 // overwrite is Move as inside a formula.
 func (e *Eval) overwrite(members []space.Member) {
 	for _, m := range members {
-		e.release(m)
+		e.relatives.release(m)
 		if m.Kind == space.SelectionTier {
 			e.placeTied(m)
 		}
@@ -117,14 +117,14 @@ func visibleOrNull(m space.Member) space.Member {
 
 // Current returns a hierarchy's current member. It fails the cell if several are.
 func (e *Eval) Current(h *space.Hierarchy) space.Member {
-	e.requireKnownMember(h)
-	e.requireRelations(h)
+	e.subset.requireKnownMember(h)
+	e.subset.requireRelations(h)
 	m := e.implied(h)
 	if m.Kind == space.SelectionTier {
 		fault.Raise("%s has no single current member, since several are selected; iterate over EXISTING %s.Members, or select one",
-			h.UniqueName, e.selectedLevel(m).UniqueName)
+			h.UniqueName, e.selections.selectedLevel(m).UniqueName)
 	}
-	if e.inFormula && !e.fromRow && e.space.multiple && !e.space.warned[h.Index] && e.partlySelected(m) {
+	if e.inFormula && !e.fromRow && e.space.multiple && !e.space.warned[h.Index] && e.selections.partlySelected(m) {
 		e.RequireNeeded()
 		e.space.warned[h.Index] = true
 		e.Warn("a formula uses the current member of %s while the query selects only part of %s; "+
@@ -140,14 +140,15 @@ func (e *Eval) AtTop(h *space.Hierarchy) bool {
 	return e.cur[h.Index] == h.Top()
 }
 
-func (e *Eval) selectedLevel(standIn space.Member) *space.Level {
+func (se *selections) selectedLevel(standIn space.Member) *space.Level {
 	s := standIn.Selection
 	return s.Set.Member(0, slices.Index(s.Members, standIn)).Level
 }
 
 // partlySelected reports whether m, as a current member, stands for something
 // other than the facts that the query's filters leave of it.
-func (e *Eval) partlySelected(m space.Member) bool {
+func (se *selections) partlySelected(m space.Member) bool {
+	e := se.e
 	h := m.Hierarchy
 	if m.IsCalculated() {
 		return m == e.space.base[h.Index] && e.FormulaOf(m).aggregated() != nil

@@ -16,7 +16,7 @@ import (
 //	February          Italy            the facts
 //	February          France           its parts, as Lyon lies below it
 //
-// [Eval.rule] decides for blocks too. Its locator finds where to cut, and it is then asked again for each part.
+// [rules.rule] decides for blocks too. Its locator finds where to cut, and it is then asked again for each part.
 
 // blockRule is a [rule] that is the same for many cells, and so has a tier in place of the member to take apart.
 type blockRule struct {
@@ -97,10 +97,10 @@ func (b *Block) rule(near bitset.Set) (blockRule, sparse.Axis) {
 		if cut.Members != nil {
 			return own
 		}
-		r := e.rule(near, locate)
+		r := e.rules.rule(near, locate)
 		own = blockRule{kind: r.kind, assignment: r.assignment, formula: r.formula, tier: r.split.Tier}
 		if r.kind == byOperators || r.kind == byAssignedParts {
-			own.signed = e.isSigned(r.split)
+			own.signed = e.rules.isSigned(r.split)
 			own.factors = own.signed && r.split.HasFactors()
 		}
 		return own

@@ -84,32 +84,31 @@ type Eval struct {
 	reserved int64 // the bytes that the request's account has been charged
 	work     int   // cells and tuples visited so far
 
-	made       []*Formula // by tier ID, counted from the cube's last; nil for a stand-in
-	selections map[string]*space.Selection
-	views      views
-	mappings   map[[2]*space.Tier][]uint32
-	crossings  map[crossing]map[uint32][]uint32 // see [Eval.grainsUnder]
-	locals     map[*byte]any                    // see [Local]
-	operands   []scalar.Value                   // see [Func.Elementwise]
+	made     []*Formula    // by tier ID, counted from the cube's last; nil for a stand-in
+	locals   map[*byte]any // see [Local]
+	script   script
+	initial  *Space
+	spaces   uint64
+	nesting  int         // texts being bound or run inside one another
+	catching bool        // a call of Fails is in progress
+	cycle    *olap.Error // the last failure of a formula that needs its own value
+
+	// What blocks keep.
 	columns
-	wholes     map[string]wholeColumn
-	usage      map[*Node]Usage
-	script     script
+	operands []scalar.Value // see [Func.Elementwise]
+	wholes   map[string]wholeColumn
+	usage    map[*Node]Usage
+
+	// Each of these has one job, and its own state.
+	rules      rules
+	byCell     cellEvaluator
+	facts      facts
+	relatives  relatives
+	selections selections
+	calendar   calendar
+	subset     subsetRules
+	pruner     pruner
 	styles     styles
-	overCell   *Loop                        // of the current cell, once it is needed
-	operated   []*space.Hierarchy           // those with unary operators
-	coarse     []*space.Hierarchy           // those of dimensions that some facts are coarser than
-	timelines  map[*Node][]*space.Hierarchy // see [Eval.timelinesOf]
-	restricted bool                         // a role hides members
-	merged     []*space.Tier                // those with members that stand for several hidden ones
-	ticks      []Memo[ticks]                // by hierarchy
-	ruled      []bool                       // by stored measure: its cells at stored members may be more than its facts
-	coarseSums bool                         // below the grain of some facts, rates repeat and sums do not
-	initial    *Space
-	spaces     uint64
-	nesting    int         // texts being bound or run inside one another
-	catching   bool        // a call of Fails is in progress
-	cycle      *olap.Error // the last failure of a formula that needs its own value
 }
 
 // frame is the state that a call changes and puts back, and that [Eval.Try]
@@ -128,7 +127,7 @@ type frame struct {
 	fromRow     bool // see [fromRow]
 	listsTicked bool // the list that is being made will be cut down to the ticked periods
 	// strict says that the cube's script is computing a stored cell. A role then takes nothing
-	// for the whole that is only the part which it shows: see [Eval.tighten].
+	// for the whole that is only the part which it shows: see [subsetRules.tighten].
 	strict bool
 
 	horizon    int         // how many assignments count for the cells that formulas read
@@ -150,25 +149,35 @@ func New(watcher *fault.Watcher, snap olap.Snapshot, cube *space.Cube, settings 
 		trail:    make([]space.Member, 0, 32),
 	}
 	e.horizon = wholeScript
+	e.rules.e = e
+	e.byCell.e = e
+	e.facts.e = e
+	e.relatives.e = e
+	e.selections.e = e
+	e.calendar.e = e
+	e.subset.e = e
+	e.pruner.e = e
+	e.styles.e = e
 	e.bits = make([]uint64, len(e.cur))
 	for i, h := range cube.Hierarchies {
 		e.cur[i] = h.Top()
 		if h.HasOperators() {
-			e.operated = append(e.operated, h)
+			e.rules.operated = append(e.rules.operated, h)
 		}
 		if isCoarse(h) {
-			e.coarse = append(e.coarse, h)
+			e.facts.coarse = append(e.facts.coarse, h)
 		}
 	}
 	for _, id := range cube.Measures {
 		def := &cube.Schema.Measures[id]
-		e.ruled = append(e.ruled, slices.ContainsFunc(e.operated, func(h *space.Hierarchy) bool { return e.hasSigns(def, h) }) ||
-			slices.ContainsFunc(e.coarse, func(h *space.Hierarchy) bool { return e.linkTo(def, h) != nil }))
+		signed := slices.ContainsFunc(e.rules.operated, func(h *space.Hierarchy) bool { return e.rules.hasSigns(def, h) })
+		coarse := slices.ContainsFunc(e.facts.coarse, func(h *space.Hierarchy) bool { return e.facts.linkTo(def, h) != nil })
+		e.rules.ruled = append(e.rules.ruled, signed || coarse)
 	}
 	e.initial = &Space{base: slices.Clone(e.cur), defaults: slices.Clone(e.cur)}
 	e.space = e.initial
-	e.coarseSums = slices.ContainsFunc(cube.Schema.Groups, func(g olap.MeasureGroup) bool { return g.Repeats == olap.RatesRepeat })
-	e.enterCut()
+	e.facts.coarseSums = slices.ContainsFunc(cube.Schema.Groups, func(g olap.MeasureGroup) bool { return g.Repeats == olap.RatesRepeat })
+	e.subset.enterCut()
 	for _, h := range cube.Hierarchies {
 		e.SetDefault(firstStored(h))
 	}

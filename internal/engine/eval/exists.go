@@ -13,17 +13,20 @@ func (e *Eval) Within(s space.Set, f olap.Filter) space.Set {
 	if f.Everything() {
 		return s
 	}
-	return e.inside(s, f, e.Cube.Rules.Autoexists)
+	return e.relatives.inside(s, f, e.Cube.Rules.Autoexists)
 }
 
 // Existing returns the tuples of s that exist with the current members.
-func (e *Eval) Existing(s space.Set) space.Set { return e.existing(s, e.Cube.Rules.Autoexists) }
+func (e *Eval) Existing(s space.Set) space.Set {
+	return e.relatives.existing(s, e.Cube.Rules.Autoexists)
+}
 
-func (e *Eval) existing(s space.Set, across bool) space.Set {
+func (re *relatives) existing(s space.Set, across bool) space.Set {
+	e := re.e
 	related := func(h *space.Hierarchy) bool {
 		return slices.ContainsFunc(s.Hierarchies(), func(g *space.Hierarchy) bool { return unitOf(g, across) == unitOf(h, across) })
 	}
-	return e.inside(s, space.And(e, e.filterOf(related), e.subselected()), across)
+	return re.inside(s, space.And(e, e.selections.filterOf(related), e.subselected()), across)
 }
 
 // Autoexists drops the tuples that combine members of one dimension which no row has.
@@ -35,8 +38,8 @@ func (e *Eval) Autoexists(s space.Set) space.Set {
 	for i, h := range shape {
 		same := func(g *space.Hierarchy) bool { return g.Dimension == h.Dimension }
 		if slices.IndexFunc(shape, same) == i && slices.ContainsFunc(shape[i+1:], same) &&
-			(s.Len() != 1 || !e.follows(s.Tuple(0), h.Dimension)) {
-			s = e.insideUnit(s, olap.Filter{}, same)
+			(s.Len() != 1 || !e.relatives.follows(s.Tuple(0), h.Dimension)) {
+			s = e.relatives.insideUnit(s, olap.Filter{}, same)
 		}
 	}
 	return s
@@ -44,7 +47,7 @@ func (e *Eval) Autoexists(s space.Set) space.Set {
 
 // follows reports whether one member of a tuple implies all its others of a
 // dimension, which then exist together.
-func (e *Eval) follows(t space.Tuple, d *space.Dimension) bool {
+func (re *relatives) follows(t space.Tuple, d *space.Dimension) bool {
 	t = slices.DeleteFunc(slices.Clone(t), func(m space.Member) bool { return m.Hierarchy.Dimension != d || m.Kind == space.TopTier })
 	plain := func(m space.Member) bool { return m.Stored != nil && !m.Hierarchy.Stored.ParentChild }
 	return len(t) == 0 || slices.ContainsFunc(t, func(from space.Member) bool {
@@ -55,7 +58,7 @@ func (e *Eval) follows(t space.Tuple, d *space.Dimension) bool {
 				return true
 			}
 			deepest := settled(from.Tier, m.Hierarchy)
-			return deepest == nil || deepest.Depth < m.Depth || e.Related(from, m.Tier) != m
+			return deepest == nil || deepest.Depth < m.Depth || re.e.Related(from, m.Tier) != m
 		})
 	})
 }
@@ -68,7 +71,8 @@ func unitOf(h *space.Hierarchy, across bool) *space.Hierarchy {
 	return h
 }
 
-func (e *Eval) inside(s space.Set, f olap.Filter, across bool) space.Set {
+func (re *relatives) inside(s space.Set, f olap.Filter, across bool) space.Set {
+	e := re.e
 	if s.Len() == 0 || f.Everything() || s.Arity() == 1 && s.Hierarchies()[0].IsMeasures() {
 		return s
 	} else if f.Nothing() {
@@ -86,7 +90,7 @@ func (e *Eval) inside(s space.Set, f olap.Filter, across bool) space.Set {
 	for _, unit := range units {
 		member := func(h *space.Hierarchy) bool { return unitOf(h, across) == unit }
 		if own := e.Cube.Without(e, f, func(t *space.Tier) bool { return !member(t.Hierarchy) }); !own.Everything() {
-			s = e.insideUnit(s, own, member)
+			s = re.insideUnit(s, own, member)
 		}
 	}
 	if len(units) < 2 || len(f.Products()) < 2 {
@@ -94,7 +98,7 @@ func (e *Eval) inside(s space.Set, f olap.Filter, across bool) space.Set {
 	}
 	var kept space.Index // the filter ties dimensions together, so a tuple must fit one product
 	for _, p := range f.Products() {
-		for _, tuple := range e.Admit(e.inside(s, olap.AnyOf(p), across)).Tuples() {
+		for _, tuple := range e.Admit(re.inside(s, olap.AnyOf(p), across)).Tuples() {
 			e.Check()
 			kept.Add(tuple, 0)
 		}
@@ -104,7 +108,7 @@ func (e *Eval) inside(s space.Set, f olap.Filter, across bool) space.Set {
 
 // insideUnit applies a filter whose terms all lie in one unit. It writes out only
 // the factors of a crossjoin that the unit spans.
-func (e *Eval) insideUnit(s space.Set, f olap.Filter, member func(*space.Hierarchy) bool) space.Set {
+func (re *relatives) insideUnit(s space.Set, f olap.Filter, member func(*space.Hierarchy) bool) space.Set {
 	if s.Len() == 0 {
 		return s
 	}
@@ -119,16 +123,17 @@ func (e *Eval) insideUnit(s space.Set, f olap.Filter, member func(*space.Hierarc
 	shape := span.Hierarchies()
 	k := slices.IndexFunc(shape, member)
 	if slices.ContainsFunc(shape[k+1:], member) ||
-		slices.ContainsFunc(f.Levels(), func(l olap.LevelID) bool { return e.Cube.Tier(l).Hierarchy != shape[k] }) {
-		span = e.insideByRows(span, f, member)
+		slices.ContainsFunc(f.Levels(), func(l olap.LevelID) bool { return re.e.Cube.Tier(l).Hierarchy != shape[k] }) {
+		span = re.insideByRows(span, f, member)
 	} else {
-		span = e.insideByTree(span, k, f)
+		span = re.insideByTree(span, k, f)
 	}
 	return space.Cross(slices.Concat(factors[:lo], []space.Set{span}, factors[hi:])...)
 }
 
 // insideByTree applies a filter on the hierarchy of the k-th members.
-func (e *Eval) insideByTree(s space.Set, k int, f olap.Filter) space.Set {
+func (re *relatives) insideByTree(s space.Set, k int, f olap.Filter) space.Set {
+	e := re.e
 	if t, r, ok := s.AsRun(); ok && t.Stored != nil {
 		return t.SetOf(t.Admitted(f).Intersect(olap.Set{r}))
 	}
@@ -155,7 +160,8 @@ func storedAbove(m space.Member) space.Member {
 }
 
 // insideByRows asks the dimension's rows which combinations there are.
-func (e *Eval) insideByRows(s space.Set, f olap.Filter, member func(*space.Hierarchy) bool) space.Set {
+func (re *relatives) insideByRows(s space.Set, f olap.Filter, member func(*space.Hierarchy) bool) space.Set {
+	e := re.e
 	strands, _ := e.strandsOfFactors(s)
 	if strands == nil {
 		strands = [][]*strand{e.strandsOf(space.List(s.Hierarchies(), e.Admit(s).AppendTo(e, nil)), 1)}
@@ -177,7 +183,7 @@ func (e *Eval) insideByRows(s space.Set, f olap.Filter, member func(*space.Hiera
 			found.addBlock(block)
 			return
 		}
-		p.table = e.table(olap.NoGroup, p.tiers, f)
+		p.table = e.facts.table(olap.NoGroup, p.tiers, f)
 		box := p.box(e, block)
 		if part := p.table.Block(p.measures, box); part == nil {
 			e.misses++
@@ -189,6 +195,6 @@ func (e *Eval) insideByRows(s space.Set, f olap.Filter, member func(*space.Hiera
 		return space.EmptySet(s.Hierarchies())
 	}
 	kept := found.pick()
-	e.requireAbsent(s, kept, f, member)
+	e.subset.requireAbsent(s, kept, f, member)
 	return kept
 }

@@ -92,11 +92,12 @@ func (f *Formula) aggregated() *Node {
 
 // prevailing returns the formula of the current calculated member that is
 // computed outermost, among those that pass a test. Ties go to the earlier hierarchy.
-func (e *Eval) prevailing(test func(*Formula) bool) *Formula {
+func (ru *rules) prevailing(test func(*Formula) bool) *Formula {
+	e := ru.e
 	var best *Formula
 	for _, m := range e.cur {
 		if m.Kind == space.CalculatedTier {
-			if f := e.FormulaOf(m); (test == nil || test(f)) && (best == nil || e.outranks(f, best)) {
+			if f := e.FormulaOf(m); (test == nil || test(f)) && (best == nil || ru.outranks(f, best)) {
 				best = f
 			}
 		}
@@ -107,8 +108,8 @@ func (e *Eval) prevailing(test func(*Formula) bool) *Formula {
 	return best
 }
 
-func (e *Eval) outranks(f, other *Formula) bool {
-	if !e.Cube.Rules.ScopedSolveOrder {
+func (ru *rules) outranks(f, other *Formula) bool {
+	if !ru.e.Cube.Rules.ScopedSolveOrder {
 		return f.SolveOrder > other.SolveOrder
 	}
 	if other.Member.Hierarchy.IsMeasures() && f.aggregated() != nil {
@@ -122,15 +123,16 @@ func (e *Eval) outranks(f, other *Formula) bool {
 }
 
 // calculate returns a formula's value in the current cell.
-func (e *Eval) calculate(f *Formula) scalar.Value {
+func (ce *cellEvaluator) calculate(f *Formula) scalar.Value {
+	e := ce.e
 	frame := e.frame
 	mark := e.Mark()
 	e.tracer.rule(e, f.Member, f.Text)
 	e.enter(f)
-	e.enterOnlyPeriods(f.Body)
+	e.calendar.enterOnlyPeriods(f.Body)
 	var v scalar.Value
 	if e.catching || f.failed {
-		v = e.mayFail(f)
+		v = ce.mayFail(f)
 	} else {
 		v = f.memo.Get(e, f.Body.Expr.(ScalarExpr))
 	}
@@ -141,7 +143,8 @@ func (e *Eval) calculate(f *Formula) scalar.Value {
 
 // mayFail computes a formula, and remembers a failure as well as a value. A
 // recursion that tests each step before it takes it would else be exponential.
-func (e *Eval) mayFail(f *Formula) scalar.Value {
+func (ce *cellEvaluator) mayFail(f *Formula) scalar.Value {
+	e := ce.e
 	v := scalar.Pending()
 	if err := f.failures.revise(e, func(known *olap.Error) (*olap.Error, bool) {
 		if known != nil && e.remembers() {

@@ -19,13 +19,14 @@ func isCoarse(h *space.Hierarchy) bool {
 
 // coarsen makes current the members that a group's facts know of, where they
 // follow from finer ones in other hierarchies: a month's target is its year's.
-func (e *Eval) coarsen(group olap.GroupID) {
-	for _, h := range e.coarse {
+func (fa *facts) coarsen(group olap.GroupID) {
+	e := fa.e
+	for _, h := range fa.coarse {
 		if link := e.Cube.Schema.Groups[group].Link(h.Stored.Dimension); link != nil && link.Levels != nil &&
-			e.reached(group, h.Tiers[0]) != nil {
+			fa.reached(group, h.Tiers[0]) != nil {
 			e.replace(e.implied(h))
 			if m := e.cur[h.Index]; m.Kind == space.SelectionTier {
-				e.narrowSelection(m)
+				fa.narrowSelection(m)
 			}
 		}
 	}
@@ -33,13 +34,14 @@ func (e *Eval) coarsen(group olap.GroupID) {
 
 // narrowSelection keeps of a multi-select what follows from the other hierarchies of
 // its dimension. With two quarters selected, January's rate is that of the first.
-func (e *Eval) narrowSelection(standIn space.Member) {
+func (fa *facts) narrowSelection(standIn space.Member) {
+	e := fa.e
 	h := standIn.Hierarchy
-	implied := e.impliedUnder(h.Top())
+	implied := e.relatives.impliedUnder(h.Top())
 	if implied == h.Top() || standIn.Selection.Mixed {
 		return
 	}
-	selected := e.inForce(standIn.Selection, nil)
+	selected := e.selections.inForce(standIn.Selection, nil)
 	k := slices.Index(selected.Hierarchies(), h)
 	var members []space.Member
 	for _, tuple := range selected.Tuples() {
@@ -52,7 +54,7 @@ func (e *Eval) narrowSelection(standIn space.Member) {
 			members = append(members, tuple...)
 		}
 	}
-	for _, m := range e.standIns(space.List(selected.Hierarchies(), members).Distinct(e)) {
+	for _, m := range e.selections.standIns(space.List(selected.Hierarchies(), members).Distinct(e)) {
 		e.replace(m)
 	}
 }
@@ -60,29 +62,29 @@ func (e *Eval) narrowSelection(standIn space.Member) {
 // MoveToGrain moves to the members that a measure's facts know of: to the top of
 // each dimension that they lack, and up to their grain in the others.
 func (e *Eval) MoveToGrain(measure *olap.Measure) {
-	e.coarsen(measure.Group)
+	e.facts.coarsen(measure.Group)
 	var moves, restated, across []space.Member
 	for _, h := range e.Cube.Hierarchies[1:] {
 		e.reads |= e.bit(h.Index) &^ e.own
 		m := e.cur[h.Index]
 		own := representative(m)
-		if e.linkTo(measure, h) == nil {
+		if e.facts.linkTo(measure, h) == nil {
 			moves = append(moves, h.Top())
 			continue
 		}
-		reached := e.reached(measure.Group, own.Tier)
+		reached := e.facts.reached(measure.Group, own.Tier)
 		switch {
 		case own.Stored == nil || e.Cube.Schema.Groups[measure.Group].Repeats == olap.AsDialect:
 		case reached == own.Tier:
 			restated = append(restated, m)
-		case m == own && e.cutsAcross(measure, m.Tier):
-			e.requireRowsOf(h.Dimension)
+		case m == own && e.facts.cutsAcross(measure, m.Tier):
+			e.subset.requireRowsOf(h.Dimension)
 			moves = append(moves, h.Top())
 			across = append(across, m)
 		case reached == nil:
 			moves = append(moves, h.Top())
 		case m.Kind == space.SelectionTier:
-			moves = append(moves, e.raised(m, reached))
+			moves = append(moves, e.selections.raised(m, reached))
 		default:
 			moves = append(moves, own.AncestorAt(reached))
 		}
@@ -92,39 +94,42 @@ func (e *Eval) MoveToGrain(measure *olap.Measure) {
 		e.replace(m)
 	}
 	for _, m := range across {
-		kept := e.grainOf(measure, m.Hierarchy)
-		if touched := kept.SetOf(e.grainsUnder(m, kept, true)); e.cur[kept.Hierarchy.Index].Kind == space.TopTier && touched.Len() > 0 {
-			e.replace(e.selection(touched).Members[0])
+		kept := e.facts.grainOf(measure, m.Hierarchy)
+		touched := kept.SetOf(e.facts.grainsUnder(m, kept, true))
+		if e.cur[kept.Hierarchy.Index].Kind == space.TopTier && touched.Len() > 0 {
+			e.replace(e.selections.selection(touched).Members[0])
 		}
 	}
 }
 
 // grainOf returns the tier that a measure's facts are kept at, in a dimension whose rows are finer.
-func (e *Eval) grainOf(measure *olap.Measure, h *space.Hierarchy) *space.Tier {
-	return e.Cube.Tier(grain.Finest(e.Cube.Schema, e.linkTo(measure, h)))
+func (fa *facts) grainOf(measure *olap.Measure, h *space.Hierarchy) *space.Tier {
+	e := fa.e
+	return e.Cube.Tier(grain.Finest(e.Cube.Schema, fa.linkTo(measure, h)))
 }
 
 // cutsAcross reports whether a tier is neither known to a measure's facts nor below
 // their grain, as colours are to a budget by category. The rows then tell which
 // facts its members have. That also serves years, where nothing says that a quarter lies in one.
-func (e *Eval) cutsAcross(measure *olap.Measure, t *space.Tier) bool {
-	s := e.Cube.Schema
-	if s.Groups[measure.Group].Repeats == olap.AsDialect || e.linkTo(measure, t.Hierarchy) == nil || s.Reaches(measure.Group, t.StoredID) {
+func (fa *facts) cutsAcross(measure *olap.Measure, t *space.Tier) bool {
+	s := fa.e.Cube.Schema
+	if s.Groups[measure.Group].Repeats == olap.AsDialect || fa.linkTo(measure, t.Hierarchy) == nil || s.Reaches(measure.Group, t.StoredID) {
 		return false
 	}
-	kept := e.grainOf(measure, t.Hierarchy)
+	kept := fa.grainOf(measure, t.Hierarchy)
 	return kept.Hierarchy != t.Hierarchy && (!settles(t, kept) || t.Stored.Attribute == kept.Stored.Attribute)
 }
 
 // acrossFilter returns the filter for a member that cuts across a measure's grain. Unless
 // that is the only filter, a measure that repeats needs a row which passes all of them.
-func (e *Eval) acrossFilter(measure *olap.Measure, m space.Member, alone bool) olap.Filter {
-	kept := e.grainOf(measure, m.Hierarchy)
+func (fa *facts) acrossFilter(measure *olap.Measure, m space.Member, alone bool) olap.Filter {
+	e := fa.e
+	kept := fa.grainOf(measure, m.Hierarchy)
 	repeats := e.Cube.RuleOf(measure).BelowGrain
 	if repeats && !alone {
 		return space.Single(m).Filter(e)
 	}
-	return olap.AnyOf(olap.Product{{Level: kept.StoredID, Members: e.grainsUnder(m, kept, repeats)}})
+	return olap.AnyOf(olap.Product{{Level: kept.StoredID, Members: fa.grainsUnder(m, kept, repeats)}})
 }
 
 // crossing is a tier that cuts across the one that some facts are kept at.
@@ -134,11 +139,11 @@ type crossing struct {
 }
 
 // grainsUnder returns the members of a tier that lie wholly, or else partly, under a member of another hierarchy.
-func (e *Eval) grainsUnder(m space.Member, kept *space.Tier, partly bool) olap.Set {
+func (fa *facts) grainsUnder(m space.Member, kept *space.Tier, partly bool) olap.Set {
 	key := crossing{m.Tier, kept, partly}
-	under, ok := e.crossings[key]
+	under, ok := fa.crossings[key]
 	if !ok {
-		own, theirs := e.pairs(m.Tier, kept)
+		own, theirs := fa.e.relatives.pairs(m.Tier, kept)
 		sharers := map[uint32]int{}
 		for _, member := range theirs {
 			sharers[member]++
@@ -149,10 +154,10 @@ func (e *Eval) grainsUnder(m space.Member, kept *space.Tier, partly bool) olap.S
 				under[own[row]] = append(under[own[row]], member)
 			}
 		}
-		if e.crossings == nil {
-			e.crossings = map[crossing]map[uint32][]uint32{}
+		if fa.crossings == nil {
+			fa.crossings = map[crossing]map[uint32][]uint32{}
 		}
-		e.crossings[key] = under
+		fa.crossings[key] = under
 	}
 	return olap.SetOf(slices.Clone(under[m.Ordinal])...)
 }

@@ -76,7 +76,7 @@ func (g *grid) fill(b *gridBlock) {
 		default:
 			block.Meter = outMeter{e}
 			reader = block.Reader(c)
-			if style := e.commonStyle(); style != nil {
+			if style := e.styles.commonStyle(); style != nil {
 				g.copy(b.strands, block.numbered(b.strands, reader), reader, style, 0, 0)
 				return
 			}

@@ -97,7 +97,7 @@ func (g Guard) Lead(m space.Member, n int) space.Member {
 
 // Landed returns the member that a shift has come to, which a role must show all of.
 func (g Guard) Landed(m space.Member) space.Member {
-	if g.mindsSteps(m.Tier) && !m.Hierarchy.Stored.Cut.Sliced && !g.e.isWhole(m) {
+	if g.mindsSteps(m.Tier) && !m.Hierarchy.Stored.Cut.Sliced && !g.e.subset.isWhole(m) {
 		fault.Missing("the formula needs all of %s, and the role hides part of it", g.e.Reader.UniqueName(m))
 	}
 	return m
@@ -179,7 +179,7 @@ func (g Guard) requireCounted(parent space.Member) {
 		}
 		if g.mindsSteps(t) && slices.ContainsFunc(survey.GapsIn(t.Stored, parent.Under(t)), unknown) {
 			fault.Missing("the formula goes by the order of the children of %s, and %s some of them",
-				g.e.nameOf(parent), leavesOut(parent.Hierarchy))
+				g.e.subset.nameOf(parent), leavesOut(parent.Hierarchy))
 		}
 		if !ragged {
 			return
@@ -259,7 +259,7 @@ func (g Guard) Below(m space.Member, depth int) {
 	switch {
 	case g.standsIn(h) && (g.reach <= InValue || g.e.listsTicked):
 		what = "the statement"
-		if g.e.listsWhole(h, g.reach) {
+		if g.e.subset.listsWhole(h, g.reach) {
 			return
 		}
 	case g.reach != InFormula || !h.Stored.Cut.Sliced && !g.e.strict || g.e.listsTicked:
@@ -276,7 +276,7 @@ func (g Guard) Below(m space.Member, depth int) {
 				advice = "a subselect can keep to those that are left"
 			}
 			fault.Missing("%s lists the members under %s, and %s some of %s; %s",
-				what, g.e.nameOf(m), leavesOut(h), t.Level.UniqueName, advice)
+				what, g.e.subset.nameOf(m), leavesOut(h), t.Level.UniqueName, advice)
 		}
 		if t.Depth == depth && !h.Stored.ParentChild && t.Stored.Placeholders.Overlaps(m.Under(t)) {
 			depth++ // the children of a gap in a ragged tree stand in for it
@@ -301,7 +301,7 @@ func (g Guard) IsLeaf(m space.Member) bool {
 		bereft = children.Len() == 0 || below.Stored.Omissions.Merged.Overlaps(m.Under(below))
 	}
 	if bereft && below.Lacks() {
-		fault.Missing("the formula asks whether %s has children, and %s them", g.e.nameOf(m), leavesOut(m.Hierarchy))
+		fault.Missing("the formula asks whether %s has children, and %s them", g.e.subset.nameOf(m), leavesOut(m.Hierarchy))
 	}
 	return true
 }
@@ -311,11 +311,12 @@ func (g Guard) DataMember(m space.Member) space.Member {
 	h := m.Hierarchy
 	if base := m.Base(); base.Stored != nil && h.Stored.ParentChild && h.Stored.Cut.Shortened && base.Tier == bottomOf(h) &&
 		!base.IsData() && g.reach >= InValue {
-		fault.Missing("the formula needs the facts of %s itself, and the levels below it are hidden or were not saved", g.e.nameOf(base))
+		fault.Missing("the formula needs the facts of %s itself, and the levels below it are hidden or were not saved",
+			g.e.subset.nameOf(base))
 	}
 	own := m.DataMember()
 	if own.IsIdle() && g.standsIn(h) {
-		fault.Missing("the formula needs the facts of %s itself, which the saved subset leaves out", g.e.nameOf(m.Base()))
+		fault.Missing("the formula needs the facts of %s itself, which the saved subset leaves out", g.e.subset.nameOf(m.Base()))
 	}
 	return own
 }

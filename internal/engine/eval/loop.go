@@ -78,7 +78,7 @@ func (l *Loop) scan(e *Eval, s space.Set, wanted wanted, visit func(i int, v sca
 }
 
 func (l *Loop) scanCandidates(e *Eval, s space.Set, visit func(i int, v scalar.Value)) {
-	found := e.candidates(s, nil, l.node, inLoop)
+	found := e.pruner.candidates(s, nil, l.node, inLoop)
 	if found == nil {
 		l.scanEach(e, s, wherePresent, visit)
 		return

@@ -13,6 +13,13 @@ import (
 // hierarchies of the subset start out with a lift bit, as if a subselect were on
 // them, and a cell is read only if each lifted one stands at a member that is whole.
 
+// subsetRules fails the cells that need what a role or a saved subset leaves out.
+type subsetRules struct {
+	e          *Eval
+	restricted bool          // a role hides members
+	merged     []*space.Tier // those with members that stand for several hidden ones
+}
+
 func leavesOut(h *space.Hierarchy) string {
 	if h.Stored.Cut.Sliced {
 		return "the saved subset leaves out"
@@ -21,7 +28,8 @@ func leavesOut(h *space.Hierarchy) string {
 }
 
 // enterCut makes the initial space that of a role or a saved subset.
-func (e *Eval) enterCut() {
+func (sr *subsetRules) enterCut() {
+	e := sr.e
 	s := e.initial
 	for _, h := range e.Cube.Hierarchies {
 		if h.IsMeasures() {
@@ -30,9 +38,9 @@ func (e *Eval) enterCut() {
 		var selected []space.Member
 		for _, t := range h.Tiers {
 			selected = t.SetOf(t.Stored.Omissions.Selected).AppendTo(e, selected)
-			e.restricted = e.restricted || !h.Stored.Cut.Sliced && (t.Lacks() || h.Stored.Cut.Filtered)
+			sr.restricted = sr.restricted || !h.Stored.Cut.Sliced && (t.Lacks() || h.Stored.Cut.Filtered)
 			if len(t.Stored.Omissions.Merged) > 0 {
-				e.merged = append(e.merged, t)
+				sr.merged = append(sr.merged, t)
 			}
 		}
 		standsIn := e.Lacks.Facts && h.Stored.Cut.Sliced
@@ -67,7 +75,8 @@ func subsetTier(h *space.Hierarchy) *space.Tier {
 func (e *Eval) LeaveSubset() { e.lifted |= e.space.subset }
 
 // lift takes some hierarchies out of the query's filters.
-func (e *Eval) lift(bits uint64) {
+func (sr *subsetRules) lift(bits uint64) {
+	e := sr.e
 	e.lifted |= bits
 	if e.strict {
 		e.beyond |= bits & e.space.hidden
@@ -77,61 +86,68 @@ func (e *Eval) lift(bits uint64) {
 // tighten makes a role's filter like a saved subset's while the cube's script computes
 // a stored cell. A calculated member may take the visible total for the whole, as the
 // role's users do. A stored number that was allocated by it would be another number.
-func (e *Eval) tighten(a *Assignment) {
-	e.strict = e.strict || e.restricted && a.Scope == CubeScope && e.isStoredCell()
+func (sr *subsetRules) tighten(a *Assignment) {
+	e := sr.e
+	e.strict = e.strict || sr.restricted && a.Scope == CubeScope && e.isStoredCell()
 }
 
 // isStoredCell reports whether the current cell has no calculated member.
 func (e *Eval) isStoredCell() bool { return e.special == 0 && e.cur[0].Kind == space.MeasureTier }
 
 // left returns the hierarchies in which a formula asks for more than a saved subset or a role may have.
-func (e *Eval) left() uint64 {
+func (sr *subsetRules) left() uint64 {
+	e := sr.e
 	return e.lifted&e.space.subset&^e.space.hidden | e.beyond | e.space.exposed
 }
 
-func (e *Eval) leftSubset() bool { return e.left() != 0 }
+func (sr *subsetRules) leftSubset() bool { return sr.left() != 0 }
 
 // requireInSubset fails the current cell if it needs facts that a saved subset lacks.
-func (e *Eval) requireInSubset() {
-	if e.leftSubset() {
+func (sr *subsetRules) requireInSubset() {
+	e := sr.e
+	if sr.leftSubset() {
 		def := e.cur[0].Measure()
-		e.requireDimensionsInSubset(func(h *space.Hierarchy) bool { return e.linkTo(def, h) != nil || !e.Cube.RuleOf(def).Unrelated })
+		sr.requireDimensionsInSubset(func(h *space.Hierarchy) bool {
+			return e.facts.linkTo(def, h) != nil || !e.Cube.RuleOf(def).Unrelated
+		})
 	}
 }
 
-func (e *Eval) requireDimensionsInSubset(matters func(*space.Hierarchy) bool) {
+func (sr *subsetRules) requireDimensionsInSubset(matters func(*space.Hierarchy) bool) {
+	e := sr.e
 	for _, h := range e.Cube.Hierarchies[1:] {
-		if e.left()&e.space.liftBit(h) != 0 && matters(h) && !e.staysInSubset(h) {
+		if sr.left()&e.space.liftBit(h) != 0 && matters(h) && !sr.staysInSubset(h) {
 			what := "the formula"
 			if e.space.exposed&e.space.liftBit(h) != 0 {
 				what = "the cell"
 			}
-			fault.Missing("%s needs all of %s, and %s part of it", what, e.nameOf(e.implied(h)), leavesOut(h))
+			fault.Missing("%s needs all of %s, and %s part of it", what, sr.nameOf(e.implied(h)), leavesOut(h))
 		}
 	}
 }
 
-func (e *Eval) nameOf(m space.Member) string {
+func (sr *subsetRules) nameOf(m space.Member) string {
 	if m.Stored == nil {
 		return m.Hierarchy.UniqueName
 	}
-	return e.Reader.UniqueName(m)
+	return sr.e.Reader.UniqueName(m)
 }
 
 // staysInSubset reports whether a whole member has taken the place of a hierarchy's filter.
-func (e *Eval) staysInSubset(h *space.Hierarchy) bool {
-	if e.isWhole(e.implied(h)) {
+func (sr *subsetRules) staysInSubset(h *space.Hierarchy) bool {
+	e := sr.e
+	if sr.isWhole(e.implied(h)) {
 		return true
 	}
 	return h.HasRelatives() && slices.ContainsFunc(h.Dimension.Hierarchies, func(g *space.Hierarchy) bool {
-		return g != h && e.takesPlaceOfFilter(e.cur[g.Index], h)
+		return g != h && sr.takesPlaceOfFilter(e.cur[g.Index], h)
 	})
 }
 
 // takesPlaceOfFilter reports whether a member, or each that it stands for, is whole, and is of h or overwrites what h is filtered by.
-func (e *Eval) takesPlaceOfFilter(m space.Member, h *space.Hierarchy) bool {
+func (sr *subsetRules) takesPlaceOfFilter(m space.Member, h *space.Hierarchy) bool {
 	switch {
-	case !e.isWhole(m):
+	case !sr.isWhole(m):
 		return false
 	case m.Hierarchy == h:
 		return true
@@ -143,11 +159,11 @@ func (e *Eval) takesPlaceOfFilter(m space.Member, h *space.Hierarchy) bool {
 		return overwrites(m.Base(), filtered)
 	}
 	coarser := func(one space.Member) bool { return one.Hierarchy == m.Hierarchy && !overwrites(one.Base(), filtered) }
-	return m.Selection.Set.Find(e, coarser).IsNull()
+	return m.Selection.Set.Find(sr.e, coarser).IsNull()
 }
 
 // isWhole reports whether a member, or each that it stands for, has all of its rows. The top member never has.
-func (e *Eval) isWhole(m space.Member) bool {
+func (sr *subsetRules) isWhole(m space.Member) bool {
 	partial := func(m space.Member) bool {
 		m = m.Base()
 		return m.Stored == nil || m.Stored.Omissions.Partial.Has(m.Ordinal)
@@ -155,7 +171,7 @@ func (e *Eval) isWhole(m space.Member) bool {
 	if m.Kind != space.SelectionTier {
 		return !partial(m)
 	}
-	return m.Selection.Set.Find(e, func(other space.Member) bool { return other.Hierarchy == m.Hierarchy && partial(other) }).IsNull()
+	return m.Selection.Set.Find(sr.e, func(other space.Member) bool { return other.Hierarchy == m.Hierarchy && partial(other) }).IsNull()
 }
 
 // Existing fails the cell unless a saved subset has the current members of some
@@ -163,10 +179,10 @@ func (e *Eval) isWhole(m space.Member) bool {
 func (g Guard) Existing(shape []*space.Hierarchy) {
 	e := g.e
 	for _, h := range shape {
-		e.requireKnownMember(h)
+		e.subset.requireKnownMember(h)
 	}
-	if g.reach >= InExisting && e.leftSubset() {
-		e.requireDimensionsInSubset(func(h *space.Hierarchy) bool {
+	if g.reach >= InExisting && e.subset.leftSubset() {
+		e.subset.requireDimensionsInSubset(func(h *space.Hierarchy) bool {
 			return slices.ContainsFunc(shape, func(own *space.Hierarchy) bool {
 				return unitOf(own, h.HasRelatives()) == unitOf(h, h.HasRelatives())
 			})
@@ -175,25 +191,26 @@ func (g Guard) Existing(shape []*space.Hierarchy) {
 }
 
 // requireWholePeriods fails the cell if a saved subset cannot tell which periods under the current one it selects.
-func (e *Eval) requireWholePeriods(current space.Member, periods space.Set) {
+func (sr *subsetRules) requireWholePeriods(current space.Member, periods space.Set) {
+	e := sr.e
 	h := current.Hierarchy
 	if !h.Stored.Cut.Filtered || e.lifted&e.space.liftBit(h) != 0 {
 		return
 	}
-	partial := periods.Find(e, func(m space.Member) bool { return !e.isWhole(m) })
+	partial := periods.Find(e, func(m space.Member) bool { return !sr.isWhole(m) })
 	if partial.IsNull() && periods.Len() == 0 && current.Kind == space.TopTier && subsetTier(h) == nil && !h.HasRelatives() {
 		partial = current
 	}
 	if !partial.IsNull() &&
 		!slices.ContainsFunc(h.Dimension.Hierarchies, func(g *space.Hierarchy) bool { return g != h && subsetTier(g) != nil }) {
-		fault.Missing("the formula moves from the selected periods of %s, and %s those", e.nameOf(partial), leavesOut(h))
+		fault.Missing("the formula moves from the selected periods of %s, and %s those", sr.nameOf(partial), leavesOut(h))
 	}
 }
 
 // requireUnmerged fails the current cell if it stands for several hidden members, as an assignment is for each.
-func (e *Eval) requireUnmerged() {
-	for _, t := range e.merged {
-		if m := e.cur[t.Hierarchy.Index]; m.Tier == t && t.Stored.Omissions.Merged.Has(m.Ordinal) {
+func (sr *subsetRules) requireUnmerged() {
+	for _, t := range sr.merged {
+		if m := sr.e.cur[t.Hierarchy.Index]; m.Tier == t && t.Stored.Omissions.Merged.Has(m.Ordinal) {
 			fault.Missing("the cube's script computes this total from members of %s that the role hides", t.Hierarchy.UniqueName)
 		}
 	}

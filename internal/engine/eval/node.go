@@ -162,7 +162,8 @@ func (n *Node) eachMeasure(sameUnit bool, yield func(space.Member) bool) bool {
 		return m.IsNull() || !m.Hierarchy.IsMeasures() || yield(m)
 	}
 	for i, arg := range n.Args {
-		if arg != nil && (!sameUnit || n.Func != nil && (n.Func.Role == Gathers || n.Func.Empty.carries(i))) && !arg.eachMeasure(sameUnit, yield) {
+		counts := !sameUnit || n.Is(Gathers) || n.Func != nil && n.Func.Empty.carries(i)
+		if arg != nil && counts && !arg.eachMeasure(sameUnit, yield) {
 			return false
 		}
 	}

@@ -10,15 +10,16 @@ import (
 )
 
 // hasSigns reports whether a measure goes by a hierarchy's unary operators. Only sums do.
-func (e *Eval) hasSigns(def *olap.Measure, h *space.Hierarchy) bool {
-	return def.Aggregator == olap.Sum && e.reached(def.Group, h.Tiers[0]) != nil
+func (ru *rules) hasSigns(def *olap.Measure, h *space.Hierarchy) bool {
+	return def.Aggregator == olap.Sum && ru.e.facts.reached(def.Group, h.Tiers[0]) != nil
 }
 
 // isSigned reports whether unary operators decide the current measure at a current member.
-func (e *Eval) isSigned(m space.Member) bool {
+func (ru *rules) isSigned(m space.Member) bool {
+	e := ru.e
 	h := m.Hierarchy
 	def := e.cur[0].Measure()
-	if !slices.Contains(e.operated, h) || !e.hasSigns(def, h) {
+	if !slices.Contains(ru.operated, h) || !ru.hasSigns(def, h) {
 		return false
 	}
 	e.reads |= e.bit(h.Index) &^ e.own
@@ -29,12 +30,13 @@ func (e *Eval) isSigned(m space.Member) bool {
 		return false
 	}
 	// The last value of a sum is not the sum of the last values, so it matters whether a filter leaves any sign.
-	return !isSparse(def.OverTime) || e.hasFactors(m) || e.signShows(m)
+	return !isSparse(def.OverTime) || ru.hasFactors(m) || ru.signShows(m)
 }
 
 // hasFactors reports whether a member that multiplies or divides lies below a
 // current one, under a parent that the query's filters leave.
-func (e *Eval) hasFactors(m space.Member) bool {
+func (ru *rules) hasFactors(m space.Member) bool {
+	e := ru.e
 	if m.Kind == space.SelectionTier {
 		m = m.Hierarchy.Top()
 	}
@@ -45,22 +47,24 @@ func (e *Eval) hasFactors(m space.Member) bool {
 		return true
 	}
 	isFactor := func(child space.Member) bool { return child.Operator() == '*' || child.Operator() == '/' }
-	return !m.Below().Find(e, isFactor).IsNull() || !e.Existing(m.Below()).Find(e, e.hasFactors).IsNull()
+	return !m.Below().Find(e, isFactor).IsNull() || !e.Existing(m.Below()).Find(e, ru.hasFactors).IsNull()
 }
 
 // signShows reports whether the query's filters leave any member below m whose operator is not +.
-func (e *Eval) signShows(m space.Member) bool {
+func (ru *rules) signShows(m space.Member) bool {
+	e := ru.e
 	return e.subselected().Everything() || !e.Existing(m.Below()).Find(e, func(child space.Member) bool {
-		return child.Operator() != '+' || child.HasOperatorsBelow("-~") && e.signShows(child)
+		return child.Operator() != '+' || child.HasOperatorsBelow("-~") && ru.signShows(child)
 	}).IsNull()
 }
 
 // operate computes the current cell at a signed member. Only the first so many assignments count for its parts.
-func (e *Eval) operate(m space.Member, limit int) scalar.Value {
-	e.requireInSubset()
-	part := func(e *Eval) scalar.Value { return e.partBy(limit) }
+func (ce *cellEvaluator) operate(m space.Member, limit int) scalar.Value {
+	e := ce.e
+	e.subset.requireInSubset()
+	part := func(e *Eval) scalar.Value { return ce.partBy(limit) }
 	if m.Kind == space.SelectionTier {
-		return e.expand(m, part)
+		return ce.expand(m, part)
 	}
 	if m.Stored != nil && m.Stored.Omissions.Unreckoned.Has(m.Ordinal) {
 		fault.Missing("%s is a product or a ratio of its children, and %s one of them", e.Reader.UniqueName(m), leavesOut(m.Hierarchy))
@@ -71,7 +75,7 @@ func (e *Eval) operate(m space.Member, limit int) scalar.Value {
 		return e.RollUpChildren(m, space.Member.Operator, part)
 	}
 	// A filter empties the facts of a child, but not what is assigned to it.
-	kept := space.IndexOf(e, e.parts(m))
+	kept := space.IndexOf(e, e.rules.parts(m))
 	return e.RollUpChildren(m, space.Member.Operator, func(e *Eval) scalar.Value {
 		if !kept.Has(space.Tuple{e.cur[m.Hierarchy.Index]}) {
 			return scalar.Empty()

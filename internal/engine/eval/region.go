@@ -201,7 +201,7 @@ func (s *Side) locateSelection(e *Eval, standIn space.Member, divisible func(spa
 	all := true
 	parents := true
 	mark := e.Mark()
-	for _, tuple := range e.inForce(standIn.Selection, nil).Tuples() {
+	for _, tuple := range e.selections.inForce(standIn.Selection, nil).Tuples() {
 		e.Step(1)
 		for _, m := range tuple {
 			e.replace(m)

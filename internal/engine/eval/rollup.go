@@ -13,7 +13,8 @@ import (
 
 // combiner returns the way to get a stored measure over several members from
 // its value at each. It reports false where only the facts can tell.
-func (e *Eval) combiner(measure space.Member, over []*space.Hierarchy) (func(a, b scalar.Value) scalar.Value, bool) {
+func (ru *rules) combiner(measure space.Member, over []*space.Hierarchy) (func(a, b scalar.Value) scalar.Value, bool) {
+	e := ru.e
 	def := measure.Measure()
 	schema := e.Cube.Schema
 	switch def.Aggregator {
@@ -29,8 +30,8 @@ func (e *Eval) combiner(measure space.Member, over []*space.Hierarchy) (func(a, 
 		if h.IsMeasures() {
 			continue
 		}
-		link := e.linkTo(def, h)
-		repeats := (link == nil || link.Levels != nil) && e.repeats(def, h)
+		link := e.facts.linkTo(def, h)
+		repeats := (link == nil || link.Levels != nil) && e.facts.repeats(def, h)
 		if repeats || link != nil && link.ManyToMany ||
 			def.OverTime != olap.Additive && schema.DimensionOf(def.TimeLevel) == h.Stored.Dimension {
 			return nil, false
@@ -40,7 +41,8 @@ func (e *Eval) combiner(measure space.Member, over []*space.Hierarchy) (func(a, 
 }
 
 // rollUp combines a value at each of some tuples that make up the current cell.
-func (e *Eval) rollUp(parts space.Set, combine func(a, b scalar.Value) scalar.Value, value ScalarExpr) scalar.Value {
+func (ce *cellEvaluator) rollUp(parts space.Set, combine func(a, b scalar.Value) scalar.Value, value ScalarExpr) scalar.Value {
+	e := ce.e
 	total := scalar.Empty()
 	e.eachPart(parts, func(space.Tuple) bool {
 		total = combine(total, value(e))
@@ -50,11 +52,11 @@ func (e *Eval) rollUp(parts space.Set, combine func(a, b scalar.Value) scalar.Va
 }
 
 // isFinerThanFacts reports whether some members of a hierarchy may together have facts that none has alone.
-func (e *Eval) isFinerThanFacts(def *olap.Measure, h *space.Hierarchy) bool {
-	if h.IsMeasures() || e.Cube.Schema.Groups[def.Group].Repeats == olap.AsDialect {
+func (fa *facts) isFinerThanFacts(def *olap.Measure, h *space.Hierarchy) bool {
+	if h.IsMeasures() || fa.e.Cube.Schema.Groups[def.Group].Repeats == olap.AsDialect {
 		return false
 	}
-	link := e.linkTo(def, h)
+	link := fa.linkTo(def, h)
 	return link != nil && link.Levels != nil
 }
 
@@ -69,7 +71,7 @@ func (l *Loop) Aggregate(e *Eval, s space.Set) (v scalar.Value) {
 		return l.Fold(e, s, fold.Of)
 	}
 	mark := e.Mark()
-	if e.selectAll(s) {
+	if e.selections.selectAll(s) {
 		v = l.value(e)
 	}
 	e.Restore(mark)
@@ -77,9 +79,9 @@ func (l *Loop) Aggregate(e *Eval, s space.Set) (v scalar.Value) {
 }
 
 // selectAll makes a whole set current, and reports whether it has any tuple.
-func (e *Eval) selectAll(s space.Set) bool {
-	members := e.standIns(s)
-	e.Move(members...)
+func (se *selections) selectAll(s space.Set) bool {
+	members := se.standIns(s)
+	se.e.Move(members...)
 	return members != nil
 }
 
@@ -103,8 +105,8 @@ func (l *Loop) aggregator(e *Eval, over []*space.Hierarchy) (fold sparse.Fold, a
 	// Which periods count for such a measure depends on all the facts under the set.
 	def := measure.Measure()
 	finer := reference && !grain.IsRate(def) &&
-		slices.ContainsFunc(over, func(h *space.Hierarchy) bool { return e.isFinerThanFacts(def, h) })
-	if _, ok := e.combiner(measure, over); ok && !isSparse(def.OverTime) && !finer {
+		slices.ContainsFunc(over, func(h *space.Hierarchy) bool { return e.facts.isFinerThanFacts(def, h) })
+	if _, ok := e.rules.combiner(measure, over); ok && !isSparse(def.OverTime) && !finer {
 		return foldOf(def), true
 	}
 	return sparse.Sum, !reference && def.Aggregator != olap.DistinctCount
@@ -118,7 +120,7 @@ func (l *Loop) aggregateMeasures(e *Eval, s space.Set) scalar.Value {
 	factor := factors[at]
 	k := slices.Index(factor.Hierarchies(), e.Cube.Hierarchies[0])
 	measures := factor.Project(e, []int{k}).Distinct(e)
-	combine := e.commonCombiner(measures)
+	combine := e.rules.commonCombiner(measures)
 	total := scalar.Empty()
 	for measure := range measures.Members() {
 		own := factor.Keep(e, func(t space.Tuple) bool { return t[k] == measure })
@@ -139,7 +141,8 @@ func (l *Loop) aggregateMeasures(e *Eval, s space.Set) scalar.Value {
 }
 
 // commonCombiner returns the way to combine some measures, and fails the cell if they have none.
-func (e *Eval) commonCombiner(measures space.Set) func(a, b scalar.Value) scalar.Value {
+func (ru *rules) commonCombiner(measures space.Set) func(a, b scalar.Value) scalar.Value {
+	e := ru.e
 	rule := func(m space.Member) olap.Aggregator {
 		if m.Kind != space.MeasureTier || m.Measure().Aggregator == olap.Count {
 			return olap.Sum
@@ -154,7 +157,7 @@ func (e *Eval) commonCombiner(measures space.Set) func(a, b scalar.Value) scalar
 		}
 	}
 	if rule(first) == olap.Min || rule(first) == olap.Max {
-		combine, _ := e.combiner(first, nil)
+		combine, _ := ru.combiner(first, nil)
 		return combine
 	}
 	return scalar.Add

@@ -50,7 +50,7 @@ func fromRow[T any](e *Eval, expr func(*Eval) T) T {
 func (d *departure) shiftRow(e *Eval, ticked ticks, step MemberExpr) space.Member {
 	guard := Guard{e, d.reach}
 	moved := from(e, ticked.row, step)
-	return e.shift(ticked, func(e *Eval) space.Member { return guard.Landed(guard.Cousin(e.implied(d.hierarchy), moved)) })
+	return e.calendar.shift(ticked, func(e *Eval) space.Member { return guard.Landed(guard.Cousin(e.implied(d.hierarchy), moved)) })
 }
 
 // endUnderRow returns the row's first or last descendant that is ticked, of the level that a call goes down to.
@@ -90,7 +90,7 @@ func (d *departure) listUnderRow(e *Eval, ticked ticks, list SetExpr) space.Set 
 // requireSelected fails the cell unless all of a period is ticked, since a move to it would leave the selection.
 func (d *departure) requireSelected(e *Eval, ticked ticks, m space.Member) {
 	covered := ticked.span.Covers(olap.SetOfRanges(m.Under(bottomOf(d.hierarchy))))
-	if !ticked.imposed && (!covered || !e.isWhole(m) && d.hierarchy.Stored.Cut.Sliced) {
+	if !ticked.imposed && (!covered || !e.subset.isWhole(m) && d.hierarchy.Stored.Cut.Sliced) {
 		fault.Raise("%s comes to %s, of which only part is selected; select all of it, or name a lower level",
 			d.function, e.Reader.UniqueName(m))
 	}

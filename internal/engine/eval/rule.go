@@ -8,6 +8,16 @@ import (
 	"github.com/pivotkit/pivotkit/internal/engine/space"
 )
 
+// rules decides how cells get their values, for blocks and for single cells alike.
+type rules struct {
+	e        *Eval
+	operated []*space.Hierarchy // those with unary operators
+	ruled    []bool             // by stored measure: its cells at stored members may be more than its facts
+}
+
+// cellEvaluator computes one cell by its rule. It serves what has no operator, and tests check the operators against it.
+type cellEvaluator struct{ e *Eval }
+
 // rule is a way for the current cell to get its value.
 type rule struct {
 	kind       ruleKind
@@ -38,8 +48,9 @@ type locator func(*Eval, *Assignment, *Formula) placement
 // The latest assignment comes first. One may turn out not to hold: its condition
 // is false, or it changes none of a total's parts. The caller then asks again,
 // with the earlier ones alone.
-func (e *Eval) rule(assignments bitset.Set, locate locator) rule {
-	f := e.prevailing(nil)
+func (ru *rules) rule(assignments bitset.Set, locate locator) rule {
+	e := ru.e
+	f := ru.prevailing(nil)
 	measure := e.cur[0]
 	if f == nil && (measure.Kind == space.SelectionTier || e.special > 0) {
 		at := slices.IndexFunc(e.cur, func(m space.Member) bool { return specialCount(m) > 0 })
@@ -51,14 +62,14 @@ func (e *Eval) rule(assignments bitset.Set, locate locator) rule {
 			continue
 		}
 		place := locate(e, a, f)
-		if place.inside() || !place.outside && e.coversTicks(a, f) {
+		if place.inside() || !place.outside && e.calendar.coversTicks(a, f) {
 			return rule{kind: byAssignment, assignment: a}
 		}
 		if place.outside || f != nil || measure.Kind != space.MeasureTier {
 			continue
 		}
-		split := e.firstSplit(a, place.split)
-		if e.addsUp(split) && !e.frozenBefore(a, locate) {
+		split := ru.firstSplit(a, place.split)
+		if ru.addsUp(split) && !ru.frozenBefore(a, locate) {
 			return rule{kind: byAssignedParts, assignment: a, split: split}
 		}
 	}
@@ -68,8 +79,8 @@ func (e *Eval) rule(assignments bitset.Set, locate locator) rule {
 	case measure.Kind != space.MeasureTier:
 		return rule{kind: byNothing}
 	}
-	for _, h := range e.operated {
-		if e.isSigned(e.cur[h.Index]) {
+	for _, h := range ru.operated {
+		if ru.isSigned(e.cur[h.Index]) {
 			return rule{kind: byOperators, split: e.cur[h.Index]}
 		}
 	}
@@ -84,15 +95,18 @@ func exactly(e *Eval, a *Assignment, f *Formula) placement {
 // divisibleUnder returns the test that [Region.locate] takes, for a cell that has a formula or nil.
 func divisibleUnder(e *Eval, f *Formula) func(standIn space.Member) bool {
 	return func(standIn space.Member) bool {
-		return f == nil && e.cur[0].Kind == space.MeasureTier && e.addsUp(standIn)
+		return f == nil && e.cur[0].Kind == space.MeasureTier && e.rules.addsUp(standIn)
 	}
 }
 
 // ruleHere returns the rule of the current cell, where only the first so many assignments count.
-func (e *Eval) ruleHere(limit int) rule { return e.rule(e.script.near(e, nil, limit), exactly) }
+func (ru *rules) ruleHere(limit int) rule {
+	return ru.rule(ru.e.script.near(ru.e, nil, limit), exactly)
+}
 
 // frozenBefore reports whether a FREEZE that comes before an assignment has pinned the current cell.
-func (e *Eval) frozenBefore(a *Assignment, locate locator) bool {
+func (ru *rules) frozenBefore(a *Assignment, locate locator) bool {
+	e := ru.e
 	return slices.ContainsFunc(e.script.freezes, func(freeze *Assignment) bool {
 		return freeze.index < a.index && locate(e, freeze, nil).inside()
 	})
@@ -100,10 +114,10 @@ func (e *Eval) frozenBefore(a *Assignment, locate locator) bool {
 
 // valueBy computes the current cell by the first rule that holds, where only the
 // first so many assignments count.
-func (e *Eval) valueBy(limit int) scalar.Value {
+func (ce *cellEvaluator) valueBy(limit int) scalar.Value {
 	for {
-		r := e.ruleHere(limit)
-		if v, holds := e.follow(r); holds {
+		r := ce.e.rules.ruleHere(limit)
+		if v, holds := ce.follow(r); holds {
 			return v
 		}
 		limit = r.assignment.index
@@ -111,26 +125,27 @@ func (e *Eval) valueBy(limit int) scalar.Value {
 }
 
 // follow computes the current cell by a rule, and reports whether that holds.
-func (e *Eval) follow(r rule) (v scalar.Value, holds bool) {
+func (ce *cellEvaluator) follow(r rule) (v scalar.Value, holds bool) {
+	e := ce.e
 	switch r.kind {
 	case byAssignment:
 		if e.isStoredCell() {
-			e.requireInSubset() // a later assignment may change parts of it that are missing here
+			e.subset.requireInSubset() // a later assignment may change parts of it that are missing here
 		}
-		return e.apply(r.assignment)
+		return ce.apply(r.assignment)
 	case byAssignedParts:
-		return e.total(r)
+		return ce.total(r)
 	case byFormula:
-		return e.calculate(r.formula), true
+		return ce.calculate(r.formula), true
 	case bySelection:
-		return e.expand(r.split, (*Eval).Cell), true
+		return ce.expand(r.split, (*Eval).Cell), true
 	case byOperators:
-		return e.operate(r.split, 0), true
+		return ce.operate(r.split, 0), true
 	case byFacts:
 		mark := e.Mark()
-		e.requireInSubset()
-		e.coarsen(e.cur[0].Measure().Group)
-		v = e.stored(e.cur[0])
+		e.subset.requireInSubset()
+		e.facts.coarsen(e.cur[0].Measure().Group)
+		v = e.facts.stored(e.cur[0])
 		e.Restore(mark)
 		return v, true
 	default:
@@ -139,10 +154,11 @@ func (e *Eval) follow(r rule) (v scalar.Value, holds bool) {
 }
 
 // partBy is valueBy for one of the cells that another is made of.
-func (e *Eval) partBy(limit int) scalar.Value {
+func (ce *cellEvaluator) partBy(limit int) scalar.Value {
+	e := ce.e
 	e.Step(1)
 	if e.tracer != nil {
-		return e.tracer.cell(e, func(e *Eval) scalar.Value { return e.valueBy(limit) })
+		return e.tracer.cell(e, func(e *Eval) scalar.Value { return ce.valueBy(limit) })
 	}
-	return e.valueBy(limit)
+	return ce.valueBy(limit)
 }

@@ -51,8 +51,8 @@ func (e *Eval) Assign(a *Assignment) {
 	case a.Value != nil && a.Value.isThis(): // it would only pin the cells, as FREEZE does
 	default:
 		s.addValue(a)
-		for i := range e.ruled {
-			e.ruled[i] = e.ruled[i] || s.touches(e.Cube.Measure(i))
+		for i := range e.rules.ruled {
+			e.rules.ruled[i] = e.rules.ruled[i] || s.touches(e.Cube.Measure(i))
 		}
 	}
 	e.spaces++

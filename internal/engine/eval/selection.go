@@ -11,39 +11,45 @@ import (
 	"github.com/pivotkit/pivotkit/olap"
 )
 
+// selections makes several tuples current at once, and takes such a selection apart.
+type selections struct {
+	e     *Eval
+	byKey map[string]*space.Selection
+}
+
 // standIns returns the members that make a whole set current at once: for each
 // hierarchy its only member, or a stand-in for several. It is nil for an empty set.
-func (e *Eval) standIns(s space.Set) space.Tuple {
+func (se *selections) standIns(s space.Set) space.Tuple {
 	if s.Len() == 0 {
 		return nil
 	}
 	var members space.Tuple
 	for _, factor := range s.Factors() {
 		if factor.Len() > 1 {
-			factor = e.flattened(factor, 0)
+			factor = se.flattened(factor, 0)
 		}
 		if factor.Len() == 0 {
 			return nil
 		}
 		var varying []int
 		for k, first := range factor.Tuple(0) {
-			if e.isConstant(factor, k) {
+			if se.isConstant(factor, k) {
 				members = append(members, first)
 			} else {
 				varying = append(varying, k)
 			}
 		}
 		if len(varying) > 0 && len(varying) < factor.Arity() {
-			factor = factor.Project(e, varying)
+			factor = factor.Project(se.e, varying)
 		}
 		if len(varying) > 0 {
-			members = append(members, e.selection(factor).Members...)
+			members = append(members, se.selection(factor).Members...)
 		}
 	}
 	return members
 }
 
-func (e *Eval) isConstant(s space.Set, k int) bool {
+func (se *selections) isConstant(s space.Set, k int) bool {
 	for i := 1; i < s.Len(); i++ {
 		if s.Member(i, k) != s.Member(0, k) {
 			return false
@@ -54,7 +60,8 @@ func (e *Eval) isConstant(s space.Set, k int) bool {
 
 // flattened replaces each member that is itself an aggregate of its own
 // hierarchy's members by those members.
-func (e *Eval) flattened(s space.Set, depth int) space.Set {
+func (se *selections) flattened(s space.Set, depth int) space.Set {
+	e := se.e
 	const deepest = 32
 	if _, _, ok := s.AsRun(); ok && s.Len() > 1 || depth == deepest {
 		return s
@@ -69,7 +76,7 @@ func (e *Eval) flattened(s space.Set, depth int) space.Set {
 		factors := make([]space.Set, 0, 4)
 		found := false
 		for _, m := range tuple {
-			parts, ok := e.partsOf(m)
+			parts, ok := se.partsOf(m)
 			if !ok || parts.Len() > 0 && !slices.Equal(parts.Hierarchies(), m.Hierarchy.Shape()) {
 				parts = space.Single(m)
 				ok = false
@@ -88,11 +95,12 @@ func (e *Eval) flattened(s space.Set, depth int) space.Set {
 	if !changed {
 		return s
 	}
-	return e.flattened(space.List(s.Hierarchies(), members), depth+1)
+	return se.flattened(space.List(s.Hierarchies(), members), depth+1)
 }
 
 // partsOf returns what a visual total, or a member defined by Aggregate, stands for.
-func (e *Eval) partsOf(m space.Member) (parts space.Set, ok bool) {
+func (se *selections) partsOf(m space.Member) (parts space.Set, ok bool) {
+	e := se.e
 	if m.Kind != space.CalculatedTier || m.Hierarchy.IsMeasures() {
 		return parts, false
 	}
@@ -114,7 +122,8 @@ func (e *Eval) partsOf(m space.Member) (parts space.Set, ok bool) {
 }
 
 // selection returns the one selection of a set, so that equal sets share slices.
-func (e *Eval) selection(s space.Set) *space.Selection {
+func (se *selections) selection(s space.Set) *space.Selection {
+	e := se.e
 	var key []byte
 	mixed := s.Hierarchies()[0].IsMeasures()
 	if t, r, ok := s.AsRun(); ok {
@@ -136,21 +145,22 @@ func (e *Eval) selection(s space.Set) *space.Selection {
 			}
 		}
 	}
-	selection := e.selections[string(key)]
+	selection := se.byKey[string(key)]
 	if selection == nil {
-		if e.selections == nil {
-			e.selections = map[string]*space.Selection{}
+		if se.byKey == nil {
+			se.byKey = map[string]*space.Selection{}
 		}
 		selection = space.NewSelection(e.nextID(s.Arity()), s)
 		selection.Mixed = mixed
-		e.selections[string(key)] = selection
+		se.byKey[string(key)] = selection
 		e.Hold(len(key) + s.Bytes())
 	}
 	return selection
 }
 
 // raised returns what stands for the ancestors, at a tier, of some selected members.
-func (e *Eval) raised(standIn space.Member, t *space.Tier) space.Member {
+func (se *selections) raised(standIn space.Member, t *space.Tier) space.Member {
+	e := se.e
 	selected := standIn.Selection.Set
 	k := slices.Index(standIn.Selection.Members, standIn)
 	members := make([]space.Member, selected.Len())
@@ -160,11 +170,12 @@ func (e *Eval) raised(standIn space.Member, t *space.Tier) space.Member {
 			members[i] = members[i].Up()
 		}
 	}
-	return e.standIns(space.List(t.Hierarchy.Shape(), members).Distinct(e))[0]
+	return se.standIns(space.List(t.Hierarchy.Shape(), members).Distinct(e))[0]
 }
 
 // inForce returns the part of a selection that no move has replaced.
-func (e *Eval) inForce(s *space.Selection, wanted func(*space.Hierarchy) bool) space.Set {
+func (se *selections) inForce(s *space.Selection, wanted func(*space.Hierarchy) bool) space.Set {
+	e := se.e
 	var places []int
 	for k, standIn := range s.Members {
 		if e.cur[standIn.Hierarchy.Index] == standIn && (wanted == nil || wanted(standIn.Hierarchy)) {
@@ -185,14 +196,15 @@ func (e *Eval) Selected(wanted func(*space.Hierarchy) bool) []space.Set {
 	for _, m := range e.cur {
 		if m.Kind == space.SelectionTier && (wanted == nil || wanted(m.Hierarchy)) && !slices.Contains(seen, m.Selection) {
 			seen = append(seen, m.Selection)
-			sets = append(sets, e.inForce(m.Selection, wanted))
+			sets = append(sets, e.selections.inForce(m.Selection, wanted))
 		}
 	}
 	return sets
 }
 
 // filterOf returns the current members and selections of some hierarchies as a filter.
-func (e *Eval) filterOf(wanted func(*space.Hierarchy) bool) olap.Filter {
+func (se *selections) filterOf(wanted func(*space.Hierarchy) bool) olap.Filter {
+	e := se.e
 	var terms olap.Product
 	for h, m := range e.cur {
 		if !wanted(m.Hierarchy) {
@@ -212,23 +224,25 @@ func (e *Eval) filterOf(wanted func(*space.Hierarchy) bool) olap.Filter {
 
 // expand computes the cell from those of a selection's tuples, which is the only
 // way where they are not all plain facts.
-func (e *Eval) expand(standIn space.Member, value ScalarExpr) scalar.Value {
-	tuples := e.parts(standIn)
+func (ce *cellEvaluator) expand(standIn space.Member, value ScalarExpr) scalar.Value {
+	e := ce.e
+	tuples := e.rules.parts(standIn)
 	combine := scalar.Add
 	if measure := e.cur[0]; measure.Kind == space.MeasureTier {
 		var ok bool
-		if combine, ok = e.combiner(measure, tuples.Hierarchies()); !ok {
+		if combine, ok = e.rules.combiner(measure, tuples.Hierarchies()); !ok {
 			fault.Raise(
 				"%s cannot be added up over a selection of %s that has calculated members or unary operators; select stored members only",
 				e.Reader.UniqueName(measure), standIn.Hierarchy.UniqueName)
 		}
 	}
-	return e.rollUp(tuples, combine, value)
+	return ce.rollUp(tuples, combine, value)
 }
 
 // withoutOverlaps drops each tuple that lies inside another, and fails the cell
 // if two overlap in part, as their sum would count facts twice.
-func (e *Eval) withoutOverlaps(s space.Set) space.Set {
+func (se *selections) withoutOverlaps(s space.Set) space.Set {
+	e := se.e
 	if _, _, ok := s.AsRun(); ok {
 		return s
 	}

@@ -16,8 +16,8 @@ func isSparse(rule olap.TimeRule) bool {
 func takesLast(rule olap.TimeRule) bool { return rule == olap.LastChild || rule == olap.LastNonEmpty }
 
 // periods returns the members of a time level that the current cell spans.
-func (e *Eval) periods(t *space.Tier) space.Set {
-	return e.existing(space.Run(t, olap.Range{Hi: t.Count}), true)
+func (fa *facts) periods(t *space.Tier) space.Set {
+	return fa.e.relatives.existing(space.Run(t, olap.Range{Hi: t.Count}), true)
 }
 
 // inTurn returns the period that a rule looks at after so many others.
@@ -29,12 +29,13 @@ func inTurn(periods space.Set, rule olap.TimeRule, i int) space.Member {
 }
 
 // overTime applies a semi-additive measure's rule to the periods of the current cell.
-func (e *Eval) overTime(id olap.MeasureID, t *space.Tier) scalar.Value {
+func (fa *facts) overTime(id olap.MeasureID, t *space.Tier) scalar.Value {
+	e := fa.e
 	def := &e.Cube.Schema.Measures[id]
 	misses := e.misses
-	v := e.view(def, t)
+	v := fa.view(def, t)
 	column := slices.Index(v.tiers, t)
-	periods := e.periods(t)
+	periods := fa.periods(t)
 	if e.misses != misses {
 		return scalar.Pending()
 	} else if column < 0 || periods.Len() == 0 || !v.locate(e) {
@@ -67,16 +68,17 @@ func (e *Eval) overTime(id olap.MeasureID, t *space.Tier) scalar.Value {
 // Their total is 10, since A has nothing on the later day. It stays 10 if A's value
 // is doubled, and becomes 20 if B's is. Under averageOfChildren each part weighs as
 // many periods as it has values in.
-func (e *Eval) overPeriods(parts space.Set, limit int) scalar.Value {
+func (ce *cellEvaluator) overPeriods(parts space.Set, limit int) scalar.Value {
+	e := ce.e
 	rule := e.cur[0].Measure().OverTime
 	total := scalar.Empty()
 	var counted olap.Set
 	e.eachPart(parts, func(space.Tuple) bool {
-		v := e.partBy(limit)
+		v := ce.partBy(limit)
 		if v.IsEmpty() && isSparse(rule) {
 			return true
 		}
-		own := e.periodsBehind(limit)
+		own := ce.periodsBehind(limit)
 		switch {
 		case len(own) == 0:
 		case rule == olap.AverageOfChildren:
@@ -98,13 +100,14 @@ func (e *Eval) overPeriods(parts space.Set, limit int) scalar.Value {
 
 // periodsBehind returns the periods that the current cell's value is taken from.
 // A value that was assigned over empty periods holds in all of them.
-func (e *Eval) periodsBehind(limit int) olap.Set {
+func (ce *cellEvaluator) periodsBehind(limit int) olap.Set {
+	e := ce.e
 	def := e.cur[0].Measure()
 	t := e.Cube.Tier(def.TimeLevel)
-	periods := e.periods(t)
+	periods := e.facts.periods(t)
 	var behind []uint32
 	if isSparse(def.OverTime) && periods.Len() > 1 {
-		behind = e.filledPeriods(periods, limit)
+		behind = ce.filledPeriods(periods, limit)
 	}
 	for i := 0; len(behind) == 0 && i < periods.Len(); i++ {
 		if def.OverTime == olap.AverageOfChildren {
@@ -117,7 +120,8 @@ func (e *Eval) periodsBehind(limit int) olap.Set {
 
 // filledPeriods returns those of some periods in which the current cell has a
 // value: for an average all, and otherwise the one that decides.
-func (e *Eval) filledPeriods(periods space.Set, limit int) (filled []uint32) {
+func (ce *cellEvaluator) filledPeriods(periods space.Set, limit int) (filled []uint32) {
+	e := ce.e
 	rule := e.cur[0].Measure().OverTime
 	mark := e.Mark()
 	misses := e.misses
@@ -126,7 +130,7 @@ func (e *Eval) filledPeriods(periods space.Set, limit int) (filled []uint32) {
 	for i := range periods.Len() {
 		period := inTurn(periods, rule, i)
 		e.Place(period)
-		v := e.partBy(limit)
+		v := ce.partBy(limit)
 		e.Restore(mark)
 		if v.IsPresent() {
 			filled = append(filled, period.Ordinal)
@@ -141,7 +145,8 @@ func (e *Eval) filledPeriods(periods space.Set, limit int) (filled []uint32) {
 
 // enterPeriod moves to the one period that a semi-additive measure takes its
 // value from, if its rule picks one. It reports false if there is none to pick.
-func (e *Eval) enterPeriod(measure *olap.Measure) bool {
+func (fa *facts) enterPeriod(measure *olap.Measure) bool {
+	e := fa.e
 	rule := measure.OverTime
 	if rule == olap.Additive || rule == olap.AverageOfChildren || e.Cube.Tier(measure.TimeLevel) == nil {
 		return true
@@ -150,10 +155,10 @@ func (e *Eval) enterPeriod(measure *olap.Measure) bool {
 	if e.cur[t.Hierarchy.Index].Depth >= t.Depth {
 		return true
 	}
-	periods := e.periods(t)
+	periods := fa.periods(t)
 	for i := range periods.Len() {
 		e.Place(inTurn(periods, rule, i))
-		if !isSparse(rule) || e.stored(e.cur[0]).IsPresent() {
+		if !isSparse(rule) || fa.stored(e.cur[0]).IsPresent() {
 			return true
 		}
 	}

@@ -106,7 +106,7 @@ func (e *Eval) Restrict(parent *Space, sets []space.Set, how Restriction) {
 			s.tick(set)
 		}
 		if !how.NonVisual {
-			s.exposed &^= e.confinedBy(s, set)
+			s.exposed &^= e.subset.confinedBy(s, set)
 		}
 	}
 	s.numberFiltered(e.Cube)
@@ -217,7 +217,7 @@ func (e *Eval) survivingDefault(s *Space, h *space.Hierarchy, m space.Member) sp
 func (e *Eval) EnterSlicer(where space.Set) {
 	s := e.derive(e.space)
 	var members space.Tuple
-	e.Settle(func() { members = e.standIns(mapFactors(where, e.asSelected)) })
+	e.Settle(func() { members = e.selections.standIns(mapFactors(where, e.selections.asSelected)) })
 	if members == nil {
 		s.fixed = olap.AnyOf()
 	}
@@ -227,7 +227,7 @@ func (e *Eval) EnterSlicer(where space.Set) {
 	}
 	e.Enter(s)
 	if e.Cube.Rules.Autoexists {
-		s.slicer = e.filterOf(func(h *space.Hierarchy) bool {
+		s.slicer = e.selections.filterOf(func(h *space.Hierarchy) bool {
 			return len(h.Dimension.Hierarchies) > 1 && slices.Contains(where.Hierarchies(), h)
 		})
 	}
@@ -235,7 +235,8 @@ func (e *Eval) EnterSlicer(where space.Set) {
 
 // asSelected takes a slicer's member that aggregates a fixed set as that set. Its
 // formula would overwrite the dimension's other hierarchies, where a set filters them.
-func (e *Eval) asSelected(s space.Set) space.Set {
+func (se *selections) asSelected(s space.Set) space.Set {
+	e := se.e
 	if s.Len() != 1 {
 		return s
 	}
@@ -246,7 +247,7 @@ func (e *Eval) asSelected(s space.Set) space.Set {
 			mark := e.Mark()
 			e.reads = 0
 			e.own = 0
-			parts := e.flattened(factor, 0)
+			parts := se.flattened(factor, 0)
 			if e.reads&readsContext == 0 {
 				factor = parts
 			}

@@ -43,7 +43,7 @@ type Lacks struct {
 func (l *Lacks) Names() bool { return l.Facts || l.Detail || l.Measures || l.Calculations }
 
 // confinedBy returns those of a space's exposed bits whose hierarchies a set keeps to whole members.
-func (e *Eval) confinedBy(s *Space, set space.Set) (bits uint64) {
+func (sr *subsetRules) confinedBy(s *Space, set space.Set) (bits uint64) {
 	if s.exposed == 0 {
 		return 0
 	}
@@ -53,8 +53,8 @@ func (e *Eval) confinedBy(s *Space, set space.Set) (bits uint64) {
 				continue
 			}
 			for _, h := range g.Dimension.Hierarchies {
-				loose := func(m space.Member) bool { return m.Hierarchy == g && !e.takesPlaceOfFilter(m, h) }
-				if s.exposed&s.liftBit(h) != 0 && factor.Find(e, loose).IsNull() {
+				loose := func(m space.Member) bool { return m.Hierarchy == g && !sr.takesPlaceOfFilter(m, h) }
+				if s.exposed&s.liftBit(h) != 0 && factor.Find(sr.e, loose).IsNull() {
 					bits |= s.liftBit(h)
 				}
 			}
@@ -64,7 +64,8 @@ func (e *Eval) confinedBy(s *Space, set space.Set) (bits uint64) {
 }
 
 // listsWhole reports whether an axis is sure to show only whole members of a hierarchy, and what lies above them.
-func (e *Eval) listsWhole(h *space.Hierarchy, reach Reach) bool {
+func (sr *subsetRules) listsWhole(h *space.Hierarchy, reach Reach) bool {
+	e := sr.e
 	s := e.space
 	filtered := false
 	for _, g := range h.Dimension.Hierarchies {
@@ -73,7 +74,7 @@ func (e *Eval) listsWhole(h *space.Hierarchy, reach Reach) bool {
 		}
 		bySlicer := reach == OnAxis && e.Cube.Rules.Autoexists && slices.ContainsFunc(s.base, func(m space.Member) bool {
 			return m.Hierarchy != h && m.Hierarchy.Dimension == h.Dimension && m != s.defaults[m.Hierarchy.Index] &&
-				e.takesPlaceOfFilter(m, g)
+				sr.takesPlaceOfFilter(m, g)
 		})
 		if s.exposed&s.liftBit(g) != 0 && !bySlicer {
 			return false
@@ -86,32 +87,34 @@ func (e *Eval) listsWhole(h *space.Hierarchy, reach Reach) bool {
 // mayLeaveSubset reports whether the current cell may need what a saved subset or
 // a role lacks, here or at other members of some hierarchies. Confined has
 // the bits of those that the members keep to the subset, until a formula moves.
-func (e *Eval) mayLeaveSubset(varying []*space.Hierarchy, confined uint64) bool {
-	if !e.Lacks.Facts || !e.leftSubset() {
-		return e.leftSubset()
+func (sr *subsetRules) mayLeaveSubset(varying []*space.Hierarchy, confined uint64) bool {
+	e := sr.e
+	if !e.Lacks.Facts || !sr.leftSubset() {
+		return sr.leftSubset()
 	}
 	return slices.ContainsFunc(e.Cube.Hierarchies[1:], func(h *space.Hierarchy) bool {
-		if e.left()&e.space.liftBit(h) == 0 {
+		if sr.left()&e.space.liftBit(h) == 0 {
 			return false
 		}
 		varies := slices.ContainsFunc(varying, func(g *space.Hierarchy) bool { return g.Dimension == h.Dimension })
 		lifted := slices.ContainsFunc(h.Dimension.Hierarchies, func(g *space.Hierarchy) bool { return e.lifted&e.space.liftBit(g) != 0 })
-		return !e.staysInSubset(h) || varies && (lifted || confined&e.space.liftBit(h) == 0)
+		return !sr.staysInSubset(h) || varies && (lifted || confined&e.space.liftBit(h) == 0)
 	})
 }
 
 // requireAbsent fails unless the cube too has no rows, within a filter, for the tuples of s that a
 // stand-in found none for. That is sure where the tuple or the filter keeps to the subset. A copy
 // of the USA and Lyon has France and has men, but cannot tell whether France has men.
-func (e *Eval) requireAbsent(s, found space.Set, f olap.Filter, inUnit func(*space.Hierarchy) bool) {
+func (sr *subsetRules) requireAbsent(s, found space.Set, f olap.Filter, inUnit func(*space.Hierarchy) bool) {
+	e := sr.e
 	if !e.Lacks.Facts || found.Len() == s.Len() {
 		return
 	}
 	for _, h := range e.Cube.Hierarchies[1:] {
-		if !inUnit(h) || !h.Stored.Cut.Sliced || !h.Stored.Cut.Filtered || e.keepsToSubset(f, h) {
+		if !inUnit(h) || !h.Stored.Cut.Sliced || !h.Stored.Cut.Filtered || sr.keepsToSubset(f, h) {
 			continue
 		}
-		inSubset := func(m space.Member) bool { return inUnit(m.Hierarchy) && e.takesPlaceOfFilter(m, h) }
+		inSubset := func(m space.Member) bool { return inUnit(m.Hierarchy) && sr.takesPlaceOfFilter(m, h) }
 		index := space.IndexOf(e, found)
 		for _, tuple := range e.Admit(s).Tuples() {
 			e.Check()
@@ -124,9 +127,10 @@ func (e *Eval) requireAbsent(s, found space.Set, f olap.Filter, inUnit func(*spa
 }
 
 // keepsToSubset reports whether all that a filter admits lies within what a subset has of a hierarchy.
-func (e *Eval) keepsToSubset(f olap.Filter, h *space.Hierarchy) bool {
+func (sr *subsetRules) keepsToSubset(f olap.Filter, h *space.Hierarchy) bool {
+	e := sr.e
 	confines := func(term olap.Term) bool {
-		outside := func(m space.Member) bool { return !e.takesPlaceOfFilter(m, h) }
+		outside := func(m space.Member) bool { return !sr.takesPlaceOfFilter(m, h) }
 		return e.Cube.Tier(term.Level).SetOf(term.Members).Find(e, outside).IsNull()
 	}
 	return !slices.ContainsFunc(f.Products(), func(p olap.Product) bool { return !slices.ContainsFunc(p, confines) })
@@ -188,15 +192,16 @@ func (g Guard) NoProperty(m space.Member, name string) {
 }
 
 // requireRowsOf fails the cell if a stand-in lacks some of a dimension's rows that lie under the current members.
-func (e *Eval) requireRowsOf(d *space.Dimension) {
-	if e.Lacks.Facts {
-		e.requireDimensionsInSubset(func(h *space.Hierarchy) bool { return h.Dimension == d })
+func (sr *subsetRules) requireRowsOf(d *space.Dimension) {
+	if sr.e.Lacks.Facts {
+		sr.requireDimensionsInSubset(func(h *space.Hierarchy) bool { return h.Dimension == d })
 	}
 }
 
 // requireRolesPeriods fails the cell if a stand-in cannot tell which periods a role selects under the current one.
-func (e *Eval) requireRolesPeriods(h *space.Hierarchy) {
-	if e.Lacks.Periods && h.Stored.Cut.Sliced && !e.isWhole(e.implied(h)) {
+func (sr *subsetRules) requireRolesPeriods(h *space.Hierarchy) {
+	e := sr.e
+	if e.Lacks.Periods && h.Stored.Cut.Sliced && !sr.isWhole(e.implied(h)) {
 		fault.Missing("the formula moves from the periods of %s that the role shows, and the saved subset leaves out some", h.UniqueName)
 	}
 }
@@ -204,7 +209,8 @@ func (e *Eval) requireRolesPeriods(h *space.Hierarchy) {
 // requireRelations fails the cell if the dimension's other hierarchies narrow the context, and a
 // stand-in cannot tell what that means for h. With Tea current, the cube knows that the current
 // family is Drinks, and that a formula which names another family leaves Tea behind.
-func (e *Eval) requireRelations(h *space.Hierarchy) {
+func (sr *subsetRules) requireRelations(h *space.Hierarchy) {
+	e := sr.e
 	if !e.Lacks.Relations || !h.HasRelatives() {
 		return
 	}
@@ -219,7 +225,8 @@ func (e *Eval) requireRelations(h *space.Hierarchy) {
 }
 
 // requireKnownMember fails the cell if h, or a hierarchy that bears on it, is at a default member that a stand-in lacks.
-func (e *Eval) requireKnownMember(h *space.Hierarchy) {
+func (sr *subsetRules) requireKnownMember(h *space.Hierarchy) {
+	e := sr.e
 	if len(e.Lacks.Defaults) == 0 {
 		return
 	}

@@ -25,7 +25,9 @@ func IsCellProperty(name string) bool {
 	return name == FormatString || name == Language || slices.Contains(otherProperties(), name)
 }
 
+// styles gives cells their properties.
 type styles struct {
+	e         *Eval
 	byMeasure map[space.Member]*olap.Style // where nothing else decides it
 	byKey     map[styleKey]*olap.Style
 	last      space.Member
@@ -43,14 +45,14 @@ func (e *Eval) Style() *olap.Style {
 	s := &e.styles
 	measure := e.cur[0]
 	if e.special > 0 || len(e.script.properties) > 0 {
-		return e.newStyle()
+		return e.styles.newStyle()
 	}
 	if s.last == measure {
 		return s.lastStyle
 	}
 	style, ok := s.byMeasure[measure]
 	if !ok {
-		style = e.newStyle()
+		style = e.styles.newStyle()
 		if measure.Kind == space.CalculatedTier && !e.FormulaOf(measure).constantStyle() {
 			return style
 		} else if s.byMeasure == nil {
@@ -64,7 +66,8 @@ func (e *Eval) Style() *olap.Style {
 }
 
 // commonStyle returns the properties of the current cell if they are those of any that differs from it in stored members, or else nil.
-func (e *Eval) commonStyle() (style *olap.Style) {
+func (st *styles) commonStyle() (style *olap.Style) {
+	e := st.e
 	_ = e.Try(func() { // each cell reports a failure for itself
 		assigned := slices.ContainsFunc(e.script.properties, func(a *Assignment) bool { return !a.Region.excludes(e) })
 		computed := slices.ContainsFunc(e.cur, func(m space.Member) bool {
@@ -86,7 +89,8 @@ func (f *Formula) constantStyle() bool {
 	return true
 }
 
-func (e *Eval) newStyle() *olap.Style {
+func (st *styles) newStyle() *olap.Style {
+	e := st.e
 	key := styleKey{format: e.Property(FormatString).String(), language: e.Settings.Language}
 	if language := e.Property(Language); language.IsPresent() {
 		if id, ok := numfmt.LanguageID(language.String()); ok {
@@ -96,11 +100,11 @@ func (e *Eval) newStyle() *olap.Style {
 	for i, name := range otherProperties() {
 		key.others[i] = e.Property(name).Export()
 	}
-	style := e.styles.byKey[key]
+	style := st.byKey[key]
 	if style != nil {
 		return style
 	}
-	style = &olap.Style{FormatString: key.format, Language: key.language, Format: e.formatter(key.format, key.language)}
+	style = &olap.Style{FormatString: key.format, Language: key.language, Format: st.formatter(key.format, key.language)}
 	for i, name := range otherProperties() {
 		if key.others[i].IsEmpty() {
 			continue
@@ -109,15 +113,15 @@ func (e *Eval) newStyle() *olap.Style {
 		}
 		style.Properties[name] = key.others[i]
 	}
-	if e.styles.byKey == nil {
-		e.styles.byKey = map[styleKey]*olap.Style{}
+	if st.byKey == nil {
+		st.byKey = map[styleKey]*olap.Style{}
 	}
-	e.styles.byKey[key] = style
+	st.byKey[key] = style
 	return style
 }
 
-func (e *Eval) formatter(formatString string, language int) func(olap.Value) string {
-	if formatString == "" && !e.Cube.Rules.GeneralFormat {
+func (st *styles) formatter(formatString string, language int) func(olap.Value) string {
+	if formatString == "" && !st.e.Cube.Rules.GeneralFormat {
 		return numfmt.Grouped(language).Format
 	}
 	return numfmt.Compile(formatString, language).Format
@@ -127,26 +131,27 @@ func (e *Eval) formatter(formatString string, language int) func(olap.Value) str
 // it, or the prevailing calculated member that has it, or the measure.
 func (e *Eval) Property(name string) scalar.Value {
 	e.reads |= readsContext &^ e.own
-	f := e.prevailing(func(f *Formula) bool { return f.bound().Properties[name] != nil })
+	f := e.rules.prevailing(func(f *Formula) bool { return f.bound().Properties[name] != nil })
 	for _, a := range slices.Backward(e.script.properties) {
 		if a.Property != name || !a.beats(f) {
 			continue
 		}
 		place := a.Region.locate(e, func(space.Member) bool { return false })
-		if place.inside() && (a.Condition == nil || e.inStyle(a.Condition).Bool()) {
-			return e.inStyle(a.Value)
+		if place.inside() && (a.Condition == nil || e.styles.inStyle(a.Condition).Bool()) {
+			return e.styles.inStyle(a.Value)
 		}
 	}
 	switch measure := e.cur[0]; {
 	case f != nil:
-		return e.inStyle(f.Properties[name])
+		return e.styles.inStyle(f.Properties[name])
 	case name == FormatString && measure.Kind == space.MeasureTier:
 		return scalar.Text(measure.Measure().Format)
 	}
 	return scalar.Empty()
 }
 
-func (e *Eval) inStyle(n *Node) scalar.Value {
+func (st *styles) inStyle(n *Node) scalar.Value {
+	e := st.e
 	frame := e.frame
 	e.descend(nil, n.stack)
 	v := n.Expr.(ScalarExpr)(e)
@@ -158,7 +163,7 @@ func (e *Eval) inStyle(n *Node) scalar.Value {
 // gives it. The name is in upper case.
 func (e *Eval) FormulaProperty(m space.Member, name string) (scalar.Value, bool) {
 	if n := e.FormulaOf(m).bound().Properties[name]; n != nil {
-		return e.inStyle(n), true
+		return e.styles.inStyle(n), true
 	}
 	return scalar.Value{}, false
 }

@@ -9,18 +9,24 @@ import (
 	"github.com/pivotkit/pivotkit/olap"
 )
 
+// pruner finds the tuples of a large set that may have a value.
+type pruner struct {
+	e        *Eval
+	overCell *Loop // of the current cell, once it is needed
+}
+
 // Candidates returns an axis without the tuples whose cells are sure to be empty
 // at every tuple of the other axes.
 func (e *Eval) Candidates(axis space.Set, others []space.Set) space.Set {
-	return e.candidates(axis, others, nil, byValues).of(axis)
+	return e.pruner.candidates(axis, others, nil, byValues).of(axis)
 }
 
 // Valued returns the tuples of s where the current cell is not empty.
 func (e *Eval) Valued(s space.Set) space.Set {
-	if e.overCell == nil {
-		e.overCell = LoopOver(nil)
+	if e.pruner.overCell == nil {
+		e.pruner.overCell = LoopOver(nil)
 	}
-	return e.overCell.keep(e, s, wherePresent)
+	return e.pruner.overCell.keep(e, s, wherePresent)
 }
 
 // NonEmpty returns the tuples of s where the cell has a value at some tuple of against.
@@ -35,7 +41,7 @@ func (e *Eval) NonEmpty(s, against space.Set) space.Set {
 		return e.Valued(s)
 	}
 	if shared := slices.ContainsFunc(s.Hierarchies(), against.Has); !shared {
-		s = e.candidates(s, []space.Set{against}, nil, inLoop).of(s)
+		s = e.pruner.candidates(s, []space.Set{against}, nil, inLoop).of(s)
 	}
 	var kept paged.List[int]
 	var tuple space.Tuple
@@ -70,7 +76,8 @@ const (
 
 // candidates finds the tuples of s that a value's support reaches, or returns nil for all. The
 // support of a value is the tables in which it needs a row if it is not to be empty.
-func (e *Eval) candidates(s space.Set, others []space.Set, value *Node, how pruning) *hits {
+func (pr *pruner) candidates(s space.Set, others []space.Set, value *Node, how pruning) *hits {
+	e := pr.e
 	const few = 64
 	axis := how != inLoop
 	if slices.ContainsFunc(others, func(other space.Set) bool { return other.Len() == 0 }) {
@@ -92,9 +99,9 @@ func (e *Eval) candidates(s space.Set, others []space.Set, value *Node, how prun
 		var boxes [][]olap.Set
 		known := true
 		eachBlock(theirs, slices.Clone(block), func(whole []*strand) {
-			if known && (how != byValues || !e.addValued(found, whole, len(block))) {
+			if known && (how != byValues || !pr.addValued(found, whole, len(block))) {
 				var support []*probe
-				support, known = e.supportOfBlock(whole, value, axis)
+				support, known = pr.supportOfBlock(whole, value, axis)
 				for _, p := range support {
 					probes = append(probes, p)
 					boxes = append(boxes, p.box(e, whole))
@@ -128,7 +135,8 @@ func (e *Eval) candidates(s space.Set, others []space.Set, value *Node, how prun
 }
 
 // addValued adds the tuples of a block's first strands that have a value in any cell of it. It reports false if operators cannot tell.
-func (e *Eval) addValued(found *hits, block []*strand, first int) bool {
+func (pr *pruner) addValued(found *hits, block []*strand, first int) bool {
+	e := pr.e
 	defer e.Restore(e.Mark())
 	b := e.enterBlock(block, e.placeAll, false)
 	c := b.whole(nil)
@@ -143,14 +151,15 @@ func (e *Eval) addValued(found *hits, block []*strand, first int) bool {
 	return failure == nil
 }
 
-func (e *Eval) supportOfBlock(block []*strand, value *Node, axis bool) ([]*probe, bool) {
+func (pr *pruner) supportOfBlock(block []*strand, value *Node, axis bool) ([]*probe, bool) {
+	e := pr.e
 	frame := e.frame
 	mark := e.Mark()
 	search := &supportSearch{e: e, budget: 20_000}
 	var members space.Tuple
 	for _, s := range block {
 		members = append(members, s.first...)
-		search.confined |= e.confinedBy(e.space, s.set)
+		search.confined |= e.subset.confinedBy(e.space, s.set)
 	}
 	if axis {
 		for _, m := range members {
@@ -299,8 +308,8 @@ func without(hierarchies []*space.Hierarchy, h *space.Hierarchy) []*space.Hierar
 
 func (s *supportSearch) cell(varying []*space.Hierarchy) bool {
 	e := s.e
-	r := e.rule(e.script.first(len(e.script.values)), anywhere)
-	for ; r.kind == byAssignment; r = e.rule(e.script.first(r.assignment.index), anywhere) {
+	r := e.rules.rule(e.script.first(len(e.script.values)), anywhere)
+	for ; r.kind == byAssignment; r = e.rules.rule(e.script.first(r.assignment.index), anywhere) {
 		if r.assignment.Value != nil && !s.assignment(r.assignment, varying) {
 			return false
 		}
@@ -310,11 +319,11 @@ func (s *supportSearch) cell(varying []*space.Hierarchy) bool {
 		return s.formula(r.formula, varying)
 	case r.kind != byFacts && r.kind != byOperators:
 		return false
-	case e.mayLeaveSubset(varying, s.confined): // such a cell may fail where it has no facts
+	case e.subset.mayLeaveSubset(varying, s.confined): // such a cell may fail where it has no facts
 		return false
 	}
 	measure := e.cur[0]
-	v := e.view(measure.Measure(), nil)
+	v := e.facts.view(measure.Measure(), nil)
 	if v.across != nil {
 		return false
 	} else if v.table == nil {

@@ -8,6 +8,13 @@ import (
 	"github.com/pivotkit/pivotkit/olap"
 )
 
+// calendar finds the periods that a query has selected, and moves them.
+type calendar struct {
+	e         *Eval
+	ticks     []Memo[ticks]                // by hierarchy
+	timelines map[*Node][]*space.Hierarchy // see [calendar.timelinesOf]
+}
+
 // ticks is the periods that a query has selected within the current member of a
 // time hierarchy. With January and February 2025 in a subselect:
 //
@@ -31,31 +38,33 @@ func isTimeline(h *space.Hierarchy) bool {
 }
 
 // ticked returns the periods that a function starts from in place of h's current member.
-func (e *Eval) ticked(h *space.Hierarchy, reach Reach) ticks {
+func (cal *calendar) ticked(h *space.Hierarchy, reach Reach) ticks {
+	e := cal.e
 	selects := func(g *space.Hierarchy) bool { return e.cur[g.Index].Kind > space.StoredTier }
 	e.implied(h) // whether there are any depends on it
 	if reach == OnAxis && e.cur[h.Index].Kind != space.SelectionTier {
 		return ticks{}
 	}
-	e.requireRolesPeriods(h)
+	e.subset.requireRolesPeriods(h)
 	if len(e.space.ticks) == 0 && !slices.ContainsFunc(h.Dimension.Hierarchies, selects) {
 		return ticks{}
 	}
-	if e.ticks == nil {
-		e.ticks = make([]Memo[ticks], len(e.cur))
+	if cal.ticks == nil {
+		cal.ticks = make([]Memo[ticks], len(e.cur))
 	}
-	return e.ticks[h.Index].Get(e, func(e *Eval) ticks { return e.findTicks(h) })
+	return cal.ticks[h.Index].Get(e, func(e *Eval) ticks { return cal.findTicks(h) })
 }
 
 // tickLists returns what WHERE, the subselects, a role and a saved subset select that tells of periods of h.
-func (e *Eval) tickLists(h *space.Hierarchy) []space.Set {
+func (cal *calendar) tickLists(h *space.Hierarchy) []space.Set {
+	e := cal.e
 	lists := e.Selected(nil)
 	for _, g := range h.Dimension.Hierarchies {
 		m := e.cur[g.Index]
 		if !m.IsCalculated() || !tellsOf(g, h) {
 			continue
 		}
-		parts := e.flattened(space.Single(m), 0)
+		parts := e.selections.flattened(space.Single(m), 0)
 		if parts.Find(e, space.Member.IsCalculated).IsNull() {
 			lists = append(lists, parts)
 		}
@@ -86,11 +95,12 @@ func tellsOf(g, h *space.Hierarchy) bool {
 }
 
 // findTicks returns the highest of the listed periods that lie wholly within every list, and within the current member.
-func (e *Eval) findTicks(h *space.Hierarchy) (found ticks) {
+func (cal *calendar) findTicks(h *space.Hierarchy) (found ticks) {
+	e := cal.e
 	bottom := bottomOf(h)
 	span := func(m space.Member) olap.Set { return olap.SetOfRanges(m.Under(bottom)) }
 	current := e.implied(h)
-	lists := e.tickLists(h)
+	lists := cal.tickLists(h)
 	within := current
 	if current.Kind > space.StoredTier {
 		within = h.Top()
@@ -105,7 +115,7 @@ func (e *Eval) findTicks(h *space.Hierarchy) (found ticks) {
 	selected := span(within)
 	var byList [][]space.Member
 	for _, list := range lists {
-		periods, tied := e.periodsOf(list, h)
+		periods, tied := cal.periodsOf(list, h)
 		if slices.Contains(periods, h.Top()) {
 			continue
 		}
@@ -124,25 +134,26 @@ func (e *Eval) findTicks(h *space.Hierarchy) (found ticks) {
 		byList = append(byList, periods)
 	}
 	listed = slices.DeleteFunc(listed, func(m space.Member) bool { return !within.Contains(m) || !selected.Covers(span(m)) })
-	listed = e.withoutPartial(listed, byList, span)
-	periods := e.withoutOverlaps(space.List(h.Shape(), listed).Distinct(e)).Hierarchize(e, false)
+	listed = cal.withoutPartial(listed, byList, span)
+	periods := e.selections.withoutOverlaps(space.List(h.Shape(), listed).Distinct(e)).Hierarchize(e, false)
 	if h.HasRelatives() {
 		periods = e.Existing(periods)
 	}
-	e.requireWholePeriods(current, periods)
+	e.subset.requireWholePeriods(current, periods)
 	if periods.Len() == 1 && periods.Member(0, 0) == current && found.tied.Len() == 0 {
 		return ticks{}
 	}
-	found = ticks{periods: periods, tied: e.tieTo(periods, found.tied), span: selected}
+	found = ticks{periods: periods, tied: cal.tieTo(periods, found.tied), span: selected}
 	if current.Kind == space.StoredTier && periods.Len() > 0 && periods.Member(0, 0) != current {
 		found.row = current
 	}
-	found.imposed = !h.Stored.Cut.Sliced && !slices.ContainsFunc(lists, func(list space.Set) bool { return !e.isImposed(list) })
+	found.imposed = !h.Stored.Cut.Sliced && !slices.ContainsFunc(lists, func(list space.Set) bool { return !cal.isImposed(list) })
 	return found
 }
 
 // isImposed reports whether a list of periods is a role's or a saved subset's.
-func (e *Eval) isImposed(list space.Set) bool {
+func (cal *calendar) isImposed(list space.Set) bool {
+	e := cal.e
 	return slices.ContainsFunc(e.initial.ticks, func(own space.Set) bool {
 		return own.Arity() == list.Arity() && slices.Equal(own.AppendTo(e, nil), list.AppendTo(e, nil))
 	})
@@ -151,10 +162,11 @@ func (e *Eval) isImposed(list space.Set) bool {
 // withoutPartial drops the periods that only seem wholly selected, because a role or
 // a saved subset leaves out the rest of them, where others in the list say what is. A stand-in
 // keeps one that every list selects: the query asks for the rest of it too.
-func (e *Eval) withoutPartial(periods []space.Member, byList [][]space.Member, span func(space.Member) olap.Set) []space.Member {
+func (cal *calendar) withoutPartial(periods []space.Member, byList [][]space.Member, span func(space.Member) olap.Set) []space.Member {
+	e := cal.e
 	var whole []olap.Range
 	for _, m := range periods {
-		if e.isWhole(m) {
+		if e.subset.isWhole(m) {
 			whole = append(whole, span(m)...)
 		}
 	}
@@ -165,19 +177,20 @@ func (e *Eval) withoutPartial(periods []space.Member, byList [][]space.Member, s
 		}
 		return e.Lacks.Facts && m.Hierarchy.Stored.Cut.Sliced && !slices.ContainsFunc(byList, omits)
 	}
-	return slices.DeleteFunc(periods, func(m space.Member) bool { return !e.isWhole(m) && told.Covers(span(m)) && !askedFor(m) })
+	return slices.DeleteFunc(periods, func(m space.Member) bool { return !e.subset.isWhole(m) && told.Covers(span(m)) && !askedFor(m) })
 }
 
 // periodsOf returns the period of h that each tuple of a list lies in. If the
 // tuples tie periods to other members, it also returns each period with those.
-func (e *Eval) periodsOf(list space.Set, h *space.Hierarchy) (periods []space.Member, tied space.Set) {
+func (cal *calendar) periodsOf(list space.Set, h *space.Hierarchy) (periods []space.Member, tied space.Set) {
+	e := cal.e
 	shape := slices.Concat(h.Shape(), slices.DeleteFunc(slices.Clone(list.Hierarchies()), func(g *space.Hierarchy) bool {
 		return tellsOf(g, h)
 	}))
 	var members []space.Member
 	for _, tuple := range list.Tuples() {
 		e.Step(1)
-		members = append(members, e.periodOf(tuple, h))
+		members = append(members, cal.periodOf(tuple, h))
 		for _, m := range tuple {
 			if !tellsOf(m.Hierarchy, h) {
 				members = append(members, m)
@@ -193,12 +206,13 @@ func (e *Eval) periodsOf(list space.Set, h *space.Hierarchy) (periods []space.Me
 	if own.Len()*others.Len() == tuples.Distinct(e).Len() {
 		return own.AppendTo(e, nil), tied
 	}
-	tied = e.withinCurrent(tuples)
+	tied = cal.withinCurrent(tuples)
 	return tied.Project(e, []int{0}).AppendTo(e, nil), tied
 }
 
 // periodOf returns the deepest member of h that follows from a tuple.
-func (e *Eval) periodOf(tuple space.Tuple, h *space.Hierarchy) space.Member {
+func (cal *calendar) periodOf(tuple space.Tuple, h *space.Hierarchy) space.Member {
+	e := cal.e
 	period := h.Top()
 	for _, m := range tuple {
 		m = m.Base()
@@ -222,7 +236,8 @@ func (e *Eval) periodOf(tuple space.Tuple, h *space.Hierarchy) space.Member {
 }
 
 // withinCurrent narrows tuples, but for their first members, to the current members.
-func (e *Eval) withinCurrent(tuples space.Set) space.Set {
+func (cal *calendar) withinCurrent(tuples space.Set) space.Set {
+	e := cal.e
 	var members []space.Member
 	for _, tuple := range tuples.Tuples() {
 		e.Step(1)
@@ -244,10 +259,10 @@ func (e *Eval) withinCurrent(tuples space.Set) space.Set {
 }
 
 // tieTo gives each of some periods the members that are tied to the listed periods which it lies in.
-func (e *Eval) tieTo(periods, listed space.Set) space.Set {
+func (cal *calendar) tieTo(periods, listed space.Set) space.Set {
 	var members []space.Member
 	for _, tuple := range listed.Tuples() {
-		e.Step(periods.Len())
+		cal.e.Step(periods.Len())
 		for period := range periods.Members() {
 			if tuple[0].Contains(period) {
 				members = append(append(members, period), tuple[1:]...)

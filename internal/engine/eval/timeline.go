@@ -68,7 +68,7 @@ func (d *departure) disagree(e *Eval, a, b space.Member) {
 // start returns the ticked periods, and whether the call is to go by them. With misses it is not to be computed at all.
 func (d *departure) start(e *Eval) (ticked ticks, spreads, known bool) {
 	misses := e.misses
-	ticked = e.ticked(d.hierarchy, d.reach)
+	ticked = e.calendar.ticked(d.hierarchy, d.reach)
 	if e.misses != misses || ticked.periods.Len() == 0 {
 		return ticked, false, e.misses == misses
 	}
@@ -115,7 +115,7 @@ func (d *departure) member(step MemberExpr) MemberExpr {
 		case underRow && d.chain[0].steps():
 			return d.shiftRow(e, ticked, step)
 		case d.spread == EachPeriod:
-			return e.shift(ticked, step)
+			return e.calendar.shift(ticked, step)
 		}
 		periods := d.startingPoints(e, ticked.periods)
 		first := periods.Member(0, 0)
@@ -130,7 +130,8 @@ func (d *departure) member(step MemberExpr) MemberExpr {
 }
 
 // shift moves each ticked period, and returns what stands for those that stay in the calendar.
-func (e *Eval) shift(ticked ticks, step MemberExpr) space.Member {
+func (cal *calendar) shift(ticked ticks, step MemberExpr) space.Member {
+	e := cal.e
 	tuples := ticked.tied
 	if tuples.Len() == 0 {
 		tuples = ticked.periods
@@ -151,7 +152,7 @@ func (e *Eval) shift(ticked ticks, step MemberExpr) space.Member {
 	if selected.Len() == 1 && selected.Arity() == 1 {
 		return moved[0]
 	}
-	return e.selection(selected).Members[0]
+	return e.selections.selection(selected).Members[0]
 }
 
 func (d *departure) set(list SetExpr) SetExpr {
@@ -191,23 +192,24 @@ func (d *departure) set(list SetExpr) SetExpr {
 
 // enterOnlyPeriods makes current, for a formula that navigates in time, the one period
 // that is selected. The formula's tests of the current member then agree with its steps.
-func (e *Eval) enterOnlyPeriods(formula *Node) {
+func (cal *calendar) enterOnlyPeriods(formula *Node) {
+	e := cal.e
 	if len(e.space.ticks) == 0 {
 		return
 	}
-	for _, h := range e.timelinesOf(formula) {
+	for _, h := range cal.timelinesOf(formula) {
 		if e.implied(h).Kind != space.TopTier {
 			continue
 		}
-		if ticked := e.ticked(h, InFormula); ticked.periods.Len() == 1 && ticked.tied.Len() == 0 {
+		if ticked := cal.ticked(h, InFormula); ticked.periods.Len() == 1 && ticked.tied.Len() == 0 {
 			e.replace(ticked.periods.Member(0, 0))
 		}
 	}
 }
 
 // timelinesOf returns the time hierarchies that a formula navigates in, itself or through the calculated members that it names.
-func (e *Eval) timelinesOf(formula *Node) []*space.Hierarchy {
-	found, known := e.timelines[formula]
+func (cal *calendar) timelinesOf(formula *Node) []*space.Hierarchy {
+	found, known := cal.timelines[formula]
 	if known {
 		return found
 	}
@@ -225,27 +227,29 @@ func (e *Eval) timelinesOf(formula *Node) []*space.Hierarchy {
 			}
 		}
 		if m, ok := n.ConstantMember(); ok && m.IsCalculated() {
-			_ = fault.Try(func() { waiting = append(waiting, e.FormulaOf(m).bound().Body) }) // its own cells report that it does not bind
+			// Its own cells report that it does not bind.
+			_ = fault.Try(func() { waiting = append(waiting, cal.e.FormulaOf(m).bound().Body) })
 		}
 	}
-	if e.timelines == nil {
-		e.timelines = map[*Node][]*space.Hierarchy{}
+	if cal.timelines == nil {
+		cal.timelines = map[*Node][]*space.Hierarchy{}
 	}
-	e.timelines[formula] = found
+	cal.timelines[formula] = found
 	return found
 }
 
 // coversTicks reports whether an assignment navigates in time, and its region has each period
 // that a subselect selects. That counts for a member which is only a constant until it is assigned.
-func (e *Eval) coversTicks(a *Assignment, f *Formula) bool {
+func (cal *calendar) coversTicks(a *Assignment, f *Formula) bool {
+	e := cal.e
 	if a.Value == nil || len(e.space.ticks) == 0 || f == nil || !f.Member.Calculated.Total.IsNull() || !f.bound().Body.Constant {
 		return false
 	}
-	return slices.ContainsFunc(e.timelinesOf(a.Value), func(h *space.Hierarchy) bool {
+	return slices.ContainsFunc(cal.timelinesOf(a.Value), func(h *space.Hierarchy) bool {
 		if e.implied(h).Kind != space.TopTier {
 			return false
 		}
-		periods := e.ticked(h, InFormula).periods
+		periods := cal.ticked(h, InFormula).periods
 		covered := periods.Len() > 0
 		e.eachPart(periods, func(space.Tuple) bool {
 			covered = a.Region.locate(e, func(space.Member) bool { return false }).inside()

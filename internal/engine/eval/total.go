@@ -21,27 +21,28 @@ import (
 // Otherwise it stays what it was, which may be an earlier assignment's value.
 
 // firstSplit returns the member to take apart first, for a cell that lies above a region at another.
-func (e *Eval) firstSplit(a *Assignment, above space.Member) space.Member {
+func (ru *rules) firstSplit(a *Assignment, above space.Member) space.Member {
+	e := ru.e
 	def := e.cur[0].Measure()
 	// A ratio, or the last value of each account, comes from the totals of the children.
-	for _, h := range e.operated {
+	for _, h := range ru.operated {
 		m := e.cur[h.Index]
-		if e.isSigned(m) && (isSparse(def.OverTime) || e.hasFactors(m)) && a.Region.reachesBelow(e, m) {
+		if ru.isSigned(m) && (isSparse(def.OverTime) || ru.hasFactors(m)) && a.Region.reachesBelow(e, m) {
 			return m
 		}
 	}
 	if above.Kind == space.SelectionTier {
 		return above
 	}
-	above = e.onTheWay(a, above)
-	if e.reachesParts(def, above) {
+	above = ru.onTheWay(a, above)
+	if ru.reachesParts(def, above) {
 		return above
 	}
 	// Below its grain a measure has only assigned values, and those replace no more facts than they lie under.
-	if e.linkTo(def, above.Hierarchy) == nil {
+	if e.facts.linkTo(def, above.Hierarchy) == nil {
 		return above
 	}
-	kept := e.grainOf(def, above.Hierarchy)
+	kept := e.facts.grainOf(def, above.Hierarchy)
 	if m := e.implied(kept.Hierarchy); m.Depth < kept.Depth {
 		return m
 	}
@@ -51,7 +52,8 @@ func (e *Eval) firstSplit(a *Assignment, above space.Member) space.Member {
 // onTheWay returns the member to take apart so as not to pass over a coarser
 // attribute. The All member of months is made of the calendar's years, as the
 // calendar's own is, and of any coarser members that an earlier assignment names.
-func (e *Eval) onTheWay(a *Assignment, above space.Member) space.Member {
+func (ru *rules) onTheWay(a *Assignment, above space.Member) space.Member {
+	e := ru.e
 	h := above.Hierarchy
 	if !h.HasRelatives() {
 		return above
@@ -83,37 +85,40 @@ func coarser(m, other space.Member) space.Member {
 	return m
 }
 
-func (e *Eval) linkTo(def *olap.Measure, h *space.Hierarchy) *olap.Link {
-	return e.Cube.Schema.Groups[def.Group].Link(h.Stored.Dimension)
+func (fa *facts) linkTo(def *olap.Measure, h *space.Hierarchy) *olap.Link {
+	return fa.e.Cube.Schema.Groups[def.Group].Link(h.Stored.Dimension)
 }
 
 // reachesParts reports whether a measure's facts know of the members that one is made of.
-func (e *Eval) reachesParts(def *olap.Measure, m space.Member) bool {
+func (ru *rules) reachesParts(def *olap.Measure, m space.Member) bool {
+	e := ru.e
 	unreached := func(t *space.Tier) bool { return t.Stored != nil && !e.Cube.Schema.Reaches(def.Group, t.StoredID) }
 	if m.Kind != space.SelectionTier {
 		return !unreached(m.Hierarchy.Tiers[m.Depth+1])
 	}
-	return e.inForce(m.Selection, nil).Find(e, func(m space.Member) bool { return unreached(m.Tier) }).IsNull()
+	return e.selections.inForce(m.Selection, nil).Find(e, func(m space.Member) bool { return unreached(m.Tier) }).IsNull()
 }
 
 // addsUp reports whether the current measure, at a current member, follows from its values at that one's parts.
-func (e *Eval) addsUp(m space.Member) bool {
+func (ru *rules) addsUp(m space.Member) bool {
+	e := ru.e
 	def := e.cur[0].Measure()
 	hierarchies := m.Hierarchy.Shape()
 	if m.Kind == space.SelectionTier {
-		hierarchies = e.inForce(m.Selection, nil).Hierarchies()
+		hierarchies = e.selections.inForce(m.Selection, nil).Hierarchies()
 	}
 	if slices.ContainsFunc(hierarchies, func(h *space.Hierarchy) bool { return !grain.AddsUp(e.Cube.Schema, def, h.Stored.Dimension) }) {
 		return false
 	}
 	repeats := e.Cube.RuleOf(def).BelowGrain
-	return !repeats || grain.IsRate(def) || e.reachesParts(def, m)
+	return !repeats || grain.IsRate(def) || ru.reachesParts(def, m)
 }
 
 // parts returns the tuples that a current member is made of, as far as the query's filters leave them.
-func (e *Eval) parts(m space.Member) space.Set {
+func (ru *rules) parts(m space.Member) space.Set {
+	e := ru.e
 	if m.Kind == space.SelectionTier {
-		return e.withoutOverlaps(e.inForce(m.Selection, nil).Distinct(e))
+		return e.selections.withoutOverlaps(e.selections.inForce(m.Selection, nil).Distinct(e))
 	}
 	children := e.Existing(m.Below())
 	if children.Len() > 0 && children.Member(0, 0).IsIdle() {
@@ -138,12 +143,13 @@ func (e *Eval) eachPart(parts space.Set, visit func(space.Tuple) (more bool)) {
 }
 
 // total computes the current cell from its parts, and reports whether the rule's assignment changes any.
-func (e *Eval) total(r rule) (v scalar.Value, holds bool) {
+func (ce *cellEvaluator) total(r rule) (v scalar.Value, holds bool) {
+	e := ce.e
 	defer e.Unwind(e.Deepen(loopStack))
 	misses := e.misses
 	tracer := e.tracer
 	e.tracer = nil
-	found := e.changeBelow(r)
+	found := ce.changeBelow(r)
 	e.tracer = tracer
 	switch {
 	case found.sure || e.misses != misses: // while that is not known, ask for what the total would need
@@ -155,7 +161,7 @@ func (e *Eval) total(r rule) (v scalar.Value, holds bool) {
 	e.tracer.rule(e, space.Member{}, func() string {
 		return "its parts in " + r.split.Hierarchy.UniqueName + ", some of which are assigned"
 	})
-	v = r.assignment.totals.Get(e, func(e *Eval) scalar.Value { return e.addUp(r.split, r.assignment.index+1) })
+	v = r.assignment.totals.Get(e, func(e *Eval) scalar.Value { return ce.addUp(r.split, r.assignment.index+1) })
 	if e.misses != misses {
 		return scalar.Pending(), true
 	}
@@ -169,20 +175,21 @@ type change struct {
 }
 
 // changeBelow looks for a change among the parts of the current cell.
-func (e *Eval) changeBelow(r rule) change {
+func (ce *cellEvaluator) changeBelow(r rule) change {
+	e := ce.e
 	a := r.assignment
-	e.leadBackFromTotal(a)
-	e.requireInSubset()
+	ce.leadBackFromTotal(a)
+	e.subset.requireInSubset()
 	return a.changes.Get(e, func(e *Eval) (found change) {
 		defer e.Unwind(e.Deepen(loopStack))
 		e.reads |= readsContext
 		misses := e.misses
-		signed := r.split.Kind != space.SelectionTier && e.isSigned(r.split)
-		e.eachPart(e.parts(r.split), func(part space.Tuple) bool {
+		signed := r.split.Kind != space.SelectionTier && e.rules.isSigned(r.split)
+		e.eachPart(e.rules.parts(r.split), func(part space.Tuple) bool {
 			if signed && part[0].Operator() == '~' {
 				return true
 			}
-			if own := e.changeAt(a); own.sure || found.doubt == nil {
+			if own := ce.changeAt(a); own.sure || found.doubt == nil {
 				found = own
 			}
 			return !found.sure && e.misses == misses
@@ -192,24 +199,25 @@ func (e *Eval) changeBelow(r rule) change {
 }
 
 // changeAt looks for a change in the current cell, or below it.
-func (e *Eval) changeAt(a *Assignment) change {
+func (ce *cellEvaluator) changeAt(a *Assignment) change {
+	e := ce.e
 	e.Step(1)
 	if exactly(e, a, nil).outside {
 		return change{}
 	}
-	switch r := e.ruleHere(a.index + 1); {
+	switch r := e.rules.ruleHere(a.index + 1); {
 	case r.assignment != a:
 		return change{}
 	case r.kind == byAssignedParts:
-		return e.changeBelow(r)
+		return ce.changeBelow(r)
 	}
 	misses := e.misses
-	assigned, holds := e.apply(a)
+	assigned, holds := ce.apply(a)
 	if !holds {
 		return change{}
 	}
 	var without scalar.Value
-	err := e.Try(func() { without = e.valueBy(a.index) })
+	err := e.Try(func() { without = ce.valueBy(a.index) })
 	switch {
 	case e.misses != misses:
 		return change{}
@@ -221,29 +229,31 @@ func (e *Eval) changeAt(a *Assignment) change {
 
 // addUp combines the parts of a current member by the measure's own function.
 // Only the first so many assignments count for them.
-func (e *Eval) addUp(m space.Member, limit int) scalar.Value {
+func (ce *cellEvaluator) addUp(m space.Member, limit int) scalar.Value {
+	e := ce.e
 	e.reads |= readsContext &^ e.own
 	def := e.cur[0].Measure()
 	switch {
-	case e.isSigned(m):
-		return e.operate(m, limit)
+	case e.rules.isSigned(m):
+		return ce.operate(m, limit)
 	case def.Aggregator == olap.Avg:
-		return e.average(e.parts(m), limit)
+		return ce.average(e.rules.parts(m), limit)
 	case def.OverTime != olap.Additive && e.Cube.Tier(def.TimeLevel) != nil:
-		return e.overPeriods(e.parts(m), limit)
+		return ce.overPeriods(e.rules.parts(m), limit)
 	}
-	combine, _ := e.combiner(e.cur[0], nil)
-	return e.rollUp(e.parts(m), combine, func(e *Eval) scalar.Value { return e.partBy(limit) })
+	combine, _ := e.rules.combiner(e.cur[0], nil)
+	return ce.rollUp(e.rules.parts(m), combine, func(e *Eval) scalar.Value { return ce.partBy(limit) })
 }
 
 // average weighs each part by its number of facts. One that has a value and no fact counts as one.
-func (e *Eval) average(parts space.Set, limit int) scalar.Value {
+func (ce *cellEvaluator) average(parts space.Set, limit int) scalar.Value {
+	e := ce.e
 	sum := scalar.Empty()
 	facts := scalar.Empty()
 	e.eachPart(parts, func(space.Tuple) bool {
-		v := e.partBy(limit)
+		v := ce.partBy(limit)
 		if !v.IsEmpty() {
-			weight := e.factCount()
+			weight := e.facts.factCount()
 			sum = scalar.Add(sum, scalar.Multiply(v, weight))
 			facts = scalar.Add(facts, weight)
 		}
@@ -253,11 +263,12 @@ func (e *Eval) average(parts space.Set, limit int) scalar.Value {
 }
 
 // factCount returns how many values the current cell's average is of, and at least 1.
-func (e *Eval) factCount() scalar.Value {
+func (fa *facts) factCount() scalar.Value {
+	e := fa.e
 	defer e.Restore(e.Mark())
 	measure := e.cur[0]
-	e.coarsen(measure.Measure().Group)
-	v := e.view(measure.Measure(), nil)
+	fa.coarsen(measure.Measure().Group)
+	v := fa.view(measure.Measure(), nil)
 	if !v.locate(e) {
 		return scalar.Int(1)
 	}

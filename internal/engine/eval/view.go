@@ -11,6 +11,15 @@ import (
 	"github.com/pivotkit/pivotkit/olap"
 )
 
+// facts finds a stored measure's value in the slices.
+type facts struct {
+	e          *Eval
+	views      views
+	crossings  map[crossing]map[uint32][]uint32 // see [facts.grainsUnder]
+	coarse     []*space.Hierarchy               // those of dimensions that some facts are coarser than
+	coarseSums bool                             // below the grain of some facts, rates repeat and sums do not
+}
+
 // view leads from every context with the same tiers to the table that holds its cells.
 type view struct {
 	key      uint64
@@ -29,45 +38,47 @@ type views struct {
 
 // view returns the view of a measure in the current context. A tier that is not
 // nil takes the place of its hierarchy's in the grain.
-func (e *Eval) view(measure *olap.Measure, finer *space.Tier) *view {
+func (fa *facts) view(measure *olap.Measure, finer *space.Tier) *view {
+	e := fa.e
 	facts := 2 * (uint64(measure.Group) + 1)
-	if e.coarseSums && grain.IsRate(measure) { // the measures of one group then differ below its grain
+	if fa.coarseSums && grain.IsRate(measure) { // the measures of one group then differ below its grain
 		facts++
 	}
 	key := e.signature ^ facts*0x9e3779b97f4a7c15 ^ e.space.id*0xc2b2ae3d27d4eb4f ^ e.lifted*0xd6e8feb86659fd93
 	if finer != nil {
 		key ^= space.Mix(finer.Signature)
 	}
-	v := e.viewBy(key, func() *view { return e.newView(measure, finer, nil) })
+	v := fa.viewBy(key, func() *view { return fa.newView(measure, finer, nil) })
 	if v.across == nil {
 		return v
 	}
 	for _, t := range v.across {
 		key = space.Mix(key ^ e.cur[t.Hierarchy.Index].Key())
 	}
-	return e.viewBy(key, func() *view { return e.newView(measure, finer, v.across) })
+	return fa.viewBy(key, func() *view { return fa.newView(measure, finer, v.across) })
 }
 
-func (e *Eval) viewBy(key uint64, create func() *view) *view {
-	slot := &e.views.recent[key>>60]
+func (fa *facts) viewBy(key uint64, create func() *view) *view {
+	slot := &fa.views.recent[key>>60]
 	if v := *slot; v != nil && v.key == key {
 		return v
 	}
-	v := e.views.all[key]
+	v := fa.views.all[key]
 	if v == nil {
-		if e.views.all == nil {
-			e.views.all = map[uint64]*view{}
+		if fa.views.all == nil {
+			fa.views.all = map[uint64]*view{}
 		}
 		v = create()
 		v.key = key
-		e.views.all[key] = v
+		fa.views.all[key] = v
 	}
 	*slot = v
 	return v
 }
 
 // newView makes a view. Given the tiers that cut across the grain, it is for their current members alone.
-func (e *Eval) newView(measure *olap.Measure, finer *space.Tier, across []*space.Tier) *view {
+func (fa *facts) newView(measure *olap.Measure, finer *space.Tier, across []*space.Tier) *view {
+	e := fa.e
 	v := &view{}
 	group := measure.Group
 	for _, m := range e.cur {
@@ -75,13 +86,13 @@ func (e *Eval) newView(measure *olap.Measure, finer *space.Tier, across []*space
 		if finer != nil && finer.Hierarchy == m.Hierarchy {
 			t = finer
 		}
-		switch reached := e.reached(group, t); {
+		switch reached := fa.reached(group, t); {
 		case t.Stored == nil:
-		case t == m.Tier && e.cutsAcross(measure, t):
+		case t == m.Tier && fa.cutsAcross(measure, t):
 			v.across = append(v.across, t)
-		case reached == t, reached != nil && e.repeats(measure, m.Hierarchy):
+		case reached == t, reached != nil && fa.repeats(measure, m.Hierarchy):
 			v.tiers = append(v.tiers, reached)
-		case e.repeats(measure, m.Hierarchy):
+		case fa.repeats(measure, m.Hierarchy):
 		case m.Hierarchy.HasAll:
 			return &view{}
 		default:
@@ -96,43 +107,43 @@ func (e *Eval) newView(measure *olap.Measure, finer *space.Tier, across []*space
 		filter = space.And(e, filter, s.Filter(e))
 	}
 	for _, t := range across {
-		filter = space.And(e, filter, e.acrossFilter(measure, e.cur[t.Hierarchy.Index], len(across) == 1 && filter.Everything()))
+		filter = space.And(e, filter, fa.acrossFilter(measure, e.cur[t.Hierarchy.Index], len(across) == 1 && filter.Everything()))
 	}
 	filter = e.Reader.Coarsen(measure, filter)
 	if filter.Nothing() {
 		return &view{across: across}
 	}
-	v.table = e.table(group, v.tiers, filter)
+	v.table = fa.table(group, v.tiers, filter)
 	v.ordinals = make([]uint32, len(v.tiers))
 	return v
 }
 
 // repeats reports whether a measure repeats at the members of a hierarchy that its facts know nothing of.
-func (e *Eval) repeats(measure *olap.Measure, h *space.Hierarchy) bool {
-	rule := e.Cube.RuleOf(measure)
-	if e.linkTo(measure, h) == nil {
+func (fa *facts) repeats(measure *olap.Measure, h *space.Hierarchy) bool {
+	rule := fa.e.Cube.RuleOf(measure)
+	if fa.linkTo(measure, h) == nil {
 		return rule.Unrelated
 	}
 	return rule.BelowGrain
 }
 
 // table sorts tiers into a grain, and returns its table.
-func (e *Eval) table(group olap.GroupID, tiers []*space.Tier, filter olap.Filter) *fetch.Table {
+func (fa *facts) table(group olap.GroupID, tiers []*space.Tier, filter olap.Filter) *fetch.Table {
 	slices.SortFunc(tiers, func(a, b *space.Tier) int { return cmp.Compare(a.StoredID, b.StoredID) })
 	grain := make([]olap.LevelID, len(tiers))
 	for i, t := range tiers {
 		grain[i] = t.StoredID
 	}
-	return e.Store.Table(group, grain, filter)
+	return fa.e.Store.Table(group, grain, filter)
 }
 
 // reached returns the deepest tier, at or above t, that a group's facts know of, or nil.
-func (e *Eval) reached(group olap.GroupID, t *space.Tier) *space.Tier {
+func (fa *facts) reached(group olap.GroupID, t *space.Tier) *space.Tier {
 	if t.Stored == nil {
 		return nil
 	}
 	for _, above := range slices.Backward(t.Hierarchy.Tiers[:t.Depth+1]) {
-		if e.Cube.Schema.Reaches(group, above.StoredID) {
+		if fa.e.Cube.Schema.Reaches(group, above.StoredID) {
 			return above
 		}
 	}
@@ -166,15 +177,16 @@ func (v *view) read(e *Eval, measure olap.MeasureID) scalar.Value {
 }
 
 // stored returns a stored measure from the facts of the current cell.
-func (e *Eval) stored(measure space.Member) scalar.Value {
+func (fa *facts) stored(measure space.Member) scalar.Value {
+	e := fa.e
 	id := e.Cube.Measures[measure.Ordinal]
 	def := &e.Cube.Schema.Measures[id]
 	if def.OverTime != olap.Additive {
 		if t := e.Cube.Tier(def.TimeLevel); t != nil && e.cur[t.Hierarchy.Index].Depth < t.Depth {
-			return e.overTime(id, t)
+			return fa.overTime(id, t)
 		}
 	}
-	if v := e.view(def, nil); v.locate(e) {
+	if v := fa.view(def, nil); v.locate(e) {
 		return v.read(e, id)
 	}
 	return scalar.Empty()
@@ -191,14 +203,14 @@ func (e *Eval) FactFilter(measure *olap.Measure) (olap.Filter, space.Member) {
 			break
 		}
 		m := e.cur[i+1]
-		parts, ok := e.partsOf(m)
+		parts, ok := e.selections.partsOf(m)
 		if !ok {
 			return olap.Filter{}, m
 		} else if parts.Len() == 0 {
 			return olap.AnyOf(), space.Member{}
 		}
 		e.Place(e.resting(m))
-		for _, standIn := range e.standIns(parts) {
+		for _, standIn := range e.selections.standIns(parts) {
 			e.Place(standIn)
 		}
 	}
@@ -206,14 +218,14 @@ func (e *Eval) FactFilter(measure *olap.Measure) (olap.Filter, space.Member) {
 		return olap.Filter{}, e.cur[i+1]
 	}
 	if e.Lacks.Facts {
-		e.requireInSubset()
+		e.subset.requireInSubset()
 	}
-	e.coarsen(group)
-	if !e.view(measure, nil).locate(e) || !e.enterPeriod(measure) {
+	e.facts.coarsen(group)
+	if !e.facts.view(measure, nil).locate(e) || !e.facts.enterPeriod(measure) {
 		return olap.AnyOf(), space.Member{}
 	}
 	related := func(h *space.Hierarchy) bool {
-		return h.Stored != nil && (e.reached(group, h.Tiers[0]) != nil || slices.Contains(e.coarse, h))
+		return h.Stored != nil && (e.facts.reached(group, h.Tiers[0]) != nil || slices.Contains(e.facts.coarse, h))
 	}
-	return e.Reader.Coarsen(measure, space.And(e, e.filterOf(related), e.subselected())), space.Member{}
+	return e.Reader.Coarsen(measure, space.And(e, e.selections.filterOf(related), e.subselected())), space.Member{}
 }

@@ -68,7 +68,8 @@ func (t *totals) count(some *steps, v *Vector) {
 }
 
 func (t *totals) addExact(slot int, tag scalar.Tag, x int64) {
-	switch have := &t.values.bits[slot]; {
+	have := &t.values.bits[slot]
+	switch {
 	case t.values.tags[slot] == tag && t.fold == Least:
 		*have = min(*have, x)
 	case t.values.tags[slot] == tag && t.fold == Greatest:
