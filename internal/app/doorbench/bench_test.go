@@ -4,6 +4,7 @@ package doorbench
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"path/filepath"
 	"runtime"
 	"syscall"
@@ -134,7 +135,7 @@ func (f feature) varied(round int) feature {
 			query.Offset += round * 997 % 90_000
 		}
 		if query.Search != "" {
-			query.Search = fmt.Sprintf("%05d", round%100_000)
+			query.Search = fmt.Sprintf("%06d", rand.IntN(customers))
 		}
 		f.members = &query
 	}

@@ -2,6 +2,7 @@ package xmlatest
 
 import (
 	"errors"
+	"fmt"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -78,6 +79,26 @@ func TestPagesOfMembersAreTheFilesOwn(t *testing.T) {
 				}
 			}
 			check(t, remote.Close())
+		}
+	})
+}
+
+func TestPropertiesOfMostOfALargeLevel(t *testing.T) {
+	path := buildShop(t)
+	rows := []byte("date,store,clerk,family,item,units,amount,buyer\n")
+	for i := range 1200 {
+		rows = fmt.Appendf(rows, "2024-01-15,1,1,Books,Book %d,1,1.00,1\n", i)
+	}
+	check(t, os.WriteFile(filepath.Join(filepath.Dir(path), "sales.csv"), rows, 0o600))
+	_, err := localcube.Refresh(t.Context(), path, localcube.ProcessOptions{})
+	check(t, err)
+	inBothForms(t, func(t *testing.T, wrap func(http.Handler) http.Handler) {
+		remote := open(t, listen(t, wrap(handlerFor(t, path, xmlaserver.Options{}))))
+		for _, limit := range []int{550, 1100} {
+			q := provider.MemberQuery{Of: "[Product].[Item]", Offset: 7, Limit: limit, Properties: true}
+			if got, want := listed(t, remote, q), listed(t, open(t, path), q); len(got) != limit || !slices.Equal(got, want) {
+				t.Errorf("%d members differ from the file's %d", len(got), len(want))
+			}
 		}
 	})
 }

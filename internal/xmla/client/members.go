@@ -188,7 +188,6 @@ func naturalOrder(members []*olap.Member, numbered bool) []*olap.Member {
 // every server gives them. Those that share a unique name, as in Mondrian they
 // may, cannot be told apart there and get none.
 func (c *Client) addProperties(ctx context.Context, cube *olap.CubeInfo, members []*olap.Member) error {
-	const batchSize = 500
 	byLevel := map[string][]*olap.Member{}
 	bearers := map[string]int{}
 	for _, m := range members {
@@ -201,7 +200,12 @@ func (c *Client) addProperties(ctx context.Context, cube *olap.CubeInfo, members
 	}
 	for _, h := range hierarchiesOf(cube) {
 		for _, level := range h.Levels {
-			for batch := range slices.Chunk(byLevel[level.UniqueName], batchSize) {
+			wanted := byLevel[level.UniqueName]
+			batchSize := maxNames
+			if level.Count > 0 && 2*len(wanted) > level.Count {
+				batchSize = len(wanted)
+			}
+			for batch := range slices.Chunk(wanted, batchSize) {
 				if err := c.fetchProperties(ctx, cube, &level, batch); err != nil {
 					return WithoutPlace(err)
 				}
@@ -211,15 +215,22 @@ func (c *Client) addProperties(ctx context.Context, cube *olap.CubeInfo, members
 	return nil
 }
 
-// fetchProperties names the members, or failing that reads their whole level:
-// Mondrian finds none below a gap in a ragged hierarchy by its unique name.
+// maxNames is the most members that one statement names.
+const maxNames = 500
+
+// fetchProperties names the members, or reads their whole level if they are too many or
+// that fails: Mondrian finds none below a gap in a ragged hierarchy by its unique name.
 func (c *Client) fetchProperties(ctx context.Context, cube *olap.CubeInfo, level *olap.LevelInfo, members []*olap.Member) error {
 	waiting := map[string]*olap.Member{}
 	for _, m := range members {
 		waiting[m.UniqueName] = m
 	}
-	tuples, err := c.withProperties(ctx, cube, level, strings.Join(slices.Sorted(maps.Keys(waiting)), ", "))
-	if errors.Is(err, olap.ErrUnknownName) {
+	var tuples []olap.Tuple
+	var err error
+	if len(members) <= maxNames {
+		tuples, err = c.withProperties(ctx, cube, level, strings.Join(slices.Sorted(maps.Keys(waiting)), ", "))
+	}
+	if len(members) > maxNames || errors.Is(err, olap.ErrUnknownName) {
 		tuples, err = c.withProperties(ctx, cube, level, level.UniqueName+".Members")
 	}
 	for _, tuple := range tuples {
