@@ -69,7 +69,11 @@ type requestDigest [sha256.Size]byte
 // askCached sends a request unless the cache has its answer. The caller
 // may change the struct that it gets, but not what is in it.
 func (c *Client) askCached(ctx context.Context, r request) (*olap.Cellset, error) {
-	v, err := c.version(ctx)
+	current := c.version
+	if r.rowset != "" {
+		current = c.metadataVersion
+	}
+	v, err := current(ctx)
 	if err != nil {
 		return nil, err
 	}

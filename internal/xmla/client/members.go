@@ -19,7 +19,7 @@ import (
 
 // Members lists members.
 func (c *Client) Members(ctx context.Context, q olap.MemberQuery) ([]*olap.Member, error) {
-	v, err := c.version(ctx)
+	v, err := c.metadataVersion(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -121,7 +121,7 @@ type description string
 
 // describe describes one cube, or all if that is "". The caller must not change the result.
 func (c *Client) describe(ctx context.Context, only string) ([]*olap.CubeInfo, error) {
-	v, err := c.version(ctx)
+	v, err := c.metadataVersion(ctx)
 	if err != nil {
 		return nil, err
 	}
