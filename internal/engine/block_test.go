@@ -147,7 +147,7 @@ func (p picker) gridQuery(free []olap.HierarchyID) string {
 	}
 	rows := axis(shown[1 : 2+p.IntN(2)])
 	if p.IntN(6) == 0 {
-		rows = []string{"Filter(%s, [X] > 5)", "TopCount(%s, 5, [X])", "NonEmpty(%s, [X])"}[p.IntN(3)]
+		rows = []string{"Filter(%s, [X] > 5)", "TopCount(%s, 5, [X])", "NonEmpty(%s, [X])", "NON EMPTY Order(%s, [Units], DESC)"}[p.IntN(4)]
 		rows = fmt.Sprintf(rows, p.set(shown[1:3]).mdx)
 	}
 	return with + "\nSELECT " + axis(shown[:1]) + " * {[X], " + fill("N", 0) + "} ON 0, " + rows + " ON 1 FROM " + from

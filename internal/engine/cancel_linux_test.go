@@ -122,9 +122,9 @@ func heavyStatements() map[string]string {
 		"median": "Median(S, " + varied + ")", "correlation": "Correlation(S, " + varied + ", 1)",
 		"rank": "Rank(S.Item(5), L)", "rank by value": "Rank(S.Item(5), S, " + varied + ")",
 		"aggregate": "Aggregate(L, [Customers])", "array": "Len(SetToArray(L, 1))",
-		"sweep":       "Sum(Head([Time].[Day].Members, 700), Count(Filter(" + customers + ", [Units] > 1)))",
-		"cross sweep": "Sum(" + customers + ", Count(Filter([Time].[Day].Members, [Units] > 1)))",
-		"lookups":     "Count(NonEmpty(" + customers + " * [Time].[Day].Members, [Units]))",
+		"nested":        "Sum(Head([Time].[Day].Members, 700), Count(Filter(" + customers + ", [Units] > 1)))",
+		"nested across": "Sum(" + customers + ", Count(Filter([Time].[Day].Members, [Units] > 1)))",
+		"lookups":       "Count(NonEmpty(" + customers + " * [Time].[Day].Members, [Units]))",
 	} {
 		all[name] = value(x)
 	}

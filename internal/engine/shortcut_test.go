@@ -125,8 +125,8 @@ func (p picker) formulaQuery() string {
 		where
 }
 
-// sweptQuery filters a level on an axis, by a cell that may lie outside the subselect.
-func (p picker) sweptQuery() string {
+// levelQuery filters a level on an axis, by a cell that may lie outside the subselect.
+func (p picker) levelQuery() string {
 	h := olap.HierarchyID(p.IntN(len(p.db.Schema.Hierarchies) - 1))
 	cell := "(" + []string{p.memberMDX(p.member(h)), p.hierarchyName(h) + ".CurrentMember"}[p.IntN(2)] + ", [Units])"
 	return "SELECT {[Units]} ON 0, Filter([Time].[Calendar].[Month].Members, " + cell + " > 3) ON 1 FROM (SELECT " +
@@ -177,7 +177,7 @@ func TestShortCutsChangeNoResult(t *testing.T) {
 		for i := range 20 {
 			mdx := p.formulaQuery()
 			if i%5 == 0 {
-				mdx = p.sweptQuery()
+				mdx = p.levelQuery()
 			}
 			want := outcome(execute(t, engine.NewExhaustiveSession(engine.Options{}), snap, mdx))
 			got := outcome(execute(t, engine.NewSession(engine.Options{}), snap, mdx))

@@ -42,7 +42,7 @@ func (pr *pruner) appendFactors(factors []space.Set, n *Node) []space.Set {
 	return append(factors, s)
 }
 
-// Thin lets the lists and drills that make a NON EMPTY axis skip tuples that
+// Thin lets the lists, sorts and drills that make a NON EMPTY axis skip tuples that
 // have no facts. Clients write totals as lists of crossjoins, and Excel writes
 // its crossjoins as drills.
 func (e *Eval) Thin(axis int) { e.pruner.thinInside(e.Axes[axis].Node, axis, nil) }
@@ -57,6 +57,9 @@ func (pr *pruner) thinInside(n *Node, axis int, beside []*Node) {
 		for calculated := pr.calculates(n.Shape); !calculated && n.Func != nil && n.Func.Opens; n = n.Args[0].unwrapped() {
 			n.Args[0].Thin = pr.thinner(axis, beside)
 		}
+	case f.Role == Sorts:
+		n.Args[0].Thin = pr.thinner(axis, beside)
+		pr.thinInside(n.Args[0], axis, beside)
 	case f.Opens:
 		pr.thinInside(n.Args[0], axis, beside)
 	case n.Is(Unites, Gathers):
@@ -103,7 +106,7 @@ func (pr *pruner) thinner(axis int, beside []*Node) func(space.Set) space.Set {
 	e := pr.e
 	const large = 1024
 	return func(s space.Set) space.Set {
-		if s.Len() < large {
+		if s.Len() < large && !e.Eager {
 			return s
 		}
 		var others []space.Set

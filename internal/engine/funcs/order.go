@@ -14,7 +14,7 @@ import (
 func orders() []*eval.Func {
 	const cities, direction = "[Geo].[City].Members", " ASC|DESC|BASC|BDESC"
 	return []*eval.Func{
-		call("Order", "set value"+direction+"? more..."+direction+"...", order,
+		call("Order", "set value"+direction+"? more..."+direction+"...", order, sorts,
 			doc("Sorts a set by one value or several. ASC, the default, and DESC sort only among siblings; "+
 				"BASC and BDESC ignore the hierarchy. Ties keep their order.",
 				"Order("+cities+", [Units], BDESC)", "{Paris, Rome, Milan, Lyon, Oslo}")),
@@ -57,10 +57,14 @@ func order(a *eval.Args) eval.SetExpr {
 		}
 		keys = append(keys, key)
 	}
-	set := a.Set(0)
+	set := a.Lazy(0)
 	return func(e *eval.Eval) space.Set {
 		s := set(e)
 		misses := e.Misses()
+		if thin := a.Nodes[0].Thin; thin != nil && a.Nodes[0].Cursor == nil {
+			s = thin(s)
+		}
+		e.Admit(s)
 		if s.Len() < 2 {
 			return s
 		}
