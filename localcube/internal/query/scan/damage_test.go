@@ -14,6 +14,9 @@ import (
 
 func TestAFlippedBitIsFoundOrHarmless(t *testing.T) {
 	eachWorld(t, 20, 1500, func(t *testing.T, w *scantest.World) {
+		if len(w.Blobs) == 0 {
+			t.Skip("all columns of this world are small enough to stay in their directories")
+		}
 		w.DB.Cache = nil
 		blob := w.Blobs[w.Rand.IntN(len(w.Blobs))]
 		blob[w.Rand.IntN(len(blob))] ^= 1 << w.Rand.IntN(8)
