@@ -173,17 +173,20 @@ func (v *Version) Decode(ctx context.Context, measure olap.MeasureID, ids []int6
 }
 
 // Blob implements [scan.Store].
-func (v *Version) Blob(ctx context.Context, id int64) ([]byte, error) {
-	return Segments{v.blobs}.Blob(ctx, id)
+func (v *Version) Blob(ctx context.Context, id int64, buf []byte) ([]byte, error) {
+	return Segments{v.blobs}.Blob(ctx, id, buf)
 }
 
 // Segments is a file's blobs, for copying and checking tables.
 type Segments struct{ Blobs blobfile.Blobs }
 
 // Blob implements [segment.Blobs].
-func (s Segments) Blob(ctx context.Context, id int64) ([]byte, error) {
+func (s Segments) Blob(ctx context.Context, id int64, buf []byte) ([]byte, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
+	}
+	if file, ok := s.Blobs.(*blobfile.Reader); ok {
+		return file.BlobInto(id, buf)
 	}
 	return s.Blobs.Blob(id)
 }

@@ -20,10 +20,10 @@ type cancelling struct {
 	reads  atomic.Int64
 }
 
-func (c *cancelling) Blob(ctx context.Context, id int64) ([]byte, error) {
+func (c *cancelling) Blob(ctx context.Context, id int64, buf []byte) ([]byte, error) {
 	c.reads.Add(1)
 	c.cancel()
-	return c.Store.Blob(ctx, id)
+	return c.Store.Blob(ctx, id, buf)
 }
 
 func TestACancelledScanStartsNoFurtherSegment(t *testing.T) {

@@ -247,13 +247,13 @@ func (w *World) Put(blob []byte) (int64, error) {
 }
 
 // Blob implements [scan.Store].
-func (w *World) Blob(_ context.Context, id int64) ([]byte, error) {
+func (w *World) Blob(_ context.Context, id int64, buf []byte) ([]byte, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if id < 0 || id >= int64(len(w.Blobs)) {
 		return nil, olap.ErrDamaged
 	}
-	return slices.Clone(w.Blobs[id]), nil
+	return append(buf[:0], w.Blobs[id]...), nil
 }
 
 // Ordinals implements [scan.Store].

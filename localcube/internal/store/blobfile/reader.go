@@ -126,17 +126,23 @@ func (r *Reader) Current() bool {
 }
 
 // Blob implements [Blobs].
-func (r *Reader) Blob(id int64) (data []byte, err error) {
+func (r *Reader) Blob(id int64) ([]byte, error) { return r.BlobInto(id, nil) }
+
+// BlobInto is Blob, but uses buf if the blob has just that length.
+func (r *Reader) BlobInto(id int64, buf []byte) (data []byte, err error) {
 	if r.reading.Load() > 0 {
 		if spare := r.spares.take(r); spare != nil {
 			defer r.spares.put(spare)
-			return spare.Blob(id)
+			return spare.BlobInto(id, buf)
 		}
 	}
 	r.reading.Add(1)
 	defer r.reading.Add(-1)
 	err = r.use(func(c *conn) (err error) {
-		data, err = readBlob(c, id)
+		data = buf
+		if !readDirectly(c, id, buf) {
+			data, err = readBlob(c, id)
+		}
 		return err
 	})
 	return data, err

@@ -8,8 +8,9 @@ import (
 
 // Blobs reads the chunks of tables.
 type Blobs interface {
-	// Blob returns the bytes that a [Put] was given. The caller verifies them, and may keep them.
-	Blob(ctx context.Context, id int64) ([]byte, error)
+	// Blob returns the bytes that a [Put] was given. It may put them in buf, if that has just their length.
+	// The caller verifies them, and may keep them.
+	Blob(ctx context.Context, id int64, buf []byte) ([]byte, error)
 }
 
 // Reader opens the columns of one segment at a time, each when first needed.
@@ -24,6 +25,18 @@ type Reader struct {
 type openColumn struct {
 	column.Column
 	open bool
+	buf  []byte // for bytes that the cache does not take; the next segment uses it again
+}
+
+// bufferStep is what the size of a buffer is rounded up to, since a column's size varies a little between segments.
+const bufferStep = 16 << 10
+
+// buffer returns room for a blob.
+func (c *openColumn) buffer(size int) []byte {
+	if size > cap(c.buf) {
+		c.buf = make([]byte, (size+bufferStep-1)/bufferStep*bufferStep)
+	}
+	return c.buf[:size]
 }
 
 // Start turns to a segment.
@@ -37,9 +50,11 @@ func (r *Reader) Start(s *Segment) {
 	}
 }
 
-// Reset lets go of all that r refers to, and keeps its buffer for the next use.
+// Reset lets go of all that r refers to, and keeps its buffers for the next use.
 func (r *Reader) Reset() {
-	clear(r.columns)
+	for i, c := range r.columns {
+		r.columns[i] = openColumn{buf: c.buf}
+	}
 	*r = Reader{columns: r.columns}
 }
 
@@ -50,7 +65,7 @@ func (r *Reader) Column(ctx context.Context, i int) (*column.Column, error) {
 		return &c.Column, nil
 	}
 	chunk := &r.segment.Chunks[i]
-	data, err := r.bytes(ctx, chunk)
+	data, err := r.bytes(ctx, chunk, c)
 	if err != nil {
 		return nil, err
 	}
@@ -61,7 +76,7 @@ func (r *Reader) Column(ctx context.Context, i int) (*column.Column, error) {
 	return &c.Column, nil
 }
 
-func (r *Reader) bytes(ctx context.Context, chunk *Chunk) ([]byte, error) {
+func (r *Reader) bytes(ctx context.Context, chunk *Chunk, c *openColumn) ([]byte, error) {
 	ref := chunk.blob
 	if ref.size == 0 {
 		return chunk.inline, nil
@@ -70,7 +85,11 @@ func (r *Reader) bytes(ctx context.Context, chunk *Chunk) ([]byte, error) {
 	if data != nil {
 		return data, nil
 	}
-	data, err := r.Blobs.Blob(ctx, ref.id)
+	var buf []byte
+	if !wanted {
+		buf = c.buffer(ref.size)
+	}
+	data, err := r.Blobs.Blob(ctx, ref.id, buf)
 	if err != nil {
 		return nil, err
 	}
