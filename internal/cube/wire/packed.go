@@ -3,13 +3,28 @@ package wire
 import (
 	"context"
 	"fmt"
+	"io"
 	"slices"
+
+	"github.com/klauspost/compress/s2"
 
 	"github.com/pivotkit/pivotkit/olap"
 )
 
 // MediaType names a reply over HTTP that is a [Result] or a [MemberList], in place of XML.
 const MediaType = "application/vnd." + Protocol
+
+// NewPackedWriter returns the writer of such a reply's body, which is in Snappy's framing format.
+// Gzip would take as long as laying the message out and reading it.
+func NewPackedWriter(out io.Writer) io.WriteCloser {
+	return s2.NewWriter(out, s2.WriterSnappyCompat(), s2.WriterConcurrency(1))
+}
+
+// NewPackedReader undoes [NewPackedWriter].
+func NewPackedReader(in io.Reader) io.Reader {
+	const snappyBlock = 64 << 10
+	return s2.NewReader(in, s2.ReaderMaxBlockSize(snappyBlock), s2.ReaderAllocBlock(1<<10))
+}
 
 // Result is a [Cellset] with its version, which an XMLA client does not know beforehand.
 type Result olap.Cellset

@@ -10,6 +10,7 @@ import (
 
 	"github.com/klauspost/compress/gzip"
 
+	"github.com/pivotkit/pivotkit/internal/cube/wire"
 	"github.com/pivotkit/pivotkit/internal/xmla/soap"
 	"github.com/pivotkit/pivotkit/olap"
 )
@@ -47,7 +48,11 @@ func (c *call) respond(ctx context.Context, response http.ResponseWriter, body c
 	controller := http.NewResponseController(response)
 	defer controller.SetWriteDeadline(time.Time{}) //nolint:errcheck // not every host has deadlines
 	var out io.Writer = &impatientWriter{response, patience{ctx, controller, c.handler.options.Patience}, giveUp}
-	if acceptsGzip(c.http) {
+	if _, isPacked := body.(packed); isPacked {
+		compressor := wire.NewPackedWriter(out)
+		defer compressor.Close()
+		out = compressor
+	} else if acceptsGzip(c.http) {
 		header.Set("Content-Encoding", "gzip")
 		compressor, _ := compressors.Get().(*gzip.Writer)
 		defer compressors.Put(compressor)

@@ -86,9 +86,14 @@ func (l *link) post(ctx context.Context, r *request) (*reply, error) {
 		reason, _ := io.ReadAll(io.LimitReader(response.Body, longest)) // the status says enough without it
 		return nil, l.refusal(response, strings.TrimSpace(string(reason)))
 	}
-	body := http.MaxBytesReader(nil, response.Body, l.options.MaxReplyBytes)
+	isPacked := response.Header.Get("Content-Type") == wire.MediaType
+	body := response.Body
+	if isPacked {
+		body = io.NopCloser(wire.NewPackedReader(body))
+	}
+	body = http.MaxBytesReader(nil, body, l.options.MaxReplyBytes)
 	var answer *reply
-	if response.Header.Get("Content-Type") == wire.MediaType {
+	if isPacked {
 		answer, err = readPacked(ctx, body, r)
 	} else {
 		answer, err = readReply(body, r.maxCells)

@@ -111,7 +111,9 @@ func sendsPacked(m wire.Message, missing int) http.HandlerFunc {
 	return func(w http.ResponseWriter, _ *http.Request) {
 		data := wire.Append(nil, m)
 		w.Header().Set("Content-Type", wire.MediaType)
-		_, _ = w.Write(data[:len(data)-missing])
+		body := wire.NewPackedWriter(w)
+		_, _ = body.Write(data[:len(data)-missing])
+		_ = body.Close()
 	}
 }
 
