@@ -2,4 +2,4 @@
 
 package queryheap
 
-func prepareHugePages() (garbageBytes int) { return 0 }
+func prepareHugePages() {}

@@ -10,12 +10,9 @@ import (
 	"runtime/debug"
 )
 
-// A heap this small would be collected every few blobs read. So the first collection is put off, and
-// the headroom, which is never touched and so takes no memory, spaces out the later ones.
-const (
-	firstHeapBytes = 16 << 20
-	headroomBytes  = 24 << 20
-)
+// A heap this small would be collected every few blobs read. The headroom, which is never
+// touched and so takes no memory, spaces the collections out.
+const headroomBytes = 24 << 20
 
 var headroom []byte
 
@@ -27,8 +24,8 @@ func init() {
 		return
 	}
 	usual := debug.SetGCPercent(-1)
-	runtime.AddCleanup(new([64]byte), func(usual int) { debug.SetGCPercent(usual) }, usual)
 	headroom = make([]byte, headroomBytes)
-	const bytesPerPercent = 4 << 20 / 100 // of the heap at which the first collection is due
-	debug.SetGCPercent((len(headroom) + firstHeapBytes + prepareHugePages()) / bytesPerPercent)
+	prepareHugePages()
+	runtime.GC() // counts the headroom and frees the huge pages, while there is next to nothing to mark
+	debug.SetGCPercent(usual)
 }
