@@ -70,11 +70,13 @@ func (t *totals) listFilledCells(ctx context.Context, distinct [][]int64) ([]uin
 	filled := bitset.New(t.slots)
 	err := inChunks(ctx, t.slots, chunkItems, t.plan.workers(), func(from, to int) {
 		for ; from < to; from += 64 {
+			n := min(64, to-from)
 			var word uint64
-			for slot := min(from+64, to) - 1; slot >= from; slot-- {
-				word = word<<1 | uint64(-presence[slot*stride])>>63 // 1 if it is above zero
+			// Read backwards, the totals would not be fetched ahead.
+			for slot := from; slot < from+n; slot++ {
+				word = word>>1 | uint64(-presence[slot*stride])&(1<<63) // set if it is above zero
 			}
-			filled[from/64] = word
+			filled[from/64] = word >> (64 - n)
 		}
 	})
 	if err != nil {
