@@ -125,6 +125,8 @@ func (s *scanner) lookUpEach(ctx context.Context, b block) error {
 	}
 }
 
+func (c *crossing) partsOf(span partSpan) []uint32 { return c.parts[span.from:][:span.len] }
+
 func (c *crossing) stepAt(from uint32) partStep { return partStep(c.parts[from:]) }
 
 // expand picks each fact once for each of its parts, until the block is full. It returns how many

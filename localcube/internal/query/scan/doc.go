@@ -64,7 +64,7 @@
 //
 // The rows that a filter admits are gathered into full blocks (sift.go). Distinct counts keep a set of
 // values for each cell (distinct.go, pairs.go). A many-to-many link sends a fact to several cells (bridge.go,
-// crossing.go). Requests of one batch may share a scan (share.go, and windows.go for distinct counts), and
-// partitions that stay in a database are merged in (remote.go). An aggregation is a result that is
-// sealed as a table (aggregate.go), in several passes if memory is short (passes.go).
+// crossing.go), or a total of many facts (classes.go). Requests of one batch may share a scan (share.go, and
+// windows.go for distinct counts), and partitions that stay in a database are merged in (remote.go). An aggregation
+// is a result that is sealed as a table (aggregate.go), in several passes if memory is short (passes.go).
 package scan

@@ -11,11 +11,7 @@ const Hashed, Ranked, Sorted = hashed, ranked, sorted
 
 // ReadAs answers a request with a plan that starts with some slotting, whatever its size, and has so much memory.
 func (db *DB) ReadAs(ctx context.Context, r olap.Request, s slotting, memory int64) (*olap.Slice, error) {
-	queries, err := db.queries(ctx, []olap.Request{r})
-	if err != nil {
-		return nil, err
-	}
-	p, err := db.plan(ctx, queries[0].job)
+	p, err := db.planOf(ctx, r)
 	if err != nil {
 		return nil, err
 	}
@@ -37,4 +33,28 @@ func (db *DB) ReadAs(ctx context.Context, r olap.Request, s slotting, memory int
 		return nil, err
 	}
 	return cells.slice(ctx, r.Measures)
+}
+
+// AddsUpByClass reports whether a request's facts are added up before they cross a bridge.
+func (db *DB) AddsUpByClass(ctx context.Context, r olap.Request) (bool, error) {
+	p, err := db.planOf(ctx, r)
+	if err != nil {
+		return false, err
+	}
+	if err := p.prepare(); err != nil {
+		return false, err
+	}
+	if err := p.planCrossing(ctx); err != nil {
+		return false, err
+	}
+	t, err := p.totalByClass(ctx)
+	return t != nil, err
+}
+
+func (db *DB) planOf(ctx context.Context, r olap.Request) (*plan, error) {
+	queries, err := db.queries(ctx, []olap.Request{r})
+	if err != nil {
+		return nil, err
+	}
+	return db.plan(ctx, queries[0].job)
 }

@@ -94,6 +94,9 @@ func (p *plan) total(ctx context.Context) (*totals, error) {
 	if err := p.planCrossing(ctx); err != nil {
 		return nil, err
 	}
+	if t, err := p.totalByClass(ctx); t != nil || err != nil {
+		return t, err
+	}
 	return p.trySlottings(ctx)
 }
 
