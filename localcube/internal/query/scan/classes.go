@@ -14,8 +14,11 @@ import (
 // Say that the accounts 0 and 2 have holders in Oslo and Lyon, and account 1 in Oslo alone. Their facts add up
 // to 5, 3 and 4. The class {Oslo, Lyon} gets 9, and the class {Oslo} gets 3. So Oslo has 12, and Lyon 9.
 
-// factsPerClassCell is the least number of facts, for each cell of a scan by class, at which that pays.
-const factsPerClassCell = 4
+// The fewest facts at which a scan by class pays.
+const (
+	factsPerID        = 8 // for finding the classes
+	factsPerClassCell = 4 // for the larger totals
+)
 
 // classes is the classes of a crossing's ids.
 type classes struct {
@@ -26,7 +29,7 @@ type classes struct {
 // totalByClass returns nil if the plan's facts had better cross the bridge one by one.
 func (p *plan) totalByClass(ctx context.Context) (*totals, error) {
 	c := p.crossing
-	if c == nil || p.slotting != dense || len(p.distinct) > 0 || p.admitted < float64(factsPerClassCell*len(c.spans)) {
+	if c == nil || p.slotting != dense || len(p.distinct) > 0 || p.admitted < float64(factsPerID*len(c.spans)) {
 		return nil, nil
 	}
 	for _, t := range p.tasks {
@@ -109,25 +112,28 @@ func (p *plan) planByClass(digits []*digit, found *classes) *plan {
 // spread adds each total by class to the cells of the class's parts. The digits are those before the class, with t's strides.
 func (t *totals) spread(ctx context.Context, byClass *totals, digits []*digit, found *classes) error {
 	p := t.plan
-	for first := 0; first < byClass.slots; first += len(found.spans) {
-		cell := uint32(0)
-		rest := first / len(found.spans)
-		for _, d := range slices.Backward(digits) {
-			cell += uint32(rest%max(1, d.radix)) * d.stride
-			rest /= max(1, d.radix)
-		}
-		err := cancel.Chunks(ctx, len(found.spans), func(from, to int) {
-			for class := from; class < to; class++ {
-				if values := byClass.accumulatorsOf(uint32(first + class)); values[p.presence] > 0 {
-					t.addToEach(cell, p.crossing.partsOf(found.spans[class]), values)
+	n := len(found.spans)
+	// Totals that differ in those digits reach different cells, so no two goroutines write to one.
+	return inChunks(ctx, byClass.slots/n, max(1, chunkItems/n), p.workers(), func(from, to int) {
+		for number := from; number < to; number++ {
+			cell := cellOf(number, digits)
+			for class, span := range found.spans {
+				if values := byClass.accumulatorsOf(uint32(number*n + class)); values[p.presence] > 0 {
+					t.addToEach(cell, p.crossing.partsOf(span), values)
 				}
 			}
-		})
-		if err != nil {
-			return err
 		}
+	})
+}
+
+// cellOf takes a number that has only some digits, and returns what those add to the number of a cell.
+func cellOf(number int, digits []*digit) (cell uint32) {
+	for _, d := range slices.Backward(digits) {
+		radix := max(1, d.radix)
+		cell += uint32(number%radix) * d.stride
+		number /= radix
 	}
-	return nil
+	return cell
 }
 
 // addToEach combines the accumulators of one cell into those of the cells at some distances from another.
