@@ -14,7 +14,7 @@ import (
 // touched and so takes no memory, spaces the collections out.
 const headroomBytes = 24 << 20
 
-var headroom []byte
+var headroom []byte //nolint:unused // it only has to stay reachable
 
 // IsQuery reports whether the arguments of a command line are those of "pivot query".
 func IsQuery(args []string) bool { return len(args) > 0 && args[0] == "query" }
