@@ -29,7 +29,8 @@ var blockPatterns = map[string][]string{
 		"Sum(S, V)", "Sum(S, V)", "Sum(S, C)", "Sum(S * K, V)", "Avg(S, V)", "Min(S, V)", "Max(S, V)", "Median(S, V)",
 		"Round(StdevP(S, V), 4)",
 		"Aggregate(S, N)", "Aggregate({J} * S, N)", "Aggregate(S, V)", "Count(S)", "Count(Filter(S, C))", "Count(NonEmpty(S, {N}))",
-		"Count(NonEmpty(S, K * {N}))", "Sum(TopCount(S, 2, N), N)", "Sum(BottomCount(S, 2, V), V)", "Rank(M, S, V)", "Rank(M, S)",
+		"Count(NonEmpty(S, K * {N}))", "Rank([Geo].[Places].CurrentMember, Ranked, V * Ranked.CurrentOrdinal)",
+		"Sum(TopCount(S, 2, N), N)", "Sum(BottomCount(S, 2, V), V)", "Rank(M, S, V)", "Rank(M, S)",
 		"Sum(Ytd(), V)", "Avg(LastPeriods(3), V)", "(ParallelPeriod([Time].[Calendar].[Year]), N)",
 		"Sum(Head(Ranked, Rank([Geo].[Places].CurrentMember, Ranked)), V)",
 		"Count(Filter(Ranked, Sum(Head(Ranked, Ranked.CurrentOrdinal), V) > V))", "Sum(Ranked, V * Sum(S, Ranked.CurrentOrdinal))",
@@ -40,7 +41,8 @@ var blockPatterns = map[string][]string{
 	"S": {
 		"M.Children", "M.Children", "M.Siblings", "{M, M}", "{S, S}", "Descendants(M)", "Descendants(M, L)", "Ascendants(M)", "EXISTING S",
 		"L.Members", "Filter(S, C)",
-		"NonEmpty(S, {N})", "TopCount(S, 2, V)", "Order(S, V, BDESC)", "LastPeriods(2, M)", "PeriodsToDate(L, M)",
+		"NonEmpty(S, {N})", "NonEmpty(S, K * {N, N})",
+		"TopCount(S, 2, V)", "Order(S, V, BDESC)", "LastPeriods(2, M)", "PeriodsToDate(L, M)",
 	},
 	"M": {
 		"H.CurrentMember", "H.CurrentMember", "H.CurrentMember", "M.Parent", "M.PrevMember", "M.FirstChild", "M.Lead(2)", "Ancestor(M, L)",

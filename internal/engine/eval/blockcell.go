@@ -245,11 +245,12 @@ func (b *Block) overTime(def *olap.Measure, t *space.Tier) *sparse.Column {
 	return b.Reduce(&m.relation, sparse.First)
 }
 
-// columns remembers the cells of blocks.
+// columns remembers the cells of blocks, and where their sets lead.
 type columns struct {
-	known   map[string]knownColumn
-	bytes   int64
-	partial int // rises with each column that is right only in the cells which a demand asks for
+	known      map[string]knownColumn
+	iterations map[iterationKey]knownIteration
+	bytes      int64
+	partial    int // rises with each column that is right only in the cells which a demand asks for
 }
 
 type knownColumn struct {
@@ -262,14 +263,8 @@ type knownColumn struct {
 // remembered returns the block's cells, and computes them unless it has before.
 func (b *Block) remembered(compute func() *sparse.Column) *sparse.Column {
 	e := b.e
-	key := slices.Clone(e.memoKey(readsContext | readsScript | readsEpoch))
-	for _, axis := range b.Axes {
-		key = binary.LittleEndian.AppendUint64(key, ^uint64(axis.ID)) // no member has such a key
-		for _, r := range axis.Members {
-			key = binary.LittleEndian.AppendUint64(key, uint64(r.Lo)<<32|uint64(r.Hi))
-		}
-	}
-	known, ok := e.columns.known[string(key)]
+	key := b.key()
+	known, ok := e.columns.known[key]
 	if ok && (known.demand == nil || known.demand == b.demand) && (!known.column.IsPending() || known.round == e.round) {
 		e.reads |= known.reads
 		if known.demand != nil {
@@ -294,18 +289,38 @@ func (b *Block) remembered(compute func() *sparse.Column) *sparse.Column {
 	if e.partial != partial {
 		known.demand = b.demand
 	}
-	const entryBytes = 256
-	size := int64(entryBytes + len(key) + c.Bytes())
-	if budget := e.MaxMemory / 8; e.columns.known == nil || e.columns.bytes+size > budget {
-		e.remembered -= e.columns.bytes
-		e.columns.known = map[string]knownColumn{}
-		e.columns.bytes = 0
-		if size > budget {
-			return c
+	if e.columns.admit(e, len(key)+c.Bytes()) {
+		e.columns.known[key] = known
+	}
+	return c
+}
+
+// key writes down the block's axes, and all of the context.
+func (b *Block) key() string {
+	key := b.e.memoKey(readsContext | readsScript | readsEpoch)
+	for _, axis := range b.Axes {
+		key = binary.LittleEndian.AppendUint64(key, ^uint64(axis.ID)) // no member has such a key
+		for _, r := range axis.Members {
+			key = binary.LittleEndian.AppendUint64(key, uint64(r.Lo)<<32|uint64(r.Hi))
 		}
 	}
-	e.columns.known[string(key)] = known
-	e.columns.bytes += size
+	return string(key)
+}
+
+// admit makes room for an entry, by forgetting all others if it must. It reports false if the entry is too large.
+func (c *columns) admit(e *Eval, bytes int) bool {
+	const entryBytes = 256
+	size := int64(entryBytes + bytes)
+	if budget := e.MaxMemory / 8; c.known == nil || c.bytes+size > budget {
+		e.remembered -= c.bytes
+		c.known = map[string]knownColumn{}
+		c.iterations = map[iterationKey]knownIteration{}
+		c.bytes = 0
+		if size > budget {
+			return false
+		}
+	}
+	c.bytes += size
 	e.remembered += size
-	return c
+	return true
 }

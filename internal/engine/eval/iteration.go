@@ -42,12 +42,8 @@ type Sifting struct {
 func (b *Block) Iterate(set *Node) (*Iteration, bool) {
 	misses := b.e.misses
 	var sieves []Sieve
-	for {
-		if set.Cursor.watched(b.e) != nil {
-			giveUp("an expression asks where the iteration is")
-		} else if !set.Sifts() {
-			break
-		}
+	for set.Sifts() {
+		b.requireUnwatched(set)
 		set = set.unwrapped()
 		sieves = slices.Insert(sieves, 0, set.Func.Sieve(set.call)(b))
 		set = set.Args[0]
@@ -55,17 +51,81 @@ func (b *Block) Iterate(set *Node) (*Iteration, bool) {
 	if b.e.misses != misses {
 		return nil, false
 	}
-	return b.IterateOver(set.Expr.(SetExpr), sieves...)
+	it, ok := b.IterateWhole(set)
+	if ok {
+		it.sieves = sieves
+	}
+	return it, ok
 }
 
-// IterateOver is Iterate for a set that is taken as it is, and any sieves for it.
-func (b *Block) IterateOver(set SetExpr, sieves ...Sieve) (*Iteration, bool) {
+func (b *Block) requireUnwatched(set *Node) {
+	if set.Cursor.watched(b.e) != nil {
+		giveUp("an expression asks where the iteration is")
+	}
+}
+
+type iterationKey struct {
+	set       *Node
+	block     string
+	inFormula bool
+}
+
+type knownIteration struct {
+	*Iteration
+	reads uint64
+}
+
+// IterateWhole is Iterate for a set that is taken as it is. Finding where a large one leads
+// takes as long as reducing it, so that is remembered for the next round.
+func (b *Block) IterateWhole(set *Node) (*Iteration, bool) {
+	const large = 1 << 10
+	e := b.e
+	b.requireUnwatched(set)
+	key := iterationKey{set, b.key(), e.inFormula}
+	if known, ok := e.columns.iterations[key]; ok && !e.foreseeing {
+		e.reads |= known.reads &^ e.own
+		return known.of(b), true
+	}
+	volatile := e.volatile
+	shifting := e.shifting
+	it, read := watch(e, func(*Eval) *Iteration {
+		it, _ := b.iterateOver(set.Expr.(SetExpr))
+		return it
+	})
+	if it == nil {
+		return nil, false
+	}
+	size := it.links + len(it.sizes)
+	if size >= large && e.volatile == volatile && e.shifting == shifting && e.columns.admit(e, 48*size) {
+		e.columns.iterations[key] = knownIteration{it.of(b), read}
+	}
+	return it, true
+}
+
+// of returns a copy of an iteration, with no sieves or columns, for a block that has the same cells.
+func (it *Iteration) of(b *Block) *Iteration {
+	own := *it
+	own.moves = new(*it.moves)
+	own.positions = new(*it.positions)
+	own.Block = b
+	own.destinations = nil
+	own.relation.Sources = nil
+	for _, d := range it.destinations {
+		d := *d
+		own.destinations = append(own.destinations, &d)
+		own.relation.Sources = append(own.relation.Sources, &d.Source)
+	}
+	return &own
+}
+
+// iterateOver is [Block.IterateWhole] for a set that is no expression of the statement.
+func (b *Block) iterateOver(set SetExpr) (*Iteration, bool) {
 	e := b.e
 	if e.foreseeing {
 		giveUp("it is not needed yet")
 	}
 	misses := e.misses
-	it := &Iteration{sieves: sieves}
+	it := &Iteration{}
 	b.survey(func(p *positions) { it.link(p, set) })
 	if e.misses != misses {
 		return nil, false
@@ -95,7 +155,7 @@ func (it *Iteration) link(p *positions, set SetExpr) {
 	if !p.each(func(position int) { sets[position] = set(e) }) || e.misses != misses {
 		return
 	}
-	*it = Iteration{moves: newMoves(p), sieves: it.sieves, sizes: make([]int, len(sets)), Ascends: true}
+	*it = Iteration{moves: newMoves(p), sizes: make([]int, len(sets)), Ascends: true}
 	series := map[start]int{}
 	seriesOf := make([]int, len(sets))
 	growing := make([]int, len(sets))

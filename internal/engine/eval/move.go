@@ -302,17 +302,26 @@ func (b *Block) plan(work func(m *moves, position int)) (m *moves) {
 
 // At computes a value in the cell that a step moves each to. The step reports false where it leads nowhere, and there the value is empty.
 func (b *Block) At(step func(*Eval) bool, value Operator) *sparse.Column {
+	return b.AtEach(step, value)[0]
+}
+
+// AtEach is At for several values.
+func (b *Block) AtEach(step func(*Eval) bool, values ...Operator) []*sparse.Column {
 	m := b.plan(func(m *moves, position int) {
 		mark := b.e.Mark()
 		if step(b.e) {
 			m.link(sparse.Link{From: int32(position)}, mark, nil)
 		}
 	})
-	if m == nil {
-		return sparse.Pending()
+	columns := make([]*sparse.Column, len(values))
+	for i, value := range values {
+		columns[i] = sparse.Pending()
+		if m != nil {
+			m.fill(value)
+			columns[i] = b.Gather(&m.relation)
+		}
 	}
-	m.fill(value)
-	return b.Gather(&m.relation)
+	return columns
 }
 
 // stay takes a step that moves all the cells of the block in the same way, if at all, and in no axis.
@@ -349,13 +358,13 @@ func CellsAt(reference *Node) Operator {
 		if apart == nil || e.space.ticks != nil || len(e.Selected(nil)) > 0 {
 			return b.At(r.move, (*Block).Cell)
 		}
-		return b.atEach(apart)
+		return b.atInTurn(apart)
 	}
 }
 
-func (b *Block) atEach(references []*reference) *sparse.Column {
+func (b *Block) atInTurn(references []*reference) *sparse.Column {
 	if len(references) == 0 {
 		return b.Cell()
 	}
-	return b.At(references[0].move, func(inner *Block) *sparse.Column { return inner.atEach(references[1:]) })
+	return b.At(references[0].move, func(inner *Block) *sparse.Column { return inner.atInTurn(references[1:]) })
 }

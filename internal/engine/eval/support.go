@@ -3,7 +3,6 @@ package eval
 import (
 	"slices"
 
-	"github.com/pivotkit/pivotkit/internal/base/paged"
 	"github.com/pivotkit/pivotkit/internal/engine/space"
 	"github.com/pivotkit/pivotkit/internal/engine/sparse"
 	"github.com/pivotkit/pivotkit/olap"
@@ -19,50 +18,6 @@ type pruner struct {
 // at every tuple of the other axes.
 func (e *Eval) Candidates(axis space.Set, others []space.Set) space.Set {
 	return e.pruner.candidates(axis, others, nil, byValues).of(axis)
-}
-
-// Valued returns the tuples of s where the current cell is not empty.
-func (e *Eval) Valued(s space.Set) space.Set {
-	if e.pruner.overCell == nil {
-		e.pruner.overCell = LoopOver(nil)
-	}
-	return e.pruner.overCell.keep(e, s, wherePresent)
-}
-
-// NonEmpty returns the tuples of s where the cell has a value at some tuple of against.
-func (e *Eval) NonEmpty(s, against space.Set) space.Set {
-	e.RequireNeeded()
-	misses := e.misses
-	if against.Len() == 1 && !slices.ContainsFunc(s.Hierarchies(), func(h *space.Hierarchy) bool {
-		return slices.ContainsFunc(against.Hierarchies(), func(g *space.Hierarchy) bool { return g.Dimension == h.Dimension })
-	}) && !e.Exhaustive {
-		defer e.Restore(e.Mark())
-		e.Move(against.Tuple(0)...)
-		return e.Valued(s)
-	}
-	if shared := slices.ContainsFunc(s.Hierarchies(), against.Has); !shared {
-		s = e.pruner.candidates(s, []space.Set{against}, nil, inLoop).of(s)
-	}
-	var kept paged.List[int]
-	var tuple space.Tuple
-	loop := Loop{}
-	loop.Each(e, s, func(i int) {
-		mark := e.Mark()
-		for j := range against.Len() {
-			tuple = against.AppendTuple(tuple[:0], j)
-			e.Move(tuple...)
-			v := e.Cell()
-			e.Restore(mark)
-			if v.IsPresent() {
-				kept.Append(i)
-				return
-			}
-		}
-	})
-	if e.misses != misses {
-		return space.EmptySet(s.Hierarchies())
-	}
-	return s.Pick(e, kept.Pages()...)
 }
 
 // pruning is a way to look for candidates.

@@ -123,30 +123,16 @@ func nonEmpty(a *eval.Args) eval.SetExpr {
 }
 
 func byPresence(a *eval.Args) func(*eval.Block) eval.Sieve {
-	cell := func(b *eval.Block) *sparse.Column { return b.Value(nil) }
 	return func(outer *eval.Block) eval.Sieve {
-		value := cell
+		value := func(b *eval.Block) *sparse.Column { return b.Value(nil) }
 		if a.Has(1) {
 			against := eval.Same(outer, a.Lazy(1))
-			value = func(b *eval.Block) *sparse.Column { return someAt(b, against, cell) }
+			value = func(b *eval.Block) *sparse.Column { return b.SomeAt(against) }
 		}
 		return func(s eval.Sifting) (keep, unsure *sparse.Column) {
 			return s.Test(func(b *eval.Block) *sparse.Column { return b.Apply(sparse.Test(false), value(b)) })
 		}
 	}
-}
-
-// someAt returns a column that is empty where a value is at every tuple of a set.
-func someAt(b *eval.Block, s space.Set, value eval.Operator) *sparse.Column {
-	if s.Len() == 1 {
-		return b.At(func(e *eval.Eval) bool {
-			e.Move(s.Tuple(0)...)
-			return true
-		}, value)
-	} else if it, ok := b.IterateOver(func(*eval.Eval) space.Set { return s }); ok {
-		return it.Fold(value, sparse.Count)
-	}
-	return sparse.Pending()
 }
 
 func nonEmptyCrossjoin(a *eval.Args) eval.SetExpr {

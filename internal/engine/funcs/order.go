@@ -151,8 +151,9 @@ func ranks(a *eval.Args) eval.Operator {
 		return t != nil
 	}
 	return func(b *eval.Block) *sparse.Column {
-		own := b.At(toTuple, a.Column(2))
-		it, ok := b.IterateOver(a.Set(1))
+		columns := b.AtEach(toTuple, a.Column(2), func(*eval.Block) *sparse.Column { return sparse.Constant(scalar.Bool(true)) })
+		own := columns[0]
+		it, ok := b.IterateWhole(a.Nodes[1])
 		if !ok {
 			return sparse.Pending()
 		}
@@ -175,8 +176,7 @@ func ranks(a *eval.Args) eval.Operator {
 			}
 			return scalar.Int(1 + larger)
 		}, []*sparse.Column{own, numbers, it.Sizes()})
-		exists := b.At(toTuple, func(*eval.Block) *sparse.Column { return sparse.Constant(scalar.Bool(true)) })
-		return b.Where(rank, b.Truths(exists), true)
+		return b.Where(rank, b.Truths(columns[1]), true) // the null tuple has no rank
 	}
 }
 

@@ -189,9 +189,8 @@ func (s *Set) RunFrom(i int) int {
 	} else if s.first.Tier != nil {
 		return s.n - i
 	}
-	t := s.Tuple(i)
 	n := 1
-	for i+n < s.n && s.Member(i+n, last) == (Member{first.Tier, first.Ordinal + uint32(n)}) && s.continues(t, i+n) {
+	for i+n < s.n && s.Member(i+n, last) == (Member{first.Tier, first.Ordinal + uint32(n)}) && s.continues(s.Tuple(i), i+n) {
 		n++
 	}
 	return n

@@ -76,7 +76,7 @@ func (s Subspace) finder(c *Cells) finder {
 		f.numbers = s.numbersOf(&f.numbering, f.Cells)
 	}
 	const few = 1 << 10
-	if f.size <= 4*f.rows+few {
+	if f.size <= 8*f.rows+few {
 		f.table = make([]int32, f.size)
 		for row, number := range f.numbers {
 			f.table[number] = int32(row + 1)

@@ -48,7 +48,7 @@ func (s Subspace) Reduce(r *Relation, fold Fold) *Column {
 	switch {
 	case len(r.Extends) == 0:
 		slots = result.slots(n, routes)
-	case isDense(n, routes, 64):
+	case fold < First && isDense(n, routes, 64):
 		slots = finder{Cells: wholeBox(n)}
 	default:
 		return s.Reduce(s.writtenOut(r), fold)
@@ -61,12 +61,13 @@ func (s Subspace) Reduce(r *Relation, fold Fold) *Column {
 	if len(r.Extends) > 0 {
 		positions := result.Along(r.Over).offsets(&n)
 		others := result.Without(r.Over).offsets(&n)
-		for _, e := range r.Extends {
-			s.Step(len(others))
-			for _, other := range others {
-				all.merge(int(positions[e.Position]+other), all, int(positions[e.Start]+other), true)
+		s.eachChunk(len(others), min(cores(n.size), 1+len(others)/taskRows), func(int) func(lo, hi int) {
+			return func(lo, hi int) {
+				for _, e := range r.Extends {
+					all.extend(others[lo:hi], positions[e.Position], positions[e.Start])
+				}
 			}
-		}
+		})
 	}
 	values := all.results()
 	rows := values.present()

@@ -88,6 +88,31 @@ func (t *totals) addAny(slot int, value scalar.Value, negative bool) {
 	t.values.Set(slot, t.fold.Of(t.values.At(slot), value))
 }
 
+// extend puts the totals of one position before those of another, in some slots of each.
+// The usual sums take no branch on whether they are empty, which cannot be foreseen.
+func (t *totals) extend(slots []uint64, position, start uint64) {
+	tags := t.values.tags
+	bits := t.values.bits
+	for _, slot := range slots {
+		to := slot + position
+		from := slot + start
+		if t.fold != Sum {
+			t.merge(int(to), t, int(from), true)
+			continue
+		}
+		tag := tags[to] | tags[from]
+		sum := bits[to] + bits[from]
+		differ := int(tags[to])*int(tags[to]^tag) | int(tags[from])*int(tags[from]^tag)
+		overflows := (sum^bits[to])&(sum^bits[from]) < 0
+		if differ != 0 || overflows || tag >= scalar.FloatTag {
+			t.merge(int(to), t, int(from), true)
+			continue
+		}
+		tags[to] = tag
+		bits[to] = sum
+	}
+}
+
 // merge folds a slot of some totals, which may be these, into one of these. Its values are the earlier or the later ones.
 func (t *totals) merge(slot int, other *totals, from int, earlier bool) {
 	if t.counts != nil {
