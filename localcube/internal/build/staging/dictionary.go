@@ -210,18 +210,12 @@ func (d *Dictionary) Encode(ctx context.Context, keys rowset.Rows, ids []uint32)
 func (d *Dictionary) add(ctx context.Context, keys rowset.Rows, ids []uint32) error {
 	d.Lock()
 	defer d.Unlock()
-	if err := d.known.Ready(ctx); err != nil {
-		return err
-	}
 	before := d.Len()
-	for row := 0; d.days && row < len(ids); row++ {
-		if ids[row] == olap.None && !keys.HasNull(row) {
-			year := YearOf(keys[0].Ints[row])
-			d.known.Add(rowset.Rows{members.WholeYears(year, year)})
-			d.known.Find(keys, ids)
+	if d.days || !d.known.CompleteDirect(keys, ids) {
+		if err := d.complete(ctx, keys, ids); err != nil {
+			return err
 		}
 	}
-	d.known.Complete(keys, ids)
 	if d.Len() == before {
 		return nil
 	}
@@ -231,6 +225,22 @@ func (d *Dictionary) add(ctx context.Context, keys rowset.Rows, ids []uint32) er
 		return nil
 	}
 	return d.observer(ctx, before)
+}
+
+// complete gives those ids through the hash table.
+func (d *Dictionary) complete(ctx context.Context, keys rowset.Rows, ids []uint32) error {
+	if err := d.known.Ready(ctx); err != nil {
+		return err
+	}
+	for row := 0; d.days && row < len(ids); row++ {
+		if ids[row] == olap.None && !keys.HasNull(row) {
+			year := YearOf(keys[0].Ints[row])
+			d.known.Add(rowset.Rows{members.WholeYears(year, year)})
+			d.known.Find(keys, ids)
+		}
+	}
+	d.known.Complete(keys, ids)
+	return nil
 }
 
 // YearOf returns the year of a stored date.

@@ -125,6 +125,39 @@ func (d *Dictionary) Complete(rows Rows, ids []uint32) {
 	}
 }
 
+// CompleteDirect is [Dictionary.Complete] with no hashing, for numbers that lie in the array
+// or just beyond its end, as those of new orders do. It reports whether it could.
+func (d *Dictionary) CompleteDirect(rows Rows, ids []uint32) bool {
+	if d.direct == nil || rows[0].Nulls != nil {
+		return false
+	}
+	keys := rows[0].Ints[:len(ids)]
+	var span uint64
+	for _, key := range keys {
+		span = max(span, uint64(key-d.base))
+	}
+	if span >= uint64(len(d.direct)) {
+		if span >= max(directSpan, 8*uint64(d.Len())) {
+			return false
+		}
+		longer := slices.Repeat([]uint32{olap.None}, int(span+span/4+1))
+		copy(longer, d.direct)
+		d.direct = longer
+	}
+	for row, key := range keys {
+		if ids[row] == olap.None {
+			id := &d.direct[key-d.base]
+			if *id == olap.None {
+				*id = uint32(d.Len())
+				d.rows[0].AddInt(key)
+			}
+			ids[row] = *id
+		}
+	}
+	d.indexed = d.Len()
+	return true
+}
+
 // Add returns the id of each row, adding those that are new.
 func (d *Dictionary) Add(rows Rows) []uint32 {
 	ids := slices.Repeat([]uint32{olap.None}, rows.Len())
