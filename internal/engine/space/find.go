@@ -10,8 +10,8 @@ import (
 const (
 	// A range this small is read and compared here. A larger one is searched by the source.
 	localSearch = 4 * olap.PageSize
-	// After this many lookups in a column it is read whole and indexed, so that
-	// a long list of members resolves in linear time.
+	// After this many lookups in a column, if they have passed over as many members as it has, it
+	// is read whole and indexed, so that a long list of members resolves in linear time.
 	manyLookups = 32
 )
 
@@ -38,7 +38,9 @@ func (r *Reader) Find(t *Tier, within olap.Range, field olap.Field, text string)
 func (r *Reader) matches(t *Tier, within olap.Range, field olap.Field, text string) []uint32 {
 	c := r.column(t, field)
 	if within.Len() > manyLookups {
-		if c.lookups++; c.lookups == manyLookups {
+		c.lookups++
+		c.searched += int64(within.Len())
+		if c.byText == nil && c.lookups >= manyLookups && c.searched >= int64(t.Count) {
 			r.index(c)
 		}
 		if c.byText != nil {

@@ -29,11 +29,12 @@ type columnKey struct {
 // column is one field of one tier.
 type column struct {
 	columnKey
-	pages   []*olap.Page
-	asked   []bool
-	stalls  int // reads that had to wait for a page
-	lookups int
-	byText  map[string][]uint32 // by lower-case value, once lookups are many
+	pages    []*olap.Page
+	asked    []bool
+	stalls   int // reads that had to wait for a page
+	lookups  int
+	searched int64               // how many members the lookups passed over
+	byText   map[string][]uint32 // by lower-case value, once lookups are many
 }
 
 // NewReader returns a reader of a snapshot's members.
