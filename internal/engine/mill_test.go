@@ -54,7 +54,7 @@ var millPatterns = map[string][]string{
 		"IIf(IsError(V), 7, V)", "CASE WHEN C THEN V WHEN C THEN V END", "V * 3000000000 * 3000000000", "M.Name + M.Name", "Len(V)",
 		"V ^ 2", "1", "NULL", "0", "DateSerial(2024, 1, V)", `StrToValue("N")`, "StrToMember(M.UniqueName).Name", "DistinctCount(S)",
 		"Count(Exists(S, K))", "CalculationPassValue(N, 0)", "Sum(Ranked, (Ranked.Current, N))", "Sum(VisualTotals({M, S}), N)",
-		"(Root(), N)", "Sum(S, (M, N))",
+		"(Root(), N)", "Sum(S, (M, N))", "Count(Kept)", "N / Sum(Kept, N)", "Sum(TopCount(TopCount(S, 9, N), 1, Sgn(N)), N)",
 	}, slices.DeleteFunc(slices.Clone(blockPatterns["V"]), regexp.MustCompile(`Places|\[Time\]|Ytd|LastPeriods`).MatchString)...),
 	"C": append([]string{"V <> V", "V < 0", "V = 0", "C XOR C", "M.Name > \"G\"", "M.Level IS L"}, blockPatterns["C"]...),
 	"S": append([]string{
@@ -203,6 +203,7 @@ func (m miller) script(assignments int) string {
 func (m miller) query() string {
 	m.Shuffle(len(m.shown), func(i, j int) { m.shown[i], m.shown[j] = m.shown[j], m.shown[i] })
 	with := "WITH SET Ranked AS " + m.fill("Order(L.Members, N, BDESC)", m.hierarchy(), 0) +
+		"\nSET Kept AS " + m.fill(m.one("NonEmpty(F, {N})", "NonEmpty(Tail(L.Members, 2), {N})", "Filter(F, C)"), m.hierarchy(), 0) +
 		"\nMEMBER [Measures].[X2] AS " + m.fill("N + (M, N)", m.hierarchy(), 1) +
 		"\nMEMBER [Measures].[X] AS " + m.fill("V", m.hierarchy(), 1+m.IntN(3))
 	switch m.IntN(12) {
