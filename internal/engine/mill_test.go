@@ -245,11 +245,7 @@ func (m miller) view(t *testing.T, path string) (snap olap.Snapshot, what string
 		}
 		what += " " + where
 	}
-	file, err := localcube.Open(path, localcube.OpenOptions{})
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { _ = file.Close() })
+	file := openMill(t, path)
 	switch {
 	case what == "Part" || what == "Coarse":
 		return olaptest.Pin(t, roles.Restrict(file, []string{what})), what
@@ -329,4 +325,40 @@ func TestStatementsShareAScript(t *testing.T) {
 		}
 		group.Wait()
 	}
+}
+
+// Naming a month of the calendar resets the season, so each month has a value, and not only April.
+func TestNonEmptyKeepsWhatRestatingAMemberFrees(t *testing.T) {
+	t.Parallel()
+	snap := olaptest.Pin(t, openMill(t, newMiller(1).build(t, "")))
+	const mdx = `WITH MEMBER X AS ([Date].[Calendar].CurrentMember, [Units]) * Correlation([Lens].Members,
+		Len([Lens].CurrentMember.Name), Len([Lens].CurrentMember.Name))
+		SELECT [Date].[Season].[Apr] * X ON 0, NON EMPTY [Date].[Calendar].[Month].Members * [Customer].[Geo].Members ON 1 FROM Sales`
+	got := show(execute(t, engine.NewEagerSession(engine.Options{}), snap, mdx))
+	want := show(execute(t, engine.NewExhaustiveSession(engine.Options{}), snap, mdx))
+	if got != want || !strings.Contains(got, "Jan") {
+		t.Errorf("got:\n%s\nwant:\n%s", got, want)
+	}
+}
+
+// The product has more tuples than the limit, and a recursive formula has no operator.
+func TestFilterSkipsCellsThatItsConditionCannotHoldIn(t *testing.T) {
+	t.Parallel()
+	snap := olaptest.Pin(t, openMill(t, newMiller(1).build(t, "")))
+	const mdx = `WITH MEMBER R AS [Units] + (R, [Date].[Calendar].PrevMember) MEMBER Y AS [Units] * R MEMBER X AS Count(Filter(
+		[Date].[Calendar].[Month].Members * [Customer].[Geo].[Customer].Members * [Product].[Product].[Product].Members *
+		[Store].Members * [Account].Members, Y > 0)) SELECT X ON 0 FROM Sales`
+	got := show(execute(t, engine.NewSession(engine.Options{Limits: engine.Limits{Tuples: 3000}}), snap, mdx))
+	if want := show(execute(t, engine.NewExhaustiveSession(engine.Options{}), snap, mdx)); got != want || strings.Contains(got, "error") {
+		t.Errorf("got:\n%s\nwant:\n%s", got, want)
+	}
+}
+
+func openMill(t *testing.T, path string) *localcube.File {
+	file, err := localcube.Open(path, localcube.OpenOptions{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = file.Close() })
+	return file
 }

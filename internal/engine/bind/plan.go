@@ -17,7 +17,7 @@ type Plan struct {
 	compiled *eval.Compiled
 	members  []*memberDefinition
 	sets     []*setDefinition
-	known    map[*setDefinition]space.Set // the sets that computing a region or a default member has needed
+	known    map[*setDefinition]space.Set // the static sets that computing a region or a default member has needed
 	kpis     []kpi
 	passes   int
 	mentions []mention
@@ -79,7 +79,7 @@ func (b *Binder) Plan(define func()) (p *Plan, shared bool) {
 	}
 	for _, s := range b.setOrder {
 		p.sets = append(p.sets, s.setDefinition)
-		if value, known := s.set.Known(); known {
+		if value, known := s.set.Known(); known && s.static {
 			p.known[s.setDefinition] = value
 		}
 	}

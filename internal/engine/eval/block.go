@@ -196,10 +196,7 @@ func (f *Func) Elementwise(a *Args) Operator {
 	compiled := f.Compile(&standIns).(ScalarExpr)
 	standIns.Eval = nil
 	return func(b *Block) *sparse.Column {
-		columns := make([]*sparse.Column, len(operands))
-		for k, n := range operands {
-			columns[k] = b.Value(n)
-		}
+		columns := b.Operands(operands...)
 		return b.CombineAll(func(values []scalar.Value) scalar.Value {
 			b.e.operands = values
 			return compiled(b.e)

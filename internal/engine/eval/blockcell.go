@@ -29,7 +29,7 @@ func (b *Block) Cell() *sparse.Column {
 	}
 	direct := e.direct
 	e.direct = false
-	c := b.remembered(func() *sparse.Column { return b.valueBy(e.assignments()) })
+	c := b.remembered(ofCells, 0, func() *sparse.Column { return b.valueBy(e.assignments()) })
 	e.direct = direct
 	return c
 }
@@ -69,7 +69,7 @@ func (b *Block) follow(r blockRule) *sparse.Column {
 		if m == nil {
 			return sparse.Pending()
 		}
-		m.fill(func(inner *Block) *sparse.Column { return inner.valueBy(0) })
+		m.fill(func(inner *Block) *sparse.Column { return inner.partsBy(0) })
 		return b.Reduce(&m.relation, sparse.Sum)
 	case byFacts:
 		b.requireInSubset()
@@ -247,11 +247,25 @@ func (b *Block) overTime(def *olap.Measure, t *space.Tier) *sparse.Column {
 
 // columns remembers the cells of blocks, and where their sets lead.
 type columns struct {
-	known      map[string]knownColumn
+	known      map[columnKey]knownColumn
 	iterations map[iterationKey]knownIteration
 	bytes      int64
 	partial    int // rises with each column that is right only in the cells which a demand asks for
 }
+
+type columnKey struct {
+	block      string
+	kind       columnKind
+	assignment int
+}
+
+type columnKind uint8
+
+const (
+	ofCells   columnKind = iota
+	ofParts              // the values before the assignment
+	ofChanges            // where the assignment changes them
+)
 
 type knownColumn struct {
 	column *sparse.Column
@@ -260,10 +274,15 @@ type knownColumn struct {
 	demand *demand // nil if it serves any
 }
 
-// remembered returns the block's cells, and computes them unless it has before.
-func (b *Block) remembered(compute func() *sparse.Column) *sparse.Column {
+// partsBy is [Block.valueBy] for the parts of totals, which the totals at each depth above them need again.
+func (b *Block) partsBy(limit int) *sparse.Column {
+	return b.remembered(ofParts, limit, func() *sparse.Column { return b.valueBy(limit) })
+}
+
+// remembered returns a column of the block, and computes it unless it has before.
+func (b *Block) remembered(kind columnKind, assignment int, compute func() *sparse.Column) *sparse.Column {
 	e := b.e
-	key := b.key()
+	key := columnKey{b.key(), kind, assignment}
 	known, ok := e.columns.known[key]
 	if ok && (known.demand == nil || known.demand == b.demand) && (!known.column.IsPending() || known.round == e.round) {
 		e.reads |= known.reads
@@ -289,7 +308,7 @@ func (b *Block) remembered(compute func() *sparse.Column) *sparse.Column {
 	if e.partial != partial {
 		known.demand = b.demand
 	}
-	if e.columns.admit(e, len(key)+c.Bytes()) {
+	if e.columns.admit(e, len(key.block)+c.Bytes()) {
 		e.columns.known[key] = known
 	}
 	return c
@@ -313,7 +332,7 @@ func (c *columns) admit(e *Eval, bytes int) bool {
 	size := int64(entryBytes + bytes)
 	if budget := e.MaxMemory / 8; c.known == nil || c.bytes+size > budget {
 		e.remembered -= c.bytes
-		c.known = map[string]knownColumn{}
+		c.known = map[columnKey]knownColumn{}
 		c.iterations = map[iterationKey]knownIteration{}
 		c.bytes = 0
 		if size > budget {

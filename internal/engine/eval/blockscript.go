@@ -144,7 +144,7 @@ func (b *Block) total(r blockRule) *sparse.Column {
 	if def.Aggregator == olap.Avg || def.OverTime != olap.Additive && e.Cube.Tier(def.TimeLevel) != nil {
 		giveUp("its parts are weighed, or lie in different periods")
 	}
-	return b.overParts(r, foldOf(def), func(parts *Block) *sparse.Column { return parts.valueBy(r.assignment.index + 1) })
+	return b.overParts(r, foldOf(def), func(parts *Block) *sparse.Column { return parts.partsBy(r.assignment.index + 1) })
 }
 
 func (b *Block) overParts(r blockRule, fold sparse.Fold, value Operator) *sparse.Column {
@@ -173,11 +173,13 @@ func (b *Block) changes(r blockRule) *sparse.Column {
 	}
 	alone := bitset.Set(nil).With(uint32(a.index))
 	return b.overParts(r, sparse.Count, func(parts *Block) *sparse.Column {
-		return parts.byRule(slices.Clone(alone), func(part *Block, r blockRule) *sparse.Column {
-			if r.assignment != a {
-				return sparse.Constant(scalar.Empty())
-			}
-			return part.changes(r)
+		return parts.remembered(ofChanges, a.index, func() *sparse.Column {
+			return parts.byRule(slices.Clone(alone), func(part *Block, r blockRule) *sparse.Column {
+				if r.assignment != a {
+					return sparse.Constant(scalar.Empty())
+				}
+				return part.changes(r)
+			})
 		})
 	})
 }

@@ -1,11 +1,14 @@
 package eval
 
 import (
+	"slices"
+
 	"github.com/pivotkit/pivotkit/internal/engine/scalar"
 	"github.com/pivotkit/pivotkit/internal/engine/sparse"
 )
 
 // demand says which cells of a block are needed: those that pass each of a chain of tests.
+// A nil demand does not say which are, and one with no test asks for all.
 // An operator computes the others too, since that costs less than sparing them. What goes cell by cell does not.
 type demand struct {
 	outer *demand // nil for the demand of every cell
@@ -32,12 +35,43 @@ func (b *Block) where(condition *sparse.Column, truth bool) *demand {
 }
 
 // needed lists the cells that a demand with some test asks for.
-func (b *Block) needed() *sparse.Cells {
+func (b *Block) needed() *sparse.Cells { return b.Inside(b.demand.space.Present(b.demand.marks())) }
+
+// marks returns a column that is empty in the cells which are not needed.
+func (d *demand) marks() *sparse.Column {
 	marks := sparse.Constant(scalar.Bool(true))
-	for d := b.demand; d.outer != nil; d = d.outer {
+	for ; d.outer != nil; d = d.outer {
 		marks = d.keep(marks)
 	}
-	return b.Inside(b.demand.space.Present(marks))
+	return marks
+}
+
+// needsFarFewer reports whether the needed cells are a small part of some number, which is itself large.
+func (b *Block) needsFarFewer(cells float64) bool {
+	const large, fewer = 1 << 14, 16
+	if cells < large || b.demand == nil || b.demand.isEveryCell() {
+		return false
+	}
+	marks := b.demand.marks()
+	share := float64(marks.Rows()) / float64(b.demand.space.Along(marks.Axes()).Len())
+	return marks.Default.IsEmpty() && !marks.IsView() && fewer*share*float64(b.Len()) < cells
+}
+
+// Operands computes the values that an operator combines. It gives up if that would
+// pair each row of one with each of another, where only a few pairs are needed.
+func (b *Block) Operands(nodes ...*Node) []*sparse.Column {
+	columns := make([]*sparse.Column, len(nodes))
+	for k, n := range nodes {
+		y := b.Value(n)
+		for _, x := range columns[:k] {
+			apart := !slices.ContainsFunc(x.Axes(), func(axis int) bool { return slices.Contains(y.Axes(), axis) })
+			if apart && b.needsFarFewer(float64(x.Rows())*float64(y.Rows())) {
+				giveUp("few of its cells are needed")
+			}
+		}
+		columns[k] = y
+	}
+	return columns
 }
 
 // When computes a value for the cells in which a condition, a column of truth values, has one of them.

@@ -340,6 +340,9 @@ func (e *Eval) Reserve(bytes int64) {
 func (e *Eval) AdmitText(bytes int64) {
 	const share = 16
 	if bytes > e.MaxMemory/share {
+		if e.operators > 0 {
+			giveUp("a text would be too long") // perhaps in a cell that is not needed
+		}
 		fault.Limit("a formula builds a text of more than %d bytes; "+
 			"make it shorter, or raise Max Query Memory, of which a text may have 1/%d", e.MaxMemory/share, share)
 	}

@@ -30,6 +30,9 @@ type Func struct {
 	Shape func(*Args) []*space.Hierarchy
 	// Empty says when the result is sure to be empty, which lets NON EMPTY skip cells.
 	Empty Emptiness
+	// Requires returns a value that cannot be empty if the result has a given truth, or nil.
+	// It lets Filter skip cells where it has no operator.
+	Requires func(e *Eval, args []*Node, truth bool) *Node
 	// Spread marks a function that navigates from a member, and says how it goes about several periods.
 	Spread  Spread
 	Heading Heading

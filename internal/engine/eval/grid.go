@@ -67,7 +67,7 @@ func (g *grid) fill(b *gridBlock) {
 	var reader *sparse.Reader
 	if !b.byCell {
 		block := e.enterBlock(b.strands, e.placeAll, true)
-		c := block.whole(nil)
+		c := block.covering()
 		switch {
 		case c == nil:
 			b.byCell = true

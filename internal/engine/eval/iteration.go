@@ -35,7 +35,7 @@ type Sifting struct {
 	iteration   *Iteration
 	destination *destination
 	keep        *sparse.Column
-	unsure      *sparse.Column
+	unsure      *sparse.Column // nil until a sieve has ranked the tuples, and so changed their order
 }
 
 // Iterate returns the iteration of a set. It reports false if the round has misses.
@@ -147,6 +147,7 @@ type start struct {
 }
 
 // link gives each position the links of its set. One whose set starts with another's extends that.
+// For Ytd(), January links to January, February extends January and links to February, and so on: 12 links, not 78.
 func (it *Iteration) link(p *positions, set SetExpr) {
 	e := p.e
 	misses := e.misses
@@ -328,5 +329,5 @@ func (s Sifting) Rivals(values *sparse.Column) (groups *sparse.Groups, sizes *sp
 	if s.keep == nil {
 		sizes = it.Sizes()
 	}
-	return it.Group(&it.relation), sizes, it.Ascends
+	return it.Group(&it.relation), sizes, it.Ascends && s.unsure == nil
 }

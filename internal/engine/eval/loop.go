@@ -68,23 +68,27 @@ func (l *Loop) scan(e *Eval, s space.Set, wanted wanted, visit func(i int, v sca
 	const large = 1024
 	e.RequireNeeded()
 	misses := e.misses
-	prunes := s.Len() > large && wanted == wherePresent && (s.IsCross() || l.node == nil) && !l.watched(e)
+	prunes := (s.Len() > large || e.Eager) && (s.IsCross() || l.node == nil) && !l.watched(e)
+	required := l.node
+	if prunes && wanted == whereTrue {
+		required = l.node.Requires(e, true)
+		prunes = required != nil
+	}
 	if !prunes {
 		l.scanEach(e, s, wanted, visit)
 	} else if !l.scanBlocks(e, s, wanted, false, visit) {
-		l.scanCandidates(e, s, visit)
+		l.scanCandidates(e, s, e.pruner.candidates(s, nil, required, inLoop), wanted, visit)
 	}
 	return e.misses == misses
 }
 
-func (l *Loop) scanCandidates(e *Eval, s space.Set, visit func(i int, v scalar.Value)) {
-	found := e.pruner.candidates(s, nil, l.node, inLoop)
+func (l *Loop) scanCandidates(e *Eval, s space.Set, found *hits, wanted wanted, visit func(i int, v scalar.Value)) {
 	if found == nil {
-		l.scanEach(e, s, wherePresent, visit)
+		l.scanEach(e, s, wanted, visit)
 		return
 	}
 	positions := found.positions()
-	l.scanEach(e, found.pick(), wherePresent, func(i int, v scalar.Value) { visit(positions[i], v) })
+	l.scanEach(e, found.pick(), wanted, func(i int, v scalar.Value) { visit(positions[i], v) })
 }
 
 // scanEach is scan where the value is needed at every tuple.

@@ -195,6 +195,8 @@ func (m *moves) count() {
 }
 
 // settle gives each destination its subspace. An axis with one member is none.
+// From three months by two countries, PrevMember leads to the three months before by the same countries,
+// and Parent to one quarter by those.
 func (m *moves) settle() {
 	for _, d := range m.destinations {
 		d.Subspace = m.Subspace
@@ -267,12 +269,12 @@ func (m *moves) within(d *destination, compute func(*Block)) {
 	e.beyond = d.digest.beyond
 	inner := m.enter(d.Subspace, nil)
 	switch {
-	case len(m.hierarchies) == 0 && len(d.Moved) == 0 && len(d.Subspace.Axes) == len(m.Axes):
+	case len(m.hierarchies) == 0 && len(d.Moved) == 0 && len(d.Subspace.Axes) == len(m.Axes): // each cell leads to its own there
 		inner.demand = m.demand
-	case m.demand.isEveryCell() && len(d.Moved) <= 1:
+	case m.demand.isEveryCell() && len(d.Moved) <= 1: // some link leads to each cell there
 		inner.demand = m.demand
 		inner.origin = inner
-	default:
+	default: // the destination is a box around the needed cells
 		inner.origin = inner
 	}
 	compute(inner)

@@ -225,3 +225,11 @@ func (n *Node) Measure() (measure space.Member, alone bool) {
 	}
 	return space.Member{}, false
 }
+
+// Requires returns a value that is not empty wherever the condition n has a given truth, or nil.
+func (n *Node) Requires(e *Eval, truth bool) *Node {
+	if n == nil || n.Func == nil || n.Func.Requires == nil {
+		return nil
+	}
+	return n.Func.Requires(e, n.Args, truth)
+}

@@ -54,10 +54,11 @@ func (pr *pruner) candidates(s space.Set, others []space.Set, value *Node, how p
 		var boxes [][]olap.Set
 		known := true
 		eachBlock(theirs, slices.Clone(block), func(whole []*strand) {
-			if known && (how != byValues || !pr.addValued(found, whole, len(block))) {
-				var support []*probe
-				support, known = pr.supportOfBlock(whole, value, axis)
-				for _, p := range support {
+			if known && (how != byValues || pr.isSparseFormula(whole) || !pr.addValued(found, whole, len(block))) {
+				support := pr.supportOfBlock(whole, value, axis)
+				known = support != nil
+				for i := 0; known && i < len(support.probes); i++ {
+					p := support.probes[i]
 					probes = append(probes, p)
 					boxes = append(boxes, p.box(e, whole))
 				}
@@ -94,7 +95,7 @@ func (pr *pruner) addValued(found *hits, block []*strand, first int) bool {
 	e := pr.e
 	defer e.Restore(e.Mark())
 	b := e.enterBlock(block, e.placeAll, false)
-	c := b.whole(nil)
+	c := b.covering()
 	if c == nil || c.IsPending() {
 		return c != nil
 	}
@@ -106,7 +107,38 @@ func (pr *pruner) addValued(found *hits, block []*strand, first int) bool {
 	return failure == nil
 }
 
-func (pr *pruner) supportOfBlock(block []*strand, value *Node, axis bool) ([]*probe, bool) {
+// isSparseFormula reports whether a large block has a formula that needs facts which few of its cells have, or
+// those are still missing. In Units / (Units, [Time].[All]), the divisor then costs less for the candidates alone.
+func (pr *pruner) isSparseFormula(block []*strand) bool {
+	const large, sparse = 1 << 16, 8
+	e := pr.e
+	cells := 1.0
+	calculated := slices.ContainsFunc(e.cur, space.Member.IsCalculated)
+	for _, s := range block {
+		cells *= float64(s.len())
+		calculated = calculated || slices.ContainsFunc(s.first, space.Member.IsCalculated)
+	}
+	if !calculated || cells < large {
+		return false
+	}
+	support := pr.supportOfBlock(block, nil, true)
+	if support == nil || support.loose {
+		return false
+	}
+	rows := 0
+	missing := false
+	for _, p := range support.probes {
+		if part := p.table.Block(p.measures, p.box(e, block)); part != nil {
+			rows += part.Rows
+		} else {
+			missing = true
+		}
+	}
+	return missing || sparse*float64(rows) < cells
+}
+
+// supportOfBlock returns nil if the value has no support.
+func (pr *pruner) supportOfBlock(block []*strand, value *Node, axis bool) *supportSearch {
 	e := pr.e
 	frame := e.frame
 	mark := e.Mark()
@@ -127,9 +159,9 @@ func (pr *pruner) supportOfBlock(block []*strand, value *Node, axis bool) ([]*pr
 	e.Restore(mark)
 	e.frame = frame
 	if !known {
-		return nil, false
+		return nil
 	}
-	return search.probes, true
+	return search
 }
 
 // supportSearch follows a value down to the stored measures that it is made of.
@@ -140,6 +172,8 @@ type supportSearch struct {
 	probes []*probe
 	inside []*Formula
 	budget int
+	// loose says that the probes may read more facts than the value does.
+	loose bool
 	// confined has the bits of a stand-in's subset that the block keeps to.
 	confined uint64
 	// followed has the assignments whose support is being added, each with its context.
@@ -223,11 +257,13 @@ func (s *supportSearch) move(reference *Node, varying []*space.Hierarchy) ([]*sp
 	return varying, true
 }
 
-// loosenFiner frees the attributes that naming the current member of h may reset.
+// loosenFiner frees the attributes that naming the current member of h may reset. A leaf resets the most.
 func (s *supportSearch) loosenFiner(h *space.Hierarchy, varying []*space.Hierarchy) []*space.Hierarchy {
+	leaf := space.Member{Tier: h.Tiers[len(h.Tiers)-1]}
 	for _, g := range h.Dimension.Hierarchies {
 		if g != h && h.HasRelatives() && s.e.cur[g.Index].Kind != space.CalculatedTier &&
-			slices.ContainsFunc(g.Tiers, func(t *space.Tier) bool { return overwrites(h.Top(), t) }) {
+			slices.ContainsFunc(g.Tiers, func(t *space.Tier) bool { return overwrites(leaf, t) }) {
+			s.loose = true
 			s.e.Place(g.Top())
 			varying = without(varying, g)
 		}
@@ -237,6 +273,7 @@ func (s *supportSearch) loosenFiner(h *space.Hierarchy, varying []*space.Hierarc
 
 // loosen frees the hierarchies in which an expression may give any stored member.
 func (s *supportSearch) loosen(n *Node, varying []*space.Hierarchy) ([]*space.Hierarchy, bool) {
+	s.loose = true
 	stored := !slices.ContainsFunc(n.Parts(), func(part *Node) bool {
 		m, ok := part.ConstantMember()
 		return !ok || m.IsCalculated()
@@ -303,6 +340,7 @@ func anywhere(e *Eval, a *Assignment, _ *Formula) placement {
 // assignment adds the support of what may be assigned to the cell, or to cells below it.
 func (s *supportSearch) assignment(a *Assignment, varying []*space.Hierarchy) bool {
 	e := s.e
+	s.loose = true
 	if slices.ContainsFunc(s.followed, func(f followed) bool {
 		return f.assignment == a && f.lifted == e.lifted && slices.Equal(f.cell, e.cur) && slices.Equal(f.varying, varying)
 	}) {

@@ -88,7 +88,7 @@ func (b *Block) survey(try func(*positions)) {
 	var axes []int
 	for {
 		along := b.Along(axes)
-		if e.guessing && len(axes) > 1 && along.Len() > mostGuesses {
+		if e.guessing && len(axes) > 1 && (along.Len() > mostGuesses || b.needsFarFewer(float64(along.Len()))) {
 			e.RequireNeeded()
 		}
 		p := b.positionsOf(along, along.All())

@@ -72,20 +72,25 @@ type wholeColumn struct {
 // whole computes an expression, or with nil the current cell, where no operator is in progress
 // for the block. It returns nil if that has to go cell by cell.
 func (b *Block) whole(n *Node) *sparse.Column {
-	e := b.e
-	if known := e.wholes[b.wholeKey(n)]; known.column != nil &&
-		slices.EqualFunc(known.axes, b.Axes, func(have, want sparse.Axis) bool { return have.Members.Covers(want.Members) }) {
-		e.reads |= readsContext | readsScript | readsEpoch
-		return known.column
-	}
 	if n != nil && n.Constant {
 		return b.Value(n)
 	}
 	c, failure := b.operate(n)
 	if failure != nil {
-		e.note(n, failure)
+		b.e.note(n, failure)
 	}
 	return c
+}
+
+// covering is [Block.whole] for the cells of a query's axes. Its column may be that of a larger block, with rows outside this one.
+func (b *Block) covering() *sparse.Column {
+	e := b.e
+	if known := e.wholes[b.wholeKey()]; known.column != nil &&
+		slices.EqualFunc(known.axes, b.Axes, func(have, want sparse.Axis) bool { return have.Members.Covers(want.Members) }) {
+		e.reads |= readsContext | readsScript | readsEpoch
+		return known.column
+	}
+	return b.whole(nil)
 }
 
 // keepWhole lets the cells of a block that NON EMPTY has computed serve what is left of it.
@@ -94,16 +99,16 @@ func (b *Block) keepWhole(c *sparse.Column) {
 	if e.wholes == nil {
 		e.wholes = map[string]wholeColumn{}
 	}
-	if key := b.wholeKey(nil); key != "" && e.wholes[key].column != c && e.remembered+int64(c.Bytes()) < e.MaxMemory/4 {
+	if key := b.wholeKey(); key != "" && e.wholes[key].column != c && e.remembered+int64(c.Bytes()) < e.MaxMemory/4 {
 		e.wholes[key] = wholeColumn{b.Axes, c}
 		e.remembered += int64(c.Bytes())
 	}
 }
 
 // wholeKey returns what blocks of a query's axes share if they differ only in their members, or "" for any other block.
-func (b *Block) wholeKey(n *Node) string {
+func (b *Block) wholeKey() string {
 	e := b.e
-	if n != nil || e.wholes == nil || e.inFormula || e.operators > 0 {
+	if e.wholes == nil || e.inFormula || e.operators > 0 {
 		return ""
 	}
 	key := binary.AppendUvarint(binary.AppendUvarint([]byte{0}, e.space.id), uint64(e.epoch))

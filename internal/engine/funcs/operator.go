@@ -51,7 +51,8 @@ func combining(a *eval.Args, f pairFunc, quick kernel) eval.Operator {
 	return func(b *eval.Block) *sparse.Column {
 		e := b.Eval()
 		op := quick(func(x, y scalar.Value) scalar.Value { return f(e, x, y) })
-		return b.Combine(op, b.Value(a.Nodes[0]), b.Value(a.Nodes[1]))
+		operands := b.Operands(a.Nodes[:2]...)
+		return b.Combine(op, operands[0], operands[1])
 	}
 }
 
@@ -153,23 +154,35 @@ func concatenate(e *eval.Eval, x, y scalar.Value) scalar.Value {
 
 func comparisons() []*eval.Func {
 	return []*eval.Func{
-		pairwise("=", equality(true), sparse.Comparison,
+		comparison("=", equality(true),
 			doc("Tests whether two values are equal. To compare members, use IS.", "[Units] = 100", "true")),
-		pairwise("<>", equality(false), sparse.Comparison,
+		comparison("<>", equality(false),
 			doc("Tests whether two values differ.", "1 <> 2", "true")),
-		pairwise("<", ordering(func(c int) bool { return c < 0 }), sparse.Comparison,
+		comparison("<", ordering(func(c int) bool { return c < 0 }),
 			doc("Tests whether a is less than b.", `"a" < "b"`, "true")),
-		pairwise("<=", ordering(func(c int) bool { return c <= 0 }), sparse.Comparison,
+		comparison("<=", ordering(func(c int) bool { return c <= 0 }),
 			doc("Tests whether a is at most b.", "2 <= 2", "true")),
-		pairwise(">", ordering(func(c int) bool { return c > 0 }), sparse.Comparison,
+		comparison(">", ordering(func(c int) bool { return c > 0 }),
 			doc("Tests whether a is more than b.", "2 > 2", "false")),
-		pairwise(">=", ordering(func(c int) bool { return c >= 0 }), sparse.Comparison,
+		comparison(">=", ordering(func(c int) bool { return c >= 0 }),
 			doc("Tests whether a is at least b.", "3 >= 2", "true")),
 		infix("MATCHES", "text pattern", matches(true), elementwise,
 			doc("Tests whether a regular expression, in RE2 syntax, matches the whole text.", `"Paris" MATCHES "(?i)p.*"`, "true")),
 		infix("NOT MATCHES", "text pattern", matches(false), elementwise,
 			doc("The opposite of MATCHES.", `"Paris" NOT MATCHES "P"`, "true")),
 	}
+}
+
+// comparison declares one. With a constant on its right, it comes out the same for every empty value.
+func comparison(name string, compile func(*eval.Args) pairFunc, documented trait) *eval.Func {
+	f := pairwise(name, compile, sparse.Comparison, documented)
+	f.Requires = func(e *eval.Eval, args []*eval.Node, truth bool) *eval.Node {
+		if args[1].Constant && compile(nil)(e, scalar.Empty(), args[1].Expr.(eval.ScalarExpr)(e)).Bool() != truth {
+			return args[0]
+		}
+		return nil
+	}
+	return f
 }
 
 func equality(want bool) func(*eval.Args) pairFunc {
@@ -230,17 +243,42 @@ func (r checkedReader) ReadRune() (rune, int, error) {
 func logic() []*eval.Func {
 	xor := func(x, y scalar.Value) scalar.Value { return scalar.Bool(x.Bool() != y.Bool()) }
 	return []*eval.Func{
-		infix("AND", "a b", shortCircuit(false), operates(shortCircuits(false)),
+		infix("AND", "a b", shortCircuit(false), operates(shortCircuits(false)), decidedBy(false),
 			doc("Tests whether both hold. It skips b if a does not.", "1 < 2 AND 2 < 1", "false")),
-		infix("OR", "a b", shortCircuit(true), operates(shortCircuits(true)),
+		infix("OR", "a b", shortCircuit(true), operates(shortCircuits(true)), decidedBy(true),
 			doc("Tests whether either holds. It skips b if a does.", "1 < 2 OR 2 < 1", "true")),
 		infix("XOR", "a b", binary(pure(xor)), elementwise, doc("Tests whether exactly one holds.", "1 < 2 XOR 2 < 3", "false")),
-		form(eval.Prefix, "NOT", "a", test(func(v scalar.Value) bool { return !v.Bool() }), operates(negation),
+		form(eval.Prefix, "NOT", "a", test(func(v scalar.Value) bool { return !v.Bool() }), operates(negation), negates,
 			doc("Tests whether a does not hold.", "NOT 1 = 2", "true")),
-		form(eval.Postfix, "IS EMPTY", "value", test(scalar.Value.IsEmpty), operates(emptiness),
+		form(eval.Postfix, "IS EMPTY", "value", test(scalar.Value.IsEmpty), operates(emptiness), testsEmpty,
 			doc("The same as IsEmpty.", "([Geo].[Oslo], [Units]) IS EMPTY", "true")),
-		call("IsEmpty", "value", test(scalar.Value.IsEmpty), operates(emptiness),
+		call("IsEmpty", "value", test(scalar.Value.IsEmpty), operates(emptiness), testsEmpty,
 			doc("Tests whether a value is empty. Zero is not.", "IsEmpty(0)", "false")),
+	}
+}
+
+// decidedBy marks an operator that has a truth if either operand does. To have the other, its first must.
+func decidedBy(decisive bool) trait {
+	return func(f *eval.Func) {
+		f.Requires = func(e *eval.Eval, args []*eval.Node, truth bool) *eval.Node {
+			if truth == decisive {
+				return nil
+			}
+			return args[0].Requires(e, truth)
+		}
+	}
+}
+
+func negates(f *eval.Func) {
+	f.Requires = func(e *eval.Eval, args []*eval.Node, truth bool) *eval.Node { return args[0].Requires(e, !truth) }
+}
+
+func testsEmpty(f *eval.Func) {
+	f.Requires = func(_ *eval.Eval, args []*eval.Node, truth bool) *eval.Node {
+		if truth {
+			return nil
+		}
+		return args[0]
 	}
 }
 
@@ -307,7 +345,7 @@ func identities() []*eval.Func {
 			doc("Tests whether two hierarchies are the same.", "[Geo].[Oslo].Hierarchy IS [Time]", "false")),
 		infix("IS", "dimension1 dimension2", identity((*eval.Args).Dimension, same[*space.Dimension]),
 			doc("Tests whether two dimensions are the same.", "[Geo].[Oslo].Dimension IS [Geo]", "true")),
-		infix("IS", "value NULL", test(scalar.Value.IsEmpty), operates(emptiness),
+		infix("IS", "value NULL", test(scalar.Value.IsEmpty), operates(emptiness), testsEmpty,
 			doc("Tests whether a computed value is empty.", "(1 * NULL) IS NULL", "true")),
 		infix("IN", "tuple set", membership(true), light,
 			doc("Tests whether a set has a member or a tuple.", "[Geo].[Rome] IN [Geo].[Italy].Children", "true")),

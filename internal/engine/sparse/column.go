@@ -203,7 +203,7 @@ func (s Subspace) Join(pieces []Piece) *Column {
 }
 
 // Narrowed returns a subspace around the cells where a condition, a column of truth values, has one of them.
-// It reports whether the condition has that in each cell of the result, and whether it has in any.
+// It reports whether the condition is sure to have that in each cell of the result, and whether it may have in any.
 func (s Subspace) Narrowed(condition *Column, truth bool) (narrow Subspace, all, some bool) {
 	const few = 256 // ranges or cells: a part that is harder to describe costs more than it saves
 	byDefault := condition.Default.Bool() == truth
@@ -216,6 +216,11 @@ func (s Subspace) Narrowed(condition *Column, truth bool) (narrow Subspace, all,
 	if len(axes) == 1 && cells.viewed != nil {
 		cells = s.flatten(cells)
 		truths = s.Along(axes).apply(Truth(), cells, condition, condition).truths
+	}
+	if along := s.Along(axes); len(axes) > 1 && along.isWorthListing(condition, truth, few) {
+		cells = along.All()
+		truths = along.apply(Truth(), cells, condition, condition).truths
+		byDefault = false
 	}
 	// The rows that differ from the default are listed, unless they are too many.
 	var rows []int32
@@ -244,4 +249,22 @@ func (s Subspace) Narrowed(condition *Column, truth bool) (narrow Subspace, all,
 		narrow = narrow.With(Axis{axis, members})
 	}
 	return narrow, len(axes) == 1 || narrow.Along(axes).Len() == len(rows), true
+}
+
+// isWorthListing reports whether a condition on all the subspace's axes may have a truth
+// value in only a few cells, or in none, although its rows do not say in which.
+func (s Subspace) isWorthListing(condition *Column, truth bool, few int) bool {
+	const small = 1 << 16
+	if condition.IsView() {
+		return s.Len() <= small
+	} else if condition.Default.Bool() != truth || s.Len() > condition.Rows()+few {
+		return false
+	}
+	left := s.Len()
+	for _, has := range condition.values.truths {
+		if has != truth {
+			left--
+		}
+	}
+	return left <= few
 }
