@@ -1,6 +1,8 @@
 package eval
 
 import (
+	"math/bits"
+
 	"github.com/pivotkit/pivotkit/internal/base/paged"
 	"github.com/pivotkit/pivotkit/internal/engine/scalar"
 	"github.com/pivotkit/pivotkit/internal/engine/space"
@@ -12,7 +14,21 @@ type Loop struct {
 	node   *Node // nil for the current cell
 	value  ScalarExpr
 
-	refusals Local[int] // how often in a row its operator has given up
+	tries Local[tries]
+}
+
+// tries is how a loop's operator has fared since it first gave up.
+type tries struct{ succeeded, failed int }
+
+// skips reports whether the next try is to be left out, and then counts it as failed. Where many
+// fail, few are made, since the work may be done twice at each level of a recursion.
+func (t *tries) skips() bool {
+	const patience, share = 4, 8
+	if t.failed <= patience || share*t.failed < t.succeeded || bits.OnesCount(uint(t.failed)) == 1 {
+		return false
+	}
+	t.failed++
+	return true
 }
 
 // LoopOver returns the loop of a value, or with nil of the current cell.
@@ -107,25 +123,22 @@ func (l *Loop) scanEach(e *Eval, s space.Set, wanted wanted, visit func(i int, v
 }
 
 // scanBlocks is scan by operators. It reports false, having visited nothing, if they cannot do it.
-// After some such tries in a row it seldom tries, since the work may then be done twice at each level of a recursion.
 func (l *Loop) scanBlocks(e *Eval, s space.Set, wanted wanted, needed bool, visit func(i int, v scalar.Value)) bool {
-	const patience = 4
 	if s.Len() < e.fewestCells() || e.Exhaustive || e.tracer != nil ||
 		l.node != nil && !l.node.Constant && l.node.operator == nil {
 		return false
 	}
-	refusals := l.refusals.ifUsed(e)
-	if needed && refusals != nil && *refusals > patience && *refusals&(*refusals-1) != 0 {
-		*refusals++
+	record := l.tries.ifUsed(e)
+	if needed && record != nil && record.skips() {
 		return false
 	}
 	misses := e.misses
 	all := l.blocks(e, s, wanted, needed)
 	switch {
-	case all != nil && refusals != nil:
-		*refusals = 0
+	case all != nil && record != nil:
+		record.succeeded++
 	case all == nil && e.misses == misses && needed:
-		*l.refusals.In(e)++
+		l.tries.In(e).failed++
 	}
 	if all != nil {
 		all.scan(e, s, visit)
