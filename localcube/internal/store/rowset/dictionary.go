@@ -137,10 +137,10 @@ func (d *Dictionary) CompleteDirect(rows Rows, ids []uint32) bool {
 		span = max(span, uint64(key-d.base))
 	}
 	if span >= uint64(len(d.direct)) {
-		if span >= max(directSpan, 8*uint64(d.Len())) {
+		longer := d.newDirect(span)
+		if longer == nil {
 			return false
 		}
-		longer := slices.Repeat([]uint32{olap.None}, int(span+span/4+1))
 		copy(longer, d.direct)
 		d.direct = longer
 	}
@@ -241,6 +241,14 @@ func (d *Dictionary) index(ctx context.Context) error {
 	return d.Ready(ctx)
 }
 
+// newDirect returns an array with no ids, and room to spare, for numbers that lie so far apart. It is nil if that is too far.
+func (d *Dictionary) newDirect(span uint64) []uint32 {
+	if span >= max(directSpan, 8*uint64(d.Len())) {
+		return nil
+	}
+	return slices.Repeat([]uint32{olap.None}, int(span+span/4+1))
+}
+
 func (d *Dictionary) indexDirect() bool {
 	gaveUp := d.direct == nil && d.indexed > 0 && d.Len() < 2*d.indexed // look again when it has doubled
 	if len(d.rows) != 1 || d.rows[0].Type == olap.Text || d.rows[0].Nulls != nil || d.Len() == 0 || gaveUp {
@@ -251,11 +259,11 @@ func (d *Dictionary) indexDirect() bool {
 	d.indexed = len(keys)
 	if d.direct == nil || slices.ContainsFunc(keys[from:], func(k int64) bool { return uint64(k-d.base) >= uint64(len(d.direct)) }) {
 		least := slices.Min(keys)
-		span := uint64(slices.Max(keys) - least)
-		if span >= max(directSpan, 8*uint64(len(keys))) {
+		direct := d.newDirect(uint64(slices.Max(keys) - least))
+		if direct == nil {
 			return false
 		}
-		d.direct = slices.Repeat([]uint32{olap.None}, int(span+span/4+1))
+		d.direct = direct
 		d.base = least
 		from = 0
 	}
