@@ -179,16 +179,21 @@ func gridCells(result *olap.Cellset, err error) map[string]string {
 
 func TestBlocksGiveWhatCellsDo(t *testing.T) {
 	t.Parallel()
+	compareSeeds(t, 200, compareGrids)
+}
+
+// compareSeeds runs a comparison for each seed. On average, one must compare so many cells that have a value.
+func compareSeeds(t *testing.T, fewest int64, compare func(t *testing.T, seed uint64) int64) {
 	var compared atomic.Int64
 	t.Run("seed", func(t *testing.T) {
 		for seed := *firstGrid; seed < *firstGrid+*grids; seed++ {
 			t.Run(fmt.Sprint(seed), func(t *testing.T) {
 				t.Parallel()
-				compared.Add(compareGrids(t, uint64(seed)))
+				compared.Add(compare(t, uint64(seed)))
 			})
 		}
 	})
-	if compared.Load() < 200*int64(*grids) {
+	if compared.Load() < fewest*int64(*grids) {
 		t.Errorf("only %d cells have a value, which proves little", compared.Load())
 	}
 }

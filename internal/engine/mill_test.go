@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"testing"
 
 	"github.com/pivotkit/pivotkit/internal/cube/olaptest"
@@ -269,18 +268,7 @@ func newMiller(seed uint64) miller {
 
 func TestBlocksGiveWhatCellsDoInEveryKindOfDimension(t *testing.T) {
 	t.Parallel()
-	var compared atomic.Int64
-	t.Run("seed", func(t *testing.T) {
-		for seed := *firstGrid; seed < *firstGrid+*grids; seed++ {
-			t.Run(fmt.Sprint(seed), func(t *testing.T) {
-				t.Parallel()
-				compared.Add(compareMills(t, uint64(seed)))
-			})
-		}
-	})
-	if compared.Load() < 100*int64(*grids) {
-		t.Errorf("only %d cells have a value, which proves little", compared.Load())
-	}
+	compareSeeds(t, 100, compareMills)
 }
 
 func compareMills(t *testing.T, seed uint64) (compared int64) {
