@@ -44,7 +44,7 @@ func (s *Session) modelsOf(schema *olap.Schema) *models {
 // call is one use of a session, over one snapshot.
 type call struct {
 	watcher  *fault.Watcher
-	end      func() bool // must be called when it is over
+	unwatch  func() bool
 	snap     olap.Snapshot
 	session  *Session
 	created  *creations
@@ -62,16 +62,24 @@ func (s *Session) begin(ctx context.Context, snap olap.Snapshot, params map[stri
 		now = time.Now()
 	}
 	_, offset := now.Zone()
-	watcher, end := fault.Watch(ctx)
+	watcher, unwatch := fault.Watch(ctx)
 	if s.watchful {
 		watcher.Alert()
 	}
-	return &call{watcher: watcher, end: end, snap: snap, session: s, created: s.created.Load(), settings: eval.Settings{
+	return &call{watcher: watcher, unwatch: unwatch, snap: snap, session: s, created: s.created.Load(), settings: eval.Settings{
 		User: o.User, CustomData: o.CustomData, Language: o.Language, Params: params, Lacks: lacksOf(snap),
 		Now:       now.UTC().Add(time.Duration(offset) * time.Second).Truncate(time.Second), // dates have no zone
 		MaxTuples: o.Limits.Tuples, MaxRecursion: o.Limits.Recursion, MaxMemory: o.Limits.Memory,
 		Exhaustive: s.exhaustive, Eager: s.eager,
 	}}
+}
+
+// end must be called when the call is over.
+func (c *call) end() {
+	c.unwatch()
+	for _, r := range c.runs {
+		r.Close()
+	}
 }
 
 // run is the evaluation of a statement in one cube.

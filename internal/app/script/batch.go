@@ -49,9 +49,6 @@ func (r *Run) Statements(ctx context.Context, conn *provider.Conn, statements io
 	scanner := lex.NewScanner(decoded, r.MaxSize)
 	empty := true
 	for (!failed || r.KeepGoing) && scanner.Scan() {
-		if !empty {
-			collectBetweenStatements()
-		}
 		empty = false
 		result, err := conn.Query(ctx, scanner.Text(), r.Params...)
 		switch {

@@ -62,8 +62,11 @@ func (m meter) AdmitRows(rows, bytes int) {
 	m.Reserve(int64(rows) * int64(bytes))
 }
 
+// Ints implements [sparse.Meter].
+func (m meter) Ints(n int) []int64 { return m.loan.Make(n) }
+
 // outMeter accounts for reading a finished column, which has no other way to go.
-type outMeter struct{ *Eval }
+type outMeter struct{ meter }
 
 // AdmitRows implements [sparse.Meter].
 func (m outMeter) AdmitRows(rows, bytes int) {

@@ -9,12 +9,14 @@ import (
 
 // demand says which cells of a block are needed: those that pass each of a chain of tests.
 // A nil demand does not say which are, and one with no test asks for all.
-// An operator computes the others too, since that costs less than sparing them. What goes cell by cell does not.
+// Most operators compute the others too, since that costs less than sparing them. What goes cell by cell does not.
 type demand struct {
 	outer *demand // nil for the demand of every cell
-	// keep empties a column where the test fails.
-	keep  func(*sparse.Column) *sparse.Column
-	space sparse.Subspace // that the test was made in
+	// The test is that a column of truth values has one of them.
+	condition func() *sparse.Column
+	truth     bool
+	block     sparse.Subspace // that the condition is of
+	space     sparse.Subspace // that the first test of the chain was made in
 }
 
 // everyCell returns the demand for all the cells of a block.
@@ -23,7 +25,7 @@ func everyCell() *demand { return &demand{} }
 func (d *demand) isEveryCell() bool { return d != nil && d.outer == nil }
 
 // where returns the demand for those of a block's needed cells in which a condition has a truth value.
-func (b *Block) where(condition *sparse.Column, truth bool) *demand {
+func (b *Block) where(condition func() *sparse.Column, truth bool) *demand {
 	if b.demand == nil {
 		return nil
 	}
@@ -31,7 +33,18 @@ func (b *Block) where(condition *sparse.Column, truth bool) *demand {
 	if b.demand.outer != nil {
 		s = b.demand.space
 	}
-	return &demand{outer: b.demand, space: s, keep: func(c *sparse.Column) *sparse.Column { return s.Where(c, condition, truth) }}
+	return &demand{outer: b.demand, condition: condition, truth: truth, block: b.Subspace, space: s}
+}
+
+// around returns some cells of the block that include the needed ones, or nil if no test lists any.
+func (b *Block) around() (fewest *sparse.Cells) {
+	for d := b.demand; d != nil && d.outer != nil; d = d.outer {
+		cells := d.condition().Exceptions(d.truth)
+		if cells != nil && (fewest == nil || cells.Len() < fewest.Len()) && b.Agrees(d.block, d.condition().Axes()) {
+			fewest = cells
+		}
+	}
+	return fewest
 }
 
 // needed lists the cells that a demand with some test asks for.
@@ -41,7 +54,7 @@ func (b *Block) needed() *sparse.Cells { return b.Inside(b.demand.space.Present(
 func (d *demand) marks() *sparse.Column {
 	marks := sparse.Constant(scalar.Bool(true))
 	for ; d.outer != nil; d = d.outer {
-		marks = d.keep(marks)
+		marks = d.space.Where(marks, d.condition(), d.truth)
 	}
 	return marks
 }
@@ -91,7 +104,7 @@ func (b *Block) Guarded(condition *sparse.Column, truth bool, value Operator) *s
 	}
 	needed := b.demand
 	if !all {
-		needed = b.where(condition, truth)
+		needed = b.where(func() *sparse.Column { return condition }, truth)
 	}
 	mark := b.e.Mark()
 	c := value(b.enter(part, needed))

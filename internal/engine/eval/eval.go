@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/pivotkit/pivotkit/internal/base/memory"
+	"github.com/pivotkit/pivotkit/internal/base/recycle"
 	"github.com/pivotkit/pivotkit/internal/engine/fault"
 	"github.com/pivotkit/pivotkit/internal/engine/fetch"
 	"github.com/pivotkit/pivotkit/internal/engine/scalar"
@@ -95,7 +96,8 @@ type Eval struct {
 
 	// What blocks keep.
 	columns
-	operands []scalar.Value // see [Func.Elementwise]
+	loan     recycle.Loan[int64] // the arrays of the columns
+	operands []scalar.Value      // see [Func.Elementwise]
 	wholes   map[string]wholeColumn
 	usage    map[*Node]Usage
 
@@ -148,6 +150,7 @@ func New(watcher *fault.Watcher, snap olap.Snapshot, cube *space.Cube, settings 
 		cur:      make([]space.Member, len(cube.Hierarchies)),
 		trail:    make([]space.Member, 0, 32),
 	}
+	e.loan.Bin = &columnArrays
 	e.horizon = wholeScript
 	e.rules.e = e
 	e.byCell.e = e
@@ -182,6 +185,16 @@ func New(watcher *fault.Watcher, snap olap.Snapshot, cube *space.Cube, settings 
 		e.SetDefault(firstStored(h))
 	}
 	return e
+}
+
+// columnArrays takes the arrays of one statement's columns to the next.
+var columnArrays recycle.Bin[int64]
+
+// Close ends an evaluation, and lets others reuse the memory of its columns.
+func (e *Eval) Close() {
+	e.columns = columns{}
+	e.wholes = nil
+	e.loan.End()
 }
 
 // Again returns a new evaluation that has what this one has read.

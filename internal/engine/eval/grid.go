@@ -74,7 +74,7 @@ func (g *grid) fill(b *gridBlock) {
 		case c.IsPending():
 			return
 		default:
-			block.Meter = outMeter{e}
+			block.Meter = outMeter{meter{e}}
 			reader = block.Reader(c)
 			if style := e.styles.commonStyle(); style != nil {
 				g.copy(b.strands, block.numbered(b.strands, reader), reader, style, 0, 0)

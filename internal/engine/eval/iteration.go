@@ -285,7 +285,14 @@ func (it *Iteration) Values(value Operator) *sparse.Relation {
 
 // Fold makes one of the values that a value has at the tuples.
 func (it *Iteration) Fold(value Operator, fold sparse.Fold) *sparse.Column {
-	return it.Shared(it.Reduce(it.Values(value), fold))
+	relation := it.Values(value)
+	if wanted := it.around(); wanted != nil && it.twins == nil {
+		if c := it.ReduceAt(relation, fold, wanted); c != nil {
+			it.e.partial++
+			return c
+		}
+	}
+	return it.Shared(it.Reduce(relation, fold))
 }
 
 // Kept computes a value in the cells that the sieves so far keep. It is empty in the others.

@@ -3,6 +3,7 @@ package eval
 import (
 	"encoding/binary"
 	"slices"
+	"sync"
 
 	"github.com/pivotkit/pivotkit/internal/engine/scalar"
 	"github.com/pivotkit/pivotkit/internal/engine/space"
@@ -39,9 +40,7 @@ func (e *Eval) enterBlock(strands []*strand, move func(...space.Member), needed 
 	}
 	for i := 0; needed && i < len(lists); i++ {
 		s := lists[i]
-		b.demand = &demand{outer: b.demand, space: b.Subspace, keep: func(c *sparse.Column) *sparse.Column {
-			return b.Where(c, b.listed(s), true)
-		}}
+		b.demand = b.where(sync.OnceValue(func() *sparse.Column { return b.listed(s) }), true)
 	}
 	return b
 }
@@ -211,7 +210,7 @@ func (l *Loop) blocks(e *Eval, s space.Set, wanted wanted, needed bool) *setBloc
 			c, _ = b.attempt(func() *sparse.Column { return b.Where(sparse.Constant(scalar.Bool(true)), b.Truths(c), true) })
 		}
 		failed = c == nil
-		b.Meter = outMeter{e}
+		b.Meter = outMeter{meter{e}}
 		all.strands = append(all.strands, slices.Clone(strands))
 		all.blocks = append(all.blocks, b)
 		all.columns = append(all.columns, c)

@@ -12,6 +12,7 @@ import (
 
 type testMeter struct{ *fault.Watcher }
 
+func (testMeter) Ints(n int) []int64 { return make([]int64, n) }
 func (testMeter) Step(int)           {}
 func (testMeter) AdmitRows(int, int) {}
 

@@ -52,6 +52,15 @@ func (c *Column) Axes() []int {
 	return c.cells.axes
 }
 
+// Exceptions returns the cells outside which a column of truth values is sure to lack one of them.
+// It returns nil if there are none that it could list.
+func (c *Column) Exceptions(truth bool) *Cells {
+	if c.IsView() || c.Default.Bool() == truth {
+		return nil
+	}
+	return c.cells
+}
+
 // Rows returns the number of values that the column holds beside its default.
 func (c *Column) Rows() int {
 	if c.cells == nil {
@@ -82,7 +91,7 @@ func (s Subspace) valuesAt(c *Column, cells *Cells) Vector {
 // gathered is valuesAt that always makes a vector, with a tag for each row.
 func (s Subspace) gathered(c *Column, cells *Cells) Vector {
 	s.AdmitRows(cells.rows, 9)
-	values := NewVector(cells.rows)
+	values := s.newVector(cells.rows)
 	s.eachChunk(cells.rows, cores(cells.rows), func(int) func(lo, hi int) {
 		l := s.loader(c, cells)
 		values.texts = l.scratch.texts
@@ -191,7 +200,7 @@ func (s Subspace) Join(pieces []Piece) *Column {
 		s.AdmitRows(count, 25)
 	}
 	cells := s.cellsOf(n, s.distinct(slices.Concat(numbers...), n.size))
-	joined := NewVector(count)
+	joined := s.newVector(count)
 	f := s.finder(cells)
 	for i := range pieces {
 		s.Step(len(numbers[i]))

@@ -19,6 +19,7 @@ type Op struct {
 	// These, if set, do for a chunk what Func does for each row.
 	compute func(out, a, b chunk)
 	test    func(out []bool, a, b chunk)
+	table   *truthTable
 }
 
 // Combine applies an operator to the values of two columns in each cell.
@@ -102,18 +103,23 @@ func (s Subspace) apply(op Op, cells *Cells, a, b *Column) Vector {
 		workers = 1
 		op.compute = nil
 		op.test = nil
+		op.table = nil
 	}
 	var out Vector
 	if op.Logical {
 		out.truths = make([]bool, cells.rows)
 	} else {
-		out = NewVector(cells.rows)
+		out = s.newVector(cells.rows)
 	}
 	textBytes := 0
 	s.eachChunk(cells.rows, workers, func(int) func(lo, hi int) {
 		left := s.loader(a, cells)
 		right := s.loader(b, cells)
 		return func(lo, hi int) {
+			if op.table != nil {
+				op.table.apply(out.truths[lo:hi], left.loadTruths(lo, hi), right.loadTruths(lo, hi))
+				return
+			}
 			x := left.load(lo, hi)
 			y := right.load(lo, hi)
 			switch {
@@ -191,7 +197,7 @@ func (s Subspace) CombineAll(f func([]scalar.Value) scalar.Value, columns []*Col
 // Tabulate returns the vector of a value for each row.
 func (s Subspace) Tabulate(rows int, value func(row int) scalar.Value) Vector {
 	s.AdmitRows(rows, 9)
-	values := NewVector(rows)
+	values := s.newVector(rows)
 	textBytes := 0
 	for row := range rows {
 		s.Step(1)
@@ -243,7 +249,7 @@ func (s Subspace) Where(c, condition *Column, truth bool) *Column {
 			kept := s.loader(&Column{cells: cells, values: values}, cells)
 			holds := s.loader(condition, cells)
 			return func(lo, hi int) {
-				mask(masked.tags[lo:hi], kept.load(lo, hi).tags, holds.load(lo, hi).bits, bit(truth))
+				mask(masked.tags[lo:hi], kept.load(lo, hi).tags, holds.loadTruths(lo, hi), truth)
 			}
 		})
 		return masked

@@ -11,45 +11,58 @@ import (
 
 // Truth returns the operator that tells whether its first operand counts as true.
 func Truth() Op {
-	return Op{
-		Concurrent: true, Logical: true,
-		Func: func(v, _ scalar.Value) scalar.Value { return scalar.Bool(v.Bool()) },
-		test: func(out []bool, a, _ chunk) {
-			for i, tag := range a.tags {
-				if tag == scalar.BoolTag || tag == scalar.EmptyTag {
-					out[i] = bit(tag == scalar.BoolTag)&a.bits[i] != 0
-				} else {
-					out[i] = a.at(i).Bool()
-				}
-			}
-		},
+	return Op{Concurrent: true, Logical: true, Func: func(v, _ scalar.Value) scalar.Value { return scalar.Bool(v.Bool()) }, test: truths}
+}
+
+func truths(out []bool, a, _ chunk) {
+	for i, tag := range a.tags {
+		if tag == scalar.BoolTag || tag == scalar.EmptyTag {
+			out[i] = bit(tag == scalar.BoolTag)&a.bits[i] != 0
+		} else {
+			out[i] = a.at(i).Bool()
+		}
 	}
 }
 
 // Test returns the operator of a test that tells empty values from the others, and no more.
 func Test(ifEmpty bool) Op {
-	return Op{
-		Concurrent: true, Logical: true,
-		Func: func(v, _ scalar.Value) scalar.Value { return scalar.Bool(v.IsEmpty() == ifEmpty) },
-		test: func(out []bool, a, _ chunk) {
-			for i, tag := range a.tags {
-				out[i] = (tag == scalar.EmptyTag) == ifEmpty
-			}
-		},
+	op := Op{Concurrent: true, Logical: true, test: arePresent}
+	op.Func = func(v, _ scalar.Value) scalar.Value { return scalar.Bool(v.IsEmpty() == ifEmpty) }
+	if ifEmpty {
+		op.test = areEmpty
+	}
+	return op
+}
+
+func areEmpty(out []bool, a, _ chunk) {
+	for i, tag := range a.tags[:len(out)] {
+		out[i] = tag == scalar.EmptyTag
+	}
+}
+
+func arePresent(out []bool, a, _ chunk) {
+	for i, tag := range a.tags[:len(out)] {
+		out[i] = tag != scalar.EmptyTag
 	}
 }
 
 // Logic returns the operator of a function of two truth values. Its operands must be columns of those, or empty.
 func Logic(holds func(a, b bool) bool) Op {
-	table := [4]bool{holds(false, false), holds(false, true), holds(true, false), holds(true, true)}
+	table := &truthTable{holds(false, false), holds(false, true), holds(true, false), holds(true, true)}
 	return Op{
-		Concurrent: true, Logical: true,
+		Concurrent: true, Logical: true, table: table,
 		Func: func(a, b scalar.Value) scalar.Value { return scalar.Bool(holds(a.Bool(), b.Bool())) },
-		test: func(out []bool, a, b chunk) {
-			for i := range out {
-				out[i] = table[(2*a.bits[i]+b.bits[i])&3]
-			}
-		},
+	}
+}
+
+// truthTable has the outcome for a and b at 2a + b.
+type truthTable [4]bool
+
+func (t *truthTable) apply(out, a, b []bool) {
+	a = a[:len(out)]
+	b = b[:len(out)]
+	for i := range out {
+		out[i] = t[(2*bit(a[i])+bit(b[i]))&3]
 	}
 }
 
@@ -170,8 +183,10 @@ func coalesce(out, a, b chunk) {
 }
 
 // mask copies the tags of the rows whose truth value is the wanted one.
-func mask(out, tags []scalar.Tag, truths []int64, wanted int64) {
+func mask(out, tags []scalar.Tag, truths []bool, wanted bool) {
+	out = out[:len(tags)]
+	truths = truths[:len(tags)]
 	for i, tag := range tags {
-		out[i] = tag * scalar.Tag(bit(truths[i] == wanted))
+		out[i] = tag & -scalar.Tag(bit(truths[i])^bit(wanted)^1)
 	}
 }

@@ -60,12 +60,27 @@ func (n *numbering) edge(axis int) *edge {
 }
 
 // add adds to the numbers of some rows what their ordinals bring, on the axes that both have.
-func (n *numbering) add(numbers []uint64, c *Cells, lo int) {
+// It reports whether that is sure to be the same for all of them.
+func (n *numbering) add(numbers []uint64, c *Cells, lo int) (same bool) {
+	var common uint64
+	same = true
+	shared := true // the rows have one member of each axis so far, and so ascend on the next
 	for i, axis := range c.axes {
-		if e := n.edge(axis); e != nil {
-			e.add(numbers, c.ordinals[i][lo:])
+		ordinals := c.ordinals[i][lo:][:len(numbers)]
+		shared = shared && ordinals[0] == ordinals[len(ordinals)-1]
+		switch e := n.edge(axis); {
+		case e == nil:
+		case shared:
+			common += e.part(ordinals[0])
+		default:
+			e.add(numbers, ordinals)
+			same = false
 		}
 	}
+	for i := 0; common != 0 && i < len(numbers); i++ {
+		numbers[i] += common
+	}
+	return same
 }
 
 func (e edge) add(numbers []uint64, ordinals []uint32) {

@@ -54,7 +54,7 @@ func (s Subspace) Reduce(r *Relation, fold Fold) *Column {
 		return s.Reduce(s.writtenOut(r), fold)
 	}
 	s.AdmitRows(slots.rows, 17)
-	all := newTotals(fold, slots.rows)
+	all := s.newTotals(fold, slots.rows)
 	for _, route := range routes {
 		s.follow(route, slots, all)
 	}
@@ -93,7 +93,7 @@ func (s Subspace) follow(r *route, slots finder, all *totals) {
 	}
 	own := []*totals{all}
 	for range workers - 1 {
-		own = append(own, newTotals(all.fold, slots.rows))
+		own = append(own, s.newTotals(all.fold, slots.rows))
 	}
 	s.eachChunk(r.cells.rows, workers, func(worker int) func(lo, hi int) {
 		slots := slots

@@ -184,9 +184,11 @@ func (r *route) estimate() int {
 // steps is some rows of a source, each with the number of a cell that it goes into.
 type steps struct {
 	numbers   []uint64
-	rows      []int32 // nil if they follow each other, and none is subtracted
-	first     int     // the first of those
-	negatives []bool
+	rows      []int32 // nil if they follow each other
+	negatives []bool  // for each of rows, whether a sum subtracts it
+	first     int     // the first of the rows that follow each other
+	oneSlot   bool    // they all have the same number
+	negative  bool    // a sum subtracts all of those
 }
 
 func (s *steps) row(i int) int {
@@ -211,6 +213,17 @@ func (f *finder) addEach(numbers, keys, offsets []uint64) bool {
 	return true
 }
 
+// sharesKey reports whether some rows are sure to have one key.
+func (r *route) sharesKey(lo, hi int) bool {
+	left := len(r.keys.edges)
+	for i := 0; left > 0 && r.cells.ordinals[i][lo] == r.cells.ordinals[i][hi-1]; i++ {
+		if r.keys.edge(r.cells.axes[i]) != nil {
+			left--
+		}
+	}
+	return left == 0
+}
+
 // walker returns a function that visits the steps of some rows, a few at a time. Each goroutine needs its own.
 func (r *route) walker(visit func(steps)) func(lo, hi int) {
 	size := min(r.cells.rows, chunkRows)
@@ -220,12 +233,15 @@ func (r *route) walker(visit func(steps)) func(lo, hi int) {
 	out := steps{rows: make([]int32, size), numbers: make([]uint64, size), negatives: make([]bool, size)}
 	return func(lo, hi int) {
 		clear(kept)
-		r.kept.add(kept[:hi-lo], r.cells, lo)
-		if len(keys.edges) == 0 && r.only != nil {
-			for i := range hi - lo {
-				kept[i] += r.only[0]
+		same := r.kept.add(kept[:hi-lo], r.cells, lo)
+		if r.only != nil && r.sharesKey(lo, hi) {
+			keys.number(keyNumbers[:1], r.cells, lo)
+			if key := keys.row(keyNumbers[0]); key != absent {
+				for i := range kept[:hi-lo] {
+					kept[i] += r.only[key]
+				}
+				visit(steps{first: lo, numbers: kept[:hi-lo], oneSlot: same})
 			}
-			visit(steps{first: lo, numbers: kept[:hi-lo]})
 			return
 		}
 		keys.number(keyNumbers[:hi-lo], r.cells, lo)

@@ -16,6 +16,7 @@ type testMeter struct{ *fault.Watcher }
 
 func (testMeter) Step(int)                 {}
 func (testMeter) AdmitRows(int, int)       {}
+func (testMeter) Ints(n int) []int64       { return make([]int64, n) }
 func (testMeter) Context() context.Context { return context.Background() }
 
 // point has an ordinal for each axis, by its ID.

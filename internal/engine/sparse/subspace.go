@@ -19,6 +19,8 @@ type Meter interface {
 	Step(work int)
 	// AdmitRows fails the operation unless it may make so many rows, of so many bytes each.
 	AdmitRows(rows, bytes int)
+	// Ints returns n zeros, which last as long as the columns do.
+	Ints(n int) []int64
 }
 
 // Axis is some members of one level.
@@ -88,6 +90,12 @@ func (s Subspace) With(axis Axis) Subspace {
 	return s
 }
 
+// Agrees reports whether two subspaces have the same members on some axes.
+func (s Subspace) Agrees(other Subspace, ids []int) bool {
+	same := func(a, b Axis) bool { return a.ID == b.ID && slices.Equal(a.Members, b.Members) }
+	return slices.EqualFunc(s.Along(ids).Axes, other.Along(ids).Axes, same)
+}
+
 // Half returns the first half of the longest axis.
 func (s Subspace) Half() Axis {
 	longest := slices.MaxFunc(s.Axes, func(a, b Axis) int { return a.Members.Len() - b.Members.Len() })
@@ -135,12 +143,34 @@ func (s Subspace) eachChunk(n, workers int, start func(worker int) func(lo, hi i
 	}
 	for lo := 0; lo < n; lo += waveRows {
 		s.Step(min(waveRows, n-lo))
-		wave(works, lo, min(lo+waveRows, n))
+		wave(works, lo, min(lo+waveRows, n), chunkRows)
+	}
+}
+
+// eachTile is eachChunk for work that takes long for each row. The workers ask [Subspace.isCancelled] as they go.
+func (s Subspace) eachTile(n int, start func() func(lo, hi int)) {
+	works := make([]func(lo, hi int), cores(n))
+	for i := range works {
+		works[i] = start()
+	}
+	for lo := 0; lo < n; lo += waveRows {
+		wave(works, lo, min(lo+waveRows, n), taskRows)
+		s.AbortOn(s.Context().Err())
+	}
+}
+
+// isCancelled may be called from any goroutine.
+func (s Subspace) isCancelled() bool {
+	select {
+	case <-s.Context().Done():
+		return true
+	default:
+		return false
 	}
 }
 
 // wave has each worker take tasks in turn until some rows are done, and passes on any failure.
-func wave(works []func(lo, hi int), from, to int) {
+func wave(works []func(lo, hi int), from, to, chunk int) {
 	var next atomic.Int64
 	var group sync.WaitGroup
 	failures := make([]*olap.Error, len(works))
@@ -153,8 +183,8 @@ func wave(works []func(lo, hi int), from, to int) {
 				if task >= to {
 					return
 				}
-				for lo := task; lo < min(task+taskRows, to); lo += chunkRows {
-					works[i](lo, min(lo+chunkRows, to))
+				for lo := task; lo < min(task+taskRows, to); lo += chunk {
+					works[i](lo, min(lo+chunk, to))
 				}
 			}
 		})

@@ -14,15 +14,21 @@ type totals struct {
 	counts []int64 // of the values that are not empty, where the fold needs that
 }
 
-func newTotals(fold Fold, slots int) *totals {
+func (s Subspace) newTotals(fold Fold, slots int) *totals {
 	t := &totals{fold: fold}
 	if fold != Count {
-		t.values = NewVector(slots)
+		t.values = s.newVector(slots)
 	}
 	if fold == Count || fold == Mean {
-		t.counts = make([]int64, slots)
+		t.counts = s.Ints(slots)
 	}
 	return t
+}
+
+func (t *totals) clear() {
+	clear(t.values.tags)
+	clear(t.values.bits)
+	clear(t.counts)
 }
 
 // add folds some rows into the slots that their numbers are.
@@ -30,16 +36,91 @@ func (t *totals) add(some steps, v *Vector) {
 	if t.counts != nil {
 		t.count(&some, v)
 	}
-	if t.fold == Count {
-		return
+	switch {
+	case t.fold == Count:
+	case some.rows != nil || some.negative || v.truths != nil:
+		t.addEach(&some, v)
+	case t.fold <= Mean && some.oneSlot && t.addToOne(some.numbers[0], v, some.first, len(some.numbers)):
+	case t.fold <= Mean:
+		t.addInOrder(some.numbers, v, some.first)
+	case t.fold == Last && v.tags == nil:
+		for i, slot := range some.numbers {
+			t.values.tags[slot] = v.tag
+			t.values.bits[slot] = v.bits[some.first+i]
+		}
+	default:
+		t.addEach(&some, v)
 	}
+}
+
+// addToOne adds a chunk of rows to one slot, if they are small exact numbers of one scale, or empty. It reports whether they are.
+func (t *totals) addToOne(slot uint64, v *Vector, first, rows int) bool {
+	const small = math.MaxInt64 / (2 * chunkRows)
+	tag := v.tag
+	common := v.tag // the bits that each tag has, but that of an empty value
+	var sum, sizes int64
+	if v.tags == nil {
+		for _, x := range v.bits[first:][:rows] {
+			sum += x
+			sizes |= x ^ x>>63
+		}
+	} else {
+		tag = scalar.EmptyTag
+		common = ^tag
+		bits := v.bits[first:][:rows]
+		for i, own := range v.tags[first:][:rows] {
+			present := -bit(own != scalar.EmptyTag)
+			x := bits[i] & present
+			sum += x
+			sizes |= x ^ x>>63
+			tag |= own
+			common &= own | ^scalar.Tag(present)
+		}
+	}
+	if tag != common || sizes > small || !addsPlainly(t.values.tags[slot], tag, t.values.bits[slot], sum) {
+		return tag == scalar.EmptyTag
+	}
+	t.values.tags[slot] |= tag
+	t.values.bits[slot] += sum
+	return true
+}
+
+// addInOrder is add for a sum of rows that follow each other. It takes no branch on what is empty, which cannot be foreseen.
+func (t *totals) addInOrder(slots []uint64, v *Vector, first int) {
+	tags := t.values.tags
+	bits := t.values.bits[:len(tags)]
+	addends := v.bits[first:][:len(slots)]
+	for i, slot := range slots {
+		tag := v.tag
+		if v.tags != nil {
+			tag = v.tags[first+i]
+		}
+		x := addends[i] & -bit(tag != scalar.EmptyTag)
+		if addsPlainly(tags[slot], tag, bits[slot], x) {
+			tags[slot] |= tag
+			bits[slot] += x
+		} else if tag != scalar.EmptyTag {
+			t.addAny(int(slot), v.At(first+i), false)
+		}
+	}
+}
+
+// addsPlainly reports whether two values are exact numbers of one scale whose sum fits. Either may be empty, with the bits 0.
+func addsPlainly(a, b scalar.Tag, x, y int64) bool {
+	tag := a | b
+	differ := int64(a)*int64(a^tag) | int64(b)*int64(b^tag)
+	overflows := ((x + y) ^ x) & ((x + y) ^ y) >> 63
+	return differ|overflows == 0 && tag < scalar.FloatTag
+}
+
+func (t *totals) addEach(some *steps, v *Vector) {
 	for i, slot := range some.numbers {
 		row := some.row(i)
 		tag := v.tag
 		if v.tags != nil {
 			tag = v.tags[row]
 		}
-		negative := some.rows != nil && some.negatives[i]
+		negative := some.negative || some.rows != nil && some.negatives[i]
 		switch {
 		case tag.Kind() == scalar.KindExact && v.bits[row] != math.MinInt64:
 			x := v.bits[row]
@@ -62,6 +143,14 @@ func (t *totals) add(some steps, v *Vector) {
 }
 
 func (t *totals) count(some *steps, v *Vector) {
+	if some.oneSlot {
+		count := len(some.numbers)
+		if v.tags != nil {
+			count = (&Vector{tags: v.tags[some.first:][:count]}).present()
+		}
+		t.counts[some.numbers[0]] += int64(count)
+		return
+	}
 	for i, slot := range some.numbers {
 		t.counts[slot] += bit(v.tags == nil || v.tags[some.row(i)] != scalar.EmptyTag)
 	}
@@ -89,27 +178,35 @@ func (t *totals) addAny(slot int, value scalar.Value, negative bool) {
 }
 
 // extend puts the totals of one position before those of another, in some slots of each.
-// The usual sums take no branch on whether they are empty, which cannot be foreseen.
 func (t *totals) extend(slots []uint64, position, start uint64) {
 	tags := t.values.tags
 	bits := t.values.bits
 	for _, slot := range slots {
 		to := slot + position
 		from := slot + start
-		if t.fold != Sum {
+		if t.fold != Sum || !addsPlainly(tags[to], tags[from], bits[to], bits[from]) {
 			t.merge(int(to), t, int(from), true)
 			continue
 		}
-		tag := tags[to] | tags[from]
-		sum := bits[to] + bits[from]
-		differ := int(tags[to])*int(tags[to]^tag) | int(tags[from])*int(tags[from]^tag)
-		overflows := (sum^bits[to])&(sum^bits[from]) < 0
-		if differ != 0 || overflows || tag >= scalar.FloatTag {
-			t.merge(int(to), t, int(from), true)
-			continue
+		tags[to] |= tags[from]
+		bits[to] += bits[from]
+	}
+}
+
+// copyTo gives some rows of other totals what the slots of their numbers have.
+func (t *totals) copyTo(other *totals, some steps) {
+	if t.counts != nil {
+		for i, slot := range some.numbers {
+			other.counts[some.row(i)] = t.counts[slot]
 		}
-		tags[to] = tag
-		bits[to] = sum
+	}
+	if t.fold == Count {
+		return
+	}
+	for i, slot := range some.numbers {
+		row := some.row(i)
+		other.values.tags[row] = t.values.tags[slot]
+		other.values.bits[row] = t.values.bits[slot]
 	}
 }
 

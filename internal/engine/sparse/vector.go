@@ -16,9 +16,9 @@ type Vector struct {
 	truths []bool // in place of all the above, where each row is true or false
 }
 
-// NewVector returns a vector of empty values.
-func NewVector(rows int) Vector {
-	return Vector{tags: make([]scalar.Tag, rows), bits: make([]int64, rows)}
+// newVector returns a vector of empty values.
+func (s Subspace) newVector(rows int) Vector {
+	return Vector{tags: make([]scalar.Tag, rows), bits: s.Ints(rows)}
 }
 
 // VectorOf returns a vector of values that have one tag, and shares their bits. Empty may be nil.
@@ -115,6 +115,7 @@ type loader struct {
 	aligned bool
 
 	scratch    chunk
+	truths     []bool // scratch too, once needed
 	numbers    []uint64
 	absentTag  scalar.Tag
 	absentBits int64
@@ -170,6 +171,20 @@ func (l *loader) load(lo, hi int) chunk {
 		c.bits = v.bits[lo:hi]
 	}
 	return c
+}
+
+// loadTruths is load for a column whose values are truth values, or empty.
+func (l *loader) loadTruths(lo, hi int) []bool {
+	if l.aligned && l.values.truths != nil {
+		return l.values.truths[lo:hi]
+	} else if l.truths == nil {
+		l.truths = make([]bool, len(l.scratch.tags))
+	}
+	truths := l.truths[:hi-lo]
+	for i, bits := range l.load(lo, hi).bits {
+		truths[i] = bits != 0
+	}
+	return truths
 }
 
 func (l *loader) find(c chunk, lo int) {

@@ -39,19 +39,19 @@ func (c *cellSet) ranks(buf, cells []uint32) []uint32 {
 	return buf[:len(cells)]
 }
 
-func (c *cellSet) numbers(ctx context.Context, workers int) ([][]uint32, error) {
-	cells, err := c.list(ctx, workers)
+func (c *cellSet) numbers(ctx context.Context, p *plan) ([][]uint32, error) {
+	cells, err := c.list(ctx, p)
 	return [][]uint32{cells}, err
 }
 
 // list returns the cells in ascending order.
-func (c *cellSet) list(ctx context.Context, workers int) ([]uint32, error) {
+func (c *cellSet) list(ctx context.Context, p *plan) ([]uint32, error) {
 	if err := memory.Reserve(ctx, 4*int64(c.len)); err != nil {
 		return nil, err
 	}
-	cells := make([]uint32, c.len)
+	cells := p.makeNumbers(c.len)
 	const wordsAtOnce = chunkItems / 16
-	return cells, inChunks(ctx, len(c.bits), wordsAtOnce, workers, func(from, to int) {
+	return cells, inChunks(ctx, len(c.bits), wordsAtOnce, p.workers(), func(from, to int) {
 		at := c.before[from]
 		for i, word := range c.bits[from:to] {
 			first := uint32(from+i) * 64

@@ -51,6 +51,7 @@ func (p *plan) totalByClass(ctx context.Context) (*totals, error) {
 	if err != nil {
 		return nil, err
 	}
+	defer byClass.release()
 	t, err := newTotals(ctx, p, nil)
 	if err != nil {
 		return nil, err

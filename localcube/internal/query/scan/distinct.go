@@ -32,9 +32,13 @@ func (p *plan) planDistinct(column int, pr profile) distinctColumn {
 	c := distinctColumn{column: column, least: pr.least, nulls: pr.nulls}
 	if span := uint64(pr.most) - uint64(pr.least); span < maxWidth {
 		c.width = int(span+64) &^ 63
-		size := float64(c.width) * float64(p.sizes[0])
-		c.bitmap = p.slotting == dense && !p.listsValues && size <= min(maxBitmapBits, bitsPerRow*max(p.admitted, blockRows))
 	}
+	return p.withBitmapIfSmall(c)
+}
+
+func (p *plan) withBitmapIfSmall(c distinctColumn) distinctColumn {
+	size := float64(c.width) * float64(p.sizes[0])
+	c.bitmap = c.width > 0 && p.slotting == dense && !p.listsValues && size <= min(maxBitmapBits, bitsPerRow*max(p.admitted, blockRows))
 	return c
 }
 

@@ -15,6 +15,7 @@
 //   - A slot is where a cell's accumulators are. In a dense plan it is the cell's number. Where most
 //     cells would be empty it is the cell's rank among those that occur (ranked.go). Where even a bit
 //     for each cell would be too much, a hash table gives it, or a sort of the rows (sorted.go).
+//   - A band is a range of the cells, which only some segments reach. It is a small plan of its own (bands.go).
 //   - A block is the rows, at most 1,024, that go through the inner loops (kernels.go) together.
 //
 // # An example

@@ -20,10 +20,7 @@ func (db *DB) ReadAs(ctx context.Context, r olap.Request, s slotting, memory int
 	if err := firstError(ctx, p.chooseLayout()); err != nil {
 		return nil, err
 	}
-	for _, in := range p.inputs {
-		in.updates = p.updates(in.table)
-	}
-	p.makeLookups()
+	p.prepareInputs()
 	t, err := p.trySlottings(ctx)
 	if err != nil {
 		return nil, err
@@ -33,6 +30,26 @@ func (db *DB) ReadAs(ctx context.Context, r olap.Request, s slotting, memory int
 		return nil, err
 	}
 	return cells.slice(ctx, r.Measures)
+}
+
+// ReadInBands answers a request in so many bands or a few more, whatever its size. It reports false if the plan cannot have any.
+func (db *DB) ReadInBands(ctx context.Context, r olap.Request, bands int) (_ *olap.Slice, ok bool, err error) {
+	p, err := db.planOf(ctx, r)
+	if err != nil || !p.mayHaveBands() || p.sizes[0] > 1<<20 {
+		return nil, false, err
+	}
+	cells, err := p.runInBands(ctx, max(1, p.leadingDigit().radix/bands))
+	if err != nil {
+		return nil, true, err
+	}
+	slice, err := cells.slice(ctx, r.Measures)
+	return slice, true, err
+}
+
+// HasBands reports whether a request is answered in bands.
+func (db *DB) HasBands(ctx context.Context, r olap.Request) (bool, error) {
+	p, err := db.planOf(ctx, r)
+	return err == nil && p.bandWidth() > 0, err
 }
 
 // AddsUpByClass reports whether a request's facts are added up before they cross a bridge.

@@ -101,6 +101,23 @@ func keepMost(acc []int64, stride int, cells []uint32, values []int64) {
 	}
 }
 
+// aboveZero returns a bit for each of up to 64 accumulators, none negative, that lie stride apart.
+func aboveZero(acc []int64, stride, n int) (word uint64) {
+	if stride != 1 || n != 64 {
+		for i := range n {
+			word |= uint64(-acc[i*stride]) >> 63 << (i & 63)
+		}
+		return word
+	}
+	for i := 0; i < 64; i += 8 {
+		a := (*[8]int64)(acc[i:])
+		low := uint64(-a[0])>>63 + 2*(uint64(-a[1])>>63) + 4*(uint64(-a[2])>>63+2*(uint64(-a[3])>>63))
+		high := uint64(-a[4])>>63 + 2*(uint64(-a[5])>>63) + 4*(uint64(-a[6])>>63+2*(uint64(-a[7])>>63))
+		word |= (low | high<<4) << (i & 63)
+	}
+	return word
+}
+
 // setBits sets, in each cell's width bits, the one at base and the row's offset.
 func setBits(set bitset.Set, width, base uint32, cells, offsets []uint32) {
 	for i, cell := range cells[:len(offsets)] {

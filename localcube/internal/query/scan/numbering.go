@@ -234,7 +234,7 @@ func (p *plan) membersIn(ctx context.Context, words [][]uint32) ([][]uint32, err
 	if len(p.grain) == 0 {
 		return [][]uint32{}, nil
 	}
-	columns, err := makeColumns[uint32](ctx, len(p.grain)-1, len(words[0]), p.workers())
+	columns, err := makeColumns(ctx, len(p.grain)-1, len(words[0]), p.workers(), p.makeNumbers)
 	if err != nil {
 		return nil, err
 	}
@@ -248,6 +248,13 @@ func (p *plan) membersIn(ctx context.Context, words [][]uint32) ([][]uint32, err
 				if d.codesAreMembers() {
 					d.codesIn(columns[level][from:to], words[d.word][from:to])
 					level++
+					continue
+				}
+				if d.radix == 1 {
+					for _, members := range d.members {
+						column.Fill(columns[level][from:to], members[0])
+						level++
+					}
 					continue
 				}
 				codes := d.codesIn(buf[:], words[d.word][from:to])

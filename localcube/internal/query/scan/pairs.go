@@ -47,6 +47,12 @@ type bySlot struct {
 	ends  []uint32 // for each slot
 }
 
+// release lets other scans reuse the array of the codes.
+func (b *bySlot) release() {
+	numberArrays.Put(b.codes)
+	b.codes = nil
+}
+
 func (b *bySlot) of(slot int) []uint32 {
 	if slot == 0 {
 		return b.codes[:b.ends[0]]
@@ -91,7 +97,7 @@ func (l *pairList) sort(ctx context.Context, slots, workers int) (*bySlot, error
 	if err := memory.Reserve(ctx, 4*int64(l.len)); err != nil {
 		return nil, err
 	}
-	codes := make([]uint32, l.len)
+	codes := numberArrays.Make(l.len)
 	err := eachPage(func(places []uint32, page []pair) {
 		for _, p := range page {
 			codes[places[p.slot]] = p.code
@@ -127,6 +133,7 @@ func (l *pairList) dropRepeats(ctx context.Context, slots, codes int) error {
 	if err != nil {
 		return err
 	}
+	defer sorted.release()
 	seen := bitset.New(codes)
 	for slot := range slots {
 		if err := ctx.Err(); err != nil {
@@ -149,6 +156,7 @@ func (l *pairList) countDistinct(ctx context.Context, slots, codes, workers int)
 	if err != nil {
 		return nil, err
 	}
+	defer sorted.release()
 	counts := make([]int64, slots)
 	batch := int64(1 + slots/(16*workers))
 	var next atomic.Int64

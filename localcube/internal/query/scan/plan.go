@@ -38,6 +38,7 @@ type plan struct {
 	rows      int64   // in the tasks
 	admitted  float64 // an estimate of the rows that pass the filter
 	maySort   bool    // it is hashed, and may yet turn out to be better sorted
+	isBand    bool    // it is a part of another: see bands.go
 	slotting  slotting
 	layout
 }

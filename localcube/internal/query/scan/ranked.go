@@ -28,7 +28,7 @@ type ranking interface {
 	// ranks returns the ranks of the cells that were noted for a block. It may use buf.
 	ranks(buf, noted []uint32) []uint32
 	// numbers returns the words of the cells' numbers, in ascending order.
-	numbers(ctx context.Context, workers int) ([][]uint32, error)
+	numbers(ctx context.Context, p *plan) ([][]uint32, error)
 }
 
 // notes is the sink of the first pass. Each goroutine has its own.

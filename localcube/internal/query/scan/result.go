@@ -46,7 +46,7 @@ func (t *totals) listRows(ctx context.Context, counts [][]int64) (r *result, ord
 		order, err = t.listFilledCells(ctx, r.distinct)
 		r.words = [][]uint32{order}
 	case ranked, sorted:
-		r.words, err = t.filled.numbers(ctx, t.plan.workers())
+		r.words, err = t.filled.numbers(ctx, t.plan)
 	}
 	if err != nil {
 		return nil, nil, err
@@ -70,19 +70,13 @@ func (t *totals) listFilledCells(ctx context.Context, distinct [][]int64) ([]uin
 	filled := bitset.New(t.slots)
 	err := inChunks(ctx, t.slots, chunkItems, t.plan.workers(), func(from, to int) {
 		for ; from < to; from += 64 {
-			n := min(64, to-from)
-			var word uint64
-			// Read backwards, the totals would not be fetched ahead.
-			for slot := from; slot < from+n; slot++ {
-				word = word>>1 | uint64(-presence[slot*stride])&(1<<63) // set if it is above zero
-			}
-			filled[from/64] = word >> (64 - n)
+			filled[from/64] = aboveZero(presence[from*stride:], stride, min(64, to-from))
 		}
 	})
 	if err != nil {
 		return nil, err
 	}
-	return newCellSet(filled).list(ctx, t.plan.workers())
+	return newCellSet(filled).list(ctx, t.plan)
 }
 
 // sortHashedCells returns the slot and the number of each row of a hashed plan.
@@ -99,13 +93,14 @@ func (t *totals) sortHashedCells(ctx context.Context) (order []uint32, words [][
 	})
 }
 
-// columns returns each accumulator for all rows, whose slots are in order unless that is nil.
+// columns returns each accumulator for all rows, whose slots are in order unless that is nil. It uses the accumulators up.
 func (t *totals) columns(ctx context.Context, rows int, order []uint32) ([][]int64, error) {
 	stride := len(t.plan.accumulators)
-	if order == nil && stride == 1 {
+	if order == nil && stride == 1 && cap(t.acc) <= rows+rows/8 { // a cache would not know of more room
 		return [][]int64{t.acc}, nil
 	}
-	columns, err := makeColumns[int64](ctx, stride, rows, t.plan.workers())
+	defer t.release()
+	columns, err := makeColumns(ctx, stride, rows, t.plan.workers(), t.plan.makeValues)
 	if err != nil {
 		return nil, err
 	}
@@ -123,15 +118,6 @@ func (t *totals) columns(ctx context.Context, rows int, order []uint32) ([][]int
 				into[i] = acc[int(slot)*stride]
 			}
 		}
-	})
-}
-
-// makeColumns allocates some columns. Long ones take time to clear, which the workers share.
-func makeColumns[T uint32 | int64](ctx context.Context, n, rows, workers int) ([][]T, error) {
-	columns := make([][]T, n)
-	return columns, ForEach(ctx, n, min(workers, 1+rows/chunkItems), func(_ context.Context, i int) error {
-		columns[i] = make([]T, rows)
-		return nil
 	})
 }
 

@@ -71,14 +71,22 @@ func (p *plan) prepare() error {
 	}
 	p.maySort = p.slotting == hashed && p.memory == 0 && rows >= 2*trialRows && rows <= float64(p.mostNotes()) &&
 		len(p.sizes) < len(notePage{})/blockRows
+	p.prepareInputs()
+	return nil
+}
+
+// prepareInputs settles what is done for each row, once the layout is chosen.
+func (p *plan) prepareInputs() {
 	for _, in := range p.inputs {
 		in.updates = p.updates(in.table)
 	}
 	p.makeLookups()
-	return nil
 }
 
 func (p *plan) run(ctx context.Context) (*result, error) {
+	if width := p.bandWidth(); width > 0 {
+		return p.runInBands(ctx, width)
+	}
 	t, err := p.total(ctx)
 	if err != nil {
 		return nil, err

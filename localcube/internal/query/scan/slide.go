@@ -45,6 +45,7 @@ func (t *totals) slide(ctx context.Context, windows []window) (_ []*result, err 
 		if err != nil {
 			return nil, err
 		}
+		defer values.release()
 		b.values = append(b.values, values)
 		b.codes = append(b.codes, set.codeCount())
 	}

@@ -36,14 +36,14 @@ func (c sortedCells) count() int { return len(c.words[0]) }
 
 func (c sortedCells) ranks(_, noted []uint32) []uint32 { return noted }
 
-func (c sortedCells) numbers(context.Context, int) ([][]uint32, error) { return c.words, nil }
+func (c sortedCells) numbers(context.Context, *plan) ([][]uint32, error) { return c.words, nil }
 
 // sortNotes replaces the numbers in some blocks, which have so many rows in all, by their ranks.
 func (p *plan) sortNotes(ctx context.Context, blocks []*notedBlock, rows int) (ranking, error) {
 	if err := memory.Reserve(ctx, int64(rows)*int64(12*len(p.sizes)+8)); err != nil {
 		return nil, err
 	}
-	columns, err := makeColumns[uint32](ctx, len(p.sizes)+1, rows, p.workers())
+	columns, err := makeColumns(ctx, len(p.sizes)+1, rows, p.workers(), p.makeNumbers)
 	if err != nil {
 		return nil, err
 	}

@@ -17,6 +17,7 @@ import (
 type totals struct {
 	plan   *plan
 	acc    []int64 // the accumulators of each slot
+	room   int     // how much of its array has been cleared
 	slots  int
 	index  *cellIndex  // gives the slots of a hashed plan
 	filled ranking     // gives those of a ranked or sorted one
@@ -60,12 +61,16 @@ func newTotals(ctx context.Context, p *plan, filled ranking) (*totals, error) {
 func (t *totals) extend(ctx context.Context, n int) error {
 	stride := len(t.plan.accumulators)
 	had := len(t.acc)
-	if n*stride > cap(t.acc) {
+	if n*stride > t.room {
 		room := max(n*stride, 2*had)
 		if err := memory.Reserve(ctx, 8*int64(room)); err != nil {
 			return err
 		}
-		t.acc = append(make([]int64, 0, room), t.acc...)
+		longer := valueArrays.Make(room)
+		copy(longer, t.acc)
+		t.release()
+		t.acc = longer
+		t.room = room
 	}
 	t.acc = t.acc[:n*stride]
 	t.slots = n
@@ -79,6 +84,12 @@ func (t *totals) extend(ctx context.Context, n int) error {
 		}
 	}
 	return nil
+}
+
+// release lets other scans reuse the array of the accumulators.
+func (t *totals) release() {
+	valueArrays.Put(t.acc)
+	t.acc = nil
 }
 
 // slotsOf returns the slots of at most a block of cells.
@@ -240,6 +251,7 @@ func oneIf(condition bool) int64 {
 
 // merge adds in what another goroutine has gathered, and uses it up.
 func (t *totals) merge(ctx context.Context, other *totals) error {
+	defer other.release()
 	moved, err := t.slotsFor(ctx, other)
 	if err != nil {
 		return err
