@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/term"
 
+	"github.com/pivotkit/pivotkit/cmd/pivot/internal/queryheap"
 	"github.com/pivotkit/pivotkit/internal/app/render"
 	"github.com/pivotkit/pivotkit/internal/app/script"
 	"github.com/pivotkit/pivotkit/internal/base/safefile"
@@ -50,6 +51,7 @@ A server's password may be given in the environment variable PIVOT_PASSWORD.`
 
 func (q *queryCommand) Run(ctx context.Context, env *environment) error {
 	run := script.Run{Stdout: env.stdout, Stderr: env.stderr, Path: q.Output, KeepGoing: q.KeepGoing, Stats: q.Stats}
+	run.Between = queryheap.Collector()
 	if err := q.configure(&run, env); err != nil {
 		return usageError{err}
 	}

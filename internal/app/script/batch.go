@@ -24,9 +24,10 @@ import (
 type Run struct {
 	Name      string // of the statements' file, for errors; or ""
 	Params    []provider.Param
-	MaxSize   int  // of a statement, in bytes; 0 for the default
-	KeepGoing bool // after a statement fails
-	Stats     bool // say what each statement cost
+	MaxSize   int    // of a statement, in bytes; 0 for the default
+	KeepGoing bool   // after a statement fails
+	Stats     bool   // say what each statement cost
+	Between   func() // is called between two statements, unless it is nil
 
 	Format         render.Format
 	Options        render.Options
@@ -49,6 +50,9 @@ func (r *Run) Statements(ctx context.Context, conn *provider.Conn, statements io
 	scanner := lex.NewScanner(decoded, r.MaxSize)
 	empty := true
 	for (!failed || r.KeepGoing) && scanner.Scan() {
+		if !empty && r.Between != nil {
+			r.Between()
+		}
 		empty = false
 		result, err := conn.Query(ctx, scanner.Text(), r.Params...)
 		switch {
