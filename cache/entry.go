@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"slices"
 
+	"github.com/pivotkit/pivotkit/internal/cube/keep"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -21,6 +22,7 @@ type entry struct {
 
 	item      any // see package keep
 	itemBytes int64
+	itemBasis keep.Basis
 
 	since  int64 // the epoch that it was stored in
 	bytes  int64

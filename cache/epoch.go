@@ -5,6 +5,7 @@ import (
 	"sync/atomic"
 
 	"github.com/pivotkit/pivotkit/cache/internal/derive"
+	"github.com/pivotkit/pivotkit/internal/cube/keep"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -90,8 +91,11 @@ func onlyIn(a, b *epoch, g olap.GroupID) []region {
 
 // keeps reports whether the change cannot have altered e.
 func (c change) keeps(e *entry) bool {
-	if c.everything || e.item != nil {
+	if c.everything {
 		return false
+	}
+	if e.item != nil {
+		return e.itemBasis == keep.Members && !slices.Contains(c.dimensions, true)
 	}
 	if e.slice == nil {
 		return !c.moved(e.level)

@@ -25,10 +25,10 @@ type itemStore struct {
 }
 
 // itemKey starts as the key of no slice, page or search does.
-func (s itemStore) itemKey(key string) string { return "item " + s.Version().ID + "\x00" + key }
+func itemKey(key string) string { return "item " + key }
 
 func (s itemStore) Get(key string) any {
-	e := s.cache.store.get(s.pin.epoch.number, s.itemKey(key))
+	e := s.cache.store.get(s.pin.epoch.number, itemKey(key))
 	if e == nil {
 		return nil
 	} else if s.counts {
@@ -37,6 +37,6 @@ func (s itemStore) Get(key string) any {
 	return e.item
 }
 
-func (s itemStore) Put(key string, item any, bytes int64) {
-	s.cache.store.put(s.pin.epoch.number, entry{key: s.itemKey(key), item: item, itemBytes: bytes})
+func (s itemStore) Put(key string, item any, bytes int64, basis keep.Basis) {
+	s.cache.store.put(s.pin.epoch.number, entry{key: itemKey(key), item: item, itemBytes: bytes, itemBasis: basis})
 }

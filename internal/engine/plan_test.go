@@ -1,6 +1,7 @@
 package engine_test
 
 import (
+	"cmp"
 	"fmt"
 	"runtime"
 	"slices"
@@ -9,6 +10,7 @@ import (
 	"testing"
 	"weak"
 
+	"github.com/pivotkit/pivotkit/cache"
 	"github.com/pivotkit/pivotkit/internal/cube/olaptest"
 	"github.com/pivotkit/pivotkit/internal/engine"
 	"github.com/pivotkit/pivotkit/internal/engine/funcs"
@@ -126,6 +128,41 @@ func TestRegionsAreComputedOnceForEachVersion(t *testing.T) {
 			result, err := execute(t, s, snap, mdx)
 			if got := show(result, err); got != want || result.Stats.SliceRequests != requests {
 				t.Errorf("got %s by %d requests, want %s by %d", got, result.Stats.SliceRequests, want, requests)
+			}
+		}
+	}
+}
+
+// Computing either region takes one request, so the count of requests tells whether the script was compiled.
+func TestNewFactsEndOnlyAPlanThatHasReadFacts(t *testing.T) {
+	t.Parallel()
+	const mdx = "SELECT [Geo].[Places].[City].Members ON 0 FROM Sales WHERE [Units]"
+	for region, afterReload := range map[string]int{
+		"Exists([Geo].[Places].[City].Members, [Geo].[Size].[Size].Members.Item(0))": 1,
+		"TopCount([Geo].[Places].[City].Members, 1, [Target])":                       2,
+	} {
+		for _, sharesCache := range []bool{false, true} {
+			r := olaptest.Rand(1)
+			first := olaptest.Random(1)
+			first.Schema.Cubes[0].Script = "SCOPE([Units], " + region + "); THIS = 0; END SCOPE;"
+			reloaded := first.Reload(r, first.Schema.Measures[first.Measure("Target")].Group, 0)
+			reloaded.Schema = new(*first.Schema) // as under a role
+			source := olaptest.NewSource(first)
+			cached := cache.New(source, cache.Options{})
+			s := engine.NewSession(engine.Options{})
+			requests := map[*olaptest.Database]int{reloaded: afterReload}
+			for _, db := range []*olaptest.Database{first, reloaded, reloaded.Reshuffle(r)} {
+				source.Set(db)
+				snap := olaptest.Pin(t, source)
+				want := show(execute(t, engine.NewSession(engine.Options{}), snap, mdx))
+				if sharesCache {
+					s = engine.NewSession(engine.Options{})
+					snap = olaptest.Pin(t, cached)
+				}
+				result, err := execute(t, s, snap, mdx)
+				if got, n := show(result, err), cmp.Or(requests[db], 2); got != want || result.Stats.SliceRequests != n {
+					t.Errorf("%s: got %s by %d requests, want %s by %d", region, got, result.Stats.SliceRequests, want, n)
+				}
 			}
 		}
 	}

@@ -10,7 +10,7 @@ import (
 	"github.com/pivotkit/pivotkit/olap"
 )
 
-// Plan is a cube's script and a connection's definitions, compiled for one version of the data. Any number of
+// Plan is a cube's script and a connection's definitions, compiled for one state of the members. Any number of
 // statements may start from it at once. Its assignments are bound, and their regions computed and indexed.
 // The formula of a member or a set is bound by the first statement that needs it, for all.
 type Plan struct {

@@ -6,10 +6,10 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"unsafe"
 
 	"github.com/pivotkit/pivotkit/internal/base/cancel"
 	"github.com/pivotkit/pivotkit/internal/base/memory"
+	"github.com/pivotkit/pivotkit/internal/cube/footprint"
 	"github.com/pivotkit/pivotkit/internal/cube/keep"
 	"github.com/pivotkit/pivotkit/internal/mdx/syntax"
 	"github.com/pivotkit/pivotkit/olap"
@@ -42,13 +42,17 @@ func (e *Evaluator) remembered(
 	if err != nil || result.Volatile || e.Session.Setting(snapshot) != setting {
 		return result, err
 	}
-	if bytes := sizeOf(result); bytes <= mostBytes {
+	bytes, err := footprint.Of(ctx, result)
+	if err != nil {
+		return nil, err
+	}
+	if bytes <= mostBytes {
 		own, err := cloneResult(ctx, result)
 		if err != nil {
 			return nil, err
 		}
 		own.Stats.CacheHits = own.Stats.SliceRequests
-		results.Put(key, keptResult{own, bytes}, bytes)
+		results.Put(key, keptResult{own, bytes}, bytes, keep.Facts)
 	}
 	return result, nil
 }
@@ -63,32 +67,6 @@ func resultKey(setting string, s *Statement, onServer bool) string {
 	key.WriteByte('\n')
 	key.WriteString(s.Text)
 	return key.String()
-}
-
-// sizeOf estimates the memory that a result takes.
-func sizeOf(result *olap.Cellset) int64 {
-	const perMember, perProperty = 8 + int(unsafe.Sizeof(olap.Member{})), 96
-	size := 1024 + int(unsafe.Sizeof(olap.Cell{}))*len(result.Cells)
-	for i := range result.Cells {
-		if cell := &result.Cells[i]; cell.Err != nil {
-			size += int(unsafe.Sizeof(olap.Error{})) + len(cell.Err.Message)
-		} else if cell.Value.Type() == olap.Text {
-			size += len(cell.Value.String())
-		}
-	}
-	for _, axis := range append(slices.Clip(result.Axes), result.Slicer) {
-		var previous olap.Tuple
-		for _, tuple := range axis.Tuples {
-			size += int(unsafe.Sizeof(tuple)) + 8*len(tuple)
-			for k, m := range tuple {
-				if k >= len(previous) || m != previous[k] {
-					size += perMember + len(m.UniqueName) + len(m.Name) + perProperty*len(m.Properties)
-				}
-			}
-			previous = tuple
-		}
-	}
-	return int64(size)
 }
 
 // cloneResult copies all that a caller could change in the result of a SELECT.

@@ -3,7 +3,7 @@ package xmlaserver
 import (
 	"context"
 
-	"github.com/pivotkit/pivotkit/internal/base/cancel"
+	"github.com/pivotkit/pivotkit/internal/cube/footprint"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -11,8 +11,6 @@ import (
 const (
 	elementBytes = 80 // for each tag or attribute of a request
 	memberBytes  = 400
-	tupleBytes   = 24
-	pointerBytes = 8
 	valueBytes   = 48
 )
 
@@ -21,45 +19,9 @@ func (c *call) hold(ctx context.Context, result *olap.Cellset) error {
 	if c.held.Budget == nil {
 		return nil
 	}
-	size, err := sizeOf(ctx, result)
+	size, err := footprint.Of(ctx, result)
 	if err != nil {
 		return err
 	}
-	return c.held.Add(int64(size))
-}
-
-func sizeOf(ctx context.Context, result *olap.Cellset) (size int, err error) {
-	for _, axis := range result.Axes {
-		members := map[*olap.Member]struct{}{}
-		err := cancel.Chunks(ctx, len(axis.Tuples), func(from, to int) {
-			for _, tuple := range axis.Tuples[from:to] {
-				for _, m := range tuple {
-					members[m] = struct{}{}
-				}
-			}
-		})
-		if err != nil {
-			return 0, err
-		}
-		size += len(axis.Tuples) * (tupleBytes + pointerBytes*len(axis.Hierarchies))
-		size += len(members) * memberBytes * (1 + min(len(axis.Properties), 1))
-	}
-	for i := range result.Cells {
-		size += sizeOfValue(result.Cells[i].Value)
-	}
-	if result.Table != nil {
-		for _, row := range result.Table.Rows {
-			for _, v := range row {
-				size += sizeOfValue(v)
-			}
-		}
-	}
-	return size, ctx.Err()
-}
-
-func sizeOfValue(v olap.Value) int {
-	if v.Type() == olap.Text {
-		return valueBytes + len(v.String())
-	}
-	return valueBytes
+	return c.held.Add(size)
 }

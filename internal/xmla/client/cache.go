@@ -9,7 +9,6 @@ import (
 	"github.com/hashicorp/golang-lru/v2/simplelru"
 
 	"github.com/pivotkit/pivotkit/cache"
-	"github.com/pivotkit/pivotkit/olap"
 )
 
 // cacheKey names a subject at a version, in a state of the session.
@@ -120,29 +119,3 @@ func (c *Client) Stats() cache.Stats {
 
 // entryBytes is the least that an entry takes.
 const entryBytes = 512
-
-// sizeOf estimates the memory of a result, on the high side.
-func sizeOf(result *olap.Cellset) int64 {
-	const perCell, perMember, perValue = 128, 256, 32
-	size := entryBytes + perCell*len(result.Cells)
-	for _, axis := range result.Axes {
-		size += perMember * len(axis.Tuples) * (len(axis.Hierarchies) + len(axis.Properties))
-	}
-	textSize := func(v olap.Value) int {
-		if v.Type() != olap.Text {
-			return 0
-		}
-		return len(v.String())
-	}
-	for _, cell := range result.Cells {
-		size += 2 * textSize(cell.Value)
-	}
-	if result.Table != nil {
-		for _, row := range result.Table.Rows {
-			for _, v := range row {
-				size += perValue + textSize(v)
-			}
-		}
-	}
-	return int64(size)
-}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/pivotkit/pivotkit/internal/cube/footprint"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
@@ -86,10 +87,14 @@ func (c *Client) askCached(ctx context.Context, r request) (*olap.Cellset, error
 		if err != nil {
 			return nil, err
 		}
+		bytes, err := footprint.Of(ctx, result)
+		if err != nil {
+			return nil, err
+		}
 		// Our own server says when a result may change. Another's may read the
 		// clock in a formula, or facts in a database, and tell nobody.
 		return &entry{
-			value: result, bytes: sizeOf(result), version: result.Version, volatile: result.Volatile,
+			value: result, bytes: bytes, version: result.Version, volatile: result.Volatile,
 			expires: c.maker != Pivotkit && r.rowset == "",
 			failed:  slices.ContainsFunc(result.Cells, func(cell olap.Cell) bool { return cell.Err != nil }),
 		}, nil
