@@ -27,7 +27,7 @@ const tileCells = taskRows
 // ReduceAt is [Subspace.Reduce] for some cells, which lie in the subspace and are no view. The result is empty in the others.
 // It returns nil if the relation is not over one axis, or if reducing all cells would cost less.
 func (s Subspace) ReduceAt(r *Relation, fold Fold, wanted *Cells) *Column {
-	if r.IsPending() || fold >= First || len(r.Over) != 1 || !slices.Contains(wanted.axes, r.Over[0]) {
+	if r.IsPending() || wanted.rows == 0 || fold >= First || len(r.Over) != 1 || !slices.Contains(wanted.axes, r.Over[0]) {
 		return nil
 	}
 	others := s.Along(wanted.axes).Without(r.Over)

@@ -2,6 +2,7 @@ package sparse
 
 import (
 	"context"
+	"maps"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -238,22 +239,127 @@ func TestReductionsGiveWhatLoopsDo(t *testing.T) {
 	})
 }
 
+// windows leads each member of an axis to some runs of its members, with signs. It may extend the member before.
+func (tr trial) windows(m model, axis int) (r *Relation, signs map[uint32]map[uint32][]bool) {
+	source := &Source{Piece: Piece{tr.s, m.Column}, Moved: []int{axis}}
+	r = &Relation{Over: []int{axis}, Sources: []*Source{source}}
+	members := slices.Collect(tr.s.Axes[axis].Members.All())
+	signs = map[uint32]map[uint32][]bool{}
+	for position, own := range members {
+		signs[own] = map[uint32][]bool{}
+		if position > 0 && tr.IntN(3) > 0 {
+			r.Extends = append(r.Extends, Extension{int32(position), int32(position - 1)})
+			signs[own] = maps.Clone(signs[members[position-1]])
+		}
+		for range tr.IntN(3) {
+			run := tr.s.Axes[axis].Members[tr.IntN(len(tr.s.Axes[axis].Members))]
+			run.Lo += tr.Uint32N(run.Hi - run.Lo)
+			run.Hi = min(run.Hi, run.Lo+2)
+			link := Link{From: int32(position), Negative: tr.IntN(4) == 0}
+			source.Links = append(source.Links, link)
+			source.Ranges = append(source.Ranges, run)
+			for to := run.Lo; to < run.Hi; to++ {
+				signs[own][to] = append(slices.Clip(signs[own][to]), link.Negative)
+			}
+		}
+	}
+	return r, signs
+}
+
+// reducesAt compares a sum and a count at some cells with loops. It reports whether they were computed there.
+func (tr trial) reducesAt(axis int) bool {
+	m := tr.column(3)
+	r, signs := tr.windows(m, axis)
+	wanted := tr.s.Present(tr.column(2).Column)
+	sums := tr.s.ReduceAt(r, Sum, wanted)
+	if sums == nil {
+		return false
+	}
+	isWanted := tr.s.Reader(New(wanted, tr.s.Tabulate(wanted.rows, func(int) scalar.Value { return scalar.Int(1) })))
+	fold := func(p point, add func(total, v scalar.Value, negative bool) scalar.Value) (total scalar.Value) {
+		if isWanted.Value(isWanted.Part(0, p[0]) + isWanted.Part(1, p[1]) + isWanted.Part(2, p[2])).IsEmpty() {
+			return total
+		}
+		for to, negatives := range signs[p[axis]] {
+			p[axis] = to
+			for i := 0; i < len(negatives) && m.at(p).IsPresent(); i++ {
+				total = add(total, m.at(p), negatives[i])
+			}
+		}
+		return total
+	}
+	tr.compare("sum", sums, func(p point) scalar.Value {
+		return fold(p, func(total, v scalar.Value, negative bool) scalar.Value {
+			if negative {
+				return scalar.Subtract(total, v)
+			}
+			return scalar.Add(total, v)
+		})
+	})
+	tr.compare("count", tr.s.ReduceAt(r, Count, wanted), func(p point) scalar.Value {
+		return fold(p, func(total, _ scalar.Value, _ bool) scalar.Value { return scalar.Add(total, scalar.Int(1)) })
+	})
+	return true
+}
+
+func TestReductionsAtSomeCellsGiveWhatLoopsDo(t *testing.T) {
+	reduced := 0
+	eachTrial(t, func(tr trial) {
+		for range 3 {
+			if tr.reducesAt(tr.IntN(3)) {
+				reduced++
+			}
+		}
+	})
+	if reduced < 100 {
+		t.Errorf("only %d reductions were at some cells", reduced)
+	}
+}
+
+func TestReductionsAtSomeCellsSpanTiles(t *testing.T) {
+	t.Parallel()
+	for axis := range 2 {
+		tr := trial{t, rand.New(rand.NewPCG(uint64(axis), 7)), Subspace{Meter: testMeter{new(fault.Watcher)}}}
+		for id := range 3 {
+			tr.s.Axes = append(tr.s.Axes, Axis{id, olap.Set{{Lo: 5, Hi: 270}}})
+		}
+		tr.s.Axes[axis].Members = olap.Set{{Lo: 1, Hi: 4}}
+		if !tr.reducesAt(axis) {
+			t.Errorf("over axis %d, all cells were reduced", axis)
+		}
+	}
+}
+
 func TestASumOverWholeAxesIsTheSameOnSeveralCores(t *testing.T) {
 	eachTrial(t, func(tr trial) {
 		m := tr.column(3)
-		source := &Source{Piece: Piece{tr.s, m.Column}, Moved: []int{0, 2}}
-		for _, first := range tr.s.Axes[0].Members {
-			for _, last := range tr.s.Axes[2].Members {
-				source.Links = append(source.Links, Link{Negative: true})
-				source.Ranges = append(source.Ranges, first, last)
+		for kept, add := range []func(a, b scalar.Value) scalar.Value{scalar.Add, scalar.Subtract} {
+			source := &Source{Piece: Piece{tr.s, m.Column}, Moved: []int{1 - kept, 2}}
+			for _, first := range tr.s.Axes[1-kept].Members {
+				for _, last := range tr.s.Axes[2].Members {
+					source.Links = append(source.Links, Link{Negative: kept == 1})
+					source.Ranges = append(source.Ranges, first, last)
+				}
 			}
+			want := map[uint32]scalar.Value{}
+			for _, p := range points(tr.s) {
+				want[p[kept]] = add(want[p[kept]], m.at(p))
+			}
+			tr.compare("sum", tr.s.Reduce(&Relation{Sources: []*Source{source}}, Sum), func(p point) scalar.Value { return want[p[kept]] })
 		}
-		want := map[uint32]scalar.Value{}
-		for _, p := range points(tr.s) {
-			want[p[1]] = scalar.Subtract(want[p[1]], m.at(p))
-		}
-		tr.compare("sum", tr.s.Reduce(&Relation{Sources: []*Source{source}}, Sum), func(p point) scalar.Value { return want[p[1]] })
 	})
+}
+
+func TestASumIntoOneCellOutgrowsItsIntegers(t *testing.T) {
+	s := Subspace{Meter: testMeter{new(fault.Watcher)}, Axes: []Axis{{0, olap.Set{{Hi: 5000}}}}}
+	for _, each := range []int64{math.MaxInt64 / 4000, math.MaxInt64 / 3, math.MinInt64} {
+		column := New(s.All(), VectorOf(scalar.IntTag, slices.Repeat([]int64{each}, 5000), nil))
+		source := &Source{Piece: Piece{s, column}, Moved: []int{0}, Links: []Link{{}}, Ranges: s.Axes[0].Members}
+		got := s.Reduce(&Relation{Sources: []*Source{source}}, Sum).Default.Float()
+		if want := 5000 * float64(each); math.Abs(got/want-1) > 1e-9 {
+			t.Errorf("5000 times %d: got %v, want %v", each, got, want)
+		}
+	}
 }
 
 func TestPiecesJoin(t *testing.T) {
