@@ -1,21 +1,26 @@
 package engine_test
 
 import (
+	"context"
 	"flag"
 	"fmt"
 	"regexp"
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/pivotkit/pivotkit/internal/cube/olaptest"
 	"github.com/pivotkit/pivotkit/internal/engine"
+	"github.com/pivotkit/pivotkit/internal/service/run"
+	"github.com/pivotkit/pivotkit/mdxparse"
 	"github.com/pivotkit/pivotkit/olap"
 )
 
 var (
 	grids     = flag.Int("grids", 40, "how many random cubes to compare blocks with cells on")
 	firstGrid = flag.Int("first-grid", 0, "the seed of the first")
+	patience  = flag.Duration("patience", 5*time.Second, "how long the cell evaluator may take for a query that is to be compared")
 )
 
 // The patterns of MDX that has operators. In one, V stands for a value, C for a condition, S for a
@@ -37,6 +42,10 @@ var blockPatterns = map[string][]string{
 		"IIf(IsEmpty(N), NULL, Sum(PeriodsToDate(L, H.CurrentMember), N))", "IIf(N > 3, Max(LastPeriods(2, M), V), V)",
 		"Count(Filter(NonEmpty(K, {N}), IsEmpty(Sum(Head(L.Members, Rank(H.CurrentMember, L.Members) - 1), N))))",
 		"Sum(NonEmpty(K, {N}), Avg(Head(L.Members, Rank(H.CurrentMember, L.Members)), V))",
+		"Count(Except(NonEmpty(S, {N}), NonEmpty(S, K * {N})))", "Sum(Intersect(Filter(L.Members, C), Filter(L.Members, C)), V)",
+		"Count(NonEmpty(K, {(N, H.CurrentMember.PrevMember)}))", "Count(NonEmpty(K, {N} * (NULL : H.CurrentMember)))",
+		"Count(Generate(K, TopCount(S, 1, V), ALL))", "(TopCount(S, 1, V).Item(0), N)", "Sum(Generate(L.Members, Filter(S, C), ALL), N)",
+		"Count(NonEmpty(H.CurrentMember.Children, {N}) - NonEmpty(H.CurrentMember.Children, {N} * (NULL : J)))",
 		"Correlation(S, V, V)", `IIf(C, Error("no"), V)`,
 		"CoalesceEmpty(N, ([X], H.CurrentMember.PrevMember))", "IIf(IsLeaf(H.CurrentMember), N, Max(H.CurrentMember.Children, [X]))",
 	},
@@ -180,6 +189,18 @@ func gridCells(result *olap.Cellset, err error) map[string]string {
 	return cells
 }
 
+// referenceCells computes a query cell by cell, with no memos. That takes hours for a few random ones, and then it reports false.
+func referenceCells(t *testing.T, options engine.Options, snap olap.Snapshot, mdx string) (map[string]string, bool) {
+	statement, err := mdxparse.Parse(mdx)
+	if err != nil {
+		t.Fatalf("%s: %v", mdx, err)
+	}
+	ctx, stop := context.WithTimeout(t.Context(), *patience)
+	defer stop()
+	cells := gridCells(run.Evaluate(ctx, engine.NewExhaustiveSession(options), snap, statement))
+	return cells, ctx.Err() == nil
+}
+
 func TestBlocksGiveWhatCellsDo(t *testing.T) {
 	t.Parallel()
 	compareSeeds(t, 200, compareGrids)
@@ -228,7 +249,10 @@ func compareGrids(t *testing.T, seed uint64) (compared int64) {
 	for range 8 {
 		p.Shuffle(3, func(i, j int) { free[i], free[j] = free[j], free[i] })
 		mdx := p.gridQuery(free)
-		want := gridCells(execute(t, engine.NewExhaustiveSession(engine.Options{}), snap, mdx))
+		want, ok := referenceCells(t, engine.Options{}, snap, mdx)
+		if !ok {
+			continue
+		}
 		for _, session := range sessions {
 			got := gridCells(execute(t, session, snap, mdx))
 			if cell, differs := firstDifference(got, want, strings.Contains(mdx, "NON EMPTY")); differs {

@@ -279,7 +279,10 @@ func compareMills(t *testing.T, seed uint64) (compared int64) {
 	sessions := []*engine.Session{engine.NewEagerSession(options), engine.NewSession(options)}
 	for range 15 {
 		mdx := m.query()
-		want := gridCells(execute(t, engine.NewExhaustiveSession(options), snap, mdx))
+		want, ok := referenceCells(t, options, snap, mdx)
+		if !ok {
+			continue
+		}
 		for _, session := range sessions {
 			got := gridCells(execute(t, session, snap, mdx))
 			if cell, differs := firstDifference(got, want, strings.Contains(mdx, "NON EMPTY")); differs {

@@ -32,6 +32,7 @@ type blocking struct {
 	entered    *entrance  // the innermost formula that is being computed for a block
 	foreseeing bool       // see [Block.Foresee]
 	surveyed   *positions // the innermost that are being visited, or nil
+	enclosing  *enclosing // the innermost iteration that has many tuples, or nil
 	guessing   bool       // the current cell may not be needed: see [Eval.RequireNeeded]
 }
 

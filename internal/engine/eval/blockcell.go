@@ -65,6 +65,9 @@ func (b *Block) follow(r blockRule) *sparse.Column {
 	case bySelection:
 		giveUp("a selection has measures or calculated members")
 	case byOperators:
+		if c := b.signedTotal(r.tier); c != nil {
+			return c
+		}
 		m := b.parts(r, func(m space.Member) space.Set { return m.Below() })
 		if m == nil {
 			return sparse.Pending()
@@ -173,7 +176,12 @@ func (b *Block) stored() *sparse.Column {
 			return b.overTime(def, t)
 		}
 	}
-	v := e.facts.view(def, nil)
+	return b.read(e.facts.view(def, nil))
+}
+
+// read returns the current measure from the table of a view.
+func (b *Block) read(v *view) *sparse.Column {
+	e := b.e
 	if slices.ContainsFunc(v.across, func(t *space.Tier) bool { return b.axisOf(t.Hierarchy) != nil }) ||
 		slices.ContainsFunc(v.required, func(m space.Member) bool { return b.axisOf(m.Hierarchy) != nil }) {
 		giveUp("its facts know nothing of a level")

@@ -68,6 +68,7 @@ const (
 	Unites                     // the set arguments end to end, without duplicates unless ALL is given
 	Subtracts                  // the first set less the second, likewise
 	Sorts                      // the first set in an order that keeps any two tuples as they are if others are dropped
+	Ranks                      // those tuples of the first set that have the largest values, or the smallest
 	Branches                   // one of the arguments, so that a conversion applies to those and not to it
 	Current                    // the current member of the argument
 	Default                    // its default member

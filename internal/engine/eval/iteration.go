@@ -25,29 +25,10 @@ type Iteration struct {
 	long    []*space.Hierarchy // those that the runs are of
 }
 
-// Sieve returns the truth values that say which cells of a destination a set keeps. It is given a way to
-// compute a value in those that the sieves before it keep. It may also return cells that it cannot tell of.
-type Sieve func(s Sifting) (keep, unsure *sparse.Column)
-
-// Sifting is a destination of an iteration, after some of its sieves.
-type Sifting struct {
-	*Block
-	iteration   *Iteration
-	destination *destination
-	keep        *sparse.Column
-	unsure      *sparse.Column // nil until a sieve has ranked the tuples, and so changed their order
-}
-
 // Iterate returns the iteration of a set. It reports false if the round has misses.
 func (b *Block) Iterate(set *Node) (*Iteration, bool) {
 	misses := b.e.misses
-	var sieves []Sieve
-	for set.Sifts() {
-		b.requireUnwatched(set)
-		set = set.unwrapped()
-		sieves = slices.Insert(sieves, 0, set.Func.Sieve(set.call)(b))
-		set = set.Args[0]
-	}
+	set, sieves := b.sievesOf(set)
 	if b.e.misses != misses {
 		return nil, false
 	}
@@ -132,12 +113,6 @@ func (b *Block) iterateOver(set SetExpr) (*Iteration, bool) {
 	}
 	it.settle()
 	return it, true
-}
-
-// Sifts reports whether a set keeps tuples of another by their cells.
-func (n *Node) Sifts() bool {
-	n = n.unwrapped()
-	return n.Func != nil && n.Func.Sieve != nil && n.Func.Sieve(n.call) != nil
 }
 
 // start is what sets have in common if one is the start of the other, but for their lengths.
@@ -271,13 +246,7 @@ func (it *Iteration) Values(value Operator) *sparse.Relation {
 	for _, d := range it.destinations {
 		it.within(d, func(inner *Block) {
 			s := Sifting{Block: inner, iteration: it, destination: d}
-			for _, sieve := range it.sieves {
-				s.keep, s.unsure = sieve(s)
-				if s.keep.IsPending() {
-					break
-				}
-			}
-			d.Column = s.Kept(value)
+			d.Column = s.through(it.sieves).Kept(value)
 		})
 	}
 	return &it.relation
@@ -293,48 +262,4 @@ func (it *Iteration) Fold(value Operator, fold sparse.Fold) *sparse.Column {
 		}
 	}
 	return it.Shared(it.Reduce(relation, fold))
-}
-
-// Kept computes a value in the cells that the sieves so far keep. It is empty in the others.
-func (s Sifting) Kept(value Operator) *sparse.Column {
-	switch {
-	case s.keep == nil:
-		return value(s.Block)
-	case s.unsure == nil || s.keep.IsPending():
-		return s.When(s.keep, true, value)
-	}
-	c := value(s.enter(s.Subspace, nil))
-	if doubtful := s.Where(c, s.unsure, true); !doubtful.IsPending() && s.Present(doubtful).Len() > 0 {
-		giveUp("its set may have tuples that were ranked by an empty value")
-	}
-	return s.Where(c, s.keep, true)
-}
-
-// Test is a sieve that keeps the cells where a value counts as true.
-func (s Sifting) Test(condition Operator) (keep, unsure *sparse.Column) {
-	if s.unsure != nil {
-		giveUp("its set filters a ranking")
-	}
-	truths := func(b *Block) *sparse.Column { return b.Truths(condition(b)) }
-	if s.keep == nil {
-		return truths(s.Block), nil
-	}
-	both := sparse.Logic(func(kept, holds bool) bool { return kept && holds })
-	return s.Combine(both, s.keep, s.Guarded(s.keep, true, truths)), nil
-}
-
-// Rivals groups a destination's values by the cell that they go into, for a sieve that ranks them.
-// It also returns the size of each cell's set, which is empty once a sieve has changed that.
-func (s Sifting) Rivals(values *sparse.Column) (groups *sparse.Groups, sizes *sparse.Column, ascends bool) {
-	it := s.iteration
-	d := s.destination
-	d.Column = values
-	if len(it.destinations) > 1 || it.relation.Extends != nil || !d.IsPartition() {
-		giveUp("its sets overlap, or span levels")
-	}
-	sizes = sparse.Constant(scalar.Empty())
-	if s.keep == nil {
-		sizes = it.Sizes()
-	}
-	return it.Group(&it.relation), sizes, it.Ascends && s.unsure == nil
 }

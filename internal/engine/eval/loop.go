@@ -44,6 +44,8 @@ func (l *Loop) Each(e *Eval, s space.Set, visit func(i int)) {
 		defer func(was place) { *at = was }(*at)
 		*at = place{set: s}
 	}
+	outer := e.enclosing
+	e.enclosing = e.enclose(s.Len(), func() []outerAxis { return axesOfSet(e, s) })
 	mark := e.Mark()
 	var buffer [4]space.Member
 	for i := range s.Len() {
@@ -55,6 +57,7 @@ func (l *Loop) Each(e *Eval, s space.Set, visit func(i int)) {
 		visit(i)
 		e.Restore(mark)
 	}
+	e.enclosing = outer
 }
 
 // wanted says which values a scan visits.
@@ -112,7 +115,7 @@ func (l *Loop) scanEach(e *Eval, s space.Set, wanted wanted, visit func(i int, v
 	if !s.IsCross() {
 		e.AdmitSize(s.Len(), 0)
 	}
-	if l.scanBlocks(e, s, wanted, true, visit) {
+	if l.scanWide(e, s, wanted, visit) || l.scanBlocks(e, s, wanted, true, visit) {
 		return
 	}
 	l.Each(e, s, func(i int) {
@@ -122,10 +125,13 @@ func (l *Loop) scanEach(e *Eval, s space.Set, wanted wanted, visit func(i int, v
 	})
 }
 
+func (l *Loop) mayOperate(e *Eval) bool {
+	return !e.Exhaustive && e.tracer == nil && (l.node == nil || l.node.Constant || l.node.operator != nil)
+}
+
 // scanBlocks is scan by operators. It reports false, having visited nothing, if they cannot do it.
 func (l *Loop) scanBlocks(e *Eval, s space.Set, wanted wanted, needed bool, visit func(i int, v scalar.Value)) bool {
-	if s.Len() < e.fewestCells() || e.Exhaustive || e.tracer != nil ||
-		l.node != nil && !l.node.Constant && l.node.operator == nil {
+	if s.Len() < e.fewestCells() || !l.mayOperate(e) {
 		return false
 	}
 	record := l.tries.ifUsed(e)

@@ -106,6 +106,13 @@ func (d *destination) changes(h *space.Hierarchy) bool {
 	return slices.ContainsFunc(d.members, func(m space.Member) bool { return m.Hierarchy == h })
 }
 
+// disturbs reports whether the move changes any dimension that a computation has read.
+func (d *destination) disturbs(e *Eval, read uint64) bool {
+	return slices.ContainsFunc(d.members, func(m space.Member) bool {
+		return slices.ContainsFunc(m.Hierarchy.Dimension.Hierarchies, func(h *space.Hierarchy) bool { return read&e.bit(h.Index) != 0 })
+	})
+}
+
 // link leads a position to the current cell, which it has moved to since a mark. Each of
 // some members of that cell stands for a run of so many.
 func (m *moves) link(link sparse.Link, mark Mark, runs []run) {

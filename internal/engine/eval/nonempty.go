@@ -29,7 +29,7 @@ func (e *Eval) NonEmpty(s, against space.Set) space.Set {
 		return e.Valued(s)
 	}
 	var kept paged.List[int]
-	some := &Loop{node: &Node{Type: Scalar, call: &Args{}, operator: func(b *Block) *sparse.Column { return b.SomeAt(against) }}}
+	some := &Loop{node: &Node{Type: Scalar, call: &Args{}, operator: func(b *Block) *sparse.Column { return b.someAt(against) }}}
 	if some.scanBlocks(e, s, wherePresent, false, func(i int, _ scalar.Value) { kept.Append(i) }) {
 		return s.Pick(e, kept.Pages()...)
 	}
@@ -57,8 +57,8 @@ func (e *Eval) NonEmpty(s, against space.Set) space.Set {
 	return s.Pick(e, kept.Pages()...)
 }
 
-// SomeAt returns a column that is empty where the cell is at every tuple of a set.
-func (b *Block) SomeAt(s space.Set) *sparse.Column {
+// someAt returns a column that is empty where the cell is at every tuple of a set.
+func (b *Block) someAt(s space.Set) *sparse.Column {
 	cell := func(b *Block) *sparse.Column { return b.Value(nil) }
 	if s.Len() == 1 {
 		return b.At(func(e *Eval) bool {
@@ -69,4 +69,45 @@ func (b *Block) SomeAt(s space.Set) *sparse.Column {
 		return it.Fold(cell, sparse.Count)
 	}
 	return sparse.Pending()
+}
+
+// PresenceAt returns the sieve that keeps the tuples which have a value at some tuple of another set.
+//
+// That set is computed where the iteration starts. If it differs from cell to cell, as the earlier months do, it
+// is computed where the iteration leads instead, which gives the same unless it reads what the iteration moves.
+func (b *Block) PresenceAt(against *Node) Sieve {
+	set := against.Expr.(SetExpr)
+	var last space.Set
+	var varies bool
+	var longest int
+	_, read := watch(b.e, func(e *Eval) bool {
+		b.survey(func(p *positions) {
+			varies = len(p.hierarchies) > 0
+			p.each(func(int) {
+				last = set(e)
+				longest = max(longest, last.Len())
+			})
+		})
+		return true
+	})
+	value := func(inner *Block) *sparse.Column {
+		cell := func(b *Block) *sparse.Column { return b.Value(nil) }
+		switch {
+		case !varies:
+			return inner.someAt(last)
+		case longest <= 1:
+			return inner.At(func(e *Eval) bool { return e.selections.selectAll(set(e)) }, cell)
+		}
+		if it, ok := inner.IterateWhole(against); ok {
+			return it.Fold(cell, sparse.Count)
+		}
+		return sparse.Pending()
+	}
+	lifted := b.e.lifted
+	return func(s Sifting) (keep, unsure *sparse.Column) {
+		if varies && (read&readsEpoch != 0 || s.e.lifted != lifted || s.destination.disturbs(s.e, read)) {
+			giveUp("its second set depends on what the first one moves")
+		}
+		return s.Test(func(inner *Block) *sparse.Column { return inner.Apply(sparse.Test(false), value(inner)) })
+	}
 }

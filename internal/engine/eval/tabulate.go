@@ -25,10 +25,12 @@ type positions struct {
 	ordinals    [][]uint32
 	position    int    // the one being visited
 	others      uint64 // the bits of the block's other axes
+	enclosing   *enclosing
 }
 
 func (b *Block) positionsOf(along sparse.Subspace, cells *sparse.Cells) *positions {
 	p := &positions{Block: b, along: along, cells: cells}
+	var tiers []*space.Tier
 	for _, axis := range b.Axes {
 		h := b.hierarchy(axis.ID)
 		if along.Index(axis.ID) < 0 {
@@ -36,8 +38,15 @@ func (b *Block) positionsOf(along sparse.Subspace, cells *sparse.Cells) *positio
 			continue
 		}
 		p.hierarchies = append(p.hierarchies, h)
+		tiers = append(tiers, b.e.cur[h.Index].Tier)
 		p.ordinals = append(p.ordinals, cells.Ordinals(axis.ID))
 	}
+	p.enclosing = b.e.enclose(cells.Len(), func() (axes []outerAxis) {
+		for k, h := range p.hierarchies {
+			axes = append(axes, outerAxis{tiers[k], p.axisOf(h).Members})
+		}
+		return axes
+	})
 	return p
 }
 
@@ -51,6 +60,7 @@ func (p *positions) visit(position int, work func()) bool {
 	}
 	p.position = position
 	e.surveyed = p
+	e.enclosing = p.enclosing
 	volatile := e.volatile
 	cursorReads := e.cursorReads
 	e.Step(1)

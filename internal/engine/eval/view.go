@@ -48,14 +48,14 @@ func (fa *facts) view(measure *olap.Measure, finer *space.Tier) *view {
 	if finer != nil {
 		key ^= space.Mix(finer.Signature)
 	}
-	v := fa.viewBy(key, func() *view { return fa.newView(measure, finer, nil) })
+	v := fa.viewBy(key, func() *view { return fa.newView(measure, finer, nil, olap.Filter{}) })
 	if v.across == nil {
 		return v
 	}
 	for _, t := range v.across {
 		key = space.Mix(key ^ e.cur[t.Hierarchy.Index].Key())
 	}
-	return fa.viewBy(key, func() *view { return fa.newView(measure, finer, v.across) })
+	return fa.viewBy(key, func() *view { return fa.newView(measure, finer, v.across, olap.Filter{}) })
 }
 
 func (fa *facts) viewBy(key uint64, create func() *view) *view {
@@ -76,8 +76,9 @@ func (fa *facts) viewBy(key uint64, create func() *view) *view {
 	return v
 }
 
-// newView makes a view. Given the tiers that cut across the grain, it is for their current members alone.
-func (fa *facts) newView(measure *olap.Measure, finer *space.Tier, across []*space.Tier) *view {
+// newView makes a view of the facts that lie within a filter. Given the tiers that cut across the grain, it is for their
+// current members alone.
+func (fa *facts) newView(measure *olap.Measure, finer *space.Tier, across []*space.Tier, within olap.Filter) *view {
 	e := fa.e
 	v := &view{}
 	group := measure.Group
@@ -102,7 +103,7 @@ func (fa *facts) newView(measure *olap.Measure, finer *space.Tier, across []*spa
 	if across == nil && v.across != nil {
 		return v
 	}
-	filter := e.subselected()
+	filter := space.And(e, e.subselected(), within)
 	for _, s := range e.Selected(nil) {
 		filter = space.And(e, filter, s.Filter(e))
 	}

@@ -16,13 +16,14 @@ func algebra() []*eval.Func {
 		call("Union", "set more:set... ALL|DISTINCT...", union, unites, alike,
 			doc("Joins sets end to end. Duplicates go, unless ALL is given.", "Union({[Geo].[Rome]}, "+italy+")", "{Rome, Milan}")),
 		infix("+", "set1 set2", union, unites, alike, doc("The same as Union.", italy+" + {[Geo].[Oslo]}", "{Milan, Rome, Oslo}")),
-		call("Except", "set1 set2 ALL?", except, subtracts, alike,
+		call("Except", "set1 set2 ALL?", except, subtracts, alike, sifts(byMembership(false)),
 			doc("Gives the tuples of the first set that the second lacks. Duplicates go, unless ALL is given.",
 				"Except("+italy+", {[Geo].[Rome]})", "{Milan}")),
-		infix("-", "set1 set2", except, subtracts, alike, doc("The same as Except.", italy+" - {[Geo].[Rome]}", "{Milan}")),
+		infix("-", "set1 set2", except, subtracts, alike, sifts(byMembership(false)),
+			doc("The same as Except.", italy+" - {[Geo].[Rome]}", "{Milan}")),
 		form(eval.Prefix, "-", "set", complement, expands,
 			doc("Gives the other members of the levels that a set has.", "-{[Geo].[Italy]}", "{France, Norway}")),
-		call("Intersect", "set1 set2 ALL?", intersect, alike,
+		call("Intersect", "set1 set2 ALL?", intersect, alike, sifts(byMembership(true)),
 			doc("Gives the tuples of the first set that the second has too. Duplicates go, unless ALL is given.",
 				"Intersect("+italy+", {[Geo].[Rome], [Geo].[Oslo]})", "{Rome}")),
 		call("Distinct", "set", distinct,
@@ -121,6 +122,16 @@ func intersect(a *eval.Args) eval.SetExpr {
 			return s
 		}
 		return s.Distinct(e)
+	}
+}
+
+// byMembership is the sieve of Except and Intersect, where the second set sifts too.
+func byMembership(has bool) func(*eval.Args) func(*eval.Block) eval.Sieve {
+	return func(a *eval.Args) func(*eval.Block) eval.Sieve {
+		if !a.Nodes[1].Sifts() || a.Nodes[0].Ranks() || a.Nodes[1].Ranks() {
+			return nil
+		}
+		return func(outer *eval.Block) eval.Sieve { return outer.Membership(a.Nodes[0], a.Nodes[1], has) }
 	}
 }
 

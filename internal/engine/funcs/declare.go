@@ -93,6 +93,7 @@ func branches(f *eval.Func)           { f.Role = eval.Branches }
 func crosses(f *eval.Func)            { f.Role = eval.Crosses }
 func unites(f *eval.Func)             { f.Role = eval.Unites }
 func sorts(f *eval.Func)              { f.Role = eval.Sorts }
+func picksBest(f *eval.Func)          { f.Role = eval.Ranks }
 func counts(f *eval.Func)             { f.Counts = true }
 func quotes(f *eval.Func)             { f.Quotes = true }
 func subtracts(f *eval.Func)          { f.Role = eval.Subtracts }

@@ -124,13 +124,11 @@ func nonEmpty(a *eval.Args) eval.SetExpr {
 
 func byPresence(a *eval.Args) func(*eval.Block) eval.Sieve {
 	return func(outer *eval.Block) eval.Sieve {
-		value := func(b *eval.Block) *sparse.Column { return b.Value(nil) }
 		if a.Has(1) {
-			against := eval.Same(outer, a.Lazy(1))
-			value = func(b *eval.Block) *sparse.Column { return b.SomeAt(against) }
+			return outer.PresenceAt(a.Nodes[1])
 		}
 		return func(s eval.Sifting) (keep, unsure *sparse.Column) {
-			return s.Test(func(b *eval.Block) *sparse.Column { return b.Apply(sparse.Test(false), value(b)) })
+			return s.Test(func(b *eval.Block) *sparse.Column { return b.Apply(sparse.Test(false), b.Value(nil)) })
 		}
 	}
 }

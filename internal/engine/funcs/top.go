@@ -19,10 +19,10 @@ const (
 func extremes() []*eval.Func {
 	const cities = "([Geo].[City].Members, "
 	return []*eval.Func{
-		call("TopCount", "set count value?", byCount(top), sifts(byRank(top)),
+		call("TopCount", "set count value?", byCount(top), sifts(byRank(top)), picksBest,
 			doc("Gives the tuples with the largest values, largest first. With no value it is Head.",
 				"TopCount"+cities+"2, [Units])", "{Paris, Rome}")),
-		call("BottomCount", "set count value?", byCount(bottom), sifts(byRank(bottom)),
+		call("BottomCount", "set count value?", byCount(bottom), sifts(byRank(bottom)), picksBest,
 			doc("Gives the tuples with the smallest values, smallest first. Empty ones count.",
 				"BottomCount"+cities+"2, [Units])", "{Oslo, Lyon}")),
 		call("TopSum", "set total value", byTotal(top, false),
