@@ -30,9 +30,11 @@ func TestAnEstimateIsWithinTwiceTheHeapsCount(t *testing.T) {
 	for name, grow := range map[string]func(r *olap.Cellset, i int){
 		"members":    func(r *olap.Cellset, i int) { r.Axes[0].Tuples[i] = olap.Tuple{member(i, false)} },
 		"properties": func(r *olap.Cellset, i int) { r.Axes[0].Tuples[i] = olap.Tuple{member(i, true)} },
-		"crossjoin":  func(r *olap.Cellset, _ int) { r.Axes[0].Tuples = append(r.Axes[0].Tuples, olap.Tuple{crossed[0], crossed[1]}) },
-		"texts":      func(r *olap.Cellset, i int) { r.Cells[i].Value = olap.TextValue(strings.Repeat("x", 500)) },
-		"table":      func(r *olap.Cellset, _ int) { r.Table.Rows = append(r.Table.Rows, make([]olap.Value, 10)) },
+		"crossjoin": func(r *olap.Cellset, _ int) {
+			r.Axes[0].Tuples = append(r.Axes[0].Tuples, olap.Tuple{crossed[0], crossed[1]})
+		},
+		"texts": func(r *olap.Cellset, i int) { r.Cells[i].Value = olap.TextValue(strings.Repeat("x", 500)) },
+		"table": func(r *olap.Cellset, _ int) { r.Table.Rows = append(r.Table.Rows, make([]olap.Value, 10)) },
 	} {
 		before := liveBytes()
 		result := &olap.Cellset{Axes: []olap.Axis{{Tuples: make([]olap.Tuple, n)}}, Cells: make([]olap.Cell, n), Table: &olap.Table{}}

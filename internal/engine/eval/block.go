@@ -128,11 +128,21 @@ func (b *Block) Value(n *Node) *sparse.Column {
 		return c
 	}
 	e.note(n, failure)
-	if n == nil {
-		return b.tabulate((*Eval).Cell)
+	if failure == e.failedCell { // going cell by cell at each level of the formulas would only find it again
+		fault.Throw(failure)
 	}
-	defer e.Unwind(e.Deepen(n.stack))
-	return b.tabulate(n.Expr.(ScalarExpr))
+	value := (*Eval).Cell
+	if n != nil {
+		value = n.Expr.(ScalarExpr)
+		defer e.Unwind(e.Deepen(n.stack))
+	}
+	if failure := fault.Try(func() { c = b.tabulate(value) }); failure != nil {
+		if b.demand != nil && !errors.Is(failure, errGivesUp) && !errors.Is(failure, errLeadsBack) {
+			e.failedCell = failure
+		}
+		fault.Throw(failure)
+	}
+	return c
 }
 
 // operate computes an expression by its operator, or returns why that cannot.

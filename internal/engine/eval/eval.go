@@ -96,10 +96,11 @@ type Eval struct {
 
 	// What blocks keep.
 	columns
-	loan     recycle.Loan[int64] // the arrays of the columns
-	operands []scalar.Value      // see [Func.Elementwise]
-	wholes   map[string]wholeColumn
-	usage    map[*Node]Usage
+	loan       recycle.Loan[int64] // the arrays of the columns
+	operands   []scalar.Value      // see [Func.Elementwise]
+	failedCell *olap.Error         // the last failure of a cell that a block was sure to need
+	wholes     map[string]wholeColumn
+	usage      map[*Node]Usage
 
 	// Each of these has one job, and its own state.
 	rules      rules

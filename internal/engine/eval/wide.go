@@ -50,7 +50,7 @@ type wideBlock struct {
 // enclose returns the iteration to note for so many tuples: a new one, or the present one if they are few.
 func (e *Eval) enclose(tuples int, list func() []outerAxis) *enclosing {
 	const fewest = 64
-	if tuples < fewest && !(e.Eager && tuples > 1) {
+	if tuples < 2 || tuples < fewest && !e.Eager {
 		return e.enclosing
 	}
 	return &enclosing{tuples: tuples, list: list}
