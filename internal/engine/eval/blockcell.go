@@ -227,32 +227,6 @@ func ancestorMap(axis sparse.Axis, own, above *space.Tier) *sparse.Map {
 	return m
 }
 
-// overTime is the operator of [facts.overTime].
-func (b *Block) overTime(def *olap.Measure, t *space.Tier) *sparse.Column {
-	e := b.e
-	if e.cur[t.Hierarchy.Index].Kind == space.SelectionTier || e.facts.reached(def.Group, t) != t {
-		giveUp("several periods are selected")
-	}
-	m := b.plan(func(m *moves, position int) {
-		periods := e.facts.periods(t)
-		if !isSparse(def.OverTime) && periods.Len() > 0 {
-			periods = space.Single(inTurn(periods, def.OverTime, 0))
-		}
-		m.linkSet(sparse.Link{From: int32(position)}, periods, e.placeAll)
-	})
-	if m == nil {
-		return sparse.Pending()
-	}
-	m.fill((*Block).stored)
-	switch {
-	case def.OverTime == olap.AverageOfChildren:
-		return b.Reduce(&m.relation, sparse.Mean)
-	case takesLast(def.OverTime):
-		return b.Reduce(&m.relation, sparse.Last)
-	}
-	return b.Reduce(&m.relation, sparse.First)
-}
-
 // columns remembers the cells of blocks, and where their sets lead.
 type columns struct {
 	known      map[columnKey]knownColumn

@@ -128,6 +128,32 @@ func (s Subspace) Present(c *Column) *Cells {
 	return cells
 }
 
+// AroundEmpty returns a subspace around the cells in which a column is empty, and reports whether there may be any.
+func (s Subspace) AroundEmpty(c *Column) (around Subspace, some bool) {
+	along := s.Along(c.Axes())
+	present := s.Present(c)
+	if present.rows == along.Len() {
+		return s, false
+	}
+	for _, axis := range along.Axes {
+		lo := axis.Members[0].Lo
+		counts := make([]int, axis.Members[len(axis.Members)-1].Hi-lo)
+		for _, ordinal := range present.Ordinals(axis.ID) {
+			counts[ordinal-lo]++
+		}
+		whole := along.Without([]int{axis.ID}).Len()
+		var lacking []uint32
+		for ordinal := range axis.Members.All() {
+			if counts[ordinal-lo] < whole {
+				lacking = append(lacking, ordinal)
+			}
+		}
+		s.Step(present.rows + len(counts))
+		s = s.With(Axis{axis.ID, olap.SetOf(lacking...)})
+	}
+	return s, true
+}
+
 // Marked returns the column that is true in some cells, and false in the others. They have, on
 // each of some axes, an ordinal a row, and may come in any order and more than once.
 func (s Subspace) Marked(rows int, byAxis map[int][]uint32) *Column {

@@ -178,6 +178,26 @@ func TestNarrowingKeepsEachCellWhereAConditionHolds(t *testing.T) {
 	})
 }
 
+func TestEachEmptyCellLiesAroundTheEmptyOnes(t *testing.T) {
+	eachTrial(t, func(tr trial) {
+		m := tr.column(2)
+		around, some := tr.s.AroundEmpty(m.Column)
+		empty := slices.DeleteFunc(points(tr.s), func(p point) bool { return m.at(p).IsPresent() })
+		if some != (len(empty) > 0) {
+			tr.Fatalf("got %v with %d empty cells", some, len(empty))
+		}
+		for id := 0; some && id < len(around.Axes); id++ {
+			var want []uint32
+			for _, p := range empty {
+				want = append(want, p[id])
+			}
+			if got := around.Axes[id].Members; !slices.Equal(got, olap.SetOf(want...)) {
+				tr.Errorf("on axis %d got %v, want %v", id, got, olap.SetOf(want...))
+			}
+		}
+	})
+}
+
 // relation leads each member of the first axis, or all at once, to a few members of the second, or of the first itself.
 func (tr trial) relation(m model) (r *Relation, moved int, leads map[uint32][]uint32) {
 	moved = tr.IntN(2)

@@ -43,9 +43,17 @@ func (p *plan) totalByClass(ctx context.Context) (*totals, error) {
 		otherCells *= max(1, d.radix)
 	}
 	mostCells := min(int(p.admitted/factsPerClassCell), p.denseAccumulators()/(len(p.accumulators)*(p.workers()+1)))
-	found, err := c.classify(ctx, mostCells/otherCells)
-	if found == nil || err != nil {
-		return nil, err
+	if c.classes == nil {
+		found, err := c.classify(ctx, mostCells/otherCells)
+		if found == nil || err != nil {
+			return nil, err
+		}
+		c.classes = found
+		p.db.crossings.Store(p.joins[c.join].bridge, c)
+	}
+	found := c.classes
+	if len(found.spans) > mostCells/otherCells {
+		return nil, nil
 	}
 	byClass, err := p.planByClass(others, found).totalInOnePass(ctx)
 	if err != nil {

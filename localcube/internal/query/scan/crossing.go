@@ -16,9 +16,11 @@ import (
 // Say that account 0 has the holders Ann and Bob in Oslo and Cy in Lyon, and account 1 has Dee, whom the
 // filter rejects. If Lyon adds 0 to a cell's number and Oslo 12, the parts are 12 and 0, and then none.
 type crossing struct {
-	join  int
-	spans []partSpan // by id, and lastly for all ids that the bridge lacks
-	parts []uint32   // with a step of room at the end
+	join    int
+	table   []uint32   // the lookup that it was made from
+	classes *classes   // nil until they are found. Nothing changes after that.
+	spans   []partSpan // by id, and lastly for all ids that the bridge lacks
+	parts   []uint32   // with a step of room at the end
 }
 
 // partSpan is where an id's parts are.
@@ -47,11 +49,17 @@ func (p *plan) planCrossing(ctx context.Context) error {
 	if l := slices.IndexFunc(p.lookups, func(l *lookup) bool { return l.join == at }); l >= 0 {
 		table = p.lookups[l].table
 	}
+	latest, _ := p.db.crossings.Load(j.bridge)
+	if known, ok := latest.(*crossing); ok && slices.Equal(known.table, table) {
+		p.crossing = new(*known)
+		p.crossing.join = at
+		return nil
+	}
 	room := len(j.bridge.Rows) + ids + crossingStep
 	if err := memory.Reserve(ctx, 8*int64(ids)+4*int64(room)); err != nil {
 		return err
 	}
-	c := &crossing{join: at, spans: make([]partSpan, ids), parts: make([]uint32, room)}
+	c := &crossing{join: at, table: table, spans: make([]partSpan, ids), parts: make([]uint32, room)}
 	distinct, codes := rankParts(table)
 	workers := max(1, min(p.workers(), ids/chunkItems))
 	p.crossing = c

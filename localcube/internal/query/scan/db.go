@@ -22,6 +22,7 @@ type DB struct {
 	MaxRows int            // the most rows of a slice; 0 for 50 million
 
 	groupings sync.Map // what GroupIDs has returned
+	crossings sync.Map // by *Bridge, the latest *crossing whose classes were found
 }
 
 // Group says where a measure group's facts are. The columns of its tables are
