@@ -42,7 +42,11 @@ cubes:
     script: %q
 `
 
-func (s shape) open(b *testing.B) *provider.Conn {
+// sale is a fact of such a cube. Its sign is how its account counts in the first.
+type sale struct{ month, product, customer, units, sign int }
+
+func (s shape) open(b testing.TB) (_ *provider.Conn, sales []sale) {
+	b.Helper()
 	const products = 2000
 	r := rand.New(rand.NewPCG(1, 2))
 	dir := b.TempDir()
@@ -60,22 +64,30 @@ func (s shape) open(b *testing.B) *provider.Conn {
 	table("day.csv", "day,year,month", 365*s.years, func(i int) string { return day(i).Format("d20060102,2006,m200601") })
 	table("product.csv", "product,family,brand", products, func(i int) string { return fmt.Sprintf("p%d,f%d,b%d", i, i%500%10, i%500) })
 	table("customer.csv", "customer,region,town", s.customers, func(i int) string { return fmt.Sprintf("c%d,r%d,t%d", i, i%100%15, i%100) })
+	signs := []int{1}
 	table("account.csv", "account,parent,sign", s.accounts, func(i int) string {
 		if i == 0 {
 			return "a0,,+"
 		}
-		return fmt.Sprintf("a%d,a%d,%c", i, (i-1)/5, "++-"[r.IntN(3)])
+		operator := r.IntN(3)
+		signs = append(signs, signs[(i-1)/5]*[]int{1, 1, -1}[operator])
+		return fmt.Sprintf("a%d,a%d,%c", i, (i-1)/5, "++-"[operator])
 	})
 	table("sales.csv", "day,product,customer,account,units", s.facts, func(int) string {
-		return fmt.Sprintf("%s,p%d,c%d,a%d,%d",
-			day(r.IntN(365*s.years)).Format("d20060102"), r.IntN(products), r.IntN(s.customers), r.IntN(s.accounts), 1+r.IntN(9))
+		date := day(r.IntN(365 * s.years))
+		f := sale{month: 12*(date.Year()-2001) + int(date.Month()) - 1, product: r.IntN(products), customer: r.IntN(s.customers)}
+		account := r.IntN(s.accounts)
+		f.units = 1 + r.IntN(9)
+		f.sign = signs[account]
+		sales = append(sales, f)
+		return fmt.Sprintf("%s,p%d,c%d,a%d,%d", date.Format("d20060102"), f.product, f.customer, account, f.units)
 	})
 	table("cube.yaml", fmt.Sprintf(growthDefinition, s.script), 0, nil)
 	path := filepath.Join(dir, "growth.cub")
 	must(localcube.Build(b.Context(), must(localcube.ReadDefinition(filepath.Join(dir, "cube.yaml"))), path, localcube.BuildOptions{}))
 	conn := must(provider.Open(b.Context(), "Client Cache=Off;Data Source="+path))
 	b.Cleanup(func() { _ = conn.Close() })
-	return conn
+	return conn, sales
 }
 
 // scopes returns a script of so many assignments, whose regions take some patterns in turn.
@@ -135,7 +147,7 @@ func BenchmarkGrowth(b *testing.B) {
 	} {
 		for _, size := range []int{1, 10} {
 			b.Run(fmt.Sprintf("%s/x%d", c.name, size), func(b *testing.B) {
-				conn := c.shape(size).open(b)
+				conn, _ := c.shape(size).open(b)
 				if c.create != "" {
 					must(conn.Query(b.Context(), c.create))
 				}

@@ -47,7 +47,7 @@
 // references, arithmetic, comparisons, choices, the VBA functions, reductions over sets (iteration.go) and the script's
 // rules (blockscript.go). Whatever has none is computed cell by cell inside the block, along the axes that
 // it reads (tabulate.go). That is how navigation becomes a map of ordinals. The other way round, a
-// [Loop] of the cell evaluator computes its value as a block.
+// [Loop] of the cell evaluator computes its value as a block, and one block serves all its runs inside another iteration (wide.go).
 //
 // An operator may give up: its column would be too large, a formula is recursive, or some cell fails. That one
 // expression then goes cell by cell. So columns need no mask of errors, and each error is worded in one place.

@@ -15,6 +15,7 @@
 // A rate times an empty value is empty, which is the default. So the product needs rows only where
 // Sales has them, and shares their [Cells]. [Subspace.Combine] finds that out from the values.
 // [Subspace.Reduce] makes each cell from cells of other subspaces, as a sum over a set does.
+// [Subspace.ReduceAt] does so for only some cells.
 //
 // A column holds no errors. A failure in any cell fails the operation, by way of package
 // fault, and so does a result that would be too large. The caller then goes cell by cell.
