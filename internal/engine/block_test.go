@@ -46,6 +46,7 @@ var blockPatterns = map[string][]string{
 		"Count(NonEmpty(K, {(N, H.CurrentMember.PrevMember)}))", "Count(NonEmpty(K, {N} * (NULL : H.CurrentMember)))",
 		"Count(Generate(K, TopCount(S, 1, V), ALL))", "(TopCount(S, 1, V).Item(0), N)", "Sum(Generate(L.Members, Filter(S, C), ALL), N)",
 		"Count(NonEmpty(H.CurrentMember.Children, {N}) - NonEmpty(H.CurrentMember.Children, {N} * (NULL : J)))",
+		"Count(Intersect(NonEmpty(K, {N}), Filter(K, Sum(PeriodsToDate(L, M), Sum(LastPeriods(2, M), N)) > 9)))",
 		"Correlation(S, V, V)", `IIf(C, Error("no"), V)`,
 		"CoalesceEmpty(N, ([X], H.CurrentMember.PrevMember))", "IIf(IsLeaf(H.CurrentMember), N, Max(H.CurrentMember.Children, [X]))",
 	},

@@ -25,7 +25,7 @@ type keptPlan struct {
 }
 
 // fits reports whether a plan holds for a snapshot. It names members by their ordinals, so they must be the same.
-// The facts may differ, unless a region or a default member was computed from them.
+// The facts may differ, unless a region or a default member was computed from them. It remembers a schema that fits.
 func (p *keptPlan) fits(snap olap.Snapshot, setting string) bool {
 	v := snap.Version()
 	sameMembers := v.Database == p.version.Database && v.Schema == p.version.Schema && slices.Equal(v.Dimensions, p.version.Dimensions)

@@ -1,7 +1,6 @@
 package eval
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/pivotkit/pivotkit/internal/engine/scalar"
@@ -18,8 +17,6 @@ type demand struct {
 	truth     bool
 	block     sparse.Subspace // that the condition is of
 	space     sparse.Subspace // that the first test of the chain was made in
-
-	used *demand // see [Block.mostlyWhere]; or nil
 }
 
 // everyCell returns the demand for all the cells of a block.
@@ -39,26 +36,11 @@ func (b *Block) where(condition func() *sparse.Column, truth bool) *demand {
 	return &demand{outer: b.demand, condition: condition, truth: truth, block: b.Subspace, space: s}
 }
 
-// mostlyWhere returns the block's demand for a caller that uses a value only where a condition is true, but must
-// fail if it does in any needed cell. Only a reduction, which has no failures of its own, may then skip the others.
-func (b *Block) mostlyWhere(condition *sparse.Column) *demand {
-	if b.demand == nil {
-		return nil
-	}
-	own := *b.demand
-	own.used = b.where(func() *sparse.Column { return condition }, true)
-	return &own
-}
-
-// around returns some cells of the block that include those whose values are used, or nil if no test lists any.
-func (b *Block) around() (fewest *sparse.Cells) {
-	for d := b.demand; d != nil; d = d.outer {
-		test := cmp.Or(d.used, d)
-		if test.condition == nil {
-			continue
-		}
-		cells := test.condition().Exceptions(test.truth)
-		if cells != nil && (fewest == nil || cells.Len() < fewest.Len()) && b.Agrees(test.block, test.condition().Axes()) {
+// aroundNeeded returns some cells of the block that include the needed ones, or nil if no test lists any.
+func (b *Block) aroundNeeded() (fewest *sparse.Cells) {
+	for d := b.demand; d != nil && d.outer != nil; d = d.outer {
+		cells := d.condition().Exceptions(d.truth)
+		if cells != nil && (fewest == nil || cells.Len() < fewest.Len()) && b.Agrees(d.block, d.condition().Axes()) {
 			fewest = cells
 		}
 	}

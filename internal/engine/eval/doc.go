@@ -49,6 +49,9 @@
 // it reads (tabulate.go). That is how navigation becomes a map of ordinals. The other way round, a
 // [Loop] of the cell evaluator computes its value as a block, and one block serves all its runs inside another iteration (wide.go).
 //
+// A set that keeps some tuples of another by their cells, as Filter does, is that other set and a sieve (sieve.go). Under
+// a condition, only some cells of a block are needed. A column may then be right in those alone (demand.go).
+//
 // An operator may give up: its column would be too large, a formula is recursive, or some cell fails. That one
 // expression then goes cell by cell. So columns need no mask of errors, and each error is worded in one place.
 // The price is that a block with one failing cell is computed as slowly as if it had no operators.

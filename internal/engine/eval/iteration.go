@@ -254,8 +254,13 @@ func (it *Iteration) Values(value Operator) *sparse.Relation {
 
 // Fold makes one of the values that a value has at the tuples.
 func (it *Iteration) Fold(value Operator, fold sparse.Fold) *sparse.Column {
+	return it.foldAt(value, fold, it.aroundNeeded())
+}
+
+// foldAt is Fold whose result need only be right in some cells, unless those are nil. The value is computed for all.
+func (it *Iteration) foldAt(value Operator, fold sparse.Fold, wanted *sparse.Cells) *sparse.Column {
 	relation := it.Values(value)
-	if wanted := it.around(); wanted != nil && it.twins == nil {
+	if wanted != nil && it.twins == nil {
 		if c := it.ReduceAt(relation, fold, wanted); c != nil {
 			it.e.partial++
 			return c

@@ -45,13 +45,14 @@ func (l *Loop) Each(e *Eval, s space.Set, visit func(i int)) {
 		*at = place{set: s}
 	}
 	outer := e.enclosing
-	e.enclosing = e.enclose(s.Len(), func() []outerAxis { return axesOfSet(e, s) })
+	own := e.enclose(s.Len(), s.Arity(), func(position, k int) space.Member { return s.Member(position, k) })
 	mark := e.Mark()
 	var buffer [4]space.Member
 	for i := range s.Len() {
 		if at != nil {
 			at.position = i
 		}
+		own.visit(e, i)
 		e.Step(1)
 		e.Move(s.AppendTuple(buffer[:0], i)...)
 		visit(i)

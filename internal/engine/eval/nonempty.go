@@ -1,6 +1,7 @@
 package eval
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/pivotkit/pivotkit/internal/base/paged"
@@ -90,7 +91,7 @@ func (b *Block) PresenceAt(against *Node) Sieve {
 		})
 		return true
 	})
-	value := func(inner *Block) *sparse.Column {
+	value := func(inner *Block, heeded *sparse.Cells) *sparse.Column {
 		cell := func(b *Block) *sparse.Column { return b.Value(nil) }
 		switch {
 		case !varies:
@@ -99,7 +100,7 @@ func (b *Block) PresenceAt(against *Node) Sieve {
 			return inner.At(func(e *Eval) bool { return e.selections.selectAll(set(e)) }, cell)
 		}
 		if it, ok := inner.IterateWhole(against); ok {
-			return it.Fold(cell, sparse.Count)
+			return it.foldAt(cell, sparse.Count, cmp.Or(heeded, inner.aroundNeeded()))
 		}
 		return sparse.Pending()
 	}
@@ -108,6 +109,6 @@ func (b *Block) PresenceAt(against *Node) Sieve {
 		if varies && (read&readsEpoch != 0 || s.e.lifted != lifted || s.destination.disturbs(s.e, read)) {
 			giveUp("its second set depends on what the first one moves")
 		}
-		return s.Test(func(inner *Block) *sparse.Column { return inner.Apply(sparse.Test(false), value(inner)) })
+		return s.Test(func(inner *Block) *sparse.Column { return inner.Apply(sparse.Test(false), value(inner, s.heeded)) })
 	}
 }

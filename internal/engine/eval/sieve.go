@@ -19,6 +19,8 @@ type Sifting struct {
 	destination *destination
 	keep        *sparse.Column
 	unsure      *sparse.Column // nil until a sieve has ranked the tuples, and so changed their order
+	// heeded, unless it is nil, is the only cells where the next sieve's result counts. It must still fail if it does in any other.
+	heeded *sparse.Cells
 }
 
 // Sifts reports whether a set keeps tuples of another by their cells.
@@ -127,10 +129,11 @@ func (b *Block) Membership(set, other *Node, has bool) Sieve {
 	return func(s Sifting) (keep, unsure *sparse.Column) {
 		fresh := s
 		fresh.keep = nil
+		fresh.heeded = nil
 		if s.keep == nil {
 			s.keep = sparse.Constant(scalar.Bool(true))
-		} else {
-			fresh.Block = s.enter(s.Subspace, s.mostlyWhere(s.keep))
+		} else if len(sieves) == 1 {
+			fresh.heeded = s.keep.Exceptions(true)
 		}
 		return s.Combine(combined, s.keep, fresh.through(sieves).keep), nil
 	}

@@ -23,9 +23,9 @@ type positions struct {
 	cells       *sparse.Cells
 	hierarchies []*space.Hierarchy
 	ordinals    [][]uint32
-	position    int    // the one being visited
-	others      uint64 // the bits of the block's other axes
-	enclosing   *enclosing
+	position    int        // the one being visited
+	others      uint64     // the bits of the block's other axes
+	enclosing   *enclosing // or nil
 }
 
 func (b *Block) positionsOf(along sparse.Subspace, cells *sparse.Cells) *positions {
@@ -41,11 +41,8 @@ func (b *Block) positionsOf(along sparse.Subspace, cells *sparse.Cells) *positio
 		tiers = append(tiers, b.e.cur[h.Index].Tier)
 		p.ordinals = append(p.ordinals, cells.Ordinals(axis.ID))
 	}
-	p.enclosing = b.e.enclose(cells.Len(), func() (axes []outerAxis) {
-		for k, h := range p.hierarchies {
-			axes = append(axes, outerAxis{tiers[k], p.axisOf(h).Members})
-		}
-		return axes
+	p.enclosing = b.e.enclose(cells.Len(), len(tiers), func(position, k int) space.Member {
+		return space.Member{Tier: tiers[k], Ordinal: p.ordinals[k][position]}
 	})
 	return p
 }
@@ -60,7 +57,7 @@ func (p *positions) visit(position int, work func()) bool {
 	}
 	p.position = position
 	e.surveyed = p
-	e.enclosing = p.enclosing
+	p.enclosing.visit(e, position)
 	volatile := e.volatile
 	cursorReads := e.cursorReads
 	e.Step(1)

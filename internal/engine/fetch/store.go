@@ -101,10 +101,14 @@ func (t *Table) request() (olap.Request, *Part) {
 	for _, m := range p.measures {
 		p.defs = append(p.defs, &schema.Measures[m])
 	}
+	widens := t.fetches > 1 || t.fetches == 1 && !t.needsMany()
 	var terms olap.Product
 	for i, level := range t.grain {
 		count := schema.Levels[level].Count
-		members := t.widened(i, count)
+		members := t.needed[i].members(t.store.watcher)
+		if widens {
+			members = t.widened(members, i, count)
+		}
 		p.covers = append(p.covers, members)
 		if members.Len() < int(count) {
 			terms = append(terms, olap.Term{Level: level, Members: members})
@@ -118,14 +122,20 @@ func (t *Table) request() (olap.Request, *Part) {
 	return olap.Request{Group: t.group, Measures: p.measures, Grain: t.grain, Filter: filter}, p
 }
 
+// needsMany reports whether so many cells are needed that fetching more would cost more than another round.
+func (t *Table) needsMany() bool {
+	const many = 1 << 16
+	cells := 1
+	for i := range t.needed {
+		cells = min(many, cells*t.needed[i].members(t.store.watcher).Len())
+	}
+	return cells == many
+}
+
 // widened returns the members to ask for at one level. A table that has to be
 // fetched again and again serves a formula that finds its way step by step, such
 // as a recursion, so each time it asks for more around what is needed.
-func (t *Table) widened(i int, count uint32) olap.Set {
-	members := t.needed[i].members(t.store.watcher)
-	if t.fetches == 0 {
-		return members
-	}
+func (t *Table) widened(members olap.Set, i int, count uint32) olap.Set {
 	if before := t.parts[0].covers[i]; before.Covers(members) {
 		if t.fetches > 1 {
 			return before
