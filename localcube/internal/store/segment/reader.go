@@ -86,7 +86,9 @@ func (r *Reader) bytes(ctx context.Context, chunk *Chunk, c *openColumn) ([]byte
 		return data, nil
 	}
 	var buf []byte
-	if !wanted {
+	if wanted {
+		buf = make([]byte, ref.size)
+	} else {
 		buf = c.buffer(ref.size)
 	}
 	data, err := r.Blobs.Blob(ctx, ref.id, buf)
