@@ -13,7 +13,40 @@ type regionIndex struct {
 	// always has the assignments that do not name the hierarchy, or name too much of it to list.
 	always bitset.Set
 	// byMember has the others under each member that their regions have, or that lies above one.
-	byMember map[*space.Tier]map[uint32][]uint32
+	byMember map[*space.Tier]map[uint32]listing
+}
+
+// listing is some assignments. Many are a set, since each cell under a member near the top would otherwise go through them all.
+type listing struct {
+	few  []uint32
+	many bitset.Set
+}
+
+// with returns the listing with one more of so many assignments, which ascend.
+func (l listing) with(assignment uint32, all int) listing {
+	const bitsPerEntry = 32
+	if l.many != nil {
+		l.many.Add(assignment)
+		return l
+	}
+	l.few = append(l.few, assignment)
+	if len(l.few)*bitsPerEntry <= max(all, 4*bitsPerEntry) {
+		return l
+	}
+	many := bitset.New(all)
+	l.addTo(many)
+	return listing{many: many}
+}
+
+func (l listing) endsWith(assignment uint32) bool {
+	return l.many != nil && l.many.Has(assignment) || len(l.few) > 0 && l.few[len(l.few)-1] == assignment
+}
+
+func (l listing) addTo(all bitset.Set) {
+	all.Union(l.many)
+	for _, assignment := range l.few {
+		all.Add(assignment)
+	}
 }
 
 // indexRegions makes an index for each hierarchy that some region names few members of.
@@ -24,7 +57,7 @@ func (s *script) indexRegions(e *Eval) {
 		for _, side := range a.Region {
 			for k, h := range side.Set.Hierarchies() {
 				if side.Set.Len() <= few || h.IsMeasures() {
-					s.indexOf(h).add(e, uint32(i), side.Set, k)
+					s.indexOf(h).add(e, uint32(i), len(s.values), side.Set, k)
 				}
 			}
 		}
@@ -36,26 +69,26 @@ func (s *script) indexOf(h *space.Hierarchy) *regionIndex {
 	if at >= 0 {
 		return s.indexes[at]
 	}
-	x := &regionIndex{hierarchy: h, always: bitset.New(len(s.values)), byMember: map[*space.Tier]map[uint32][]uint32{}}
+	x := &regionIndex{hierarchy: h, always: bitset.New(len(s.values)), byMember: map[*space.Tier]map[uint32]listing{}}
 	x.always.AddRange(0, len(s.values))
 	s.indexes = append(s.indexes, x)
 	return x
 }
 
-// add lists an assignment under the k-th members of a set.
-func (x *regionIndex) add(e *Eval, assignment uint32, set space.Set, k int) {
+// add lists one of so many assignments under the k-th members of a set.
+func (x *regionIndex) add(e *Eval, assignment uint32, all int, set space.Set, k int) {
 	x.always.Remove(assignment)
 	for i := range set.Len() {
 		e.Check()
 		for m := set.Member(i, k).Base(); !m.IsNull(); m = m.Up() {
 			if x.byMember[m.Tier] == nil {
-				x.byMember[m.Tier] = map[uint32][]uint32{}
+				x.byMember[m.Tier] = map[uint32]listing{}
 			}
 			listed := x.byMember[m.Tier][m.Ordinal]
-			if len(listed) > 0 && listed[len(listed)-1] == assignment {
+			if listed.endsWith(assignment) {
 				break
 			}
-			x.byMember[m.Tier][m.Ordinal] = append(listed, assignment)
+			x.byMember[m.Tier][m.Ordinal] = listed.with(assignment, all)
 		}
 	}
 }
@@ -99,27 +132,22 @@ func (x *regionIndex) tells(e *Eval, b *Block) bool {
 }
 
 func (x *regionIndex) addReaching(e *Eval, b *Block, reaching bitset.Set) {
-	add := func(assignments []uint32) {
-		for _, i := range assignments {
-			reaching.Add(i)
-		}
-	}
 	m := e.implied(x.hierarchy).Base()
 	listed := x.byMember[m.Tier]
 	if b == nil || b.axisOf(x.hierarchy) == nil {
-		add(listed[m.Ordinal])
+		listed[m.Ordinal].addTo(reaching)
 		return
 	}
 	members := b.axisOf(x.hierarchy).Members
 	if members.Len() < len(listed) {
 		for ordinal := range members.All() {
-			add(listed[ordinal])
+			listed[ordinal].addTo(reaching)
 		}
 		return
 	}
 	for ordinal, assignments := range listed {
 		if members.Has(ordinal) {
-			add(assignments)
+			assignments.addTo(reaching)
 		}
 	}
 }
