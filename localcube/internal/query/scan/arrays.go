@@ -12,6 +12,14 @@ var (
 	numberArrays recycle.Bin[uint32]
 )
 
+// makeAccumulators recycles none where the job's memory is bounded, since the spare room would not count.
+func (p *plan) makeAccumulators(n int) []int64 {
+	if p.memory == 0 {
+		return valueArrays.Make(n)
+	}
+	return make([]int64, n)
+}
+
 // makeValues returns an array for a result. Only a band's is recycled: any other may go to a cache, which would not count its spare room.
 func (p *plan) makeValues(n int) []int64 {
 	if p.isBand {

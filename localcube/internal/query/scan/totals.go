@@ -66,7 +66,7 @@ func (t *totals) extend(ctx context.Context, n int) error {
 		if err := memory.Reserve(ctx, 8*int64(room)); err != nil {
 			return err
 		}
-		longer := valueArrays.Make(room)
+		longer := t.plan.makeAccumulators(room)
 		copy(longer, t.acc)
 		t.release()
 		t.acc = longer
@@ -88,7 +88,9 @@ func (t *totals) extend(ctx context.Context, n int) error {
 
 // release lets other scans reuse the array of the accumulators.
 func (t *totals) release() {
-	valueArrays.Put(t.acc)
+	if t.plan.memory == 0 {
+		valueArrays.Put(t.acc)
+	}
 	t.acc = nil
 }
 

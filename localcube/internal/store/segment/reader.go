@@ -86,9 +86,7 @@ func (r *Reader) bytes(ctx context.Context, chunk *Chunk, c *openColumn) ([]byte
 		return data, nil
 	}
 	var buf []byte
-	if wanted {
-		buf = make([]byte, ref.size)
-	} else {
+	if !wanted {
 		buf = c.buffer(ref.size)
 	}
 	data, err := r.Blobs.Blob(ctx, ref.id, buf)
