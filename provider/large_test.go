@@ -50,6 +50,7 @@ func TestLargeStatementsAtOnceGiveWhatTheFactsDo(t *testing.T) {
 			good++
 		}
 	}
+	goods := slices.Repeat([]int{good}, months)
 	const customers, earlier = "[Customer].[Customer].Members", "(NULL : [Time].CurrentMember.PrevMember)"
 	const buyers = "NonEmpty(" + customers + ", [Units])"
 	const goodMonths = "Filter([Time].[Month].Members, [Units] > 70)"
@@ -59,7 +60,7 @@ func TestLargeStatementsAtOnceGiveWhatTheFactsDo(t *testing.T) {
 		"Count(Except(" + buyers + ", NonEmpty(" + customers + ", {[Units]} * " + earlier + ")))":           newcomers,
 		"Count(Intersect(" + buyers + ", Filter(" + customers + ", Sum(Ytd(), Sum(Ytd(), [Units])) > 20)))": weighty,
 		"Sum([Customer].[Town].Members, Abs(([Amount], [Account].[a0])))":                                   swings,
-		"Count(Generate([Product].[Product].Members, " + goodMonths + ", ALL))":                             slices.Repeat([]int{good}, months),
+		"Count(Generate([Product].[Product].Members, " + goodMonths + ", ALL))":                             goods,
 	} {
 		group.Go(func() {
 			for range 3 {
