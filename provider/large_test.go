@@ -35,7 +35,7 @@ func TestLargeStatementsAtOnceGiveWhatTheFactsDo(t *testing.T) {
 	// The customers who buy in a month, and whose running totals up to it add up to more than 20.
 	weighty := make([]int, months)
 	for _, units := range byCustomer {
-		total, totals := 0, 0
+		var total, totals int
 		for month, n := range units {
 			total += n
 			totals += total
