@@ -45,7 +45,10 @@ func (l *Loop) Each(e *Eval, s space.Set, visit func(i int)) {
 		*at = place{set: s}
 	}
 	outer := e.enclosing
-	own := e.enclose(s.Len(), s.Arity(), func(position, k int) space.Member { return s.Member(position, k) })
+	var own *enclosing
+	if e.isWorthEnclosing(s.Len()) {
+		own = &enclosing{tuples: s.Len(), arity: s.Arity(), member: new(s).Member} // a copy, so that s stays off the heap
+	}
 	mark := e.Mark()
 	var buffer [4]space.Member
 	for i := range s.Len() {

@@ -30,7 +30,6 @@ type positions struct {
 
 func (b *Block) positionsOf(along sparse.Subspace, cells *sparse.Cells) *positions {
 	p := &positions{Block: b, along: along, cells: cells}
-	var tiers []*space.Tier
 	for _, axis := range b.Axes {
 		h := b.hierarchy(axis.ID)
 		if along.Index(axis.ID) < 0 {
@@ -38,12 +37,17 @@ func (b *Block) positionsOf(along sparse.Subspace, cells *sparse.Cells) *positio
 			continue
 		}
 		p.hierarchies = append(p.hierarchies, h)
-		tiers = append(tiers, b.e.cur[h.Index].Tier)
 		p.ordinals = append(p.ordinals, cells.Ordinals(axis.ID))
 	}
-	p.enclosing = b.e.enclose(cells.Len(), len(tiers), func(position, k int) space.Member {
-		return space.Member{Tier: tiers[k], Ordinal: p.ordinals[k][position]}
-	})
+	if b.e.isWorthEnclosing(cells.Len()) {
+		var tiers []*space.Tier
+		for _, h := range p.hierarchies {
+			tiers = append(tiers, b.e.cur[h.Index].Tier)
+		}
+		p.enclosing = &enclosing{tuples: cells.Len(), arity: len(tiers), member: func(position, k int) space.Member {
+			return space.Member{Tier: tiers[k], Ordinal: p.ordinals[k][position]}
+		}}
+	}
 	return p
 }
 

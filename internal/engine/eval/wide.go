@@ -50,13 +50,10 @@ type wideAxis struct {
 	members olap.Set
 }
 
-// enclose returns an iteration over so many tuples, or nil if they are too few to matter.
-func (e *Eval) enclose(tuples, arity int, member func(position, k int) space.Member) *enclosing {
+// isWorthEnclosing reports whether an iteration has enough tuples to matter.
+func (e *Eval) isWorthEnclosing(tuples int) bool {
 	const fewest = 64
-	if tuples < 2 || tuples < fewest && !e.Eager {
-		return nil
-	}
-	return &enclosing{tuples: tuples, arity: arity, member: member}
+	return tuples >= fewest || tuples > 1 && e.Eager
 }
 
 // visit makes an iteration, unless it is nil, the innermost.
