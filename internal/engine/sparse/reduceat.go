@@ -21,9 +21,6 @@ import (
 //
 // The cells of the other axes are cut into tiles, whose totals fit a core's cache. Each core takes tiles in turn.
 
-// tileCells is the size of a tile.
-const tileCells = taskRows
-
 // ReduceAt is [Subspace.Reduce] for some cells, which lie in the subspace and are no view. The result is empty in the others.
 // It returns nil if the relation is not over one axis, or if reducing all cells would cost less.
 func (s Subspace) ReduceAt(r *Relation, fold Fold, wanted *Cells) *Column {
@@ -113,7 +110,7 @@ func turnsOf(r *Relation, over Axis) []turn {
 
 // pays reports whether clearing the tiles, and finding their rows, costs no more than a few passes over the rows.
 func (p *passes) pays(r *Relation, wanted *Cells) bool {
-	const few, clearedPerStep, stepsPerSearch, passes = 1 << 14, 8, 64, 4
+	const few, clearedPerStep, stepsPerSearch, stepsPerRow = 1 << 14, 8, 64, 4
 	rows := wanted.rows
 	searches := len(p.turns)
 	for _, source := range r.Sources {
@@ -125,7 +122,7 @@ func (p *passes) pays(r *Relation, wanted *Cells) bool {
 	}
 	clearing := times(len(p.turns)-len(r.Extends), p.others.size) / clearedPerStep
 	searching := times(times(searches, stepsPerSearch), 1+p.others.size/tileCells)
-	return max(clearing, searching) <= few+passes*rows
+	return max(clearing, searching) <= few+stepsPerRow*rows
 }
 
 func (p *passes) addSource(source *Source, others Subspace) {

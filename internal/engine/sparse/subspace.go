@@ -118,9 +118,10 @@ func unionOf(a, b []int) []int {
 }
 
 const (
-	chunkRows = 1 << 10 // rows whose scratch fits the processor's cache
-	taskRows  = 1 << 15 // rows that are worth a goroutine's while
-	waveRows  = 1 << 20 // rows that all cores do between two checks for cancellation
+	chunkRows = 1 << 10  // rows whose scratch fits the processor's cache
+	taskRows  = 1 << 15  // rows that are worth a goroutine's while
+	tileCells = taskRows // see reduceat.go
+	waveRows  = 1 << 20  // rows that all cores do between two checks for cancellation
 )
 
 // cores returns how many workers are worth starting for some rows.
@@ -154,7 +155,7 @@ func (s Subspace) eachTile(n int, start func() func(lo, hi int)) {
 		works[i] = start()
 	}
 	for lo := 0; lo < n; lo += waveRows {
-		wave(works, lo, min(lo+waveRows, n), taskRows)
+		wave(works, lo, min(lo+waveRows, n), tileCells)
 		s.AbortOn(s.Context().Err())
 	}
 }

@@ -126,15 +126,10 @@ func (p *plan) runBand(ctx context.Context, at, first, end int) (*result, error)
 	band.sizes = []int{end - first}
 	band.narrowJoin(at, uint32(first), uint32(end))
 	band.tasks = nil
+	band.rows = 0
 	band.admitted = 0
-	for _, t := range p.tasks {
-		selectivity, err := band.selectivityIn(t.input, t.segment)
-		if err != nil {
-			return nil, err
-		} else if selectivity > 0 {
-			band.tasks = append(band.tasks, t)
-			band.admitted += selectivity * float64(t.segment.Rows)
-		}
+	if err := band.listTasks(ctx); err != nil {
+		return nil, err
 	}
 	band.distinct = convert(p.distinct, band.withBitmapIfSmall)
 	t, err := band.totalInOnePass(ctx)

@@ -2,7 +2,6 @@ package scan_test
 
 import (
 	"errors"
-	"sync/atomic"
 	"testing"
 
 	"github.com/pivotkit/pivotkit/localcube/internal/query/scantest"
@@ -11,12 +10,7 @@ import (
 )
 
 func TestBandsEqualARowLoop(t *testing.T) {
-	var banded atomic.Int64
-	t.Cleanup(func() {
-		if banded.Load() < 100 {
-			t.Errorf("only %d requests were answered in bands", banded.Load())
-		}
-	})
+	banded := expectRequests(t, 100, "were answered in bands")
 	eachWorld(t, 80, 1500, func(t *testing.T, w *scantest.World) {
 		levels := w.Grain(4, w.Rand.IntN(2) == 0)
 		if w.Rand.IntN(3) == 0 {

@@ -1,19 +1,13 @@
 package scan_test
 
 import (
-	"sync/atomic"
 	"testing"
 
 	"github.com/pivotkit/pivotkit/localcube/internal/query/scantest"
 )
 
 func TestTotalsByClassEqualARowLoop(t *testing.T) {
-	var byClass atomic.Int64
-	t.Cleanup(func() {
-		if byClass.Load() < 30 {
-			t.Errorf("only %d requests were added up by class", byClass.Load())
-		}
-	})
+	byClass := expectRequests(t, 30, "were added up by class")
 	eachWorld(t, 120, 2500, func(t *testing.T, w *scantest.World) {
 		if w.Rand.IntN(4) == 0 { // the facts then have ids that the bridges lack
 			for _, b := range w.Bridges {

@@ -29,6 +29,18 @@ func eachWorld(t *testing.T, n, facts int, test func(*testing.T, *scantest.World
 	}
 }
 
+// expectRequests returns a count, which must have reached a number when the test and its subtests end.
+func expectRequests(t *testing.T, fewest int64, what string) *atomic.Int64 {
+	t.Helper()
+	var count atomic.Int64
+	t.Cleanup(func() {
+		if count.Load() < fewest {
+			t.Errorf("only %d requests %s", count.Load(), what)
+		}
+	})
+	return &count
+}
+
 // check compares a batch with the row loop, and returns the origins.
 func check(t *testing.T, w *scantest.World, requests ...olap.Request) []olap.Origin {
 	t.Helper()
@@ -109,12 +121,7 @@ func TestBatchesOnManyCores(t *testing.T) {
 }
 
 func TestWindowsEqualARowLoop(t *testing.T) {
-	var shared atomic.Int64
-	t.Cleanup(func() {
-		if shared.Load() < 200 {
-			t.Errorf("only %d requests shared a scan", shared.Load())
-		}
-	})
+	shared := expectRequests(t, 200, "shared a scan")
 	eachWorld(t, 60, 400, func(t *testing.T, w *scantest.World) {
 		levels := w.Grain(3, false)
 		if w.Rand.IntN(3) == 0 {
